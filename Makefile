@@ -1,0 +1,62 @@
+# Each target installs what it needs into .venv/ and .tools/, from the versions in requirements/.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .tools/uv/bin/uv
+TOOLS := .tools/ministack/.ready .tools/awscli/.ready .tools/sam/.ready .tools/terraform/.ready
+export UV_SYSTEM_CERTS ?= 1
+export CHECKPOINT_DISABLE := 1
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: demo test lint bench tools requirements clean
+
+demo: .tools/demo/.ready
+	@.tools/demo/bin/parambridge demo
+
+test: lint tools
+	$(BIN)/pytest -n auto
+
+lint: .venv/.ready .tools/terraform/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	.tools/terraform/bin/terraform fmt -check -recursive terraform
+
+bench: .venv/.ready .tools/terraform/.ready
+	$(BIN)/python -m benchmarks
+
+tools: .venv/.ready $(TOOLS)
+
+COMPILE := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
+requirements: $(UV)
+	$(COMPILE) pyproject.toml --extra demo -o requirements/demo.txt
+	$(COMPILE) pyproject.toml --extra demo requirements/dev.in -c requirements/demo.txt -o requirements/dev.txt
+	for tool in ministack awscli sam uv; do $(COMPILE) requirements/$$tool.in -o requirements/$$tool.txt || exit; done
+
+clean:
+	rm -rf .venv .tools
+
+$(UV): requirements/uv.txt
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet -r $<
+	@touch $@
+
+.venv/.ready: requirements/dev.txt pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install --quiet --python .venv --compile-bytecode --exact -r $< -e .
+	@touch $@
+
+.tools/demo/.ready: requirements/demo.txt pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D)
+	$(UV) pip install --quiet --python $(@D) --exact -r $< -e .
+	@touch $@
+
+.tools/terraform/.ready: requirements/conda.json scripts/install_terraform.py | .venv/.ready
+	$(BIN)/python scripts/install_terraform.py $< .tools
+	@touch $@
+
+# MiniStack and the two AWS command lines each pin botocore, so each gets an environment of its own.
+.tools/%/.ready: requirements/%.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D)
+	$(UV) pip install --quiet --python $(@D) --exact -r $<
+	@touch $@

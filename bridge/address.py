@@ -1,0 +1,88 @@
+"""An address says which value is meant; an entry says what was found there."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_RESERVED = re.compile(r"[%?&=]")
+_SSM_ARN_PREFIX = re.compile(r"arn:[^:]+:ssm:[^:]*:[^:]*:parameter")
+
+
+class Address(NamedTuple):
+    """A source kind, a name, and whatever else selects the value.
+
+    >>> str(Address.of("ssm", "/app/host", label="stable", region=None))
+    'ssm:/app/host?label=stable'
+    """
+
+    kind: str
+    name: str
+    selectors: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, kind: str, name: str, **selectors: str | None) -> "Address":
+        return cls(kind, name, tuple(sorted((key, value) for key, value in selectors.items() if value is not None)))
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        kind, _, rest = text.partition(":")
+        name, _, query = rest.partition("?")
+        pairs = (pair.partition("=") for pair in query.split("&") if pair)
+        return cls(kind, unquote(name), tuple(sorted((key, unquote(value)) for key, _, value in pairs)))
+
+    def __str__(self) -> str:
+        query = "&".join(f"{key}={_escape(value)}" for key, value in self.selectors)
+        return f"{self.kind}:{_escape(self.name)}" + (f"?{query}" if query else "")
+
+    def get(self, selector: str) -> str | None:
+        return dict(self.selectors).get(selector)
+
+    def changed(self, **selectors: str | None) -> "Address":
+        return Address.of(self.kind, self.name, **{**dict(self.selectors), **selectors})
+
+    def at_version(self, version: str) -> "Address":
+        return self.changed(version=version, label=None, stage=None)
+
+    def child(self, name: str) -> "Address":
+        """A parameter found under this `ssm_path`."""
+        return Address("ssm", name, self.selectors)
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Read from another region, or with other credentials, than its target's."""
+        return any(key in ("region", "profile", "role_arn") for key, _ in self.selectors)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Entry:
+    """What a source holds at one address. A secret's value is never in it."""
+
+    type: str  # String, StringList, SecureString, Secret, Path, UserData or Absent
+    version: str | None = None
+    modified: str | None = None
+    value: str | tuple[str, ...] | None = None  # a Path's value is its parameters' names
+    arn: str | None = None
+    rotates: bool = False
+    input: str | None = None  # user data: the hash of what `base64` was made from
+    base64: str | None = None
+
+    @property
+    def is_secret(self) -> bool:
+        return self.type in ("SecureString", "Secret")
+
+    @property
+    def is_absent(self) -> bool:
+        return self.type == "Absent"
+
+
+ABSENT = Entry(type="Absent")
+
+
+def bare_parameter_name(name: str) -> str:
+    """One spelling for `x`, `/x` and the parameter's ARN, which Parameter Store treats alike."""
+    return _SSM_ARN_PREFIX.sub("", name, count=1).lstrip("/")
+
+
+def _escape(text: str) -> str:
+    return _RESERVED.sub(lambda match: f"%{ord(match[0]):02X}", text)

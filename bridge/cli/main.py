@@ -1,0 +1,92 @@
+"""The entry points. A command's module is imported only when it runs."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from bridge import __version__
+from bridge.cli.output import print_problems
+from bridge.errors import BridgeError, Problem
+
+COMMANDS = (
+    "init",
+    "generate-params",
+    "external",
+    "tfvars",
+    "lock",
+    "update",
+    "status",
+    "lint",
+    "userdata",
+    "targets",
+    "schema",
+    "demo",
+)
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(f"bridge.cli.{name.replace('-', '_')}").command
+    return command
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_LazyGroup)
+@click.version_option(__version__, prog_name="parambridge", message="%(prog)s %(version)s")
+def parambridge() -> None:
+    """One manifest and a lock of versions feed both Terraform and CloudFormation.
+
+    It never writes to AWS and never decrypts. Exit status: 0 fine, 1 differences or findings, 2 stopped.
+
+    \b
+    Examples:
+      parambridge demo                        a tour on an emulator
+      parambridge init                        a manifest from existing code
+      parambridge lock --env prod             record today's versions
+      parambridge generate-params --env prod  parameter files and pinned templates
+      parambridge update DbHost --env prod    take in a changed value
+    """
+
+
+def main() -> None:
+    _run(parambridge, "parambridge")
+
+
+def generate_params() -> None:
+    _run(click.version_option(__version__, message="parambridge %(version)s")(_load("generate-params")), None)
+
+
+def _run(command: click.Command, name: str | None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    settings: dict[str, Any] = _SETTINGS
+    try:
+        sys.exit(command.main(prog_name=name, standalone_mode=False, **settings))
+    except click.ClickException as cause:
+        cause.show()
+    except click.Abort:
+        print_problems("error", [Problem(message="interrupted")])
+    except BridgeError as cause:
+        print_problems("error", cause.problems)
+    except OSError as cause:
+        print_problems("error", [Problem(message=str(cause))])
+    except Exception as cause:
+        # The cause's text is left out: it could quote a value.
+        trace = cause.__traceback__
+        while trace and trace.tb_next:
+            trace = trace.tb_next
+        where = f" in {trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno}" if trace else ""
+        message = f"parambridge {__version__} failed unexpectedly: {type(cause).__name__}{where}"
+        print_problems("error", [Problem(message=message, fix="please report this, with the command that you ran")])
+    sys.exit(2)

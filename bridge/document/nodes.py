@@ -1,0 +1,46 @@
+"""The tree that both parsers build. Nodes compare by identity: an alias is the same node as its anchor."""
+
+from dataclasses import dataclass, field
+
+MAX_DEPTH = 100
+MAX_NODES = 1_000_000  # with every alias written out
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
+class Placed:
+    start: int  # characters into Document.text; a YAML node starts at its anchor or tag
+    end: int
+    line: int
+    column: int
+    tag: str | None = None  # only one that is written, such as !Sub
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
+class Scalar(Placed):
+    """Numbers, booleans and dates stay the text that was typed."""
+
+    text: str
+    style: str = ""  # "" for plain, else one of ' " | >
+
+    @property
+    def is_null(self) -> bool:
+        return not self.style and self.tag is None and self.text in ("", "~", "null", "Null", "NULL")
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
+class Sequence(Placed):
+    items: list["Node"] = field(default_factory=list)
+    flow: bool = False
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
+class Mapping(Placed):
+    """`<<` is already merged in. Of two equal keys the last one holds."""
+
+    values: dict[str, "Node"] = field(default_factory=dict)
+    keys: dict[str, Scalar] = field(default_factory=dict)
+    flow: bool = False
+
+
+Node = Scalar | Sequence | Mapping
+Duplicate = tuple[Scalar, Scalar]  # a key, and its repeat

@@ -1,0 +1,66 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.emulators import running_ministack, running_moto
+from tests.support.environment import CORPUS, isolated_environment
+from tests.support.project import Project
+from tests.support.wire import Wire
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("fuzz", deadline=None, database=None, max_examples=50_000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+_isolated = isolated_environment()
+os.environ.clear()
+os.environ.update(_isolated)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty folder. Its commands reach AWS only if the test also takes `aws`, `wire` or `ministack`."""
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def moto_server():
+    with running_moto() as emulator:
+        yield emulator
+
+
+@pytest.fixture(scope="session")
+def ministack_server(tmp_path_factory):
+    with running_ministack(tmp_path_factory.mktemp("ministack")) as emulator:
+        yield emulator
+
+
+@pytest.fixture
+def aws(moto_server, monkeypatch):
+    """An empty moto."""
+    moto_server.reset()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_server.url)
+    return moto_server
+
+
+@pytest.fixture
+def ministack(ministack_server, monkeypatch):
+    """An empty MiniStack, which resolves dynamic references."""
+    ministack_server.reset()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", ministack_server.url)
+    return ministack_server
+
+
+@pytest.fixture
+def wire(aws, monkeypatch):
+    """Records, and can spoil, the calls that commands make to moto."""
+    with Wire(aws.url) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
+        yield proxy
+
+
+@pytest.fixture
+def corpus():
+    if not CORPUS.is_dir():
+        pytest.skip("the corpus of real files is not at ../shared/corpus")
+    return CORPUS

@@ -1,0 +1,32 @@
+"""Where the tools are, and an environment that cannot reach a real account."""
+
+import os
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CORPUS = REPOSITORY.parent / "shared" / "corpus"
+NOWHERE = "http://127.0.0.1:1"
+
+
+def tool(relative):
+    path = REPOSITORY / ".tools" / relative
+    assert path.exists(), f"{path} is missing: run `make tools`"
+    return path
+
+
+def isolated_environment():
+    dropped = ("AWS_", "PARAMBRIDGE_", "TF_", "FORCE_COLOR")
+    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | {
+        "AWS_ACCESS_KEY_ID": "testing",
+        "AWS_SECRET_ACCESS_KEY": "testing",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_ENDPOINT_URL": NOWHERE,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "CHECKPOINT_DISABLE": "1",
+        "SAM_CLI_TELEMETRY": "0",
+        "NO_PROXY": "127.0.0.1,localhost",
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+    }

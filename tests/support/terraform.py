@@ -1,0 +1,48 @@
+"""Real Terraform or OpenTofu, with the providers that `make tools` installs."""
+
+import json
+
+from tests.support.environment import REPOSITORY, tool
+from tests.support.project import execute
+
+MODULES = REPOSITORY / "terraform" / "modules"
+# The endpoint comes from AWS_ENDPOINT_URL.
+AWS_PROVIDER = """
+provider "aws" {
+  region                  = "us-east-1"
+  s3_use_path_style       = true
+  skip_metadata_api_check = true
+}
+"""
+
+
+class Terraform:
+    def __init__(self, folder, program="terraform"):
+        self.folder, self.program = folder, program
+
+    def run(self, command, *arguments, **options):
+        program = tool(f"terraform/bin/{self.program}")
+        return execute([program, command, "-no-color", *arguments], cwd=self.folder, **options)
+
+    def init(self, *arguments, providers="terraform"):
+        """`providers="terraform-aws5"` puts version 5 of the AWS provider in the place of 6."""
+        mirror = self.folder / ".terraform" / f"mirror-{providers}"
+        for registry in ("registry.terraform.io", "registry.opentofu.org"):
+            for source in (providers, "terraform"):
+                for provider in tool(f"{source}/plugins/registry.terraform.io/hashicorp").iterdir():
+                    if not (link := mirror / registry / "hashicorp" / provider.name).exists():
+                        for platform in provider.glob("*/*"):
+                            (link / platform.parent.name).mkdir(parents=True)
+                            (link / platform.parent.name / platform.name).symlink_to(platform)
+        self.run("init", "-input=false", f"-plugin-dir={mirror}", *arguments)
+        return self
+
+    def apply(self, *arguments, **options):
+        return self.run("apply", "-auto-approve", "-input=false", *arguments, **options)
+
+    def plan(self, *arguments, **options):
+        return self.run("plan", "-input=false", *arguments, **options)
+
+    def outputs(self, state="terraform.tfstate"):
+        stored = json.loads((self.folder / state).read_text())["outputs"]
+        return {name: output["value"] for name, output in stored.items()}
