@@ -1,0 +1,1 @@
+"""Read, evaluate, bind, pin and lint CloudFormation templates."""

@@ -1,0 +1,1 @@
+"""The external protocol, tfvars, plan JSON and HCL scanning."""
