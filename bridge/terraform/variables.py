@@ -1,0 +1,226 @@
+"""A root's variables, and values typed as they declare."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+from bridge import document as nodes
+from bridge.document import Node, Scalar, Sequence
+from bridge.document.json_tree import parse_json
+from bridge.errors import BridgeError, Position, error, raise_any
+from bridge.terraform.hcl import code_files, read_module
+from bridge.terraform.hcl_nodes import Block, Call, Expression, Items, Literal, Name, Pairs
+
+_PRIMITIVES = ("string", "number", "bool", "any")
+_COLLECTIONS = ("list", "set", "map")
+_NUMBER = re.compile(r"-?(?P<whole>[0-9]+)(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")
+_MOST_DIGITS = 150  # Terraform keeps 512 bits
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    kind: str  # string, number, bool, any, list, set, map, tuple or object
+    members: tuple["Type", ...] = ()
+    names: tuple[str, ...] = ()  # of an object's members
+    optional: bool = False
+
+    def __str__(self) -> str:
+        if self.kind in _COLLECTIONS:
+            return f"{self.kind}({self.members[0]})"
+        return self.kind if self.kind in _PRIMITIVES else f"{self.kind}(...)"
+
+
+ANY = Type("any")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Variable:
+    name: str
+    type: Type
+    has_default: bool
+    sensitive: bool
+    at: Position
+
+
+def read_variables(folder: Path, *, named_at: Position | None) -> dict[str, Variable]:
+    """`named_at` is where the user wrote the folder's path."""
+    if not code_files(folder, named_at=named_at):
+        raise error(f"{Position(folder)} holds no Terraform files", at=named_at, fix="name the root module's folder")
+    module = read_module(folder, named_at=named_at, only_with="variable")
+    problems = list(module.problems)
+    variables = {}
+    for block in module.of_kind("variable"):
+        try:
+            variable = declared_variable(block)
+            variables[variable.name] = variable
+        except BridgeError as cause:
+            problems += cause.problems
+    raise_any(problems)
+    return variables
+
+
+def declared_variable(block: Block) -> Variable:
+    if len(block.labels) != 1:
+        raise error("a variable takes one name", at=block.at, fix='write variable "name" { ... }')
+    declared, sensitive = block.attributes.get("type"), block.attributes.get("sensitive")
+    return Variable(
+        name=block.labels[0],
+        type=_type(declared) if declared else ANY,
+        has_default="default" in block.attributes,
+        sensitive=sensitive is not None
+        and not (isinstance(sensitive, Literal) and sensitive.value in (False, "false")),
+        at=block.at,
+    )
+
+
+def typed(variable: Variable, value: str | tuple[str, ...]) -> object:
+    """The value for a `.tfvars.json`. Numbers are `Decimal`, so write it with `render_tfvars`.
+
+    Text fills a list as JSON if it starts with `[`, and otherwise split at commas, as CloudFormation splits it.
+    """
+    try:
+        return _fitted(variable.type, _shaped(variable.type, value), "its value")
+    except _Misfit as misfit:
+        message = f"variable {variable.name} is declared {variable.type}, but {misfit}"
+        raise error(message, at=variable.at, fix="change the value, or the variable's type") from None
+
+
+def render_tfvars(values: Mapping[str, object]) -> bytes:
+    """Sorted by name. `json.dumps` cannot write a number that a float does not hold."""
+    return (_json(dict(sorted(values.items())), "") + "\n").encode()
+
+
+def _json(value: object, indent: str) -> str:
+    inner = indent + "  "
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, dict) and value:
+        lines = (f"{inner}{json.dumps(name)}: {_json(member, inner)}" for name, member in value.items())
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list | tuple) and value:
+        return "[\n" + ",\n".join(inner + _json(item, inner) for item in value) + f"\n{indent}]"
+    return json.dumps(value)
+
+
+def _type(expression: Expression) -> Type:
+    match expression:
+        case Name(name=kind) | Literal(value=str(kind)) if kind in _PRIMITIVES:
+            return Type(kind)
+        case Name(name=kind) | Literal(value=str(kind)) if kind in ("list", "map"):
+            return Type(kind, (ANY,))
+        case Call(function=kind, operands=(element,)) if kind in _COLLECTIONS:
+            return Type(kind, (_type(element),))
+        case Call(function="tuple", operands=(Items(operands=items),)):
+            return Type("tuple", tuple(map(_type, items)))
+        case Call(function="object", operands=(Pairs() as members,)):
+            names = tuple(key.source.strip('"') for key, _ in members.pairs)
+            return Type("object", tuple(_type(member) for _, member in members.pairs), names)
+        case Call(function="optional", operands=(member, *_)):
+            inner = _type(member)
+            return Type(inner.kind, inner.members, inner.names, optional=True)
+    fix = "use string, number, bool, any, list(...), set(...), map(...), tuple([...]) or object({...})"
+    raise error(f"{expression.source} is not a type", at=expression.at, fix=fix)
+
+
+class _Misfit(Exception):
+    """Says why, without quoting the value."""
+
+
+class _Bare(str):
+    """A JSON number or boolean, as it was typed."""
+
+
+_Data = str | list["_Data"] | dict[str, "_Data"] | None
+
+
+def _shaped(type: Type, value: str | tuple[str, ...]) -> _Data:
+    if isinstance(value, tuple):
+        if type.kind != "string":
+            return list(value)
+        if any("," in item for item in value):
+            raise _Misfit("its value is a list with a comma in an item, which joining would blur")
+        return ",".join(value)
+    return value
+
+
+def _parsed(text: str, where: str) -> _Data:
+    try:
+        root, duplicates = parse_json(text, Path())
+    except BridgeError:
+        raise _Misfit(f"{where} is not valid JSON") from None
+    if duplicates:
+        raise _Misfit(f'{where} has the key "{duplicates[0][1].text}" twice')
+    return _data(root)
+
+
+def _data(node: Node) -> _Data:
+    if isinstance(node, Sequence):
+        return [_data(item) for item in node.items]
+    if isinstance(node, nodes.Mapping):
+        return {name: _data(member) for name, member in node.values.items()}
+    assert isinstance(node, Scalar)
+    return node.text if node.style else None if node.is_null else _Bare(node.text)
+
+
+def _fitted(type: Type, data: _Data, where: str) -> object:
+    if data is None:
+        return None
+    if type.kind == "any":
+        if isinstance(data, _Bare):
+            return _fitted(Type("bool" if data in ("true", "false") else "number"), data, where)
+        if isinstance(data, str):
+            return data
+        type = Type("list" if isinstance(data, list) else "map", (ANY,))
+    if type.kind in _PRIMITIVES:
+        return _primitive(type.kind, data, where)
+    is_mapping = type.kind in ("map", "object")
+    if isinstance(data, str) and not isinstance(data, _Bare):
+        if is_mapping or data.lstrip().startswith(("[", "{")):
+            data = _parsed(data, where)
+        else:
+            data = [item.strip() for item in data.split(",")] if data else []
+    return _members(type, data, where) if is_mapping else _items(type, data, where)
+
+
+def _primitive(kind: str, data: _Data, where: str) -> object:
+    if not isinstance(data, str):
+        raise _Misfit(f"{where} is a {'list' if isinstance(data, list) else 'map'}")
+    if kind == "string":
+        return str(data)
+    if kind == "bool":
+        if data not in _BOOLEANS:
+            raise _Misfit(f"{where} is neither true nor false")
+        return _BOOLEANS[data]
+    if not (number := _NUMBER.fullmatch(data)):
+        raise _Misfit(f"{where} is not a number")
+    if len(number["whole"]) > 1 and number["whole"].startswith("0"):
+        raise _Misfit(f"{where} starts with a zero, which a number would lose")
+    if len(Decimal(data).as_tuple().digits) > _MOST_DIGITS:
+        raise _Misfit(f"{where} has more than {_MOST_DIGITS} digits, which Terraform would round")
+    return Decimal(data)
+
+
+def _items(type: Type, data: _Data, where: str) -> list[object]:
+    if not isinstance(data, list):
+        raise _Misfit(f"{where} is not a list")
+    members = type.members if type.kind == "tuple" else type.members * len(data)
+    if len(members) != len(data):
+        raise _Misfit(f"{where} has {len(data)} items, not {len(members)}")
+    pairs = enumerate(zip(members, data, strict=True), 1)
+    return [_fitted(member, item, f"item {number} of {where}") for number, (member, item) in pairs]
+
+
+def _members(type: Type, data: _Data, where: str) -> dict[str, object]:
+    if not isinstance(data, dict):
+        raise _Misfit(f"{where} is not a JSON object")
+    if type.kind == "map":
+        declared = dict.fromkeys(data, type.members[0])
+    else:
+        declared = dict(zip(type.names, type.members, strict=True))
+    if missing := [name for name, member in declared.items() if name not in data and not member.optional]:
+        raise _Misfit(f"{where} lacks {', '.join(missing)}")
+    return {name: _fitted(declared.get(name, ANY), item, f'"{name}" in {where}') for name, item in data.items()}
