@@ -1,0 +1,105 @@
+"""From script files and values to the bytes that EC2 takes, the same on every machine."""
+
+import base64
+import re
+import struct
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.document import read_text
+from bridge.errors import Position, Problem, error, raise_any
+from bridge.userdata.kinds import is_windows, part_type
+
+EC2_LIMIT = 16 * 1024  # bytes, before base64
+BOUNDARY = "PARAMBRIDGE-PART"
+
+_PLACEHOLDER = re.compile(r"\{\{[ \t]*bridge\.([A-Za-z][A-Za-z0-9_]*)[ \t]*\}\}")
+_MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{-?\s*bridge\s*\.")
+_GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\xff"  # no name, no time, no operating system
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Placeholder:
+    key: str  # as typed
+    at: Position
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Script:
+    path: Path
+    text: str  # no BOM, LF line ends
+    placeholders: tuple[Placeholder, ...]
+
+
+def read_script(path: Path, *, named_at: Position) -> Script:
+    text = read_text(path, named_at=named_at).replace("\r\n", "\n")
+    placeholders, problems = [], []
+    line, counted = 1, 0
+    for opening in _MEANT_AS_PLACEHOLDER.finditer(text):
+        start = opening.start()
+        line, counted = line + text.count("\n", counted, start), start
+        if whole := _PLACEHOLDER.match(text, start):
+            placeholders.append(Placeholder(key=whole[1], at=Position(path, line)))
+        else:
+            typed = "".join(text[start : start + 60].partition("\n")[0].partition("}}")[:2])
+            fix = "write {{ bridge.Key }}, with a key of the manifest and no filter or suffix"
+            problems.append(Problem(at=Position(path, line), message=f"{typed} is not a placeholder", fix=fix))
+    raise_any(problems)
+    return Script(path=path, text=text, placeholders=tuple(placeholders))
+
+
+def compose(scripts: Sequence[Script], texts: Mapping[str, str], *, multipart: bool) -> str:
+    """`texts` has every placeholder's key. A value that looks like a placeholder is not filled in again."""
+    bodies = [_PLACEHOLDER.sub(lambda match: texts[match[1]], script.text) for script in scripts]
+    if not multipart:
+        (body,) = bodies
+        return body
+    raise_any(filter(None, map(_unfit_as_part, scripts, bodies)))
+    parts = "".join(f"--{BOUNDARY}\n{_part(body)}\n" for body in bodies)
+    return f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"\nMIME-Version: 1.0\n\n{parts}--{BOUNDARY}--\n'
+
+
+def pack(text: str, *, gzip: bool, at: Position) -> bytes:
+    """The bytes for EC2, before base64."""
+    if gzip and is_windows(text):
+        raise error("Windows does not unpack gzipped user data", at=at, fix="remove `gzip: true`")
+    data = _gzip(text.encode()) if gzip else text.encode()
+    if len(data) <= EC2_LIMIT:
+        return data
+    fix = "shorten it, or have it download the rest"
+    if not gzip and not is_windows(text):
+        packed = len(_gzip(text.encode()))
+        fix = (
+            f"add `gzip: true`, which makes it {packed:,} bytes"
+            if packed <= EC2_LIMIT
+            else f"{fix}: with `gzip: true` it would still be {packed:,} bytes"
+        )
+    size = f"{len(data):,} bytes{' after gzip' if gzip else ''}"
+    raise error(f"the user data is {size}, and EC2 takes {EC2_LIMIT:,}", at=at, fix=fix)
+
+
+def _unfit_as_part(script: Script, body: str) -> Problem | None:
+    at = Position(script.path, 1)
+    if is_windows(body):
+        fix = "give `user_data` this one file, not a list"
+        return Problem(at=at, message="Windows does not read a script that is a MIME part", fix=fix)
+    if part_type(body) is None:
+        fix = "start it with #!, #cloud-config, #cloud-boothook, #include or `## template: jinja`"
+        return Problem(at=at, message="the first line does not say what kind of part this is", fix=fix)
+    return None
+
+
+def _part(body: str) -> str:
+    """Parts have no file names, by which cloud-init would order the scripts in place of the list's order."""
+    # Only plain ASCII is sure to pass a MIME reader unchanged, and base64 cannot spell the boundary.
+    as_it_is = body.isascii() and not any(unsafe in body for unsafe in ("\r", "\0", f"--{BOUNDARY}"))
+    encoding, content = ("7bit", body) if as_it_is else ("base64", base64.encodebytes(body.encode()).decode())
+    return f'Content-Type: {part_type(body)}; charset="utf-8"\nContent-Transfer-Encoding: {encoding}\n\n{content}'
+
+
+def _gzip(data: bytes) -> bytes:
+    """`gzip.compress` writes a header that varies with the version of Python and the platform."""
+    deflate = zlib.compressobj(9, zlib.DEFLATED, -zlib.MAX_WBITS)
+    return _GZIP_HEADER + deflate.compress(data) + deflate.flush() + struct.pack("<II", zlib.crc32(data), len(data))

@@ -1,0 +1,183 @@
+"""Readable text from user data in any wrapping."""
+
+import codecs
+import hashlib
+import re
+from dataclasses import dataclass
+
+from bridge.errors import BridgeError, error
+from bridge.userdata import layers, mime
+from bridge.userdata.kinds import part_type
+from bridge.userdata.layers import GZIP_MAGIC, MAX_UNPACKED_BYTES, LayerError
+
+MAX_LAYERS = 10
+MAX_PARTS = 1000
+
+_SHA1 = re.compile(rb"\s*([0-9a-fA-F]{40})\s*")
+_LIKE_A_HEADING = re.compile(r"(?m)^(?=\\*=== part: )")
+_Trail = tuple[str, ...]  # the layers around some bytes, outermost first
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Decoded:
+    """
+    >>> decoded = decode("IyEvYmluL3NoCg==")
+    >>> decoded.text, decoded.encoding
+    ('#!/bin/sh\\n', 'base64')
+    """
+
+    text: str  # MIME parts follow each other, each under a heading; the wrapping leaves no trace
+    sha1: str  # of `text`; where the input is itself a hash, that hash
+    layers: tuple[str, ...]
+    warnings: tuple[str, ...]
+    hashes: frozenset[str]  # every SHA-1 that a Terraform state could hold for this input
+
+    @property
+    def encoding(self) -> str:
+        return "+".join(self.layers) or "plain"
+
+    @property
+    def is_hash(self) -> bool:
+        return self.layers == ("sha1",)
+
+
+def decode(data: bytes | str, *, is_base64: bool = False) -> Decoded:
+    """`is_base64` is for sources that always encode, such as EC2's API: the first layer is then no guess."""
+    raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+    if not is_base64 and (found := _SHA1.fullmatch(raw.removeprefix(codecs.BOM_UTF8))):
+        digest = found[1].decode().lower()
+        warning = "this is a SHA-1 hash of user data, from which the text cannot be recovered"
+        return Decoded(
+            text=raw.decode("utf-8-sig"), sha1=digest, layers=("sha1",), warnings=(warning,), hashes=frozenset()
+        )
+    decoder = _Decoder()
+    text = decoder.unwrap(raw, is_base64=is_base64)
+    return Decoded(
+        text=text,
+        sha1=_sha1(text.encode()),
+        layers=(*decoder.layers, *sorted(decoder.part_layers)),
+        warnings=tuple(dict.fromkeys(decoder.warnings)),
+        hashes=frozenset(decoder.hashes),
+    )
+
+
+class _Decoder:
+    """One input's limits, and what was met on the way in."""
+
+    def __init__(self) -> None:
+        self.layers: list[str] = []
+        self.part_layers: set[str] = set()
+        self.warnings: list[str] = []
+        self.hashes: set[str] = set()
+        self._bytes_left = MAX_UNPACKED_BYTES
+        self._parts = 0
+
+    def unwrap(self, data: bytes, *, is_base64: bool) -> str:
+        try:
+            while True:
+                self.hashes.add(_sha1(data))
+                _check_depth(len(self.layers))
+                bare = data.removeprefix(codecs.BOM_UTF8)
+                if (is_base64 and not self.layers) or layers.looks_like_base64(bare):
+                    data = layers.from_base64(bare)
+                    self._took_off("base64")
+                elif data.startswith(GZIP_MAGIC):
+                    data = self._gunzip(data)
+                    self._took_off("gzip")
+                else:
+                    return self._innermost(data)
+        except LayerError as cause:
+            raise _located(cause, tuple(self.layers)) from None
+
+    def _took_off(self, layer: str) -> None:
+        if layer == "base64" and self.layers:
+            how = "base64-encoded twice" if self.layers[-1] == "base64" else "base64 inside gzip"
+            self.warnings.append(f"the user data is {how}: EC2 would not run it, as the instance would get base64 text")
+        elif layer in self.layers:
+            self.warnings.append("the user data is gzipped twice: cloud-init unpacks it once, and would not run it")
+        self.layers.append(layer)
+
+    def _innermost(self, data: bytes) -> str:
+        if data.startswith(codecs.BOM_UTF8):
+            data = data.removeprefix(codecs.BOM_UTF8)
+            self.layers.append("bom")
+            if data.startswith(b"#") or mime.looks_like_mime(data):
+                self.warnings.append(
+                    "the text starts with a byte order mark, which hides its first line from cloud-init"
+                )
+        if mime.looks_like_mime(data):
+            trail = tuple(self.layers)
+            self.layers.append("mime")
+            return "\n".join(self._sections(data, trail))
+        if (text := layers.as_text(data)) is None:
+            self.layers.append("binary")
+            return layers.summarise(data)
+        return text
+
+    def _sections(self, data: bytes, trail: _Trail) -> list[str]:
+        """A message or a part as text. Nested parts come in the order in which they run."""
+        try:
+            _check_depth(len(trail))
+            entity = mime.read_entity(data)
+            if entity.is_multipart:
+                return self._multipart(entity, trail)
+            content, content_type = entity.content(), entity.content_type
+            if entity.transfer_encoding:
+                self.part_layers.add(f"part-{entity.transfer_encoding}")
+            was_gzipped = content.startswith(GZIP_MAGIC)
+            while content.startswith(GZIP_MAGIC):
+                content, trail = self._gunzip(content), (*trail, "gzip")
+                self.part_layers.add("part-gzip")
+                _check_depth(len(trail))
+            if (was_gzipped or content_type == "message/rfc822") and mime.looks_like_mime(content):
+                return self._sections(content, (*trail, "mime"))
+            text = _part_text(content, entity)
+            if was_gzipped and "gzip" in content_type:  # cloud-init then goes by the first line
+                content_type = part_type(text) or content_type
+            return [_heading(content_type, entity) + _LIKE_A_HEADING.sub(r"\\", text)]
+        except LayerError as cause:
+            raise _located(cause, trail) from None
+
+    def _multipart(self, entity: mime.Entity, trail: _Trail) -> list[str]:
+        sections = [_heading(entity.content_type, entity)] if entity.settings else []
+        for number, part in enumerate(mime.split_parts(entity, self.warnings), 1):
+            self._parts += 1
+            if self._parts > MAX_PARTS:
+                raise LayerError(f"the MIME has more than {MAX_PARTS:,} parts", "check that this is user data")
+            sections += self._sections(part, (*trail, f"MIME part {number}"))
+        return sections
+
+    def _gunzip(self, data: bytes) -> bytes:
+        unpacked = layers.from_gzip(data, limit=self._bytes_left)
+        self._bytes_left -= len(unpacked)
+        return unpacked
+
+
+def _part_text(content: bytes, entity: mime.Entity) -> str:
+    # Tools label parts us-ascii whatever they hold.
+    if entity.charset not in (None, "us-ascii", "utf-8") and not content.isascii():
+        try:
+            content = content.decode(str(entity.charset)).encode()
+        except (LookupError, ValueError):
+            raise LayerError("the text is not in the charset that its header names", "save it as UTF-8") from None
+    text = layers.as_text(content, may_be_binary=not entity.content_type.startswith("text/"))
+    return layers.summarise(content) if text is None else text
+
+
+def _heading(content_type: str, entity: mime.Entity) -> str:
+    named = [f"filename: {entity.filename}"] if entity.filename else []
+    return f"=== part: {'; '.join([content_type, *named, *entity.settings])} ===\n"
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MAX_LAYERS:
+        raise LayerError(f"the wrapping is more than {MAX_LAYERS} layers deep", "check that this is user data")
+
+
+def _located(cause: LayerError, trail: _Trail) -> BridgeError:
+    inside = f" (inside {' > '.join(trail)})" if trail else ""
+    return error(cause.message + inside, fix=cause.fix)
+
+
+def _sha1(data: bytes) -> str:
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()

@@ -1,0 +1,112 @@
+"""Read one level of MIME.
+
+The standard library reads the headers. Its parser of whole messages is not used, because it recurses without a limit.
+"""
+
+import quopri
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from email.parser import HeaderParser
+from email.utils import collapse_rfc2231_value
+
+from bridge.userdata.layers import LayerError, from_base64
+
+_MAX_HEADER_BYTES = 16 * 1024
+_HEADERS = re.compile(rb"(?:From [^\n]*\n)?(?:[!-9;-~]+:[^\r\n]*(?:\r?\n|\Z)(?:[ \t][^\r\n]*(?:\r?\n|\Z))*)*")
+_STARTS_WITH_HEADER = re.compile(rb"From |[A-Za-z][A-Za-z0-9-]*:")
+_MULTIPART = re.compile(rb"(?im)^content-type:\s*multipart/")
+_TYPE, _VERSION = re.compile(rb"(?im)^content-type:"), re.compile(rb"(?im)^mime-version:")
+_WRAPPING = ("content-type", "content-transfer-encoding", "content-disposition", "content-length", "mime-version")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Entity:
+    """A whole message, or one part of it."""
+
+    content_type: str
+    charset: str | None
+    boundary: str | None
+    filename: str | None
+    transfer_encoding: str | None  # None where the body is as it was written
+    settings: tuple[str, ...]  # the headers that are not wrapping, such as `x-merge-type: ...`
+    body: bytes
+
+    @property
+    def is_multipart(self) -> bool:
+        return self.content_type.startswith("multipart/")
+
+    def content(self) -> bytes:
+        if self.transfer_encoding == "base64":
+            return from_base64(self.body)
+        if self.transfer_encoding == "quoted-printable":
+            return quopri.decodestring(self.body)
+        if self.transfer_encoding:
+            message = "the Content-Transfer-Encoding is not one of MIME's"
+            raise LayerError(message, "use 7bit, 8bit, base64 or quoted-printable")
+        return self.body
+
+
+def looks_like_mime(data: bytes) -> bool:
+    if not _STARTS_WITH_HEADER.match(data):
+        return False
+    headers = _headers(data)
+    return bool(_MULTIPART.search(headers) or (_TYPE.search(headers) and _VERSION.search(headers)))
+
+
+def read_entity(data: bytes) -> Entity:
+    """As in cloud-init, the body starts after a blank line, or at the first line that is no header."""
+    headers = _headers(data)
+    if len(headers) > _MAX_HEADER_BYTES:
+        raise LayerError(f"the MIME headers are longer than {_MAX_HEADER_BYTES:,} bytes", "end them with a blank line")
+    body = data[len(headers) :]
+    message = HeaderParser().parsestr(headers.decode(errors="backslashreplace"))
+    encoding = message.get("Content-Transfer-Encoding", "").strip().lower()
+    try:
+        boundary, charset, filename = message.get_boundary(), message.get_param("charset"), message.get_filename()
+        charset = collapse_rfc2231_value(charset).lower() if charset else None
+    except (ValueError, TypeError):
+        raise LayerError("a MIME header has parameters that cannot be read", 'write them as name="value"') from None
+    settings = (
+        f"{name.lower()}: {_on_one_line(text)}" for name, text in message.items() if name.lower() not in _WRAPPING
+    )
+    return Entity(
+        content_type=_on_one_line(message.get_content_type()),
+        charset=charset,
+        boundary=boundary,
+        filename=_on_one_line(filename) if filename else None,
+        transfer_encoding=None if encoding in ("", "7bit", "8bit", "binary") else encoding,
+        settings=tuple(sorted(settings)),
+        body=body[2:] if body.startswith(b"\r\n") else body.removeprefix(b"\n"),
+    )
+
+
+def split_parts(entity: Entity, warnings: list[str]) -> Iterator[bytes]:
+    if not entity.boundary:
+        raise LayerError("the MIME header names no boundary", 'add boundary="..." to its Content-Type')
+    body, start = entity.body, None
+    boundary = re.escape(entity.boundary.encode(errors="replace"))
+    for line in re.finditer(rb"(?m)^--" + boundary + rb"(--)?[ \t]*\r?$\n?", body):
+        if start is not None:  # the line end before a boundary belongs to the boundary
+            yield body[start : line.start()].removesuffix(b"\n").removesuffix(b"\r")
+        if line[1]:
+            if body[line.end() :].strip():
+                warnings.append("there is text after the closing MIME boundary, which is not run and not shown")
+            return
+        if start is None and body[: line.start()].lstrip().startswith(b"#"):
+            warnings.append("there is a script before the first MIME boundary, which is not run and not shown")
+        start = line.end()
+    if start is None:
+        raise LayerError("the MIME boundary that the header names never occurs", "make the two the same")
+    if body[start:].strip():
+        raise LayerError("the MIME is cut off: it has no closing boundary", "end it with a line of --BOUNDARY--")
+    warnings.append("the last MIME boundary lacks its closing `--`, so parts may be missing")
+
+
+def _headers(data: bytes) -> bytes:
+    found = _HEADERS.match(data, 0, _MAX_HEADER_BYTES + 1)
+    return found[0] if found else b""
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.encode(errors="replace").decode().split())
