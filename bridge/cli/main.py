@@ -1,6 +1,8 @@
 """The entry points. A command's module is imported only when it runs."""
 
 import io
+import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -25,7 +27,7 @@ COMMANDS = (
     "schema",
     "demo",
 )
-_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 def _load(name: str) -> click.Command:
@@ -70,13 +72,14 @@ def _run(command: click.Command, name: str | None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    settings: dict[str, Any] = _SETTINGS
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job tidies up as Ctrl-C does
     try:
-        sys.exit(command.main(prog_name=name, standalone_mode=False, **settings))
+        sys.exit(command.main(prog_name=name, standalone_mode=False, **_SETTINGS))
     except click.ClickException as cause:
         cause.show()
     except click.Abort:
         print_problems("error", [Problem(message="interrupted")])
+        os._exit(2)  # without waiting for the calls that are under way
     except BridgeError as cause:
         print_problems("error", cause.problems)
     except OSError as cause:

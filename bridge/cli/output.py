@@ -26,6 +26,10 @@ def one_line(text: str) -> str:
     return printable(text.replace("\n", "\\n").replace("\t", "\\t"))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
     """Print text, made printable; in colour on a terminal."""
     click.secho(printable(text), fg=colour, bold=bold or None, err=err)

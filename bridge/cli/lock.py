@@ -1,0 +1,37 @@
+"""`lock`."""
+
+import click
+
+from bridge.cli.options import Where, report_option, root_option, set_option, stack_option, target_options
+
+
+@click.command("lock")
+@target_options
+@stack_option
+@root_option
+@set_option
+@report_option
+@click.option("--check", is_flag=True, help="Write nothing; exit 1 if a lock would change.")
+def command(
+    where: Where, stacks: tuple[str, ...], roots: tuple[str, ...], overrides: dict[str, str], report: str, check: bool
+) -> int:
+    """Add what a lock lacks, and move nothing.
+
+    It takes in what changed in the repository. It drops unused entries, unless --stack or --root is given.
+
+    \b
+    Examples:
+      parambridge lock --env prod
+      parambridge lock --env prod --root network
+      parambridge lock --all --check
+    """
+    from bridge.cli.changes_report import print_changes
+    from bridge.workflows.consumers import Chosen
+    from bridge.workflows.locking.relock import Request
+    from bridge.workflows.locking.run import run
+
+    request = Request(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides)
+    with where.open() as (session, targets):
+        relocked = run(session, targets, request, write=not check)
+    print_changes(session.manifest, relocked, report, written=not check)
+    return int(check and any(each.differs for each in relocked))

@@ -1,0 +1,175 @@
+"""Options that several commands share, and the session that they describe."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bridge.cli.output import say
+from bridge.errors import BridgeError, error, suggest
+
+if TYPE_CHECKING:
+    from bridge.manifest import Manifest, Target
+    from bridge.workflows.session import Session
+
+Command = Callable[..., Any]
+
+
+def _names_from(section: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        try:
+            names = getattr(read_manifest(context.params.get("manifest")), section)
+        except BridgeError:
+            return []
+        return [name for name in names if name.startswith(typed)]
+
+    return complete
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for name, equals, value in (text.partition("=") for text in given):
+        if not (name and equals):
+            raise click.BadParameter("write it as NAME=VALUE")
+        if pairs.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given two values")
+    return pairs
+
+
+manifest_option = click.option(
+    "--manifest",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Default: $PARAMBRIDGE_MANIFEST, or the nearest params.yaml upward.",
+)
+env_option = click.option(
+    "--env", "envs", multiple=True, metavar="ENV", shell_complete=_names_from("environments"), help="Repeats."
+)
+region_option = click.option(
+    "--region", "regions", multiple=True, metavar="REGION", help="Repeats. Default: all of the environment's."
+)
+stack_option = click.option(
+    "--stack",
+    "stacks",
+    multiple=True,
+    metavar="KEY",
+    shell_complete=_names_from("stacks"),
+    help="Only this stack. Repeats.",
+)
+root_option = click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    metavar="KEY",
+    shell_complete=_names_from("roots"),
+    help="Only this root. Repeats.",
+)
+frozen_option = click.option("--frozen", is_flag=True, help="Read the lock alone, even where it is not `locked`.")
+set_option = click.option(
+    "--set", "overrides", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="A template parameter. Repeats."
+)
+out_option = click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Default: build, beside the manifest."
+)
+report_option = click.option(
+    "--format", "report", type=click.Choice(["text", "json", "markdown"]), default="text", help="Default: text."
+)
+_TARGET_OPTIONS = (
+    env_option,
+    region_option,
+    click.option("--all", "is_all", is_flag=True, help="Every target."),
+    manifest_option,
+    click.option("--profile", metavar="NAME", help="Use this AWS profile in place of the environment's."),
+    click.option("--no-profile", is_flag=True, help="Use the shell's credentials in place of that profile."),
+    click.option(
+        "--max-rate",
+        type=click.FloatRange(0.1, 100_000),
+        metavar="N",
+        help="Parameter Store calls a second, for each account and region. Default: 40.",
+    ),
+    click.option("-v", "--verbose", is_flag=True, help="Show the calls made and where the time went."),
+)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Where:
+    """Which targets a command is for, and how to reach them."""
+
+    envs: tuple[str, ...]
+    regions: tuple[str, ...]
+    is_all: bool
+    manifest: Path | None
+    profile: str | None
+    no_profile: bool
+    max_rate: float | None
+    verbose: bool
+
+    @contextmanager
+    def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
+        from bridge.workflows.session import Session
+
+        if self.is_all and self.envs:
+            raise click.UsageError("--all and --env exclude each other")
+        if self.profile and self.no_profile:
+            raise click.UsageError("--profile and --no-profile exclude each other")
+        start = time.perf_counter()
+        manifest = read_manifest(self.manifest)
+        if not (self.is_all or self.envs):
+            raise error("say which environment, with --env or --all", fix=suggest("", manifest.environments))
+        profile = "" if self.no_profile else self.profile or None
+        session = Session(manifest, frozen=frozen, profile=profile, max_rate=self.max_rate)
+        session.seconds["reading the manifest"] = time.perf_counter() - start
+        try:
+            with _progress(session):
+                yield session, manifest.targets(self.envs, self.regions)
+        finally:
+            if self.verbose:
+                _print_costs(session, time.perf_counter() - start)
+
+
+def target_options(command: Command) -> Command:
+    """Adds the options of `Where`, and passes them on as `where`."""
+
+    @wraps(command)
+    def gathered(**options: Any) -> Any:
+        where = Where(**{name: options.pop(name) for name in Where.__dataclass_fields__})
+        return command(where=where, **options)
+
+    decorated: Command = gathered
+    for option in reversed(_TARGET_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def read_manifest(given: Path | None) -> "Manifest":
+    from bridge.manifest import find, load
+
+    return load(find(given))
+
+
+@contextmanager
+def _progress(session: "Session") -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("reading") as status:
+        session.on_progress = lambda done, total: status.update(f"{done} of {total} targets done")
+        yield
+
+
+def _print_costs(session: "Session", elapsed: float) -> None:
+    calls = session.aws.calls
+    say(f"AWS calls: {sum(calls.values())}", err=True)
+    for action, count in sorted(calls.items()):
+        say(f"  {count:6}  {action}", err=True)
+    say(f"time: {elapsed:.2f} s (below, work done side by side is added up)", err=True)
+    for activity, seconds in {**session.seconds, **session.aws.seconds}.items():
+        say(f"  {seconds:6.2f}  {activity}", err=True)

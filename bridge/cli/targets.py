@@ -1,0 +1,26 @@
+"""`targets`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from bridge.cli.options import env_option, manifest_option, read_manifest, region_option
+
+
+@click.command("targets")
+@env_option
+@region_option
+@click.option("--all", "is_all", is_flag=True, help="Every target, which is the default.")
+@manifest_option
+def command(envs: tuple[str, ...], regions: tuple[str, ...], is_all: bool, manifest: Path | None) -> None:
+    """List the targets as JSON, for a CI matrix.
+
+    \b
+    Example:
+      parambridge targets --env prod
+      [{"env": "prod", "region": "us-east-1"}, {"env": "prod", "region": "eu-west-1"}]
+    """
+    if is_all and envs:
+        raise click.UsageError("--all and --env exclude each other")
+    click.echo(json.dumps([target._asdict() for target in read_manifest(manifest).targets(envs, regions)]))

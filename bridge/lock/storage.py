@@ -1,0 +1,118 @@
+"""The lock's file format: one entry a line with a blank line between, so that neighbours merge."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from bridge.address import Address, Entry
+from bridge.document import read_text
+from bridge.errors import BridgeError, Position, error, shown
+from bridge.lock.model import Lock
+
+FORMAT = 1
+_MAX_BYTES = 64 * 2**20
+_CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
+_FIELDS = [field.name for field in fields(Entry)]
+_TYPES = frozenset(("String", "StringList", "SecureString", "Secret", "Path", "UserData", "Absent"))
+
+
+def render_lock(lock: Lock) -> bytes:
+    entries = {
+        str(address): {name: value for name in _FIELDS if (value := getattr(entry, name)) not in (None, False)}
+        for address, entry in lock.entries.items()
+    }
+    keys = {key: str(address) for key, address in lock.keys.items()}
+    return (
+        f'{{\n  "format": {FORMAT},\n  "account": {_json(lock.account)},\n  "region": {_json(lock.region)},\n'
+        f'  "entries": {_block(entries)},\n  "keys": {_block(keys)}\n}}\n'
+    ).encode()
+
+
+def read_lock(path: Path, *, env: str) -> Lock | None:
+    """None where there is no file."""
+    if not path.exists():
+        return None
+    text = read_text(path, limit=_MAX_BYTES)
+    try:
+        data = json.loads(text, object_pairs_hook=_unrepeated)
+        if (found := data["format"]) != FORMAT:
+            message = f"the lock has format {found}, and this parambridge reads format {FORMAT}"
+            raise error(message, at=Position(path), fix="upgrade parambridge")
+        return Lock(
+            account=_text(data["account"]),
+            region=_text(data["region"]),
+            entries={Address.parse(address): _entry(address, entry) for address, entry in data["entries"].items()},
+            keys={key: Address.parse(_text(address)) for key, address in data["keys"].items()},
+        )
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as cause:
+        raise _unreadable(path, text, cause, env) from None
+
+
+class _Damaged(ValueError):
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(f"{name} {fault}")
+        self.name = name
+
+
+def _unreadable(path: Path, text: str, cause: Exception, env: str) -> BridgeError:
+    if marker := _CONFLICT.search(text):
+        return error(
+            "the lock has merge conflict markers",
+            at=Position(path, text.count("\n", 0, marker.start()) + 1),
+            fix=f"keep one side of each conflict, then run `parambridge lock --env {env}`; "
+            f"for a value that both branches moved, `parambridge update KEY --env {env}`",
+        )
+    line, fault = None, "it does not have a lock's fields"
+    if isinstance(cause, json.JSONDecodeError):
+        line, fault = cause.lineno, f"not valid JSON ({cause.msg})"
+    elif isinstance(cause, _Damaged):
+        line, fault = text.count("\n", 0, max(text.rfind(_json(cause.name) + ":"), 0)) + 1, str(cause)
+    fix = f"mend that line, or restore the file with `git checkout -- {shown(path)}`"
+    return error(f"the lock is damaged: {fault}", at=Position(path, line), fix=fix)
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A merge that kept both sides would otherwise pick one in silence."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        seen = set()
+        for name, _ in pairs:
+            if name in seen:
+                raise _Damaged(name, "is there twice")
+            seen.add(name)
+    return found
+
+
+def _entry(address: str, data: dict[str, Any]) -> Entry:
+    try:
+        for name, value in data.items():
+            if name == "value" and isinstance(value, list):
+                data[name] = tuple(map(_text, value))
+            elif not isinstance(value, bool if name == "rotates" else str):
+                raise TypeError
+        entry = Entry(**data)
+    except (TypeError, AttributeError):
+        raise _Damaged(address, "has a field that is missing, unknown or of the wrong type") from None
+    if entry.type not in _TYPES or (entry.type == "Path") != address.startswith("ssm_path:"):
+        raise _Damaged(address, f"cannot have the type {entry.type}")
+    if address.startswith("ssm:") and not entry.is_absent and not (entry.version or "").isdecimal():
+        raise _Damaged(address, "has no version number")
+    return entry
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value
+
+
+def _block(members: Mapping[str, object]) -> str:
+    lines = ",\n\n".join(f"    {_json(name)}: {_json(members[name])}" for name in sorted(members))
+    return f"{{\n\n{lines}\n\n  }}" if members else "{}"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

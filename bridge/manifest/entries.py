@@ -1,0 +1,97 @@
+"""Read `parameters`: each key's source in each environment."""
+
+from collections.abc import Mapping as ByName
+from dataclasses import replace
+
+from bridge.document import Mapping, Node, Scalar
+from bridge.errors import suggest
+from bridge.manifest.model import Declared
+from bridge.manifest.reader import Reader, is_blank
+from bridge.manifest.specs import SPECS, Spec
+
+_RIVALS = {"label": "version", "version": "label"}
+_FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.model_fields)}
+
+
+def read_entry(reader: Reader, key: Scalar, node: Node, lineages: ByName[str, list[str]]) -> dict[str, Declared[Spec]]:
+    """The key's spec by environment. A lineage is what an environment extends, oldest first, and then itself."""
+    base = _long_form(reader, key, node)
+    if base is None:
+        return {}
+    overrides = _overrides(reader, key, base, lineages)
+    base = _without(base, {"environments"})
+    by_overrides: dict[tuple[str, ...], Declared[Spec] | None] = {}
+    # A key whose overrides alone name a source exists only in their environments.
+    by_overrides[()] = _spec(reader, key, key, base) if _kinds(base) or not overrides else None
+    found = {}
+    for env, lineage in lineages.items():
+        applied = tuple(name for name in lineage if name in overrides) if overrides else ()
+        if applied not in by_overrides:
+            merged = base
+            for name in applied:
+                merged = _merge(merged, overrides[name][1])
+            by_overrides[applied] = _spec(reader, key, overrides[applied[-1]][0], merged)
+        if declared := by_overrides[applied]:
+            found[env] = declared
+    return found
+
+
+def _long_form(reader: Reader, key: Scalar, node: Node) -> Mapping | None:
+    if isinstance(node, Mapping):
+        return node
+    if isinstance(node, Scalar) and not is_blank(node):
+        return Mapping(values={"ssm": node}, keys={"ssm": key}, start=0, end=0, line=key.line, column=key.column)
+    reader.report(key, f"{key.text} names no source", "write a parameter's name, or `value: ...` below it")
+    return None
+
+
+def _overrides(
+    reader: Reader, key: Scalar, base: Mapping, lineages: ByName[str, list[str]]
+) -> dict[str, tuple[Scalar, Mapping]]:
+    written = reader.mapping(base.values.get("environments"), f"environments of {key.text}")
+    overrides = {}
+    for env, node in written.values.items():
+        name = written.keys[env]
+        if env not in lineages:
+            reader.report(name, f"there is no environment named {env}", suggest(env, lineages))
+        elif not isinstance(node, Mapping) and _kinds(base) not in ([], ["ssm"]):
+            message = f"the override of {key.text} for {env} does not say whether it is a value or a parameter's name"
+            reader.report(name, message, f"write `{env}: {{{_kinds(base)[0]}: ...}}` or `{env}: {{ssm: ...}}`")
+        elif override := _long_form(reader, name, node):
+            overrides[env] = (name, override)
+    return overrides
+
+
+def _merge(base: Mapping, override: Mapping) -> Mapping:
+    """An override changes fields. One with another kind of source starts afresh, but a secret stays secret."""
+    dropped = {_RIVALS[field] for field in override.values if field in _RIVALS}
+    if _kinds(base) and (kinds := _kinds(override)) and kinds != _kinds(base):
+        dropped = set(base.values) - ({"sensitive", "decode"} & set(SPECS[kinds[0]].model_fields))
+    kept = _without(base, dropped)
+    return replace(kept, values=kept.values | override.values, keys=kept.keys | override.keys)
+
+
+def _spec(reader: Reader, key: Scalar, place: Scalar, pairs: Mapping) -> Declared[Spec] | None:
+    kinds = _kinds(pairs)
+    if len(kinds) == 1:
+        declared = reader.section(SPECS[kinds[0]], place, pairs, key.text)
+        return declared if declared is None or place is key else replace(declared, name=key.text)
+    if kinds:
+        reader.report(place, f"{key.text} names more than one source: {', '.join(kinds)}", "keep one of them")
+    elif unknown := [field for field in pairs.keys if field not in _FIELDS]:
+        for field in unknown:
+            reader.report(pairs.keys[field], f"{key.text} has no field {field}", suggest(field, _FIELDS))
+    else:
+        reader.report(place, f"{key.text} names no source", f"add one of {', '.join(SPECS)}")
+    return None
+
+
+def _kinds(pairs: Mapping) -> list[str]:
+    return [field for field in pairs.values if field in SPECS]
+
+
+def _without(pairs: Mapping, fields: set[str]) -> Mapping:
+    if fields.isdisjoint(pairs.values):
+        return pairs
+    values = {field: node for field, node in pairs.values.items() if field not in fields}
+    return replace(pairs, values=values, keys={field: pairs.keys[field] for field in values})

@@ -1,0 +1,193 @@
+"""Find a manifest, read it, and check that its parts agree."""
+
+import os
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
+from bridge.errors import Position, Problem, error, raise_any, shown, suggest
+from bridge.manifest import variables
+from bridge.manifest.entries import read_entry
+from bridge.manifest.model import Declared, Manifest
+from bridge.manifest.names import KEY, fold, is_glob, may_match_child
+from bridge.manifest.reader import Reader, scalars
+from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
+from bridge.manifest.specs import Spec, SsmPathSpec
+
+FILE_NAME = "params.yaml"
+BINDING_FIELDS = ("version", "ref", "name", "arn", "base64")
+_SECTIONS = ("environments", "parameters", "stacks", "terraform")
+# These names become folders and files, so they hold no dot or slash.
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
+_NAME_RULE = "letters, digits, - and _, starting with a letter or digit"
+C = TypeVar("C", StackSection, RootSection)
+
+
+def find(given: str | Path | None = None) -> Path:
+    """The given path, else PARAMBRIDGE_MANIFEST, else the nearest `params.yaml` upward."""
+    if named := given or os.environ.get("PARAMBRIDGE_MANIFEST"):
+        path = Path(named).resolve() if ".." in Path(named).parts else Path(named).absolute()
+        return path / FILE_NAME if path.is_dir() else path
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / FILE_NAME).is_file():
+            return folder / FILE_NAME
+    fix = "name one with --manifest (`manifest` in a Terraform query), or make one with `parambridge init`"
+    raise error(f"there is no {FILE_NAME} in {here} or above it", fix=fix)
+
+
+def load(path: Path) -> Manifest:
+    return from_document(read_document(path.absolute()))
+
+
+def from_document(document: Document) -> Manifest:
+    reader = Reader(document)
+    top = document.root
+    if not isinstance(top, Mapping):
+        fix = "start it with `version: 1` and `environments:`"
+        raise error(f"{shown(document.path)} is not a manifest", at=document.at(top), fix=fix)
+    settings = _settings(reader, top)
+    for first, repeat in document.duplicates:
+        reader.report(repeat, f"{repeat.text} is written twice (first on line {first.line})", "remove one of them")
+    environments, lineages = _environments(reader, top)
+    keys: dict[str, dict[str, Declared[Spec]]] = {env: {} for env in lineages}
+    entries = reader.members(top.values.get("parameters"), "key", KEY, "letters, digits and _, starting with a letter")
+    for key, node in entries:
+        for env, declared in read_entry(reader, key, node, lineages).items():
+            keys[env][key.text] = declared
+    manifest = Manifest(
+        path=document.path,
+        max_rate=settings.spec.max_rate if settings else None,
+        environments=environments,
+        keys=keys,
+        stacks=_consumers(reader, top.values.get("stacks"), StackSection, "stack", lineages),
+        roots=_consumers(reader, top.values.get("terraform"), RootSection, "root", lineages),
+    )
+    _check_key_uses(reader, manifest, [key.text for key, _ in entries])
+    _check_texts(reader, top)
+    raise_any(sorted(reader.problems, key=lambda problem: (problem.at and problem.at.line) or 0))
+    return manifest
+
+
+def _settings(reader: Reader, top: Mapping) -> Declared[Settings] | None:
+    version = top.values.get("version")
+    if isinstance(version, Scalar) and version.text != str(FORMAT):
+        message = f"the manifest's version is {version.text}, and this parambridge reads version {FORMAT}"
+        raise error(message, at=reader.document.at(version), fix=f"upgrade parambridge, or write `version: {FORMAT}`")
+    known = (*Settings.model_fields, *_SECTIONS)
+    for field, key in top.keys.items():
+        if field not in known and not field.startswith("x-"):
+            reader.report(key, f"the manifest has no field {field}", suggest(field, known))
+    pairs = replace(top, values={field: node for field, node in top.values.items() if field in Settings.model_fields})
+    return reader.section(Settings, Scalar(text="", start=0, end=0, line=top.line, column=1), pairs, "the manifest")
+
+
+def _environments(reader: Reader, top: Mapping) -> tuple[dict[str, Declared[Environment]], dict[str, list[str]]]:
+    written = {
+        name.text: reader.section(Environment, name, reader.mapping(node, name.text), f"environment {name.text}")
+        for name, node in reader.members(top.values.get("environments"), "environment", _NAME, _NAME_RULE)
+    }
+    if not written:
+        reader.report(top, "the manifest has no environments", "add `environments: {dev: {regions: [us-east-1]}}`")
+    environments, lineages = {}, {}
+    for env, own in written.items():
+        line = _lineage(reader, own, written)
+        lineages[env] = [each.name for each in line] or [env]
+        if own is None or not line:
+            continue
+        settings = {field: getattr(each.spec, field) for each in line for field in each.spec.model_fields_set}
+        settings["vars"] = {name: text for each in line for name, text in each.spec.vars.items()}
+        fields = {field: node for each in line for field, node in each.fields.items()}
+        environments[env] = replace(own, spec=own.spec.model_copy(update=settings), fields=fields)
+        if not environments[env].spec.regions:
+            problem = Problem(at=own.at, message=f"environment {env} needs regions", fix="add `regions: [us-east-1]`")
+            reader.problems.append(problem)
+        for name in own.spec.vars.keys() & variables.BUILT_IN:
+            reader.problems.append(
+                Problem(at=own.at_field("vars", name), message=f"${{{name}}} is built in", fix="rename the variable")
+            )
+    return environments, lineages
+
+
+def _lineage(
+    reader: Reader, own: Declared[Environment] | None, written: dict[str, Declared[Environment] | None]
+) -> list[Declared[Environment]]:
+    """Oldest first; empty where it is broken."""
+    line: list[Declared[Environment]] = []
+    while own is not None:
+        line.insert(0, own)
+        if (parent := own.spec.extends) is None:
+            return line
+        if parent not in written:
+            reader.report(own.fields["extends"], f"there is no environment named {parent}", suggest(parent, written))
+            break
+        if written[parent] in line:
+            reader.report(own.fields["extends"], f"environment {own.name} ends up extending itself", "break the circle")
+            break
+        own = written[parent]
+    return []
+
+
+def _consumers(
+    reader: Reader, node: Node | None, kind: type[C], what: str, environments: Collection[str]
+) -> dict[str, Declared[C]]:
+    found = {}
+    for name, body in reader.members(node, what, _NAME, _NAME_RULE):
+        title = f"{what} {name.text}"
+        if declared := reader.section(kind, name, reader.mapping(body, title), title):
+            found[name.text] = declared
+            for env in declared.spec.environments or ():
+                if env not in environments:
+                    message = f"there is no environment named {env}"
+                    reader.report(declared.fields["environments"], message, suggest(env, environments))
+    return found
+
+
+def _check_key_uses(reader: Reader, manifest: Manifest, names: list[str]) -> None:
+    folded = set(map(fold, names))
+    paths = {key for keys in manifest.keys.values() for key, each in keys.items() if type(each.spec) is SsmPathSpec}
+
+    def check(key: str, at: Position) -> None:
+        if "${" not in key and fold(key) not in folded and not any(may_match_child(path, key) for path in paths):
+            reader.problems.append(Problem(at=at, message=f"there is no key named {key}", fix=suggest(key, names)))
+
+    for stack in manifest.stacks.values():
+        for parameter, binding in stack.spec.parameters.items():
+            if isinstance(binding, str):
+                at = stack.at_field("parameters", parameter)
+                key, dot, field = binding.partition(".")
+                check(key, at)
+                if dot and field not in BINDING_FIELDS:
+                    message = f"a key has no field {field}"
+                    reader.problems.append(Problem(at=at, message=message, fix=suggest(field, BINDING_FIELDS)))
+    for root in manifest.roots.values():
+        for pattern in root.spec.keys or ():
+            if not is_glob(pattern):
+                check(pattern, root.at_field("keys"))
+
+
+def _check_texts(reader: Reader, top: Mapping) -> None:
+    """A variable that no environment defines is a typing mistake. One that some lack fails only where it is used."""
+    known = set(variables.BUILT_IN)
+    environments = top.values.get("environments")
+    for environment in environments.values.values() if isinstance(environments, Mapping) else ():
+        if isinstance(environment, Mapping) and isinstance(defined := environment.values.get("vars"), Mapping):
+            known.update(defined.values)
+    sections = [node for field, node in top.values.items() if field in _SECTIONS]
+    for node in dict.fromkeys(scalars(Sequence(items=sections, start=0, end=0, line=1, column=1))):
+        if node.tag not in (None, "tag:yaml.org,2002:str"):
+            reader.report(node, f"the manifest takes no tags, such as {node.tag}", "remove it, or quote the text")
+        if "\0" in node.text:
+            reader.report(node, "the text holds a NUL character", "remove it")
+        try:
+            names = variables.pieces(node.text)[1::2]
+        except ValueError as cause:
+            reader.report(node, str(cause), "close it, or write $${ for a literal ${")
+            continue
+        for name in names:
+            if name not in known:
+                fix = f"{suggest(name, known)} (a literal ${{ is written $${{)"
+                reader.report(node, f"there is no variable named {name}", fix)

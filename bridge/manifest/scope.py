@@ -1,0 +1,181 @@
+"""The manifest as one target sees it, with its variables filled in."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from bridge.address import Address
+from bridge.errors import Position, error
+from bridge.manifest.fields import REGION
+from bridge.manifest.model import Declared, Manifest, Target
+from bridge.manifest.names import fold
+from bridge.manifest.sections import LiteralBinding
+from bridge.manifest.specs import AwsSpec, Spec, UserDataSpec, state_location
+from bridge.manifest.variables import substitute
+
+_MAX_VARIABLE_DEPTH = 20
+_MAX_VARIABLE_LENGTH = 2**16
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Binding:
+    """What a stack's `parameters` gives one template parameter: a key, one field of it, or a literal."""
+
+    at: Position
+    key: str | None = None
+    field: str | None = None
+    literal: str | tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stack:
+    key: str
+    name: str  # as deployed
+    template: Path
+    at: Position
+    parameters: Mapping[str, Binding]
+    unpinned: tuple[str, ...]
+    pinned: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Root:
+    key: str
+    folder: Path
+    state: str | None
+    keys: tuple[str, ...] | None
+    at: Position
+
+
+class Scope:
+    def __init__(self, manifest: Manifest, target: Target, account: Callable[[], str]) -> None:
+        """`account` is called only if `${account}` is used and the environment names none."""
+        self.manifest = manifest
+        self.target = target
+        self.environment = manifest.environments[target.env]
+        self.keys = manifest.keys[target.env]
+        self._account = account
+        self._variables = {"env": target.env, "region": target.region}
+        self._addresses: dict[str, Address] = {}
+
+    @cached_property
+    def by_folded(self) -> dict[str, str]:
+        return {fold(key): key for key in self.keys}
+
+    def of_kind(self, kind: str) -> list[Declared[Spec]]:
+        return self._by_kind.get(kind, [])
+
+    def account(self) -> str:
+        return self.environment.spec.account or self._account()
+
+    def expand(self, text: str, at: Position) -> str:
+        return substitute(text, partial(self._variable, at=at, within=()))
+
+    def expand_each(self, value: str | tuple[str, ...], at: Position) -> str | tuple[str, ...]:
+        return self.expand(value, at) if isinstance(value, str) else tuple(self.expand(item, at) for item in value)
+
+    def address(self, key: str) -> Address:
+        """For every key but a `value:`, which has none."""
+        if key not in self._addresses:
+            self._addresses[key] = self._address(self.keys[key])
+        return self._addresses[key]
+
+    @property
+    def stack_keys(self) -> list[str]:
+        return [key for key, stack in self.manifest.stacks.items() if self._is_in(stack.spec.environments)]
+
+    @property
+    def root_keys(self) -> list[str]:
+        return [key for key, root in self.manifest.roots.items() if self._is_in(root.spec.environments)]
+
+    def stack(self, key: str) -> Stack:
+        declared = self.manifest.stacks[key]
+        spec, at = declared.spec, declared.at
+        return Stack(
+            key=key,
+            name=self.expand(spec.name, at) if spec.name else f"{key}-{self.target.env}",
+            template=self.manifest.folder / self.expand(spec.template, at),
+            at=at,
+            parameters={
+                name: self._binding(binding, declared.at_field("parameters", name))
+                for name, binding in spec.parameters.items()
+            },
+            unpinned=tuple(self.expand(glob, at) for glob in spec.unpinned),
+            pinned=tuple(self.expand(glob, at) for glob in spec.pinned),
+        )
+
+    def root(self, key: str) -> Root:
+        declared = self.manifest.roots[key]
+        spec, at = declared.spec, declared.at
+        return Root(
+            key=key,
+            folder=self.manifest.folder / self.expand(spec.dir, at),
+            state=spec.state and state_location(self.expand(spec.state, at)),
+            keys=spec.keys and tuple(self.expand(pattern, at) for pattern in spec.keys),
+            at=at,
+        )
+
+    def producer(self, address: Address) -> str | None:
+        """The manifest's stack or root that makes an output, as "stack app" or "root network"."""
+        if address.kind == "stack_output" and not address.is_elsewhere:
+            name = address.name.rpartition(".")[0]
+            return next((f"stack {key}" for key in self.stack_keys if self.stack(key).name == name), None)
+        if address.kind == "terraform_output":
+            return next((f"root {key}" for key in self.root_keys if self.root(key).state == address.get("state")), None)
+        return None
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[Declared[Spec]]]:
+        by_kind: dict[str, list[Declared[Spec]]] = {}
+        for declared in self.keys.values():
+            by_kind.setdefault(declared.spec.kind, []).append(declared)
+        return by_kind
+
+    def _is_in(self, environments: tuple[str, ...] | None) -> bool:
+        return environments is None or self.target.env in environments
+
+    def _binding(self, written: str | LiteralBinding, at: Position) -> Binding:
+        if isinstance(written, LiteralBinding):
+            return Binding(literal=self.expand_each(written.value, at), at=at)
+        key, _, field = self.expand(written, at).partition(".")
+        return Binding(key=key, field=field or None, at=at)
+
+    def _address(self, declared: Declared[Spec]) -> Address:
+        spec, expand = declared.spec, partial(self.expand, at=declared.at)
+        if isinstance(spec, UserDataSpec):
+            return spec.address(expand)
+        assert isinstance(spec, AwsSpec)
+        address = spec.address(expand)
+        if not (spec.region or spec.profile or spec.role_arn):
+            return address
+        region, profile, role = ((text and expand(text)) or None for text in (spec.region, spec.profile, spec.role_arn))
+        if region and not REGION.fullmatch(region):
+            message = f"region of {declared.name} must be a region such as us-east-1, not {region!r}"
+            raise error(message, at=declared.at_field("region"), fix="correct it")
+        # The target's own region is the same place, so it must be the same address.
+        return address.changed(region=None if region == self.target.region else region, profile=profile, role_arn=role)
+
+    def _variable(self, name: str, *, at: Position, within: tuple[str, ...]) -> str:
+        if name in self._variables:
+            return self._variables[name]
+        if name == "account":
+            return self.account()
+        if name not in self.environment.spec.vars:
+            fix = f"add {name} to the vars of {self.target.env}"
+            raise error(f"environment {self.target.env} has no variable named {name}", at=at, fix=fix)
+        defined_at = self.environment.at_field("vars", name)
+        if name in within or len(within) > _MAX_VARIABLE_DEPTH:
+            message = f"the variable {name} depends on itself, or on more than {_MAX_VARIABLE_DEPTH} levels of others"
+            raise error(message, at=defined_at, fix="break the chain")
+        length = 0
+
+        def lookup(inner: str) -> str:
+            nonlocal length
+            text = self._variable(inner, at=defined_at, within=(*within, name))
+            if (length := length + len(text)) > _MAX_VARIABLE_LENGTH:
+                raise error(f"the variable {name} grows past 64 KiB", at=defined_at, fix="shorten it")
+            return text
+
+        self._variables[name] = substitute(self.environment.spec.vars[name], lookup)
+        return self._variables[name]

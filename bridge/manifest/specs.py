@@ -1,0 +1,163 @@
+"""One spec for each kind of source. A spec's kind is the field that names what to read."""
+
+import posixpath
+from collections.abc import Callable
+from typing import Annotated, ClassVar
+
+from pydantic import Field, model_validator
+
+from bridge.address import Address
+from bridge.manifest.fields import Name, Number, Section, Text, TextOrTexts, shaped
+
+Expand = Callable[[str], str]
+
+
+class Spec(Section):
+    kind: ClassVar[str]
+    # Another deployment makes it, so it may not exist yet: a root gets it only by naming it.
+    is_output: ClassVar[bool] = False
+
+
+class Readable(Spec):
+    decode: bool = Field(False, description="Give the readable text of a base64, gzip or MIME value.")
+
+
+class AwsSpec(Spec):
+    region: Name | None = Field(None, description="Read from this region, not the target's.")
+    profile: Name | None = Field(None, description="Read with this profile, not the environment's credentials.")
+    role_arn: Name | None = Field(None, description="Read through this role.")
+
+    def address(self, expand: Expand) -> Address:
+        return Address.of(self.kind, expand(getattr(self, self.kind)))
+
+
+class SsmSpec(AwsSpec, Readable):
+    kind = "ssm"
+    ssm: Name = Field(description="A parameter's name, or a shared parameter's ARN.")
+    label: Name | None = Field(None, description="Take the version with this label.")
+    version: Number | None = Field(None, description="Take this version.")
+    min_version: Number | None = Field(None, description="An older version is an error.")
+    default: TextOrTexts | None = Field(None, description="The value when the parameter does not exist.")
+    sensitive: bool = Field(False, description="Treat a String as a secret.")
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> "SsmSpec":
+        if self.label and self.version:
+            raise ValueError("takes label or version, not both")
+        if self.sensitive and (self.default is not None or self.decode):
+            raise ValueError("is sensitive, so it gives no value and takes neither default nor decode")
+        return self
+
+    def address(self, expand: Expand) -> Address:
+        label, version = self.label and expand(self.label), self.version and expand(self.version)
+        return Address.of(self.kind, expand(self.ssm), label=label, version=version)
+
+
+class SsmPathSpec(AwsSpec, Readable):
+    kind = "ssm_path"
+    ssm_path: Name = Field(description="A path; each parameter below it becomes a key.")
+    sensitive: bool = Field(False, description="Treat every parameter below the path as a secret.")
+
+    def address(self, expand: Expand) -> Address:
+        return Address.of(self.kind, expand(self.ssm_path).rstrip("/") or "/")
+
+
+class SecretSpec(AwsSpec):
+    kind = "secret"
+    secret: Name = Field(description="A Secrets Manager secret's name or ARN.")
+    key: Annotated[str, shaped(r"[^:]+", "a key with no colon")] | None = Field(
+        None, description="A key of the secret's JSON."
+    )
+    stage: Name | None = Field(None, description="Take the version with this stage, not AWSCURRENT.")
+    pin: bool | None = Field(None, description="true pins a secret that rotates; false never pins.")
+
+    def address(self, expand: Expand) -> Address:
+        return secret_address(expand(self.secret), self.stage and expand(self.stage))
+
+
+class ValueSpec(Readable):
+    kind = "value"
+    value: TextOrTexts = Field(description="Text, or a list of texts.")
+
+
+class StackOutputSpec(AwsSpec, Readable):
+    kind = "stack_output"
+    is_output = True
+    stack_output: Annotated[str, shaped(r".+\..+|.*\$\{.*", "STACK.OUTPUT")] = Field(description="STACK.OUTPUT")
+
+
+class ExportSpec(AwsSpec, Readable):
+    kind = "export"
+    is_output = True
+    export: Name = Field(description="A CloudFormation export's name.")
+
+
+class TerraformOutputSpec(AwsSpec, Readable):
+    kind = "terraform_output"
+    is_output = True
+    terraform_output: Name = Field(description="An output of a Terraform root.")
+    state: Name = Field(description="That root's state: a local file or s3://bucket/key.")
+
+    def address(self, expand: Expand) -> Address:
+        return Address.of(self.kind, expand(self.terraform_output), state=state_location(expand(self.state)))
+
+
+class LambdaLayerSpec(AwsSpec, Readable):
+    kind = "lambda_layer"
+    lambda_layer: Name = Field(description="A layer's name or ARN; gives the newest version's ARN.")
+
+
+class AmiSpec(AwsSpec, Readable):
+    kind = "ami"
+    ami: Name = Field(description="A name pattern; gives the newest match's id.")
+    owners: tuple[Text, ...] = Field(min_length=1, description="Account ids, self or amazon.")
+
+    def address(self, expand: Expand) -> Address:
+        return Address.of(self.kind, expand(self.ami), owners=",".join(sorted(set(map(expand, self.owners)))))
+
+
+class UserDataSpec(Spec):
+    kind = "user_data"
+    user_data: TextOrTexts = Field(description="A file, or a list of files that become MIME parts.")
+    gzip: bool = Field(False, description="Compress the bytes for EC2.")
+
+    @model_validator(mode="after")
+    def _names_a_file(self) -> "UserDataSpec":
+        if not self.user_data:
+            raise ValueError("names no file")
+        return self
+
+    @property
+    def is_multipart(self) -> bool:
+        return not isinstance(self.user_data, str)
+
+    def files(self, expand: Expand) -> list[str]:
+        names = [self.user_data] if isinstance(self.user_data, str) else self.user_data
+        return [posixpath.normpath(expand(name)) for name in names]
+
+    def address(self, expand: Expand) -> Address:
+        gzip, mime = "true" if self.gzip else None, "true" if self.is_multipart else None
+        return Address.of(self.kind, ",".join(self.files(expand)), gzip=gzip, mime=mime)
+
+
+_ALL: tuple[type[Spec], ...] = (
+    SsmSpec,
+    SsmPathSpec,
+    SecretSpec,
+    ValueSpec,
+    StackOutputSpec,
+    ExportSpec,
+    TerraformOutputSpec,
+    LambdaLayerSpec,
+    AmiSpec,
+    UserDataSpec,
+)
+SPECS = {spec.kind: spec for spec in _ALL}
+
+
+def secret_address(secret_id: str, stage: str | None) -> Address:
+    return Address.of("secret", secret_id, stage=None if stage == "AWSCURRENT" else stage or None)
+
+
+def state_location(text: str) -> str:
+    return text if "://" in text else posixpath.normpath(text)

@@ -1,0 +1,1 @@
+"""One fetcher a source kind. Nothing here imports boto3 until the first call."""

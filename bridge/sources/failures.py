@@ -1,0 +1,75 @@
+"""Say in plain words why a call to AWS failed."""
+
+import re
+
+from bridge.errors import BridgeError, Problem
+
+_DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "Forbidden", "403"}
+_EXPIRED = {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "TokenRefreshRequired"}
+_UNRECOGNISED = {
+    "AuthFailure",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "InvalidToken",
+    "SignatureDoesNotMatch",
+    "UnrecognizedClientException",
+}
+_THROTTLED = {"RequestLimitExceeded", "SlowDown", "Throttling", "ThrottlingException", "TooManyRequestsException"}
+
+
+class AwsError(BridgeError):
+    def __init__(self, message: str, fix: str, *, code: str = "", detail: str = "", lasts: bool = False) -> None:
+        super().__init__(Problem(message=message, fix=fix))
+        self.code = code  # AWS's own, where it answered
+        self.detail = detail
+        self.lasts = lasts  # the next call to this service would fail too
+
+
+def explain(cause: Exception, *, action: str, resource: str, region: str, profile: str | None) -> AwsError:
+    from botocore import exceptions
+
+    whose = f"the credentials of profile {profile}" if profile else "the AWS credentials"
+    sign_in = f"sign in again, for example with `aws sso login{f' --profile {profile}' if profile else ''}`"
+    if isinstance(cause, exceptions.ClientError):
+        code, detail = (str(cause.response.get("Error", {}).get(part) or "") for part in ("Code", "Message"))
+        status = cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        if code in _DENIED:
+            named = re.search(r"on resource:? \"?(arn:[^\s\"]+)", detail)
+            message = f"access denied: {action} on {named[1] if named else resource} in {region}"
+            return AwsError(message, f"allow {action} on it for the role or user that runs parambridge", code=code)
+        if code in _EXPIRED:
+            return AwsError(f"{whose} have expired", sign_in, code=code, lasts=True)
+        if code in _UNRECOGNISED:
+            fix = "check the keys and the machine's clock, and that the region is enabled for the account"
+            return AwsError(f"AWS does not accept {whose} in {region} ({code})", fix, code=code, lasts=True)
+        if code in _THROTTLED:
+            message = f"AWS went on throttling {action} in {region} through every retry"
+            return AwsError(message, "try again later, or with a lower --max-rate", code=code, lasts=True)
+        if status >= 500:
+            message = f"AWS answered {action} in {region} with a server error through every retry"
+            return AwsError(message, "try again later", code=code, lasts=True)
+        message = f"{action} on {resource} failed in {region}: {code}: {detail}"
+        return AwsError(message, "check the name", code=code, detail=detail)
+    if isinstance(cause, exceptions.ProfileNotFound):
+        fix = "add it to your AWS config, or use other credentials with --profile or --no-profile"
+        return AwsError(f"there is no AWS profile named {cause.kwargs['profile']}", fix, lasts=True)
+    if isinstance(cause, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
+        fix = (
+            "set AWS_PROFILE or the AWS_* keys in this shell, or `profile` in the manifest "
+            "(Terraform's provider block does not reach parambridge); a run from the lock needs none"
+        )
+        return AwsError("no AWS credentials were found", fix, lasts=True)
+    if isinstance(cause, exceptions.SSOError | exceptions.TokenRetrievalError):
+        return AwsError(f"{whose} have expired", sign_in, lasts=True)
+    if isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError):
+        endpoint = re.match(r"\w+://[^/]*", str(getattr(cause, "kwargs", {}).get("endpoint_url", "")))
+        fault = "got no answer in time from" if isinstance(cause, exceptions.ReadTimeoutError) else "cannot reach"
+        fix = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
+        return AwsError(f"{action} {fault} {endpoint[0] if endpoint else f'AWS in {region}'}", fix, lasts=True)
+    if isinstance(cause, exceptions.ParamValidationError):
+        return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
+    if isinstance(cause, exceptions.BotoCoreError | ValueError):
+        return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", lasts=True)
+    message = f"{action} in {region} got a reply that is not AWS's"
+    return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", lasts=True)

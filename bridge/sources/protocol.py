@@ -1,0 +1,30 @@
+"""What the resolver asks of the outside world."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from bridge.address import Address, Entry
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Failure:
+    """Why an address has no entry."""
+
+    message: str
+    fix: str | None = None
+    is_absent: bool = False  # the thing does not exist at all: only then may a default stand in
+    is_general: bool = False  # the call failed, so this says nothing about the address
+
+
+Answer = Entry | Failure
+
+
+class Source(Protocol):
+    """One target's way to its values."""
+
+    def account(self) -> str: ...
+
+    def fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
+        """An answer for each address, and for each parameter under a path."""
+        ...

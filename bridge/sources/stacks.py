@@ -1,0 +1,93 @@
+"""CloudFormation: stacks, their outputs, and exports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bridge.address import Address, Entry
+from bridge.errors import suggest
+from bridge.sources.aws import Aws, Place
+from bridge.sources.failures import AwsError
+from bridge.sources.protocol import Answer, Failure
+from bridge.sources.site import Site
+
+_NEVER_DEPLOYED = {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE"}
+# During a clean-up the change itself is over, and only replaced resources are still going.
+_SETTLED = {
+    "CREATE_COMPLETE",
+    "IMPORT_COMPLETE",
+    "IMPORT_ROLLBACK_COMPLETE",
+    "UPDATE_COMPLETE",
+    "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS",
+    "UPDATE_ROLLBACK_COMPLETE",
+    "UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS",
+}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DescribedStack:
+    id: str
+    name: str
+    status: str
+    parameters: Mapping[str, str]
+    resolved: Mapping[str, str]  # the values of typed SSM parameters
+    outputs: Mapping[str, str]
+
+    @property
+    def is_deployed(self) -> bool:
+        return self.status not in _NEVER_DEPLOYED
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether its parameters, template and outputs describe what runs."""
+        return self.status in _SETTLED
+
+
+def describe_stack(aws: Aws, place: Place, name: str) -> DescribedStack | None:
+    """None where there is no such stack. `name` may be a stack's id."""
+
+    def read() -> DescribedStack | None:
+        try:
+            stack = aws.call(place, "cloudformation:DescribeStacks", resource=name, StackName=name)["Stacks"][0]
+        except AwsError as cause:
+            if cause.code == "ValidationError" and "does not exist" in cause.detail:
+                return None
+            raise
+        parameters = stack.get("Parameters", ())
+        return DescribedStack(
+            id=stack["StackId"],
+            name=stack["StackName"],
+            status=stack["StackStatus"],
+            parameters={each["ParameterKey"]: each.get("ParameterValue", "") for each in parameters},
+            resolved={each["ParameterKey"]: each["ResolvedValue"] for each in parameters if "ResolvedValue" in each},
+            outputs={each["OutputKey"]: each.get("OutputValue", "") for each in stack.get("Outputs", ())},
+        )
+
+    return aws.once(("stack", place, name), read)
+
+
+def fetch_output(site: Site, address: Address) -> Answer:
+    name, _, output = address.name.rpartition(".")
+    stack = describe_stack(site.aws, site.place, name)
+    where = f"the stack {name} in {site.place.region}"
+    if stack is None or not stack.is_deployed:
+        state = f"has no outputs: it is {stack.status}" if stack else "does not exist"
+        return Failure(message=f"{where} {state}", fix=f"deploy the stack {name} first", is_absent=True)
+    if not stack.is_settled:
+        fix = "wait until it has finished" if stack.status.endswith("IN_PROGRESS") else "mend the stack first"
+        return Failure(message=f"{where} is {stack.status}, so its outputs cannot be trusted", fix=fix)
+    if output not in stack.outputs:
+        fix = suggest(output, stack.outputs) if stack.outputs else f"add the output, and deploy the stack {name}"
+        return Failure(message=f"{where} has no output {output}", fix=fix, is_absent=True)
+    return Entry(type="String", value=stack.outputs[output])
+
+
+def fetch_export(site: Site, address: Address) -> Answer:
+    def read() -> dict[str, str]:
+        pages = site.aws.pages(site.place, "cloudformation:ListExports", resource="*")
+        return {export["Name"]: export["Value"] for page in pages for export in page.get("Exports", ())}
+
+    exports = site.aws.once(("exports", site.place), read)
+    if address.name not in exports:
+        message = f"no stack in {site.place.region} exports {address.name}"
+        return Failure(message=message, fix="deploy the stack that exports it first", is_absent=True)
+    return Entry(type="String", value=exports[address.name])

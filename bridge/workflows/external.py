@@ -1,0 +1,60 @@
+"""`external`: answer one query from Terraform."""
+
+from bridge.errors import Position, Problem, error, suggest
+from bridge.manifest import Manifest, Target, find, load
+from bridge.terraform.external import Query, about, result_fields
+from bridge.values import Value, Values, settle
+from bridge.values.selection import selected_values
+from bridge.workflows.consumers import Chosen, results, root_values, warnings_of
+from bridge.workflows.session import Session, is_true
+
+
+def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
+    if query.decode is not None:
+        return _decoded(query), []
+    manifest = load(find(query.manifest))
+    target = _target(manifest, query)
+    Chosen(roots=[query.root] if query.root else [], stacks=[query.stack] if query.stack else []).narrow(
+        manifest, [target]
+    )
+    session = Session(manifest, frozen=is_true(query.frozen or "", "the query's `frozen`"), account=query.account)
+    if query.stack:
+        from bridge.workflows.stack_query import stack_result
+
+        if query.keys or query.root:
+            raise error("a query with `stack` takes neither `keys` nor `root`", fix="ask in two queries")
+        fields, warnings = stack_result(session, target, query.stack)
+    else:
+        fields, warnings = _values(session, target, query)
+    return fields | about(target.env, target.region, warnings), warnings
+
+
+def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, str], list[Problem]]:
+    def job(values: Values) -> list[Value]:
+        if query.root and query.keys is None:
+            return root_values(query.root, values)
+        return selected_values(values, query.patterns, None)
+
+    outcomes = settle(session.reader(target), {"query": job})
+    fields = {name: text for value in results(outcomes)["query"] for name, text in result_fields(value).items()}
+    return fields, warnings_of(outcomes.values())
+
+
+def _target(manifest: Manifest, query: Query) -> Target:
+    if query.env is None:
+        raise error("the query needs `env`", at=Position(manifest.path), fix=suggest("", manifest.environments))
+    targets = manifest.targets([query.env], [query.region] if query.region else [])
+    if len(targets) > 1:
+        message = f"{query.env} has several regions, so the query needs `region`"
+        at = manifest.environments[query.env].at_field("regions")
+        raise error(message, at=at, fix=suggest("", [target.region for target in targets]))
+    return targets[0]
+
+
+def _decoded(query: Query) -> dict[str, str]:
+    from bridge.userdata.decode import decode
+
+    if query != Query(decode=query.decode):
+        raise error("a query with `decode` takes nothing else", fix="ask in two queries")
+    decoded = decode(query.decode or "")
+    return {"text": decoded.text, "sha1": decoded.sha1, "encoding": decoded.encoding}

@@ -1,0 +1,1 @@
+"""`lock` and `update`."""

@@ -1,0 +1,95 @@
+"""What differs between two locks, and who it affects."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bridge.address import Address, Entry
+from bridge.errors import BridgeError
+from bridge.lock import Lock
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import Readable
+from bridge.userdata.decode import decode
+from bridge.userdata.diff import line_diff
+from bridge.workflows.consumers import Consumer
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Change:
+    action: str  # added, moved, switched or removed
+    address: Address
+    keys: tuple[str, ...]
+    old: Entry | None
+    new: Entry | None
+    old_address: Address | None = None  # where a switched key read from
+    is_secret: bool
+    diff: tuple[str, ...]  # for values of several lines
+    affected: tuple[Consumer, ...]
+
+
+def compare(
+    scope: Scope,
+    before: Lock,
+    after: Lock,
+    *,
+    users: Mapping[Address, Collection[Consumer]],
+    sensitive: Collection[Address],
+) -> list[Change]:
+    old_keys, new_keys = _keys_by_address(before), _keys_by_address(after)
+
+    def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> Change:
+        old, new = before.entries.get(source), after.entries.get(address)
+        return Change(
+            action=action,
+            address=address,
+            keys=keys,
+            old=old,
+            new=new,
+            old_address=None if source == address else source,
+            is_secret=address in sensitive or any(entry and entry.is_secret for entry in (old, new)),
+            diff=_diff(old, new, is_encoded=any(_is_encoded(scope, key) for key in keys)),
+            affected=tuple(users.get(address, ())),
+        )
+
+    switched = {key: source for key, source in before.keys.items() if after.keys.get(key, source) != source}
+    changes = [change("switched", source, after.keys[key], (key,)) for key, source in switched.items()]
+    covered = {*switched.values(), *(after.keys[key] for key in switched)}
+    for address in {*before.entries, *after.entries}:
+        old, new = before.entries.get(address), after.entries.get(address)
+        if old and new and _has_moved(old, new):
+            changes.append(change("moved", address, address, new_keys.get(address, ())))
+        elif new and not old and address not in covered:
+            changes.append(change("added", address, address, new_keys.get(address, ())))
+        elif old and not new and address not in covered:
+            changes.append(change("removed", address, address, old_keys.get(address, ())))
+    return sorted(changes, key=lambda each: (not each.keys, each.keys, each.address))
+
+
+def _has_moved(old: Entry, new: Entry) -> bool:
+    """A pin that gains or loses its value has not."""
+    if (old.type, old.version, old.modified, old.input) != (new.type, new.version, new.modified, new.input):
+        return True
+    return old.value is not None and new.value is not None and old.value != new.value
+
+
+def _keys_by_address(lock: Lock) -> dict[Address, tuple[str, ...]]:
+    found: dict[Address, tuple[str, ...]] = {}
+    for key, address in sorted(lock.keys.items()):
+        found[address] = (*found.get(address, ()), key)
+    return found
+
+
+def _is_encoded(scope: Scope, key: str) -> bool:
+    declared = scope.keys.get(key)
+    return declared is not None and isinstance(declared.spec, Readable) and declared.spec.decode
+
+
+def _diff(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[str, ...]:
+    if not (old and new and isinstance(old.value, str) and isinstance(new.value, str)):
+        return ()
+    before, after = old.value, new.value
+    if is_encoded:
+        with suppress(BridgeError):
+            before, after = decode(before).text, decode(after).text
+    is_text = is_encoded or new.type == "UserData" or "\n" in before + after
+    return tuple(line_diff(before, after)) if is_text else ()

@@ -1,0 +1,84 @@
+"""A target's output folder, and the record of what we wrote there, so that nothing stale lingers."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from bridge.errors import Position, error
+from bridge.manifest import Manifest, Target
+from bridge.workflows.writer import Writer
+
+RECORD = ".parambridge.json"
+Owners = dict[str, dict[str, str]]  # by owner, each file's hash
+
+
+def output_root(manifest: Manifest, given: Path | None) -> Path:
+    return Path(os.path.normpath(given.absolute())) if given else manifest.folder / "build"
+
+
+def target_folder(root: Path, target: Target) -> Path:
+    return root / target.env / target.region
+
+
+def stage_outputs(
+    writer: Writer,
+    manifest: Manifest,
+    folder: Path,
+    files: Mapping[str, Mapping[str, bytes]],
+    *,
+    owners: Collection[str],
+) -> set[str]:
+    """`files` is by owner, such as "stack app"; `owners` are all that still exist. Returns those that changed."""
+    record = _read_record(folder / RECORD)
+    # Two manifests may share a folder, and neither may tidy away the other's files.
+    ours = Path(os.path.relpath(manifest.path, folder)).as_posix()
+    before = record.pop(ours, {})
+    after = {owner: hashes for owner, hashes in before.items() if owner in owners}
+    after |= {owner: {name: _hash(data) for name, data in each.items()} for owner, each in files.items()}
+    if after:
+        record[ours] = after
+    kept = {name for by_owner in record.values() for hashes in by_owner.values() for name in hashes}
+    changed = set()
+    for owner, hashes in before.items():
+        for name, written in hashes.items():
+            if name not in kept and _is_as_written(folder, name, written):
+                writer.remove(folder / name)
+                changed.add(owner)
+    if record:
+        writer.write(folder / RECORD, json.dumps(record, indent=1, sort_keys=True).encode() + b"\n")
+    else:
+        writer.remove(folder / RECORD)
+    for owner, each in files.items():
+        changed.update([owner for name, data in each.items() if writer.write(folder / name, data)])
+    return changed
+
+
+def drop_removed_targets(writer: Writer, manifest: Manifest, root: Path) -> None:
+    targets = set(manifest.targets())
+    for record in sorted(root.glob(f"*/*/{RECORD}")):
+        if Target(*record.parts[-3:-1]) not in targets:
+            stage_outputs(writer, manifest, record.parent, {}, owners=())
+
+
+def _read_record(path: Path) -> dict[str, Owners]:
+    if not path.is_file():
+        return {}
+    try:
+        return {
+            manifest: {owner: dict(hashes.items()) for owner, hashes in owners.items()}
+            for manifest, owners in json.loads(path.read_bytes()).items()
+        }
+    except (ValueError, AttributeError):
+        fix = "delete its folder, and run again"
+        raise error("the record of generated files is damaged", at=Position(path), fix=fix) from None
+
+
+def _is_as_written(folder: Path, name: str, written: str) -> bool:
+    path = folder / name
+    return folder.resolve() in path.resolve().parents and path.is_file() and _hash(path.read_bytes()) == written
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

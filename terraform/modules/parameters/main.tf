@@ -1,0 +1,33 @@
+data "external" "this" {
+  program = var.program
+
+  query = {
+    env      = var.env
+    region   = var.region
+    manifest = var.manifest
+    keys     = var.keys == null ? null : join(",", var.keys)
+    root     = var.root
+    account  = var.account
+    frozen   = var.frozen ? "true" : null
+  }
+}
+
+locals {
+  result = data.external.this.result
+
+  by_field = {
+    for field in ["json", "version", "ref", "name", "arn", "base64"] : field => {
+      for name, text in local.result : trimsuffix(name, ".${field}") => text if endswith(name, ".${field}")
+    }
+  }
+
+  # Terraform prints every value that a failed condition names, so the condition names this alone.
+  warnings = local.result["_warnings"]
+}
+
+check "warnings" {
+  assert {
+    condition     = local.warnings == ""
+    error_message = "parambridge: ${local.warnings}"
+  }
+}

@@ -1,0 +1,53 @@
+"""Values in-process, over a source backed by a dict."""
+
+from bridge.address import Address, Entry
+from bridge.errors import raise_any
+from bridge.lock import Lock
+from bridge.manifest import load
+from bridge.manifest.scope import Scope
+from bridge.manifest.secrecy import Secrecy
+from bridge.resolver import Resolver
+from bridge.sources.protocol import Failure
+from bridge.values import settle
+
+ACCOUNT = "123456789012"
+
+
+def parameter(value="value", version=3, type="String"):
+    return Entry(type=type, version=str(version), value=None if type == "SecureString" else value)
+
+
+def secret(name, version="V", *, rotates=False):
+    arn = f"arn:aws:secretsmanager:us-east-1:{ACCOUNT}:secret:{name}-AbCdEf"
+    return Entry(type="Secret", version=version, arn=arn, rotates=rotates)
+
+
+class FakeSource:
+    """`entries` is keyed by address text, such as "ssm:/app/host?label=stable". `otherwise` answers for the rest."""
+
+    def __init__(self, entries=None, otherwise=None):
+        self.entries = {Address.parse(address): entry for address, entry in (entries or {}).items()}
+        self.otherwise = otherwise or (lambda address: Failure(message=f"{address} does not exist", is_absent=True))
+        self.rounds = []
+
+    def account(self):
+        return ACCOUNT
+
+    def fetch(self, addresses):
+        self.rounds.append(sorted(map(str, addresses)))
+        return {address: self.entries.get(address) or self.otherwise(address) for address in addresses}
+
+
+def resolver_for(manifest_path, source, *, locked=False):
+    """For the manifest's first target. `locked` holds versions, as a first `lock` does."""
+    manifest = load(manifest_path)
+    target = manifest.targets()[0]
+    lock = Lock(account=ACCOUNT, region=target.region) if locked else None
+    return Resolver(Scope(manifest, target, source.account), Secrecy(manifest), source=source, lock=lock)
+
+
+def resolve(manifest_path, source, job, *, locked=False):
+    """What `job(values)` gives once all is fetched; BridgeError if anything could not be."""
+    outcome = settle(resolver_for(manifest_path, source, locked=locked), {"job": job})["job"]
+    raise_any(outcome.notes.problems)
+    return outcome.result
