@@ -1,0 +1,172 @@
+"""Choose what each of a template's parameters receives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import cast
+
+from bridge.cloudformation.built import Field, Report
+from bridge.cloudformation.template import Parameter, Template, is_list_type
+from bridge.errors import BridgeError, Position, error, suggest
+from bridge.manifest.names import fold
+from bridge.manifest.scope import Binding, Stack
+from bridge.values import Unresolved, Value, Values
+
+_SUFFIXES: tuple[Field, ...] = ("version", "ref", "base64")
+# Sources whose text could as well be a parameter's name as its value.
+_AMBIGUOUS = ("export", "stack_output", "terraform_output")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Feed:
+    """`text` is None for a typed SSM parameter that no name can feed, so that it must get `value` itself."""
+
+    text: str | None
+    field: Field
+    at: Position
+    value: Value | None = None
+
+    @property
+    def is_secret(self) -> bool:
+        return self.field == "ref" and self.value is not None and self.value.secret
+
+    @property
+    def origin(self) -> str:
+        if self.field in ("default", "literal", "override") or self.value is None:
+            return {"default": "its Default", "override": "--set"}.get(self.field, "the manifest")
+        return self.value.key + ("" if self.field == "value" else f".{self.field}")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Feeds:
+    fed: dict[str, Feed]
+    waiting: set[str]  # their values are not fetched yet, or could not be
+
+
+def bind(stack: Stack, template: Template, values: Values, overrides: Mapping[str, str], report: Report) -> Feeds:
+    for name, binding in stack.parameters.items():
+        if name not in template.parameters:
+            message = f"stack {stack.key} binds {name}, but its template has no such parameter"
+            report.refuse(binding.at, message, suggest(name, template.parameters))
+    feeds = Feeds(fed={}, waiting=set())
+    for name, parameter in template.parameters.items():
+        try:
+            if name in overrides:
+                feeds.fed[name] = Feed(text=overrides[name], field="override", at=parameter.at)
+            elif name in stack.parameters:
+                feeds.fed[name] = _explicit(parameter, stack.parameters[name], values)
+            elif feed := _by_convention(parameter, values) or _default(parameter, stack, values):
+                feeds.fed[name] = feed
+        except Unresolved:
+            feeds.waiting.add(name)
+        except BridgeError as cause:
+            report.problems += cause.problems
+    return feeds
+
+
+def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Position) -> Feed:
+    """The value itself, or for a secret its reference."""
+    if value.secret or value.text is None:
+        return _field_feed(parameter, value, "ref", declared_type, at)
+    if value.items is None or not is_list_type(declared_type):
+        return Feed(text=value.text, field="value", value=value, at=at)
+    return Feed(text=_joined(value.items, parameter, value.key, at), field="value", value=value, at=at)
+
+
+def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
+    if binding.key is not None:
+        value = values.get(binding.key, at=binding.at)
+        return _feed(parameter, value, cast(Field, binding.field or "value"), binding.at)
+    text = binding.literal or ""
+    if isinstance(text, tuple):
+        text = _joined(text, parameter, "its list", binding.at) if parameter.is_list else ",".join(text)
+    return Feed(text=text, field="literal", at=binding.at)
+
+
+def _by_convention(parameter: Parameter, values: Values) -> Feed | None:
+    if key := values.find(parameter.name):
+        return _feed(parameter, values.get(key), "value", parameter.at)
+    folded = fold(parameter.name)
+    for suffix in _SUFFIXES:
+        if folded.endswith(suffix) and (key := values.find(folded.removesuffix(suffix))):
+            return _feed(parameter, values.get(key), suffix, parameter.at)
+    return None
+
+
+def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
+    if parameter.default is not None:
+        return Feed(text=parameter.default, field="default", at=parameter.at)
+    if "Default" in parameter.node.values:
+        return None  # not text: the template's own fault, which is reported as such
+    nearest = suggest(parameter.name, values.scope.keys)
+    fix = f"add the key {parameter.name} to the manifest, bind it under the stack's `parameters`, or pass --set"
+    raise error(
+        f"nothing feeds the parameter {parameter.name} of stack {stack.key} in {values.target.env}, "
+        "and it has no default",
+        at=parameter.at,
+        fix=f"{fix}; {nearest}" if nearest.endswith("?") else fix,
+    )
+
+
+def _feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Feed:
+    if parameter.ssm_value_type:
+        return _typed_feed(parameter, value, field, at)
+    if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
+        field = "name"
+    if field == "value":
+        return value_feed(parameter, value, parameter.type, at)
+    return _field_feed(parameter, value, field, parameter.type, at)
+
+
+def _field_feed(parameter: Parameter, value: Value, field: Field, declared_type: str, at: Position) -> Feed:
+    name, key = parameter.name, value.key
+    otherwise = f"bind {name} to something else under the stack's `parameters`"
+    if field != "ref":
+        if (text := getattr(value, field)) is not None:
+            return Feed(text=text, field=field, value=value, at=at)
+        if field == "version" and value.type == "Secret":
+            message = f"{name} asks for the version of {key}, which has none because the secret is not pinned"
+            raise error(message, at=at, fix=f"add `pin: true` to {key}, or pass its reference instead")
+        what = "is not user data" if field == "base64" else "has none"
+        raise error(f"{name} asks for the {field} of {key}, which {what}", at=at, fix=otherwise)
+    if value.reference is None:
+        wants = f"would get a reference to the secret {key}" if value.secret else f"asks for a reference to {key}"
+        raise error(f"{name} {wants}, which has none: {value.no_reference}", at=at, fix=otherwise)
+    if declared_type != "String":
+        why = "CloudFormation would not split it" if is_list_type(declared_type) else "a reference is text"
+        message = f"{name} is of type {declared_type}, so it cannot take a reference to {key}: {why}"
+        raise error(message, at=at, fix=f"declare {name} as String" + ("" if value.secret else ", or pass the value"))
+    return Feed(text=str(value.reference), field="ref", value=value, at=at)
+
+
+def _typed_feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Feed:
+    name, key, address = parameter.name, value.key, value.address
+    fix = f"declare {name} as {plain_type(parameter)}"
+    if value.type in ("SecureString", "Secret"):
+        raise error(f"{name} is of type {parameter.type}, which cannot read the secret {key}", at=at, fix=fix)
+    if field not in ("value", "name", "arn"):
+        raise error(f"{name} is of type {parameter.type}, which takes a name and not {key}.{field}", at=at, fix=fix)
+    if address is None and field == "value":
+        return Feed(text=value.text, field="literal", at=at)
+    if address and address.kind in _AMBIGUOUS:
+        message = f"{name} is of type {parameter.type}, which takes a parameter's name, but {key} is no SSM parameter"
+        raise error(message, at=at, fix=fix)
+    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None):
+        return Feed(text=None, field="value", value=value, at=at)
+    return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
+
+
+def plain_type(parameter: Parameter) -> str:
+    """What a typed SSM parameter is declared as once it gets the value and not the name."""
+    inner = parameter.ssm_value_type or parameter.type
+    return "CommaDelimitedList" if inner == "List<String>" else inner
+
+
+def _joined(items: tuple[str, ...], parameter: Parameter, source: str, at: Position) -> str:
+    for number, item in enumerate(items, 1):
+        if "," in item:
+            raise error(
+                f"{parameter.name} is a list, and item {number} of {source} holds a comma, which would split it in two",
+                at=at,
+                fix="CloudFormation cannot escape a comma: pass that item as a parameter of its own",
+            )
+    return ",".join(items)

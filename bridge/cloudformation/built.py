@@ -1,0 +1,71 @@
+"""What building a stack gives."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bridge.address import Address
+from bridge.errors import Position, Problem
+from bridge.values import Value
+
+Field = Literal["value", "version", "ref", "name", "arn", "base64", "default", "literal", "override"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Bound:
+    """What feeds one of the template's parameters."""
+
+    field: Field
+    no_echo: bool
+    value: Value | None = None  # None for a default, a literal or an override, unless it names what is held
+    retyped: bool = False  # a typed SSM parameter that the copy declares as plain
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pin:
+    at: Position
+    address: Address
+    version: str
+    reference: str  # as evaluated, before pinning; for a typed parameter, "the parameter NAME"
+    path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
+    kind: Literal["version", "list", "parameter"] = "version"  # a spliced version, a value under Split, a retyping
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class LeftAlone:
+    at: Position
+    reference: str
+    reason: str
+    floats: bool = True  # false where nothing is resolved at all
+    path: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BuiltStack:
+    parameters: dict[str, str]
+    declared: tuple[str, ...]
+    files: dict[str, bytes]
+    template_name: str
+    pins: tuple[Pin, ...]
+    left_alone: tuple[LeftAlone, ...]
+    problems: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+    copy_differs: bool  # other than by rebased paths
+    needs_copy: bool  # the parameters do not fit the original
+    bound: dict[str, Bound]
+    rebased_or_nested: tuple[tuple[str, Position], ...]  # each local path, as "CodeUri: src/", and where it is
+
+
+@dataclass(kw_only=True, slots=True)
+class Report:
+    """What the steps of one build have to say."""
+
+    pins: list[Pin] = field(default_factory=list)
+    left_alone: list[LeftAlone] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+    def refuse(self, at: Position, message: str, fix: str) -> None:
+        self.problems.append(Problem(at=at, message=message, fix=fix))
+
+    def warn(self, at: Position, message: str, fix: str | None = None) -> None:
+        self.warnings.append(Problem(at=at, message=message, fix=fix))

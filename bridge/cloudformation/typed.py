@@ -1,0 +1,107 @@
+"""Hold a typed SSM parameter at one version: the copy declares it as plain, and it gets the value."""
+
+from contextlib import suppress
+
+from bridge.cloudformation.binding import plain_type, value_feed
+from bridge.cloudformation.built import LeftAlone, Pin
+from bridge.cloudformation.constraints import breaches
+from bridge.cloudformation.frames import Build, Frame, RootFrame
+from bridge.cloudformation.splice import Edit
+from bridge.cloudformation.template import Parameter
+from bridge.document import Scalar
+from bridge.errors import BridgeError
+from bridge.values import Unresolved, Value
+
+# On a typed parameter these are about the name.
+_ABOUT_THE_NAME = {"Default", "AllowedValues", "AllowedPattern", "MinLength", "MaxLength", "ConstraintDescription"}
+
+
+def hold_versions(frame: Frame) -> None:
+    """Retype each parameter that a lock, a label or a version holds."""
+    for parameter in frame.template.parameters.values():
+        if parameter.ssm_value_type:
+            with suppress(Unresolved):
+                _hold_if_due(frame, parameter)
+
+
+def hold_needed(build: Build) -> None:
+    """Retype each one that a pinned name was made from, so that the version cannot meet another name."""
+    for frame in build.frames:
+        for name, value in frame.typed.items():
+            parameter = frame.template.parameters[name]
+            if value and (frame.path, name) in build.needs and parameter.node not in frame.copy.changes.dropped:
+                _retype(frame, parameter, value)
+
+
+def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
+    report, name = frame.build.report, parameter.name
+    feed = frame.feeds.fed.get(name) if isinstance(frame, RootFrame) else None
+    if isinstance(frame, RootFrame) and feed is None:
+        return
+    if feed and feed.value and (feed.text is None or feed.value.selected):
+        if frame.can_retype(parameter):
+            _retype(frame, parameter, feed.value)
+        else:
+            message = f"{name} must be retyped to take {feed.value.key}, but an alias shares its declaration"
+            report.refuse(
+                parameter.at, message, f"declare it as {plain_type(parameter)}, or write it out with no alias"
+            )
+        return
+    if not frame.build.values.locked:
+        named = frame.typed_name(parameter) if frame.takes_default(name) or feed else None
+        if not (named and named[1]):
+            return
+    if reason := frame.why_not_held(parameter):
+        _leave(frame, parameter, reason)
+    elif value := frame.read_typed(parameter):
+        _retype(frame, parameter, value)
+
+
+def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
+    report, changes, kind = frame.build.report, frame.copy.changes, plain_type(parameter)
+    if value.type == "SecureString":
+        message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
+        report.warn(parameter.at, message, "use an ssm-secure reference where the value is needed")
+        _leave(frame, parameter, "it names a SecureString", floats=False)
+        return
+    if value.secret and frame.path:
+        _leave(frame, parameter, "it is marked sensitive, so its value cannot stand in the copy")
+        return
+    try:
+        feed = value_feed(parameter, value, kind, parameter.at)
+    except BridgeError as cause:
+        report.problems += cause.problems
+        return
+    declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
+    assert isinstance(declared, Scalar) and feed.text is not None
+    changes.edits.add(Edit(declared, 0, len(declared.text), kind))
+    changes.dropped[parameter.node] = dropped = _ABOUT_THE_NAME & parameter.node.values.keys()
+    frame.typed[parameter.name] = value
+    if isinstance(frame, RootFrame):
+        frame.retyped[parameter.name] = feed
+        frame.note(parameter.name, feed)
+    elif isinstance(default, Scalar):
+        # No parameter file reaches a nested stack.
+        dropped.discard("Default")
+        changes.edits.add(Edit(default, 0, len(default.text), feed.text))
+        for breach in breaches(parameter, feed.text, kind):
+            report.refuse(parameter.at, f"the value of {parameter.name} {breach}", "change the value")
+    if value.address and value.version:
+        what = f"the parameter {parameter.name}"
+        report.pins.append(
+            Pin(
+                at=parameter.at,
+                address=value.address,
+                version=value.version,
+                reference=what,
+                path=frame.path,
+                kind="parameter",
+            )
+        )
+
+
+def _leave(frame: Frame, parameter: Parameter, reason: str, *, floats: bool = True) -> None:
+    what = f"the parameter {parameter.name}"
+    frame.build.report.left_alone.append(
+        LeftAlone(at=parameter.at, reference=what, reason=reason, floats=floats, path=frame.path)
+    )
