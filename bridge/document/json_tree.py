@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.document.nodes import MAX_DEPTH, MAX_NODES, Duplicate, Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import MAX_DEPTH, MAX_NODES, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
 from bridge.errors import BridgeError, Position, error
 
 _TOKEN = re.compile(
@@ -58,7 +58,7 @@ class _Builder:
     def _node(self, token: _Token, depth: int) -> Node:
         self._count += 1
         if depth > MAX_DEPTH:
-            raise error(f"nested more than {MAX_DEPTH} levels deep", at=self._at(token), fix="flatten it")
+            raise too_deep(self._at(token))
         if self._count > MAX_NODES:
             raise error(f"the file has more than {MAX_NODES:,} values", at=self._at(token), fix="split the file")
         if token.text == "[":

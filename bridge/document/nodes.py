@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from bridge.errors import BridgeError, Position, error
+
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000  # with every alias written out
 
@@ -44,3 +46,7 @@ class Mapping(Placed):
 
 Node = Scalar | Sequence | Mapping
 Duplicate = tuple[Scalar, Scalar]  # a key, and its repeat
+
+
+def too_deep(at: Position) -> BridgeError:
+    return error(f"nested more than {MAX_DEPTH} levels deep", at=at, fix="flatten it")

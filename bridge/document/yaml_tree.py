@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from bridge.document.nodes import MAX_DEPTH, MAX_NODES, Duplicate, Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import MAX_DEPTH, MAX_NODES, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
 from bridge.errors import BridgeError, Position, error
 
 _UNQUOTED_VARIABLE_IN_FLOW = re.compile(r"""[{\[][^"']*\$\{""")
@@ -18,6 +18,9 @@ def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
     except yaml.MarkedYAMLError as cause:
         mark = cause.problem_mark
         assert mark is not None
+        at = Position(path, mark.line + 1, mark.column + 1)
+        if "nesting depth" in str(cause.problem):  # some builds of libyaml read ahead and meet a limit of their own
+            raise too_deep(at) from None
         line = "".join(text.splitlines()[mark.line : mark.line + 1])
         fix = "mend the YAML there"
         if _UNQUOTED_VARIABLE_IN_FLOW.search(line):
@@ -25,7 +28,7 @@ def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
         elif "\t" in line:
             fix = "indent with spaces: YAML does not allow tabs there"
         what = " ".join(part for part in (cause.problem, cause.context) if part)
-        raise error(f"not valid YAML: {what}", at=Position(path, mark.line + 1, mark.column + 1), fix=fix) from None
+        raise error(f"not valid YAML: {what}", at=at, fix=fix) from None
     except yaml.reader.ReaderError as cause:
         at = Position(path, text.encode()[: cause.position].count(b"\n") + 1)
         raise error(f"not valid YAML: {cause.reason}", at=at, fix="remove the character") from None
@@ -113,8 +116,11 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
             if depth > MAX_DEPTH:
-                raise self._refuse(event, f"nested more than {MAX_DEPTH} levels deep", "flatten it")
+                raise too_deep(self._at(event))
 
     def _refuse(self, event: yaml.Event, message: str, fix: str) -> BridgeError:
+        return error(message, at=self._at(event), fix=fix)
+
+    def _at(self, event: yaml.Event) -> Position:
         assert event.start_mark is not None
-        return error(message, at=Position(self._path, event.start_mark.line + 1, event.start_mark.column + 1), fix=fix)
+        return Position(self._path, event.start_mark.line + 1, event.start_mark.column + 1)

@@ -1,0 +1,168 @@
+"""`generate-params` and `tfvars`: what is written where, and what is tidied away."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.support.manifests import write_manifest, write_template
+from tests.support.project import Project
+
+TYPED = {"A": "012345678901", "B": "no", "C": "1.20", "D": "0755", "E": "2024-01-01"}
+READERS = {
+    "cli": lambda text: {row["ParameterKey"]: row["ParameterValue"] for row in json.loads(text)},
+    "deploy": lambda text: dict(row.split("=", 1) for row in json.loads(text)),
+    "codepipeline": lambda text: json.loads(text)["Parameters"],
+    "sam": yaml.safe_load,
+}
+FOLDER = "build/dev/us-east-1"
+TWO_STACKS = "stacks:\n  one: {template: one.yaml}\n  two: {template: two.yaml}"
+
+
+@pytest.fixture
+def two_stacks(project):
+    write_manifest(project, "A: {value: a}\nB: {value: b}", TWO_STACKS)
+    write_template(project, "one.yaml", "A")
+    write_template(project, "two.yaml", "B")
+    return project
+
+
+def built(project):
+    return sorted(name.removeprefix(f"{FOLDER}/") for name in project.files() if name.startswith("build/"))
+
+
+@pytest.mark.parametrize("format", READERS)
+def test_scalars_stay_as_typed_in_every_format(project, format):
+    write_manifest(project, "".join(f"{key}:\n  value: {text}\n" for key, text in TYPED.items()))
+    project.run("generate-params", "--env", "dev", "--format", format)
+    written = project.read(f"{FOLDER}/{'params.sam.yaml' if format == 'sam' else 'params.json'}")
+    assert READERS[format](written) == TYPED
+    assert project.run("generate-params", "--env", "dev", "--format", format, "--stdout").stdout == written
+
+
+def test_a_bom_crlf_and_an_awkward_folder_change_nothing(two_stacks, tmp_path):
+    awkward = Project(tmp_path / "my infra (é)")
+    for name, content in two_stacks.files().items():
+        awkward.write(name, b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"))
+    for project in (two_stacks, awkward):
+        project.run("generate-params", "--env", "dev")
+    assert awkward.read(f"{FOLDER}/one/params.json") == two_stacks.read(f"{FOLDER}/one/params.json")
+    assert awkward.read(f"{FOLDER}/one/template.yaml") == awkward.read("one.yaml")
+
+
+def test_a_file_that_would_not_change_is_not_touched(two_stacks):
+    assert two_stacks.run("generate-params", "--env", "dev").stderr == (
+        f"wrote {FOLDER}/one: 1 parameter\nwrote {FOLDER}/two: 1 parameter\n"
+    )
+    inodes = {name: (two_stacks.folder / FOLDER / name / "params.json").stat().st_ino for name in ("one", "two")}
+    two_stacks.replace("params.yaml", "value: b", "value: c")
+    assert two_stacks.run("generate-params", "--env", "dev").stderr == (
+        f"unchanged {FOLDER}/one: 1 parameter\nwrote {FOLDER}/two: 1 parameter\n"
+    )
+    kept = [
+        name
+        for name, inode in inodes.items()
+        if (two_stacks.folder / FOLDER / name / "params.json").stat().st_ino == inode
+    ]
+    assert kept == ["one"]
+
+
+def test_one_bad_stack_leaves_every_output_as_it_was(two_stacks):
+    two_stacks.run("generate-params", "--env", "dev")
+    two_stacks.replace("params.yaml", "value: a", "value: new")
+    write_template(two_stacks, "two.yaml", "B: {Type: Number}", "Unbound")
+    before = two_stacks.files()
+    assert two_stacks.run("generate-params", "--all", expect=2).stderr.count("Unbound") >= 1
+    assert two_stacks.files() == before
+
+
+def test_set_and_out_and_a_run_from_a_subfolder(two_stacks):
+    below = Project(two_stacks.folder / "below")
+    below.run(
+        "generate-params", "--env", "dev", "--stack", "one", "--set", "A=x=y", "--out", "here", "--format", "deploy"
+    )
+    assert json.loads(below.read("here/dev/us-east-1/one/params.json")) == ["A=x=y"]
+    assert below.run("generate-params", "--env", "dev", "--set", "AA=1", expect=2).stderr == (
+        "error: --set AA: no template here has that parameter\n  fix: did you mean A?\n"
+    )
+    assert built(two_stacks) == []
+
+
+def test_stdout_takes_one_stack_and_says_when_the_copy_matters(two_stacks, aws):
+    aws.put("/host", "db")
+    arguments = ("generate-params", "--env", "dev", "--stdout")
+    assert "--stdout takes one stack, and dev has 2" in two_stacks.run(*arguments, expect=2).stderr
+    two_stacks.write(
+        "one.yaml", "Resources:\n  T: {Type: AWS::SNS::Topic, Properties: {DisplayName: '{{resolve:ssm:/host}}'}}"
+    )
+    result = two_stacks.run(*arguments, "--stack", "one")
+    assert (result.json, "only its generated copy pins" in result.stderr) == ([], True)
+    write_template(two_stacks, "one.yaml", "H: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /host}")
+    two_stacks.run("lock", "--env", "dev")
+    assert "fit only the pinned copy" in two_stacks.run(*arguments, "--stack", "one", "--frozen", expect=2).stderr
+    assert built(two_stacks) == []
+
+
+def test_stale_outputs_go_and_other_files_stay(two_stacks):
+    two_stacks.run("generate-params", "--all")
+    two_stacks.write(f"{FOLDER}/two/notes.txt", "mine")
+    two_stacks.write(f"{FOLDER}/two/template.yaml", "edited by hand")
+    environments = "version: 1\nenvironments:\n  dev: {regions: [us-east-1]}\n"
+    write_manifest(two_stacks, "A: {value: a}", "stacks:\n  one: {template: one.yaml}", environments=environments)
+    two_stacks.run("generate-params", "--all", "--format", "sam")
+    assert built(two_stacks) == [
+        ".parambridge.json",
+        "one/params.sam.yaml",
+        "one/template.yaml",
+        "two/notes.txt",
+        "two/template.yaml",
+    ]
+    assert not (two_stacks.folder / "build" / "prod").exists()
+
+
+def test_a_run_for_one_stack_or_another_manifest_leaves_the_rest(two_stacks):
+    two_stacks.run("generate-params", "--env", "dev")
+    before = built(two_stacks)
+    two_stacks.run("generate-params", "--env", "dev", "--stack", "one")
+    two_stacks.write(
+        "other.yaml", "version: 1\nenvironments: {dev: {regions: [us-east-1]}}\nparameters: {C: {value: c}}"
+    )
+    two_stacks.run("generate-params", "--all", "--manifest", "other.yaml")
+    assert built(two_stacks) == sorted([*before, "params.json"])
+
+
+def test_tfvars_feeds_what_the_root_declares_typed_as_declared(project, aws):
+    aws.put("/host", "a", "b")
+    aws.put("/ports", "80,443", type="StringList")
+    aws.put("/token", "x", type="SecureString")
+    write_manifest(
+        project,
+        "DbHost: /host\nPorts: /ports\nToken: /token\nOn: {value: true}\nUnused: /absent\nVpc: {export: vpc}",
+        "terraform:\n  net: {dir: net}",
+    )
+    project.write(
+        "net/variables.tf",
+        """
+        variable "db_host" { type = string }
+        variable "db_host_version" { type = number }
+        variable "ports" { type = list(number) }
+        variable "on" { type = bool }
+        variable "token" {}
+        variable "token_ref" {}
+        variable "vpc" {}
+        variable "other" { default = 1 }
+        """,
+    )
+    result = project.run("tfvars", "--env", "dev")
+    assert json.loads(project.read(f"{FOLDER}/net.tfvars.json")) == {
+        "db_host": "b",
+        "db_host_version": 2,
+        "on": True,
+        "ports": [80, 443],
+        "token_ref": "{{resolve:ssm-secure:/token:1}}",
+    }
+    assert result.stderr.split("\n")[::2] == [
+        "warning: net/variables.tf:5: token is left out: Token is a secret, and its value is never read",
+        "warning: net/variables.tf:7: vpc is left out: Vpc is another deployment's output, and must be named",
+        f"wrote {FOLDER}/net.tfvars.json: 5 variables",
+    ]
