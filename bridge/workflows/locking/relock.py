@@ -74,7 +74,7 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
         offline = session.frozen_reader(target, after)
         outcomes = {**outcomes, **settle(offline, {each: _job(session, request, each) for each in others})}
     sensitive = {address for address in (*before.entries, *entries) if session.secrecy.covers(address)}
-    changes = compare(scope, before, after, users=_users(outcomes), sensitive=sensitive)
+    changes = compare(scope, before, after, users=_users(scope, outcomes), sensitive=sensitive)
     warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, target)
     return Relocked(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
@@ -124,10 +124,10 @@ def _add_path_parameters(
                 keys[key] = address
 
 
-def _users(outcomes: Outcomes) -> dict[Address, list[Consumer]]:
+def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
     users: dict[Address, list[Consumer]] = {}
-    for consumer, outcome in outcomes.items():
-        if consumer:
+    for consumer in consumers(scope):
+        if outcome := outcomes.get(consumer):
             for address in {*outcome.notes.entries, *filter(None, outcome.notes.problems.values())}:
                 users.setdefault(address, []).append(consumer)
     return users
