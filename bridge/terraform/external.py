@@ -1,10 +1,11 @@
 """Terraform's external protocol: one JSON object of strings in, and one out."""
 
 import json
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
-from bridge.errors import Problem, error, raise_any, suggest
+from bridge.errors import Position, Problem, error, raise_any, suggest
 from bridge.values import Value
 
 MAX_QUERY_BYTES = 16 * 2**20
@@ -18,6 +19,7 @@ class Query:
     keys: str | None = None
     root: str | None = None
     stack: str | None = None
+    set: str | None = None
     account: str | None = None
     frozen: str | None = None
     decode: str | None = None
@@ -29,6 +31,16 @@ class Query:
         if patterns := [pattern.strip() for pattern in self.keys.split(",") if pattern.strip()]:
             return patterns
         raise error("the query's `keys` names no key", fix="name some, or leave it out")
+
+    @property
+    def overrides(self) -> dict[str, str]:
+        try:
+            given = json.loads(self.set or "{}")
+        except (ValueError, RecursionError):
+            given = None
+        if not (isinstance(given, dict) and all(isinstance(text, str) for text in given.values())):
+            raise error("the query's `set` must be a JSON object of strings", fix='write jsonencode({ Name = "text" })')
+        return given
 
 
 def parse_query(data: bytes) -> Query:
@@ -66,6 +78,14 @@ def result_fields(value: Value) -> dict[str, str]:
         ".base64": value.base64,
     }
     return {value.key + suffix: text for suffix, text in forms.items() if text is not None}
+
+
+def recomposed(subject: str, text: str, at: Position | None) -> list[Problem]:
+    """Terraform brings every string into Unicode's composed form, which CloudFormation's files do not."""
+    if unicodedata.is_normalized("NFC", text):
+        return []
+    message = f"{subject} is not in Unicode's composed form (NFC), so Terraform will change its bytes"
+    return [Problem(at=at, message=message, fix="save it as NFC")]
 
 
 def about(env: str, region: str, warnings: Iterable[Problem]) -> dict[str, str]:

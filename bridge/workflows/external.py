@@ -2,7 +2,7 @@
 
 from bridge.errors import Position, Problem, error, suggest
 from bridge.manifest import Manifest, Target, find, load
-from bridge.terraform.external import Query, about, result_fields
+from bridge.terraform.external import Query, about, recomposed, result_fields
 from bridge.values import Value, Values, settle
 from bridge.values.selection import selected_values
 from bridge.workflows.consumers import Chosen, results, root_values, warnings_of
@@ -23,7 +23,9 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
 
         if query.keys or query.root:
             raise error("a query with `stack` takes neither `keys` nor `root`", fix="ask in two queries")
-        fields, warnings = stack_result(session, target, query.stack)
+        fields, warnings = stack_result(session, target, query.stack, query.overrides)
+    elif query.set:
+        raise error("the query's `set` overrides a stack's parameters, so it needs `stack`", fix="name the stack")
     else:
         fields, warnings = _values(session, target, query)
     return fields | about(target.env, target.region, warnings), warnings
@@ -36,8 +38,10 @@ def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, s
         return selected_values(values, query.patterns, None)
 
     outcomes = settle(session.reader(target), {"query": job})
-    fields = {name: text for value in results(outcomes)["query"] for name, text in result_fields(value).items()}
-    return fields, warnings_of(outcomes.values())
+    found = results(outcomes)["query"]
+    fields = {name: text for value in found for name, text in result_fields(value).items()}
+    changed = [warning for value in found for warning in recomposed(value.key, value.text or "", value.at)]
+    return fields, [*warnings_of(outcomes.values()), *changed]
 
 
 def _target(manifest: Manifest, query: Query) -> Target:
