@@ -63,7 +63,7 @@ def read_parameters(document: Document) -> ParameterFile | None:
     repeated = {again.text for _, again in document.duplicates} if format in ("sam", "codepipeline") else set()
     for name, value, node in pairs:
         at = document.at(node)
-        if name in settings or name in unknown or name in repeated:
+        if (name in settings and settings[name].value != value) or name in unknown or name in repeated:
             settings.pop(name, None)
             unknown[name] = Problem(message=f"{name} is given twice", at=at, fix="keep one")
         elif isinstance(value, _Unknown):

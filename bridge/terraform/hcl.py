@@ -1,8 +1,9 @@
 """Read a folder of Terraform or OpenTofu code as those tools do."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from bridge.document import read_text
@@ -15,7 +16,7 @@ _CODE_FILE = re.compile(r"(?P<stem>[^.].*)\.(?P<tool>tf|tofu)(?P<json>\.json)?")
 _UNIQUE_KINDS = ("variable", "data", "resource", "module", "output")
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Module:
     """One folder's blocks, with override files merged in. Each `locals` block holds one name."""
 
@@ -25,6 +26,11 @@ class Module:
 
     def of_kind(self, kind: str) -> list[Block]:
         return [block for block in self.blocks if block.kind == kind]
+
+    @cached_property
+    def declared(self) -> dict[tuple[str, ...], Block]:
+        """By kind and labels."""
+        return {(block.kind, *block.labels): block for block in self.blocks}
 
 
 def is_code_file(name: str) -> bool:
@@ -55,11 +61,14 @@ def parse_file(text: str, path: Path) -> Block:
         raise error("an expression is nested too deeply to read", at=Position(path), fix="split it") from None
 
 
-def read_module(folder: Path, *, named_at: Position | None = None, only_with: str = "") -> Module:
+def read_module(
+    folder: Path, *, named_at: Position | None = None, only_with: str = "", without: Container[Path] = ()
+) -> Module:
     """A file that cannot be read is a problem, and the rest goes on. Only files that hold `only_with` are parsed."""
     problems: list[Problem] = []
     blocks: dict[object, Block] = {}
-    for path in sorted(code_files(folder, named_at=named_at), key=is_override):
+    paths = [path for path in code_files(folder, named_at=named_at) if path not in without]
+    for path in sorted(paths, key=is_override):
         try:
             text = read_text(path)
             found = parse_file(text, path).blocks if only_with in text else ()

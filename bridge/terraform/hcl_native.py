@@ -2,6 +2,7 @@
 
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
@@ -9,7 +10,7 @@ from textwrap import dedent
 from typing import Any
 
 import hcl2
-from lark import Token, Tree, UnexpectedInput
+from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
 from bridge.errors import Position, error
 from bridge.terraform.hcl_nodes import Access, Block, Call, Expression, Items, Literal, Name, Opaque, Pairs, Template
@@ -20,6 +21,7 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 _TEMPLATE_MARK = re.compile(r"\$\$\{|%%\{|\$\{|%\{")
 _BRACE_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"|[{}]')
 _DIRECTIVE_HEAD = re.compile(r"\s*(?:if\b|for\b.*?\bin\b)", re.DOTALL)
+_MAX_BREAKS_IN_TEMPLATES = 200  # each costs one more parse
 _KEYWORDS = {"true": True, "false": False, "null": None}
 
 
@@ -82,6 +84,11 @@ def _unescape(match: re.Match[str]) -> str:
     return _ESCAPED.get(match[1], match[0])
 
 
+def _is_in_interpolation(cause: UnexpectedInput) -> bool:
+    stack = getattr(getattr(cause, "state", None), "value_stack", ())
+    return any(isinstance(each, Token) and each.type == "INTERP_START" for each in stack)
+
+
 def _branches(tree: _Tree) -> list[_Tree]:
     return [child for child in tree.children if isinstance(child, Tree) and child.data != "new_line_or_comment"]
 
@@ -92,18 +99,25 @@ def _word(tree: _Tree) -> str:
 
 class _Reader:
     def __init__(self, text: str, path: Path, first_line: int) -> None:
-        self._text, self._path, self._lines_before = text, path, first_line - 1
+        self._text, self._path, self._first_line = text, path, first_line
+        self._breaks = [match.start() for match in re.finditer("\n", text)]
 
     def body(self) -> _Tree:
-        try:
-            return _branches(hcl2.parses_to_tree(self._text))[0]
-        except UnexpectedInput as cause:
-            token = getattr(cause, "token", None)
-            what = "the file ends too early" if isinstance(token, Token) and token.type == "$END" else "unexpected text"
-            line = min(max(cause.line, 1), self._text.rstrip("\n").count("\n") + 1)
-            at = Position(self._path, self._lines_before + line)
-            fix = "run `terraform validate`; if that passes, write the expression on one line and without ~"
-            raise error(f"cannot parse this as HCL: {what}", at=at, fix=fix) from None
+        text = self._text
+        for _ in range(_MAX_BREAKS_IN_TEMPLATES):
+            try:
+                return _branches(hcl2.parses_to_tree(text))[0]
+            except UnexpectedInput as cause:
+                is_end = isinstance(cause, UnexpectedToken) and cause.token.type == "$END"
+                offset = len(text) if is_end else cause.pos_in_stream or 0
+                if text[offset : offset + 1] != "\n" or not _is_in_interpolation(cause):
+                    break
+                # HCL allows a line break there and the parser does not; a space keeps every offset.
+                text = f"{text[:offset]} {text[offset + 1 :]}"
+        what = "the file ends too early" if is_end else "unexpected text"
+        fix = "run `terraform validate`; if that passes, simplify the expression, or move it to a file of its own"
+        at = self._position(min(offset, len(text.rstrip("\n"))))
+        raise error(f"cannot parse this as HCL: {what}", at=at, fix=fix)
 
     def block(self, kind: str, labels: tuple[str, ...], body: _Tree, at: Position) -> Block:
         attributes: dict[str, Expression] = {}
@@ -198,7 +212,10 @@ class _Reader:
         return Literal(value=Decimal(text) if tree.data == "short_index" else text, at=self._at(tree), source=text)
 
     def _at(self, tree: _Tree) -> Position:
-        return Position(self._path, self._lines_before + tree.meta.line)
+        return self._position(tree.meta.start_pos)
+
+    def _position(self, offset: int) -> Position:
+        return Position(self._path, self._first_line + bisect_left(self._breaks, offset))
 
     def _source(self, tree: _Tree) -> str:
         return self._text[tree.meta.start_pos : tree.meta.end_pos]

@@ -1,0 +1,1 @@
+"""`init`: a manifest from existing templates, parameter files and Terraform code."""
