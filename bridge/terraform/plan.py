@@ -1,0 +1,141 @@
+"""The user data in a plan, as `terraform show -json` prints it."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from bridge.errors import Position, error
+from bridge.userdata.compare import Pair
+
+Json = dict[str, Any]
+
+# For each resource type, its attributes and whether each is always base64.
+_EITHER = {"user_data_base64": True, "user_data": False}
+_ATTRIBUTES = {
+    "aws_instance": _EITHER,
+    "aws_launch_configuration": _EITHER,
+    "aws_launch_template": {"user_data": True},
+    "aws_spot_instance_request": _EITHER,
+}
+_FLEET, _FLEET_BLOCK = "aws_spot_fleet_request", "launch_specification"
+_INDEX = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
+_MAKE_ONE = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan`"
+
+
+class _Held(NamedTuple):
+    data: str | None = None
+    is_base64: bool = False
+
+
+def user_data_pairs(data: bytes, at: Position) -> list[Pair]:
+    """A pair for each resource whose user data, before or after, the plan may touch."""
+    plan = _parse(data, at)
+    try:
+        return [pair for resource in plan.get("resource_changes") or () for pair in _pairs(resource, plan)]
+    except (AttributeError, KeyError, TypeError):
+        raise error("the plan's resource_changes are not as Terraform writes them", at=at, fix=_MAKE_ONE) from None
+
+
+def _parse(data: bytes, at: Position) -> Json:
+    if data.startswith(b"PK\x03\x04"):
+        raise error("this is a saved plan, not its JSON", at=at, fix="pass it through `terraform show -json`")
+    try:
+        plan = json.loads(data)
+    except json.JSONDecodeError as cause:
+        raise error(f"the plan is not JSON: {cause.msg}", at=Position(at.file, cause.lineno), fix=_MAKE_ONE) from None
+    except (ValueError, RecursionError):
+        raise error("the plan is not JSON", at=at, fix=_MAKE_ONE) from None
+    if not isinstance(plan, dict) or not {"resource_changes", "planned_values"} & plan.keys():
+        raise error("this JSON is not a plan", at=at, fix=_MAKE_ONE)
+    if str(plan.get("format_version", "1")).partition(".")[0] not in ("0", "1"):
+        raise error(f"the plan has format {plan['format_version']}, not 1", at=at, fix="upgrade parambridge")
+    if plan.get("errored"):
+        raise error("planning failed, so the plan may lack changes", at=at, fix="mend what Terraform reported")
+    return plan
+
+
+def _pairs(resource: Json, plan: Json) -> Iterator[Pair]:
+    if resource.get("mode") == "data" or resource["type"] not in (*_ATTRIBUTES, _FLEET):
+        return
+    change = resource["change"]
+    if change["actions"] == ["forget"]:  # it leaves the state, and runs on as it is
+        return
+    name = resource["address"] + (f" (deposed {resource['deposed']})" if resource.get("deposed") else "")
+    replaces = "create" in change["actions"] and len(change["actions"]) > 1
+    if resource["type"] == _FLEET:
+        yield from _fleet_pairs(name, change, replaces=replaces)
+        return
+    attributes = _ATTRIBUTES[resource["type"]]
+    before, after = change.get("before") or {}, change.get("after") or {}
+    if change["actions"] == ["no-op"]:
+        after = before
+    # The provider computes the attribute that is not set: it may be stale, or unknown for no reason.
+    configured = _configured(resource, plan)
+    written = [each for each in attributes if configured is None or each in configured]
+    by_relevance = sorted(attributes, key=lambda each: (each not in written, before.get(each) == after.get(each)))
+    old, new = (_held(values, {each: attributes[each] for each in by_relevance}) for values in (before, after))
+    unknown = any(_marked(change.get("after_unknown"), each) for each in written) and not any(
+        after.get(each) for each in written
+    )
+    if old.data or new.data or unknown:
+        yield Pair(
+            name=name,
+            old=old.data,
+            new=new.data,
+            old_is_base64=old.is_base64,
+            new_is_base64=new.is_base64,
+            replaces=replaces,
+            unknown=unknown,
+            sensitive=any(_is_sensitive(change, each) for each in attributes),
+        )
+
+
+def _fleet_pairs(name: str, change: Json, *, replaces: bool) -> Iterator[Pair]:
+    """The blocks are a set, whose order means nothing: equal ones are paired first."""
+    old, new = (
+        Counter(_held(block or {}, _EITHER).data for block in (change.get(side) or {}).get(_FLEET_BLOCK) or ())
+        for side in ("before", "after")
+    )
+    name, sensitive = f"{name}.{_FLEET_BLOCK}", _is_sensitive(change, _FLEET_BLOCK, "user_data")
+    if _marked(change.get("after_unknown"), _FLEET_BLOCK, "user_data"):
+        yield Pair(name=name, old=None, new=None, replaces=replaces, sensitive=sensitive, unknown=True)
+        return
+    moved = zip_longest(filter(None, (old - new).elements()), filter(None, (new - old).elements()))
+    for before, after in [*((each, each) for each in old & new if each), *moved]:
+        yield Pair(name=name, old=before, new=after, replaces=replaces, sensitive=sensitive)
+
+
+def _held(values: Json, attributes: dict[str, bool]) -> _Held:
+    for attribute, is_base64 in attributes.items():
+        if value := values.get(attribute):
+            if not isinstance(value, str):
+                raise TypeError(attribute)
+            return _Held(value, is_base64)
+    return _Held()
+
+
+def _is_sensitive(change: Json, *path: str) -> bool:
+    return _marked(change.get("before_sensitive"), *path) or _marked(change.get("after_sensitive"), *path)
+
+
+def _marked(marks: object, *path: str) -> bool:
+    """Marks mirror the values, and `true` at any level covers all below it."""
+    if isinstance(marks, list):
+        return any(_marked(each, *path) for each in marks)
+    if isinstance(marks, dict) and path:
+        return _marked(marks.get(path[0]), *path[1:])
+    return marks is True
+
+
+def _configured(resource: Json, plan: Json) -> set[str] | None:
+    """The arguments that the resource's block sets; None where the plan does not say."""
+    module = plan.get("configuration", {}).get("root_module", {})
+    for name in _INDEX.sub("", resource.get("module_address", "")).split(".")[1::2]:
+        module = module.get("module_calls", {}).get(name, {}).get("module", {})
+    for block in module.get("resources", ()):
+        if block.get("address") == f"{resource['type']}.{resource.get('name')}":
+            return set(block.get("expressions", ()))
+    return None

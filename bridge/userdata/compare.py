@@ -1,0 +1,112 @@
+"""Say how user data differs, whatever it is wrapped in."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from bridge.errors import BridgeError, Problem
+from bridge.userdata.decode import Decoded, decode
+from bridge.userdata.diff import line_diff
+
+Status = Literal[
+    "same", "wrapping", "line-ends", "changed", "added", "removed", "old-hashed", "new-hashed", "unknown", "unreadable"
+]
+_HASH_OF_NOTHING = hashlib.sha1(b"", usedforsecurity=False).hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pair:
+    name: str
+    old: bytes | str | None  # in any wrapping; None where there is no user data
+    new: bytes | str | None
+    replaces: bool | None = None  # None where that is not known
+    sensitive: bool = False
+    unknown: bool = False  # the new user data is known only once it is applied
+    old_is_base64: bool = False  # see `decode`
+    new_is_base64: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Change:
+    name: str
+    status: Status
+    replaces: bool | None
+    hidden: bool = False  # sensitive, so `lines` is empty
+    old_encoding: str | None = None
+    new_encoding: str | None = None
+    line_ends: tuple[str, str] | None = None  # old and new, where they differ; `lines` leaves that out
+    lines: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()  # why it is unreadable
+
+    @property
+    def differs(self) -> bool:
+        """Or may differ: what cannot be seen is not passed as unchanged."""
+        return self.status not in ("same", "wrapping")
+
+
+def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[Change]:
+    """One change for each pair. An unreadable one holds its problems, so that it does not hide the rest."""
+    changes = []
+    for pair in pairs:
+        change = _compare(pair)
+        if pair.sensitive and not show_sensitive and change.lines:
+            change = replace(change, lines=(), hidden=True)
+        changes.append(change)
+    return changes
+
+
+def _compare(pair: Pair) -> Change:
+    change = Change(name=pair.name, status="same", replaces=pair.replaces)
+    if pair.unknown:
+        return replace(change, status="unknown")
+    problems: list[Problem] = []
+
+    def read(side: str, data: bytes | str | None, is_base64: bool) -> Decoded | None:
+        try:
+            return None if data is None else decode(data, is_base64=is_base64)
+        except BridgeError as cause:
+            problems.extend(replace(each, message=f"{pair.name}, {side}: {each.message}") for each in cause.problems)
+            return None
+
+    old, new = read("old", pair.old, pair.old_is_base64), read("new", pair.new, pair.new_is_base64)
+    if problems:
+        return replace(change, status="unreadable", problems=tuple(problems))
+    change = replace(
+        change,
+        old_encoding=old.encoding if old else None,
+        new_encoding=new.encoding if new else None,
+        warnings=new.warnings if new and not new.is_hash else (),
+    )
+    old, new = (None if side is None or side.sha1 == _HASH_OF_NOTHING else side for side in (old, new))
+    if old and new:
+        return _between(old, new, change)
+    if new:
+        return replace(change, status="added", lines=() if new.is_hash else tuple(line_diff("", new.text)))
+    if old:
+        return replace(change, status="removed", lines=() if old.is_hash else tuple(line_diff(old.text, "")))
+    return change
+
+
+def _between(old: Decoded, new: Decoded, change: Change) -> Change:
+    if old.is_hash or new.is_hash:
+        if old.sha1 in (new.sha1, *new.hashes) or new.sha1 in old.hashes:
+            return change
+        if new.is_hash:
+            return replace(change, status="new-hashed")
+        return replace(change, status="old-hashed", lines=tuple(line_diff("", new.text)))
+    if old.text == new.text:
+        return change if old.hashes == new.hashes else replace(change, status="wrapping")
+    before, after = (side.text.replace("\r\n", "\n") for side in (old, new))
+    ends = (_line_ends(old.text), _line_ends(new.text))
+    if before == after:
+        return replace(change, status="line-ends", line_ends=ends)
+    if ends[0] != ends[1] and "none" not in ends:  # or else every line would seem changed
+        return replace(change, status="changed", line_ends=ends, lines=tuple(line_diff(before, after)))
+    return replace(change, status="changed", lines=tuple(line_diff(old.text, new.text)))
+
+
+def _line_ends(text: str) -> str:
+    every, windows = text.count("\n"), text.count("\r\n")
+    return "none" if not every else "LF" if not windows else "CRLF" if windows == every else "mixed"
