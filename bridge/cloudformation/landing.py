@@ -56,6 +56,11 @@ def _check_passed(frame: Frame, use: Use, passed: Passed) -> None:
     if is_sensitive and use.place.section in ("Outputs", "Resources") and not use.place.property:
         message = f"{subject} is to a sensitive value, which {use.place} would show in clear"
         report.refuse(use.at, message, "use it only in a resource's properties")
+    child = frame.children.get(use.place.name) if use.place.passed_as else None
+    receiver = child and child.template.parameters.get(use.place.passed_as or "")
+    if passed.secret and receiver and not receiver.no_echo:
+        message = f"{receiver.name} receives the secret {passed.parameter} from its parent, already resolved"
+        report.warn(receiver.at, message, "add `NoEcho: true`, or the nested stack shows the value")
     is_guarded = reference.is_versioned and not obstacles.is_opted_in(frame.build, reference)
     if is_guarded and (place := obstacles.replaced_place(frame, use.place)):
         message = f"{subject} has a version and lands in {place}, where each new version can replace the resource"

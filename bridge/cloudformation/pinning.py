@@ -64,11 +64,10 @@ def _uses(frame: Frame) -> Iterator[Use]:
 def _settled_uses(site: Site, frame: Frame) -> list[Use]:
     while True:
         uses = uses_at(site, frame)
-        wanted = [
-            use.consumer.text if use.consumer and _is_written_apart(use) else use.pieces
-            for use in uses
-            if (not use.is_known or use.under_split) and _is_due(Met(frame, use)) and not obstacles.obstacle(frame, use)
-        ]
+        unsettled = (use for use in uses if not use.is_known or use.under_split)
+        due = [use for use in unsettled if _is_due(Met(frame, use)) and not obstacles.obstacle(frame, use)]
+        wanted = [use.pieces for use in due]
+        wanted += (use.consumer.text for use in due if use.consumer and _is_written_apart(use))
         if not texts.fetch([piece for text in wanted if texts.can_fetch(text) for piece in text]):
             return uses
 
@@ -96,7 +95,7 @@ def _held_back(group: list[Met]) -> bool:
 
 def _pin(group: list[Met]) -> bool:
     frame, use = group[0]
-    if len({(each.parsed, each.under_split, _edit(each, "0")) for _, each in group}) > 1:
+    if len(group) > 1 and len({(each.parsed, each.under_split, _edit(each, "0")) for _, each in group}) > 1:
         return not _leave(group, obstacles.TWO_NAMES)
     if _edit(use, "0") is None:
         return not _leave(group, "its end is not written where a version could be put")
@@ -127,7 +126,7 @@ def _replace_split(group: list[Met]) -> bool:
         by_reference.setdefault(each.use.parsed, []).append(each)
     values = dict(zip(by_reference, every(_resolve, by_reference.values()), strict=True))
     for span in reversed(find_references(text)):
-        if (value := values[span.parsed]) is None:
+        if (value := values.get(span.parsed)) is None:
             return False
         text = text[: span.start] + _list_text(frame, by_reference[span.parsed][0].use, value) + text[span.end :]
     frame.copy.changes.replaced[consumer.node] = text

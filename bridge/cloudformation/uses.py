@@ -15,7 +15,7 @@ from bridge.document import Node, Scalar
 from bridge.errors import Position, error
 from bridge.references import OPENING, Parsed, SecretReference, SsmReference, find_references
 
-MAX_BRANCHES = 256
+MAX_BRANCHES = 64
 MAX_ITERATIONS = 10_000
 
 Origin = tuple[Scalar | None, int]

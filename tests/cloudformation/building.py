@@ -22,7 +22,7 @@ ENTRIES = {
 
 
 def build(project, template=None, *, keys="", stack="", entries=None, source=None, locked=False, file="t.yaml", **set_):
-    """The result gains nothing; the source tells what was asked for."""
+    """Other keyword arguments are --set pairs. Pass a `source` to see what was asked for."""
     if template is not None:
         project.write(file, template)
     manifest = project.write(
