@@ -130,6 +130,11 @@ def test_a_file_that_leaves_a_parameter_out_means_its_default(init):
     assert made.left == ["app.json:11: Zone has no default, and no parameter file gives it a value in prod"]
 
 
+def test_with_no_files_an_environment_parameter_gets_the_environment_unless_its_default_respells_it(init):
+    made = init({"app.json": template(Stage={"Default": "production"})}, ["dev", "prod"])
+    assert (made.keys("dev"), made.keys("prod")) == ({"Stage": "dev"}, {"Stage": "production"})
+
+
 def test_regions_come_from_file_names_and_may_differ_only_by_the_region(init):
     made = init(
         {"app.json": template(Bucket={}, Image={})}

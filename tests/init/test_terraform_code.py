@@ -189,6 +189,10 @@ def test_tfvars_name_environments_and_regions_and_override_in_terraforms_order(i
             {"terraform.tfvars": 'v = "/local"', ".gitignore": "*.tfvars"},
             "var.v is set in terraform.tfvars, which git ignores",
         ),
+        (
+            {"vars/dev.tfvars": 'v = "/local"', ".gitignore": "*.tfvars"},
+            "var.v is set in vars/dev.tfvars, which git ignores",
+        ),
         ({"green.tfvars": 'v = "/green"'}, "var.v is set in green.tfvars, which names no environment"),
         ({"dev.tfvars": "v = = 1"}, "var.v may be set in dev.tfvars"),
         (
@@ -216,6 +220,18 @@ def test_a_state_that_differs_by_environment_is_written_once(init):
     assert made.keys("dev") == {key: f"terraform_output:{key.lower()}?state=s3://play/k" for key in "AB"}
     assert made.keys("prod") == {key: f"terraform_output:{key.lower()}?state=s3://live/k" for key in "AB"}
     assert made.text.count("s3://live/k") == 1
+
+
+def test_a_default_that_respells_an_environment_holds_there(init):
+    made = init({"main.tf": 'variable "env" { default = "production" }\n' + parameter('"/${var.env}"')}, BOTH)
+    assert (made.keys("dev"), made.keys("prod")) == ({"X": "ssm:/dev"}, {"X": "ssm:/production"})
+
+
+def test_a_provider_whose_role_is_unclear_is_listed_and_guarded(init):
+    provider = 'variable "role" {}\nprovider "aws" {\nassume_role {\nrole_arn = var.role\n}\n}\n'
+    made = init({"main.tf": provider + parameter('"/a"')})
+    assert made.left == ["main.tf:2: this provider may use credentials of its own, which parambridge does not inherit"]
+    assert "account  = data.aws_caller_identity.parambridge.account_id" in made.adoption.roots[0].module_block
 
 
 def test_a_stage_that_is_no_environment_keeps_its_default(init):
@@ -259,6 +275,7 @@ def test_credentials_go_on_the_environment_only_where_every_lookup_shares_them(i
     made = init({"far.tf": far + data("aws_ssm_parameter", 'provider = aws.far\nname = "/a"', "y")}, BOTH)
     assert made.manifest.environments["prod"].spec.profile is None
     assert made.keys("prod") == {"X": "ssm:/a?profile=shop-prod", "Y": "ssm:/a?region=eu-west-1&role_arn=r"}
+    assert "account" not in made.adoption.roots[0].module_block
 
 
 def test_a_root_in_one_of_several_regions_is_read_there(init):

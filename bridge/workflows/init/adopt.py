@@ -139,12 +139,14 @@ class _Estate:
             is_secure = any(name in self._secure for key in its.values() for name in _names(key))
             uses = [use for use in lookup.uses if use.within not in replaced]  # a hop goes with its data source
             rows += replacements(lookup, uses, its, module=module_name(found), is_secure=is_secure)
+        sources = (want.sources for lookup in found.lookups for want in self._wants[lookup].values())
+        guarded = wants.needs_account_guard(found.root, (address for each in sources for address in each.values()))
         return RootReport(
             name=found.root.name,
             folder=found.root.module.folder,
             keys=keys,
-            module_block=module_block(found, top) if keys else None,
-            external_block=external_block(found, top) if keys else None,
+            module_block=module_block(found, top, guarded=guarded) if keys else None,
+            external_block=external_block(found, top, guarded=guarded) if keys else None,
             replacements=sorted(dict.fromkeys(rows), key=lambda row: (row.at.file, row.at.line or 0)),
         )
 

@@ -16,12 +16,13 @@ _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Files:
     kept: tuple[Path, ...]
-    ignored: tuple[Path, ...]  # by git, in folders that it does not ignore
+    ignored: tuple[Path, ...]  # by git; of the folders that it ignores whole, only their .tfvars files
 
 
 def find_files(top: Path, notes: list[Problem]) -> Files:
     ignored = _ignored_by_git(top, notes)
-    kept, left = [], []
+    kept: list[Path] = []
+    left: list[Path] = []
 
     def unreadable(cause: OSError) -> None:
         at = Position(Path(cause.filename))
@@ -29,6 +30,9 @@ def find_files(top: Path, notes: list[Problem]) -> Files:
 
     for name, folders, files in os.walk(top, onerror=unreadable):
         folder = Path(name)
+        left += (
+            path for each in folders if folder / each in ignored for path in sorted((folder / each).glob("*.tfvars*"))
+        )
         folders[:] = sorted(
             each
             for each in folders

@@ -11,7 +11,6 @@ from pathlib import Path
 from bridge.errors import Position
 from bridge.manifest.loading import FILE_NAME
 from bridge.terraform.scan import Lookup
-from bridge.terraform.scan_sources import names_credentials
 from bridge.terraform.scan_uses import Use
 from bridge.terraform.scan_values import Unknown
 from bridge.workflows.init.keys import Key
@@ -91,8 +90,8 @@ def _cautions(lookup: Lookup, use: Use, key: Key) -> Iterator[str]:
         yield "sorted by key" + ("" if lookup.is_recursive else ", and with every descendant, not only the children")
 
 
-def module_block(found: RootLookups, top: Path) -> str:
-    arguments, extra = _arguments(found, top)
+def module_block(found: RootLookups, top: Path, *, guarded: bool) -> str:
+    arguments, extra = _arguments(found, top, guarded=guarded)
     return "\n".join(
         [
             *extra,
@@ -103,14 +102,14 @@ def module_block(found: RootLookups, top: Path) -> str:
     )
 
 
-def external_block(found: RootLookups, top: Path) -> str:
+def external_block(found: RootLookups, top: Path, *, guarded: bool) -> str:
     """The same without the module."""
-    arguments, extra = _arguments(found, top)
+    arguments, extra = _arguments(found, top, guarded=guarded)
     head = [f'data "external" "{module_name(found)}" {{', '  program = ["parambridge", "external"]', "  query = {"]
     return "\n".join([*extra, *head, *_aligned(arguments, "    "), "  }", "}"])
 
 
-def _arguments(found: RootLookups, top: Path) -> tuple[dict[str, str], list[str]]:
+def _arguments(found: RootLookups, top: Path, *, guarded: bool) -> tuple[dict[str, str], list[str]]:
     """The query, and the declarations that it needs."""
     root, extra = found.root, []
     manifest = Path(os.path.relpath(top / FILE_NAME, root.module.folder)).as_posix()
@@ -125,7 +124,7 @@ def _arguments(found: RootLookups, top: Path) -> tuple[dict[str, str], list[str]
     else:
         arguments["region"] = "data.aws_region.parambridge.name"
         extra += ['data "aws_region" "parambridge" {}', ""]
-    if root.provider and names_credentials(root.provider):
+    if guarded:
         arguments["account"] = "data.aws_caller_identity.parambridge.account_id"
         extra += ['data "aws_caller_identity" "parambridge" {}', ""]
     return arguments, extra

@@ -14,7 +14,7 @@ from bridge.terraform.scan_scope import Scope, key_of, split_reference
 from bridge.terraform.scan_sources import default_provider, read_data
 from bridge.terraform.scan_values import ENV, REGION, Unknown, Value
 from bridge.terraform.variables import declared_variable
-from bridge.workflows.init.targets import USUAL, Targets, Vocabulary, environment_variable, is_shared
+from bridge.workflows.init.targets import USUAL, Targets, Vocabulary, environment_variable, is_shared, yields_to
 from bridge.workflows.init.var_files import VarFile, agreed, in_load_order, variable_names
 
 
@@ -139,4 +139,4 @@ class Root:
         if not self.default_env or self.default_env == env:
             return True
         default_holds = self._folder_env or any(file.text(self.env_variable) for file in self._env_of)
-        return not default_holds and (self.default_env in USUAL or self.default_env in envs)
+        return not default_holds and yields_to(self.default_env, env, envs)

@@ -12,7 +12,7 @@ from bridge.cloudformation.template import Parameter, Template
 from bridge.errors import Position, Problem
 from bridge.terraform.scan_values import ENV, REGION, UNWRITABLE
 from bridge.workflows.init.names import telling_parts
-from bridge.workflows.init.targets import USUAL, Targets, Vocabulary, environment_variable, is_shared, region_in
+from bridge.workflows.init.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
 
 _PARAMETER_NAME = re.compile(rf"(arn:([^:]*:){{4}})?[\w./{REGION}-]+", re.ASCII)
 _NAME_THEM = "if the files are for different environments, name each with --env"
@@ -202,5 +202,5 @@ class Stack:
                 at = setting.at if setting else file.unknown[name].at
                 return Problem(message=message, at=at, fix="put the template's name in the file's name")
         allowed = parameter.constraints.allowed_values
-        stands_in = not files and not self.own_envs and (default in USUAL or default in targets.regions)
+        stands_in = not files and not self.own_envs and yields_to(default, env, targets.regions)
         return ENV if is_env and (default is None or stands_in) and (allowed is None or env in allowed) else None

@@ -1,7 +1,7 @@
 """Tell environments and regions from the names of files, folders and variables."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,13 @@ USUAL = (
     *("sandbox", "dev", "develop", "development", "test", "testing", "qa", "integration", "uat", "demo"),
     *("stg", "stage", "staging", "nonprod", "non-prod", "preprod", "pre-prod", "preproduction", "pre-production"),
     *("prd", "prod", "production"),
+)
+_SYNONYMS = (
+    {"dev", "develop", "development"},
+    {"test", "testing"},
+    {"stg", "stage", "staging"},
+    {"preprod", "pre-prod", "preproduction", "pre-production"},
+    {"prd", "prod", "production"},
 )
 _OFTEN_NOT_ENVIRONMENTS = ("test", "testing", "integration", "demo", "sandbox")  # as folders of code
 _SHARED_WORDS = re.compile(r"(?<![a-z0-9])(common|shared|globals?|defaults?|base)(?![a-z0-9])")
@@ -34,6 +41,12 @@ def environment_variable(names: Iterable[str]) -> str | None:
         return exact
     prefixed = [name for name in by_folded.values() if name.endswith(("_environment", "_env"))]
     return prefixed[0] if len(prefixed) == 1 else None
+
+
+def yields_to(default: str | None, env: str, envs: Collection[str]) -> bool:
+    """Whether an environment variable's default names some other environment, so that `env` takes its place."""
+    is_respelling = default != env and any({default, env} <= names for names in _SYNONYMS)
+    return (default in USUAL or default in envs) and not is_respelling
 
 
 def region_in(path: Path) -> str | None:

@@ -1,7 +1,7 @@
 """What the stacks and the roots read, in the manifest's terms."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -166,13 +166,18 @@ def lookup_wants(
         )
 
 
+def needs_account_guard(root: Root, addresses: Iterable[Address]) -> bool:
+    """Whether the provider names credentials, and the environment's are to read in their place."""
+    bare = (each for each in addresses if each.kind != "terraform_output" and not any(map(each.get, CREDENTIALS)))
+    return root.provider is not None and names_credentials(root.provider) and any(bare)
+
+
 def credentials_note(found: RootLookups) -> Problem | None:
-    provider = found.root.provider
-    addresses = [address for lookup in found.lookups for address in lookup.addresses.values()]
-    if provider and names_credentials(provider) and any(not any(map(each.get, CREDENTIALS)) for each in addresses):
+    addresses = (address for lookup in found.lookups for address in lookup.addresses.values())
+    if found.root.provider and needs_account_guard(found.root, addresses):
         message = "this provider may use credentials of its own, which parambridge does not inherit"
         fix = "if it does, set `role_arn` or `profile` on each environment"
-        return Problem(message=message, at=provider.at, fix=fix)
+        return Problem(message=message, at=found.root.provider.at, fix=fix)
     return None
 
 
