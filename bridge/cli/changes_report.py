@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bridge.address import Entry
 from bridge.cli import output
 from bridge.cli.output import markdown_code, markdown_text
+from bridge.cli.versions import version_label
 from bridge.manifest import Manifest
 from bridge.workflows.locking.changes import Change
 from bridge.workflows.locking.relock import Relocked
@@ -75,8 +76,7 @@ def _cell(change: Change, entry: Entry | None, text: str) -> str:
         return ""
     if entry.is_absent:
         return "(does not exist)"
-    version = entry.version if entry.version != entry.value else None
-    label = version and (f"v{version}" if version.isdecimal() else version[:8])
+    label = version_label(entry.version, entry.value)
     return " ".join(filter(None, (label, "(secret)" if change.is_secret and entry.value is None else text)))
 
 

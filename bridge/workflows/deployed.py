@@ -1,0 +1,35 @@
+"""Read a deployed stack for comparing."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from bridge.address import Address, Entry
+from bridge.cloudformation.deployed import DeployedStack
+from bridge.sources.aws import Aws, Place
+from bridge.sources.deployed import nested_stack_ids, template_text
+from bridge.sources.stacks import DescribedStack, describe_stack
+
+
+def deployed_stack(aws: Aws, place: Place, stack: DescribedStack, entries: Mapping[Address, Entry]) -> DeployedStack:
+    """`entries` are those that building the stack used, for the exports among them."""
+    ids = cache(lambda: nested_stack_ids(aws, place, stack))
+
+    @cache
+    def child(logical_id: str) -> DeployedStack | None:
+        described = describe_stack(aws, place, ids()[logical_id]) if logical_id in ids() else None
+        return deployed_stack(aws, place, described, entries) if described and described.is_deployed else None
+
+    return DeployedStack(
+        name=stack.name,
+        region=place.region or "",
+        account=aws.account(place),
+        parameters=stack.parameters,
+        resolved=stack.resolved,
+        exports={
+            address.name: entry.value
+            for address, entry in entries.items()
+            if address.kind == "export" and not address.is_elsewhere and isinstance(entry.value, str)
+        },
+        read_template=lambda: template_text(aws, place, stack),
+        read_child=child,
+    )

@@ -1,0 +1,1 @@
+"""`status`: AWS, the lock, deployed stacks and Terraform state, side by side."""

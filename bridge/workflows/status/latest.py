@@ -1,0 +1,102 @@
+"""Hold a lock against AWS: is it behind, and can its versions still be deployed?"""
+
+import shlex
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from bridge.address import Address, Entry
+from bridge.errors import Problem, raise_any
+from bridge.resolver import Pending, Resolver
+from bridge.sources.protocol import Answer, Failure
+from bridge.workflows.status.model import Row, Seen, Verdict
+
+_LOOK_BACK = 10
+
+
+def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
+    """A call that fails stops the job: it says nothing about the value."""
+    found = {}
+    for address in addresses:
+        with suppress(Pending):
+            found[address] = live.answer(address, with_value=True)
+    if len(found) < len(set(addresses)):
+        live.fetch_pending()
+        return answers(live, addresses)
+    raise_any(
+        Problem(message=each.message, fix=each.fix)
+        for each in found.values()
+        if isinstance(each, Failure) and each.is_general
+    )
+    return found
+
+
+def judge_lock(live: Resolver, rows: Mapping[Address, Row], locked: Mapping[Address, Entry]) -> None:
+    latest = answers(live, [address for address in rows if address in locked])
+    moved = {address: now for address, now in latest.items() if not _is_current(locked[address], now)}
+    old = {address: address.at_version(version) for address in moved if (version := locked[address].version)}
+    kept = answers(live, [exact for exact in old.values() if exact.kind != "secret"])
+    for address, now in moved.items():
+        row, then = rows[address], locked[address]
+        update = (
+            f"parambridge update {shlex.quote(row.keys[0] if row.keys else address.name)} --env {live.scope.target.env}"
+        )
+        if fault := _undeployable(address, then, now, kept.get(old.get(address, address))):
+            row.verdict = Verdict(state="broken", note=fault, fix=update)
+        elif isinstance(now, Failure):
+            row.verdict = Verdict(state="behind" if now.is_absent else "unknown", note=now.message, fix=update)
+        else:
+            row.verdict = Verdict(state="behind", note="AWS has another value", fix=update)
+
+
+def name_versions(live: Resolver, rows: Mapping[Address, Row]) -> None:
+    """A stack that takes a plain value does not say which version it was. Look for it among the nearest ones."""
+    for step in range(_LOOK_BACK):
+        wanted = {
+            address: address.at_version(v) for address, row in rows.items() if (v := _candidate(address, row, step))
+        }
+        for address, found in zip(wanted, _in_order(live, list(wanted.values())), strict=True):
+            for consumer, holding in rows[address].holdings.items():
+                if isinstance(found, Entry) and found.value and holding.seen == Seen(value=Seen.of(found).value):
+                    rows[address].holdings[consumer] = replace(holding, seen=Seen.of(found))
+
+
+def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:
+    found = answers(live, addresses)
+    return [found[address] for address in addresses]
+
+
+def _candidate(address: Address, row: Row, step: int) -> str | None:
+    unnamed = (each for each in row.holdings.values() if each.seen.value and not each.seen.version)
+    if address.kind != "ssm" or not any(each.verdict.state == "differs" for each in unnamed):
+        return None
+    known = [int(seen.version) for seen in (row.lock, row.aws) if seen and seen.version]
+    if not known:
+        return None
+    near = range(max(known[0] - _LOOK_BACK, 1), min(known[0] + _LOOK_BACK, max(known)) + 1)
+    ordered = sorted(near, key=lambda version: abs(version - known[0]))
+    return str(ordered[step]) if step < len(ordered) else None
+
+
+def _is_current(locked: Entry, now: Answer) -> bool:
+    if isinstance(now, Failure):
+        return now.is_absent and locked.is_absent
+    if locked.type == "Secret":
+        return locked.arn == now.arn and (locked.version is None or locked.version == now.version)
+    same_value = locked.value is None or now.value is None or locked.value == now.value
+    return same_value and (locked.type, locked.version, locked.modified) == (now.type, now.version, now.modified)
+
+
+def _undeployable(address: Address, locked: Entry, now: Answer, kept: Answer | None) -> str | None:
+    if locked.type == "Secret":
+        if isinstance(now, Failure):
+            return now.message
+        if locked.arn != now.arn:
+            return "the secret was deleted and created again"
+        # A secret that now rotates gives no version here, and its locked one will not stay current.
+        return "the locked version of the secret is no longer current" if now.version else "the secret now rotates"
+    if isinstance(kept, Failure):
+        return f"{address.name} was deleted" if kept.is_absent and address.kind == "ssm" else kept.message
+    if kept and kept.modified != locked.modified:
+        return f"{address.name} was deleted and created again, so version {locked.version} is another value"
+    return None

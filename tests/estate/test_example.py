@@ -1,0 +1,73 @@
+"""The worked example in the repository, deployed with both tools."""
+
+import base64
+import gzip
+import shutil
+
+import pytest
+
+from tests.support.deploying import deploy_stack
+from tests.support.environment import REPOSITORY
+from tests.support.terraform import MODULES, Terraform
+
+
+@pytest.fixture
+def example(project):
+    shutil.copy(REPOSITORY / "params.yaml", project.folder)
+    for folder in ("cfn", "terraform"):
+        shutil.copytree(REPOSITORY / folder, project.folder / folder, ignore=shutil.ignore_patterns(".terraform*"))
+    return project
+
+
+def seed(aws, env):
+    aws.put(f"/shop/{env}/db/host", "old.internal")
+    aws.put(f"/shop/{env}/ips", "10.0.0.0/24,10.0.1.0/24", type="StringList")
+    aws.put("/shop/release", "1.0")
+    aws.put_secret(f"shop/{env}/db", '{"password": "from-the-secret"}')
+
+
+@pytest.mark.parametrize(("program", "env"), [("terraform", "prod"), ("tofu", "dev")])
+def test_both_tools_hold_the_same_versions(example, aws, program, env):
+    terraform = Terraform(example.folder / "terraform/examples/workers", program).init()
+    deploys = iter(range(9))
+
+    def deploy_both():
+        example.run("generate-params", "--env", env)
+        outputs = deploy_stack(aws, example, "app", env, name=f"app{next(deploys)}")
+        terraform.apply(f"-var=env={env}")
+        return outputs["DbHostVersion"], terraform.outputs()["versions"]["DbHost"], terraform.outputs()["db_host"]
+
+    seed(aws, env)
+    example.run("lock", "--env", env)
+    assert deploy_both() == ("1", "1", "old.internal")
+    aws.put(f"/shop/{env}/db/host", "new.internal")
+    if env == "prod":
+        assert deploy_both() == ("1", "1", "old.internal")
+        example.run("update", "--env", env)
+    assert deploy_both() == ("2", "2", "new.internal")
+
+    ec2, name = aws.client("ec2"), f"shop-{env}-workers"
+    (group,) = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": [name]}])["SecurityGroups"]
+    assert sorted(each["CidrIp"] for each in group["IpPermissions"][0]["IpRanges"]) == ["10.0.0.0/24", "10.0.1.0/24"]
+    latest = ec2.describe_launch_template_versions(LaunchTemplateName=name)["LaunchTemplateVersions"][-1]
+    assert b"DB_HOST=new.internal" in gzip.decompress(base64.b64decode(latest["LaunchTemplateData"]["UserData"]))
+
+
+def test_the_stack_gets_real_values_where_references_are_resolved(example, ministack):
+    seed(ministack, "prod")
+    example.run("lock", "--env", "prod")
+    ministack.put("/shop/release", "not locked")
+    example.run("generate-params", "--env", "prod")
+    name = deploy_stack(ministack, example, "app", "prod")["Consumer"]
+    assert ministack.client("lambda").get_function_configuration(FunctionName=name)["Environment"]["Variables"] == {
+        "DB_HOST": "old.internal",
+        "DB_PASSWORD": "from-the-secret",
+        "ALLOWED_IPS": "10.0.0.0/24 10.0.1.0/24",
+        "RELEASE": "1.0",
+    }
+
+
+@pytest.mark.parametrize("program", ["terraform", "tofu"])
+def test_the_parameters_modules_own_tests(project, program):
+    shutil.copytree(MODULES / "parameters", project.folder, dirs_exist_ok=True)
+    assert "5 passed, 0 failed" in Terraform(project.folder, program).init().run("test").stdout

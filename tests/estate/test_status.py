@@ -1,0 +1,331 @@
+import json
+
+import pytest
+
+from tests.support.deploying import deploy_stack
+from tests.support.manifests import write_manifest, write_template
+from tests.support.terraform import MODULES, Terraform
+from tests.support.wire import failure
+
+STACK = "stacks:\n  app: {template: app.yaml}\n"
+ROOT = "terraform:\n  net: {dir: net, state: net/terraform.tfstate}\n"
+REDEPLOY = "parambridge generate-params --env prod --stack app  # then deploy it"
+
+
+def topic(display_name, parameters=""):
+    return (
+        f"{parameters}Resources:\n  T:\n    Type: AWS::SNS::Topic\n    Properties:\n      DisplayName: {display_name}\n"
+    )
+
+
+def release(aws, project, env="prod"):
+    project.run("update", "--env", env)
+    project.run("generate-params", "--env", env)
+    deploy_stack(aws, project, "app", env)
+
+
+def root_in(project, env="prod"):
+    module = f'module "params" {{\n source = "{MODULES / "parameters"}"\n env = "{env}"\n}}\n'
+    project.write("net/inner/main.tf", module)
+    project.write("net/main.tf", 'module "inner" {\n source = "./inner"\n}\n')
+    return Terraform(project.folder / "net").init()
+
+
+def findings(project, *flags, env="prod", expect):
+    """Each value's state, and each user's state and version."""
+    (target,) = project.run("status", "--env", env, "--format", "json", *flags, expect=expect).json["targets"]
+    return {
+        ",".join(row["keys"]) or row["address"]: (
+            row["state"],
+            *((user["key"], user["state"], user["version"]) for user in row["users"]),
+        )
+        for row in target["values"]
+    }
+
+
+@pytest.mark.parametrize("emulator", ["aws", "ministack"])
+def test_the_story_of_one_value(project, request, emulator):
+    aws = request.getfixturevalue(emulator)
+    aws.put("/host", "one")
+    write_manifest(project, "DbHost: /host", STACK + ROOT)
+    write_template(project, "app.yaml", "DbHost")
+    release(aws, project)
+    terraform = root_in(project)
+    terraform.apply()
+    assert project.run("status", "--env", "prod", "--strict").stdout == (
+        "prod/us-east-1: 1 value (1 ok); 2 of 2 stacks and roots checked\n"
+    )
+
+    aws.put("/host", "two")
+    assert project.run("status", "--env", "prod", "--strict").stdout.splitlines()[2] == (
+        "  DbHost  v2 two  v1 one                  behind: AWS has another value  parambridge update DbHost --env prod"
+    )
+    project.run("update", "--env", "prod")
+    terraform.apply()
+    assert project.run("status", "--env", "prod", expect=1).stdout == (
+        "prod/us-east-1: 1 value (1 differs); 2 of 2 stacks and roots checked\n"
+        "  value   AWS     lock    used by    holds   state    fix\n"
+        f"  DbHost  v2 two  v2 two  stack app  v1 one  differs  {REDEPLOY}\n"
+    )
+    assert project.run("status", "db_host", "--env", "prod", "--format", "markdown", expect=1).stdout.splitlines()[
+        6:8
+    ] == [
+        f"| `DbHost` | `v2 two` | `v2 two` | stack app | `v1 one` | differs | `{REDEPLOY}` |",
+        "| `DbHost` | `v2 two` | `v2 two` | root net | `v2 two` | ok |  |",
+    ]
+    project.run("status", "--env", "prod", "--pins-only")
+
+    release(aws, project)
+    project.run("status", "--env", "prod")
+
+    aws.client("ssm").delete_parameter(Name="/host")
+    aws.put("/host", "one", "other")
+    for flags in ([], ["--pins-only"]):
+        report = project.run("status", "--env", "prod", *flags, expect=1).stdout
+        assert "broken: /host was deleted and created again, so version 2 is another value" in report
+
+
+def test_locked_versions_that_cannot_be_deployed(project, aws, wire):
+    for name in ("/gone", "/aged", "/moved"):
+        aws.put(name, "1")
+    aws.put_secret("db", "1")
+    write_manifest(project, "Gone: /gone\nAged: /aged\nMoved: /moved\nDb: {secret: db}", STACK)
+    write_template(project, "app.yaml", "Moved")
+    project.run("lock", "--env", "prod")
+    aws.client("ssm").delete_parameter(Name="/gone")
+    aws.put("/aged", *map(str, range(100)))
+    aws.put("/moved", "2")
+    aws.put_secret("db", "2")
+    report = project.run("status", "--env", "prod", "--pins-only", "--format", "json", expect=1).json
+    assert {row["keys"][0]: (row["state"], row["note"]) for row in report["targets"][0]["values"]} == {
+        "Aged": ("broken", "/aged in us-east-1 has no version 1; the latest is 101"),
+        "Db": ("broken", "the locked version of the secret is no longer current"),
+        "Gone": ("broken", "/gone was deleted"),
+        "Moved": ("behind", "AWS has another value"),
+    }
+    assert findings(project, "--pins-only", "--stack", "app", expect=0) == {"Moved": ("behind",)}
+    assert not any(call.service == "cloudformation" for call in wire.calls)
+
+
+def test_pins_lists_and_typed_parameters_in_the_deployed_template(project, ministack):
+    aws = ministack
+    for name in ("/app/literal", "/app/sub", "/app/typed"):
+        aws.put(name, "1")
+    aws.put("/app/list", "a,b,c", type="StringList")
+    first = aws.put_secret("db", "1")
+    parameters = (
+        "Parameters:\n  App: {Type: String, Default: app}\n"
+        "  Typed: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /app/typed}\n"
+    )
+    parts = (
+        "'{{resolve:ssm:/app/literal}}', !Sub '{{resolve:ssm:/${App}/sub}}', '{{resolve:secretsmanager:db}}', "
+        "!Select [0, !Split [',', '{{resolve:ssm:/app/list}}']], !Ref Typed"
+    )
+    project.write("app.yaml", topic(f"!Join ['-', [{parts}]]", parameters))
+    write_manifest(project, "Db: {secret: db}", STACK)
+    release(aws, project)
+    assert {state for state, *_ in findings(project, "--strict", expect=0).values()} == {"ok"}
+
+    for name in ("/app/sub", "/app/typed"):
+        aws.put(name, "2")
+    aws.put("/app/list", "a,b", type="StringList")
+    aws.put_secret("db", "2")
+    project.run("update", "--env", "prod")
+    assert findings(project, expect=1) == {
+        "Db": ("differs", ("app", "differs", first)),
+        "ssm:/app/list": ("differs", ("app", "differs", None)),
+        "ssm:/app/literal": ("ok", ("app", "ok", "1")),
+        "ssm:/app/sub": ("differs", ("app", "differs", "1")),
+        "ssm:/app/typed": ("differs", ("app", "differs", "1")),
+    }
+
+
+def test_a_live_environment_is_held_to_the_latest(project, ministack):
+    ministack.put("/typed", "1")
+    ministack.put("/host", "1")
+    typed = "Typed: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /typed}"
+    write_template(project, "app.yaml", typed, "Host", "Size")
+    write_manifest(project, "Host: /host\nSize: {value: small}", STACK)
+    release(ministack, project, "dev")
+    project.run("status", "--env", "dev", "--strict")
+    ministack.put("/typed", "2")
+    ministack.client("ssm").delete_parameter(Name="/host")
+    project.replace("params.yaml", "small", "large")
+    assert findings(project, env="dev", expect=1) == {
+        "Host": ("broken", ("app", "broken", None)),
+        "Size": ("differs", ("app", "differs", None)),
+        "ssm:/typed": ("differs", ("app", "differs", "1")),
+    }
+
+
+def test_a_pin_in_a_nested_stack(project, ministack):
+    aws = ministack
+    aws.put("/app/deep", "1")
+    project.write("child.yaml", topic("!Sub '{{resolve:ssm:/${App}/deep}}'", "Parameters:\n  App: {Type: String}\n"))
+    child = "{Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml, Parameters: {App: app}}}"
+    project.write("app.yaml", f"Resources:\n  Child: {child}\n")
+    write_manifest(project, "", STACK)
+    project.run("lock", "--env", "prod")
+    project.run("generate-params", "--env", "prod")
+    folder, copy = "build/prod/us-east-1/app", "nested/Child/template.yaml"
+    aws.client("s3").create_bucket(Bucket="templates")
+    aws.client("s3").put_object(Bucket="templates", Key="child", Body=project.read(f"{folder}/{copy}"))
+    packaged = project.read(f"{folder}/template.yaml").replace(copy, f"'{aws.url}/templates/child'")
+    deploy_stack(aws, project, "app", "prod", template=packaged)
+    assert findings(project, "--strict", expect=0) == {"ssm:/app/deep": ("ok", ("app", "ok", "1"))}
+    aws.put("/app/deep", "2")
+    project.run("update", "--env", "prod")
+    assert findings(project, expect=1) == {"ssm:/app/deep": ("differs", ("app", "differs", "1"))}
+
+
+def test_two_labels_that_trade_versions_both_differ(project, aws):
+    aws.put("/image", "1", "2")
+    aws.label("/image", 1, "blue")
+    aws.label("/image", 2, "green")
+    project.write("app.yaml", topic("'{{resolve:ssm:/image:blue}} {{resolve:ssm:/image:green}}'"))
+    write_manifest(project, "", STACK)
+    release(aws, project)
+    aws.label("/image", 2, "blue")
+    aws.label("/image", 1, "green")
+    project.run("update", "--env", "prod")
+    assert findings(project, expect=1) == {
+        "ssm:/image?label=blue": ("differs", ("app", "differs", "1")),
+        "ssm:/image?label=green": ("differs", ("app", "differs", "2")),
+    }
+
+
+def test_what_cannot_be_known_is_never_fine(project, ministack):
+    aws = ministack
+    aws.put("/floats", "1")
+    version = aws.put_secret("db", "1")
+    aws.put_secret("api", "1")
+    hidden = "Parameters:\n  Db: {Type: String, NoEcho: true}\n  DbVersion: {Type: String}\n  Api: {Type: String, NoEcho: true}\n"
+    project.write("app.yaml", topic("'{{resolve:ssm:/floats}}'", hidden))
+    roots = "terraform:\n  blind: {dir: ., keys: [Db]}\n  fed: {dir: fed, state: fed/terraform.tfstate, keys: [Db]}\n"
+    later = "  later: {dir: later, state: later/terraform.tfstate, keys: [Db]}\n"
+    write_manifest(project, "Db: {secret: db}\nApi: {secret: api}", STACK + roots + later)
+    project.write("fed/main.tf", 'resource "terraform_data" "x" {}')
+    Terraform(project.folder / "fed").init().apply()
+    project.run("lock", "--env", "prod")
+    assert "stack app not deployed: there is no stack app-prod" in " ".join(
+        project.run("status", "--env", "prod").stdout.split()
+    )
+    project.run("generate-params", "--env", "prod")
+    deploy_stack(aws, project, "app", "prod", template=project.read("app.yaml"))
+    assert findings(project, expect=0) == {
+        "Api": ("unknown", ("app", "unknown", None)),
+        "Db": (
+            "unknown",
+            ("app", "ok", version),
+            ("blind", "unknown", None),
+            ("fed", "unknown", None),
+            ("later", "not deployed", None),
+        ),
+        "ssm:/floats": ("unknown", ("app", "unknown", None)),
+    }
+    project.run("status", "--env", "prod", "--strict", expect=1)
+
+
+def described(status, value):
+    parameter = f"<member><ParameterKey>Name</ParameterKey><ParameterValue>{value}</ParameterValue></member>"
+    stack = f"<StackId>i</StackId><StackName>app-prod</StackName><StackStatus>{status}</StackStatus>"
+    stacks = f"<Stacks><member>{stack}<Parameters>{parameter}</Parameters></member></Stacks>"
+    return (
+        200,
+        f"<DescribeStacksResponse><DescribeStacksResult>{stacks}</DescribeStacksResult></DescribeStacksResponse>",
+    )
+
+
+@pytest.mark.parametrize(
+    ("status", "held", "state", "code"),
+    [
+        ("UPDATE_COMPLETE", "caf?", "unknown", 0),
+        ("UPDATE_COMPLETE", "bar?", "differs", 1),
+        ("UPDATE_IN_PROGRESS", "café", "unknown", 0),
+        ("UPDATE_ROLLBACK_COMPLETE", "old", "differs", 1),
+        ("ROLLBACK_COMPLETE", "café", "not deployed", 0),
+    ],
+)
+def test_a_stack_in_each_state(project, aws, wire, status, held, state, code):
+    aws.put("/name", "café")
+    write_manifest(project, "Name: /name", STACK)
+    write_template(project, "app.yaml", "Name")
+    wire.intercept = lambda call: described(status, held) if call.action == "DescribeStacks" else None
+    assert findings(project, env="dev", expect=code) == {"Name": (state, ("app", state, None))}
+
+
+def test_a_root_that_lacks_a_new_parameter_of_a_path_or_keeps_a_removed_one_differs(project, aws):
+    aws.put("/f/old", "1")
+    write_manifest(project, "Flags: {ssm_path: /f}", ROOT)
+    root_in(project, "dev").apply()
+    project.run("status", "--env", "dev", "--strict")
+    aws.client("ssm").delete_parameter(Name="/f/old")
+    aws.put("/f/new", "1")
+    assert findings(project, env="dev", expect=1) == {
+        "Flags": ("differs", ("net", "differs", None)),
+        "FlagsNew": ("differs", ("net", "differs", None)),
+    }
+    project.run("lock", "--env", "prod")
+    report = project.run("status", "--env", "prod", "--format", "json").json
+    assert report["targets"][0]["consumers"][0]["note"] == "its state holds the values of dev/us-east-1"
+
+
+def test_access_denied_stops_the_job_and_so_does_a_mistyped_key(project, aws, wire):
+    aws.put("/host", "1")
+    write_manifest(project, "Host: /host", STACK)
+    write_template(project, "app.yaml", "Host")
+    project.run("lock", "--env", "prod")
+    assert project.run("status", "Hots", "--env", "prod", expect=2).stderr == (
+        "error: params.yaml: no value in use matches Hots\n  fix: did you mean Host?\n"
+    )
+    denied = (403, "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>")
+    for action, answer, message in (
+        ("DescribeStacks", denied, "cloudformation:DescribeStacks on app-prod"),
+        ("GetParameters", failure("AccessDeniedException"), "ssm:GetParameters on /host"),
+    ):
+        wire.intercept = lambda call, action=action, answer=answer: answer if call.action == action else None
+        assert f"access denied: {message} in us-east-1" in project.run("status", "--env", "prod", expect=2).stderr
+
+
+def test_a_root_feeds_a_stack_which_feeds_a_root_from_nothing(project, aws):
+    write_manifest(
+        project,
+        """
+        Subnets: {terraform_output: subnets, state: a/terraform.tfstate}
+        Joined: {stack_output: "b-${env}.Joined"}
+        """,
+        """
+        stacks:
+          b: {template: b.yaml}
+        terraform:
+          a: {dir: a, state: a/terraform.tfstate}
+          c: {dir: c, state: c/terraform.tfstate, keys: [Joined, Subnets]}
+        """,
+    )
+    module = 'module "params" {{\n source = "{}"\n env = "prod"\n root = "{}"\n}}\n'
+    project.write(
+        "a/main.tf", module.format(MODULES / "parameters", "a") + 'output "subnets" { value = ["s-1", "s-2"] }'
+    )
+    project.write("c/main.tf", module.format(MODULES / "parameters", "c") + 'output "all" { value = module.params }')
+    outputs = "Outputs:\n  Joined: {Value: !Join ['+', !Ref Subnets]}\n"
+    project.write("b.yaml", topic("x", "Parameters:\n  Subnets: {Type: CommaDelimitedList}\n") + outputs)
+
+    assert "it comes from root a" in project.run("lock", "--env", "prod", "--stack", "b", expect=2).stderr
+    project.run("lock", "--env", "prod", "--root", "a")
+    Terraform(project.folder / "a").init().apply()
+    project.run("lock", "--env", "prod", "--stack", "b")
+    project.run("generate-params", "--env", "prod", "--stack", "b")
+    assert "it comes from stack b" in project.run("lock", "--env", "prod", "--root", "c", expect=2).stderr
+    assert "has no entry for stack_output:b-prod.Joined" in project.run("status", "--env", "prod").stdout
+    deploy_stack(aws, project, "b", "prod")
+    project.run("lock", "--env", "prod", "--root", "c")
+    last = Terraform(project.folder / "c").init()
+    last.apply()
+    assert last.outputs()["all"]["values"]["Joined"] == "s-1+s-2"
+    assert last.outputs()["all"]["lists"] == {"Subnets": ["s-1", "s-2"]}
+    project.run("lock", "--env", "prod", "--check")
+    project.run("status", "--env", "prod", "--strict")
+    assert json.loads(project.read("locks/prod.us-east-1.json"))["entries"]["stack_output:b-prod.Joined"] == {
+        "type": "String",
+        "value": "s-1+s-2",
+    }
