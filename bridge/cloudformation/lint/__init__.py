@@ -1,0 +1,1 @@
+"""Findings in a template: the rules, what pinning cures, and what the template silences."""
