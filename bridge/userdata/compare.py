@@ -71,6 +71,8 @@ def _compare(pair: Pair) -> Change:
             return None
 
     old, new = read("old", pair.old, pair.old_is_base64), read("new", pair.new, pair.new_is_base64)
+    if problems and pair.old == pair.new:  # an old fault must not fail every later plan
+        return change
     if problems:
         return replace(change, status="unreadable", problems=tuple(problems))
     change = replace(

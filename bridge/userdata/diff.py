@@ -38,10 +38,13 @@ class _BoundedMatcher(SequenceMatcher[str]):
     """difflib can take cubic time. Past a count of steps this matches only the ends: a longer diff, but a true one."""
 
     def __init__(self, before: list[str], after: list[str]) -> None:
-        super().__init__(None, before, after, autojunk=False)
-        self._before, self._after = before, after
         occurrences = Counter(after)
-        self._steps_up_to = [0, *accumulate(1 + occurrences[line] for line in before)]
+        # In a long text, common lines such as blank ones cost the most and say the least.
+        is_costly = sum(occurrences[line] for line in before) > _MAX_STEPS // 50
+        super().__init__(None, before, after, autojunk=is_costly)
+        self._before, self._after = before, after
+        common: set[str] = self.bpopular  # type: ignore[attr-defined]
+        self._steps_up_to = [0, *accumulate(1 if line in common else 1 + occurrences[line] for line in before)]
         self._steps_left = _MAX_STEPS
 
     def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:

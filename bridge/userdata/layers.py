@@ -40,12 +40,12 @@ def from_base64(data: bytes) -> bytes:
 
 def looks_like_base64(data: bytes) -> bool:
     """Words such as `test` are valid base64 too, so what it decodes to has to make sense."""
-    lines = data.split(maxsplit=1)
-    if not lines or not _BASE64.fullmatch(lines[0]) or (len(lines) > 1 and len(lines[0]) < 16):
+    start = _BASE64.match(data := data.strip())
+    if not start or len(start[0]) < min(16, len(data)):
         return False
     packed = b"".join(data.split())
     is_whole = bool(_BASE64.fullmatch(packed)) and len(packed) % 4 == 0
-    sample = packed if is_whole else lines[0][: len(lines[0]) // 4 * 4]
+    sample = packed if is_whole else start[0][: len(start[0]) // 4 * 4]
     try:
         inner = base64.b64decode(sample)
     except binascii.Error:
