@@ -31,6 +31,7 @@ def test_a_named_file_that_is_no_template_is_skipped(project, lint, content):
     [
         (holding("[a").encode(), "x.yaml:6: not valid YAML"),
         (b'{"Resources": {\n"R": {"Type": "AWS::SNS::Topic",}}}', "x.yaml:2: not valid JSON"),
+        (b'// v2\n{\n  "Resources": {"R": {"Type": "AWS::SNS::Topic"}}\n}', "x.yaml:3: not valid"),
         (TEMPLATE.encode("utf-16"), "x.yaml:1: the file is not UTF-8 text"),
         (holding("caf\xe9").encode("cp1252"), "x.yaml:5: the file is not UTF-8 text"),
         (b"AWSTemplateFormatVersion: 2010-09-09\nResource: {}\n", "x.yaml:1: this is not a CloudFormation template"),

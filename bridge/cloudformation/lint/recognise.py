@@ -10,6 +10,7 @@ from bridge.errors import BridgeError, Position, error
 
 SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn")
 _FORMAT = "AWSTemplateFormatVersion"
+_JSON_START = re.compile(r"\A\s*\{|^\{(?!\{)", re.MULTILINE)  # perhaps after a comment
 _RESOURCE_TYPE = re.compile(r"""Type["']?\s*:\s*["']?\w+::\w""")
 
 
@@ -38,5 +39,5 @@ def _outline(path: Path) -> str:
 
 def _has_section(text: str, name: str) -> bool:
     """In YAML only a key at the margin counts: other tools' files embed templates further in."""
-    key = rf'"{name}"\s*:' if text.lstrip().startswith("{") else rf"""(?m)^["']?{name}["']?[ \t]*:"""
+    key = rf'"{name}"\s*:' if _JSON_START.search(text) else rf"""(?m)^["']?{name}["']?[ \t]*:"""
     return re.search(key, text) is not None
