@@ -10,26 +10,29 @@ from typing import NamedTuple
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.conditions import Conditions
 from bridge.cloudformation.intrinsics import MARK, Call, MentionIndex, call_of, long_call_of, sub_parts
+from bridge.cloudformation.partitions import partition_of
 from bridge.cloudformation.template import Parameter, Template, members, text_of
-from bridge.cloudformation.text import NO_NEEDS, NO_VALUE, Needs, Piece, Result, Text, derived, exact, known, unknown
+from bridge.cloudformation.text import (
+    NO_NEEDS,
+    NO_VALUE,
+    Needs,
+    Piece,
+    Plain,
+    Result,
+    Text,
+    derived,
+    exact,
+    known,
+    unknown,
+)
+from bridge.cloudformation.text import texts_in as texts_in
 from bridge.document import Node, Scalar, Sequence
 from bridge.errors import error
 from bridge.references import OPENING
 
-Plain = str | list["Plain"] | dict[str, "Plain"] | None
 Variables = MappingOf[str, Result]
 
 MAX_PIECES = 100_000
-_PARTITIONS = {
-    "cn-": ("aws-cn", "amazonaws.com.cn"),
-    "us-gov-": ("aws-us-gov", "amazonaws.com"),
-    "us-iso-": ("aws-iso", "c2s.ic.gov"),
-    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
-    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
-    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
-    "eusc-": ("aws-eusc", "amazonaws.eu"),
-    "": ("aws", "amazonaws.com"),
-}
 
 
 class Consumed(NamedTuple):
@@ -62,8 +65,7 @@ class Evaluator:
         self._exports = exports or {}
         self._pseudo = {"AWS::Region": region, "AWS::AccountId": account, "AWS::StackName": stack_name}
         if region:
-            partition = next(names for prefix, names in _PARTITIONS.items() if region.startswith(prefix))
-            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = partition
+            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = partition_of(region)
         # The parameters whose value holds a reference.
         self.carriers = {name for name, value in self._parameters.items() if MARK.search(value)}
         self._consumed: list[Consumed] = []
@@ -71,7 +73,7 @@ class Evaluator:
 
     def value(self, node: Node) -> Plain:
         """Plain data, with `${Bucket.Arn}` for what is unknown and None for AWS::NoValue. Fn::Base64 encodes."""
-        return _plain(self.evaluate(node, {}))
+        return texts.plain(self.evaluate(node, {}))
 
     def property(self, resource: str, *path: str) -> Plain:
         """The value at a path under a resource's Properties; None if it, or the resource, is not there."""
@@ -171,8 +173,9 @@ class Evaluator:
         argument = self._argument(call, variables)
         if call.name == "ToJsonString":
             self._consume(call.name, argument, call.argument)
-            return (Piece(json.dumps(_plain(argument), separators=(",", ":")), unknown="Fn::ToJsonString"),)
-        used_up = self._consume(call.name, argument, call.argument)
+            return (Piece(json.dumps(texts.plain(argument), separators=(",", ":")), unknown="Fn::ToJsonString"),)
+        # A Split that gets this far has the wrong arguments, and splits nothing.
+        used_up = self._consume("" if call.name == "Split" else call.name, argument, call.argument)
         if call.name == "Base64" and isinstance(argument, tuple):
             encoded = base64.b64encode("".join(piece.text for piece in argument).encode()).decode()
             return (Piece(encoded, unknown="Fn::Base64"),)
@@ -301,19 +304,3 @@ class Evaluator:
         if len(pieces) > MAX_PIECES:
             message = f"this expression grows past {MAX_PIECES:,} pieces of text"
             raise error(message, at=self.template.document.at(node), fix="simplify it")
-
-
-def texts_in(result: Result) -> Iterator[Text]:
-    if isinstance(result, tuple):
-        yield result
-    else:
-        for item in result if isinstance(result, list) else result.values():
-            yield from texts_in(item)
-
-
-def _plain(result: Result) -> Plain:
-    if isinstance(result, tuple):
-        return None if texts.is_absent(result) else "".join(piece.text for piece in result)
-    if isinstance(result, list):
-        return [_plain(item) for item in result if not texts.is_absent(item)]
-    return {key: _plain(item) for key, item in result.items() if not texts.is_absent(item)}

@@ -32,8 +32,9 @@ def obstacle(frame: Frame, use: Use) -> tuple[str, bool] | None:
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
     if not may_opt_in and (place := replaced_place(frame, use.place)):
         return f"a new text in {place} can replace the resource; the stack's `pinned` opts in", True
-    if isinstance(reference, SecretReference) and not use.under_split and not build.values.scope.of_kind("secret"):
-        return NO_ENTRY, True
+    is_secret = isinstance(reference, SecretReference) and not use.under_split
+    if is_secret and not use.is_known and not build.values.scope.of_kind("secret"):
+        return NO_ENTRY, True  # whatever its name, so nothing is fetched to work it out
     return None
 
 

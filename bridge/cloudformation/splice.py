@@ -78,7 +78,8 @@ class Splicer:
         splices += (splice for node, keys in changes.dropped.items() for splice in self._drop(node, keys))
         splices += (self._add(node, *pair) for node, pair in changes.added.items())
         splices.sort()
-        parts, at = [], 0
+        parts: list[str] = []
+        at = 0
         for start, end, text, _ in splices:
             parts += (self._text[at:start], text)
             at = end
@@ -132,7 +133,9 @@ class Splicer:
 
     def _drop_lines(self, key: Scalar) -> _Splice:
         indent = key.column - 1
-        lines = re.compile(rf"[^\n]*\n?(?:(?:[ \t]*(?:#[^\n]*|\r)?\n)*? {{{indent}}}(?: +\S|-\s)[^\n]*\n?)*")
+        rest, blank = r"[^\r\n]*(?:\r\n|\r|\n|\Z)", r"[ \t]*(?:#[^\r\n]*)?(?:\r\n|\r(?!\n)|\n)"
+        # The key's line, then each one that is indented further or is an item of its list.
+        lines = re.compile(rf"{rest}(?:(?:{blank})* {{{indent}}}(?: +\S|-\s){rest})*")
         match = lines.match(self._text, key.start)
         assert match is not None
         return _Splice(key.start - indent, match.end(), "", "drop")
@@ -142,7 +145,7 @@ class Splicer:
         assert key is not None
         if node.flow:
             return _Splice(key.start, key.start, f"{quoted(name)}: {quoted(text)}, ", "add")
-        line_end = "\r\n" if "\r\n" in self._text else "\n"
+        line_end = next(end for end in ("\r\n", "\n", "\r", "") if end in self._text) or "\n"
         return _Splice(key.start, key.start, f"{name}: {quoted(text)}{line_end}{' ' * (key.column - 1)}", "add")
 
     def _prove(self, copy: str, changes: Changes, texts: dict[Scalar, str]) -> None:

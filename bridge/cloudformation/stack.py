@@ -10,8 +10,9 @@ from bridge.cloudformation.built import Bound, BuiltStack, LeftAlone, Pin, Repor
 from bridge.cloudformation.checks import whole_template_faults
 from bridge.cloudformation.conditions import BOOLEANS
 from bridge.cloudformation.constraints import breaches, doubt
-from bridge.cloudformation.frames import Build, Copy, RootFrame, add_frames
+from bridge.cloudformation.frames import Build, Copy, RootFrame
 from bridge.cloudformation.intrinsics import MARK
+from bridge.cloudformation.nesting import add_frames
 from bridge.cloudformation.paths import local_paths, rebase
 from bridge.cloudformation.pinning import pin_references
 from bridge.cloudformation.splice import Edit, Splicer, edited

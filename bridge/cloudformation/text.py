@@ -1,6 +1,6 @@
 """Evaluated text, in pieces that remember where they were written and what they depend on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -39,6 +39,7 @@ class Piece(NamedTuple):
 
 Text = tuple[Piece, ...]
 Result = Text | list["Result"] | dict[str, "Result"]
+Plain = str | list["Plain"] | dict[str, "Plain"] | None
 
 NO_VALUE: Text = (Piece("", absent=True),)
 
@@ -63,9 +64,23 @@ def derived(placeholder: str, *inputs: Result) -> Text:
 def pieces_in(result: Result) -> Text:
     if isinstance(result, tuple):
         return result
-    return tuple(
-        piece for item in (result if isinstance(result, list) else result.values()) for piece in pieces_in(item)
-    )
+    return tuple(piece for text in texts_in(result) for piece in text)
+
+
+def texts_in(result: Result) -> Iterator[Text]:
+    if isinstance(result, tuple):
+        yield result
+    else:
+        for item in result if isinstance(result, list) else result.values():
+            yield from texts_in(item)
+
+
+def plain(result: Result) -> Plain:
+    if isinstance(result, tuple):
+        return None if is_absent(result) else "".join(piece.text for piece in result)
+    if isinstance(result, list):
+        return [plain(item) for item in result if not is_absent(item)]
+    return {key: plain(item) for key, item in result.items() if not is_absent(item)}
 
 
 def flat(text: Text) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bridge.cloudformation import text as texts
-from bridge.cloudformation.evaluate import Consumed, Evaluator, Variables, texts_in
+from bridge.cloudformation.evaluate import Consumed, Evaluator, Variables
 from bridge.cloudformation.intrinsics import MARK, children_of, sub_parts
 from bridge.cloudformation.sites import Context, Place, Site, sites_of
 from bridge.cloudformation.source_map import SourceMap
@@ -124,7 +124,7 @@ def _outcomes(
             return chosen[key] % options
 
         with evaluator.watching(choose) as consumed:
-            outcomes += ((text, None) for text in texts_in(evaluator.evaluate(node, variables)))
+            outcomes += ((text, None) for text in texts.texts_in(evaluator.evaluate(node, variables)))
         outcomes += ((each.text, each) for each in consumed)
         if not waiting:
             return outcomes, True

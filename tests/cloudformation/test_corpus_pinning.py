@@ -115,10 +115,12 @@ def test_taking_the_versions_out_gives_the_original_bytes(project, templates):
         new = built.files[built.template_name].decode().splitlines(keepends=True)
         aside = {at.line for _, at in built.rebased_or_nested} | {p.at.line for p in built.pins if p.kind == "list"}
         for name in (name for name, bound in built.bound.items() if bound.retyped):
-            keys = read_template(path).parameters[name].node.keys
+            template = read_template(path)
+            keys, fields = template.parameters[name].node.keys, template.parameters[name].node.values
             aside.add(keys["Type"].line)
             for key in keys.keys() - {"Type", "Description"}:
-                del old[keys[key].line]
+                for number in range(keys[key].line, template.document.text.count("\n", 0, fields[key].end - 1) + 2):
+                    del old[number]
         for (number, before), after in zip(old.items(), new, strict=True):
             if number not in aside:
                 assert without_versions(after, before) == before, (path, number)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from bridge.cloudformation.checks import template_faults
@@ -18,7 +18,7 @@ from bridge.cloudformation.uses import active_references, written_references
 from bridge.document import parse_document
 from bridge.errors import BridgeError
 from tests.cloudformation.building import build
-from tests.support.fake_source import FakeSource, parameter
+from tests.support.fake_source import ACCOUNT, FakeSource, parameter
 
 REFERENCE = "{{resolve:ssm:/app/host}}"
 VERSION = "86753"
@@ -158,6 +158,7 @@ def calls(inner):
 
 
 @shares_a_folder
+@example({"Fn::Split": [{"Ref": "D"}]}, False, yaml.safe_dump)
 @given(st.recursive(leaves, calls, max_leaves=10), st.booleans(), st.sampled_from([json.dumps, yaml.safe_dump]))
 def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expression, locked, dump):
     data = document_with(expression) | {
@@ -174,7 +175,7 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     built = build(project, dump(data).encode(), source=source, locked=locked)
     assert built.problems == ()
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
-    uses = active_references(Evaluator(copy, built.parameters))
+    uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT))
     floating = [use for use in uses if not (use.reference and use.reference.is_versioned) or use.under_split]
     assert not floating or any(each.reason != UNUSED for each in built.left_alone)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))

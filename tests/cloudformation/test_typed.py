@@ -53,7 +53,7 @@ def test_where_a_version_must_hold_it_gets_the_value(project, template, options,
     assert (copy_of(built), built.warnings) == (declaring("P", f"{{Type: '{declared}'}}"), ())
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_what_is_about_the_name_leaves_the_copy(project, line_end):
     lines = [
         ("Parameters:", True),
