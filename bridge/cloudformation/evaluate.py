@@ -17,7 +17,6 @@ from bridge.cloudformation.text import (
     NO_VALUE,
     Needs,
     Piece,
-    Plain,
     Result,
     Text,
     derived,
@@ -25,6 +24,7 @@ from bridge.cloudformation.text import (
     known,
     unknown,
 )
+from bridge.cloudformation.text import Plain as Plain
 from bridge.cloudformation.text import texts_in as texts_in
 from bridge.document import Node, Scalar, Sequence
 from bridge.errors import error

@@ -61,7 +61,7 @@ def children_of(node: Node) -> list[Node]:
 def sub_parts(text: str) -> tuple[tuple[int, str, bool], ...]:
     """The parts of a Sub string: offset, text, and whether the text is a variable's name."""
     parts, at = [], 0
-    for match in _VARIABLE.finditer(text):
+    for match in _VARIABLE.finditer(text, 0, text.rfind("}") + 1):  # or each unclosed ${ would scan to the end
         if match[1].startswith("!"):
             parts.append((at, text[at : match.start(1)], False))
             at = match.start(1) + 1
