@@ -1,15 +1,18 @@
 """Every AWS client is made here, and every call goes through here."""
 
-import os
+import io
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from bridge.errors import BridgeError
-from bridge.sources.failures import AwsError, explain
+from bridge.sources.failures import AwsError, explain, may_pass, unanswered
 from bridge.sources.pacing import Pace
+from bridge.sources.patience import OutOfPatience, Patience
+from bridge.tfstate import MAX_STATE_BYTES
 
 T = TypeVar("T")
 Reply = dict[str, Any]
@@ -34,9 +37,8 @@ ACTIONS = frozenset(
         "sts:GetCallerIdentity",
     }
 )
-_ATTEMPTS = 8
-_CONNECT_SECONDS = 5
-_READ_SECONDS = 10
+MAX_PAGES = 20_000  # an account holds at most 100,000 parameters, and a page 10
+_CONNECTIONS = 72  # nine targets, each on eight threads
 
 
 class Place(NamedTuple):
@@ -59,27 +61,23 @@ class Aws:
         self._guards: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Any] = {}
         self._broken: dict[tuple[Place, str], AwsError] = {}
+        self._last_straw: AwsError | None = None
 
     def call(self, place: Place, action: str, *, resource: str, **arguments: Any) -> Reply:
         """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
-        from botocore import exceptions, parsers, xform_name
-
         if action not in ACTIONS or arguments.get("WithDecryption"):
             raise PermissionError(f"parambridge never makes this {action} call")
-        service, operation = action.split(":")
+        service = action.partition(":")[0]
         if broken := self._broken.get((place, service)):
             raise broken
         start = time.perf_counter()
         try:
-            reply: Reply = getattr(self._client(place, service), xform_name(operation))(**arguments)
-        except (exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError) as cause:
-            region = place.region or "the default region"
-            failure = explain(cause, action=action, resource=resource, region=region, profile=place.profile)
+            return self._persist(place, action, resource, arguments)
+        except AwsError as failure:
             raise self._broken.setdefault((place, service), failure) if failure.lasts else failure from None
         finally:
             with self._lock:
                 self.seconds[f"waiting for {service}"] += time.perf_counter() - start
-        return reply
 
     def pages(
         self,
@@ -91,13 +89,16 @@ class Aws:
         **arguments: Any,
     ) -> Iterator[Reply]:
         """Every page, empty ones too. `tokens` names the reply's field and the request's."""
-        while True:
+        seen = set()
+        for _ in range(MAX_PAGES):
             yield (page := self.call(place, action, resource=resource, **arguments))
             if not (token := page.get(tokens[0])):
                 return
-            if token == arguments.get(tokens[1]):
+            if token in seen:
                 raise AwsError(f"{action} on {resource} gives the same page again and again", "try again later")
+            seen.add(token)
             arguments[tokens[1]] = token
+        raise AwsError(f"{action} on {resource} has more than {MAX_PAGES:,} pages", "ask for less")
 
     def account(self, place: Place) -> str:
         def ask() -> str:
@@ -119,32 +120,77 @@ class Aws:
             raise result
         return result  # type: ignore[no-any-return]
 
-    def _client(self, place: Place, service: str) -> Any:
-        return self.once(("client", place, service), lambda: self._new_client(place, service))
+    def _persist(self, place: Place, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
+        """The retries are ours: botocore's have no deadline, and a client stops making them after about a hundred."""
+        from botocore import exceptions, parsers, xform_name
+
+        faults = (exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError)
+        region = place.region or "the default region"
+        explained = partial(explain, action=action, resource=resource, region=region, profile=place.profile)
+        service, operation = action.split(":")
+        patience = self._patience()
+        if self._last_straw:
+            raise self._last_straw
+        try:
+            client = self.once(("client", place, service), lambda: self._new_client(place, service))
+        except faults as cause:
+            raise explained(cause) from None
+        send = partial(getattr(client, xform_name(operation)), **arguments)
+        pace = self._pace(place) if service == "ssm" else None
+        failure, failures, since = unanswered(action, client.meta.endpoint_url), 0, None
+        try:
+            while True:
+                patience.sleep(pace.delay(time.monotonic()) if pace else 0, since=since)
+                since = since or time.monotonic()
+                with self._lock:
+                    self.calls[action] += 1
+                try:
+                    reply = patience.run(lambda: _downloaded(send(), patience), since=since)
+                except faults as cause:
+                    failure, failures = explained(cause), failures + 1
+                    if not may_pass(cause) or failures >= patience.attempts:
+                        raise failure from None
+                    if pace and failure.is_throttling:
+                        pace.throttled(time.monotonic())
+                    patience.sleep(patience.backoff(failures), since=since)
+                else:
+                    patience.answered()
+                    if pace:
+                        pace.answered()
+                    return reply
+        except OutOfPatience:
+            with self._lock:
+                self._last_straw = self._last_straw or failure
+            patience.give_up()
+            raise self._last_straw from None
+
+    def _patience(self) -> Patience:
+        return self.once("patience", Patience)
 
     def _new_client(self, place: Place, service: str) -> Any:
-        import boto3
         from botocore.config import Config
 
         keys = self.once(("role", place.profile, place.role_arn), lambda: self._assume(place)) if place.role_arn else {}
-        retries: Any = {"mode": "standard"}
-        if "AWS_MAX_ATTEMPTS" not in os.environ:
-            retries["total_max_attempts"] = _ATTEMPTS
-        config = Config(
-            retries=retries, connect_timeout=_CONNECT_SECONDS, read_timeout=_READ_SECONDS, max_pool_connections=32
-        )
+        config = Config(retries={"mode": "standard", "total_max_attempts": 1}, max_pool_connections=_CONNECTIONS)
         with self._building:
-            session: Any = self.once(("session", place.profile), lambda: boto3.Session(profile_name=place.profile))
-            client = session.client(service, region_name=place.region, config=config, **keys)
-
-        def before_send(event_name: str, **_: Any) -> None:
-            with self._lock:
-                self.calls[f"{service}:{event_name.rpartition('.')[2]}"] += 1
-            if service == "ssm":
-                self._pace(place).wait()
-
-        client.meta.events.register("before-send", before_send)
+            session = self.once(("session", place.profile), lambda: self._new_session(place))
+            client = session.create_client(service, region_name=place.region, config=config, **keys)
+            # Now, before a call's clock runs: a person may have to sign in, or type a code.
+            if not keys and (credentials := session.get_credentials()):
+                credentials.get_frozen_credentials()
         return client
+
+    def _new_session(self, place: Place) -> Any:
+        from botocore.config import Config
+        from botocore.session import Session
+
+        session, seconds = Session(profile=place.profile), self._patience().seconds
+        # These also hold for the clients that botocore makes to fetch credentials.
+        retries: Any = {"mode": "standard", "total_max_attempts": 3}
+        session.set_default_client_config(
+            Config(retries=retries, connect_timeout=seconds / 6, read_timeout=seconds / 3)
+        )
+        return session
 
     def _assume(self, place: Place) -> dict[str, str]:
         role = place.role_arn or ""
@@ -163,3 +209,15 @@ class Aws:
         if account is None and place.role_arn:
             account = "".join(place.role_arn.split(":")[4:5])
         return self.once(("pace", account, place.region), lambda: Pace(self._max_rate))
+
+
+def _downloaded(reply: Reply, patience: Patience) -> Reply:
+    """A streamed body is read as part of its call, and each MiB of it counts as an answer."""
+    if "Body" in reply and reply.get("ContentLength", 0) <= MAX_STATE_BYTES:
+        body = io.BytesIO()
+        while body.tell() <= MAX_STATE_BYTES and (chunk := reply["Body"].read(2**20)):
+            body.write(chunk)
+            patience.answered()
+        body.seek(0)
+        reply["Body"] = body
+    return reply

@@ -15,7 +15,19 @@ _UNRECOGNISED = {
     "SignatureDoesNotMatch",
     "UnrecognizedClientException",
 }
-_THROTTLED = {"RequestLimitExceeded", "SlowDown", "Throttling", "ThrottlingException", "TooManyRequestsException"}
+_THROTTLED = {
+    "429",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestThrottledException",
+    "SlowDown",
+    "ThrottledException",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequestsException",
+}
+_TIMED_OUT = {"PriorRequestNotComplete", "RequestTimeout", "RequestTimeoutException"}
+_CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
 
 class AwsError(BridgeError):
@@ -24,6 +36,24 @@ class AwsError(BridgeError):
         self.code = code  # AWS's own, where it answered
         self.detail = detail
         self.lasts = lasts  # the next call to this service would fail too
+
+    @property
+    def is_throttling(self) -> bool:
+        return self.code in _THROTTLED
+
+
+def may_pass(cause: Exception) -> bool:
+    """Whether the same call is worth making again."""
+    from botocore import exceptions
+
+    if isinstance(cause, exceptions.ClientError):
+        status: int = cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return status >= 500 or cause.response.get("Error", {}).get("Code") in _THROTTLED | _TIMED_OUT
+    return isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError | exceptions.IncompleteReadError)
+
+
+def unanswered(action: str, endpoint: str) -> AwsError:
+    return AwsError(f"{action} got no answer in time from {_origin(endpoint)}", _CHECK_NETWORK, lasts=True)
 
 
 def explain(cause: Exception, *, action: str, resource: str, region: str, profile: str | None) -> AwsError:
@@ -46,7 +76,7 @@ def explain(cause: Exception, *, action: str, resource: str, region: str, profil
         if code in _THROTTLED:
             message = f"AWS went on throttling {action} in {region} through every retry"
             return AwsError(message, "try again later, or with a lower --max-rate", code=code, lasts=True)
-        if status >= 500:
+        if status >= 500 or code in _TIMED_OUT:
             message = f"AWS answered {action} in {region} with a server error through every retry"
             return AwsError(message, "try again later", code=code, lasts=True)
         message = f"{action} on {resource} failed in {region}: {code}: {detail}"
@@ -62,14 +92,23 @@ def explain(cause: Exception, *, action: str, resource: str, region: str, profil
         return AwsError("no AWS credentials were found", fix, lasts=True)
     if isinstance(cause, exceptions.SSOError | exceptions.TokenRetrievalError):
         return AwsError(f"{whose} have expired", sign_in, lasts=True)
+    endpoint = _origin(str(getattr(cause, "kwargs", {}).get("endpoint_url", ""))) or f"AWS in {region}"
+    if isinstance(cause, exceptions.ReadTimeoutError):
+        return AwsError(f"{action} got no answer in time from {endpoint}", _CHECK_NETWORK, lasts=True)
+    if isinstance(
+        cause, exceptions.ConnectionClosedError | exceptions.ResponseStreamingError | exceptions.IncompleteReadError
+    ):
+        message = f"{action} lost its connection to {endpoint} through every retry"
+        return AwsError(message, _CHECK_NETWORK, lasts=True)
     if isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError):
-        endpoint = re.match(r"\w+://[^/]*", str(getattr(cause, "kwargs", {}).get("endpoint_url", "")))
-        fault = "got no answer in time from" if isinstance(cause, exceptions.ReadTimeoutError) else "cannot reach"
-        fix = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
-        return AwsError(f"{action} {fault} {endpoint[0] if endpoint else f'AWS in {region}'}", fix, lasts=True)
+        return AwsError(f"{action} cannot reach {endpoint}", _CHECK_NETWORK, lasts=True)
     if isinstance(cause, exceptions.ParamValidationError):
         return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
     if isinstance(cause, exceptions.BotoCoreError | ValueError):
         return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", lasts=True)
     message = f"{action} in {region} got a reply that is not AWS's"
     return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", lasts=True)
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.split("/")[:3])

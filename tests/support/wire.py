@@ -9,6 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 DROP = "drop the connection"
+STALL = "keep the connection, and say nothing"
+TRICKLE = "start a reply, and add a byte now and then"
+CUT = "hang up in the middle of a reply"
 _SCOPE = re.compile(r"Credential=([^/]+)/[^/]+/([^/]+)/([^/]+)/")
 _REST_ACTIONS = {"s3": "GetObject", "lambda": "ListLayerVersions"}
 
@@ -29,11 +32,15 @@ def failure(code, message="", status=400):
 
 
 class Wire:
-    """Set `intercept` to a function of a Call: None passes it on; else DROP, or (status, a dict or XML text)."""
+    """Set `intercept` to a function of a Call.
+
+    None passes the call on; else DROP, STALL, TRICKLE, CUT, or (status, a dict or XML text).
+    """
 
     def __init__(self, upstream):
         self.calls = []
         self.intercept = lambda call: None
+        self.closing = threading.Event()
         self.upstream = urlsplit(upstream).netloc
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.wire = self
@@ -44,6 +51,7 @@ class Wire:
         return self
 
     def __exit__(self, *_):
+        self.closing.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -66,6 +74,9 @@ class _Handler(BaseHTTPRequestHandler):
         answer = wire.intercept(call)
         if answer == DROP:
             return
+        if answer in (STALL, TRICKLE, CUT):
+            self._misbehave(answer, wire.closing)
+            return
         if answer is None:
             upstream = http.client.HTTPConnection(wire.upstream)
             upstream.request(self.command, self.path, raw, dict(self.headers))
@@ -83,6 +94,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     do_GET = do_PUT = do_DELETE = do_HEAD = do_POST
+
+    def _misbehave(self, how, closing):
+        if how != STALL:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 100000\r\n\r\n{")
+        for _ in range(0 if how == CUT else 6000):
+            if closing.wait(0.1):
+                return
+            if how == TRICKLE:
+                self.wfile.write(b" ")
 
     def _call(self, raw):
         key, region, service = _SCOPE.search(self.headers["Authorization"]).groups()
