@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -72,18 +73,32 @@ def _run(command: click.Command, name: str | None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job tidies up as Ctrl-C does
+    # A cancelled CI job, or a closed terminal, tidies up as Ctrl-C does.
+    for number in (getattr(signal, each) for each in ("SIGTERM", "SIGHUP") if hasattr(signal, each)):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    stdout = sys.stdout
     try:
         sys.exit(command.main(prog_name=name, standalone_mode=False, **_SETTINGS))
+    except SystemExit:
+        # On a closed pipe click replaces stdout and exits with 1, which here would mean differences.
+        if sys.stdout is stdout:
+            raise
     except click.ClickException as cause:
         cause.show()
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         print_problems("error", [Problem(message="interrupted")])
         os._exit(2)  # without waiting for the calls that are under way
     except BridgeError as cause:
         print_problems("error", cause.problems)
     except OSError as cause:
         print_problems("error", [Problem(message=str(cause))])
+        with suppress(OSError):
+            sys.stdout.close()  # or what a full disk refused is tried again on the way out, and sets the status
+    except MemoryError as cause:
+        cause.__traceback__ = None  # lets go of what the run held
+        fix = "give it more, or choose fewer targets with --env and --region"
+        print_problems("error", [Problem(message="parambridge ran out of memory", fix=fix)])
     except Exception as cause:
         # The cause's text is left out: it could quote a value.
         trace = cause.__traceback__

@@ -1,5 +1,6 @@
 """Options that several commands share, and the session that they describe."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -40,6 +41,12 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name} is given two values")
     return pairs
+
+
+def _rate(_: click.Context, __: click.Parameter, given: float | None) -> float | None:
+    if given is not None and math.isnan(given):  # which passes any range
+        raise click.BadParameter("it is not a number")
+    return given
 
 
 manifest_option = click.option(
@@ -90,6 +97,7 @@ _TARGET_OPTIONS = (
     click.option(
         "--max-rate",
         type=click.FloatRange(0.1, 100_000),
+        callback=_rate,
         metavar="N",
         help="Parameter Store calls a second, for each account and region. Default: 40.",
     ),

@@ -3,15 +3,19 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from bridge.document import read_bytes
 from bridge.errors import Position, error
 from bridge.manifest import Manifest, Target
 from bridge.workflows.writer import Writer
 
 RECORD = ".parambridge.json"
 Owners = dict[str, dict[str, str]]  # by owner, each file's hash
+_MAX_RECORD_BYTES = 64 * 2**20
+_LEADS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:|(^|[/\\])\.\.([/\\]|$)|\0")
 
 
 def output_root(manifest: Manifest, given: Path | None) -> Path:
@@ -31,6 +35,7 @@ def stage_outputs(
     owners: Collection[str],
 ) -> set[str]:
     """`files` is by owner, such as "stack app"; `owners` are all that still exist. Returns those that changed."""
+    writer.sweep(folder, deep=True)
     record = _read_record(folder / RECORD)
     # Two manifests may share a folder, and neither may tidy away the other's files.
     ours = Path(os.path.relpath(manifest.path, folder)).as_posix()
@@ -43,7 +48,7 @@ def stage_outputs(
     changed = set()
     for owner, hashes in before.items():
         for name, written in hashes.items():
-            if name not in kept and _is_as_written(folder, name, written):
+            if name not in kept and _may_remove(folder, name, written):
                 writer.remove(folder / name)
                 changed.add(owner)
     if record:
@@ -66,18 +71,25 @@ def _read_record(path: Path) -> dict[str, Owners]:
     if not path.is_file():
         return {}
     try:
-        return {
+        record = {
             manifest: {owner: dict(hashes.items()) for owner, hashes in owners.items()}
-            for manifest, owners in json.loads(path.read_bytes()).items()
+            for manifest, owners in json.loads(read_bytes(path, limit=_MAX_RECORD_BYTES)).items()
         }
-    except (ValueError, AttributeError):
-        fix = "delete its folder, and run again"
-        raise error("the record of generated files is damaged", at=Position(path), fix=fix) from None
+        if not any(_LEADS_OUT.search(name) for owners in record.values() for each in owners.values() for name in each):
+            return record
+    except (ValueError, AttributeError, RecursionError):
+        pass
+    raise error("the record of generated files is damaged", at=Position(path), fix="delete its folder, and run again")
 
 
-def _is_as_written(folder: Path, name: str, written: str) -> bool:
+def _may_remove(folder: Path, name: str, written: str) -> bool:
+    """Whether it is as we wrote it, or has gone."""
     path = folder / name
-    return folder.resolve() in path.resolve().parents and path.is_file() and _hash(path.read_bytes()) == written
+    try:
+        is_plain = path.resolve() == folder.resolve() / name  # we write no links
+        return is_plain and (_hash(path.read_bytes()) == written if path.is_file() else not path.exists())
+    except (OSError, RuntimeError, ValueError):  # a name that no file can have, or a loop of links
+        return False
 
 
 def _hash(data: bytes) -> str:

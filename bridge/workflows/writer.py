@@ -3,6 +3,7 @@
 import hashlib
 import os
 import signal
+import stat
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 from bridge.errors import BridgeError, error, shown
 
 _WAIT_SECONDS = 900
+_STAGED = ".parambridge-tmp"
+_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Writer:
@@ -21,7 +24,9 @@ class Writer:
         self._durable = durable
         self._staged: dict[Path, bytes | None] = {}  # with what was there, to put back
         self._removals: dict[Path, bytes] = {}
+        self._removed_names: set[str] = set()
         self._made: list[Path] = []
+        self._gone: list[Path] = []
         self._lock = threading.Lock()
         self._is_open = True
 
@@ -29,8 +34,8 @@ class Writer:
         """Whether the file changes. Files are replaced in the order of these calls."""
         with self._lock, _explained(path):
             assert self._is_open
-            if (before := _content(path)) == data:
-                _temporary(path).unlink(missing_ok=True)  # a killed run's
+            # Where a file system ignores case, removing App/x removes app/x too.
+            if (before := _content(path)) == data and str(path).casefold() not in self._removed_names:
                 return False
             self._make_folder(path.parent)
             self._staged[path] = before
@@ -38,25 +43,46 @@ class Writer:
             return True
 
     def remove(self, path: Path) -> None:
+        """The folders that it leaves empty go too, even if the file has gone already."""
         with self._lock, _explained(path):
+            self._gone.append(path)
             if (before := _content(path)) is not None:
                 self._removals[path] = before
+                self._removed_names.add(str(path).casefold())
 
-    def commit(self) -> None:
+    def sweep(self, folder: Path, *, deep: bool) -> None:
+        """Delete what a killed run had staged. Call it before writing there."""
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                if name.startswith(".") and name.endswith(_STAGED):
+                    with suppress(OSError):
+                        (path := Path(parent, name)).unlink()
+                        self._gone.append(path)
+            if not deep:
+                return
+
+    def commit(self, root: Path) -> None:
         done: dict[Path, bytes | None] = {}
         try:
             for path, content in self._removals.items():
                 with _explained(path):
                     path.unlink()
                 done[path] = content
+            self._prune(root)
             for path, before in self._staged.items():
                 with _explained(path):
                     _temporary(path).replace(path)
                 done[path] = before
-        except BridgeError:
-            for path, before in done.items():
-                with suppress(OSError):
+        except BridgeError as cause:
+            lost = []
+            for path, before in reversed(done.items()):
+                try:
                     self._restore(path, before)
+                except OSError:
+                    lost.append(shown(path))
+            if lost:
+                fix = f"mend that and run again: {', '.join(lost)} had changed, and could not be put back"
+                raise error(cause.problems[0].message, fix=fix) from None
             raise
 
     def discard(self) -> None:
@@ -69,17 +95,23 @@ class Writer:
                 with suppress(OSError):
                     folder.rmdir()
 
-    def prune(self, root: Path) -> None:
+    def _prune(self, root: Path) -> None:
         """Drop the folders below `root` that removals have left empty."""
-        for path in self._removals:
+        for path in self._gone:
             with suppress(OSError):
                 for folder in path.parents:
                     if root not in folder.parents:
                         break
-                    folder.rmdir()
+                    with suppress(FileNotFoundError):
+                        folder.rmdir()
 
     def _stage(self, path: Path, data: bytes) -> None:
-        with _temporary(path).open("wb") as file:
+        temporary = _temporary(path)
+        temporary.unlink(missing_ok=True)  # a link in its place would lead the write elsewhere
+        with temporary.open("xb") as file:
+            if self._staged.get(path) is not None:
+                with suppress(OSError):
+                    temporary.chmod(stat.S_IMODE(path.stat().st_mode))
             file.write(data)
             if self._durable:
                 file.flush()
@@ -89,6 +121,7 @@ class Writer:
         if before is None:
             path.unlink()
         else:
+            path.parent.mkdir(parents=True, exist_ok=True)
             self._stage(path, before)
             _temporary(path).replace(path)
 
@@ -104,11 +137,11 @@ def writing(folder: Path, *, durable: bool = False) -> Iterator[Writer]:
     """Hold `folder` against other runs. What is staged lands if the block ends well, and is dropped if not."""
     with _held(folder):
         writer = Writer(durable=durable)
+        writer.sweep(folder, deep=False)
         try:
             yield writer
             with _uninterrupted():
-                writer.commit()
-                writer.prune(folder)
+                writer.commit(folder)
         except BaseException:
             with _uninterrupted():
                 writer.discard()
@@ -134,7 +167,7 @@ def _uninterrupted() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _STOPS}
     try:
         yield
     finally:
@@ -159,4 +192,4 @@ def _content(path: Path) -> bytes | None:
 
 
 def _temporary(path: Path) -> Path:
-    return path.with_name(f".{path.name}.parambridge-tmp")
+    return path.with_name(f".{path.name}{_STAGED}")
