@@ -6,6 +6,7 @@ from bridge.errors import BridgeError, Position, error
 
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000  # with every alias written out
+MAX_TEXT = 64 * 2**20  # characters, likewise
 
 
 @dataclass(eq=False, kw_only=True, slots=True)

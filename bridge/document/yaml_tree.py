@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from bridge.document.nodes import MAX_DEPTH, MAX_NODES, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
+from bridge.document.nodes import MAX_DEPTH, MAX_NODES, MAX_TEXT, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
 from bridge.errors import BridgeError, Position, error
 
 _UNQUOTED_VARIABLE_IN_FLOW = re.compile(r"""[{\[][^"']*\$\{""")
@@ -39,8 +39,9 @@ class _Builder:
         self.duplicates: list[Duplicate] = []
         self._path = path
         self._events = yaml.parse(text, yaml.CBaseLoader)
-        self._anchors: dict[str, tuple[Node, int, int]] = {}  # the node, its size and its height
+        self._anchors: dict[str, tuple[Node, int, int, int]] = {}  # the node, its size, its text and its height
         self._count = 0
+        self._text = 0
         self._deepest = 0
 
     def document(self) -> Node:
@@ -58,15 +59,19 @@ class _Builder:
             if event.anchor not in self._anchors:
                 message = f"the alias *{event.anchor} names no finished anchor"
                 raise self._refuse(event, message, "define the anchor first, and do not use it inside itself")
-            aliased, size, height = self._anchors[event.anchor]
+            aliased, size, text, height = self._anchors[event.anchor]
             self._grow(event, size, depth + height)
+            self._text += text
+            if self._text > MAX_TEXT:
+                message = f"the file has more than {MAX_TEXT // 2**20} MiB of text, counting what its aliases stand for"
+                raise self._refuse(event, message, "use fewer aliases, or split the file")
             return aliased
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         if event.anchor is None:
             return self._content(event, depth)
-        count, deepest, self._deepest = self._count, self._deepest, 0
+        count, text, deepest, self._deepest = self._count, self._text, self._deepest, 0
         node = self._content(event, depth)
-        self._anchors[event.anchor] = (node, self._count - count, self._deepest - depth)
+        self._anchors[event.anchor] = (node, self._count - count, self._text - text, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
         return node
 
@@ -75,6 +80,7 @@ class _Builder:
         assert event.start_mark is not None and event.end_mark is not None
         start, line, column = event.start_mark.index, event.start_mark.line + 1, event.start_mark.column + 1
         if isinstance(event, yaml.ScalarEvent):
+            self._text += len(event.value)
             end, style = event.end_mark.index, event.style or ""
             return Scalar(text=event.value, style=style, tag=event.tag, start=start, end=end, line=line, column=column)
         children = []

@@ -23,6 +23,9 @@ _SECTIONS = ("environments", "parameters", "stacks", "terraform")
 # These names become folders and files, so they hold no dot or slash.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
 _NAME_RULE = "letters, digits, - and _, starting with a letter or digit"
+MAX_ENVIRONMENTS = 1000
+MAX_EXTENDED = 20
+MAX_KEYS = 5_000_000  # in all environments together
 C = TypeVar("C", StackSection, RootSection)
 
 
@@ -55,6 +58,9 @@ def from_document(document: Document) -> Manifest:
     environments, lineages = _environments(reader, top)
     keys: dict[str, dict[str, Declared[Spec]]] = {env: {} for env in lineages}
     entries = reader.members(top.values.get("parameters"), "key", KEY, "letters, digits and _, starting with a letter")
+    if len(entries) * len(lineages) > MAX_KEYS:
+        message = f"the manifest has more than {MAX_KEYS:,} keys, counting each once for each environment"
+        raise error(message, at=document.at(top.values["parameters"]), fix="split the manifest")
     for key, node in entries:
         for env, declared in read_entry(reader, key, node, lineages).items():
             keys[env][key.text] = declared
@@ -86,9 +92,13 @@ def _settings(reader: Reader, top: Mapping) -> Declared[Settings] | None:
 
 
 def _environments(reader: Reader, top: Mapping) -> tuple[dict[str, Declared[Environment]], dict[str, list[str]]]:
+    members = reader.members(top.values.get("environments"), "environment", _NAME, _NAME_RULE)
+    if len(members) > MAX_ENVIRONMENTS:
+        message = f"the manifest has more than {MAX_ENVIRONMENTS:,} environments"
+        raise error(message, at=reader.document.at(top.values["environments"]), fix="split the manifest")
     written = {
         name.text: reader.section(Environment, name, reader.mapping(node, name.text), f"environment {name.text}")
-        for name, node in reader.members(top.values.get("environments"), "environment", _NAME, _NAME_RULE)
+        for name, node in members
     }
     if not written:
         reader.report(top, "the manifest has no environments", "add `environments: {dev: {regions: [us-east-1]}}`")
@@ -127,6 +137,9 @@ def _lineage(
         if written[parent] in line:
             reader.report(own.fields["extends"], f"environment {own.name} ends up extending itself", "break the circle")
             break
+        if len(line) > MAX_EXTENDED:
+            message = f"environment {line[-1].name} extends more than {MAX_EXTENDED} others"
+            raise error(message, at=line[-1].at, fix="shorten the chain")
         own = written[parent]
     return []
 

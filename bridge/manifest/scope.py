@@ -16,6 +16,7 @@ from bridge.manifest.variables import substitute
 
 _MAX_VARIABLE_DEPTH = 20
 _MAX_VARIABLE_LENGTH = 2**16
+_MAX_FILLED_IN = 2**20  # characters that variables put into one text, or one list
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -70,10 +71,13 @@ class Scope:
         return self.environment.spec.account or self._account()
 
     def expand(self, text: str, at: Position) -> str:
-        return substitute(text, partial(self._variable, at=at, within=()))
+        return substitute(text, self._lookup(at)) if "${" in text else text
 
     def expand_each(self, value: str | tuple[str, ...], at: Position) -> str | tuple[str, ...]:
-        return self.expand(value, at) if isinstance(value, str) else tuple(self.expand(item, at) for item in value)
+        if isinstance(value, str):
+            return self.expand(value, at)
+        lookup = self._lookup(at)
+        return tuple(substitute(item, lookup) for item in value)
 
     def address(self, key: str) -> Address:
         """For every key but a `value:`, which has none."""
@@ -155,6 +159,18 @@ class Scope:
             raise error(message, at=declared.at_field("region"), fix="correct it")
         # The target's own region is the same place, so it must be the same address.
         return address.changed(region=None if region == self.target.region else region, profile=profile, role_arn=role)
+
+    def _lookup(self, at: Position) -> Callable[[str], str]:
+        length = 0
+
+        def lookup(name: str) -> str:
+            nonlocal length
+            text = self._variable(name, at=at, within=())
+            if (length := length + len(text)) > _MAX_FILLED_IN:
+                raise error("variables make this text longer than 1 MiB", at=at, fix="shorten it")
+            return text
+
+        return lookup
 
     def _variable(self, name: str, *, at: Position, within: tuple[str, ...]) -> str:
         if name in self._variables:
