@@ -157,7 +157,8 @@ def version_edit(text: str, version: str) -> tuple[int, str]:
 def _unclosed(text: str, start: int) -> Span:
     rest = text[start : start + 300]
     end = start + len(re.split(r"(?<=\S\S\S)\s(?!resolve)", rest, maxsplit=1)[0])
-    if HOLE in text[start:end]:
+    # An unknown part may hold the closing braces, unless one of them follows it.
+    if HOLE in text[start:end] and not text[start:end].endswith("}"):
         return Span(start=start, end=end, parsed=Opaque())
     return Span(start=start, end=end, parsed=Malformed(why="it is never closed", fix="end it with }}"))
 

@@ -56,6 +56,9 @@ class Resolver:
         locked = self.lock.entries.get(address) if self.lock else None
         if self._moves(address):
             answer = self._chosen_version(address, self._to_version) if self._to_version else self._fetch(address)
+            # A secret's version id never names another value, whatever time is reported with it.
+            if locked and locked.type == "Secret" and isinstance(answer, Entry) and answer.version == locked.version:
+                answer = replace(answer, modified=locked.modified)
         elif locked and self._suffices(address, locked, with_value):
             answer = locked
         elif self.is_frozen:

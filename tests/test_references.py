@@ -71,6 +71,7 @@ def test_parts(body, parsed):
         ("{{resolve:secretsmanager:db:password}}", "only SecretString may follow the secret's name"),
         ("{{resolve:secretsmanager:db:SecretString:a:b:c:d}}", "it has too many parts"),
         ("{{resolve:ssm:/a}", "it is never closed"),
+        ("{{resolve:ssm:\0}", "it is never closed"),
     ],
 )
 def test_malformed(text, why):

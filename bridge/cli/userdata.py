@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.options import report_option
+from bridge.cli.options import Where, frozen_option, report_option, set_option, target_options
 from bridge.cli.output import markdown_block, markdown_code, print_json, print_problems, printable, say
 from bridge.errors import Problem
 
@@ -74,9 +74,22 @@ def decode(
 @command.command()
 @click.argument("files", type=_FILE, nargs=-1, metavar="[OLD NEW]")
 @click.option("--plan", type=_FILE, metavar="FILE", help="What `terraform show -json` prints, or - for standard input.")
+@click.option("--stack", "stacks", multiple=True, metavar="KEY", help="This deployed stack against its next deploy.")
+@target_options
+@frozen_option
+@set_option
 @click.option("--show-sensitive", is_flag=True, help="Also print text that is marked sensitive.")
 @report_option
-def diff(files: tuple[Path, ...], plan: Path | None, show_sensitive: bool, report: str) -> int:
+def diff(
+    files: tuple[Path, ...],
+    plan: Path | None,
+    stacks: tuple[str, ...],
+    where: Where,
+    frozen: bool,
+    overrides: dict[str, str],
+    show_sensitive: bool,
+    report: str,
+) -> int:
     """Show how user data changes, line by line.
 
     Exit status: 0 the text is the same, whatever its wrapping; 1 it differs, or is not known yet.
@@ -86,15 +99,20 @@ def diff(files: tuple[Path, ...], plan: Path | None, show_sensitive: bool, repor
       parambridge userdata diff old.b64 scripts/boot.sh
       terraform show -json tfplan | parambridge userdata diff --plan -
       parambridge userdata diff --plan plan.json --format markdown
+      parambridge userdata diff --stack app --env prod
     """
     from bridge.cli.userdata_report import report_changes
     from bridge.userdata.compare import compare
     from bridge.workflows import userdata
 
-    if plan is not None and not files:
-        pairs = userdata.plan_pairs(plan)
-    elif plan is None and len(files) == 2:
-        pairs = userdata.file_pairs(*files)
+    if [bool(files), plan is not None, bool(stacks)].count(True) != 1 or len(files) not in (0, 2):
+        raise click.UsageError("give one of OLD and NEW, --plan and --stack")
+    if stacks:
+        from bridge.workflows.stack_user_data import stack_pairs
+
+        with where.open(frozen=frozen) as (session, targets):
+            pairs, warnings = stack_pairs(session, targets, stacks, overrides)
+        print_problems("warning", warnings)
     else:
-        raise click.UsageError("give either OLD and NEW, or --plan")
+        pairs = userdata.file_pairs(*files) if plan is None else userdata.plan_pairs(plan)
     return report_changes(compare(pairs, show_sensitive=show_sensitive), report)

@@ -9,7 +9,6 @@ from bridge.cloudformation.template import Parameter, Template, is_list_type
 from bridge.errors import BridgeError, Position, error, suggest
 from bridge.manifest.names import fold
 from bridge.manifest.scope import Binding, Stack
-from bridge.manifest.specs import Readable
 from bridge.values import Unresolved, Value, Values
 
 _SUFFIXES: tuple[Field, ...] = ("version", "ref", "base64")
@@ -76,7 +75,7 @@ def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Posit
 def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
     if binding.key is not None:
         value = values.get(binding.key, at=binding.at)
-        return _feed(parameter, value, cast(Field, binding.field or "value"), binding.at, values)
+        return _feed(parameter, value, cast(Field, binding.field or "value"), binding.at)
     text = binding.literal or ""
     if isinstance(text, tuple):
         text = _joined(text, parameter, "its list", binding.at) if parameter.is_list else ",".join(text)
@@ -85,11 +84,11 @@ def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
 
 def _by_convention(parameter: Parameter, values: Values) -> Feed | None:
     if key := values.find(parameter.name):
-        return _feed(parameter, values.get(key), "value", parameter.at, values)
+        return _feed(parameter, values.get(key), "value", parameter.at)
     folded = fold(parameter.name)
     for suffix in _SUFFIXES:
         if folded.endswith(suffix) and (key := values.find(folded.removesuffix(suffix))):
-            return _feed(parameter, values.get(key), suffix, parameter.at, values)
+            return _feed(parameter, values.get(key), suffix, parameter.at)
     return None
 
 
@@ -108,9 +107,9 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
     )
 
 
-def _feed(parameter: Parameter, value: Value, field: Field, at: Position, values: Values) -> Feed:
+def _feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Feed:
     if parameter.ssm_value_type:
-        return _typed_feed(parameter, value, field, at, values)
+        return _typed_feed(parameter, value, field, at)
     if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
         field = "name"
     if field == "value":
@@ -139,7 +138,7 @@ def _field_feed(parameter: Parameter, value: Value, field: Field, declared_type:
     return Feed(text=str(value.reference), field="ref", value=value, at=at)
 
 
-def _typed_feed(parameter: Parameter, value: Value, field: Field, at: Position, values: Values) -> Feed:
+def _typed_feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Feed:
     name, key, address = parameter.name, value.key, value.address
     fix = f"declare {name} as {plain_type(parameter)}"
     if value.type in ("SecureString", "Secret"):
@@ -151,14 +150,9 @@ def _typed_feed(parameter: Parameter, value: Value, field: Field, at: Position, 
     if address and address.kind in _AMBIGUOUS:
         message = f"{name} is of type {parameter.type}, which takes a parameter's name, but {key} is no SSM parameter"
         raise error(message, at=at, fix=fix)
-    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or _is_decoded(value, values)):
+    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or value.is_rewritten):
         return Feed(text=None, field="value", value=value, at=at)
     return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
-
-
-def _is_decoded(value: Value, values: Values) -> bool:
-    declared = values.scope.keys.get(value.key)
-    return declared is not None and isinstance(declared.spec, Readable) and bool(declared.spec.decode)
 
 
 def plain_type(parameter: Parameter) -> str:

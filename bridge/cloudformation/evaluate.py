@@ -17,15 +17,15 @@ from bridge.cloudformation.text import (
     NO_VALUE,
     Needs,
     Piece,
+    Plain,
     Result,
     Text,
     derived,
     exact,
     known,
+    texts_in,
     unknown,
 )
-from bridge.cloudformation.text import Plain as Plain
-from bridge.cloudformation.text import texts_in as texts_in
 from bridge.document import Node, Scalar, Sequence
 from bridge.errors import error
 from bridge.references import OPENING

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.cloudformation.evaluate import Evaluator, texts_in
+from bridge.cloudformation.evaluate import Evaluator
 from bridge.cloudformation.intrinsics import MentionIndex, call_of, children_of
 from bridge.cloudformation.template import Template, members
-from bridge.cloudformation.text import Text, exact, flat
+from bridge.cloudformation.text import Text, exact, flat, texts_in
 from bridge.document import Node, Scalar
 from bridge.errors import Position
 from bridge.references import HOLE, SecretReference, SsmReference, find_references

@@ -9,7 +9,7 @@ from bridge.cloudformation.binding import Feed, bind, plain_type
 from bridge.cloudformation.built import Bound, BuiltStack, LeftAlone, Pin, Report
 from bridge.cloudformation.checks import whole_template_faults
 from bridge.cloudformation.conditions import BOOLEANS
-from bridge.cloudformation.constraints import breaches, doubt
+from bridge.cloudformation.constraints import MAX_VALUE_BYTES, breaches, doubt
 from bridge.cloudformation.frames import Build, Copy, RootFrame
 from bridge.cloudformation.intrinsics import MARK
 from bridge.cloudformation.nesting import add_frames
@@ -118,6 +118,8 @@ def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | Non
     if feed.field == "ref":
         subject = f"the reference for {parameter.name}, from {feed.origin},"
         fix = "remove the constraint: it would be held against the reference's text, not the value"
+    elif feed.value and feed.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
+        fix = f"give {feed.value.key} `gzip: true` and pass it as {feed.value.key}Base64, or shorten the script"
     for breach in found:
         (report.warn if is_default else report.refuse)(parameter.at, f"{subject} {breach}", fix)
     if unsure and not found:

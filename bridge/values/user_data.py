@@ -58,7 +58,7 @@ def decoded(value: Value) -> tuple[Value, list[Problem]]:
         problems = (replace(each, at=value.at, message=f"{value.key}: {each.message}") for each in cause.problems)
         raise BridgeError(*problems) from None
     warnings = [Problem(at=value.at, message=f"{value.key}: {warning}") for warning in result.warnings]
-    return replace(value, type="String", text=result.text, items=None), warnings
+    return replace(value, type="String", text=result.text, items=None, is_rewritten=True), warnings
 
 
 def _encoded(data: bytes) -> str:

@@ -25,6 +25,7 @@ class Value:
     reference: SsmReference | SecretReference | None = None
     no_reference: str = "it is neither a parameter nor a secret"
     selected: bool = False  # a label or a version picks it, so it is not simply the latest
+    is_rewritten: bool = False  # `text` is not what the source stores, so its name would give something else
 
 
 def literal(key: str, value: str | tuple[str, ...], at: Position) -> Value:
@@ -64,6 +65,7 @@ def from_entry(
         address=address,
         reference=reference,
         no_reference=no_reference,
+        is_rewritten=isinstance(entry.value, str) and text != entry.value,
         selected=bool(address.selectors and (address.get("label") or address.get("version") or address.get("stage"))),
     )
 

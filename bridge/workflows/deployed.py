@@ -5,9 +5,13 @@ from functools import cache
 
 from bridge.address import Address, Entry
 from bridge.cloudformation.deployed import DeployedStack
+from bridge.lock import Lock
+from bridge.manifest import Target
+from bridge.resolver import Resolver
 from bridge.sources.aws import Aws, Place
 from bridge.sources.deployed import nested_stack_ids, template_text
 from bridge.sources.stacks import DescribedStack, describe_stack
+from bridge.workflows.session import Session
 
 
 def deployed_stack(aws: Aws, place: Place, stack: DescribedStack, entries: Mapping[Address, Entry]) -> DeployedStack:
@@ -25,11 +29,24 @@ def deployed_stack(aws: Aws, place: Place, stack: DescribedStack, entries: Mappi
         account=aws.account(place),
         parameters=stack.parameters,
         resolved=stack.resolved,
-        exports={
-            address.name: entry.value
-            for address, entry in entries.items()
-            if address.kind == "export" and not address.is_elsewhere and isinstance(entry.value, str)
-        },
+        exports=exports_among(entries),
         read_template=lambda: template_text(aws, place, stack),
         read_child=child,
     )
+
+
+def exports_among(entries: Mapping[Address, Entry]) -> dict[str, str]:
+    return {
+        address.name: entry.value
+        for address, entry in entries.items()
+        if address.kind == "export" and not address.is_elsewhere and isinstance(entry.value, str)
+    }
+
+
+def holding_reader(session: Session, target: Target, lock: Lock | None = None) -> Resolver:
+    """Live, but as if for a first lock: typed SSM parameters are then read too, and so can be compared.
+
+    `lock` only says which account is meant.
+    """
+    live = session.live_reader(target, lock)
+    return Resolver(live.scope, session.secrecy, source=live.source, lock=Lock(account="", region=target.region))

@@ -41,13 +41,18 @@ def test_live_it_gets_the_name_and_nothing_is_read(project):
             "{{resolve:ssm:/app/host:3}}",
         ),
         (typed(), {"keys": "P: {ssm: /script, decode: true}"}, "String", "#!/bin/sh\n"),
+        (typed(inner="List<String>"), {"keys": "P: /json"}, "CommaDelimitedList", "a,b"),
         (typed(default="/app/host:1"), {}, "String", "first.example"),
         (typed(default="/app/ips", inner="List<String>"), {"locked": True}, "CommaDelimitedList", "10.0.0.1,10.0.0.2"),
         (typed(default="/ami", inner="AWS::EC2::Image::Id"), {"locked": True}, "AWS::EC2::Image::Id", "ami-1"),
     ],
 )
 def test_where_a_version_must_hold_it_gets_the_value(project, template, options, declared, text):
-    entries = {"ssm:/ami": parameter("ami-1"), "ssm:/script": parameter("IyEvYmluL3NoCg==")}
+    entries = {
+        "ssm:/json": parameter('["a","b"]', type="StringList"),
+        "ssm:/ami": parameter("ami-1"),
+        "ssm:/script": parameter("IyEvYmluL3NoCg=="),
+    }
     built = build(project, template, entries=entries, **options)
     assert (built.parameters, built.needs_copy, built.bound["P"].retyped) == ({"P": text}, True, True)
     assert (copy_of(built), built.warnings) == (declaring("P", f"{{Type: '{declared}'}}"), ())

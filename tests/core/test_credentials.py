@@ -92,7 +92,8 @@ def test_a_lock_is_not_updated_from_another_account(project, aws):
     before = project.files()["locks/dev.us-east-1.json"]
     manifest_with(project, f"role_arn: '{ROLE}'")
     assert project.run("update", "--env", "dev", expect=2).stderr.startswith(
-        f"error: locks/dev.us-east-1.json: the lock is for account 123456789012, but the credentials are for account {OTHER}"
+        f"error: locks/dev.us-east-1.json: the lock is for account 123456789012, "
+        f"but the credentials are for account {OTHER}"
     )
     assert project.files()["locks/dev.us-east-1.json"] == before
 

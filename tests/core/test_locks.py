@@ -174,6 +174,18 @@ def test_a_parameter_made_again_under_the_same_number_has_moved(locked, aws):
     assert "v1 a1  v1 other" in locked.run("update", "--env", "prod").stdout
 
 
+def test_a_secret_moves_only_with_its_version_id(project, aws):
+    first = aws.put_secret("db", "1")
+    write_manifest(project, "Db: {secret: db}")
+    project.run("lock", "--env", "prod")
+    aws.client("secretsmanager").update_secret(SecretId="db", Description="edited")
+    project.run("update", "--env", "prod", "--check")
+    second = aws.put_secret("db", "2")
+    assert f"{first[:8]} (secret)  {second[:8]} (secret)" in project.run("update", "--env", "prod").stdout
+    project.run("update", "Db", "--env", "prod", "--to", first)
+    assert project.external(env="prod")["Db.version"] == first
+
+
 def test_a_reverted_lock_is_held_to_min_version(locked):
     write_manifest(locked, "A:\n  ssm: /a\n  min_version: 4")
     assert locked.external(env="prod", expect=2).stderr == (

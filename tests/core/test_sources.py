@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from tests.support.manifests import write_manifest
+from tests.support.replies import described_stack
 from tests.support.terraform import Terraform
 
 OUTPUTS = """
@@ -28,15 +29,6 @@ def deploy_outputs(aws, name, **outputs):
         "Outputs": {key: {"Value": text, "Export": {"Name": f"{name}-{key}"}} for key, text in outputs.items()},
     }
     aws.client("cloudformation").create_stack(StackName=name, TemplateBody=json.dumps(template))
-
-
-def described(status):
-    stack = (
-        f"<StackId>id</StackId><StackName>net</StackName><StackStatus>{status}</StackStatus>"
-        "<Outputs><member><OutputKey>Vpc</OutputKey><OutputValue>vpc-1</OutputValue></member></Outputs>"
-    )
-    result = f"<DescribeStacksResult><Stacks><member>{stack}</member></Stacks></DescribeStacksResult>"
-    return 200, f"<DescribeStacksResponse>{result}</DescribeStacksResponse>"
 
 
 def test_a_stack_and_the_exports_are_read_once_and_to_the_last_page(project, aws, wire):
@@ -67,7 +59,7 @@ def test_a_stack_and_the_exports_are_read_once_and_to_the_last_page(project, aws
     ],
 )
 def test_a_stack_gives_outputs_only_when_it_has_settled(project, wire, status, message):
-    wire.intercept = lambda call: described(status)
+    wire.intercept = lambda call: described_stack("net", status, outputs={"Vpc": "vpc-1"})
     write_manifest(project, "Vpc: {stack_output: net.Vpc}")
     if message is None:
         assert project.external(env="dev", keys="Vpc")["Vpc"] == "vpc-1"

@@ -7,23 +7,14 @@ import shutil
 import pytest
 
 from tests.support.deploying import deploy_stack
-from tests.support.environment import REPOSITORY
+from tests.support.example import copy_example, seed_example
 from tests.support.terraform import MODULES, Terraform
 
 
 @pytest.fixture
 def example(project):
-    shutil.copy(REPOSITORY / "params.yaml", project.folder)
-    for folder in ("cfn", "terraform"):
-        shutil.copytree(REPOSITORY / folder, project.folder / folder, ignore=shutil.ignore_patterns(".terraform*"))
+    copy_example(project)
     return project
-
-
-def seed(aws, env):
-    aws.put(f"/shop/{env}/db/host", "old.internal")
-    aws.put(f"/shop/{env}/ips", "10.0.0.0/24,10.0.1.0/24", type="StringList")
-    aws.put("/shop/release", "1.0")
-    aws.put_secret(f"shop/{env}/db", '{"password": "from-the-secret"}')
 
 
 @pytest.mark.parametrize(("program", "env"), [("terraform", "prod"), ("tofu", "dev")])
@@ -37,7 +28,7 @@ def test_both_tools_hold_the_same_versions(example, aws, program, env):
         terraform.apply(f"-var=env={env}")
         return outputs["DbHostVersion"], terraform.outputs()["versions"]["DbHost"], terraform.outputs()["db_host"]
 
-    seed(aws, env)
+    seed_example(aws, env)
     example.run("lock", "--env", env)
     assert deploy_both() == ("1", "1", "old.internal")
     aws.put(f"/shop/{env}/db/host", "new.internal")
@@ -54,7 +45,7 @@ def test_both_tools_hold_the_same_versions(example, aws, program, env):
 
 
 def test_the_stack_gets_real_values_where_references_are_resolved(example, ministack):
-    seed(ministack, "prod")
+    seed_example(ministack, "prod")
     example.run("lock", "--env", "prod")
     ministack.put("/shop/release", "not locked")
     example.run("generate-params", "--env", "prod")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest, write_template
+from tests.support.replies import described_stack
 from tests.support.terraform import MODULES, Terraform
 from tests.support.wire import failure
 
@@ -199,7 +200,7 @@ def test_what_cannot_be_known_is_never_fine(project, ministack):
     aws.put("/floats", "1")
     version = aws.put_secret("db", "1")
     aws.put_secret("api", "1")
-    hidden = "Parameters:\n  Db: {Type: String, NoEcho: true}\n  DbVersion: {Type: String}\n  Api: {Type: String, NoEcho: true}\n"
+    hidden = "Parameters:\n  Db: &hidden {Type: String, NoEcho: true}\n  DbVersion: {Type: String}\n  Api: *hidden\n"
     project.write("app.yaml", topic("'{{resolve:ssm:/floats}}'", hidden))
     roots = "terraform:\n  blind: {dir: ., keys: [Db]}\n  fed: {dir: fed, state: fed/terraform.tfstate, keys: [Db]}\n"
     later = "  later: {dir: later, state: later/terraform.tfstate, keys: [Db]}\n"
@@ -226,16 +227,6 @@ def test_what_cannot_be_known_is_never_fine(project, ministack):
     project.run("status", "--env", "prod", "--strict", expect=1)
 
 
-def described(status, value):
-    parameter = f"<member><ParameterKey>Name</ParameterKey><ParameterValue>{value}</ParameterValue></member>"
-    stack = f"<StackId>i</StackId><StackName>app-prod</StackName><StackStatus>{status}</StackStatus>"
-    stacks = f"<Stacks><member>{stack}<Parameters>{parameter}</Parameters></member></Stacks>"
-    return (
-        200,
-        f"<DescribeStacksResponse><DescribeStacksResult>{stacks}</DescribeStacksResult></DescribeStacksResponse>",
-    )
-
-
 @pytest.mark.parametrize(
     ("status", "held", "state", "code"),
     [
@@ -250,8 +241,22 @@ def test_a_stack_in_each_state(project, aws, wire, status, held, state, code):
     aws.put("/name", "café")
     write_manifest(project, "Name: /name", STACK)
     write_template(project, "app.yaml", "Name")
-    wire.intercept = lambda call: described(status, held) if call.action == "DescribeStacks" else None
+    reply = described_stack("app-dev", status, parameters={"Name": held})
+    wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
     assert findings(project, env="dev", expect=code) == {"Name": (state, ("app", state, None))}
+
+
+@pytest.mark.parametrize(
+    ("resolved", "state", "version", "code"),
+    [("two", "ok", None, 0), ("one", "differs", "1", 1), (None, "unknown", None, 0)],
+)
+def test_a_typed_parameter_is_judged_by_its_resolved_value(project, aws, wire, resolved, state, version, code):
+    aws.put("/name", "one", "two")
+    write_manifest(project, "Name: /name", STACK)
+    write_template(project, "app.yaml", "Name: {Type: 'AWS::SSM::Parameter::Value<String>'}")
+    reply = described_stack("app-dev", "UPDATE_COMPLETE", parameters={"Name": "/name"}, resolved={"Name": resolved})
+    wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
+    assert findings(project, env="dev", expect=code) == {"Name": (state, ("app", state, version))}
 
 
 def test_a_root_that_lacks_a_new_parameter_of_a_path_or_keeps_a_removed_one_differs(project, aws):

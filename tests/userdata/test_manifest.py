@@ -73,7 +73,6 @@ def test_a_secret_in_a_script_is_refused(app, aws):
     assert "boot.sh:2: Host is a secret" in refusal and "hunter2" not in refusal
 
 
-@pytest.mark.xfail(strict=True, reason="the fix that is offered does not name gzip")
 def test_a_parameters_size_limit_suggests_gzip(app):
     app.replace("app.yaml", "  Boot: {Type: String}\n", "")
     app.write("boot.sh", SCRIPT * 200)

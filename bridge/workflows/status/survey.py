@@ -9,10 +9,8 @@ from functools import partial
 from bridge.address import Address, Entry
 from bridge.cloudformation.stack import BuiltStack
 from bridge.errors import Position, Problem, raise_any, shown, suggest
-from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.names import matches
-from bridge.resolver import Resolver
 from bridge.sources.parallel import side_by_side
 from bridge.sources.stacks import describe_stack
 from bridge.sources.states import read_state
@@ -20,7 +18,7 @@ from bridge.values import Outcome, Values, settle
 from bridge.values.selection import all_values
 from bridge.values.view import Notes
 from bridge.workflows.consumers import Chosen, Consumer, build, root_values
-from bridge.workflows.deployed import deployed_stack
+from bridge.workflows.deployed import deployed_stack, holding_reader
 from bridge.workflows.session import Session
 from bridge.workflows.status.latest import answers, judge_lock, name_versions
 from bridge.workflows.status.model import STATES, Holding, Row, Seen, State, Subject, TargetStatus, Verdict
@@ -68,10 +66,7 @@ class _Survey:
         stored = session.lock(target)
         self._lock = stored and stored.scrubbed(session.secrecy.covers)
         self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
-        live = session.live_reader(target, stored if self._is_locked else None)
-        # With an empty lock, typed SSM parameters are read too, so that they can be compared.
-        empty = Lock(account="", region=target.region)
-        self._live = Resolver(live.scope, session.secrecy, source=live.source, lock=empty)
+        self._live = holding_reader(session, target, stored if self._is_locked else None)
         self._expected = session.frozen_reader(target, self._lock) if self._is_locked else self._live
         self._scope = self._expected.scope
         self._place = session.place(target)

@@ -1,0 +1,1 @@
+"""`demo`: a tour on an emulator of its own."""

@@ -1,0 +1,3 @@
+#!/bin/bash
+echo "DB_HOST={{ bridge.DbHost }}" > /etc/shop.env
+systemctl start shop

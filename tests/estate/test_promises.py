@@ -1,0 +1,162 @@
+"""It never writes, never decrypts and never keeps a secret; and it needs just the permissions that it documents."""
+
+import json
+import re
+
+import pytest
+
+from bridge.cloudformation.evaluate import Evaluator
+from bridge.cloudformation.template import read_template
+from bridge.manifest.specs import SPECS
+from bridge.sources.aws import ACTIONS, Aws, Place
+from tests.support.deploying import deploy_stack
+from tests.support.environment import REPOSITORY
+from tests.support.manifests import write_manifest, write_template
+from tests.support.terraform import MODULES, Terraform
+
+MARK = "marked-secret"
+IAM_ROWS = {
+    match[1]: set(re.findall(r"`([a-z0-9]+:[A-Za-z]+)`", match[2]))
+    for match in re.finditer(r"(?m)^\| `([a-z_]+)[^|]*\|(.*)\|$", (REPOSITORY / "docs/iam.md").read_text())
+}
+SOURCES = {
+    "ssm": "{ssm: /a}",
+    "ssm_path": "{ssm_path: /a}",
+    "secret": "{secret: a}",
+    "stack_output": "{stack_output: a.B}",
+    "export": "{export: a}",
+    "terraform_output": "{terraform_output: a, state: 's3://bucket/a'}",
+    "lambda_layer": "{lambda_layer: a}",
+    "ami": "{ami: a, owners: [self]}",
+}
+
+
+def made(wire):
+    return {f"{call.service}:{call.action}" for call in wire.calls} - {"sts:GetCallerIdentity"}
+
+
+def test_a_planted_secret_reaches_no_file_no_output_and_no_state(project, aws, wire):
+    def plant(number):
+        aws.put("/app/secure", f"{MARK}-{number}", type="SecureString")
+        aws.put("/app/plain", f"{MARK}-{number}")
+        aws.label("/app/plain", number, "stable")
+        aws.put_secret("app/db", json.dumps({"pw": f"{MARK}-{number}"}))
+
+    plant(1)
+    write_manifest(
+        project,
+        """
+        Secure: /app/secure
+        Marked: {ssm: /app/plain, sensitive: true}
+        Unmarked: /app/plain
+        Labelled: {ssm: /app/plain, label: stable}
+        All: {ssm_path: /app}
+        Db: {secret: app/db, key: pw}
+        """,
+        "stacks:\n  app: {template: app.yaml}\nterraform:\n  net: {dir: net, state: net/terraform.tfstate}",
+    )
+    typed = "Typed: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /app/plain}"
+    write_template(project, "app.yaml", "Secure", "Unmarked", "Labelled", "AllPlain", "Db", typed)
+    project.write(
+        "net/main.tf",
+        f"""
+        variable "unmarked" {{ default = "" }}
+        variable "secure_ref" {{ default = "" }}
+        module "params" {{
+          source = "{MODULES / "parameters"}"
+          env    = "prod"
+        }}
+        output "all" {{ value = module.params }}
+        """,
+    )
+    said = [project.run("lock", "--all"), project.run("generate-params", "--all")]
+    deploy_stack(aws, project, "app", "prod")
+    said.append(Terraform(project.folder / "net").init().apply())
+    plant(2)
+    for report in ("text", "json", "markdown"):
+        said.append(project.run("update", "--all", "--dry-run", "--format", report))
+        said.append(project.run("status", "*", "--all", "--format", report, expect=1))
+    for command in ("update --all", "tfvars --all", "lint", "init --stdout", "userdata diff --stack app --env prod"):
+        said.append(project.run(*command.split()))
+    said.append(project.run("generate-params", "--env", "dev", "--stdout", "-v", expect=None))
+    said.append(project.run("external", stdin='{"env": "dev"}'))
+
+    assert "{{resolve:ssm:/app/plain:2}}" in said[-1].stdout
+    assert [result for result in said if MARK in result.stdout + result.stderr] == []
+    kept = {name: data for name, data in project.files().items() if "/.terraform/" not in name}
+    assert "net/terraform.tfstate" in kept
+    assert [name for name, data in kept.items() if MARK.encode() in data] == []
+    assert all(re.fullmatch(r"\w+:(Get|Describe|List)\w+", action) for action in made(wire))
+    assert "secretsmanager:GetSecretValue" not in made(wire)
+    assert not any(call.body.get("WithDecryption") for call in wire.calls)
+
+
+def test_marking_a_name_sensitive_anywhere_hides_it_at_once_and_scrubs_the_lock(project, aws):
+    aws.put("/shared/hook", MARK)
+    project.write("boot.sh", "#!/bin/sh\necho {{ bridge.Hook }}\n")
+    write_manifest(project, "Hook: /shared/hook\nBoot: {user_data: boot.sh}")
+    project.run("lock", "--env", "prod")
+    assert project.read("locks/prod.us-east-1.json").count(MARK) == 2
+    project.write("boot.sh", "#!/bin/sh\necho nothing\n")
+    marked = "Hidden: {environments: {dev: {ssm_path: /shared, sensitive: true}}}"
+    write_manifest(project, f"Hook: /shared/hook\nBoot: {{user_data: boot.sh}}\n{marked}")
+    assert "Hook" not in project.external(env="prod", keys="Hook")
+    project.run("lock", "--env", "prod", "--check", expect=1)
+    result = project.run("lock", "--env", "prod", "--format", "json")
+    assert MARK not in result.stdout + result.stderr + project.read("locks/prod.us-east-1.json")
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments"),
+    [("ssm:PutParameter", {}), ("secretsmanager:GetSecretValue", {}), ("ssm:GetParameters", {"WithDecryption": True})],
+)
+def test_a_writing_or_decrypting_call_cannot_be_made(wire, action, arguments):
+    with pytest.raises(PermissionError):
+        Aws().call(Place("us-east-1"), action, resource="x", **arguments)
+    assert wire.calls == []
+
+
+@pytest.mark.parametrize("kind", sorted(SPECS.keys() - {"value", "user_data"}))
+def test_each_source_makes_the_calls_that_its_row_lists(project, aws, wire, kind):
+    aws.put_secret("a", "x")
+    write_manifest(project, f"K: {SOURCES[kind]}")
+    project.run("lock", "--env", "prod", expect=None)
+    assert made(wire) == IAM_ROWS[kind]
+
+
+def test_status_and_decode_make_the_calls_that_their_rows_list(project, aws, wire):
+    aws.put("/a", "1")
+    pinned = "Resources:\n  T: {Type: AWS::SNS::Topic, Properties: {DisplayName: '{{resolve:ssm:/a}}'}}\n"
+    project.write("child.yaml", pinned)
+    project.write(
+        "app.yaml", pinned + "  C: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml}}\n"
+    )
+    write_manifest(project, "", "stacks:\n  app: {template: app.yaml}")
+    aws.client("cloudformation").create_stack(StackName="app-dev", TemplateBody=pinned)
+    assert "the nested stack C is not deployed" in project.run("status", "--env", "dev", expect=1).stdout
+    assert made(wire) == IAM_ROWS["status"] | IAM_ROWS["ssm"]
+    wire.calls.clear()
+    project.run("userdata", "decode", "--instance", "i-0123456789abcdef0", expect=2)
+    project.run("userdata", "decode", "--launch-template", "absent", expect=2)
+    assert made(wire) == IAM_ROWS["userdata"]
+
+
+def test_the_table_and_the_role_allow_every_call_and_no_more(aws):
+    documented = set().union(*IAM_ROWS.values())
+    assert documented == ACTIONS - {"sts:GetCallerIdentity"}
+    path = REPOSITORY / "cfn/reader-role.yaml"
+    evaluator = Evaluator(read_template(path))
+    policies = [each["PolicyDocument"] for each in evaluator.property("Reader", "Policies")]
+    policies += [evaluator.property(name, "PolicyDocument") for name in ("StateAccess", "UserDataAccess")]
+    statements = [statement for policy in policies for statement in policy["Statement"]]
+    allowed = {action for each in statements if each["Effect"] == "Allow" for action in each["Action"]}
+    assert allowed == documented - {"sts:AssumeRole"} | {"s3:ListBucket"}
+
+    given = {"TrustedPrincipal": "arn:aws:iam::123456789012:root", "ParameterPrefix": "/shop", "SecretPrefix": "shop/"}
+    aws.client("cloudformation").create_stack(
+        StackName="reader",
+        TemplateBody=path.read_text(),
+        Parameters=[{"ParameterKey": key, "ParameterValue": text} for key, text in given.items()],
+        Capabilities=["CAPABILITY_IAM"],
+    )
+    assert len(aws.client("iam").list_roles()["Roles"]) == 1
