@@ -12,8 +12,8 @@ from bridge.cli.output import print_problems
 def command() -> None:
     """Answer Terraform's `data "external"`.
 
-    Reads a JSON query from standard input: env, and optionally region, manifest, keys, root, stack, account and
-    frozen. A query of `decode` alone makes user data readable.
+    Reads a JSON query from standard input: env, and optionally region, manifest, keys, root, stack, set,
+    account and frozen. A query of `decode` alone makes user data readable.
 
     \b
     Example:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from bridge.errors import BridgeError, Problem, error
 from bridge.manifest.names import fold
 from bridge.manifest.scope import Root
+from bridge.terraform.external import recomposed
 from bridge.terraform.variables import Variable, typed
 from bridge.values import Unresolved, Value, Values
 from bridge.values.selection import is_selected
@@ -45,6 +46,7 @@ def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, .
         message = f"{variable.name} is left out: {key} is a secret, and its value is never read"
         fix = f"declare {variable.name}_ref or {variable.name}_version, or supply it in some other way"
         values.notes.warnings.append(Problem(at=variable.at, message=message, fix=fix))
+    values.notes.warnings += recomposed(key, value.text or "", value.at)
     return value.text if value.items is None else value.items
 
 

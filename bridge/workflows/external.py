@@ -61,4 +61,5 @@ def _decoded(query: Query) -> dict[str, str]:
     if query != Query(decode=query.decode):
         raise error("a query with `decode` takes nothing else", fix="ask in two queries")
     decoded = decode(query.decode or "")
-    return {"text": decoded.text, "sha1": decoded.sha1, "encoding": decoded.encoding}
+    warnings = {"_warnings": "\n".join(decoded.warnings)} if decoded.warnings else {}
+    return {"text": decoded.text, "sha1": decoded.sha1, "encoding": decoded.encoding, **warnings}

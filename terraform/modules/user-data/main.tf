@@ -8,6 +8,15 @@ locals {
   mark = substr(var.user_data, 0, 0)
   text = "${local.mark}${data.external.decoded.result.text}"
   sha1 = "${local.mark}${data.external.decoded.result.sha1}"
+
+  warnings = lookup(data.external.decoded.result, "_warnings", "")
+}
+
+check "warnings" {
+  assert {
+    condition     = local.warnings == ""
+    error_message = "parambridge: ${local.warnings}"
+  }
 }
 
 # It exists only so that a plan shows its text line by line. With `input`, the plan would also print all of the old

@@ -51,3 +51,11 @@ run "an_empty_program_is_refused" {
 
   expect_failures = [var.program]
 }
+
+run "base64_twice_is_a_warning" {
+  variables {
+    user_data = base64encode(base64encode("#!/bin/sh\necho hello\n"))
+  }
+
+  expect_failures = [check.warnings]
+}
