@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from bridge.errors import BridgeError
-from bridge.sources.failures import AwsError, explain, may_pass, unanswered
+from bridge.sources.failures import AwsError, call_faults, explain, may_pass, unanswered
 from bridge.sources.pacing import Pace
 from bridge.sources.patience import OutOfPatience, Patience
 from bridge.tfstate import MAX_STATE_BYTES
@@ -122,19 +122,13 @@ class Aws:
 
     def _persist(self, place: Place, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
         """The retries are ours: botocore's have no deadline, and a client stops making them after about a hundred."""
-        from botocore import exceptions, parsers, xform_name
+        from botocore import xform_name
 
-        faults = (exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError)
         region = place.region or "the default region"
         explained = partial(explain, action=action, resource=resource, region=region, profile=place.profile)
         service, operation = action.split(":")
         patience = self._patience()
-        if self._last_straw:
-            raise self._last_straw
-        try:
-            client = self.once(("client", place, service), lambda: self._new_client(place, service))
-        except faults as cause:
-            raise explained(cause) from None
+        client = self.once(("client", place, service), lambda: self._new_client(place, service, explained))
         send = partial(getattr(client, xform_name(operation)), **arguments)
         pace = self._pace(place) if service == "ssm" else None
         failure, failures, since = unanswered(action, client.meta.endpoint_url), 0, None
@@ -146,7 +140,7 @@ class Aws:
                     self.calls[action] += 1
                 try:
                     reply = patience.run(lambda: _downloaded(send(), patience), since=since)
-                except faults as cause:
+                except call_faults() as cause:
                     failure, failures = explained(cause), failures + 1
                     if not may_pass(cause) or failures >= patience.attempts:
                         raise failure from None
@@ -159,25 +153,33 @@ class Aws:
                         pace.answered()
                     return reply
         except OutOfPatience:
-            with self._lock:
-                self._last_straw = self._last_straw or failure
-            patience.give_up()
-            raise self._last_straw from None
+            raise self._give_up(failure) from None
+
+    def _give_up(self, failure: AwsError) -> AwsError:
+        """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
+        with self._lock:
+            first = self._last_straw = self._last_straw or failure
+        self._patience().give_up()
+        return first
 
     def _patience(self) -> Patience:
         return self.once("patience", Patience)
 
-    def _new_client(self, place: Place, service: str) -> Any:
+    def _new_client(self, place: Place, service: str, explained: Callable[[Exception], AwsError]) -> Any:
         from botocore.config import Config
 
         keys = self.once(("role", place.profile, place.role_arn), lambda: self._assume(place)) if place.role_arn else {}
         config = Config(retries={"mode": "standard", "total_max_attempts": 1}, max_pool_connections=_CONNECTIONS)
         with self._building:
-            session = self.once(("session", place.profile), lambda: self._new_session(place))
-            client = session.create_client(service, region_name=place.region, config=config, **keys)
-            # Now, before a call's clock runs: a person may have to sign in, or type a code.
-            if not keys and (credentials := session.get_credentials()):
-                credentials.get_frozen_credentials()
+            if self._last_straw:
+                raise self._last_straw
+            try:
+                session = self.once(("session", place.profile), lambda: self._new_session(place))
+                client = session.create_client(service, region_name=place.region, config=config, **keys)
+                if not keys and (credentials := session.get_credentials()):
+                    credentials.get_frozen_credentials()  # before a call's clock runs: a person may have to sign in
+            except call_faults() as cause:
+                raise self._give_up(explained(cause)) if may_pass(cause) else explained(cause) from None
         return client
 
     def _new_session(self, place: Place) -> Any:

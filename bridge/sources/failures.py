@@ -42,6 +42,13 @@ class AwsError(BridgeError):
         return self.code in _THROTTLED
 
 
+def call_faults() -> tuple[type[Exception], ...]:
+    """What botocore raises when a call, or the making of its client, fails."""
+    from botocore import exceptions, parsers
+
+    return exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError
+
+
 def may_pass(cause: Exception) -> bool:
     """Whether the same call is worth making again."""
     from botocore import exceptions
