@@ -1,5 +1,7 @@
 """The entry points. A command's module is imported only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -69,7 +71,16 @@ def generate_params() -> None:
     _run(click.version_option(__version__, message="parambridge %(version)s")(_load("generate-params")), None)
 
 
+def _tune() -> None:
+    # Parsed files live until the run ends, so walking them for cycles, often and again at exit, is wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Or pydantic reads every installed package's metadata, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+
+
 def _run(command: click.Command, name: str | None) -> None:
+    _tune()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

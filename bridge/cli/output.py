@@ -54,9 +54,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, indent:
 
     lines = [[one_line(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
-        say(indent + "  ".join(cells).rstrip(), bold=number == 0)
+    padded = (
+        (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)) for line in lines
+    )
+    first, *rest = (indent + "  ".join(cells).rstrip() for cells in padded)
+    say(first, bold=True)
+    if rest:
+        say("\n".join(rest))
 
 
 def print_diff(lines: Iterable[str], *, indent: str = "") -> None:
