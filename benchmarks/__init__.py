@@ -1,0 +1,1 @@
+"""Speed against peers, on a loopback stand-in for Parameter Store. Run `python -m benchmarks --help`."""

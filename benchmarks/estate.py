@@ -1,0 +1,61 @@
+"""Write the projects that are measured."""
+
+from pathlib import Path
+
+REGIONS = ("us-east-1", "us-west-2", "eu-west-1")
+TEMPLATE_LINES = 500
+REFERENCES = 8
+_FED = 4  # manifest keys that each template takes as parameters
+
+
+def parameter_name(env: str, number: int) -> str:
+    return f"/shop/{env}/p{number}"
+
+
+def write_estate(folder: Path, *, parameters: int, templates: int = 0, envs: int = 1, regions: int = 1) -> Path:
+    """The templates' references name the manifest's parameters, so a target needs `parameters` values in all."""
+    lines = ["version: 1", "environments:"]
+    lines += (f"  e{n}: {{regions: [{', '.join(REGIONS[:regions])}]}}" for n in range(envs))
+    lines += ["parameters:", *(f"  P{n}: {parameter_name('${env}', n)}" for n in range(parameters))]
+    lines += ["  Env: {value: '${env}'}", "stacks:"] if templates else []
+    lines += (f"  s{n}: {{template: cfn/s{n}.yaml}}" for n in range(templates))
+    (folder / "cfn").mkdir(parents=True)
+    (folder / "params.yaml").write_text("\n".join(lines) + "\n")
+    for n in range(templates):
+        (folder / "cfn" / f"s{n}.yaml").write_text(_template(n, parameters))
+    return folder
+
+
+def _template(stack: int, parameters: int) -> str:
+    numbers = [(stack * REFERENCES + n) % parameters for n in range(REFERENCES)]
+    lines = ["AWSTemplateFormatVersion: '2010-09-09'", f"Description: Service {stack}", "Parameters:"]
+    for name in ("Env", *(f"P{number}" for number in numbers[:_FED])):
+        lines += (f"  {name}:", "    Type: String")
+    lines += ["Conditions:", "  IsProd: !Equals [!Ref Env, e0]", "Resources:"]
+    for n in range((TEMPLATE_LINES - len(lines)) // 20):
+        setting = f"plain-{n}"
+        if n < REFERENCES:
+            setting = "!Sub '{{resolve:ssm:" + parameter_name("${Env}", numbers[n]) + "}}'"
+        lines += f"""\
+  Function{n}:
+    Type: AWS::Lambda::Function
+    Properties:
+      FunctionName: !Sub '${{Env}}-s{stack}-f{n}'
+      Runtime: python3.12
+      Handler: index.handler
+      Role: !Sub 'arn:aws:iam::${{AWS::AccountId}}:role/s{stack}'
+      MemorySize: !If [IsProd, 1024, 256]
+      Timeout: 30
+      Code:
+        S3Bucket: artifacts
+        S3Key: s{stack}/f{n}.zip
+      Environment:
+        Variables:
+          SETTING: {setting}
+          FED: !Ref P{numbers[n % _FED]}
+          LOG_LEVEL: info
+      Tags:
+        - Key: env
+          Value: !Ref Env""".split("\n")
+    lines += ["Outputs:", "  Arn:", "    Value: !GetAtt Function0.Arn"]
+    return "\n".join(lines) + "\n"

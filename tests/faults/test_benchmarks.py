@@ -1,0 +1,32 @@
+"""The benchmarks still run, and their stand-in still throttles."""
+
+import re
+import sys
+
+from benchmarks.store import Bucket
+from tests.support.environment import REPOSITORY
+from tests.support.project import execute
+
+
+def test_every_row_runs_on_a_tiny_estate():
+    result = execute([sys.executable, "-m", "benchmarks", "--small", "--repeats", "1"], cwd=REPOSITORY, expect=None)
+    assert (result.code, result.stderr) == (int("MISSED" in result.stdout), "")
+    assert re.findall(r"^(\w+) +seconds", result.stdout, re.M) == [
+        "live",
+        "plan",
+        "locked",
+        "lock",
+        "generate",
+        "scale",
+    ]
+    assert re.findall(r"=> (.*calls.*)", result.stdout) == [
+        "calls: 2 (at most 2: met)",
+        "calls: 0 (at most 0: met)",
+        "Parameter Store calls a target: 2 (at most 2: met)",
+        "calls: 0 (at most 0: met)",
+    ]
+
+
+def test_the_quota_is_a_burst_and_then_a_rate():
+    bucket = Bucket()
+    assert [sum(bucket.take(now) for _ in range(100)) for now in (0, 0.5, 60)] == [40, 20, 40]
