@@ -69,6 +69,19 @@ def live(bench: Bench, size: Size) -> Lines:
     yield Figure("calls", ours.calls + ours.sts_calls, size.batches)
 
 
+def crowd(bench: Bench, size: Size) -> Lines:
+    """As many at once as Terraform starts."""
+    folder = write_estate(bench.folder / "crowd", parameters=size.parameters)
+    (folder / "query.json").write_text('{"env": "e0"}')
+    ten = "for n in 0 1 2 3 4 5 6 7 8 9; do parambridge external < query.json > $n.out & done; wait"
+    ours = bench.run(["sh", "-c", ten], folder)
+    results = [path.read_text() for path in folder.glob("*.out")]
+    _require(len(results) == 10 and all(_has_values(each, size.parameters) for each in results), "the queries' values")
+    yield f"ten externals at once, {size.parameters} live parameters each", ours
+    if (floor := (10 * size.batches - BURST) / RATE) > 0:
+        yield Figure(f"time against the {floor:.0f} s that the quota needs", ours.seconds / floor)
+
+
 def plan(bench: Bench, size: Size) -> Lines:
     folder, names = write_estate(bench.folder / "plan", parameters=size.parameters), _names(size.parameters)
     module = json.dumps(str(REPOSITORY / "terraform/modules/parameters"))
@@ -156,7 +169,7 @@ def scale(bench: Bench, size: Size) -> Lines:
     yield from compared("generate-params, 3 targets of {} templates", counts, jobs)
 
 
-ROWS = {row.__name__: row for row in (live, plan, locked, lock, generate, scale)}
+ROWS = {row.__name__: row for row in (live, crowd, plan, locked, lock, generate, scale)}
 
 
 def _names(count: int) -> list[str]:
@@ -165,9 +178,13 @@ def _names(count: int) -> list[str]:
 
 def _external(bench: Bench, folder: Path, count: int, **query: str) -> Measured:
     run = bench.run(["parambridge", "external"], folder, json.dumps({"env": "e0", **query}))
-    result = json.loads(run.stdout)
-    _require([result[f"P{n}"] for n in range(count)] == list(map(value_of, _names(count))), "the query's values")
+    _require(_has_values(run.stdout, count), "the query's values")
     return run
+
+
+def _has_values(stdout: str, count: int) -> bool:
+    result = json.loads(stdout or "{}")
+    return [result.get(f"P{n}") for n in range(count)] == list(map(value_of, _names(count)))
 
 
 def _lock_estate(bench: Bench, size: Size) -> Measured:

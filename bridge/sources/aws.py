@@ -1,6 +1,7 @@
 """Every AWS client is made here, and every call goes through here."""
 
 import io
+import os
 import threading
 import time
 from collections import Counter, defaultdict
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from bridge.errors import BridgeError
 from bridge.sources.failures import AwsError, call_faults, explain, may_pass, unanswered
-from bridge.sources.pacing import Pace
+from bridge.sources.pacing import Pace, SharedPace
 from bridge.sources.patience import OutOfPatience, Patience
 from bridge.tfstate import MAX_STATE_BYTES
 
@@ -130,11 +131,12 @@ class Aws:
         patience = self._patience()
         client = self.once(("client", place, service), lambda: self._new_client(place, service, explained))
         send = partial(getattr(client, xform_name(operation)), **arguments)
-        pace = self._pace(place) if service == "ssm" else None
+        pace, shared = self._paces(place, client.meta.endpoint_url) if service == "ssm" else (None, None)
         failure, failures, since = unanswered(action, client.meta.endpoint_url), 0, None
         try:
             while True:
                 patience.sleep(pace.delay(time.monotonic()) if pace else 0, since=since)
+                patience.sleep(shared.delay(time.time()) if shared else 0, since=since)
                 since = since or time.monotonic()
                 with self._lock:
                     self.calls[action] += 1
@@ -205,12 +207,16 @@ class Aws:
             "aws_session_token": reply["SessionToken"],
         }
 
-    def _pace(self, place: Place) -> Pace:
+    def _paces(self, place: Place, endpoint: str) -> tuple[Pace, SharedPace]:
         """Credentials whose account nobody has asked for share one pace."""
         account = self._results.get(("account", place.profile, place.role_arn))
         if account is None and place.role_arn:
             account = "".join(place.role_arn.split(":")[4:5])
-        return self.once(("pace", account, place.region), lambda: Pace(self._max_rate))
+        who = account or place.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
+        return self.once(
+            ("pace", account, place.region),
+            lambda: (Pace(self._max_rate), SharedPace(self._max_rate, f"{who} {place.region} {endpoint}")),
+        )
 
 
 def _downloaded(reply: Reply, patience: Patience) -> Reply:

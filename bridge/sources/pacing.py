@@ -1,12 +1,21 @@
 """Keep under Parameter Store's quota, which the user's production apps share."""
 
+import hashlib
+import os
+import struct
+import sys
+import tempfile
 import threading
+from contextlib import suppress
+from pathlib import Path
 
 QUOTA = 40.0  # calls a second, for each account and region
 _BURST = 36  # short of the quota's, since calls that leave evenly may arrive in a bunch
 _SLOWEST = 2.0
 _CUT = 0.7
 _REGAINED = 0.5  # calls a second, for each answer
+_LONGEST_QUEUE = 2000  # calls; a booking further ahead was made before the clock was set back
+_MOMENT = struct.Struct("d")
 
 
 class Pace:
@@ -17,7 +26,7 @@ class Pace:
 
     def __init__(self, max_rate: float | None) -> None:
         self.rate = self._ceiling = max_rate or QUOTA
-        self._burst_seconds = 0.0 if max_rate else (_BURST - 1) / QUOTA
+        self._burst_seconds = _burst_seconds(max_rate)
         self._next = self._last_cut = float("-inf")
         self._lock = threading.Lock()
 
@@ -38,3 +47,41 @@ class Pace:
     def answered(self) -> None:
         with self._lock:
             self.rate = min(self.rate + _REGAINED, self._ceiling)
+
+
+class SharedPace:
+    """The same pace over all of one user's processes, such as the ten that Terraform starts at once.
+
+    The last booking is kept in a temporary file. Where that cannot be had, each process keeps only its own pace.
+    """
+
+    def __init__(self, max_rate: float | None, quota_name: str) -> None:
+        self._interval = 1 / (max_rate or QUOTA)
+        self._burst_seconds = _burst_seconds(max_rate)
+        self._name = hashlib.sha256(repr((max_rate, quota_name)).encode()).hexdigest()[:32]
+
+    def delay(self, now: float) -> float:
+        """As Pace's, but `now` is the time of day."""
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                path = Path(tempfile.gettempdir(), f"parambridge-{os.getuid()}-{self._name}.pace")
+                with os.fdopen(
+                    os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b", buffering=0
+                ) as file:
+                    if os.fstat(file.fileno()).st_uid == os.getuid():
+                        fcntl.flock(file, fcntl.LOCK_EX)
+                        booked = self._after(file.read(_MOMENT.size), now)
+                        os.pwrite(file.fileno(), _MOMENT.pack(booked), 0)
+                        return max(booked - now, 0.0)
+        return 0.0
+
+    def _after(self, stored: bytes, now: float) -> float:
+        earliest = now - self._burst_seconds
+        last: float = _MOMENT.unpack(stored)[0] if len(stored) == _MOMENT.size else float("-inf")
+        return max(last + self._interval, earliest) if last < now + _LONGEST_QUEUE * self._interval else earliest
+
+
+def _burst_seconds(max_rate: float | None) -> float:
+    return 0.0 if max_rate else (_BURST - 1) / QUOTA

@@ -13,6 +13,7 @@ def test_every_row_runs_on_a_tiny_estate():
     assert (result.code, result.stderr) == (int("MISSED" in result.stdout), "")
     assert re.findall(r"^(\w+) +seconds", result.stdout, re.M) == [
         "live",
+        "crowd",
         "plan",
         "locked",
         "lock",

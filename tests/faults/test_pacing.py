@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.store import Bucket
 from bridge.cli.main import parambridge
-from bridge.sources.pacing import Pace
+from bridge.sources.pacing import Pace, SharedPace
 from tests.faults.store import IDENTITY, write_keys
 from tests.support.wire import failure
 
@@ -51,12 +51,40 @@ def test_throttling_never_raises_a_slow_rate():
 
 
 @pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return tmp_path
+
+
+def test_processes_share_a_pace_by_its_name(temporary):
+    one, two, elsewhere = SharedPace(None, "a"), SharedPace(None, "a"), SharedPace(None, "b")
+    delays = [pace.delay(100) for pace in (one, two) * 19]
+    assert delays == pytest.approx([0] * 36 + [1 / 40, 2 / 40], abs=1e-9)
+    assert elsewhere.delay(100) == 0
+
+
+def test_a_clock_that_was_set_back_holds_no_call_up(temporary):
+    pace = SharedPace(4, "a")
+    assert [pace.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
+
+
+def test_a_pace_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
+    pace = SharedPace(4, "a")
+    pace.delay(0)
+    (file,) = temporary.glob("*.pace")
+    file.unlink()
+    file.symlink_to(temporary / "mine")
+    assert ([pace.delay(0), pace.delay(0)], (temporary / "mine").exists()) == ([0, 0], False)
+
+
+@pytest.fixture
 def booked(project, monkeypatch):
     """Runs `lock` in-process, and gives the rates at which each pace booked its calls."""
 
     def run(*flags):
         rates = {}
         monkeypatch.setattr(Pace, "delay", lambda pace, now: rates.setdefault(pace, []).append(pace.rate) or 0)
+        monkeypatch.setattr(SharedPace, "delay", lambda pace, now: 0)
         monkeypatch.chdir(project.folder)
         assert parambridge.main(["lock", "--all", *flags], standalone_mode=False) == 0
         return sorted(rates.values())
@@ -88,6 +116,13 @@ def test_a_retry_is_paced_and_after_throttling_more_slowly(project, store, booke
     store.fault = lambda call: next(answers, None) if call.service == "ssm" else None
     write_keys(project, 1)
     assert booked() == [[40, 28]]
+
+
+def test_two_runs_book_their_calls_in_one_queue(project, store, temporary):
+    write_keys(project, 1)
+    for _ in range(2):
+        project.run("update", "--all", env={"TMPDIR": str(temporary)})
+    assert len(list(temporary.glob("*.pace"))) == 1
 
 
 @pytest.mark.parametrize("rate", ["0", "nan", "fast"])

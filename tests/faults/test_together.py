@@ -33,8 +33,8 @@ def test_several_updates_at_once_lose_nothing(project, store):
     assert [result[f"K{n}.version"] for n in range(5)] == ["2", "2", "2", "2", "1"]
 
 
-def test_ten_externals_at_once_all_succeed_against_the_quota(project, store):
-    bucket, everyone, throttled = Bucket(rate=40, burst=40), threading.Event(), []
+def test_ten_externals_at_once_all_succeed_on_what_production_leaves_of_the_quota(project, store):
+    bucket, everyone, throttled = Bucket(rate=25, burst=10), threading.Event(), []
 
     def quota(call):
         # Each run sends eight calls before it waits, so this lets none get ahead of the rest.
@@ -47,7 +47,7 @@ def test_ten_externals_at_once_all_succeed_against_the_quota(project, store):
         return failure("ThrottlingException")
 
     store.fault = quota
-    write_keys(project, 200)
+    write_keys(project, 100)
     query, processes = project.write("query.json", '{"env": "dev"}'), []
     for _ in range(10):
         with query.open() as stdin:
@@ -55,7 +55,7 @@ def test_ten_externals_at_once_all_succeed_against_the_quota(project, store):
     for code, stdout, stderr in [finish(process) for process in processes]:
         assert (code, stderr) == (0, "")
         result = json.loads(stdout)
-        assert [result[f"K{n}"] for n in range(200)] == [f"/dev/{n} in us-east-1 at 1" for n in range(200)]
+        assert [result[f"K{n}"] for n in range(100)] == [f"/dev/{n} in us-east-1 at 1" for n in range(100)]
     assert throttled
 
 
