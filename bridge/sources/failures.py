@@ -43,10 +43,10 @@ class AwsError(BridgeError):
 
 
 def call_faults() -> tuple[type[Exception], ...]:
-    """What botocore raises when a call, or the making of its client, fails."""
+    """What botocore raises when a call, or the making of its client, fails. Foreign XML gives a KeyError."""
     from botocore import exceptions, parsers
 
-    return exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError
+    return exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError, KeyError
 
 
 def may_pass(cause: Exception) -> bool:

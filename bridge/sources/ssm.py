@@ -72,8 +72,7 @@ def _read_batch(site: Site, batch: list[Address]) -> dict[Address, Answer]:
             message = f"the parameter {address.name} does not exist in {site.place.region}"
             answers[address] = Failure(message=message, fix="create it, or correct the name", is_absent=True)
         else:
-            message = f"ssm:GetParameters in {site.place.region} did not answer for {asked}"
-            answers[address] = Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_general=True)
+            answers[address] = _unanswered(site, "ssm:GetParameters", asked)
     return answers
 
 
@@ -83,10 +82,18 @@ def _read_path(site: Site, path: Address) -> dict[Address, Answer]:
         return {path: Failure(message=f"{path.name!r} is not a parameter path", fix=fix)}
     pages = site.aws.pages(site.place, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True)
     try:
-        children = {path.child(each["Name"]): _entry(each) for page in pages for each in page["Parameters"]}
+        listed = [page.get("Parameters") for page in pages]
     except BridgeError as cause:
         return {path: failed(cause)}
+    if None in listed:
+        return {path: _unanswered(site, "ssm:GetParametersByPath", path.name)}
+    children = {path.child(each["Name"]): _entry(each) for page in listed for each in page or ()}
     return {path: Entry(type="Path", value=tuple(sorted(child.name for child in children))), **children}
+
+
+def _unanswered(site: Site, action: str, asked: str) -> Failure:
+    message = f"{action} in {site.place.region} did not answer for {asked}"
+    return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_general=True)
 
 
 def _entry(parameter: Reply) -> Entry:

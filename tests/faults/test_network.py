@@ -12,6 +12,8 @@ import pytest
 from bridge.errors import BridgeError
 from bridge.sources.aws import Aws, Place
 from bridge.sources.patience import Patience
+from bridge.terraform.external import Query
+from bridge.workflows.external import answer
 from tests.faults.store import finish, start, write_keys
 from tests.support.manifests import write_manifest
 from tests.support.wire import CUT, DROP, STALL, TRICKLE, failure
@@ -146,6 +148,28 @@ def test_a_download_is_retried_if_it_breaks_off_and_given_up_if_it_trickles(proj
     query = json.dumps({"env": "dev", "keys": "Id"})
     result = project.run("external", stdin=query, env={"PARAMBRIDGE_TIMEOUT": "1"}, expect=2)
     assert result.stderr == f"error: s3:GetObject got no answer in time from {store.wire.url}\n{CHECK}\n"
+
+
+@pytest.mark.parametrize("body", ["", "{}", "<html>Sign in to the network</html>", "<html><p>"], ids=range(4))
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "{ssm: /a, default: x}",
+        "{ssm_path: /a}",
+        "{secret: a}",
+        "{stack_output: a.B}",
+        "{export: a}",
+        "{lambda_layer: a}",
+        "{ami: a, owners: [self]}",
+        "{value: '${account}'}",
+        "{ssm: /a, role_arn: 'arn:aws:iam::123456789012:role/reader'}",
+    ],
+)
+def test_a_reply_that_is_not_from_aws_is_an_error(project, store, entry, body):
+    store.fault = lambda call: (200, body)
+    manifest = write_manifest(project, f"A: {entry}")
+    with pytest.raises(BridgeError):
+        answer(Query(env="dev", keys="A", manifest=str(manifest)))
 
 
 def test_pages_that_go_in_a_circle_are_refused(store):
