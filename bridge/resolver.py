@@ -13,7 +13,7 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec
 from bridge.sources.protocol import Answer, Failure, Source
 
-_VERSIONED = ("ssm", "secret", "lambda_layer", "ami")
+VERSIONED = ("ssm", "secret", "lambda_layer", "ami")
 
 
 class Pending(Exception):
@@ -32,7 +32,12 @@ class Resolver:
         lock: Lock | None,
         moves: Callable[[Address], bool] = lambda _: False,
         to_version: str | None = None,
+        lock_flags: str = "",
+        exporter: Callable[[Scope, str], str | None] = lambda scope, name: None,
     ) -> None:
+        """`lock_flags` make `lock` cover what this run reads. `exporter` names the stack that makes an export."""
+        self.lock_command = f"parambridge lock --env {scope.target.env} {lock_flags}".rstrip()
+        self._exporter = exporter
         self.scope = scope
         self.secrecy = secrecy
         self.source = source
@@ -46,6 +51,17 @@ class Resolver:
     @property
     def is_frozen(self) -> bool:
         return self.source is None
+
+    @property
+    def target_flags(self) -> str:
+        """What makes a command act on this target and no other."""
+        env, region = self.scope.target
+        return f"--env {env}" + (f" --region {region}" if len(self.scope.environment.spec.regions) > 1 else "")
+
+    def producer(self, address: Address) -> str | None:
+        if address.kind == "export" and not address.is_elsewhere:
+            return self._exporter(self.scope, address.name)
+        return self.scope.producer(address)
 
     def is_held(self, address: Address) -> bool:
         """Whether its entry comes from the lock."""
@@ -84,7 +100,7 @@ class Resolver:
         """What the lock lacks, and the command that mends it."""
         target = self.scope.target
         path = shown(self.scope.manifest.lock_path(target))
-        fix = f"run `parambridge lock --env {target.env}` and commit the lock"
+        fix = f"run `{self.lock_command}` and commit the lock"
         if self.lock is None:
             return Failure(
                 message=f"{target} is read from its lock, and {path} does not exist", fix=fix, is_general=True
@@ -105,7 +121,7 @@ class Resolver:
         return self._fetched[address]
 
     def _chosen_version(self, address: Address, version: str) -> Answer:
-        if address.kind not in _VERSIONED:
+        if address.kind not in VERSIONED:
             return Failure(message=f"{address} has no versions to choose from", fix="leave out --to")
         if address.get("version"):
             return Failure(message=f"the manifest fixes the version of {address.name}", fix="change it there")
@@ -126,7 +142,7 @@ class Resolver:
     def _same_version(self, address: Address, locked: Entry) -> Answer:
         """The value of a version that was locked as a pin alone."""
         answer = self._fetch(address.at_version(locked.version or ""))
-        fix = f"run `parambridge update {address.name} --env {self.scope.target.env}`"
+        fix = f"run `parambridge update {address.name} {self.target_flags}`"
         if isinstance(answer, Failure):
             return answer if answer.is_general else Failure(message=answer.message, fix=fix)
         if answer.modified != locked.modified:

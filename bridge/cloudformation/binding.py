@@ -67,9 +67,11 @@ def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Posit
     """The value itself, or for a secret its reference."""
     if value.secret or value.text is None:
         return _field_feed(parameter, value, "ref", declared_type, at)
-    if value.items is None or not is_list_type(declared_type):
+    if value.items is None:
         return Feed(text=value.text, field="value", value=value, at=at)
-    return Feed(text=_joined(value.items, parameter, value.key, at), field="value", value=value, at=at)
+    is_list = is_list_type(declared_type)
+    joined = join_items(value.items, parameter.name, value.key, at, is_list=is_list)
+    return Feed(text=joined if is_list else value.text, field="value", value=value, at=at)
 
 
 def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
@@ -78,7 +80,7 @@ def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
         return _feed(parameter, value, cast(Field, binding.field or "value"), binding.at)
     text = binding.literal or ""
     if isinstance(text, tuple):
-        text = _joined(text, parameter, "its list", binding.at) if parameter.is_list else ",".join(text)
+        text = join_items(text, parameter.name, "its list", binding.at, is_list=parameter.is_list)
     return Feed(text=text, field="literal", at=binding.at)
 
 
@@ -161,12 +163,17 @@ def plain_type(parameter: Parameter) -> str:
     return "CommaDelimitedList" if inner == "List<String>" else inner
 
 
-def _joined(items: tuple[str, ...], parameter: Parameter, source: str, at: Position) -> str:
+def join_items(items: tuple[str, ...], name: str, source: str, at: Position, *, is_list: bool) -> str:
+    """Refuses a list that would not come back as the items that Terraform gets."""
     for number, item in enumerate(items, 1):
         if "," in item:
+            what = "is a list" if is_list else "gets a list joined by commas"
             raise error(
-                f"{parameter.name} is a list, and item {number} of {source} holds a comma, which would split it in two",
+                f"{name} {what}, and item {number} of {source} holds a comma, which would split it in two",
                 at=at,
                 fix="CloudFormation cannot escape a comma: pass that item as a parameter of its own",
             )
+        if is_list and item != item.strip(" "):
+            message = f"{name} is a list, and CloudFormation would trim the spaces around item {number} of {source}"
+            raise error(message, at=at, fix="remove the spaces, so that Terraform gets the same item")
     return ",".join(items)

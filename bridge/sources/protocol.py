@@ -14,6 +14,7 @@ class Failure:
     message: str
     fix: str | None = None
     is_absent: bool = False  # the thing does not exist at all: only then may a default stand in
+    is_secret: bool = False  # it is refused because it has become a secret
     is_general: bool = False  # the call failed, so this says nothing about the address
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from bridge.address import Address, Entry
 from bridge.errors import suggest
@@ -28,6 +29,7 @@ class DescribedStack:
     id: str
     name: str
     status: str
+    changed: datetime | None  # when its last deploy began
     parameters: Mapping[str, str]
     resolved: Mapping[str, str]  # the values of typed SSM parameters
     outputs: Mapping[str, str]
@@ -57,6 +59,7 @@ def describe_stack(aws: Aws, place: Place, name: str) -> DescribedStack | None:
             id=stack["StackId"],
             name=stack["StackName"],
             status=stack["StackStatus"],
+            changed=stack.get("LastUpdatedTime") or stack.get("CreationTime"),
             parameters={each["ParameterKey"]: each.get("ParameterValue", "") for each in parameters},
             resolved={each["ParameterKey"]: each["ResolvedValue"] for each in parameters if "ResolvedValue" in each},
             outputs={each["OutputKey"]: each.get("OutputValue", "") for each in stack.get("Outputs", ())},

@@ -39,7 +39,7 @@ def fetch_output(site: Site, address: Address) -> Answer:
         return Failure(message=f"the state {location} does not exist", fix="apply its root first", is_absent=True)
     if name in state.sensitive_outputs:
         fix = "keep a secret in Secrets Manager or a SecureString, and name that"
-        return Failure(message=f"the output {name} of {location} is sensitive", fix=fix)
+        return Failure(message=f"the output {name} of {location} is sensitive", fix=fix, is_secret=True)
     if name not in state.outputs:
         fix = suggest(name, state.outputs) if state.outputs else "add the output, and apply its root"
         return Failure(message=f"the state {location} has no output {name}", fix=fix, is_absent=True)
@@ -57,8 +57,10 @@ def _download(aws: Aws, place: Place, location: str) -> bytes:
             raise error(f"the state {location} is larger than {MAX_STATE_BYTES // 2**20} MiB", fix="split the root")
         data: bytes = reply["Body"].read()
     except AwsError as cause:
-        if cause.code in ("NoSuchKey", "NoSuchBucket"):
+        if cause.code == "NoSuchKey":
             return b""
+        if cause.code == "NoSuchBucket":
+            raise error(f"the bucket of the state {location} does not exist", fix="correct its name") from None
         raise
     except BotoCoreError:
         raise error(f"the download of {location} broke off", fix="try again") from None

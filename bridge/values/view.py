@@ -30,6 +30,9 @@ class Notes:
     entries: dict[Address, Entry] = field(default_factory=dict)
     valued: set[Address] = field(default_factory=set)  # the rest are only pins
     keys: dict[str, Address] = field(default_factory=dict)
+    asked: dict[str, Address] = field(default_factory=dict)  # keys, whether or not they could be resolved
+    literals: list[str] = field(default_factory=list)  # `value:` keys
+    too_old: set[Address] = field(default_factory=set)  # below a min_version
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
     warnings: list[Problem] = field(default_factory=list)
     is_pending: bool = False
@@ -93,10 +96,7 @@ class Values:
         if declared := self.scope.keys.get(key) or self.scope.keys.get(self.scope.by_folded.get(fold(key), "")):
             value = self._declared(declared, at)
         elif child := self._child(key):
-            declared = child.path
-            value = self._value(
-                child.key, child.address, self._keyed(child.key, child.address, declared.at), declared.at
-            )
+            declared, value = child.path, self._under_path(child)
         else:
             known = [*self.scope.keys, *(each.key for path in self._children.values() for each in path.values())]
             message = f"there is no key named {key} in {self.target.env}"
@@ -149,11 +149,13 @@ class Values:
     def _declared(self, declared: Declared[Spec], named_at: Position | None) -> Value:
         key, spec, at = declared.name, declared.spec, declared.at
         if isinstance(spec, ValueSpec):
+            self.notes.literals.append(key)
             return literal(key, self.scope.expand_each(spec.value, at), at)
         if spec.kind == "ssm_path":
             fix = f"name one of its parameters, such as {key}Name for .../name"
             raise error(f"{key} is a path, and has no value of its own", at=named_at or at, fix=fix)
         address = self.scope.address(key)
+        self.notes.asked[key] = address
         if isinstance(spec, UserDataSpec):
             return self._user_data(key, spec, address, at)
         if isinstance(spec, SsmSpec):
@@ -182,6 +184,7 @@ class Values:
         if not (floor.isascii() and floor.isdigit()):
             raise error(f"min_version of {key} must be a whole number, not {floor!r}", at=at, fix="correct it")
         if int(entry.version or 0) < int(floor):
+            self.notes.too_old.add(address)
             state = f"at version {entry.version}" if entry.version else "absent"
             if self._resolver.is_held(address):
                 message = f"{key} is locked {state if entry.version else 'as absent'}, below min_version {floor}"
@@ -206,6 +209,15 @@ class Values:
         self._record(key, address, at)
         return replace(self._value(key, address, entry, at), base64=user_data.encoded(entry, text))
 
+    def _under_path(self, child: Child) -> Value:
+        at, answer = child.path.at, None
+        self.notes.asked[child.key] = child.address
+        if not self._resolver.is_frozen:
+            answer = self._resolver.answer(child.address, with_value=True)
+        if isinstance(answer, Failure) and answer.is_absent:  # only its path's listing can let it go
+            self._accept(replace(answer, fix=self._update(child.path.name)), child.address, at, key=child.key)
+        return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
+
     def _child(self, name: str) -> Child | None:
         folded = fold(name)
         paths = [path.name for path in self.scope.of_kind("ssm_path") if folded.startswith(fold(path.name))]
@@ -221,9 +233,7 @@ class Values:
         lock = self._resolver.lock
         if self._resolver.is_frozen and lock and (before := lock.keys.get(key, address)) != address:
             message = f"{key} now reads {address}, but is locked from {before}"
-            fix = (
-                f"run `parambridge lock --env {self.target.env}`; if the value differs, it will ask for `update {key}`"
-            )
+            fix = f"run `{self._resolver.lock_command}`; if the value differs, it will ask for `update {key}`"
             self._fail(Problem(at=at, message=message, fix=fix), address)
         entry = self._entry(address, at, key=key, optional=optional)
         self._record(key, address, at)
@@ -242,8 +252,9 @@ class Values:
         if isinstance(answer, Failure):
             if answer.is_absent and optional:
                 answer = ABSENT
-            elif answer.is_absent and (producer := self.scope.producer(address)):
-                answer = replace(answer, fix=f"it comes from {producer}: deploy that first, with this output")
+            elif answer.is_absent and (producer := self._resolver.producer(address)):
+                hint = f", or {answer.fix}" if answer.fix and answer.fix.endswith("?") else ""
+                answer = replace(answer, fix=f"it comes from {producer}: deploy that first, with this output{hint}")
         elif answer.is_absent and not optional:
             answer = Failure(message=self._absence(address), fix=self._update(key or address.name))
         return self._accept(answer, address, at, key=key, with_value=with_value)
@@ -269,7 +280,7 @@ class Values:
         return f"the parameter {address.name} does not exist"
 
     def _update(self, key: str) -> str:
-        return f"run `parambridge update {key} --env {self.target.env}`"
+        return f"run `parambridge update {key} {self._resolver.target_flags}`"
 
     def _warn(self, at: Position, message: str, fix: str | None = None) -> None:
         self.notes.warnings.append(Problem(at=at, message=message, fix=fix))

@@ -12,6 +12,7 @@ KEYS = """
     Password: {secret: app/db, key: pw}
     Size: {value: 1.20}
     Commas: {value: [a, "b,c"]}
+    Spaced: {value: [a, " b"]}
     Far: {ssm: /app/host, region: eu-west-1}
     Written: {value: "{{resolve:ssm:/app/port}}"}
     """
@@ -53,6 +54,16 @@ def test_what_a_parameter_receives(project, name, declaration, text, field):
     ("name", "declaration", "message"),
     [
         ("DbHots", "{Type: String}", "nothing feeds the parameter DbHots of stack app in dev, and it has no default"),
+        (
+            "Commas",
+            "{Type: String}",
+            "Commas gets a list joined by commas, and item 2 of Commas holds a comma, which would split it in two",
+        ),
+        (
+            "Spaced",
+            "{Type: CommaDelimitedList}",
+            "Spaced is a list, and CloudFormation would trim the spaces around item 2 of Spaced",
+        ),
         ("SizeVersion", "{Type: String}", "SizeVersion asks for the version of Size, which has none"),
         ("SizeBase64", "{Type: String}", "SizeBase64 asks for the base64 of Size, which is not user data"),
         (

@@ -153,12 +153,13 @@ def test_the_newest_layer_and_image_and_a_lock_holds_them(project, aws):
 
 
 def test_what_does_not_exist_says_who_should_make_it(project, aws):
+    aws.client("s3").create_bucket(Bucket="states")
     write_manifest(
         project,
         """
         Vpc: {stack_output: net-dev.Vpc}
         Ids: {terraform_output: ids, state: a/s.tfstate}
-        Far: {terraform_output: ids, state: "s3://absent/s.tfstate"}
+        Far: {terraform_output: ids, state: "s3://states/s.tfstate"}
         Layer: {lambda_layer: deps}
         Image: {ami: none-*, owners: [self]}
         """,
@@ -169,13 +170,20 @@ def test_what_does_not_exist_says_who_should_make_it(project, aws):
         "  fix: it comes from stack net: deploy that first, with this output",
         "error: params.yaml:7: Ids: the state a/s.tfstate does not exist",
         "  fix: it comes from root base: deploy that first, with this output",
-        "error: params.yaml:8: Far: the state s3://absent/s.tfstate does not exist",
+        "error: params.yaml:8: Far: the state s3://states/s.tfstate does not exist",
         "  fix: apply its root first",
         "error: params.yaml:9: Layer: the layer deps has no versions in us-east-1",
         "  fix: publish it, or correct the name",
         "error: params.yaml:10: Image: no available image of self in us-east-1 is named none-*",
         "  fix: check the pattern and the owners",
     ]
+
+
+def test_a_mistyped_bucket_is_not_taken_for_a_first_deployment(project, aws):
+    write_manifest(project, "", "terraform:\n  net: {dir: ., state: 's3://absent/s'}")
+    assert project.run("status", "--env", "dev", expect=2).stderr == (
+        "error: the bucket of the state s3://absent/s does not exist\n  fix: correct its name\n"
+    )
 
 
 def test_a_shared_parameter_is_read_by_its_arn_in_its_own_region(project, wire):

@@ -275,6 +275,84 @@ def test_a_root_that_lacks_a_new_parameter_of_a_path_or_keeps_a_removed_one_diff
     assert report["targets"][0]["consumers"][0]["note"] == "its state holds the values of dev/us-east-1"
 
 
+def test_a_version_younger_than_the_deploy_is_not_the_one_deployed(project, aws, wire):
+    aws.put("/name", "made again")
+    write_manifest(project, "Name: /name", STACK)
+    write_template(project, "app.yaml", "NameVersion")
+    for year, state, code in ((2001, "differs", 1), (2999, "ok", 0)):
+        reply = described_stack(
+            "app-dev", "UPDATE_COMPLETE", parameters={"NameVersion": "1"}, updated=f"{year}-01-01T00:00:00Z"
+        )
+        wire.intercept = lambda call, reply=reply: reply if call.action == "DescribeStacks" else None
+        assert findings(project, env="dev", expect=code) == {"Name": (state, ("app", state, "1"))}
+
+
+def test_a_roots_keys_that_its_state_lacks_are_not_fine(project, aws):
+    write_manifest(
+        project, "A: {value: a}\nB: {value: b}\nC: {value: c}", ROOT.replace("tfstate", "tfstate, keys: [A]")
+    )
+    block = 'data "external" "x" {\n program = ["parambridge", "external"]\n query = { env = "dev", keys = "A*" }\n}\n'
+    project.write("net/main.tf", block)
+    Terraform(project.folder / "net").init().apply()
+    project.replace("params.yaml", "keys: [A]", "keys: [A, B]")
+    project.replace("params.yaml", "C:", "Another:")
+    assert findings(project, env="dev", expect=1) == {
+        "A": ("ok", ("net", "ok", None)),
+        "Another": ("differs", ("net", "differs", None)),
+        "B": ("unknown", ("net", "unknown", None)),
+    }
+
+
+def test_a_paths_key_takes_its_parameters_and_a_literal_is_compared(project, aws):
+    aws.put("/f/a", "1")
+    write_manifest(
+        project, "Flags: {ssm_path: /f}", "stacks:\n  app: {template: app.yaml, parameters: {Stage: {value: one}}}"
+    )
+    write_template(project, "app.yaml", "FlagsA", "Stage")
+    release(aws, project)
+    project.run("status", "--env", "prod", "--strict")
+    project.replace("params.yaml", "one", "two")
+    assert findings(project, expect=1)["app.Stage"] == ("differs", ("app", "differs", None))
+    aws.client("ssm").delete_parameter(Name="/f/a")
+    report = project.run("status", "Flags", "--env", "prod", "--pins-only", expect=1).stdout
+    assert " ".join(report.split()).endswith("broken: /f/a was deleted parambridge update Flags --env prod")
+    assert (
+        "fix: run `parambridge update Flags --env prod`"
+        in project.run("update", "FlagsA", "--env", "prod", expect=2).stderr
+    )
+
+
+def test_a_fix_keeps_to_the_target_and_the_mode_that_were_checked(project, aws):
+    for region in ("us-east-1", "eu-west-1"):
+        aws.put("/host", "1", region=region)
+    environments = "version: 1\nenvironments:\n  dev: {regions: [us-east-1, eu-west-1]}\n"
+    write_manifest(project, "Host: /host", STACK, environments=environments)
+    write_template(project, "app.yaml", "Host")
+    project.run("lock", "--env", "dev")
+    aws.put("/host", "2", region="eu-west-1")
+    report = project.run("status", "--env", "dev", "--region", "eu-west-1", "--frozen").stdout
+    assert [line.partition("parambridge ")[2] for line in report.splitlines()[2:]] == [
+        "update Host --env dev --region eu-west-1",
+        "generate-params --env dev --region eu-west-1 --stack app --frozen  # then deploy it",
+    ]
+
+
+def test_a_lock_below_min_version_and_an_output_that_became_sensitive_are_broken(project, aws):
+    def state(**more):
+        project.write("s.tfstate", json.dumps({"version": 4, "outputs": {"o": {"value": "now-secret", **more}}}))
+
+    aws.put("/a", "1")
+    state()
+    write_manifest(project, "A: {ssm: /a}\nO: {terraform_output: o, state: s.tfstate}")
+    project.run("lock", "--env", "prod")
+    project.write("s.tfstate", "damaged")
+    project.run("status", "--env", "prod", "--pins-only")
+    state(sensitive=True)
+    project.replace("params.yaml", "/a}", "/a, min_version: 2}")
+    assert findings(project, expect=1) == {"A": ("broken",), "O": ("broken",)}
+    assert "now-secret" not in project.run("status", "--env", "prod", expect=1).stdout
+
+
 def test_access_denied_stops_the_job_and_so_does_a_mistyped_key(project, aws, wire):
     aws.put("/host", "1")
     write_manifest(project, "Host: /host", STACK)

@@ -4,14 +4,17 @@ import shlex
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from bridge.address import Address, Entry
 from bridge.errors import Problem, raise_any
 from bridge.resolver import Pending, Resolver
 from bridge.sources.protocol import Answer, Failure
-from bridge.workflows.status.model import Row, Seen, Verdict
+from bridge.sources.site import timestamp
+from bridge.workflows.status.model import Holding, Row, Seen, Verdict
 
 _LOOK_BACK = 10
+_WRITE_AGAIN = "{}  # after writing the parameter once more, for a new number"
 
 
 def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
@@ -38,15 +41,39 @@ def judge_lock(live: Resolver, rows: Mapping[Address, Row], locked: Mapping[Addr
     kept = answers(live, [exact for exact in old.values() if exact.kind != "secret"])
     for address, now in moved.items():
         row, then = rows[address], locked[address]
-        update = (
-            f"parambridge update {shlex.quote(row.keys[0] if row.keys else address.name)} --env {live.scope.target.env}"
+        fix, fault = (
+            _update(row, live.target_flags),
+            _undeployable(address, then, now, kept.get(old.get(address, address))),
         )
-        if fault := _undeployable(address, then, now, kept.get(old.get(address, address))):
-            row.verdict = Verdict(state="broken", note=fault, fix=update)
+        if isinstance(now, Failure):  # there is nothing to update to, unless a path can let it go
+            fix = _update(row.path, live.target_flags) if row.path else now.fix or ""
+            fault = now.message if now.is_secret else fault
+        elif fault and now.version == then.version:
+            fix = _WRITE_AGAIN.format(fix)
+        if fault:
+            row.verdict = Verdict(state="broken", note=fault, fix=fix)
         elif isinstance(now, Failure):
-            row.verdict = Verdict(state="behind" if now.is_absent else "unknown", note=now.message, fix=update)
+            row.verdict = Verdict(state="behind" if now.is_absent else "unknown", note=now.message, fix=fix)
         else:
-            row.verdict = Verdict(state="behind", note="AWS has another value", fix=update)
+            row.verdict = Verdict(state="behind", note="AWS has another value", fix=fix)
+
+
+def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:
+    """A version that is younger than the deploy is not the one of that number which the stack read."""
+    address = holding.subject
+    if not (isinstance(address, Address) and address.kind == "ssm" and deployed):
+        return holding
+    # AWS's times are not all to the millisecond.
+    is_younger = (entries[address].modified or "") > (timestamp(deployed + timedelta(seconds=1)) or "")
+    if not (is_younger and holding.seen.version and holding.verdict.state == "ok"):
+        return holding
+    note = f"{address.name} was created again after the deploy, and CloudFormation sees no change in the same number"
+    fix = _WRITE_AGAIN.format(f"parambridge update {address.name} {flags}")
+    return replace(holding, verdict=Verdict(state="differs", note=note, fix=fix))
+
+
+def _update(row: Row, flags: str) -> str:
+    return f"parambridge update {shlex.quote(row.keys[0] if row.keys else row.title)} {flags}"
 
 
 def name_versions(live: Resolver, rows: Mapping[Address, Row]) -> None:

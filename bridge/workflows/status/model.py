@@ -1,17 +1,21 @@
 """What `status` finds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from bridge.address import Address, Entry
 from bridge.manifest import Target
+from bridge.manifest.names import matches
 from bridge.values import Value
 from bridge.values.value import text_and_items
+from bridge.values.view import Notes
 from bridge.workflows.consumers import Consumer
 
 State = Literal["ok", "behind", "not deployed", "unknown", "differs", "broken"]
 STATES: tuple[State, ...] = ("ok", "behind", "not deployed", "unknown", "differs", "broken")  # from best to worst
-Subject = Address | str  # a key, for a `value:`, which has no address
+Subject = Address | str  # a name, for a `value:`, which has no address
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -42,10 +46,20 @@ class Holding:
     verdict: Verdict = field(default_factory=Verdict)
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Look:
+    """All that could be seen of one consumer."""
+
+    notes: Notes
+    holdings: Sequence[Holding] = ()
+    verdict: Verdict = field(default_factory=Verdict)
+
+
 @dataclass(kw_only=True, slots=True)
 class Row:
     subject: Subject
     keys: list[str] = field(default_factory=list)
+    path: "Row | None" = None  # the `ssm_path` that it is under
     is_secret: bool = False
     aws: Seen | None = None
     lock: Seen | None = None
@@ -55,6 +69,11 @@ class Row:
     @property
     def title(self) -> str:
         return ", ".join(self.keys) or (self.subject if isinstance(self.subject, str) else self.subject.name)
+
+    def is_named(self, pattern: str) -> bool:
+        if isinstance(self.subject, Address) and fnmatchcase(self.subject.name, pattern):
+            return True
+        return any(matches(key, pattern) for key in self.keys) or bool(self.path and self.path.is_named(pattern))
 
     @property
     def state(self) -> State:

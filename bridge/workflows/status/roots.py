@@ -27,15 +27,23 @@ def _of_read(read: StoredRead, values: Values, apply: str) -> Iterator[Holding]:
             elif path := next((p for p in values.scope.of_kind("ssm_path") if name.startswith(p.name)), None):
                 verdict = Verdict(state="differs", note=f"it still holds {name}", fix=apply)
                 yield Holding(subject=values.scope.address(path.name), verdict=verdict)
-    # Code that loops over a path's parameters misses a new one without a word.
+    # Code that loops over the result misses a new key without a word.
     patterns, held = _patterns(read, values), set(map(fold, stored))
-    for path in values.scope.of_kind("ssm_path"):
-        if patterns is None or any(matches(path.name, each) or may_match_child(path.name, each) for each in patterns):
+    for key in _keys(values, patterns):
+        with suppress(Unresolved):
+            if fold(key) not in held and is_selected(values, key, patterns):
+                verdict = Verdict(state="differs", note="it does not have it yet", fix=apply)
+                yield Holding(subject=subject_of(values.get(key)), verdict=verdict)
+
+
+def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
+    """Every key, but of paths only those that the patterns can reach."""
+    for key, declared in values.scope.keys.items():
+        if declared.spec.kind != "ssm_path":
+            yield key
+        elif patterns is None or any(matches(key, each) or may_match_child(key, each) for each in patterns):
             with suppress(Unresolved):
-                for folded, child in values.children(path.name).items():
-                    if folded not in held and is_selected(values, child.key, patterns):
-                        verdict = Verdict(state="differs", note="it does not have it yet", fix=apply)
-                        yield Holding(subject=subject_of(values.get(child.key)), verdict=verdict)
+                yield from [child.key for child in values.children(key).values()]
 
 
 def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:

@@ -2,22 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from bridge.address import Address, Entry
 from bridge.cloudformation.deployed import HIDDEN, DeployedStack, may_read_back_as, split_sources, template_in
 from bridge.cloudformation.stack import Bound, BuiltStack, Pin
-from bridge.references import HOLE, SecretReference, SsmReference, find_references
+from bridge.errors import Position
+from bridge.references import HOLE, Reference, SsmReference, find_references
 from bridge.values import Value
+from bridge.values.value import literal
 from bridge.workflows.status.model import Holding, Seen, State, Subject, Verdict, subject_of
 
-Reference = SsmReference | SecretReference
+_NOWHERE = Position(Path())
 
 
 def stack_holdings(
-    built: BuiltStack, entries: Mapping[Address, Entry], deployed: DeployedStack, *, redeploy: str
+    key: str, built: BuiltStack, entries: Mapping[Address, Entry], deployed: DeployedStack, *, redeploy: str
 ) -> list[Holding]:
     check = _Check(built, entries, deployed, redeploy)
-    parameters = [check.parameter(name, bound, bound.value) for name, bound in built.bound.items() if bound.value]
+    # A default is not compared: a deploy may well have been given something else, with --set.
+    parameters = [
+        check.parameter(name, bound, bound.value or literal(f"{key}.{name}", built.parameters[name], _NOWHERE))
+        for name, bound in built.bound.items()
+        if bound.value or (bound.field != "default" and name in built.parameters)
+    ]
     # Parameters come from one file, so one that shows the version speaks for one that is hidden.
     vouched = {each.subject for each in parameters if each.seen.version and each.verdict.state != "unknown"}
     shown = [each for each in parameters if each.verdict.state != "unknown" or each.subject not in vouched]
@@ -51,8 +59,8 @@ class _Check:
                 self._holding(subject, "ok") if held == sent else self._holding(subject, "differs", f"{name} differs")
             )
         # moto shows a list as Python does.
-        if value.items is not None and held == str(list(value.items)):
-            held = sent or ""
+        if sent is not None and held == str(sent.split(",")):
+            held = sent
         holding = self._text(subject, sent or "", held)
         return holding if not (bound.no_echo or value.secret) else self._holding(subject, holding.verdict.state)
 
