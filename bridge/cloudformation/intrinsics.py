@@ -72,6 +72,9 @@ def sub_parts(text: str) -> tuple[tuple[int, str, bool], ...]:
     return tuple(part for part in parts if part[1] or part[2])
 
 
+_NOTHING, _ONLY_MARKED = Mentions(False, frozenset()), Mentions(True, frozenset())
+
+
 class MentionIndex:
     """Use through `template.derived(MentionIndex)`."""
 
@@ -82,12 +85,14 @@ class MentionIndex:
         self._marked_maps = {name for name, node in template.section("Mappings").items() if self.of(node).marked}
 
     def of(self, node: Node) -> Mentions:
+        if node.tag is None and isinstance(node, Scalar):  # most nodes, and not worth remembering
+            return _ONLY_MARKED if MARK.search(node.text) else _NOTHING
         if node not in self._seen:
             self._seen[node] = self._read(node)
         return self._seen[node]
 
     def _read(self, node: Node) -> Mentions:
-        inside = [self.of(child) for child in children_of(node)]
+        inside = [found for child in children_of(node) if (found := self.of(child)) is not _NOTHING]
         marked = bool(MARK.search(node.text)) if isinstance(node, Scalar) else any(each.marked for each in inside)
         names: list[str] = []
         for call in (call_of(node), long_call_of(node) if node.tag else None):
@@ -102,4 +107,6 @@ class MentionIndex:
                 name = text_of(first)
                 marked = marked or (name in self._marked_maps if name else bool(self._marked_maps))
         own = frozenset(name for name in names if name in self._parameters)
+        if not (marked or own or inside):
+            return _NOTHING
         return Mentions(marked, own.union(*(each.parameters for each in inside)))

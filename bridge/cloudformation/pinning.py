@@ -14,7 +14,7 @@ from bridge.cloudformation.sites import Place, Site, sites_of
 from bridge.cloudformation.splice import Edit, Splicer, edited
 from bridge.cloudformation.template import Parameter, Template
 from bridge.cloudformation.text import Passed, Piece
-from bridge.cloudformation.uses import Origin, Use, uses_at, uses_in, written_references
+from bridge.cloudformation.uses import Origin, Use, splitter_of, uses_at, uses_in, written_references
 from bridge.document import Node
 from bridge.references import SecretReference, SsmReference, find_references, version_edit
 from bridge.values import Unresolved, Value
@@ -75,7 +75,8 @@ def _settled_uses(site: Site, frame: Frame) -> list[Use]:
 def _passed_uses(root: RootFrame, passed: Passed) -> Iterator[Use]:
     parameter = root.template.parameters[passed.parameter]
     text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
-    return uses_in(text, parameter.node, Place(section="Parameters", name=parameter.name), root.template)
+    place = Place(section="Parameters", name=parameter.name)
+    return uses_in(text, parameter.node, place, root.template, splitter_of(parameter, text))
 
 
 def _is_due(met: Met) -> bool:
@@ -178,6 +179,8 @@ def _edit(use: Use, new: str) -> Edit | None:
 def _origin(use: Use, index: int) -> Origin:
     """Where a character of the reference is written. A negative index counts from its end."""
     if index < 0:
+        if (last := use.pieces[-1]).size >= -index:
+            return last.node, last.offset + last.size + index
         index += sum(piece.size for piece in use.pieces)
     for piece in use.pieces:
         if index < piece.size:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ _MAX_BYTES = 64 * 2**20
 _CONFLICT = re.compile(r"^(<{7}|={7}|>{7})", re.MULTILINE)
 _FIELDS = [field.name for field in fields(Entry)]
 _TYPES = frozenset(("String", "StringList", "SecureString", "Secret", "Path", "UserData", "Absent"))
+_address = lru_cache(maxsize=2**14)(Address.parse)  # each is in a lock twice, and again in the next region's
 
 
 def render_lock(lock: Lock) -> bytes:
@@ -44,8 +46,8 @@ def read_lock(path: Path, *, env: str) -> Lock | None:
         return Lock(
             account=_text(data["account"]),
             region=_text(data["region"]),
-            entries={Address.parse(address): _entry(address, entry) for address, entry in data["entries"].items()},
-            keys={key: Address.parse(_text(address)) for key, address in data["keys"].items()},
+            entries={_address(address): _entry(address, entry) for address, entry in data["entries"].items()},
+            keys={key: _address(_text(address)) for key, address in data["keys"].items()},
         )
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as cause:
         raise _unreadable(path, text, cause, env) from None
