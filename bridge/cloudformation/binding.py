@@ -56,6 +56,8 @@ def bind(stack: Stack, template: Template, values: Values, overrides: Mapping[st
                 feeds.fed[name] = _explicit(parameter, stack.parameters[name], values)
             elif feed := _by_convention(parameter, values) or _default(parameter, stack, values):
                 feeds.fed[name] = feed
+                _warn_of_a_chance_match(parameter, feed, report)
+            _warn_of_a_value_in_clear(parameter, feeds.fed.get(name), report)
         except Unresolved:
             feeds.waiting.add(name)
         except BridgeError as cause:
@@ -72,6 +74,24 @@ def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Posit
     is_list = is_list_type(declared_type)
     joined = join_items(value.items, parameter.name, value.key, at, is_list=is_list)
     return Feed(text=joined if is_list else value.text, field="value", value=value, at=at)
+
+
+def _warn_of_a_chance_match(parameter: Parameter, feed: Feed, report: Report) -> None:
+    """EngineVersion with a default of its own is unlikely to mean the version of the key Engine."""
+    name = parameter.name
+    if parameter.default and feed.value and fold(name) != fold(feed.value.key):
+        report.warn(
+            parameter.at,
+            f"{name} gets {feed.origin} because of its name, in place of its Default",
+            f"say which is meant under the stack's `parameters`: `{name}: {feed.origin}` or `{name}: {{value: ...}}`",
+        )
+
+
+def _warn_of_a_value_in_clear(parameter: Parameter, feed: Feed | None, report: Report) -> None:
+    value = feed.value if parameter.no_echo and feed and feed.field in ("value", "name") else None
+    if value and not value.secret and value.address and value.address.kind == "ssm":
+        message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
+        report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
 
 
 def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:

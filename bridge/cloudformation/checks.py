@@ -6,7 +6,7 @@ from enum import Enum
 
 from bridge.cloudformation.intrinsics import call_of
 from bridge.cloudformation.sites import Place
-from bridge.cloudformation.template import Template
+from bridge.cloudformation.template import Template, members
 from bridge.cloudformation.uses import Use, written_references
 from bridge.document import Scalar
 from bridge.errors import Position, Problem
@@ -146,6 +146,8 @@ def _of_place(use: Use) -> Iterator[tuple[Kind, str, str]]:
     if use.under_split:
         fix = "pass the value as a parameter, or deploy the pinned copy, which holds the value itself"
         what = "is under Fn::Split, which runs before references are resolved and so yields one item"
+        if use.consumer and "Type" in members(use.consumer.node):
+            what = "is given to a list parameter, which is split before references are resolved and so has one item"
         yield Kind.SPLIT, what, "use the secret whole, or store each item as a key of its own" if secret else fix
     if in_user_data(use):
         fix = "build the script with a `user_data` entry in the manifest, or have the instance read the value"

@@ -30,6 +30,7 @@ UNDECIDED = Truth(None)
 class Conditions:
     def __init__(self, evaluator: "Evaluator") -> None:
         self.decides = True  # if not, every condition is undecided, so that both branches are looked at
+        self.unsure: set[texts.Need] = set()  # parameters that may hold something other than what is known of them
         self._evaluator = evaluator
         self._decided: dict[str, Truth] = {}
         self._open: set[str] = set()
@@ -83,6 +84,8 @@ class Conditions:
         if left is None or right is None:
             return UNDECIDED
         pieces = texts.pieces_in(results)
+        if self.unsure and not self.unsure.isdisjoint(texts.needs_of(pieces)):
+            return UNDECIDED
         if left != right and BOOLEANS.get(left.lower(), 0) == BOOLEANS.get(right.lower(), 1):
             unquoted = (piece.text for piece in pieces if piece.node and not piece.node.style)
             if any(text not in ("true", "false") for text in unquoted):

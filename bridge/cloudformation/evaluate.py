@@ -192,6 +192,9 @@ class Evaluator:
             return variables[name]
         if parameter := self.template.parameters.get(name):
             value = self.parameter(parameter)
+            # A list parameter is split before references are resolved, just as by Fn::Split.
+            if parameter.is_list and not parameter.ssm_value_type and self._consume("Split", value, parameter.node):
+                return unknown(name, "a list made from another reference")
             return texts.split(value, ",", trim=True) if parameter.is_list and exact(value) is not None else value
         if name == "AWS::NoValue":
             return NO_VALUE

@@ -50,6 +50,8 @@ class Build:
     account: str | None = None
     needs: set[texts.Need] = field(default_factory=set)  # what a pinned name was worked out from
     guard_needs: set[texts.Need] = field(default_factory=set)  # what decided that a pinned reference is in use
+    # A NoEcho parameter that nothing feeds keeps what an earlier deploy gave it, so its default decides no condition.
+    unsure: set[texts.Need] = field(default_factory=set)
 
     def is_unpinned(self, name: str) -> bool:
         return any(fnmatchcase(name, glob) for glob in self.stack.unpinned)
@@ -81,6 +83,7 @@ class Frame(Evaluator):
         name = None if path else build.stack.name
         super().__init__(copy.template, region=build.values.target.region, stack_name=name)
         self.build, self.copy, self.path = build, copy, path
+        self.conditions.unsure = build.unsure
         self.children: dict[str, Frame] = {}
         self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
         self._made_names: dict[Node, Text] = {}
@@ -88,6 +91,9 @@ class Frame(Evaluator):
     def given(self, parameter: Parameter) -> Text:
         """What the parameter receives; for a typed SSM parameter, the name."""
         raise NotImplementedError
+
+    def is_keyed(self, parameter: Parameter) -> bool:
+        return False
 
     def can_retype(self, parameter: Parameter) -> bool:
         return self.template.derived(Splicer).stands_alone(parameter.node)
@@ -127,6 +133,8 @@ class Frame(Evaluator):
             return "its name is known only at deploy time"
         if self.build.is_unpinned(named[0]):
             return "the stack's `unpinned` names it"
+        if parameter.no_echo and not (self.is_keyed(parameter) or self.build.values.is_sensitive(named[0])):
+            return "it is NoEcho, so its value is not read; an entry that marks it `sensitive` would pin it"
         if not self.can_retype(parameter):
             return "an alias shares its declaration, so the copy cannot change it alone"
         if self.path and (creator := self.build.creator("ssm", named[0], fetching=False)):
@@ -175,6 +183,8 @@ class RootFrame(Frame):
         self.retyped: dict[str, Feed] = {}  # what each typed parameter that the copy retypes gets instead of a name
         for name, feed in feeds.fed.items():
             self.note(name, feed)
+            if feed.field == "default" and template.parameters[name].no_echo:
+                build.unsure.add(((), name))
 
     def note(self, name: str, feed: Feed) -> None:
         if feed.text and MARK.search(feed.text):
@@ -183,6 +193,9 @@ class RootFrame(Frame):
                 self.passed[name] = Passed(
                     text=feed.text, parameter=name, secret=feed.is_secret, start=0, end=0, line=0, column=0
                 )
+
+    def is_keyed(self, parameter: Parameter) -> bool:
+        return parameter.name in self.feeds.fed and self.feeds.fed[parameter.name].value is not None
 
     def takes_default(self, name: str) -> bool:
         return name in self.feeds.fed and self.feeds.fed[name].field == "default"

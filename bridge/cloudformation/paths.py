@@ -40,6 +40,7 @@ _PATH_PROPERTIES = {
     "AWS::StepFunctions::StateMachine": ["DefinitionS3Location"],
 }
 _BUILD_METADATA = ("DockerContext", "ContextPath", "ProjectRootDirectory", "WorkingDirectory")
+_CDK_ASSET = "aws:asset:path"
 _CODE_PROPERTIES = {"CodeUri", "InlineCode", "ImageUri"}
 
 
@@ -71,6 +72,7 @@ def local_paths(template: Template) -> LocalPaths:
             found += ((path, node) for node in _at(properties, path.split(".")))
         if kind.startswith(("AWS::Serverless::", "AWS::Lambda::")):
             found += ((key, node) for key in _BUILD_METADATA for node in _at(resource.get("Metadata"), [key]))
+        found += ((_CDK_ASSET, node) for node in _at(resource.get("Metadata"), [_CDK_ASSET]))
         if kind == "AWS::Serverless::Function" and isinstance(properties, Mapping) and not call_of(properties):
             merged = shared | properties.values
             if _CODE_PROPERTIES.isdisjoint(merged) and text_of(merged.get("PackageType")) != "Image":

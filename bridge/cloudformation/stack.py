@@ -95,6 +95,11 @@ def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
         # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
         if feed.field != "default" or not parameter.no_echo or ((), name) in needed or text != feed.text:
             parameters[name] = text
+            if feed.field == "default" and parameter.no_echo and text == feed.text:
+                message = (
+                    f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
+                )
+                root.build.report.warn(parameter.at, message, "feed it from the manifest, or with --set")
             _check(parameter, feed, text, plain_type(parameter) if feed is not first else None, root.build.report)
     return parameters, bound
 

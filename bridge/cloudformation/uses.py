@@ -77,9 +77,16 @@ def uses_at(site: Site, evaluator: Evaluator) -> list[Use]:
     for variables, needs in iterations(site.context, evaluator):
         outcomes, exhaustive = _outcomes(site.node, variables, evaluator)
         for text, consumer in outcomes:
+            if place.section == "Parameters":
+                consumer = splitter_of(evaluator.template.parameters[place.name], text)
             found = uses_in(text, site.node, place, evaluator.template, consumer, needs)
             uses += found if exhaustive else (replace(use, exhaustive=False) for use in found)
     return list(dict.fromkeys(uses)) if len(uses) > 1 else uses
+
+
+def splitter_of(parameter: Parameter, text: Text) -> Consumed | None:
+    """What a list parameter does to the text that it is given."""
+    return Consumed("Split", text, parameter.node) if parameter.is_list and not parameter.ssm_value_type else None
 
 
 def iterations(context: Context, evaluator: Evaluator) -> Iterator[tuple[Variables, Needs]]:

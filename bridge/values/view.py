@@ -81,6 +81,9 @@ class Values:
     def account(self) -> str:
         return self.scope.account()
 
+    def is_sensitive(self, parameter_name: str) -> bool:
+        return self._resolver.secrecy.covers(Address("ssm", parameter_name))
+
     @_noting
     def find(self, name: str) -> str | None:
         """The key that matches, whatever its case and underscores."""

@@ -4,15 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from bridge.cloudformation.evaluate import Evaluator
-from bridge.cloudformation.user_data import user_data_pairs
+from bridge.address import Address, Entry
+from bridge.cloudformation.stack import BuiltStack
+from bridge.cloudformation.user_data import Whereabouts, user_data_pairs
 from bridge.errors import Problem, raise_any
 from bridge.manifest import Target
+from bridge.resolver import Resolver
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair
 from bridge.values import settle
 from bridge.workflows.consumers import Chosen, build, results
 from bridge.workflows.deployed import deployed_stack, exports_among, holding_reader
+from bridge.workflows.generate import check_overrides
 from bridge.workflows.session import Session
 
 
@@ -24,36 +27,39 @@ def stack_pairs(
     warnings: list[Problem] = []
 
     def of_target(target: Target) -> list[Pair]:
-        resolver = session.reader(target) if session.is_frozen(target) else holding_reader(session, target)
-        keys = [consumer.key for consumer in chosen.among(resolver.scope)]
-        outcomes = settle(resolver, {key: partial(build, session, key, overrides=overrides) for key in keys})
-        built, place = results(outcomes), session.place(target)
-        raise_any(problem for each in built.values() for problem in each.problems)
-        account = session.source(target, resolver.lock if resolver.is_frozen else None).account()
-        pairs: list[Pair] = []
-        for key in keys:
-            name, entries = resolver.scope.stack(key).name, outcomes[key].notes.entries
+        resolver = session.reader(target)
+        place, pairs = session.place(target), list[Pair]()
+        account = session.source(target, resolver.lock).account()
+        for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
+            name, deployed = resolver.scope.stack(key).name, None
             described = describe_stack(session.aws, place, name)
-            deployed = (
-                deployed_stack(session.aws, place, described, entries) if described and described.is_deployed else None
-            )
-            if deployed is None:
+            if described is None or not described.is_deployed:
                 warnings.append(Problem(message=f"the stack {name} is not deployed in {target.region}"))
-            elif described and not described.is_settled:
-                warnings.append(
-                    Problem(message=f"the stack {name} is {described.status}, so it may hold other user data")
-                )
-            evaluator = partial(
-                Evaluator, region=target.region, account=account, stack_name=name, exports=exports_among(entries)
-            )
+            else:
+                deployed = deployed_stack(session.aws, place, described, entries)
+                if not described.is_settled:
+                    message = f"the stack {name} is {described.status}, so it may hold other user data"
+                    warnings.append(Problem(message=message))
+            where = Whereabouts(region=target.region, account=account, stack_name=name, exports=exports_among(entries))
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
-            pairs += (
-                replace(each, name=f"{prefix} {each.name}") for each in user_data_pairs(built[key], deployed, evaluator)
-            )
+            pairs += (replace(each, name=f"{prefix} {each.name}") for each in user_data_pairs(built, deployed, where))
         return pairs
 
     found = session.each(chosen.narrow(session.manifest, targets), of_target, calls_aws=True)
     return [pair for pairs in found for pair in pairs], sorted(warnings, key=str)
+
+
+def _next_deploys(
+    session: Session, resolver: Resolver, chosen: Chosen, overrides: Mapping[str, str]
+) -> dict[str, tuple[BuiltStack, Mapping[Address, Entry]]]:
+    jobs = {each.key: partial(build, session, each.key, overrides=overrides) for each in chosen.among(resolver.scope)}
+    outcomes = settle(resolver if resolver.is_frozen else holding_reader(session, resolver.scope.target), jobs)
+    # Holding a typed parameter can be refused where a live deploy, which does not hold it, is fine.
+    outcomes |= settle(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})
+    stacks = results(outcomes)
+    raise_any(problem for built in stacks.values() for problem in built.problems)
+    check_overrides(overrides, {name for built in stacks.values() for name in built.declared})
+    return {key: (built, outcomes[key].notes.entries) for key, built in stacks.items()}
 
 
 def _key(session: Session, targets: Sequence[Target], name: str) -> str:

@@ -1,5 +1,11 @@
 """`userdata diff --stack`."""
 
+import pytest
+
+from bridge.cloudformation.deployed import DeployedStack
+from bridge.cloudformation.user_data import Whereabouts, user_data_pairs
+from bridge.userdata.compare import compare
+from tests.cloudformation.building import build
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest
 from tests.support.replies import described_stack
@@ -62,7 +68,7 @@ def test_a_no_echo_value_is_neither_shown_nor_passed_as_unchanged(project, aws):
     write_manifest(project, "Key: {value: first}", STACK)
     deployed(aws, project)
     assert project.run(*DIFF, "--set", "Key=second", expect=1).stdout == (
-        "app-dev Web (the value of Key does not show): the new user data is unknown until apply\n\n"
+        "app-dev Web (it depends on the value of Key): the new user data is unknown until apply\n\n"
         "User data differs or may differ in 1 of 1.\n"
     )
 
@@ -91,3 +97,67 @@ def test_a_nested_stack_gets_its_parents_values(project, ministack):
         "app-dev Child/Web",
         ["-echo one", "+echo two"],
     )
+
+
+def pairs(project, old, new, *, child=None, resolved=None, keys=""):
+    """In-process, against a stack that is deployed from `old`, and whose every child is `child`."""
+
+    def stack(text, children):
+        return DeployedStack(
+            name="app-dev",
+            region="us-east-1",
+            account="1",
+            parameters={},
+            resolved=resolved or {},
+            exports={},
+            read_template=lambda: text,
+            read_child=lambda name: children,
+        )
+
+    project.write("child.yaml", child or "")
+    where = Whereabouts(region="us-east-1", account="1", stack_name="app-dev", exports={})
+    built = build(project, new, keys=keys, locked=True)
+    return compare(user_data_pairs(built, stack(old, child and stack(child, None)), where))
+
+
+def parent(url, parameters="{}"):
+    return (
+        "Parameters: {Token: {Type: String, NoEcho: true, Default: x}}\nResources:\n"
+        f"  C: {{Type: AWS::CloudFormation::Stack, Properties: {{TemplateURL: '{url}', Parameters: {parameters}}}}}\n"
+    )
+
+
+ECHO = '{"Fn::Base64": !Sub "echo ${Tok}"}'
+UNDECIDED = (
+    "Parameters: {P: {Type: String, NoEcho: true, Default: x}}\nConditions: {C: !Equals [!Ref P, x]}\nResources:\n"
+    "  Web: {Type: AWS::EC2::LaunchTemplate, Properties: {LaunchTemplateData: !If [C, {UserData: b2xk}, {}]}}\n"
+)
+CIDR = template('{"Fn::Base64": !Join [",", !Cidr [10.0.0.0/16, 2, 8]]}', "")
+ITEM = template('{"Fn::Base64": !Select [0, !Split [":", !Ref Topic]]}', "")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "options"),
+    [
+        (*[parent("child.yaml", "{Tok: !Ref Token}")] * 2, {"child": template(ECHO, "Tok: {Type: String}")}),
+        (UNDECIDED, UNDECIDED.replace("b2xk", "bmV3"), {}),
+        (parent("https://example.com/1.yaml"), parent("https://example.com/2.yaml"), {}),
+        (CIDR, CIDR.replace("10.0", "10.1"), {}),
+        (ITEM, ITEM.replace("[0,", "[1,"), {}),
+        (
+            *[parent("child.yaml")] * 2,
+            {
+                "child": template(ECHO, "Tok: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /app/host}"),
+                "resolved": {"Tok": "hidden"},
+                "keys": "Hook: {ssm: /app/host, sensitive: true}",
+            },
+        ),
+    ],
+    ids=["passed NoEcho", "undecided", "child in S3", "function", "item of an attribute", "sensitive"],
+)
+def test_what_could_change_unseen_is_unknown(project, old, new, options):
+    assert [(change.status, change.lines) for change in pairs(project, old, new, **options)] == [("unknown", ())]
+
+
+def test_a_child_in_s3_that_does_not_change_is_passed_over(project):
+    assert pairs(project, *[parent("https://example.com/1.yaml")] * 2) == []

@@ -1,0 +1,64 @@
+"""Templates in which the plain reading would give a wrong value without a word."""
+
+import pytest
+
+from bridge.cloudformation.checks import template_faults
+from bridge.cloudformation.template import read_template
+from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
+from tests.support.fake_source import FakeSource
+
+HIDDEN_TYPED = declaring("K", "{Type: 'AWS::SSM::Parameter::Value<String>', NoEcho: true, Default: /app/host}")
+LIST = declaring("L", "{Type: CommaDelimitedList, Default: '{{resolve:ssm:/app/ips}}'}", "!Join ['|', !Ref L]")
+
+
+def test_a_no_echo_typed_parameter_is_not_read_unless_it_can_go_by_reference(project):
+    source = FakeSource(ENTRIES)
+    built = build(project, HIDDEN_TYPED, source=source, locked=True)
+    assert (asked(source), copy_of(built)) == ([], HIDDEN_TYPED)
+    assert reasons(built)[0][1].startswith("it is NoEcho")
+    built = build(project, HIDDEN_TYPED, keys="Other: {ssm: /app/host, sensitive: true}", locked=True)
+    assert built.parameters == {"K": "{{resolve:ssm:/app/host:3}}"}
+
+
+def test_a_plain_key_for_a_no_echo_parameter_is_a_warning(project):
+    built = build(project, declaring("Pw", "{Type: String, NoEcho: true}"), keys="Pw: /app/host")
+    assert said(built.warnings) == ["2: Pw is NoEcho, but Pw is no secret, so locks and reports show its value"]
+
+
+@pytest.mark.parametrize(
+    ("stack", "warnings"),
+    [
+        ("", ["2: EngineVersion gets Engine.version because of its name, in place of its Default"]),
+        ("parameters: {EngineVersion: Engine.version}", []),
+    ],
+)
+def test_a_suffix_that_replaces_a_default_is_a_warning_until_it_is_bound(project, stack, warnings):
+    template = declaring("EngineVersion", "{Type: String, Default: '15.4'}")
+    built = build(project, template, keys="Engine: /app/host", stack=stack)
+    assert (built.parameters, said(built.warnings)) == ({"EngineVersion": "3"}, warnings)
+
+
+def test_an_unfed_no_echo_parameter_decides_no_condition_and_is_not_overwritten(project):
+    before = (
+        "Parameters:\n  Pw: {Type: String, NoEcho: true, Default: ''}\n"
+        "Conditions:\n  HasPw: !Not [!Equals [!Ref Pw, '']]\n"
+    )
+    built = build(
+        project, holding("!If [HasPw, '{{resolve:ssm:/app/port}}', '{{resolve:ssm:/app/host}}']", before=before)
+    )
+    assert (built.parameters, [pin.version for pin in built.pins]) == ({}, ["7", "3"])
+
+
+def test_a_reference_as_a_list_parameters_default_becomes_the_list(project):
+    built = build(project, LIST)
+    assert built.parameters == {"L": "10.0.0.1,10.0.0.2"}
+    assert copy_of(built) == LIST.replace("{{resolve:ssm:/app/ips}}", "10.0.0.1,10.0.0.2")
+    assert "is given to a list parameter" in " ".join(
+        each.message for each in template_faults(read_template(project.folder / "t.yaml"))
+    )
+    assert "is given to a list parameter" in said(build(project, LIST, L="{{resolve:ssm:/app/ips}}").problems)[0]
+
+
+def test_a_cdk_asset_is_found_from_the_copy(project):
+    template = holding("x", type="AWS::Lambda::Function") + "    Metadata: {aws:asset:path: asset.abc}\n"
+    assert copy_of(build(project, template)) == template.replace("asset.abc", "../../../../asset.abc")
