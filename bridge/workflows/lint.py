@@ -131,14 +131,10 @@ def _named(paths: Sequence[Path], linted: Linted) -> Iterator[Template]:
 
 
 def _files_under(folder: Path, linted: Linted) -> list[Path]:
-    notes: list[Problem] = []
-    files = find_files(folder, notes).kept
-    for note in notes:
-        if note.message.startswith("git "):  # more is read than need be, and nothing is missed
-            linted.warnings.append(Problem(at=note.at, message=note.message))
-        else:
-            linted.problems.append(note)
-    return [path for path in files if path.suffix.lower() in SUFFIXES]
+    files = find_files(folder, linted.problems)
+    if failure := files.git_failure:  # more is read than need be, and nothing is missed
+        linted.warnings.append(Problem(at=failure.at, message=failure.message))
+    return [path for path in files.kept if path.suffix.lower() in SUFFIXES]
 
 
 def _is_generated(path: Path) -> bool:

@@ -30,7 +30,10 @@ APP = """
 SIZED = "Parameters:\n  Size: {Type: String}\nResources:\n  Queue: {Type: AWS::SQS::Queue}\n"
 LOOKUPS = """
     data "aws_ssm_parameter" "database" { name = "${local.prefix}/db/host" }
-    data "aws_ssm_parameter" "banner" { name = format("%s/banner", local.prefix) }
+    data "aws_ssm_parameter" "banner" {
+      count = 1
+      name  = format("%s/banner", local.prefix)
+    }
     data "aws_ssm_parameters_by_path" "flags" { path = "${local.prefix}/flags" }
     data "aws_secretsmanager_secret" "api" { name = "shop/${var.environment}/api" }
     data "aws_secretsmanager_secret_version" "api" { secret_id = data.aws_secretsmanager_secret.api.id }
@@ -50,7 +53,9 @@ USES = """
       sensitive = true
       value = [
         data.aws_ssm_parameter.database.value, data.aws_ssm_parameter.database.version,
-        data.aws_ssm_parameter.banner.arn, data.aws_ssm_parameter.banner.name,
+        data.aws_ssm_parameter.banner[0].arn, data.aws_ssm_parameter.banner[0].name,
+        one(data.aws_ssm_parameter.banner[*].value), data.aws_ssm_parameter.banner.*.version,
+        length(data.terraform_remote_state.base.outputs.zones),
         zipmap(data.aws_ssm_parameters_by_path.flags.names, data.aws_ssm_parameters_by_path.flags.values),
         data.aws_secretsmanager_secret.api.id, data.aws_secretsmanager_secret_version.api.version_id,
         data.aws_cloudformation_stack.dns.outputs["ZoneName"], data.aws_cloudformation_export.zone.value,
@@ -85,6 +90,7 @@ def estate(project):
         project.write(f"terraform/web/{name}.tf", code)
     outputs = {
         "subnets": {"value": ["s-1", "s-2"], "type": ["list", "string"]},
+        "zones": {"value": ["a", "b", "c"], "type": ["list", "string"]},
         "tags": {"value": {"team": "shop"}, "type": ["map", "string"]},
     }
     state = {"version": 4, "terraform_version": "1.5.0", "serial": 1, "lineage": "a", "outputs": outputs}

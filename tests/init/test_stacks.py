@@ -130,9 +130,25 @@ def test_a_file_that_leaves_a_parameter_out_means_its_default(init):
     assert made.left == ["app.json:11: Zone has no default, and no parameter file gives it a value in prod"]
 
 
-def test_with_no_files_an_environment_parameter_gets_the_environment_unless_its_default_respells_it(init):
-    made = init({"app.json": template(Stage={"Default": "production"})}, ["dev", "prod"])
-    assert (made.keys("dev"), made.keys("prod")) == ({"Stage": "dev"}, {"Stage": "production"})
+@pytest.mark.parametrize(("default", "doubted"), [("prod", "dev"), ("production", "dev"), ("v1", None)])
+def test_with_no_files_an_environment_parameter_keeps_its_default(init, default, doubted):
+    made = init({"app.json": template(StageName={"Default": default})}, ["dev", "prod"])
+    assert (made.keys("dev"), made.keys("prod"), made.manifest.stacks["app"].spec.parameters) == ({}, {}, {})
+    message = f"no file sets StageName in {doubted}, so it keeps its default, {default}"
+    assert made.left == [f"app.json:3: {message}"] * bool(doubted)
+    assert (f"# TODO: {message}; if it should be" in made.text) == bool(doubted)
+
+
+@pytest.mark.parametrize(
+    ("files", "unset"),
+    [({}, "dev, prod"), ({"dev.json": values(EnvironmentName="dev"), "prod.json": values(A="")}, "prod")],
+)
+def test_an_environment_parameter_with_no_value_is_marked_as_an_assumption(init, files, unset):
+    made = init({"app.json": template(EnvironmentName={}, A={"Default": ""})} | files, ["dev", "prod"])
+    message = f"no file sets EnvironmentName in {unset}, so it is assumed to be the environment's name"
+    assert made.left == [f"app.json:3: {message}"]
+    assert f"    # TODO: {message}; check that against the deployed stack.\n" in made.text
+    assert 'EnvironmentName: {value: "${env}"}' in made.text
 
 
 def test_regions_come_from_file_names_and_may_differ_only_by_the_region(init):
@@ -254,19 +270,13 @@ def test_what_is_not_the_users_code_is_skipped(init, project, is_repository):
 
 
 def test_a_broken_template_is_listed_and_the_rest_goes_on(init):
-    made = init(
-        {"a.yaml": "Resources:\n  T:\n    Type: AWS::SNS::Topic\n   x: 1\n", "b.json": template(), "samconfig.toml": ""}
-    )
+    made = init({"a.yaml": "Resources:\n  T:\n    Type: AWS::SNS::Topic\n   x: 1\n", "b.json": template()})
     assert stacks(made) == {"b": ["dev"]}
-    assert made.left == [
-        "a.yaml:4: not valid YAML: did not find expected key while parsing a block mapping",
-        "samconfig.toml: SAM's configuration is not read, so its parameter_overrides are not in the manifest",
-    ]
+    assert made.left == ["a.yaml:4: not valid YAML: did not find expected key while parsing a block mapping"]
 
 
-@pytest.mark.parametrize("text", ["", '[{"ParameterKey": "Size", "ParameterValue": "l"}, {"Key": "a"}]'])
-def test_a_spoilt_parameter_file_is_listed(init, text):
-    assert init({"app.json": template(Size={"Default": "s"}), "prod.json": text}).left == [
+def test_a_spoilt_parameter_file_of_no_stack_is_listed(init):
+    assert init({"app.json": template(), "prod.json": '[{"ParameterKey": "Size"}, {"Key": "a"}]'}).left == [
         "prod.json: this is none of the four kinds of parameter file, so no values were taken from it"
     ]
 
@@ -278,4 +288,4 @@ def test_the_corpus_gives_a_manifest_of_every_template_but_the_children(corpus):
         name for name in templates if "nested-stacks" not in name
     }
     assert made.keys("prod")["DbEngine"] == "ssm:/myApp/DbEngine"
-    assert [problem for problem in made.left if "has no default" not in problem] == []
+    assert [problem for problem in made.left if "has no default" not in problem and "no file sets" not in problem] == []

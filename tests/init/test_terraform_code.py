@@ -341,3 +341,49 @@ def test_uses_are_found_in_heredocs_loops_and_nested_blocks(init):
         ("b.tf:4", "data.aws_ssm_parameter.x.value"),
         ("b.tf:7", "data.aws_ssm_parameter.x.insecure_value"),
     ]
+
+
+STATE = data("terraform_remote_state", 'backend = "local"\nconfig = { path = "s.tfstate" }', "s")
+TEXT, ITEMS = 'module.params.values["O"]', 'module.params.lists["O"]'
+
+
+@pytest.mark.parametrize(
+    ("use", "new"),
+    [
+        *((use, ITEMS) for use in ("length(@)", "@[0]", "@[count.index]", "@[count.index % 2]", "@[*]", "toset(@)")),
+        *((use, ITEMS) for use in ("element(@, 1)", 'join(",", @)', 'concat(["a"], @)', "[@, length(@)]")),
+        *((use, f"jsondecode({TEXT})") for use in ("@.team", "@[0].id", "@[*].id", "[length(@), @.team]")),
+        *((use, TEXT) for use in ("@", "@ == true", "@[var.k]", "join(@, [])", "contains([], @)", "length([@])")),
+    ],
+)
+def test_a_states_output_is_replaced_by_what_its_uses_show_and_with_a_caution(init, use, new):
+    old = "data.terraform_remote_state.s.outputs.o"
+    [root] = init({"main.tf": STATE + output(use.replace("@", old))}).adoption.roots
+    [row] = root.replacements
+    assert (row.old, row.new) == (old, new)
+    assert row.note == (
+        "`lists` gives the items as text; a map, or a list of numbers or objects, needs jsondecode() of `values`"
+        if new == ITEMS
+        else "an output arrives as text, so check its type: a list needs `lists`, a bool tobool(),"
+        " a number tonumber(), and a map jsondecode()"
+    )
+
+
+def test_a_stacks_output_is_always_text(init):
+    old = "data.aws_cloudformation_stack.x.outputs.O"
+    assert init({"main.tf": data("aws_cloudformation_stack", 'name = "a"') + output(f"length({old})")}).rows == {
+        old: TEXT
+    }
+
+
+@pytest.mark.parametrize("count", ["count = 1", ""])
+@pytest.mark.parametrize("splat", ["[*]", ".*"])
+def test_a_splat_becomes_a_list_of_one(init, count, splat):
+    rows = {
+        f"data.aws_ssm_parameter.c{splat}.value": '[module.params.values["C"]]',
+        f"data.aws_ssm_parameter.c{splat}.version": '[tonumber(module.params.versions["C"])]',
+        f"data.aws_ssm_parameter.c{splat}.type": "no equivalent: keep the data source for this",
+        f"data.terraform_remote_state.s{splat}.outputs.o.team": f"[jsondecode({TEXT}).team]",
+    }
+    code = data("aws_ssm_parameter", f'{count}\nname = "/c"', "c") + STATE.replace("backend", f"{count}\nbackend")
+    assert init({"main.tf": code + output(*(f"one({old} )" for old in rows))}).rows == rows

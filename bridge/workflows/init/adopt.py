@@ -182,6 +182,8 @@ class _Estate:
         ]
         if found.inputs.missing:
             comments.append(f"TODO: give a value to {_some(found.inputs.missing)}.")
+        if found.inputs.doubt:
+            comments.append(f"TODO: {found.inputs.doubt}.")
         return Section(name=found.stack.name, fields=fields, comments=comments)
 
     def _root_section(self, found: RootLookups) -> Section:

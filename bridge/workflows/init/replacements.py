@@ -5,13 +5,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 
 from bridge.errors import Position
 from bridge.manifest.loading import FILE_NAME
 from bridge.terraform.scan import Lookup
-from bridge.terraform.scan_uses import Use
+from bridge.terraform.scan_uses import Shape, Use
 from bridge.terraform.scan_values import Unknown
 from bridge.workflows.init.keys import Key
 from bridge.workflows.init.wants import RootLookups
@@ -32,6 +31,13 @@ _OUTPUTS = {
     "export": {"value": _VALUE},
 }
 _SECRET_ATTRIBUTES = ("value", "secret_string", "secret_binary")
+_TYPE_IS_LOST = (
+    "an output arrives as text, so check its type: a list needs `lists`, a bool tobool(), a number tonumber(),"
+    " and a map jsondecode()"
+)
+_ITEMS_ARE_TEXT = (
+    "`lists` gives the items as text; a map, or a list of numbers or objects, needs jsondecode() of `values`"
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -57,6 +63,7 @@ def replacements(
             note = SECRET_VALUE.format(module=f"module.{module}", key=key.name)
             yield Replacement(at=use.at, old=use.source, new=None, note=note, is_secret_value=True)
         elif key and (new := _expression(lookup, use, key, f"module.{module}")):
+            new = new if use.after_splat is None else f"[{new}{use.after_splat}]"
             yield Replacement(at=use.at, old=use.source, new=new, note="; ".join(_cautions(lookup, use, key)) or None)
         else:
             yield Replacement(at=use.at, old=use.source, new=None, note="no equivalent: keep the data source for this")
@@ -65,9 +72,10 @@ def replacements(
 def _expression(lookup: Lookup, use: Use, key: Key, module: str) -> str | None:
     value = f"{module}.{_VALUE.format(key=key.name)}"
     if use.output:
-        if isinstance(use.then, Decimal):
+        shape = _shape(lookup, use, key)
+        if shape == "list":
             return f'{module}.lists["{key.name}"]'
-        return f"jsondecode({value})" if use.then else value
+        return f"jsondecode({value})" if shape else value
     if key.kind == "ssm_path" and use.attribute in ("names", "values", "arns"):
         return f'[for key, each in {module}.{use.attribute} : each if startswith(key, "{key.name}")]'
     attribute = use.attribute or ""
@@ -81,9 +89,17 @@ def _expression(lookup: Lookup, use: Use, key: Key, module: str) -> str | None:
     return None
 
 
+def _shape(lookup: Lookup, use: Use, key: Key) -> Shape | None:
+    """One use of a state's output tells its type for all. A stack's output is always text."""
+    shapes = {each.shape for each in lookup.uses if each.output == use.output and key.kind == "terraform_output"}
+    return "nested" if "nested" in shapes else "list" if "list" in shapes else None
+
+
 def _cautions(lookup: Lookup, use: Use, key: Key) -> Iterator[str]:
     if lookup.calls:
         yield f"pass it in through module.{'.module.'.join(lookup.calls)}"
+    if key.kind == "terraform_output":
+        yield _ITEMS_ARE_TEXT if _shape(lookup, use, key) == "list" else _TYPE_IS_LOST
     if lookup.decrypts and use.attribute in ("value", "values"):
         yield "it is decrypted here, and a SecureString has no value in parambridge"
     if key.kind == "ssm_path":

@@ -13,6 +13,7 @@ from bridge.errors import Position, Problem
 from bridge.terraform.scan_values import ENV, REGION, UNWRITABLE
 from bridge.workflows.init.names import telling_parts
 from bridge.workflows.init.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
+from bridge.workflows.init.unread import Unread
 
 _PARAMETER_NAME = re.compile(rf"(arn:([^:]*:){{4}})?[\w./{REGION}-]+", re.ASCII)
 _NAME_THEM = "if the files are for different environments, name each with --env"
@@ -36,6 +37,7 @@ class Inputs:
     sources: Mapping[str, Mapping[str, Address]]  # by parameter and environment; without those left to their defaults
     held_back: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
     missing: tuple[str, ...]  # parameters that lack a value somewhere, and have no default
+    doubt: str | None  # what is unsure about the parameter that seems to hold the environment's name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,6 +48,7 @@ class Stack:
     top: Path
     files: Sequence[ParameterFile]
     disputed: Sequence[ParameterFile]
+    unread: Sequence[Unread]
     vocabulary: Vocabulary
 
     @cached_property
@@ -58,7 +61,12 @@ class Stack:
         """Empty where the files do not say, so that it is in every environment."""
         named = [env for file in self.files if (env := self.env_of(file))]
         in_folder = self.vocabulary.of_folder(self.template.path.parent.relative_to(self.top))
-        return self.vocabulary.in_order(named or filter(None, [in_folder]))
+        own = named or list(filter(None, [in_folder]))
+        return self.vocabulary.in_order(own and [*own, *self.unread_envs])
+
+    @property
+    def unread_envs(self) -> list[str]:
+        return [file.env for file in self.unread if file.env]
 
     def env_of(self, file: ParameterFile) -> str | None:
         own_name = "".join(telling_parts(Path(self.template.path.name)))
@@ -110,7 +118,28 @@ class Stack:
             )
             fix = f"give the value, then add {env} to the stack's environments"
             notes.append(Problem(message=message, at=Position(self.template.path), fix=fix))
-        return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing))
+        doubt = self._doubt([env for env in envs if env not in held_back], targets)
+        notes += filter(None, [doubt])
+        todo = f"{doubt.message}; {doubt.fix}" if doubt else None
+        return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing), doubt=todo)
+
+    def _doubt(self, envs: Sequence[str], targets: Targets) -> Problem | None:
+        """A name such as Stage only suggests that a parameter which no file sets is given the environment's."""
+        if (parameter := env_parameter_of(self.template)) is None:
+            return None
+        name, default = parameter.name, parameter.default
+        if default is None:
+            unset = [env for env in envs if not any(name in file.settings for file in self._files_for(env))]
+            unsure = [env for env in unset if self._given(parameter, env, targets) == ENV]
+            message = f"no file sets {name} in {', '.join(unsure)}, so it is assumed to be the environment's name"
+            fix = "check that against the deployed stack"
+        else:
+            unset = [env for env in envs if not self._files_for(env) and env != default]
+            unsure = [env for env in unset if yields_to(default, env, targets.regions)]
+            message = f"no file sets {name} in {', '.join(unsure)}, so it keeps its default, {default}"
+            binding = name + ': {value: "${env}"}'
+            fix = f"if it should be the environment's name, add `{binding}` to the stack's parameters"
+        return Problem(message=message, at=parameter.at, fix=fix) if unsure else None
 
     def _covered(self, env: str, targets: Targets) -> Sequence[str]:
         """The regions that the environment's files speak for."""
@@ -147,11 +176,15 @@ class Stack:
     def _given(self, parameter: Parameter, env: str, targets: Targets) -> str | Problem | None:
         """None leaves the parameter to its default."""
         files = self._files_for(env)
+        if problem := self._set_elsewhere(parameter, env):
+            return problem
         by_region = {region: self._in_region(parameter, files, region) for region in self._covered(env, targets)}
         if problem := next((each for each in by_region.values() if isinstance(each, Problem)), None):
             return problem
         if all(each is None for each in by_region.values()):
-            return self._unset(parameter, env, files, targets)
+            allowed = parameter.constraints.allowed_values
+            is_env = parameter is env_parameter_of(self.template) and (allowed is None or env in allowed)
+            return ENV if is_env and parameter.default is None else None
         texts = {region: each if isinstance(each, str) else parameter.default for region, each in by_region.items()}
         at = next(file.settings[parameter.name].at for file in files if parameter.name in file.settings)
         if len(set(texts.values())) > 1:
@@ -190,17 +223,21 @@ class Stack:
             return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=_NAME_THEM)
         return first.value
 
-    def _unset(
-        self, parameter: Parameter, env: str, files: list[ParameterFile], targets: Targets
-    ) -> str | Problem | None:
+    def _set_elsewhere(self, parameter: Parameter, env: str) -> Problem | None:
+        """Whether a file whose values were not taken may decide it."""
         name, default = parameter.name, parameter.default
+        setting_files = [file for file in self._files_for(env) if name in {*file.settings, *file.unknown}]
+        is_own = any(self._envs[file.path] for file in setting_files)
+        for unread in self.unread:
+            if name in unread.parameters and (unread.env == env or (unread.env is None and not is_own)):
+                return unread.problem
+        rivals = () if is_own else (env,) if setting_files else (env, None)
         is_env = parameter is env_parameter_of(self.template)
-        for file in (file for file in self.disputed if self._envs[file.path] in (env, None)):
+        for file in (file for file in self.disputed if self._envs[file.path] in rivals):
             setting = file.settings.get(name)
-            if name in file.unknown or (setting and setting.value != default and not (is_env and setting.value == env)):
+            agrees = setting and not setting_files and setting.value == (env if is_env and default is None else default)
+            if name in file.unknown or (setting and not agrees):
                 message = f"{name} of the stack {self.name} may be set here"
                 at = setting.at if setting else file.unknown[name].at
                 return Problem(message=message, at=at, fix="put the template's name in the file's name")
-        allowed = parameter.constraints.allowed_values
-        stands_in = not files and not self.own_envs and yields_to(default, env, targets.regions)
-        return ENV if is_env and (default is None or stands_in) and (allowed is None or env in allowed) else None
+        return None

@@ -15,6 +15,7 @@ from bridge.workflows.init.roots import Root, env_variable_of
 from bridge.workflows.init.stacks import Stack, declared_env
 from bridge.workflows.init.targets import USUAL, Targets, Vocabulary
 from bridge.workflows.init.templates import find_stacks
+from bridge.workflows.init.unread import find_unread
 from bridge.workflows.init.var_files import var_files_by_root
 
 _PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
@@ -35,6 +36,7 @@ class Survey:
 def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Survey:
     """`envs` and `regions` join those that the files name."""
     files = find_files(top, notes)
+    notes += filter(None, [files.git_failure])
     found = find_stacks(files.kept, top, notes)
     folders = dict.fromkeys(path.parent for path in files.kept if is_code_file(path.name))
     modules = {folder: read_module(folder, without=files.ignored) for folder in folders}
@@ -46,6 +48,7 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
         [declared_env(found.templates[path], file) for path, its in found.files.items() for file in its]
         + [file.text(env_variable_of(module)) for module in root_modules for file in var_files[module.folder]],
     )
+    unread = find_unread(files, found, top, vocabulary, notes)
     names = consumer_names(path.relative_to(top).with_suffix("") for path in found.files)
     stacks = [
         Stack(
@@ -55,6 +58,7 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
             top=top,
             files=its,
             disputed=found.disputed[path],
+            unread=unread[path],
             vocabulary=vocabulary,
         )
         for name, (path, its) in zip(names, found.files.items(), strict=True)
@@ -66,6 +70,7 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
     ]
     consumers: list[Stack | Root] = [*stacks, *roots]
     named = [*envs, *(env for each in consumers for env in each.own_envs)]
+    named += (env for stack in stacks for env in stack.unread_envs)
     named = vocabulary.in_order(
         named or (each.default_env for each in consumers if each.default_env in USUAL and each.default_env)
     )

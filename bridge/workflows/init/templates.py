@@ -1,7 +1,7 @@
 """Find the templates that are stacks, and the parameter files of each."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from bridge.workflows.init.targets import USUAL, as_word
 _SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn")
 _SURELY_OURS = re.compile(r"""AWS::\w+::|AWSTemplateFormatVersion|ParameterKey|\A\s*(\{\s*"Parameters"|\[\s*"\w+=)""")
 _MEANT_AS_PARAMETERS = re.compile(r'"ParameterKey"\s*:|\A\s*\Z')
-_LARGEST_OF_OURS = 2**20  # CloudFormation takes no larger template
+LARGEST_OF_OURS = 2**20  # CloudFormation takes no larger template
 _FILE_IN_URL = re.compile(r"[\w.-]+\.(?:ya?ml|json|template)\b")
 
 
@@ -24,11 +24,13 @@ class Found:
     templates: Mapping[Path, Template]  # with nested children
     files: Mapping[Path, list[ParameterFile]]  # by stack
     disputed: Mapping[Path, list[ParameterFile]]  # files that fit several stacks equally well
+    unplaced: Mapping[Path, Problem]  # files that are meant as parameters and fit no stack; not yet among the notes
 
 
 def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> Found:
     templates: dict[Path, Template] = {}
     parameter_files = []
+    unplaced: dict[Path, Problem] = {}
     for document in _documents(paths, notes):
         try:
             if is_template(document):
@@ -37,7 +39,8 @@ def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> Found
                 parameter_files.append(file)
             elif document.path.suffix == ".json" and _MEANT_AS_PARAMETERS.search(document.text):
                 message = "this is none of the four kinds of parameter file, so no values were taken from it"
-                notes.append(Problem(message=message, at=Position(document.path), fix="mend it, if it should be one"))
+                fix = "mend it, if it should be one"
+                unplaced[document.path] = Problem(message=message, at=Position(document.path), fix=fix)
         except BridgeError as cause:
             notes += cause.problems
     nested = {child.path for each in templates.values() for child in each.children.values() if child.path != each.path}
@@ -47,31 +50,50 @@ def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> Found
         owners = _owners(file, [templates[path] for path in files], top)
         for owner in owners:
             (files if len(owners) == 1 else disputed)[owner.path].append(file)
-        if len(owners) > 1 or (not owners and file.format != "sam"):
-            fits = " and ".join(str(Position(owner.path)) for owner in owners[:3]) + (" and more" * (len(owners) > 3))
-            message = f"this parameter file fits {fits or 'no template'}, so its values were not taken"
-            notes.append(Problem(message=message, at=Position(file.path), fix="put its template's name in its name"))
+        message = f"this parameter file fits {listed(owners) or 'no template'}, so its values were not taken"
+        problem = Problem(message=message, at=Position(file.path), fix="put its template's name in its name")
+        if len(owners) > 1:
+            notes.append(problem)
+        elif not owners and file.format != "sam":
+            unplaced[file.path] = problem
     for path, at in _uploaded_children(templates):
         if path in files and not files[path]:
             del files[path]
             message = f"{Position(path)} is taken for the nested stack that this URL names, not for a stack of its own"
             notes.append(Problem(message=message, at=at, fix="add it to `stacks` if it is also deployed alone"))
-    return Found(templates=templates, files=files, disputed=disputed)
+    return Found(templates=templates, files=files, disputed=disputed, unplaced=unplaced)
+
+
+def listed(templates: Iterable[Template]) -> str:
+    names = [str(Position(template.path)) for template in templates]
+    return " and ".join(names[:3]) + " and more" * (len(names) > 3)
+
+
+def is_terraform_json(path: Path) -> bool:
+    return path.name.endswith((".tf.json", ".tofu.json", ".tfvars.json"))
+
+
+def nearness(path: Path, template: Template, top: Path) -> tuple[bool, int]:
+    """Whether a file is named after the template, and how deep the folder lies that holds both."""
+    name = _short_name(template, top)
+    common = next(folder for folder in template.path.parents if path.is_relative_to(folder))
+    return name.lower() not in USUAL and _mentions(path.relative_to(common), name), len(common.parts)
+
+
+def _short_name(template: Template, top: Path) -> str:
+    return "".join(telling_parts(template.path.relative_to(top))[-1:])
 
 
 def _documents(paths: Sequence[Path], notes: list[Problem]) -> Iterator[Document]:
     """Other YAML and JSON, such as a Helm chart, may fail to parse without a word."""
     for path in paths:
-        if path.name.startswith("samconfig."):
-            message = "SAM's configuration is not read, so its parameter_overrides are not in the manifest"
-            notes.append(Problem(message=message, at=Position(path), fix="add them by hand, or the defaults apply"))
-        elif path.suffix.lower() in _SUFFIXES and not path.name.endswith((".tf.json", ".tofu.json", ".tfvars.json")):
-            is_ours = path.stat().st_size <= _LARGEST_OF_OURS  # until its text says more
+        if path.suffix.lower() in _SUFFIXES and not (is_terraform_json(path) or path.name.startswith("samconfig")):
+            is_ours = path.stat().st_size <= LARGEST_OF_OURS  # until its text says more
             try:
                 text = read_text(path)
                 is_ours = bool(_SURELY_OURS.search(text))
                 may_be = path.suffix != ".json" or "Parameters" in text or not text.strip()
-                if is_ours or (may_be and len(text) <= _LARGEST_OF_OURS):
+                if is_ours or (may_be and len(text) <= LARGEST_OF_OURS):
                     yield parse_document(text, path)
             except BridgeError as cause:
                 notes += cause.problems if is_ours else ()
@@ -89,13 +111,12 @@ def _fit(file: ParameterFile, template: Template, top: Path) -> tuple[int, ...] 
     known = len(names & template.parameters.keys())
     if 2 * known <= len(names):
         return None
-    name = "".join(telling_parts(template.path.relative_to(top))[-1:])
-    common = next(folder for folder in template.path.parents if file.path.is_relative_to(folder))
-    is_named = name.lower() not in USUAL and _mentions(file.path.relative_to(common), name)
+    name = _short_name(template, top)
+    is_named, closeness = nearness(file.path, template, top)
     is_in_its_folder = _mentions(file.path.relative_to(top), name)
     if known < len(names) and not is_in_its_folder:
         return None
-    return is_named, len(common.parts), len(name) * is_named, known == len(names), is_in_its_folder
+    return is_named, closeness, len(name) * is_named, known == len(names), is_in_its_folder
 
 
 def _mentions(path: Path, name: str) -> bool:
