@@ -93,6 +93,13 @@ def test_other_files_hold_nothing_back(init):
     assert (stacks(made), made.left) == ({"app": ["prod"]}, [])
 
 
+def test_an_environment_parameter_alone_does_not_tie_a_distant_file_to_a_template(init):
+    files = {"cfn/app.json": template(Env={"Default": "prod"}), "signer/prod.json": values(Env="prod", A="", B="")}
+    made = init(files, ["prod"])
+    assert stacks(made) == {"app": ["prod"]}
+    assert made.left == ["signer/prod.json: this parameter file fits no template, so its values were not taken"]
+
+
 def test_nothing_is_generated_for_a_stack_that_is_held_back(project):
     for name, content in (APP | {"web.json": template(), "params.prod.json": '{"Size": "huge"}'}).items():
         project.write(name, content)

@@ -87,7 +87,7 @@ def _short_name(template: Template, top: Path) -> str:
 def _documents(paths: Sequence[Path], notes: list[Problem]) -> Iterator[Document]:
     """Other YAML and JSON, such as a Helm chart, may fail to parse without a word."""
     for path in paths:
-        if path.suffix.lower() in _SUFFIXES and not (is_terraform_json(path) or path.name.startswith("samconfig")):
+        if path.suffix.lower() in _SUFFIXES and not (is_terraform_json(path) or "samconfig" in path.name):
             is_ours = path.stat().st_size <= LARGEST_OF_OURS  # until its text says more
             try:
                 text = read_text(path)

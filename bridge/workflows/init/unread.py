@@ -10,7 +10,7 @@ from bridge.document import parse_document, read_text
 from bridge.errors import BridgeError, Position, Problem
 from bridge.workflows.init.files import Files, files_within
 from bridge.workflows.init.names import telling_parts, words
-from bridge.workflows.init.targets import Vocabulary
+from bridge.workflows.init.targets import Vocabulary, environment_variable
 from bridge.workflows.init.templates import LARGEST_OF_OURS, Found, is_terraform_json, listed, nearness
 
 _DOCUMENTS = (".json", ".yaml", ".yml")
@@ -82,7 +82,7 @@ def _suspects(files: Files, taken: set[Path], vocabulary: Vocabulary) -> Iterato
         if not path.is_file() or path.stat().st_size > LARGEST_OF_OURS:
             continue
         text, broken_at = _read(path)
-        if path.name.startswith("samconfig"):
+        if "samconfig" in path.name:
             yield from _sam_sections(path, text, broken_at, vocabulary)
         elif _TEMPLATE.search(text):
             continue
@@ -142,7 +142,9 @@ def _owners(
             continue
         is_named, closeness = nearness(suspect.at.file, template, top)
         is_cited = _cites(suspect.text, template, top)
-        is_hinted = says_so or names_env or is_named or is_cited
+        # The files of any stack, here or elsewhere, may set an Environment.
+        is_telling = known != {environment_variable(known)} or suspect.at.file.parent == template.path.parent
+        is_hinted = is_named or is_cited or suspect.is_sam or (is_telling and (says_so or names_env))
         if is_hinted or (known and 2 * len(known) > len(names - _WRAPPERS)):
             ranks[template] = (is_cited, is_named, closeness)
     owners: dict[Template, frozenset[str]] = {}
