@@ -136,7 +136,7 @@ def generate(bench: Bench, size: Size) -> Lines:
         partial(_generate, bench, folder, size.targets * size.templates),
         partial(bench.run, ["generate-params", "--all", "--frozen"], folder),
         partial(bench.run, [sys.executable, "-c", peers.PARSE, size.targets], folder),
-        repeats=1,
+        repeats=min(bench.repeats, 3),
     )
     yield f"generate-params --all, {size.targets} targets from locks", ours
     yield "  again, with nothing to change", again

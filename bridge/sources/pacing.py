@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 QUOTA = 40.0  # calls a second, for each account and region
-_BURST = 36  # short of the quota's, since calls that leave evenly may arrive in a bunch
+_BURST = 30  # short of the quota's, since calls that leave evenly may arrive in a bunch
 _SLOWEST = 2.0
 _CUT = 0.7
 _REGAINED = 0.5  # calls a second, for each answer
@@ -19,7 +19,7 @@ _MOMENT = struct.Struct("d")
 
 
 class Pace:
-    """At the default, a burst just short of the quota and then the quota. A chosen rate is spaced evenly.
+    """At the default, a burst short of the quota and then the quota. A chosen rate is spaced evenly.
 
     Throttling means that others are calling too, so it cuts the rate; answers bring it back.
     """

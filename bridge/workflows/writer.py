@@ -25,21 +25,23 @@ class Writer:
         self._staged: dict[Path, bytes | None] = {}  # with what was there, to put back
         self._removals: dict[Path, bytes] = {}
         self._removed_names: set[str] = set()
-        self._made: list[Path] = []
+        self._made: dict[Path, None] = {}  # in order
         self._gone: list[Path] = []
         self._lock = threading.Lock()
         self._is_open = True
 
     def write(self, path: Path, data: bytes) -> bool:
         """Whether the file changes. Files are replaced in the order of these calls."""
+        folder = path.parent
         with self._lock, _explained(path):
             assert self._is_open
+            before = None if folder in self._made else _content(path)
             # Where a file system ignores case, removing App/x removes app/x too.
-            if (before := _content(path)) == data and str(path).casefold() not in self._removed_names:
+            if before == data and str(path).casefold() not in self._removed_names:
                 return False
-            self._make_folder(path.parent)
+            self._make_folder(folder)
             self._staged[path] = before
-            self._stage(path, data)
+            self._stage(path, data, replaces=before is not None)
             return True
 
     def remove(self, path: Path) -> None:
@@ -105,11 +107,15 @@ class Writer:
                     with suppress(FileNotFoundError):
                         folder.rmdir()
 
-    def _stage(self, path: Path, data: bytes) -> None:
+    def _stage(self, path: Path, data: bytes, *, replaces: bool) -> None:
         temporary = _temporary(path)
-        temporary.unlink(missing_ok=True)  # a link in its place would lead the write elsewhere
-        with temporary.open("xb") as file:
-            if self._staged.get(path) is not None:
+        try:
+            file = temporary.open("xb")
+        except FileExistsError:
+            temporary.unlink()  # a link in its place would lead the write elsewhere
+            file = temporary.open("xb")
+        with file:
+            if replaces:
                 with suppress(OSError):
                     temporary.chmod(stat.S_IMODE(path.stat().st_mode))
             file.write(data)
@@ -122,13 +128,13 @@ class Writer:
             path.unlink()
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._stage(path, before)
+            self._stage(path, before, replaces=True)
             _temporary(path).replace(path)
 
     def _make_folder(self, folder: Path) -> None:
-        if not folder.is_dir():
+        if folder not in self._made and not folder.is_dir():
             self._make_folder(folder.parent)
-            self._made.append(folder)
+            self._made[folder] = None
             folder.mkdir(exist_ok=True)
 
 

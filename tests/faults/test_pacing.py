@@ -11,9 +11,9 @@ from tests.faults.store import IDENTITY, write_keys
 from tests.support.wire import failure
 
 
-def test_the_default_is_a_burst_of_36_and_then_40_a_second():
+def test_the_default_is_a_burst_of_30_and_then_40_a_second():
     pace = Pace(None)
-    assert [pace.delay(100) for _ in range(80)] == pytest.approx([0] * 36 + [n / 40 for n in range(1, 45)], abs=1e-9)
+    assert [pace.delay(100) for _ in range(80)] == pytest.approx([0] * 30 + [n / 40 for n in range(1, 51)], abs=1e-9)
 
 
 def test_a_chosen_rate_is_even_and_a_pause_saves_nothing_up():
@@ -58,8 +58,8 @@ def temporary(tmp_path, monkeypatch):
 
 def test_processes_share_a_pace_by_its_name(temporary):
     one, two, elsewhere = SharedPace(None, "a"), SharedPace(None, "a"), SharedPace(None, "b")
-    delays = [pace.delay(100) for pace in (one, two) * 19]
-    assert delays == pytest.approx([0] * 36 + [1 / 40, 2 / 40], abs=1e-9)
+    delays = [pace.delay(100) for pace in (one, two) * 16]
+    assert delays == pytest.approx([0] * 30 + [1 / 40, 2 / 40], abs=1e-9)
     assert elsewhere.delay(100) == 0
 
 
