@@ -79,6 +79,11 @@ class Entry:
 ABSENT = Entry(type="Absent")
 
 
+def fold(key: str) -> str:
+    """Keys match whatever their case and underscores."""
+    return key.replace("_", "").lower()
+
+
 def bare_parameter_name(name: str) -> str:
     """One spelling for `x`, `/x` and the parameter's ARN, which Parameter Store treats alike."""
     return _SSM_ARN_PREFIX.sub("", name, count=1).lstrip("/")

@@ -1,4 +1,5 @@
 import os
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -15,6 +16,14 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 _isolated = isolated_environment()
 os.environ.clear()
 os.environ.update(_isolated)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_temporary_folder():
+    """Commands leave their lock and pace files there. It is short, since Terraform puts sockets in it."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", folder)
+        yield
 
 
 @pytest.fixture

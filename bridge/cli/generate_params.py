@@ -65,6 +65,7 @@ def _print_account(stacks: Sequence["Written"]) -> None:
         counts = [counted(stack.parameters, "parameter")]
         counts += [f"{counted(stack.pinned, 'reference')} pinned"] if stack.pinned else []
         counts += [f"{len(stack.left_alone)} left alone"] if stack.left_alone else []
+        counts += [f"{stack.unused} not used here"] if stack.unused else []
         lines.append(f"{'wrote' if stack.changed else 'unchanged'} {shown(stack.folder)}: {', '.join(counts)}")
     left_alone = dict.fromkeys(each for stack in stacks for each in stack.left_alone)
     if left_alone:

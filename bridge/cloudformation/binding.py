@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
+from bridge.address import fold
 from bridge.cloudformation.built import Field, Report
 from bridge.cloudformation.template import Parameter, Template, is_list_type
 from bridge.errors import BridgeError, Position, error, suggest
-from bridge.manifest.names import fold
 from bridge.manifest.scope import Binding, Stack
 from bridge.values import Unresolved, Value, Values
 

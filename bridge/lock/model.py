@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from bridge.address import Address, Entry
+from bridge.address import Address, Entry, fold
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -13,15 +13,22 @@ class Lock:
     entries: Mapping[Address, Entry] = field(default_factory=dict)
     keys: Mapping[str, Address] = field(default_factory=dict)
 
+    def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
+        """The keys that read from somewhere else here, however they are spelled, and from where."""
+        sources = {fold(key): address for key, address in self.keys.items()}
+        return {key: source for key, address in keys.items() if (source := sources.get(fold(key), address)) != address}
+
     def scrubbed(self, is_sensitive: Callable[[Address], bool]) -> "Lock":
-        """Without the values that have since been marked sensitive, or the user data made from them."""
-        entries = dict(self.entries)
-        exposed = []
-        for address, entry in self.entries.items():
-            if isinstance(entry.value, str) and is_sensitive(address):
-                entries[address] = replace(entry, value=None)
-                exposed.append(entry.value)
-        for address, entry in self.entries.items() if exposed else ():
-            if entry.type == "UserData" and any(value in (entry.value or "") for value in exposed):
-                entries[address] = replace(entry, value=None, base64=None)
+        """Without the values that have since been marked sensitive, or any user data, which may be made from them."""
+        exposed = {
+            address for address, entry in self.entries.items() if entry.value is not None and is_sensitive(address)
+        }
+        if not exposed:
+            return self
+        entries = {
+            address: replace(entry, value=None, base64=None)
+            if address in exposed or entry.type == "UserData"
+            else entry
+            for address, entry in self.entries.items()
+        }
         return replace(self, entries=entries)

@@ -40,7 +40,9 @@ def read_lock(path: Path, *, env: str) -> Lock | None:
     text = read_text(path, limit=_MAX_BYTES)
     try:
         data = json.loads(text, object_pairs_hook=_unrepeated)
-        if (found := data["format"]) != FORMAT:
+        if not isinstance(found := data["format"], int) or found < FORMAT:
+            raise _Damaged("format", "is not a format's number")
+        if found > FORMAT:
             message = f"the lock has format {found}, and this parambridge reads format {FORMAT}"
             raise error(message, at=Position(path), fix="upgrade parambridge")
         return Lock(

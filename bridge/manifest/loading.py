@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from bridge.address import fold
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
 from bridge.errors import Position, Problem, error, raise_any, shown, suggest
 from bridge.manifest import variables
 from bridge.manifest.entries import read_entry
 from bridge.manifest.model import Declared, Manifest
-from bridge.manifest.names import KEY, fold, is_glob, may_match_child
+from bridge.manifest.names import KEY, is_glob, may_match_child
 from bridge.manifest.reader import Reader, scalars
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
 from bridge.manifest.specs import Spec, SsmPathSpec
@@ -73,6 +74,7 @@ def from_document(document: Document) -> Manifest:
         roots=_consumers(reader, top.values.get("terraform"), RootSection, "root", lineages),
     )
     _check_key_uses(reader, manifest, [key.text for key, _ in entries])
+    _check_regions(reader, manifest)
     _check_texts(reader, top)
     raise_any(sorted(reader.problems, key=lambda problem: (problem.at and problem.at.line) or 0))
     return manifest
@@ -180,6 +182,15 @@ def _check_key_uses(reader: Reader, manifest: Manifest, names: list[str]) -> Non
         for pattern in root.spec.keys or ():
             if not is_glob(pattern):
                 check(pattern, root.at_field("keys"))
+
+
+def _check_regions(reader: Reader, manifest: Manifest) -> None:
+    known = {region for environment in manifest.environments.values() for region in environment.spec.regions}
+    consumers: list[Declared[StackSection | RootSection]] = [*manifest.stacks.values(), *manifest.roots.values()]
+    for consumer in consumers:
+        for region in consumer.spec.regions or ():
+            if region not in known:
+                reader.report(consumer.fields["regions"], f"no environment is in {region}", suggest(region, known))
 
 
 def _check_texts(reader: Reader, top: Mapping) -> None:

@@ -3,13 +3,10 @@
 import re
 from fnmatch import fnmatchcase
 
+from bridge.address import fold
+
 KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _WORD = re.compile(r"[A-Za-z0-9]+")
-
-
-def fold(name: str) -> str:
-    """Names match whatever their case and underscores."""
-    return name.replace("_", "").lower()
 
 
 def child_key(path_key: str, path: str, name: str) -> str:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from bridge.address import Address
+from bridge.address import Address, fold
 from bridge.errors import Position, error
 from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared, Manifest, Target
-from bridge.manifest.names import fold
-from bridge.manifest.sections import LiteralBinding
+from bridge.manifest.sections import LiteralBinding, RootSection, StackSection
 from bridge.manifest.specs import AwsSpec, Spec, UserDataSpec, state_location
 from bridge.manifest.variables import substitute
 
@@ -87,11 +86,11 @@ class Scope:
 
     @property
     def stack_keys(self) -> list[str]:
-        return [key for key, stack in self.manifest.stacks.items() if self._is_in(stack.spec.environments)]
+        return [key for key, stack in self.manifest.stacks.items() if self._is_in(stack.spec)]
 
     @property
     def root_keys(self) -> list[str]:
-        return [key for key, root in self.manifest.roots.items() if self._is_in(root.spec.environments)]
+        return [key for key, root in self.manifest.roots.items() if self._is_in(root.spec)]
 
     def stack(self, key: str) -> Stack:
         declared = self.manifest.stacks[key]
@@ -136,8 +135,9 @@ class Scope:
             by_kind.setdefault(declared.spec.kind, []).append(declared)
         return by_kind
 
-    def _is_in(self, environments: tuple[str, ...] | None) -> bool:
-        return environments is None or self.target.env in environments
+    def _is_in(self, consumer: StackSection | RootSection) -> bool:
+        is_in_env = consumer.environments is None or self.target.env in consumer.environments
+        return is_in_env and (consumer.regions is None or self.target.region in consumer.regions)
 
     def _binding(self, written: str | LiteralBinding, at: Position) -> Binding:
         if isinstance(written, LiteralBinding):

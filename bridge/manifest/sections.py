@@ -35,6 +35,7 @@ class StackSection(Section):
     template: Name = Field(description="The template's file.")
     name: Name | None = Field(None, description="The deployed name; by default <key>-${env}.")
     environments: tuple[Name, ...] | None = Field(None, description="Where it is deployed; by default everywhere.")
+    regions: tuple[Region, ...] | None = Field(None, description="Of its environments' regions, only these.")
     parameters: dict[str, Name | LiteralBinding] = Field({}, description="Template parameter: Key or Key.field.")
     unpinned: tuple[Name, ...] = Field((), description="Globs of names whose references are left alone.")
     pinned: tuple[Name, ...] = Field((), description="Globs of names to pin although a change replaces the resource.")
@@ -44,6 +45,7 @@ class RootSection(Section):
     dir: Name = Field(description="The root module's folder.")
     state: Name | None = Field(None, description="Its state, for `status`: a local file or s3://bucket/key.")
     environments: tuple[Name, ...] | None = Field(None, description="Where it is applied; by default everywhere.")
+    regions: tuple[Region, ...] | None = Field(None, description="Of its environments' regions, only these.")
     keys: tuple[Name, ...] | None = Field(
         None, min_length=1, description="Keys or globs; by default all but other deployments' outputs and exports."
     )

@@ -48,8 +48,6 @@ def fetch_output(site: Site, address: Address) -> Answer:
 
 
 def _download(aws: Aws, place: Place, location: str) -> bytes:
-    from botocore.exceptions import BotoCoreError
-
     bucket, _, key = location.removeprefix("s3://").partition("/")
     try:
         reply = aws.call(place, "s3:GetObject", resource=location, Bucket=bucket, Key=key)
@@ -62,6 +60,4 @@ def _download(aws: Aws, place: Place, location: str) -> bytes:
         if cause.code == "NoSuchBucket":
             raise error(f"the bucket of the state {location} does not exist", fix="correct its name") from None
         raise
-    except BotoCoreError:
-        raise error(f"the download of {location} broke off", fix="try again") from None
     return data

@@ -58,6 +58,8 @@ def parse_query(data: bytes) -> Query:
     for name, value in given.items():
         if name not in names:
             problems.append(Problem(message=f"a query has no key {name}", fix=suggest(name, names)))
+        elif name != "decode" and isinstance(value, str) and "\0" in value:
+            problems.append(Problem(message=f"the query's `{name}` holds a NUL character", fix="remove it"))
         elif not isinstance(value, str | bool | None):
             fix = 'quote it; for a list, use join(",", ...)'
             problems.append(Problem(message=f"the query's `{name}` must be a string", fix=fix))

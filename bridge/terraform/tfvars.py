@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from bridge.address import fold
 from bridge.errors import BridgeError, Problem, error
-from bridge.manifest.names import fold
 from bridge.manifest.scope import Root
 from bridge.terraform.external import recomposed
 from bridge.terraform.variables import Variable, typed

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bridge.address import Address
+from bridge.address import Address, fold
 from bridge.errors import Problem, raise_any
 from bridge.manifest.model import Declared
-from bridge.manifest.names import child_key, fold
+from bridge.manifest.names import child_key
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Spec
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from bridge.address import fold
 from bridge.errors import Position, Problem, suggest
-from bridge.manifest.names import fold, is_glob, matches, may_match_child
+from bridge.manifest.names import is_glob, matches, may_match_child
 from bridge.values.value import Value
 from bridge.values.view import Unresolved, Values, every
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
-from bridge.address import ABSENT, Address, Entry
+from bridge.address import ABSENT, Address, Entry, fold
 from bridge.errors import BridgeError, Position, Problem, error, suggest
 from bridge.manifest.model import Declared
-from bridge.manifest.names import fold
 from bridge.manifest.specs import Readable, SecretSpec, Spec, SsmSpec, UserDataSpec, ValueSpec, secret_address
 from bridge.resolver import Pending, Resolver
 from bridge.sources.protocol import Answer, Failure

@@ -1,11 +1,11 @@
 """The stacks and roots of a target, and what each one reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from bridge.errors import Position, Problem, raise_any
+from bridge.errors import Position, Problem, raise_any, suggest
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.values import Outcome, Value, Values
@@ -39,6 +39,11 @@ class Chosen:
     def is_all(self) -> bool:
         return not (self.stacks or self.roots)
 
+    def lock_flags(self, overrides: Iterable[str] = ()) -> str:
+        """What `lock` needs to cover the same ground. A --set value may be a secret, so it is not repeated."""
+        flags = [f"--{kind} {key}" for kind in ("stack", "root") for key in self._named(kind)]
+        return " ".join([*flags, *(f"--set {name}=..." for name in overrides)])
+
     def among(self, scope: Scope) -> list[Consumer]:
         return [each for each in consumers(scope) if self.is_all or each.key in self._named(each.kind)]
 
@@ -50,9 +55,13 @@ class Chosen:
         manifest.check_names("root", self.roots, manifest.roots)
         found = {target: self.among(Scope(manifest, target, str)) for target in targets}
         present = {consumer for among in found.values() for consumer in among}
-        envs = " or ".join(dict.fromkeys(target.env for target in targets))
+        envs = " or ".join(map(str, targets))
         raise_any(
-            Problem(at=Position(manifest.path), message=f"{kind} {key} is not in {envs}", fix="see its `environments`")
+            Problem(
+                at=Position(manifest.path),
+                message=f"{kind} {key} is not in {envs}",
+                fix="see its `environments` and `regions`",
+            )
             for kind in ("stack", "root")
             for key in self._named(kind)
             if Consumer(kind, key) not in present
@@ -75,6 +84,27 @@ def build(
     folder = target_folder(output_root(session.manifest, out), values.target) / key
     with session.timed("reading and pinning templates"):
         return build_stack(values.scope.stack(key), values, session.templates, out_dir=folder, overrides=overrides)
+
+
+def check_overrides(overrides: Mapping[str, str], declared: Collection[str]) -> None:
+    raise_any(
+        Problem(message=f"--set {name}: no template here has that parameter", fix=suggest(name, declared))
+        for name in overrides
+        if name not in declared
+    )
+
+
+def check_overrides_ahead(
+    session: Session, targets: Sequence[Target], chosen: Chosen, overrides: Mapping[str, str]
+) -> None:
+    declared: set[str] = set()
+    for target in targets if overrides else ():
+        scope = Scope(session.manifest, target, session.source(target).account)
+        stacks = (scope.stack(each.key) for each in chosen.among(scope) if each.kind == "stack")
+        declared.update(
+            name for stack in stacks for name in session.templates.read(stack.template, stack.at).parameters
+        )
+    check_overrides(overrides, declared)
 
 
 def root_values(key: str, values: Values) -> list[Value]:

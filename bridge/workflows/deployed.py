@@ -49,4 +49,5 @@ def holding_reader(session: Session, target: Target, lock: Lock | None = None) -
     `lock` only says which account is meant.
     """
     live = session.live_reader(target, lock)
-    return Resolver(live.scope, session.secrecy, source=live.source, lock=Lock(account="", region=target.region))
+    empty = Lock(account="", region=target.region)
+    return Resolver(live.scope, session.secrecy, source=live.source, lock=empty, exporter=session.exporter)

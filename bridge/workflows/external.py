@@ -37,7 +37,8 @@ def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, s
             return root_values(query.root, values)
         return selected_values(values, query.patterns, None)
 
-    outcomes = settle(session.reader(target), {"query": job})
+    chosen = Chosen(roots=[query.root] if query.root and query.keys is None else [])
+    outcomes = settle(session.reader(target, chosen.lock_flags()), {"query": job})
     found = results(outcomes)["query"]
     fields = {name: text for value in found for name, text in result_fields(value).items()}
     changed = [warning for value in found for warning in recomposed(value.key, value.text or "", value.at)]

@@ -1,18 +1,20 @@
 """`generate-params`: each stack's parameter file and pinned template."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from bridge.cloudformation.binding import join_items
+from bridge.cloudformation.obstacles import UNUSED
 from bridge.cloudformation.parameter_files import file_name, render_parameters
 from bridge.cloudformation.stack import BuiltStack
-from bridge.errors import Position, Problem, error, raise_any, suggest
+from bridge.errors import Position, Problem, error, raise_any
 from bridge.manifest import Target
 from bridge.resolver import Resolver
 from bridge.values import Values, settle
 from bridge.values.selection import all_values
-from bridge.workflows.consumers import Chosen, Consumer, build, consumers, results, warnings_of
+from bridge.workflows.consumers import Chosen, Consumer, build, check_overrides, consumers, results, warnings_of
 from bridge.workflows.outputs import drop_removed_targets, output_root, stage_outputs, target_folder
 from bridge.workflows.session import Session
 from bridge.workflows.writer import Writer, writing
@@ -27,6 +29,10 @@ class Request:
     format: str = "cli"
     out: Path | None = None
 
+    @property
+    def lock_flags(self) -> str:
+        return Chosen(stacks=self.stacks).lock_flags(self.overrides)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Written:
@@ -35,6 +41,7 @@ class Written:
     parameters: int
     pinned: int = 0
     left_alone: Sequence[Problem] = ()
+    unused: int = 0  # references that a condition or a mapping switches off here
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -61,7 +68,7 @@ def one_file(session: Session, targets: Sequence[Target], request: Request) -> t
     targets = Chosen(stacks=request.stacks).narrow(session.manifest, targets)
     if len(targets) != 1:
         raise error(f"--stdout takes one target, not {len(targets)}", fix="choose one with --env and --region")
-    resolver = session.reader(targets[0])
+    resolver = session.reader(targets[0], request.lock_flags)
     if not session.manifest.stacks:
         parameters, warnings = _every_key(resolver, request.overrides)
         check_overrides(request.overrides, parameters)
@@ -95,16 +102,8 @@ def build_stacks(
     return stacks, [*warnings_of(outcomes.values()), *(each for built in stacks.values() for each in built.warnings)]
 
 
-def check_overrides(overrides: Mapping[str, str], declared: Collection[str]) -> None:
-    raise_any(
-        Problem(message=f"--set {name}: no template here has that parameter", fix=suggest(name, declared))
-        for name in overrides
-        if name not in declared
-    )
-
-
 def _generate_target(session: Session, request: Request, writer: Writer, target: Target) -> Generated:
-    manifest, resolver = session.manifest, session.reader(target)
+    manifest, resolver = session.manifest, session.reader(target, request.lock_flags)
     folder = target_folder(output_root(manifest, request.out), target)
     name, owners = file_name(request.format), [str(consumer) for consumer in consumers(resolver.scope)]
     files: dict[str, dict[str, bytes]] = {}
@@ -141,7 +140,12 @@ def _account(folder: Path, built: BuiltStack) -> Written:
         changed=False,
         parameters=len(built.parameters),
         pinned=len(built.pins),
-        left_alone=[Problem(at=each.at, message=f"{each.reference}: {each.reason}") for each in built.left_alone],
+        left_alone=[
+            Problem(at=each.at, message=f"{each.reference}: {each.reason}")
+            for each in built.left_alone
+            if each.reason != UNUSED
+        ],
+        unused=sum(each.reason == UNUSED for each in built.left_alone),
     )
 
 
@@ -157,6 +161,9 @@ def _every_key(resolver: Resolver, overrides: Mapping[str, str]) -> tuple[dict[s
             for value in found
             if value.text is None and value.reference is None
         )
+        for value in found:
+            if value.items is not None and value.key not in overrides:
+                join_items(value.items, value.key, "its list", value.at, is_list=False)
         texts = {value.key: str(value.reference) if value.text is None else value.text for value in found}
         return {key: overrides.get(key, text) for key, text in texts.items()}
 

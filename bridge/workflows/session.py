@@ -53,28 +53,41 @@ class Session:
 
         return self.aws.once("templates", Templates)
 
+    def exporter(self, scope: Scope, export: str) -> str | None:
+        from bridge.cloudformation.exports import exporter
+
+        return exporter(self.templates, scope, export)
+
     def is_frozen(self, target: Target) -> bool:
         return self._frozen or self.manifest.environments[target.env].spec.locked
 
-    def reader(self, target: Target) -> Resolver:
+    def reader(self, target: Target, lock_flags: str = "") -> Resolver:
         """From the lock alone where the target is locked or the run frozen; else from AWS, now."""
-        return self.frozen_reader(target, self.lock(target)) if self.is_frozen(target) else self.live_reader(target)
+        return (
+            self.frozen_reader(target, self.lock(target), lock_flags)
+            if self.is_frozen(target)
+            else self.live_reader(target)
+        )
 
     def live_reader(self, target: Target, lock: Lock | None = None) -> Resolver:
         """`lock` only says which account is meant."""
         source = self.source(target, lock)
         if self._account:
             source.account()
-        return Resolver(Scope(self.manifest, target, source.account), self.secrecy, source=source, lock=None)
+        return Resolver(
+            Scope(self.manifest, target, source.account), self.secrecy, source=source, lock=None, exporter=self.exporter
+        )
 
-    def frozen_reader(self, target: Target, lock: Lock | None) -> Resolver:
+    def frozen_reader(self, target: Target, lock: Lock | None, lock_flags: str = "") -> Resolver:
         def account() -> str:
             if lock is None:
                 gap = resolver.gap("")
                 raise error(gap.message, fix=gap.fix)
             return lock.account
 
-        resolver = Resolver(Scope(self.manifest, target, account), self.secrecy, source=None, lock=lock)
+        resolver = Resolver(
+            Scope(self.manifest, target, account), self.secrecy, source=None, lock=lock, lock_flags=lock_flags
+        )
         return resolver
 
     def lock(self, target: Target) -> Lock | None:

@@ -19,7 +19,9 @@ def stack_result(
     session: Session, target: Target, key: str, overrides: Mapping[str, str] | None = None
 ) -> tuple[dict[str, str], list[Problem]]:
     """`overrides` are applied before pinning, so a pin that depends on one follows it."""
-    overrides, resolver = overrides or {}, session.reader(target)
+    overrides = overrides or {}
+    request = Request(stacks=[key], overrides=overrides)
+    resolver = session.reader(target, request.lock_flags)
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)
     raise_any(
@@ -27,7 +29,7 @@ def stack_result(
         for name in overrides
         if name not in template.parameters
     )
-    stacks, warnings = build_stacks(session, resolver, [key], Request(overrides=overrides))
+    stacks, warnings = build_stacks(session, resolver, [key], request)
     built = stacks[key]
     body = template_body(built.files[built.template_name])
     sent = as_sent(body, is_json=template.document.is_json)

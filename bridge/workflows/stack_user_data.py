@@ -13,9 +13,8 @@ from bridge.resolver import Resolver
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair
 from bridge.values import settle
-from bridge.workflows.consumers import Chosen, build, results
+from bridge.workflows.consumers import Chosen, build, check_overrides, results
 from bridge.workflows.deployed import deployed_stack, exports_among, holding_reader
-from bridge.workflows.generate import check_overrides
 from bridge.workflows.session import Session
 
 
@@ -27,7 +26,7 @@ def stack_pairs(
     warnings: list[Problem] = []
 
     def of_target(target: Target) -> list[Pair]:
-        resolver = session.reader(target)
+        resolver = session.reader(target, chosen.lock_flags(overrides))
         place, pairs = session.place(target), list[Pair]()
         account = session.source(target, resolver.lock).account()
         for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():

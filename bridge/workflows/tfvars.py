@@ -38,7 +38,7 @@ def write_tfvars(
         return feed(root, variables_of(root.folder, named_at=root.at), values)
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
-        resolver = session.reader(target)
+        resolver = session.reader(target, chosen.lock_flags())
         keys = [consumer.key for consumer in chosen.among(resolver.scope) if consumer.kind == "root"]
         outcomes = settle(resolver, {Consumer("root", key): partial(job, key) for key in keys})
         fed, folder = results(outcomes), target_folder(output_root(manifest, out), target)

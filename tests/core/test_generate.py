@@ -166,3 +166,18 @@ def test_tfvars_feeds_what_the_root_declares_typed_as_declared(project, aws):
         "warning: net/variables.tf:7: vpc is left out: Vpc is another deployment's output, and must be named",
         f"wrote {FOLDER}/net.tfvars.json: 5 variables",
     ]
+
+
+def test_a_stack_can_keep_to_some_regions(two_stacks):
+    environments = "version: 1\nenvironments:\n  dev: {regions: [us-east-1, eu-west-1]}\n"
+    stacks = TWO_STACKS.replace("two.yaml", "two.yaml, regions: [eu-west-1]")
+    write_manifest(two_stacks, "A: {value: a}\nB: {value: b}", stacks, environments=environments)
+    wrote = [line.split()[1] for line in two_stacks.run("generate-params", "--all").stderr.splitlines()]
+    assert wrote == ["build/dev/us-east-1/one:", "build/dev/eu-west-1/one:", "build/dev/eu-west-1/two:"]
+    two_stacks.replace("params.yaml", "[eu-west-1]", "[eu-west-2]")
+    assert "no environment is in eu-west-2" in two_stacks.run("targets", expect=2).stderr
+
+
+def test_a_list_that_commas_cannot_join_is_refused_with_no_template_too(project):
+    write_manifest(project, "L: {value: ['a,b', c]}")
+    assert "item 1 of its list holds a comma" in project.run("generate-params", "--env", "dev", expect=2).stderr

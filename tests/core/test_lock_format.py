@@ -46,6 +46,7 @@ def test_a_lock_round_trips_with_one_line_an_entry_in_any_order(tmp_path_factory
             "lock.json:7: the lock is damaged: ssm:/a has a field that is missing, unknown or of the wrong type",
         ),
         ('"x"}', '"x"', "lock.json:12: the lock is damaged: not valid JSON (Expecting ',' delimiter)"),
+        ('"format": 1', '"format": "1"', "lock.json:2: the lock is damaged: format is not a format's number"),
         ('"keys"', '"other"', "lock.json: the lock is damaged: it does not have a lock's fields"),
     ],
 )

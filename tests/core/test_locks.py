@@ -1,5 +1,6 @@
 """`lock` and `update`."""
 
+import base64
 import json
 
 import pytest
@@ -171,7 +172,9 @@ def test_a_path_that_one_consumer_moves_stays_whole_for_the_others(project, aws)
 def test_a_parameter_made_again_under_the_same_number_has_moved(locked, aws):
     aws.client("ssm").delete_parameter(Name="/a")
     aws.put("/a", "other")
-    assert "v1 a1  v1 other" in locked.run("update", "--env", "prod").stdout
+    result = locked.run("update", "--env", "prod")
+    assert "v1 a1  v1 other" in result.stdout
+    assert "so a stack that pins it will see no change" in result.stderr
 
 
 def test_a_secret_moves_only_with_its_version_id(project, aws):
@@ -306,3 +309,64 @@ def test_a_pin_holds_no_value_until_a_key_needs_it_and_then_does_not_move(projec
     project.run("lock", "--env", "prod", "--stack", "app")
     assert project.external(env="prod")["A"] == "a1"
     assert "A      moved   v1 a1  v2 a2  stack app" in project.run("update", "--env", "prod").stdout
+
+
+@pytest.mark.parametrize("source", ["{secret: s}", "{ssm: /s, sensitive: true}", "/secure"])
+def test_a_value_that_becomes_a_secret_is_not_shown_on_its_way(locked, aws, source):
+    aws.put("/s", "a1")
+    aws.put("/secure", "a1", type="SecureString")
+    aws.put_secret("s", "a1")
+    write_manifest(locked, f"A: {source}")
+    assert "from a secret (ssm:/a) to a secret" in locked.run("lock", "--env", "prod", expect=2).stderr
+    change = locked.run("update", "A", "--env", "prod", "--format", "json").json["targets"][0]["changes"][0]
+    assert (change["secret"], change["old"]["value"], change["new"]["value"]) == (True, None, None)
+
+
+def test_user_data_made_from_a_decoded_value_is_scrubbed_with_it(project, aws):
+    aws.put("/t", base64.b64encode(b"token=marked-secret\n").decode())
+    project.write("boot.sh", "#!/bin/sh\n{{ bridge.T }}")
+    project.write("other.sh", "#!/bin/sh\necho other\n")
+    rest = "Boot: {user_data: boot.sh}\nOther: {user_data: other.sh, gzip: true}"
+    write_manifest(project, "T: {ssm: /t, decode: true}\n" + rest)
+    project.run("lock", "--env", "prod")
+    other = entries(project)["user_data:other.sh?gzip=true"]
+    project.write("boot.sh", "#!/bin/sh\n")
+    write_manifest(project, "T: {ssm: /t, sensitive: true}\n" + rest, "terraform:\n  net: {dir: ., keys: [Other]}")
+    said = project.run("lock", "--env", "prod", "--check", expect=1).stdout
+    project.run("lock", "--env", "prod", "--root", "net")
+    assert "marked-secret" not in said + project.read(LOCK)
+    assert entries(project)["user_data:other.sh?gzip=true"] == other
+
+
+def test_respelling_a_key_does_not_hide_its_switch(locked):
+    write_manifest(locked, "a: /b")
+    assert "a would change with its source" in locked.run("lock", "--env", "prod", expect=2).stderr
+
+
+def test_the_update_that_a_switched_path_asks_for_works(project, aws):
+    aws.put("/f/a", "1")
+    aws.put("/g/a", "2")
+    write_manifest(project, "Flags: {ssm_path: /f}")
+    project.run("lock", "--env", "prod")
+    write_manifest(project, "Flags: {ssm_path: /g}")
+    assert project.run("lock", "--env", "prod", expect=2).stderr == (
+        "error: params.yaml:6: FlagsA would change with its source in prod/us-east-1: "
+        "from '1' (ssm:/f/a) to '2' (ssm:/g/a)\n  fix: if that is meant, run `parambridge update FlagsA --env prod`\n"
+    )
+    project.run("update", "FlagsA", "--env", "prod")
+    assert project.external(env="prod")["FlagsA"] == "2"
+
+
+def test_a_gap_names_the_runs_own_scope_and_set_drops_nothing(project, aws):
+    for colour in ("blue", "green"):
+        aws.put(f"/{colour}", colour)
+    resources = "Resources:\n  T: {Type: AWS::SNS::Topic, Properties: {DisplayName: !Sub '{{resolve:ssm:/${C}}}'}}"
+    project.write("t.yaml", "Parameters: {C: {Type: String, Default: blue}}\n" + resources)
+    write_manifest(project, "", "stacks:\n  app: {template: t.yaml}")
+    project.run("lock", "--env", "prod")
+    refusal = project.run("generate-params", "--env", "prod", "--stack", "app", "--set", "C=green", expect=2).stderr
+    assert refusal.endswith("fix: run `parambridge lock --env prod --stack app --set C=...` and commit the lock\n")
+    for command in ("lock", "status"):
+        assert "--set Cc: no template" in project.run(command, "--env", "prod", "--set", "Cc=green", expect=2).stderr
+    project.run("lock", "--env", "prod", "--set", "C=green")
+    assert set(entries(project)) == {"ssm:/blue", "ssm:/green"}

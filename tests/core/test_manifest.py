@@ -189,7 +189,10 @@ def test_targets_and_schema_commands(project):
     [
         (["--env", "prd"], "params.yaml: there is no environment named prd\n  fix: did you mean prod?"),
         (["--env", "dev", "--stack", "ap"], "params.yaml: there is no stack named ap\n  fix: did you mean app?"),
-        (["--env", "dev", "--stack", "app"], "params.yaml: stack app is not in dev\n  fix: see its `environments`"),
+        (
+            ["--env", "dev", "--stack", "app"],
+            "params.yaml: stack app is not in dev/us-east-1\n  fix: see its `environments` and `regions`",
+        ),
         (
             ["--env", "dev", "--region", "us-east-2"],
             "params.yaml: us-east-2 is not a region of dev\n  fix: did you mean us-east-1?",

@@ -260,6 +260,7 @@ def test_null_and_empty_mean_absent_in_a_query(project):
         ('{"env": "dev", "frozen": "ture"}', "the query's `frozen` must be true or false, not 'ture'"),
         ('{"env": "dev", "keys": ["A"]}', "the query's `keys` must be a string"),
         ('{"env": "dev", "keys": " , "}', "the query's `keys` names no key"),
+        ('{"env": "dev", "manifest": "\\u0000"}', "the query's `manifest` holds a NUL character"),
         ('{"env": "dev", "keys": "Hots"}', "params.yaml: there is no key named Hots in dev"),
         ('{"env": "dev", "keys": "X*"}', "params.yaml: no key in dev matches X*"),
         ('{"env": "dev", "root": "net"}', "params.yaml: there is no root named net"),

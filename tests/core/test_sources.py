@@ -194,3 +194,14 @@ def test_a_shared_parameter_is_read_by_its_arn_in_its_own_region(project, wire):
     result = project.external(env="dev")
     assert (result["X"], result["X.version"], "X.ref" in result) == ("v", "2", False)
     assert [(call.region, call.body) for call in wire.calls] == [("eu-west-1", {"Names": [arn]})]
+
+
+def test_a_missing_export_names_the_stack_whose_template_makes_it(project, aws):
+    outputs = "Outputs:\n  Id: {Value: x, Export: {Name: !Sub '${AWS::StackName}-${Part}-Id'}}\n"
+    project.write("t.yaml", "Parameters: {Part: {Type: String}}\nResources: {T: {Type: AWS::SNS::Topic}}\n" + outputs)
+    stacks = "stacks:\n  dns: {template: t.yaml}\n  other: {template: t.yaml}"
+    write_manifest(project, "Zone: {export: dns-dev-zone-Id}\nElse: {export: nobody}", stacks)
+    assert project.external(env="dev", keys="*", expect=2).stderr.splitlines()[1::2] == [
+        "  fix: it comes from stack dns: deploy that first, with this output",
+        "  fix: deploy the stack that exports it first",
+    ]

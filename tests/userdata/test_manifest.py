@@ -102,7 +102,6 @@ def test_a_decoded_entry_is_readable_and_so_is_its_update(app, aws):
     assert "+reboot" in app.run("update", *PROD).stdout
 
 
-@pytest.mark.xfail(strict=True, reason="update compares MIME parts without decoding them")
 def test_update_shows_the_changed_line_of_a_part_that_is_not_ascii(app, aws):
     app.replace("params.yaml", "boot.sh", "[boot.sh]")
     app.replace("boot.sh", "ping", "# café\nping")

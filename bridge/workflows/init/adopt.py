@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bridge.address import Address
+from bridge.address import Address, fold
 from bridge.document import parse_document
 from bridge.errors import Position, Problem, raise_any, shown
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.manifest.loading import FILE_NAME, from_document
-from bridge.manifest.names import fold
 from bridge.terraform.scan import Lookup, own_state, secure_strings
 from bridge.terraform.scan_values import ENV
 from bridge.workflows.init import wants

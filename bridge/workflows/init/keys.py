@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import count
 from string import ascii_uppercase
 
-from bridge.address import Address
+from bridge.address import Address, fold
 from bridge.errors import Position
 from bridge.manifest.loading import BINDING_FIELDS
-from bridge.manifest.names import KEY, fold
+from bridge.manifest.names import KEY
 from bridge.terraform.scan_values import ACCOUNT, ENV, REGION, UNWRITABLE
 from bridge.workflows.init.names import key_name
 from bridge.workflows.init.targets import Targets, as_word

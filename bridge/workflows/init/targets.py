@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.address import Address
-from bridge.manifest.names import fold
+from bridge.address import Address, fold
 from bridge.terraform.scan_values import ENV, REGION
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.address import Address, bare_parameter_name
+from bridge.address import Address, bare_parameter_name, fold
 from bridge.cloudformation.scan import Read, names_read
 from bridge.errors import BridgeError, Problem
-from bridge.manifest.names import fold
 from bridge.terraform.scan import Lookup, find_lookups, lookup_blocks
 from bridge.terraform.scan_scope import Scope
 from bridge.terraform.scan_sources import names_credentials

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridge.address import Address, Entry
 from bridge.errors import BridgeError
@@ -39,6 +39,12 @@ def compare(
 
     def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> Change:
         old, new = before.entries.get(source), after.entries.get(address)
+        # A value that has just become a secret is still the same value on the old side.
+        is_secret = (
+            source in sensitive or address in sensitive or any(entry and entry.is_secret for entry in (old, new))
+        )
+        if is_secret:
+            old, new = (entry and replace(entry, value=None) for entry in (old, new))
         return Change(
             action=action,
             address=address,
@@ -46,12 +52,12 @@ def compare(
             old=old,
             new=new,
             old_address=None if source == address else source,
-            is_secret=address in sensitive or any(entry and entry.is_secret for entry in (old, new)),
+            is_secret=is_secret,
             diff=_diff(old, new, is_encoded=any(_is_encoded(scope, key) for key in keys)),
             affected=tuple(users.get(address, ())),
         )
 
-    switched = {key: source for key, source in before.keys.items() if after.keys.get(key, source) != source}
+    switched = before.switched(after.keys)
     changes = [change("switched", source, after.keys[key], (key,)) for key, source in switched.items()]
     covered = {*switched.values(), *(after.keys[key] for key in switched)}
     for address in {*before.entries, *after.entries}:
@@ -88,8 +94,9 @@ def _diff(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[st
     if not (old and new and isinstance(old.value, str) and isinstance(new.value, str)):
         return ()
     before, after = old.value, new.value
+    is_encoded |= new.type == "UserData"  # a MIME part may be base64
     if is_encoded:
         with suppress(BridgeError):
             before, after = decode(before).text, decode(after).text
-    is_text = is_encoded or new.type == "UserData" or "\n" in before + after
+    is_text = is_encoded or "\n" in before + after
     return tuple(line_diff(before, after)) if is_text else ()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bridge.address import Address, Entry
+from bridge.address import Address, Entry, fold
 from bridge.errors import Problem, raise_any
 from bridge.lock import Lock
 from bridge.manifest import Target
@@ -46,18 +46,28 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     source = session.source(target, stored, for_lock=True)
     before = stored.scrubbed(session.secrecy.covers) if stored else Lock(account=source.account(), region=target.region)
     scope = Scope(session.manifest, target, lambda: before.account)
-    matcher = Moves(scope, before, request.patterns)
+    matcher = Moves(scope, request.patterns)
 
     def moves(address: Address) -> bool:
         return request.update and matcher(address)
 
-    resolver = Resolver(scope, session.secrecy, source=source, lock=before, moves=moves, to_version=request.to_version)
+    # The stored lock, so that user data which today's scripts still give keeps its bytes. The resolver hides the rest.
+    resolver = Resolver(
+        scope,
+        session.secrecy,
+        source=source,
+        lock=stored or before,
+        moves=moves,
+        to_version=request.to_version,
+        exporter=session.exporter,
+    )
     chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
     outcomes = settle(resolver, {consumer: _job(session, request, consumer) for consumer in chosen})
-    is_whole = request.chosen.is_all and not any(outcome.notes.problems for outcome in outcomes.values())
+    is_whole = request.chosen.is_all and not request.overrides
+    is_whole &= not any(outcome.notes.problems for outcome in outcomes.values())
     # A consumer that is not being read may need a value of which the others need only the version.
     entries, keys = _used(outcomes, keep_values={} if is_whole else before.entries)
-    switched = changed_by_switch(scope, before, entries, keys)
+    switched = changed_by_switch(resolver, before, entries, keys)
     switched = {key: problem for key, problem in switched.items() if not moves(keys[key])}
     faults = {problem: address for each in outcomes.values() for problem, address in each.notes.problems.items()}
     faults |= {problem: keys.pop(key) for key, problem in switched.items()}
@@ -66,7 +76,7 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     matched = {pattern for address in entries for pattern in matcher.matched_by(address)}
     _add_path_parameters(resolver, before, entries, keys)
     if switched or not is_whole:
-        entries, keys = {**before.entries, **entries}, {**before.keys, **keys}
+        entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
     after = replace(before, entries=entries, keys=keys)
     warnings = [*faults, *warnings_of(outcomes.values())]
     warnings += [problem for outcome in outcomes.values() for problem in outcome.result or ()]
@@ -76,6 +86,7 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     sensitive = {address for address in (*before.entries, *entries) if session.secrecy.covers(address)}
     changes = compare(scope, before, after, users=_users(scope, outcomes), sensitive=sensitive)
     warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, target)
+    warnings += _made_again(changes, resolver.target_flags)
     return Relocked(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
     )
@@ -122,6 +133,26 @@ def _add_path_parameters(
             if isinstance(answer, Entry):
                 entries.setdefault(address, answer)
                 keys[key] = address
+
+
+def _merged_keys(before: Mapping[str, Address], used: Mapping[str, Address]) -> dict[str, Address]:
+    respelled = set(map(fold, used))
+    return {**{key: address for key, address in before.items() if fold(key) not in respelled}, **used}
+
+
+def _made_again(changes: Sequence[Change], flags: str) -> list[Problem]:
+    return [
+        Problem(
+            message=f"{change.address.name} was deleted and created again, and is at version {change.new.version} as "
+            "before, so a stack that pins it will see no change",
+            fix=f"write it once more, and run `parambridge update {change.address.name} {flags}`",
+        )
+        for change in changes
+        if (change.action, change.address.kind) == ("moved", "ssm")
+        and change.old
+        and change.new
+        and change.old.version == change.new.version
+    ]
 
 
 def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:

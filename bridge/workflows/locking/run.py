@@ -8,6 +8,7 @@ from bridge.errors import Position, Problem, error, raise_any, suggest
 from bridge.lock import render_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.names import is_glob, matches
+from bridge.workflows.consumers import check_overrides_ahead
 from bridge.workflows.locking.relock import Relocked, Request, relock
 from bridge.workflows.session import Session
 from bridge.workflows.writer import writing
@@ -16,6 +17,7 @@ from bridge.workflows.writer import writing
 def run(session: Session, targets: Sequence[Target], request: Request, *, write: bool) -> list[Relocked]:
     manifest = session.manifest
     targets = request.chosen.narrow(manifest, targets)
+    check_overrides_ahead(session, targets, request.chosen, request.overrides)
     if request.to_version and (len(request.patterns) != 1 or is_glob(request.patterns[0]) or len(targets) != 1):
         fix = "name one KEY, one --env and one --region: version numbers differ from region to region"
         raise error("--to moves one value in one target", fix=fix)

@@ -1,32 +1,34 @@
 """A key whose source is switched must not change its value unnoticed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bridge.address import Address, Entry
 from bridge.errors import Problem
 from bridge.lock import Lock
-from bridge.manifest.scope import Scope
+from bridge.resolver import Resolver
 from bridge.values.value import text_and_items
 
 
 def changed_by_switch(
-    scope: Scope, before: Lock, entries: Mapping[Address, Entry], keys: Mapping[str, Address]
+    resolver: Resolver, before: Lock, entries: Mapping[Address, Entry], keys: Mapping[str, Address]
 ) -> dict[str, Problem]:
-    problems = {}
-    for key, address in keys.items():
-        source = before.keys.get(key, address)
-        # A renamed script is an edit in the repository like any other.
-        if source == address or source.kind == address.kind == "user_data":
-            continue
+    scope, problems = resolver.scope, {}
+    for key, source in before.switched(keys).items():
+        address = keys[key]
         old, new = before.entries.get(source), entries[address]
-        if old is None or not _is_same(source, old, address, new):
-            declared = scope.keys.get(key)
-            problems[key] = Problem(
-                at=declared.at if declared else None,
-                message=f"{key} would change with its source in {scope.target}: "
-                f"from {_described(source, old)} ({source}) to {_described(address, new)} ({address})",
-                fix=f"if that is meant, run `parambridge update {key} --env {scope.target.env}`",
-            )
+        # A renamed script is an edit in the repository like any other.
+        if source.kind == address.kind == "user_data" or (old and _is_same(source, old, address, new)):
+            continue
+        if new.is_secret or resolver.secrecy.covers(address):
+            old = old and replace(old, value=None)
+        declared = scope.keys.get(key) or next(each for each in scope.of_kind("ssm_path") if key.startswith(each.name))
+        problems[key] = Problem(
+            at=declared.at,
+            message=f"{key} would change with its source in {scope.target}: "
+            f"from {_described(source, old)} ({source}) to {_described(address, new)} ({address})",
+            fix=f"if that is meant, run `parambridge update {key} {resolver.target_flags}`",
+        )
     return problems
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from bridge.manifest.names import fold, matches, may_match_child
+from bridge.address import fold
+from bridge.manifest.names import matches, may_match_child
 from bridge.terraform.external import Query, result_fields
 from bridge.tfstate import StoredRead
 from bridge.values import Unresolved, Value, Values

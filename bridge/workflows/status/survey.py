@@ -17,7 +17,7 @@ from bridge.sources.states import read_state
 from bridge.values import Outcome, Value, Values, settle
 from bridge.values.selection import all_values
 from bridge.values.view import Notes
-from bridge.workflows.consumers import Chosen, Consumer, build, root_values
+from bridge.workflows.consumers import Chosen, Consumer, build, check_overrides_ahead, root_values
 from bridge.workflows.deployed import deployed_stack, holding_reader
 from bridge.workflows.session import Session
 from bridge.workflows.status.latest import answers, judge_age, judge_lock, name_versions
@@ -48,6 +48,7 @@ class Request:
 
 def survey(session: Session, targets: Sequence[Target], request: Request) -> list[TargetStatus]:
     targets = request.chosen.narrow(session.manifest, targets)
+    check_overrides_ahead(session, targets, request.chosen, request.overrides)
     found = session.each(targets, lambda target: _Survey(session, request, target).status(), calls_aws=True)
     keys = {key for target in targets for key in session.manifest.keys[target.env]}
     raise_any(
@@ -66,7 +67,8 @@ class _Survey:
         self._lock = stored and stored.scrubbed(session.secrecy.covers)
         self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
         self._live = holding_reader(session, target, stored if self._is_locked else None)
-        self._expected = session.frozen_reader(target, stored) if self._is_locked else self._live
+        flags = request.chosen.lock_flags(request.overrides)
+        self._expected = session.frozen_reader(target, stored, flags) if self._is_locked else self._live
         self._scope = self._expected.scope
         self._place = session.place(target)
         self._account = session.source(target, stored if self._is_locked else None).account

@@ -48,6 +48,7 @@ stacks:
     template: app.yaml
     name: shop-${env}-app
     environments: [dev, prod]
+    regions: [us-east-1, eu-west-1]
     parameters:
       DatabaseHost: Host
       TokenVersion: Token.version
@@ -59,4 +60,5 @@ terraform:
     dir: network
     state: network/${env}.tfstate
     environments: [prod]
+    regions: [us-east-1]
     keys: [Host, Flags*]
