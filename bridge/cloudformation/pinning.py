@@ -42,15 +42,15 @@ def pin_references(build: Build, root: RootFrame) -> None:
         else:
             end = _origin(use, -2)
             by_end.setdefault((frame.copy, end if end[0] else use.origin), []).append(each)
-    cured: set[int] = set()
+    cured: set[tuple[Frame, int]] = set()
     for groups, change in ((by_end.values(), _pin), (by_split.values(), _replace_split)):
         for group in groups:
             with suppress(Unresolved):
                 if any(map(_is_due, group)) and not _held_back(group) and change(group):
-                    cured.update(id(use) for _, use in group)
+                    cured.update((frame, id(use)) for frame, use in group)
     for frame, use in met:
         with suppress(Unresolved):
-            check_landing(frame, use, cured=id(use) in cured)
+            check_landing(frame, use, cured=(frame, id(use)) in cured)
     check_count(root, [use for frame, use in met if frame is root])
     _report_unused(build, {(frame.copy, use.origin) for frame, use in met})
 
@@ -251,6 +251,8 @@ def _leave(group: list[Met], reason: str, floats: bool = True) -> bool:
 
 def _distinct(group: list[Met]) -> Iterator[Met]:
     """One for each place where a reference is written, however many it lands in."""
+    if len(group) == 1:
+        return iter(group)
     first: dict[object, Met] = {}
     for each in group:
         first.setdefault((each.frame, each.use.origin, each.use.parsed), each)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.evaluate import Consumed, Evaluator, Variables
-from bridge.cloudformation.intrinsics import MARK, children_of, sub_parts
+from bridge.cloudformation.intrinsics import MARK, call_of, children_of, sub_parts
 from bridge.cloudformation.sites import Context, Place, Site, sites_of
 from bridge.cloudformation.source_map import SourceMap
 from bridge.cloudformation.template import Parameter, Template
@@ -70,6 +70,39 @@ def active_references(evaluator: Evaluator) -> list[Use]:
 
 
 def uses_at(site: Site, evaluator: Evaluator) -> list[Use]:
+    """An environment's regions mostly give a site the same inputs, so its last result is kept."""
+    template = evaluator.template
+    if (names := template.derived(_plain_sites).get(site)) is None:
+        return _evaluated_uses(site, evaluator)
+    inputs = [evaluator.parameter(template.parameters[name]) for name in names]
+    last = template.derived(_last_results)
+    if (result := last.get(site)) is None or result[0] != inputs:
+        result = inputs, _evaluated_uses(site, evaluator)
+        if not any(piece.unknown for text in inputs for piece in text):
+            last[site] = result
+    return result[1]
+
+
+def _plain_sites(template: Template) -> dict[Site, list[str]]:
+    """The sites that depend on nothing but some parameters, with their names: text, or a Sub of parameters."""
+    found = {}
+    for site in template.derived(sites_of).marked:
+        context, call = site.context, call_of(site.node)
+        if context.guards or context.loops or context.place.section == "Parameters":
+            continue
+        if call is None or (call.name == "Sub" and call.scalar):
+            parts = sub_parts(call.scalar.text) if call and call.scalar else ()
+            names = [text for _, text, is_variable in parts if is_variable]
+            if all(name in template.parameters for name in names):
+                found[site] = names
+    return found
+
+
+def _last_results(template: Template) -> dict[Site, tuple[list[Text], list[Use]]]:
+    return {}
+
+
+def _evaluated_uses(site: Site, evaluator: Evaluator) -> list[Use]:
     place = site.context.place
     if place.section == "Parameters" and not evaluator.takes_default(place.name):
         return []

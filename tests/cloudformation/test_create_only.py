@@ -1,4 +1,6 @@
+import json
 import runpy
+import sys
 
 import pytest
 
@@ -8,7 +10,10 @@ from tests.support.environment import REPOSITORY
 
 def test_the_table_is_what_the_script_makes():
     script = runpy.run_path(str(REPOSITORY / "scripts" / "create_only_table.py"))
-    assert script["TABLE"].read_text() == script["render"]()
+    kept, made = script["TABLE"].read_text(), script["render"]()
+    if sys.version_info < (3, 11):  # the newest cfn-lint for it has older schemas
+        kept, made = (json.loads(text)["AWS::RDS::DBInstance"] for text in (kept, made))
+    assert kept == made
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """Templates in which the plain reading would give a wrong value without a word."""
 
+import itertools
+
 import pytest
 
 from bridge.cloudformation.checks import template_faults
 from bridge.cloudformation.template import read_template
 from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource
+from tests.support.manifests import write_manifest
 
 HIDDEN_TYPED = declaring("K", "{Type: 'AWS::SSM::Parameter::Value<String>', NoEcho: true, Default: /app/host}")
 LIST = declaring("L", "{Type: CommaDelimitedList, Default: '{{resolve:ssm:/app/ips}}'}", "!Join ['|', !Ref L]")
@@ -62,3 +65,20 @@ def test_a_reference_as_a_list_parameters_default_becomes_the_list(project):
 def test_a_cdk_asset_is_found_from_the_copy(project):
     template = holding("x", type="AWS::Lambda::Function") + "    Metadata: {aws:asset:path: asset.abc}\n"
     assert copy_of(build(project, template)) == template.replace("asset.abc", "../../../../asset.abc")
+
+
+def test_one_run_over_many_targets_works_out_each_targets_own_names(project, aws):
+    regions = ("us-east-1", "eu-west-1")
+    versions = {}
+    for number, (env, region) in enumerate(itertools.product(("a", "b"), regions), 1):
+        versions[env, region] = aws.put(f"/{env}/x", *"x" * number, region=region)
+        aws.put(f"/{region}/x", "x", region=region)
+    references = "[!Sub '{{resolve:ssm:/${Env}/x}}', !Sub '{{resolve:ssm:/${AWS::Region}/x}}']"
+    project.write("t.yaml", declaring("Env", "{Type: String}", references))
+    environments = f"version: 1\nenvironments:\n  a: {{regions: [{', '.join(regions)}]}}\n  b: {{extends: a}}\n"
+    write_manifest(project, "Env: {value: '${env}'}", "stacks:\n  app: {template: t.yaml}", environments=environments)
+    project.run("lock", "--all")
+    project.run("generate-params", "--all", "--frozen")
+    for (env, region), version in versions.items():
+        copy = project.read(f"build/{env}/{region}/app/template.yaml")
+        assert f"/${{Env}}/x:{version}}}}}" in copy and "/${AWS::Region}/x:2}}" in copy

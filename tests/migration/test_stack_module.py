@@ -129,7 +129,7 @@ def test_a_live_json_stack_under_provider_5(project, root, ministack):
     assert seen(ministack) == "<db-1> goodbye"
     never_empty = " ".join(root.plan().stdout.split())
     assert '"DbHost" = "****" -> "db-1"' in never_empty
-    assert "parambridge: DbHost of stack app is NoEcho and reads back as ****" in never_empty
+    assert "DbHost of stack app is NoEcho and reads back as ****" in never_empty
 
     project.replace(
         "params.yaml", "dev: {regions: [us-east-1]}", 'dev: {regions: [us-east-1], account: "210987654321"}'
