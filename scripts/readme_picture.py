@@ -31,7 +31,7 @@ def on_a_terminal(box: Sandbox, command: str) -> Text:
 
 
 def picture() -> str:
-    console = Console(record=True, width=128, file=io.StringIO())
+    console = Console(record=True, width=154, file=io.StringIO())
     with sandbox(keep=False) as box:
         box.seed()
         box.run("lock", "--env", "prod")
