@@ -87,7 +87,7 @@ def _may_remove(folder: Path, name: str, written: str) -> bool:
     path = folder / name
     try:
         is_plain = path.resolve() == folder.resolve() / name  # we write no links
-        return is_plain and (_hash(path.read_bytes()) == written if path.is_file() else not path.exists())
+        return is_plain and (_hash(path.read_bytes()) == written if path.is_file() else not os.path.lexists(path))
     except (OSError, RuntimeError, ValueError):  # a name that no file can have, or a loop of links
         return False
 
