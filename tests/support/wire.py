@@ -39,6 +39,7 @@ class Wire:
 
     def __init__(self, upstream):
         self.calls = []
+        self.replies, self.replaying = {}, threading.Lock()
         self.intercept = lambda call: None
         self.closing = threading.Event()
         self.upstream = urlsplit(upstream).netloc
@@ -78,11 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._misbehave(answer, wire.closing)
             return
         if answer is None:
-            upstream = http.client.HTTPConnection(wire.upstream)
-            upstream.request(self.command, self.path, raw, dict(self.headers))
-            reply = upstream.getresponse()
-            status, headers, content = reply.status, reply.getheaders(), reply.read()
-            upstream.close()
+            status, headers, content = self._forward_once(call, raw)
         else:
             status, body = answer
             content = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -103,6 +100,24 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             if how == TRICKLE:
                 self.wfile.write(b" ")
+
+    def _forward_once(self, call, raw):
+        """As in AWS, a request that is sent again with its token gets the first one's reply."""
+        wire, token = self.server.wire, call.body.get("ClientRequestToken")
+        if token is None:
+            return self._forward(raw)
+        with wire.replaying:
+            if (call.action, token) not in wire.replies:
+                wire.replies[call.action, token] = self._forward(raw)
+            return wire.replies[call.action, token]
+
+    def _forward(self, raw):
+        upstream = http.client.HTTPConnection(self.server.wire.upstream)
+        upstream.request(self.command, self.path, raw, dict(self.headers))
+        reply = upstream.getresponse()
+        answer = reply.status, reply.getheaders(), reply.read()
+        upstream.close()
+        return answer
 
     def _call(self, raw):
         key, region, service = _SCOPE.search(self.headers["Authorization"]).groups()
