@@ -17,7 +17,10 @@ from bridge.values.value import Value
 Uses = list[tuple[str, Position]]
 
 
-def compose_text(scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]) -> str:
+def compose_text(
+    scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]
+) -> tuple[str, list[Problem]]:
+    """The text, and the warnings about its scripts."""
     files = spec.files(partial(scope.expand, at=at))
     scripts = [read_script(scope.manifest.folder / name, named_at=at) for name in files]
     uses = [(placeholder.key, placeholder.at) for script in scripts for placeholder in script.placeholders]
@@ -32,7 +35,7 @@ def compose_text(scope: Scope, spec: UserDataSpec, at: Position, resolve: Callab
             texts[key] = value.text
     if problems:
         raise BridgeError(*problems)
-    return compose(scripts, texts, multipart=spec.is_multipart)
+    return compose(scripts, texts, multipart=spec.is_multipart), []
 
 
 def digest(text: str) -> str:

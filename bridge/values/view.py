@@ -201,11 +201,12 @@ class Values:
             raise error(f"the user data {key} includes itself", at=at, fix="remove one {{ bridge.* }} from the circle")
         self._building.append(key)
         try:
-            text = user_data.compose_text(
+            text, warnings = user_data.compose_text(
                 self.scope, spec, at, lambda uses: every(lambda use: self.get(use[0], at=use[1]), uses)
             )
         finally:
             self._building.pop()
+        self.notes.warnings += warnings
         answer = self._resolver.built(address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at))
         entry = self._accept(answer, address, at, key=key)
         self._record(key, address, at)

@@ -33,6 +33,7 @@ from bridge.workflows.status.model import (
 )
 from bridge.workflows.status.roots import root_holdings
 from bridge.workflows.status.rows import gather
+from bridge.workflows.status.secrecy import mark_secrets
 from bridge.workflows.status.stacks import stack_holdings
 
 Needs = BuiltStack | list[Value]
@@ -179,9 +180,7 @@ class _Survey:
             now, then = latest.get(address), locked.get(address)
             row.aws = Seen.of(now) if isinstance(now, Entry) else None
             row.lock = Seen.of(then) if then else None
-            row.is_secret = self._session.secrecy.covers(address) or any(
-                each and each.is_secret for each in (now, then)
-            )
+        mark_secrets(rows, self._live, self._lock, latest)
         if self._is_locked:
             judge_lock(self._live, {a: row for a, row in sourced.items() if row.verdict.state == "ok"}, locked)
         name_versions(self._live, sourced)
