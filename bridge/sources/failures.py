@@ -38,6 +38,11 @@ class AwsError(BridgeError):
         self.lasts = lasts  # the next call to this service would fail too
 
     @property
+    def is_denied(self) -> bool:
+        """Whether the credentials work, and may not make this call."""
+        return self.code in _DENIED
+
+    @property
     def is_throttling(self) -> bool:
         return self.code in _THROTTLED
 
