@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bridge.address import Address
+from bridge.cloudformation.intrinsics import Location
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.errors import Position, Problem
 from bridge.values import Value
 
@@ -27,16 +29,31 @@ class Pin:
     version: str
     reference: str  # as evaluated, before pinning; for a typed parameter, "the parameter NAME"
     path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
-    kind: Literal["version", "list", "parameter"] = "version"  # a spliced version, a value under Split, a retyping
+    # A spliced version; the value itself, under Split or for a public parameter; a retyping.
+    kind: Literal["version", "list", "value", "parameter"] = "version"
+    parameter: str = ""  # the one that is retyped
+    location: Location = ()  # of the node that holds the value itself; empty if that is in the parameter file
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LeftAlone:
     at: Position
     reference: str
-    reason: str
-    floats: bool = True  # false where nothing is resolved at all
+    skip: Skip
+    address: Address | None = None  # what it reads, where that is known and may be shown
     path: tuple[str, ...] = ()
+
+    @property
+    def cause(self) -> Reason:
+        return self.skip.reason
+
+    @property
+    def reason(self) -> str:
+        return str(self.skip)
+
+    @property
+    def floats(self) -> bool:
+        return self.skip.floats
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

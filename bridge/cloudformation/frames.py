@@ -12,6 +12,7 @@ from bridge.cloudformation.built import Report
 from bridge.cloudformation.evaluate import Evaluator
 from bridge.cloudformation.intrinsics import MARK
 from bridge.cloudformation.sites import sites_of
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.splice import Changes, Splicer
 from bridge.cloudformation.template import Parameter, Template
 from bridge.cloudformation.text import Needs, Passed, Piece, Text, known, unknown
@@ -128,17 +129,17 @@ class Frame(Evaluator):
         match = None if MARK.search(text) else _SELECTOR.fullmatch(text)
         return (match[1], match[2] or "") if match else None
 
-    def why_not_held(self, parameter: Parameter) -> str | None:
+    def why_not_held(self, parameter: Parameter) -> Skip | None:
         if (named := self.typed_name(parameter)) is None:
-            return "its name is known only at deploy time"
+            return Skip(Reason.TYPED_NAME_UNKNOWN)
         if self.build.is_unpinned(named[0]):
-            return "the stack's `unpinned` names it"
+            return Skip(Reason.UNPINNED)
         if parameter.no_echo and not (self.is_keyed(parameter) or self.build.values.is_sensitive(named[0])):
-            return "it is NoEcho, so its value is not read; an entry that marks it `sensitive` would pin it"
+            return Skip(Reason.TYPED_NO_ECHO)
         if not self.can_retype(parameter):
-            return "an alias shares its declaration, so the copy cannot change it alone"
+            return Skip(Reason.TYPED_ALIASED)
         if self.path and (creator := self.build.creator("ssm", named[0], fetching=False)):
-            return f"the stack itself creates it, as {creator}"
+            return Skip(Reason.CREATED_BY_STACK, creator)
         return None
 
     def read_typed(self, parameter: Parameter) -> Value | None:

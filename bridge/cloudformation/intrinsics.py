@@ -12,6 +12,8 @@ MARK = re.compile(r"resolve\s*:|\{\{\s*resolve", re.IGNORECASE)
 LOOP = "Fn::ForEach::"
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
+Location = tuple[str | int, ...]  # keys and indexes, from a template's root
+
 
 class Call(NamedTuple):
     name: str  # without "Fn::"
@@ -55,6 +57,28 @@ def long_call_of(node: Node) -> Call | None:
 
 def children_of(node: Node) -> list[Node]:
     return node.items if isinstance(node, Sequence) else list(members(node).values())
+
+
+def node_at(root: Node, location: Location) -> Node | None:
+    node: Node | None = root
+    for step in location:
+        if isinstance(step, str):
+            node = members(node).get(step)
+        else:
+            node = node.items[step] if isinstance(node, Sequence) and step < len(node.items) else None
+    return node
+
+
+def locations(template: Template) -> dict[Node, Location]:
+    """Where each node first stands. Use through `template.derived(locations)`."""
+    found: dict[Node, Location] = {template.document.root: ()}
+    waiting = [template.document.root]
+    for node in waiting:
+        for step, child in enumerate(node.items) if isinstance(node, Sequence) else members(node).items():
+            if child not in found:
+                found[child] = (*found[node], step)
+                waiting.append(child)
+    return found
 
 
 @lru_cache(maxsize=4096)

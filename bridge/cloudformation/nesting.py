@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.frames import Copy, Frame, RootFrame
 from bridge.cloudformation.intrinsics import MARK, call_of
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.template import Parameter, Resource, Templates, members
 from bridge.cloudformation.text import Text, unknown
 from bridge.document import Node
@@ -42,9 +43,11 @@ class ChildFrame(Frame):
     def can_retype(self, parameter: Parameter) -> bool:
         return super().can_retype(parameter) and sum(frame.copy is self.copy for frame in self.build.frames) == 1
 
-    def why_not_held(self, parameter: Parameter) -> str | None:
+    def why_not_held(self, parameter: Parameter) -> Skip | None:
         return (
-            "its parent passes its name" if self._passed_by_parent(parameter.name) else super().why_not_held(parameter)
+            Skip(Reason.TYPED_NAME_PASSED)
+            if self._passed_by_parent(parameter.name)
+            else super().why_not_held(parameter)
         )
 
     def _passed_by_parent(self, name: str) -> Node | None:

@@ -3,51 +3,45 @@
 from bridge.cloudformation.checks import in_user_data, unresolved_spot
 from bridge.cloudformation.frames import Build, Frame
 from bridge.cloudformation.sites import Place, sites_of
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.uses import Use, iterations, written_references
 from bridge.references import HOLE, Malformed, SecretReference, SsmReference
 
-UNPINNED = "the stack's `unpinned` names it"
-NO_ENTRY = "no `secret:` entry in the manifest names this secret"
-ROTATES = "the secret rotates or has `pin: false`; `pin: true` on its entry pins it"
-TWO_NAMES = "one piece of text stands for several references, through an alias, a loop or a condition not yet known"
-UNUSED = "this target does not use it"
 
-
-def obstacle(frame: Frame, use: Use) -> tuple[str, bool] | None:
-    """The reason, and whether the value then floats."""
+def obstacle(frame: Frame, use: Use) -> Skip | None:
     build, reference = frame.build, use.reference
     if isinstance(use.parsed, Malformed):
-        return "it is malformed", False
+        return Skip(Reason.MALFORMED)
     if reference and HOLE not in reference.name and is_unpinned(build, reference):
-        return UNPINNED, True
+        return Skip(Reason.UNPINNED)
     if in_stack_set(use.place):
-        return "it is in a StackSet's template, which is deployed in other accounts and regions", True
+        return Skip(Reason.STACK_SET)
     if in_user_data(use):
-        return "it is in user data, where references do not work and a new text restarts or replaces an instance", True
+        return Skip(Reason.USER_DATA)
     if (spot := unresolved_spot(use)) and not _only_compared(frame, use):
-        return f"it is in {spot}, which sees its text", False
+        return Skip(Reason.NOT_RESOLVED, spot)
     if hole := next((piece for piece in use.pieces if piece.unknown and not piece.fetches), None):
-        return f"its name is known only at deploy time: it comes from {hole.unknown}", True
+        return Skip(Reason.DEPLOY_TIME_NAME, hole.unknown or "")
     # A name that is yet to be fetched may turn out to be opted in.
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
     if not may_opt_in and (place := replaced_place(frame, use.place)):
-        return f"a new text in {place} can replace the resource; the stack's `pinned` opts in", True
+        return Skip(Reason.CREATE_ONLY, str(place))
     is_secret = isinstance(reference, SecretReference) and not use.under_split
     if is_secret and not use.is_known and not build.values.scope.of_kind("secret"):
-        return NO_ENTRY, True  # whatever its name, so nothing is fetched to work it out
+        return Skip(Reason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
     return None
 
 
-def name_obstacle(frame: Frame, use: Use) -> str | None:
+def name_obstacle(frame: Frame, use: Use) -> Skip | None:
     """Once all that can be fetched for the name has been."""
     reference = use.reference
     if reference is None or HOLE in str(reference):
-        return "its name is known only at deploy time: it comes from another reference"
+        return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
     if not use.exhaustive:
-        return "too many conditions that are not yet known decide its name"
+        return Skip(Reason.TOO_MANY_BRANCHES)
     kind = "ssm" if isinstance(reference, SsmReference) else "secret"
     if creator := frame.build.creator(kind, reference.name):
-        return f"the stack itself creates it, as {creator}"
+        return Skip(Reason.CREATED_BY_STACK, creator)
     return None
 
 

@@ -9,8 +9,10 @@ from bridge.cloudformation import text as texts
 from bridge.cloudformation.built import LeftAlone, Pin
 from bridge.cloudformation.constraints import breaches
 from bridge.cloudformation.frames import Build, Copy, Frame, RootFrame
+from bridge.cloudformation.intrinsics import locations
 from bridge.cloudformation.landing import check_count, check_landing
 from bridge.cloudformation.sites import Place, Site, sites_of
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.splice import Edit, Splicer, edited
 from bridge.cloudformation.template import Parameter, Template
 from bridge.cloudformation.text import Passed, Piece
@@ -87,7 +89,7 @@ def _is_due(met: Met) -> bool:
 def _held_back(group: list[Met]) -> bool:
     for frame, use in group:
         if found := obstacles.obstacle(frame, use):
-            return _leave(group, *found)
+            return _leave(group, found)
     for frame, use in group:
         if reason := obstacles.name_obstacle(frame, use):
             return _leave(group, reason)
@@ -97,18 +99,18 @@ def _held_back(group: list[Met]) -> bool:
 def _pin(group: list[Met]) -> bool:
     frame, use = group[0]
     if len(group) > 1 and len({(each.parsed, each.under_split, _edit(each, "0")) for _, each in group}) > 1:
-        return not _leave(group, obstacles.TWO_NAMES)
+        return not _leave(group, Skip(Reason.SEVERAL_NAMES))
     if _edit(use, "0") is None:
-        return not _leave(group, "its end is not written where a version could be put")
+        return not _leave(group, Skip(Reason.NO_PLACE_FOR_VERSION))
     value = _resolve(group)
     if value is None:
         return False
     edit = _edit(use, _inlined(frame, use, value) if use.under_split else value.version or "")
     assert edit is not None
     if _breaks_default(frame.template, edit):
-        return not _leave(group, "with a version, the default would break its parameter's constraints")
+        return not _leave(group, Skip(Reason.BREAKS_DEFAULT))
     frame.copy.changes.edits.add(edit)
-    _record(group, value)
+    _record(group, value, edit.node)
     return True
 
 
@@ -119,9 +121,9 @@ def _replace_split(group: list[Met]) -> bool:
     text = texts.exact(consumer.text)
     sources = {texts.flat(use.consumer.text) for _, use in group if use.consumer}
     if len(sources) > 1 or not frame.template.derived(Splicer).stands_alone(consumer.node):
-        return not _leave(group, obstacles.TWO_NAMES)
+        return not _leave(group, Skip(Reason.SEVERAL_NAMES))
     if text is None or any(piece.mask for piece in consumer.text):
-        return not _leave(group, "the rest of what Fn::Split takes is NoEcho, or known only at deploy time")
+        return not _leave(group, Skip(Reason.SPLIT_SOURCE_UNKNOWN))
     by_reference: dict[object, list[Met]] = {}
     for each in group:
         by_reference.setdefault(each.use.parsed, []).append(each)
@@ -134,7 +136,7 @@ def _replace_split(group: list[Met]) -> bool:
     frame.build.needs |= texts.needs_of(consumer.text)
     for parsed, value in values.items():
         assert value is not None
-        _record(by_reference[parsed], value)
+        _record(by_reference[parsed], value, consumer.node)
     return True
 
 
@@ -145,7 +147,7 @@ def _resolve(group: list[Met]) -> Value | None:
         secret = build.values.secret(reference.secret_id, stage=reference.stage, at=use.at)
         if secret and secret.version:
             return secret
-        _leave(group, obstacles.ROTATES if secret else obstacles.NO_ENTRY)
+        _leave(group, Skip(Reason.ROTATES if secret else Reason.NO_ENTRY))
         return None
     if isinstance(reference, SsmReference) and not (reference.secure and use.under_split):
         version = reference.version if reference.is_versioned else None
@@ -223,7 +225,7 @@ def _parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
     return {parameter.node.values.get("Default"): parameter for parameter in template.parameters.values()}
 
 
-def _record(group: list[Met], value: Value) -> None:
+def _record(group: list[Met], value: Value, changed: Node) -> None:
     assert value.address is not None and value.version is not None
     for frame, use in _distinct(group):
         frame.build.report.pins.append(
@@ -234,6 +236,7 @@ def _record(group: list[Met], value: Value) -> None:
                 reference=use.text,
                 path=frame.path,
                 kind="list" if use.under_split else "version",
+                location=frame.template.derived(locations).get(changed, ()) if use.under_split else (),
             )
         )
     for frame, use in group:
@@ -241,10 +244,10 @@ def _record(group: list[Met], value: Value) -> None:
         frame.build.guard_needs |= use.guard_needs
 
 
-def _leave(group: list[Met], reason: str, floats: bool = True) -> bool:
+def _leave(group: list[Met], skip: Skip) -> bool:
     for frame, use in _distinct(group):
         frame.build.report.left_alone.append(
-            LeftAlone(at=use.at, reference=use.text, reason=reason, floats=floats, path=frame.path)
+            LeftAlone(at=use.at, reference=use.text, skip=skip, address=use.address, path=frame.path)
         )
     return True
 
@@ -263,7 +266,7 @@ def _report_unused(build: Build, seen: set[tuple[Copy, Origin]]) -> None:
     for frame in build.frames:
         for use in frame.template.derived(_written_without_version):
             if (frame.copy, use.origin) not in seen:
-                _leave([Met(frame, use)], obstacles.UNUSED, floats=False)
+                _leave([Met(frame, use)], Skip(Reason.UNUSED))
 
 
 def _written_without_version(template: Template) -> list[Use]:

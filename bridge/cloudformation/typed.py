@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 
+from bridge.address import Address
 from bridge.cloudformation.binding import plain_type, value_feed
 from bridge.cloudformation.built import LeftAlone, Pin
 from bridge.cloudformation.constraints import breaches
 from bridge.cloudformation.frames import Build, Frame, RootFrame
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.splice import Edit
 from bridge.cloudformation.template import Parameter
 from bridge.document import Scalar
@@ -62,10 +64,10 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
     if value.type == "SecureString":
         message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
         report.warn(parameter.at, message, "use an ssm-secure reference where the value is needed")
-        _leave(frame, parameter, "it names a SecureString", floats=False)
+        _leave(frame, parameter, Skip(Reason.TYPED_SECURE))
         return
     if value.secret and frame.path:
-        _leave(frame, parameter, "it is marked sensitive, so its value cannot stand in the copy")
+        _leave(frame, parameter, Skip(Reason.TYPED_SENSITIVE))
         return
     try:
         feed = value_feed(parameter, value, kind, parameter.at)
@@ -96,12 +98,15 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
                 reference=what,
                 path=frame.path,
                 kind="parameter",
+                parameter=parameter.name,
             )
         )
 
 
-def _leave(frame: Frame, parameter: Parameter, reason: str, *, floats: bool = True) -> None:
-    what = f"the parameter {parameter.name}"
+def _leave(frame: Frame, parameter: Parameter, skip: Skip) -> None:
+    what, named = f"the parameter {parameter.name}", frame.typed_name(parameter)
+    # A NoEcho parameter's value is not read, so that no report can show it.
+    address = Address("ssm", named[0]) if named and not parameter.no_echo else None
     frame.build.report.left_alone.append(
-        LeftAlone(at=parameter.at, reference=what, reason=reason, floats=floats, path=frame.path)
+        LeftAlone(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
     )

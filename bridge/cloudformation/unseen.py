@@ -7,6 +7,7 @@ from bridge.cloudformation.frames import Frame
 from bridge.cloudformation.intrinsics import MARK
 from bridge.cloudformation.paths import local_paths
 from bridge.cloudformation.sites import sites_of
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.template import CHILD_PROPERTY, Template, is_local_path
 from bridge.document import read_text
 from bridge.errors import BridgeError, Position
@@ -15,25 +16,24 @@ from bridge.errors import BridgeError, Position
 def report_unseen(frame: Frame) -> None:
     for resource, at, what, reason in frame.template.derived(_unseen):
         if resource is None or frame.exists(resource):
-            frame.build.report.left_alone.append(LeftAlone(at=at, reference=what, reason=reason, path=frame.path))
+            frame.build.report.left_alone.append(LeftAlone(at=at, reference=what, skip=Skip(reason), path=frame.path))
 
 
-def _unseen(template: Template) -> list[tuple[str | None, Position, str, str]]:
-    found: list[tuple[str | None, Position, str, str]] = []
+def _unseen(template: Template) -> list[tuple[str | None, Position, str, Reason]]:
+    found: list[tuple[str | None, Position, str, Reason]] = []
     for name, resource in template.resources.items():
         if resource.type in CHILD_PROPERTY and name not in template.children:
-            found.append((name, resource.at, f"the nested stack {name}", "its template is not given as a local path"))
+            found.append((name, resource.at, f"the nested stack {name}", Reason.REMOTE_CHILD))
         elif resource.type == "AWS::CloudFormation::StackSet" and "TemplateURL" in resource.properties:
-            reason = "its template is deployed in other accounts and regions"
-            found.append((name, resource.at, f"the StackSet {name}", reason))
+            found.append((name, resource.at, f"the StackSet {name}", Reason.STACK_SET_URL))
     for site in template.derived(sites_of).looped_stacks:
         what = f"the nested stack {site.context.place.name}"
-        found.append((None, template.document.at(site.node), what, "a loop makes it, so its template is not followed"))
+        found.append((None, template.document.at(site.node), what, Reason.LOOPED_CHILD))
     for location, at in template.derived(local_paths).includes:
         if not is_local_path(location):
-            found.append((None, at, "what AWS::Include brings in", "it is not a local file"))
+            found.append((None, at, "what AWS::Include brings in", Reason.REMOTE_INCLUDE))
             continue
         with suppress(BridgeError):  # often made by a build step that has not run yet
             if MARK.search(read_text(template.path.parent / location)):
-                found.append((None, at, f"the references in {location}", "what AWS::Include brings in is not copied"))
+                found.append((None, at, f"the references in {location}", Reason.LOCAL_INCLUDE))
     return found

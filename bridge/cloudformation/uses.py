@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from bridge.address import Address
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.evaluate import Consumed, Evaluator, Variables
 from bridge.cloudformation.intrinsics import MARK, call_of, children_of, sub_parts
@@ -13,7 +14,8 @@ from bridge.cloudformation.template import Parameter, Template
 from bridge.cloudformation.text import NO_NEEDS, Needs, Passed, Piece, Text
 from bridge.document import Node, Scalar
 from bridge.errors import Position, error
-from bridge.references import OPENING, Parsed, SecretReference, SsmReference, find_references
+from bridge.manifest.specs import secret_address
+from bridge.references import HOLE, OPENING, Parsed, SecretReference, SsmReference, find_references
 
 MAX_BRANCHES = 64
 MAX_ITERATIONS = 10_000
@@ -43,6 +45,16 @@ class Use:
     @property
     def reference(self) -> SsmReference | SecretReference | None:
         return self.parsed if isinstance(self.parsed, SsmReference | SecretReference) else None
+
+    @property
+    def address(self) -> Address | None:
+        """What it reads; None if part of the name is unknown or NoEcho."""
+        reference = self.reference
+        if reference is None or HOLE in reference.name or any(piece.mask for piece in self.pieces):
+            return None
+        if isinstance(reference, SecretReference):
+            return None if HOLE in (reference.stage or "") else secret_address(reference.secret_id, reference.stage)
+        return Address.of("ssm", reference.name, label=reference.label)
 
     @property
     def is_known(self) -> bool:

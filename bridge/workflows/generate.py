@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from bridge.cloudformation.binding import join_items
-from bridge.cloudformation.obstacles import UNUSED
 from bridge.cloudformation.parameter_files import file_name, render_parameters
+from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.stack import BuiltStack
 from bridge.errors import Position, Problem, error, raise_any
 from bridge.manifest import Target
@@ -143,9 +143,9 @@ def _account(folder: Path, built: BuiltStack) -> Written:
         left_alone=[
             Problem(at=each.at, message=f"{each.reference}: {each.reason}")
             for each in built.left_alone
-            if each.reason != UNUSED
+            if each.cause is not Reason.UNUSED
         ],
-        unused=sum(each.reason == UNUSED for each in built.left_alone),
+        unused=sum(each.cause is Reason.UNUSED for each in built.left_alone),
     )
 
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from bridge.address import Entry
-from bridge.cloudformation import obstacles
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.errors import BridgeError
 from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource, parameter, secret
@@ -98,12 +98,12 @@ def test_a_versioned_reference_and_prose_are_never_looked_up(project):
             "{{resolve:ssm:/${AWS::StackId}}}",
             f"{AT_DEPLOY} AWS::StackId",
         ),
-        ("'{{resolve:secretsmanager:else}}'", {}, "{{resolve:secretsmanager:else}}", obstacles.NO_ENTRY),
-        ("'{{resolve:ssm:/app/banner}}'", {}, "{{resolve:ssm:/app/banner}}", obstacles.UNPINNED),
-        ("!If [Never, '{{resolve:ssm:/a}}', b]", {}, "{{resolve:ssm:/a}}", obstacles.UNUSED),
-        ("!Join ['', [!If [IsApp, b, '{{resolve:ssm:/a}}']]]", {}, "{{resolve:ssm:/a}}", obstacles.UNUSED),
-        ("!Select [0, [b, '{{resolve:ssm:/a}}']]", {}, "{{resolve:ssm:/a}}", obstacles.UNUSED),
-        ("'{{resolve:ssm:/a}}'\n    Condition: Never", {}, "{{resolve:ssm:/a}}", obstacles.UNUSED),
+        ("'{{resolve:secretsmanager:else}}'", {}, "{{resolve:secretsmanager:else}}", str(Skip(Reason.NO_ENTRY))),
+        ("'{{resolve:ssm:/app/banner}}'", {}, "{{resolve:ssm:/app/banner}}", str(Skip(Reason.UNPINNED))),
+        ("!If [Never, '{{resolve:ssm:/a}}', b]", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
+        ("!Join ['', [!If [IsApp, b, '{{resolve:ssm:/a}}']]]", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
+        ("!Select [0, [b, '{{resolve:ssm:/a}}']]", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
+        ("'{{resolve:ssm:/a}}'\n    Condition: Never", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
         (
             "'{{resolve:secretsmanager:app/db:SecretString:user}}'",
             {"type": "AWS::RDS::DBInstance", "property": "MasterUsername"},
@@ -151,7 +151,7 @@ def test_a_secret_that_rotates_is_left_alone(project):
     project.write("t.yaml", holding("'{{resolve:secretsmanager:app/db}}'"))
     entries = {"secret:app/db": secret("app/db", rotates=True)}
     assert reasons(build(project, keys=DB, entries=entries)) == [
-        ("{{resolve:secretsmanager:app/db}}", obstacles.ROTATES)
+        ("{{resolve:secretsmanager:app/db}}", str(Skip(Reason.ROTATES)))
     ]
 
 
@@ -204,7 +204,7 @@ def test_a_default_is_pinned_in_the_copy_and_written_out(project):
     built = build(project, template)
     assert copy_of(built) == template.replace("host}", "host:3}")
     assert (built.parameters, len(built.pins)) == ({"P": "{{resolve:ssm:/app/host:3}}"}, 1)
-    assert reasons(build(project, P="given")) == [("{{resolve:ssm:/app/host}}", obstacles.UNUSED)]
+    assert reasons(build(project, P="given")) == [("{{resolve:ssm:/app/host}}", str(Skip(Reason.UNUSED)))]
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ def test_mappings_and_globals(project):
         """
     built = build(project, template)
     assert copy_of(built) == project.read("t.yaml").replace("host}", "host:3}")
-    assert reasons(built) == [("{{resolve:ssm:/eu/only}}", obstacles.UNUSED)]
+    assert reasons(built) == [("{{resolve:ssm:/eu/only}}", str(Skip(Reason.UNUSED)))]
 
 
 LOOP = """
@@ -253,7 +253,9 @@ LOOP = """
 def test_a_loop_is_never_half_pinned(project):
     built = build(project, LOOP, Apps="app,other")
     assert copy_of(built) == project.read("t.yaml").replace("port}", "port:7}")
-    assert reasons(built) == [(f"{{{{resolve:ssm:/{app}/host}}}}", obstacles.TWO_NAMES) for app in ("app", "other")]
+    assert reasons(built) == [
+        (f"{{{{resolve:ssm:/{app}/host}}}}", str(Skip(Reason.SEVERAL_NAMES))) for app in ("app", "other")
+    ]
     assert "/${App}/host:8}}" in copy_of(build(project, Apps="other"))
 
 

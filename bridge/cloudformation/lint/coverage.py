@@ -11,7 +11,7 @@ from pathlib import Path
 from bridge.cloudformation.checks import Fault, Kind
 from bridge.cloudformation.lint.prospects import BY_HAND, Hindrance, hindrance
 from bridge.cloudformation.lint.rehearsal import ACCOUNT, Rehearsal, rehearse
-from bridge.cloudformation.obstacles import NO_ENTRY, UNPINNED
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.template import Template, Templates
 from bridge.cloudformation.uses import Use
 from bridge.errors import BridgeError, Position, Problem
@@ -20,6 +20,8 @@ from bridge.manifest.scope import Scope, Stack
 from bridge.manifest.specs import SecretSpec
 from bridge.references import HOLE, SecretReference
 from bridge.values.secrets import may_be_same
+
+NO_ENTRY, UNPINNED = str(Skip(Reason.NO_ENTRY)), str(Skip(Reason.UNPINNED))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bridge.address import Address, Entry
-from bridge.cloudformation.obstacles import UNUSED
+from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.stack import BuiltStack, build_stack
 from bridge.cloudformation.template import Templates
 from bridge.errors import Position
@@ -54,7 +54,8 @@ def rehearse(scope: Scope, stack: Stack, templates: Templates) -> Rehearsal:
             each.at: each.reason
             for each in built.left_alone
             # The real name may be one that the stack opts in.
-            if each.reason != UNUSED and not (stack.pinned and (_TEXT in each.reference or ACCOUNT in each.reference))
+            if each.cause is not Reason.UNUSED
+            and not (stack.pinned and (_TEXT in each.reference or ACCOUNT in each.reference))
         },
     )
 
