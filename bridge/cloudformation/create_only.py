@@ -1,6 +1,7 @@
 """Which properties CloudFormation cannot change without replacing the resource."""
 
 import json
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +14,8 @@ _REVISIONS = frozenset(
         "AWS::Lambda::LayerVersion",
     }
 )
-# SAM's types have no schemas. These properties become create-only ones of the resources that SAM makes.
-_SERVERLESS = {
+# The SAM properties that the first release guarded. It pinned the rest of sam_create_only.json.
+_ALWAYS_GUARDED_IN_SAM = {
     "AWS::Serverless::Function": ["FunctionName", "PackageType"],
     "AWS::Serverless::SimpleTable": ["PrimaryKey", "TableName"],
     "AWS::Serverless::StateMachine": ["Name", "Type"],
@@ -25,13 +26,31 @@ _SERVERLESS = {
 
 def replaces_resource(resource_type: str, path: tuple[str, ...]) -> bool:
     """`path` is the keys under Properties, without list indexes."""
+    return _was_always_guarded(resource_type, path) or is_newly_guarded(resource_type, path)
+
+
+def is_newly_guarded(resource_type: str, path: tuple[str, ...]) -> bool:
+    """Whether the first release pinned a reference in this property, which is now skipped."""
+    listed = _table("sam_create_only.json").get(resource_type, [])
+    return _is_within(path, listed) and not _was_always_guarded(resource_type, path)
+
+
+def _was_always_guarded(resource_type: str, path: tuple[str, ...]) -> bool:
     if not path or resource_type in _REVISIONS:
         return False
-    listed = _SERVERLESS.get(resource_type) or _table().get(resource_type, [])
-    return any("/".join(path[:size]) in listed for size in range(1, len(path) + 1))
+    listed = _ALWAYS_GUARDED_IN_SAM.get(resource_type) or _table("create_only.json").get(resource_type, [])
+    return _is_within(path, listed)
+
+
+def _is_within(path: tuple[str, ...], listed: Iterable[str]) -> bool:
+    """In a listed property, `*` is a name that the user chooses, such as an event's."""
+    return any(
+        len(keys) <= len(path) and all(key in ("*", written) for key, written in zip(keys, path, strict=False))
+        for keys in (each.split("/") for each in listed)
+    )
 
 
 @cache
-def _table() -> dict[str, list[str]]:
-    table: dict[str, list[str]] = json.loads(Path(__file__).with_name("create_only.json").read_bytes())
+def _table(file_name: str) -> dict[str, list[str]]:
+    table: dict[str, list[str]] = json.loads(Path(__file__).with_name(file_name).read_bytes())
     return table
