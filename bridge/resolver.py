@@ -1,6 +1,6 @@
 """Addresses in, entries out, for one target: from AWS, from a lock, or from both."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -8,12 +8,14 @@ from functools import cached_property
 from bridge.address import Address, Entry
 from bridge.errors import BridgeError, shown
 from bridge.lock import Lock
+from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec
 from bridge.sources.protocol import Answer, Failure, Source
 
 VERSIONED = ("ssm", "secret", "lambda_layer", "ami")
+FixFlags = Callable[[Target, Collection[str]], str]  # repeats the run's flags for a command over these stacks
 
 
 class Pending(Exception):
@@ -34,9 +36,14 @@ class Resolver:
         to_version: str | None = None,
         lock_flags: str = "",
         exporter: Callable[[Scope, str], str | None] = lambda scope, name: None,
+        fix_flags: FixFlags | None = None,
     ) -> None:
-        """`lock_flags` make `lock` cover what this run reads. `exporter` names the stack that makes an export."""
-        self.lock_command = f"parambridge lock --env {scope.target.env} {lock_flags}".rstrip()
+        """`lock_flags` are the run's --stack and --root. `exporter` names the stack that makes an export.
+
+        A session's source brings that session's `fix_flags` with it.
+        """
+        self._lock_flags = lock_flags
+        self._fix_flags: FixFlags = fix_flags or getattr(source, "fix_flags", None) or (lambda target, stacks: "")
         self._exporter = exporter
         self.scope = scope
         self.secrecy = secrecy
@@ -52,9 +59,26 @@ class Resolver:
     def is_frozen(self) -> bool:
         return self.source is None
 
-    @property
+    @cached_property
     def target_flags(self) -> str:
-        """What makes a command act on this target and no other."""
+        """What makes a command act on this target and no other, with this run's manifest, profile and --set."""
+        return self._env_and_region + self._fix_flags(self.scope.target, self.scope.stack_keys)
+
+    def stack_flags(self, key: str) -> str:
+        """The same for one stack of the target, so without a --set that this stack would refuse."""
+        return f"{self._env_and_region}{self._fix_flags(self.scope.target, [key])} --stack {key}"
+
+    @cached_property
+    def lock_command(self) -> str:
+        """The command that locks what this run reads here. It names no stack or root that this target lacks."""
+        here, words = {"--stack": self.scope.stack_keys, "--root": self.scope.root_keys}, self._lock_flags.split()
+        chosen = [(flag, key) for flag, key in zip(words[::2], words[1::2], strict=True) if key in here[flag]]
+        stacks = [key for flag, key in chosen if flag == "--stack"] if chosen else self.scope.stack_keys
+        narrowed = "".join(f" {flag} {key}" for flag, key in chosen)
+        return f"parambridge lock --env {self.scope.target.env}{narrowed}{self._fix_flags(self.scope.target, stacks)}"
+
+    @property
+    def _env_and_region(self) -> str:
         env, region = self.scope.target
         return f"--env {env}" + (f" --region {region}" if len(self.scope.environment.spec.regions) > 1 else "")
 

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
@@ -37,7 +37,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     pairs: dict[str, str] = {}
     for name, equals, value in (text.partition("=") for text in given):
         if not (name and equals):
-            raise click.BadParameter("write it as NAME=VALUE")
+            raise click.BadParameter("write it as NAME=VALUE (where a printed fix has only NAME, add the value)")
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name} is given two values")
     return pairs
@@ -117,9 +117,11 @@ class Where:
     no_profile: bool
     max_rate: float | None
     verbose: bool
+    overrides: Mapping[str, str]
 
     @contextmanager
     def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
+        from bridge.workflows.fix_flags import Invocation, named_manifest
         from bridge.workflows.session import Session
 
         if self.is_all and self.envs:
@@ -131,7 +133,8 @@ class Where:
         if not (self.is_all or self.envs):
             raise error("say which environment, with --env or --all", fix=suggest("", manifest.environments))
         profile = "" if self.no_profile else self.profile or None
-        session = Session(manifest, frozen=frozen, profile=profile, max_rate=self.max_rate)
+        invocation = Invocation(manifest=named_manifest(self.manifest), profile=profile, overrides=self.overrides)
+        session = Session(manifest, frozen=frozen, invocation=invocation, max_rate=self.max_rate)
         session.seconds["reading the manifest"] = time.perf_counter() - start
         try:
             with _progress(session):
@@ -146,7 +149,8 @@ def target_options(command: Command) -> Command:
 
     @wraps(command)
     def gathered(**options: Any) -> Any:
-        where = Where(**{name: options.pop(name) for name in Where.__dataclass_fields__})
+        shared = {name: options.pop(name) for name in Where.__dataclass_fields__ if name != "overrides"}
+        where = Where(**shared, overrides=options.get("overrides", {}))  # the command keeps its --set too
         return command(where=where, **options)
 
     decorated: Command = gathered

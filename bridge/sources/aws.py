@@ -107,6 +107,12 @@ class Aws:
 
         return self.once(("account", place.profile, place.role_arn), ask)
 
+    def known_account(self, place: Place) -> str | None:
+        """The account that an earlier call gave, or that the role's ARN names."""
+        if isinstance(asked := self._results.get(("account", place.profile, place.role_arn)), str):
+            return asked
+        return "".join((place.role_arn or "").split(":")[4:5]) or None
+
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """The result, or the error, of the first `make` for this key in this run."""
         with self._lock:
@@ -209,9 +215,7 @@ class Aws:
 
     def _paces(self, place: Place, endpoint: str) -> tuple[Pace, SharedPace]:
         """Credentials whose account nobody has asked for share one pace."""
-        account = self._results.get(("account", place.profile, place.role_arn))
-        if account is None and place.role_arn:
-            account = "".join(place.role_arn.split(":")[4:5])
+        account = self.known_account(place)
         who = account or place.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
         return self.once(
             ("pace", account, place.region),

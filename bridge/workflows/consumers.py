@@ -40,9 +40,8 @@ class Chosen:
         return not (self.stacks or self.roots)
 
     def lock_flags(self, overrides: Iterable[str] = ()) -> str:
-        """What `lock` needs to cover the same ground. A --set value may be a secret, so it is not repeated."""
-        flags = [f"--{kind} {key}" for kind in ("stack", "root") for key in self._named(kind)]
-        return " ".join([*flags, *(f"--set {name}=..." for name in overrides)])
+        """The choice as `lock` takes it. `overrides` add nothing here: the session repeats the run's --set."""
+        return " ".join(f"--{kind} {key}" for kind in ("stack", "root") for key in self._named(kind))
 
     def among(self, scope: Scope) -> list[Consumer]:
         return [each for each in consumers(scope) if self.is_all or each.key in self._named(each.kind)]

@@ -1,11 +1,15 @@
 """`external`: answer one query from Terraform."""
 
-from bridge.errors import Position, Problem, error, suggest
+from dataclasses import replace
+from pathlib import Path
+
+from bridge.errors import Position, Problem, error, shown, suggest
 from bridge.manifest import Manifest, Target, find, load
 from bridge.terraform.external import Query, about, recomposed, result_fields
 from bridge.values import Value, Values, settle
 from bridge.values.selection import selected_values
 from bridge.workflows.consumers import Chosen, results, root_values, warnings_of
+from bridge.workflows.fix_flags import Invocation, manifest_flag, named_manifest
 from bridge.workflows.session import Session, is_true
 
 
@@ -17,7 +21,11 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
     Chosen(roots=[query.root] if query.root else [], stacks=[query.stack] if query.stack else []).narrow(
         manifest, [target]
     )
-    session = Session(manifest, frozen=is_true(query.frozen or "", "the query's `frozen`"), account=query.account)
+    # In full, because Terraform may run us in another folder than the user's shell is in.
+    named = str(manifest.path) if named_manifest(query.manifest) else None
+    invocation = Invocation(manifest=named, overrides=query.overrides if query.stack else {})
+    frozen = is_true(query.frozen or "", "the query's `frozen`")
+    session = Session(manifest, frozen=frozen, invocation=invocation, account=query.account)
     if query.stack:
         from bridge.workflows.stack_query import stack_result
 
@@ -28,7 +36,18 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
         raise error("the query's `set` overrides a stack's parameters, so it needs `stack`", fix="name the stack")
     else:
         fields, warnings = _values(session, target, query)
-    return fields | about(target.env, target.region, warnings), warnings
+    stored = [_for_state(warning, manifest, query) for warning in warnings]
+    return fields | about(target.env, target.region, stored), warnings
+
+
+def _for_state(warning: Problem, manifest: Manifest, query: Query) -> Problem:
+    """State is shared between machines, so a fix in it names the query's manifest from Terraform's folder."""
+    if not warning.fix:
+        return warning
+    path = query.manifest
+    if path and Path(path).is_absolute():
+        path = manifest.path.name if Path(nearby := shown(manifest.path)).is_absolute() else nearby
+    return replace(warning, fix=warning.fix.replace(manifest_flag(str(manifest.path)), manifest_flag(path)))
 
 
 def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, str], list[Problem]]:

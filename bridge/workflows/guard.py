@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bridge.address import Address
 from bridge.errors import BridgeError, Position, error
+from bridge.resolver import FixFlags
 from bridge.sources.protocol import Answer, Source
 from bridge.sources.site import failed
 
@@ -33,6 +34,7 @@ class GuardedSource:
     source: Source
     claims: Sequence[Claim]
     always_identify: bool
+    fix_flags: FixFlags  # for each resolver that reads from here
 
     def account(self) -> str:
         actual = self.source.account()

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,6 +15,7 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.resolver import Resolver
 from bridge.sources.aws import Aws, Place
 from bridge.sources.parallel import side_by_side
+from bridge.workflows.fix_flags import Invocation, fix_flags
 from bridge.workflows.guard import Claim, GuardedSource, check_claims_agree
 
 if TYPE_CHECKING:
@@ -31,20 +32,22 @@ class Session:
         manifest: Manifest,
         *,
         frozen: bool = False,
-        profile: str | None = None,
+        invocation: Invocation | None = None,
         max_rate: float | None = None,
         account: str | None = None,
     ) -> None:
-        """`profile` replaces each environment's own, and "" stands for none. `account` is the caller's own guard."""
+        """`account` is the caller's own guard."""
         self.manifest = manifest
         self.aws = Aws(max_rate=max_rate or manifest.max_rate)
         self.secrecy = Secrecy(manifest)
         self.seconds: dict[str, float] = {}  # by activity, added up over threads
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
         self._frozen = frozen or is_true(os.environ.get("PARAMBRIDGE_FROZEN", ""), "PARAMBRIDGE_FROZEN")
-        self._profile = profile
+        self._invocation = invocation or Invocation()
         self._account = account
         self._has_many_targets = False
+        self._locked_accounts: dict[Target, str] = {}
+        self._places: dict[Target, Place] = {}
         self._lock = threading.Lock()
 
     @property
@@ -57,6 +60,20 @@ class Session:
         from bridge.cloudformation.exports import exporter
 
         return exporter(self.templates, scope, export)
+
+    def fix_flags(self, target: Target, stacks: Collection[str]) -> str:
+        def account() -> str:
+            if known := self.known_account(target):
+                return known
+            raise error(f"the account of {target} is not known")
+
+        return fix_flags(self._invocation, Scope(self.manifest, target, account), stacks, lambda: self.templates)
+
+    def known_account(self, target: Target) -> str | None:
+        """The target's account, where that takes no further call."""
+        place = self._places.get(target)
+        stated = self.manifest.environments[target.env].spec.account or self._locked_accounts.get(target)
+        return stated or (self.aws.known_account(place) if place else None)
 
     def is_frozen(self, target: Target) -> bool:
         return self._frozen or self.manifest.environments[target.env].spec.locked
@@ -85,8 +102,9 @@ class Session:
                 raise error(gap.message, fix=gap.fix)
             return lock.account
 
+        scope = Scope(self.manifest, target, account)
         resolver = Resolver(
-            Scope(self.manifest, target, account), self.secrecy, source=None, lock=lock, lock_flags=lock_flags
+            scope, self.secrecy, source=None, lock=lock, lock_flags=lock_flags, fix_flags=self.fix_flags
         )
         return resolver
 
@@ -96,9 +114,11 @@ class Session:
         with self.timed("reading locks"):
             lock = read_lock(path, env=target.env)
         if lock and lock.region != target.region:
-            fix = f"delete it, and run `parambridge lock --env {target.env}`"
+            fix = f"delete it, and run `{self.frozen_reader(target, None).lock_command}`"
             raise error(f"the lock was made in {lock.region}, not {target.region}", at=Position(path), fix=fix)
         self._claims(target, lock)
+        if lock:
+            self._locked_accounts[target] = lock.account
         return lock
 
     def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedSource:
@@ -107,7 +127,8 @@ class Session:
 
         site = Site(aws=self.aws, place=self.place(target), folder=self.manifest.folder, for_lock=for_lock)
         # Calls are paced by account, so with many targets each one's account has to be known.
-        return GuardedSource(AwsSource(site), self._claims(target, lock), for_lock or self._has_many_targets)
+        always_identify = for_lock or self._has_many_targets
+        return GuardedSource(AwsSource(site), self._claims(target, lock), always_identify, self.fix_flags)
 
     def place(self, target: Target) -> Place:
         environment = self.manifest.environments[target.env]
@@ -117,8 +138,10 @@ class Session:
             raise error("${account} is needed here before there are credentials to ask", at=environment.at, fix=fix)
 
         scope, spec = Scope(self.manifest, target, unknown), environment.spec
-        profile = scope.expand(spec.profile or "", environment.at) if self._profile is None else self._profile
-        return Place(target.region, profile or None, scope.expand(spec.role_arn or "", environment.at) or None)
+        given = self._invocation.profile
+        profile = scope.expand(spec.profile or "", environment.at) if given is None else given
+        role_arn = scope.expand(spec.role_arn or "", environment.at)
+        return self._places.setdefault(target, Place(target.region, profile or None, role_arn or None))
 
     def each(self, targets: Sequence[Target], work: Callable[[Target], R], *, calls_aws: bool = False) -> list[R]:
         """Do the work for every target, then raise all their problems together."""

@@ -365,7 +365,7 @@ def test_a_gap_names_the_runs_own_scope_and_set_drops_nothing(project, aws):
     write_manifest(project, "", "stacks:\n  app: {template: t.yaml}")
     project.run("lock", "--env", "prod")
     refusal = project.run("generate-params", "--env", "prod", "--stack", "app", "--set", "C=green", expect=2).stderr
-    assert refusal.endswith("fix: run `parambridge lock --env prod --stack app --set C=...` and commit the lock\n")
+    assert refusal.endswith("fix: run `parambridge lock --env prod --stack app --set C=green` and commit the lock\n")
     for command in ("lock", "status"):
         assert "--set Cc: no template" in project.run(command, "--env", "prod", "--set", "Cc=green", expect=2).stderr
     project.run("lock", "--env", "prod", "--set", "C=green")

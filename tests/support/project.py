@@ -51,6 +51,10 @@ class Project:
     def run(self, *arguments, **options):
         return execute(["parambridge", *arguments], cwd=self.folder, **options)
 
+    def paste(self, command, **options):
+        """Run a printed command as a user does: in a shell."""
+        return execute(["sh", "-c", command], cwd=self.folder, **options)
+
     def external(self, *, expect=0, **query):
         result = self.run("external", stdin=json.dumps(query), expect=expect)
         return result.json if expect == 0 else result
