@@ -1,12 +1,15 @@
 """The local paths in a template, which `aws cloudformation package` and `sam build` read from its folder."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from bridge.cloudformation.intrinsics import LOOP, call_of, children_of
+from bridge.cloudformation.rain_paths import rain_paths
 from bridge.cloudformation.splice import Changes, Edit, Splicer, first_own_key
 from bridge.cloudformation.template import Template, is_local_path, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
@@ -27,11 +30,11 @@ _PATH_PROPERTIES = {
     "AWS::CodeCommit::Repository": ["Code.S3"],
     "AWS::ElasticBeanstalk::ApplicationVersion": ["SourceBundle"],
     "AWS::Glue::Job": ["Command.ScriptLocation"],
-    "AWS::Lambda::Function": ["Code"],
+    "AWS::Lambda::Function": ["Code", "Code.ImageUri"],
     "AWS::Lambda::LayerVersion": ["Content"],
     "AWS::Serverless::Api": ["DefinitionUri"],
     "AWS::Serverless::Application": ["Location"],
-    "AWS::Serverless::Function": ["CodeUri"],
+    "AWS::Serverless::Function": ["CodeUri", "ImageUri"],
     "AWS::Serverless::GraphQLApi": ["SchemaUri", "Functions.*.CodeUri", "Resolvers.*.*.CodeUri"],
     "AWS::Serverless::HttpApi": ["DefinitionUri"],
     "AWS::Serverless::LayerVersion": ["ContentUri"],
@@ -42,12 +45,22 @@ _PATH_PROPERTIES = {
 _BUILD_METADATA = ("DockerContext", "ContextPath", "ProjectRootDirectory", "WorkingDirectory")
 _CDK_ASSET = "aws:asset:path"
 _CODE_PROPERTIES = {"CodeUri", "InlineCode", "ImageUri"}
+_ARCHIVE = re.compile(r"\.\.?/.*|[^:@]*\.(tar|tar\.gz|tgz)")
+_VARIABLE = re.compile(r"\$\{ *([^{} ]+) *\}")
+_SOME_NAME = "name"
+
+
+class _Looped(NamedTuple):
+    """A node, and the Fn::ForEach loops around it: each one's variable and collection."""
+
+    node: Node
+    loops: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LocalPath:
     node: Scalar
-    text: str  # the path; under Sub, the folders before the first variable
+    text: str  # the path; where it has variables, the folders before the first, which may be none
     property: str
     at: Position
 
@@ -63,32 +76,41 @@ class LocalPaths:
 
 
 def local_paths(template: Template) -> LocalPaths:
-    found: list[tuple[str, Node]] = []
+    found: list[tuple[str, _Looped]] = []
     implicit: list[Mapping] = []
+    root = _Looped(template.document.root)
     shared = members(template.section("Globals").get("Function"))
-    for resource in _resources(template.section("Resources")):
-        kind, properties = text_of(resource.get("Type")) or "", resource.get("Properties")
+    for resource in _at(root, ["Resources", "*"]):
+        fields = members(resource.node)
+        kind, properties = text_of(fields.get("Type")) or "", fields.get("Properties")
         for path in _PATH_PROPERTIES.get(kind, ()):
-            found += ((path, node) for node in _at(properties, path.split(".")))
-        if kind.startswith(("AWS::Serverless::", "AWS::Lambda::")):
-            found += ((key, node) for key in _BUILD_METADATA for node in _at(resource.get("Metadata"), [key]))
-        found += ((_CDK_ASSET, node) for node in _at(resource.get("Metadata"), [_CDK_ASSET]))
+            found += ((path, each) for each in _at(resource, ["Properties", *path.split(".")]))
+        is_built = kind.startswith(("AWS::Serverless::", "AWS::Lambda::"))
+        for key in (*(_BUILD_METADATA if is_built else ()), _CDK_ASSET):
+            found += ((key, each) for each in _at(resource, ["Metadata", key]))
         if kind == "AWS::Serverless::Function" and isinstance(properties, Mapping) and not call_of(properties):
-            merged = shared | properties.values
+            merged = shared | {key: each.node for key, each in _members(_Looped(properties))}
             if _CODE_PROPERTIES.isdisjoint(merged) and text_of(merged.get("PackageType")) != "Image":
                 implicit.append(properties)
-    for name, node in template.section("Globals").items():
+    for name in template.section("Globals"):
         for path in _PATH_PROPERTIES.get(f"AWS::Serverless::{name}", ()):
-            found += ((path, each) for each in _at(node, path.split(".")))
-    repository = template.section("Metadata").get("AWS::ServerlessRepo::Application")
-    found += ((key, node) for key in ("LicenseUrl", "ReadmeUrl") for node in _at(repository, [key]))
-    includes = list(_includes(template.document.root))
-    found += (("Location", node) for node in includes)
+            found += ((path, each) for each in _at(root, ["Globals", name, *path.split(".")]))
+    for key in ("LicenseUrl", "ReadmeUrl"):
+        found += ((key, each) for each in _at(root, ["Metadata", "AWS::ServerlessRepo::Application", key]))
+    everything = list(_within(root))
+    includes = list(_includes(everything))
+    found += (("Location", each) for each in includes)
 
     at = template.document.at
-    paths = [local for name, node in found if (local := _local(name, node, template))]
+    paths = [local for name, each in found if (local := _local(name, each, template))]
+    paths += (
+        LocalPath(node=node, text=node.text, property=name, at=at(node))
+        for name, node in rain_paths(template, (each.node for each in everything))
+        if _is_relative(node.text)
+    )
     counts = Counter(path.node for path in paths)
-    anchors = Counter(_within(template.sections.get("Metadata")))  # where anchors are often defined
+    # Anchors are often defined in Metadata.
+    anchors = Counter(each.node for section in _at(root, ["Metadata"]) for each in _within(section))
     problems = [
         Problem(
             at=at(node),
@@ -104,7 +126,7 @@ def local_paths(template: Template) -> LocalPaths:
     )
     return LocalPaths(
         paths=tuple(dict.fromkeys(paths)),
-        includes=tuple((text_of(node) or "", at(node)) for node in dict.fromkeys(includes)),
+        includes=tuple((text_of(node) or "", at(node)) for node in dict.fromkeys(each.node for each in includes)),
         implicit_code=tuple(node for node in implicit if first_own_key(node)),
         problems=tuple(problems),
     )
@@ -117,7 +139,8 @@ def rebase(template: Template, folder: Path, changes: Changes, *, but: Container
         return
     for path in local.paths:
         if path.node not in but:
-            moved = _relative(template.path.parent / path.text, folder) + ("/" if path.text.endswith("/") else "")
+            slash = "/" if path.text.endswith("/") or not path.text else ""
+            moved = _relative(template.path.parent / path.text, folder) + slash
             changes.edits.add(Edit(path.node, 0, len(path.text), moved))
     for properties in local.implicit_code:
         changes.added[properties] = ("CodeUri", _relative(template.path.parent, folder))
@@ -130,47 +153,95 @@ def _relative(path: Path, folder: Path) -> str:
         return path.as_posix()
 
 
-def _local(name: str, node: Node, template: Template) -> LocalPath | None:
-    text, call = text_of(node), call_of(node)
+def _local(name: str, found: _Looped, template: Template) -> LocalPath | None:
+    node, call = found.node, call_of(found.node)
+    text = text_of(node)
+    variables = {variable: _items(collection, template) for variable, collection in found.loops}
+    has_variables = bool(found.loops)  # the SAM CLI fills in a loop's variables without Sub too
     if call and call.name == "Sub":
-        node = call.items[0] if call.items else call.argument
-        if isinstance(node, Scalar):
-            text = node.text if "${" not in node.text else "".join(node.text.partition("${")[0].rpartition("/")[:2])
-    if not (isinstance(node, Scalar) and text and is_local_path(text)) or PurePath(text).anchor:
+        node, has_variables = call.items[0] if call.items else call.argument, True
+        text = node.text if isinstance(node, Scalar) and node is found.node else text_of(node)
+        own = members(call.items[1] if len(call.items) > 1 else None)
+        variables |= {variable: _values(value, variables) for variable, value in own.items()}
+    if not (isinstance(node, Scalar) and text):
         return None
-    return LocalPath(node=node, text=text, property=name, at=template.document.at(node))
+    fixed, spellings = text, [text]
+    if has_variables and "${" in text:
+        fixed = "".join(text.partition("${")[0].rpartition("/")[:2])
+    if leading := _VARIABLE.match(text):
+        spellings = [value + text[leading.end() :] for value in variables.get(leading[1], ())]
+    starts = [fixed] if fixed else [_VARIABLE.sub(_SOME_NAME, each) for each in spellings]
+    if not starts or not all(map(_is_relative, starts)):
+        return None
+    if name.endswith("ImageUri") and not any(_is_archive(each, template) for each in spellings):
+        return None
+    return LocalPath(node=node, text=fixed, property=name, at=template.document.at(node))
 
 
-def _resources(entries: dict[str, Node]) -> Iterator[dict[str, Node]]:
-    for name, node in entries.items():
-        if name.startswith(LOOP) and isinstance(node, Sequence) and node.items:
-            yield from _resources(members(node.items[-1]))
+def _items(collection: Node, template: Template) -> list[str]:
+    """A loop's items. They go into logical ids, so one that is not written down is taken for a plain name."""
+    if isinstance(collection, Sequence) and not collection.tag:
+        return [text_of(item) or _SOME_NAME for item in collection.items]
+    parameter = template.parameters.get(_referred(collection))
+    if parameter and parameter.default and not parameter.ssm_value_type:
+        return [item.strip() for item in parameter.default.split(",")]
+    return [_SOME_NAME]
+
+
+def _values(node: Node, variables: dict[str, list[str]]) -> list[str]:
+    """What one of a Sub's own variables can be; nothing where that is not known."""
+    return [text] if (text := text_of(node)) else variables.get(_referred(node), [])
+
+
+def _referred(node: Node) -> str:
+    call = call_of(node)
+    return call.scalar.text if call and call.name == "Ref" and call.scalar else ""
+
+
+def _is_relative(text: str) -> bool:
+    return is_local_path(text) and not PurePath(text).anchor
+
+
+def _is_archive(text: str, template: Template) -> bool:
+    """An image's name, such as `team/app`, is a valid path too. An archive may not have been built yet."""
+    if _ARCHIVE.fullmatch(_VARIABLE.sub(_SOME_NAME, text)):
+        return True
+    return os.path.isfile(template.path.parent / text)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+
+
+def _members(parent: _Looped) -> Iterator[tuple[str, _Looped]]:
+    """A mapping's members, with those of each loop's body in the loop's place."""
+    for key, node in members(parent.node).items():
+        if key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3:
+            variable, collection, body = node.items
+            yield from _members(_Looped(body, (*parent.loops, (text_of(variable) or "", collection))))
         else:
-            yield members(node)
+            yield key, _Looped(node, parent.loops)
 
 
-def _at(node: Node | None, path: list[str]) -> Iterator[Node]:
-    if node is None:
-        return
-    if (call := call_of(node)) and call.name == "If":
+def _at(parent: _Looped, path: list[str]) -> Iterator[_Looped]:
+    if (call := call_of(parent.node)) and call.name == "If":
         for branch in call.items[1:]:
-            yield from _at(branch, path)
+            yield from _at(_Looped(branch, parent.loops), path)
     elif not path:
-        yield node
+        yield parent
     else:
-        for key, child in members(node).items():
+        for key, child in _members(parent):
             if path[0] in ("*", key):
                 yield from _at(child, path[1:])
 
 
-def _within(node: Node | None) -> Iterator[Node]:
-    waiting = [node] if node else []
+def _within(top: _Looped) -> Iterator[_Looped]:
+    waiting = [top]
     while waiting:
         yield (each := waiting.pop())
-        waiting += reversed(children_of(each))
+        if isinstance(each.node, Mapping):
+            waiting += reversed([child for _, child in _members(each)])
+        else:
+            waiting += (_Looped(child, each.loops) for child in reversed(children_of(each.node)))
 
 
-def _includes(root: Node) -> Iterator[Node]:
-    for node in _within(root):
-        if isinstance(node, Mapping) and text_of(node.values.get("Name")) == "AWS::Include":
-            yield from _at(node, ["Parameters", "Location"])
+def _includes(nodes: list[_Looped]) -> Iterator[_Looped]:
+    for each in nodes:
+        if text_of(members(each.node).get("Name")) == "AWS::Include":
+            yield from _at(each, ["Parameters", "Location"])
