@@ -8,6 +8,7 @@ import yaml
 from bridge.document.nodes import MAX_DEPTH, MAX_NODES, MAX_TEXT, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
 from bridge.errors import BridgeError, Position, error
 
+NOT_YAML = "not valid YAML"
 _UNQUOTED_VARIABLE_IN_FLOW = re.compile(r"""[{\[][^"']*\$\{""")
 
 
@@ -28,10 +29,10 @@ def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
         elif "\t" in line:
             fix = "indent with spaces: YAML does not allow tabs there"
         what = " ".join(part for part in (cause.problem, cause.context) if part)
-        raise error(f"not valid YAML: {what}", at=at, fix=fix) from None
+        raise error(f"{NOT_YAML}: {what}", at=at, fix=fix) from None
     except yaml.reader.ReaderError as cause:
         at = Position(path, text.encode()[: cause.position].count(b"\n") + 1)
-        raise error(f"not valid YAML: {cause.reason}", at=at, fix="remove the character") from None
+        raise error(f"{NOT_YAML}: {cause.reason}", at=at, fix=f"remove the character U+{cause.character:04X}") from None
 
 
 class _Builder:

@@ -2,21 +2,24 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from bridge.address import fold
-from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
-from bridge.errors import Position, Problem, error, raise_any, shown, suggest
+from bridge.document import Document, Mapping, Node, Scalar, Sequence, parse_document, read_text
+from bridge.errors import BridgeError, Position, Problem, error, raise_any, shown, suggest
 from bridge.manifest import variables
 from bridge.manifest.entries import read_entry
+from bridge.manifest.invisible import INVISIBLE, blame_invisible
 from bridge.manifest.model import Declared, Manifest
 from bridge.manifest.names import KEY, is_glob, may_match_child
-from bridge.manifest.reader import Reader, scalars
+from bridge.manifest.parameter_names import key_name_problem
+from bridge.manifest.reader import Reader, names_in, scalars
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
-from bridge.manifest.specs import Spec, SsmPathSpec
+from bridge.manifest.specs import Spec, SsmPathSpec, SsmSpec
 
 FILE_NAME = "params.yaml"
 BINDING_FIELDS = ("version", "ref", "name", "arn", "base64")
@@ -44,11 +47,44 @@ def find(given: str | Path | None = None) -> Path:
 
 
 def load(path: Path) -> Manifest:
-    return from_document(read_document(path.absolute()))
+    path = path.absolute()
+    text = read_text(path)
+    try:
+        return _from_text(path, text)
+    except BridgeError as cause:
+        raise BridgeError(*_by_line(blame_invisible(text, path, cause.problems, partial(_problems_of, path)))) from None
 
 
 def from_document(document: Document) -> Manifest:
+    """Unlike `load`, this takes any parameter's name: `init` writes them as it found them."""
     reader = Reader(document)
+    manifest = _read(reader)
+    raise_any(_by_line(reader.problems))
+    return manifest
+
+
+def _from_text(path: Path, text: str) -> Manifest:
+    reader = Reader(parse_document(text, path))
+    manifest = _read(reader)
+    _check_parameter_names(reader, manifest)
+    raise_any(reader.problems)
+    return manifest
+
+
+def _problems_of(path: Path, text: str) -> tuple[Problem, ...]:
+    try:
+        _from_text(path, text)
+    except BridgeError as cause:
+        return cause.problems
+    return ()
+
+
+def _by_line(problems: Iterable[Problem]) -> list[Problem]:
+    return sorted(problems, key=lambda problem: (problem.at and problem.at.line) or 0)
+
+
+def _read(reader: Reader) -> Manifest:
+    document = reader.document
     top = document.root
     if not isinstance(top, Mapping):
         fix = "start it with `version: 1` and `environments:`"
@@ -76,7 +112,7 @@ def from_document(document: Document) -> Manifest:
     _check_key_uses(reader, manifest, [key.text for key, _ in entries])
     _check_regions(reader, manifest)
     _check_texts(reader, top)
-    raise_any(sorted(reader.problems, key=lambda problem: (problem.at and problem.at.line) or 0))
+    _check_names(reader, top)
     return manifest
 
 
@@ -182,6 +218,23 @@ def _check_key_uses(reader: Reader, manifest: Manifest, names: list[str]) -> Non
         for pattern in root.spec.keys or ():
             if not is_glob(pattern):
                 check(pattern, root.at_field("keys"))
+
+
+def _check_parameter_names(reader: Reader, manifest: Manifest) -> None:
+    """A name with variables may be wrong in one target alone, so that target's `Scope` checks it."""
+    for declared in dict.fromkeys(each for keys in manifest.keys.values() for each in keys.values()):
+        if isinstance(declared.spec, SsmSpec | SsmPathSpec):
+            address = declared.spec.address(str)
+            if "${" not in address.name and (problem := key_name_problem(declared, address)):
+                reader.problems.append(problem)
+
+
+def _check_names(reader: Reader, top: Mapping) -> None:
+    """A variable's name is free text, so one that only looks like another would silently fail to override it."""
+    for section in _SECTIONS:
+        for name in names_in(top.values.get(section)):
+            if INVISIBLE.search(name.text):
+                reader.report(name, f"the name {name.text!r} holds an invisible character", "remove it")
 
 
 def _check_regions(reader: Reader, manifest: Manifest) -> None:

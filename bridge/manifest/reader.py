@@ -118,6 +118,14 @@ def scalars(node: Node) -> Iterator[Scalar]:
             yield from scalars(child)
 
 
+def names_in(node: Node | None) -> Iterator[Scalar]:
+    """Every key of the mappings below a node."""
+    if isinstance(node, Mapping):
+        yield from node.keys.values()
+        for child in node.values.values():
+            yield from names_in(child)
+
+
 def _plain(node: Node) -> object:
     if isinstance(node, Sequence):
         return [_plain(item) for item in node.items]

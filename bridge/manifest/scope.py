@@ -6,9 +6,10 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from bridge.address import Address, fold
-from bridge.errors import Position, error
+from bridge.errors import BridgeError, Position, error
 from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared, Manifest, Target
+from bridge.manifest.parameter_names import key_name_problem
 from bridge.manifest.sections import LiteralBinding, RootSection, StackSection
 from bridge.manifest.specs import AwsSpec, Spec, UserDataSpec, state_location
 from bridge.manifest.variables import substitute
@@ -151,6 +152,8 @@ class Scope:
             return spec.address(expand)
         assert isinstance(spec, AwsSpec)
         address = spec.address(expand)
+        if problem := key_name_problem(declared, address):
+            raise BridgeError(problem)
         if not (spec.region or spec.profile or spec.role_arn):
             return address
         region, profile, role = ((text and expand(text)) or None for text in (spec.region, spec.profile, spec.role_arn))

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 
 from bridge.address import Address, bare_parameter_name
 from bridge.errors import BridgeError
@@ -18,17 +19,18 @@ class Secrecy:
         self._paths: set[str] = set()  # each ends in "/"
         sensitive = {
             env: [
-                key
-                for key, each in keys.items()
+                (each.spec, each.at)
+                for each in keys.values()
                 if isinstance(each.spec, SsmSpec | SsmPathSpec) and each.spec.sensitive
             ]
             for env, keys in manifest.keys.items()
         }
         for target in manifest.targets():
             scope = Scope(manifest, target, lambda: _ANY_ACCOUNT)
-            for key in sensitive[target.env]:
+            for spec, at in sensitive[target.env]:
                 with suppress(BridgeError):  # a name that cannot be worked out here is read by no one here
-                    address = scope.address(key)
+                    # `scope.address` would refuse the stand-in for the account.
+                    address = spec.address(partial(scope.expand, at=at))
                     name = _comparable(address.name)
                     if address.kind == "ssm":
                         self._names.add(name)

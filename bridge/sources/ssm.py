@@ -7,13 +7,13 @@ from functools import partial
 
 from bridge.address import Address, Entry, bare_parameter_name
 from bridge.errors import BridgeError
+from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.sources.aws import Reply
 from bridge.sources.parallel import side_by_side
 from bridge.sources.protocol import Answer, Failure
 from bridge.sources.site import Site, failed, timestamp
 
 BATCH = 10
-_NAME = re.compile(r"(arn:[a-z-]+:ssm:[a-z0-9-]+:[0-9]{12}:parameter)?[A-Za-z0-9_./-]{1,2048}")
 _SELECTORS = {"version": re.compile(r"[1-9][0-9]*"), "label": re.compile(r"[A-Za-z_.-][A-Za-z0-9_.-]{0,99}")}
 
 
@@ -77,9 +77,8 @@ def _read_batch(site: Site, batch: list[Address]) -> dict[Address, Answer]:
 
 
 def _read_path(site: Site, path: Address) -> dict[Address, Answer]:
-    if not path.name.startswith("/") or not _NAME.fullmatch(path.name):
-        fix = "start it with /, and use letters, digits and _ . - /"
-        return {path: Failure(message=f"{path.name!r} is not a parameter path", fix=fix)}
+    if fault := _malformed(path):
+        return {path: fault}
     pages = site.aws.pages(site.place, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True)
     try:
         listed = [page.get("Parameters") for page in pages]
@@ -114,9 +113,8 @@ def _selector(address: Address) -> str:
 
 def _malformed(address: Address) -> Failure | None:
     """One bad name would fail its whole batch."""
-    if not _NAME.fullmatch(address.name):
-        fix = "use letters, digits and _ . - /; a version or a label goes in `version:` or `label:`"
-        return Failure(message=f"{address.name!r} is not a parameter name", fix=fix)
+    if problem := parameter_name_problem(address.kind, address.name):
+        return Failure(message=problem.message, fix=problem.fix)
     for kind, text in address.selectors:
         if kind in _SELECTORS and not _SELECTORS[kind].fullmatch(text):
             fix = "a version is a number from 1, and a label never starts with a digit"

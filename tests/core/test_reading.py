@@ -171,14 +171,12 @@ def test_a_missing_label_or_version_is_an_error_even_with_a_default(project, aws
         A: {ssm: /t, label: stable, default: 30}
         B: {ssm: /t, version: 9, default: 30}
         C: {ssm: /t, min_version: 3}
-        D: /t:2
         """,
     )
     assert project.external(env="dev", expect=2).stderr.split("\n")[:-1:2] == [
         "error: params.yaml:6: A: no version of /t in us-east-1 has the label stable",
         "error: params.yaml:7: B: /t in us-east-1 has no version 9; the latest is 2",
         "error: params.yaml:8: C is at version 2 in dev/us-east-1, below min_version 3",
-        "error: params.yaml:9: D: '/t:2' is not a parameter name",
     ]
 
 
