@@ -8,6 +8,7 @@ from typing import Literal
 from bridge.errors import BridgeError, Problem
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.diff import line_diff
+from bridge.userdata.mime import UNCLOSED
 
 Status = Literal[
     "same", "wrapping", "line-ends", "changed", "added", "removed", "old-hashed", "new-hashed", "unknown", "unreadable"
@@ -25,6 +26,7 @@ class Pair:
     unknown: bool = False  # the new user data is known only once it is applied
     old_is_base64: bool = False  # see `decode`
     new_is_base64: bool = False
+    placeholders: tuple[str, ...] = ()  # see `decode`
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -65,7 +67,7 @@ def _compare(pair: Pair) -> Change:
 
     def read(side: str, data: bytes | str | None, is_base64: bool) -> Decoded | None:
         try:
-            return None if data is None else decode(data, is_base64=is_base64)
+            return None if data is None else decode(data, is_base64=is_base64, placeholders=pair.placeholders)
         except BridgeError as cause:
             problems.extend(replace(each, message=f"{pair.name}, {side}: {each.message}") for each in cause.problems)
             return None
@@ -75,11 +77,14 @@ def _compare(pair: Pair) -> Change:
         return change
     if problems:
         return replace(change, status="unreadable", problems=tuple(problems))
+    warnings = new.warnings if new and not new.is_hash else ()
+    if old and UNCLOSED in old.warnings and UNCLOSED not in warnings:  # the one old fault that can make a diff wrong
+        warnings += (f"on the old side, {UNCLOSED}",)
     change = replace(
         change,
         old_encoding=old.encoding if old else None,
         new_encoding=new.encoding if new else None,
-        warnings=new.warnings if new and not new.is_hash else (),
+        warnings=warnings,
     )
     old, new = (None if side is None or side.sha1 == _HASH_OF_NOTHING else side for side in (old, new))
     if old and new:

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.document import read_text
-from bridge.errors import Position, Problem, error, raise_any
+from bridge.errors import BridgeError, Position, Problem, error, raise_any
+from bridge.userdata.decode import decode
 from bridge.userdata.kinds import is_windows, part_type
+from bridge.userdata.layers import looks_like_base64
+from bridge.userdata.mime import looks_like_mime
 
 EC2_LIMIT = 16 * 1024  # bytes, before base64
 BOUNDARY = "PARAMBRIDGE-PART"
@@ -50,9 +53,13 @@ def read_script(path: Path, *, named_at: Position) -> Script:
     return Script(path=path, text=text, placeholders=tuple(placeholders))
 
 
-def compose(scripts: Sequence[Script], texts: Mapping[str, str], *, multipart: bool) -> str:
+def fill(text: str, texts: Mapping[str, str]) -> str:
     """`texts` has every placeholder's key. A value that looks like a placeholder is not filled in again."""
-    bodies = [_PLACEHOLDER.sub(lambda match: texts[match[1]], script.text) for script in scripts]
+    return _PLACEHOLDER.sub(lambda match: texts[match[1]], text)
+
+
+def compose(scripts: Sequence[Script], texts: Mapping[str, str], *, multipart: bool) -> str:
+    bodies = [fill(script.text, texts) for script in scripts]
     if not multipart:
         (body,) = bodies
         return body
@@ -63,13 +70,13 @@ def compose(scripts: Sequence[Script], texts: Mapping[str, str], *, multipart: b
 
 def pack(text: str, *, gzip: bool, at: Position) -> bytes:
     """The bytes for EC2, before base64."""
-    if gzip and is_windows(text):
-        raise error("Windows does not unpack gzipped user data", at=at, fix="remove `gzip: true`")
+    if gzip:
+        raise_any(gzip_problems(text, at))
     data = _gzip(text.encode()) if gzip else text.encode()
     if len(data) <= EC2_LIMIT:
         return data
     fix = "shorten it, or have it download the rest"
-    if not gzip and not is_windows(text):
+    if not gzip and not gzip_problems(text, at):
         packed = len(_gzip(text.encode()))
         fix = (
             f"add `gzip: true`, which makes it {packed:,} bytes"
@@ -80,11 +87,27 @@ def pack(text: str, *, gzip: bool, at: Position) -> bytes:
     raise error(f"the user data is {size}, and EC2 takes {EC2_LIMIT:,}", at=at, fix=fix)
 
 
+def gzip_problems(text: str, at: Position) -> list[Problem]:
+    """Why this text must not be gzipped."""
+    if any(map(is_windows, (text, *_parts_of(text)))):
+        return [Problem(at=at, message="Windows does not unpack gzipped user data", fix="remove `gzip: true`")]
+    return []
+
+
+def _parts_of(text: str) -> tuple[str, ...]:
+    try:
+        return decode(text).parts if looks_like_mime(text.encode()) else ()
+    except BridgeError:  # `script_warnings` reports it
+        return ()
+
+
 def _unfit_as_part(script: Script, body: str) -> Problem | None:
     at = Position(script.path, 1)
     if is_windows(body):
         fix = "give `user_data` this one file, not a list"
         return Problem(at=at, message="Windows does not read a script that is a MIME part", fix=fix)
+    if looks_like_base64(body.encode()):
+        return Problem(at=at, message="this part is already base64", fix="keep the script itself in the file")
     if part_type(body) is None:
         fix = "start it with #!, #cloud-config, #cloud-boothook, #include or `## template: jinja`"
         return Problem(at=at, message="the first line does not say what kind of part this is", fix=fix)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bridge.errors import BridgeError, error
 from bridge.userdata import layers, mime
+from bridge.userdata.cloud_config import yaml_fault
 from bridge.userdata.kinds import part_type
 from bridge.userdata.layers import GZIP_MAGIC, MAX_UNPACKED_BYTES, LayerError
 
@@ -31,6 +32,7 @@ class Decoded:
     layers: tuple[str, ...]
     warnings: tuple[str, ...]
     hashes: frozenset[str]  # every SHA-1 that a Terraform state could hold for this input
+    parts: tuple[str, ...] = ()  # the text of each MIME part
 
     @property
     def encoding(self) -> str:
@@ -41,8 +43,11 @@ class Decoded:
         return self.layers == ("sha1",)
 
 
-def decode(data: bytes | str, *, is_base64: bool = False) -> Decoded:
-    """`is_base64` is for sources that always encode, such as EC2's API: the first layer is then no guess."""
+def decode(data: bytes | str, *, is_base64: bool = False, placeholders: tuple[str, ...] = ()) -> Decoded:
+    """`is_base64` is for sources that always encode, such as EC2's API: the first layer is then no guess.
+
+    `placeholders` stand in the text for values that are known only at deploy time, such as `${Bucket.Arn}`.
+    """
     raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
     if not is_base64 and (found := _SHA1.fullmatch(raw.removeprefix(codecs.BOM_UTF8))):
         digest = found[1].decode().lower()
@@ -50,7 +55,7 @@ def decode(data: bytes | str, *, is_base64: bool = False) -> Decoded:
         return Decoded(
             text=raw.decode("utf-8-sig"), sha1=digest, layers=("sha1",), warnings=(warning,), hashes=frozenset()
         )
-    decoder = _Decoder()
+    decoder = _Decoder(placeholders)
     text = decoder.unwrap(raw, is_base64=is_base64)
     return Decoded(
         text=text,
@@ -58,17 +63,20 @@ def decode(data: bytes | str, *, is_base64: bool = False) -> Decoded:
         layers=(*decoder.layers, *sorted(decoder.part_layers)),
         warnings=tuple(dict.fromkeys(decoder.warnings)),
         hashes=frozenset(decoder.hashes),
+        parts=tuple(decoder.part_texts),
     )
 
 
 class _Decoder:
     """One input's limits, and what was met on the way in."""
 
-    def __init__(self) -> None:
+    def __init__(self, placeholders: tuple[str, ...]) -> None:
+        self._placeholders = placeholders
         self.layers: list[str] = []
         self.part_layers: set[str] = set()
         self.warnings: list[str] = []
         self.hashes: set[str] = set()
+        self.part_texts: list[str] = []
         self._bytes_left = MAX_UNPACKED_BYTES
         self._parts = 0
 
@@ -112,28 +120,31 @@ class _Decoder:
         if (text := layers.as_text(data)) is None:
             self.layers.append("binary")
             return layers.summarise(data)
+        self._check_yaml(text, None, ())
         return text
 
-    def _sections(self, data: bytes, trail: _Trail) -> list[str]:
+    def _sections(self, data: bytes, trail: _Trail, *, is_unclosed: bool = False) -> list[str]:
         """A message or a part as text. Nested parts come in the order in which they run."""
         try:
             _check_depth(len(trail))
             entity = mime.read_entity(data)
             if entity.is_multipart:
                 return self._multipart(entity, trail)
-            content, content_type = entity.content(), entity.content_type
+            content, content_type = entity.content(is_unclosed=is_unclosed), entity.content_type
             if entity.transfer_encoding:
                 self.part_layers.add(f"part-{entity.transfer_encoding}")
             was_gzipped = content.startswith(GZIP_MAGIC)
             while content.startswith(GZIP_MAGIC):
-                content, trail = self._gunzip(content), (*trail, "gzip")
+                content, trail = self._gunzip(content, may_be_cut_off=is_unclosed), (*trail, "gzip")
                 self.part_layers.add("part-gzip")
                 _check_depth(len(trail))
             if (was_gzipped or content_type == "message/rfc822") and mime.looks_like_mime(content):
                 return self._sections(content, (*trail, "mime"))
-            text = _part_text(content, entity)
+            text = _part_text(_whole_characters(content) if is_unclosed else content, entity)
             if was_gzipped and "gzip" in content_type:  # cloud-init then goes by the first line
                 content_type = part_type(text) or content_type
+            self.part_texts.append(text)
+            self._check_yaml(text, content_type, trail)
             return [_heading(content_type, entity) + _LIKE_A_HEADING.sub(r"\\", text)]
         except LayerError as cause:
             raise _located(cause, trail) from None
@@ -144,11 +155,18 @@ class _Decoder:
             self._parts += 1
             if self._parts > MAX_PARTS:
                 raise LayerError(f"the MIME has more than {MAX_PARTS:,} parts", "check that this is user data")
-            sections += self._sections(part, (*trail, f"MIME part {number}"))
+            sections += self._sections(part.data, (*trail, f"MIME part {number}"), is_unclosed=part.is_unclosed)
         return sections
 
-    def _gunzip(self, data: bytes) -> bytes:
-        unpacked = layers.from_gzip(data, limit=self._bytes_left)
+    def _check_yaml(self, text: str, content_type: str | None, trail: _Trail) -> None:
+        for placeholder in self._placeholders:
+            text = text.replace(placeholder, "value")
+        if fault := yaml_fault(text, content_type):
+            part = "".join(f" of {step}" for step in reversed(trail) if step.startswith("MIME part"))
+            self.warnings.append(f"cloud-init would ignore the cloud-config: line {fault.line}{part} is {fault.reason}")
+
+    def _gunzip(self, data: bytes, *, may_be_cut_off: bool = False) -> bytes:
+        unpacked = layers.from_gzip(data, limit=self._bytes_left, may_be_cut_off=may_be_cut_off)
         self._bytes_left -= len(unpacked)
         return unpacked
 
@@ -162,6 +180,14 @@ def _part_text(content: bytes, entity: mime.Entity) -> str:
             raise LayerError("the text is not in the charset that its header names", "save it as UTF-8") from None
     text = layers.as_text(content, may_be_binary=not entity.content_type.startswith("text/"))
     return layers.summarise(content) if text is None else text
+
+
+def _whole_characters(content: bytes) -> bytes:
+    """UTF-8 without a last character that is cut in two. Other bytes stay as they are."""
+    try:
+        return codecs.getincrementaldecoder("utf-8")().decode(content).encode()
+    except UnicodeDecodeError:
+        return content
 
 
 def _heading(content_type: str, entity: mime.Entity) -> str:

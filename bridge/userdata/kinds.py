@@ -15,7 +15,13 @@ _PART_TYPES = {
     "## template: jinja": "text/jinja2",
 }
 _EKS_NODE_CONFIG = re.compile(r"""(?m)^apiVersion: *["']?node\.eks\.aws/""")
-_WINDOWS_TAG = re.compile(r"(?i)\s*<(powershell|powershellArguments|script|persist|detach|runAsLocalSystem)>")
+_WINDOWS_TAG = re.compile(r"(?i)<(powershell|powershellArguments|script|persist|detach|runAsLocalSystem)\s*>")
+# White space, a comment of XML, PowerShell, YAML or a batch file, or the start of an XML or YAML document.
+_PREAMBLE = re.compile(r"(?is)[\s\ufeff]+|<!--.*?-->|<#.*?#>|<\?xml.*?\?>|(?:#|::|rem\b|%YAML)[^\n]*|---(?=\s)")
+# EC2Launch's YAML document has these two keys, in either order.
+_LAUNCH_START = re.compile(r"""(?:\{\s*)?["']?(?:version|tasks)["']? *:""")
+_LAUNCH_TASKS = re.compile(r"""\btasks["']? *:""")
+_LAUNCH_DETAIL = re.compile(r"""\bversion["']? *: *["']?1\b|\btask["']? *: *["']?executeScript""")
 
 
 def part_type(text: str) -> str | None:
@@ -28,4 +34,12 @@ def part_type(text: str) -> str | None:
 
 
 def is_windows(text: str) -> bool:
-    return bool(_WINDOWS_TAG.match(text))
+    """Whether the text is for EC2Launch: a script in its tags, or its YAML document."""
+    if part_type(text):
+        return False
+    start = 0
+    while skipped := _PREAMBLE.match(text, start):
+        start = skipped.end()
+    if _LAUNCH_START.match(text, start):
+        return bool(_LAUNCH_TASKS.search(text, start) and _LAUNCH_DETAIL.search(text, start))
+    return bool(_WINDOWS_TAG.match(text, start))

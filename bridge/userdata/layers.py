@@ -65,7 +65,7 @@ def looks_like_base64(data: bytes) -> bool:
     return len(packed) >= 512 and len(set(packed)) > 40
 
 
-def from_gzip(data: bytes, *, limit: int) -> bytes:
+def from_gzip(data: bytes, *, limit: int, may_be_cut_off: bool = False) -> bytes:
     unpacked = b""
     for _ in range(_MAX_GZIP_MEMBERS):
         member = zlib.decompressobj(zlib.MAX_WBITS | 16)
@@ -76,6 +76,8 @@ def from_gzip(data: bytes, *, limit: int) -> bytes:
         if len(unpacked) > limit:
             message = f"the gzip unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB"
             raise LayerError(message, "check that this is user data")
+        if not member.eof and may_be_cut_off:
+            return unpacked
         if not member.eof:
             raise LayerError("the gzip is cut off")
         data = member.unused_data

@@ -9,15 +9,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from email.parser import HeaderParser
 from email.utils import collapse_rfc2231_value
+from typing import NamedTuple
 
 from bridge.userdata.layers import LayerError, from_base64
 
+UNCLOSED = "the closing MIME boundary is missing or spoiled, so the last part is read to the end and may be cut off"
 _MAX_HEADER_BYTES = 16 * 1024
 _HEADERS = re.compile(rb"(?:From [^\n]*\n)?(?:[!-9;-~]+:[^\r\n]*(?:\r?\n|\Z)(?:[ \t][^\r\n]*(?:\r?\n|\Z))*)*")
 _STARTS_WITH_HEADER = re.compile(rb"From |[A-Za-z][A-Za-z0-9-]*:")
 _MULTIPART = re.compile(rb"(?im)^content-type:\s*multipart/")
 _TYPE, _VERSION = re.compile(rb"(?im)^content-type:"), re.compile(rb"(?im)^mime-version:")
+_BASE64_START = re.compile(rb"[A-Za-z0-9+/=\s]*")
 _WRAPPING = ("content-type", "content-transfer-encoding", "content-disposition", "content-length", "mime-version")
+
+
+class Part(NamedTuple):
+    data: bytes
+    is_unclosed: bool = False  # no boundary follows it, so it may be cut off or end in a spoiled one
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -36,7 +44,11 @@ class Entity:
     def is_multipart(self) -> bool:
         return self.content_type.startswith("multipart/")
 
-    def content(self) -> bytes:
+    def content(self, *, is_unclosed: bool = False) -> bytes:
+        if self.transfer_encoding == "base64" and is_unclosed:
+            start = _BASE64_START.match(self.body)
+            packed = b"".join(start[0].split()) if start else b""
+            return from_base64(packed[: len(packed) // 4 * 4])
         if self.transfer_encoding == "base64":
             return from_base64(self.body)
         if self.transfer_encoding == "quoted-printable":
@@ -81,14 +93,14 @@ def read_entity(data: bytes) -> Entity:
     )
 
 
-def split_parts(entity: Entity, warnings: list[str]) -> Iterator[bytes]:
+def split_parts(entity: Entity, warnings: list[str]) -> Iterator[Part]:
     if not entity.boundary:
         raise LayerError("the MIME header names no boundary", 'add boundary="..." to its Content-Type')
     body, start = entity.body, None
     boundary = re.escape(entity.boundary.encode(errors="replace"))
     for line in re.finditer(rb"(?m)^--" + boundary + rb"(--)?[ \t]*\r?$\n?", body):
         if start is not None:  # the line end before a boundary belongs to the boundary
-            yield body[start : line.start()].removesuffix(b"\n").removesuffix(b"\r")
+            yield Part(_without_line_end(body[start : line.start()]))
         if line[1]:
             if body[line.end() :].strip():
                 warnings.append("there is text after the closing MIME boundary, which is not run and not shown")
@@ -99,8 +111,14 @@ def split_parts(entity: Entity, warnings: list[str]) -> Iterator[bytes]:
     if start is None:
         raise LayerError("the MIME boundary that the header names never occurs", "make the two the same")
     if body[start:].strip():
-        raise LayerError("the MIME is cut off: it has no closing boundary", "end it with a line of --BOUNDARY--")
-    warnings.append("the last MIME boundary lacks its closing `--`, so parts may be missing")
+        warnings.append(UNCLOSED)
+        yield Part(_without_line_end(body[start:]), is_unclosed=True)
+    else:
+        warnings.append("the last MIME boundary lacks its closing `--`, so parts may be missing")
+
+
+def _without_line_end(data: bytes) -> bytes:
+    return data.removesuffix(b"\n").removesuffix(b"\r")
 
 
 def _headers(data: bytes) -> bytes:

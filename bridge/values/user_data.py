@@ -10,8 +10,9 @@ from bridge.address import Entry
 from bridge.errors import BridgeError, Position, Problem, error
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import UserDataSpec
-from bridge.userdata.compose import compose, pack, read_script
+from bridge.userdata.compose import compose, gzip_problems, pack, read_script
 from bridge.userdata.decode import decode
+from bridge.userdata.script_warnings import script_warnings
 from bridge.values.value import Value
 
 Uses = list[tuple[str, Position]]
@@ -35,7 +36,11 @@ def compose_text(
             texts[key] = value.text
     if problems:
         raise BridgeError(*problems)
-    return compose(scripts, texts, multipart=spec.is_multipart), []
+    text = compose(scripts, texts, multipart=spec.is_multipart)
+    warnings = [warning for script in scripts for warning in script_warnings(script, texts)]
+    if spec.gzip:  # `pack` refuses these, but bytes that a lock already holds are not packed again
+        warnings += gzip_problems(text, at)
+    return text, warnings
 
 
 def digest(text: str) -> str:

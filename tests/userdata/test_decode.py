@@ -121,7 +121,6 @@ def test_a_hash_is_named():
             multipart(part("a!", "text/plain", BASE64)),
             "the base64 holds characters that are not base64 (inside MIME part 1)",
         ),
-        (gz(multipart(part(SCRIPT))[:-9]), "the MIME is cut off: it has no closing boundary (inside gzip)"),
         ("Content-Type: multipart/mixed\n\nx", "the MIME header names no boundary"),
         ("Content-Type: multipart/mixed; boundary=a\n\n--b\n", "the MIME boundary that the header names never occurs"),
         (

@@ -1,0 +1,32 @@
+"""Find where a cloud-config is not YAML. cloud-init only logs that, and boots without it."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.document.yaml_tree import NOT_YAML, parse_yaml
+from bridge.errors import BridgeError
+from bridge.userdata.kinds import part_type
+
+_YAML_TYPES = ("text/cloud-config", "text/cloud-config-archive")
+_TEMPLATE = re.compile(r"(?i)\s*##[ \t]*template:")
+
+
+class YamlFault(NamedTuple):
+    line: int
+    reason: str  # never quotes the text, which may be sensitive
+
+
+def yaml_fault(text: str, content_type: str | None = None) -> YamlFault | None:
+    """None also for what is no cloud-config. `content_type` is that of the MIME part, if the text is one."""
+    is_template = content_type == "text/jinja2" or _TEMPLATE.match(text)
+    if is_template or (part_type(text) or content_type) not in _YAML_TYPES:
+        return None
+    try:
+        parse_yaml(text, Path())
+    except BridgeError as cause:
+        problem = cause.problems[0]
+        # What is left open is noticed only after the last line.
+        line = min((problem.at and problem.at.line) or 1, text.rstrip().count("\n") + 1)
+        return YamlFault(line, problem.message if problem.message.startswith(NOT_YAML) else NOT_YAML)
+    return None
