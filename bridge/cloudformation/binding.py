@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
-from bridge.address import fold
 from bridge.cloudformation.built import Field, Report
 from bridge.cloudformation.template import Parameter, Template, is_list_type
 from bridge.errors import BridgeError, Position, error, suggest
 from bridge.manifest.scope import Binding, Stack
-from bridge.values import Unresolved, Value, Values
+from bridge.values import Unresolved, Value, Values, lists
+from bridge.values.matching import Part, chance_warnings, match_name, part_of
+from bridge.values.value import literal
 
-_SUFFIXES: tuple[Field, ...] = ("version", "ref", "base64")
 # Sources whose text could as well be a parameter's name as its value.
 _AMBIGUOUS = ("export", "stack_output", "terraform_output")
 
@@ -54,9 +54,9 @@ def bind(stack: Stack, template: Template, values: Values, overrides: Mapping[st
                 feeds.fed[name] = Feed(text=overrides[name], field="override", at=parameter.at)
             elif name in stack.parameters:
                 feeds.fed[name] = _explicit(parameter, stack.parameters[name], values)
-            elif feed := _by_convention(parameter, values) or _default(parameter, stack, values):
+            elif feed := _by_name(parameter, values, report) or _default(parameter, stack, values):
                 feeds.fed[name] = feed
-                _warn_of_a_chance_match(parameter, feed, report)
+            warn_of_an_empty_list(parameter, feeds.fed.get(name), report)
             _warn_of_a_value_in_clear(parameter, feeds.fed.get(name), report)
         except Unresolved:
             feeds.waiting.add(name)
@@ -69,22 +69,35 @@ def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Posit
     """The value itself, or for a secret its reference."""
     if value.secret or value.text is None:
         return _field_feed(parameter, value, "ref", declared_type, at)
-    if value.items is None:
-        return Feed(text=value.text, field="value", value=value, at=at)
-    is_list = is_list_type(declared_type)
-    joined = join_items(value.items, parameter.name, value.key, at, is_list=is_list)
-    return Feed(text=joined if is_list else value.text, field="value", value=value, at=at)
+    text = _fitted(value.text, value.items, parameter.name, value.key, at, is_list=is_list_type(declared_type))
+    return Feed(text=text, field="value", value=value, at=at)
 
 
-def _warn_of_a_chance_match(parameter: Parameter, feed: Feed, report: Report) -> None:
-    """EngineVersion with a default of its own is unlikely to mean the version of the key Engine."""
-    name = parameter.name
-    if parameter.default and feed.value and fold(name) != fold(feed.value.key):
-        report.warn(
-            parameter.at,
-            f"{name} gets {feed.origin} because of its name, in place of its Default",
-            f"say which is meant under the stack's `parameters`: `{name}: {feed.origin}` or `{name}: {{value: ...}}`",
-        )
+def warn_of_an_empty_list(parameter: Parameter, feed: Feed | None, report: Report) -> None:
+    """A Default is the template's own, and Terraform never sees it."""
+    if feed and feed.text == "" and parameter.is_list and feed.field in ("value", "literal"):
+        source = feed.value.key if feed.value else "its value in the manifest"
+        report.warnings.append(lists.empty_list_warning(parameter.name, source, parameter.at))
+
+
+def _fitted(text: str, items: tuple[str, ...] | None, name: str, source: str, at: Position, *, is_list: bool) -> str:
+    """The text that gives a parameter the same text, or the same items, as Terraform gets."""
+    if items is not None:
+        joined = join_items(items, name, source, at, is_list=is_list)
+        return joined if is_list else text
+    if not is_list or not _needs_rewriting(text):
+        return text
+    try:
+        return join_items(lists.items_of(text), name, source, at, is_list=True)
+    except lists.NotAList as cause:
+        fix = 'write the items as a,b or as ["a","b"]'
+        raise error(f"{name} is a list, but the text of {source} {cause}", at=at, fix=fix) from None
+
+
+def _needs_rewriting(text: str) -> bool:
+    """Whether CloudFormation, which splits at commas and trims spaces, could read other items than Terraform."""
+    items = [item.strip(" ") for item in text.split(",")]
+    return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
 def _warn_of_a_value_in_clear(parameter: Parameter, feed: Feed | None, report: Report) -> None:
@@ -97,21 +110,21 @@ def _warn_of_a_value_in_clear(parameter: Parameter, feed: Feed | None, report: R
 def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
     if binding.key is not None:
         value = values.get(binding.key, at=binding.at)
-        return _feed(parameter, value, cast(Field, binding.field or "value"), binding.at)
-    text = binding.literal or ""
-    if isinstance(text, tuple):
-        text = join_items(text, parameter.name, "its list", binding.at, is_list=parameter.is_list)
+        return _feed(parameter, value, cast(Part, binding.field or "value"), binding.at)
+    value = literal("its value", "" if binding.literal is None else binding.literal, binding.at)
+    is_list, source = is_list_type(parameter.type), "its value" if value.items is None else "its list"
+    text = _fitted(value.text or "", value.items, parameter.name, source, binding.at, is_list=is_list)
     return Feed(text=text, field="literal", at=binding.at)
 
 
-def _by_convention(parameter: Parameter, values: Values) -> Feed | None:
-    if key := values.find(parameter.name):
-        return _feed(parameter, values.get(key), "value", parameter.at)
-    folded = fold(parameter.name)
-    for suffix in _SUFFIXES:
-        if folded.endswith(suffix) and (key := values.find(folded.removesuffix(suffix))):
-            return _feed(parameter, values.get(key), suffix, parameter.at)
-    return None
+def _by_name(parameter: Parameter, values: Values, report: Report) -> Feed | None:
+    name, at = parameter.name, parameter.at
+    if (match := match_name(name, values)) is None:
+        return None
+    feed = _feed(parameter, values.get(match.key), match.part, at)
+    fix = f"say which is meant under the stack's `parameters`: `{name}: {feed.origin}` or `{name}: {{value: ...}}`"
+    report.warnings += chance_warnings(name, match, has_default=parameter.default is not None, at=at, fix=fix)
+    return feed
 
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
@@ -129,7 +142,7 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
     )
 
 
-def _feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Feed:
+def _feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed:
     if parameter.ssm_value_type:
         return _typed_feed(parameter, value, field, at)
     if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
@@ -139,28 +152,17 @@ def _feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Fee
     return _field_feed(parameter, value, field, parameter.type, at)
 
 
-def _field_feed(parameter: Parameter, value: Value, field: Field, declared_type: str, at: Position) -> Feed:
+def _field_feed(parameter: Parameter, value: Value, field: Part, declared_type: str, at: Position) -> Feed:
     name, key = parameter.name, value.key
-    otherwise = f"bind {name} to something else under the stack's `parameters`"
-    if field != "ref":
-        if (text := getattr(value, field)) is not None:
-            return Feed(text=text, field=field, value=value, at=at)
-        if field == "version" and value.type == "Secret":
-            message = f"{name} asks for the version of {key}, which has none because the secret is not pinned"
-            raise error(message, at=at, fix=f"add `pin: true` to {key}, or pass its reference instead")
-        what = "is not user data" if field == "base64" else "has none"
-        raise error(f"{name} asks for the {field} of {key}, which {what}", at=at, fix=otherwise)
-    if value.reference is None:
-        wants = f"would get a reference to the secret {key}" if value.secret else f"asks for a reference to {key}"
-        raise error(f"{name} {wants}, which has none: {value.no_reference}", at=at, fix=otherwise)
-    if declared_type != "String":
+    text = part_of(value, field, name=name, at=at, fix=f"bind {name} to something else under the stack's `parameters`")
+    if field == "ref" and declared_type != "String":
         why = "CloudFormation would not split it" if is_list_type(declared_type) else "a reference is text"
         message = f"{name} is of type {declared_type}, so it cannot take a reference to {key}: {why}"
         raise error(message, at=at, fix=f"declare {name} as String" + ("" if value.secret else ", or pass the value"))
-    return Feed(text=str(value.reference), field="ref", value=value, at=at)
+    return Feed(text=text, field=field, value=value, at=at)
 
 
-def _typed_feed(parameter: Parameter, value: Value, field: Field, at: Position) -> Feed:
+def _typed_feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed:
     name, key, address = parameter.name, value.key, value.address
     fix = f"declare {name} as {plain_type(parameter)}"
     if value.type in ("SecureString", "Secret"):
@@ -172,7 +174,8 @@ def _typed_feed(parameter: Parameter, value: Value, field: Field, at: Position) 
     if address and address.kind in _AMBIGUOUS:
         message = f"{name} is of type {parameter.type}, which takes a parameter's name, but {key} is no SSM parameter"
         raise error(message, at=at, fix=fix)
-    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or value.is_rewritten):
+    is_rewritten = value.is_rewritten or (parameter.is_list and _needs_rewriting(value.text or ""))
+    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or is_rewritten):
         return Feed(text=None, field="value", value=value, at=at)
     return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
 
@@ -185,15 +188,14 @@ def plain_type(parameter: Parameter) -> str:
 
 def join_items(items: tuple[str, ...], name: str, source: str, at: Position, *, is_list: bool) -> str:
     """Refuses a list that would not come back as the items that Terraform gets."""
-    for number, item in enumerate(items, 1):
-        if "," in item:
-            what = "is a list" if is_list else "gets a list joined by commas"
-            raise error(
-                f"{name} {what}, and item {number} of {source} holds a comma, which would split it in two",
-                at=at,
-                fix="CloudFormation cannot escape a comma: pass that item as a parameter of its own",
-            )
-        if is_list and item != item.strip(" "):
-            message = f"{name} is a list, and CloudFormation would trim the spaces around item {number} of {source}"
-            raise error(message, at=at, fix="remove the spaces, so that Terraform gets the same item")
+    if number := lists.item_with_comma(items):
+        what = "is a list" if is_list else "gets a list joined by commas"
+        raise error(
+            f"{name} {what}, and item {number} of {source} holds a comma, which would split it in two",
+            at=at,
+            fix="CloudFormation cannot escape a comma: pass that item as a parameter of its own",
+        )
+    if is_list and (number := lists.item_with_space(items)):
+        message = f"{name} is a list, and CloudFormation would trim the spaces around item {number} of {source}"
+        raise error(message, at=at, fix="remove the spaces, so that Terraform gets the same item")
     return ",".join(items)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bridge.address import Address
-from bridge.cloudformation.binding import plain_type, value_feed
+from bridge.cloudformation.binding import plain_type, value_feed, warn_of_an_empty_list
 from bridge.cloudformation.built import LeftAlone, Pin
 from bridge.cloudformation.constraints import breaches
 from bridge.cloudformation.frames import Build, Frame, RootFrame
@@ -74,6 +74,7 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
     except BridgeError as cause:
         report.problems += cause.problems
         return
+    warn_of_an_empty_list(parameter, feed, report)
     declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
     assert isinstance(declared, Scalar) and feed.text is not None
     changes.edits.add(Edit(declared, 0, len(declared.text), kind))

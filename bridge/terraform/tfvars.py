@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 
-from bridge.address import fold
-from bridge.errors import BridgeError, Problem, error
+from bridge.errors import BridgeError, Problem
 from bridge.manifest.scope import Root
 from bridge.terraform.external import recomposed
 from bridge.terraform.variables import Variable, typed
-from bridge.values import Unresolved, Value, Values
+from bridge.values import Unresolved, Values
+from bridge.values.lists import item_with_comma
+from bridge.values.matching import chance_warnings, match_name, part_of
 from bridge.values.selection import is_selected
-
-# Not `name` or `arn`: bucket_name is far likelier to mean the bucket's name than its parameter's.
-_SUFFIXES = ("version", "ref", "base64")
 
 
 def feed(root: Root, variables: Mapping[str, Variable], values: Values) -> dict[str, object]:
@@ -28,10 +26,10 @@ def feed(root: Root, variables: Mapping[str, Variable], values: Values) -> dict[
 
 
 def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, ...] | None:
-    match = _match(fold(variable.name.replace("-", "_")), values)
+    match = match_name(variable.name, values)
     if match is None:
         return None
-    key, suffix = match
+    key = match.key
     if not is_selected(values, key, root.keys):
         if root.keys is None:
             message = f"{variable.name} is left out: {key} is another deployment's output, and must be named"
@@ -40,28 +38,22 @@ def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, .
             )
         return None
     value = values.get(key)
-    if suffix:
-        return _field(variable, value, suffix)
+    if match.part != "value":
+        name, at = variable.name, variable.at
+        fix = f"rename the variable, or add a key named {name}"
+        values.notes.warnings += chance_warnings(
+            name,
+            match,
+            has_default=variable.has_default,
+            at=at,
+            fix=f"if that is meant, drop the default; if not, {fix}",
+        )
+        return part_of(value, match.part, name=name, at=at, fix=fix)
     if value.text is None:
         message = f"{variable.name} is left out: {key} is a secret, and its value is never read"
         fix = f"declare {variable.name}_ref or {variable.name}_version, or supply it in some other way"
         values.notes.warnings.append(Problem(at=variable.at, message=message, fix=fix))
     values.notes.warnings += recomposed(key, value.text or "", value.at)
-    return value.text if value.items is None else value.items
-
-
-def _match(folded: str, values: Values) -> tuple[str, str] | None:
-    """An exact key wins over a suffix."""
-    for suffix in ("", *_SUFFIXES):
-        if folded.endswith(suffix) and (key := values.find(folded.removesuffix(suffix))):
-            return key, suffix
-    return None
-
-
-def _field(variable: Variable, value: Value, suffix: str) -> str:
-    text = {"version": value.version, "ref": value.reference, "base64": value.base64}[suffix]
-    if text is None:
-        why = f": {value.no_reference}" if suffix == "ref" else ""
-        message = f"{variable.name} asks for the {suffix} of {value.key}, which has none{why}"
-        raise error(message, at=variable.at, fix=f"rename the variable, or add a key named {variable.name}")
-    return str(text)
+    if value.items is None or (variable.type.takes_text and not item_with_comma(value.items)):
+        return value.text
+    return value.items

@@ -13,6 +13,7 @@ from bridge.document.json_tree import parse_json
 from bridge.errors import BridgeError, Position, error, raise_any
 from bridge.terraform.hcl import code_files, read_module
 from bridge.terraform.hcl_nodes import Block, Call, Expression, Items, Literal, Name, Pairs
+from bridge.values.lists import is_meant_as_json, item_with_comma, split_items
 
 _PRIMITIVES = ("string", "number", "bool", "any")
 _COLLECTIONS = ("list", "set", "map")
@@ -27,6 +28,10 @@ class Type:
     members: tuple["Type", ...] = ()
     names: tuple[str, ...] = ()  # of an object's members
     optional: bool = False
+
+    @property
+    def takes_text(self) -> bool:
+        return self.kind in ("string", "number", "bool")
 
     def __str__(self) -> str:
         if self.kind in _COLLECTIONS:
@@ -80,7 +85,7 @@ def declared_variable(block: Block) -> Variable:
 def typed(variable: Variable, value: str | tuple[str, ...]) -> object:
     """The value for a `.tfvars.json`. Numbers are `Decimal`, so write it with `render_tfvars`.
 
-    Text fills a list as JSON if it starts with `[`, and otherwise split at commas, as CloudFormation splits it.
+    Text fills a list with the items that a template's list parameter would get.
     """
     try:
         return _fitted(variable.type, _shaped(variable.type, value), "its value")
@@ -141,7 +146,7 @@ def _shaped(type: Type, value: str | tuple[str, ...]) -> _Data:
     if isinstance(value, tuple):
         if type.kind != "string":
             return list(value)
-        if any("," in item for item in value):
+        if item_with_comma(value):
             raise _Misfit("its value is a list with a comma in an item, which joining would blur")
         return ",".join(value)
     return value
@@ -179,10 +184,7 @@ def _fitted(type: Type, data: _Data, where: str) -> object:
         return _primitive(type.kind, data, where)
     is_mapping = type.kind in ("map", "object")
     if isinstance(data, str) and not isinstance(data, _Bare):
-        if is_mapping or data.lstrip().startswith(("[", "{")):
-            data = _parsed(data, where)
-        else:
-            data = [item.strip() for item in data.split(",")] if data else []
+        data = _parsed(data, where) if is_mapping or is_meant_as_json(data) else list(split_items(data))
     return _members(type, data, where) if is_mapping else _items(type, data, where)
 
 

@@ -1,12 +1,11 @@
 """One resolved value, in every form that a consumer can take."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 
 from bridge.address import Address, Entry
 from bridge.errors import Position
 from bridge.references import SecretReference, SsmReference
+from bridge.values.lists import read_string_list
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -76,10 +75,4 @@ def text_and_items(entry: Entry) -> tuple[str | None, tuple[str, ...] | None]:
         return ",".join(value), value
     if value is None or entry.type != "StringList":
         return value, None
-    if value.lstrip().startswith("["):  # as Terraform's jsonencode stores a list
-        with suppress(ValueError, RecursionError):
-            items = json.loads(value, parse_int=str, parse_float=str)
-            if all(isinstance(item, str) for item in items):
-                return ",".join(items), tuple(items)
-    # CloudFormation trims a list's items, so Terraform must get them trimmed too.
-    return value, tuple(item.strip(" ") for item in value.split(","))
+    return read_string_list(value)

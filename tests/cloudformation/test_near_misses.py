@@ -31,7 +31,7 @@ def test_a_plain_key_for_a_no_echo_parameter_is_a_warning(project):
 @pytest.mark.parametrize(
     ("stack", "warnings"),
     [
-        ("", ["2: EngineVersion gets Engine.version because of its name, in place of its Default"]),
+        ("", ["2: EngineVersion gets Engine.version because of its name, in place of its default"]),
         ("parameters: {EngineVersion: Engine.version}", []),
     ],
 )
