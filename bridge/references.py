@@ -9,6 +9,7 @@ SERVICES = ("ssm", "ssm-secure", "secretsmanager")
 
 OPENING = re.compile(r"\{\{\s*resolve\s*:", re.IGNORECASE)
 _BRACES = re.compile(rf"{OPENING.pattern}|\}}\}}", re.IGNORECASE)
+_ONE_BRACE = re.compile(r"(?<!\{)\{ ?resolve:(?:ssm|ssm-secure|secretsmanager):[^\s}]*\}{0,2}")
 _PREFIX = "{{resolve:"
 _SSM_NAME = re.compile(r"[A-Za-z0-9_./\0-]+")
 _SSM_SELECTOR = re.compile(r"[0-9]*|[A-Za-z_.-][A-Za-z0-9_.-]*|.*\0.*")
@@ -70,6 +71,7 @@ class Opaque:
     """Too much of it is unknown to tell its parts, as in `{{resolve:${Lookup}}}`."""
 
 
+ONE_BRACE = Malformed(why="with one brace it would be deployed as plain text", fix="write {{resolve:...}}, in quotes")
 Reference = SsmReference | SecretReference
 Parsed = SsmReference | SecretReference | Malformed | Opaque
 
@@ -111,6 +113,7 @@ def find_references(text: str) -> tuple[Span, ...]:
                     break
                 spans[index] = Span(start=span.start, end=span.end, parsed=span.parsed, inner=True)
     spans += (_unclosed(text, start) for start, _ in opened)
+    spans += (Span(start=each.start(), end=each.end(), parsed=ONE_BRACE) for each in _ONE_BRACE.finditer(text))
     return tuple(sorted(spans, key=lambda span: span.start))
 
 

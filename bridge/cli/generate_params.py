@@ -70,5 +70,7 @@ def _print_account(stacks: Sequence["Written"]) -> None:
     left_alone = dict.fromkeys(each for stack in stacks for each in stack.left_alone)
     if left_alone:
         lines += ["left alone:", *(f"  {each.summary}" for each in left_alone)]
+    if notes := dict.fromkeys(each for stack in stacks for each in stack.notes):
+        lines += ["made into lists:", *(f"  {each.summary}" for each in notes)]
     if lines:
         say("\n".join(map(one_line, lines)), err=True)

@@ -68,7 +68,12 @@ def _json(linted: Linted) -> None:
             "findings": [_finding_fields(each) for each in linted.findings],
             "silenced": [_finding_fields(each) for each in linted.silenced],
             "floating": [
-                {**_position_fields(each.at), "reference": each.reference, "reason": each.reason}
+                {
+                    **_position_fields(each.at),
+                    "reference": each.reference,
+                    "reason": each.reason,
+                    "targets": [target._asdict() for target in each.targets],
+                }
                 for each in linted.floating
             ],
             "errors": [

@@ -49,7 +49,7 @@ class LeftAlone:
 
     @property
     def reason(self) -> str:
-        return str(self.skip)
+        return self.skip.with_remedy
 
     @property
     def floats(self) -> bool:
@@ -66,6 +66,7 @@ class BuiltStack:
     left_alone: tuple[LeftAlone, ...]
     problems: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
+    notes: tuple[Problem, ...]  # how the copy's result differs from the template's, where that is meant
     copy_differs: bool  # other than by rebased paths
     needs_copy: bool  # the parameters do not fit the original
     bound: dict[str, Bound]
@@ -80,6 +81,10 @@ class Report:
     left_alone: list[LeftAlone] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+    def note(self, at: Position, message: str) -> None:
+        self.notes.append(Problem(at=at, message=message))
 
     def refuse(self, at: Position, message: str, fix: str) -> None:
         self.problems.append(Problem(at=at, message=message, fix=fix))

@@ -1,18 +1,20 @@
 """What is wrong with a reference where it stands. `lint` reports these, and generating warns of them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from bridge.cloudformation.intrinsics import call_of
+from bridge.cloudformation.intrinsics import call_of, locations
 from bridge.cloudformation.sites import Place
 from bridge.cloudformation.template import Template, members
 from bridge.cloudformation.uses import Use, written_references
-from bridge.document import Scalar
+from bridge.document import Mapping, Scalar
 from bridge.errors import Position, Problem
-from bridge.references import HOLE, Malformed, SecretReference, SsmReference
+from bridge.references import HOLE, ONE_BRACE, Malformed, SecretReference, SsmReference, find_references
 
 MAX_REFERENCES = 60
+_MAPPING_OF_A_REFERENCE = re.compile(r"(?<!\{)\{\s*resolve:")
 
 # Each resource type's properties that take an ssm-secure reference.
 SECURE_PROPERTIES = {
@@ -39,6 +41,8 @@ _LOOKUPS = {
 class Kind(str, Enum):
     UNVERSIONED = "unversioned"
     LABEL = "label"  # `:latest` too
+    EMPTY_VERSION = "empty-version"
+    DEFAULT_VERSION = "default-version"
     MALFORMED = "malformed"
     STAGE_AND_VERSION = "stage-and-version"
     SPLIT = "split"
@@ -51,7 +55,7 @@ class Kind(str, Enum):
     DEFAULT_NOT_TEXT = "default-not-text"
 
 
-CURED_BY_PINNING = frozenset({Kind.UNVERSIONED, Kind.LABEL, Kind.SPLIT})
+CURED_BY_PINNING = frozenset({Kind.UNVERSIONED, Kind.LABEL, Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION, Kind.SPLIT})
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -94,12 +98,25 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
             what, fix = "null", 'write "" for the empty text'
         message = f"the Default of {name} is {what}, and CloudFormation takes only text there"
         faults.append(Fault(kind=Kind.DEFAULT_NOT_TEXT, at=template.document.at(default), message=message, fix=fix))
+    faults += _unquoted_with_one_brace(template)
     places = list(dict.fromkeys(use.at for use in written_references(template) if use.place.section != "Mappings"))
     if len(places) > MAX_REFERENCES:
         message = f"the template has {len(places)} references, and AWS documents a limit of {MAX_REFERENCES}"
         fix = "move some resources to a nested stack, or pass values as parameters"
         faults.append(Fault(kind=Kind.TOO_MANY, at=places[MAX_REFERENCES], message=message, fix=fix))
     return tuple(faults)
+
+
+def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
+    """YAML reads `{resolve:ssm:/a}` as a mapping whose one key is the reference."""
+    if not _MAPPING_OF_A_REFERENCE.search(template.document.text):
+        return
+    for node in template.derived(locations):
+        if isinstance(node, Mapping) and node.flow and len(node.keys) == 1:
+            text = "{" + next(iter(node.keys)) + "}"
+            if any(span.parsed is ONE_BRACE for span in find_references(text)):
+                message = f"{text} is malformed: with one brace and no quotes, YAML reads it as a mapping"
+                yield Fault(kind=Kind.MALFORMED, at=template.document.at(node), message=message, fix=ONE_BRACE.fix)
 
 
 def in_user_data(use: Use) -> bool:
@@ -125,6 +142,10 @@ def _of_text(use: Use) -> Iterator[tuple[Kind, str, str]]:
     elif isinstance(parsed, SsmReference) and not parsed.is_versioned:
         if parsed.version:
             yield Kind.LABEL, "has no version number, and CloudFormation takes neither :latest nor a label", pin
+        elif use.text.endswith(":}}"):
+            yield Kind.EMPTY_VERSION, "has a colon and no version after it, a form that AWS does not document", pin
+        elif use.in_default:
+            yield Kind.DEFAULT_VERSION, "has no version, and AWS documents that one in a Default needs it", pin
         else:
             yield Kind.UNVERSIONED, "has no version, so a new value alone does not update the stack", pin
     elif isinstance(parsed, SecretReference):
@@ -142,7 +163,7 @@ def _of_place(use: Use) -> Iterator[tuple[Kind, str, str]]:
     if isinstance(use.parsed, Malformed) or place.section in _DEFINITIONS:
         return
     secure = isinstance(reference, SsmReference) and reference.secure
-    secret = secure or isinstance(reference, SecretReference)
+    secret = use.is_secret
     if use.under_split:
         fix = "pass the value as a parameter, or deploy the pinned copy, which holds the value itself"
         what = "is under Fn::Split, which runs before references are resolved and so yields one item"
@@ -185,6 +206,8 @@ def _of_place(use: Use) -> Iterator[tuple[Kind, str, str]]:
 def unresolved_spot(use: Use) -> str | None:
     if use.place.section == "Conditions":
         return "a condition"
+    if use.place.section == "Rules":
+        return "a rule"
     if use.place.in_macro:
         return "a macro's parameters"
     return _LOOKUPS.get(use.consumer.by) if use.consumer else None

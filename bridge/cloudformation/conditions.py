@@ -6,22 +6,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.intrinsics import Call, call_of
+from bridge.cloudformation.scalars import boolean_of, may_read_alike
 from bridge.cloudformation.template import members, text_of
-from bridge.cloudformation.text import NO_NEEDS, Needs, Result
+from bridge.cloudformation.text import NO_NEEDS, BareScalar, Deferred, Needs, Result, Text
 from bridge.document import Node
 
 if TYPE_CHECKING:
     from bridge.cloudformation.evaluate import Evaluator
 
-# YAML 1.1 reads these as booleans when they are not quoted, and CloudFormation may then compare true or false.
-BOOLEANS = {"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
 _LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
 _MAX_DEPTH = 50
 
 
 class Truth(NamedTuple):
     holds: bool | None
-    needs: Needs = NO_NEEDS
+    needs: Needs = NO_NEEDS  # what decided it; or the bare scalars and deferred values that kept it open
 
 
 UNDECIDED = Truth(None)
@@ -74,20 +73,37 @@ class Conditions:
             truths.append(self._decide(operand))
             if truths[-1].holds is decisive:
                 return truths[-1]
-        if any(truth.holds is None for truth in truths):
-            return UNDECIDED
+        if still_open := [truth.needs for truth in truths if truth.holds is None]:
+            return Truth(None, NO_NEEDS.union(*still_open))
         return Truth(not decisive, NO_NEEDS.union(*(truth.needs for truth in truths)))
 
     def _equals(self, *operands: Node) -> Truth:
         results = [self._evaluator.settled(operand, {}) for operand in operands]
         left, right = map(texts.exact, results)
-        if left is None or right is None:
-            return UNDECIDED
         pieces = texts.pieces_in(results)
-        if self.unsure and not self.unsure.isdisjoint(texts.needs_of(pieces)):
+        if left is None or right is None:
+            is_deferred = texts.can_fetch(pieces) and any(piece.is_deferred for piece in pieces)
+            holes = texts.needs_of(piece for piece in pieces if piece.unknown)
+            return Truth(None, frozenset({Deferred.VALUE} if is_deferred else texts.doubtful(holes)))
+        needs = texts.needs_of(pieces)
+        if self.unsure and not self.unsure.isdisjoint(needs):
             return UNDECIDED
-        if left != right and BOOLEANS.get(left.lower(), 0) == BOOLEANS.get(right.lower(), 1):
-            unquoted = (piece.text for piece in pieces if piece.node and not piece.node.style)
-            if any(text not in ("true", "false") for text in unquoted):
-                return UNDECIDED
-        return Truth(left == right, texts.needs_of(pieces))
+        if not (doubts := frozenset(texts.doubtful(needs))):
+            return Truth(left == right, needs)
+        sides = [texts.pieces_in(result) for result in results]
+        if all(_is_as_written(side) for side in sides):
+            if not may_read_alike(left, right):
+                return Truth(False, needs - doubts)
+            if boolean_of(left) and all(map(_is_bare, sides)):
+                return Truth(True, needs - doubts)
+        return Truth(None, doubts)
+
+
+def _is_as_written(side: Text) -> bool:
+    """Whether the side depends on no doubtful scalar, or is nothing but one."""
+    doubts = texts.doubtful(texts.needs_of(side))
+    return not doubts or [each.shown for each in doubts] == [piece.text for piece in side]
+
+
+def _is_bare(side: Text) -> bool:
+    return any(isinstance(need, BareScalar) for need in texts.needs_of(side))

@@ -11,10 +11,13 @@ from bridge.cloudformation import text as texts
 from bridge.cloudformation.conditions import Conditions
 from bridge.cloudformation.intrinsics import MARK, Call, MentionIndex, call_of, long_call_of, sub_parts
 from bridge.cloudformation.partitions import partition_of
+from bridge.cloudformation.scalars import is_respelled, may_read_alike
 from bridge.cloudformation.template import Parameter, Template, members, text_of
 from bridge.cloudformation.text import (
     NO_NEEDS,
     NO_VALUE,
+    BareScalar,
+    Deferred,
     Needs,
     Piece,
     Plain,
@@ -26,7 +29,7 @@ from bridge.cloudformation.text import (
     texts_in,
     unknown,
 )
-from bridge.document import Node, Scalar, Sequence
+from bridge.document import Mapping, Node, Scalar, Sequence
 from bridge.errors import error
 from bridge.references import OPENING
 
@@ -41,6 +44,7 @@ class Consumed(NamedTuple):
     by: str  # the function's name
     text: Text
     node: Node
+    delimiter: str | None = None  # of a split, where it is known
 
 
 class Evaluator:
@@ -116,6 +120,9 @@ class Evaluator:
             else unknown(f"ImportValue {name}", f"the export {name}")
         )
 
+    def on_encode(self, text: Text, node: Node) -> None:
+        """Called with each text that Fn::Base64 takes."""
+
     @contextmanager
     def watching(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[Consumed]]:
         """Gather what functions consume. `choose` picks a branch where an unknown input decides between references."""
@@ -135,9 +142,14 @@ class Evaluator:
     def evaluate(self, node: Node, variables: Variables) -> Result:
         """`variables` are those of the loops around the node."""
         if node.tag is None and isinstance(node, Scalar):
-            return (Piece(node.text, node),)
+            return (Piece(node.text, node, needs=self.spelling_needs(node)),)
         call = call_of(node)
         return self._call(call, variables) if call else self._data(node, variables)
+
+    def spelling_needs(self, node: Scalar) -> Needs:
+        if not is_respelled(node):
+            return NO_NEEDS
+        return frozenset({BareScalar(at=self.template.document.at(node), shown=node.text)})
 
     def _data(self, node: Node, variables: Variables) -> Result:
         if isinstance(node, Scalar):
@@ -177,6 +189,7 @@ class Evaluator:
         # A Split that gets this far has the wrong arguments, and splits nothing.
         used_up = self._consume("" if call.name == "Split" else call.name, argument, call.argument)
         if call.name == "Base64" and isinstance(argument, tuple):
+            self.on_encode(argument, call.argument)
             encoded = base64.b64encode("".join(piece.text for piece in argument).encode()).decode()
             return (Piece(encoded, unknown="Fn::Base64"),)
         if call.name == "ImportValue" and (name := exact(argument)) and not used_up:
@@ -193,7 +206,11 @@ class Evaluator:
         if parameter := self.template.parameters.get(name):
             value = self.parameter(parameter)
             # A list parameter is split before references are resolved, just as by Fn::Split.
-            if parameter.is_list and not parameter.ssm_value_type and self._consume("Split", value, parameter.node):
+            if (
+                parameter.is_list
+                and not parameter.ssm_value_type
+                and self._consume("Split", value, parameter.node, ",")
+            ):
                 return unknown(name, "a list made from another reference")
             return texts.split(value, ",", trim=True) if parameter.is_list and exact(value) is not None else value
         if name == "AWS::NoValue":
@@ -236,7 +253,9 @@ class Evaluator:
         holds, needs = self.conditions.get(condition, variables)
         if holds is None:
             if not (self._choose and (self.may_carry(then) or self.may_carry(otherwise))):
-                return unknown(f"If {condition}", f"the condition {condition}")
+                if Deferred.VALUE in needs:
+                    return texts.deferred(f"If {condition}")
+                return texts.needing(unknown(f"If {condition}", f"the condition {condition}"), needs)
             holds = self._choose(condition, 2) == 0
         return texts.needing(self.evaluate(then if holds else otherwise, variables), needs)
 
@@ -258,9 +277,9 @@ class Evaluator:
 
     def _split(self, delimiter: Node, source: Node, variables: Variables) -> Result:
         between, whole = self.evaluate(delimiter, variables), self.evaluate(source, variables)
-        if self._consume("Split", whole, source):
-            return unknown("Split", "Fn::Split over another reference")
         separator = exact(between)
+        if self._consume("Split", whole, source, separator):
+            return unknown("Split", "Fn::Split over another reference")
         if not separator or not isinstance(whole, tuple) or exact(whole) is None:
             return derived("Split", between, whole)
         return texts.needing(texts.split(whole, separator), texts.needs_of(texts.pieces_in(between)))
@@ -281,21 +300,26 @@ class Evaluator:
                 if not (carries and options and self._choose):
                     return derived(shown, *keys)
                 chosen = list(options)[self._choose(table, len(options))]
-            table, needs = options.get(chosen), needs | texts.needs_of(texts.pieces_in(key))
+            needs |= texts.needs_of(texts.pieces_in(key))
+            if isinstance(table, Mapping):
+                # A key that is not found as typed may still be what CloudFormation reads one of the others as.
+                tried = [table.keys[chosen]] if chosen in options else table.keys.values()
+                needs = needs.union(*(self.spelling_needs(each) for each in tried if may_read_alike(each.text, chosen)))
+            table = options.get(chosen)
         if table is None and len(call.items) > 3:
             table = members(call.items[3]).get("DefaultValue")
         elif table is not None and any(call_of(node) for node in (table, *getattr(table, "items", ()))):
             table = None  # a mapping holds no functions, and one that did could refer to itself
         if table is None:
-            return unknown(shown, "a key that Mappings lacks")
+            return texts.needing(unknown(shown, "a key that Mappings lacks"), needs)
         return texts.needing(self.evaluate(table, variables), needs)
 
     def may_carry(self, node: Node) -> bool:
         mentions = self.template.derived(MentionIndex).of(node)
         return mentions.marked or not self.carriers.isdisjoint(mentions.parameters)
 
-    def _consume(self, by: str, result: Result, node: Node) -> bool:
-        found = [Consumed(by, text, node) for text in texts_in(result) if OPENING.search(texts.flat(text))]
+    def _consume(self, by: str, result: Result, node: Node, delimiter: str | None = None) -> bool:
+        found = [Consumed(by, text, node, delimiter) for text in texts_in(result) if OPENING.search(texts.flat(text))]
         self._consumed += found
         return bool(found)
 

@@ -1,21 +1,23 @@
 """One stack of a build, with what its parameters receive."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
 
-from bridge.address import bare_parameter_name
+from bridge.address import Address, bare_parameter_name
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.binding import Feed, Feeds
 from bridge.cloudformation.built import Report
 from bridge.cloudformation.evaluate import Evaluator
 from bridge.cloudformation.intrinsics import MARK
+from bridge.cloudformation.scalars import is_respelled
 from bridge.cloudformation.sites import sites_of
 from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.splice import Changes, Splicer
 from bridge.cloudformation.template import Parameter, Template
-from bridge.cloudformation.text import Needs, Passed, Piece, Text, known, unknown
+from bridge.cloudformation.text import NO_NEEDS, BareScalar, Needs, ParameterNeed, Passed, Piece, Text, known, unknown
 from bridge.cloudformation.uses import iterations
 from bridge.document import Node, Scalar
 from bridge.manifest.scope import Stack
@@ -46,6 +48,9 @@ class Build:
     stack: Stack
     values: Values
     report: Report
+    is_locked: bool
+    is_offline: bool = False  # what the lock and the manifest do not hold is deferred, and no error
+    has_target: bool = True  # if not, the region and the stack's name are deferred too
     frames: list["Frame"] = field(default_factory=list)
     exports: dict[str, str] = field(default_factory=dict)
     account: str | None = None
@@ -72,7 +77,7 @@ class Build:
                         text = texts.pieces_in(frame.evaluate(site.node, variables))
                         if fetching and _may_be(text, wanted, kind):
                             text = texts.pieces_in(frame.settled(site.node, variables))
-                    if _comparable(kind, texts.flat(text)) == wanted:
+                    if _comparable(kind, texts.symbolic(text)) == wanted:
                         return site.context.place.name
         return None
 
@@ -87,6 +92,9 @@ class Frame(Evaluator):
         self.conditions.unsure = build.unsure
         self.children: dict[str, Frame] = {}
         self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
+        self.guard_needs = NO_NEEDS  # what decided that this nested stack is deployed
+        self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
+        self._deferred: set[str] = set()  # the sources that could not be read without AWS
         self._made_names: dict[Node, Text] = {}
 
     def given(self, parameter: Parameter) -> Text:
@@ -102,19 +110,27 @@ class Frame(Evaluator):
     def parameter(self, parameter: Parameter) -> Text:
         name = parameter.name
         text = self._typed_text(parameter) if parameter.ssm_value_type else self.given(parameter)
-        need: Needs = frozenset({(self.path, name)})
+        need: Needs = frozenset({ParameterNeed(self.path, name)})
         mask = f"${{{name}}}" if parameter.no_echo else None
         return tuple([piece._replace(needs=piece.needs | need, mask=mask or piece.mask) for piece in text])
 
     def pseudo(self, name: str) -> Text:
         if name != "AWS::AccountId":
-            return super().pseudo(name)
-        return known(self.build.account) if self.build.account else unknown(name, name, self._fetch_account)
+            text = super().pseudo(name)
+            is_the_targets = texts.exact(text) is not None
+            return texts.deferred(name) if is_the_targets and not self.build.has_target else _as_given(text, name)
+        if self.build.account:
+            return _as_given(known(self.build.account), name)
+        return self._fetchable(name, name, self._fetch_account)
+
+    def on_encode(self, text: Text, node: Node) -> None:
+        if self.encoded is not None:
+            self.encoded.append((text, node))
 
     def export(self, name: str, node: Node) -> Text:
         if name in self.build.exports:
             return known(self.build.exports[name])
-        return unknown(f"ImportValue {name}", f"the export {name}", partial(self._fetch_export, name, node))
+        return self._fetchable(f"ImportValue {name}", f"the export {name}", partial(self._fetch_export, name, node))
 
     def may_make(self, node: Node, wanted: str, kind: str) -> bool:
         """Whether the Name of a resource, outside any loop, may be the wanted one."""
@@ -149,18 +165,31 @@ class Frame(Evaluator):
         return self.typed[parameter.name]
 
     def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
-        version = selector if selector.isdigit() else None
-        label = None if version or selector in ("", "latest") else selector
+        address = typed_address(name, selector)
+        label, version = address.get("label"), address.get("version")
         return self.build.values.parameter(name, label=label, version=version, with_value=True, at=parameter.at)
 
     def _typed_text(self, parameter: Parameter) -> Text:
         name = parameter.name
         if name not in self.typed:
-            return unknown(name, f"the parameter {name}", partial(self._fetch_typed, parameter))
+            return self._fetchable(name, f"the parameter {name}", partial(self._fetch_typed, parameter))
         value = self.typed[name]
         return unknown(name, f"the parameter {name}") if value is None or value.text is None else known(value.text)
 
+    def _fetchable(self, placeholder: str, source: str, fetch: Callable[[], None]) -> Text:
+        def fetch_or_defer() -> None:
+            try:
+                fetch()
+            except Unresolved:
+                self._deferred.add(source)
+
+        if source in self._deferred or not self.build.has_target:
+            return texts.deferred(placeholder)
+        return unknown(placeholder, source, fetch_or_defer if self.build.is_offline else fetch)
+
     def _fetch_typed(self, parameter: Parameter) -> None:
+        if any(piece.is_deferred for piece in self.given(parameter)):
+            raise Unresolved
         self.read_typed(parameter)
 
     def _fetch_account(self) -> None:
@@ -173,7 +202,13 @@ class Frame(Evaluator):
         node = parameter.node.values.get("Default")
         if parameter.default is None or not isinstance(node, Scalar):
             return unknown(parameter.name, f"the parameter {parameter.name}")
-        return (Piece(node.text, node),)
+        is_boolean = parameter.default != node.text
+        # The parameter file passes a top template's number as typed, so only a nested stack's is in doubt.
+        if not (is_boolean or (self.path and is_respelled(node))):
+            return (Piece(node.text, node),)
+        shown = f"the Default of {parameter.name}" if parameter.no_echo else node.text
+        bare = BareScalar(at=self.template.document.at(node), shown=shown, is_certain=is_boolean)
+        return (Piece(parameter.default, needs=frozenset({bare})),)
 
 
 class RootFrame(Frame):
@@ -185,7 +220,7 @@ class RootFrame(Frame):
         for name, feed in feeds.fed.items():
             self.note(name, feed)
             if feed.field == "default" and template.parameters[name].no_echo:
-                build.unsure.add(((), name))
+                build.unsure.add(ParameterNeed((), name))
 
     def note(self, name: str, feed: Feed) -> None:
         if feed.text and MARK.search(feed.text):
@@ -203,13 +238,15 @@ class RootFrame(Frame):
 
     def given(self, parameter: Parameter) -> Text:
         name = parameter.name
+        if self.build.is_offline and name not in self.feeds.fed:
+            return texts.deferred(name)
         if name in self.feeds.waiting:
             raise Unresolved
         if self.takes_default(name):
             return self._default(parameter)
         if (feed := self.feeds.fed.get(name)) is None or feed.text is None:
             return unknown(name, f"the parameter {name}")
-        return (Piece(feed.text, self.passed.get(name)),)
+        return _as_given((Piece(feed.text, self.passed.get(name)),), name)
 
     def _typed_text(self, parameter: Parameter) -> Text:
         if feed := self.retyped.get(parameter.name):
@@ -220,6 +257,16 @@ class RootFrame(Frame):
         return self.feeds.fed[parameter.name].value or super()._read(parameter, name, selector)
 
 
+def typed_address(name: str, selector: str) -> Address:
+    version = selector if selector.isdigit() else None
+    return Address.of("ssm", name, label=None if version or selector in ("", "latest") else selector, version=version)
+
+
+def _as_given(text: Text, placeholder: str) -> Text:
+    """Without AWS, a HOLE stands for the account in the manifest's texts."""
+    return texts.deferred(placeholder) if HOLE in text[0].text else text
+
+
 def _comparable(kind: str, name: str) -> str:
     if kind == "ssm":
         return bare_parameter_name(name) if name.startswith("arn:") else name.lstrip("/")
@@ -227,7 +274,7 @@ def _comparable(kind: str, name: str) -> str:
 
 
 def _may_be(text: Text, wanted: str, kind: str) -> bool:
-    first, hole, rest = _comparable(kind, texts.flat(text)).partition(HOLE)
+    first, hole, rest = _comparable(kind, texts.symbolic(text)).partition(HOLE)
     return (
         wanted.startswith(first) and wanted.endswith(rest.rpartition(HOLE)[2].lstrip("/")) if hole else first == wanted
     )

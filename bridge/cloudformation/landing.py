@@ -4,8 +4,9 @@ from bridge.address import bare_parameter_name
 from bridge.cloudformation import obstacles
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.checks import CURED_BY_PINNING, MAX_REFERENCES, Kind, faults_of
+from bridge.cloudformation.decisions import is_public
 from bridge.cloudformation.frames import Frame, RootFrame
-from bridge.cloudformation.text import Passed
+from bridge.cloudformation.text import ParameterNeed, Passed
 from bridge.cloudformation.uses import Use
 from bridge.references import HOLE, SsmReference
 
@@ -17,7 +18,9 @@ def check_landing(frame: Frame, use: Use, *, cured: bool) -> None:
     for fault in faults_of(use):
         if fault.kind is Kind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
             continue
-        if passed and fault.kind is not Kind.MALFORMED:
+        if fault.kind in (Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION):
+            report.warn(fault.at, fault.message, "it is left alone, so write a version number")
+        elif passed and fault.kind is not Kind.MALFORMED:
             report.refuse(fault.at, _subject(passed) + fault.message.removeprefix(use.text), fault.fix)
         elif fault.kind is Kind.LABEL:
             report.warn(fault.at, fault.message, "it is left alone, so write a version number or none")
@@ -52,6 +55,9 @@ def _check_passed(frame: Frame, use: Use, passed: Passed) -> None:
     if use.inner:
         message = f"{subject} is inside another reference ({use.place}), and AWS documents no such nesting"
         report.refuse(use.at, message, "pass the value itself")
+    if reference.is_versioned and is_public(reference):
+        message = f"{subject} has a version, which AWS may refuse for a public parameter"
+        report.warn(use.at, message, "pass the value itself")
     is_sensitive = passed.secret and isinstance(reference, SsmReference) and not reference.secure
     if is_sensitive and use.place.section in ("Outputs", "Resources") and not use.place.property:
         message = f"{subject} is to a sensitive value, which {use.place} would show in clear"
@@ -73,7 +79,7 @@ def _check_passed_version(root: RootFrame, use: Use) -> None:
     reference = use.reference
     if not isinstance(reference, SsmReference) or HOLE in reference.name:
         return
-    for _, name in sorted(texts.needs_of(use.pieces)):
+    for name in sorted(need.name for need in texts.needs_of(use.pieces) if isinstance(need, ParameterNeed)):
         feed = root.feeds.fed.get(name)
         value = feed.value if feed and feed.field == "version" and feed.text == reference.version else None
         if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):

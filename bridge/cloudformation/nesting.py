@@ -7,14 +7,15 @@ from bridge.cloudformation import text as texts
 from bridge.cloudformation.frames import Copy, Frame, RootFrame
 from bridge.cloudformation.intrinsics import MARK, call_of
 from bridge.cloudformation.skips import Reason, Skip
-from bridge.cloudformation.template import Parameter, Resource, Templates, members
-from bridge.cloudformation.text import Text, unknown
+from bridge.cloudformation.template import Parameter, Resource, Templates, members, text_of
+from bridge.cloudformation.text import NO_NEEDS, Text, unknown
 from bridge.document import Node
 from bridge.errors import error
 from bridge.references import find_references
 from bridge.values import Unresolved
 
 MAX_NESTED_STACKS = 2500  # CloudFormation's limit on the resources of one nested deploy
+MAX_DEPTH = 30
 
 
 class ChildFrame(Frame):
@@ -23,6 +24,8 @@ class ChildFrame(Frame):
         self.parent, self._resource = parent, resource
         marked = (name for name, each in self.template.parameters.items() if MARK.search(each.default or ""))
         self.carriers = set(marked)
+        condition = text_of(resource.node.values.get("Condition"))
+        self.guard_needs = parent.guard_needs | (parent.conditions.get(condition).needs if condition else NO_NEEDS)
 
     def takes_default(self, name: str) -> bool:
         """True also if that is not known."""
@@ -63,10 +66,12 @@ class ChildFrame(Frame):
         return node
 
 
-def add_frames(root: RootFrame, templates: Templates) -> None:
+def add_frames(root: RootFrame, templates: Templates | None) -> None:
     """Follow local children that are not switched off, level by level."""
     frames = root.build.frames
     frames.append(root)
+    if templates is None:
+        return
     for frame in frames:
         for name, child in frame.template.children.items():
             try:
@@ -81,6 +86,8 @@ def add_frames(root: RootFrame, templates: Templates) -> None:
             if os.path.realpath(child.path) in map(os.path.realpath, chain):
                 circle = " > ".join(path.name for path in (*chain, child.path))
                 raise error(f"nested stacks go in a circle: {circle}", at=at, fix="remove one of them")
+            if len(chain) > MAX_DEPTH:
+                raise error(f"stacks are nested more than {MAX_DEPTH} levels deep", at=at, fix="flatten them")
             if len(frames) > MAX_NESTED_STACKS:
                 raise error(f"more than {MAX_NESTED_STACKS:,} nested stacks", at=at, fix="split the stack")
             if child.node not in frame.copy.children:

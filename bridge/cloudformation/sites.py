@@ -8,7 +8,15 @@ from bridge.cloudformation.intrinsics import LOOP, MentionIndex, call_of, childr
 from bridge.cloudformation.template import CHILD_PROPERTY, Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
 
-_MADE_BY = {"AWS::SSM::Parameter": "ssm", "AWS::SecretsManager::Secret": "secret"}
+CREATES = {"AWS::SSM::Parameter": "ssm", "AWS::SecretsManager::Secret": "secret"}
+_CODE = {
+    ("AWS::AppSync::FunctionConfiguration", "Code"),
+    ("AWS::AppSync::Resolver", "Code"),
+    ("AWS::CloudFront::Function", "FunctionCode"),
+    ("AWS::Lambda::Function", "Code.ZipFile"),
+    ("AWS::Serverless::Function", "InlineCode"),
+    ("AWS::Synthetics::Canary", "Code.Script"),
+}
 _LOGIC = ("And", "Or", "Not")
 
 
@@ -31,6 +39,11 @@ class Place:
     def replaces(self) -> bool:
         """Whether a change here can replace the resource."""
         return replaces_resource(self.type, self.property)
+
+    @cached_property
+    def is_code(self) -> bool:
+        """Whether this is a program's source."""
+        return (self.type, ".".join(self.property)) in _CODE
 
     @cached_property
     def passed_as(self) -> str | None:
@@ -90,6 +103,8 @@ class _Walk:
                 self._add(default, Context(place=Place(section="Parameters", name=name, path=("Default",))))
         for name, node in template.section("Conditions").items():
             self._condition(node, Context(place=Place(section="Conditions", name=name)))
+        for name, node in template.section("Rules").items():
+            self._rule(node, Context(place=Place(section="Rules", name=name)))
         for name, node in template.section("Globals").items():
             place = Place(section="Globals", name=name, type=f"AWS::Serverless::{name}", path=("Properties",))
             self._value(node, Context(place=place))
@@ -107,8 +122,8 @@ class _Walk:
             context = replace(outer, place=place, guards=((condition, True),) if condition else ())
             self._members({key: value for key, value in fields.items() if key != "Description"}, context)
             properties = members(fields.get("Properties"))
-            if place.type in _MADE_BY and "Name" in properties:
-                self.sites.created.append((_MADE_BY[place.type], self._site(properties["Name"], context)))
+            if place.type in CREATES and "Name" in properties:
+                self.sites.created.append((CREATES[place.type], self._site(properties["Name"], context)))
             if outer.loops and (child := properties.get(CHILD_PROPERTY.get(place.type, ""))):
                 self.sites.looped_stacks.append(self._site(child, context))
 
@@ -149,6 +164,15 @@ class _Walk:
         elif call is None or call.name in _LOGIC:
             for child in call.items if call else children_of(node):
                 self._condition(child, context)
+
+    def _rule(self, node: Node, context: Context) -> None:
+        """Only the references that are written in it: a rule may well test a parameter that holds one."""
+        if isinstance(node, Scalar) and self._mentions.of(node).marked:
+            self._add(node, context)
+        description = members(node).get("AssertDescription")
+        for child in children_of(node):
+            if child is not description:
+                self._rule(child, context)
 
     def _add(self, node: Node, context: Context) -> None:
         site = self._site(node, context)

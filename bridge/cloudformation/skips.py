@@ -38,16 +38,17 @@ class Reason(Enum):
     MALFORMED = auto()
     NOT_RESOLVED = auto()
     TYPED_SECURE = auto()
+    SECRET_LIST = auto()
     UNUSED = auto()
 
 
-_READS_NOTHING = (Reason.MALFORMED, Reason.NOT_RESOLVED, Reason.TYPED_SECURE, Reason.UNUSED)
+_READS_NOTHING = (Reason.MALFORMED, Reason.NOT_RESOLVED, Reason.TYPED_SECURE, Reason.SECRET_LIST, Reason.UNUSED)
 _SENTENCES = {
     Reason.UNPINNED: "the stack's `unpinned` names it",
     Reason.NO_ENTRY: "no `secret:` entry in the manifest names this secret",
     Reason.PIN_FALSE: "its entry has `pin: false`",
     Reason.ROTATES: "the secret rotates; `pin: true` on its entry pins it",
-    Reason.CREATE_ONLY: "a new text in {} can replace the resource; the stack's `pinned` opts in",
+    Reason.CREATE_ONLY: "a new text in {} can replace the resource",
     Reason.CREATED_BY_STACK: "the stack itself creates it, as {}",
     Reason.DEPLOY_TIME_NAME: "its name is known only at deploy time: it comes from {}",
     Reason.BARE_SCALAR: "it depends on {}, which has no quotes, so CloudFormation may read another text",
@@ -77,6 +78,7 @@ _SENTENCES = {
     Reason.MALFORMED: "it is malformed",
     Reason.NOT_RESOLVED: "it is in {}, which sees its text",
     Reason.TYPED_SECURE: "it names a SecureString",
+    Reason.SECRET_LIST: "it is secret, so its value cannot stand in the copy",
     Reason.UNUSED: "this target does not use it",
 }
 
@@ -93,6 +95,10 @@ class Skip(NamedTuple):
 
     def __str__(self) -> str:
         return _SENTENCES[self.reason].format(self.subject)
+
+    @property
+    def with_remedy(self) -> str:
+        return f"{self}; the stack's `pinned` opts in" if self.reason is Reason.CREATE_ONLY else str(self)
 
     @property
     def floats(self) -> bool:

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from bridge.errors import BridgeError, error
 
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_./:<>-]+")
 _STAYS_TEXT = re.compile(r"[/{]|\A(?:String|CommaDelimitedList|(?:List<|AWS::).*)\Z")  # never a number or a boolean
+
+Fields = dict[str, str | tuple[str, ...]]
 
 
 class Edit(NamedTuple):
@@ -40,6 +42,10 @@ class Changes:
     replaced: dict[Node, str] = field(default_factory=dict)  # an expression, by the text that it comes to
     dropped: dict[Mapping, set[str]] = field(default_factory=dict)
     added: dict[Mapping, tuple[str, str]] = field(default_factory=dict)
+    constraints: dict[Mapping, Fields] = field(default_factory=dict)
+
+    def fields_for(self, node: Mapping) -> Fields:
+        return dict([self.added[node]]) if node in self.added else self.constraints.get(node, {})
 
 
 class Splicer:
@@ -76,7 +82,10 @@ class Splicer:
             _Splice(node.start, self._end(node), quoted(text), "all") for node, text in changes.replaced.items()
         )
         splices += (splice for node, keys in changes.dropped.items() for splice in self._drop(node, keys))
-        splices += (self._add(node, *pair) for node, pair in changes.added.items())
+        splices += (
+            self._add(node, changes.fields_for(node), changes.dropped.get(node, ()))
+            for node in (*changes.added, *changes.constraints)
+        )
         splices.sort()
         parts: list[str] = []
         at = 0
@@ -140,13 +149,19 @@ class Splicer:
         assert match is not None
         return _Splice(key.start - indent, match.end(), "", "drop")
 
-    def _add(self, node: Mapping, name: str, text: str) -> _Splice:
-        key = first_own_key(node)
+    def _add(self, node: Mapping, fields: Fields, dropped: Container[str]) -> _Splice:
+        key = first_own_key(node, but=dropped)
         assert key is not None
+        written = {
+            name: quoted(value) if isinstance(value, str) else f"[{', '.join(map(quoted, value))}]"
+            for name, value in fields.items()
+        }
         if node.flow:
-            return _Splice(key.start, key.start, f"{quoted(name)}: {quoted(text)}, ", "add")
-        line_end = next(end for end in ("\r\n", "\n", "\r", "") if end in self._text) or "\n"
-        return _Splice(key.start, key.start, f"{name}: {quoted(text)}{line_end}{' ' * (key.column - 1)}", "add")
+            text = "".join(f"{quoted(name)}: {value}, " for name, value in written.items())
+        else:
+            line_end = next(end for end in ("\r\n", "\n", "\r", "") if end in self._text) or "\n"
+            text = "".join(f"{name}: {value}{line_end}{' ' * (key.column - 1)}" for name, value in written.items())
+        return _Splice(key.start, key.start, text, "add")
 
     def _prove(self, copy: str, changes: Changes, texts: dict[Scalar, str]) -> None:
         try:
@@ -167,9 +182,9 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return text
 
 
-def first_own_key(node: Mapping) -> Scalar | None:
+def first_own_key(node: Mapping, *, but: Container[str] = ()) -> Scalar | None:
     """Keys that `<<` brought in are written elsewhere."""
-    return next((key for key in node.keys.values() if node.start <= key.start < node.end), None)
+    return next((key for key in node.keys.values() if node.start <= key.start < node.end and key.text not in but), None)
 
 
 def _difference(old: Node, new: Node, changes: Changes, texts: dict[Scalar, str]) -> Node | None:
@@ -187,10 +202,15 @@ def _difference(old: Node, new: Node, changes: Changes, texts: dict[Scalar, str]
         pairs = zip(old.items, new.items, strict=True)
     else:
         kept = {key: value for key, value in old.values.items() if key not in changes.dropped.get(old, ())}
-        if old in changes.added:
-            name, text = changes.added[old]
-            kept[name] = Scalar(text=text, start=old.start, end=old.end, line=old.line, column=old.column)
+        kept |= {name: _node_of(value, old) for name, value in changes.fields_for(old).items()}
         if not isinstance(new, Mapping) or kept.keys() != new.values.keys():
             return old
         pairs = ((value, new.values[key]) for key, value in kept.items())
     return next((wrong for pair in pairs if (wrong := _difference(*pair, changes, texts))), None)
+
+
+def _node_of(value: str | tuple[str, ...], at: Node) -> Node:
+    if isinstance(value, str):
+        return Scalar(text=value, start=at.start, end=at.end, line=at.line, column=at.column)
+    items = [_node_of(item, at) for item in value]
+    return Sequence(items=items, start=at.start, end=at.end, line=at.line, column=at.column)

@@ -8,23 +8,25 @@ from typing import TypeVar
 from bridge.cloudformation.binding import Feed, bind, plain_type
 from bridge.cloudformation.built import Bound, BuiltStack, LeftAlone, Pin, Report
 from bridge.cloudformation.checks import whole_template_faults
-from bridge.cloudformation.conditions import BOOLEANS
 from bridge.cloudformation.constraints import MAX_VALUE_BYTES, breaches, doubt
+from bridge.cloudformation.encoding import check_encoding
 from bridge.cloudformation.frames import Build, Copy, RootFrame
-from bridge.cloudformation.intrinsics import MARK
+from bridge.cloudformation.intrinsics import MARK, children_of
 from bridge.cloudformation.nesting import add_frames
 from bridge.cloudformation.paths import local_paths, rebase
 from bridge.cloudformation.pinning import pin_references
+from bridge.cloudformation.scalars import boolean_of, is_respelled
 from bridge.cloudformation.splice import Edit, Splicer, edited
 from bridge.cloudformation.template import Parameter, Templates
+from bridge.cloudformation.text import ParameterNeed
 from bridge.cloudformation.typed import hold_needed, hold_versions
 from bridge.cloudformation.unseen import report_unseen
 from bridge.document import Scalar
-from bridge.errors import BridgeError, Position
+from bridge.errors import BridgeError, Position, error
 from bridge.manifest.scope import Stack
 from bridge.values import Unresolved, Values
 
-__all__ = ["Bound", "BuiltStack", "LeftAlone", "Pin", "build_stack"]
+__all__ = ["Bound", "BuiltStack", "LeftAlone", "Pin", "build_stack", "pin_stack"]
 
 INLINE_LIMIT = 51_200
 S3_LIMIT = 1_000_000
@@ -42,17 +44,10 @@ def build_stack(
     """
     template = templates.read(stack.template, stack.at)
     report = Report()
-    build = Build(stack=stack, values=values, report=report)
+    build = Build(stack=stack, values=values, report=report, is_locked=values.locked)
     root = RootFrame(build, template, bind(stack, template, values, overrides, report))
-    hold_versions(root)
-    add_frames(root, templates)
-    for frame in build.frames[1:]:
-        hold_versions(frame)
-    pin_references(build, root)
-    hold_needed(build)
-    for frame in build.frames:
-        with suppress(Unresolved):
-            report_unseen(frame)
+    pin_stack(root, templates)
+    check_encoding(root)
     parameters, bound = _parameters(root)
     copies = list(dict.fromkeys(frame.copy for frame in build.frames))
     differs = any(copy.changes.edits or copy.changes.replaced for copy in copies)
@@ -71,11 +66,30 @@ def build_stack(
         left_alone=left_alone,
         problems=tuple(dict.fromkeys(report.problems)),
         warnings=tuple(dict.fromkeys(report.warnings)),
+        notes=tuple(dict.fromkeys(report.notes)),
         copy_differs=differs,
         needs_copy=bool(root.retyped),
         bound=bound,
         rebased_or_nested=tuple(_local_files(root.copy)),
     )
+
+
+def pin_stack(root: RootFrame, templates: Templates | None) -> None:
+    """Pin or skip all that the stack reads. Without `templates`, its nested stacks are not followed."""
+    build = root.build
+    try:
+        hold_versions(root)
+        add_frames(root, templates)
+        for frame in build.frames[1:]:
+            hold_versions(frame)
+        pin_references(build, root)
+    except RecursionError:
+        message = "its expressions and nested stacks together are nested too deeply"
+        raise error(message, at=Position(root.template.path), fix="flatten them") from None
+    hold_needed(build)
+    for frame in build.frames:
+        with suppress(Unresolved):
+            report_unseen(frame)
 
 
 def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
@@ -93,7 +107,7 @@ def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
             if name in root.passed:
                 edits.difference_update(own)
         # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
-        if feed.field != "default" or not parameter.no_echo or ((), name) in needed or text != feed.text:
+        if feed.field != "default" or not parameter.no_echo or ParameterNeed((), name) in needed or text != feed.text:
             parameters[name] = text
             if feed.field == "default" and parameter.no_echo and text == feed.text:
                 message = (
@@ -107,14 +121,7 @@ def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
 def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | None, report: Report) -> None:
     found, unsure = breaches(parameter, text, declared_type), doubt(parameter, text, declared_type)
     is_default = feed.field == "default"
-    if is_default and text.lower() in BOOLEANS and text not in ("true", "false"):
-        node = parameter.node.values["Default"]
-        if isinstance(node, Scalar) and not node.style and not parameter.no_echo:
-            meaning = BOOLEANS[text.lower()]
-            message = (
-                f"the Default of {parameter.name} is passed as {text}, though CloudFormation may read it as {meaning}"
-            )
-            report.warn(parameter.at, message, f'write {meaning} or "{text}", here and wherever it is compared')
+    _warn_of_spelling(parameter, report, takes_default=is_default, is_compared=declared_type is None)
     if not (found or unsure) or (is_default and (not found or MARK.search(text))):
         return
     shown = "" if parameter.no_echo else f' "{text[:_SHOWN_CHARACTERS]}{"..." * (len(text) > _SHOWN_CHARACTERS)}"'
@@ -125,10 +132,32 @@ def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | Non
         fix = "remove the constraint: it would be held against the reference's text, not the value"
     elif feed.value and feed.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
         fix = f"give {feed.value.key} `gzip: true` and pass it as {feed.value.key}Base64, or shorten the script"
+    elif boolean_of(text) in (parameter.constraints.allowed_values or ()):
+        fix = f"CloudFormation reads an allowed value without quotes as {boolean_of(text)}: write that, or quote them"
     for breach in found:
         (report.warn if is_default else report.refuse)(parameter.at, f"{subject} {breach}", fix)
     if unsure and not found:
         report.warn(parameter.at, f"{subject} {unsure}")
+
+
+def _warn_of_spelling(parameter: Parameter, report: Report, *, takes_default: bool, is_compared: bool) -> None:
+    name, fields = parameter.name, parameter.node.values
+    if takes_default and isinstance(default := fields["Default"], Scalar) and is_respelled(default):
+        if parameter.no_echo:
+            return
+        if default.text == parameter.default:
+            message = (
+                f"the Default of {name} is passed as {default.text}, though without quotes YAML reads another text"
+            )
+            report.warn(parameter.at, message, f'write "{default.text}"')
+        else:
+            message = f"the Default of {name} is passed as {parameter.default}, which is how YAML reads {default.text}"
+            fix = f'write {parameter.default} or "{default.text}", here and wherever it is compared'
+            report.warn(parameter.at, message, fix)
+    allowed = children_of(fields["AllowedValues"]) if is_compared and "AllowedValues" in fields else []
+    if any(isinstance(each, Scalar) and is_respelled(each) and not boolean_of(each.text) for each in allowed):
+        message = f"the AllowedValues of {name} are compared as typed, though without quotes YAML reads other texts"
+        report.warn(parameter.at, message, "put them in quotes")
 
 
 def _render(copy: Copy, out_dir: Path, report: Report) -> bytes:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar, cast
 
+from bridge.cloudformation.scalars import parameter_text
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
 from bridge.errors import BridgeError, Position, Problem, error, raise_any
 
@@ -21,7 +22,7 @@ _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|arn:")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Constraints:
-    """Each as it was typed."""
+    """Each as it was typed, but for booleans among the allowed values."""
 
     allowed_values: tuple[str, ...] | None = None
     allowed_pattern: str | None = None
@@ -173,6 +174,10 @@ def _is_null(node: Node) -> bool:
     return isinstance(node, Scalar) and node.is_null
 
 
+def _parameter_text(node: Node | None) -> str | None:
+    return parameter_text(node) if isinstance(node, Scalar) and text_of(node) is not None else None
+
+
 def _parameter(name: str, node: Node, at: Position) -> Parameter:
     fields = members(node)
     parameter_type = text_of(fields.get("Type"))
@@ -183,10 +188,10 @@ def _parameter(name: str, node: Node, at: Position) -> Parameter:
     return Parameter(
         name=name,
         type=parameter_type,
-        default=text_of(fields.get("Default")),
+        default=_parameter_text(fields.get("Default")),
         no_echo=(text_of(fields.get("NoEcho")) or "").lower() in ("true", "yes", "on"),
         constraints=Constraints(
-            allowed_values=tuple(text_of(item) or "" for item in allowed.items)
+            allowed_values=tuple(_parameter_text(item) or "" for item in allowed.items)
             if isinstance(allowed, Sequence) and not allowed.tag
             else None,
             allowed_pattern=text_of(fields.get("AllowedPattern")),

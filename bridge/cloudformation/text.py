@@ -3,12 +3,35 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from bridge.document import Scalar
+from bridge.errors import Position
 from bridge.references import HOLE
 
-Need = tuple[tuple[str, ...], str]  # a template parameter: the path of its nested stack, and its name
+
+class ParameterNeed(NamedTuple):
+    path: tuple[str, ...]  # of its nested stack
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BareScalar:
+    """A scalar with no quotes that CloudFormation reads as another text than the one typed."""
+
+    at: Position
+    shown: str
+    is_certain: bool = False  # a boolean Default, whose reading is known
+
+
+class Deferred(Enum):
+    """A value that generation will have, but that a run without AWS does not."""
+
+    VALUE = auto()
+
+
+Need = ParameterNeed | BareScalar | Deferred  # something that a text depends on
 Needs = frozenset[Need]
 NO_NEEDS: Needs = frozenset()
 
@@ -36,6 +59,10 @@ class Piece(NamedTuple):
     def size(self) -> int:
         return 1 if self.unknown else len(self.text)
 
+    @property
+    def is_deferred(self) -> bool:
+        return _defer in self.fetches
+
 
 Text = tuple[Piece, ...]
 Result = Text | list["Result"] | dict[str, "Result"]
@@ -52,13 +79,23 @@ def unknown(placeholder: str, source: str, *fetches: Callable[[], None]) -> Text
     return (Piece(f"${{{placeholder}}}", unknown=source, fetches=fetches),)
 
 
+def deferred(placeholder: str) -> Text:
+    return needing_text(unknown(placeholder, placeholder, _defer), frozenset({Deferred.VALUE}))
+
+
+def _defer() -> None:
+    """Marks a piece that counts as one that can be fetched, though not in this run."""
+
+
 def derived(placeholder: str, *inputs: Result) -> Text:
     """The unknown result of a function. It can be fetched if every unknown input can."""
     holes = [piece for result in inputs for piece in pieces_in(result) if piece.unknown]
     lasting = next((piece for piece in holes if not piece.fetches), None)
     if lasting or not holes:
-        return unknown(placeholder, lasting.unknown or "" if lasting else placeholder)
-    return unknown(placeholder, holes[0].unknown or "", *(fetch for piece in holes for fetch in piece.fetches))
+        hole = unknown(placeholder, lasting.unknown or "" if lasting else placeholder)
+    else:
+        hole = unknown(placeholder, holes[0].unknown or "", *(fetch for piece in holes for fetch in piece.fetches))
+    return needing_text(hole, needs_of(piece for result in inputs for piece in pieces_in(result)))
 
 
 def pieces_in(result: Result) -> Text:
@@ -88,6 +125,11 @@ def flat(text: Text) -> str:
     return "".join([HOLE if piece.unknown else piece.text for piece in text])
 
 
+def symbolic(text: Text) -> str:
+    """As `flat`, but a deferred piece is spelled out, so that two names made of the same parts are equal."""
+    return "".join([piece.text.replace(":", "") if piece.is_deferred else flat((piece,)) for piece in text])
+
+
 def exact(result: Result) -> str | None:
     """The text, if it is text and all of it is known."""
     if not isinstance(result, tuple) or any(piece.unknown for piece in result):
@@ -108,11 +150,21 @@ def needs_of(pieces: Iterable[Piece]) -> Needs:
     return NO_NEEDS.union(*[piece.needs for piece in pieces])
 
 
+def doubtful(needs: Needs) -> list[BareScalar]:
+    """The bare scalars whose reading is not known, in the order of their files."""
+    found = (need for need in needs if isinstance(need, BareScalar) and not need.is_certain)
+    return sorted(found, key=lambda each: (each.at.file, each.at.line or 0, each.at.column or 0))
+
+
+def needing_text(text: Text, needs: Needs) -> Text:
+    return tuple([piece._replace(needs=piece.needs | needs) for piece in text]) if needs else text
+
+
 def needing(result: Result, needs: Needs) -> Result:
     if not needs:
         return result
     if isinstance(result, tuple):
-        return tuple([piece._replace(needs=piece.needs | needs) for piece in result])
+        return needing_text(result, needs)
     if isinstance(result, list):
         return [needing(item, needs) for item in result]
     return {key: needing(item, needs) for key, item in result.items()}
@@ -153,7 +205,7 @@ def can_fetch(pieces: Iterable[Piece]) -> bool:
 def fetch(pieces: Iterable[Piece]) -> bool:
     """Fetch the unknown pieces if all of them can be, and say whether to evaluate again."""
     holes = [piece for piece in pieces if piece.unknown]
-    if not holes or not can_fetch(holes):
+    if not holes or not can_fetch(holes) or any(piece.is_deferred for piece in holes):
         return False
     _run([action for piece in holes for action in piece.fetches])
     return True

@@ -6,12 +6,16 @@ from bridge.address import Address
 from bridge.cloudformation.binding import plain_type, value_feed, warn_of_an_empty_list
 from bridge.cloudformation.built import LeftAlone, Pin
 from bridge.cloudformation.constraints import breaches
-from bridge.cloudformation.frames import Build, Frame, RootFrame
+from bridge.cloudformation.decisions import newly_needed
+from bridge.cloudformation.frames import Build, Frame, RootFrame, typed_address
+from bridge.cloudformation.guard import guard_fields
 from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.splice import Edit
 from bridge.cloudformation.template import Parameter
+from bridge.cloudformation.text import ParameterNeed
 from bridge.document import Scalar
 from bridge.errors import BridgeError
+from bridge.references import HOLE
 from bridge.values import Unresolved, Value
 
 # On a typed parameter these are about the name.
@@ -31,14 +35,18 @@ def hold_needed(build: Build) -> None:
     for frame in build.frames:
         for name, value in frame.typed.items():
             parameter = frame.template.parameters[name]
-            if value and (frame.path, name) in build.needs and parameter.node not in frame.copy.changes.dropped:
+            if (
+                value
+                and ParameterNeed(frame.path, name) in build.needs
+                and parameter.node not in frame.copy.changes.dropped
+            ):
                 _retype(frame, parameter, value)
 
 
 def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
     report, name = frame.build.report, parameter.name
     feed = frame.feeds.fed.get(name) if isinstance(frame, RootFrame) else None
-    if isinstance(frame, RootFrame) and feed is None:
+    if isinstance(frame, RootFrame) and (feed is None or HOLE in (feed.text or "")):
         return
     if feed and feed.value and (feed.text is None or feed.value.selected):
         if frame.can_retype(parameter):
@@ -49,14 +57,19 @@ def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
                 parameter.at, message, f"declare it as {plain_type(parameter)}, or write it out with no alias"
             )
         return
-    if not frame.build.values.locked:
+    if not frame.build.is_locked:
         named = frame.typed_name(parameter) if frame.takes_default(name) or feed else None
         if not (named and named[1]):
             return
-    if reason := frame.why_not_held(parameter):
+    if reason := frame.why_not_held(parameter) or _newly_needed(frame, parameter):
         _leave(frame, parameter, reason)
     elif value := frame.read_typed(parameter):
         _retype(frame, parameter, value)
+
+
+def _newly_needed(frame: Frame, parameter: Parameter) -> Skip | None:
+    name, selector = frame.typed_name(parameter) or ("", "")
+    return newly_needed(frame, typed_address(name, selector), frame.guard_needs, with_value=True)
 
 
 def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
@@ -83,6 +96,8 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
     if isinstance(frame, RootFrame):
         frame.retyped[parameter.name] = feed
         frame.note(parameter.name, feed)
+        if fields := guard_fields(parameter, kind, feed.text, value):
+            changes.constraints[parameter.node] = fields
     elif isinstance(default, Scalar):
         # No parameter file reaches a nested stack.
         dropped.discard("Default")

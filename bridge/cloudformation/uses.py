@@ -1,5 +1,6 @@
 """The references in a template, each with the place where it lands."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ from bridge.references import HOLE, OPENING, Parsed, SecretReference, SsmReferen
 
 MAX_BRANCHES = 64
 MAX_ITERATIONS = 10_000
+# A quote or a format field inside a reference, or no end to it, shows that the code only puts such a text together.
+_BUILT_BY_CODE = re.compile(r"""["'`{%]|[^}]\Z""")
 
 Origin = tuple[Scalar | None, int]
 
@@ -31,7 +34,9 @@ class Use:
     pieces: Text
     at: Position  # of its opening braces
     place: Place
+    expression: Node  # the whole value that it is part of
     origin: Origin  # the scalar that holds its opening braces, and their offset
+    in_default: bool = False  # that scalar is a parameter's Default
     consumer: Consumed | None = None  # the function that takes it apart before CloudFormation resolves it
     inner: bool = False  # it stands inside another reference
     guard_needs: Needs = NO_NEEDS
@@ -55,6 +60,37 @@ class Use:
         if isinstance(reference, SecretReference):
             return None if HOLE in (reference.stage or "") else secret_address(reference.secret_id, reference.stage)
         return Address.of("ssm", reference.name, label=reference.label)
+
+    @property
+    def written_name(self) -> str:
+        """The parameter's or secret's name, with `${...}` for what is not known."""
+        return self._name(piece.text for piece in self.pieces if piece.unknown)
+
+    @property
+    def symbolic_name(self) -> str:
+        """The name as `texts.symbolic` spells it."""
+        return self._name(texts.symbolic((piece,)) for piece in self.pieces if piece.unknown)
+
+    def _name(self, placeholders: Iterator[str]) -> str:
+        first, *rest = (self.reference.name if self.reference else HOLE).split(HOLE)
+        return first + "".join(next(placeholders, HOLE) + part for part in rest)
+
+    def origin_of(self, index: int) -> Origin:
+        """Where a character of the reference is written. A negative index counts from its end."""
+        if index < 0:
+            if (last := self.pieces[-1]).size >= -index:
+                return last.node, last.offset + last.size + index
+            index += sum(piece.size for piece in self.pieces)
+        for piece in self.pieces:
+            if index < piece.size:
+                return piece.node, piece.offset + index
+            index -= piece.size
+        return None, 0
+
+    @property
+    def is_secret(self) -> bool:
+        reference = self.reference
+        return isinstance(reference, SecretReference) or (reference is not None and reference.secure)
 
     @property
     def is_known(self) -> bool:
@@ -129,9 +165,14 @@ def _evaluated_uses(site: Site, evaluator: Evaluator) -> list[Use]:
     return list(dict.fromkeys(uses)) if len(uses) > 1 else uses
 
 
+def parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
+    """Use through `template.derived`."""
+    return {node: each for each in template.parameters.values() if (node := each.node.values.get("Default"))}
+
+
 def splitter_of(parameter: Parameter, text: Text) -> Consumed | None:
     """What a list parameter does to the text that it is given."""
-    return Consumed("Split", text, parameter.node) if parameter.is_list and not parameter.ssm_value_type else None
+    return Consumed("Split", text, parameter.node, ",") if parameter.is_list and not parameter.ssm_value_type else None
 
 
 def iterations(context: Context, evaluator: Evaluator) -> Iterator[tuple[Variables, Needs]]:
@@ -186,7 +227,10 @@ def _outcomes(
 def uses_in(
     text: Text, node: Node, place: Place, template: Template, consumer: Consumed | None = None, needs: Needs = NO_NEEDS
 ) -> Iterator[Use]:
-    for span in find_references(texts.flat(text)):
+    whole = texts.flat(text)
+    for span in find_references(whole):
+        if place.is_code and _BUILT_BY_CODE.search(whole[span.start : span.end].lstrip("{")):
+            continue
         pieces = texts.cut(text, span.start, span.end)
         first = pieces[0]
         if first.node is None or isinstance(first.node, Passed):
@@ -198,7 +242,9 @@ def uses_in(
             pieces=pieces,
             at=at,
             place=place,
+            expression=node,
             origin=(first.node, first.offset),
+            in_default=first.node in template.derived(parameters_by_default),
             consumer=consumer,
             inner=span.inner,
             guard_needs=needs,
@@ -225,6 +271,7 @@ def _written_references(template: Template) -> tuple[Use, ...]:
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
     roots = [(site.node, site.context.place) for site in template.derived(sites_of).marked]
+    roots = [(node, place) for node, place in roots if not place.is_code]
     roots += ((node, Place(section="Mappings", name=name)) for name, node in template.section("Mappings").items())
     for root, place in roots:
         for node in _scalars(root):

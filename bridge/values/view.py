@@ -71,6 +71,7 @@ class Values:
         self.scope = resolver.scope
         self.target = resolver.scope.target
         self.locked = resolver.is_frozen or resolver.lock is not None
+        self.is_frozen = resolver.is_frozen
         self.notes = Notes()
         self._resolver = resolver
         self._children: dict[str, dict[str, Child]] = {}
@@ -79,6 +80,10 @@ class Values:
     @_noting
     def account(self) -> str:
         return self.scope.account()
+
+    @property
+    def lock_command(self) -> str:
+        return self._resolver.lock_command
 
     def is_sensitive(self, parameter_name: str) -> bool:
         return self._resolver.secrecy.covers(Address("ssm", parameter_name))
@@ -128,6 +133,12 @@ class Values:
         """A parameter that a template names."""
         address = Address.of("ssm", name, label=label, version=version)
         return self._value(name, address, self._entry(address, at, with_value=with_value), at)
+
+    @_noting
+    def can_read(self, address: Address, *, with_value: bool = False) -> bool:
+        """False if the source does not exist, or a frozen run's lock lacks it. Neither is noted as a problem."""
+        answer = self._resolver.answer(address, with_value=with_value)
+        return isinstance(answer, Entry) or not (answer.is_absent or self.is_frozen)
 
     @_noting
     def export(self, name: str, *, at: Position) -> Value:

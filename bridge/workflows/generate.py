@@ -41,6 +41,7 @@ class Written:
     parameters: int
     pinned: int = 0
     left_alone: Sequence[Problem] = ()
+    notes: Sequence[Problem] = ()
     unused: int = 0  # references that a condition or a mapping switches off here
 
 
@@ -145,6 +146,7 @@ def _account(folder: Path, built: BuiltStack) -> Written:
             for each in built.left_alone
             if each.cause is not Reason.UNUSED
         ],
+        notes=built.notes,
         unused=sum(each.cause is Reason.UNUSED for each in built.left_alone),
     )
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
 from pathlib import Path
 
 from bridge.cloudformation.lint.coverage import Coverage
@@ -40,7 +39,7 @@ def lint(
     manifests = _Manifests(manifest, use_manifest, linted.problems)
     for template in _named(paths, linted) if paths else manifests.own_templates():
         try:
-            verdict = judge(template, cache(partial(manifests.deployments, template.path)), ignored)
+            verdict = judge(template, manifests.deployments(template.path), ignored)
         except BridgeError as cause:
             linted.problems += cause.problems
             continue

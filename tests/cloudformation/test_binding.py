@@ -35,10 +35,10 @@ DATABASE = {"type": "AWS::RDS::DBInstance", "property": "MasterUserPassword"}
         ("Hook", "{Type: String}", "{{resolve:ssm:/app/name:9}}", "ref"),
         ("Password", "{Type: String}", PASSWORD, "ref"),
         ("PasswordVersion", "{Type: String}", "V", "version"),
-        ("Size", "{Type: String, AllowedValues: [1.10, 1.20]}", "1.20", "value"),
+        ("Size", "{Type: String, AllowedValues: ['1.10', '1.20']}", "1.20", "value"),
         ("Far", "{Type: String}", "far.example", "value"),
         ("Written", "{Type: String}", "{{resolve:ssm:/app/port:7}}", "value"),
-        ("Other", "{Type: Number, Default: 007}", "007", "default"),
+        ("Other", "{Type: Number, Default: '007'}", "007", "default"),
         ("Other", "{Type: String, Default: true}", "true", "default"),
         ("Other", "{Type: String, Default: ''}", "", "default"),
     ],
@@ -102,7 +102,7 @@ def test_what_cannot_be_bound(project, name, declaration, message):
         ("Type: 'List<Number>'", "1, 2", "1,x", "has an item that is not a number"),
         ("Type: Number, MinValue: 2", "2.0", "1.9", "is below its MinValue, 2"),
         ("Type: Number, MaxValue: 10", "10", "11", "is above its MaxValue, 10"),
-        ("Type: String, AllowedValues: [1.10, no]", "no", "1.1", "is not one of its AllowedValues (1.10, no)"),
+        ("Type: String, AllowedValues: ['1.10', no]", "false", "1.1", "is not one of its AllowedValues (1.10, false)"),
         (
             "Type: CommaDelimitedList, AllowedValues: [a]",
             "a, a",
@@ -147,7 +147,7 @@ def test_the_size_limit_counts_bytes_and_a_no_echo_value_is_not_shown(project):
         (
             "Type: String, Default: Yes",
             {},
-            "the Default of P is passed as Yes, though CloudFormation may read it as true",
+            "the Default of P is passed as true, which is how YAML reads Yes",
         ),
         (
             "Type: String, Default: !ImportValue x",

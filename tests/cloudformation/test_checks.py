@@ -13,6 +13,11 @@ SECURE = "'{{resolve:ssm-secure:/a:1}}'"
 SECRET = "'{{resolve:secretsmanager:a:SecretString:::V}}'"
 
 
+def rule(test):
+    assertion = f"{{Assert: {test}, AssertDescription: 'not {{{{resolve:ssm:/prose}}}}'}}"
+    return f"Parameters: {{P: {{Type: String, Default: {PINNED}}}}}\nRules: {{R: {{Assertions: [{assertion}]}}}}\n"
+
+
 def read(text):
     return template_of(parse_document(text, Path("t.yaml")))
 
@@ -23,7 +28,17 @@ def read(text):
         (holding(PINNED), []),
         (holding("!Sub '{{resolve:ssm:/a:${Version}}}'"), []),
         (holding("!Sub '{{resolve:${Lookup}}}'"), []),
-        (holding("'{{resolve:ssm:/a:}}'"), ["unversioned"]),
+        (holding("'{{resolve:ssm:/a:}}'"), ["empty-version"]),
+        (declaring("P", "{Type: String, Default: '{{resolve:ssm:/a}}'}"), ["default-version"]),
+        (declaring("P", "{Type: String, Default: '{{resolve:secretsmanager:a}}'}"), ["unversioned"]),
+        (holding("'{resolve:ssm:/a}'"), ["malformed"]),
+        (holding("'x ${resolve:secretsmanager:a}}'"), ["malformed"]),
+        (holding("{resolve:ssm:/a}"), ["malformed"]),
+        (holding("'{resolve: true}'"), []),
+        (holding("resolve:ssm:/aws/service/ami"), []),
+        (holding("x", before=rule(f"!Equals [!Ref P, {PINNED}]")), ["not-resolved"]),
+        (holding("x", before=rule(f"!Contains [[a, {SECRET}], !Ref P]")), ["not-resolved"]),
+        (holding("x", before=rule("!Equals [!Ref P, a]")), []),
         (holding("!Join ['', ['{{resolve:secretsmanager:', !Ref S, '::pw}}']]"), ["unversioned"]),
         (holding("'{{resolve:ssm:/a:latest}} {{resolve:ssm:/a:stable}}'"), ["label", "label"]),
         (holding("'{{ resolve:ssm:/a }}'"), ["malformed"]),
@@ -50,6 +65,28 @@ def read(text):
     ],
 )
 def test_faults(text, kinds):
+    assert [fault.kind for fault in template_faults(read(text))] == kinds
+
+
+@pytest.mark.parametrize(
+    ("line", "kinds"),
+    [
+        ('text = "{{resolve:ssm:" + name + "}}"', []),
+        ('text = f"{{{{resolve:ssm:{name}}}}}"', []),
+        ('text = "{{resolve:ssm:%s}}" % name', []),
+        ("text = `{{resolve:ssm:${name}}}`", []),
+        ("text = '{{resolve:secretsmanager:db:SecretString:' + key + '}}'", []),
+        ('if text.startswith("{{resolve:"):', []),
+        ('host = "{{resolve:ssm:/a}}"', ["unversioned"]),
+        ('host = "{{ resolve:ssm:/a }}"', ["malformed"]),
+    ],
+)
+@pytest.mark.parametrize(
+    ("type", "property"),
+    [("AWS::Lambda::Function", "Code:\n        ZipFile"), ("AWS::Serverless::Function", "InlineCode")],
+)
+def test_code_that_only_builds_a_reference_holds_none(line, kinds, type, property):
+    text = holding(f"|\n          {line}", type=type, property=property)
     assert [fault.kind for fault in template_faults(read(text))] == kinds
 
 

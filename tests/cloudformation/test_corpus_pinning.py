@@ -18,6 +18,7 @@ VERSION = "86753"
 OPENING = re.compile(r"\{\{resolve:")
 # Read off the text, without the product's grammar: a version that is written, or passed in through Join.
 VERSIONED = re.compile(r'\{\{resolve:ssm(-secure)?:[^:}]+:([0-9]+\}\}|",$)')
+GUARD = re.compile(r'Allowed\w+: .*\s*ConstraintDescription: "must come from.*\s*')
 SECRET_TAIL = "(?::SecretString)?:*"
 KINDS = {
     "its name is known only at deploy time": "the name is known only at deploy time",
@@ -29,7 +30,7 @@ KINDS = {
 def stand_in(address):
     if address.kind == "secret":
         return secret(address.name, VERSION)
-    is_image = re.search("ami|image", address.name, re.IGNORECASE)
+    is_image = re.search("ami|image|^/aws/service/", address.name, re.IGNORECASE)
     return Entry(type="String", version=VERSION, value="ami-0123456789abcdef0" if is_image else "7")
 
 
@@ -110,9 +111,9 @@ def without_versions(new, old):
 def test_taking_the_versions_out_gives_the_original_bytes(project, templates):
     changed = 0
     for path in templates:
-        built = pinned(project, path, stack="pinned: ['*']")
+        built = pinned(project, path, stack="pinned: ['*']\nunpinned: [/aws/service/*]")
         old = dict(enumerate(path.read_bytes().decode().splitlines(keepends=True), 1))
-        new = built.files[built.template_name].decode().splitlines(keepends=True)
+        new = GUARD.sub("", built.files[built.template_name].decode()).splitlines(keepends=True)
         aside = {at.line for _, at in built.rebased_or_nested} | {p.at.line for p in built.pins if p.kind == "list"}
         for name in (name for name, bound in built.bound.items() if bound.retyped):
             template = read_template(path)

@@ -6,6 +6,7 @@ import pytest
 
 from bridge.cloudformation.checks import template_faults
 from bridge.cloudformation.template import read_template
+from bridge.errors import BridgeError
 from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource
 from tests.support.manifests import write_manifest
@@ -82,3 +83,69 @@ def test_one_run_over_many_targets_works_out_each_targets_own_names(project, aws
     for (env, region), version in versions.items():
         copy = project.read(f"build/{env}/{region}/app/template.yaml")
         assert f"/${{Env}}/x:{version}}}}}" in copy and "/${AWS::Region}/x:2}}" in copy
+
+
+def instance(user_data, *names):
+    before = "Parameters:\n" + "".join(f"  {name}: {{Type: String}}\n" for name in names)
+    return holding(user_data, before=before, type="AWS::EC2::Instance", property="UserData")
+
+
+@pytest.mark.parametrize(
+    ("user_data", "is_twice"),
+    [
+        ("{Fn::Base64: !Ref BootBase64}", True),
+        ("{Fn::Base64: !Sub '${BootBase64}'}", True),
+        ("!Base64 {Fn::Join: ['', [!Ref BootBase64, \"\\n\"]]}", True),
+        ("!Ref BootBase64", False),
+        ("{Fn::Base64: !Ref Boot}", False),
+        ("{Fn::Base64: !Sub 'echo ${BootBase64} | base64 -d | sh'}", False),
+    ],
+)
+def test_user_data_that_would_be_encoded_twice_is_an_error(project, user_data, is_twice):
+    project.write("boot.sh", "#!/bin/sh\necho hello\n")
+    built = build(project, instance(user_data, "Boot", "BootBase64"), keys="Boot: {user_data: boot.sh}")
+    message = "8: Fn::Base64 takes Boot.base64, which is base64 already, so it would be encoded twice"
+    assert said(built.problems) == [message] * is_twice
+
+
+def test_also_in_a_nested_stack(project):
+    project.write("boot.sh", "#!/bin/sh\necho hello\n")
+    project.write("child.yaml", instance("{Fn::Base64: !Ref Data}", "Data"))
+    passing = "child.yaml\n      Parameters: {Data: !Ref BootBase64}"
+    parent = declaring(
+        "BootBase64", "{Type: String}", passing, type="AWS::CloudFormation::Stack", property="TemplateURL"
+    )
+    (problem,) = build(project, parent, keys="Boot: {user_data: boot.sh}").problems
+    assert (problem.at.file.name, problem.at.line) == ("child.yaml", 7)
+
+
+def test_a_value_that_looks_encoded_is_a_warning(project):
+    built = build(project, instance("{Fn::Base64: !Ref Data}", "Data"), keys="Data: {value: IyEvYmluL3NoCmVjaG8gaGkK}")
+    assert (built.problems, said(built.warnings)) == (
+        (),
+        ["7: Fn::Base64 takes Data, which is base64 already, so it would be encoded twice"],
+    )
+
+
+def test_a_sam_property_that_earlier_copies_pinned_warns_until_the_stack_chooses(project):
+    events = "{Jobs: {Type: SQS, Properties: {Queue: '{{resolve:ssm:/app/host}}'}}}\n      CodeUri: s3://a/b"
+    template = holding(events, type="AWS::Serverless::Function", property="Events")
+    built = build(project, template)
+    assert copy_of(built) == template
+    assert "list its name under the stack's `pinned`" in built.warnings[0].fix
+    assert build(project, stack="unpinned: [/app/host]").warnings == ()
+    assert copy_of(build(project, stack="pinned: [/app/host]")) == template.replace("host}", "host:3}")
+
+
+@pytest.mark.parametrize(("depth", "is_refused"), [(30, False), (31, True), (200, True)])
+def test_a_chain_of_nested_stacks_has_a_limit(project, depth, is_refused):
+    stack = {"type": "AWS::CloudFormation::Stack", "property": "TemplateURL"}
+    for level in range(depth):
+        passing = f"{level + 1}.yaml\n      Parameters: {{App: !Sub '${{App}}'}}"
+        project.write(f"{level}.yaml", declaring("App", "{Type: String, Default: app}", passing, **stack))
+    project.write(f"{depth}.yaml", declaring("App", "{Type: String}", "!Sub '{{resolve:ssm:/${App}/host}}'"))
+    if is_refused:
+        with pytest.raises(BridgeError, match=r"30\.yaml:7: stacks are nested more than 30 levels deep"):
+            build(project, file="0.yaml")
+    else:
+        assert [(len(pin.path), pin.version) for pin in build(project, file="0.yaml").pins] == [(30, "3")]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bridge.cloudformation.checks import template_faults
 from bridge.cloudformation.evaluate import Evaluator
-from bridge.cloudformation.obstacles import UNUSED
+from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.splice import Changes, Edit, Splicer
 from bridge.cloudformation.template import read_template, template_of
 from bridge.cloudformation.uses import active_references, written_references
@@ -92,8 +92,11 @@ def test_taking_the_versions_out_gives_the_original_bytes(project, between, layo
 def test_any_value_under_split_arrives_as_the_same_text(project, before, after, value, layout):
     original = saved(before + REFERENCE + after, layout, lambda text: {"Fn::Split": [",", text]})
     _, source = property_in(original, layout)["Fn::Split"]
+    # A value that would cut one item of a longer list in two gets a version, and stays one item.
+    is_kept = "," in value and source.strip() != REFERENCE
+    text = REFERENCE.replace("}}", f":{VERSION}}}}}") if is_kept else value
     assert property_in(copied(project, original, value), layout) == {
-        "Fn::Split": [",", source.replace(REFERENCE, value)]
+        "Fn::Split": [",", source.replace(REFERENCE, text)]
     }
 
 
@@ -177,7 +180,7 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
     uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT))
     floating = [use for use in uses if not (use.reference and use.reference.is_versioned) or use.under_split]
-    assert not floating or any(each.reason != UNUSED for each in built.left_alone)
+    assert not floating or any(each.cause is not Reason.UNUSED for each in built.left_alone)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))
 
 

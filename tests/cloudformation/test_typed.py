@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -11,6 +12,15 @@ TYPED = "AWS::SSM::Parameter::Value<String>"
 
 def typed(name="P", default="/app/host", inner="String", value=None):
     return declaring(name, f"{{Type: 'AWS::SSM::Parameter::Value<{inner}>', Default: '{default}'}}", value)
+
+
+def without_guard(copy):
+    """The constraint has tests of its own."""
+    flow, block = (
+        r'"Allowed\w+": .*? "ConstraintDescription": "[^"]*", ',
+        r"Allowed\w+: [^\r\n]*\s*Constraint[^\r\n]*\s*",
+    )
+    return re.sub(f"{flow}|{block}", "", copy)
 
 
 def test_live_it_gets_the_name_and_nothing_is_read(project):
@@ -55,7 +65,7 @@ def test_where_a_version_must_hold_it_gets_the_value(project, template, options,
     }
     built = build(project, template, entries=entries, **options)
     assert (built.parameters, built.needs_copy, built.bound["P"].retyped) == ({"P": text}, True, True)
-    assert (copy_of(built), built.warnings) == (declaring("P", f"{{Type: '{declared}'}}"), ())
+    assert (without_guard(copy_of(built)), built.warnings) == (declaring("P", f"{{Type: '{declared}'}}"), ())
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -77,7 +87,7 @@ def test_what_is_about_the_name_leaves_the_copy(project, line_end):
         ("Resources: {}", True),
     ]
     built = build(project, line_end.join(line for line, _ in lines).encode(), locked=True)
-    assert copy_of(built) == line_end.join(line for line, kept in lines if kept).replace(TYPED, "String")
+    assert without_guard(copy_of(built)) == line_end.join(line for line, kept in lines if kept).replace(TYPED, "String")
 
 
 @pytest.mark.parametrize(
@@ -87,12 +97,15 @@ def test_json_stays_json(project, order):
     fields = {"Type": TYPED, "Default": "/app/host", "MinLength": 1, "Description": "a, b"}
     template = json.dumps({"Parameters": {"P": {key: fields[key] for key in order}}, "Resources": {}}, indent=1)
     declared = json.loads(copy_of(build(project, template, file="t.json", locked=True)))["Parameters"]["P"]
-    assert declared == {"Type": "String"} | ({"Description": "a, b"} if "Description" in order else {})
+    assert declared.pop("ConstraintDescription").startswith("must come from the parameter file")
+    assert declared == {"Type": "String", "AllowedPattern": r"db\.example"} | (
+        {"Description": "a, b"} if "Description" in order else {}
+    )
 
 
 def test_one_that_a_pinned_name_is_made_from_is_held_even_live(project):
     built = build(project, typed(default="/app/name", value="!Sub '{{resolve:ssm:/${P}/host}}'"))
-    assert copy_of(built) == declaring("P", "{Type: 'String'}", "!Sub '{{resolve:ssm:/${P}/host:3}}'")
+    assert without_guard(copy_of(built)) == declaring("P", "{Type: 'String'}", "!Sub '{{resolve:ssm:/${P}/host:3}}'")
     assert (built.parameters, [pin.kind for pin in built.pins]) == ({"P": "app"}, ["parameter", "version"])
 
 

@@ -92,7 +92,7 @@ def test_with_a_manifest_it_loads_no_aws_library_and_writes_nothing(project):
     project.write("t.yaml", holding(LABELLED, before="Parameters:\n  App: {Type: String}\n"))
     before = project.files()
     result = project.run("lint", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "bridge.cloudformation.lint.rehearsal" in result.stderr
+    assert "bridge.cloudformation.lint.offline" in result.stderr
     assert not re.search("boto3|botocore", result.stderr)
     assert project.files() == before
 
@@ -106,7 +106,15 @@ def test_it_agrees_with_generate_params_and_skips_the_copy(project, aws):
     assert re.findall("{{.*}}", project.read(copy)) == ["{{resolve:ssm:/app/host}}", "{{resolve:ssm:/app/host:1}}"]
     report = project.run("lint", copy, ".", "--format", "json").json
     assert (report["templates"], report["skipped"]) == (["t.yaml"], [copy])
-    reason = "a new text in R.TopicName can replace the resource"
+    reason = "a new text in R.TopicName can replace the resource; the stack's `pinned` opts in"
+    targets = [{"env": env, "region": "us-east-1"} for env in ("dev", "prod")]
     assert report["floating"] == [
-        {"file": "t.yaml", "line": 5, "column": 19, "reference": "{{resolve:ssm:/app/host}}", "reason": reason}
+        {
+            "file": "t.yaml",
+            "line": 5,
+            "column": 19,
+            "reference": "{{resolve:ssm:/app/host}}",
+            "reason": reason,
+            "targets": targets,
+        }
     ]

@@ -62,7 +62,7 @@ def test_what_pinning_cures_is_not_reported(project, lint, template, stack, keys
             "label",
             f"prod, because {UNPINNED}",
         ),
-        (holding(LABELLED) + OWN_PARAMETER, "", "", "label", "dev, because the template itself creates it, as Made"),
+        (holding(LABELLED) + OWN_PARAMETER, "", "", "label", "dev, because the stack itself creates it, as Made"),
         (
             create_only(f"!If [On, {LABELLED}, x]", before=ONLY_IF_ON),
             "",
@@ -75,7 +75,7 @@ def test_what_pinning_cures_is_not_reported(project, lint, template, stack, keys
             "",
             "Ips: {ssm: /app/ips, sensitive: true}",
             "split",
-            "dev, because the manifest marks it as sensitive",
+            "dev, because it is secret, so its value cannot stand in the copy",
         ),
     ],
 )
@@ -95,7 +95,7 @@ def test_a_secret_under_split_and_other_rules_stay(project, findings):
 @pytest.mark.parametrize(
     ("template", "stack", "keys", "reason"),
     [
-        (create_only(UNVERSIONED), "", "", REPLACES),
+        (create_only(UNVERSIONED), "", "", f"{REPLACES}; the stack's `pinned` opts in"),
         (holding(UNVERSIONED), "unpinned: ['/app/*']", "", UNPINNED),
         (holding(SECRET), "", "Db: {secret: other}", "no `secret:` entry in the manifest names this secret"),
         (holding(SECRET), "", "Db: {secret: app/db, pin: false}", "its entry has `pin: false`"),

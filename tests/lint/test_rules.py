@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from bridge.cloudformation.checks import Kind
-from bridge.cloudformation.lint.prospects import LIST_IT
+from bridge.cloudformation.lint.fixes import LIST_IT
 from bridge.cloudformation.lint.rules import RULE_OF_KIND, RULES
 from tests.lint.samples import LABELLED, OWN_PARAMETER, UNVERSIONED, create_only, holding, ids
 
@@ -46,7 +46,7 @@ def test_each_example_breaks_its_own_rule_alone(findings, rule):
         (f"'{SECRET}:SecretString:pw::V}}}}'", []),
         (f"'{SECRET}:SecretString:pw:AWSCURRENT:V}}}}'", ["stage-and-version"]),
         ("!Sub '{{resolve:${App}}}'", []),
-        ("'{{resolve:ssm:/app/host:}}'", ["unversioned"]),
+        ("'{{resolve:ssm:/app/host:}}'", ["empty-version"]),
         ("plain  # {{resolve:ssm:/app/host}}", []),
         ("!Base64 'echo {{resolve:ssm:/app/host}}'", ["user-data"]),
     ],
@@ -99,7 +99,7 @@ def test_which_rules_a_value_breaks(findings, value, expected):
         (
             holding(UNVERSIONED) + OWN_PARAMETER,
             "{{resolve:ssm:/app/host}} has no version, so a new value alone does not update the stack; it cannot be "
-            "pinned, because the template itself creates it, as Made",
+            "pinned, because the stack itself creates it, as Made",
             "use `!GetAtt Made.Value` where the value is needed",
         ),
     ],
@@ -164,7 +164,12 @@ def test_public_templates_that_deploy_get_no_false_error(lint, corpus):
     assert linted.problems == []
     assert len(linted.templates) == 32
     others = Counter((each.at.file.name, each.rule.id) for each in linted.findings if each.rule.id != "unversioned")
-    assert others == {("cfnlint-split.yaml", "split"): 1, ("govuk-ticf.yaml", "too-many"): 1}
+    assert others == {
+        ("cfnlint-split.yaml", "split"): 1,
+        ("govuk-ticf.yaml", "too-many"): 1,
+        ("govuk-data-analysis.yaml", "empty-version"): 1,
+        ("sdlf-stage-lambda.yaml", "default-version"): 5,
+    }
     for each in linted.findings:
         line = each.at.file.read_text(encoding="utf-8-sig").splitlines()[each.at.line - 1]
         assert line[each.at.column - 1 :].startswith("{{resolve:"), each

@@ -1,81 +1,43 @@
 """Which templates a manifest pins, and which of their references it leaves alone."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from bridge.cloudformation.checks import Fault, Kind
-from bridge.cloudformation.lint.prospects import BY_HAND, Hindrance, hindrance
-from bridge.cloudformation.lint.rehearsal import ACCOUNT, Rehearsal, rehearse
-from bridge.cloudformation.skips import Reason, Skip
+from bridge.cloudformation.built import LeftAlone
+from bridge.cloudformation.lint.offline import skipped_in_stack
+from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.template import Template, Templates
-from bridge.cloudformation.uses import Use
-from bridge.errors import BridgeError, Position, Problem
-from bridge.manifest import Manifest
+from bridge.errors import BridgeError, Problem
+from bridge.lock import Lock, read_lock
+from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope, Stack
-from bridge.manifest.specs import SecretSpec
-from bridge.references import HOLE, SecretReference
-from bridge.values.secrets import may_be_same
-
-NO_ENTRY, UNPINNED = str(Skip(Reason.NO_ENTRY)), str(Skip(Reason.UNPINNED))
+from bridge.manifest.secrecy import Secrecy
+from bridge.references import HOLE
+from bridge.resolver import Resolver
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Deployment:
     """One stack in one target."""
 
-    scope: Scope
+    resolver: Resolver
     stack: Stack
     templates: Templates
 
+    @property
+    def target(self) -> Target:
+        return self.resolver.scope.target
+
     @cached_property
-    def rehearsal(self) -> Rehearsal:
-        return rehearse(self.scope, self.stack, self.templates)
-
-    def leaves_alone(self, template: Template, fault: Fault, uses: Sequence[Use]) -> Hindrance | None:
-        """`template` is as this stack names it. What only floats is not worth a rehearsal for each target."""
-        at = Position(template.path, fault.at.line, fault.at.column)
-        evident = next(filter(None, (self._evident(template, use) for use in uses)), None)
-        if fault.kind is Kind.UNVERSIONED:
-            return evident
-        if reason := self.rehearsal.left_alone.get(at):
-            return evident or (_unpinned(fault.kind) if reason == UNPINNED else Hindrance(reason=reason))
-        if at in self.rehearsal.pinned:
-            return None
-        if fault.kind is Kind.SPLIT and at in self.rehearsal.refused:
-            fix = "use the secret whole, or store each item on its own"
-            return evident or Hindrance(reason="the manifest marks it as sensitive", fix=fix)
-        return evident
-
-    def _evident(self, template: Template, use: Use) -> Hindrance | None:
-        """What holds whatever the unknown parts of the name turn out to be."""
-        reference, found = use.reference, hindrance(template, use)
-        names = (reference.name, reference.name.split(":", 6)[-1]) if reference else (HOLE,)
-        if any(fnmatchcase(name, glob) for name in names for glob in self.stack.unpinned):
-            return found or _unpinned(Kind.SPLIT if use.under_split else Kind.LABEL)
-        may_opt_in = any(HOLE in name or fnmatchcase(name, glob) for name in names for glob in self.stack.pinned)
-        if found and not (found.can_opt_in and may_opt_in):
-            return found
-        if not isinstance(reference, SecretReference):
-            return None
-        choices = set(self._pin_choices(reference.secret_id))
-        if choices - {False}:
-            return None
-        return Hindrance(reason="its entry has `pin: false`" if choices else NO_ENTRY)
-
-    def _pin_choices(self, secret_id: str) -> Iterator[bool | None]:
-        """The `pin` of each entry that may name this secret."""
-        parts = secret_id.rpartition(":secret:")[2].split(HOLE)
-        for declared in self.scope.of_kind("secret"):
-            assert isinstance(declared.spec, SecretSpec)
-            with suppress(BridgeError):
-                entry = self.scope.address(declared.name)
-                if may_be_same(secret_id, entry) or (HOLE in secret_id and _may_fit(parts, entry.name)):
-                    yield declared.spec.pin
+    def skipped(self) -> list[LeftAlone]:
+        try:
+            found = skipped_in_stack(self.resolver, self.stack, self.templates)
+        except BridgeError:  # a broken template is reported when it is itself linted
+            return []
+        return [each for each in found if each.cause is not Reason.UNUSED]
 
 
 class Coverage:
@@ -100,19 +62,21 @@ class Coverage:
         return self._deployments.get(path.resolve(), [])
 
     def _each(self, manifest: Manifest) -> Iterator[Deployment]:
+        secrecy = Secrecy(manifest)
         for target in manifest.targets():
-            scope = Scope(manifest, target, lambda: ACCOUNT)
+            resolver = _offline_resolver(manifest, target, secrecy)
+            scope = resolver.scope
             for key in scope.stack_keys:
                 try:
                     stack = scope.stack(key)
                 except BridgeError as cause:
                     self.problems += cause.problems
                     continue
-                if ACCOUNT in str(stack.template) and not scope.environment.spec.account:
+                if HOLE in str(stack.template):
                     message = f"the template of stack {key} depends on the account, and lint does not ask AWS"
                     self.problems.append(Problem(at=stack.at, message=message, fix=f"give {target.env} an `account`"))
                 else:
-                    yield Deployment(scope=scope, stack=stack, templates=self._reader)
+                    yield Deployment(resolver=resolver, stack=stack, templates=self._reader)
 
     def _tree(self, stack: Stack) -> list[tuple[Path, Template]]:
         found: dict[Path, Template] = {}
@@ -129,10 +93,11 @@ class Coverage:
         return list(found.items())
 
 
-def _unpinned(kind: Kind) -> Hindrance:
-    return Hindrance(reason=UNPINNED, fix=f"take it out of `unpinned`, or {BY_HAND[kind]}")
-
-
-def _may_fit(parts: list[str], name: str) -> bool:
-    """Whether a name holds the known parts of another, less the suffix of an ARN."""
-    return all(re.sub(r"-\w{6}$", "", part) in name for part in parts)
+def _offline_resolver(manifest: Manifest, target: Target, secrecy: Secrecy) -> Resolver:
+    """A live environment ignores its lock, so lint does too."""
+    lock: Lock | None = None
+    if manifest.environments[target.env].spec.locked:
+        with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
+            lock = read_lock(manifest.lock_path(target), env=target.env)
+    scope = Scope(manifest, target, lambda: lock.account if lock else HOLE)
+    return Resolver(scope, secrecy, source=None, lock=lock)

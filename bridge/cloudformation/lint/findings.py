@@ -1,34 +1,31 @@
 """One template's findings: its faults, less what pinning cures and what is silenced, each with a fix that works."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 
+from bridge.cloudformation.built import LeftAlone
 from bridge.cloudformation.checks import CURED_BY_PINNING, Fault, Kind, template_faults
-from bridge.cloudformation.lint.prospects import (
-    BY_HAND,
-    LIST_IT,
-    Hindrance,
-    hindrance,
-    is_own_secret,
-    is_secret,
-    written_name,
-)
+from bridge.cloudformation.lint import fixes
+from bridge.cloudformation.lint.coverage import Deployment
+from bridge.cloudformation.lint.offline import skipped_in_any_stack
 from bridge.cloudformation.lint.rules import RULE_OF_KIND, Rule
 from bridge.cloudformation.lint.silencing import Silences
+from bridge.cloudformation.skips import Reason, Skip
 from bridge.cloudformation.template import Template
 from bridge.cloudformation.uses import Use, written_references
 from bridge.document import Node
 from bridge.errors import Position, Problem
+from bridge.manifest import Target
 from bridge.references import SecretReference
 
-if TYPE_CHECKING:
-    from bridge.cloudformation.lint.coverage import Deployment
-
-Deployments = Sequence[tuple["Deployment", Template]]
+Deployments = Sequence[tuple[Deployment, Template]]
 
 # A reference that is never resolved has no use for a version.
 _NEVER_RESOLVED = (Kind.USER_DATA, Kind.NOT_RESOLVED)
+# A template that accepts one of these as `unversioned` has said all that there is to say.
+_ALSO_UNVERSIONED = (Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION)
+# Without a manifest, these say nothing about the template.
+_MENDED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -41,11 +38,12 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Floating:
-    """An unversioned reference that pinning leaves alone. It deploys, so it is no finding."""
+    """Something that pinning skips, so that a deploy reads its latest value."""
 
     at: Position
     reference: str
     reason: str
+    targets: tuple[Target, ...]
 
 
 @dataclass(kw_only=True, slots=True)
@@ -56,10 +54,11 @@ class Verdict:
     problems: list[Problem] = field(default_factory=list)
 
 
-def judge(template: Template, deployments: Callable[[], Deployments | None], ignored: Collection[str]) -> Verdict:
-    """`deployments` is asked only if the answer matters. None means that a broken manifest hides it."""
-    silences = Silences(template)
-    verdict = Verdict(problems=silences.problems)
+def judge(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> Verdict:
+    """`deployments` are the stacks that pin the template. None means that a broken manifest hides them."""
+    silences, skipped = Silences(template), list(_skipped(template, deployments or ()))
+    verdict = Verdict(problems=silences.problems, floating=_floating(skipped))
+    first_skipped = {at: (deployment, each.skip) for at, deployment, each in reversed(skipped)}
     uses_at: dict[Position, list[Use]] = {}
     for use in written_references(template):
         uses_at.setdefault(use.at, []).append(use)
@@ -67,62 +66,73 @@ def judge(template: Template, deployments: Callable[[], Deployments | None], ign
     unresolved = {fault.at for fault in faults if fault.kind in _NEVER_RESOLVED}
     for fault in faults:
         rule, uses = RULE_OF_KIND[fault.kind], uses_at.get(fault.at, [])
-        if fault.kind is Kind.UNVERSIONED and (
-            fault.at in unresolved or all(is_own_secret(template, use) for use in uses)
-        ):
+        if fault.kind is Kind.UNVERSIONED and (deployments or fault.at in unresolved):
             continue
-        is_secret_list = fault.kind is Kind.SPLIT and any(map(is_secret, uses))
-        if fault.kind in CURED_BY_PINNING and not is_secret_list:
-            if (pinned_by := deployments()) is None:
+        if fault.kind in CURED_BY_PINNING:
+            if deployments is None or (deployments and fault.at not in first_skipped):
                 continue
-            if not pinned_by:
-                fault = _without_manifest(template, fault, uses)
-            elif not (left := _left_alone(pinned_by, fault, uses)):
-                continue
-            elif fault.kind is Kind.UNVERSIONED:
-                verdict.floating.append(Floating(at=fault.at, reference=uses[0].text, reason=left[1].reason))
-                continue
+            if deployments:
+                deployment, skip = first_skipped[fault.at]
+                fault = fixes.skipped(
+                    template, fault, uses, skip, stack=deployment.stack.key, env=deployment.target.env
+                )
+            elif lasting := template.derived(_lasting_skips).get(fault.at):
+                if fault.kind is Kind.UNVERSIONED and all(_is_own_secret(template, use, lasting) for use in uses):
+                    continue
+                fault = fixes.unpinnable(template, fault, uses, lasting)
             else:
-                fault = _despite_manifest(fault, *left)
-        is_silenced = rule.id in ignored or silences.covers(rule.id, fault.at, *_subject(template, fault, uses))
+                fault = fixes.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
+        ids = {rule.id, RULE_OF_KIND[Kind.UNVERSIONED].id} if fault.kind in _ALSO_UNVERSIONED else {rule.id}
+        subject = _subject(template, fault, uses)
+        is_silenced = rule.id in ignored or any(silences.covers(each, fault.at, *subject) for each in ids)
         finding = Finding(rule=rule, at=fault.at, message=fault.message, fix=fault.fix)
         (verdict.silenced if is_silenced else verdict.findings).append(finding)
     return verdict
 
 
-def _left_alone(deployments: Deployments, fault: Fault, uses: Sequence[Use]) -> tuple["Deployment", Hindrance] | None:
-    found = ((each, left) for each, template in deployments if (left := each.leaves_alone(template, fault, uses)))
-    return next(found, None)
+def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Position, Deployment, LeftAlone]]:
+    """A stack may name the same file by another path, so each position is given anew."""
+    for deployment, as_read in deployments:
+        for each in deployment.skipped:
+            if each.at.file == as_read.path:
+                yield Position(template.path, each.at.line, each.at.column), deployment, each
 
 
-def _without_manifest(template: Template, fault: Fault, uses: Sequence[Use]) -> Fault:
-    found = [each for use in uses if (each := hindrance(template, use))]
-    if lasting := next((each for each in found if not each.can_opt_in), None):
-        message = f"{fault.message}; it cannot be pinned, because {lasting.reason}"
-        return replace(fault, message=message, fix=lasting.fix or BY_HAND[fault.kind])
-    fix = LIST_IT
-    if any(isinstance(use.reference, SecretReference) for use in uses):
-        fix = f"name the secret in a `secret:` entry, {fix}"
-    if fault.kind is not Kind.UNVERSIONED:
-        fix = f"{BY_HAND[fault.kind]}; or {fix}"
-    if found:
-        fix = f"{fix}, with the name under the stack's `pinned`; mind that {found[0].reason}"
-    return replace(fault, fix=fix)
+def _floating(skipped: Sequence[tuple[Position, Deployment, LeftAlone]]) -> list[Floating]:
+    targets: dict[tuple[Position, str, str], dict[Target, None]] = {}
+    for at, deployment, each in sorted(skipped, key=lambda item: (item[0].line or 0, item[0].column or 0)):
+        if each.floats:
+            targets.setdefault((at, each.reference, each.reason), {})[deployment.target] = None
+    return [
+        Floating(at=at, reference=reference, reason=reason, targets=tuple(where))
+        for (at, reference, reason), where in targets.items()
+    ]
 
 
-def _despite_manifest(fault: Fault, deployment: "Deployment", left: Hindrance) -> Fault:
-    where = f"stack {deployment.stack.key} leaves it alone in {deployment.scope.target.env}"
-    fix = left.fix or BY_HAND[fault.kind]
-    if left.can_opt_in:
-        fix = f"{fix}; or accept that, and put the name under the stack's `pinned`"
-    return replace(fault, message=f"{fault.message}; {where}, because {left.reason}", fix=fix)
+def _lasting_skips(template: Template) -> dict[Position, Skip]:
+    found = skipped_in_any_stack(template, opted_in=True)
+    return {at: each.skip for at, each in found.items() if each.cause not in _MENDED_BY_A_MANIFEST}
+
+
+def _opt_in_skips(template: Template) -> dict[Position, Skip]:
+    found = skipped_in_any_stack(template, opted_in=False)
+    return {at: each.skip for at, each in found.items() if each.cause is Reason.CREATE_ONLY}
+
+
+def _is_own_secret(template: Template, use: Use, skip: Skip) -> bool:
+    """Made by the stack, or named by one of its resources: the usual way to give a database its password."""
+    sources = (
+        piece.text[2:-1].partition(".")[0] for piece in use.pieces if piece.unknown and piece.text in use.written_name
+    )
+    is_own = skip.reason is Reason.CREATED_BY_STACK or any(name in template.resources for name in sources)
+    return isinstance(use.reference, SecretReference) and is_own
 
 
 def _subject(template: Template, fault: Fault, uses: Sequence[Use]) -> tuple[list[Node], list[str]]:
     """The resources in which a finding lands, and the names by which `Metadata` can single it out."""
     document = template.document
     resources = (template.resources.get(use.place.name) for use in uses if use.place.section == "Resources")
-    names = [name for use in uses for name in (written_name(use), use.text) if name]
+    names = [name for use in uses for name in (use.written_name, use.text)]
     if fault.kind is Kind.DEFAULT_NOT_TEXT:
         defaults = ((name, each.node.values.get("Default")) for name, each in template.parameters.items())
         names += (name for name, default in defaults if default and document.at(default) == fault.at)

@@ -50,12 +50,37 @@ _ALL = (
         example=_topic("'{{resolve:ssm:/app/name:stable}}'"),
     ),
     Rule(
+        id="empty-version",
+        kind=Kind.EMPTY_VERSION,
+        level="warning",
+        summary="A reference ends in a colon with no version",
+        details=(
+            "AWS documents no such form and cfn-lint refuses it, though a public template has it. Pinning puts the "
+            "number there, so in a template that a manifest pins this is reported only where pinning leaves the "
+            "reference alone."
+        ),
+        example=_topic("'{{resolve:ssm:/app/name:}}'"),
+    ),
+    Rule(
+        id="default-version",
+        kind=Kind.DEFAULT_VERSION,
+        level="warning",
+        summary="A reference in a parameter's `Default` has no version",
+        details=(
+            "AWS documents that an `ssm` reference there needs one, though public templates go without. In a template "
+            "that a manifest pins this is reported only where pinning leaves the reference alone."
+        ),
+        example="Parameters:\n  Name:\n    Type: String\n    Default: '{{resolve:ssm:/app/name}}'\n"
+        + _topic("!Ref Name"),
+    ),
+    Rule(
         id="malformed",
         kind=Kind.MALFORMED,
         summary="A reference is malformed",
         details=(
-            "A space after the braces makes it plain text, which is deployed as it stands. Also reported: an unknown "
-            "service, missing braces, a name or an ARN of the wrong shape, and `${...}` outside `Fn::Sub`."
+            "A single brace, or a space after the braces, makes it plain text, which is deployed as it stands. Also "
+            "reported: an unknown service, missing braces, a name or an ARN of the wrong shape, and `${...}` outside "
+            "`Fn::Sub`. Inline code that only builds such a text is not reported."
         ),
         example=_topic("'{{ resolve:ssm:/app/name:3 }}'"),
     ),
@@ -75,8 +100,8 @@ _ALL = (
         summary="`Fn::Split` takes a reference",
         details=(
             "CloudFormation splits before it resolves, so the list has one item. The pinned copy holds the value "
-            "itself, so in a template that a manifest pins this is reported only for a secret, and where pinning "
-            "leaves the reference alone."
+            "itself, so in a template that a manifest pins this is reported only where pinning leaves the reference "
+            "alone, as it does a secret."
         ),
         example=_resource("AWS::EC2::Instance", "SecurityGroupIds: !Split [',', '{{resolve:ssm:/app/groups:3}}']"),
     ),
@@ -114,8 +139,8 @@ _ALL = (
         kind=Kind.NOT_RESOLVED,
         summary="A reference is where CloudFormation does not resolve it",
         details=(
-            "Conditions, macros, the keys of `Fn::FindInMap`, the index of `Fn::Select` and an export's name see the "
-            "reference's text. A secret is resolved only in a resource's properties."
+            "Conditions, rules, macros, the keys of `Fn::FindInMap`, the index of `Fn::Select` and an export's name "
+            "see the reference's text. A secret is resolved only in a resource's properties."
         ),
         example=_topic("!ImportValue '{{resolve:ssm:/app/export:3}}'"),
     ),

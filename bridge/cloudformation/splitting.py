@@ -1,0 +1,40 @@
+"""What becomes of a reference under Fn::Split, which CloudFormation runs before it resolves references."""
+
+from enum import Enum, auto
+
+from bridge.cloudformation import text as texts
+from bridge.cloudformation.uses import Use
+from bridge.values import Value
+
+
+class Effect(Enum):
+    """What putting the value in the reference's place does to the result of the split."""
+
+    NONE = auto()
+    MAKES_LIST = auto()  # a StringList becomes its items, which is what its author meant
+    CHANGES = auto()  # the result differs, but the template as written gives no list to speak of
+    BREAKS = auto()  # it would cut up one item of a list that works as written
+
+
+def is_part_of_a_list(use: Use) -> bool:
+    """Whether the source has other text too, and the reference comes through the split whole."""
+    assert use.consumer is not None
+    written, delimiter = texts.flat(use.pieces), use.consumer.delimiter
+    return texts.flat(use.consumer.text).strip() != written and not (delimiter and delimiter in written)
+
+
+def list_text(value: Value) -> str:
+    return value.text or "" if value.items is None else ",".join(value.items)
+
+
+def effect_of(use: Use, value: Value) -> Effect:
+    assert use.consumer is not None
+    source, delimiter = texts.flat(use.consumer.text), use.consumer.delimiter
+    written, text = texts.flat(use.pieces), list_text(value)
+    if delimiter:
+        items = source.split(delimiter)
+        if source.replace(written, text).split(delimiter) == [item.replace(written, text) for item in items]:
+            return Effect.NONE
+        if value.items is not None and delimiter == "," and written in (item.strip() for item in items):
+            return Effect.MAKES_LIST
+    return Effect.BREAKS if is_part_of_a_list(use) else Effect.CHANGES
