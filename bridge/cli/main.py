@@ -14,6 +14,7 @@ import click
 
 from bridge import __version__
 from bridge.cli.output import print_problems
+from bridge.cli.repeats import ignore_repeats
 from bridge.errors import BridgeError, Problem
 
 COMMANDS = (
@@ -35,6 +36,7 @@ _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content
 
 def _load(name: str) -> click.Command:
     command: click.Command = import_module(f"bridge.cli.{name.replace('-', '_')}").command
+    ignore_repeats(command)
     return command
 
 
