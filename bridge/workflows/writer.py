@@ -1,20 +1,17 @@
 """Write many files, all or none."""
 
-import hashlib
 import os
-import signal
 import stat
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bridge.errors import BridgeError, error, shown
+from bridge.workflows.folder_lock import held
+from bridge.workflows.signals import uninterrupted
 
-_WAIT_SECONDS = 900
 _STAGED = ".parambridge-tmp"
-_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Writer:
@@ -141,44 +138,17 @@ class Writer:
 @contextmanager
 def writing(folder: Path, *, durable: bool = False) -> Iterator[Writer]:
     """Hold `folder` against other runs. What is staged lands if the block ends well, and is dropped if not."""
-    with _held(folder):
+    with held(folder):
         writer = Writer(durable=durable)
         writer.sweep(folder, deep=False)
         try:
             yield writer
-            with _uninterrupted():
+            with uninterrupted():
                 writer.commit(folder)
         except BaseException:
-            with _uninterrupted():
+            with uninterrupted():
                 writer.discard()
             raise
-
-
-@contextmanager
-def _held(folder: Path) -> Iterator[None]:
-    """The lock file lives outside the project, where it cannot be committed."""
-    from filelock import FileLock, Timeout
-
-    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32]
-    try:
-        with FileLock(Path(tempfile.gettempdir()) / f"parambridge-{name}.lock", timeout=_WAIT_SECONDS):
-            yield
-    except Timeout:
-        message = f"another parambridge has been writing {shown(folder)} for {_WAIT_SECONDS // 60} minutes"
-        raise error(message, fix="wait for it, or stop it") from None
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in _STOPS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

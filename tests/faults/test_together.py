@@ -22,12 +22,13 @@ TEMPLATE = """
 """
 
 
-def test_several_updates_at_once_lose_nothing(project, store):
+def test_several_updates_at_once_lose_nothing_whatever_their_temporary_folders(project, store, tmp_path_factory):
     write_keys(project, 5)
     project.run("lock", "--all")
     store.version = 2
     store.fault = lambda call: time.sleep(0.3)  # holds each run between reading the lock and writing it
-    processes = [start(project, "update", f"K{n}", "--all") for n in range(4)]
+    folders = [str(tmp_path_factory.mktemp("tmp")) for _ in range(4)]
+    processes = [start(project, "update", f"K{n}", "--all", env={"TMPDIR": folders[n]}) for n in range(4)]
     assert [finish(process)[0] for process in processes] == [0] * 4
     result = project.external(env="dev", frozen="true")
     assert [result[f"K{n}.version"] for n in range(5)] == ["2", "2", "2", "2", "1"]
