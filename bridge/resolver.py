@@ -110,10 +110,15 @@ class Resolver:
         return self._restricted(address, answer) if isinstance(answer, Entry) else answer
 
     def built(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
-        """An entry made from files in the repository. The lock's holds for as long as its input is the same."""
+        """An entry made from files in the repository. The lock's holds while it is what today's input gives."""
+        from bridge.userdata.locked import fits_input
+
         locked = self.lock.entries.get(address) if self.lock else None
         if locked and locked.input == digest and locked.value is not None:
-            return locked
+            if fits_input(address, locked):
+                return locked
+            if self.is_frozen:
+                return self.gap(f"has user data that was edited after it was made from {address.name}")
         if self.is_frozen:
             return self.gap(f"was not made from today's {address.name} and its values")
         if address not in self._built:
