@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NamedTuple
+
+_NAMED_ENVIRONMENTS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +22,12 @@ class Position:
         return shown(self.file) if self.line is None else f"{shown(self.file)}:{self.line}"
 
 
+class FailedTarget(NamedTuple):
+    env: str
+    region: str
+    account: str | None  # None where it is not known
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Problem:
     """An error or a warning."""
@@ -26,10 +35,12 @@ class Problem:
     message: str
     at: Position | None = None
     fix: str | None = None
+    targets: tuple[FailedTarget, ...] = ()  # those that it stopped, in a run over several
 
     @property
     def summary(self) -> str:
-        return f"{self.at}: {self.message}" if self.at else self.message
+        message = f"{self.message} [{_listed(self.targets)}]" if self.targets else self.message
+        return f"{self.at}: {message}" if self.at else message
 
     def __str__(self) -> str:
         return f"{self.summary}\n  fix: {self.fix}" if self.fix else self.summary
@@ -41,6 +52,20 @@ class BridgeError(Exception):
     def __init__(self, *problems: Problem) -> None:
         self.problems = tuple(dict.fromkeys(problems))
         super().__init__("\n".join(map(str, self.problems)))
+
+
+def _listed(targets: Iterable[FailedTarget]) -> str:
+    """Each environment once, with its regions and account, and past the first few only a count."""
+    regions: dict[tuple[str, str | None], list[str]] = {}
+    for env, region, account in targets:
+        regions.setdefault((env, account), []).append(region)
+    named = [
+        f"{env} in {', '.join(each)}" + (f", account {account}" if account else "")
+        for (env, account), each in regions.items()
+    ]
+    if len(named) > _NAMED_ENVIRONMENTS:
+        named[3:] = [f"and {sum(map(len, [*regions.values()][3:]))} more targets"]
+    return "; ".join(named)
 
 
 def error(message: str, *, at: Position | None = None, fix: str | None = None) -> BridgeError:

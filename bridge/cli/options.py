@@ -135,10 +135,12 @@ class Where:
         profile = "" if self.no_profile else self.profile or None
         invocation = Invocation(manifest=named_manifest(self.manifest), profile=profile, overrides=self.overrides)
         session = Session(manifest, frozen=frozen, invocation=invocation, max_rate=self.max_rate)
+        targets = manifest.targets(self.envs, self.regions)
+        session.names_targets = len(targets) > 1
         session.seconds["reading the manifest"] = time.perf_counter() - start
         try:
             with _progress(session):
-                yield session, manifest.targets(self.envs, self.regions)
+                yield session, targets
         finally:
             if self.verbose:
                 _print_costs(session, time.perf_counter() - start)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from bridge.errors import BridgeError
-from bridge.sources.failures import AwsError, call_faults, explain, may_pass, unanswered
+from bridge.errors import BridgeError, Problem
+from bridge.sources.failures import AwsError, explain, is_bug, may_pass, not_from_aws, unanswered
 from bridge.sources.pacing import Pace, SharedPace
 from bridge.sources.patience import OutOfPatience, Patience
 from bridge.tfstate import MAX_STATE_BYTES
@@ -38,6 +38,13 @@ ACTIONS = frozenset(
         "sts:GetCallerIdentity",
     }
 )
+# botocore takes any JSON or XML that parses for a reply, and leaves out the fields that it does not find.
+_ALWAYS_IN_REPLY = {
+    "cloudformation:DescribeStacks": "Stacks",
+    "secretsmanager:DescribeSecret": "ARN",
+    "sts:AssumeRole": "Credentials",
+    "sts:GetCallerIdentity": "Account",
+}
 MAX_PAGES = 20_000  # an account holds at most 100,000 parameters, and a page 10
 _CONNECTIONS = 72  # nine targets, each on eight threads
 
@@ -63,6 +70,7 @@ class Aws:
         self._results: dict[Hashable, Any] = {}
         self._broken: dict[tuple[Place, str], AwsError] = {}
         self._last_straw: AwsError | None = None
+        self._last_straw_place: Place | None = None
 
     def call(self, place: Place, action: str, *, resource: str, **arguments: Any) -> Reply:
         """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
@@ -113,6 +121,10 @@ class Aws:
             return asked
         return "".join((place.role_arn or "").split(":")[4:5]) or None
 
+    def gave_up_at(self, problem: Problem) -> Place | None:
+        """Where the call was made, if this is the failure that ended every other call of the run too."""
+        return self._last_straw_place if self._last_straw and problem in self._last_straw.problems else None
+
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """The result, or the error, of the first `make` for this key in this run."""
         with self._lock:
@@ -148,7 +160,9 @@ class Aws:
                     self.calls[action] += 1
                 try:
                     reply = patience.run(lambda: _downloaded(send(), patience), since=since)
-                except call_faults() as cause:
+                except Exception as cause:
+                    if isinstance(cause, OutOfPatience) or is_bug(cause):
+                        raise
                     failure, failures = explained(cause), failures + 1
                     if not may_pass(cause) or failures >= patience.attempts:
                         raise failure from None
@@ -159,13 +173,16 @@ class Aws:
                     patience.answered()
                     if pace:
                         pace.answered()
+                    if action in _ALWAYS_IN_REPLY and not reply.get(_ALWAYS_IN_REPLY[action]):
+                        raise not_from_aws(action, region)
                     return reply
         except OutOfPatience:
-            raise self._give_up(failure) from None
+            raise self._give_up(failure, place) from None
 
-    def _give_up(self, failure: AwsError) -> AwsError:
+    def _give_up(self, failure: AwsError, place: Place) -> AwsError:
         """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
         with self._lock:
+            self._last_straw_place = self._last_straw_place or place
             first = self._last_straw = self._last_straw or failure
         self._patience().give_up()
         return first
@@ -186,8 +203,10 @@ class Aws:
                 client = session.create_client(service, region_name=place.region, config=config, **keys)
                 if not keys and (credentials := session.get_credentials()):
                     credentials.get_frozen_credentials()  # before a call's clock runs: a person may have to sign in
-            except call_faults() as cause:
-                raise self._give_up(explained(cause)) if may_pass(cause) else explained(cause) from None
+            except Exception as cause:
+                if is_bug(cause):
+                    raise
+                raise self._give_up(explained(cause), place) if may_pass(cause) else explained(cause) from None
         return client
 
     def _new_session(self, place: Place) -> Any:

@@ -1,6 +1,8 @@
 """Say in plain words why a call to AWS failed."""
 
 import re
+import sys
+import traceback
 
 from bridge.errors import BridgeError, Problem
 
@@ -27,6 +29,9 @@ _THROTTLED = {
     "TooManyRequestsException",
 }
 _TIMED_OUT = {"PriorRequestNotComplete", "RequestTimeout", "RequestTimeoutException"}
+_AWS_LIBRARIES = ("botocore", "dateutil", "urllib3")
+# A value that is too short or too long is the user's. The shape of a request is ours.
+_MISBUILT_REQUEST = re.compile(r"^(Unknown parameter|Missing required parameter|Invalid type for parameter)", re.M)
 _CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
 
@@ -47,11 +52,24 @@ class AwsError(BridgeError):
         return self.code in _THROTTLED
 
 
-def call_faults() -> tuple[type[Exception], ...]:
-    """What botocore raises when a call, or the making of its client, fails. Foreign XML gives a KeyError."""
-    from botocore import exceptions, parsers
+def is_bug(cause: Exception) -> bool:
+    """Whether a call, or the making of its client, failed through a fault of ours.
 
-    return exceptions.BotoCoreError, exceptions.ClientError, parsers.ResponseParserError, ValueError, KeyError
+    botocore raises plain Python errors for a foreign reply and for some settings, so those are told by their origin.
+    """
+    from botocore import exceptions
+
+    if isinstance(cause, exceptions.ParamValidationError):
+        return bool(_MISBUILT_REQUEST.search(str(cause)))
+    if isinstance(cause, exceptions.BotoCoreError | exceptions.ClientError) or _is_foreign_reply(cause):
+        return False
+    modules = _modules(cause)
+    return not (isinstance(cause, ValueError) and modules and modules[-1].startswith(_AWS_LIBRARIES))
+
+
+def not_from_aws(action: str, region: str) -> AwsError:
+    message = f"{action} in {region} got a reply that is not AWS's"
+    return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", lasts=True)
 
 
 def may_pass(cause: Exception) -> bool:
@@ -116,10 +134,23 @@ def explain(cause: Exception, *, action: str, resource: str, region: str, profil
         return AwsError(f"{action} cannot reach {endpoint}", _CHECK_NETWORK, lasts=True)
     if isinstance(cause, exceptions.ParamValidationError):
         return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
-    if isinstance(cause, exceptions.BotoCoreError | ValueError):
-        return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", lasts=True)
-    message = f"{action} in {region} got a reply that is not AWS's"
-    return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", lasts=True)
+    if not isinstance(cause, exceptions.BotoCoreError) and _is_foreign_reply(cause):
+        return not_from_aws(action, region)
+    return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", lasts=True)
+
+
+def _is_foreign_reply(cause: Exception) -> bool:
+    """Whether botocore could not parse a reply, or missed a field in one that should hold credentials."""
+    modules = _modules(cause)
+    if not modules or not modules[-1].startswith(_AWS_LIBRARIES) or isinstance(cause, MemoryError):
+        return False
+    return "botocore.parsers" in modules or (isinstance(cause, KeyError) and "botocore.credentials" in modules)
+
+
+def _modules(cause: Exception) -> list[str]:
+    """The modules that it was raised through, innermost last, without the standard library's."""
+    names = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(cause.__traceback__))
+    return [name for name in names if name.partition(".")[0] not in sys.stdlib_module_names]
 
 
 def _origin(url: str) -> str:

@@ -96,14 +96,13 @@ def check_overrides(overrides: Mapping[str, str], declared: Collection[str]) -> 
 def check_overrides_ahead(
     session: Session, targets: Sequence[Target], chosen: Chosen, overrides: Mapping[str, str]
 ) -> None:
-    declared: set[str] = set()
-    for target in targets if overrides else ():
+    def declared(target: Target) -> set[str]:
         scope = Scope(session.manifest, target, session.source(target).account)
         stacks = (scope.stack(each.key) for each in chosen.among(scope) if each.kind == "stack")
-        declared.update(
-            name for stack in stacks for name in session.templates.read(stack.template, stack.at).parameters
-        )
-    check_overrides(overrides, declared)
+        return {name for stack in stacks for name in session.templates.read(stack.template, stack.at).parameters}
+
+    if overrides:
+        check_overrides(overrides, {name for names in session.each(targets, declared) for name in names})
 
 
 def root_values(key: str, values: Values) -> list[Value]:

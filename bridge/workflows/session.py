@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from bridge.errors import BridgeError, Position, error, raise_any
+from bridge.errors import BridgeError, FailedTarget, Position, Problem, error, raise_any
 from bridge.lock import Lock, read_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
@@ -42,6 +43,7 @@ class Session:
         self.secrecy = Secrecy(manifest)
         self.seconds: dict[str, float] = {}  # by activity, added up over threads
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        self.names_targets = False  # in its errors; set where the user asked for several, however many have work
         self._frozen = frozen or is_true(os.environ.get("PARAMBRIDGE_FROZEN", ""), "PARAMBRIDGE_FROZEN")
         self._invocation = invocation or Invocation()
         self._account = account
@@ -162,7 +164,12 @@ class Session:
         self.on_progress(0, len(targets))
         waits = calls_aws or not all(map(self.is_frozen, targets))
         results = side_by_side(attempt, targets, workers=_TARGETS_AT_ONCE if waits else 1)
-        raise_any(problem for each in results if isinstance(each, BridgeError) for problem in each.problems)
+        stopped: dict[Problem, list[Target]] = {}
+        for target, result in zip(targets, results, strict=True):
+            for problem in result.problems if isinstance(result, BridgeError) else ():
+                stopped.setdefault(problem, []).append(target)
+        is_named = self.names_targets or len(targets) > 1
+        raise_any(self._with_targets(problem, its) if is_named else problem for problem, its in stopped.items())
         return [each for each in results if not isinstance(each, BridgeError)]
 
     @contextmanager
@@ -173,6 +180,12 @@ class Session:
         finally:
             with self._lock:
                 self.seconds[activity] = self.seconds.get(activity, 0) + time.perf_counter() - start
+
+    def _with_targets(self, problem: Problem, targets: Sequence[Target]) -> Problem:
+        # When the run gives up on one place, the targets elsewhere stop too, and have no fault.
+        if place := self.aws.gave_up_at(problem):
+            targets = [target for target in targets if self._places.get(target) == place] or targets
+        return replace(problem, targets=tuple(FailedTarget(*each, self.known_account(each)) for each in targets))
 
     def _claims(self, target: Target, lock: Lock | None) -> list[Claim]:
         environment, claims = self.manifest.environments[target.env], []

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import signal
 import sys
 import threading
@@ -26,6 +27,11 @@ CHECK = "  fix: check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
 def read(aws, name="/a"):
     return aws.call(HERE, "ssm:GetParameters", resource=name, Names=[name])["Parameters"][0]["Value"]
+
+
+def without_targets(result):
+    """Which target is the first to run out of time varies."""
+    return re.sub(r" \[.*\]", "", result.stderr)
 
 
 def at_first(*answers):
@@ -123,7 +129,7 @@ def test_thirty_targets_of_eighty_batches_wait_once_not_once_each(project, store
     store.fault = lambda call: TRICKLE if call.service == "ssm" else None
     write_keys(project, 800, envs=[f"e{n}" for n in range(10)], regions=["us-east-1", "us-west-2", "eu-west-1"])
     result = project.run("lock", "--all", env={"PARAMBRIDGE_TIMEOUT": "3"}, expect=2)
-    assert result.stderr == f"error: ssm:GetParameters got no answer in time from {store.wire.url}\n{CHECK}\n"
+    assert without_targets(result) == f"error: ssm:GetParameters got no answer in time from {store.wire.url}\n{CHECK}\n"
     assert len(store.wire.named("GetParameters")) <= 9 * 8
     assert [path.name for path in project.folder.iterdir()] == ["params.yaml"]
 
@@ -135,6 +141,7 @@ def test_a_region_that_is_down_changes_no_lock_in_another(project, store):
     store.fault = lambda call: CRASH if (call.region, call.service) == ("eu-west-1", "ssm") else None
     result = project.run("update", "--all", env={"PARAMBRIDGE_TIMEOUT": "2"}, expect=2)
     assert result.stderr.startswith("error: AWS answered ssm:GetParameters in eu-west-1 with a server error")
+    assert "[dev in eu-west-1, account 123456789012]\n" in result.stderr
     assert Counter(call.region for call in store.wire.named("GetParameters"))["us-east-1"] == 2
     assert project.files() == before
 
@@ -197,7 +204,8 @@ def test_a_profile_whose_role_gets_no_answer_is_tried_by_one_target_only(project
     project.replace("params.yaml", "{regions", "{profile: '${env}', regions")
     store.fault = lambda call: STALL
     result = project.run("lock", "--all", env={"AWS_CONFIG_FILE": str(config), "PARAMBRIDGE_TIMEOUT": "1"}, expect=2)
-    assert result.stderr == f"error: sts:GetCallerIdentity got no answer in time from {store.wire.url}\n{CHECK}\n"
+    message = f"error: sts:GetCallerIdentity got no answer in time from {store.wire.url}\n{CHECK}\n"
+    assert without_targets(result) == message
     assert [(call.action, call.region) for call in store.wire.calls] == [("AssumeRole", "eu-west-1")] * 3
 
 
