@@ -4,7 +4,7 @@ import json
 import time
 
 
-def deploy_stack(aws, project, key, env, *, name=None, template=None):
+def deploy_stack(aws, project, key, env, *, name=None, template=None, parameters=None):
     """Create or update the stack, wait for it, and return its outputs."""
     cloudformation, name = aws.client("cloudformation"), name or f"{key}-{env}"
     folder = f"build/{env}/us-east-1/{key}"
@@ -12,7 +12,7 @@ def deploy_stack(aws, project, key, env, *, name=None, template=None):
     (cloudformation.update_stack if exists else cloudformation.create_stack)(
         StackName=name,
         TemplateBody=template or project.read(f"{folder}/template.yaml"),
-        Parameters=json.loads(project.read(f"{folder}/params.json")),
+        Parameters=json.loads(project.read(f"{folder}/params.json")) if parameters is None else parameters,
         Capabilities=["CAPABILITY_IAM"],
     )
     for _ in range(1200):
