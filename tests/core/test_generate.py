@@ -181,3 +181,14 @@ def test_a_stack_can_keep_to_some_regions(two_stacks):
 def test_a_list_that_commas_cannot_join_is_refused_with_no_template_too(project):
     write_manifest(project, "L: {value: ['a,b', c]}")
     assert "item 1 of its list holds a comma" in project.run("generate-params", "--env", "dev", expect=2).stderr
+
+
+def test_tfvars_warns_of_a_suffix_that_replaces_a_default(project, aws):
+    aws.put("/engine", "mysql", "postgres")
+    write_manifest(project, "Engine: /engine", "terraform:\n  db: {dir: db}")
+    project.write("db/main.tf", 'variable "engine_version" { default = "15" }')
+    assert project.run("tfvars", "--env", "dev").stderr.splitlines()[:2] == [
+        "warning: db/main.tf:1: engine_version gets Engine.version because of its name, in place of its default",
+        "  fix: if that is meant, drop the default; if not, rename the variable, or add a key named engine_version",
+    ]
+    assert json.loads(project.read("build/dev/us-east-1/db.tfvars.json")) == {"engine_version": "2"}
