@@ -113,8 +113,9 @@ class Session:
     def lock(self, target: Target) -> Lock | None:
         """As stored: a value that has since been marked sensitive is still in it."""
         path = self.manifest.lock_path(target)
+        flags = self.fix_flags(target, Scope(self.manifest, target, str).stack_keys)
         with self.timed("reading locks"):
-            lock = read_lock(path, env=target.env)
+            lock = read_lock(path, env=target.env + flags)  # `env` is what follows --env in its fixes
         if lock and lock.region != target.region:
             fix = f"delete it, and run `{self.frozen_reader(target, None).lock_command}`"
             raise error(f"the lock was made in {lock.region}, not {target.region}", at=Position(path), fix=fix)

@@ -126,6 +126,18 @@ def test_an_update_offered_by_lock_keeps_manifest_and_credentials(project, store
     assert {call.access_key for call in store.wire.calls} == {key}
 
 
+@pytest.mark.parametrize(
+    "spoiled", ["<<<<<<< ours\n", '{"format": 1, "account": "1", "region": "x", "entries": {}, "keys": {}}']
+)
+def test_the_fix_for_a_spoiled_lock_names_the_manifest(project, store, spoiled):
+    elsewhere(project)
+    lock = project.write(f"{ODD}/locks/prod.us-east-1.json", spoiled)
+    refusal = project.run("lock", "--env", "prod", "--manifest", MANIFEST, "--set", "Colour=red", expect=2).stderr
+    lock.unlink()
+    project.paste(command_in(refusal))
+    assert locked(project, ODD) == {"ssm:/red"}
+
+
 def test_the_fixes_of_status_work(project, aws):
     for name in ("a", "green"):
         aws.put(f"/{name}", "one")
