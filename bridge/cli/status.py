@@ -21,8 +21,8 @@ from bridge.cli.options import (
 @frozen_option
 @set_option
 @report_option
-@click.option("--strict", is_flag=True, help="Exit 1 also for what is unknown or not deployed.")
-@click.option("--pins-only", is_flag=True, help="Check only that the locked versions can be deployed.")
+@click.option("--strict", is_flag=True, help="Exit 1 also for what floats, is unknown or is not deployed.")
+@click.option("--pins-only", is_flag=True, help="Check only that the next deploy can read its values.")
 def command(
     where: Where,
     keys: tuple[str, ...],
@@ -37,7 +37,7 @@ def command(
     """Show whether what is deployed agrees.
 
     It sets AWS, the lock, deployed stacks and Terraform state side by side. With no KEY it shows only what needs
-    attention. Exit 1: a stack or root holds something other than it should, or a locked version is gone.
+    attention. Exit 1: a stack or root holds something other than it should, or a version or a source is gone.
 
     \b
     Examples:

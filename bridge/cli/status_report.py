@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from bridge.cli import output
 from bridge.cli.output import markdown_code, markdown_text
 from bridge.cli.versions import version_label
-from bridge.workflows.status.model import STATES, Row, Seen, TargetStatus, Verdict
+from bridge.cloudformation.built import LeftAlone
+from bridge.errors import shown
+from bridge.workflows.consumers import Consumer
+from bridge.workflows.status.model import STATES, Row, Seen, TargetStatus, Verdict, skip_verdict
 
 _HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
 _CODE_COLUMNS = (0, 1, 2, 4, 6)
@@ -40,7 +42,7 @@ def _summary(status: TargetStatus, pins_only: bool) -> str:
     counts = Counter(row.state for row in status.rows)
     states = ", ".join(f"{counts[state]} {state}" for state in reversed(STATES) if counts[state])
     parts = [output.counted(len(status.rows), "value") + (f" ({states})" if states else "")]
-    if status.consumers:
+    if status.consumers and not pins_only:
         seen = sum(verdict.state == "ok" for verdict in status.consumers.values())
         parts.append(f"{seen} of {len(status.consumers)} stacks and roots checked")
     return "; ".join(parts)
@@ -49,16 +51,25 @@ def _summary(status: TargetStatus, pins_only: bool) -> str:
 def _lines(status: TargetStatus, in_full: bool) -> Iterator[Line]:
     for row in status.rows:
         start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
-        if row.verdict.state != "ok" or (in_full and not row.holdings):
-            yield (*start, "", "", *_ending(row.verdict))
-        for consumer, holding in row.holdings.items():
-            # What is true of a whole row, or a whole consumer, is said once.
-            is_news = holding.verdict not in (row.verdict, status.consumers[consumer]) and holding.verdict.state != "ok"
-            if in_full or is_news:
-                yield (*start, str(consumer), _cell(holding.seen, row), *_ending(holding.verdict))
+        for users, seen, verdict in _findings(row, status, in_full):
+            yield (*start, ", ".join(map(str, users)), _cell(seen, row), *_ending(verdict))
+    said = {(consumer, each.verdict) for row in status.rows for consumer, each in row.holdings.items() if in_full}
     for consumer, verdict in status.consumers.items():
-        if verdict.state != "ok" and not in_full:
+        if verdict.state != "ok" and (consumer, verdict) not in said:
             yield ("", "", "", str(consumer), "", *_ending(verdict))
+
+
+def _findings(row: Row, status: TargetStatus, in_full: bool) -> Iterator[tuple[list[Consumer], Seen | None, Verdict]]:
+    """What is true of a whole row, or of a whole consumer, is said once."""
+    sharing = [consumer for consumer, holding in row.holdings.items() if holding.verdict == row.verdict]
+    if (row.verdict.state != "ok" and not (in_full and sharing)) or (in_full and not row.holdings):
+        yield sharing, None, row.verdict
+    for consumer, holding in row.holdings.items():
+        skips = dict.fromkeys(map(skip_verdict, holding.skips))
+        said = (Verdict(), row.verdict, status.consumers.get(consumer))
+        if holding.verdict not in skips and (in_full or holding.verdict not in said):
+            yield [consumer], holding.seen, holding.verdict
+        yield from (([consumer], None, verdict) for verdict in skips)
 
 
 def _ending(verdict: Verdict) -> tuple[str, str]:
@@ -81,7 +92,9 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
         **status.target._asdict(),
         "locked": status.is_locked,
         "values": [_row_json(row) for row in status.rows],
-        "consumers": [{**consumer._asdict(), **asdict(verdict)} for consumer, verdict in status.consumers.items()],
+        "consumers": [
+            {**consumer._asdict(), **_verdict_json(verdict)} for consumer, verdict in status.consumers.items()
+        ],
     }
 
 
@@ -95,10 +108,27 @@ def _row_json(row: Row) -> dict[str, object]:
         "secret": row.is_secret,
         "aws": seen_json(row.aws) if row.aws else None,
         "lock": seen_json(row.lock) if row.lock else None,
-        **asdict(row.verdict),
+        **_verdict_json(row.own_verdict),
         "state": row.state,
         "users": [
-            {**consumer._asdict(), **seen_json(holding.seen), **asdict(holding.verdict)}
+            {**consumer._asdict(), **seen_json(holding.seen), **_verdict_json(holding.verdict)}
             for consumer, holding in row.holdings.items()
         ],
+        "skipped": [_skip_json(consumer, skip) for consumer, skip in row.skips],
     }
+
+
+def _skip_json(consumer: Consumer, skip: LeftAlone) -> dict[str, object]:
+    return {
+        "stack": consumer.key,
+        "nested": list(skip.path),
+        "file": shown(skip.at.file),
+        "line": skip.at.line,
+        "reference": skip.reference,
+        "cause": skip.cause.name.lower(),
+        "reason": skip.reason,
+    }
+
+
+def _verdict_json(verdict: Verdict) -> dict[str, str]:
+    return {"state": verdict.state, "note": verdict.note, "fix": verdict.fix}

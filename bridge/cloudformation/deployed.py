@@ -1,16 +1,16 @@
 """A stack as CloudFormation reads it back."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from bridge.cloudformation.evaluate import Evaluator
-from bridge.cloudformation.intrinsics import call_of, children_of
+from bridge.cloudformation.intrinsics import Location, long_call_of, node_at
 from bridge.cloudformation.template import Template, template_of
 from bridge.cloudformation.uses import Use, active_references
-from bridge.document import Node, parse_document
+from bridge.document import Node, Scalar, parse_document
 
 HIDDEN = "****"  # what a NoEcho parameter reads back as
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -28,6 +28,7 @@ class DeployedStack:
     exports: Mapping[str, str]  # an export cannot change while a stack imports it
     read_template: Callable[[], str]
     read_child: Callable[[str], "DeployedStack | None"]
+    list_children: Callable[[], Iterable[str]] = tuple  # their logical ids
 
     @cached_property
     def template(self) -> Template:
@@ -71,14 +72,21 @@ def may_read_back_as(sent: str, read_back: str) -> bool:
     return len(runs) > 1 and re.fullmatch(r"\?+".join(runs), read_back) is not None
 
 
-def split_sources(template: Template) -> list[str]:
-    """The text that each Fn::Split takes, with no parameter filled in."""
-    evaluator = Evaluator(template)
-    return [str(evaluator.value(source)) for source in _split_nodes(template.document.root)]
+def text_at(template: Template, location: Location) -> str | None:
+    """The text that is written there. Functions may be in either spelling, since `package` writes out short ones."""
+    node = template.document.root
+    for step in location:
+        if isinstance(step, str) and step.startswith("Fn::"):
+            node = node_at(node, (step,)) or node
+        elif found := node_at(_argument(node), (step,)):
+            node = found
+        else:
+            return None
+    node = _argument(node)
+    return node.text if isinstance(node, Scalar) else None
 
 
-def _split_nodes(node: Node) -> Iterator[Node]:
-    if (call := call_of(node)) and call.name == "Split" and len(call.items) == 2:
-        yield call.items[1]
-    for child in children_of(node):
-        yield from _split_nodes(child)
+def _argument(node: Node) -> Node:
+    while call := long_call_of(node):
+        node = call.argument
+    return node

@@ -9,7 +9,10 @@ from bridge.sources.stacks import DescribedStack
 def template_text(aws: Aws, place: Place, stack: DescribedStack) -> str:
     """As it was sent, before any transform."""
     action = "cloudformation:GetTemplate"
-    body = aws.call(place, action, resource=stack.name, StackName=stack.id, TemplateStage="Original")["TemplateBody"]
+    body = aws.once(
+        ("template", place, stack.id),
+        lambda: aws.call(place, action, resource=stack.name, StackName=stack.id, TemplateStage="Original"),
+    )["TemplateBody"]
     return body if isinstance(body, str) else json.dumps(body, indent=1)  # botocore parses a JSON body
 
 

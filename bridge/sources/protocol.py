@@ -16,6 +16,7 @@ class Failure:
     is_absent: bool = False  # the thing does not exist at all: only then may a default stand in
     is_secret: bool = False  # it is refused because it has become a secret
     is_general: bool = False  # the call failed, so this says nothing about the address
+    is_refused: bool = False  # the call failed for what it asked, as when it is denied; another may succeed
 
 
 Answer = Entry | Failure

@@ -8,6 +8,7 @@ from pathlib import Path
 from bridge.address import Address
 from bridge.errors import BridgeError
 from bridge.sources.aws import Aws, Place
+from bridge.sources.failures import AwsError
 from bridge.sources.parallel import side_by_side
 from bridge.sources.protocol import Answer, Failure
 
@@ -39,7 +40,13 @@ def one_by_one(fetch: Callable[[Site, Address], Answer]) -> Fetcher:
 
 
 def failed(cause: BridgeError) -> Failure:
-    return Failure(message=cause.problems[0].summary, fix=cause.problems[0].fix, is_general=True)
+    first = cause.problems[0]
+    return Failure(message=first.summary, fix=first.fix, is_general=True, is_refused=is_refusal(cause))
+
+
+def is_refusal(cause: BridgeError) -> bool:
+    """Whether AWS took the credentials and turned down this one request."""
+    return isinstance(cause, AwsError) and (cause.is_denied or cause.code in ("ValidationError", "ValidationException"))
 
 
 def timestamp(moment: datetime | None) -> str | None:

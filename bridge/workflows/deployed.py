@@ -32,6 +32,7 @@ def deployed_stack(aws: Aws, place: Place, stack: DescribedStack, entries: Mappi
         exports=exports_among(entries),
         read_template=lambda: template_text(aws, place, stack),
         read_child=child,
+        list_children=ids,
     )
 
 

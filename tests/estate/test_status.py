@@ -134,6 +134,7 @@ def test_pins_lists_and_typed_parameters_in_the_deployed_template(project, minis
     project.run("update", "--env", "prod")
     assert findings(project, expect=1) == {
         "Db": ("differs", ("app", "differs", first)),
+        "app.App": ("ok", ("app", "ok", None)),
         "ssm:/app/list": ("differs", ("app", "differs", None)),
         "ssm:/app/literal": ("ok", ("app", "ok", "1")),
         "ssm:/app/sub": ("differs", ("app", "differs", "1")),

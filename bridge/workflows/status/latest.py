@@ -17,15 +17,20 @@ _LOOK_BACK = 10
 _WRITE_AGAIN = "{}  # after writing the parameter once more, for a new number"
 
 
-def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
-    """A call that fails stops the job: it says nothing about the value."""
+def ask_all(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
     found = {}
     for address in addresses:
         with suppress(Pending):
             found[address] = live.answer(address, with_value=True)
     if len(found) < len(set(addresses)):
         live.fetch_pending()
-        return answers(live, addresses)
+        return ask_all(live, addresses)
+    return found
+
+
+def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
+    """A call that fails stops the job: it says nothing about the value."""
+    found = ask_all(live, addresses)
     raise_any(
         Problem(message=each.message, fix=each.fix)
         for each in found.values()
@@ -34,17 +39,21 @@ def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Ans
     return found
 
 
-def judge_lock(live: Resolver, rows: Mapping[Address, Row], locked: Mapping[Address, Entry]) -> None:
-    latest = answers(live, [address for address in rows if address in locked])
-    moved = {address: now for address, now in latest.items() if not _is_current(locked[address], now)}
+def judge_lock(
+    live: Resolver, rows: Mapping[Address, Row], locked: Mapping[Address, Entry], latest: Mapping[Address, Answer]
+) -> None:
+    moved = {a: latest[a] for a in rows if a in locked and not _is_current(locked[a], latest[a])}
     old = {address: address.at_version(version) for address in moved if (version := locked[address].version)}
     kept = answers(live, [exact for exact in old.values() if exact.kind != "secret"])
     for address, now in moved.items():
         row, then = rows[address], locked[address]
-        fix, fault = (
-            _update(row, live.target_flags),
-            _undeployable(address, then, now, kept.get(old.get(address, address))),
-        )
+        exact = kept.get(old.get(address, address))
+        fix, fault = _update(row, live.target_flags), _undeployable(address, then, now, exact)
+        if not fault and isinstance(exact, Entry) and _is_edited(then, exact):
+            note = f"the lock holds something other than version {then.version} of {address.name}"
+            is_latest = isinstance(now, Entry) and now.version == then.version
+            row.verdict = Verdict(state="broken", note=note, fix=fix if is_latest else f"{fix} --to {then.version}")
+            continue
         if isinstance(now, Failure):  # there is nothing to update to, unless a path can let it go
             fix = _update(row.path, live.target_flags) if row.path else now.fix or ""
             fault = now.message if now.is_secret else fault
@@ -61,7 +70,7 @@ def judge_lock(live: Resolver, rows: Mapping[Address, Row], locked: Mapping[Addr
 def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:
     """A version that is younger than the deploy is not the one of that number which the stack read."""
     address = holding.subject
-    if not (isinstance(address, Address) and address.kind == "ssm" and deployed):
+    if not (isinstance(address, Address) and address.kind == "ssm" and address in entries and deployed):
         return holding
     # AWS's times are not all to the millisecond.
     is_younger = (entries[address].modified or "") > (timestamp(deployed + timedelta(seconds=1)) or "")
@@ -110,8 +119,15 @@ def _is_current(locked: Entry, now: Answer) -> bool:
         return now.is_absent and locked.is_absent
     if locked.type == "Secret":
         return locked.arn == now.arn and (locked.version is None or locked.version == now.version)
-    same_value = locked.value is None or now.value is None or locked.value == now.value
-    return same_value and (locked.type, locked.version, locked.modified) == (now.type, now.version, now.modified)
+    is_same_version = (locked.type, locked.version, locked.modified) == (now.type, now.version, now.modified)
+    return is_same_version and not _is_edited(locked, now)
+
+
+def _is_edited(locked: Entry, stored: Entry) -> bool:
+    """Whether the two disagree in what both hold. A lock leaves out the value of a pin, and of a secret."""
+    types = [] if locked.is_secret or stored.is_secret else [(locked.type, stored.type)]
+    pairs = [(locked.value, stored.value), (locked.arn, stored.arn), *types]
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
 
 
 def _undeployable(address: Address, locked: Entry, now: Answer, kept: Answer | None) -> str | None:

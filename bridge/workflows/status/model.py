@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from bridge.address import Address, Entry
+from bridge.cloudformation.built import LeftAlone
+from bridge.cloudformation.skips import Reason
 from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.values import Value
@@ -13,9 +15,10 @@ from bridge.values.value import text_and_items
 from bridge.values.view import Notes
 from bridge.workflows.consumers import Consumer
 
-State = Literal["ok", "behind", "not deployed", "unknown", "differs", "broken"]
-STATES: tuple[State, ...] = ("ok", "behind", "not deployed", "unknown", "differs", "broken")  # from best to worst
-Subject = Address | str  # a name, for a `value:`, which has no address
+State = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
+# From best to worst.
+STATES: tuple[State, ...] = ("ok", "behind", "not deployed", "floating", "unknown", "differs", "broken")
+Subject = Address | str  # a name or a text, for what has no address
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -35,6 +38,22 @@ class Verdict:
     state: State = "ok"
     note: str = ""
     fix: str = ""
+    is_intended: bool = False  # it floats because `unpinned` says so
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """The higher, the worse."""
+        return STATES.index(self.state), not self.is_intended
+
+    def fails(self, *, strict: bool) -> bool:
+        return not self.is_intended and STATES.index(self.state) >= STATES.index(
+            "not deployed" if strict else "differs"
+        )
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    """Of equals, the first."""
+    return max(verdicts, key=lambda verdict: verdict.rank)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -44,6 +63,10 @@ class Holding:
     subject: Subject
     seen: Seen = field(default_factory=Seen)
     verdict: Verdict = field(default_factory=Verdict)
+    versions: frozenset[str] = frozenset()  # those that a rollback of the deployed stack would read again
+    needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
+    skips: tuple[LeftAlone, ...] = ()
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -53,12 +76,16 @@ class Look:
     notes: Notes
     holdings: Sequence[Holding] = ()
     verdict: Verdict = field(default_factory=Verdict)
+    is_deployed: bool = False  # and was read
+    may_use_anything: bool = False  # what is deployed could not all be read, so no value can be ruled out
+    redeploy: str = ""
 
 
 @dataclass(kw_only=True, slots=True)
 class Row:
     subject: Subject
     keys: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)  # other names that find it, such as a key that it once had
     path: "Row | None" = None  # the `ssm_path` that it is under
     is_secret: bool = False
     aws: Seen | None = None
@@ -68,16 +95,32 @@ class Row:
 
     @property
     def title(self) -> str:
-        return ", ".join(self.keys) or (self.subject if isinstance(self.subject, str) else self.subject.name)
+        if self.keys or isinstance(self.subject, str):
+            return ", ".join(self.keys) or str(self.subject)
+        return ":".join(filter(None, (self.subject.name, self.subject.get("version"))))
 
     def is_named(self, pattern: str) -> bool:
         if isinstance(self.subject, Address) and fnmatchcase(self.subject.name, pattern):
             return True
-        return any(matches(key, pattern) for key in self.keys) or bool(self.path and self.path.is_named(pattern))
+        names = (*self.keys, *self.aliases)
+        return any(matches(name, pattern) for name in names) or bool(self.path and self.path.is_named(pattern))
+
+    @property
+    def skips(self) -> list[tuple[Consumer, LeftAlone]]:
+        return [(consumer, skip) for consumer, holding in self.holdings.items() for skip in holding.skips]
+
+    @property
+    def own_verdict(self) -> Verdict:
+        """On the value, whatever is deployed."""
+        return worst(self.verdict, *(skip_verdict(skip) for _, skip in self.skips))
+
+    @property
+    def overall(self) -> Verdict:
+        return worst(self.own_verdict, *(each.verdict for each in self.holdings.values()))
 
     @property
     def state(self) -> State:
-        return max((self.verdict.state, *(each.verdict.state for each in self.holdings.values())), key=STATES.index)
+        return self.overall.state
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -85,13 +128,20 @@ class TargetStatus:
     target: Target
     is_locked: bool
     rows: list[Row]
-    consumers: dict[Consumer, Verdict]  # not ok where nothing at all can be seen of one
+    consumers: dict[Consumer, Verdict]  # not ok where some or all of one could not be compared
 
     def fails(self, *, strict: bool) -> bool:
-        failing = STATES[STATES.index("not deployed" if strict else "differs") :]
-        states = (*(row.state for row in self.rows), *(verdict.state for verdict in self.consumers.values()))
-        return any(state in failing for state in states)
+        verdicts = (
+            *self.consumers.values(),
+            *(row.own_verdict for row in self.rows),
+            *(holding.verdict for row in self.rows for holding in row.holdings.values()),
+        )
+        return any(verdict.fails(strict=strict) for verdict in verdicts)
 
 
 def subject_of(value: Value) -> Subject:
     return value.address or value.key
+
+
+def skip_verdict(skip: LeftAlone) -> Verdict:
+    return Verdict(state="floating", note=f"{skip.at}: {skip.reason}", is_intended=skip.cause is Reason.UNPINNED)

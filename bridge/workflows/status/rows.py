@@ -1,16 +1,19 @@
 """Gather what each consumer needs and holds into one row a value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.address import Address
 from bridge.values.view import Notes
 from bridge.workflows.consumers import Consumer
-from bridge.workflows.status.model import STATES, Holding, Look, Row, Seen, Subject, Verdict
+from bridge.workflows.status.known_keys import KnownKeys
+from bridge.workflows.status.model import Holding, Look, Row, Seen, Subject, Verdict
+
+_NOT_MADE = Verdict(state="unknown", note="it is made from a value that could not be read")
 
 
 def gather(
-    needs: Sequence[Notes], looks: Mapping[Consumer, Look], *, is_locked: bool, gaps_break: bool
+    needs: Sequence[Notes], looks: Mapping[Consumer, Look], keys: KnownKeys, *, is_locked: bool, pins_only: bool
 ) -> dict[Subject, Row]:
     rows: dict[Subject, Row] = {}
     for notes in (*needs, *(look.notes for look in looks.values())):
@@ -18,16 +21,28 @@ def gather(
             _row(rows, subject)
         for problem, address in notes.problems.items():
             if address:
-                is_broken = gaps_break or address in notes.too_old
+                is_broken = pins_only or address in notes.too_old
                 verdict = Verdict(
                     state="broken" if is_broken else "unknown", note=problem.message, fix=problem.fix or ""
                 )
                 _row(rows, address).verdict = verdict
+        for address in _not_made(notes):
+            _row(rows, address).verdict = _NOT_MADE
         for key, address in (notes.keys | notes.asked).items():
             if address in rows and key not in rows[address].keys:
                 rows[address].keys.append(key)
+    resolved = set(rows)
     for consumer, look in looks.items():
-        _add(rows, consumer, look, is_locked)
+        for holding in look.holdings if pins_only else _holdings(rows, look, is_locked):
+            if isinstance(holding.subject, Address) and holding.subject not in resolved:
+                holding = replace(holding, subject=keys.as_in_manifest(holding.subject))
+            row = _row(rows, holding.subject)
+            row.holdings[consumer] = _merged(row.holdings[consumer], holding) if consumer in row.holdings else holding
+            row.aliases += holding.aliases
+    for subject, row in rows.items():
+        if isinstance(subject, Address) and not row.keys:
+            row.keys = keys.keys_of(subject)
+            row.aliases += keys.keys_near(subject)
     for address, entry in {address: entry for notes in needs for address, entry in notes.entries.items()}.items():
         for name in entry.value or () if entry.type == "Path" else ():
             if child := rows.get(address.child(name)):
@@ -39,28 +54,43 @@ def subjects(notes: Notes) -> list[Subject]:
     return [*notes.entries, *notes.literals]
 
 
+def _not_made(notes: Notes) -> list[Address]:
+    """User data that waits for an input."""
+    told = {*notes.entries, *notes.problems.values()}
+    return [address for address in notes.asked.values() if address not in told]
+
+
 def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
     return rows.setdefault(subject, Row(subject=subject, keys=[] if isinstance(subject, Address) else [subject]))
 
 
-def _add(rows: dict[Subject, Row], consumer: Consumer, look: Look, is_locked: bool) -> None:
-    holdings, is_seen = list(look.holdings), look.verdict.state == "ok"
-    if not holdings and not is_seen:
-        holdings = [Holding(subject=subject, verdict=look.verdict) for subject in subjects(look.notes)]
+def _holdings(rows: dict[Subject, Row], look: Look, is_locked: bool) -> Iterator[Holding]:
+    """The consumer's own, and one for each value that it needs and that could not be compared."""
+    yield from look.holdings
+    if look.verdict.state != "ok":
+        compared = {holding.subject for holding in look.holdings}
+        rest = (subject for subject in subjects(look.notes) if subject not in compared)
+        yield from (Holding(subject=subject, verdict=look.verdict) for subject in rest)
     for faulty in filter(None, look.notes.problems.values()):
         row = rows[faulty]
-        if is_seen and not is_locked:  # what is deployed rests on something that the source no longer gives
+        if look.is_deployed and not is_locked:  # what is deployed rests on something that the source no longer gives
             row.verdict = replace(row.verdict, state="broken")
-        holdings.append(Holding(subject=faulty, verdict=row.verdict if is_seen else look.verdict))
-    for holding in holdings:
-        row = _row(rows, holding.subject)
-        row.holdings[consumer] = _worse(row.holdings.get(consumer, holding), holding)
+        yield Holding(subject=faulty, verdict=row.verdict if look.is_deployed else look.verdict)
+    for address in _not_made(look.notes):
+        yield Holding(subject=address, verdict=_NOT_MADE if look.is_deployed else look.verdict)
 
 
-def _worse(one: Holding, other: Holding) -> Holding:
+def _merged(one: Holding, other: Holding) -> Holding:
     """One consumer can hold a value in several forms. The worst counts, with what its equals add to it."""
-    first, second = sorted((one, other), key=lambda each: -STATES.index(each.verdict.state))
-    if first.verdict.state != second.verdict.state:
-        return first
-    value = second.seen.value if first.seen.value is None else first.seen.value
-    return replace(first, seen=Seen(version=first.seen.version or second.seen.version, value=value))
+    first, second = sorted((one, other), key=lambda each: each.verdict.rank, reverse=True)
+    seen = first.seen
+    if first.verdict.state == second.verdict.state:
+        value = second.seen.value if seen.value is None else seen.value
+        seen = Seen(version=seen.version or second.seen.version, value=value)
+    return replace(
+        first,
+        seen=seen,
+        versions=one.versions | other.versions,
+        needs_source=one.needs_source or other.needs_source,
+        skips=one.skips + other.skips,
+    )

@@ -1,40 +1,32 @@
 """Look at one target: what each consumer should hold, and what it does."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from bridge.address import Address, Entry
 from bridge.cloudformation.stack import BuiltStack
-from bridge.errors import Position, Problem, raise_any, shown, suggest
+from bridge.errors import Position, Problem, raise_any, suggest
 from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.resolver import VERSIONED
 from bridge.sources.parallel import side_by_side
-from bridge.sources.stacks import describe_stack
-from bridge.sources.states import read_state
 from bridge.values import Outcome, Value, Values, settle
 from bridge.values.selection import all_values
 from bridge.values.view import Notes
 from bridge.workflows.consumers import Chosen, Consumer, build, check_overrides_ahead, root_values
-from bridge.workflows.deployed import deployed_stack, holding_reader
+from bridge.workflows.deployed import holding_reader
 from bridge.workflows.session import Session
-from bridge.workflows.status.latest import answers, judge_age, judge_lock, name_versions
-from bridge.workflows.status.model import (
-    Holding,
-    Look,
-    Row,
-    Seen,
-    Subject,
-    TargetStatus,
-    Verdict,
-    subject_of,
-)
-from bridge.workflows.status.roots import root_holdings
+from bridge.workflows.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
+from bridge.workflows.status.floating import is_unpinned_secret, mark_unpinned_secrets
+from bridge.workflows.status.known_keys import KnownKeys
+from bridge.workflows.status.latest import answers, judge_lock, name_versions
+from bridge.workflows.status.model import Look, Row, Seen, Subject, TargetStatus
+from bridge.workflows.status.roots import look_at_root, stored_reads
 from bridge.workflows.status.rows import gather
 from bridge.workflows.status.secrecy import mark_secrets
-from bridge.workflows.status.stacks import stack_holdings
+from bridge.workflows.status.stack_queries import overrides_by_stack
+from bridge.workflows.status.stacks import StackChecker
 
 Needs = BuiltStack | list[Value]
 
@@ -67,123 +59,104 @@ class _Survey:
         stored = session.lock(target)
         self._lock = stored and stored.scrubbed(session.secrecy.covers)
         self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
-        self._live = holding_reader(session, target, stored if self._is_locked else None)
+        self._new_reader = partial(holding_reader, session, target, stored if self._is_locked else None)
+        self._live = self._new_reader()
         flags = request.chosen.lock_flags(request.overrides)
         self._expected = session.frozen_reader(target, stored, flags) if self._is_locked else self._live
         self._scope = self._expected.scope
-        self._place = session.place(target)
         self._account = session.source(target, stored if self._is_locked else None).account
 
     def status(self) -> TargetStatus:
-        if self._request.pins_only and not self._is_locked:
+        pins_only = self._request.pins_only
+        if pins_only and not self._is_locked:
             return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
-        chosen: list[Consumer | None] = [*self._request.chosen.among(self._scope)]
-        chosen += [None] if self._request.chosen.is_all else []
-        outcomes = settle(self._expected, {consumer: partial(self._needs, consumer) for consumer in chosen})
-        _raise_general([outcome.notes for outcome in outcomes.values()])
-        looks = self._looks(outcomes)
+        outcomes = self._outcomes()
         needs = [outcome.notes for outcome in outcomes.values()]
-        rows = gather(needs, looks, is_locked=self._is_locked, gaps_break=self._request.pins_only)
-        if self._request.pins_only:
-            rows = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
+        _raise_general(needs)
+        keys = KnownKeys(self._expected, self._lock)
+        looks = self._looks(outcomes, keys)
+        needs_and_reads = [*needs, *(look.notes for look in looks.values())]
+        _raise_general(needs_and_reads)
+        rows = gather(needs, looks, keys, is_locked=self._is_locked, pins_only=pins_only)
+        if pins_only:
+            rows = {subject: row for subject, row in rows.items() if isinstance(subject, Address) or row.skips}
         if patterns := self._request.patterns:
             rows = {subject: row for subject, row in rows.items() if any(row.is_named(each) for each in patterns)}
-            looks = {name: look for name, look in looks.items() if any(name in row.holdings for row in rows.values())}
-        self._compare_with_aws(rows)
+            users = {consumer for row in rows.values() for consumer in row.holdings}
+            looks = {name: look for name, look in looks.items() if name in users or look.may_use_anything}
+        self._compare_with_aws(rows, looks, needs_and_reads)
         return TargetStatus(
             target=self._target,
             is_locked=self._is_locked,
             rows=sorted(rows.values(), key=lambda row: (not row.keys, row.title, str(row.subject))),
-            consumers={consumer: look.verdict for consumer, look in looks.items()},
+            consumers={
+                name: look.verdict for name, look in looks.items() if not pins_only or look.verdict.state != "ok"
+            },
         )
 
-    def _needs(self, consumer: Consumer | None, values: Values) -> Needs:
-        if consumer and consumer.kind == "stack":
-            return build(self._session, consumer.key, values, overrides=self._request.overrides)
-        return root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
+    def _outcomes(self) -> dict[Consumer | None, Outcome[Needs]]:
+        """What each consumer needs. None stands for the manifest's keys, used or not."""
+        chosen = self._request.chosen.among(self._scope)
+        roots = [] if self._request.pins_only else [each.key for each in chosen if each.kind == "root"]
+        if roots:
+            self._account()
+        queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
 
-    def _looks(self, outcomes: Mapping[Consumer | None, Outcome[Needs]]) -> dict[Consumer, Look]:
-        if self._request.pins_only:
-            return {}
-        self._account()
+        def needs(consumer: Consumer | None, values: Values) -> Needs:
+            if consumer and consumer.kind == "stack":
+                overrides = {**queried.get(consumer.key, {}), **self._request.overrides}
+                return build(self._session, consumer.key, values, overrides=overrides)
+            return root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
+
+        every = [*chosen, None] if self._request.chosen.is_all else [*chosen]
+        return settle(self._expected, {consumer: partial(needs, consumer) for consumer in every})
+
+    def _looks(self, outcomes: Mapping[Consumer | None, Outcome[Needs]], keys: KnownKeys) -> dict[Consumer, Look]:
+        pins_only = self._request.pins_only
+        account = (self._lock.account if self._lock else "") if pins_only else self._account()
+        checker = StackChecker(session=self._session, expected=self._expected, keys=keys, account=account)
+
+        def stack(consumer: Consumer) -> Look:
+            result, notes = outcomes[consumer].result, outcomes[consumer].notes
+            look = checker.local if pins_only else checker.deployed
+            return look(consumer.key, result if isinstance(result, BuiltStack) else None, notes)
+
         stacks = [each for each in outcomes if each and each.kind == "stack"]
-        looks = side_by_side(lambda each: self._stack(each.key, outcomes[each]), stacks, workers=4)
-        roots = {each: self._root(each.key, outcomes[each]) for each in outcomes if each and each.kind == "root"}
-        return dict(zip(stacks, looks, strict=True)) | roots
+        looks = dict(zip(stacks, side_by_side(stack, stacks, workers=4), strict=True))
+        for consumer, outcome in outcomes.items():
+            if consumer and consumer.kind == "root" and not pins_only:
+                wanted = outcome.result if isinstance(outcome.result, list) else None
+                looks[consumer] = look_at_root(self._session, self._expected, consumer.key, wanted, outcome.notes)
+        return looks
 
-    def _stack(self, key: str, outcome: Outcome[Needs]) -> Look:
-        name, notes, aws = self._scope.stack(key).name, outcome.notes, self._session.aws
-        frozen = " --frozen" if self._is_locked and not self._scope.environment.spec.locked else ""
-        redeploy = f"parambridge generate-params {self._live.target_flags} --stack {key}{frozen}  # then deploy it"
-        described = describe_stack(aws, self._place, name)
-        if described is None or not described.is_deployed:
-            note = f"{name} is {described.status}" if described else f"there is no stack {name}"
-            return Look(notes=notes, verdict=Verdict(state="not deployed", note=note, fix=redeploy))
-        if not described.is_settled:
-            fix = f"aws cloudformation describe-stack-events --stack-name {name} --region {self._target.region}"
-            return Look(notes=notes, verdict=Verdict(state="unknown", note=f"{name} is {described.status}", fix=fix))
-        built = outcome.result if isinstance(outcome.result, BuiltStack) else None
-        deployed = deployed_stack(aws, self._place, described, notes.entries)
-        holdings = stack_holdings(key, built, notes.entries, deployed, redeploy=redeploy) if built else []
-        holdings = [judge_age(each, notes.entries, described.changed, self._live.target_flags) for each in holdings]
-        # Its pins may rest on a parameter that nothing feeds here.
-        if built and built.problems:
-            verdict = Verdict(state="unknown", note=built.problems[0].summary, fix=built.problems[0].fix or "")
-            return Look(notes=notes, holdings=holdings, verdict=verdict)
-        return Look(notes=notes, holdings=holdings)
-
-    def _root(self, key: str, needs: Outcome[Needs]) -> Look:
-        root, notes = self._scope.root(key), needs.notes
-        wanted = needs.result if isinstance(needs.result, list) else []
-        apply = f"terraform -chdir={shlex.quote(shown(root.folder))} apply"
-        if root.state is None:
-            fix = f"give root {key} a `state` in the manifest"
-            return Look(notes=notes, verdict=Verdict(state="unknown", note="the manifest names no state", fix=fix))
-        state = read_state(self._session.aws, self._place, self._session.manifest.folder, root.state)
-        if state is None or state.is_empty:
-            note = f"{root.state} {'is empty' if state else 'does not exist'}"
-            return Look(notes=notes, verdict=Verdict(state="not deployed", note=note, fix=apply))
-        by_target = [(Target(read.result["_env"], read.result["_region"]), read) for read in state.reads]
-        reads = [read for target, read in by_target if target == self._target]
-        if not reads:
-            others = ", ".join(dict.fromkeys(str(target) for target, _ in by_target))
-            note = (
-                f"its state holds the values of {others}" if others else "its state has no read of ours, as with tfvars"
-            )
-            fix = f"check the `state` of root {key}" if others else "read the values through the parameters module"
-            return Look(notes=notes, verdict=Verdict(state="unknown", note=note, fix=fix))
-        outcome = settle(self._expected, {key: partial(root_holdings, reads, apply=apply)})[key]
-        _raise_general([outcome.notes])
-        holdings = outcome.result or []
-        held = {holding.subject for holding in holdings}
-        only_deploys_stacks = root.keys is None and all(read.query.get("stack") for read in reads)
-        unseen = [
-            subject
-            for subject in dict.fromkeys(map(subject_of, wanted))
-            if subject not in held and not only_deploys_stacks
-        ]
-        if not unseen:
-            return Look(notes=outcome.notes, holdings=holdings)
-        note = f"no read in its state holds {len(unseen)} of its keys, as with tfvars"
-        verdict = Verdict(state="unknown", note=note, fix=f"read them, or take them out of the `keys` of root {key}")
-        holdings += [Holding(subject=subject, verdict=verdict) for subject in unseen]
-        return Look(notes=outcome.notes, holdings=holdings, verdict=verdict)
-
-    def _compare_with_aws(self, rows: Mapping[Subject, Row]) -> None:
+    def _compare_with_aws(
+        self, rows: Mapping[Subject, Row], looks: Mapping[Consumer, Look], needs: Sequence[Notes]
+    ) -> None:
         locked = self._lock.entries if self._lock else {}
+        entries = {address: entry for notes in needs for address, entry in notes.entries.items()}
+        needed = {*entries, *(address for notes in needs for address in notes.problems.values())}
         addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
         sourced = {address: row for address, row in addressed.items() if address.kind != "user_data"}
         if self._request.pins_only:  # the lock holds the whole of a value that has no version
             sourced = {address: row for address, row in sourced.items() if address.kind in VERSIONED}
-        latest = answers(self._live, sourced)
+        floating = {address for address, entry in entries.items() if self._is_locked and is_unpinned_secret(entry)}
+        required = {address: row for address, row in sourced.items() if address in needed and address not in floating}
+        ask = partial(answers_or_refusals, self._new_reader)
+        latest = answers(self._live, required) | ask(sourced.keys() - required.keys())
         for address, row in addressed.items():
             now, then = latest.get(address), locked.get(address)
             row.aws = Seen.of(now) if isinstance(now, Entry) else None
             row.lock = Seen.of(then) if then else None
-        mark_secrets(rows, self._live, self._lock, latest)
+            if row.aws and address not in needed and address.selectors:
+                row.aws = Seen(version=row.aws.version)  # the parameter may have become secret since that version
         if self._is_locked:
-            judge_lock(self._live, {a: row for a, row in sourced.items() if row.verdict.state == "ok"}, locked)
-        name_versions(self._live, sourced)
+            sound = (a for a, row in sourced.items() if a in needed and row.verdict.state == "ok")
+            judge_lock(self._live, {a: sourced[a] for a in sound if not is_refused(latest[a])}, locked, latest)
+        mark_unpinned_secrets(sourced, entries)
+        judge_sources(sourced, latest)
+        judge_deployed_versions(sourced, looks, latest, ask)
+        name_versions(self._live, required)
+        mark_secrets(rows, self._live, self._lock, latest)
 
 
 def _raise_general(every: Sequence[Notes]) -> None:

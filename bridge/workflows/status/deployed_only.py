@@ -1,0 +1,138 @@
+"""What a deployed stack reads and the local templates do not: they have dropped it, or are not at hand."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bridge.address import Address, fold
+from bridge.cloudformation.deployed import HIDDEN
+from bridge.cloudformation.skips import Reason
+from bridge.cloudformation.stack_reads import StackRead, may_be_same_source
+from bridge.references import parse_reference
+from bridge.workflows.status.comparison import Comparison
+from bridge.workflows.status.known_keys import KnownKeys
+from bridge.workflows.status.model import Holding, Subject, Verdict
+from bridge.workflows.status.stack_tree import Member, StackPath
+
+_INCLUDES = (Reason.LOCAL_INCLUDE, Reason.REMOTE_INCLUDE)
+_DROPPED = "the deployed stack still reads it, and the local template does not"
+
+
+def deployed_only_holdings(sides: Comparison, keys: KnownKeys, compared: Sequence[Holding]) -> Iterator[Holding]:
+    """`compared` is what the local templates account for."""
+    for path, member in sides.deployed.items():
+        for read in dict.fromkeys(member.reads):
+            if holding := _reference(sides, path, read, compared):
+                yield holding
+        yield from _parameters(sides, path, member, keys)
+
+
+def _reference(sides: Comparison, path: StackPath, read: StackRead, compared: Sequence[Holding]) -> Holding | None:
+    local = [each for each in sides.local[path].reads if each.may_read(read.address)] if path in sides.local else []
+    is_pinned = any(pin.path == path and read.may_read(pin.address) for pin in sides.built.pins)
+    if not (read.is_known and read.address):
+        return None if local or is_pinned else _unmatched(sides, path, read.text, None)
+    if not all(each.is_known for each in local):
+        return None  # it may be the one whose name the copy leaves open
+    same = [each for each in compared if isinstance(each.subject, Address) and read.may_read(each.subject)]
+    same.sort(key=lambda each: not _has_name(each.subject, read.address))
+    if not (local or is_pinned):
+        return _unmatched(sides, path, read.address, read.version)
+    if read.version is None:
+        is_listed = same or not any(skip.floats and skip.path == path for skip in sides.built.left_alone)
+        return None if is_listed else _floating(read.address, "only the deployed stack shows its name")
+    if any(read.version in each.versions for each in same):
+        return None
+    subject = same[0].subject if same else _among_problems(sides, read) or read.address
+    if any(each.version == read.version for each in local):
+        return sides.versioned(subject, "ok", read.version)
+    if not sides.is_built_whole:
+        return sides.versioned(subject, "unknown", read.version, "the copy could not be made whole")
+    return sides.versioned(subject, "differs", read.version, "the copy does not name this version")
+
+
+def _parameters(sides: Comparison, path: StackPath, member: Member, keys: KnownKeys) -> Iterator[Holding]:
+    local = sides.local.get(path)
+    declared = sides.declared if not path else local.template.parameters if local and local.template else {}
+    for name, held in member.stack.parameters.items():
+        typed = _typed_read(member, name, may_guess=name not in declared)
+        if typed and typed.address and not _is_read_locally(sides, path, name, typed.address):
+            yield replace(_unmatched(sides, path, typed.address, typed.version), aliases=(name,))
+        if name in declared or (path and not _is_followed(sides, path)):
+            continue
+        note = f"the deployed stack still has the parameter {name}, and the local template does not"
+        if subject := keys.subject_named(name):
+            is_version = fold(name).endswith("version") and not keys.is_key(name) and held not in ("", HIDDEN)
+            if is_version and isinstance(subject, Address) and (subject.kind != "ssm" or held.isdecimal()):
+                yield sides.versioned(subject, "differs", held, note)
+            else:
+                yield sides.holding(subject, "differs", note)
+        elif not typed:
+            holding = sides.holding(".".join((sides.key, *path, name)), "differs", note)
+            yield replace(holding, aliases=KnownKeys.possible_keys(name))
+
+
+def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | None:
+    """Where the name does not show, the default is the best guess."""
+    declared = member.declared(name)
+    if declared is None or not declared.ssm_value_type or declared.no_echo:
+        return None
+    given = member.stack.parameters[name] if name in member.stack.resolved else may_guess and declared.default
+    if not given:
+        return None
+    if given.startswith("arn:"):
+        return StackRead(address=Address("ssm", given))
+    return StackRead.of(parse_reference(f"{{{{resolve:ssm:{given}}}}}"), given)
+
+
+def _is_read_locally(sides: Comparison, path: StackPath, name: str, address: Address) -> bool:
+    sources = [pin.address for pin in sides.built.pins if pin.path == path and pin.parameter == name]
+    if not path and name in sides.declared:
+        if (bound := sides.built.bound.get(name)) is None:
+            return True  # its value could not be read, which is reported
+        sources += [bound.value.address] if bound.value and bound.value.address else []
+    local = sides.local.get(path)
+    if local and (declared := local.declared(name)) and declared.ssm_value_type:
+        if name not in local.stack.parameters:
+            return True  # the name is not known before a deploy
+        given = local.stack.parameters[name]
+        sources.append(Address("ssm", given if given.startswith("arn:") else given.partition(":")[0]))
+    return any(may_be_same_source(source, address) for source in sources)
+
+
+def _unmatched(sides: Comparison, path: StackPath, subject: Subject, version: str | None) -> Holding:
+    has_includes = any(skip.cause in _INCLUDES and skip.path == path for skip in sides.built.left_alone)
+    if _is_followed(sides, path) and not has_includes:
+        if version:
+            return sides.versioned(subject, "differs", version, _DROPPED)
+        return replace(sides.holding(subject, "differs", _DROPPED), needs_source=isinstance(subject, Address))
+    note = f"the nested stack {'/'.join(path)} reads it" if path else "the deployed stack reads it"
+    if version is None:
+        return _floating(subject, f"{note} with no version")
+    verdict = Verdict(state="unknown", note=f"{note}, and there is no local text to compare with")
+    return replace(sides.versioned(subject, "unknown", version), verdict=verdict)
+
+
+def _floating(subject: Subject, note: str) -> Holding:
+    verdict = Verdict(state="floating", note=note)
+    return Holding(subject=subject, verdict=verdict, needs_source=isinstance(subject, Address))
+
+
+def _is_followed(sides: Comparison, path: StackPath) -> bool:
+    """Whether the local templates say what the stack at this path should read, if only that it should be gone."""
+    depth = next((depth for depth in range(len(path), -1, -1) if path[:depth] in sides.local), None)
+    if depth is None or (above := sides.local[path[:depth]]).template is None:
+        return False
+    if depth == len(path):
+        return True
+    if path[depth] in above.template.resources:
+        return not above.stack.evaluator.exists(path[depth])
+    may_make_it = (Reason.LOOPED_CHILD, *_INCLUDES)
+    return not any(skip.cause in may_make_it and skip.path == path[:depth] for skip in sides.built.left_alone)
+
+
+def _has_name(subject: Subject, address: Address | None) -> bool:
+    return isinstance(subject, Address) and address is not None and subject.name == address.name
+
+
+def _among_problems(sides: Comparison, read: StackRead) -> Address | None:
+    return next((address for address in sides.notes.problems.values() if address and read.may_read(address)), None)

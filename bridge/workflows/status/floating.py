@@ -1,0 +1,61 @@
+"""What follows the latest version: references that are skipped, and secrets that are not pinned."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from bridge.address import Address, Entry
+from bridge.cloudformation.built import LeftAlone
+from bridge.cloudformation.skips import Reason
+from bridge.workflows.status.comparison import Comparison
+from bridge.workflows.status.model import Holding, Row, Verdict, skip_verdict, worst
+from bridge.workflows.status.stack_tree import may_create
+
+
+def skip_holdings(sides: Comparison) -> Iterator[Holding]:
+    for skip in sides.built.left_alone:
+        if skip.floats:
+            address = _address(sides, skip)
+            yield Holding(
+                subject=address or skip.reference,
+                verdict=skip_verdict(skip),
+                needs_source=address is not None and _must_exist(sides, skip, address),
+                skips=(skip,),
+            )
+
+
+def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address, Entry]) -> None:
+    """Where a stack's reference is skipped, its own reason stands."""
+    for address, row in rows.items():
+        if not (address in entries and is_unpinned_secret(entries[address])):
+            continue
+        why = "rotates" if entries[address].rotates else "has `pin: false`"
+        verdict = Verdict(state="floating", note=f"the secret {why}", fix=f"to pin it, give {row.title} `pin: true`")
+        if not row.skips:
+            row.verdict = worst(row.verdict, verdict)
+        for consumer, holding in row.holdings.items():
+            if holding.verdict.state == "ok":
+                row.holdings[consumer] = replace(holding, verdict=verdict)
+
+
+def is_unpinned_secret(entry: Entry) -> bool:
+    return entry.type == "Secret" and entry.version is None
+
+
+def _address(sides: Comparison, skip: LeftAlone) -> Address | None:
+    if skip.cause is Reason.STACK_SET:
+        return None  # other accounts and regions read their own
+    if skip.address or skip.path:
+        return skip.address
+    # What a key feeds to a NoEcho parameter is known, though messages show only the parameter's name.
+    for name, parameter in sides.declared.items():
+        bound = sides.built.bound.get(name)
+        is_typed = parameter.ssm_value_type is not None and skip.at == parameter.at
+        if bound and bound.value and (is_typed or skip.reference == f"${{{name}}}"):
+            return bound.value.address
+    return None
+
+
+def _must_exist(sides: Comparison, skip: LeftAlone, address: Address) -> bool:
+    """What the stack creates is there only once that part of the stack is deployed."""
+    is_own = skip.cause is Reason.CREATED_BY_STACK or may_create(sides.local, address)
+    return not is_own or may_create(sides.deployed, address)
