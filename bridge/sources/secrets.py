@@ -23,7 +23,7 @@ def fetch_secret(site: Site, address: Address) -> Answer:
         fix = "restore it with `aws secretsmanager restore-secret`, or name another"
         return Failure(message=f"the secret {name} {where} is scheduled for deletion", fix=fix)
     if version := address.get("version"):
-        if version not in secret.get("VersionIdsToStages", {}) and version not in _versions(site, secret):
+        if version not in _versions(site, secret):
             fix = "`aws secretsmanager list-secret-version-ids` lists those that it has"
             return Failure(message=f"the secret {name} {where} has no version {version}", fix=fix)
     else:

@@ -28,14 +28,18 @@ def deployed_only_holdings(sides: Comparison, keys: KnownKeys, compared: Sequenc
 
 def _reference(sides: Comparison, path: StackPath, read: StackRead, compared: Sequence[Holding]) -> Holding | None:
     local = [each for each in sides.local[path].reads if each.may_read(read.address)] if path in sides.local else []
-    is_pinned = any(pin.path == path and read.may_read(pin.address) for pin in sides.built.pins)
+    # The copy shows no name where it holds the value itself, or gets a reference through NoEcho.
+    unnamed = [pin.address for pin in sides.built.pins if pin.path == path]
+    hidden = (bound.value for bound in sides.built.bound.values() if bound.no_echo and not path)
+    unnamed += (value.address for value in hidden if value and value.address)
+    is_unnamed = any(map(read.may_read, unnamed))
     if not (read.is_known and read.address):
-        return None if local or is_pinned else _unmatched(sides, path, read.text, None)
+        return None if local or is_unnamed else _unmatched(sides, path, read.text, None)
     if not all(each.is_known for each in local):
         return None  # it may be the one whose name the copy leaves open
     same = [each for each in compared if isinstance(each.subject, Address) and read.may_read(each.subject)]
     same.sort(key=lambda each: not _has_name(each.subject, read.address))
-    if not (local or is_pinned):
+    if not (local or is_unnamed):
         return _unmatched(sides, path, read.address, read.version)
     if read.version is None:
         is_listed = same or not any(skip.floats and skip.path == path for skip in sides.built.left_alone)

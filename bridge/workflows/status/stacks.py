@@ -98,7 +98,7 @@ class StackChecker:
 
     def _redeploy(self, key: str) -> str:
         frozen = " --frozen" if self.expected.is_frozen and not self.expected.scope.environment.spec.locked else ""
-        return f"parambridge generate-params {self.expected.target_flags} --stack {key}{frozen}  # then deploy it"
+        return f"parambridge generate-params {self.expected.stack_flags(key)}{frozen}  # then deploy it"
 
 
 def _unbuilt(built: BuiltStack) -> Verdict:

@@ -61,7 +61,7 @@ class _Survey:
         self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
         self._new_reader = partial(holding_reader, session, target, stored if self._is_locked else None)
         self._live = self._new_reader()
-        flags = request.chosen.lock_flags(request.overrides)
+        flags = request.chosen.lock_flags()
         self._expected = session.frozen_reader(target, stored, flags) if self._is_locked else self._live
         self._scope = self._expected.scope
         self._account = session.source(target, stored if self._is_locked else None).account

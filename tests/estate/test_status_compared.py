@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+from tests.support.manifests import write_manifest
+from tests.support.status import STACK, release, report, states, template
+
+LOCK = "locks/prod.us-east-1.json"
+
+
+@pytest.mark.parametrize("emulator", ["aws", "ministack"])
+def test_the_defaults_that_we_write_out_are_compared(project, request, emulator):
+    aws = request.getfixturevalue(emulator)
+    aws.put("/host", "1")
+    parameters = [
+        "Size: {Type: String, Default: small}",
+        "Zones: {Type: CommaDelimitedList, Default: 'a, b'}",
+        "Ports: {Type: List<Number>, Default: '80,443'}",
+        "Ratio: {Type: Number, Default: '1.50'}",
+        "Empty: {Type: String, Default: ''}",
+        "Address: {Type: String, Default: '{{resolve:ssm:/host}}'}",
+        "Password: {Type: String, NoEcho: true, Default: unset}",
+        "Colour: {Type: String, Default: blue}",
+    ]
+    project.write("app.yaml", template(parameters=parameters))
+    write_manifest(project, "", STACK)
+    release(aws, project, "dev", "--set", "Colour=green")
+    assert "app.Password" not in states(report(project, "--strict", "--set", "Colour=green", env="dev", expect=0))
+
+    aws.put("/host", "2")
+    project.replace("app.yaml", "small", "large")
+    redeploy = "parambridge generate-params --env dev --stack app  # then deploy it"
+    users = {
+        ",".join(row["keys"]) or row["address"]: row["users"][0]
+        for row in report(project, env="dev", expect=1)["values"]
+    }
+    assert {name: (each["value"], each["fix"]) for name, each in users.items() if each["state"] != "ok"} == {
+        "app.Colour": (None, f"if the deploy had `--set Colour=...`, pass the same to status; else {redeploy}"),
+        "app.Size": ("small", redeploy),
+        "ssm:/host": (None, redeploy),
+    }
+
+
+def test_a_value_that_was_edited_in_the_lock_is_broken(project, aws):
+    for name in ("/same", "/moved"):
+        aws.put(name, "true")
+    aws.client("lambda").publish_layer_version(LayerName="deps", Content={"ZipFile": b"x"})
+    write_manifest(project, "Same: /same\nMoved: /moved\nLayer: {lambda_layer: deps}")
+    project.run("lock", "--env", "prod")
+    sound = project.read(LOCK)
+    lock = json.loads(sound)
+    for entry in lock["entries"].values():
+        entry["value"] = "edited"
+    project.write(LOCK, json.dumps(lock))
+    aws.put("/moved", "later")
+    for flags in ([], ["--pins-only"]):
+        rows = report(project, *flags, expect=1)["values"]
+        assert [(row["state"], row["note"]) for row in rows] == [
+            ("broken", f"the lock holds something other than version 1 of {name}")
+            for name in ("deps", "/moved", "/same")
+        ]
+    for row in rows:
+        project.run(*row["fix"].split()[1:])
+    assert project.read(LOCK) == sound
+
+
+def test_what_waits_for_a_gap_or_for_a_parameter_is_listed(project, aws):
+    aws.put("/host", "1")
+    project.write("boot.sh", "#!/bin/sh\necho {{ bridge.Host }}\n")
+    project.write("app.yaml", template(parameters=["Given: {Type: String}"]))
+    write_manifest(project, "", STACK)
+    project.run("lock", "--env", "prod", "--set", "Given=x")
+    project.run("generate-params", "--env", "prod", "--set", "Given=x")
+    aws.client("cloudformation").create_stack(
+        StackName="app-prod",
+        TemplateBody=project.read("app.yaml"),
+        Parameters=[{"ParameterKey": "Given", "ParameterValue": "x"}],
+    )
+    write_manifest(project, "Host: /host\nBoot: {user_data: boot.sh}", STACK)
+    assert states(report(project, expect=0)) == {
+        "Boot": ("unknown",),
+        "Host": ("unknown",),
+        "app.Given": ("unknown", "app unknown"),
+    }
+    found = report(project, "--pins-only", expect=1)
+    assert states(found) == {"Boot": ("unknown",), "Host": ("broken",)}
+    assert [(each["key"], each["state"]) for each in found["consumers"]] == [("app", "unknown")]
+
+
+def test_a_roots_stack_query_and_a_key_that_the_manifest_dropped_are_compared(project, aws):
+    def store(*queries):
+        instances = [{"attributes": {"query": query, "result": project.external(**query)}} for query in queries]
+        resource = {"mode": "data", "type": "external", "name": "x", "instances": instances}
+        project.write("net/terraform.tfstate", json.dumps({"version": 4, "resources": [resource]}))
+
+    aws.put("/pin", "1")
+    project.write("app.yaml", template("'{{resolve:ssm:/pin}}'", parameters=["Size: {Type: String, Default: small}"]))
+    consumers = STACK + "terraform:\n  net: {dir: net, state: net/terraform.tfstate}\n"
+    write_manifest(project, "Old: {value: x}", consumers)
+    release(aws, project, "dev", "--set", "Size=large")
+    store({"env": "dev", "stack": "app", "set": '{"Size": "large"}'}, {"env": "dev"})
+    project.run("status", "--env", "dev", "--strict")
+    aws.put("/pin", "2")
+    write_manifest(project, "", consumers)
+    assert states(report(project, env="dev", expect=1)) == {
+        "Old": ("differs", "net differs"),
+        "app.Size": ("ok", "app ok"),
+        "ssm:/pin": ("differs", "app differs"),
+        "stack app": ("differs", "net differs"),
+    }

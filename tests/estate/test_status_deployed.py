@@ -1,0 +1,142 @@
+import json
+
+from tests.support.deploying import deploy_stack
+from tests.support.manifests import write_manifest
+from tests.support.status import STACK, TYPED, child, deploy_with_child, release, report, states, template
+
+
+def test_a_deployed_version_that_aws_no_longer_has_is_broken(project, aws, wire):
+    names = ("/pin", "/passed", "/numbered", "/written", "/plain")
+    for name in names:
+        aws.put(name, "1")
+    first = aws.put_secret("db", "1")
+    parameters = [f"{name}: {{Type: String}}" for name in ("PassedRef", "NumberedVersion", "Plain")]
+    texts = ("'{{resolve:ssm:/pin}}'", "'{{resolve:ssm:/written:1}}'", "'{{resolve:secretsmanager:db}}'")
+    project.write("app.yaml", template(*texts, parameters=parameters))
+    write_manifest(project, "Passed: /passed\nNumbered: /numbered\nPlain: /plain\nDb: {secret: db}", STACK)
+    release(aws, project, "dev")
+    project.run("status", "--env", "dev", "--strict")
+
+    for name in names:
+        aws.put(name, *map(str, range(2, 102)))
+    aws.put_secret("db", "2")
+    last = aws.put_secret("db", "3")
+    broken, differs = ("broken", "app broken"), ("differs", "app differs")
+    expected = dict.fromkeys(("Numbered", "Passed", "ssm:/pin", "ssm:/written?version=1"), broken)
+    assert states(report(project, env="dev", expect=1)) == expected | {"Plain": differs, "Db": differs}
+
+    listing = (200, {"Versions": [{"VersionId": last}]})
+    wire.intercept = lambda call: listing if call.action == "ListSecretVersionIds" else None
+    ((user,),) = (row["users"] for row in report(project, "Db", env="dev", expect=1)["values"])
+    assert (user["state"], user["note"]) == (
+        "broken",
+        f"a rollback would fail: the secret db in us-east-1 has no version {first}",
+    )
+
+
+def test_a_deployed_stack_that_still_reads_what_the_template_dropped_is_named(project, ministack):
+    aws = ministack
+    for name in ("/written", "/passed", "/typed", "/host", "/deep", "/kept", "/old"):
+        aws.put(name, "1")
+    aws.put_secret("db", "hush")
+    parameters = ["Other: {Type: String}", "Host: {Type: String}", "Old: {Type: String}"]
+    parameters.append(f"Typed: {{Type: {TYPED}, Default: /typed}}")
+    kept = "'{{resolve:ssm:/kept}}'"
+    texts = (kept, "'{{resolve:ssm:/written}}'", "'{{resolve:secretsmanager:db}}'")
+    project.write("child.yaml", template("'{{resolve:ssm:/deep}}'"))
+    project.write("app.yaml", template(*texts, parameters=parameters, more=child("child.yaml")))
+    keys = "Db: {secret: db}\nPassed: /passed\nHost: /host"
+    write_manifest(
+        project, keys + "\nOld: /old", "stacks:\n  app: {template: app.yaml, parameters: {Other: Passed.ref}}"
+    )
+    project.run("generate-params", "--env", "dev")
+    deploy_with_child(aws, project, "dev")
+    project.run("status", "--env", "dev", "--strict")
+
+    project.write("app.yaml", template(kept))
+    write_manifest(project, keys, STACK)
+    dropped = ("Db", "Host", "Passed", "app.Old", "app.Other", "ssm:/deep", "ssm:/typed", "ssm:/written")
+    assert states(report(project, env="dev", expect=1)) == {
+        "ssm:/kept": ("ok", "app ok"),
+        **dict.fromkeys(dropped, ("differs", "app differs")),
+    }
+    assert set(states(report(project, "Old", "Db", "/deep", env="dev", expect=1))) == {"Db", "app.Old", "ssm:/deep"}
+
+
+def test_a_key_that_only_the_lock_remembers_still_finds_its_deployed_user(project, aws):
+    aws.put_secret("db", "hush")
+    project.write("app.yaml", template("'{{resolve:secretsmanager:db}}'"))
+    write_manifest(project, "Db: {secret: db}", STACK)
+    release(aws, project)
+    project.write("app.yaml", template())
+    write_manifest(project, "", STACK)
+    assert states(report(project, "Db", expect=1)) == {"secret:db": ("differs", "app differs")}
+
+
+def test_a_version_written_by_hand_and_a_secrets_json_key_are_compared(project, aws):
+    aws.put("/a", "1", "2")
+    aws.put_secret("db", "{}")
+    project.write("app.yaml", template("'{{resolve:ssm:/a:1}}'", "'{{resolve:secretsmanager:db:SecretString:user}}'"))
+    write_manifest(project, "Db: {secret: db}", STACK)
+    release(aws, project, "dev")
+    project.replace("app.yaml", "/a:1", "/a:2")
+    project.replace("app.yaml", ":user", ":password")
+    assert states(report(project, env="dev", expect=1)) == dict.fromkeys(
+        ("Db", "ssm:/a?version=2"), ("differs", "app differs")
+    )
+
+
+def test_a_name_in_place_of_its_value_differs(project, ministack):
+    aws = ministack
+    aws.put("/host", "db.internal")
+    aws.put("/token", "hush")
+    parameters = [f"Host: {{Type: {TYPED}, Default: /host}}", f"Token: {{Type: {TYPED}, Default: /token}}"]
+    project.write("app.yaml", template("!Ref Host", "!Ref Token", parameters=parameters))
+    write_manifest(project, "Token: {ssm: /token, sensitive: true}", STACK)
+    release(aws, project)
+    project.run("status", "--env", "prod", "--strict")
+
+    old = [{"ParameterKey": name, "ParameterValue": f"/{name.lower()}"} for name in ("Host", "Token")]
+    project.write("build/prod/us-east-1/app/params.json", json.dumps(old))
+    plain = template("!Ref Host", "!Ref Token", parameters=["Host: {Type: String}", "Token: {Type: String}"])
+    deploy_stack(aws, project, "app", "prod", template=plain)
+    assert [(row["state"], row["users"][0]["note"]) for row in report(project, expect=1)["values"]] == [
+        ("differs", f"{name} holds the parameter's name in place of its value") for name in ("Token", "Host")
+    ]
+
+    deploy_stack(aws, project, "app", "prod", template=project.read("app.yaml"))
+    found = report(project, expect=0)
+    assert states(found) == {"Token": ("unknown", "app unknown"), "ssm:/host": ("ok", "app ok")}
+    assert "hush" not in json.dumps(found)
+
+
+def test_a_deployed_template_that_cannot_be_parsed_is_unknown(project, aws, wire):
+    aws.put("/pin", "1")
+    aws.put("/other", "1")
+    project.write("app.yaml", template("'{{resolve:ssm:/pin}}'"))
+    write_manifest(project, "Other: /other", STACK)
+    release(aws, project, "dev")
+    body = "<GetTemplateResult><TemplateBody>Resources: [</TemplateBody></GetTemplateResult>"
+    reply = (200, f"<GetTemplateResponse>{body}</GetTemplateResponse>")
+    wire.intercept = lambda call: reply if call.action == "GetTemplate" else None
+    assert states(report(project, env="dev", expect=0)) == {"Other": ("ok",), "ssm:/pin": ("unknown", "app unknown")}
+    said = project.run("status", "Other", "--env", "dev", "--strict", expect=1).stdout
+    assert "unknown: the deployed template of app-dev cannot be read" in said
+
+
+def test_a_list_is_compared_in_its_place_however_the_function_is_spelled(project, aws):
+    aws.put("/one", "a,b", type="StringList")
+    aws.put("/two", "c,d", type="StringList")
+    project.write(
+        "app.yaml", template(*(f"!Select [0, !Split [',', '{{{{resolve:ssm:/{n}}}}}']]" for n in ("one", "two")))
+    )
+    write_manifest(project, "", STACK)
+    project.run("generate-params", "--env", "dev")
+    packaged = template(*(f"{{'Fn::Select': [0, {{'Fn::Split': [',', '{text}']}}]}}" for text in ("a,b", "c,d")))
+    deploy_stack(aws, project, "app", "dev", template=packaged)
+    project.run("status", "--env", "dev", "--strict")
+    aws.put("/one", "c,d", type="StringList")
+    assert states(report(project, env="dev", expect=1)) == {
+        "ssm:/one": ("differs", "app differs"),
+        "ssm:/two": ("ok", "app ok"),
+    }
