@@ -1,7 +1,7 @@
 """The parameters and secrets that one stack of a tree reads by reference, and those that it creates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridge.address import Address, bare_parameter_name
 from bridge.cloudformation import text as texts
@@ -9,7 +9,7 @@ from bridge.cloudformation.checks import unresolved_spot
 from bridge.cloudformation.deployed import DeployedStack
 from bridge.cloudformation.obstacles import in_stack_set
 from bridge.cloudformation.sites import sites_of
-from bridge.cloudformation.uses import iterations
+from bridge.cloudformation.uses import Use, iterations
 from bridge.manifest.specs import secret_address
 from bridge.references import HOLE, Malformed, Parsed, Reference, SecretReference, SsmReference, find_references
 from bridge.values.secrets import may_be_same
@@ -58,7 +58,7 @@ def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
         for parsed, read in _reads_in(text)
         if parsed not in landed
     )
-    return [*(StackRead.of(use.parsed, use.text) for use in uses), *dict.fromkeys(passed)]
+    return [*map(_read_at, uses), *dict.fromkeys(passed)]
 
 
 def created_by(stack: DeployedStack) -> Iterator[Address]:
@@ -97,6 +97,13 @@ def _fits(pattern: str, name: str) -> bool:
     start, hole, rest = pattern.partition(HOLE)
     end = rest.rpartition(HOLE)[2].removeprefix("/")  # a bare name has lost its first slash
     return bool(hole) and name.startswith(start) and name.endswith(end)
+
+
+def _read_at(use: Use) -> StackRead:
+    """CloudFormation may read a scalar without quotes as another text, so a name made from one is not known."""
+    read = StackRead.of(use.parsed, use.text)
+    is_doubtful = any(isinstance(need, texts.BareScalar) for need in texts.needs_of(use.pieces))
+    return replace(read, is_known=False) if is_doubtful else read
 
 
 def _reads_in(text: str) -> Iterator[tuple[Parsed, StackRead]]:

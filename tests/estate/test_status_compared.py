@@ -16,7 +16,7 @@ def test_the_defaults_that_we_write_out_are_compared(project, request, emulator)
         "Size: {Type: String, Default: small}",
         "Zones: {Type: CommaDelimitedList, Default: 'a, b'}",
         "Ports: {Type: List<Number>, Default: '80,443'}",
-        "Ratio: {Type: Number, Default: '1.50'}",
+        "Ratio: {Type: Number, Default: '1.5'}",
         "Empty: {Type: String, Default: ''}",
         "Address: {Type: String, Default: '{{resolve:ssm:/host}}'}",
         "Password: {Type: String, NoEcho: true, Default: unset}",
@@ -62,6 +62,30 @@ def test_a_value_that_was_edited_in_the_lock_is_broken(project, aws):
     for row in rows:
         project.run(*row["fix"].split()[1:])
     assert project.read(LOCK) == sound
+
+
+def test_user_data_that_was_edited_in_the_lock_is_broken_and_an_edited_script_is_a_gap(project, aws):
+    project.write("boot.sh", "#!/bin/sh\necho one\n")
+    write_manifest(project, "Boot: {user_data: boot.sh}")
+    project.run("lock", "--env", "prod")
+    project.replace("boot.sh", "one", "two")
+    assert states(report(project, expect=0)) == {"Boot": ("unknown",)}
+    project.replace("boot.sh", "two", "one")
+    project.replace(LOCK, "echo one", "echo two")
+    assert states(report(project, expect=1)) == {"Boot": ("broken",)}
+
+
+def test_a_public_parameter_is_compared_as_a_value_or_as_a_pin(project, aws):
+    name = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
+    version = aws.client("ssm").get_parameter(Name=name)["Parameter"]["Version"]
+    project.write("app.yaml", template(f"'{{{{resolve:ssm:{name}}}}}'"))
+    write_manifest(project, "", STACK)
+    release(aws, project, "dev")
+    assert "resolve" not in project.read("build/dev/us-east-1/app/template.yaml")
+    assert states(report(project, env="dev", expect=0)) == {f"ssm:{name}": ("ok", "app ok")}
+    for text, state, code in (("ami-old", "differs", 1), (f"'{{{{resolve:ssm:{name}:{version}}}}}'", "ok", 0)):
+        aws.client("cloudformation").update_stack(StackName="app-dev", TemplateBody=template(text))
+        assert states(report(project, env="dev", expect=code)) == {f"ssm:{name}": (state, f"app {state}")}
 
 
 def test_what_waits_for_a_gap_or_for_a_parameter_is_listed(project, aws):

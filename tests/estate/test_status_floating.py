@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest
 from tests.support.status import STACK, TYPED, child, deploy_with_child, release, report, states, template, upload
 from tests.support.terraform import MODULES, Terraform
@@ -110,8 +109,8 @@ def test_what_the_stack_creates_is_not_broken_before_its_deploy_and_an_unknown_n
         "`{{resolve:ssm:/${Q.Arn}}}`"
         in project.run("status", "--env", "prod", "--pins-only", "--format", "markdown").stdout
     )
-    project.run("generate-params", "--env", "prod")
-    deploy_stack(aws, project, "app", "prod")
+    body = template("'{{resolve:ssm:/named}}'", more=made)
+    aws.client("cloudformation").create_stack(StackName="app-prod", TemplateBody=body)
     aws.client("ssm").delete_parameter(Name="/named")
     assert states(report(project, "/named", expect=1)) == {"ssm:/named": ("broken", "app broken")}
 

@@ -43,8 +43,8 @@ def upload(aws, name, text):
     return f"{aws.url}/templates/{name}"
 
 
-def child(url, parameters="{}"):
-    return f"  Child: {{Type: AWS::CloudFormation::Stack, Properties: {{TemplateURL: '{url}', Parameters: {parameters}}}}}\n"
+def child(url):
+    return f"  Child: {{Type: AWS::CloudFormation::Stack, Properties: {{TemplateURL: '{url}'}}}}\n"
 
 
 def deploy_with_child(aws, project, env="prod"):

@@ -11,6 +11,7 @@ from bridge.references import parse_reference
 from bridge.workflows.status.comparison import Comparison
 from bridge.workflows.status.known_keys import KnownKeys
 from bridge.workflows.status.model import Holding, Subject, Verdict
+from bridge.workflows.status.parameters import may_be_version
 from bridge.workflows.status.stack_tree import Member, StackPath
 
 _INCLUDES = (Reason.LOCAL_INCLUDE, Reason.REMOTE_INCLUDE)
@@ -65,8 +66,8 @@ def _parameters(sides: Comparison, path: StackPath, member: Member, keys: KnownK
             continue
         note = f"the deployed stack still has the parameter {name}, and the local template does not"
         if subject := keys.subject_named(name):
-            is_version = fold(name).endswith("version") and not keys.is_key(name) and held not in ("", HIDDEN)
-            if is_version and isinstance(subject, Address) and (subject.kind != "ssm" or held.isdecimal()):
+            is_version = fold(name).endswith("version") and not keys.is_key(name)
+            if is_version and held != HIDDEN and may_be_version(held, subject):
                 yield sides.versioned(subject, "differs", held, note)
             else:
                 yield sides.holding(subject, "differs", note)

@@ -11,6 +11,7 @@ from bridge.errors import Problem, raise_any
 from bridge.resolver import Pending, Resolver
 from bridge.sources.protocol import Answer, Failure
 from bridge.sources.site import timestamp
+from bridge.userdata.locked import fits_input
 from bridge.workflows.status.model import Holding, Row, Seen, Verdict
 
 _LOOK_BACK = 10
@@ -65,6 +66,14 @@ def judge_lock(
             row.verdict = Verdict(state="behind" if now.is_absent else "unknown", note=now.message, fix=fix)
         else:
             row.verdict = Verdict(state="behind", note="AWS has another value", fix=fix)
+
+
+def judge_user_data(rows: Mapping[Address, Row], locked: Mapping[Address, Entry]) -> None:
+    """An edited script is a gap in the lock, but not one that is merely waiting for `lock`."""
+    for address, row in rows.items():
+        entry = locked.get(address)
+        if address.kind == "user_data" and row.verdict.state == "unknown" and entry and entry.value is not None:
+            row.verdict = row.verdict if fits_input(address, entry) else replace(row.verdict, state="broken")
 
 
 def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:

@@ -36,7 +36,7 @@ def childs_parameter(sides: Comparison, pin: Pin, child: Member) -> Holding:
     declared = child.declared(name)
     if declared and declared.is_list and pin.path in sides.local:
         sent = sides.local[pin.path].stack.parameters.get(name, sent)
-    return sides.texts(pin.address, sent, sent if is_respelled(sent, held, declared) else held)
+    return sides.texts(pin.address, sent, sent if is_same_list(sent, held, declared) else held)
 
 
 def _compared(sides: Comparison) -> Iterator[Holding]:
@@ -76,11 +76,13 @@ def _parameter(sides: Comparison, name: str, bound: Bound) -> Holding | None:
         return _passed_reference(sides, name, value, held)
     if bound.field == "version":
         holding = sides.versioned(subject, "ok" if held == sent else "differs", held)
-        return holding if _may_be_version(held, subject) else replace(holding, versions=frozenset())
+        return holding if may_be_version(held, subject) else replace(holding, versions=frozenset())
     if bound.field in ("name", "arn"):
         return sides.holding(subject, "ok") if held == sent else sides.holding(subject, "differs", f"{name} differs")
-    if is_respelled(sent, held, top.declared(name)):
+    if is_same_list(sent, held, top.declared(name)):
         held = sent
+    if held != sent and _is_same_number(sent, held, top.declared(name)):
+        return sides.holding(subject, "unknown", f"{name} shows the same number in another spelling")
     if value is None and held != sent and _differs_only_by_pins(sides, sent, held):
         return None
     holding = sides.texts(subject, sent, held)
@@ -149,19 +151,23 @@ def _is_name_of(text: str, address: Address | None) -> bool:
     return bare_parameter_name(text).partition(":")[0] == bare_parameter_name(address.name)
 
 
-def _may_be_version(text: str, subject: Subject) -> bool:
+def may_be_version(text: str, subject: Subject) -> bool:
     """A parameter can have got the name of a key's version by chance, and hold something else."""
     if not isinstance(subject, Address):
         return False
-    return text.isdecimal() and int(text[:20]) > 0 if subject.kind == "ssm" else subject.kind == "secret" and bool(text)
+    return text.isdecimal() and text[0] != "0" if subject.kind == "ssm" else subject.kind == "secret" and bool(text)
 
 
-def is_respelled(sent: str, held: str, declared: Parameter | None) -> bool:
-    """Whether it is the same list or number, spelled as the endpoint shows those."""
-    if held == str(sent.split(",")):  # moto shows a list as Python does
+def is_same_list(sent: str, held: str, declared: Parameter | None) -> bool:
+    """CloudFormation trims a list's items, and moto shows a list as Python does."""
+    if held == str(sent.split(",")):
         return True
-    if declared and declared.is_list:
-        return [item.strip(" ") for item in sent.split(",")] == [item.strip(" ") for item in held.split(",")]
+    items = [item.strip(" ") for item in sent.split(",")]
+    spellings = (items, f"[{', '.join(items)}]".split(", "))
+    return bool(declared and declared.is_list) and [item.strip(" ") for item in held.split(",")] in spellings
+
+
+def _is_same_number(sent: str, held: str, declared: Parameter | None) -> bool:
     try:
         return declared is not None and declared.type == "Number" and Decimal(sent) == Decimal(held)
     except InvalidOperation:

@@ -10,7 +10,7 @@ from bridge.cloudformation.deployed import HIDDEN, may_read_back_as, text_at
 from bridge.cloudformation.stack_reads import StackRead, may_be_same_source, sole_reference
 from bridge.workflows.status.comparison import Comparison
 from bridge.workflows.status.model import Holding, Seen
-from bridge.workflows.status.parameters import childs_parameter, is_respelled
+from bridge.workflows.status.parameters import childs_parameter, is_same_list
 from bridge.workflows.status.stack_tree import Member, StackPath, may_create
 
 
@@ -134,7 +134,7 @@ def _texts(pin: Pin, value: str, local: Member, member: Member) -> Iterator[tupl
     for name, sent in local.stack.parameters.items():
         if name == pin.location[1] if pin.location else all(item in sent for item in items):
             held = member.stack.parameters.get(name)
-            yield sent, sent if is_respelled(sent, held or "", member.declared(name)) else held
+            yield sent, sent if is_same_list(sent, held or "", member.declared(name)) else held
 
 
 def _not_there(sides: Comparison, subject: Address, path: StackPath) -> Holding:

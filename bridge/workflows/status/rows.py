@@ -33,7 +33,7 @@ def gather(
                 rows[address].keys.append(key)
     resolved = set(rows)
     for consumer, look in looks.items():
-        for holding in look.holdings if pins_only else _holdings(rows, look, is_locked):
+        for holding in look.holdings if pins_only else _holdings(rows, consumer, look, is_locked):
             if isinstance(holding.subject, Address) and holding.subject not in resolved:
                 holding = replace(holding, subject=keys.as_in_manifest(holding.subject))
             row = _row(rows, holding.subject)
@@ -64,10 +64,11 @@ def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
     return rows.setdefault(subject, Row(subject=subject, keys=[] if isinstance(subject, Address) else [subject]))
 
 
-def _holdings(rows: dict[Subject, Row], look: Look, is_locked: bool) -> Iterator[Holding]:
+def _holdings(rows: dict[Subject, Row], consumer: Consumer, look: Look, is_locked: bool) -> Iterator[Holding]:
     """The consumer's own, and one for each value that it needs and that could not be compared."""
     yield from look.holdings
-    if look.verdict.state != "ok":
+    # A root's own holdings cover all that its state has read.
+    if look.verdict.state != "ok" and not (consumer.kind == "root" and look.is_deployed):
         compared = {holding.subject for holding in look.holdings}
         rest = (subject for subject in subjects(look.notes) if subject not in compared)
         yield from (Holding(subject=subject, verdict=look.verdict) for subject in rest)

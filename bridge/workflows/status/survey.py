@@ -20,7 +20,7 @@ from bridge.workflows.session import Session
 from bridge.workflows.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
 from bridge.workflows.status.floating import is_unpinned_secret, mark_unpinned_secrets
 from bridge.workflows.status.known_keys import KnownKeys
-from bridge.workflows.status.latest import answers, judge_lock, name_versions
+from bridge.workflows.status.latest import answers, judge_lock, judge_user_data, name_versions
 from bridge.workflows.status.model import Look, Row, Seen, Subject, TargetStatus
 from bridge.workflows.status.roots import look_at_root, stored_reads
 from bridge.workflows.status.rows import gather
@@ -152,6 +152,7 @@ class _Survey:
         if self._is_locked:
             sound = (a for a, row in sourced.items() if a in needed and row.verdict.state == "ok")
             judge_lock(self._live, {a: sourced[a] for a in sound if not is_refused(latest[a])}, locked, latest)
+            judge_user_data(addressed, locked)
         mark_unpinned_secrets(sourced, entries)
         judge_sources(sourced, latest)
         judge_deployed_versions(sourced, looks, latest, ask)
