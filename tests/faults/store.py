@@ -27,7 +27,8 @@ class Store:
 
     def _parameter(self, asked, region):
         name, _, version = asked.partition(":")
-        value = self.value(name, region)
+        is_older = bool(version) and int(version) < self.version  # it keeps the value that it had
+        value = f"{name} in {region} at {version}" if is_older else self.value(name, region)
         return {"Name": name, "Type": "String", "Version": int(version or self.version), "Value": value}
 
 
