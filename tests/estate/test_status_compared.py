@@ -41,6 +41,16 @@ def test_the_defaults_that_we_write_out_are_compared(project, request, emulator)
     }
 
 
+def test_a_stack_that_got_a_boolean_default_as_it_was_typed_differs(project, ministack):
+    project.write("app.yaml", template(parameters=["Debug: {Type: String, Default: Yes}"]))
+    write_manifest(project, "", STACK)
+    release(ministack, project, "dev", "--set", "Debug=Yes")
+    ((user,),) = (row["users"] for row in report(project, env="dev", expect=1)["values"])
+    assert (user["state"], user["value"]) == ("differs", "Yes")
+    release(ministack, project, "dev")
+    project.run("status", "--env", "dev", "--strict")
+
+
 def test_a_value_that_was_edited_in_the_lock_is_broken(project, aws):
     for name in ("/same", "/moved"):
         aws.put(name, "true")

@@ -66,26 +66,40 @@ def test_a_secret_that_is_not_pinned_floats_for_each_of_its_users(project, aws):
     assert states(report(project, "Passed", expect=1)) == {"Passed": ("broken", "app broken", "net broken")}
 
 
-def test_a_denied_read_is_unknown_for_that_name_alone(project, aws, wire):
+@pytest.mark.parametrize("env", ["dev", "prod"])
+def test_a_denied_read_is_unknown_for_that_name_alone(project, aws, wire, env):
     for name in ("/free/open", "/free/closed", "/host"):
         aws.put(name, "1")
     aws.put_secret("db", "hush")
     texts = [f"'{{{{resolve:{each}}}}}'" for each in ("ssm:/free/open", "ssm:/free/closed", "ssm:/host")]
     project.write("app.yaml", template(*texts, "'{{resolve:secretsmanager:db}}'"))
     write_manifest(project, "Db: {secret: db, pin: false}", UNPINNED)
-    release(aws, project)
+    release(aws, project, env)
 
     def deny(call):
         is_closed = call.action == "DescribeSecret" or "/free/closed" in call.body.get("Names", ())
         return failure("AccessDeniedException") if is_closed else None
 
     wire.intercept = deny
-    assert states(report(project, expect=0)) == {
+    assert states(report(project, env=env, expect=0)) == {
         "Db": ("unknown", "app unknown"),
         "ssm:/free/closed": ("unknown", "app unknown"),
         "ssm:/free/open": ("floating", "app floating"),
         "ssm:/host": ("ok", "app ok"),
     }
+
+
+def test_a_stack_that_was_deployed_before_its_secret_rotated_floats(project, aws):
+    aws.put_secret("db", "one")
+    secrets = aws.client("secretsmanager")
+    secrets.rotate_secret(SecretId="db", RotationRules={"AutomaticallyAfterDays": 30})
+    project.write("app.yaml", template("'{{resolve:secretsmanager:db}}'"))
+    write_manifest(project, "Db: {secret: db}", STACK)
+    release(aws, project)
+    aws.put_secret("db", "two")
+    found = report(project, expect=0)
+    assert states(found) == {"Db": ("floating", "app floating")}
+    assert [each["cause"] for each in found["values"][0]["skipped"]] == ["rotates"]
 
 
 def test_what_the_stack_creates_is_not_broken_before_its_deploy_and_an_unknown_name_is_listed(project, aws):

@@ -1,12 +1,19 @@
 """What follows the latest version: references that are skipped, and secrets that are not pinned."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from bridge.address import Address, Entry
 from bridge.cloudformation.built import LeftAlone
 from bridge.cloudformation.skips import Reason
+from bridge.errors import BridgeError, Problem
+from bridge.manifest.specs import SecretSpec
+from bridge.resolver import Resolver
+from bridge.sources.protocol import Failure
+from bridge.values.view import Notes
 from bridge.workflows.status.comparison import Comparison
+from bridge.workflows.status.latest import ask_all
 from bridge.workflows.status.model import Holding, Row, Verdict, skip_verdict, worst
 from bridge.workflows.status.stack_tree import may_create
 
@@ -35,6 +42,23 @@ def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address,
         for consumer, holding in row.holdings.items():
             if holding.verdict.state == "ok":
                 row.holdings[consumer] = replace(holding, verdict=verdict)
+
+
+def claim_denied_secrets(live: Resolver, every: Sequence[Notes]) -> set[Address]:
+    """A secret with `pin: false` floats whatever AWS says, so a denied read of it is its own row's problem."""
+    denied: set[Address] = set()
+    if all(address for notes in every for address in notes.problems.values()):
+        return denied
+    for declared in live.scope.of_kind("secret"):
+        if isinstance(declared.spec, SecretSpec) and declared.spec.pin is False:
+            with suppress(BridgeError):  # that key's own users are told
+                address = live.scope.address(declared.name)
+                if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:
+                    denied.add(address)
+                    problem = Problem(message=answer.message, fix=answer.fix)
+                    for notes in (each for each in every if problem in each.problems):
+                        notes.problems[problem] = address
+    return denied
 
 
 def is_unpinned_secret(entry: Entry) -> bool:

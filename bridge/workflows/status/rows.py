@@ -1,6 +1,6 @@
 """Gather what each consumer needs and holds into one row a value."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.address import Address
@@ -13,7 +13,13 @@ _NOT_MADE = Verdict(state="unknown", note="it is made from a value that could no
 
 
 def gather(
-    needs: Sequence[Notes], looks: Mapping[Consumer, Look], keys: KnownKeys, *, is_locked: bool, pins_only: bool
+    needs: Sequence[Notes],
+    looks: Mapping[Consumer, Look],
+    keys: KnownKeys,
+    *,
+    is_locked: bool,
+    pins_only: bool,
+    denied: Collection[Address],
 ) -> dict[Subject, Row]:
     rows: dict[Subject, Row] = {}
     for notes in (*needs, *(look.notes for look in looks.values())):
@@ -33,7 +39,7 @@ def gather(
                 rows[address].keys.append(key)
     resolved = set(rows)
     for consumer, look in looks.items():
-        for holding in look.holdings if pins_only else _holdings(rows, consumer, look, is_locked):
+        for holding in look.holdings if pins_only else _holdings(rows, consumer, look, is_locked, denied):
             if isinstance(holding.subject, Address) and holding.subject not in resolved:
                 holding = replace(holding, subject=keys.as_in_manifest(holding.subject))
             row = _row(rows, holding.subject)
@@ -64,7 +70,9 @@ def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
     return rows.setdefault(subject, Row(subject=subject, keys=[] if isinstance(subject, Address) else [subject]))
 
 
-def _holdings(rows: dict[Subject, Row], consumer: Consumer, look: Look, is_locked: bool) -> Iterator[Holding]:
+def _holdings(
+    rows: dict[Subject, Row], consumer: Consumer, look: Look, is_locked: bool, denied: Collection[Address]
+) -> Iterator[Holding]:
     """The consumer's own, and one for each value that it needs and that could not be compared."""
     yield from look.holdings
     # A root's own holdings cover all that its state has read.
@@ -74,7 +82,8 @@ def _holdings(rows: dict[Subject, Row], consumer: Consumer, look: Look, is_locke
         yield from (Holding(subject=subject, verdict=look.verdict) for subject in rest)
     for faulty in filter(None, look.notes.problems.values()):
         row = rows[faulty]
-        if look.is_deployed and not is_locked:  # what is deployed rests on something that the source no longer gives
+        # What is deployed rests on something that the source no longer gives.
+        if look.is_deployed and not is_locked and faulty not in denied:
             row.verdict = replace(row.verdict, state="broken")
         yield Holding(subject=faulty, verdict=row.verdict if look.is_deployed else look.verdict)
     for address in _not_made(look.notes):

@@ -18,7 +18,7 @@ from bridge.workflows.consumers import Chosen, Consumer, build, check_overrides_
 from bridge.workflows.deployed import holding_reader
 from bridge.workflows.session import Session
 from bridge.workflows.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
-from bridge.workflows.status.floating import is_unpinned_secret, mark_unpinned_secrets
+from bridge.workflows.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
 from bridge.workflows.status.known_keys import KnownKeys
 from bridge.workflows.status.latest import answers, judge_lock, judge_user_data, name_versions
 from bridge.workflows.status.model import Look, Row, Seen, Subject, TargetStatus
@@ -64,6 +64,7 @@ class _Survey:
         flags = request.chosen.lock_flags()
         self._expected = session.frozen_reader(target, stored, flags) if self._is_locked else self._live
         self._scope = self._expected.scope
+        self._denied: set[Address] = set()
         self._account = session.source(target, stored if self._is_locked else None).account
 
     def status(self) -> TargetStatus:
@@ -72,12 +73,12 @@ class _Survey:
             return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
         outcomes = self._outcomes()
         needs = [outcome.notes for outcome in outcomes.values()]
-        _raise_general(needs)
+        self._raise_general(needs)
         keys = KnownKeys(self._expected, self._lock)
         looks = self._looks(outcomes, keys)
         needs_and_reads = [*needs, *(look.notes for look in looks.values())]
-        _raise_general(needs_and_reads)
-        rows = gather(needs, looks, keys, is_locked=self._is_locked, pins_only=pins_only)
+        self._raise_general(needs_and_reads)
+        rows = gather(needs, looks, keys, is_locked=self._is_locked, pins_only=pins_only, denied=self._denied)
         if pins_only:
             rows = {subject: row for subject, row in rows.items() if isinstance(subject, Address) or row.skips}
         if patterns := self._request.patterns:
@@ -140,6 +141,7 @@ class _Survey:
         if self._request.pins_only:  # the lock holds the whole of a value that has no version
             sourced = {address: row for address, row in sourced.items() if address.kind in VERSIONED}
         floating = {address for address, entry in entries.items() if self._is_locked and is_unpinned_secret(entry)}
+        floating |= self._denied
         required = {address: row for address, row in sourced.items() if address in needed and address not in floating}
         ask = partial(answers_or_refusals, self._new_reader)
         latest = answers(self._live, required) | ask(sourced.keys() - required.keys())
@@ -159,7 +161,8 @@ class _Survey:
         name_versions(self._live, required)
         mark_secrets(rows, self._live, self._lock, latest)
 
-
-def _raise_general(every: Sequence[Notes]) -> None:
-    """A fault in one value becomes its row. Any other stops the job."""
-    raise_any(problem for notes in every for problem, address in notes.problems.items() if address is None)
+    def _raise_general(self, every: Sequence[Notes]) -> None:
+        """A fault in one value becomes its row. Any other stops the job."""
+        if not self._is_locked:
+            self._denied |= claim_denied_secrets(self._live, every)
+        raise_any(problem for notes in every for problem, address in notes.problems.items() if address is None)
