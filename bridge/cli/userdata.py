@@ -78,7 +78,7 @@ def decode(
 @target_options
 @frozen_option
 @set_option
-@click.option("--show-sensitive", is_flag=True, help="Also print text that is marked sensitive.")
+@click.option("--show-sensitive", is_flag=True, help="Also print text that a plan marks sensitive.")
 @report_option
 def diff(
     files: tuple[Path, ...],
@@ -113,6 +113,6 @@ def diff(
         with where.open(frozen=frozen) as (session, targets):
             pairs, warnings = stack_pairs(session, targets, stacks, overrides)
         print_problems("warning", warnings)
-    else:
-        pairs = userdata.file_pairs(*files) if plan is None else userdata.plan_pairs(plan)
+        return report_changes(compare(pairs), report, hides_secrets=True)
+    pairs = userdata.file_pairs(*files) if plan is None else userdata.plan_pairs(plan)
     return report_changes(compare(pairs, show_sensitive=show_sensitive), report)

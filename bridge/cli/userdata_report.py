@@ -22,17 +22,20 @@ _VERDICTS: dict[Status, str] = {
 }
 
 
-def report_changes(changes: Sequence[Change], report: str) -> int:
-    """Print the report and return the exit status. What was unreadable is raised after the rest is shown."""
+def report_changes(changes: Sequence[Change], report: str, *, hides_secrets: bool = False) -> int:
+    """Print the report and return the exit status. What was unreadable is raised after the rest is shown.
+
+    With `hides_secrets`, what is hidden may hold a secret of the manifest, which no flag prints.
+    """
     differs = any(change.differs for change in changes)
     notable = [change for change in changes if change.status != "same"]
     if report == "json":
         print_json({"differs": differs, "changes": [_as_json(change) for change in changes]})
     elif report == "markdown":
-        click.echo("\n\n".join([*map(_as_markdown, notable), _summary(changes)]))
+        click.echo("\n\n".join([*(_as_markdown(change, hides_secrets) for change in notable), _summary(changes)]))
     else:
         for change in notable:
-            _print_text(change)
+            _print_text(change, hides_secrets)
         say(_summary(changes))
     raise_any(problem for change in changes for problem in change.problems)
     return int(differs)
@@ -48,7 +51,7 @@ def _summary(changes: Sequence[Change]) -> str:
     return f"User data {'differs or may differ' if unsure else 'differs'} in {count} of {len(changes)}."
 
 
-def _notes(change: Change) -> list[str]:
+def _notes(change: Change, hides_secrets: bool) -> list[str]:
     old, new = change.old_encoding, change.new_encoding
     notes = ["this replaces the resource"] if change.replaces else []
     if old and new and old != new and "sha1" not in (old, new):
@@ -57,22 +60,24 @@ def _notes(change: Change) -> list[str]:
         notes.append("line ends: " + " -> ".join(change.line_ends))
     if new == "sha1":
         notes.append("to see the text in a plan, set user_data_base64 in place of user_data")
-    if change.hidden:
+    if change.hidden and hides_secrets:
+        notes.append("the text is not shown: it may hold a value that is now secret")
+    elif change.hidden:
         notes.append("the text is sensitive: --show-sensitive prints it")
     return notes + [f"warning: {warning}" for warning in change.warnings]
 
 
-def _print_text(change: Change) -> None:
+def _print_text(change: Change, hides_secrets: bool) -> None:
     say(f"{one_line(change.name)}: {_VERDICTS[change.status]}", bold=True)
-    for note in _notes(change):
+    for note in _notes(change, hides_secrets):
         say(f"  {note}", colour="yellow")
     print_diff(change.lines, indent="  ")
     say()
 
 
-def _as_markdown(change: Change) -> str:
+def _as_markdown(change: Change, hides_secrets: bool) -> str:
     blocks = [f"### {markdown_code(change.name)}: {_VERDICTS[change.status]}"]
-    if notes := _notes(change):
+    if notes := _notes(change, hides_secrets):
         blocks.append("\n".join(f"- {markdown_text(note)}" for note in notes))
     if change.lines:
         blocks.append(markdown_block("\n".join(change.lines), "diff"))

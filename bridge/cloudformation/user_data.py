@@ -2,8 +2,8 @@
 
 import base64
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from bridge.cloudformation import text as texts
 from bridge.cloudformation.deployed import DeployedStack, may_read_back_as, template_in
@@ -42,13 +42,22 @@ class _Found:
     is_remote: bool = False  # a child that is no local file; the text is all that its parent says of it
 
 
-def user_data_pairs(built: BuiltStack, deployed: DeployedStack | None, where: Whereabouts) -> list[Pair]:
-    """Both sides are worked out alike, so what exists only after a deploy is the same placeholder in each."""
+def user_data_pairs(
+    built: BuiltStack, deployed: DeployedStack | None, where: Whereabouts, masked: Collection[str] = ()
+) -> list[Pair]:
+    """Both sides are worked out alike, so what exists only after a deploy is the same placeholder in each.
+
+    `masked` are the deployed stack's parameters whose values must not show.
+    """
     copies = {tuple(name.split("/")[1::2]): template_in(data.decode(), name) for name, data in built.files.items()}
     new = dict(_Side(copies[()], built.parameters, where).walk((), copies, None))
-    old = (
-        dict(_Side.of(deployed, deployed.parameters, copies[()], where).walk((), copies, deployed)) if deployed else {}
-    )
+    old = {}
+    if deployed:
+        given: dict[str, str | Text] = {**deployed.parameters, **{name: _masked(name) for name in masked}}
+        shown = replace(
+            deployed, resolved={name: text for name, text in deployed.resolved.items() if name not in masked}
+        )
+        old = dict(_Side.of(shown, given, copies[()], where).walk((), copies, deployed))
     pairs = (_pair(name, old.get(name), new.get(name)) for name in {**new, **old})
     return [pair for pair in pairs if pair]
 
@@ -70,13 +79,16 @@ class _Side(Evaluator):
     def of(cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: Whereabouts) -> "_Side":
         """A typed SSM parameter whose value the next side does not have, as for a sensitive one, stays hidden."""
         plain = {name for name, each in copy.parameters.items() if not each.ssm_value_type}
+        # An earlier copy of a nested stack may have had that value as its Default.
+        retyped = {name: _masked(name) for name, each in copy.parameters.items() if each.ssm_value_type}
+        given = {**retyped, **given}
         return cls(stack.template, given, where, {name: text for name, text in stack.resolved.items() if name in plain})
 
     def parameter(self, parameter: Parameter) -> Text:
         name = parameter.name
         value = self._resolved.get(name) if parameter.ssm_value_type else self._given.get(name, parameter.default)
         if value is None or parameter.no_echo:
-            return texts.unknown(name, f"the value of {name}")
+            return _masked(name)
         return texts.known(value) if isinstance(value, str) else value
 
     def walk(
@@ -136,6 +148,10 @@ class _Side(Evaluator):
             yield from _Side(copies[trail], given, self._where).walk(trail, copies, None)
         elif stack := parent.read_child(resource.name):
             yield from _Side.of(stack, given, copies[trail], self._where).walk(trail, copies, stack)
+
+
+def _masked(name: str) -> Text:
+    return texts.unknown(name, f"the value of {name}")
 
 
 def _is_steady(piece: Piece) -> bool:

@@ -1,13 +1,14 @@
 """`userdata diff --stack`."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from bridge.address import Address, Entry
 from bridge.cloudformation.stack import BuiltStack
-from bridge.cloudformation.user_data import Whereabouts, user_data_pairs
-from bridge.errors import Problem, raise_any
+from bridge.cloudformation.user_data import Whereabouts
+from bridge.errors import BridgeError, Problem, raise_any
 from bridge.manifest import Target
 from bridge.resolver import Resolver
 from bridge.sources.stacks import describe_stack
@@ -15,6 +16,8 @@ from bridge.userdata.compare import Pair
 from bridge.values import settle
 from bridge.workflows.consumers import Chosen, build, check_overrides, results
 from bridge.workflows.deployed import deployed_stack, exports_among, holding_reader
+from bridge.workflows.secret_user_data import guarded_pairs
+from bridge.workflows.secrets import Secrets
 from bridge.workflows.session import Session
 
 
@@ -28,7 +31,11 @@ def stack_pairs(
     def of_target(target: Target) -> list[Pair]:
         resolver = session.reader(target, chosen.lock_flags(overrides))
         place, pairs = session.place(target), list[Pair]()
-        account = session.source(target, resolver.lock).account()
+        source = session.source(target, resolver.lock, for_lock=True)  # which says when a secret was made
+        account, lock = source.account(), resolver.lock
+        with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
+            lock = lock or session.lock(target)
+        secrets = Secrets(resolver.scope, session.secrecy, lock, source)
         for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
             name, deployed = resolver.scope.stack(key).name, None
             described = describe_stack(session.aws, place, name)
@@ -41,7 +48,8 @@ def stack_pairs(
                     warnings.append(Problem(message=message))
             where = Whereabouts(region=target.region, account=account, stack_name=name, exports=exports_among(entries))
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
-            pairs += (replace(each, name=f"{prefix} {each.name}") for each in user_data_pairs(built, deployed, where))
+            found = guarded_pairs(secrets, built, entries, deployed, described.changed if described else None, where)
+            pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
 
     found = session.each(chosen.narrow(session.manifest, targets), of_target, calls_aws=True)
