@@ -18,17 +18,10 @@ class Lock:
         sources = {fold(key): address for key, address in self.keys.items()}
         return {key: source for key, address in keys.items() if (source := sources.get(fold(key), address)) != address}
 
-    def scrubbed(self, is_sensitive: Callable[[Address], bool]) -> "Lock":
-        """Without the values that have since been marked sensitive, or any user data, which may be made from them."""
-        exposed = {
-            address for address, entry in self.entries.items() if entry.value is not None and is_sensitive(address)
-        }
-        if not exposed:
-            return self
+    def scrubbed(self, is_secret: Callable[[Address], bool]) -> "Lock":
+        """The same lock without the text of these entries. Their versions stay."""
         entries = {
-            address: replace(entry, value=None, base64=None)
-            if address in exposed or entry.type == "UserData"
-            else entry
+            address: replace(entry, value=None, input=None, base64=None) if is_secret(address) else entry
             for address, entry in self.entries.items()
         }
         return replace(self, entries=entries)

@@ -33,16 +33,17 @@ def compare(
     after: Lock,
     *,
     users: Mapping[Address, Collection[Consumer]],
-    sensitive: Collection[Address],
+    hidden: Collection[Address],
 ) -> list[Change]:
+    """`hidden` are the entries that are secret, or whose old text may have been built from a secret."""
     old_keys, new_keys = _keys_by_address(before), _keys_by_address(after)
 
     def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> Change:
         old, new = before.entries.get(source), after.entries.get(address)
         # A value that has just become a secret is still the same value on the old side.
-        is_secret = (
-            source in sensitive or address in sensitive or any(entry and entry.is_secret for entry in (old, new))
-        )
+        is_secret = source in hidden or address in hidden or any(entry and entry.is_secret for entry in (old, new))
+        # An earlier run may have scrubbed the old script.
+        is_secret |= bool(old and old.type == "UserData" and old.value is None)
         if is_secret:
             old, new = (entry and replace(entry, value=None) for entry in (old, new))
         return Change(

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bridge.address import Address, Entry, fold
-from bridge.errors import Problem, raise_any
+from bridge.errors import BridgeError, Problem
 from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.names import child_key
@@ -17,9 +18,14 @@ from bridge.workflows.consumers import Chosen, Consumer, build, consumers, root_
 from bridge.workflows.locking.changes import Change, compare
 from bridge.workflows.locking.moves import Moves
 from bridge.workflows.locking.switches import changed_by_switch
+from bridge.workflows.locking.withholding import WithholdingResolver, still_locked, taken_out
+from bridge.workflows.secrets import Secrets
 from bridge.workflows.session import Session
 
-Outcomes = Mapping[Consumer | None, Outcome[Sequence[Problem]]]  # None reads every key, for whoever may ask
+if TYPE_CHECKING:
+    from bridge.cloudformation.stack import BuiltStack
+
+Outcomes = Mapping[Consumer | None, Outcome["BuiltStack | None"]]  # None reads every key, for whoever may ask
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,6 +35,7 @@ class Request:
     patterns: Sequence[str] = ()  # what `update` moves; none means all
     to_version: str | None = None
     overrides: Mapping[str, str] = field(default_factory=dict)
+    prune: bool = False  # also drop what only a run with other overrides could use
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -44,65 +51,127 @@ class Relocked:
 def relock(session: Session, request: Request, target: Target) -> Relocked:
     stored = session.lock(target)
     source = session.source(target, stored, for_lock=True)
-    before = stored.scrubbed(session.secrecy.covers) if stored else Lock(account=source.account(), region=target.region)
-    scope = Scope(session.manifest, target, lambda: before.account)
+    held = stored or Lock(account=source.account(), region=target.region)
+    scope = Scope(session.manifest, target, lambda: held.account)
     matcher = Moves(scope, request.patterns)
 
     def moves(address: Address) -> bool:
         return request.update and matcher(address)
 
+    secrets = Secrets(scope, session.secrecy, held, source)
+    known_without_aws = secrets.in_lock()
     # The stored lock, so that user data which today's scripts still give keeps its bytes. The resolver hides the rest.
-    resolver = Resolver(
+    resolver = WithholdingResolver(
         scope,
         session.secrecy,
-        source=source,
-        lock=stored or before,
+        source=secrets,
+        lock=held,
         moves=moves,
         to_version=request.to_version,
         exporter=session.exporter,
+        fix_flags=session.fix_flags,
     )
+    resolver.is_secret = secrets.is_secret
     chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
-    outcomes = settle(resolver, {consumer: _job(session, request, consumer) for consumer in chosen})
-    is_whole = request.chosen.is_all and not request.overrides
+    jobs = {consumer: _job(session, request, consumer) for consumer in chosen}
+    outcomes = settle(resolver, jobs)
+    if _used_a_secret(secrets, request, held, outcomes):
+        outcomes = settle(resolver, jobs)
+    scrubbed = secrets.to_scrub()
+    before = held.scrubbed(scrubbed.__contains__)
+    is_whole = request.chosen.is_all and (request.prune or not request.overrides)
     is_whole &= not any(outcome.notes.problems for outcome in outcomes.values())
+    kept = _kept_for_overrides(session, scope, held, outcomes) if is_whole and not request.prune else {}
     # A consumer that is not being read may need a value of which the others need only the version.
-    entries, keys = _used(outcomes, keep_values={} if is_whole else before.entries)
+    valued = {address: before.entries[address] for address, with_value in kept.items() if with_value}
+    entries, keys = _used(outcomes, keep_values=valued if is_whole else before.entries)
     switched = changed_by_switch(resolver, before, entries, keys)
     switched = {key: problem for key, problem in switched.items() if not moves(keys[key])}
     faults = {problem: address for each in outcomes.values() for problem, address in each.notes.problems.items()}
     faults |= {problem: keys.pop(key) for key, problem in switched.items()}
     # `update KEY` is not held up by a fault in some other value.
-    raise_any(problem for problem, address in faults.items() if not request.patterns or not address or moves(address))
+    if fatal := [each for each, address in faults.items() if not request.patterns or not address or moves(address)]:
+        raise BridgeError(*fatal, *still_locked(resolver, secrets.in_lock() - known_without_aws))
     matched = {pattern for address in entries for pattern in matcher.matched_by(address)}
     _add_path_parameters(resolver, before, entries, keys)
+    unread = {each: valued.get(each) or replace(before.entries[each], value=None) for each in kept.keys() - entries}
+    entries |= unread
     if switched or not is_whole:
         entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
-    after = replace(before, entries=entries, keys=keys)
+    after = replace(before, entries=entries, keys=keys).scrubbed(secrets.is_secret)
     warnings = [*faults, *warnings_of(outcomes.values())]
-    warnings += [problem for outcome in outcomes.values() for problem in outcome.result or ()]
+    warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:
         offline = session.frozen_reader(target, after)
         outcomes = {**outcomes, **settle(offline, {each: _job(session, request, each) for each in others})}
-    sensitive = {address for address in (*before.entries, *entries) if session.secrecy.covers(address)}
-    changes = compare(scope, before, after, users=_users(scope, outcomes), sensitive=sensitive)
-    warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, target)
+    hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
+    changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden)
+    warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, resolver)
     warnings += _made_again(changes, resolver.target_flags)
+    warnings += _not_moved(sorted(filter(moves, unread)), resolver.target_flags)
+    warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
     return Relocked(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
     )
 
 
-def _job(session: Session, request: Request, consumer: Consumer | None) -> Callable[[Values], Sequence[Problem]]:
-    """A job gives what would stop `generate-params` later: a lock is still worth writing."""
+def _job(session: Session, request: Request, consumer: Consumer | None) -> Callable[[Values], "BuiltStack | None"]:
+    """A stack's problems would stop `generate-params` later, but a lock is still worth writing."""
 
-    def stack(key: str, values: Values) -> Sequence[Problem]:
-        return build(session, key, values, overrides=request.overrides).problems
-
-    def keys(values: Values) -> Sequence[Problem]:
+    def keys(values: Values) -> None:
         _ = root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
-        return ()
 
-    return partial(stack, consumer.key) if consumer and consumer.kind == "stack" else keys
+    if consumer and consumer.kind == "stack":
+        return partial(build, session, consumer.key, overrides=request.overrides)
+    return keys
+
+
+def _used_a_secret(secrets: Secrets, request: Request, held: Lock, outcomes: Outcomes) -> bool:
+    """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
+    notes = [outcome.notes for outcome in outcomes.values()]
+    used = {address: each.entries[address] for each in notes for address in each.valued}
+    plain = [address for address, entry in used.items() if entry.value is not None]
+    if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
+        changed = {address for address in (*held.entries, *used) if held.entries.get(address) != used.get(address)}
+        script_changes = any(address.kind == "user_data" and address in held.entries for address in changed)
+        if request.update or script_changes:
+            secrets.read_lock()
+        texts = (*plain, *(address for address, entry in held.entries.items() if entry.value is not None))
+        secrets.read(address for address in texts if address in changed and address.kind != "ssm_path")
+        if script_changes and secrets.unverified_user_data():
+            secrets.read_earlier_versions()
+    return any(map(secrets.is_secret, plain))
+
+
+def _kept_for_overrides(session: Session, scope: Scope, held: Lock, outcomes: Outcomes) -> dict[Address, bool]:
+    notes = [outcome.notes for outcome in outcomes.values()]
+    used = {address for each in notes for address in each.entries}
+    valued = {address for each in notes for address in each.valued}
+    spare = {
+        address: entry
+        for address, entry in held.entries.items()
+        if address not in (used if entry.value is None else valued)
+    }
+    if not (spare and scope.stack_keys):
+        return {}
+    from bridge.workflows.locking.overridable import overridable_entries
+
+    skipped = {
+        consumer.key: {each.address for each in outcome.result.left_alone if each.address and each.floats}
+        for consumer, outcome in outcomes.items()
+        if consumer and outcome.result
+    }
+    return overridable_entries(scope, session.templates, session.secrecy, replace(held, entries=spare), skipped)
+
+
+def _not_moved(addresses: Sequence[Address], flags: str) -> list[Problem]:
+    return [
+        Problem(
+            message=f"{address} stays as it is locked: only a run with --set can use it",
+            fix=f"pass that --set to move it, or run `parambridge lock {flags} --prune` to drop it",
+        )
+        for address in addresses
+    ]
 
 
 def _used(
@@ -164,13 +233,20 @@ def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
     return users
 
 
-def _left_with_gaps(changes: Sequence[Change], others: Outcomes, target: Target) -> list[Problem]:
+def _left_with_gaps(changes: Sequence[Change], others: Outcomes, resolver: Resolver) -> list[Problem]:
+    target = resolver.scope.target
     affected = {consumer for change in changes if change.old for consumer in change.affected}
     return [
         Problem(
             message=f"{consumer} uses a value that moved, and the lock of {target} lacks something that it needs",
-            fix=f"run `parambridge lock --env {target.env} --{consumer.kind} {consumer.key}`",
+            fix=f"run `parambridge lock {_flags_for(consumer, resolver)}`",
         )
         for consumer, outcome in others.items()
         if consumer and consumer in affected and outcome.notes.problems
     ]
+
+
+def _flags_for(consumer: Consumer, resolver: Resolver) -> str:
+    if consumer.kind == "stack":
+        return resolver.stack_flags(consumer.key)
+    return resolver.target_flags  # --root would refuse a --set

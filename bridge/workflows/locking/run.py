@@ -40,6 +40,9 @@ def _unmatched(manifest: Manifest, relocked: Sequence[Relocked], pattern: str) -
                 return Problem(at=entry.at, message=f"{entry.name} is a `value:`, which is not locked", fix="edit it")
             message = f"the chosen stacks and roots do not use {entry.name}"
             return Problem(at=entry.at, message=message, fix="leave out --stack and --root")
+    if any(pattern in (one.name, str(one)) for each in relocked for one in each.lock.entries):
+        message = f"{pattern} is locked, but this run does not use it"
+        return Problem(message=message, fix="pass the --set that names it, or leave out --stack and --root")
     names = {entry.name for entry in declared}
     names.update(name for each in relocked for name in (*each.lock.keys, *(one.name for one in each.lock.entries)))
     return Problem(

@@ -1,0 +1,114 @@
+"""Pins that only a run with --set uses."""
+
+import json
+
+import pytest
+
+from tests.support.environment import NOWHERE
+from tests.support.manifests import write_manifest
+
+LOCK = "locks/prod.us-east-1.json"
+STACK = "stacks:\n  app: {template: app.yaml}"
+NAMED = "!Sub '{{resolve:ssm:/${C}/host}}'"
+DEFAULT = "Parameters: {C: {Type: String, Default: blue}}\n"
+
+
+def topic(name):
+    return f"Resources:\n  T: {{Type: AWS::SNS::Topic, Properties: {{DisplayName: {name}}}}}\n"
+
+
+CASES = {
+    "no default": ("Parameters: {C: {Type: String}}\n" + topic(NAMED), "", "C=green"),
+    "default": (DEFAULT + topic(NAMED), "", "C=green"),
+    "fed by a key": ("Parameters: {C: {Type: String}}\n" + topic(NAMED), "C: {value: blue}", "C=green"),
+    "typed": (
+        "Parameters: {C: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /blue/host}}\n" + topic("!Ref C"),
+        "",
+        "C=/green/host",
+    ),
+    "condition": (
+        DEFAULT
+        + "Conditions: {Is: !Equals [!Ref C, green]}\n"
+        + topic("!If [Is, '{{resolve:ssm:/green/host}}', none]"),
+        "",
+        "C=green",
+    ),
+    "mapping": (
+        DEFAULT
+        + "Mappings: {M: {blue: {R: none}, green: {R: '{{resolve:ssm:/green/host}}'}}}\n"
+        + topic("!FindInMap [M, !Ref C, R]"),
+        "",
+        "C=green",
+    ),
+    "list": (DEFAULT + topic(f"!Select [0, !Split [',', {NAMED}]]"), "", "C=green"),
+    "nested": (
+        DEFAULT + "Resources:\n  N:\n    Type: AWS::CloudFormation::Stack\n"
+        "    Properties: {TemplateURL: child.yaml, Parameters: {C: !Ref C}}\n",
+        "",
+        "C=green",
+    ),
+}
+
+
+def versions(project):
+    return {address: entry["version"] for address, entry in json.loads(project.read(LOCK))["entries"].items()}
+
+
+def lock_with_set(project, aws, case):
+    template, keys, override = CASES[case]
+    for name in ("/blue/host", "/green/host"):
+        aws.put(name, "first")
+    project.write("app.yaml", template)
+    project.write("child.yaml", DEFAULT + topic(NAMED))
+    write_manifest(project, keys, STACK)
+    project.run("lock", "--env", "prod")
+    project.run("lock", "--env", "prod", "--set", override)
+    aws.put("/green/host", "second")
+    return override
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_plain_lock_and_a_plain_update_leave_it_where_it_is(project, aws, case):
+    override = lock_with_set(project, aws, case)
+    before = project.read(LOCK)
+    project.run("lock", "--env", "prod", "--check", env={"AWS_ENDPOINT_URL": NOWHERE})
+    assert project.run("update", "--env", "prod").stderr.endswith(
+        "warning: ssm:/green/host stays as it is locked: only a run with --set can use it\n"
+        "  fix: pass that --set to move it, or run `parambridge lock --env prod --prune` to drop it\n"
+    )
+    assert (project.read(LOCK), versions(project)["ssm:/green/host"]) == (before, "1")
+    project.run("generate-params", "--env", "prod", "--set", override)
+
+
+def test_how_it_is_moved_and_dropped(project, aws):
+    override = lock_with_set(project, aws, "default")
+    assert project.run("update", "/green/host", "--env", "prod", expect=2).stderr == (
+        "error: /green/host is locked, but this run does not use it\n"
+        "  fix: pass the --set that names it, or leave out --stack and --root\n"
+    )
+    project.run("update", "--env", "prod", "--set", override)
+    assert versions(project) == {"ssm:/blue/host": "1", "ssm:/green/host": "2"}
+    assert "neither --stack" in project.run("lock", "--env", "prod", "--prune", "--stack", "app", expect=2).stderr
+    project.run("lock", "--env", "prod", "--prune", "--set", override)
+    assert versions(project) == {"ssm:/green/host": "2"}
+    project.run("lock", "--env", "prod", "--prune")
+    assert versions(project) == {"ssm:/blue/host": "1"}
+
+
+def test_what_no_override_can_reach_is_still_dropped(project, aws):
+    for name in ("/key", "/written", "/floats", "/blue/host", "/green/host"):
+        aws.put(name, "first")
+    typed = "Parameters:\n  C: {Type: String, Default: blue}\n"
+    typed += "  P: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /blue/host}\n"
+    written = "{{resolve:ssm:/written}}"
+    project.write("app.yaml", typed + topic(NAMED.replace("}}'", "}}" + written + "{{resolve:ssm:/floats}}'")))
+    write_manifest(project, "Key: /key", STACK)
+    project.run("lock", "--env", "prod", "--set", "C=green")
+    project.run("lock", "--env", "prod")
+    project.replace("app.yaml", written, "")
+    write_manifest(project, "", STACK.replace("}", ", unpinned: [/floats]}"))
+    project.run("lock", "--env", "prod")
+    assert set(versions(project)) == {"ssm:/blue/host", "ssm:/green/host"}
+    project.write("app.yaml", DEFAULT + topic("none"))
+    project.run("lock", "--env", "prod")
+    assert versions(project) == {}
