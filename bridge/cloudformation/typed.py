@@ -57,11 +57,11 @@ def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
                 parameter.at, message, f"declare it as {plain_type(parameter)}, or write it out with no alias"
             )
         return
-    if not frame.build.is_locked:
-        named = frame.typed_name(parameter) if frame.takes_default(name) or feed else None
-        if not (named and named[1]):
-            return
-    if reason := frame.why_not_held(parameter) or _newly_needed(frame, parameter):
+    if reason := frame.why_not_held(parameter):
+        _leave(frame, parameter, reason)
+    elif not (frame.build.is_locked or (frame.typed_name(parameter) or ("", ""))[1]):
+        return  # live, and with no version after its name, CloudFormation may read it
+    elif reason := _newly_needed(frame, parameter):
         _leave(frame, parameter, reason)
     elif value := frame.read_typed(parameter):
         _retype(frame, parameter, value)

@@ -7,7 +7,17 @@ from pathlib import Path
 from bridge.address import Address
 from bridge.terraform.hcl_nodes import Block, Expression, Pairs
 from bridge.terraform.scan_scope import Scope
-from bridge.terraform.scan_values import ACCOUNT, REGION, SecretId, Unknown, Value, as_bool, as_text, known
+from bridge.terraform.scan_values import (
+    ACCOUNT,
+    REGION,
+    SecretId,
+    Unknown,
+    Value,
+    as_bool,
+    as_text,
+    known,
+    name_problem,
+)
 
 # Each data source that has an equivalent, and the arguments whose effect the manifest can keep.
 _ARGUMENTS = {
@@ -142,14 +152,20 @@ def _required(scope: Scope, block: Block, name: str) -> str:
     raise Unknown(f"its {name} is empty")
 
 
+def _checked(address: Address) -> Address:
+    if problem := name_problem(address.kind, address.name):
+        raise Unknown(problem.message, problem.fix or _KEEP)
+    return address
+
+
 def _named(scope: Scope, block: Block) -> Address:
     match block.labels[0]:
         case "aws_ssm_parameter":
             if not (parts := _SELECTOR.fullmatch(_required(scope, block, "name"))):
                 raise Unknown("its name is not a parameter's name")
-            return Address.of("ssm", parts["name"], version=parts["version"], label=parts["label"])
+            return _checked(Address.of("ssm", parts["name"], version=parts["version"], label=parts["label"]))
         case "aws_ssm_parameters_by_path":
-            return Address.of("ssm_path", _required(scope, block, "path").rstrip("/") or "/")
+            return _checked(Address.of("ssm_path", _required(scope, block, "path").rstrip("/") or "/"))
         case "aws_secretsmanager_secret":
             return Address.of("secret", _optional(scope, block, "arn") or _required(scope, block, "name"))
         case "aws_secretsmanager_secret_version":

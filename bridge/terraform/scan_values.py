@@ -6,15 +6,24 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from bridge.address import Address
-from bridge.terraform.variables import Type
 
 # Text holds these in place of what the target decides. They are surrogates, so no UTF-8 file can spell one.
+from bridge.errors import Problem
+from bridge.manifest.parameter_names import parameter_name_problem
+from bridge.terraform.variables import Type
+
 ENV, REGION, ACCOUNT = "\ud800", "\ud801", "\ud802"
 UNWRITABLE = re.compile(f"\0|[$][{ENV}{REGION}{ACCOUNT}]")  # in a manifest, $${env} is an escape
 _MAX_LENGTH = 8192
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _RESPELLINGS: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper, "trimspace": str.strip}
 _VERB = re.compile(r"%(.?)", re.DOTALL)
+
+
+def name_problem(kind: str, name: str) -> Problem | None:
+    """Why a manifest would refuse this parameter name or path, whatever its placeholders stand for."""
+    stand_ins = {ord(ENV): "env", ord(REGION): "us-east-1", ord(ACCOUNT): "0" * 12}
+    return parameter_name_problem(kind, name.translate(stand_ins))
 
 
 class Unknown(Exception):

@@ -19,13 +19,14 @@ class Match(NamedTuple):
 
 def match_name(name: str, values: Values) -> Match | None:
     """The key of the same name wins over a key with a suffix."""
+    found = (Match(key, part) for folded, part in possible_keys(name).items() if (key := values.find(folded)))
+    return next(found, None)
+
+
+def possible_keys(name: str) -> dict[str, Part]:
+    """The folded keys that would feed this name, the strongest first, and the part that each would give."""
     folded = fold(name.replace("-", "_"))
-    if key := values.find(folded):
-        return Match(key, "value")
-    for suffix in _SUFFIXES:
-        if folded.endswith(suffix) and (key := values.find(folded.removesuffix(suffix))):
-            return Match(key, suffix)
-    return None
+    return {folded: "value", **{folded.removesuffix(each): each for each in _SUFFIXES if folded.endswith(each)}}
 
 
 def chance_warnings(name: str, match: Match, *, has_default: bool, at: Position, fix: str) -> list[Problem]:

@@ -88,6 +88,13 @@ def test_all_three_agree(project, aws, seed):
             for each in linted
             if {"env": env, "region": "us-east-1"} in each["targets"]
         }
+        (target,) = project.run("status", "--env", env, "--format", "json", expect=None).json["targets"]
+        from_status = {
+            (each["file"], str(each["line"]), f"{each['reference']}: {each['reason']}")
+            for value in target["values"]
+            for each in value["skipped"]
+        }
+        assert from_status == generated
         if env == "prod":
             assert from_lint == generated
         else:

@@ -289,3 +289,10 @@ def test_the_corpus_gives_a_manifest_of_every_template_but_the_children(corpus):
     }
     assert made.keys("prod")["DbEngine"] == "ssm:/myApp/DbEngine"
     assert [problem for problem in made.left if "has no default" not in problem and "no file sets" not in problem] == []
+
+
+def test_a_typed_parameters_name_that_a_manifest_would_refuse_is_reported(init):
+    files = {"dev/app.json": values(Host="/a//b"), "prod/app.json": values(Host="/a/b")}
+    made = init({"app.yaml": template(Host={"Type": TYPED, "Default": "/a/default"})} | files)
+    assert stacks(made) == {"app": ["prod"]}
+    assert any("'/a//b' is not a parameter name" in each for each in made.left)

@@ -61,7 +61,10 @@ def test_one_file_that_does_not_parse_leaves_the_other_nine(init):
     [
         (parameter('"/a:3"'), "ssm:/a?version=3"),
         (parameter('"/a:stable"'), "ssm:/a?label=stable"),
-        (parameter('"arn:aws:ssm:us-east-1:1:parameter/a"'), "ssm:arn:aws:ssm:us-east-1:1:parameter/a"),
+        (
+            parameter('"arn:aws:ssm:us-east-1:123456789012:parameter/a"'),
+            "ssm:arn:aws:ssm:us-east-1:123456789012:parameter/a",
+        ),
         (parameter('"/${data.aws_region.r.name}/a"') + data("aws_region", "", "r"), "ssm:/us-east-1/a"),
         (
             parameter('"/${data.aws_caller_identity.c.account_id}"') + data("aws_caller_identity", "", "c"),
@@ -387,3 +390,13 @@ def test_a_splat_becomes_a_list_of_one(init, count, splat):
     }
     code = data("aws_ssm_parameter", f'{count}\nname = "/c"', "c") + STATE.replace("backend", f"{count}\nbackend")
     assert init({"main.tf": code + output(*(f"one({old} )" for old in rows))}).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("/aws/reference/secretsmanager/db", "is in Secrets Manager"), ("a/${var.environment}", "does not start with /")],
+)
+def test_a_name_that_a_manifest_would_refuse_is_left(init, name, reason):
+    made = init({"main.tf": ENV + HOST + parameter(f'"{name}"')}, ["prod"])
+    assert made.keys("prod") == {"Host": "ssm:/app/prod/host"}
+    assert len(made.left) == 1 and reason in made.left[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from bridge.address import Address
 from bridge.cloudformation.parameter_files import ParameterFile
 from bridge.cloudformation.template import Parameter, Template
 from bridge.errors import Position, Problem
-from bridge.terraform.scan_values import ENV, REGION, UNWRITABLE
+from bridge.terraform.scan_values import ENV, REGION, UNWRITABLE, name_problem
 from bridge.workflows.init.names import telling_parts
 from bridge.workflows.init.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
 from bridge.workflows.init.unread import Unread
@@ -94,6 +94,9 @@ class Stack:
         missing = []
         for name, parameter in self.template.parameters.items():
             given = {env: self._given(parameter, env, targets) for env in envs}
+            for env, text in given.items() if parameter.ssm_value_type and name not in self.no_echo else ():
+                if isinstance(text, str) and (problem := name_problem("ssm", text)):
+                    given[env] = replace(problem, at=parameter.at, message=f"{name}: {problem.message}")
             problems = {env: each for env, each in given.items() if isinstance(each, Problem)}
             notes += problems.values()
             texts = {env: parameter.default if each is None else each for env, each in given.items()}
@@ -110,7 +113,8 @@ class Stack:
             is_lookup = parameter.ssm_value_type and _PARAMETER_NAME.fullmatch(parameter.default or "")
             if (is_set or is_lookup) and name not in self.no_echo:
                 kind = "ssm" if parameter.ssm_value_type else "value"
-                if known := {env: Address(kind, text) for env, text in texts.items() if isinstance(text, str)}:
+                named = {env: Address(kind, text) for env, text in texts.items() if isinstance(text, str)}
+                if known := {env: each for env, each in named.items() if not name_problem(kind, each.name)}:
                     sources[name] = known
         for env, names in held_back.items():
             message = (

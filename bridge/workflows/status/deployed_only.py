@@ -8,6 +8,7 @@ from bridge.cloudformation.deployed import HIDDEN
 from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.stack_reads import StackRead, may_be_same_source
 from bridge.references import parse_reference
+from bridge.values.matching import possible_keys
 from bridge.workflows.status.comparison import Comparison
 from bridge.workflows.status.known_keys import KnownKeys
 from bridge.workflows.status.model import Holding, Subject, Verdict
@@ -73,7 +74,7 @@ def _parameters(sides: Comparison, path: StackPath, member: Member, keys: KnownK
                 yield sides.holding(subject, "differs", note)
         elif not typed:
             holding = sides.holding(".".join((sides.key, *path, name)), "differs", note)
-            yield replace(holding, aliases=KnownKeys.possible_keys(name))
+            yield replace(holding, aliases=tuple(possible_keys(name)))
 
 
 def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | None:

@@ -9,9 +9,8 @@ from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.resolver import Resolver
 from bridge.values import Value, Values, settle
+from bridge.values.matching import possible_keys
 from bridge.workflows.status.model import Subject
-
-_SUFFIXES = ("version", "ref", "base64")
 
 
 class KnownKeys:
@@ -28,17 +27,11 @@ class KnownKeys:
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
 
-    @staticmethod
-    def possible_keys(parameter: str) -> tuple[str, ...]:
-        """The keys that would feed a template's parameter of this name."""
-        name = fold(parameter)
-        return (name, *(name.removesuffix(suffix) for suffix in _SUFFIXES if name.endswith(suffix)))
-
     def is_key(self, name: str) -> bool:
         return fold(name) in self._by_folded
 
     def subject_named(self, parameter: str) -> Subject | None:
-        return next((self._by_folded[key] for key in self.possible_keys(parameter) if key in self._by_folded), None)
+        return next((self._by_folded[key] for key in possible_keys(parameter) if key in self._by_folded), None)
 
     def keys_of(self, address: Address) -> list[str]:
         """Those that read this very address."""
