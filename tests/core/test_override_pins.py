@@ -112,3 +112,14 @@ def test_what_no_override_can_reach_is_still_dropped(project, aws):
     project.write("app.yaml", DEFAULT + topic("none"))
     project.run("lock", "--env", "prod")
     assert versions(project) == {}
+
+
+def test_a_whole_reference_that_is_passed_is_warned_of(project, aws):
+    aws.put("/a", "first")
+    project.write("app.yaml", DEFAULT + topic("!Ref C"))
+    write_manifest(project, "", STACK)
+    assert project.run("lock", "--env", "prod", "--set", "C={{resolve:ssm:/a}}").stderr == (
+        "warning: --set C passes a whole reference, and a `lock` or `update` without it may drop its pin\n"
+        "  fix: give C that reference under the stack's `parameters`\n"
+    )
+    assert versions(project) == {"ssm:/a": "1"}

@@ -11,6 +11,7 @@ from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.names import child_key
 from bridge.manifest.scope import Scope
+from bridge.references import find_references
 from bridge.resolver import Pending, Resolver
 from bridge.values import Outcome, Values, settle
 from bridge.values.selection import all_values
@@ -109,6 +110,7 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, resolver)
     warnings += _made_again(changes, resolver.target_flags)
     warnings += _not_moved(sorted(filter(moves, unread)), resolver.target_flags)
+    warnings += _passed_references(request.overrides)
     warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
     return Relocked(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
@@ -162,6 +164,18 @@ def _kept_for_overrides(session: Session, scope: Scope, held: Lock, outcomes: Ou
         if consumer and outcome.result
     }
     return overridable_entries(scope, session.templates, session.secrecy, replace(held, entries=spare), skipped)
+
+
+def _passed_references(overrides: Mapping[str, str]) -> list[Problem]:
+    """No template names such a reference, so a later run cannot tell its pin from one that is unused."""
+    return [
+        Problem(
+            message=f"--set {name} passes a whole reference, and a `lock` or `update` without it may drop its pin",
+            fix=f"give {name} that reference under the stack's `parameters`",
+        )
+        for name, text in overrides.items()
+        if find_references(text)
+    ]
 
 
 def _not_moved(addresses: Sequence[Address], flags: str) -> list[Problem]:
