@@ -1,6 +1,6 @@
 """Keep what has become secret out of the diff of a deployed stack's user data."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
 
@@ -21,6 +21,7 @@ def guarded_pairs(
     deployed: DeployedStack | None,
     deployed_at: datetime | None,
     where: Whereabouts,
+    created: Callable[[Address], str | None],
 ) -> list[Pair]:
     """A parameter that is now secret is a placeholder. A pair that may hold a secret in another way is sensitive."""
     pairs = user_data_pairs(built, deployed, where)
@@ -42,7 +43,8 @@ def guarded_pairs(
         # The next deploy may still pass the same text, from a lock. Then nothing changes, and no mask must say so.
         pairs = user_data_pairs(built, deployed, where, [n for n in masked if built.parameters.get(n) != masked[n]])
         secrets.read_secrets()
-        is_unsure |= any(not _refers_to(deployed, each) for each in secrets.made_since(timestamp(deployed_at) or ""))
+        younger = secrets.made_since(timestamp(deployed_at) or "", created)
+        is_unsure |= any(not _refers_to(deployed, each) for each in younger)
     return [replace(pair, sensitive=_may_show_one(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
 
 

@@ -1,7 +1,7 @@
 """What is secret now in one target, and which older text was built from it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -117,8 +117,11 @@ class Secrets:
         """The sources that have become secret, and that the lock still has as plain."""
         return set(filter(self.is_secret, self._locked_values())) | self._replaced()
 
-    def made_since(self, time: str) -> set[Address]:
-        """The secrets that may have taken the place of a plain value since then, whose text can no longer be read."""
+    def made_since(self, time: str, created: Callable[[Address], str | None]) -> set[Address]:
+        """The secrets that may have taken the place of a plain value since then, whose text can no longer be read.
+
+        `created` tells a new secret from a new version of an old one, where it can.
+        """
         found = set()
         for address, answer in self._answers.items():
             if isinstance(answer, Failure):
@@ -127,6 +130,7 @@ class Secrets:
                 is_first = answer.version == "1" if address.kind == "ssm" else not answer.rotates
                 # Not every time is given to less than a second.
                 is_new = is_first and self.is_secret(address) and (answer.modified or "")[:19] >= time[:19]
+                is_new = is_new and (created(address) or time)[:19] >= time[:19]
             if is_new:
                 found.add(_latest(address))
         return found

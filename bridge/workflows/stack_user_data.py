@@ -11,6 +11,7 @@ from bridge.cloudformation.user_data import Whereabouts
 from bridge.errors import BridgeError, Problem, raise_any
 from bridge.manifest import Target
 from bridge.resolver import Resolver
+from bridge.sources.secret_age import secret_created
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair
 from bridge.values import settle
@@ -48,7 +49,8 @@ def stack_pairs(
                     warnings.append(Problem(message=message))
             where = Whereabouts(region=target.region, account=account, stack_name=name, exports=exports_among(entries))
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
-            found = guarded_pairs(secrets, built, entries, deployed, described.changed if described else None, where)
+            changed, created = described.changed if described else None, partial(secret_created, session.aws, place)
+            found = guarded_pairs(secrets, built, entries, deployed, changed, where, created)
             pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
 

@@ -1,6 +1,7 @@
 """Each way for a value to become secret, alone; and what must stay visible."""
 
 import json
+import time
 
 import pytest
 
@@ -149,6 +150,7 @@ def test_line_diffs_stay_beside_secrets_that_always_were(project, aws):
     aws.put("/secure", "a", "b", type="SecureString")
     aws.put("/marked", "never-in-a-script")
     aws.put_secret("db", "a")
+    time.sleep(1)  # a secret made in the very second of a deploy may be younger than it
     secrets = "\nSecure: /secure\nMarked: {ssm: /marked, sensitive: true}\nDb: {secret: db}"
     release(project, aws, "AppTok: /app/tok" + secrets)
     aws.put("/secure", "rotated", type="SecureString")
@@ -156,12 +158,8 @@ def test_line_diffs_stay_beside_secrets_that_always_were(project, aws):
     report = project.run("lock", "--env", "prod", "--format", "json", env={"AWS_ENDPOINT_URL": NOWHERE}).json
     lines = ["@@ -1,3 +1,3 @@", " #!/bin/sh", "-echo one", "+echo edited", f" echo {MARK}"]
     assert [each["diff"] for each in report["targets"][0]["changes"]] == [lines]
-    # A secret made in the very second of the deploy may be younger than it, so the stack is deployed once more.
     project.replace("boot.sh", "echo edited", "echo one")
     project.run("update", "--env", "prod")
-    project.replace("app.yaml", "Resources:", "Description: again\nResources:")
-    project.run("generate-params", "--env", "prod")
-    deploy_stack(aws, project, "app", "prod")
     project.replace("boot.sh", "echo one", "echo edited")
     assert project.run("update", "--env", "prod", "--format", "json").json["targets"][0]["changes"][0]["diff"] == lines
     assert project.run(*DIFF, "prod", expect=1).json["changes"][0]["diff"] == lines

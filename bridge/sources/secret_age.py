@@ -1,0 +1,17 @@
+"""When a secret was created, as opposed to its current version."""
+
+from bridge.address import Address
+from bridge.errors import BridgeError
+from bridge.sources.aws import Aws, Place
+from bridge.sources.site import timestamp
+
+
+def secret_created(aws: Aws, place: Place, address: Address) -> str | None:
+    """None where the target's own credentials and region cannot tell."""
+    if address.kind != "secret" or address.is_elsewhere:
+        return None
+    try:
+        reply = aws.call(place, "secretsmanager:DescribeSecret", resource=address.name, SecretId=address.name)
+    except BridgeError:
+        return None
+    return timestamp(reply.get("CreatedDate"))
