@@ -36,6 +36,12 @@ class Problem:
     at: Position | None = None
     fix: str | None = None
     targets: tuple[FailedTarget, ...] = ()  # those that it stopped, in a run over several
+    quote: str = ""  # the part of the message that shows a value
+
+    @property
+    def summary_without_value(self) -> str:
+        """For a report that cannot tell whether the value has become secret."""
+        return self.summary.replace(self.quote, "", 1)
 
     @property
     def summary(self) -> str:

@@ -70,7 +70,9 @@ def _reads(resource: dict[str, Any]) -> list[StoredRead]:
     return [
         StoredRead(
             address=address + (f"[{_json(instance['index_key'])}]" if "index_key" in instance else ""),
-            query=instance["attributes"].get("query") or {},
+            query={
+                name: text for name, text in (instance["attributes"].get("query") or {}).items() if text is not None
+            },
             result=result,
         )
         for instance in resource["instances"]

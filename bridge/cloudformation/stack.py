@@ -22,7 +22,7 @@ from bridge.cloudformation.text import ParameterNeed
 from bridge.cloudformation.typed import hold_needed, hold_versions
 from bridge.cloudformation.unseen import report_unseen
 from bridge.document import Scalar
-from bridge.errors import BridgeError, Position, error
+from bridge.errors import BridgeError, Position, Problem, error
 from bridge.manifest.scope import Stack
 from bridge.values import Unresolved, Values
 
@@ -135,7 +135,8 @@ def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | Non
     elif boolean_of(text) in (parameter.constraints.allowed_values or ()):
         fix = f"CloudFormation reads an allowed value without quotes as {boolean_of(text)}: write that, or quote them"
     for breach in found:
-        (report.warn if is_default else report.refuse)(parameter.at, f"{subject} {breach}", fix)
+        problem = Problem(at=parameter.at, message=f"{subject} {breach}", fix=fix, quote=shown)
+        (report.warnings if is_default else report.problems).append(problem)
     if unsure and not found:
         report.warn(parameter.at, f"{subject} {unsure}")
 

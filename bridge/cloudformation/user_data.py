@@ -39,6 +39,7 @@ class _Found:
     is_encoded: bool = False  # the text is base64 already
     replaces: bool | None = None
     unseen: str | None = None  # something that it depends on, and that could change without showing
+    placeholders: tuple[str, ...] = ()
     is_remote: bool = False  # a child that is no local file; the text is all that its parent says of it
 
 
@@ -129,6 +130,7 @@ class _Side(Evaluator):
             text="".join(piece.text for piece in pieces),
             is_encoded=not (call and call.name == "Base64"),
             replaces=replaces,
+            placeholders=tuple(each.text for each in pieces if each.unknown),
             unseen=next((each.unknown for each in pieces if not _is_steady(each)), None),
         )
 
@@ -174,6 +176,7 @@ def _pair(name: str, old: _Found | None, new: _Found | None) -> Pair | None:
         old=_data(old),
         new=_data(new),
         replaces=new.replaces if old and new else None,
+        placeholders=tuple(text for side in (old, new) if side for text in side.placeholders),
         old_is_base64="${" not in (_data(old) or ""),
         new_is_base64="${" not in (_data(new) or ""),
     )

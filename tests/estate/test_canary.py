@@ -88,7 +88,7 @@ def test_a_value_that_becomes_secret_after_it_was_locked_and_deployed(project, m
     write_code(project, (*PLAIN, "Packed"))
     project.write("other.sh", "#!/bin/sh\necho unrelated\n")
     write_manifest(project, KEYS, CONSUMERS)
-    inputs = f'source = "{MODULES / "parameters"}"\n env = "prod"\n manifest = "../params.yaml"'
+    inputs = f'source = "{MODULES / "parameters"}"\n env = "prod"'
     project.write("net/main.tf", f'module "params" {{\n {inputs}\n}}\n')
     project.run("lock", "--env", "prod")
     project.run("generate-params", "--env", "prod")

@@ -205,3 +205,15 @@ def test_a_nested_stack_shows_neither_what_it_was_passed_nor_its_inlined_default
     quiet(project, "status", "*", "--env", "prod", "--format", "json")
     (change,) = quiet(project, *DIFF, "prod", expect=1).json["changes"]
     assert (change["name"], change["status"]) == ("app-prod Child/Web", "changed")
+
+
+def test_a_broken_constraint_does_not_show_the_value_in_status(project, aws):
+    aws.put("/tok", "planted-value")
+    write_manifest(project, "Tok: /tok", STACK)
+    project.write("app.yaml", "Parameters: {Tok: {Type: String}}\nResources: {T: {Type: AWS::SNS::Topic}}\n")
+    project.run("lock", "--env", "prod")
+    project.replace("app.yaml", "String", "String, MaxLength: 3")
+    aws.client("ssm").delete_parameter(Name="/tok")
+    aws.put("/tok", "other", type="SecureString")
+    report = project.run("status", "--env", "prod", "--pins-only", "--format", "json", expect=1).stdout
+    assert "the value for Tok, from Tok, is longer than its MaxLength" in report and "planted" not in report

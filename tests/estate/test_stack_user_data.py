@@ -161,3 +161,10 @@ def test_what_could_change_unseen_is_unknown(project, old, new, options):
 
 def test_a_child_in_s3_that_does_not_change_is_passed_over(project):
     assert pairs(project, *[parent("https://example.com/1.yaml")] * 2) == []
+
+
+def test_a_placeholder_is_not_taken_for_broken_yaml(project):
+    script = '{Fn::Base64: !Sub "#cloud-config\\nruncmd: [echo, ${Topic}]\\n"}'
+    where = Whereabouts(region="us-east-1", account="1", stack_name="app", exports={})
+    (change,) = compare(user_data_pairs(build(project, template(script, "")), None, where))
+    assert (change.status, change.warnings) == ("added", ())

@@ -36,7 +36,7 @@ def _verdict(session: Session, scope: Scope, key: str, read: StoredRead, apply: 
     try:
         wanted, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
     except BridgeError as cause:
-        return Verdict(state="unknown", note=cause.problems[0].summary, fix=cause.problems[0].fix or "")
+        return Verdict(state="unknown", note=cause.problems[0].summary_without_value, fix=cause.problems[0].fix or "")
     # Terraform stores every string in Unicode's composed form.
     if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in wanted.items()):
         return Verdict()

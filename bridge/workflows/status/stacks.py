@@ -105,7 +105,7 @@ def _unbuilt(built: BuiltStack) -> Verdict:
     """Its pins may rest on a parameter that nothing feeds here."""
     if not built.problems:
         return Verdict()
-    return Verdict(state="unknown", note=built.problems[0].summary, fix=built.problems[0].fix or "")
+    return Verdict(state="unknown", note=built.problems[0].summary_without_value, fix=built.problems[0].fix or "")
 
 
 def _unread_templates(sides: Comparison) -> Iterator[Verdict]:
