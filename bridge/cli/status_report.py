@@ -42,10 +42,16 @@ def _summary(status: TargetStatus, pins_only: bool) -> str:
     counts = Counter(row.state for row in status.rows)
     states = ", ".join(f"{counts[state]} {state}" for state in reversed(STATES) if counts[state])
     parts = [output.counted(len(status.rows), "value") + (f" ({states})" if states else "")]
+    if count := _not_compared(status):
+        parts.append(f"{count} with no version, and not compared")
     if status.consumers and not pins_only:
         seen = sum(verdict.state == "ok" for verdict in status.consumers.values())
         parts.append(f"{seen} of {len(status.consumers)} stacks and roots checked")
     return "; ".join(parts)
+
+
+def _not_compared(status: TargetStatus) -> int:
+    return sum(not row.is_compared for row in status.rows)
 
 
 def _lines(status: TargetStatus, in_full: bool) -> Iterator[Line]:
@@ -91,6 +97,7 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
     return {
         **status.target._asdict(),
         "locked": status.is_locked,
+        "not_compared": _not_compared(status),
         "values": [_row_json(row) for row in status.rows],
         "consumers": [
             {**consumer._asdict(), **_verdict_json(verdict)} for consumer, verdict in status.consumers.items()

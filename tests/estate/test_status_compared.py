@@ -142,3 +142,25 @@ def test_a_roots_stack_query_and_a_key_that_the_manifest_dropped_are_compared(pr
         "ssm:/pin": ("differs", "app differs"),
         "stack app": ("differs", "net differs"),
     }
+
+
+def test_pins_only_says_what_it_did_not_compare_and_finds_a_path_that_was_cut(project, aws):
+    for name in ("/u/a", "/u/b", "/u/c"):
+        aws.put(name, "1")
+    outputs = '{"o": {"value": "real", "type": "string"}}'
+    project.write("s.tfstate", f'{{"version": 4, "serial": 1, "lineage": "x", "outputs": {outputs}, "resources": []}}')
+    write_manifest(project, "U: {ssm_path: /u}\nO: {terraform_output: o, state: s.tfstate}", STACK)
+    project.write("app.yaml", template(parameters=["UA: {Type: String}"]))
+    project.run("lock", "--env", "prod")
+    aws.client("ssm").delete_parameter(Name="/u/c")
+    project.run("update", "U", "--env", "prod", "--stack", "app")
+    found = report(project, "--pins-only", "--strict", expect=0)
+    assert found["not_compared"] == 2
+    assert [row["keys"] for row in found["values"] if "not compared" in row["note"]] == [["O"], ["U"]]
+    assert "2 with no version, and not compared" in project.run("status", "--env", "prod", "--pins-only").stdout
+
+    project.replace("locks/prod.us-east-1.json", '"/u/a", "/u/b"', '"/u/a"')
+    for flags in ([], ["--pins-only"]):
+        assert states(report(project, *flags, expect=1))["U"][0] == "broken"
+    project.run("update", "U", "--env", "prod")
+    project.run("status", "--env", "prod", "--pins-only", "--strict")

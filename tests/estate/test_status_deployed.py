@@ -140,3 +140,47 @@ def test_a_list_is_compared_in_its_place_however_the_function_is_spelled(project
         "ssm:/one": ("differs", "app differs"),
         "ssm:/two": ("ok", "app ok"),
     }
+
+
+def bound(parameters):
+    return f"stacks:\n  app: {{template: app.yaml, parameters: {{{parameters}}}}}\n"
+
+
+def test_a_dropped_parameter_is_traced_by_its_binding_or_its_text_or_else_is_unknown(project, aws):
+    aws.put("/k", "plain")
+    aws.put("/t", "typed")
+    aws.put_secret("db", "hush")
+    keys, password = "K: /k\nDb: {secret: db}", "Password: {Type: String, NoEcho: true}"
+    parameters = [password, "Other: {Type: String}", f"Ami: {{Type: {TYPED}, Default: /t}}"]
+    project.write("app.yaml", template("!Ref Ami", parameters=parameters))
+    write_manifest(project, keys, bound("Password: Db, Other: K"))
+    release(aws, project)
+    project.write("app.yaml", template())
+    differs = ("differs", "app differs")
+    assert states(report(project, "Db", expect=1)) == {"Db": differs}
+
+    write_manifest(project, keys, STACK)
+    assert states(report(project, "K", "/t", expect=1)) == {"K": differs, "ssm:/t": differs}
+    found = report(project, "Db", "--strict", expect=1)
+    assert states(found) == {"Db": ("unknown", "app unknown")}
+    assert "Password, which cannot be traced to a key" in found["values"][0]["users"][0]["note"]
+
+
+def test_a_parameter_that_is_bound_anew_may_still_hold_the_old_key(project, aws):
+    for name in ("k", "j", "idle"):
+        aws.put(f"/{name}", name)
+    aws.put_secret("db", "hush")
+    aws.put_secret("next", "hush")
+    keys = "K: /k\nJ: /j\nIdle: /idle\nDb: {secret: db}\nNext: {secret: next}"
+    parameters = ["Password: {Type: String, NoEcho: true}", "Other: {Type: String}"]
+    project.write("app.yaml", template(parameters=parameters))
+    write_manifest(project, keys, bound("Password: Db, Other: K"))
+    release(aws, project)
+    write_manifest(project, keys, bound("Password: Next, Other: J"))
+    unknown = ("unknown", "app unknown")
+    found = report(project, "Db", "K", "Idle", "--strict", expect=1)
+    assert states(found) == {"Db": unknown, "K": unknown, "Idle": ("ok",)}
+
+    project.write("app.yaml", template(parameters=[*parameters, "NextVersion: {Type: String}"]))
+    release(aws, project)
+    assert states(report(project, "Db", "K", "--strict", expect=0)) == {"Db": ("ok",), "K": ("ok",)}

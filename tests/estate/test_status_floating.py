@@ -161,3 +161,19 @@ def test_references_in_nested_stacks_float_whether_or_not_the_template_is_local(
         "ssm:/fixed": ("unknown", "app unknown"),
         "ssm:/free/deep": ("floating", "app floating"),
     }
+
+
+def test_a_floating_parameter_of_a_type_that_its_reader_refuses_is_broken(project, aws):
+    types = {"/free/plain": "String", "/free/typed": "String", "/free/secure": "SecureString"}
+    for name, kind in types.items():
+        aws.put(name, "1", type=kind)
+    texts = ("'{{resolve:ssm:/free/plain}}'", "!Sub 'a{{resolve:ssm-secure:/free/secure}}'", "!Ref Typed")
+    project.write("app.yaml", template(*texts, parameters=[f"Typed: {{Type: {TYPED}, Default: /free/typed}}"]))
+    write_manifest(project, "", UNPINNED)
+    project.run("lock", "--env", "prod")
+    project.run("status", "--env", "prod", "--pins-only", "--strict")
+    for name, kind in types.items():
+        aws.client("ssm").delete_parameter(Name=name)
+        aws.put(name, "2", type="SecureString" if kind == "String" else "String")
+    for flags in ([], ["--pins-only"]):
+        assert states(report(project, *flags, expect=1)) == {f"ssm:{name}": ("broken", "app broken") for name in types}

@@ -16,6 +16,7 @@ class Comparison:
     key: str
     built: BuiltStack
     declared: Mapping[str, Parameter]  # by the user's own template
+    bindings: Mapping[str, str]  # the key that the stack's `parameters` gives each parameter
     notes: Notes  # of the build
     local: StackTree  # what the next deploy would leave
     deployed: StackTree  # empty where it is not deployed, or not read

@@ -7,11 +7,11 @@ from bridge.address import Address, fold
 from bridge.cloudformation.deployed import HIDDEN
 from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.stack_reads import StackRead, may_be_same_source
-from bridge.references import parse_reference
+from bridge.references import find_references, parse_reference
 from bridge.values.matching import possible_keys
 from bridge.workflows.status.comparison import Comparison
 from bridge.workflows.status.known_keys import KnownKeys
-from bridge.workflows.status.model import Holding, Subject, Verdict
+from bridge.workflows.status.model import Doubt, Holding, Subject, Verdict, subject_of, types_read_by
 from bridge.workflows.status.parameters import may_be_version
 from bridge.workflows.status.stack_tree import Member, StackPath
 
@@ -24,8 +24,29 @@ def deployed_only_holdings(sides: Comparison, keys: KnownKeys, compared: Sequenc
     for path, member in sides.deployed.items():
         for read in dict.fromkeys(member.reads):
             if holding := _reference(sides, path, read, compared):
-                yield holding
+                floats = holding.verdict.state == "floating"
+                yield replace(holding, floating_types=types_read_by(read.text)) if floats else holding
         yield from _parameters(sides, path, member, keys)
+
+
+def doubts(sides: Comparison, keys: KnownKeys, compared: Sequence[Holding]) -> Iterator[Doubt]:
+    """The deployed parameters that do not say which key fed them."""
+    vouched = {each.subject for each in compared if each.seen.version and each.verdict.state == "ok"}
+    for path, member in sides.deployed.items():
+        for name, held in member.stack.parameters.items():
+            is_hidden = held == HIDDEN or bool((declared := member.declared(name)) and declared.no_echo)
+            if _is_dropped(sides, path, name):
+                is_read = not is_hidden and (_typed_read(member, name, may_guess=True) or find_references(held))
+                if not (is_read or _key_for(sides, path, name, keys) or _with_text(sides, held, keys)):
+                    note = f"the deployed stack still has the parameter {name}, which cannot be traced to a key"
+                    yield Doubt(note=note, among="any")
+            elif not path and is_hidden:
+                bound = sides.built.bound.get(name)
+                if not (bound and bound.value and subject_of(bound.value) in vouched):
+                    yield Doubt(note=f"{name} is NoEcho, so it may still hold this secret", among="unused secrets")
+            elif not path and held != sides.built.parameters.get(name, held):
+                note = f"the deployed parameter {name} has the same text, so it may have come from here"
+                yield Doubt(note=note, among=tuple(_with_text(sides, held, keys)))
 
 
 def _reference(sides: Comparison, path: StackPath, read: StackRead, compared: Sequence[Holding]) -> Holding | None:
@@ -57,16 +78,14 @@ def _reference(sides: Comparison, path: StackPath, read: StackRead, compared: Se
 
 
 def _parameters(sides: Comparison, path: StackPath, member: Member, keys: KnownKeys) -> Iterator[Holding]:
-    local = sides.local.get(path)
-    declared = sides.declared if not path else local.template.parameters if local and local.template else {}
     for name, held in member.stack.parameters.items():
-        typed = _typed_read(member, name, may_guess=name not in declared)
+        typed = _typed_read(member, name, may_guess=not _is_declared(sides, path, name))
         if typed and typed.address and not _is_read_locally(sides, path, name, typed.address):
             yield replace(_unmatched(sides, path, typed.address, typed.version), aliases=(name,))
-        if name in declared or (path and not _is_followed(sides, path)):
+        if not _is_dropped(sides, path, name):
             continue
         note = f"the deployed stack still has the parameter {name}, and the local template does not"
-        if subject := keys.subject_named(name):
+        if subject := _key_for(sides, path, name, keys):
             is_version = fold(name).endswith("version") and not keys.is_key(name)
             if is_version and held != HIDDEN and may_be_version(held, subject):
                 yield sides.versioned(subject, "differs", held, note)
@@ -75,6 +94,25 @@ def _parameters(sides: Comparison, path: StackPath, member: Member, keys: KnownK
         elif not typed:
             holding = sides.holding(".".join((sides.key, *path, name)), "differs", note)
             yield replace(holding, aliases=tuple(possible_keys(name)))
+            note = f"the deployed stack still has its value in the parameter {name}, which the local template dropped"
+            yield from (sides.holding(address, "differs", note) for address in _with_text(sides, held, keys))
+
+
+def _is_declared(sides: Comparison, path: StackPath, name: str) -> bool:
+    return name in sides.declared if not path else path in sides.local and bool(sides.local[path].declared(name))
+
+
+def _is_dropped(sides: Comparison, path: StackPath, name: str) -> bool:
+    return not _is_declared(sides, path, name) and (not path or _is_followed(sides, path))
+
+
+def _key_for(sides: Comparison, path: StackPath, name: str, keys: KnownKeys) -> Subject | None:
+    return keys.subject_named(name if path else sides.bindings.get(name, name))
+
+
+def _with_text(sides: Comparison, held: str, keys: KnownKeys) -> list[Address]:
+    """A value that the stack still uses is compared where it is used."""
+    return [] if held == HIDDEN else [each for each in keys.with_text(held) if each not in sides.notes.entries]
 
 
 def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | None:

@@ -41,7 +41,9 @@ def is_refused(answer: Answer | None) -> bool:
 
 def judge_sources(rows: Mapping[Address, Row], latest: Mapping[Address, Answer]) -> None:
     for address, row in rows.items():
-        if not isinstance(now := latest.get(address), Failure):
+        if isinstance(now := latest.get(address), Entry) and address.kind == "ssm":
+            _judge_type(address, row, now)
+        if not isinstance(now, Failure):
             continue
         verdict = Verdict(state="unknown" if now.is_refused else "broken", note=now.message, fix=now.fix or "")
         if now.is_refused or any(holding.needs_source for holding in row.holdings.values()):
@@ -50,6 +52,17 @@ def judge_sources(rows: Mapping[Address, Row], latest: Mapping[Address, Answer])
             is_cut_off = row.verdict.state == "broken" and holding.verdict.state == "floating"
             if holding.needs_source or is_cut_off or (now.is_refused and holding.verdict.state in ("ok", "floating")):
                 row.holdings[consumer] = replace(holding, verdict=worst(holding.verdict, row.verdict))
+
+
+def _judge_type(address: Address, row: Row, now: Entry) -> None:
+    """CloudFormation reads a SecureString only by `ssm-secure`, and nothing else by it."""
+    kind, service = ("SecureString", "ssm-secure") if now.is_secret else ("String", "ssm")
+    note = f"{address.name} is a {now.type}, which CloudFormation refuses to read in this way"
+    verdict = Verdict(state="broken", note=note, fix=f"read it by an {service} reference, or change its type")
+    for consumer, holding in row.holdings.items():
+        if holding.needs_source and holding.floating_types - {kind}:
+            row.verdict = worst(row.verdict, verdict)
+            row.holdings[consumer] = replace(holding, verdict=verdict)
 
 
 def judge_deployed_versions(

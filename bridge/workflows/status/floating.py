@@ -14,7 +14,7 @@ from bridge.sources.protocol import Failure
 from bridge.values.view import Notes
 from bridge.workflows.status.comparison import Comparison
 from bridge.workflows.status.latest import ask_all
-from bridge.workflows.status.model import Holding, Row, Verdict, skip_verdict, worst
+from bridge.workflows.status.model import Holding, Row, Verdict, skip_verdict, types_read_by, worst
 from bridge.workflows.status.stack_tree import may_create
 
 
@@ -27,6 +27,7 @@ def skip_holdings(sides: Comparison) -> Iterator[Holding]:
                 verdict=skip_verdict(skip),
                 needs_source=address is not None and _must_exist(sides, skip, address),
                 skips=(skip,),
+                floating_types=types_read_by(skip.reference),
             )
 
 

@@ -1,5 +1,6 @@
 """Which of the manifest's keys, or of those that the lock remembers, a name or a source belongs to."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from bridge.address import Address, fold
@@ -10,11 +11,12 @@ from bridge.manifest.names import child_key
 from bridge.resolver import Resolver
 from bridge.values import Value, Values, settle
 from bridge.values.matching import possible_keys
-from bridge.workflows.status.model import Subject
+from bridge.values.view import Notes
+from bridge.workflows.status.model import Seen, Subject
 
 
 class KnownKeys:
-    def __init__(self, resolver: Resolver, lock: Lock | None) -> None:
+    def __init__(self, resolver: Resolver, lock: Lock | None, needs: Sequence[Notes]) -> None:
         self._resolver, scope = resolver, resolver.scope
         self._current: dict[str, Subject] = {}
         self._paths: dict[str, Address] = {}
@@ -26,6 +28,12 @@ class KnownKeys:
                     self._current[key] = key if declared.spec.kind == "value" else scope.address(key)
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
+        self._entries = [*(lock.entries.items() if lock else ()), *(e for each in needs for e in each.entries.items())]
+
+    def with_text(self, text: str) -> list[Address]:
+        """The sources that have this value, in the lock or as they were read."""
+        same = (address for address, entry in self._entries if entry.type != "Path" and Seen.of(entry).value == text)
+        return list(dict.fromkeys(same))
 
     def is_key(self, name: str) -> bool:
         return fold(name) in self._by_folded

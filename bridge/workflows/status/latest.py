@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bridge.address import Address, Entry
+from bridge.address import Address, Entry, fold
 from bridge.errors import Problem, raise_any
+from bridge.lock import Lock
+from bridge.manifest.names import child_key
 from bridge.resolver import Pending, Resolver
 from bridge.sources.protocol import Answer, Failure
 from bridge.sources.site import timestamp
@@ -74,6 +76,40 @@ def judge_user_data(rows: Mapping[Address, Row], locked: Mapping[Address, Entry]
         entry = locked.get(address)
         if address.kind == "user_data" and row.verdict.state == "unknown" and entry and entry.value is not None:
             row.verdict = row.verdict if fits_input(address, entry) else replace(row.verdict, state="broken")
+
+
+def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None:
+    """A path is locked whole: each name in its list has a key and an entry, and no other does."""
+    lists = {
+        key: lock.entries[a].value or () for key, a in lock.keys.items() if a.kind == "ssm_path" and a in lock.entries
+    }
+    listed = {child_key(key, lock.keys[key].name, name) for key, names in lists.items() for name in names}
+    held = {key: a for key, a in lock.keys.items() if a in lock.entries and not lock.entries[a].is_absent}
+    for path_key, names in lists.items():
+        path = lock.keys[path_key]
+        if (row := rows.get(path)) is None:
+            continue
+        unlisted = [
+            address
+            for key, address in held.items()
+            if key not in listed and fold(key) not in live.scope.by_folded
+            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/")
+            if key == child_key(path_key, path.name, address.name)
+        ]
+        odd = [name for name in names if path.child(name) not in lock.entries]
+        # An update for one consumer leaves the key of a parameter that was deleted.
+        odd += (a.name for a, now in ask_all(live, unlisted).items() if isinstance(now, Entry))
+        if odd:
+            note = f"the lock's list of {path.name} and its entries disagree about {odd[0]}"
+            row.verdict = Verdict(state="broken", note=note, fix=_update(row, live.target_flags))
+            row.is_compared = True
+
+
+def mark_not_compared(rows: Collection[Row]) -> None:
+    for row in rows:
+        if row.verdict.state == "ok":
+            row.is_compared = False
+            row.verdict = Verdict(note="it has no version, and was not compared with its source")
 
 
 def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:

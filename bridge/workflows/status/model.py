@@ -67,6 +67,15 @@ class Holding:
     needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
     skips: tuple[LeftAlone, ...] = ()
     aliases: tuple[str, ...] = ()
+    floating_types: frozenset[str] = frozenset()  # String or SecureString: what its floating reads can take
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Doubt:
+    """A deployed parameter that may hold a value for which its stack has no holding."""
+
+    note: str
+    among: Literal["any", "unused secrets"] | tuple[Subject, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -78,6 +87,7 @@ class Look:
     verdict: Verdict = field(default_factory=Verdict)
     is_deployed: bool = False  # and was read
     may_use_anything: bool = False  # what is deployed could not all be read, so no value can be ruled out
+    doubts: Sequence[Doubt] = ()
     redeploy: str = ""
 
 
@@ -88,6 +98,7 @@ class Row:
     aliases: list[str] = field(default_factory=list)  # other names that find it, such as a key that it once had
     path: "Row | None" = None  # the `ssm_path` that it is under
     is_secret: bool = False
+    is_compared: bool = True  # False where `--pins-only` has no version to ask AWS for
     aws: Seen | None = None
     lock: Seen | None = None
     verdict: Verdict = field(default_factory=Verdict)  # on the lock and the source
@@ -141,6 +152,12 @@ class TargetStatus:
 
 def subject_of(value: Value) -> Subject:
     return value.address or value.key
+
+
+def types_read_by(reference: str) -> frozenset[str]:
+    """Nothing where the text does not show the service."""
+    services = {"{{resolve:ssm:": "String", "{{resolve:ssm-secure:": "SecureString", "the parameter ": "String"}
+    return frozenset(kind for start, kind in services.items() if reference.startswith(start))
 
 
 def skip_verdict(skip: LeftAlone) -> Verdict:

@@ -56,6 +56,21 @@ def gather(
     return rows
 
 
+def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, Look], keys: KnownKeys) -> None:
+    """A stack that may hold a value is its user, as `unknown`."""
+    for subject, row in rows.items():
+        if isinstance(subject, str) and not keys.is_key(subject):
+            continue
+        kinds = ("any", "unused secrets") if row.is_secret and not row.holdings else ("any",)
+        for consumer, look in looks.items():
+            for doubt in look.doubts:
+                if subject in doubt.among if isinstance(doubt.among, tuple) else doubt.among in kinds:
+                    is_hidden = doubt.among == "unused secrets"
+                    fix = "give the template the Version parameter of the key that feeds it" if is_hidden else ""
+                    verdict = Verdict(state="unknown", note=doubt.note, fix=fix or look.redeploy)
+                    row.holdings.setdefault(consumer, Holding(subject=subject, verdict=verdict))
+
+
 def subjects(notes: Notes) -> list[Subject]:
     return [*notes.entries, *notes.literals]
 
@@ -103,4 +118,5 @@ def _merged(one: Holding, other: Holding) -> Holding:
         versions=one.versions | other.versions,
         needs_source=one.needs_source or other.needs_source,
         skips=one.skips + other.skips,
+        floating_types=one.floating_types | other.floating_types,
     )

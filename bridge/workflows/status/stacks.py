@@ -13,7 +13,7 @@ from bridge.values.view import Notes
 from bridge.workflows.deployed import deployed_stack, exports_among
 from bridge.workflows.session import Session
 from bridge.workflows.status.comparison import Comparison
-from bridge.workflows.status.deployed_only import deployed_only_holdings
+from bridge.workflows.status.deployed_only import deployed_only_holdings, doubts
 from bridge.workflows.status.floating import skip_holdings
 from bridge.workflows.status.known_keys import KnownKeys
 from bridge.workflows.status.latest import judge_age
@@ -56,6 +56,7 @@ class StackChecker:
             verdict=worst(_unbuilt(built), *unread),
             is_deployed=True,
             may_use_anything=bool(unread),
+            doubts=list(doubts(sides, self.keys, holdings)),
             redeploy=sides.redeploy,
         )
 
@@ -80,6 +81,7 @@ class StackChecker:
             key=key,
             built=built,
             declared=self.session.templates.read(stack.template, stack.at).parameters,
+            bindings={name: binding.key for name, binding in stack.parameters.items() if binding.key},
             notes=notes,
             local=read_tree(local),
             deployed=tree,

@@ -20,10 +20,17 @@ from bridge.workflows.session import Session
 from bridge.workflows.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
 from bridge.workflows.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
 from bridge.workflows.status.known_keys import KnownKeys
-from bridge.workflows.status.latest import answers, judge_lock, judge_user_data, name_versions
+from bridge.workflows.status.latest import (
+    answers,
+    judge_lock,
+    judge_paths,
+    judge_user_data,
+    mark_not_compared,
+    name_versions,
+)
 from bridge.workflows.status.model import Look, Row, Seen, Subject, TargetStatus
 from bridge.workflows.status.roots import look_at_root, stored_reads
-from bridge.workflows.status.rows import gather
+from bridge.workflows.status.rows import add_doubts, gather
 from bridge.workflows.status.secrecy import mark_secrets
 from bridge.workflows.status.stack_queries import overrides_by_stack
 from bridge.workflows.status.stacks import StackChecker
@@ -74,7 +81,7 @@ class _Survey:
         outcomes = self._outcomes()
         needs = [outcome.notes for outcome in outcomes.values()]
         self._raise_general(needs)
-        keys = KnownKeys(self._expected, self._lock)
+        keys = KnownKeys(self._expected, self._lock, needs)
         looks = self._looks(outcomes, keys)
         needs_and_reads = [*needs, *(look.notes for look in looks.values())]
         self._raise_general(needs_and_reads)
@@ -83,9 +90,11 @@ class _Survey:
             rows = {subject: row for subject, row in rows.items() if isinstance(subject, Address) or row.skips}
         if patterns := self._request.patterns:
             rows = {subject: row for subject, row in rows.items() if any(row.is_named(each) for each in patterns)}
+        self._compare_with_aws(rows, looks, needs_and_reads)
+        if patterns:
+            add_doubts(rows, looks, keys)
             users = {consumer for row in rows.values() for consumer in row.holdings}
             looks = {name: look for name, look in looks.items() if name in users or look.may_use_anything}
-        self._compare_with_aws(rows, looks, needs_and_reads)
         return TargetStatus(
             target=self._target,
             is_locked=self._is_locked,
@@ -139,6 +148,7 @@ class _Survey:
         addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
         sourced = {address: row for address, row in addressed.items() if address.kind != "user_data"}
         if self._request.pins_only:  # the lock holds the whole of a value that has no version
+            mark_not_compared([row for address, row in sourced.items() if address.kind not in VERSIONED])
             sourced = {address: row for address, row in sourced.items() if address.kind in VERSIONED}
         floating = {address for address, entry in entries.items() if self._is_locked and is_unpinned_secret(entry)}
         floating |= self._denied
@@ -155,6 +165,8 @@ class _Survey:
             sound = (a for a, row in sourced.items() if a in needed and row.verdict.state == "ok")
             judge_lock(self._live, {a: sourced[a] for a in sound if not is_refused(latest[a])}, locked, latest)
             judge_user_data(addressed, locked)
+            if self._lock:
+                judge_paths(self._live, addressed, self._lock)
         mark_unpinned_secrets(sourced, entries)
         judge_sources(sourced, latest)
         judge_deployed_versions(sourced, looks, latest, ask)
