@@ -62,6 +62,7 @@ def _notes(change: Change, hides_secrets: bool) -> list[str]:
         notes.append("to see the text in a plan, set user_data_base64 in place of user_data")
     if change.hidden and hides_secrets:
         notes.append("the text is not shown: it may hold a value that is now secret")
+        notes.append("it has a secret's earlier text, or loses a line while a secret is younger than the deploy")
     elif change.hidden:
         notes.append("the text is sensitive: --show-sensitive prints it")
     return notes + [f"warning: {warning}" for warning in change.warnings]

@@ -75,7 +75,8 @@ def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Posit
 
 def warn_of_an_empty_list(parameter: Parameter, feed: Feed | None, report: Report) -> None:
     """A Default is the template's own, and Terraform never sees it."""
-    if feed and feed.text == "" and parameter.is_list and feed.field in ("value", "literal"):
+    is_empty = feed is not None and feed.text == "" and not (feed.value and feed.value.items)
+    if feed and is_empty and parameter.is_list and feed.field in ("value", "literal"):
         source = feed.value.key if feed.value else "its value in the manifest"
         report.warnings.append(lists.empty_list_warning(parameter.name, source, parameter.at))
 

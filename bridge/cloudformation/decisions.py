@@ -44,6 +44,9 @@ def decide(group: list[Met]) -> Pinned | Skip:
     if reference is None or not use.is_known:
         return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
     if isinstance(reference, SecretReference):
+        for address in values.secret_addresses(reference.secret_id, reference.stage) if reference.stage else ():
+            if skip := _newly_needed_by(group, address):
+                return skip
         secret = values.secret(reference.secret_id, stage=reference.stage, at=use.at)
         if not (secret and secret.version):
             return Skip(Reason.ROTATES if secret else Reason.NO_ENTRY)
@@ -74,15 +77,21 @@ def is_undecided(group: list[Met]) -> bool:
     return any(Deferred.VALUE in texts.needs_of(use.pieces) | use.guard_needs for _, use in group)
 
 
+def _newly_needed_by(group: list[Met], address: Address) -> Skip | None:
+    skips = [
+        newly_needed(frame, address, texts.needs_of(use.pieces) | use.guard_needs, with_value=use.under_split)
+        for frame, use in group
+    ]
+    return skips[0] if all(skips) else None
+
+
 def _parameter(group: list[Met], reference: SsmReference) -> Pinned | Skip:
     frame, use = group[0]
     values, report = frame.build.values, frame.build.report
     version = reference.version if reference.is_versioned else None
     address = Address.of("ssm", reference.name, label=reference.label, version=version)
-    needs = (texts.needs_of(each.pieces) | each.guard_needs for _, each in group)
-    skips = [newly_needed(frame, address, each, with_value=use.under_split) for each in needs]
-    if skips[0] and all(skips):
-        return skips[0]
+    if skip := _newly_needed_by(group, address):
+        return skip
     # A lock that holds only the version keeps its pin until `lock` has added the value.
     inline = use.under_split or (
         is_public(reference) and (not values.is_frozen or values.can_read(address, with_value=True))
@@ -101,6 +110,8 @@ def _parameter(group: list[Met], reference: SsmReference) -> Pinned | Skip:
 def _under_split(group: list[Met], value: Value) -> Pinned | Skip:
     frame, use = group[0]
     report, effects = frame.build.report, {splitting.effect_of(each, value) for _, each in group}
+    if Effect.MAY_BREAK in effects and effects <= {Effect.MAY_BREAK, Effect.NONE}:
+        return _by_version(group, value)
     if Effect.BREAKS in effects:
         if len(effects) > 1:
             return Skip(Reason.SEVERAL_NAMES)

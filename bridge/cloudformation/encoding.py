@@ -34,12 +34,14 @@ def _check_frame(frame: Frame, encoded: dict[str, Feed]) -> None:
         if "Base64" not in document.text[site.node.start : site.node.end]:
             continue
         for variables, _ in iterations(site.context, frame):
-            frame.encoded = []
+            frame.encoded, carriers = [], frame.carriers
+            frame.carriers = set(site.parameters)  # so that a condition which is not known has its branches tried
             try:
-                with frame.watching(lambda *_: 0):
-                    frame.evaluate(site.node, variables)
+                for branch in (0, 1):
+                    with frame.watching(lambda _, count, branch=branch: branch % count):  # type: ignore[misc]
+                        frame.evaluate(site.node, variables)
             finally:
-                taken, frame.encoded = frame.encoded, None
+                taken, frame.encoded, frame.carriers = frame.encoded, None, carriers
             # Inside a longer script, base64 may be just what is meant.
             for feed, node in ((encoded.get(texts.flat(text).strip()), node) for text, node in taken):
                 if feed is None:

@@ -11,7 +11,7 @@ from bridge.cloudformation import text as texts
 from bridge.cloudformation.conditions import Conditions
 from bridge.cloudformation.intrinsics import MARK, Call, MentionIndex, call_of, long_call_of, sub_parts
 from bridge.cloudformation.partitions import partition_of
-from bridge.cloudformation.scalars import is_respelled, may_read_alike
+from bridge.cloudformation.scalars import boolean_of, is_respelled, may_read_alike
 from bridge.cloudformation.template import Parameter, Template, members, text_of
 from bridge.cloudformation.text import (
     NO_NEEDS,
@@ -153,7 +153,7 @@ class Evaluator:
 
     def _data(self, node: Node, variables: Variables) -> Result:
         if isinstance(node, Scalar):
-            return (Piece(node.text, node),)
+            return (Piece(node.text, node, needs=self.spelling_needs(node)),)
         if isinstance(node, Sequence):
             return [self.evaluate(item, variables) for item in node.items]
         return {key: self.evaluate(value, variables) for key, value in node.values.items()}
@@ -302,9 +302,8 @@ class Evaluator:
                 chosen = list(options)[self._choose(table, len(options))]
             needs |= texts.needs_of(texts.pieces_in(key))
             if isinstance(table, Mapping):
-                # A key that is not found as typed may still be what CloudFormation reads one of the others as.
-                tried = [table.keys[chosen]] if chosen in options else table.keys.values()
-                needs = needs.union(*(self.spelling_needs(each) for each in tried if may_read_alike(each.text, chosen)))
+                chosen, doubts = self._key_in(table, chosen)
+                needs |= doubts
             table = options.get(chosen)
         if table is None and len(call.items) > 3:
             table = members(call.items[3]).get("DefaultValue")
@@ -313,6 +312,17 @@ class Evaluator:
         if table is None:
             return texts.needing(unknown(shown, "a key that Mappings lacks"), needs)
         return texts.needing(self.evaluate(table, variables), needs)
+
+    def _key_in(self, table: Mapping, wanted: str) -> tuple[str, Needs]:
+        """The key as it is typed. One without quotes may be read as `wanted`, though it is spelled otherwise."""
+        if wanted in table.keys:
+            return wanted, self.spelling_needs(table.keys[wanted])
+        alike = [key for key in table.keys.values() if is_respelled(key) and may_read_alike(key.text, wanted)]
+        if certain := next((key for key in alike if boolean_of(key.text) == wanted), None):
+            return certain.text, NO_NEEDS
+        options = [wanted, *(key.text for key in alike)]
+        chosen = options[self._choose((table, wanted), len(options))] if alike and self._choose else wanted
+        return chosen, NO_NEEDS.union(*map(self.spelling_needs, alike))
 
     def may_carry(self, node: Node) -> bool:
         mentions = self.template.derived(MentionIndex).of(node)

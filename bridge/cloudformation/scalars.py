@@ -11,6 +11,7 @@ _BOOLEANS = {
     for word in words
     for spelling in (word, word.capitalize(), word.upper())
 }
+_NOT_TEXT = {f"tag:yaml.org,2002:{name}" for name in ("bool", "float", "int", "null", "timestamp")}
 _NUMBER = re.compile(
     r"""[-+]?(?: 0b[01_]+ | 0o[0-7_]+ | 0x[0-9a-fA-F_]+ | \.(?:inf|Inf|INF|nan|NaN|NAN)
         | [0-9][0-9_]* (?::[0-5]?[0-9])+ (?:\.[0-9_]*)?
@@ -28,7 +29,9 @@ _TIME_OR_NULL = re.compile(
 
 def is_respelled(node: Node | None) -> bool:
     """Whether CloudFormation reads a boolean, a number or the like here, whose text is not the one typed."""
-    return isinstance(node, Scalar) and not node.style and node.tag is None and _is_respelled(node.text)
+    if not isinstance(node, Scalar):
+        return False
+    return (node.tag in _NOT_TEXT if node.tag else not node.style) and _is_respelled(node.text)
 
 
 def boolean_of(text: str) -> str | None:

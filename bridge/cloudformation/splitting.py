@@ -3,7 +3,9 @@
 from enum import Enum, auto
 
 from bridge.cloudformation import text as texts
+from bridge.cloudformation.intrinsics import call_of, children_of
 from bridge.cloudformation.uses import Use
+from bridge.document import Node
 from bridge.values import Value
 
 
@@ -13,6 +15,7 @@ class Effect(Enum):
     NONE = auto()
     MAKES_LIST = auto()  # a StringList becomes its items, which is what its author meant
     CHANGES = auto()  # the result differs, but the template as written gives no list to speak of
+    MAY_BREAK = auto()  # another split, here or in a nested stack, could cut up the item
     BREAKS = auto()  # it would cut up one item of a list that works as written
 
 
@@ -34,7 +37,25 @@ def effect_of(use: Use, value: Value) -> Effect:
     if delimiter:
         items = source.split(delimiter)
         if source.replace(written, text).split(delimiter) == [item.replace(written, text) for item in items]:
-            return Effect.NONE
+            if is_part_of_a_list(use):
+                return Effect.MAY_BREAK if use.place.passed_as or _is_split_again(use) else Effect.NONE
+            return Effect.CHANGES if _is_split_again(use) else Effect.NONE
         if value.items is not None and delimiter == "," and written in (item.strip() for item in items):
             return Effect.MAKES_LIST
     return Effect.BREAKS if is_part_of_a_list(use) else Effect.CHANGES
+
+
+def _is_split_again(use: Use) -> bool:
+    """Whether its expression has a split around the one that takes it, or beside the list parameter that does."""
+
+    def holds(node: Node) -> bool:
+        return (use.consumer is not None and node is use.consumer.node) or any(map(holds, children_of(node)))
+
+    def has_outer(node: Node) -> bool:
+        if (call := call_of(node)) and call.name == "Split" and len(call.items) == 2 and use.consumer:
+            source = call.items[1]
+            if source is not use.consumer.node and (holds(source) or not holds(use.expression)):
+                return True
+        return any(map(has_outer, children_of(node)))
+
+    return has_outer(use.expression)

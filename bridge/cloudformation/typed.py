@@ -17,6 +17,7 @@ from bridge.document import Scalar
 from bridge.errors import BridgeError
 from bridge.references import HOLE
 from bridge.values import Unresolved, Value
+from bridge.values.lists import is_meant_as_json
 
 # On a typed parameter these are about the name.
 _ABOUT_THE_NAME = {"Default", "AllowedValues", "AllowedPattern", "MinLength", "MaxLength", "ConstraintDescription"}
@@ -88,6 +89,15 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
         report.problems += cause.problems
         return
     warn_of_an_empty_list(parameter, feed, report)
+    if (
+        not frame.is_keyed(parameter)
+        and parameter.is_list
+        and (value.is_rewritten or is_meant_as_json(value.text or ""))
+    ):
+        message = (
+            f"{parameter.name} gets the items of the JSON in {value.key}, which CloudFormation would split as text"
+        )
+        report.warn(parameter.at, message, "feed it from a key, so that every environment gets the items")
     declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
     assert isinstance(declared, Scalar) and feed.text is not None
     changes.edits.add(Edit(declared, 0, len(declared.text), kind))

@@ -12,6 +12,7 @@ class Lock:
     region: str
     entries: Mapping[Address, Entry] = field(default_factory=dict)
     keys: Mapping[str, Address] = field(default_factory=dict)
+    by_override: frozenset[Address] = frozenset()  # the entries that only a run with --set uses
 
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
         """The keys that read from somewhere else here, however they are spelled, and from where."""

@@ -28,9 +28,10 @@ def render_lock(lock: Lock) -> bytes:
         for address, entry in lock.entries.items()
     }
     keys = {key: str(address) for key, address in lock.keys.items()}
+    marks = f',\n  "set": {_block(dict.fromkeys(map(str, lock.by_override), True))}' if lock.by_override else ""
     return (
         f'{{\n  "format": {FORMAT},\n  "account": {_json(lock.account)},\n  "region": {_json(lock.region)},\n'
-        f'  "entries": {_block(entries)},\n  "keys": {_block(keys)}\n}}\n'
+        f'  "entries": {_block(entries)},\n  "keys": {_block(keys)}{marks}\n}}\n'
     ).encode()
 
 
@@ -51,6 +52,7 @@ def read_lock(path: Path, *, env: str) -> Lock | None:
             region=_text(data["region"]),
             entries={_address(address): _entry(address, entry) for address, entry in data["entries"].items()},
             keys={key: _address(_text(address)) for key, address in data["keys"].items()},
+            by_override=frozenset(map(_address, data.get("set", {}).keys())),
         )
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as cause:
         raise _unreadable(path, text, cause, env) from None

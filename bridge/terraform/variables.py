@@ -185,6 +185,9 @@ def _fitted(type: Type, data: _Data, where: str) -> object:
     is_mapping = type.kind in ("map", "object")
     if isinstance(data, str) and not isinstance(data, _Bare):
         data = _parsed(data, where) if is_mapping or is_meant_as_json(data) else list(split_items(data))
+        # A template's list cannot hold a null either.
+        if type.kind in ("list", "set") and type.members[0].takes_text and isinstance(data, list) and None in data:
+            raise _Misfit(f"{where} is not a list of texts")
     return _members(type, data, where) if is_mapping else _items(type, data, where)
 
 

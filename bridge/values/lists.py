@@ -8,8 +8,12 @@ from contextlib import suppress
 from bridge.errors import Position, Problem
 
 _SPACE = " \t\r\n"
-# Not every bracket: `[::1]:80,[::2]:80` is two addresses.
-_MEANT_AS_JSON = re.compile(r"""\s*(?:\[\s*["'\[{]|\{\s*["'}]|\[[^\]:]*\]\s*\Z)""")
+_MEANT_AS_JSON = re.compile(
+    r"""\s*(?: \{\s*["'}] | \[\s*(?: ["'\[{] | (?:[-0-9.eE+]+|true|false|null)\s*, )
+        | \[ (?![0-9a-fA-F:.]*:[0-9a-fA-F:.]*\]) [^\]]* \]\s*\Z )  # in one pair of brackets, and no IPv6 address
+    """,
+    re.VERBOSE,
+)
 
 
 class NotAList(ValueError):

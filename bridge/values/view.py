@@ -12,6 +12,7 @@ from bridge.manifest.specs import Readable, SecretSpec, Spec, SsmSpec, UserDataS
 from bridge.resolver import Pending, Resolver
 from bridge.sources.protocol import Answer, Failure
 from bridge.values import secrets
+from bridge.values.lists import is_meant_as_json
 from bridge.values.paths import Child, children, collision
 from bridge.values.value import Value, from_entry, literal
 
@@ -146,17 +147,23 @@ class Values:
         return self._value(name, address, self._entry(address, at), at)
 
     @_noting
+    def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
+        """Where each `secret:` entry that may name this secret has that stage, with the entry's key."""
+        found: dict[Address, str] = {}
+        for declared in self.scope.of_kind("secret"):
+            if secrets.may_be_same(secret_id, named := self.scope.address(declared.name)):
+                found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
+        return found
+
+    @_noting
     def secret(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value | None:
         """A secret that a template names; None unless a `secret:` entry names it too."""
-        for declared in self.scope.of_kind("secret"):
-            named = self.scope.address(declared.name)
-            if secrets.may_be_same(secret_id, named):
-                address = named.changed(stage=secret_address(secret_id, stage).get("stage"))
-                entry = self._entry(address, at)
-                if (secret_id == named.name and not named.is_elsewhere) or secrets.is_same(
-                    secret_id, entry.arn or "", region=self.target.region, account=self.scope.account
-                ):
-                    return self._value(declared.name, address, entry, at)
+        for address, key in self.secret_addresses(secret_id, stage).items():
+            entry = self._entry(address, at)
+            if (secret_id == address.name and not address.is_elsewhere) or secrets.is_same(
+                secret_id, entry.arn or "", region=self.target.region, account=self.scope.account
+            ):
+                return self._value(key, address, entry, at)
         return None
 
     def _declared(self, declared: Declared[Spec], named_at: Position | None) -> Value:
@@ -241,7 +248,11 @@ class Values:
         return found[0] if found else None
 
     def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
-        return from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
+        value = from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
+        if isinstance(entry.value, str) and value.items and not value.is_rewritten and is_meant_as_json(entry.value):
+            message = f"{key} looks like JSON but is no list of texts, so as a StringList it is split at its commas"
+            self._warn(at, message, 'store it as a,b or as ["a","b"]')
+        return value
 
     def _keyed(self, key: str, address: Address, at: Position, *, optional: bool = False) -> Entry:
         lock = self._resolver.lock

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from bridge.address import fold
 from bridge.errors import BridgeError
 from bridge.manifest.scope import Scope
-from bridge.manifest.specs import SecretSpec, SsmSpec
+from bridge.manifest.secrecy import Secrecy
+from bridge.manifest.specs import SecretSpec, SsmPathSpec, SsmSpec
 
 if TYPE_CHECKING:
     from bridge.cloudformation.template import Template, Templates
@@ -73,10 +74,20 @@ def _parameters(scope: Scope, key: str, templates: "Templates") -> tuple[set[str
     for name in template.parameters:
         binding = stack.spec.parameters.get(name)
         source = binding.partition(".")[0] if isinstance(binding, str) else name
-        spec = scope.keys[found].spec if (found := scope.by_folded.get(fold(source))) else None
-        if isinstance(spec, SecretSpec) or (isinstance(spec, SsmSpec) and spec.sensitive):
+        if _is_secret_key(scope, source):
             secret.add(name)
     return set(template.parameters), secret
+
+
+def _is_secret_key(scope: Scope, name: str) -> bool:
+    """Whether the manifest says so: of the key, of a path above it, or of another key with the same parameter."""
+    if (key := scope.by_folded.get(fold(name))) is None:
+        paths = (each.spec for each in scope.keys.values() if fold(name).startswith(fold(each.name)))
+        return any(isinstance(spec, SsmPathSpec) and spec.sensitive for spec in paths)
+    spec = scope.keys[key].spec
+    return isinstance(spec, SecretSpec) or (
+        isinstance(spec, SsmSpec) and Secrecy(scope.manifest).covers(scope.address(key))
+    )
 
 
 def _descendants(top: "Template", templates: "Templates") -> Iterator[tuple[Path, "Template"]]:

@@ -127,10 +127,10 @@ class Secrets:
             if isinstance(answer, Failure):
                 is_new = answer.is_secret
             else:
-                is_first = answer.version == "1" if address.kind == "ssm" else not answer.rotates
+                is_first = answer.version == "1" or answer.type == "Secret"
                 # Not every time is given to less than a second.
                 is_new = is_first and self.is_secret(address) and (answer.modified or "")[:19] >= time[:19]
-                is_new = is_new and (created(address) or time)[:19] >= time[:19]
+                is_new = is_new and (created(address) or ("" if answer.rotates else time))[:19] >= time[:19]
             if is_new:
                 found.add(_latest(address))
         return found

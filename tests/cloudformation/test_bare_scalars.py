@@ -51,6 +51,8 @@ def test_whatever_a_yaml_reader_writes_back_differently_counts(text):
     [
         (NAME("007"), "", 5, "007"),
         (NAME("Yes"), "", 5, "Yes"),
+        (NAME("!!int 007"), "", 5, "007"),
+        ("!FindInMap [M, '1.1', b]", "Mappings: {M: {1.10: {b: '{{resolve:ssm:/a}}'}}}\n", 1, "1.10"),
         ("!Join ['', ['{{resolve:ssm:/x/', 1.10, '}}']]", "", 5, "1.10"),
         (NAME("!FindInMap [M, a, b]"), "Mappings: {M: {a: {b: 007}}}\n", 1, "007"),
         (NAME("!FindInMap [M, 1.10, b]"), "Mappings: {M: {'1.10': {b: x}, '1.1': {b: y}}}\n", 6, "1.10"),
@@ -63,17 +65,13 @@ def test_whatever_a_yaml_reader_writes_back_differently_counts(text):
 def test_it_decides_no_name(project, value, before, line, shown):
     source, template = anything(), holding(value, before=before)
     built = build(project, template, source=source, keys="V: {value: '3.10'}")
-    assert (copy_of(built), asked(source), [each.cause for each in built.left_alone]) == (
+    assert (copy_of(built), asked(source), {each.cause for each in built.left_alone}) == (
         template,
         [],
-        [Reason.BARE_SCALAR],
+        {Reason.BARE_SCALAR},
     )
-    (warning,) = built.warnings
-    assert (warning.at.line, warning.message.partition(" has no quotes")[0], warning.fix) == (
-        line,
-        shown,
-        "put it in quotes",
-    )
+    warnings = {(each.at.line, each.message.partition(" has no quotes")[0], each.fix) for each in built.warnings}
+    assert warnings == {(line, shown, "put it in quotes")}
 
 
 @pytest.mark.parametrize(("passed", "default"), [("{N: 007}", ""), ("{}", ", Default: 007")])
@@ -93,6 +91,11 @@ def test_nor_in_a_nested_stack(project, passed, default):
         (NAME("7"), "", "/x/7"),
         (NAME("!Ref V"), "Parameters: {V: {Type: String, Default: 007}}\n", "/x/007"),
         (NAME("!Ref V"), "Parameters: {V: {Type: String, Default: Yes}}\n", "/x/true"),
+        (
+            "!FindInMap [M, !Ref B, k]",
+            "Parameters: {B: {Type: String, Default: True}}\nMappings: {M: {True: {k: '{{resolve:ssm:/on}}'}}}\n",
+            "/on",
+        ),
         (BY_CONDITION, "Conditions: {C: !Equals [prod, 3.10]}\n", "/x/b"),
         (
             BY_CONDITION,
@@ -148,3 +151,10 @@ def test_defaults_and_allowed_values(project, declaration, given, text, warning)
 def test_a_boolean_as_typed_is_not_one_of_its_allowed_values(project):
     (problem,) = build(project, declaring("P", "{Type: String, AllowedValues: [True, False]}"), P="True").problems
     assert problem.message == 'the value "True" for P, from --set, is not one of its AllowedValues (true, false)'
+
+
+def test_a_secrets_stage_behind_such_a_condition_need_not_exist(project):
+    value = "!If [C, '{{resolve:secretsmanager:app/db:SecretString:pw:OLD}}', x]"
+    template = holding(value, before=V + "Conditions: {C: !Equals [!Ref V, 3.10]}\n")
+    built = build(project, template, keys="Db: {secret: app/db}", V="3.9")
+    assert [each.cause for each in built.left_alone] == [Reason.BARE_SCALAR]

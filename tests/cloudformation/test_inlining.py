@@ -91,3 +91,19 @@ def test_in_a_create_only_property_it_needs_the_opt_in(project):
     template = holding(f"'{PUBLIC}'", type="AWS::EC2::Instance", property="ImageId")
     assert copy_of(build(project, template, entries=ENTRIES)) == template
     assert "ImageId: 'ami-1'" in copy_of(build(project, entries=ENTRIES, stack="pinned: [/aws/*]"))
+
+
+@pytest.mark.parametrize(
+    ("source", "copied", "warnings"),
+    [("x-{{resolve:ssm:/a/h}},y", "x-{{resolve:ssm:/a/h:6}},y", 0), ("{{resolve:ssm:/a/h}}", "a-v2", 1)],
+)
+def test_a_second_split_does_not_cut_the_value_in_silence(project, source, copied, warnings):
+    template = holding(f"!Select [1, !Split ['-', !Select [0, !Split [',', '{source}']]]]")
+    built = build(project, template, entries=ENTRIES)
+    assert (copy_of(built), len(built.warnings)) == (template.replace(source, copied), warnings)
+
+
+def test_nor_does_one_of_a_list_parameters_item(project):
+    declaration = "{Type: CommaDelimitedList, Default: 'x-{{resolve:ssm:/a/h}},y'}"
+    built = build(project, declaring("L", declaration, "!Split ['-', !Select [0, !Ref L]]"), entries=ENTRIES)
+    assert built.parameters == {"L": "x-{{resolve:ssm:/a/h:6}},y"}

@@ -96,6 +96,7 @@ def instance(user_data, *names):
         ("{Fn::Base64: !Ref BootBase64}", True),
         ("{Fn::Base64: !Sub '${BootBase64}'}", True),
         ("!Base64 {Fn::Join: ['', [!Ref BootBase64, \"\\n\"]]}", True),
+        ("{Fn::Base64: !If [Unknown, x, !Ref BootBase64]}", True),
         ("!Ref BootBase64", False),
         ("{Fn::Base64: !Ref Boot}", False),
         ("{Fn::Base64: !Sub 'echo ${BootBase64} | base64 -d | sh'}", False),

@@ -123,3 +123,24 @@ def test_a_whole_reference_that_is_passed_is_warned_of(project, aws):
         "  fix: give C that reference under the stack's `parameters`\n"
     )
     assert versions(project) == {"ssm:/a": "1"}
+
+
+def test_a_name_that_the_template_has_left_is_dropped_and_comes_back_at_the_latest(project, aws):
+    for name in ("/blue/host", "/green/host"):
+        aws.put(name, "first")
+    project.write("app.yaml", CASES["typed"][0])
+    write_manifest(project, "", STACK)
+    project.run("lock", "--env", "prod")
+    project.replace("app.yaml", "blue", "green")
+    assert "ssm:/blue/host is dropped, as no run without --set uses it" in project.run("lock", "--env", "prod").stderr
+    aws.put("/blue/host", "second")
+    project.replace("app.yaml", "green", "blue")
+    project.run("lock", "--env", "prod")
+    assert versions(project) == {"ssm:/blue/host": "2"}
+
+
+def test_only_a_set_that_decides_a_pin_leaves_a_mark(project, aws):
+    lock_with_set(project, aws, "default")
+    assert json.loads(project.read(LOCK))["set"] == {"ssm:/green/host": True}
+    project.run("lock", "--env", "prod", "--prune", "--set", "C=blue")
+    assert "set" not in json.loads(project.read(LOCK))

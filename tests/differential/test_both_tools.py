@@ -22,7 +22,20 @@ texts = st.one_of(
     items.map(",".join),
     items.map(", ".join),
     items.map(json.dumps),
-    st.sampled_from(["[1, 2.50, true]", "[a]", "['a']", '["a"', '{"a": 1}', '[["a"]]', " []"]),
+    st.sampled_from(
+        [
+            "[1, 2.50, true]",
+            '[443,"db:1"]',
+            '["a",null]',
+            "[a:b, c:d]",
+            "[a]",
+            "['a']",
+            '["a"',
+            '{"a": 1}',
+            '[["a"]]',
+            " []",
+        ]
+    ),
 )
 sources = st.one_of(
     st.tuples(st.sampled_from(["String", "StringList"]), texts.filter(bool)),

@@ -157,7 +157,8 @@ def test_line_diffs_stay_beside_secrets_that_always_were(project, aws):
     project.replace("boot.sh", "echo {{ bridge.Host }}", "echo edited")
     report = project.run("lock", "--env", "prod", "--format", "json", env={"AWS_ENDPOINT_URL": NOWHERE}).json
     lines = ["@@ -1,3 +1,3 @@", " #!/bin/sh", "-echo one", "+echo edited", f" echo {MARK}"]
-    assert [each["diff"] for each in report["targets"][0]["changes"]] == [lines]
+    masked = [line.replace("one", "{{ bridge.Host }}") for line in lines]
+    assert [each["diff"] for each in report["targets"][0]["changes"]] == [masked]
     project.replace("boot.sh", "echo edited", "echo one")
     project.run("update", "--env", "prod")
     project.replace("boot.sh", "echo one", "echo edited")
@@ -217,3 +218,39 @@ def test_a_broken_constraint_does_not_show_the_value_in_status(project, aws):
     aws.put("/tok", "other", type="SecureString")
     report = project.run("status", "--env", "prod", "--pins-only", "--format", "json", expect=1).stdout
     assert "the value for Tok, from Tok, is longer than its MaxLength" in report and "planted" not in report
+
+
+def test_lock_does_not_print_a_value_that_leaves_a_script(project, ministack):
+    release(project, ministack, "AppTok: /app/tok")
+    overwrite(project, ministack)
+    project.write("boot.sh", SCRIPT)
+    write_manifest(project, REST, STACK)
+    offline = {"env": {"AWS_ENDPOINT_URL": NOWHERE}, "expect": 1}
+    assert "-echo {{ bridge.AppTok }}" in project.run("lock", "--env", "prod", "--check", **offline).stdout
+    assert MARK not in project.run("lock", "--env", "prod", "--check", "--format", "json", **offline).stdout
+    project.run("lock", "--env", "prod")
+    assert MARK not in project.run("status", "--env", "prod", "--format", "json", expect=1).stdout
+
+
+def test_a_move_into_a_secret_that_rotates(project, ministack):
+    release(project, ministack, "AppTok: /app/tok")
+    ministack.put_secret("tok", MARK)
+    ministack.client("secretsmanager").rotate_secret(
+        SecretId="tok",
+        RotationRules={"AutomaticallyAfterDays": 30},
+        RotationLambdaARN="arn:aws:lambda:us-east-1:000000000000:function:rotate",
+        RotateImmediately=False,
+    )
+    project.write("boot.sh", SCRIPT)
+    write_manifest(project, "AppTok: {secret: tok}" + REST, STACK)
+    project.run("update", "--env", "prod")
+    assert MARK not in project.run(*DIFF, "prod", expect=1).stdout
+
+
+def test_a_fix_does_not_repeat_what_is_set_in_place_of_a_secret(project):
+    write_manifest(project, "U: {ssm_path: /u, sensitive: true}\nV: /u/v\nGap: /gap", STACK)
+    project.write(
+        "app.yaml", template("x", "UA: {Type: String}, V: {Type: String}, W: {Type: String}, Gap: {Type: String}")
+    )
+    flags = ("--set", f"UA={MARK}", "--set", f"V={MARK}", "--set", "W=plain")
+    assert "--set UA --set V --set W=plain" in project.run("generate-params", "--env", "prod", *flags, expect=2).stderr

@@ -16,7 +16,7 @@ def tool(relative):
 
 
 def isolated_environment():
-    dropped = ("AWS_", "PARAMBRIDGE_", "TF_", "FORCE_COLOR")
+    dropped = ("AWS_", "PARAMBRIDGE_", "TF_", "FORCE_COLOR", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | {
         "AWS_ACCESS_KEY_ID": "testing",
         "AWS_SECRET_ACCESS_KEY": "testing",

@@ -11,6 +11,7 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Readable
 from bridge.userdata.decode import decode
 from bridge.userdata.diff import line_diff
+from bridge.values.value import text_and_items
 from bridge.workflows.consumers import Consumer
 
 
@@ -34,8 +35,13 @@ def compare(
     *,
     users: Mapping[Address, Collection[Consumer]],
     hidden: Collection[Address],
+    is_checked: bool,
 ) -> list[Change]:
-    """`hidden` are the entries that are secret, or whose old text may have been built from a secret."""
+    """`hidden` are the entries that are secret, or whose old text may have been built from a secret.
+
+    Unless `is_checked`, AWS was not asked what has become secret. A value that leaves a script is then not shown.
+    """
+    withdrawn = {} if is_checked else _withdrawn(before, after)
     old_keys, new_keys = _keys_by_address(before), _keys_by_address(after)
 
     def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> Change:
@@ -46,6 +52,11 @@ def compare(
         is_secret |= bool(old and old.type == "UserData" and old.value is None)
         if is_secret:
             old, new = (entry and replace(entry, value=None) for entry in (old, new))
+        diff = _diff(old, new, is_encoded=any(_is_encoded(scope, key) for key in keys))
+        if old and old.type == "UserData" and (masked := _masked(old, withdrawn)):
+            old, diff = replace(old, value=None), _diff(masked, new, is_encoded=False)
+        elif old and not new and source in withdrawn:
+            old = replace(old, value=None)
         return Change(
             action=action,
             address=address,
@@ -54,7 +65,7 @@ def compare(
             new=new,
             old_address=None if source == address else source,
             is_secret=is_secret,
-            diff=_diff(old, new, is_encoded=any(_is_encoded(scope, key) for key in keys)),
+            diff=diff,
             affected=tuple(users.get(address, ())),
         )
 
@@ -70,6 +81,39 @@ def compare(
         elif old and not new and address not in covered:
             changes.append(change("removed", address, address, old_keys.get(address, ())))
     return sorted(changes, key=lambda each: (not each.keys, each.keys, each.address))
+
+
+def _withdrawn(before: Lock, after: Lock) -> dict[Address, tuple[str, str]]:
+    """The key and text of each value that a locked script held, and its next version does not."""
+    scripts = [
+        (_script(entry), _script(after.entries.get(address)))
+        for address, entry in before.entries.items()
+        if entry.type == "UserData" and entry != after.entries.get(address)
+    ]
+    texts = {
+        address: (key, text)
+        for key, address in (before.keys.items() if scripts else ())
+        if (entry := before.entries.get(address)) and entry.type in ("String", "StringList")
+        if (text := text_and_items(entry)[0])
+    }
+    return {
+        at: pair for at, pair in texts.items() if any(pair[1] in old and pair[1] not in new for old, new in scripts)
+    }
+
+
+def _masked(script: Entry, withdrawn: Mapping[Address, tuple[str, str]]) -> Entry | None:
+    """The script with placeholders for these values; None if it holds none."""
+    original = text = _script(script)
+    for key, value in sorted(withdrawn.values(), key=lambda pair: -len(pair[1])):
+        text = text.replace(value, f"{{{{ bridge.{key} }}}}")
+    return None if text == original else replace(script, value=text)
+
+
+def _script(entry: Entry | None) -> str:
+    text = str(entry.value or "") if entry else ""
+    with suppress(BridgeError):
+        return decode(text).text
+    return text
 
 
 def _has_moved(old: Entry, new: Entry) -> bool:

@@ -82,7 +82,10 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     before = held.scrubbed(scrubbed.__contains__)
     is_whole = request.chosen.is_all and (request.prune or not request.overrides)
     is_whole &= not any(outcome.notes.problems for outcome in outcomes.values())
-    kept = _kept_for_overrides(session, scope, held, outcomes) if is_whole and not request.prune else {}
+    reachable = _reachable_by_overrides(session, scope, held, outcomes) if is_whole and not request.prune else {}
+    # A parameter that nothing feeds always comes from --set, so such a stack's entries need no mark.
+    always_set = any(_has_unfed(outcome.result) for outcome in outcomes.values())
+    kept = {each: with_value for each, with_value in reachable.items() if always_set or each in held.by_override}
     # A consumer that is not being read may need a value of which the others need only the version.
     valued = {address: before.entries[address] for address, with_value in kept.items() if with_value}
     entries, keys = _used(outcomes, keep_values=valued if is_whole else before.entries)
@@ -100,17 +103,21 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     if switched or not is_whole:
         entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
     after = replace(before, entries=entries, keys=keys).scrubbed(secrets.is_secret)
+    marked = _only_with_overrides(session, target, after, outcomes) if request.overrides else set()
+    marked.update(() if request.prune else held.by_override)
+    after = replace(after, by_override=frozenset(marked & after.entries.keys()))
     warnings = [*faults, *warnings_of(outcomes.values())]
     warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:
         offline = session.frozen_reader(target, after)
         outcomes = {**outcomes, **settle(offline, {each: _job(session, request, each) for each in others})}
     hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
-    changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden)
+    changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden, is_checked=request.update)
     warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, resolver)
     warnings += _made_again(changes, resolver.target_flags)
     warnings += _not_moved(sorted(filter(moves, unread)), resolver.target_flags)
     warnings += _passed_references(request.overrides)
+    warnings += _dropped(sorted(reachable.keys() - after.entries.keys()), resolver.target_flags)
     warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
     return Relocked(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
@@ -145,7 +152,7 @@ def _used_a_secret(secrets: Secrets, request: Request, held: Lock, outcomes: Out
     return any(map(secrets.is_secret, plain))
 
 
-def _kept_for_overrides(session: Session, scope: Scope, held: Lock, outcomes: Outcomes) -> dict[Address, bool]:
+def _reachable_by_overrides(session: Session, scope: Scope, held: Lock, outcomes: Outcomes) -> dict[Address, bool]:
     notes = [outcome.notes for outcome in outcomes.values()]
     used = {address for each in notes for address in each.entries}
     valued = {address for each in notes for address in each.valued}
@@ -175,6 +182,34 @@ def _passed_references(overrides: Mapping[str, str]) -> list[Problem]:
         )
         for name, text in overrides.items()
         if find_references(text)
+    ]
+
+
+def _has_unfed(built: "BuiltStack | None") -> bool:
+    return built is not None and any(name not in built.bound for name in built.declared)
+
+
+def _only_with_overrides(session: Session, target: Target, after: Lock, outcomes: Outcomes) -> set[Address]:
+    """The entries that this run's stacks use, and would not use, or not by value, without its --set."""
+    stacks = {each: outcome for each, outcome in outcomes.items() if each and outcome.result}
+    plain = settle(session.frozen_reader(target, after), {each: _job(session, Request(), each) for each in stacks})
+    return {
+        address
+        for each, outcome in stacks.items()
+        if not _has_unfed(plain[each].result)
+        for address in outcome.notes.entries.keys() - after.keys.values()
+        if address not in (plain[each].notes.valued if address in outcome.notes.valued else plain[each].notes.entries)
+    }
+
+
+def _dropped(addresses: Sequence[Address], flags: str) -> list[Problem]:
+    """A lock that an earlier release wrote has no marks, so one of these may have come from --set."""
+    return [
+        Problem(
+            message=f"{address} is dropped, as no run without --set uses it",
+            fix=f"if you deploy with --set, restore the lock and run `parambridge lock {flags}` with that --set",
+        )
+        for address in addresses
     ]
 
 

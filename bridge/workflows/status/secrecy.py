@@ -27,10 +27,9 @@ def mark_secrets(
     for address, row in addressed.items():
         then = lock and lock.entries.get(address)
         row.is_secret = secrets.is_secret(address) or address in scrubbed or bool(then and then.is_secret)
-    if not secrets.exist():
-        return
-    unverified = secrets.unverified_user_data()
-    for address, row in scripts.items():
+    has_secrets = secrets.exist()
+    unverified = secrets.unverified_user_data() if has_secrets else ()
+    for address, row in scripts.items() if has_secrets else ():
         row.is_secret |= secrets.script_names_one(address)
         if row.lock and address in unverified:
             row.lock = replace(row.lock, value=None)
@@ -38,7 +37,11 @@ def mark_secrets(
         for consumer, holding in row.holdings.items():
             # Nothing says what a deployed script was built from, unless it is the one that is expected.
             text = holding.seen.value
-            if text and holding.verdict.state != "ok" and (subject in scripts or secrets.are_in(text)):
+            if (
+                text
+                and holding.verdict.state != "ok"
+                and (subject in scripts or (has_secrets and secrets.are_in(text)))
+            ):
                 row.holdings[consumer] = replace(holding, seen=replace(holding.seen, value=None))
 
 
