@@ -20,15 +20,17 @@ def blame_invisible(
     """The `problems` of `text`, with those that invisible characters cause replaced by the characters' names.
 
     Such a character is at home in a value or a comment. So a line is blamed only if it adds a problem to the text
-    as it looks.
+    without them.
     """
     lines = text.split("\n")
     suspects = [index for index, line in enumerate(lines) if INVISIBLE.search(line)]
     suspects.sort(key=lambda index: lines[index].lstrip().startswith("#"))
     if not suspects:
         return list(problems)
-    visible = [_as_it_looks(line) for line in lines]
-    known = set(map(_gist, problems_of("\n".join(visible))))
+    # An odd space may stand for an ordinary one, or be one too many. The reading with fewer problems is the meant one.
+    readings = [INVISIBLE.sub("", _SPACE.sub(space, text)) for space in (" ", "")]
+    known, meant = min(((set(map(_gist, problems_of(each))), each) for each in readings), key=lambda pair: len(pair[0]))
+    visible = meant.split("\n")
     blamed = [
         _named(lines[index], path, index + 1)
         for index in suspects[:_MAX_LINES_TRIED]
@@ -40,10 +42,6 @@ def blame_invisible(
         message = f"there are invisible characters on {untried:,} more of its lines"
         blamed.append(Problem(at=Position(path), message=message, fix="replace them throughout the file"))
     return [*blamed, *(problem for problem in problems if _gist(problem) in known)]
-
-
-def _as_it_looks(line: str) -> str:
-    return INVISIBLE.sub("", _SPACE.sub(" ", line))
 
 
 def _gist(problem: Problem) -> tuple[int | None, str]:

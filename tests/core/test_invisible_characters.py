@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from bridge.errors import BridgeError
 from bridge.manifest import load
@@ -83,10 +81,13 @@ def test_a_manifest_that_is_full_of_them_gets_a_short_report(project):
     assert (len(found), found[0]) == (21, (None, "there are invisible characters on 10 more of its lines"))
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.integers(0, len(MANIFEST)), st.sampled_from([*NAMES, "\u2028", "\x85"]))
-def test_a_manifest_that_one_character_breaks_names_it(project, place, character):
-    try:
-        load(project.write("params.yaml", (MANIFEST[:place] + character + MANIFEST[place:]).encode()))
-    except BridgeError as cause:
-        assert f"U+{ord(character):04X}" in str(cause)
+@pytest.mark.parametrize("character", ["\xa0", "\u200b", "\u2028", "\x85"])
+def test_a_manifest_that_one_character_breaks_names_it(project, character):
+    refusals = []
+    for place in range(len(MANIFEST) + 1):
+        try:
+            load(project.write("params.yaml", (MANIFEST[:place] + character + MANIFEST[place:]).encode()))
+        except BridgeError as cause:
+            refusals.append(str(cause))
+    assert refusals
+    assert [refusal for refusal in refusals if f"U+{ord(character):04X}" not in refusal] == []
