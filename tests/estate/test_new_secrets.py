@@ -170,6 +170,7 @@ def test_line_diffs_stay_beside_secrets_that_always_were(project, aws):
 def test_a_deployed_parameter_that_is_now_secret_is_masked(project, aws, now):
     aws.put("/tok", MARK)
     aws.put_secret("tok", "another")
+    time.sleep(1)  # a secret made in the very second of a deploy may be younger than it
     script = '{"Fn::Base64": !Sub "#!/bin/sh\\necho ${Tok}\\n"}'
     project.write("app.yaml", template(script, "Tok: {Type: String}"))
     write_manifest(project, "Tok: /tok", STACK)
