@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.emulators import running_ministack, running_moto
 from tests.support.environment import CORPUS, isolated_environment
@@ -13,6 +14,9 @@ from tests.support.wire import Wire
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("fuzz", deadline=None, database=None, max_examples=50_000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+if settings.default.derandomize:
+    # Hypothesis also draws constants from whichever of our modules are imported, so a seed alone fixes no examples.
+    providers._get_local_constants = lambda: providers._local_constants
 
 _isolated = isolated_environment()
 os.environ.clear()

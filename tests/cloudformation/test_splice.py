@@ -13,6 +13,7 @@ from bridge.cloudformation.checks import template_faults
 from bridge.cloudformation.evaluate import Evaluator
 from bridge.cloudformation.skips import Reason
 from bridge.cloudformation.splice import Changes, Edit, Splicer
+from bridge.cloudformation.splitting import is_part_of_a_list
 from bridge.cloudformation.template import read_template, template_of
 from bridge.cloudformation.uses import active_references, written_references
 from bridge.document import parse_document
@@ -162,6 +163,7 @@ def calls(inner):
 
 @shares_a_folder
 @example({"Fn::Split": [{"Ref": "D"}]}, False, yaml.safe_dump)
+@example({"Fn::Split": [",", {"Ref": "L"}]}, False, json.dumps)
 @given(st.recursive(leaves, calls, max_leaves=10), st.booleans(), st.sampled_from([json.dumps, yaml.safe_dump]))
 def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expression, locked, dump):
     data = document_with(expression) | {
@@ -179,7 +181,8 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     assert built.problems == ()
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
     uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT))
-    floating = [use for use in uses if not (use.reference and use.reference.is_versioned) or use.under_split]
+    floating = [use for use in uses if not (use.reference and use.reference.is_versioned)]
+    floating += [use for use in uses if use.under_split and not is_part_of_a_list(use)]
     assert not floating or any(each.cause is not Reason.UNUSED for each in built.left_alone)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))
 
