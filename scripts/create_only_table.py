@@ -1,4 +1,4 @@
-"""Write bridge/cloudformation/create_only.json from AWS's resource schemas, as the installed cfn-lint ships them.
+"""Write create_only.json from AWS's resource schemas, as the installed cfn-lint ships them.
 
 Run it after upgrading cfn-lint: .venv/bin/python scripts/create_only_table.py
 """
@@ -8,7 +8,7 @@ from collections import defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().parents[1] / "bridge" / "cloudformation" / "create_only.json"
+TABLE = Path(__file__).resolve().parents[1] / "bridge" / "cloudformation" / "references" / "create_only.json"
 
 
 def render() -> str:

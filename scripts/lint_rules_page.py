@@ -5,8 +5,8 @@ Run it after changing a rule: .venv/bin/python scripts/lint_rules_page.py
 
 from pathlib import Path
 
-from bridge.cli.output import markdown_block, markdown_table
-from bridge.cloudformation.lint.rules import RULES
+from bridge.cli.printing import markdown_block, markdown_table
+from bridge.lint.rules import RULES
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "lint.md"
 MARKER = "<!-- scripts/lint_rules_page.py writes everything below. -->"

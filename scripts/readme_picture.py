@@ -12,7 +12,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from bridge.workflows.demo.sandbox import Sandbox, sandbox
+from bridge.commands.demo.sandbox import Sandbox, sandbox
 
 PICTURE = Path(__file__).parents[1] / "docs" / "update-and-status.svg"
 

@@ -1,4 +1,4 @@
-"""Write bridge/cloudformation/sam_create_only.json: the SAM properties whose change replaces a resource.
+"""Write sam_create_only.json: the SAM properties whose change replaces a resource.
 
 SAM's types have no resource schemas. So this puts a marker in each property that SAM's own schema lists, runs SAM's
 translator, and looks up where the marker lands in create_only.json. It calls no AWS service.
@@ -23,7 +23,7 @@ from samtranslator.internal import schema_source
 from samtranslator.parser.parser import Parser
 from samtranslator.translator import translator as sam
 
-FOLDER = Path(__file__).resolve().parents[1] / "bridge" / "cloudformation"
+FOLDER = Path(__file__).resolve().parents[1] / "bridge" / "cloudformation" / "references"
 CREATE_ONLY = json.loads((FOLDER / "create_only.json").read_bytes())
 SAMPLES = yaml.safe_load(Path(__file__).with_name("sam_samples.yaml").read_bytes())
 SESSION = boto3.Session(region_name="us-east-1")

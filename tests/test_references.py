@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.references import (
+from bridge.model.dynamic_references import (
     HOLE,
     Malformed,
     Opaque,

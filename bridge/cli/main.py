@@ -13,9 +13,9 @@ from typing import Any
 import click
 
 from bridge import __version__
-from bridge.cli.output import print_problems
+from bridge.cli.printing import print_problems
 from bridge.cli.repeats import ignore_repeats
-from bridge.errors import BridgeError, Problem
+from bridge.model.problems import BridgeError, Problem
 
 COMMANDS = (
     "init",
@@ -35,7 +35,7 @@ _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content
 
 
 def _load(name: str) -> click.Command:
-    command: click.Command = import_module(f"bridge.cli.{name.replace('-', '_')}").command
+    command: click.Command = import_module(f"bridge.cli.commands.{name.replace('-', '_')}").command
     ignore_repeats(command)
     return command
 

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.cli.output import say
-from bridge.errors import BridgeError, error, suggest
+from bridge.cli.printing import say
+from bridge.model.problems import BridgeError, error, suggest
 
 if TYPE_CHECKING:
+    from bridge.commands.session import Session
     from bridge.manifest import Manifest, Target
-    from bridge.workflows.session import Session
 
 Command = Callable[..., Any]
 
@@ -121,8 +121,8 @@ class Where:
 
     @contextmanager
     def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
-        from bridge.workflows.fix_flags import Invocation, named_manifest
-        from bridge.workflows.session import Session
+        from bridge.commands.fix_flags import Invocation, named_manifest
+        from bridge.commands.session import Session
 
         if self.is_all and self.envs:
             raise click.UsageError("--all and --env exclude each other")

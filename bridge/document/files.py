@@ -8,7 +8,7 @@ from pathlib import Path
 from bridge.document.json_tree import parse_json
 from bridge.document.nodes import Duplicate, Node
 from bridge.document.yaml_tree import parse_yaml
-from bridge.errors import Position, error
+from bridge.model.problems import Position, error
 
 MAX_FILE_BYTES = 8 * 2**20
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[)')

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.document.nodes import MAX_DEPTH, MAX_NODES, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
-from bridge.errors import BridgeError, Position, error
+from bridge.model.problems import BridgeError, Position, error
 
 _TOKEN = re.compile(
     r"""[ \t\r\n]*(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bridge.errors import BridgeError, Position, error
+from bridge.model.problems import BridgeError, Position, error
 
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000  # with every alias written out

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from bridge.document.nodes import MAX_DEPTH, MAX_NODES, MAX_TEXT, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
-from bridge.errors import BridgeError, Position, error
+from bridge.model.problems import BridgeError, Position, error
 
 NOT_YAML = "not valid YAML"
 _UNQUOTED_VARIABLE_IN_FLOW = re.compile(r"""[{\[][^"']*\$\{""")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from bridge.address import Address, Entry, fold
+from bridge.model.address import Address, Entry, fold
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

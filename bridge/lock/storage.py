@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from bridge.address import Address, Entry
 from bridge.document import read_text
-from bridge.errors import BridgeError, Position, error, shown
 from bridge.lock.model import Lock
+from bridge.model.address import Address, Entry
+from bridge.model.problems import BridgeError, Position, error, shown
 
 FORMAT = 1
 _MAX_BYTES = 64 * 2**20

@@ -4,10 +4,10 @@ from collections.abc import Mapping as ByName
 from dataclasses import replace
 
 from bridge.document import Mapping, Node, Scalar
-from bridge.errors import suggest
 from bridge.manifest.model import Declared
 from bridge.manifest.reader import Reader, is_blank
 from bridge.manifest.specs import SPECS, Spec
+from bridge.model.problems import suggest
 
 _RIVALS = {"label": "version", "version": "label"}
 _FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.model_fields)}

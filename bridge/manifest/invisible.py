@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bridge.errors import Position, Problem
+from bridge.model.problems import Position, Problem
 
 _MAX_LINES_TRIED = 20  # each costs a reading of the whole manifest
 _SPACES = "\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2800\u3000\u3164\uffa0"

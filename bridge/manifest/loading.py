@@ -8,9 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from bridge.address import fold
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, parse_document, read_text
-from bridge.errors import BridgeError, Position, Problem, error, raise_any, shown, suggest
 from bridge.manifest import variables
 from bridge.manifest.entries import read_entry
 from bridge.manifest.invisible import INVISIBLE, blame_invisible
@@ -20,6 +18,8 @@ from bridge.manifest.parameter_names import key_name_problem
 from bridge.manifest.reader import Reader, names_in, scalars
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
 from bridge.manifest.specs import Spec, SsmPathSpec, SsmSpec
+from bridge.model.address import fold
+from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown, suggest
 
 FILE_NAME = "params.yaml"
 BINDING_FIELDS = ("version", "ref", "name", "arn", "base64")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from bridge import document
-from bridge.errors import Position, Problem, raise_any, suggest
 from bridge.manifest.fields import Section
 from bridge.manifest.sections import Environment, RootSection, StackSection
 from bridge.manifest.specs import Spec
+from bridge.model.problems import Position, Problem, raise_any, suggest
 
 S = TypeVar("S", bound=Section, covariant=True)
 

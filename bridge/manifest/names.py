@@ -3,7 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 
-from bridge.address import fold
+from bridge.model.address import fold
 
 KEY = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _WORD = re.compile(r"[A-Za-z0-9]+")

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from bridge.address import Address
-from bridge.errors import Problem
 from bridge.manifest.model import Declared
 from bridge.manifest.specs import Spec
+from bridge.model.address import Address
+from bridge.model.problems import Problem
 
 MAX_LEVELS = 15
 MAX_LENGTH = 1011

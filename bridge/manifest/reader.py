@@ -7,11 +7,11 @@ from typing import TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from bridge.address import fold
 from bridge.document import Document, Mapping, Node, Scalar, Sequence
-from bridge.errors import Problem, suggest
 from bridge.manifest.fields import Section
 from bridge.manifest.model import Declared
+from bridge.model.address import fold
+from bridge.model.problems import Problem, suggest
 
 S = TypeVar("S", bound=Section)
 

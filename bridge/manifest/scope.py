@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from bridge.address import Address, fold
-from bridge.errors import BridgeError, Position, error
 from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared, Manifest, Target
 from bridge.manifest.parameter_names import key_name_problem
 from bridge.manifest.sections import LiteralBinding, RootSection, StackSection
 from bridge.manifest.specs import AwsSpec, Spec, UserDataSpec, state_location
 from bridge.manifest.variables import substitute
+from bridge.model.address import Address, fold
+from bridge.model.problems import BridgeError, Position, error
 
 _MAX_VARIABLE_DEPTH = 20
 _MAX_VARIABLE_LENGTH = 2**16

@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from bridge.address import Address, bare_parameter_name
-from bridge.errors import BridgeError
 from bridge.manifest.model import Manifest
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
+from bridge.model.address import Address, bare_parameter_name
+from bridge.model.problems import BridgeError
 
 _ANY_ACCOUNT = "<account>"
 

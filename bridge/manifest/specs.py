@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, model_validator
 
-from bridge.address import Address
 from bridge.manifest.fields import Name, Number, Section, Text, TextOrTexts, shaped
+from bridge.model.address import Address
 
 Expand = Callable[[str], str]
 

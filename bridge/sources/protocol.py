@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from bridge.address import Address, Entry
+from bridge.model.address import Address, Entry
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

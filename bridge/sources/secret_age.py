@@ -1,9 +1,9 @@
 """When a secret was created, as opposed to its current version."""
 
-from bridge.address import Address
-from bridge.errors import BridgeError
-from bridge.sources.aws import Aws, Place
-from bridge.sources.site import timestamp
+from bridge.aws.client import Aws, Place
+from bridge.model.address import Address
+from bridge.model.problems import BridgeError
+from bridge.sources.context import timestamp
 
 
 def secret_created(aws: Aws, place: Place, address: Address) -> str | None:

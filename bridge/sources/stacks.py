@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from bridge.address import Address, Entry
-from bridge.errors import suggest
-from bridge.sources.aws import Aws, Place
-from bridge.sources.failures import AwsError
+from bridge.aws.client import Aws, Place
+from bridge.aws.errors import AwsError
+from bridge.model.address import Address, Entry
+from bridge.model.problems import suggest
+from bridge.sources.context import Site
 from bridge.sources.protocol import Answer, Failure
-from bridge.sources.site import Site
 
 _NEVER_DEPLOYED = {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE"}
 # During a clean-up the change itself is over, and only replaced resources are still going.

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
-from bridge.errors import Position, Problem, error, raise_any, suggest
-from bridge.values import Value
+from bridge.model.problems import Position, Problem, error, raise_any, suggest
+from bridge.resolve import Value
 
 MAX_QUERY_BYTES = 16 * 2**20
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from bridge.errors import Position, error
+from bridge.model.problems import Position, error
 from bridge.userdata.compare import Pair
 
 Json = dict[str, Any]

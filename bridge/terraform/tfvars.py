@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from bridge.errors import BridgeError, Problem
 from bridge.manifest.scope import Root
+from bridge.model.problems import BridgeError, Problem
+from bridge.resolve import Unresolved, Values
+from bridge.resolve.lists import item_with_comma
+from bridge.resolve.matching import chance_warnings, match_name, part_of
+from bridge.resolve.selection import is_selected
 from bridge.terraform.external import recomposed
 from bridge.terraform.variables import Variable, typed
-from bridge.values import Unresolved, Values
-from bridge.values.lists import item_with_comma
-from bridge.values.matching import chance_warnings, match_name, part_of
-from bridge.values.selection import is_selected
 
 
 def feed(root: Root, variables: Mapping[str, Variable], values: Values) -> dict[str, object]:

@@ -10,10 +10,10 @@ from pathlib import Path
 from bridge import document as nodes
 from bridge.document import Node, Scalar, Sequence
 from bridge.document.json_tree import parse_json
-from bridge.errors import BridgeError, Position, error, raise_any
-from bridge.terraform.hcl import code_files, read_module
-from bridge.terraform.hcl_nodes import Block, Call, Expression, Items, Literal, Name, Pairs
-from bridge.values.lists import is_meant_as_json, item_with_comma, split_items
+from bridge.model.problems import BridgeError, Position, error, raise_any
+from bridge.resolve.lists import is_meant_as_json, item_with_comma, split_items
+from bridge.terraform.hcl.module import code_files, read_module
+from bridge.terraform.hcl.nodes import Block, Call, Expression, Items, Literal, Name, Pairs
 
 _PRIMITIVES = ("string", "number", "bool", "any")
 _COLLECTIONS = ("list", "set", "map")

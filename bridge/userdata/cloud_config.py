@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.document.yaml_tree import NOT_YAML, parse_yaml
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 from bridge.userdata.kinds import part_type
 
 _YAML_TYPES = ("text/cloud-config", "text/cloud-config-archive")

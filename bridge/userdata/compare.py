@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bridge.errors import BridgeError, Problem
+from bridge.model.problems import BridgeError, Problem
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.diff import line_diff
 from bridge.userdata.mime import UNCLOSED

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.document import read_text
-from bridge.errors import BridgeError, Position, Problem, error, raise_any
+from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.userdata.decode import decode
 from bridge.userdata.kinds import is_windows, part_type
 from bridge.userdata.layers import looks_like_base64

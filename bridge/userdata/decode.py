@@ -5,7 +5,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from bridge.errors import BridgeError, error
+from bridge.model.problems import BridgeError, error
 from bridge.userdata import layers, mime
 from bridge.userdata.cloud_config import yaml_fault
 from bridge.userdata.kinds import part_type

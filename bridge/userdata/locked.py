@@ -4,7 +4,7 @@ import base64
 import hashlib
 import zlib
 
-from bridge.address import Address, Entry
+from bridge.model.address import Address, Entry
 from bridge.userdata.compose import EC2_LIMIT
 
 _GZIP = 16 + zlib.MAX_WBITS

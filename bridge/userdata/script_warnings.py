@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bridge.errors import BridgeError, Position, Problem
+from bridge.model.problems import BridgeError, Position, Problem
 from bridge.userdata import layers, mime
 from bridge.userdata.cloud_config import yaml_fault
 from bridge.userdata.compose import Script, fill

@@ -3,8 +3,8 @@
 import json
 from textwrap import dedent, indent
 
-from bridge.cloudformation.stack import build_stack
-from bridge.cloudformation.template import Templates
+from bridge.cloudformation.build import build_stack
+from bridge.cloudformation.parsing.template import Templates
 from tests.support.fake_source import FakeSource, parameter, resolve, secret
 
 ENTRIES = {

@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.cloudformation.scalars import is_respelled
-from bridge.cloudformation.skips import Reason
+from bridge.cloudformation.parsing.scalars import is_respelled
+from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.document import Scalar
 from tests.cloudformation.building import asked, build, copy_of, declaring, holding, said
 from tests.support.fake_source import FakeSource, parameter

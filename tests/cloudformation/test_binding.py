@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.address import Entry
+from bridge.model.address import Entry
 from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, said
 from tests.support.fake_source import FakeSource, parameter, secret
 

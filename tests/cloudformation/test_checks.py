@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from bridge.cloudformation.checks import template_faults
-from bridge.cloudformation.template import template_of
-from bridge.cloudformation.uses import written_references
+from bridge.cloudformation.parsing.template import template_of
+from bridge.cloudformation.references.faults import template_faults
+from bridge.cloudformation.references.uses import written_references
 from bridge.document import parse_document
 from tests.cloudformation.building import declaring, holding
 

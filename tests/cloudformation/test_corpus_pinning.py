@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from bridge.address import Entry
-from bridge.cloudformation.skips import Reason, Skip
-from bridge.cloudformation.template import read_template
+from bridge.cloudformation.parsing.template import read_template
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.model.address import Entry
 from tests.cloudformation.building import build
 from tests.support.environment import REPOSITORY
 from tests.support.fake_source import FakeSource, secret

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bridge.cloudformation.create_only import is_newly_guarded, replaces_resource
+from bridge.cloudformation.references.create_only import is_newly_guarded, replaces_resource
 from tests.cloudformation.building import build, copy_of, holding
 from tests.support.environment import REPOSITORY, tool
 from tests.support.project import execute
@@ -38,7 +38,9 @@ def test_replaces_resource(resource_type, path, replaces):
 
 def test_the_table_for_sam_is_what_its_translator_does():
     made = execute([tool("sam/bin/python"), "scripts/sam_create_only_table.py", "--print"], cwd=REPOSITORY).json
-    assert made == json.loads((REPOSITORY / "bridge" / "cloudformation" / "sam_create_only.json").read_bytes())
+    assert made == json.loads(
+        (REPOSITORY / "bridge" / "cloudformation" / "references" / "sam_create_only.json").read_bytes()
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from bridge.cloudformation.evaluate import Evaluator
-from bridge.cloudformation.template import template_of
-from bridge.cloudformation.uses import active_references
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parsing.template import template_of
+from bridge.cloudformation.references.uses import active_references
 from bridge.document import parse_document
-from bridge.errors import BridgeError
-from bridge.references import SsmReference
+from bridge.model.dynamic_references import SsmReference
+from bridge.model.problems import BridgeError
 from tests.cloudformation.building import holding
 
 BEFORE = """

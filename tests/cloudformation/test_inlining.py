@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.cloudformation.skips import Reason
+from bridge.cloudformation.references.skip_reasons import Reason
 from tests.cloudformation.building import build, copy_of, declaring, holding, said
 from tests.support.fake_source import parameter
 

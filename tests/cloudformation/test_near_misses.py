@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from bridge.cloudformation.checks import template_faults
-from bridge.cloudformation.template import read_template
-from bridge.errors import BridgeError
+from bridge.cloudformation.parsing.template import read_template
+from bridge.cloudformation.references.faults import template_faults
+from bridge.model.problems import BridgeError
 from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource
 from tests.support.manifests import write_manifest

@@ -1,7 +1,7 @@
 import pytest
 
-from bridge.cloudformation.skips import Reason, Skip
-from bridge.errors import BridgeError
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.model.problems import BridgeError
 from tests.cloudformation.building import ENTRIES, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource, parameter
 

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from bridge.address import Entry
-from bridge.cloudformation.skips import Reason, Skip
-from bridge.errors import BridgeError
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.model.address import Entry
+from bridge.model.problems import BridgeError
 from tests.cloudformation.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource, parameter, secret
 

@@ -9,15 +9,14 @@ import yaml
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from bridge.cloudformation.checks import template_faults
-from bridge.cloudformation.evaluate import Evaluator
-from bridge.cloudformation.skips import Reason
-from bridge.cloudformation.splice import Changes, Edit, Splicer
-from bridge.cloudformation.splitting import is_part_of_a_list
-from bridge.cloudformation.template import read_template, template_of
-from bridge.cloudformation.uses import active_references, written_references
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parsing.template import read_template, template_of
+from bridge.cloudformation.pinning.splice import Changes, Edit, Splicer
+from bridge.cloudformation.references.faults import template_faults
+from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.uses import active_references, written_references
 from bridge.document import parse_document
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 from tests.cloudformation.building import build
 from tests.support.fake_source import ACCOUNT, FakeSource, parameter
 
@@ -197,7 +196,7 @@ def test_a_copy_that_does_not_parse_as_meant_is_refused():
 def test_each_set_of_positions_is_parsed_once(monkeypatch):
     template, parsed = template_of(parse_document("Resources: {A: 'ab'}", Path("t.yaml"))), []
     monkeypatch.setattr(
-        "bridge.cloudformation.splice.parse_document", lambda *a: parsed.append(a) or parse_document(*a)
+        "bridge.cloudformation.pinning.splice.parse_document", lambda *a: parsed.append(a) or parse_document(*a)
     )
     node = template.section("Resources")["A"]
     copies = [

@@ -1,8 +1,8 @@
 import pytest
 
-from bridge.cloudformation.template import Constraints, Templates, is_template, read_template
+from bridge.cloudformation.parsing.template import Constraints, Templates, is_template, read_template
 from bridge.document import read_document
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 from tests.cloudformation.building import said
 
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from bridge.address import Entry
+from bridge.model.address import Entry
 from tests.cloudformation.building import ENTRIES, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource, parameter
 

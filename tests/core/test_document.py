@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.document import Mapping, Sequence, parse_document, read_document
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=8)
 TREES = st.recursive(TEXT, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3))

@@ -1,7 +1,7 @@
 import pytest
 
-from bridge.errors import BridgeError
 from bridge.manifest import load
+from bridge.model.problems import BridgeError
 
 MANIFEST = """\
 version: 1

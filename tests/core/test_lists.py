@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.values.lists import NotAList, items_of
+from bridge.resolve.lists import NotAList, items_of
 from tests.cloudformation.building import build, declaring, said
 from tests.support.fake_source import parameter
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.address import Address, Entry
-from bridge.errors import BridgeError
 from bridge.lock import Lock, read_lock, render_lock
+from bridge.model.address import Address, Entry
+from bridge.model.problems import BridgeError
 
 SAMPLES = Path(__file__).parents[1] / "formats" / "1"
 TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=10) | st.text("%?&=:3F\n<", max_size=10)

@@ -257,7 +257,7 @@ def test_a_lock_only_run_calls_nothing_and_does_not_import_boto3(locked, wire, c
     locked.write("main.tf", 'variable "a" {}')
     variables = {"PYTHONPROFILEIMPORTTIME": "1", "AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
     imports = locked.run(*command, stdin='{"env": "prod"}', env=variables).stderr
-    assert ("bridge.resolver" in imports, "boto" in imports, wire.calls) == (True, False, [])
+    assert ("bridge.resolve.resolver" in imports, "boto" in imports, wire.calls) == (True, False, [])
 
 
 def test_a_failure_in_one_region_changes_no_lock_in_another(project, aws):

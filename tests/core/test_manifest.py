@@ -6,11 +6,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError
 from bridge.manifest import Target, load
 from bridge.manifest.schema import json_schema
 from bridge.manifest.scope import Scope
 from bridge.manifest.variables import substitute
+from bridge.model.problems import BridgeError
 from tests.support.manifests import write_manifest
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "1" / "params.yaml"

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.address import Address
-from bridge.errors import BridgeError
 from bridge.manifest import load
 from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.manifest.secrecy import Secrecy
+from bridge.model.address import Address
+from bridge.model.problems import BridgeError
 from tests.support.manifests import write_manifest
 
 ARN = "arn:aws:ssm:us-east-1:123456789012:parameter"

@@ -6,7 +6,7 @@ import random
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 from bridge.terraform.external import result_fields
 from bridge.terraform.tfvars import feed
 from bridge.terraform.variables import ANY, Type, Variable

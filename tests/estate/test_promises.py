@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from bridge.cloudformation.evaluate import Evaluator
-from bridge.cloudformation.template import read_template
+from bridge.aws.client import ACTIONS, Aws, Place
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parsing.template import read_template
 from bridge.manifest.specs import SPECS
-from bridge.sources.aws import ACTIONS, Aws, Place
 from tests.support.deploying import deploy_stack
 from tests.support.environment import REPOSITORY
 from tests.support.manifests import write_manifest, write_template

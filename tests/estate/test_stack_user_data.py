@@ -2,8 +2,8 @@
 
 import pytest
 
-from bridge.cloudformation.deployed import DeployedStack
-from bridge.cloudformation.user_data import Whereabouts, user_data_pairs
+from bridge.cloudformation.deployed.stack import DeployedStack
+from bridge.cloudformation.deployed.user_data import Whereabouts, user_data_pairs
 from bridge.userdata.compare import compare
 from tests.cloudformation.building import build
 from tests.support.deploying import deploy_stack

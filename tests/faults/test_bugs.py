@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from bridge.sources.aws import Aws, Place
-from bridge.sources.failures import AwsError
+from bridge.aws.client import Aws, Place
+from bridge.aws.errors import AwsError
 from tests.faults.store import write_keys
 from tests.support.project import execute
 from tests.support.wire import failure
@@ -30,8 +30,8 @@ WITH_A_BUG = """if True:
 @pytest.mark.parametrize(
     "where",
     [
-        "bridge.sources.aws._downloaded",
-        "bridge.sources.aws.Aws._new_session",
+        "bridge.aws.client._downloaded",
+        "bridge.aws.client.Aws._new_session",
         "botocore.endpoint.Endpoint.make_request",
     ],
 )

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge.errors import BridgeError
-from bridge.workflows.writer import writing
+from bridge.model.problems import BridgeError
+from bridge.output.writer import writing
 from tests.faults.store import finish, start, write_keys
 from tests.support.manifests import write_manifest, write_template
 from tests.support.project import Project, execute

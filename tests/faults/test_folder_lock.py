@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from bridge.errors import BridgeError
-from bridge.workflows import folder_lock
-from bridge.workflows.folder_lock import held
+from bridge.model.problems import BridgeError
+from bridge.output import folder_lock
+from bridge.output.folder_lock import held
 from tests.support.manifests import write_manifest
 
 HOLD = """if True:

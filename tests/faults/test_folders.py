@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from bridge.errors import BridgeError
+from bridge.commands.generate import Request, generate
+from bridge.commands.session import Session
 from bridge.manifest import load
-from bridge.workflows.generate import Request, generate
-from bridge.workflows.session import Session
+from bridge.model.problems import BridgeError
 
 FOLDER = "build/dev/us-east-1"
 RECORD = f"{FOLDER}/.parambridge.json"

@@ -10,11 +10,11 @@ from collections import Counter
 
 import pytest
 
-from bridge.errors import BridgeError
-from bridge.sources.aws import Aws, Place
-from bridge.sources.patience import Patience
+from bridge.aws.client import Aws, Place
+from bridge.aws.deadline import Patience
+from bridge.commands.external import answer
+from bridge.model.problems import BridgeError
 from bridge.terraform.external import Query
-from bridge.workflows.external import answer
 from tests.faults.store import finish, start, write_keys
 from tests.support.manifests import write_manifest
 from tests.support.wire import CUT, DROP, STALL, TRICKLE, failure

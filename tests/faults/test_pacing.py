@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.store import Bucket
+from bridge.aws.rate_limit import Pace, SharedPace
 from bridge.cli.main import parambridge
-from bridge.sources.pacing import Pace, SharedPace
 from tests.faults.store import IDENTITY, write_keys
 from tests.support.wire import failure
 

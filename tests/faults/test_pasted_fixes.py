@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
+from bridge.commands.fix_flags import Invocation
+from bridge.commands.session import Session
 from bridge.manifest import Target, load
-from bridge.workflows.fix_flags import Invocation
-from bridge.workflows.session import Session
 from tests.support.manifests import write_manifest, write_template
 from tests.support.project import Project, execute
 

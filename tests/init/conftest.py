@@ -1,9 +1,9 @@
 import pytest
 
+from bridge.commands.init import adopt
 from bridge.document import parse_document
 from bridge.manifest.loading import from_document
 from bridge.manifest.scope import Scope
-from bridge.workflows.init.adopt import adopt
 
 
 class Adopted:

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from bridge.cloudformation.parameter_files import render_parameters
-from bridge.workflows.init.replacements import MODULE_SOURCE
+from bridge.cloudformation.parameters.files import render_parameters
+from bridge.discovery.replacements import MODULE_SOURCE
 from tests.support.environment import REPOSITORY
 from tests.support.terraform import AWS_PROVIDER, MODULES, Terraform
 

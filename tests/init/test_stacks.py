@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.cloudformation.parameter_files import FORMATS, file_name, render_parameters
-from bridge.workflows.init.adopt import adopt
+from bridge.cloudformation.parameters.files import FORMATS, file_name, render_parameters
+from bridge.commands.init import adopt
 from tests.init.conftest import Adopted
 
 TYPED = "AWS::SSM::Parameter::Value<String>"

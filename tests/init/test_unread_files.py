@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.workflows.lint import lint
+from bridge.commands.lint import lint
 from tests.init.test_stacks import stacks, template, values
 
 APP = {"app.json": template(Size={"Default": "small"})}

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.workflows.lint import lint as lint_paths
+from bridge.commands.lint import lint as lint_paths
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.errors import shown
+from bridge.model.problems import shown
 from tests.lint.samples import UNVERSIONED, holding, places
 
 TEMPLATE = holding(UNVERSIONED)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 from tests.lint.samples import (
     LABELLED,
     OWN_PARAMETER,

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from bridge.cloudformation.checks import Kind
-from bridge.cloudformation.lint.fixes import LIST_IT
-from bridge.cloudformation.lint.rules import RULE_OF_KIND, RULES
+from bridge.cloudformation.references.faults import Kind
+from bridge.lint.fixes import LIST_IT
+from bridge.lint.rules import RULE_OF_KIND, RULES
 from tests.lint.samples import LABELLED, OWN_PARAMETER, UNVERSIONED, create_only, holding, ids
 
 APP = "Parameters:\n  App: {Type: String}\n"

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bridge.errors import BridgeError
+from bridge.commands.external import answer
+from bridge.model.problems import BridgeError
 from bridge.terraform.external import parse_query
-from bridge.workflows.external import answer
 from tests.support.manifests import write_manifest
 from tests.support.project import Project
 

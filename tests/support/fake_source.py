@@ -1,14 +1,14 @@
 """Values in-process, over a source backed by a dict."""
 
-from bridge.address import Address, Entry
-from bridge.errors import raise_any
 from bridge.lock import Lock
 from bridge.manifest import load
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
-from bridge.resolver import Resolver
+from bridge.model.address import Address, Entry
+from bridge.model.problems import raise_any
+from bridge.resolve import settle
+from bridge.resolve.resolver import Resolver
 from bridge.sources.protocol import Failure
-from bridge.values import settle
 
 ACCOUNT = "123456789012"
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError
-from bridge.terraform.hcl import parse_file, read_module
-from bridge.terraform.scan_scope import Scope
-from bridge.terraform.scan_sources import read_data
-from bridge.terraform.scan_values import Unknown
+from bridge.model.problems import BridgeError
+from bridge.terraform.evaluation.module_scope import Scope
+from bridge.terraform.evaluation.values import Unknown
+from bridge.terraform.hcl.module import parse_file, read_module
+from bridge.terraform.lookups.addresses import read_data
 from tests.support.terraform import Terraform
 
 DECLARATIONS = """

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError, Position
+from bridge.model.problems import BridgeError, Position
 from bridge.terraform.variables import Type, Variable, read_variables, render_tfvars, typed
 from tests.support.terraform import Terraform
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError, Position
+from bridge.model.problems import BridgeError, Position
 from bridge.userdata.compose import BOUNDARY, Script, compose, pack, read_script
 from bridge.userdata.decode import decode
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError
+from bridge.model.problems import BridgeError
 from bridge.userdata.decode import decode
 from tests.userdata.wrappings import SCRIPT, b64, gz, multipart, part, raw, repeated, sha1
 

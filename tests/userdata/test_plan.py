@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.errors import BridgeError, Position
+from bridge.model.problems import BridgeError, Position
 from bridge.terraform.plan import user_data_pairs
 from bridge.userdata.compare import compare
 from tests.userdata.wrappings import SCRIPT, b64, gz, sha1

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.errors import BridgeError, Position
+from bridge.model.problems import BridgeError, Position
+from bridge.resolve.user_data import digest
 from bridge.userdata.compare import Pair, compare
 from bridge.userdata.compose import pack
 from bridge.userdata.decode import decode
 from bridge.userdata.mime import UNCLOSED
-from bridge.values.user_data import digest
 from tests.support.manifests import write_manifest
 from tests.userdata.wrappings import SCRIPT, b64, gz, multipart, part
 

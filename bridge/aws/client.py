@@ -1,0 +1,254 @@
+"""Every AWS client is made here, and every call goes through here."""
+
+import io
+import os
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from bridge.aws.deadline import OutOfPatience, Patience
+from bridge.aws.errors import AwsError, explain, is_bug, may_pass, not_from_aws, unanswered
+from bridge.aws.rate_limit import Pace, SharedPace
+from bridge.model.problems import BridgeError, Problem
+from bridge.tfstate import MAX_STATE_BYTES
+
+T = TypeVar("T")
+Reply = dict[str, Any]
+
+# The only calls that can be made. None writes or decrypts.
+ACTIONS = frozenset(
+    {
+        "cloudformation:DescribeStacks",
+        "cloudformation:GetTemplate",
+        "cloudformation:ListExports",
+        "cloudformation:ListStackResources",
+        "ec2:DescribeImages",
+        "ec2:DescribeInstanceAttribute",
+        "ec2:DescribeLaunchTemplateVersions",
+        "lambda:ListLayerVersions",
+        "s3:GetObject",
+        "secretsmanager:DescribeSecret",
+        "secretsmanager:ListSecretVersionIds",
+        "ssm:GetParameters",
+        "ssm:GetParametersByPath",
+        "sts:AssumeRole",
+        "sts:GetCallerIdentity",
+    }
+)
+# botocore takes any JSON or XML that parses for a reply, and leaves out the fields that it does not find.
+_ALWAYS_IN_REPLY = {
+    "cloudformation:DescribeStacks": "Stacks",
+    "secretsmanager:DescribeSecret": "ARN",
+    "sts:AssumeRole": "Credentials",
+    "sts:GetCallerIdentity": "Account",
+}
+MAX_PAGES = 20_000  # an account holds at most 100,000 parameters, and a page 10
+_CONNECTIONS = 72  # nine targets, each on eight threads
+
+
+class Place(NamedTuple):
+    """Where to read, and as whom. With no region, the profile's or the shell's."""
+
+    region: str | None
+    profile: str | None = None
+    role_arn: str | None = None
+
+
+class Aws:
+    """One run's clients. Safe to share between threads."""
+
+    def __init__(self, *, max_rate: float | None = None) -> None:
+        self.calls: Counter[str] = Counter()  # by action, retries included
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._max_rate = max_rate
+        self._lock = threading.Lock()
+        self._building = threading.Lock()  # botocore's sessions are not thread-safe
+        self._guards: dict[Hashable, threading.Lock] = {}
+        self._results: dict[Hashable, Any] = {}
+        self._broken: dict[tuple[Place, str], AwsError] = {}
+        self._last_straw: AwsError | None = None
+        self._last_straw_place: Place | None = None
+
+    def call(self, place: Place, action: str, *, resource: str, **arguments: Any) -> Reply:
+        """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
+        if action not in ACTIONS or arguments.get("WithDecryption"):
+            raise PermissionError(f"parambridge never makes this {action} call")
+        service = action.partition(":")[0]
+        if broken := self._broken.get((place, service)):
+            raise broken
+        start = time.perf_counter()
+        try:
+            return self._persist(place, action, resource, arguments)
+        except AwsError as failure:
+            raise self._broken.setdefault((place, service), failure) if failure.lasts else failure from None
+        finally:
+            with self._lock:
+                self.seconds[f"waiting for {service}"] += time.perf_counter() - start
+
+    def pages(
+        self,
+        place: Place,
+        action: str,
+        *,
+        resource: str,
+        tokens: tuple[str, str] = ("NextToken",) * 2,
+        **arguments: Any,
+    ) -> Iterator[Reply]:
+        """Every page, empty ones too. `tokens` names the reply's field and the request's."""
+        seen = set()
+        for _ in range(MAX_PAGES):
+            yield (page := self.call(place, action, resource=resource, **arguments))
+            if not (token := page.get(tokens[0])):
+                return
+            if token in seen:
+                raise AwsError(f"{action} on {resource} gives the same page again and again", "try again later")
+            seen.add(token)
+            arguments[tokens[1]] = token
+        raise AwsError(f"{action} on {resource} has more than {MAX_PAGES:,} pages", "ask for less")
+
+    def account(self, place: Place) -> str:
+        def ask() -> str:
+            return str(self.call(place, "sts:GetCallerIdentity", resource="the caller")["Account"])
+
+        return self.once(("account", place.profile, place.role_arn), ask)
+
+    def known_account(self, place: Place) -> str | None:
+        """The account that an earlier call gave, or that the role's ARN names."""
+        if isinstance(asked := self._results.get(("account", place.profile, place.role_arn)), str):
+            return asked
+        return "".join((place.role_arn or "").split(":")[4:5]) or None
+
+    def gave_up_at(self, problem: Problem) -> Place | None:
+        """Where the call was made, if this is the failure that ended every other call of the run too."""
+        return self._last_straw_place if self._last_straw and problem in self._last_straw.problems else None
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The result, or the error, of the first `make` for this key in this run."""
+        with self._lock:
+            guard = self._guards.setdefault(key, threading.Lock())
+        with guard:
+            if key not in self._results:
+                try:
+                    self._results[key] = make()
+                except BridgeError as cause:
+                    self._results[key] = cause
+        if isinstance(result := self._results[key], BridgeError):
+            raise result
+        return result  # type: ignore[no-any-return]
+
+    def _persist(self, place: Place, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
+        """The retries are ours: botocore's have no deadline, and a client stops making them after about a hundred."""
+        from botocore import xform_name
+
+        region = place.region or "the default region"
+        explained = partial(explain, action=action, resource=resource, region=region, profile=place.profile)
+        service, operation = action.split(":")
+        patience = self._patience()
+        client = self.once(("client", place, service), lambda: self._new_client(place, service, explained))
+        send = partial(getattr(client, xform_name(operation)), **arguments)
+        pace, shared = self._paces(place, client.meta.endpoint_url) if service == "ssm" else (None, None)
+        failure, failures, since = unanswered(action, client.meta.endpoint_url), 0, None
+        try:
+            while True:
+                patience.sleep(pace.delay(time.monotonic()) if pace else 0, since=since)
+                patience.sleep(shared.delay(time.time()) if shared else 0, since=since)
+                since = since or time.monotonic()
+                with self._lock:
+                    self.calls[action] += 1
+                try:
+                    reply = patience.run(lambda: _downloaded(send(), patience), since=since)
+                except Exception as cause:
+                    if isinstance(cause, OutOfPatience) or is_bug(cause):
+                        raise
+                    failure, failures = explained(cause), failures + 1
+                    if not may_pass(cause) or failures >= patience.attempts:
+                        raise failure from None
+                    if pace and failure.is_throttling:
+                        pace.throttled(time.monotonic())
+                    patience.sleep(patience.backoff(failures), since=since)
+                else:
+                    patience.answered()
+                    if pace:
+                        pace.answered()
+                    if action in _ALWAYS_IN_REPLY and not reply.get(_ALWAYS_IN_REPLY[action]):
+                        raise not_from_aws(action, region)
+                    return reply
+        except OutOfPatience:
+            raise self._give_up(failure, place) from None
+
+    def _give_up(self, failure: AwsError, place: Place) -> AwsError:
+        """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
+        with self._lock:
+            self._last_straw_place = self._last_straw_place or place
+            first = self._last_straw = self._last_straw or failure
+        self._patience().give_up()
+        return first
+
+    def _patience(self) -> Patience:
+        return self.once("patience", Patience)
+
+    def _new_client(self, place: Place, service: str, explained: Callable[[Exception], AwsError]) -> Any:
+        from botocore.config import Config
+
+        keys = self.once(("role", place.profile, place.role_arn), lambda: self._assume(place)) if place.role_arn else {}
+        config = Config(retries={"mode": "standard", "total_max_attempts": 1}, max_pool_connections=_CONNECTIONS)
+        with self._building:
+            if self._last_straw:
+                raise self._last_straw
+            try:
+                session = self.once(("session", place.profile), lambda: self._new_session(place))
+                client = session.create_client(service, region_name=place.region, config=config, **keys)
+                if not keys and (credentials := session.get_credentials()):
+                    credentials.get_frozen_credentials()  # before a call's clock runs: a person may have to sign in
+            except Exception as cause:
+                if is_bug(cause):
+                    raise
+                raise self._give_up(explained(cause), place) if may_pass(cause) else explained(cause) from None
+        return client
+
+    def _new_session(self, place: Place) -> Any:
+        from botocore.config import Config
+        from botocore.session import Session
+
+        session, seconds = Session(profile=place.profile), self._patience().seconds
+        # These also hold for the clients that botocore makes to fetch credentials.
+        retries: Any = {"mode": "standard", "total_max_attempts": 3}
+        session.set_default_client_config(
+            Config(retries=retries, connect_timeout=seconds / 6, read_timeout=seconds / 3)
+        )
+        return session
+
+    def _assume(self, place: Place) -> dict[str, str]:
+        role = place.role_arn or ""
+        reply = self.call(
+            place._replace(role_arn=None), "sts:AssumeRole", resource=role, RoleArn=role, RoleSessionName="parambridge"
+        )["Credentials"]
+        return {
+            "aws_access_key_id": reply["AccessKeyId"],
+            "aws_secret_access_key": reply["SecretAccessKey"],
+            "aws_session_token": reply["SessionToken"],
+        }
+
+    def _paces(self, place: Place, endpoint: str) -> tuple[Pace, SharedPace]:
+        """Credentials whose account nobody has asked for share one pace."""
+        account = self.known_account(place)
+        who = account or place.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
+        return self.once(
+            ("pace", account, place.region),
+            lambda: (Pace(self._max_rate), SharedPace(self._max_rate, f"{who} {place.region} {endpoint}")),
+        )
+
+
+def _downloaded(reply: Reply, patience: Patience) -> Reply:
+    """A streamed body is read as part of its call, and each MiB of it counts as an answer."""
+    if "Body" in reply and reply.get("ContentLength", 0) <= MAX_STATE_BYTES:
+        body = io.BytesIO()
+        while body.tell() <= MAX_STATE_BYTES and (chunk := reply["Body"].read(2**20)):
+            body.write(chunk)
+            patience.answered()
+        body.seek(0)
+        reply["Body"] = body
+    return reply

@@ -1,0 +1,88 @@
+"""How long a run waits for AWS.
+
+A socket's time-out starts again with every byte, and says nothing of a name look-up or of the next batch. So there is
+one clock for the whole run: it stops when a call is waiting and AWS has answered nothing for `seconds`.
+"""
+
+import os
+import random
+import re
+import threading
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from bridge.model.problems import error
+
+T = TypeVar("T")
+
+DEFAULT_SECONDS = 30.0
+_GLANCE_SECONDS = 0.1
+
+
+class OutOfPatience(Exception):
+    """This call, or another, has waited too long."""
+
+
+class Patience:
+    def __init__(self) -> None:
+        self.seconds = _setting("PARAMBRIDGE_TIMEOUT", r"[0-9]{1,6}(\.[0-9]+)?", "seconds") or DEFAULT_SECONDS
+        self.attempts = _setting("AWS_MAX_ATTEMPTS", r"[0-9]{1,6}", "attempts") or float("inf")
+        self._last_answer = float("-inf")
+        self._is_spent = threading.Event()
+
+    def answered(self) -> None:
+        self._last_answer = time.monotonic()
+
+    def give_up(self) -> None:
+        """Every wait, now and later, raises OutOfPatience."""
+        self._is_spent.set()
+
+    def left(self, since: float, now: float) -> float:
+        """The seconds that remain to a call first sent at `since`."""
+        return max(since, self._last_answer) + self.seconds - now
+
+    def backoff(self, failures: int) -> float:
+        return random.uniform(0.5, 1) * min(0.1 * 2.0 ** min(failures, 10), self.seconds / 6)
+
+    def sleep(self, seconds: float, *, since: float | None) -> None:
+        """With no `since` the call has yet to be sent, and its clock is not running."""
+        end = time.monotonic() + seconds
+        self._check(since)
+        while (rest := end - time.monotonic()) > 0:
+            self._is_spent.wait(min(rest, _GLANCE_SECONDS))
+            self._check(since)
+
+    def run(self, work: Callable[[], T], *, since: float) -> T:
+        """On a thread of its own, since nothing else can walk away from a blocked socket."""
+        outcomes: SimpleQueue[tuple[T] | Exception] = SimpleQueue()
+
+        def attempt() -> None:
+            try:
+                outcomes.put((work(),))
+            except Exception as cause:
+                outcomes.put(cause)
+
+        threading.Thread(target=attempt, daemon=True).start()
+        while True:
+            try:
+                outcome = outcomes.get(timeout=_GLANCE_SECONDS)
+            except Empty:
+                self._check(since)
+                continue
+            if isinstance(outcome, Exception):
+                raise outcome
+            return outcome[0]
+
+    def _check(self, since: float | None) -> None:
+        if self._is_spent.is_set() or (since is not None and self.left(since, time.monotonic()) <= 0):
+            raise OutOfPatience
+
+
+def _setting(name: str, pattern: str, unit: str) -> float | None:
+    if not (text := os.environ.get(name)):
+        return None
+    if not re.fullmatch(pattern, text) or float(text) < 1:
+        raise error(f"{name} must be a number of {unit} from 1, not {text!r}", fix="correct it, or unset it")
+    return float(text)

@@ -1,0 +1,157 @@
+"""Say in plain words why a call to AWS failed."""
+
+import re
+import sys
+import traceback
+
+from bridge.model.problems import BridgeError, Problem
+
+_DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "Forbidden", "403"}
+_EXPIRED = {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "TokenRefreshRequired"}
+_UNRECOGNISED = {
+    "AuthFailure",
+    "InvalidAccessKeyId",
+    "InvalidClientTokenId",
+    "InvalidSignatureException",
+    "InvalidToken",
+    "SignatureDoesNotMatch",
+    "UnrecognizedClientException",
+}
+_THROTTLED = {
+    "429",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestThrottledException",
+    "SlowDown",
+    "ThrottledException",
+    "Throttling",
+    "ThrottlingException",
+    "TooManyRequestsException",
+}
+_TIMED_OUT = {"PriorRequestNotComplete", "RequestTimeout", "RequestTimeoutException"}
+_AWS_LIBRARIES = ("botocore", "dateutil", "urllib3")
+# A value that is too short or too long is the user's. The shape of a request is ours.
+_MISBUILT_REQUEST = re.compile(r"^(Unknown parameter|Missing required parameter|Invalid type for parameter)", re.M)
+_CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
+
+
+class AwsError(BridgeError):
+    def __init__(self, message: str, fix: str, *, code: str = "", detail: str = "", lasts: bool = False) -> None:
+        super().__init__(Problem(message=message, fix=fix))
+        self.code = code  # AWS's own, where it answered
+        self.detail = detail
+        self.lasts = lasts  # the next call to this service would fail too
+
+    @property
+    def is_denied(self) -> bool:
+        """Whether the credentials work, and may not make this call."""
+        return self.code in _DENIED
+
+    @property
+    def is_throttling(self) -> bool:
+        return self.code in _THROTTLED
+
+
+def is_bug(cause: Exception) -> bool:
+    """Whether a call, or the making of its client, failed through a fault of ours.
+
+    botocore raises plain Python errors for a foreign reply and for some settings, so those are told by their origin.
+    """
+    from botocore import exceptions
+
+    if isinstance(cause, exceptions.ParamValidationError):
+        return bool(_MISBUILT_REQUEST.search(str(cause)))
+    if isinstance(cause, exceptions.BotoCoreError | exceptions.ClientError) or _is_foreign_reply(cause):
+        return False
+    modules = _modules(cause)
+    return not (isinstance(cause, ValueError) and modules and modules[-1].startswith(_AWS_LIBRARIES))
+
+
+def not_from_aws(action: str, region: str) -> AwsError:
+    message = f"{action} in {region} got a reply that is not AWS's"
+    return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", lasts=True)
+
+
+def may_pass(cause: Exception) -> bool:
+    """Whether the same call is worth making again."""
+    from botocore import exceptions
+
+    if isinstance(cause, exceptions.ClientError):
+        status: int = cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return status >= 500 or cause.response.get("Error", {}).get("Code") in _THROTTLED | _TIMED_OUT
+    return isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError | exceptions.IncompleteReadError)
+
+
+def unanswered(action: str, endpoint: str) -> AwsError:
+    return AwsError(f"{action} got no answer in time from {_origin(endpoint)}", _CHECK_NETWORK, lasts=True)
+
+
+def explain(cause: Exception, *, action: str, resource: str, region: str, profile: str | None) -> AwsError:
+    from botocore import exceptions
+
+    whose = f"the credentials of profile {profile}" if profile else "the AWS credentials"
+    sign_in = f"sign in again, for example with `aws sso login{f' --profile {profile}' if profile else ''}`"
+    if isinstance(cause, exceptions.ClientError):
+        code, detail = (str(cause.response.get("Error", {}).get(part) or "") for part in ("Code", "Message"))
+        status = cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        if code in _DENIED:
+            named = re.search(r"on resource:? \"?(arn:[^\s\"]+)", detail)
+            message = f"access denied: {action} on {named[1] if named else resource} in {region}"
+            return AwsError(message, f"allow {action} on it for the role or user that runs parambridge", code=code)
+        if code in _EXPIRED:
+            return AwsError(f"{whose} have expired", sign_in, code=code, lasts=True)
+        if code in _UNRECOGNISED:
+            fix = "check the keys and the machine's clock, and that the region is enabled for the account"
+            return AwsError(f"AWS does not accept {whose} in {region} ({code})", fix, code=code, lasts=True)
+        if code in _THROTTLED:
+            message = f"AWS went on throttling {action} in {region} through every retry"
+            return AwsError(message, "try again later, or with a lower --max-rate", code=code, lasts=True)
+        if status >= 500 or code in _TIMED_OUT:
+            message = f"AWS answered {action} in {region} with a server error through every retry"
+            return AwsError(message, "try again later", code=code, lasts=True)
+        message = f"{action} on {resource} failed in {region}: {code}: {detail}"
+        return AwsError(message, "check the name", code=code, detail=detail)
+    if isinstance(cause, exceptions.ProfileNotFound):
+        fix = "add it to your AWS config, or use other credentials with --profile or --no-profile"
+        return AwsError(f"there is no AWS profile named {cause.kwargs['profile']}", fix, lasts=True)
+    if isinstance(cause, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
+        fix = (
+            "set AWS_PROFILE or the AWS_* keys in this shell, or `profile` in the manifest "
+            "(Terraform's provider block does not reach parambridge); a run from the lock needs none"
+        )
+        return AwsError("no AWS credentials were found", fix, lasts=True)
+    if isinstance(cause, exceptions.SSOError | exceptions.TokenRetrievalError):
+        return AwsError(f"{whose} have expired", sign_in, lasts=True)
+    endpoint = _origin(str(getattr(cause, "kwargs", {}).get("endpoint_url", ""))) or f"AWS in {region}"
+    if isinstance(cause, exceptions.ReadTimeoutError):
+        return AwsError(f"{action} got no answer in time from {endpoint}", _CHECK_NETWORK, lasts=True)
+    if isinstance(
+        cause, exceptions.ConnectionClosedError | exceptions.ResponseStreamingError | exceptions.IncompleteReadError
+    ):
+        message = f"{action} lost its connection to {endpoint} through every retry"
+        return AwsError(message, _CHECK_NETWORK, lasts=True)
+    if isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError):
+        return AwsError(f"{action} cannot reach {endpoint}", _CHECK_NETWORK, lasts=True)
+    if isinstance(cause, exceptions.ParamValidationError):
+        return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
+    if not isinstance(cause, exceptions.BotoCoreError) and _is_foreign_reply(cause):
+        return not_from_aws(action, region)
+    return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", lasts=True)
+
+
+def _is_foreign_reply(cause: Exception) -> bool:
+    """Whether botocore could not parse a reply, or missed a field in one that should hold credentials."""
+    modules = _modules(cause)
+    if not modules or not modules[-1].startswith(_AWS_LIBRARIES) or isinstance(cause, MemoryError):
+        return False
+    return "botocore.parsers" in modules or (isinstance(cause, KeyError) and "botocore.credentials" in modules)
+
+
+def _modules(cause: Exception) -> list[str]:
+    """The modules that it was raised through, innermost last, without the standard library's."""
+    names = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(cause.__traceback__))
+    return [name for name in names if name.partition(".")[0] not in sys.stdlib_module_names]
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.split("/")[:3])

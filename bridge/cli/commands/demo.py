@@ -1,0 +1,41 @@
+"""`demo`."""
+
+import shlex
+from textwrap import indent
+
+import click
+
+from bridge.cli.printing import say
+
+
+@click.command("demo")
+@click.option("--keep", is_flag=True, help="Leave the project folder and the emulator up, to try more.")
+def command(keep: bool) -> None:
+    """Take a tour on an emulator.
+
+    It starts moto on loopback, and never uses your credentials or your account. It needs the `demo` extra.
+
+    \b
+    Example:
+      parambridge demo --keep
+    """
+    from bridge.commands.demo.sandbox import own_settings, sandbox
+    from bridge.commands.demo.tour import tell
+
+    settings = own_settings()
+    with sandbox(keep=keep) as box:
+        for line in tell(box):
+            if line.kind == "heading":
+                say(f"\n{line.text}", colour="cyan", bold=True)
+            elif line.kind == "command":
+                say(f"  $ {line.text}", bold=True)
+            else:
+                say(indent(line.text.rstrip(), "  "))
+    if keep:
+        say("\nThe project and the emulator are still there. In a new shell:", colour="cyan", bold=True)
+        say(f"  cd {shlex.quote(str(box.folder))}")
+        if others := [name for name in settings if name not in box.variables]:
+            say(f"  unset {shlex.join(others)}")
+        for name, value in box.variables.items():
+            say(f"  export {name}={shlex.quote(value)}")
+        say(f"\nTo stop the emulator: kill {box.server_pid}")

@@ -1,0 +1,76 @@
+"""`generate-params`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli.options import Where, frozen_option, out_option, set_option, stack_option, target_options
+from bridge.cli.printing import counted, one_line, print_problems, say
+from bridge.cloudformation.parameters.files import FORMATS
+from bridge.model.problems import shown
+
+if TYPE_CHECKING:
+    from bridge.commands.generate import Written
+
+
+@click.command("generate-params")
+@target_options
+@stack_option
+@frozen_option
+@set_option
+@out_option
+@click.option("--format", "file_format", type=click.Choice(FORMATS), default="cli", help="Default: cli.")
+@click.option("--stdout", "to_stdout", is_flag=True, help="Print one stack's parameters, and write nothing.")
+def command(
+    where: Where,
+    stacks: tuple[str, ...],
+    frozen: bool,
+    overrides: dict[str, str],
+    out: Path | None,
+    file_format: str,
+    to_stdout: bool,
+) -> None:
+    """Write parameter files and pinned templates.
+
+    Each stack gets params.json and a copy of its template in build/ENV/REGION/STACK/.
+
+    \b
+    Examples:
+      generate-params --env prod
+      generate-params --env prod --stack app --format deploy --set ImageTag=1.4.2
+      generate-params --env dev --stack app --stdout
+    """
+    from bridge.commands.generate import Request, generate, one_file
+
+    if to_stdout and out:
+        raise click.UsageError("--stdout and --out exclude each other")
+    request = Request(stacks=stacks, overrides=overrides, format=file_format, out=out)
+    if to_stdout:
+        with where.open(frozen=frozen) as (session, targets):
+            content, warnings = one_file(session, targets, request)
+        print_problems("warning", warnings)
+        click.echo(content, nl=False)
+        return
+    with where.open(frozen=frozen) as (session, targets):
+        generated = generate(session, targets, request, is_all=where.is_all)
+    print_problems("warning", (warning for each in generated for warning in each.warnings))
+    _print_account([written for each in generated for written in each.written])
+
+
+def _print_account(stacks: Sequence["Written"]) -> None:
+    lines = []
+    for stack in stacks:
+        counts = [counted(stack.parameters, "parameter")]
+        counts += [f"{counted(stack.pinned, 'reference')} pinned"] if stack.pinned else []
+        counts += [f"{len(stack.left_alone)} left alone"] if stack.left_alone else []
+        counts += [f"{stack.unused} not used here"] if stack.unused else []
+        lines.append(f"{'wrote' if stack.changed else 'unchanged'} {shown(stack.folder)}: {', '.join(counts)}")
+    left_alone = dict.fromkeys(each for stack in stacks for each in stack.left_alone)
+    if left_alone:
+        lines += ["left alone:", *(f"  {each.summary}" for each in left_alone)]
+    if notes := dict.fromkeys(each for stack in stacks for each in stack.notes):
+        lines += ["made into lists:", *(f"  {each.summary}" for each in notes)]
+    if lines:
+        say("\n".join(map(one_line, lines)), err=True)

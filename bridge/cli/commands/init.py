@@ -1,0 +1,40 @@
+"""`init`."""
+
+from pathlib import Path
+
+import click
+
+from bridge.cli.options import report_option
+
+
+@click.command("init")
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+@click.option("--env", "envs", multiple=True, metavar="ENV", help="An environment that the files do not name. Repeats.")
+@click.option("--region", "regions", multiple=True, metavar="REGION", help="A region of every environment. Repeats.")
+@click.option("--stdout", "to_stdout", is_flag=True, help="Print the manifest; the report goes to stderr.")
+@click.option("--force", is_flag=True, help="Replace an existing params.yaml.")
+@report_option
+def command(
+    folder: Path, envs: tuple[str, ...], regions: tuple[str, ...], to_stdout: bool, force: bool, report: str
+) -> int:
+    """Write a manifest from existing templates and Terraform code.
+
+    It needs no AWS, and writes only DIR/params.yaml. What it cannot work out is listed with file and line.
+
+    \b
+    Examples:
+      parambridge init
+      parambridge init infra --env dev --env prod --region eu-west-1
+      parambridge init --stdout | diff params.yaml -
+      parambridge init --format markdown > adoption.md
+    """
+    from bridge.cli.formatters.init import print_report
+    from bridge.commands.init import initialise
+
+    if to_stdout and report != "text":
+        raise click.UsageError(f"--stdout and --format {report} would both print to stdout")
+    adoption = initialise(folder, envs=envs, regions=regions, write=not to_stdout, force=force)
+    if to_stdout:
+        click.echo(adoption.manifest, nl=False)
+    print_report(adoption, report, written=not to_stdout)
+    return 0

@@ -1,0 +1,18 @@
+"""`schema`."""
+
+import click
+
+from bridge.cli.printing import print_json
+
+
+@click.command("schema")
+def command() -> None:
+    """Print the manifest's JSON Schema.
+
+    \b
+    Example:
+      parambridge schema > params.schema.json
+    """
+    from bridge.manifest.schema import json_schema
+
+    print_json(json_schema())

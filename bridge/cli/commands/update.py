@@ -1,0 +1,52 @@
+"""`update`."""
+
+import click
+
+from bridge.cli.options import Where, report_option, root_option, set_option, stack_option, target_options
+
+
+@click.command("update")
+@click.argument("keys", nargs=-1, metavar="[KEY]...")
+@target_options
+@stack_option
+@root_option
+@set_option
+@report_option
+@click.option("--to", "to_version", metavar="VERSION", help="Move one KEY to this version, not the latest.")
+@click.option("--dry-run", is_flag=True, help="Show what would move, and write nothing.")
+@click.option("--check", is_flag=True, help="As --dry-run, and exit 1 if a lock would change.")
+def command(
+    where: Where,
+    keys: tuple[str, ...],
+    stacks: tuple[str, ...],
+    roots: tuple[str, ...],
+    overrides: dict[str, str],
+    report: str,
+    to_version: str | None,
+    dry_run: bool,
+    check: bool,
+) -> int:
+    """Move locked values to the latest.
+
+    It shows old and new, and the stacks and roots affected. A KEY may be a glob or a source's name; with none,
+    everything moves.
+
+    \b
+    Examples:
+      parambridge update --env prod
+      parambridge update DbHost 'Flags*' --env prod --format markdown
+      parambridge update DbHost --env prod --region us-east-1 --to 6
+    """
+    from bridge.cli.formatters.changes import print_changes
+    from bridge.commands.consumers import Chosen
+    from bridge.commands.lock.next_lock import Request
+    from bridge.commands.lock.run import run
+
+    if to_version == "":
+        raise click.BadParameter("it is empty", param_hint="--to")
+    chosen, write = Chosen(stacks=stacks, roots=roots), not (dry_run or check)
+    request = Request(chosen=chosen, update=True, patterns=keys, to_version=to_version, overrides=overrides)
+    with where.open() as (session, targets):
+        relocked = run(session, targets, request, write=write)
+    print_changes(session.manifest, relocked, report, written=write)
+    return int(check and any(each.differs for each in relocked))

@@ -1,0 +1,118 @@
+"""`userdata decode` and `userdata diff`."""
+
+from pathlib import Path
+
+import click
+
+from bridge.cli.options import Where, frozen_option, report_option, set_option, target_options
+from bridge.cli.printing import markdown_block, markdown_code, print_json, print_problems, printable, say
+from bridge.model.problems import Problem
+
+_FILE = click.Path(path_type=Path, allow_dash=True, readable=False)
+
+
+@click.group()
+def command() -> None:
+    """Read and compare EC2 user data in any wrapping: base64, gzip, MIME.
+
+    \b
+    Examples:
+      parambridge userdata decode --instance i-0123456789abcdef0
+      terraform show -json tfplan | parambridge userdata diff --plan -
+    """
+
+
+@command.command()
+@click.argument("file", type=_FILE, required=False)
+@click.option("--instance", metavar="ID", help="This EC2 instance's user data.")
+@click.option("--launch-template", metavar="NAME[:VERSION]", help="VERSION is a number, latest or default.")
+@click.option("--region", metavar="REGION", help="Default: the profile's or the shell's.")
+@click.option("--profile", metavar="NAME", help="Use this AWS profile.")
+@report_option
+def decode(
+    file: Path | None,
+    instance: str | None,
+    launch_template: str | None,
+    region: str | None,
+    profile: str | None,
+    report: str,
+) -> None:
+    """Print user data as readable text. FILE may be - for standard input.
+
+    Control characters are shown as escapes; --format json gives the exact text.
+
+    \b
+    Examples:
+      parambridge userdata decode user-data.b64
+      parambridge userdata decode --instance i-0123456789abcdef0
+      parambridge userdata decode --launch-template web:latest --region eu-west-1
+    """
+    from bridge.commands.userdata import inputs
+
+    if [file, instance, launch_template].count(None) != 2:
+        raise click.UsageError("give one of FILE, --instance and --launch-template")
+    if file is not None:
+        found = inputs.from_file(file)
+    elif instance is not None:
+        found = inputs.from_instance(instance, region=region, profile=profile)
+    else:
+        found = inputs.from_launch_template(launch_template or "", region=region, profile=profile)
+    decoded = found.decoded()
+    warnings = decoded.warnings if found.data else ("there is no user data",)
+    print_problems("warning", (Problem(message=f"{found.name}: {warning}") for warning in warnings))
+    text = decoded.text.replace("\r\n", "\n")
+    if report == "json":
+        print_json({"text": decoded.text, "sha1": decoded.sha1, "encoding": decoded.encoding, "warnings": warnings})
+    elif report == "markdown":
+        block = markdown_block(text.removesuffix("\n"))
+        click.echo(f"{markdown_code(found.name)} ({decoded.encoding})\n\n{block}")
+    else:
+        say(f"encoding: {decoded.encoding}{', with CRLF line ends' if text != decoded.text else ''}", err=True)
+        click.echo(printable(text), nl=False)
+
+
+@command.command()
+@click.argument("files", type=_FILE, nargs=-1, metavar="[OLD NEW]")
+@click.option("--plan", type=_FILE, metavar="FILE", help="What `terraform show -json` prints, or - for standard input.")
+@click.option("--stack", "stacks", multiple=True, metavar="KEY", help="This deployed stack against its next deploy.")
+@target_options
+@frozen_option
+@set_option
+@click.option("--show-sensitive", is_flag=True, help="Also print text that a plan marks sensitive.")
+@report_option
+def diff(
+    files: tuple[Path, ...],
+    plan: Path | None,
+    stacks: tuple[str, ...],
+    where: Where,
+    frozen: bool,
+    overrides: dict[str, str],
+    show_sensitive: bool,
+    report: str,
+) -> int:
+    """Show how user data changes, line by line.
+
+    Exit status: 0 the text is the same, whatever its wrapping; 1 it differs, or is not known yet.
+
+    \b
+    Examples:
+      parambridge userdata diff old.b64 scripts/boot.sh
+      terraform show -json tfplan | parambridge userdata diff --plan -
+      parambridge userdata diff --plan plan.json --format markdown
+      parambridge userdata diff --stack app --env prod
+    """
+    from bridge.cli.formatters.userdata import report_changes
+    from bridge.commands.userdata import inputs
+    from bridge.userdata.compare import compare
+
+    if [bool(files), plan is not None, bool(stacks)].count(True) != 1 or len(files) not in (0, 2):
+        raise click.UsageError("give one of OLD and NEW, --plan and --stack")
+    if stacks:
+        from bridge.commands.userdata.stack_diff import stack_pairs
+
+        with where.open(frozen=frozen) as (session, targets):
+            pairs, warnings = stack_pairs(session, targets, stacks, overrides)
+        print_problems("warning", warnings)
+        return report_changes(compare(pairs), report, hides_secrets=True)
+    pairs = inputs.file_pairs(*files) if plan is None else inputs.plan_pairs(plan)
+    return report_changes(compare(pairs, show_sensitive=show_sensitive), report)

@@ -1,0 +1,131 @@
+"""What `lock` and `update` changed, as text, JSON or Markdown."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bridge.cli import printing
+from bridge.cli.formatters.versions import version_label
+from bridge.cli.printing import markdown_code, markdown_text
+from bridge.commands.lock.changes import Change
+from bridge.commands.lock.next_lock import Relocked
+from bridge.manifest import Manifest
+from bridge.model.address import Entry
+
+_HEADER = ("value", "change", "old", "new", "affects")
+_WIDTH = 60
+
+
+def print_changes(manifest: Manifest, relocked: Sequence[Relocked], report: str, *, written: bool) -> None:
+    printing.print_problems("warning", (warning for each in relocked for warning in each.warnings))
+    paths = [manifest.lock_path(each.target).relative_to(manifest.folder).as_posix() for each in relocked]
+    if report == "json":
+        targets = [_target_json(each, path) for each, path in zip(relocked, paths, strict=True)]
+        printing.print_json({"changed": any(each.differs for each in relocked), "written": written, "targets": targets})
+        return
+    for each, path in zip(relocked, paths, strict=True):
+        summary = _summary(each, path, written)
+        (_print_markdown if report == "markdown" else _print_text)(each, summary)
+
+
+def _summary(relocked: Relocked, path: str, written: bool) -> str:
+    if not relocked.differs:
+        return "up to date"
+    counts = Counter(change.action for change in relocked.changes)
+    what = ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no version moves"
+    return f"{what}; {'wrote' if written else 'would write'} {path}"
+
+
+def _print_text(relocked: Relocked, summary: str) -> None:
+    printing.say(f"{relocked.target}: {summary}", bold=True)
+    if relocked.changes:
+        printing.print_table(_HEADER, map(_row, relocked.changes))
+    for change in relocked.changes:
+        if change.diff:
+            printing.say(f"\n  {printing.one_line(_title(change))}", bold=True)
+            printing.print_diff(change.diff, indent="  ")
+
+
+def _print_markdown(relocked: Relocked, summary: str) -> None:
+    blocks = [f"### {markdown_text(str(relocked.target))}", markdown_text(summary)]
+    if relocked.changes:
+        rows = (
+            [markdown_code(title), action, markdown_code(old), markdown_code(new), markdown_text(affected)]
+            for title, action, old, new, affected in map(_row, relocked.changes)
+        )
+        blocks.append(printing.markdown_table([name.capitalize() for name in _HEADER], rows))
+    for change in relocked.changes:
+        if change.diff:
+            blocks += [markdown_text(_title(change)), printing.markdown_block("\n".join(change.diff), "diff")]
+    printing.say("\n\n".join(blocks) + "\n")
+
+
+def _row(change: Change) -> tuple[str, str, str, str, str]:
+    old, new = _texts(change.old, change.new)
+    if change.diff:
+        old, new = "", "(see below)"
+    affected = ", ".join(map(str, change.affected))
+    return _title(change), change.action, _cell(change, change.old, old), _cell(change, change.new, new), affected
+
+
+def _title(change: Change) -> str:
+    return ", ".join(change.keys) or str(change.address)
+
+
+def _cell(change: Change, entry: Entry | None, text: str) -> str:
+    if entry is None:
+        return ""
+    if entry.is_absent:
+        return "(does not exist)"
+    label = version_label(entry.version, entry.value)
+    return " ".join(filter(None, (label, "(secret)" if change.is_secret and entry.value is None else text)))
+
+
+def _texts(old: Entry | None, new: Entry | None) -> tuple[str, str]:
+    """Long values are cut around the first place where they differ."""
+    before, after = _text(old), _text(new)
+    if max(len(before), len(after)) <= _WIDTH:
+        return before, after
+    shared = next((n for n, pair in enumerate(zip(before, after, strict=False)) if pair[0] != pair[1]), None)
+    start = max((min(len(before), len(after)) if shared is None else shared) - _WIDTH // 3, 0)
+    before, after = (
+        ("..." if start else "") + text[start : start + _WIDTH] + ("..." if len(text) > start + _WIDTH else "")
+        for text in (before, after)
+    )
+    return before, after
+
+
+def _text(entry: Entry | None) -> str:
+    if entry is None or entry.value is None:
+        return ""
+    if entry.type == "Path":
+        return f"({printing.counted(len(entry.value), 'parameter')})"
+    if isinstance(entry.value, tuple):
+        return ",".join(entry.value)
+    if entry.type == "UserData":
+        return f"({printing.counted(len(entry.value.splitlines()), 'line')})"
+    return entry.value if entry.value and entry.value == entry.value.strip() else f'"{entry.value}"'
+
+
+def _target_json(relocked: Relocked, path: str) -> dict[str, object]:
+    changes = [
+        {
+            "action": change.action,
+            "keys": change.keys,
+            "address": str(change.address),
+            "old_address": change.old_address and str(change.old_address),
+            "secret": change.is_secret,
+            "old": _entry_json(change.old),
+            "new": _entry_json(change.new),
+            "diff": change.diff,
+            "stacks": [consumer.key for consumer in change.affected if consumer.kind == "stack"],
+            "roots": [consumer.key for consumer in change.affected if consumer.kind == "root"],
+        }
+        for change in relocked.changes
+    ]
+    return {**relocked.target._asdict(), "lock": path, "changed": relocked.differs, "changes": changes}
+
+
+def _entry_json(entry: Entry | None) -> dict[str, object] | None:
+    if entry is None:
+        return None
+    return {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": entry.value}

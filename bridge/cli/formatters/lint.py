@@ -1,0 +1,141 @@
+"""`lint`'s findings as text, JSON, Markdown or GitHub's annotations."""
+
+import os
+from pathlib import Path
+
+import click
+
+from bridge.cli.printing import (
+    counted,
+    markdown_code,
+    markdown_table,
+    markdown_text,
+    one_line,
+    print_json,
+    print_problems,
+    print_table,
+    printable,
+    say,
+)
+from bridge.commands.lint import Linted
+from bridge.lint.findings import Finding
+from bridge.lint.rules import RULES
+from bridge.model.problems import Position, shown
+
+_DATA_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_PROPERTY_ESCAPES = _DATA_ESCAPES | {":": "%3A", ",": "%2C"}
+
+
+def print_report(linted: Linted, report: str) -> None:
+    {"text": _text, "json": _json, "markdown": _markdown, "github": _github}[report](linted)
+    print_problems("warning", linted.warnings)
+    if report in ("text", "github"):
+        say(_summary(linted), err=True)
+
+
+def print_rules(report: str) -> None:
+    header, rows = ("rule", "level", "summary"), [(rule.id, rule.level, rule.summary) for rule in RULES.values()]
+    if report == "json":
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    elif report == "markdown":
+        say(markdown_table(header, rows))
+    else:
+        print_table(header, rows, indent="")
+
+
+def _summary(linted: Linted) -> str:
+    parts = [f"{counted(len(linted.findings), 'finding')} in {counted(len(linted.templates), 'template')}"]
+    if linted.silenced:
+        parts.append(f"{len(linted.silenced)} silenced")
+    if linted.skipped:
+        parts.append(f"{counted(len(linted.skipped), 'file')} skipped as generated or no template")
+    if linted.floating:
+        parts.append(f"pinning leaves {counted(len(linted.floating), 'reference')} unversioned (see --format json)")
+    return "; ".join(parts)
+
+
+def _text(linted: Linted) -> None:
+    for finding in linted.findings:
+        rule = finding.rule
+        label = click.style(f"{rule.level} [{rule.id}]", fg="red" if rule.level == "error" else "yellow", bold=True)
+        click.echo(f"{one_line(_where(finding.at))}: {label} {one_line(finding.message)}")
+        say(f"  fix: {one_line(finding.fix)}")
+
+
+def _json(linted: Linted) -> None:
+    print_json(
+        {
+            "findings": [_finding_fields(each) for each in linted.findings],
+            "silenced": [_finding_fields(each) for each in linted.silenced],
+            "floating": [
+                {
+                    **_position_fields(each.at),
+                    "reference": each.reference,
+                    "reason": each.reason,
+                    "targets": [target._asdict() for target in each.targets],
+                }
+                for each in linted.floating
+            ],
+            "errors": [
+                {**_position_fields(each.at), "message": each.message, "fix": each.fix} for each in linted.problems
+            ],
+            "templates": [shown(path) for path in linted.templates],
+            "skipped": [shown(path) for path in linted.skipped],
+        }
+    )
+
+
+def _finding_fields(finding: Finding) -> dict[str, object]:
+    rule, place = finding.rule, _position_fields(finding.at)
+    return {"rule": rule.id, "level": rule.level, **place, "message": finding.message, "fix": finding.fix}
+
+
+def _position_fields(at: Position | None) -> dict[str, object]:
+    return {"file": at and shown(at.file), "line": at and at.line, "column": at and at.column}
+
+
+def _markdown(linted: Linted) -> None:
+    findings = [
+        (markdown_code(_where(each.at)), each.rule.level, each.rule.id, *map(markdown_text, (each.message, each.fix)))
+        for each in linted.findings
+    ]
+    errors = [
+        (markdown_code(_where(each.at) if each.at else ""), *map(markdown_text, (each.message, each.fix or "")))
+        for each in linted.problems
+    ]
+    parts = ["## parambridge lint", f"{_summary(linted)}."]
+    if findings:
+        parts.append(markdown_table(("Where", "Level", "Rule", "Finding", "Fix"), findings))
+    if errors:
+        parts += ["Not everything could be checked:", markdown_table(("Where", "Error", "Fix"), errors)]
+    say("\n\n".join(parts))
+
+
+def _github(linted: Linted) -> None:
+    for finding in linted.findings:
+        _annotate(finding.rule.level, f"parambridge {finding.rule.id}", finding.at, finding.message, finding.fix)
+    for problem in linted.problems:
+        _annotate("error", "parambridge", problem.at, problem.message, problem.fix)
+
+
+def _annotate(level: str, title: str, at: Position | None, message: str, fix: str | None) -> None:
+    place = {"file": _in_workspace(at.file), "line": at.line, "col": at.column} if at else {}
+    properties = ",".join(
+        f"{name}={printable(str(value).translate(str.maketrans(_PROPERTY_ESCAPES)))}"
+        for name, value in {**place, "title": title}.items()
+        if value is not None
+    )
+    data = (f"{message}\nfix: {fix}" if fix else message).translate(str.maketrans(_DATA_ESCAPES))
+    click.echo(f"::{level} {properties}::{printable(data)}")
+
+
+def _in_workspace(path: Path) -> str:
+    """GitHub reads the path from the repository's root, whatever the step's working directory."""
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    if workspace and (whole := Path(os.path.normpath(path))).is_relative_to(root := Path(workspace).resolve()):
+        return whole.relative_to(root).as_posix()
+    return shown(path)
+
+
+def _where(at: Position) -> str:
+    return f"{at}:{at.column}" if at.line and at.column else str(at)

@@ -1,0 +1,143 @@
+"""What `status` found, as text, JSON or Markdown."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from bridge.cli import printing
+from bridge.cli.formatters.versions import version_label
+from bridge.cli.printing import markdown_code, markdown_text
+from bridge.cloudformation.built_stack import LeftAlone
+from bridge.commands.consumers import Consumer
+from bridge.commands.status.model import STATES, Row, Seen, TargetStatus, Verdict, skip_verdict
+from bridge.model.problems import shown
+
+_HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
+_CODE_COLUMNS = (0, 1, 2, 4, 6)
+_WIDTH = 28
+Line = tuple[str, ...]
+
+
+def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_full: bool, pins_only: bool) -> None:
+    if report == "json":
+        printing.print_json({"ok": is_ok, "targets": [_target_json(status) for status in found]})
+        return
+    for status in found:
+        lines, summary = list(_lines(status, in_full)), _summary(status, pins_only)
+        if report == "markdown":
+            cells = (
+                [(markdown_code if place in _CODE_COLUMNS else markdown_text)(cell) for place, cell in enumerate(line)]
+                for line in lines
+            )
+            table = [printing.markdown_table(_HEADER, cells)] if lines else []
+            printing.say(
+                "\n\n".join([f"### {markdown_text(str(status.target))}", markdown_text(summary), *table]) + "\n"
+            )
+        else:
+            printing.say(f"{status.target}: {summary}", bold=True)
+            if lines:
+                printing.print_table(_HEADER, lines)
+
+
+def _summary(status: TargetStatus, pins_only: bool) -> str:
+    if pins_only and not status.is_locked:
+        return "no lock, so nothing is pinned"
+    counts = Counter(row.state for row in status.rows)
+    states = ", ".join(f"{counts[state]} {state}" for state in reversed(STATES) if counts[state])
+    parts = [printing.counted(len(status.rows), "value") + (f" ({states})" if states else "")]
+    if count := _not_compared(status):
+        parts.append(f"{count} with no version, and not compared")
+    if status.consumers and not pins_only:
+        seen = sum(verdict.state == "ok" for verdict in status.consumers.values())
+        parts.append(f"{seen} of {len(status.consumers)} stacks and roots checked")
+    return "; ".join(parts)
+
+
+def _not_compared(status: TargetStatus) -> int:
+    return sum(not row.is_compared for row in status.rows)
+
+
+def _lines(status: TargetStatus, in_full: bool) -> Iterator[Line]:
+    for row in status.rows:
+        start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
+        for users, seen, verdict in _findings(row, status, in_full):
+            yield (*start, ", ".join(map(str, users)), _cell(seen, row), *_ending(verdict))
+    said = {(consumer, each.verdict) for row in status.rows for consumer, each in row.holdings.items() if in_full}
+    for consumer, verdict in status.consumers.items():
+        if verdict.state != "ok" and (consumer, verdict) not in said:
+            yield ("", "", "", str(consumer), "", *_ending(verdict))
+
+
+def _findings(row: Row, status: TargetStatus, in_full: bool) -> Iterator[tuple[list[Consumer], Seen | None, Verdict]]:
+    """What is true of a whole row, or of a whole consumer, is said once."""
+    sharing = [consumer for consumer, holding in row.holdings.items() if holding.verdict == row.verdict]
+    if (row.verdict.state != "ok" and not (in_full and sharing)) or (in_full and not row.holdings):
+        yield sharing, None, row.verdict
+    for consumer, holding in row.holdings.items():
+        skips = dict.fromkeys(map(skip_verdict, holding.skips))
+        said = (Verdict(), row.verdict, status.consumers.get(consumer))
+        if holding.verdict not in skips and (in_full or holding.verdict not in said):
+            yield [consumer], holding.seen, holding.verdict
+        yield from (([consumer], None, verdict) for verdict in skips)
+
+
+def _ending(verdict: Verdict) -> tuple[str, str]:
+    return f"{verdict.state}: {verdict.note}" if verdict.note else verdict.state, verdict.fix
+
+
+def _cell(seen: Seen | None, row: Row) -> str:
+    if seen is None:
+        return ""
+    text = "" if row.is_secret else seen.value or ""
+    if "\n" in text:
+        text = f"({printing.counted(len(text.splitlines()), 'line')})"
+    elif len(text) > _WIDTH:
+        text = f"{text[: _WIDTH // 2 - 1]}...{text[2 - _WIDTH // 2 :]}"
+    return " ".join(filter(None, (version_label(seen.version, seen.value), text)))
+
+
+def _target_json(status: TargetStatus) -> dict[str, object]:
+    return {
+        **status.target._asdict(),
+        "locked": status.is_locked,
+        "not_compared": _not_compared(status),
+        "values": [_row_json(row) for row in status.rows],
+        "consumers": [
+            {**consumer._asdict(), **_verdict_json(verdict)} for consumer, verdict in status.consumers.items()
+        ],
+    }
+
+
+def _row_json(row: Row) -> dict[str, object]:
+    def seen_json(seen: Seen) -> dict[str, str | None]:
+        return {"version": seen.version, "value": None if row.is_secret else seen.value}
+
+    return {
+        "keys": row.keys,
+        "address": None if isinstance(row.subject, str) else str(row.subject),
+        "secret": row.is_secret,
+        "aws": seen_json(row.aws) if row.aws else None,
+        "lock": seen_json(row.lock) if row.lock else None,
+        **_verdict_json(row.own_verdict),
+        "state": row.state,
+        "users": [
+            {**consumer._asdict(), **seen_json(holding.seen), **_verdict_json(holding.verdict)}
+            for consumer, holding in row.holdings.items()
+        ],
+        "skipped": [_skip_json(consumer, skip) for consumer, skip in row.skips],
+    }
+
+
+def _skip_json(consumer: Consumer, skip: LeftAlone) -> dict[str, object]:
+    return {
+        "stack": consumer.key,
+        "nested": list(skip.path),
+        "file": shown(skip.at.file),
+        "line": skip.at.line,
+        "reference": skip.reference,
+        "cause": skip.cause.name.lower(),
+        "reason": skip.reason,
+    }
+
+
+def _verdict_json(verdict: Verdict) -> dict[str, str]:
+    return {"state": verdict.state, "note": verdict.note, "fix": verdict.fix}

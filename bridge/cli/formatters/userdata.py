@@ -1,0 +1,101 @@
+"""Print how user data changes, as text, Markdown or JSON."""
+
+from collections.abc import Sequence
+
+import click
+
+from bridge.cli.printing import markdown_block, markdown_code, markdown_text, one_line, print_diff, print_json, say
+from bridge.model.problems import raise_any
+from bridge.userdata.compare import Change, Status
+
+_VERDICTS: dict[Status, str] = {
+    "same": "no change",
+    "wrapping": "only the wrapping changes, the text is the same",
+    "line-ends": "only the line ends change",
+    "changed": "the text changes",
+    "added": "user data is added",
+    "removed": "user data is removed",
+    "old-hashed": "the text changes; the old text is unknown, as only its SHA-1 was kept",
+    "new-hashed": "the user data changes; the new text is unknown, as only its SHA-1 is given",
+    "unknown": "the new user data is unknown until apply",
+    "unreadable": "the user data cannot be read",
+}
+
+
+def report_changes(changes: Sequence[Change], report: str, *, hides_secrets: bool = False) -> int:
+    """Print the report and return the exit status. What was unreadable is raised after the rest is shown.
+
+    With `hides_secrets`, what is hidden may hold a secret of the manifest, which no flag prints.
+    """
+    differs = any(change.differs for change in changes)
+    notable = [change for change in changes if change.status != "same"]
+    if report == "json":
+        print_json({"differs": differs, "changes": [_as_json(change) for change in changes]})
+    elif report == "markdown":
+        click.echo("\n\n".join([*(_as_markdown(change, hides_secrets) for change in notable), _summary(changes)]))
+    else:
+        for change in notable:
+            _print_text(change, hides_secrets)
+        say(_summary(changes))
+    raise_any(problem for change in changes for problem in change.problems)
+    return int(differs)
+
+
+def _summary(changes: Sequence[Change]) -> str:
+    if not changes:
+        return "No user data was found."
+    count = sum(change.differs for change in changes)
+    if not count:
+        return f"No change in the text of user data ({len(changes)} compared)."
+    unsure = any(change.status in ("unknown", "unreadable") for change in changes)
+    return f"User data {'differs or may differ' if unsure else 'differs'} in {count} of {len(changes)}."
+
+
+def _notes(change: Change, hides_secrets: bool) -> list[str]:
+    old, new = change.old_encoding, change.new_encoding
+    notes = ["this replaces the resource"] if change.replaces else []
+    if old and new and old != new and "sha1" not in (old, new):
+        notes.append(f"wrapping: {old} -> {new}")
+    if change.line_ends:
+        notes.append("line ends: " + " -> ".join(change.line_ends))
+    if new == "sha1":
+        notes.append("to see the text in a plan, set user_data_base64 in place of user_data")
+    if change.hidden and hides_secrets:
+        notes.append("the text is not shown: it may hold a value that is now secret")
+        notes.append("it has a secret's earlier text, or loses a line while a secret is younger than the deploy")
+    elif change.hidden:
+        notes.append("the text is sensitive: --show-sensitive prints it")
+    return notes + [f"warning: {warning}" for warning in change.warnings]
+
+
+def _print_text(change: Change, hides_secrets: bool) -> None:
+    say(f"{one_line(change.name)}: {_VERDICTS[change.status]}", bold=True)
+    for note in _notes(change, hides_secrets):
+        say(f"  {note}", colour="yellow")
+    print_diff(change.lines, indent="  ")
+    say()
+
+
+def _as_markdown(change: Change, hides_secrets: bool) -> str:
+    blocks = [f"### {markdown_code(change.name)}: {_VERDICTS[change.status]}"]
+    if notes := _notes(change, hides_secrets):
+        blocks.append("\n".join(f"- {markdown_text(note)}" for note in notes))
+    if change.lines:
+        blocks.append(markdown_block("\n".join(change.lines), "diff"))
+    return "\n\n".join(blocks)
+
+
+def _as_json(change: Change) -> dict[str, object]:
+    return {
+        "name": change.name,
+        "status": change.status,
+        "differs": change.differs,
+        "replaces": change.replaces,
+        "hidden": change.hidden,
+        "old_encoding": change.old_encoding,
+        "new_encoding": change.new_encoding,
+        "line_ends": change.line_ends,
+        "diff": change.lines,
+        "warnings": change.warnings,
+        "errors": [problem.message for problem in change.problems],
+    }

@@ -1,0 +1,99 @@
+"""Print data to stdout and messages to stderr, so that users' text stays text."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+import click
+
+from bridge.model.problems import Problem
+
+# Controls but tab and line feed, and the characters that reorder or break a line unseen.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+# CI runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere in one.
+_CI_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|#(?=#(?:vso)?\[)")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#$!@]")
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def printable(text: str) -> str:
+    """Text that cannot drive a terminal or a CI runner. Line feeds stay."""
+    text = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _CI_COMMAND.sub(lambda match: match[0] + "\\", text)
+
+
+def one_line(text: str) -> str:
+    return printable(text.replace("\n", "\\n").replace("\t", "\\t"))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
+    """Print text, made printable; in colour on a terminal."""
+    click.secho(printable(text), fg=colour, bold=bold or None, err=err)
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(data, indent=2).replace("##", "#\\u0023"))
+
+
+def print_problems(level: str, problems: Iterable[Problem]) -> None:
+    """`level` is "error" or "warning"."""
+    for problem in dict.fromkeys(problems):
+        label = click.style(f"{level}:", fg="red" if level == "error" else "yellow", bold=True)
+        click.echo(f"{label} {one_line(problem.summary)}", err=True)
+        if problem.fix:
+            click.echo(f"  fix: {one_line(problem.fix)}", err=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, indent: str = "  ") -> None:
+    """Aligned columns that are never cut or wrapped, so that commands in them can be copied."""
+    from rich.cells import cell_len
+
+    lines = [[one_line(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    padded = (
+        (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)) for line in lines
+    )
+    first, *rest = (indent + "  ".join(cells).rstrip() for cells in padded)
+    say(first, bold=True)
+    if rest:
+        say("\n".join(rest))
+
+
+def print_diff(lines: Iterable[str], *, indent: str = "") -> None:
+    """The lines of a unified diff, without their line ends."""
+    for line in lines:
+        say(indent + line, colour=_DIFF_COLOURS.get(line[:1]))
+
+
+def markdown_text(text: str) -> str:
+    """Plain text for a Markdown paragraph or table cell."""
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text))
+
+
+def markdown_code(text: str) -> str:
+    """A code span for a table cell."""
+    if not text:
+        return ""
+    text = one_line(text)
+    if "\\|" in text:  # no spelling of this survives both the table and the span
+        return markdown_text(text)
+    fence, pad = _fence(text, 1), " " if "`" in text else ""
+    return fence + pad + text.replace("|", "\\|") + pad + fence
+
+
+def markdown_block(text: str, language: str = "") -> str:
+    fence = _fence(text, 3)
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Cells are Markdown already: pass users' text through `markdown_text` or `markdown_code`."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

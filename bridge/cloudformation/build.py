@@ -1,0 +1,196 @@
+"""Build one stack for one target: its parameters, and the pinned copies of its templates."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from bridge.cloudformation.built_stack import Bound, BuiltStack, LeftAlone, Pin, Report
+from bridge.cloudformation.evaluation.text import ParameterNeed
+from bridge.cloudformation.parameters.binding import Feed, bind, plain_type
+from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES, breaches, doubt
+from bridge.cloudformation.parsing.intrinsics import MARK, children_of
+from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
+from bridge.cloudformation.parsing.template import Parameter, Templates
+from bridge.cloudformation.pinning.double_encoding import check_encoding
+from bridge.cloudformation.pinning.edits import pin_references
+from bridge.cloudformation.pinning.local_paths import local_paths, rebase
+from bridge.cloudformation.pinning.nested_stacks import add_frames
+from bridge.cloudformation.pinning.splice import Edit, Splicer, edited
+from bridge.cloudformation.pinning.stack_scope import Build, Copy, RootFrame
+from bridge.cloudformation.pinning.typed_parameters import hold_needed, hold_versions
+from bridge.cloudformation.pinning.unfollowed_templates import report_unseen
+from bridge.cloudformation.references.faults import whole_template_faults
+from bridge.document import Scalar
+from bridge.manifest.scope import Stack
+from bridge.model.problems import BridgeError, Position, Problem, error
+from bridge.resolve import Unresolved, Values
+
+__all__ = ["Bound", "BuiltStack", "LeftAlone", "Pin", "build_stack", "pin_stack"]
+
+INLINE_LIMIT = 51_200
+S3_LIMIT = 1_000_000
+_SHOWN_CHARACTERS = 60
+
+Reported = TypeVar("Reported", Pin, LeftAlone)
+
+
+def build_stack(
+    stack: Stack, values: Values, templates: Templates, *, out_dir: Path, overrides: Mapping[str, str]
+) -> BuiltStack:
+    """Asks `values` for all that it can. The result holds only if nothing was left unresolved.
+
+    `out_dir` is where the copy will stand; nothing is written. BridgeError means that a template cannot be read.
+    """
+    template = templates.read(stack.template, stack.at)
+    report = Report()
+    build = Build(stack=stack, values=values, report=report, is_locked=values.locked)
+    root = RootFrame(build, template, bind(stack, template, values, overrides, report))
+    pin_stack(root, templates)
+    check_encoding(root)
+    parameters, bound = _parameters(root)
+    copies = list(dict.fromkeys(frame.copy for frame in build.frames))
+    differs = any(copy.changes.edits or copy.changes.replaced for copy in copies)
+    files = {copy.folder + copy.name: _render(copy, out_dir, report) for copy in copies}
+    left_alone = _in_order(report.left_alone)
+    if values.locked and (floating := sum(each.floats for each in left_alone)):
+        what = "1 that is left alone still floats" if floating == 1 else f"{floating} that are left alone still float"
+        message = f"the lock does not hold every reference of stack {stack.key}: {what}"
+        report.warn(stack.at, message, "`generate-params` lists each one with its reason")
+    return BuiltStack(
+        parameters=parameters,
+        declared=tuple(template.parameters),
+        files=files,
+        template_name=root.copy.name,
+        pins=_in_order(report.pins),
+        left_alone=left_alone,
+        problems=tuple(dict.fromkeys(report.problems)),
+        warnings=tuple(dict.fromkeys(report.warnings)),
+        notes=tuple(dict.fromkeys(report.notes)),
+        copy_differs=differs,
+        needs_copy=bool(root.retyped),
+        bound=bound,
+        rebased_or_nested=tuple(_local_files(root.copy)),
+    )
+
+
+def pin_stack(root: RootFrame, templates: Templates | None) -> None:
+    """Pin or skip all that the stack reads. Without `templates`, its nested stacks are not followed."""
+    build = root.build
+    try:
+        hold_versions(root)
+        add_frames(root, templates)
+        for frame in build.frames[1:]:
+            hold_versions(frame)
+        pin_references(build, root)
+    except RecursionError:
+        message = "its expressions and nested stacks together are nested too deeply"
+        raise error(message, at=Position(root.template.path), fix="flatten them") from None
+    hold_needed(build)
+    for frame in build.frames:
+        with suppress(Unresolved):
+            report_unseen(frame)
+
+
+def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
+    parameters, bound = {}, {}
+    edits, needed = root.copy.changes.edits, root.build.needs | root.build.guard_needs
+    for name, first in root.feeds.fed.items():
+        parameter, feed = root.template.parameters[name], root.retyped.get(name, first)
+        bound[name] = Bound(field=feed.field, value=feed.value, no_echo=parameter.no_echo, retyped=feed is not first)
+        if (text := feed.text) is None:
+            continue
+        if name in root.carriers:
+            node = root.passed.get(name) or parameter.node.values["Default"]
+            own = [edit for edit in edits if edit.node is node]
+            text = edited(text, own)
+            if name in root.passed:
+                edits.difference_update(own)
+        # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
+        if feed.field != "default" or not parameter.no_echo or ParameterNeed((), name) in needed or text != feed.text:
+            parameters[name] = text
+            if feed.field == "default" and parameter.no_echo and text == feed.text:
+                message = (
+                    f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
+                )
+                root.build.report.warn(parameter.at, message, "feed it from the manifest, or with --set")
+            _check(parameter, feed, text, plain_type(parameter) if feed is not first else None, root.build.report)
+    return parameters, bound
+
+
+def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | None, report: Report) -> None:
+    found, unsure = breaches(parameter, text, declared_type), doubt(parameter, text, declared_type)
+    is_default = feed.field == "default"
+    _warn_of_spelling(parameter, report, takes_default=is_default, is_compared=declared_type is None)
+    if not (found or unsure) or (is_default and (not found or MARK.search(text))):
+        return
+    shown = "" if parameter.no_echo else f' "{text[:_SHOWN_CHARACTERS]}{"..." * (len(text) > _SHOWN_CHARACTERS)}"'
+    subject = f"the value{shown} for {parameter.name}, from {feed.origin},"
+    fix = "change the value, or the parameter's type or constraints"
+    if feed.field == "ref":
+        subject = f"the reference for {parameter.name}, from {feed.origin},"
+        fix = "remove the constraint: it would be held against the reference's text, not the value"
+    elif feed.value and feed.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
+        fix = f"give {feed.value.key} `gzip: true` and pass it as {feed.value.key}Base64, or shorten the script"
+    elif boolean_of(text) in (parameter.constraints.allowed_values or ()):
+        fix = f"CloudFormation reads an allowed value without quotes as {boolean_of(text)}: write that, or quote them"
+    for breach in found:
+        problem = Problem(at=parameter.at, message=f"{subject} {breach}", fix=fix, quote=shown)
+        (report.warnings if is_default else report.problems).append(problem)
+    if unsure and not found:
+        report.warn(parameter.at, f"{subject} {unsure}")
+
+
+def _warn_of_spelling(parameter: Parameter, report: Report, *, takes_default: bool, is_compared: bool) -> None:
+    name, fields = parameter.name, parameter.node.values
+    if takes_default and isinstance(default := fields["Default"], Scalar) and is_respelled(default):
+        if parameter.no_echo:
+            return
+        if default.text == parameter.default:
+            message = (
+                f"the Default of {name} is passed as {default.text}, though without quotes YAML reads another text"
+            )
+            report.warn(parameter.at, message, f'write "{default.text}"')
+        else:
+            message = f"the Default of {name} is passed as {parameter.default}, which is how YAML reads {default.text}"
+            fix = f'write {parameter.default} or "{default.text}", here and wherever it is compared'
+            report.warn(parameter.at, message, fix)
+    allowed = children_of(fields["AllowedValues"]) if is_compared and "AllowedValues" in fields else []
+    if any(isinstance(each, Scalar) and is_respelled(each) and not boolean_of(each.text) for each in allowed):
+        message = f"the AllowedValues of {name} are compared as typed, though without quotes YAML reads other texts"
+        report.warn(parameter.at, message, "put them in quotes")
+
+
+def _render(copy: Copy, out_dir: Path, report: Report) -> bytes:
+    template, changes = copy.template, copy.changes
+    report.warnings += (fault.problem for fault in template.derived(whole_template_faults))
+    report.problems += template.derived(local_paths).problems
+    rebase(template, out_dir / copy.folder, changes, but=copy.children)
+    for node, child in copy.children.items():
+        changes.edits.add(Edit(node, 0, len(node.text), child.folder.removeprefix(copy.folder) + child.name))
+    try:
+        data = template.derived(Splicer).render(changes)
+    except BridgeError as cause:
+        report.problems += cause.problems
+        return b""
+    # A child always goes through S3.
+    for limit in (S3_LIMIT,) if copy.folder else (S3_LIMIT, INLINE_LIMIT):
+        if len(data) > limit >= len(template.document.text.encode()) + 3 * template.document.bom:
+            report.refuse(
+                Position(template.path),
+                f"the copy would be {len(data):,} bytes, past a limit of {limit:,} that the template meets",
+                "shorten the template, comments included, or list some references under the stack's `unpinned`",
+            )
+    return data
+
+
+def _local_files(copy: Copy) -> Iterator[tuple[str, Position]]:
+    local = copy.template.derived(local_paths)
+    yield from ((f"{path.property}: {path.node.text}", path.at) for path in local.paths)
+    yield from (("CodeUri: .", copy.template.document.at(node)) for node in local.implicit_code)
+    rebased = {path.node for path in local.paths}
+    yield from ((node.text, copy.template.document.at(node)) for node in copy.children if node not in rebased)
+
+
+def _in_order(items: list[Reported]) -> tuple[Reported, ...]:
+    return tuple(sorted(dict.fromkeys(items), key=lambda item: (item.path, item.at.line or 0, item.at.column or 0)))

@@ -1,0 +1,93 @@
+"""What building a stack gives."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bridge.cloudformation.parsing.intrinsics import Location
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.model.address import Address
+from bridge.model.problems import Position, Problem
+from bridge.resolve import Value
+
+Field = Literal["value", "version", "ref", "name", "arn", "base64", "default", "literal", "override"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Bound:
+    """What feeds one of the template's parameters."""
+
+    field: Field
+    no_echo: bool
+    value: Value | None = None  # None for a default, a literal or an override, unless it names what is held
+    retyped: bool = False  # a typed SSM parameter that the copy declares as plain
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pin:
+    at: Position
+    address: Address
+    version: str
+    reference: str  # as evaluated, before pinning; for a typed parameter, "the parameter NAME"
+    path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
+    # A spliced version; the value itself, under Split or for a public parameter; a retyping.
+    kind: Literal["version", "list", "value", "parameter"] = "version"
+    parameter: str = ""  # the one that is retyped
+    location: Location = ()  # of the node that holds the value itself; empty if that is in the parameter file
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class LeftAlone:
+    at: Position
+    reference: str
+    skip: Skip
+    address: Address | None = None  # what it reads, where that is known and may be shown
+    path: tuple[str, ...] = ()
+
+    @property
+    def cause(self) -> Reason:
+        return self.skip.reason
+
+    @property
+    def reason(self) -> str:
+        return self.skip.with_remedy
+
+    @property
+    def floats(self) -> bool:
+        return self.skip.floats
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BuiltStack:
+    parameters: dict[str, str]
+    declared: tuple[str, ...]
+    files: dict[str, bytes]
+    template_name: str
+    pins: tuple[Pin, ...]
+    left_alone: tuple[LeftAlone, ...]
+    problems: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+    notes: tuple[Problem, ...]  # how the copy's result differs from the template's, where that is meant
+    copy_differs: bool  # other than by rebased paths
+    needs_copy: bool  # the parameters do not fit the original
+    bound: dict[str, Bound]
+    rebased_or_nested: tuple[tuple[str, Position], ...]  # each local path, as "CodeUri: src/", and where it is
+
+
+@dataclass(kw_only=True, slots=True)
+class Report:
+    """What the steps of one build have to say."""
+
+    pins: list[Pin] = field(default_factory=list)
+    left_alone: list[LeftAlone] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
+
+    def note(self, at: Position, message: str) -> None:
+        self.notes.append(Problem(at=at, message=message))
+
+    def refuse(self, at: Position, message: str, fix: str) -> None:
+        self.problems.append(Problem(at=at, message=message, fix=fix))
+
+    def warn(self, at: Position, message: str, fix: str | None = None) -> None:
+        self.warnings.append(Problem(at=at, message=message, fix=fix))

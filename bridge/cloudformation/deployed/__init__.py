@@ -1,0 +1,1 @@
+"""Read a deployed stack, and compare it with its next deploy."""

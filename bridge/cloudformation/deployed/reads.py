@@ -1,0 +1,120 @@
+"""The parameters and secrets that one stack of a tree reads by reference, and those that it creates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bridge.cloudformation.deployed.stack import DeployedStack
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.pinning.skip_rules import in_stack_set
+from bridge.cloudformation.references.expressions import sites_of
+from bridge.cloudformation.references.faults import unresolved_spot
+from bridge.cloudformation.references.uses import Use, iterations
+from bridge.manifest.specs import secret_address
+from bridge.model.address import Address, bare_parameter_name
+from bridge.model.dynamic_references import (
+    HOLE,
+    Malformed,
+    Parsed,
+    Reference,
+    SecretReference,
+    SsmReference,
+    find_references,
+)
+from bridge.resolve.secret_names import may_be_same
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StackRead:
+    """One reference that CloudFormation resolves for a stack."""
+
+    address: Address | None  # without the version. Its name holds a HOLE for each unknown part; None if all is unknown
+    text: str = ""  # for messages
+    version: str | None = None
+    json_key: str | None = None
+    is_known: bool = True
+
+    @classmethod
+    def of(cls, parsed: Parsed, text: str) -> "StackRead":
+        if isinstance(parsed, SsmReference):
+            address, json_key = Address.of("ssm", parsed.name, label=parsed.label), None
+        elif isinstance(parsed, SecretReference):
+            address, json_key = secret_address(parsed.secret_id, parsed.stage), parsed.key
+        else:
+            return cls(address=None, text=text, is_known=False)
+        is_known = HOLE not in str(parsed)
+        return cls(address=address, text=text, version=version_in(parsed), json_key=json_key, is_known=is_known)
+
+    def may_read(self, address: Address | None) -> bool:
+        return self.address is None or address is None or may_be_same_source(self.address, address)
+
+
+def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
+    """In the order of the template, then those that are only passed to it."""
+    declared = stack.template.parameters
+    uses = [
+        use
+        for use in stack.references
+        if not (isinstance(use.parsed, Malformed) or unresolved_spot(use) or in_stack_set(use.place))
+        # Nothing shows whether a deploy gave a NoEcho parameter something other than its default.
+        and (is_nested or not (use.place.section == "Parameters" and declared[use.place.name].no_echo))
+    ]
+    landed = {use.parsed for use in uses if use.origin[0] is None}
+    passed = (
+        read
+        for name, text in stack.parameters.items()
+        if name in declared and not declared[name].no_echo
+        for parsed, read in _reads_in(text)
+        if parsed not in landed
+    )
+    return [*map(_read_at, uses), *dict.fromkeys(passed)]
+
+
+def created_by(stack: DeployedStack) -> Iterator[Address]:
+    """Each name holds a HOLE for each unknown part."""
+    evaluator = stack.evaluator
+    for kind, site in stack.template.derived(sites_of).created:
+        for variables, _ in iterations(site.context, evaluator):
+            yield Address(kind, texts.flat(texts.pieces_in(evaluator.evaluate(site.node, variables))))
+
+
+def sole_reference(text: str) -> Reference | None:
+    parsed = [span.parsed for span in find_references(text) if not span.inner]
+    return parsed[0] if len(parsed) == 1 and isinstance(parsed[0], Reference) else None
+
+
+def version_in(reference: Reference) -> str | None:
+    version = reference.version if isinstance(reference, SsmReference) else reference.version_id
+    return version if reference.is_versioned and HOLE not in (version or "") else None
+
+
+def may_be_same_source(one: Address, other: Address) -> bool:
+    """By name, whichever version each selects. A HOLE may stand for anything."""
+    if one.kind != other.kind:
+        return False
+    first, second = _short_name(one), _short_name(other)
+    if HOLE in first + second:
+        return _fits(first, second) or _fits(second, first)
+    return may_be_same(one.name, other) if one.kind == "secret" else first == second
+
+
+def _short_name(address: Address) -> str:
+    return address.name.split(":", 6)[-1] if address.kind == "secret" else bare_parameter_name(address.name)
+
+
+def _fits(pattern: str, name: str) -> bool:
+    start, hole, rest = pattern.partition(HOLE)
+    end = rest.rpartition(HOLE)[2].removeprefix("/")  # a bare name has lost its first slash
+    return bool(hole) and name.startswith(start) and name.endswith(end)
+
+
+def _read_at(use: Use) -> StackRead:
+    """CloudFormation may read a scalar without quotes as another text, so a name made from one is not known."""
+    read = StackRead.of(use.parsed, use.text)
+    is_doubtful = any(isinstance(need, texts.BareScalar) for need in texts.needs_of(use.pieces))
+    return replace(read, is_known=False) if is_doubtful else read
+
+
+def _reads_in(text: str) -> Iterator[tuple[Parsed, StackRead]]:
+    for span in find_references(text):
+        if not isinstance(span.parsed, Malformed):
+            yield span.parsed, StackRead.of(span.parsed, text[span.start : span.end])

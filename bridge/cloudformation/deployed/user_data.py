@@ -1,0 +1,192 @@
+"""The user data of a deployed stack, set against that of its next deploy."""
+
+import base64
+import json
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.deployed.stack import DeployedStack, may_read_back_as, template_in
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.text import Piece, Text
+from bridge.cloudformation.parsing.intrinsics import LOOP, call_of
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Resource, Template, members
+from bridge.document import Node, Sequence
+from bridge.userdata.compare import Pair
+
+# Where each type keeps its user data, and whether a change replaces it. For an instance, its root volume decides.
+_PLACES: dict[str, tuple[tuple[str, ...], bool | None]] = {
+    "AWS::EC2::Instance": (("UserData",), None),
+    "AWS::EC2::LaunchTemplate": (("LaunchTemplateData", "UserData"), False),
+    "AWS::AutoScaling::LaunchConfiguration": (("UserData",), True),
+    "AWS::EC2::SpotFleet": (("SpotFleetRequestConfigData", "LaunchSpecifications", "UserData"), True),
+}
+Trail = tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Whereabouts:
+    region: str
+    account: str
+    stack_name: str
+    exports: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Found:
+    text: str
+    is_encoded: bool = False  # the text is base64 already
+    replaces: bool | None = None
+    unseen: str | None = None  # something that it depends on, and that could change without showing
+    placeholders: tuple[str, ...] = ()
+    is_remote: bool = False  # a child that is no local file; the text is all that its parent says of it
+
+
+def user_data_pairs(
+    built: BuiltStack, deployed: DeployedStack | None, where: Whereabouts, masked: Collection[str] = ()
+) -> list[Pair]:
+    """Both sides are worked out alike, so what exists only after a deploy is the same placeholder in each.
+
+    `masked` are the deployed stack's parameters whose values must not show.
+    """
+    copies = {tuple(name.split("/")[1::2]): template_in(data.decode(), name) for name, data in built.files.items()}
+    new = dict(_Side(copies[()], built.parameters, where).walk((), copies, None))
+    old = {}
+    if deployed:
+        given: dict[str, str | Text] = {**deployed.parameters, **{name: _masked(name) for name in masked}}
+        shown = replace(
+            deployed, resolved={name: text for name, text in deployed.resolved.items() if name not in masked}
+        )
+        old = dict(_Side.of(shown, given, copies[()], where).walk((), copies, deployed))
+    pairs = (_pair(name, old.get(name), new.get(name)) for name in {**new, **old})
+    return [pair for pair in pairs if pair]
+
+
+class _Side(Evaluator):
+    def __init__(
+        self,
+        template: Template,
+        given: Mapping[str, str | Text],
+        where: Whereabouts,
+        resolved: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(
+            template, region=where.region, account=where.account, stack_name=where.stack_name, exports=where.exports
+        )
+        self._given, self._resolved, self._where = given, resolved or {}, where
+
+    @classmethod
+    def of(cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: Whereabouts) -> "_Side":
+        """A typed SSM parameter whose value the next side does not have, as for a sensitive one, stays hidden."""
+        plain = {name for name, each in copy.parameters.items() if not each.ssm_value_type}
+        # An earlier copy of a nested stack may have had that value as its Default.
+        retyped = {name: _masked(name) for name, each in copy.parameters.items() if each.ssm_value_type}
+        given = {**retyped, **given}
+        return cls(stack.template, given, where, {name: text for name, text in stack.resolved.items() if name in plain})
+
+    def parameter(self, parameter: Parameter) -> Text:
+        name = parameter.name
+        value = self._resolved.get(name) if parameter.ssm_value_type else self._given.get(name, parameter.default)
+        if value is None or parameter.no_echo:
+            return _masked(name)
+        return texts.known(value) if isinstance(value, str) else value
+
+    def walk(
+        self, trail: Trail, copies: Mapping[Trail, Template], deployed: DeployedStack | None
+    ) -> Iterator[tuple[str, _Found]]:
+        for name, resource in self.template.resources.items():
+            if resource.type in _PLACES and self.exists(name):
+                path, replaces = _PLACES[resource.type]
+                for suffix, node in self._nodes(resource.node.values.get("Properties"), path):
+                    if found := self._user_data(node, replaces):
+                        yield "/".join((*trail, name)) + suffix, found
+            elif resource.type in CHILD_PROPERTY and self.exists(name):
+                yield from self._child((*trail, name), resource, copies, deployed)
+        for name, node in self.template.section("Resources").items():
+            if name.startswith(LOOP) and "UserData" in self.template.document.text[node.start : node.end]:
+                yield "/".join((*trail, name)), _Found(text="", unseen="a loop")
+
+    def _nodes(self, node: Node | None, path: Trail) -> Iterator[tuple[str, Node]]:
+        """It stops early at a function, such as an Fn::If that cannot be decided."""
+        if (node := self.branch(node)) is None:
+            return
+        if not path or call_of(node):
+            yield "", node
+        elif isinstance(node, Sequence):
+            for place, item in enumerate(node.items):
+                yield from ((f"[{place}]", found) for _, found in self._nodes(item, path))
+        else:
+            yield from self._nodes(members(node).get(path[0]), path[1:])
+
+    def _user_data(self, node: Node, replaces: bool | None) -> _Found | None:
+        call = call_of(node)
+        if call and call.name == "Base64":  # encoding would hide which parts are unknown
+            result = self._argument(call, {})
+        elif texts.is_absent(result := self.evaluate(node, {})):
+            return None
+        pieces = texts.pieces_in(result)
+        return _Found(
+            text="".join(piece.text for piece in pieces),
+            is_encoded=not (call and call.name == "Base64"),
+            replaces=replaces,
+            placeholders=tuple(each.text for each in pieces if each.unknown),
+            unseen=next((each.unknown for each in pieces if not _is_steady(each)), None),
+        )
+
+    def _child(
+        self, trail: Trail, resource: Resource, copies: Mapping[Trail, Template], parent: DeployedStack | None
+    ) -> Iterator[tuple[str, _Found]]:
+        if trail not in copies:
+            said = [self.property(resource.name, key) for key in (CHILD_PROPERTY[resource.type], "Parameters")]
+            yield "/".join(trail), _Found(text=json.dumps(said, sort_keys=True), is_remote=True)
+            return
+        node = resource.properties.get("Parameters")
+        passed = self.evaluate(node, {}) if node else {}
+        if not isinstance(passed, dict):  # what is passed is itself undecided
+            passed = {} if texts.is_absent(passed) else dict.fromkeys(copies[trail].parameters, passed)
+        given = {name: texts.pieces_in(each) for name, each in passed.items() if not texts.is_absent(each)}
+        if parent is None:
+            yield from _Side(copies[trail], given, self._where).walk(trail, copies, None)
+        elif stack := parent.read_child(resource.name):
+            yield from _Side.of(stack, given, copies[trail], self._where).walk(trail, copies, stack)
+
+
+def _masked(name: str) -> Text:
+    return texts.unknown(name, f"the value of {name}")
+
+
+def _is_steady(piece: Piece) -> bool:
+    """Known; or a resource's own attribute or a pseudo parameter, which the placeholder names in full."""
+    source = piece.unknown
+    if source is None or not source.startswith(("the resource ", "AWS::")):
+        return source is None
+    return piece.text[2:-1].partition(".")[0] == source.removeprefix("the resource ")
+
+
+def _pair(name: str, old: _Found | None, new: _Found | None) -> Pair | None:
+    if any(side and side.is_remote for side in (old, new)):
+        return None if old == new else _unknown(name, "a nested stack changes, and its template is no local file")
+    if old and new and old.text == new.text and new.unseen:
+        return _unknown(name, f"it depends on {new.unseen}")
+    if old and new and may_read_back_as(new.text, old.text):
+        return _unknown(name, "CloudFormation reads back ? for what is not ASCII")
+    return Pair(
+        name=name,
+        old=_data(old),
+        new=_data(new),
+        replaces=new.replaces if old and new else None,
+        placeholders=tuple(text for side in (old, new) if side for text in side.placeholders),
+        old_is_base64="${" not in (_data(old) or ""),
+        new_is_base64="${" not in (_data(new) or ""),
+    )
+
+
+def _unknown(name: str, why: str) -> Pair:
+    return Pair(name=f"{name} ({why})", old=None, new=None, unknown=True)
+
+
+def _data(found: _Found | None) -> str | None:
+    if found is None:
+        return None
+    return found.text if found.is_encoded else base64.b64encode(found.text.encode()).decode()

@@ -1,0 +1,1 @@
+"""Evaluate intrinsic functions and conditions as far as they are known before a deploy."""

@@ -1,0 +1,343 @@
+"""Work out a template's expressions and conditions as far as they are known before a deploy."""
+
+import base64
+import json
+from collections.abc import Callable, Iterator
+from collections.abc import Mapping as MappingOf
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.conditions import Conditions
+from bridge.cloudformation.evaluation.partitions import partition_of
+from bridge.cloudformation.evaluation.text import (
+    NO_NEEDS,
+    NO_VALUE,
+    BareScalar,
+    Deferred,
+    Needs,
+    Piece,
+    Plain,
+    Result,
+    Text,
+    derived,
+    exact,
+    known,
+    texts_in,
+    unknown,
+)
+from bridge.cloudformation.parsing.intrinsics import MARK, Call, MentionIndex, call_of, long_call_of, sub_parts
+from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled, may_read_alike
+from bridge.cloudformation.parsing.template import Parameter, Template, members, text_of
+from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.model.dynamic_references import OPENING
+from bridge.model.problems import error
+
+Variables = MappingOf[str, Result]
+
+MAX_PIECES = 100_000
+
+
+class Consumed(NamedTuple):
+    """Text with a reference in it that a function took apart or used up, so the result does not show it."""
+
+    by: str  # the function's name
+    text: Text
+    node: Node
+    delimiter: str | None = None  # of a split, where it is known
+
+
+class Evaluator:
+    """A template with some of its inputs. What is not given, or exists only after a deploy, stays a placeholder.
+
+    `parameters` holds what a `Ref` gives, so for a typed SSM parameter its resolved value. Defaults are not assumed.
+    """
+
+    def __init__(
+        self,
+        template: Template,
+        parameters: MappingOf[str, str] | None = None,
+        *,
+        region: str | None = None,
+        account: str | None = None,
+        stack_name: str | None = None,
+        exports: MappingOf[str, str] | None = None,
+    ) -> None:
+        self.template = template
+        self.conditions = Conditions(self)
+        self._parameters = parameters or {}
+        self._exports = exports or {}
+        self._pseudo = {"AWS::Region": region, "AWS::AccountId": account, "AWS::StackName": stack_name}
+        if region:
+            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = partition_of(region)
+        # The parameters whose value holds a reference.
+        self.carriers = {name for name, value in self._parameters.items() if MARK.search(value)}
+        self._consumed: list[Consumed] = []
+        self._choose: Callable[[object, int], int] | None = None
+
+    def value(self, node: Node) -> Plain:
+        """Plain data, with `${Bucket.Arn}` for what is unknown and None for AWS::NoValue. Fn::Base64 encodes."""
+        return texts.plain(self.evaluate(node, {}))
+
+    def property(self, resource: str, *path: str) -> Plain:
+        """The value at a path under a resource's Properties; None if it, or the resource, is not there."""
+        found = self.template.resources.get(resource)
+        if found is None or not self.exists(resource):
+            return None
+        node = found.node.values.get("Properties")
+        for key in path:
+            node = members(self.branch(node)).get(key)
+        return None if node is None else self.value(node)
+
+    def exists(self, resource: str) -> bool:
+        """False only if the resource's condition is known to be."""
+        condition = text_of(self.template.resources[resource].node.values.get("Condition"))
+        return condition is None or self.conditions.get(condition).holds is not False
+
+    def branch(self, node: Node | None) -> Node | None:
+        """What a node stands for once each Fn::If with a known condition is taken."""
+        while node and (call := call_of(node)) and call.name == "If" and len(call.items) == 3:
+            if (holds := self.conditions.get(text_of(call.items[0]) or "").holds) is None:
+                break
+            node = call.items[1 if holds else 2]
+        return node
+
+    def parameter(self, parameter: Parameter) -> Text:
+        if parameter.name not in self._parameters:
+            return unknown(parameter.name, f"the parameter {parameter.name}")
+        return known(self._parameters[parameter.name])
+
+    def takes_default(self, name: str) -> bool:
+        return name not in self._parameters
+
+    def pseudo(self, name: str) -> Text:
+        return known(value) if (value := self._pseudo.get(name)) else unknown(name, name)
+
+    def export(self, name: str, node: Node) -> Text:
+        return (
+            known(self._exports[name])
+            if name in self._exports
+            else unknown(f"ImportValue {name}", f"the export {name}")
+        )
+
+    def on_encode(self, text: Text, node: Node) -> None:
+        """Called with each text that Fn::Base64 takes."""
+
+    @contextmanager
+    def watching(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[Consumed]]:
+        """Gather what functions consume. `choose` picks a branch where an unknown input decides between references."""
+        before = self._consumed, self._choose
+        self._consumed, self._choose = [], choose
+        try:
+            yield self._consumed
+        finally:
+            self._consumed, self._choose = before
+
+    def settled(self, node: Node, variables: Variables) -> Result:
+        """Evaluate, fetching whatever would make the result known."""
+        while texts.fetch(texts.pieces_in(result := self.evaluate(node, variables))):
+            pass
+        return result
+
+    def evaluate(self, node: Node, variables: Variables) -> Result:
+        """`variables` are those of the loops around the node."""
+        if node.tag is None and isinstance(node, Scalar):
+            return (Piece(node.text, node, needs=self.spelling_needs(node)),)
+        call = call_of(node)
+        return self._call(call, variables) if call else self._data(node, variables)
+
+    def spelling_needs(self, node: Scalar) -> Needs:
+        if not is_respelled(node):
+            return NO_NEEDS
+        return frozenset({BareScalar(at=self.template.document.at(node), shown=node.text)})
+
+    def _data(self, node: Node, variables: Variables) -> Result:
+        if isinstance(node, Scalar):
+            return (Piece(node.text, node, needs=self.spelling_needs(node)),)
+        if isinstance(node, Sequence):
+            return [self.evaluate(item, variables) for item in node.items]
+        return {key: self.evaluate(value, variables) for key, value in node.values.items()}
+
+    def _argument(self, call: Call, variables: Variables) -> Result:
+        if not call.short:
+            return self.evaluate(call.argument, variables)
+        inner = long_call_of(call.argument)
+        return self._call(inner, variables) if inner else self._data(call.argument, variables)
+
+    def _call(self, call: Call, variables: Variables) -> Result:
+        match call.name, call.items:
+            case "Ref", [] if name := exact(self._argument(call, variables)):
+                return self._ref(name, variables)
+            case "Sub", [] if call.scalar:
+                return self._sub(call.scalar, {}, variables)
+            case "Sub", [Scalar(tag=None) as text, *own] if len(own) < 2:
+                return self._sub(text, members(own[0]) if own else {}, variables)
+            case "Join", [delimiter, items]:
+                return self._join(delimiter, items, variables)
+            case "If", [Scalar() as condition, then, otherwise]:
+                return self._if(condition.text, then, otherwise, variables)
+            case "Select", [index, items]:
+                return self._select(index, items, variables)
+            case "Split", [delimiter, source]:
+                return self._split(delimiter, source, variables)
+            case "FindInMap", [_, _, _, *_]:
+                return self._find_in_map(call, variables)
+        argument = self._argument(call, variables)
+        if call.name == "ToJsonString":
+            self._consume(call.name, argument, call.argument)
+            return (Piece(json.dumps(texts.plain(argument), separators=(",", ":")), unknown="Fn::ToJsonString"),)
+        # A Split that gets this far has the wrong arguments, and splits nothing.
+        used_up = self._consume("" if call.name == "Split" else call.name, argument, call.argument)
+        if call.name == "Base64" and isinstance(argument, tuple):
+            self.on_encode(argument, call.argument)
+            encoded = base64.b64encode("".join(piece.text for piece in argument).encode()).decode()
+            return (Piece(encoded, unknown="Fn::Base64"),)
+        if call.name == "ImportValue" and (name := exact(argument)) and not used_up:
+            return texts.needing(self.export(name, call.argument), texts.needs_of(texts.pieces_in(argument)))
+        if call.name == "GetAtt":
+            parts = argument if isinstance(argument, list) else [argument]
+            return self._attribute(".".join(texts.readable(texts.pieces_in(part)) for part in parts))
+        shown = f"{call.name} {texts.readable(argument)}".strip() if isinstance(argument, tuple) else call.name
+        return derived(shown, argument) if call.name == "ImportValue" else unknown(shown, f"Fn::{call.name}")
+
+    def _ref(self, name: str, variables: Variables) -> Result:
+        if name in variables:
+            return variables[name]
+        if parameter := self.template.parameters.get(name):
+            value = self.parameter(parameter)
+            # A list parameter is split before references are resolved, just as by Fn::Split.
+            if (
+                parameter.is_list
+                and not parameter.ssm_value_type
+                and self._consume("Split", value, parameter.node, ",")
+            ):
+                return unknown(name, "a list made from another reference")
+            return texts.split(value, ",", trim=True) if parameter.is_list and exact(value) is not None else value
+        if name == "AWS::NoValue":
+            return NO_VALUE
+        return self.pseudo(name) if name.startswith("AWS::") else self._attribute(name)
+
+    def _attribute(self, name: str) -> Text:
+        owner = name.partition(".")[0]
+        return unknown(name, f"the resource {owner}" if owner in self.template.resources else owner)
+
+    def _sub(self, node: Scalar, own: dict[str, Node], variables: Variables) -> Text:
+        pieces: list[Piece] = []
+        values: dict[str, Result] = {}
+        for offset, text, is_variable in sub_parts(node.text):
+            if not is_variable:
+                pieces.append(Piece(text, node, offset, in_sub=True))
+                continue
+            if text not in values:
+                values[text] = self.evaluate(own[text], variables) if text in own else self._ref(text, variables)
+            value = values[text]
+            pieces += value if isinstance(value, tuple) else self._used_up("Sub", value, node)
+            self._check_size(pieces, node)
+        return tuple(pieces)
+
+    def _join(self, delimiter: Node, items: Node, variables: Variables) -> Text:
+        between, parts = texts.pieces_in(self.evaluate(delimiter, variables)), self.evaluate(items, variables)
+        if not isinstance(parts, list):
+            return texts.pieces_in(parts)  # an unknown list
+        pieces: list[Piece] = []
+        started = False
+        for part in parts:
+            if not texts.is_absent(part):
+                pieces += between if started else ()
+                started = True
+            pieces += part if isinstance(part, tuple) else self._used_up("Join", part, items)
+        self._check_size(pieces, items)
+        return tuple(piece._replace(absent=False) if piece.absent else piece for piece in pieces) or known("")
+
+    def _if(self, condition: str, then: Node, otherwise: Node, variables: Variables) -> Result:
+        holds, needs = self.conditions.get(condition, variables)
+        if holds is None:
+            if not (self._choose and (self.may_carry(then) or self.may_carry(otherwise))):
+                if Deferred.VALUE in needs:
+                    return texts.deferred(f"If {condition}")
+                return texts.needing(unknown(f"If {condition}", f"the condition {condition}"), needs)
+            holds = self._choose(condition, 2) == 0
+        return texts.needing(self.evaluate(then if holds else otherwise, variables), needs)
+
+    def _select(self, index: Node, items: Node, variables: Variables) -> Result:
+        chosen = self.settled(index, variables)
+        self._consume("Select", chosen, index)
+        written = items.items if isinstance(items, Sequence) and not items.tag else None
+        options = written if written is not None else self.evaluate(items, variables)
+        if not isinstance(options, list):
+            return derived("Select", chosen, options)
+        number = exact(chosen)
+        if number is None and options and self._choose and self.may_carry(items):
+            number = str(self._choose(index, len(options)))
+        if number is None or not (number.isdecimal() and len(number) < 9 and int(number) < len(options)):
+            return derived("Select", chosen)
+        option = options[int(number)]
+        value = option if isinstance(option, tuple | list | dict) else self.evaluate(option, variables)
+        return texts.needing(value, texts.needs_of(texts.pieces_in(chosen)))
+
+    def _split(self, delimiter: Node, source: Node, variables: Variables) -> Result:
+        between, whole = self.evaluate(delimiter, variables), self.evaluate(source, variables)
+        separator = exact(between)
+        if self._consume("Split", whole, source, separator):
+            return unknown("Split", "Fn::Split over another reference")
+        if not separator or not isinstance(whole, tuple) or exact(whole) is None:
+            return derived("Split", between, whole)
+        return texts.needing(texts.split(whole, separator), texts.needs_of(texts.pieces_in(between)))
+
+    def _find_in_map(self, call: Call, variables: Variables) -> Result:
+        mentions = self.template.derived(MentionIndex)
+        name = text_of(call.items[0])
+        table = self.template.sections.get("Mappings")
+        carries = table is not None and mentions.of(members(table).get(name or "", table)).marked
+        keys = [(self.settled if carries else self.evaluate)(node, variables) for node in call.items[:3]]
+        shown = "FindInMap " + ".".join(texts.readable(texts.pieces_in(key)) for key in keys)
+        needs: Needs = NO_NEEDS
+        if self._consume("FindInMap", keys, call.argument):
+            return unknown(shown, "Fn::FindInMap by another reference")
+        for key in keys:
+            options, chosen = members(table), exact(key)
+            if chosen is None:
+                if not (carries and options and self._choose):
+                    return derived(shown, *keys)
+                chosen = list(options)[self._choose(table, len(options))]
+            needs |= texts.needs_of(texts.pieces_in(key))
+            if isinstance(table, Mapping):
+                chosen, doubts = self._key_in(table, chosen)
+                needs |= doubts
+            table = options.get(chosen)
+        if table is None and len(call.items) > 3:
+            table = members(call.items[3]).get("DefaultValue")
+        elif table is not None and any(call_of(node) for node in (table, *getattr(table, "items", ()))):
+            table = None  # a mapping holds no functions, and one that did could refer to itself
+        if table is None:
+            return texts.needing(unknown(shown, "a key that Mappings lacks"), needs)
+        return texts.needing(self.evaluate(table, variables), needs)
+
+    def _key_in(self, table: Mapping, wanted: str) -> tuple[str, Needs]:
+        """The key as it is typed. One without quotes may be read as `wanted`, though it is spelled otherwise."""
+        if wanted in table.keys:
+            return wanted, self.spelling_needs(table.keys[wanted])
+        alike = [key for key in table.keys.values() if is_respelled(key) and may_read_alike(key.text, wanted)]
+        if certain := next((key for key in alike if boolean_of(key.text) == wanted), None):
+            return certain.text, NO_NEEDS
+        options = [wanted, *(key.text for key in alike)]
+        chosen = options[self._choose((table, wanted), len(options))] if alike and self._choose else wanted
+        return chosen, NO_NEEDS.union(*map(self.spelling_needs, alike))
+
+    def may_carry(self, node: Node) -> bool:
+        mentions = self.template.derived(MentionIndex).of(node)
+        return mentions.marked or not self.carriers.isdisjoint(mentions.parameters)
+
+    def _consume(self, by: str, result: Result, node: Node, delimiter: str | None = None) -> bool:
+        found = [Consumed(by, text, node, delimiter) for text in texts_in(result) if OPENING.search(texts.flat(text))]
+        self._consumed += found
+        return bool(found)
+
+    def _used_up(self, by: str, result: Result, node: Node) -> Text:
+        self._consume(by, result, node)
+        return unknown(by, f"a list where Fn::{by} takes text")
+
+    def _check_size(self, pieces: list[Piece], node: Node) -> None:
+        if len(pieces) > MAX_PIECES:
+            message = f"this expression grows past {MAX_PIECES:,} pieces of text"
+            raise error(message, at=self.template.document.at(node), fix="simplify it")

@@ -1,0 +1,30 @@
+"""Which of the manifest's stacks makes an export, as far as its template tells without reading any value."""
+
+import re
+from contextlib import suppress
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parsing.template import Templates, members
+from bridge.manifest.scope import Scope
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import BridgeError
+
+
+def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
+    """As "stack network"; None unless just one stack can be it."""
+    found = []
+    for key in scope.stack_keys:
+        with suppress(BridgeError):  # a broken template is its own stack's problem
+            stack = scope.stack(key)
+            template = templates.read(stack.template, stack.at)
+            evaluator = Evaluator(template, region=scope.target.region, stack_name=stack.name)
+            nodes = (members(members(each).get("Export")).get("Name") for each in template.section("Outputs").values())
+            names = (texts.flat(texts.pieces_in(evaluator.evaluate(node, {}))) for node in nodes if node)
+            if any(name.strip(HOLE) and _may_be(name, export) for name in names):
+                found.append(f"stack {key}")
+    return found[0] if len(found) == 1 else None
+
+
+def _may_be(name: str, export: str) -> bool:
+    return re.fullmatch(".*".join(map(re.escape, re.split(f"{HOLE}+", name))), export) is not None

@@ -1,0 +1,218 @@
+"""Evaluated text, in pieces that remember where they were written and what they depend on."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from bridge.document import Scalar
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import Position
+
+
+class ParameterNeed(NamedTuple):
+    path: tuple[str, ...]  # of its nested stack
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class BareScalar:
+    """A scalar with no quotes that CloudFormation reads as another text than the one typed."""
+
+    at: Position
+    shown: str
+    is_certain: bool = False  # a boolean Default, whose reading is known
+
+
+class Deferred(Enum):
+    """A value that generation will have, but that a run without AWS does not."""
+
+    VALUE = auto()
+
+
+Need = ParameterNeed | BareScalar | Deferred  # something that a text depends on
+Needs = frozenset[Need]
+NO_NEEDS: Needs = frozenset()
+
+
+@dataclass(eq=False, kw_only=True, slots=True)
+class Passed(Scalar):
+    """Text that is in no template: a value on its way to the parameter file."""
+
+    parameter: str
+    secret: bool = False
+
+
+class Piece(NamedTuple):
+    text: str  # of an unknown piece, a readable placeholder
+    node: Scalar | None = None
+    offset: int = 0  # where `text` starts in the node's
+    needs: Needs = NO_NEEDS
+    unknown: str | None = None  # what it comes from, if that is not known
+    fetches: tuple[Callable[[], None], ...] = ()  # after these, evaluating again tells more
+    mask: str | None = None  # what messages show instead of a NoEcho parameter's value
+    absent: bool = False  # AWS::NoValue
+    in_sub: bool = False  # its node is the text of an Fn::Sub
+
+    @property
+    def size(self) -> int:
+        return 1 if self.unknown else len(self.text)
+
+    @property
+    def is_deferred(self) -> bool:
+        return _defer in self.fetches
+
+
+Text = tuple[Piece, ...]
+Result = Text | list["Result"] | dict[str, "Result"]
+Plain = str | list["Plain"] | dict[str, "Plain"] | None
+
+NO_VALUE: Text = (Piece("", absent=True),)
+
+
+def known(text: str) -> Text:
+    return (Piece(text),)
+
+
+def unknown(placeholder: str, source: str, *fetches: Callable[[], None]) -> Text:
+    return (Piece(f"${{{placeholder}}}", unknown=source, fetches=fetches),)
+
+
+def deferred(placeholder: str) -> Text:
+    return needing_text(unknown(placeholder, placeholder, _defer), frozenset({Deferred.VALUE}))
+
+
+def _defer() -> None:
+    """Marks a piece that counts as one that can be fetched, though not in this run."""
+
+
+def derived(placeholder: str, *inputs: Result) -> Text:
+    """The unknown result of a function. It can be fetched if every unknown input can."""
+    holes = [piece for result in inputs for piece in pieces_in(result) if piece.unknown]
+    lasting = next((piece for piece in holes if not piece.fetches), None)
+    if lasting or not holes:
+        hole = unknown(placeholder, lasting.unknown or "" if lasting else placeholder)
+    else:
+        hole = unknown(placeholder, holes[0].unknown or "", *(fetch for piece in holes for fetch in piece.fetches))
+    return needing_text(hole, needs_of(piece for result in inputs for piece in pieces_in(result)))
+
+
+def pieces_in(result: Result) -> Text:
+    if isinstance(result, tuple):
+        return result
+    return tuple(piece for text in texts_in(result) for piece in text)
+
+
+def texts_in(result: Result) -> Iterator[Text]:
+    if isinstance(result, tuple):
+        yield result
+    else:
+        for item in result if isinstance(result, list) else result.values():
+            yield from texts_in(item)
+
+
+def plain(result: Result) -> Plain:
+    if isinstance(result, tuple):
+        return None if is_absent(result) else "".join(piece.text for piece in result)
+    if isinstance(result, list):
+        return [plain(item) for item in result if not is_absent(item)]
+    return {key: plain(item) for key, item in result.items() if not is_absent(item)}
+
+
+def flat(text: Text) -> str:
+    """With one HOLE for each unknown piece. Indexes into a Text count in this form."""
+    return "".join([HOLE if piece.unknown else piece.text for piece in text])
+
+
+def symbolic(text: Text) -> str:
+    """As `flat`, but a deferred piece is spelled out, so that two names made of the same parts are equal."""
+    return "".join([piece.text.replace(":", "") if piece.is_deferred else flat((piece,)) for piece in text])
+
+
+def exact(result: Result) -> str | None:
+    """The text, if it is text and all of it is known."""
+    if not isinstance(result, tuple) or any(piece.unknown for piece in result):
+        return None
+    return "".join([piece.text for piece in result])
+
+
+def readable(text: Text) -> str:
+    """For messages: placeholders for what is unknown or NoEcho."""
+    return "".join([piece.mask or piece.text for piece in text])
+
+
+def is_absent(result: Result) -> bool:
+    return isinstance(result, tuple) and len(result) == 1 and result[0].absent
+
+
+def needs_of(pieces: Iterable[Piece]) -> Needs:
+    return NO_NEEDS.union(*[piece.needs for piece in pieces])
+
+
+def doubtful(needs: Needs) -> list[BareScalar]:
+    """The bare scalars whose reading is not known, in the order of their files."""
+    found = (need for need in needs if isinstance(need, BareScalar) and not need.is_certain)
+    return sorted(found, key=lambda each: (each.at.file, each.at.line or 0, each.at.column or 0))
+
+
+def needing_text(text: Text, needs: Needs) -> Text:
+    return tuple([piece._replace(needs=piece.needs | needs) for piece in text]) if needs else text
+
+
+def needing(result: Result, needs: Needs) -> Result:
+    if not needs:
+        return result
+    if isinstance(result, tuple):
+        return needing_text(result, needs)
+    if isinstance(result, list):
+        return [needing(item, needs) for item in result]
+    return {key: needing(item, needs) for key, item in result.items()}
+
+
+def cut(text: Text, start: int, end: int) -> Text:
+    """A slice. Empty pieces inside it stay, for the sake of their needs."""
+    kept, at = [], 0
+    for piece in text:
+        size = piece.size
+        if at >= start and at + size <= end:
+            if size or start < at < end or start == end:
+                kept.append(piece)
+        elif at < end and at + size > start:
+            skip = max(start - at, 0)
+            kept.append(piece._replace(text=piece.text[skip : end - at], offset=piece.offset + skip))
+        at += size
+        if at > end:
+            break
+    return tuple(kept)
+
+
+def split(text: Text, delimiter: str, *, trim: bool = False) -> list[Result]:
+    items: list[Result] = []
+    at = 0
+    for part in flat(text).split(delimiter):
+        start, size = (at + len(part) - len(part.lstrip()), len(part.strip())) if trim else (at, len(part))
+        items.append(cut(text, start, start + size) or known(""))
+        at += len(part) + len(delimiter)
+    # Which item holds what depends on all of the text.
+    return [needing(item, needs_of(text)) for item in items]
+
+
+def can_fetch(pieces: Iterable[Piece]) -> bool:
+    return all(piece.fetches for piece in pieces if piece.unknown)
+
+
+def fetch(pieces: Iterable[Piece]) -> bool:
+    """Fetch the unknown pieces if all of them can be, and say whether to evaluate again."""
+    holes = [piece for piece in pieces if piece.unknown]
+    if not holes or not can_fetch(holes) or any(piece.is_deferred for piece in holes):
+        return False
+    _run([action for piece in holes for action in piece.fetches])
+    return True
+
+
+def _run(actions: list[Callable[[], None]]) -> None:
+    """Run them all even if one raises, so that one round of calls serves all."""
+    with ExitStack() as later:
+        for action in actions:
+            later.callback(action)

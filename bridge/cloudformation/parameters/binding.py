@@ -1,0 +1,202 @@
+"""Choose what each of a template's parameters receives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import cast
+
+from bridge.cloudformation.built_stack import Field, Report
+from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type
+from bridge.manifest.scope import Binding, Stack
+from bridge.model.problems import BridgeError, Position, error, suggest
+from bridge.resolve import Unresolved, Value, Values, lists
+from bridge.resolve.matching import Part, chance_warnings, match_name, part_of
+from bridge.resolve.value import literal
+
+# Sources whose text could as well be a parameter's name as its value.
+_AMBIGUOUS = ("export", "stack_output", "terraform_output")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Feed:
+    """`text` is None for a typed SSM parameter that no name can feed, so that it must get `value` itself."""
+
+    text: str | None
+    field: Field
+    at: Position
+    value: Value | None = None
+
+    @property
+    def is_secret(self) -> bool:
+        return self.field == "ref" and self.value is not None and self.value.secret
+
+    @property
+    def origin(self) -> str:
+        if self.field in ("default", "literal", "override") or self.value is None:
+            return {"default": "its Default", "override": "--set"}.get(self.field, "the manifest")
+        return self.value.key + ("" if self.field == "value" else f".{self.field}")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Feeds:
+    fed: dict[str, Feed]
+    waiting: set[str]  # their values are not fetched yet, or could not be
+
+
+def bind(stack: Stack, template: Template, values: Values, overrides: Mapping[str, str], report: Report) -> Feeds:
+    for name, binding in stack.parameters.items():
+        if name not in template.parameters:
+            message = f"stack {stack.key} binds {name}, but its template has no such parameter"
+            report.refuse(binding.at, message, suggest(name, template.parameters))
+    feeds = Feeds(fed={}, waiting=set())
+    for name, parameter in template.parameters.items():
+        try:
+            if name in overrides:
+                feeds.fed[name] = Feed(text=overrides[name], field="override", at=parameter.at)
+            elif name in stack.parameters:
+                feeds.fed[name] = _explicit(parameter, stack.parameters[name], values)
+            elif feed := _by_name(parameter, values, report) or _default(parameter, stack, values):
+                feeds.fed[name] = feed
+            warn_of_an_empty_list(parameter, feeds.fed.get(name), report)
+            _warn_of_a_value_in_clear(parameter, feeds.fed.get(name), report)
+        except Unresolved:
+            feeds.waiting.add(name)
+        except BridgeError as cause:
+            report.problems += cause.problems
+    return feeds
+
+
+def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Position) -> Feed:
+    """The value itself, or for a secret its reference."""
+    if value.secret or value.text is None:
+        return _field_feed(parameter, value, "ref", declared_type, at)
+    text = _fitted(value.text, value.items, parameter.name, value.key, at, is_list=is_list_type(declared_type))
+    return Feed(text=text, field="value", value=value, at=at)
+
+
+def warn_of_an_empty_list(parameter: Parameter, feed: Feed | None, report: Report) -> None:
+    """A Default is the template's own, and Terraform never sees it."""
+    is_empty = feed is not None and feed.text == "" and not (feed.value and feed.value.items)
+    if feed and is_empty and parameter.is_list and feed.field in ("value", "literal"):
+        source = feed.value.key if feed.value else "its value in the manifest"
+        report.warnings.append(lists.empty_list_warning(parameter.name, source, parameter.at))
+
+
+def _fitted(text: str, items: tuple[str, ...] | None, name: str, source: str, at: Position, *, is_list: bool) -> str:
+    """The text that gives a parameter the same text, or the same items, as Terraform gets."""
+    if items is not None:
+        joined = join_items(items, name, source, at, is_list=is_list)
+        return joined if is_list else text
+    if not is_list or not _needs_rewriting(text):
+        return text
+    try:
+        return join_items(lists.items_of(text), name, source, at, is_list=True)
+    except lists.NotAList as cause:
+        fix = 'write the items as a,b or as ["a","b"]'
+        raise error(f"{name} is a list, but the text of {source} {cause}", at=at, fix=fix) from None
+
+
+def _needs_rewriting(text: str) -> bool:
+    """Whether CloudFormation, which splits at commas and trims spaces, could read other items than Terraform."""
+    items = [item.strip(" ") for item in text.split(",")]
+    return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
+
+
+def _warn_of_a_value_in_clear(parameter: Parameter, feed: Feed | None, report: Report) -> None:
+    value = feed.value if parameter.no_echo and feed and feed.field in ("value", "name") else None
+    if value and not value.secret and value.address and value.address.kind == "ssm":
+        message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
+        report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
+
+
+def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
+    if binding.key is not None:
+        value = values.get(binding.key, at=binding.at)
+        return _feed(parameter, value, cast(Part, binding.field or "value"), binding.at)
+    value = literal("its value", "" if binding.literal is None else binding.literal, binding.at)
+    is_list, source = is_list_type(parameter.type), "its value" if value.items is None else "its list"
+    text = _fitted(value.text or "", value.items, parameter.name, source, binding.at, is_list=is_list)
+    return Feed(text=text, field="literal", at=binding.at)
+
+
+def _by_name(parameter: Parameter, values: Values, report: Report) -> Feed | None:
+    name, at = parameter.name, parameter.at
+    if (match := match_name(name, values)) is None:
+        return None
+    feed = _feed(parameter, values.get(match.key), match.part, at)
+    fix = f"say which is meant under the stack's `parameters`: `{name}: {feed.origin}` or `{name}: {{value: ...}}`"
+    report.warnings += chance_warnings(name, match, has_default=parameter.default is not None, at=at, fix=fix)
+    return feed
+
+
+def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
+    if parameter.default is not None:
+        return Feed(text=parameter.default, field="default", at=parameter.at)
+    if "Default" in parameter.node.values:
+        return None  # not text: the template's own fault, which is reported as such
+    nearest = suggest(parameter.name, values.scope.keys)
+    fix = f"add the key {parameter.name} to the manifest, bind it under the stack's `parameters`, or pass --set"
+    raise error(
+        f"nothing feeds the parameter {parameter.name} of stack {stack.key} in {values.target.env}, "
+        "and it has no default",
+        at=parameter.at,
+        fix=f"{fix}; {nearest}" if nearest.endswith("?") else fix,
+    )
+
+
+def _feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed:
+    if parameter.ssm_value_type:
+        return _typed_feed(parameter, value, field, at)
+    if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
+        field = "name"
+    if field == "value":
+        return value_feed(parameter, value, parameter.type, at)
+    return _field_feed(parameter, value, field, parameter.type, at)
+
+
+def _field_feed(parameter: Parameter, value: Value, field: Part, declared_type: str, at: Position) -> Feed:
+    name, key = parameter.name, value.key
+    text = part_of(value, field, name=name, at=at, fix=f"bind {name} to something else under the stack's `parameters`")
+    if field == "ref" and declared_type != "String":
+        why = "CloudFormation would not split it" if is_list_type(declared_type) else "a reference is text"
+        message = f"{name} is of type {declared_type}, so it cannot take a reference to {key}: {why}"
+        raise error(message, at=at, fix=f"declare {name} as String" + ("" if value.secret else ", or pass the value"))
+    return Feed(text=text, field=field, value=value, at=at)
+
+
+def _typed_feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed:
+    name, key, address = parameter.name, value.key, value.address
+    fix = f"declare {name} as {plain_type(parameter)}"
+    if value.type in ("SecureString", "Secret"):
+        raise error(f"{name} is of type {parameter.type}, which cannot read the secret {key}", at=at, fix=fix)
+    if field not in ("value", "name", "arn"):
+        raise error(f"{name} is of type {parameter.type}, which takes a name and not {key}.{field}", at=at, fix=fix)
+    if address is None and field == "value":
+        return Feed(text=value.text, field="literal", at=at)
+    if address and address.kind in _AMBIGUOUS:
+        message = f"{name} is of type {parameter.type}, which takes a parameter's name, but {key} is no SSM parameter"
+        raise error(message, at=at, fix=fix)
+    is_rewritten = value.is_rewritten or (parameter.is_list and _needs_rewriting(value.text or ""))
+    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or is_rewritten):
+        return Feed(text=None, field="value", value=value, at=at)
+    return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
+
+
+def plain_type(parameter: Parameter) -> str:
+    """What a typed SSM parameter is declared as once it gets the value and not the name."""
+    inner = parameter.ssm_value_type or parameter.type
+    return "CommaDelimitedList" if inner == "List<String>" else inner
+
+
+def join_items(items: tuple[str, ...], name: str, source: str, at: Position, *, is_list: bool) -> str:
+    """Refuses a list that would not come back as the items that Terraform gets."""
+    if number := lists.item_with_comma(items):
+        what = "is a list" if is_list else "gets a list joined by commas"
+        raise error(
+            f"{name} {what}, and item {number} of {source} holds a comma, which would split it in two",
+            at=at,
+            fix="CloudFormation cannot escape a comma: pass that item as a parameter of its own",
+        )
+    if is_list and (number := lists.item_with_space(items)):
+        message = f"{name} is a list, and CloudFormation would trim the spaces around item {number} of {source}"
+        raise error(message, at=at, fix="remove the spaces, so that Terraform gets the same item")
+    return ",".join(items)

@@ -1,0 +1,121 @@
+"""Check a value as CloudFormation would: its parameter's type, its constraints, and the size limit."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+
+from bridge.cloudformation.parsing.template import Parameter, is_list_type
+
+MAX_VALUE_BYTES = 4096
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
+_ID_PREFIXES = {
+    "AWS::EC2::Image::Id": "ami-",
+    "AWS::EC2::Instance::Id": "i-",
+    "AWS::EC2::SecurityGroup::Id": "sg-",
+    "AWS::EC2::Subnet::Id": "subnet-",
+    "AWS::EC2::Volume::Id": "vol-",
+    "AWS::EC2::VPC::Id": "vpc-",
+}
+# CloudFormation's patterns are Java's. These are its ASCII classes, as the inside of a [...].
+_JAVA_CLASSES = {
+    "Alnum": "A-Za-z0-9",
+    "Alpha": "A-Za-z",
+    "ASCII": r"\x00-\x7f",
+    "Blank": r" \t",
+    "Digit": "0-9",
+    "Graph": "!-~",
+    "Lower": "a-z",
+    "Print": " -~",
+    "Punct": r"!-/:-@\[-`{-~",
+    "Space": r"\s",
+    "Upper": "A-Z",
+    "XDigit": "0-9A-Fa-f",
+}
+_JAVA_TOKEN = re.compile(r"\\p\{\w+\}|\\.|\[\^?\]?|\(\?<(?=[A-Za-z])|&&|--|.", re.DOTALL)
+
+
+def breaches(parameter: Parameter, text: str, declared_type: str | None = None) -> list[str]:
+    """How the text fails, each as the end of a sentence about it. None repeats the text.
+
+    With `declared_type`, the copy declares the parameter so, without constraints.
+    """
+    found: list[str] = []
+    if (size := len(text.encode(errors="replace"))) > MAX_VALUE_BYTES:
+        return [f"is {size:,} bytes long, and a parameter takes at most {MAX_VALUE_BYTES:,}"]
+    kind = declared_type or parameter.type
+    is_list = is_list_type(kind)
+    for item in [each.strip() for each in text.split(",")] if is_list else [text]:
+        problems = ["is not a number"] if "Number" in kind and "SSM" not in kind and not _NUMBER.fullmatch(item) else []
+        if not problems and declared_type is None:
+            problems += _constraint_breaches(parameter, item)
+        found += (f"has an item that {problem}" if is_list else problem for problem in problems)
+    return list(dict.fromkeys(found))
+
+
+def doubt(parameter: Parameter, text: str, declared_type: str | None = None) -> str | None:
+    """What could not be checked, or looks wrong though only AWS can tell."""
+    kind = declared_type or parameter.type
+    pattern = parameter.constraints.allowed_pattern
+    if declared_type is None and pattern is not None and _compiled(pattern) is None:
+        return "was not checked against AllowedPattern, which uses syntax that only Java reads"
+    prefix = _ID_PREFIXES.get(kind.removeprefix("List<").removesuffix(">"))
+    if prefix and not all(item.strip().startswith(prefix) for item in text.split(",")):
+        return f"does not look like {kind}: ids of that type start with {prefix}"
+    return None
+
+
+def _constraint_breaches(parameter: Parameter, item: str) -> Iterator[str]:
+    rules = parameter.constraints
+    number = _number(item) if "Number" in parameter.type else None
+    allowed = rules.allowed_values
+    if allowed is not None and item not in allowed and (number is None or number not in map(_number, allowed)):
+        shown = ", ".join(each or '""' for each in allowed[:20]) + (", ..." if len(allowed) > 20 else "")
+        yield "is not one of its AllowedValues" + ("" if parameter.no_echo else f" ({shown})")
+    if number is not None:
+        if (least := _number(rules.min_value)) is not None and number < least:
+            yield f"is below its MinValue, {rules.min_value}"
+        if (most := _number(rules.max_value)) is not None and number > most:
+            yield f"is above its MaxValue, {rules.max_value}"
+        return
+    if (
+        rules.allowed_pattern is not None
+        and (pattern := _compiled(rules.allowed_pattern))
+        and not pattern.fullmatch(item)
+    ):
+        yield f"does not match its AllowedPattern, {rules.allowed_pattern}"
+    if not is_list_type(parameter.type):
+        if (least := _number(rules.min_length)) is not None and len(item) < least:
+            yield f"is shorter than its MinLength, {rules.min_length}"
+        if (most := _number(rules.max_length)) is not None and len(item) > most:
+            yield f"is longer than its MaxLength, {rules.max_length}"
+
+
+def _number(text: str | None) -> Decimal | None:
+    return Decimal(text) if text is not None and _NUMBER.fullmatch(text) else None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(java: str) -> re.Pattern[str] | None:
+    """None where Python would read the pattern differently, or not at all."""
+    parts, in_class = [], False
+    for token in _JAVA_TOKEN.findall(java):
+        if token.startswith("\\p{"):
+            if (characters := _JAVA_CLASSES.get(token[3:-1])) is None:
+                return None
+            token = characters if in_class else f"[{characters}]"
+        elif in_class:
+            if token[0] == "[" or token in ("&&", "--"):
+                return None
+            in_class = token != "]"
+            token = f"\\{token}" if token in "|~" else token
+        elif token[0] == "[":
+            in_class = True
+        else:
+            token = {"(?<": "(?P<", "\\z": "\\Z"}.get(token, token)
+        parts.append(token)
+    try:
+        return re.compile("".join(parts), re.ASCII)
+    except (re.error, OverflowError, RecursionError):
+        return None

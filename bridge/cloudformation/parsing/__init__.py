@@ -1,0 +1,1 @@
+"""Read a template: its sections, intrinsic functions and scalars, with their positions."""

@@ -1,0 +1,136 @@
+"""Recognise intrinsic functions in either spelling, and see what an expression mentions without evaluating it."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.document import Mapping, Node, Scalar, Sequence
+
+# Wider than a reference's opening, which Join or Sub may put together from parts.
+MARK = re.compile(r"resolve\s*:|\{\{\s*resolve", re.IGNORECASE)
+LOOP = "Fn::ForEach::"
+_VARIABLE = re.compile(r"\$\{([^}]*)\}")
+
+Location = tuple[str | int, ...]  # keys and indexes, from a template's root
+
+
+class Call(NamedTuple):
+    name: str  # without "Fn::"
+    argument: Node
+    short: bool  # written as a tag, so the argument is the tagged node itself
+
+    @property
+    def items(self) -> list[Node]:
+        """The arguments, where they are written as a list."""
+        node = self.argument
+        return node.items if isinstance(node, Sequence) and (self.short or not is_tagged(node)) else []
+
+    @property
+    def scalar(self) -> Scalar | None:
+        node = self.argument
+        return node if isinstance(node, Scalar) and (self.short or not is_tagged(node)) else None
+
+
+class Mentions(NamedTuple):
+    marked: bool  # some of a reference is written in it, or in a mapping that it reads
+    parameters: frozenset[str]
+
+
+def is_tagged(node: Node) -> bool:
+    return node.tag is not None and node.tag.startswith("!") and node.tag != "!"
+
+
+def call_of(node: Node) -> Call | None:
+    if is_tagged(node):
+        return Call((node.tag or "")[1:], node, True)
+    return long_call_of(node)
+
+
+def long_call_of(node: Node) -> Call | None:
+    if isinstance(node, Mapping) and len(node.values) == 1:
+        ((key, argument),) = node.values.items()
+        if key == "Ref" or (key.startswith("Fn::") and not key.startswith(LOOP)):
+            return Call(key.removeprefix("Fn::"), argument, False)
+    return None
+
+
+def children_of(node: Node) -> list[Node]:
+    return node.items if isinstance(node, Sequence) else list(members(node).values())
+
+
+def node_at(root: Node, location: Location) -> Node | None:
+    node: Node | None = root
+    for step in location:
+        if isinstance(step, str):
+            node = members(node).get(step)
+        else:
+            node = node.items[step] if isinstance(node, Sequence) and step < len(node.items) else None
+    return node
+
+
+def locations(template: Template) -> dict[Node, Location]:
+    """Where each node first stands. Use through `template.derived(locations)`."""
+    found: dict[Node, Location] = {template.document.root: ()}
+    waiting = [template.document.root]
+    for node in waiting:
+        for step, child in enumerate(node.items) if isinstance(node, Sequence) else members(node).items():
+            if child not in found:
+                found[child] = (*found[node], step)
+                waiting.append(child)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def sub_parts(text: str) -> tuple[tuple[int, str, bool], ...]:
+    """The parts of a Sub string: offset, text, and whether the text is a variable's name."""
+    parts, at = [], 0
+    for match in _VARIABLE.finditer(text, 0, text.rfind("}") + 1):  # or each unclosed ${ would scan to the end
+        if match[1].startswith("!"):
+            parts.append((at, text[at : match.start(1)], False))
+            at = match.start(1) + 1
+        else:
+            parts += [(at, text[at : match.start()], False), (match.start(), match[1].strip(), True)]
+            at = match.end()
+    parts.append((at, text[at:], False))
+    return tuple(part for part in parts if part[1] or part[2])
+
+
+_NOTHING, _ONLY_MARKED = Mentions(False, frozenset()), Mentions(True, frozenset())
+
+
+class MentionIndex:
+    """Use through `template.derived(MentionIndex)`."""
+
+    def __init__(self, template: Template) -> None:
+        self._parameters = template.parameters
+        self._seen: dict[Node, Mentions] = {}
+        self._marked_maps: set[str] = set()
+        self._marked_maps = {name for name, node in template.section("Mappings").items() if self.of(node).marked}
+
+    def of(self, node: Node) -> Mentions:
+        if node.tag is None and isinstance(node, Scalar):  # most nodes, and not worth remembering
+            return _ONLY_MARKED if MARK.search(node.text) else _NOTHING
+        if node not in self._seen:
+            self._seen[node] = self._read(node)
+        return self._seen[node]
+
+    def _read(self, node: Node) -> Mentions:
+        inside = [found for child in children_of(node) if (found := self.of(child)) is not _NOTHING]
+        marked = bool(MARK.search(node.text)) if isinstance(node, Scalar) else any(each.marked for each in inside)
+        names: list[str] = []
+        for call in (call_of(node), long_call_of(node) if node.tag else None):
+            if call is None:
+                continue
+            first = call.items[0] if call.items else call.scalar
+            if call.name == "Ref" and call.scalar:
+                names.append(call.scalar.text)
+            elif call.name == "Sub" and isinstance(first, Scalar):
+                names += (text for _, text, is_variable in sub_parts(first.text) if is_variable)
+            elif call.name == "FindInMap" and first:
+                name = text_of(first)
+                marked = marked or (name in self._marked_maps if name else bool(self._marked_maps))
+        own = frozenset(name for name in names if name in self._parameters)
+        if not (marked or own or inside):
+            return _NOTHING
+        return Mentions(marked, own.union(*(each.parameters for each in inside)))

@@ -1,0 +1,75 @@
+"""Find where a character of a scalar's text is written in the file, whatever its quoting and folding."""
+
+import json
+import re
+from bisect import bisect_right
+
+from bridge.cloudformation.parsing.template import Template
+from bridge.document import Scalar
+from bridge.model.problems import Position
+
+_SPACE = " \t\r\n\x85\xa0\u2028\u2029"
+_VISIBLE = f"[^{_SPACE}]"
+_TAG_AND_ANCHOR = re.compile(r"(?:[!&][^\s]*(?:\s|#[^\r\n]*)*)*")
+_BLOCK_HEADER = re.compile(r"[|>][^\r\n]*")
+# One match for each character that is not white space; folding and indentation touch only those that are.
+_CHARACTERS = {
+    "": re.compile(_VISIBLE),
+    "'": re.compile(f"''|{_VISIBLE}"),
+    '"': re.compile(
+        rf"\\u[dD][89abAB]\w\w\\u\w{{4}}|\\x\w\w|\\u\w{{4}}|\\U\w{{8}}|\\.|{_VISIBLE}",
+        re.DOTALL,
+    ),
+}
+_ESCAPED_SPACE = f"tnrN_LP{_SPACE}"
+
+
+class SourceMap:
+    """Use through `template.derived(SourceMap)`."""
+
+    def __init__(self, template: Template) -> None:
+        self._document = template.document
+        self._line_starts = [0, *(match.end() for match in re.finditer(r"\r\n|[\r\n]", self._document.text))]
+        self._spans: dict[Scalar, dict[int, tuple[int, int]]] = {}
+
+    def position(self, node: Scalar, offset: int) -> Position:
+        if (span := self.span(node, offset)) is None:
+            return self._document.at(node)
+        line = bisect_right(self._line_starts, span[0])
+        return Position(self._document.path, line, span[0] - self._line_starts[line - 1] + 1)
+
+    def span(self, node: Scalar, offset: int) -> tuple[int, int] | None:
+        """The source of `node.text[offset]`; None for white space."""
+        if node not in self._spans:
+            offsets = (match.start() for match in _CHARACTERS[""].finditer(node.text))
+            self._spans[node] = dict(zip(offsets, self._written(node), strict=False))
+        return self._spans[node].get(offset)
+
+    def content(self, node: Scalar) -> tuple[int, int]:
+        """The scalar with its quotes or its block header, but without tag, anchor and trailing space."""
+        text = self._document.text
+        prefix = _TAG_AND_ANCHOR.match(text, node.start, node.end)
+        assert prefix is not None
+        return prefix.end(), prefix.end() + len(text[prefix.end() : node.end].rstrip(" \t\r\n"))
+
+    def _written(self, node: Scalar) -> list[tuple[int, int]]:
+        text = self._document.text
+        start, end = self.content(node)
+        if node.style in ("'", '"'):
+            start, end = start + 1, end - 1
+        elif node.style and (header := _BLOCK_HEADER.match(text, start)):
+            start = header.end()
+        matches = _CHARACTERS.get(node.style, _CHARACTERS[""]).finditer(text, start, end)
+        return [match.span() for match in matches if node.style != '"' or not _is_escaped_space(match[0])]
+
+
+def quoted(text: str) -> str:
+    """A double-quoted string that JSON and YAML read alike."""
+    written = json.dumps(text, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda match: f"\\u{ord(match[0]):04x}", written)
+
+
+def _is_escaped_space(written: str) -> bool:
+    if len(written) == 2:
+        return written[1] in _ESCAPED_SPACE
+    return len(written) in (4, 6, 10) and chr(int(written[2:], 16)) in _SPACE

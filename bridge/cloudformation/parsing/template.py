@@ -1,0 +1,229 @@
+"""Read a template: its parameters, its resources and its local children."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar, cast
+
+from bridge.cloudformation.parsing.scalars import parameter_text
+from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
+from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
+
+T = TypeVar("T")
+
+# The resource types that deploy another template, and the property that names it.
+CHILD_PROPERTY = {"AWS::CloudFormation::Stack": "TemplateURL", "AWS::Serverless::Application": "Location"}
+_SSM_VALUE_TYPE = re.compile(r"AWS::SSM::Parameter::Value<(.+)>")
+_REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|arn:")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Constraints:
+    """Each as it was typed, but for booleans among the allowed values."""
+
+    allowed_values: tuple[str, ...] | None = None
+    allowed_pattern: str | None = None
+    min_length: str | None = None
+    max_length: str | None = None
+    min_value: str | None = None
+    max_value: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Parameter:
+    name: str
+    type: str
+    default: str | None  # None also where `Default` is not text, which CloudFormation refuses
+    no_echo: bool
+    constraints: Constraints
+    at: Position
+    node: Mapping
+    ssm_value_type: str | None  # the T of AWS::SSM::Parameter::Value<T>
+
+    @property
+    def is_list(self) -> bool:
+        """Whether a `Ref` to it gives a list."""
+        return is_list_type(self.ssm_value_type or self.type)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Resource:
+    name: str
+    type: str
+    node: Mapping
+    properties: dict[str, Node]
+    at: Position
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Child:
+    """A nested stack whose template is a local file."""
+
+    resource: Resource
+    node: Scalar  # the path as written
+    path: Path
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Template:
+    document: Document
+    sections: dict[str, Node]
+    parameters: dict[str, Parameter]
+    resources: dict[str, Resource]  # without those that a loop or a macro makes
+    children: dict[str, Child]
+    _derived: dict[object, object] = field(default_factory=dict, repr=False)
+    _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
+
+    @property
+    def path(self) -> Path:
+        return self.document.path
+
+    def section(self, name: str) -> dict[str, Node]:
+        return members(self.sections.get(name))
+
+    def derived(self, analyse: Callable[["Template"], T]) -> T:
+        """`analyse(self)`, worked out once however many threads ask."""
+        if analyse not in self._derived:
+            with self._lock:
+                if analyse not in self._derived:
+                    self._derived[analyse] = analyse(self)
+        return cast(T, self._derived[analyse])
+
+
+class Templates:
+    """The templates of one run: each file is parsed once, whichever thread asks."""
+
+    def __init__(self) -> None:
+        self._read: dict[Path, Template] = {}
+        self._lock = threading.Lock()
+
+    def read(self, path: Path, named_at: Position | None = None) -> Template:
+        with self._lock:
+            if path not in self._read:
+                self._read[path] = read_template(path, named_at)
+            return self._read[path]
+
+
+def read_template(path: Path, named_at: Position | None = None) -> Template:
+    """`named_at` is where the user wrote this path."""
+    return template_of(read_document(path, named_at=named_at))
+
+
+def is_template(document: Document) -> bool:
+    """Whether the file means to be a template, even a broken one."""
+    sections = members(document.root)
+    if "AWSTemplateFormatVersion" in sections:
+        return "Resources" in sections or "Transform" in sections or "Parameters" in sections
+    return any(
+        name.startswith("Fn::") or "::" in (text_of(members(node).get("Type")) or "")
+        for name, node in members(sections.get("Resources")).items()
+    )
+
+
+def template_of(document: Document) -> Template:
+    sections = members(document.root)
+    if "Resources" not in sections and "Transform" not in sections:
+        raise error(
+            "this is not a CloudFormation template: it has no Resources",
+            at=document.at(document.root),
+            fix="name a template, or add its Resources section",
+        )
+    problems = [
+        Problem(message=f"{name} must be a mapping", at=document.at(node), fix=f"write each of the {name} by name")
+        for name in ("Parameters", "Mappings", "Conditions", "Resources", "Outputs")
+        if (node := sections.get(name)) and not isinstance(node, Mapping) and not _is_null(node) and not node.tag
+    ]
+    parameters = {}
+    if isinstance(declared := sections.get("Parameters"), Mapping):
+        for name, node in declared.values.items():
+            try:
+                if not name.startswith("Fn::"):
+                    parameters[name] = _parameter(name, node, document.at(declared.keys[name]))
+            except BridgeError as cause:
+                problems += cause.problems
+    raise_any(problems)
+    resources = _resources(sections.get("Resources"), document)
+    children = {name: child for name, resource in resources.items() if (child := _child(resource, document))}
+    return Template(document=document, sections=sections, parameters=parameters, resources=resources, children=children)
+
+
+def members(node: Node | None) -> dict[str, Node]:
+    """A mapping's values by key; anything else has none."""
+    return node.values if isinstance(node, Mapping) else {}
+
+
+def text_of(node: Node | None) -> str | None:
+    """The text of a scalar that is neither null nor a function."""
+    if isinstance(node, Scalar) and not node.is_null and not (node.tag or "").startswith("!"):
+        return node.text
+    return None
+
+
+def is_list_type(parameter_type: str) -> bool:
+    return parameter_type == "CommaDelimitedList" or parameter_type.startswith("List<")
+
+
+def is_local_path(text: str) -> bool:
+    return bool(text) and not _REMOTE.match(text) and not any(mark in text for mark in ("{{", "${", "\n", "\0"))
+
+
+def _is_null(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.is_null
+
+
+def _parameter_text(node: Node | None) -> str | None:
+    return parameter_text(node) if isinstance(node, Scalar) and text_of(node) is not None else None
+
+
+def _parameter(name: str, node: Node, at: Position) -> Parameter:
+    fields = members(node)
+    parameter_type = text_of(fields.get("Type"))
+    if not isinstance(node, Mapping) or not parameter_type:
+        raise error(f"the parameter {name} has no Type", at=at, fix="add `Type: String`, or the type that it takes")
+    allowed = fields.get("AllowedValues")
+    typed = _SSM_VALUE_TYPE.fullmatch(parameter_type)
+    return Parameter(
+        name=name,
+        type=parameter_type,
+        default=_parameter_text(fields.get("Default")),
+        no_echo=(text_of(fields.get("NoEcho")) or "").lower() in ("true", "yes", "on"),
+        constraints=Constraints(
+            allowed_values=tuple(_parameter_text(item) or "" for item in allowed.items)
+            if isinstance(allowed, Sequence) and not allowed.tag
+            else None,
+            allowed_pattern=text_of(fields.get("AllowedPattern")),
+            min_length=text_of(fields.get("MinLength")),
+            max_length=text_of(fields.get("MaxLength")),
+            min_value=text_of(fields.get("MinValue")),
+            max_value=text_of(fields.get("MaxValue")),
+        ),
+        at=at,
+        node=node,
+        ssm_value_type=typed[1] if typed else None,
+    )
+
+
+def _resources(section: Node | None, document: Document) -> dict[str, Resource]:
+    if not isinstance(section, Mapping):
+        return {}
+    return {
+        name: Resource(
+            name=name,
+            type=text_of(node.values.get("Type")) or "",
+            node=node,
+            properties=members(node.values.get("Properties")),
+            at=document.at(section.keys[name]),
+        )
+        for name, node in section.values.items()
+        if isinstance(node, Mapping) and not name.startswith("Fn::")
+    }
+
+
+def _child(resource: Resource, document: Document) -> Child | None:
+    node = resource.properties.get(CHILD_PROPERTY.get(resource.type, ""))
+    if not isinstance(node, Scalar) or not is_local_path(text_of(node) or ""):
+        return None
+    return Child(resource=resource, node=node, path=Path(os.path.normpath(document.path.parent / node.text)))

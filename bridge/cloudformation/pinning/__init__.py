@@ -1,0 +1,1 @@
+"""Decide which references are pinned, and make the copy of the template."""

@@ -1,0 +1,154 @@
+"""Decide what becomes of one reference: a version, its value, or a reason to skip it.
+
+Generation, `lint` and `status` all come here, so they cannot disagree.
+"""
+
+from typing import NamedTuple
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.text import BareScalar, Deferred, Needs
+from bridge.cloudformation.pinning import skip_rules, split_results
+from bridge.cloudformation.pinning.groups import Met
+from bridge.cloudformation.pinning.split_results import Effect
+from bridge.cloudformation.pinning.stack_scope import Frame
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.uses import Use
+from bridge.model.address import Address
+from bridge.model.dynamic_references import SecretReference, SsmReference, version_edit
+from bridge.resolve import Unresolved, Value, Values, lists
+
+_PUBLIC = "/aws/service/"
+
+
+class Pinned(NamedTuple):
+    value: Value
+    inline: bool = False  # the value itself takes the reference's place
+
+
+def obstacle_in(group: list[Met]) -> Skip | None:
+    """The first reason to skip any use of a group."""
+    found = (check(frame, use) for check in (skip_rules.obstacle, skip_rules.name_obstacle) for frame, use in group)
+    return next(filter(None, found), None)
+
+
+def decide(group: list[Met]) -> Pinned | Skip:
+    """For a group of one reference that has no obstacle. Raises Unresolved while a value is lacking."""
+    frame, use = group[0]
+    values, reference = frame.build.values, use.reference
+    if (
+        use.under_split
+        and not all(split_results.is_part_of_a_list(each) for _, each in group)
+        and _is_secret(values, use)
+    ):
+        return Skip(Reason.SECRET_LIST)
+    if isinstance(reference, SecretReference) and (skip := skip_rules.entry_obstacle(frame.build, reference)):
+        return skip
+    if any(piece.is_deferred for piece in use.pieces):
+        raise Unresolved
+    if reference is None or not use.is_known:
+        return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
+    if isinstance(reference, SecretReference):
+        for address in values.secret_addresses(reference.secret_id, reference.stage) if reference.stage else ():
+            if skip := _newly_needed_by(group, address):
+                return skip
+        secret = values.secret(reference.secret_id, stage=reference.stage, at=use.at)
+        if not (secret and secret.version):
+            return Skip(Reason.ROTATES if secret else Reason.NO_ENTRY)
+        return _by_version(group, secret)
+    return _parameter(group, reference)
+
+
+def newly_needed(frame: Frame, address: Address, needs: Needs, *, with_value: bool) -> Skip | None:
+    """A bare scalar may switch on a name that need not exist, or that a lock made by an earlier release lacks."""
+    needs |= frame.guard_needs
+    values = frame.build.values
+    if frame.build.is_offline and not frame.build.is_locked:
+        return None
+    if not any(isinstance(need, BareScalar) for need in needs) or values.can_read(address, with_value=with_value):
+        return None
+    if doubts := texts.doubtful(needs):
+        return Skip(Reason.BARE_SCALAR, doubts[0].shown)
+    return Skip(Reason.NOT_LOCKED) if values.is_frozen else None
+
+
+def is_public(reference: SsmReference | SecretReference | None) -> bool:
+    """AWS may refuse a version in a reference to one of its own parameters."""
+    return isinstance(reference, SsmReference) and not reference.secure and reference.name.startswith(_PUBLIC)
+
+
+def is_undecided(group: list[Met]) -> bool:
+    """Whether a value that this run lacks chooses among the group's uses."""
+    return any(Deferred.VALUE in texts.needs_of(use.pieces) | use.guard_needs for _, use in group)
+
+
+def _newly_needed_by(group: list[Met], address: Address) -> Skip | None:
+    skips = [
+        newly_needed(frame, address, texts.needs_of(use.pieces) | use.guard_needs, with_value=use.under_split)
+        for frame, use in group
+    ]
+    return skips[0] if all(skips) else None
+
+
+def _parameter(group: list[Met], reference: SsmReference) -> Pinned | Skip:
+    frame, use = group[0]
+    values, report = frame.build.values, frame.build.report
+    version = reference.version if reference.is_versioned else None
+    address = Address.of("ssm", reference.name, label=reference.label, version=version)
+    if skip := _newly_needed_by(group, address):
+        return skip
+    # A lock that holds only the version keeps its pin until `lock` has added the value.
+    inline = use.under_split or (
+        is_public(reference) and (not values.is_frozen or values.can_read(address, with_value=True))
+    )
+    value = values.parameter(reference.name, label=reference.label, version=version, with_value=inline, at=use.at)
+    if use.under_split and value.text is None and not all(split_results.is_part_of_a_list(each) for _, each in group):
+        return Skip(Reason.SECRET_LIST)
+    if reference.secure != (value.type == "SecureString"):
+        service = "ssm" if reference.secure else "ssm-secure"
+        report.warn(use.at, f"{use.text} names a {value.type}", f"use {service} for it")
+    if not inline or value.text is None or reference.secure:
+        return _by_version(group, value)
+    return _under_split(group, value) if use.under_split else Pinned(value, inline=True)
+
+
+def _under_split(group: list[Met], value: Value) -> Pinned | Skip:
+    frame, use = group[0]
+    report, effects = frame.build.report, {split_results.effect_of(each, value) for _, each in group}
+    if Effect.MAY_BREAK in effects and effects <= {Effect.MAY_BREAK, Effect.NONE}:
+        return _by_version(group, value)
+    if Effect.BREAKS in effects:
+        if len(effects) > 1:
+            return Skip(Reason.SEVERAL_NAMES)
+        message = f"{use.text} is only part of what Fn::Split takes, so its value stays one item, as in the template"
+        report.warn(use.at, message, "if it is a list, store it as a StringList; if not, write the items as a list")
+        return _by_version(group, value)
+    if value.items is not None and lists.item_with_comma(value.items):
+        message = f"an item of {use.text} holds a comma, which Fn::Split would cut in two"
+        report.refuse(use.at, message, "store it as a String, with another delimiter")
+    if value.items == ():
+        message = f"{use.text} is an empty list, so Fn::Split gives one empty item where Terraform gets none"
+        report.warn(use.at, message, "have the template test for that")
+    if Effect.CHANGES in effects:
+        message = f"Fn::Split cuts the value of {use.text} in the copy, and in the template only the reference's text"
+        report.warn(use.at, message, "if the list is meant, pass it as a parameter, or store it as a StringList")
+    elif Effect.MAKES_LIST in effects:
+        report.note(use.at, f"{use.text} gives {len(value.items or ())} items in the copy, and one in the template")
+    return Pinned(value, inline=True)
+
+
+def _by_version(group: list[Met], value: Value) -> Pinned | Skip:
+    for _, use in group:
+        delimiter = use.consumer.delimiter if use.consumer else None
+        is_new = use.reference is not None and not use.reference.is_versioned
+        if delimiter and is_new and delimiter in pinned_text(texts.flat(use.pieces), value):
+            return Skip(Reason.SPLIT_CUTS_VERSION)
+    return Pinned(value)
+
+
+def pinned_text(written: str, value: Value) -> str:
+    cut, ending = version_edit(written, value.version or "")
+    return written[:cut] + ending + "}}"
+
+
+def _is_secret(values: Values, use: Use) -> bool:
+    return use.is_secret or (use.reference is not None and values.is_sensitive(use.reference.name))

@@ -1,0 +1,256 @@
+"""Carry out each decision in the copy, and report it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from bridge.cloudformation.built_stack import LeftAlone, Pin
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.parameters.constraints import breaches
+from bridge.cloudformation.parsing.intrinsics import call_of, children_of, locations
+from bridge.cloudformation.parsing.template import Template
+from bridge.cloudformation.pinning import skip_rules
+from bridge.cloudformation.pinning.decisions import Pinned, decide, is_public, is_undecided, obstacle_in, pinned_text
+from bridge.cloudformation.pinning.groups import Met, distinct, grouped, uses_of
+from bridge.cloudformation.pinning.placement import check_count, check_landing
+from bridge.cloudformation.pinning.splice import Edit, Splicer, edited
+from bridge.cloudformation.pinning.split_results import is_part_of_a_list, list_text
+from bridge.cloudformation.pinning.stack_scope import Build, Copy, Frame, RootFrame
+from bridge.cloudformation.references.create_only import is_newly_guarded
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.uses import Origin, Use, parameters_by_default, written_references
+from bridge.document import Node
+from bridge.model.dynamic_references import find_references, version_edit
+from bridge.resolve import Unresolved
+from bridge.resolve.values import every
+
+_TEXT_CHANGES = "a stack that was deployed with a version there will see a new text"
+
+
+def pin_references(build: Build, root: RootFrame) -> None:
+    met = uses_of(root)
+    groups = grouped(met)
+    cured: set[tuple[Frame, int]] = set()
+    for each, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
+        for group in each:
+            with suppress(Unresolved):
+                if skip := obstacle_in(group) or change(group):
+                    _skip(group, skip)
+                else:
+                    cured.update((frame, id(use)) for frame, use in group)
+    for frame, use in met:
+        with suppress(Unresolved):
+            check_landing(frame, use, cured=(frame, id(use)) in cured)
+    check_count(root, [use for frame, use in met if frame is root])
+    _report_unused(build, {(frame.copy, use.origin) for frame, use in met})
+
+
+def _pin(group: list[Met]) -> Skip | None:
+    frame, use = group[0]
+    if all(map(_needs_nothing, group)):
+        return None
+    if len(group) > 1 and len({(each.parsed, each.under_split, _place_to_edit(each)) for _, each in group}) > 1:
+        if is_undecided(group):
+            raise Unresolved
+        return Skip(Reason.SEVERAL_NAMES)
+    if use.reference and _place_to_edit(use) is None:
+        return Skip(Reason.NO_PLACE_FOR_VERSION)
+    if isinstance(pinned := decide(group), Skip):
+        return pinned
+    if pinned.inline and not use.under_split and len(use.pieces) > 1 and (node := _replace_expression(group, pinned)):
+        _record(group, pinned, node)
+        return None
+    edit = _value_edit(use, _value_text(use, pinned)) if pinned.inline else None
+    pinned = pinned._replace(inline=edit is not None)
+    if not pinned.inline and use.reference and use.reference.is_versioned:
+        return None
+    if (edit := edit or _version_edit(use, pinned.value.version or "")) is None:
+        return Skip(Reason.NO_PLACE_FOR_VERSION)
+    if _breaks_default(frame.template, edit):
+        return Skip(Reason.BREAKS_DEFAULT)
+    frame.copy.changes.edits.add(edit)
+    _record(group, pinned, edit.node)
+    return None
+
+
+def _replace_split(group: list[Met]) -> Skip | None:
+    """Put the text in place of Split's whole source, where a reference is written in parts or elsewhere."""
+    frame, consumer = group[0].frame, group[0].use.consumer
+    assert consumer is not None
+    text = texts.exact(consumer.text)
+    sources = {texts.flat(use.consumer.text) for _, use in group if use.consumer}
+    is_deferred = texts.can_fetch(consumer.text) and any(piece.is_deferred for piece in consumer.text)
+    if len(sources) > 1 and is_undecided(group):
+        raise Unresolved
+    if len(sources) > 1 or not frame.template.derived(Splicer).stands_alone(consumer.node):
+        return Skip(Reason.SEVERAL_NAMES)
+    if (text is None and not is_deferred) or any(piece.mask for piece in consumer.text):
+        return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
+    if doubts := texts.doubtful(texts.needs_of(consumer.text)):
+        return Skip(Reason.BARE_SCALAR, doubts[0].shown)
+    by_reference: dict[object, list[Met]] = {}
+    for each in group:
+        if not _needs_nothing(each):
+            by_reference.setdefault(each.use.parsed, []).append(each)
+    decided = dict(zip(by_reference, every(decide, by_reference.values()), strict=True))
+    if skip := next((each for each in decided.values() if isinstance(each, Skip)), None):
+        return skip
+    if text is None:
+        raise Unresolved
+    for span in reversed(find_references(text)):
+        if isinstance(pinned := decided.get(span.parsed), Pinned):
+            reference = by_reference[span.parsed][0].use.reference
+            if pinned.inline or not (reference and reference.is_versioned):
+                new = (
+                    list_text(pinned.value) if pinned.inline else pinned_text(text[span.start : span.end], pinned.value)
+                )
+                text = text[: span.start] + new + text[span.end :]
+                _record(by_reference[span.parsed], pinned, consumer.node)
+    frame.copy.changes.replaced[consumer.node] = text
+    frame.build.needs |= texts.needs_of(consumer.text)
+    return None
+
+
+def _needs_nothing(met: Met) -> bool:
+    """A secret with a version that is one item of a list works as it is written."""
+    use = met.use
+    is_versioned = use.reference is not None and use.reference.is_versioned
+    return use.under_split and use.is_secret and is_versioned and is_part_of_a_list(use)
+
+
+def _replace_expression(group: list[Met], pinned: Pinned) -> Node | None:
+    """Put the value in place of the smallest expression that makes a reference out of several pieces."""
+    frame, use = group[0]
+    written = texts.flat(use.pieces)
+    for node in _calls_within(use.expression) if len(group) == 1 else ():
+        with frame.watching() as consumed:
+            result = frame.evaluate(node, {})
+        text, pieces = texts.exact(result), texts.pieces_in(result)
+        origins = {piece.node for piece in pieces}
+        if text and written in text and use.origin[0] in origins and use.origin_of(-1)[0] in origins:
+            is_simple = len(find_references(text)) == 1 and not consumed and not any(piece.mask for piece in pieces)
+            if not is_simple or texts.doubtful(texts.needs_of(pieces)):
+                return None
+            if not frame.template.derived(Splicer).stands_alone(node):
+                return None
+            frame.copy.changes.replaced[node] = text.replace(written, pinned.value.text or "")
+            frame.build.needs |= texts.needs_of(pieces)
+            return node
+    return None
+
+
+def _calls_within(node: Node) -> Iterator[Node]:
+    """The innermost first."""
+    for child in children_of(node):
+        yield from _calls_within(child)
+    if call_of(node):
+        yield node
+
+
+def _place_to_edit(use: Use) -> Edit | None:
+    return _value_edit(use, "0") if use.under_split else _version_edit(use, "0")
+
+
+def _version_edit(use: Use, version: str) -> Edit | None:
+    if use.reference is None:
+        return None
+    cut, text = version_edit(texts.flat(use.pieces), version)
+    (node, start), (last, end) = use.origin_of(cut), use.origin_of(-2)
+    return Edit(node, start, end, text) if node and node is last and start <= end else None
+
+
+def _value_edit(use: Use, text: str) -> Edit | None:
+    (node, start), (last, end) = use.origin, use.origin_of(-1)
+    return Edit(node, start, end + 1, text) if node and node is last else None
+
+
+def _value_text(use: Use, pinned: Pinned) -> str:
+    text = list_text(pinned.value) if use.under_split else pinned.value.text or ""
+    return text.replace("${", "${!") if use.pieces[0].in_sub else text
+
+
+def _breaks_default(template: Template, edit: Edit) -> bool:
+    parameter = template.derived(parameters_by_default).get(edit.node)
+    if parameter is None:
+        return False
+    before, after = (breaches(parameter, text) for text in (edit.node.text, edited(edit.node.text, [edit])))
+    return bool(after) and not before
+
+
+def _record(group: list[Met], pinned: Pinned, changed: Node) -> None:
+    value = pinned.value
+    assert value.address is not None and value.version is not None
+    for frame, use in distinct(group):
+        frame.build.report.pins.append(
+            Pin(
+                at=use.at,
+                address=value.address,
+                version=value.version,
+                reference=use.text,
+                path=frame.path,
+                kind="version" if not pinned.inline else "list" if use.under_split else "value",
+                location=frame.template.derived(locations).get(changed, ()) if pinned.inline else (),
+            )
+        )
+        if not pinned.inline and is_public(use.reference):
+            _warn_of_a_public_version(frame, use, is_lacking=value.text is None and frame.build.values.is_frozen)
+    for frame, use in group:
+        frame.build.needs |= texts.needs_of(use.pieces)
+        frame.build.guard_needs |= use.guard_needs
+        _warn_of_bare_scalars(frame, use.guard_needs | frame.guard_needs, "so it decides no condition")
+
+
+def _warn_of_a_public_version(frame: Frame, use: Use, *, is_lacking: bool) -> None:
+    fix = "write the reference as one text, or pass the value through a key"
+    if is_lacking:
+        fix = f"run `{frame.build.values.lock_command}`, and the copy will hold the value itself"
+    frame.build.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
+
+
+def _skip(group: list[Met], skip: Skip) -> None:
+    for frame, use in distinct(group):
+        # A name that a bare scalar spells is not certainly the one that is read.
+        address = None if skip.reason is Reason.BARE_SCALAR else use.address
+        frame.build.report.left_alone.append(
+            LeftAlone(at=use.at, reference=use.text, skip=skip, address=address, path=frame.path)
+        )
+    for frame, use in group:
+        report = frame.build.report
+        if skip.reason is Reason.SECRET_LIST:
+            report.refuse(
+                use.at,
+                f"{use.text} is a secret under Fn::Split, which runs before it is resolved; "
+                "only its value would make a list",
+                "store each item on its own; or, if one item is what is meant, list it under the stack's `unpinned`",
+            )
+        elif skip.reason is Reason.BARE_SCALAR:
+            needs = texts.needs_of(use.consumer.text if use.consumer else use.pieces)
+            result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
+            _warn_of_bare_scalars(frame, needs | use.guard_needs | frame.guard_needs, result)
+        elif skip.reason is Reason.NOT_LOCKED:
+            report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{frame.build.values.lock_command}`")
+        elif skip.reason is Reason.CREATE_ONLY:
+            place = skip_rules.replaced_place(frame, use.place)
+            if place and is_newly_guarded(place.type, place.property):
+                message = (
+                    f"{use.text} is not pinned, because SAM makes a create-only property of {place}; {_TEXT_CHANGES}"
+                )
+                fix = "to keep the version, list its name under the stack's `pinned`; to accept this, under `unpinned`"
+                report.warn(use.at, message, fix)
+
+
+def _warn_of_bare_scalars(frame: Frame, needs: texts.Needs, result: str) -> None:
+    for bare in texts.doubtful(needs):
+        message = f"{bare.shown} has no quotes and CloudFormation may read it as another text, {result}"
+        frame.build.report.warn(bare.at, message, "put it in quotes")
+
+
+def _report_unused(build: Build, seen: set[tuple[Copy, Origin]]) -> None:
+    for frame in build.frames:
+        for use in frame.template.derived(_written_without_version):
+            if (frame.copy, use.origin) not in seen:
+                _skip([Met(frame, use)], Skip(Reason.UNUSED))
+
+
+def _written_without_version(template: Template) -> list[Use]:
+    uses = (use for use in written_references(template) if use.reference is None or not use.reference.is_versioned)
+    return list({use.origin: use for use in uses}.values())

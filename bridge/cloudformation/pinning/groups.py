@@ -1,0 +1,96 @@
+"""Gather the uses of references into groups. One piece of text takes one version or none, so each group is one."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.text import Passed, Piece
+from bridge.cloudformation.pinning import skip_rules
+from bridge.cloudformation.pinning.stack_scope import Copy, Frame, RootFrame
+from bridge.cloudformation.references.expressions import Place, Site, sites_of
+from bridge.cloudformation.references.uses import Origin, Use, splitter_of, uses_at, uses_in
+from bridge.document import Node
+from bridge.resolve import Unresolved
+
+
+class Met(NamedTuple):
+    frame: Frame
+    use: Use
+
+
+class Groups(NamedTuple):
+    in_place: list[list[Met]]  # each changes part of one scalar
+    by_split: list[list[Met]]  # each replaces the whole source of one Fn::Split
+
+
+def uses_of(root: RootFrame) -> list[Met]:
+    """Every use in the stack's templates and in its parameter file."""
+    met = [Met(frame, use) for frame in root.build.frames for use in _uses(frame)]
+    return met + [Met(root, use) for passed in root.passed.values() for use in _passed_uses(root, passed)]
+
+
+def grouped(met: list[Met]) -> Groups:
+    """The groups in which something is due to change."""
+    by_end: dict[tuple[Copy, Origin], list[Met]] = {}
+    by_split: dict[tuple[Copy, Node], list[Met]] = {}
+    apart = {(frame.copy, use.consumer.node) for frame, use in met if use.consumer and _is_written_apart(use)}
+    for each in met:
+        frame, use = each
+        if use.under_split and use.passed:
+            continue  # refused when its landing is checked
+        if use.consumer and use.under_split and (frame.copy, use.consumer.node) in apart:
+            by_split.setdefault((frame.copy, use.consumer.node), []).append(each)
+        else:
+            end = use.origin_of(-2)
+            by_end.setdefault((frame.copy, end if end[0] else use.origin), []).append(each)
+    return Groups(
+        *([group for group in each.values() if any(_is_due(use) for _, use in group)] for each in (by_end, by_split))
+    )
+
+
+def distinct(group: list[Met]) -> Iterator[Met]:
+    """One for each place where a reference is written, however many it lands in."""
+    if len(group) == 1:
+        return iter(group)
+    first: dict[object, Met] = {}
+    for each in group:
+        first.setdefault((each.frame, each.use.origin, each.use.parsed), each)
+    return iter(first.values())
+
+
+def _uses(frame: Frame) -> Iterator[Use]:
+    for site in frame.template.derived(sites_of).carrying(frame.carriers):
+        with suppress(Unresolved):
+            yield from _settled_uses(site, frame)
+
+
+def _settled_uses(site: Site, frame: Frame) -> list[Use]:
+    while True:
+        uses = uses_at(site, frame)
+        unsettled = (use for use in uses if not use.is_known or use.under_split)
+        due = [use for use in unsettled if _is_due(use) and not skip_rules.obstacle(frame, use)]
+        wanted = [use.pieces for use in due]
+        wanted += (use.consumer.text for use in due if use.consumer and _is_written_apart(use))
+        pieces = (piece for text in wanted if texts.can_fetch(text) for piece in text)
+        if not texts.fetch([piece for piece in pieces if not piece.is_deferred]):
+            return uses
+
+
+def _passed_uses(root: RootFrame, passed: Passed) -> Iterator[Use]:
+    parameter = root.template.parameters[passed.parameter]
+    text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
+    place = Place(section="Parameters", name=parameter.name)
+    return uses_in(text, parameter.node, place, root.template, splitter_of(parameter, text))
+
+
+def _is_due(use: Use) -> bool:
+    return use.reference is None or not use.reference.is_versioned or use.under_split
+
+
+def _is_written_apart(use: Use) -> bool:
+    """Under Split, but not as part of one scalar inside its source."""
+    if not (use.under_split and use.consumer) or use.passed:
+        return False
+    node, source = use.origin[0], use.consumer.node
+    return node is None or node is not use.origin_of(-1)[0] or not source.start <= node.start < source.end

@@ -1,0 +1,247 @@
+"""The local paths in a template, which `aws cloudformation package` and `sam build` read from its folder."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from bridge.cloudformation.parsing.intrinsics import LOOP, call_of, children_of
+from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
+from bridge.cloudformation.pinning.rain_paths import rain_paths
+from bridge.cloudformation.pinning.splice import Changes, Edit, Splicer, first_own_key
+from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.model.problems import Position, Problem
+
+_APPSYNC = ["RequestMappingTemplateS3Location", "ResponseMappingTemplateS3Location", "CodeS3Location"]
+# "*" is any key.
+_PATH_PROPERTIES = {
+    "AWS::ApiGateway::RestApi": ["BodyS3Location"],
+    "AWS::ApiGatewayV2::Api": ["BodyS3Location"],
+    "AWS::AppSync::FunctionConfiguration": _APPSYNC,
+    "AWS::AppSync::GraphQLSchema": ["DefinitionS3Location"],
+    "AWS::AppSync::Resolver": _APPSYNC,
+    "AWS::CloudFormation::ModuleVersion": ["ModulePackage"],
+    "AWS::CloudFormation::ResourceVersion": ["SchemaHandlerPackage"],
+    "AWS::CloudFormation::Stack": ["TemplateURL"],
+    "AWS::CloudFormation::StackSet": ["TemplateURL"],
+    "AWS::CodeCommit::Repository": ["Code.S3"],
+    "AWS::ElasticBeanstalk::ApplicationVersion": ["SourceBundle"],
+    "AWS::Glue::Job": ["Command.ScriptLocation"],
+    "AWS::Lambda::Function": ["Code", "Code.ImageUri"],
+    "AWS::Lambda::LayerVersion": ["Content"],
+    "AWS::Serverless::Api": ["DefinitionUri"],
+    "AWS::Serverless::Application": ["Location"],
+    "AWS::Serverless::Function": ["CodeUri", "ImageUri"],
+    "AWS::Serverless::GraphQLApi": ["SchemaUri", "Functions.*.CodeUri", "Resolvers.*.*.CodeUri"],
+    "AWS::Serverless::HttpApi": ["DefinitionUri"],
+    "AWS::Serverless::LayerVersion": ["ContentUri"],
+    "AWS::Serverless::StateMachine": ["DefinitionUri"],
+    "AWS::Serverless::WebFunction": ["CodeUri"],
+    "AWS::StepFunctions::StateMachine": ["DefinitionS3Location"],
+}
+_BUILD_METADATA = ("DockerContext", "ContextPath", "ProjectRootDirectory", "WorkingDirectory")
+_CDK_ASSET = "aws:asset:path"
+_CODE_PROPERTIES = {"CodeUri", "InlineCode", "ImageUri"}
+_ARCHIVE = re.compile(r"\.\.?/.*|[^:@]*\.(tar|tar\.gz|tgz)")
+_VARIABLE = re.compile(r"\$\{ *([^{} ]+) *\}")
+_SOME_NAME = "name"
+
+
+class _Looped(NamedTuple):
+    """A node, and the Fn::ForEach loops around it: each one's variable and collection."""
+
+    node: Node
+    loops: tuple[tuple[str, Node], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class LocalPath:
+    node: Scalar
+    text: str  # the path; where it has variables, the folders before the first, which may be none
+    property: str
+    at: Position
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class LocalPaths:
+    """Use through `template.derived(local_paths)`."""
+
+    paths: tuple[LocalPath, ...]
+    includes: tuple[tuple[str, Position], ...]  # each AWS::Include's Location, local or not
+    implicit_code: tuple[Mapping, ...]  # the Properties of functions whose code is the template's own folder
+    problems: tuple[Problem, ...]
+
+
+def local_paths(template: Template) -> LocalPaths:
+    found: list[tuple[str, _Looped]] = []
+    implicit: list[Mapping] = []
+    root = _Looped(template.document.root)
+    shared = members(template.section("Globals").get("Function"))
+    for resource in _at(root, ["Resources", "*"]):
+        fields = members(resource.node)
+        kind, properties = text_of(fields.get("Type")) or "", fields.get("Properties")
+        for path in _PATH_PROPERTIES.get(kind, ()):
+            found += ((path, each) for each in _at(resource, ["Properties", *path.split(".")]))
+        is_built = kind.startswith(("AWS::Serverless::", "AWS::Lambda::"))
+        for key in (*(_BUILD_METADATA if is_built else ()), _CDK_ASSET):
+            found += ((key, each) for each in _at(resource, ["Metadata", key]))
+        if kind == "AWS::Serverless::Function" and isinstance(properties, Mapping) and not call_of(properties):
+            merged = shared | {key: each.node for key, each in _members(_Looped(properties))}
+            if _CODE_PROPERTIES.isdisjoint(merged) and text_of(merged.get("PackageType")) != "Image":
+                implicit.append(properties)
+    for name in template.section("Globals"):
+        for path in _PATH_PROPERTIES.get(f"AWS::Serverless::{name}", ()):
+            found += ((path, each) for each in _at(root, ["Globals", name, *path.split(".")]))
+    for key in ("LicenseUrl", "ReadmeUrl"):
+        found += ((key, each) for each in _at(root, ["Metadata", "AWS::ServerlessRepo::Application", key]))
+    everything = list(_within(root))
+    includes = list(_includes(everything))
+    found += (("Location", each) for each in includes)
+
+    at = template.document.at
+    paths = [local for name, each in found if (local := _local(name, each, template))]
+    paths += (
+        LocalPath(node=node, text=node.text, property=name, at=at(node))
+        for name, node in rain_paths(template, (each.node for each in everything))
+        if _is_relative(node.text)
+    )
+    counts = Counter(path.node for path in paths)
+    # Anchors are often defined in Metadata.
+    anchors = Counter(each.node for section in _at(root, ["Metadata"]) for each in _within(section))
+    problems = [
+        Problem(
+            at=at(node),
+            message="this path is also used, through an alias, where it is no path, so the copy cannot rebase it",
+            fix="write the path out in each place",
+        )
+        for node, count in counts.items()
+        if template.derived(Splicer).uses(node) > count + anchors[node]
+    ]
+    message = "the function's code is the template's folder, and the copy has no place to say so"
+    problems += (
+        Problem(at=at(node), message=message, fix="add CodeUri") for node in implicit if not first_own_key(node)
+    )
+    return LocalPaths(
+        paths=tuple(dict.fromkeys(paths)),
+        includes=tuple((text_of(node) or "", at(node)) for node in dict.fromkeys(each.node for each in includes)),
+        implicit_code=tuple(node for node in implicit if first_own_key(node)),
+        problems=tuple(problems),
+    )
+
+
+def rebase(template: Template, folder: Path, changes: Changes, *, but: Container[Node]) -> None:
+    """Add the changes that let a copy in `folder` find the same files."""
+    local = template.derived(local_paths)
+    if not (local.paths or local.implicit_code):
+        return
+    for path in local.paths:
+        if path.node not in but:
+            slash = "/" if path.text.endswith("/") or not path.text else ""
+            moved = _relative(template.path.parent / path.text, folder) + slash
+            changes.edits.add(Edit(path.node, 0, len(path.text), moved))
+    for properties in local.implicit_code:
+        changes.added[properties] = ("CodeUri", _relative(template.path.parent, folder))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        return PurePath(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # another drive, on Windows
+        return path.as_posix()
+
+
+def _local(name: str, found: _Looped, template: Template) -> LocalPath | None:
+    node, call = found.node, call_of(found.node)
+    text = text_of(node)
+    variables = {variable: _items(collection, template) for variable, collection in found.loops}
+    has_variables = bool(found.loops)  # the SAM CLI fills in a loop's variables without Sub too
+    if call and call.name == "Sub":
+        node, has_variables = call.items[0] if call.items else call.argument, True
+        text = node.text if isinstance(node, Scalar) and node is found.node else text_of(node)
+        own = members(call.items[1] if len(call.items) > 1 else None)
+        variables |= {variable: _values(value, variables) for variable, value in own.items()}
+    if not (isinstance(node, Scalar) and text):
+        return None
+    fixed, spellings = text, [text]
+    if has_variables and "${" in text:
+        fixed = "".join(text.partition("${")[0].rpartition("/")[:2])
+    if leading := _VARIABLE.match(text):
+        spellings = [value + text[leading.end() :] for value in variables.get(leading[1], ())]
+    starts = [fixed] if fixed else [_VARIABLE.sub(_SOME_NAME, each) for each in spellings]
+    if not starts or not all(map(_is_relative, starts)):
+        return None
+    if name.endswith("ImageUri") and not any(_is_archive(each, template) for each in spellings):
+        return None
+    return LocalPath(node=node, text=fixed, property=name, at=template.document.at(node))
+
+
+def _items(collection: Node, template: Template) -> list[str]:
+    """A loop's items. They go into logical ids, so one that is not written down is taken for a plain name."""
+    if isinstance(collection, Sequence) and not collection.tag:
+        return [text_of(item) or _SOME_NAME for item in collection.items]
+    parameter = template.parameters.get(_referred(collection))
+    if parameter and parameter.default and not parameter.ssm_value_type:
+        return [item.strip() for item in parameter.default.split(",")]
+    return [_SOME_NAME]
+
+
+def _values(node: Node, variables: dict[str, list[str]]) -> list[str]:
+    """What one of a Sub's own variables can be; nothing where that is not known."""
+    return [text] if (text := text_of(node)) else variables.get(_referred(node), [])
+
+
+def _referred(node: Node) -> str:
+    call = call_of(node)
+    return call.scalar.text if call and call.name == "Ref" and call.scalar else ""
+
+
+def _is_relative(text: str) -> bool:
+    return is_local_path(text) and not PurePath(text).anchor
+
+
+def _is_archive(text: str, template: Template) -> bool:
+    """An image's name, such as `team/app`, is a valid path too. An archive may not have been built yet."""
+    if _ARCHIVE.fullmatch(_VARIABLE.sub(_SOME_NAME, text)):
+        return True
+    return os.path.isfile(template.path.parent / text)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+
+
+def _members(parent: _Looped) -> Iterator[tuple[str, _Looped]]:
+    """A mapping's members, with those of each loop's body in the loop's place."""
+    for key, node in members(parent.node).items():
+        if key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3:
+            variable, collection, body = node.items
+            yield from _members(_Looped(body, (*parent.loops, (text_of(variable) or "", collection))))
+        else:
+            yield key, _Looped(node, parent.loops)
+
+
+def _at(parent: _Looped, path: list[str]) -> Iterator[_Looped]:
+    if (call := call_of(parent.node)) and call.name == "If":
+        for branch in call.items[1:]:
+            yield from _at(_Looped(branch, parent.loops), path)
+    elif not path:
+        yield parent
+    else:
+        for key, child in _members(parent):
+            if path[0] in ("*", key):
+                yield from _at(child, path[1:])
+
+
+def _within(top: _Looped) -> Iterator[_Looped]:
+    waiting = [top]
+    while waiting:
+        yield (each := waiting.pop())
+        if isinstance(each.node, Mapping):
+            waiting += reversed([child for _, child in _members(each)])
+        else:
+            waiting += (_Looped(child, each.loops) for child in reversed(children_of(each.node)))
+
+
+def _includes(nodes: list[_Looped]) -> Iterator[_Looped]:
+    for each in nodes:
+        if text_of(members(each.node).get("Name")) == "AWS::Include":
+            yield from _at(each, ["Parameters", "Location"])

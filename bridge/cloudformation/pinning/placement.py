@@ -1,0 +1,91 @@
+"""Judge where a reference lands: the template's own fault is a warning, and one that we would add is an error."""
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.text import ParameterNeed, Passed
+from bridge.cloudformation.pinning import skip_rules
+from bridge.cloudformation.pinning.decisions import is_public
+from bridge.cloudformation.pinning.stack_scope import Frame, RootFrame
+from bridge.cloudformation.references.faults import CURED_BY_PINNING, MAX_REFERENCES, Kind, faults_of
+from bridge.cloudformation.references.uses import Use
+from bridge.model.address import bare_parameter_name
+from bridge.model.dynamic_references import HOLE, SsmReference
+
+
+def check_landing(frame: Frame, use: Use, *, cured: bool) -> None:
+    if skip_rules.in_stack_set(use.place):
+        return
+    report, passed = frame.build.report, use.passed
+    for fault in faults_of(use):
+        if fault.kind is Kind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
+            continue
+        if fault.kind in (Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION):
+            report.warn(fault.at, fault.message, "it is left alone, so write a version number")
+        elif passed and fault.kind is not Kind.MALFORMED:
+            report.refuse(fault.at, _subject(passed) + fault.message.removeprefix(use.text), fault.fix)
+        elif fault.kind is Kind.LABEL:
+            report.warn(fault.at, fault.message, "it is left alone, so write a version number or none")
+        elif fault.kind is Kind.SPLIT and not any(problem.at == use.at for problem in report.problems):
+            report.warn(fault.at, fault.message, "it is left alone, so pass the value as a parameter")
+        elif fault.kind is not Kind.SPLIT:
+            report.warnings.append(fault.problem)
+    if passed and use.reference and use.place.section != "Parameters":
+        _check_passed(frame, use, passed)
+    elif isinstance(frame, RootFrame) and use.reference and use.reference.is_versioned:
+        _check_passed_version(frame, use)
+
+
+def check_count(root: RootFrame, uses: list[Use]) -> None:
+    """Templates past the limit are known to deploy, so only distinct references count against what we pass."""
+    if not root.passed:
+        return
+    own = {texts.flat(use.pieces) for use in uses if not use.passed}
+    total = len(own | {texts.flat(use.pieces) for use in uses})
+    if len(own) <= MAX_REFERENCES < total:
+        root.build.report.refuse(
+            root.build.stack.at,
+            f"the references passed to stack {root.build.stack.key} would bring its template to {total}, "
+            f"and CloudFormation takes at most {MAX_REFERENCES}",
+            "pass values for what is no secret, or move some resources to a nested stack",
+        )
+
+
+def _check_passed(frame: Frame, use: Use, passed: Passed) -> None:
+    report, reference, subject = frame.build.report, use.reference, _subject(passed)
+    assert reference is not None
+    if use.inner:
+        message = f"{subject} is inside another reference ({use.place}), and AWS documents no such nesting"
+        report.refuse(use.at, message, "pass the value itself")
+    if reference.is_versioned and is_public(reference):
+        message = f"{subject} has a version, which AWS may refuse for a public parameter"
+        report.warn(use.at, message, "pass the value itself")
+    is_sensitive = passed.secret and isinstance(reference, SsmReference) and not reference.secure
+    if is_sensitive and use.place.section in ("Outputs", "Resources") and not use.place.property:
+        message = f"{subject} is to a sensitive value, which {use.place} would show in clear"
+        report.refuse(use.at, message, "use it only in a resource's properties")
+    child = frame.children.get(use.place.name) if use.place.passed_as else None
+    receiver = child and child.template.parameters.get(use.place.passed_as or "")
+    if passed.secret and receiver and not receiver.no_echo:
+        message = f"{receiver.name} receives the secret {passed.parameter} from its parent, already resolved"
+        report.warn(receiver.at, message, "add `NoEcho: true`, or the nested stack shows the value")
+    is_guarded = reference.is_versioned and not skip_rules.is_opted_in(frame.build, reference)
+    if is_guarded and (place := skip_rules.replaced_place(frame, use.place)):
+        message = f"{subject} has a version and lands in {place}, where each new version can replace the resource"
+        fix = "if that is meant, list its name under the stack's `pinned`; if not, write an unversioned one there"
+        report.refuse(use.at, message, fix)
+
+
+def _check_passed_version(root: RootFrame, use: Use) -> None:
+    """`{{resolve:ssm:/a:${BVersion}}}` would read /a at a number that belongs to another parameter."""
+    reference = use.reference
+    if not isinstance(reference, SsmReference) or HOLE in reference.name:
+        return
+    for name in sorted(need.name for need in texts.needs_of(use.pieces) if isinstance(need, ParameterNeed)):
+        feed = root.feeds.fed.get(name)
+        value = feed.value if feed and feed.field == "version" and feed.text == reference.version else None
+        if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):
+            message = f"{use.text} takes its version from {value.key}, which is {value.name}"
+            root.build.report.warn(use.at, message, "use one name in both places, or drop the version here")
+
+
+def _subject(passed: Passed) -> str:
+    return f"the reference passed as {passed.parameter}"

@@ -1,0 +1,142 @@
+"""Decide whether a reference must be skipped. All of this is decided before its version is asked for."""
+
+import re
+from collections.abc import Iterator
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.pinning.stack_scope import Build, Frame
+from bridge.cloudformation.references.expressions import CREATES, Place, sites_of
+from bridge.cloudformation.references.faults import in_user_data, unresolved_spot
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.uses import Use, iterations, written_references
+from bridge.manifest.specs import SecretSpec
+from bridge.model.dynamic_references import HOLE, Malformed, SecretReference, SsmReference, find_references
+from bridge.model.problems import BridgeError
+from bridge.resolve.secret_names import may_be_same
+
+
+def obstacle(frame: Frame, use: Use) -> Skip | None:
+    """What shows before anything is fetched for the name."""
+    build, reference = frame.build, use.reference
+    if isinstance(use.parsed, Malformed):
+        return Skip(Reason.MALFORMED)
+    if _is_unpinned(build, use):
+        return Skip(Reason.UNPINNED)
+    if in_stack_set(use.place):
+        return Skip(Reason.STACK_SET)
+    if in_user_data(use):
+        return Skip(Reason.USER_DATA)
+    if (spot := unresolved_spot(use)) and not _only_compared(frame, use):
+        return Skip(Reason.NOT_RESOLVED, spot)
+    holes = (piece for piece in use.pieces if piece.unknown and not piece.fetches)
+    if hole := next((piece for piece in holes if not texts.doubtful(piece.needs)), None):
+        creator = _named_by_ref(frame, use)
+        return Skip(Reason.CREATED_BY_STACK, creator) if creator else Skip(Reason.DEPLOY_TIME_NAME, hole.unknown or "")
+    # A name that is yet to be fetched may turn out to be opted in.
+    may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
+    if not may_opt_in and (place := replaced_place(frame, use.place)):
+        return Skip(Reason.CREATE_ONLY, str(place))
+    if doubts := doubts_of(frame, use):
+        return Skip(Reason.BARE_SCALAR, doubts[0].shown)
+    needs_fetching = any(piece.unknown and not piece.is_deferred for piece in use.pieces)
+    is_secret = isinstance(reference, SecretReference) and not use.under_split
+    if is_secret and needs_fetching and not build.values.scope.of_kind("secret"):
+        return Skip(Reason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
+    return None
+
+
+def name_obstacle(frame: Frame, use: Use) -> Skip | None:
+    """What shows once all that can be fetched for the name has been."""
+    reference = use.reference
+    if len(find_references(texts.flat(use.pieces))) > 1 or not texts.can_fetch(use.pieces):
+        return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
+    if not use.exhaustive:
+        return Skip(Reason.TOO_MANY_BRANCHES)
+    if reference is None:
+        return None
+    kind = "ssm" if isinstance(reference, SsmReference) else "secret"
+    if creator := frame.build.creator(kind, use.symbolic_name):
+        return Skip(Reason.CREATED_BY_STACK, creator)
+    return None
+
+
+def entry_obstacle(build: Build, reference: SecretReference) -> Skip | None:
+    """What the manifest's `secret:` entries show by their names alone."""
+    choices = set(_pin_choices(build, reference.secret_id))
+    if choices - {False}:
+        return None
+    return Skip(Reason.PIN_FALSE if choices else Reason.NO_ENTRY)
+
+
+def doubts_of(frame: Frame, use: Use) -> list[texts.BareScalar]:
+    """The bare scalars that its name depends on. Nothing is fetched for a name that such a scalar may switch off."""
+    guards = texts.NO_NEEDS if use.is_known else use.guard_needs | frame.guard_needs
+    return texts.doubtful(texts.needs_of(use.pieces) | guards)
+
+
+def replaced_place(frame: Frame, place: Place) -> Place | None:
+    """A create-only property that a value put here reaches, in this template or through a child's parameter."""
+    if place.replaces:
+        return place
+    if place.passed_as and (child := frame.children.get(place.name)):
+        for site in child.template.derived(sites_of).all:
+            found = replaced_place(child, site.context.place) if place.passed_as in site.parameters else None
+            if found and any(iterations(site.context, child)):
+                return found
+    return None
+
+
+def _is_unpinned(build: Build, use: Use) -> bool:
+    """A name that is yet to be fetched is judged once it is known. One that never will be is matched as written."""
+    if not (build.stack.unpinned and use.reference):
+        return False
+    if any(piece.fetches and not piece.is_deferred for piece in use.pieces) and texts.can_fetch(use.pieces):
+        return HOLE not in use.reference.name and any(map(build.is_unpinned, _names(use.reference)))
+    return any(map(build.is_unpinned, {*_names(use.reference), use.written_name}))
+
+
+def _named_by_ref(frame: Frame, use: Use) -> str | None:
+    """The stack's own parameter or secret, where the name is nothing but a Ref to it."""
+    resource = frame.template.resources.get(use.written_name.removeprefix("${").removesuffix("}"))
+    return resource.name if resource and resource.type in CREATES and use.written_name[0] == "$" else None
+
+
+def _pin_choices(build: Build, secret_id: str) -> Iterator[bool | None]:
+    """The `pin` of each entry that may name this secret."""
+    scope = build.values.scope
+    for declared in scope.of_kind("secret"):
+        assert isinstance(declared.spec, SecretSpec)
+        try:
+            entry = scope.address(declared.name)
+        except BridgeError:  # the look-up reports it
+            yield None
+            continue
+        if may_be_same(secret_id, entry) or _may_fit(secret_id, entry.name) or _may_fit(entry.name, secret_id):
+            yield declared.spec.pin
+
+
+def _may_fit(partial: str, name: str) -> bool:
+    """Whether a name holds the known parts of another, less the suffix of an ARN."""
+    parts = partial.rpartition(":secret:")[2].split(HOLE)
+    return HOLE in partial and (HOLE in name or all(re.sub(r"-\w{6}$", "", part) in name for part in parts))
+
+
+def is_opted_in(build: Build, reference: SsmReference | SecretReference) -> bool:
+    return any(map(build.is_opted_in, _names(reference)))
+
+
+def in_stack_set(place: Place) -> bool:
+    return place.type == "AWS::CloudFormation::StackSet" and place.property[:1] == ("TemplateBody",)
+
+
+def _names(reference: SsmReference | SecretReference) -> set[str]:
+    """A glob may name a secret by its ARN, or by the name inside it."""
+    return {reference.name, reference.name.split(":", 6)[-1]}
+
+
+def _only_compared(frame: Frame, use: Use) -> bool:
+    """A default that a condition tests equals no plain text, with or without its version."""
+    written = written_references(frame.template)
+    defaults = {each.origin for each in written if each.place.section == "Parameters"}
+    compared = {each.origin for each in written if each.place.section == "Conditions"}
+    return use.place.section == "Conditions" and use.origin in defaults and compared <= defaults

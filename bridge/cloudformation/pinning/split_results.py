@@ -1,0 +1,61 @@
+"""What becomes of a reference under Fn::Split, which CloudFormation runs before it resolves references."""
+
+from enum import Enum, auto
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.parsing.intrinsics import call_of, children_of
+from bridge.cloudformation.references.uses import Use
+from bridge.document import Node
+from bridge.resolve import Value
+
+
+class Effect(Enum):
+    """What putting the value in the reference's place does to the result of the split."""
+
+    NONE = auto()
+    MAKES_LIST = auto()  # a StringList becomes its items, which is what its author meant
+    CHANGES = auto()  # the result differs, but the template as written gives no list to speak of
+    MAY_BREAK = auto()  # another split, here or in a nested stack, could cut up the item
+    BREAKS = auto()  # it would cut up one item of a list that works as written
+
+
+def is_part_of_a_list(use: Use) -> bool:
+    """Whether the source has other text too, and the reference comes through the split whole."""
+    assert use.consumer is not None
+    written, delimiter = texts.flat(use.pieces), use.consumer.delimiter
+    return texts.flat(use.consumer.text).strip() != written and not (delimiter and delimiter in written)
+
+
+def list_text(value: Value) -> str:
+    return value.text or "" if value.items is None else ",".join(value.items)
+
+
+def effect_of(use: Use, value: Value) -> Effect:
+    assert use.consumer is not None
+    source, delimiter = texts.flat(use.consumer.text), use.consumer.delimiter
+    written, text = texts.flat(use.pieces), list_text(value)
+    if delimiter:
+        items = source.split(delimiter)
+        if source.replace(written, text).split(delimiter) == [item.replace(written, text) for item in items]:
+            if is_part_of_a_list(use):
+                return Effect.MAY_BREAK if use.place.passed_as or _is_split_again(use) else Effect.NONE
+            return Effect.CHANGES if _is_split_again(use) else Effect.NONE
+        if value.items is not None and delimiter == "," and written in (item.strip() for item in items):
+            return Effect.MAKES_LIST
+    return Effect.BREAKS if is_part_of_a_list(use) else Effect.CHANGES
+
+
+def _is_split_again(use: Use) -> bool:
+    """Whether its expression has a split around the one that takes it, or beside the list parameter that does."""
+
+    def holds(node: Node) -> bool:
+        return (use.consumer is not None and node is use.consumer.node) or any(map(holds, children_of(node)))
+
+    def has_outer(node: Node) -> bool:
+        if (call := call_of(node)) and call.name == "Split" and len(call.items) == 2 and use.consumer:
+            source = call.items[1]
+            if source is not use.consumer.node and (holds(source) or not holds(use.expression)):
+                return True
+        return any(map(has_outer, children_of(node)))
+
+    return has_outer(use.expression)

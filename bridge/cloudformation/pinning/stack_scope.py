@@ -1,0 +1,290 @@
+"""One stack of a build, with what its parameters receive."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import partial
+
+from bridge.cloudformation.built_stack import Report
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.text import (
+    NO_NEEDS,
+    BareScalar,
+    Needs,
+    ParameterNeed,
+    Passed,
+    Piece,
+    Text,
+    known,
+    unknown,
+)
+from bridge.cloudformation.parameters.binding import Feed, Feeds
+from bridge.cloudformation.parsing.intrinsics import MARK
+from bridge.cloudformation.parsing.scalars import is_respelled
+from bridge.cloudformation.parsing.template import Parameter, Template
+from bridge.cloudformation.pinning.splice import Changes, Splicer
+from bridge.cloudformation.references.expressions import sites_of
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.uses import iterations
+from bridge.document import Node, Scalar
+from bridge.manifest.scope import Stack
+from bridge.model.address import Address, bare_parameter_name
+from bridge.model.dynamic_references import HOLE
+from bridge.resolve import Unresolved, Value, Values
+
+_SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
+
+
+@dataclass(kw_only=True, eq=False, slots=True)
+class Copy:
+    """One file to write. Nested stacks share one only if an alias makes them share their TemplateURL."""
+
+    template: Template
+    folder: str  # under the stack's own: "" or "nested/Db/"
+    changes: Changes = field(default_factory=Changes)
+    children: dict[Scalar, "Copy"] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "template" + (self.template.path.suffix or (".json" if self.template.document.is_json else ".yaml"))
+
+
+@dataclass(kw_only=True, eq=False, slots=True)
+class Build:
+    """What the steps of building one stack for one target share."""
+
+    stack: Stack
+    values: Values
+    report: Report
+    is_locked: bool
+    is_offline: bool = False  # what the lock and the manifest do not hold is deferred, and no error
+    has_target: bool = True  # if not, the region and the stack's name are deferred too
+    frames: list["Frame"] = field(default_factory=list)
+    exports: dict[str, str] = field(default_factory=dict)
+    account: str | None = None
+    needs: set[texts.Need] = field(default_factory=set)  # what a pinned name was worked out from
+    guard_needs: set[texts.Need] = field(default_factory=set)  # what decided that a pinned reference is in use
+    # A NoEcho parameter that nothing feeds keeps what an earlier deploy gave it, so its default decides no condition.
+    unsure: set[texts.Need] = field(default_factory=set)
+
+    def is_unpinned(self, name: str) -> bool:
+        return any(fnmatchcase(name, glob) for glob in self.stack.unpinned)
+
+    def is_opted_in(self, name: str) -> bool:
+        return any(fnmatchcase(name, glob) for glob in self.stack.pinned)
+
+    def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
+        """The resource, in any of the stack's templates, that creates this parameter or secret."""
+        wanted = _comparable(kind, name)
+        for frame in self.frames:
+            for made, site in frame.template.derived(sites_of).created:
+                if made != kind or (not site.context.loops and not frame.may_make(site.node, wanted, kind)):
+                    continue
+                for variables, _ in iterations(site.context, frame):
+                    with frame.watching():
+                        text = texts.pieces_in(frame.evaluate(site.node, variables))
+                        if fetching and _may_be(text, wanted, kind):
+                            text = texts.pieces_in(frame.settled(site.node, variables))
+                    if _comparable(kind, texts.symbolic(text)) == wanted:
+                        return site.context.place.name
+        return None
+
+
+class Frame(Evaluator):
+    """One stack of the tree. It reads the account, exports and typed parameters only when something turns on them."""
+
+    def __init__(self, build: Build, copy: Copy, path: tuple[str, ...]) -> None:
+        name = None if path else build.stack.name
+        super().__init__(copy.template, region=build.values.target.region, stack_name=name)
+        self.build, self.copy, self.path = build, copy, path
+        self.conditions.unsure = build.unsure
+        self.children: dict[str, Frame] = {}
+        self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
+        self.guard_needs = NO_NEEDS  # what decided that this nested stack is deployed
+        self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
+        self._deferred: set[str] = set()  # the sources that could not be read without AWS
+        self._made_names: dict[Node, Text] = {}
+
+    def given(self, parameter: Parameter) -> Text:
+        """What the parameter receives; for a typed SSM parameter, the name."""
+        raise NotImplementedError
+
+    def is_keyed(self, parameter: Parameter) -> bool:
+        return False
+
+    def can_retype(self, parameter: Parameter) -> bool:
+        return self.template.derived(Splicer).stands_alone(parameter.node)
+
+    def parameter(self, parameter: Parameter) -> Text:
+        name = parameter.name
+        text = self._typed_text(parameter) if parameter.ssm_value_type else self.given(parameter)
+        need: Needs = frozenset({ParameterNeed(self.path, name)})
+        mask = f"${{{name}}}" if parameter.no_echo else None
+        return tuple([piece._replace(needs=piece.needs | need, mask=mask or piece.mask) for piece in text])
+
+    def pseudo(self, name: str) -> Text:
+        if name != "AWS::AccountId":
+            text = super().pseudo(name)
+            is_the_targets = texts.exact(text) is not None
+            return texts.deferred(name) if is_the_targets and not self.build.has_target else _as_given(text, name)
+        if self.build.account:
+            return _as_given(known(self.build.account), name)
+        return self._fetchable(name, name, self._fetch_account)
+
+    def on_encode(self, text: Text, node: Node) -> None:
+        if self.encoded is not None:
+            self.encoded.append((text, node))
+
+    def export(self, name: str, node: Node) -> Text:
+        if name in self.build.exports:
+            return known(self.build.exports[name])
+        return self._fetchable(f"ImportValue {name}", f"the export {name}", partial(self._fetch_export, name, node))
+
+    def may_make(self, node: Node, wanted: str, kind: str) -> bool:
+        """Whether the Name of a resource, outside any loop, may be the wanted one."""
+        if node not in self._made_names:
+            with self.watching():
+                self._made_names[node] = texts.pieces_in(self.evaluate(node, {}))
+        return _may_be(self._made_names[node], wanted, kind)
+
+    def typed_name(self, parameter: Parameter) -> tuple[str, str] | None:
+        """The name that a typed SSM parameter receives, and the version or label after it."""
+        text = texts.exact(self.given(parameter)) or ""
+        match = None if MARK.search(text) else _SELECTOR.fullmatch(text)
+        return (match[1], match[2] or "") if match else None
+
+    def why_not_held(self, parameter: Parameter) -> Skip | None:
+        if (named := self.typed_name(parameter)) is None:
+            return Skip(Reason.TYPED_NAME_UNKNOWN)
+        if self.build.is_unpinned(named[0]):
+            return Skip(Reason.UNPINNED)
+        if parameter.no_echo and not (self.is_keyed(parameter) or self.build.values.is_sensitive(named[0])):
+            return Skip(Reason.TYPED_NO_ECHO)
+        if not self.can_retype(parameter):
+            return Skip(Reason.TYPED_ALIASED)
+        if self.path and (creator := self.build.creator("ssm", named[0], fetching=False)):
+            return Skip(Reason.CREATED_BY_STACK, creator)
+        return None
+
+    def read_typed(self, parameter: Parameter) -> Value | None:
+        if parameter.name not in self.typed:
+            named = None if self.why_not_held(parameter) else self.typed_name(parameter)
+            self.typed[parameter.name] = named and self._read(parameter, *named)
+        return self.typed[parameter.name]
+
+    def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
+        address = typed_address(name, selector)
+        label, version = address.get("label"), address.get("version")
+        return self.build.values.parameter(name, label=label, version=version, with_value=True, at=parameter.at)
+
+    def _typed_text(self, parameter: Parameter) -> Text:
+        name = parameter.name
+        if name not in self.typed:
+            return self._fetchable(name, f"the parameter {name}", partial(self._fetch_typed, parameter))
+        value = self.typed[name]
+        return unknown(name, f"the parameter {name}") if value is None or value.text is None else known(value.text)
+
+    def _fetchable(self, placeholder: str, source: str, fetch: Callable[[], None]) -> Text:
+        def fetch_or_defer() -> None:
+            try:
+                fetch()
+            except Unresolved:
+                self._deferred.add(source)
+
+        if source in self._deferred or not self.build.has_target:
+            return texts.deferred(placeholder)
+        return unknown(placeholder, source, fetch_or_defer if self.build.is_offline else fetch)
+
+    def _fetch_typed(self, parameter: Parameter) -> None:
+        if any(piece.is_deferred for piece in self.given(parameter)):
+            raise Unresolved
+        self.read_typed(parameter)
+
+    def _fetch_account(self) -> None:
+        self.build.account = self.build.values.account()
+
+    def _fetch_export(self, name: str, node: Node) -> None:
+        self.build.exports[name] = self.build.values.export(name, at=self.template.document.at(node)).text or ""
+
+    def _default(self, parameter: Parameter) -> Text:
+        node = parameter.node.values.get("Default")
+        if parameter.default is None or not isinstance(node, Scalar):
+            return unknown(parameter.name, f"the parameter {parameter.name}")
+        is_boolean = parameter.default != node.text
+        # The parameter file passes a top template's number as typed, so only a nested stack's is in doubt.
+        if not (is_boolean or (self.path and is_respelled(node))):
+            return (Piece(node.text, node),)
+        shown = f"the Default of {parameter.name}" if parameter.no_echo else node.text
+        bare = BareScalar(at=self.template.document.at(node), shown=shown, is_certain=is_boolean)
+        return (Piece(parameter.default, needs=frozenset({bare})),)
+
+
+class RootFrame(Frame):
+    def __init__(self, build: Build, template: Template, feeds: Feeds) -> None:
+        super().__init__(build, Copy(template=template, folder=""), ())
+        self.feeds = feeds
+        self.passed: dict[str, Passed] = {}
+        self.retyped: dict[str, Feed] = {}  # what each typed parameter that the copy retypes gets instead of a name
+        for name, feed in feeds.fed.items():
+            self.note(name, feed)
+            if feed.field == "default" and template.parameters[name].no_echo:
+                build.unsure.add(ParameterNeed((), name))
+
+    def note(self, name: str, feed: Feed) -> None:
+        if feed.text and MARK.search(feed.text):
+            self.carriers.add(name)
+            if feed.field != "default":
+                self.passed[name] = Passed(
+                    text=feed.text, parameter=name, secret=feed.is_secret, start=0, end=0, line=0, column=0
+                )
+
+    def is_keyed(self, parameter: Parameter) -> bool:
+        return parameter.name in self.feeds.fed and self.feeds.fed[parameter.name].value is not None
+
+    def takes_default(self, name: str) -> bool:
+        return name in self.feeds.fed and self.feeds.fed[name].field == "default"
+
+    def given(self, parameter: Parameter) -> Text:
+        name = parameter.name
+        if self.build.is_offline and name not in self.feeds.fed:
+            return texts.deferred(name)
+        if name in self.feeds.waiting:
+            raise Unresolved
+        if self.takes_default(name):
+            return self._default(parameter)
+        if (feed := self.feeds.fed.get(name)) is None or feed.text is None:
+            return unknown(name, f"the parameter {name}")
+        return _as_given((Piece(feed.text, self.passed.get(name)),), name)
+
+    def _typed_text(self, parameter: Parameter) -> Text:
+        if feed := self.retyped.get(parameter.name):
+            return (Piece(feed.text or "", self.passed.get(parameter.name)),)
+        return super()._typed_text(parameter)
+
+    def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
+        return self.feeds.fed[parameter.name].value or super()._read(parameter, name, selector)
+
+
+def typed_address(name: str, selector: str) -> Address:
+    version = selector if selector.isdigit() else None
+    return Address.of("ssm", name, label=None if version or selector in ("", "latest") else selector, version=version)
+
+
+def _as_given(text: Text, placeholder: str) -> Text:
+    """Without AWS, a HOLE stands for the account in the manifest's texts."""
+    return texts.deferred(placeholder) if HOLE in text[0].text else text
+
+
+def _comparable(kind: str, name: str) -> str:
+    if kind == "ssm":
+        return bare_parameter_name(name) if name.startswith("arn:") else name.lstrip("/")
+    return name.split(":", 6)[-1] if name.startswith("arn:") else name
+
+
+def _may_be(text: Text, wanted: str, kind: str) -> bool:
+    first, hole, rest = _comparable(kind, texts.symbolic(text)).partition(HOLE)
+    return (
+        wanted.startswith(first) and wanted.endswith(rest.rpartition(HOLE)[2].lstrip("/")) if hole else first == wanted
+    )

@@ -1,0 +1,138 @@
+"""Hold a typed SSM parameter at one version: the copy declares it as plain, and it gets the value."""
+
+from contextlib import suppress
+
+from bridge.cloudformation.built_stack import LeftAlone, Pin
+from bridge.cloudformation.evaluation.text import ParameterNeed
+from bridge.cloudformation.parameters.binding import plain_type, value_feed, warn_of_an_empty_list
+from bridge.cloudformation.parameters.constraints import breaches
+from bridge.cloudformation.parameters.retype_constraint import guard_fields
+from bridge.cloudformation.parsing.template import Parameter
+from bridge.cloudformation.pinning.decisions import newly_needed
+from bridge.cloudformation.pinning.splice import Edit
+from bridge.cloudformation.pinning.stack_scope import Build, Frame, RootFrame, typed_address
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.document import Scalar
+from bridge.model.address import Address
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import BridgeError
+from bridge.resolve import Unresolved, Value
+from bridge.resolve.lists import is_meant_as_json
+
+# On a typed parameter these are about the name.
+_ABOUT_THE_NAME = {"Default", "AllowedValues", "AllowedPattern", "MinLength", "MaxLength", "ConstraintDescription"}
+
+
+def hold_versions(frame: Frame) -> None:
+    """Retype each parameter that a lock, a label or a version holds."""
+    for parameter in frame.template.parameters.values():
+        if parameter.ssm_value_type:
+            with suppress(Unresolved):
+                _hold_if_due(frame, parameter)
+
+
+def hold_needed(build: Build) -> None:
+    """Retype each one that a pinned name was made from, so that the version cannot meet another name."""
+    for frame in build.frames:
+        for name, value in frame.typed.items():
+            parameter = frame.template.parameters[name]
+            if (
+                value
+                and ParameterNeed(frame.path, name) in build.needs
+                and parameter.node not in frame.copy.changes.dropped
+            ):
+                _retype(frame, parameter, value)
+
+
+def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
+    report, name = frame.build.report, parameter.name
+    feed = frame.feeds.fed.get(name) if isinstance(frame, RootFrame) else None
+    if isinstance(frame, RootFrame) and (feed is None or HOLE in (feed.text or "")):
+        return
+    if feed and feed.value and (feed.text is None or feed.value.selected):
+        if frame.can_retype(parameter):
+            _retype(frame, parameter, feed.value)
+        else:
+            message = f"{name} must be retyped to take {feed.value.key}, but an alias shares its declaration"
+            report.refuse(
+                parameter.at, message, f"declare it as {plain_type(parameter)}, or write it out with no alias"
+            )
+        return
+    if reason := frame.why_not_held(parameter):
+        _leave(frame, parameter, reason)
+    elif not (frame.build.is_locked or (frame.typed_name(parameter) or ("", ""))[1]):
+        return  # live, and with no version after its name, CloudFormation may read it
+    elif reason := _newly_needed(frame, parameter):
+        _leave(frame, parameter, reason)
+    elif value := frame.read_typed(parameter):
+        _retype(frame, parameter, value)
+
+
+def _newly_needed(frame: Frame, parameter: Parameter) -> Skip | None:
+    name, selector = frame.typed_name(parameter) or ("", "")
+    return newly_needed(frame, typed_address(name, selector), frame.guard_needs, with_value=True)
+
+
+def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
+    report, changes, kind = frame.build.report, frame.copy.changes, plain_type(parameter)
+    if value.type == "SecureString":
+        message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
+        report.warn(parameter.at, message, "use an ssm-secure reference where the value is needed")
+        _leave(frame, parameter, Skip(Reason.TYPED_SECURE))
+        return
+    if value.secret and frame.path:
+        _leave(frame, parameter, Skip(Reason.TYPED_SENSITIVE))
+        return
+    try:
+        feed = value_feed(parameter, value, kind, parameter.at)
+    except BridgeError as cause:
+        report.problems += cause.problems
+        return
+    warn_of_an_empty_list(parameter, feed, report)
+    if (
+        not frame.is_keyed(parameter)
+        and parameter.is_list
+        and (value.is_rewritten or is_meant_as_json(value.text or ""))
+    ):
+        message = (
+            f"{parameter.name} gets the items of the JSON in {value.key}, which CloudFormation would split as text"
+        )
+        report.warn(parameter.at, message, "feed it from a key, so that every environment gets the items")
+    declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
+    assert isinstance(declared, Scalar) and feed.text is not None
+    changes.edits.add(Edit(declared, 0, len(declared.text), kind))
+    changes.dropped[parameter.node] = dropped = _ABOUT_THE_NAME & parameter.node.values.keys()
+    frame.typed[parameter.name] = value
+    if isinstance(frame, RootFrame):
+        frame.retyped[parameter.name] = feed
+        frame.note(parameter.name, feed)
+        if fields := guard_fields(parameter, kind, feed.text, value):
+            changes.constraints[parameter.node] = fields
+    elif isinstance(default, Scalar):
+        # No parameter file reaches a nested stack.
+        dropped.discard("Default")
+        changes.edits.add(Edit(default, 0, len(default.text), feed.text))
+        for breach in breaches(parameter, feed.text, kind):
+            report.refuse(parameter.at, f"the value of {parameter.name} {breach}", "change the value")
+    if value.address and value.version:
+        what = f"the parameter {parameter.name}"
+        report.pins.append(
+            Pin(
+                at=parameter.at,
+                address=value.address,
+                version=value.version,
+                reference=what,
+                path=frame.path,
+                kind="parameter",
+                parameter=parameter.name,
+            )
+        )
+
+
+def _leave(frame: Frame, parameter: Parameter, skip: Skip) -> None:
+    what, named = f"the parameter {parameter.name}", frame.typed_name(parameter)
+    # A NoEcho parameter's value is not read, so that no report can show it.
+    address = Address("ssm", named[0]) if named and not parameter.no_echo else None
+    frame.build.report.left_alone.append(
+        LeftAlone(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
+    )

@@ -1,0 +1,1 @@
+"""Find the dynamic references in a template, and the property that each one reaches."""

@@ -1,0 +1,195 @@
+"""Find, once for each template, the expressions through which a reference can reach CloudFormation."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from bridge.cloudformation.parsing.intrinsics import LOOP, MentionIndex, call_of, children_of
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, members, text_of
+from bridge.cloudformation.references.create_only import replaces_resource
+from bridge.document import Mapping, Node, Scalar, Sequence
+
+CREATES = {"AWS::SSM::Parameter": "ssm", "AWS::SecretsManager::Secret": "secret"}
+_CODE = {
+    ("AWS::AppSync::FunctionConfiguration", "Code"),
+    ("AWS::AppSync::Resolver", "Code"),
+    ("AWS::CloudFront::Function", "FunctionCode"),
+    ("AWS::Lambda::Function", "Code.ZipFile"),
+    ("AWS::Serverless::Function", "InlineCode"),
+    ("AWS::Synthetics::Canary", "Code.Script"),
+}
+_LOGIC = ("And", "Or", "Not")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a value lands."""
+
+    section: str
+    name: str = ""  # of the resource, output, parameter or condition
+    type: str = ""  # of the resource; SAM's Globals have that of the resources that they apply to
+    path: tuple[str, ...] = ()  # keys under the name, without list indexes
+    in_macro: bool = False
+
+    def __str__(self) -> str:
+        if self.section == "Resources":
+            return ".".join((self.name, *(self.property or self.path)))
+        return ".".join(part for part in (self.section, self.name, *(self.property or self.path)) if part)
+
+    @cached_property
+    def replaces(self) -> bool:
+        """Whether a change here can replace the resource."""
+        return replaces_resource(self.type, self.property)
+
+    @cached_property
+    def is_code(self) -> bool:
+        """Whether this is a program's source."""
+        return (self.type, ".".join(self.property)) in _CODE
+
+    @cached_property
+    def passed_as(self) -> str | None:
+        """The nested stack's parameter that this is the value of."""
+        path = self.property
+        return path[1] if self.type in CHILD_PROPERTY and len(path) > 1 and path[0] == "Parameters" else None
+
+    @cached_property
+    def property(self) -> tuple[str, ...]:
+        """The path under Properties; empty anywhere else."""
+        return self.path[1:] if self.type and self.path[:1] == ("Properties",) else ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Context:
+    place: Place
+    guards: tuple[tuple[str, bool], ...] = ()  # the conditions that must hold, or must not
+    loops: tuple[tuple[str, Node], ...] = ()  # each Fn::ForEach's variable and collection
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Site:
+    node: Node
+    context: Context
+    marked: bool
+    parameters: frozenset[str]
+
+
+@dataclass(kw_only=True, slots=True)
+class Sites:
+    """Use through `template.derived(sites_of)`."""
+
+    all: list[Site] = field(default_factory=list)
+    marked: list[Site] = field(default_factory=list)
+    created: list[tuple[str, Site]] = field(default_factory=list)  # the Name of each parameter and secret it makes
+    looped_stacks: list[Site] = field(default_factory=list)  # the template of each nested stack inside a loop
+
+    def carrying(self, parameters: set[str]) -> list[Site]:
+        """Those with a reference written in them, or that use one of these parameters."""
+        if not parameters:
+            return self.marked
+        return [site for site in self.all if site.marked or not parameters.isdisjoint(site.parameters)]
+
+
+def sites_of(template: Template) -> Sites:
+    return _Walk(template).sites
+
+
+class _Walk:
+    """Descriptions and the template's own Metadata are prose to CloudFormation, so they are passed over."""
+
+    def __init__(self, template: Template) -> None:
+        self.sites = Sites()
+        self._mentions = template.derived(MentionIndex)
+        for name, parameter in template.parameters.items():
+            if isinstance(default := parameter.node.values.get("Default"), Scalar) and parameter.default is not None:
+                self._add(default, Context(place=Place(section="Parameters", name=name, path=("Default",))))
+        for name, node in template.section("Conditions").items():
+            self._condition(node, Context(place=Place(section="Conditions", name=name)))
+        for name, node in template.section("Rules").items():
+            self._rule(node, Context(place=Place(section="Rules", name=name)))
+        for name, node in template.section("Globals").items():
+            place = Place(section="Globals", name=name, type=f"AWS::Serverless::{name}", path=("Properties",))
+            self._value(node, Context(place=place))
+        for section in ("Resources", "Outputs"):
+            self._entries(template.section(section), Context(place=Place(section=section)))
+
+    def _entries(self, entries: dict[str, Node], outer: Context) -> None:
+        for name, node in entries.items():
+            if loop := _loop(name, node, outer):
+                self._entries(*loop)
+                continue
+            fields = members(node)
+            place = replace(outer.place, name=name, type=text_of(fields.get("Type")) or "", in_macro=name[:4] == "Fn::")
+            condition = text_of(fields.get("Condition"))
+            context = replace(outer, place=place, guards=((condition, True),) if condition else ())
+            self._members({key: value for key, value in fields.items() if key != "Description"}, context)
+            properties = members(fields.get("Properties"))
+            if place.type in CREATES and "Name" in properties:
+                self.sites.created.append((CREATES[place.type], self._site(properties["Name"], context)))
+            if outer.loops and (child := properties.get(CHILD_PROPERTY.get(place.type, ""))):
+                self.sites.looped_stacks.append(self._site(child, context))
+
+    def _members(self, values: dict[str, Node], context: Context) -> None:
+        place = context.place
+        for key, node in values.items():
+            mentions = self._mentions.of(node)
+            if not (mentions.marked or mentions.parameters):
+                continue
+            if loop := _loop(key, node, context):
+                self._members(*loop)
+            else:
+                inner = replace(place, path=(*place.path, key), in_macro=place.in_macro or key == "Fn::Transform")
+                self._value(node, replace(context, place=inner))
+
+    def _value(self, node: Node, context: Context) -> None:
+        call = call_of(node)
+        if call and call.name == "If" and len(call.items) == 3 and (condition := text_of(call.items[0])):
+            for branch, holds in zip(call.items[1:], (True, False), strict=True):
+                self._value(branch, replace(context, guards=(*context.guards, (condition, holds))))
+        elif call and call.name == "Transform":
+            self._members(members(call.argument), replace(context, place=replace(context.place, in_macro=True)))
+        elif call or isinstance(node, Scalar):
+            self._add(node, context)
+        elif isinstance(node, Mapping):
+            self._members(node.values, context)
+        else:
+            for item in node.items:
+                self._value(item, context)
+
+    def _condition(self, node: Node, context: Context) -> None:
+        call = call_of(node)
+        if call and call.name == "Equals":
+            # A test for the empty text gives the same answer for a reference as for its value.
+            if not any(isinstance(item, Scalar) and not item.text and not item.tag for item in call.items):
+                for item in call.items:
+                    self._add(item, context)
+        elif call is None or call.name in _LOGIC:
+            for child in call.items if call else children_of(node):
+                self._condition(child, context)
+
+    def _rule(self, node: Node, context: Context) -> None:
+        """Only the references that are written in it: a rule may well test a parameter that holds one."""
+        if isinstance(node, Scalar) and self._mentions.of(node).marked:
+            self._add(node, context)
+        description = members(node).get("AssertDescription")
+        for child in children_of(node):
+            if child is not description:
+                self._rule(child, context)
+
+    def _add(self, node: Node, context: Context) -> None:
+        site = self._site(node, context)
+        if site.marked or site.parameters:
+            self.sites.all.append(site)
+        if site.marked:
+            self.sites.marked.append(site)
+
+    def _site(self, node: Node, context: Context) -> Site:
+        mentions = [self._mentions.of(each) for each in (node, *(collection for _, collection in context.loops))]
+        marked = any(each.marked for each in mentions)
+        parameters = frozenset(name for each in mentions for name in each.parameters)
+        return Site(node=node, context=context, marked=marked, parameters=parameters)
+
+
+def _loop(key: str, node: Node, context: Context) -> tuple[dict[str, Node], Context] | None:
+    if not (key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3):
+        return None
+    variable, collection, body = node.items
+    return members(body), replace(context, loops=(*context.loops, (text_of(variable) or "", collection)))

@@ -1,0 +1,298 @@
+"""The references in a template, each with the place where it lands."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.evaluator import Consumed, Evaluator, Variables
+from bridge.cloudformation.evaluation.text import NO_NEEDS, Needs, Passed, Piece, Text
+from bridge.cloudformation.parsing.intrinsics import MARK, call_of, children_of, sub_parts
+from bridge.cloudformation.parsing.source_map import SourceMap
+from bridge.cloudformation.parsing.template import Parameter, Template
+from bridge.cloudformation.references.expressions import Context, Place, Site, sites_of
+from bridge.document import Node, Scalar
+from bridge.manifest.specs import secret_address
+from bridge.model.address import Address
+from bridge.model.dynamic_references import HOLE, OPENING, Parsed, SecretReference, SsmReference, find_references
+from bridge.model.problems import Position, error
+
+MAX_BRANCHES = 64
+MAX_ITERATIONS = 10_000
+# A quote or a format field inside a reference, or no end to it, shows that the code only puts such a text together.
+_BUILT_BY_CODE = re.compile(r"""["'`{%]|[^}]\Z""")
+
+Origin = tuple[Scalar | None, int]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Use:
+    """One reference in one place. A mapping's value, a default or an alias can have several uses."""
+
+    parsed: Parsed  # names hold a HOLE for each unknown part
+    pieces: Text
+    at: Position  # of its opening braces
+    place: Place
+    expression: Node  # the whole value that it is part of
+    origin: Origin  # the scalar that holds its opening braces, and their offset
+    in_default: bool = False  # that scalar is a parameter's Default
+    consumer: Consumed | None = None  # the function that takes it apart before CloudFormation resolves it
+    inner: bool = False  # it stands inside another reference
+    guard_needs: Needs = NO_NEEDS
+    exhaustive: bool = True  # false if its expression has more unknown branches than were tried
+
+    @property
+    def text(self) -> str:
+        """As evaluated, with `${...}` for what is unknown or NoEcho."""
+        return texts.readable(self.pieces)
+
+    @property
+    def reference(self) -> SsmReference | SecretReference | None:
+        return self.parsed if isinstance(self.parsed, SsmReference | SecretReference) else None
+
+    @property
+    def address(self) -> Address | None:
+        """What it reads; None if part of the name is unknown or NoEcho."""
+        reference = self.reference
+        if reference is None or HOLE in reference.name or any(piece.mask for piece in self.pieces):
+            return None
+        if isinstance(reference, SecretReference):
+            return None if HOLE in (reference.stage or "") else secret_address(reference.secret_id, reference.stage)
+        return Address.of("ssm", reference.name, label=reference.label)
+
+    @property
+    def written_name(self) -> str:
+        """The parameter's or secret's name, with `${...}` for what is not known."""
+        return self._name(piece.text for piece in self.pieces if piece.unknown)
+
+    @property
+    def symbolic_name(self) -> str:
+        """The name as `texts.symbolic` spells it."""
+        return self._name(texts.symbolic((piece,)) for piece in self.pieces if piece.unknown)
+
+    def _name(self, placeholders: Iterator[str]) -> str:
+        first, *rest = (self.reference.name if self.reference else HOLE).split(HOLE)
+        return first + "".join(next(placeholders, HOLE) + part for part in rest)
+
+    def origin_of(self, index: int) -> Origin:
+        """Where a character of the reference is written. A negative index counts from its end."""
+        if index < 0:
+            if (last := self.pieces[-1]).size >= -index:
+                return last.node, last.offset + last.size + index
+            index += sum(piece.size for piece in self.pieces)
+        for piece in self.pieces:
+            if index < piece.size:
+                return piece.node, piece.offset + index
+            index -= piece.size
+        return None, 0
+
+    @property
+    def is_secret(self) -> bool:
+        reference = self.reference
+        return isinstance(reference, SecretReference) or (reference is not None and reference.secure)
+
+    @property
+    def is_known(self) -> bool:
+        return not any(piece.unknown for piece in self.pieces)
+
+    @property
+    def under_split(self) -> bool:
+        return self.consumer is not None and self.consumer.by == "Split"
+
+    @property
+    def passed(self) -> Passed | None:
+        """Set if it comes from the parameter file and not from the template."""
+        return self.origin[0] if isinstance(self.origin[0], Passed) else None
+
+
+def written_references(template: Template) -> tuple[Use, ...]:
+    """Every reference, with no values: each branch of every condition counts. In the order of the file."""
+    return template.derived(_written_references)
+
+
+def active_references(evaluator: Evaluator) -> list[Use]:
+    """The references that a deploy with the evaluator's inputs resolves, or may."""
+    sites = evaluator.template.derived(sites_of).carrying(evaluator.carriers)
+    return [use for site in sites for use in uses_at(site, evaluator)]
+
+
+def uses_at(site: Site, evaluator: Evaluator) -> list[Use]:
+    """An environment's regions mostly give a site the same inputs, so its last result is kept."""
+    template = evaluator.template
+    if (names := template.derived(_plain_sites).get(site)) is None:
+        return _evaluated_uses(site, evaluator)
+    inputs = [evaluator.parameter(template.parameters[name]) for name in names]
+    last = template.derived(_last_results)
+    if (result := last.get(site)) is None or result[0] != inputs:
+        result = inputs, _evaluated_uses(site, evaluator)
+        if not any(piece.unknown for text in inputs for piece in text):
+            last[site] = result
+    return result[1]
+
+
+def _plain_sites(template: Template) -> dict[Site, list[str]]:
+    """The sites that depend on nothing but some parameters, with their names: text, or a Sub of parameters."""
+    found = {}
+    for site in template.derived(sites_of).marked:
+        context, call = site.context, call_of(site.node)
+        if context.guards or context.loops or context.place.section == "Parameters":
+            continue
+        if call is None or (call.name == "Sub" and call.scalar):
+            parts = sub_parts(call.scalar.text) if call and call.scalar else ()
+            names = [text for _, text, is_variable in parts if is_variable]
+            if all(name in template.parameters for name in names):
+                found[site] = names
+    return found
+
+
+def _last_results(template: Template) -> dict[Site, tuple[list[Text], list[Use]]]:
+    return {}
+
+
+def _evaluated_uses(site: Site, evaluator: Evaluator) -> list[Use]:
+    place = site.context.place
+    if place.section == "Parameters" and not evaluator.takes_default(place.name):
+        return []
+    uses: list[Use] = []
+    for variables, needs in iterations(site.context, evaluator):
+        outcomes, exhaustive = _outcomes(site.node, variables, evaluator)
+        for text, consumer in outcomes:
+            if place.section == "Parameters":
+                consumer = splitter_of(evaluator.template.parameters[place.name], text)
+            found = uses_in(text, site.node, place, evaluator.template, consumer, needs)
+            uses += found if exhaustive else (replace(use, exhaustive=False) for use in found)
+    return list(dict.fromkeys(uses)) if len(uses) > 1 else uses
+
+
+def parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
+    """Use through `template.derived`."""
+    return {node: each for each in template.parameters.values() if (node := each.node.values.get("Default"))}
+
+
+def splitter_of(parameter: Parameter, text: Text) -> Consumed | None:
+    """What a list parameter does to the text that it is given."""
+    return Consumed("Split", text, parameter.node, ",") if parameter.is_list and not parameter.ssm_value_type else None
+
+
+def iterations(context: Context, evaluator: Evaluator) -> Iterator[tuple[Variables, Needs]]:
+    """The loop variables of each time that a place is deployed, and what its conditions depend on."""
+    rounds: list[Variables] = [{}]
+    for name, collection in context.loops:
+        outer, rounds = rounds, []
+        for variables in outer:
+            with evaluator.watching():
+                items = evaluator.settled(collection, variables)
+            each = items if isinstance(items, list) else [texts.derived(name, items)]
+            rounds += ({**variables, name: item} for item in each)
+            if len(rounds) > MAX_ITERATIONS:
+                at = evaluator.template.document.at(collection)
+                raise error(f"the loops here run more than {MAX_ITERATIONS:,} times", at=at, fix="shorten them")
+    for variables in rounds:
+        needs = NO_NEEDS
+        for condition, wanted in context.guards:
+            holds, more = evaluator.conditions.get(condition, variables)
+            if holds is not None and holds != wanted:
+                break
+            needs |= more
+        else:
+            yield variables, needs
+
+
+def _outcomes(
+    node: Node, variables: Variables, evaluator: Evaluator
+) -> tuple[list[tuple[Text, Consumed | None]], bool]:
+    """Evaluate once for each way that unknown inputs could decide, the fewest departures from the first way first."""
+    if node.tag is None and isinstance(node, Scalar):
+        return [((Piece(node.text, node),), None)], True
+    outcomes: list[tuple[Text, Consumed | None]] = []
+    waiting: deque[dict[object, int]] = deque([{}])
+    for _ in range(MAX_BRANCHES):
+        chosen = waiting.popleft()
+
+        def choose(key: object, options: int, chosen: dict[object, int] = chosen) -> int:
+            if key not in chosen:
+                waiting.extend({**chosen, key: other} for other in range(1, options))
+                chosen[key] = 0
+            return chosen[key] % options
+
+        with evaluator.watching(choose) as consumed:
+            outcomes += ((text, None) for text in texts.texts_in(evaluator.evaluate(node, variables)))
+        outcomes += ((each.text, each) for each in consumed)
+        if not waiting:
+            return outcomes, True
+    return outcomes, False
+
+
+def uses_in(
+    text: Text, node: Node, place: Place, template: Template, consumer: Consumed | None = None, needs: Needs = NO_NEEDS
+) -> Iterator[Use]:
+    whole = texts.flat(text)
+    for span in find_references(whole):
+        if place.is_code and _BUILT_BY_CODE.search(whole[span.start : span.end].lstrip("{")):
+            continue
+        pieces = texts.cut(text, span.start, span.end)
+        first = pieces[0]
+        if first.node is None or isinstance(first.node, Passed):
+            at = template.document.at(node)
+        else:
+            at = template.derived(SourceMap).position(first.node, first.offset)
+        yield Use(
+            parsed=span.parsed,
+            pieces=pieces,
+            at=at,
+            place=place,
+            expression=node,
+            origin=(first.node, first.offset),
+            in_default=first.node in template.derived(parameters_by_default),
+            consumer=consumer,
+            inner=span.inner,
+            guard_needs=needs,
+        )
+
+
+class _WithoutValues(Evaluator):
+    """Nothing is known, but a default that holds a reference is followed to where it lands."""
+
+    def __init__(self, template: Template) -> None:
+        super().__init__(template)
+        self.carriers = {name for name, each in template.parameters.items() if MARK.search(each.default or "")}
+        self.conditions.decides = False
+
+    def parameter(self, parameter: Parameter) -> Text:
+        default = parameter.node.values.get("Default")
+        if parameter.name in self.carriers and isinstance(default, Scalar):
+            return (Piece(default.text, default),)
+        return super().parameter(parameter)
+
+
+def _written_references(template: Template) -> tuple[Use, ...]:
+    uses = active_references(_WithoutValues(template))
+    seen = {use.origin for use in uses}
+    # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
+    roots = [(site.node, site.context.place) for site in template.derived(sites_of).marked]
+    roots = [(node, place) for node, place in roots if not place.is_code]
+    roots += ((node, Place(section="Mappings", name=name)) for name, node in template.section("Mappings").items())
+    for root, place in roots:
+        for node in _scalars(root):
+            if any((node, match.start()) not in seen for match in OPENING.finditer(node.text)):
+                missed = [use for use in uses_in(_as_written(node), node, place, template) if use.origin not in seen]
+                seen.update(use.origin for use in missed)
+                uses += missed
+    return tuple(sorted(uses, key=lambda use: (use.at.line or 0, use.at.column or 0)))
+
+
+def _as_written(node: Scalar) -> Text:
+    """Out of its context, a scalar may be under Sub, or be only the start of a reference."""
+    pieces = [
+        texts.unknown(text, "a variable")[0] if is_variable else Piece(text, node, offset)
+        for offset, text, is_variable in sub_parts(node.text)
+    ]
+    return (*pieces, *texts.unknown("...", "the next piece"))
+
+
+def _scalars(node: Node) -> Iterator[Scalar]:
+    if isinstance(node, Scalar):
+        yield node
+    for child in children_of(node):
+        yield from _scalars(child)

@@ -1,0 +1,54 @@
+"""Read a deployed stack for comparing."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from bridge.aws.client import Aws, Place
+from bridge.cloudformation.deployed.stack import DeployedStack
+from bridge.commands.session import Session
+from bridge.lock import Lock
+from bridge.manifest import Target
+from bridge.model.address import Address, Entry
+from bridge.resolve.resolver import Resolver
+from bridge.sources.stack_templates import nested_stack_ids, template_text
+from bridge.sources.stacks import DescribedStack, describe_stack
+
+
+def deployed_stack(aws: Aws, place: Place, stack: DescribedStack, entries: Mapping[Address, Entry]) -> DeployedStack:
+    """`entries` are those that building the stack used, for the exports among them."""
+    ids = cache(lambda: nested_stack_ids(aws, place, stack))
+
+    @cache
+    def child(logical_id: str) -> DeployedStack | None:
+        described = describe_stack(aws, place, ids()[logical_id]) if logical_id in ids() else None
+        return deployed_stack(aws, place, described, entries) if described and described.is_deployed else None
+
+    return DeployedStack(
+        name=stack.name,
+        region=place.region or "",
+        account=aws.account(place),
+        parameters=stack.parameters,
+        resolved=stack.resolved,
+        exports=exports_among(entries),
+        read_template=lambda: template_text(aws, place, stack),
+        read_child=child,
+        list_children=ids,
+    )
+
+
+def exports_among(entries: Mapping[Address, Entry]) -> dict[str, str]:
+    return {
+        address.name: entry.value
+        for address, entry in entries.items()
+        if address.kind == "export" and not address.is_elsewhere and isinstance(entry.value, str)
+    }
+
+
+def holding_reader(session: Session, target: Target, lock: Lock | None = None) -> Resolver:
+    """Live, but as if for a first lock: typed SSM parameters are then read too, and so can be compared.
+
+    `lock` only says which account is meant.
+    """
+    live = session.live_reader(target, lock)
+    empty = Lock(account="", region=target.region)
+    return Resolver(live.scope, session.secrecy, source=live.source, lock=empty, exporter=session.exporter)

@@ -1,0 +1,85 @@
+"""`external`: answer one query from Terraform."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bridge.commands.consumers import Chosen, results, root_values, warnings_of
+from bridge.commands.fix_flags import Invocation, manifest_flag, named_manifest
+from bridge.commands.session import Session, is_true
+from bridge.manifest import Manifest, Target, find, load
+from bridge.model.problems import Position, Problem, error, shown, suggest
+from bridge.resolve import Value, Values, settle
+from bridge.resolve.selection import selected_values
+from bridge.terraform.external import Query, about, recomposed, result_fields
+
+
+def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
+    if query.decode is not None:
+        return _decoded(query), []
+    manifest = load(find(query.manifest))
+    target = _target(manifest, query)
+    Chosen(roots=[query.root] if query.root else [], stacks=[query.stack] if query.stack else []).narrow(
+        manifest, [target]
+    )
+    # In full, because Terraform may run us in another folder than the user's shell is in.
+    named = str(manifest.path) if named_manifest(query.manifest) else None
+    invocation = Invocation(manifest=named, overrides=query.overrides if query.stack else {})
+    frozen = is_true(query.frozen or "", "the query's `frozen`")
+    session = Session(manifest, frozen=frozen, invocation=invocation, account=query.account)
+    if query.stack:
+        from bridge.commands.stack_query import stack_result
+
+        if query.keys or query.root:
+            raise error("a query with `stack` takes neither `keys` nor `root`", fix="ask in two queries")
+        fields, warnings = stack_result(session, target, query.stack, query.overrides)
+    elif query.set:
+        raise error("the query's `set` overrides a stack's parameters, so it needs `stack`", fix="name the stack")
+    else:
+        fields, warnings = _values(session, target, query)
+    stored = [_for_state(warning, manifest, query) for warning in warnings]
+    return fields | about(target.env, target.region, stored), warnings
+
+
+def _for_state(warning: Problem, manifest: Manifest, query: Query) -> Problem:
+    """State is shared between machines, so a fix in it names the query's manifest from Terraform's folder."""
+    if not warning.fix:
+        return warning
+    path = query.manifest
+    if path and Path(path).is_absolute():
+        path = manifest.path.name if Path(nearby := shown(manifest.path)).is_absolute() else nearby
+    return replace(warning, fix=warning.fix.replace(manifest_flag(str(manifest.path)), manifest_flag(path)))
+
+
+def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, str], list[Problem]]:
+    def job(values: Values) -> list[Value]:
+        if query.root and query.keys is None:
+            return root_values(query.root, values)
+        return selected_values(values, query.patterns, None)
+
+    chosen = Chosen(roots=[query.root] if query.root and query.keys is None else [])
+    outcomes = settle(session.reader(target, chosen.lock_flags()), {"query": job})
+    found = results(outcomes)["query"]
+    fields = {name: text for value in found for name, text in result_fields(value).items()}
+    changed = [warning for value in found for warning in recomposed(value.key, value.text or "", value.at)]
+    return fields, [*warnings_of(outcomes.values()), *changed]
+
+
+def _target(manifest: Manifest, query: Query) -> Target:
+    if query.env is None:
+        raise error("the query needs `env`", at=Position(manifest.path), fix=suggest("", manifest.environments))
+    targets = manifest.targets([query.env], [query.region] if query.region else [])
+    if len(targets) > 1:
+        message = f"{query.env} has several regions, so the query needs `region`"
+        at = manifest.environments[query.env].at_field("regions")
+        raise error(message, at=at, fix=suggest("", [target.region for target in targets]))
+    return targets[0]
+
+
+def _decoded(query: Query) -> dict[str, str]:
+    from bridge.userdata.decode import decode
+
+    if query != Query(decode=query.decode):
+        raise error("a query with `decode` takes nothing else", fix="ask in two queries")
+    decoded = decode(query.decode or "")
+    warnings = {"_warnings": "\n".join(decoded.warnings)} if decoded.warnings else {}
+    return {"text": decoded.text, "sha1": decoded.sha1, "encoding": decoded.encoding, **warnings}

@@ -1,0 +1,173 @@
+"""`generate-params`: each stack's parameter file and pinned template."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.parameters.binding import join_items
+from bridge.cloudformation.parameters.files import file_name, render_parameters
+from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.commands.consumers import Chosen, Consumer, build, check_overrides, consumers, results, warnings_of
+from bridge.commands.session import Session
+from bridge.manifest import Target
+from bridge.model.problems import Position, Problem, error, raise_any
+from bridge.output.record import drop_removed_targets, output_root, stage_outputs, target_folder
+from bridge.output.writer import Writer, writing
+from bridge.resolve import Values, settle
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.selection import all_values
+
+EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stacks
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Request:
+    stacks: Sequence[str] = ()
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    format: str = "cli"
+    out: Path | None = None
+
+    @property
+    def lock_flags(self) -> str:
+        return Chosen(stacks=self.stacks).lock_flags(self.overrides)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Written:
+    folder: Path
+    changed: bool
+    parameters: int
+    pinned: int = 0
+    left_alone: Sequence[Problem] = ()
+    notes: Sequence[Problem] = ()
+    unused: int = 0  # references that a condition or a mapping switches off here
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Generated:
+    written: list[Written]
+    warnings: list[Problem]
+    declared: set[str]  # the parameters that --set may name
+
+
+def generate(session: Session, targets: Sequence[Target], request: Request, *, is_all: bool) -> list[Generated]:
+    manifest = session.manifest
+    targets = Chosen(stacks=request.stacks).narrow(manifest, targets)
+    root = output_root(manifest, request.out)
+    with writing(root) as writer:
+        generated = session.each(targets, partial(_generate_target, session, request, writer))
+        check_overrides(request.overrides, {name for each in generated for name in each.declared})
+        if is_all:
+            drop_removed_targets(writer, manifest, root)
+    return generated
+
+
+def one_file(session: Session, targets: Sequence[Target], request: Request) -> tuple[bytes, list[Problem]]:
+    """For --stdout: one stack's parameters, to go with the template as the user wrote it."""
+    targets = Chosen(stacks=request.stacks).narrow(session.manifest, targets)
+    if len(targets) != 1:
+        raise error(f"--stdout takes one target, not {len(targets)}", fix="choose one with --env and --region")
+    resolver = session.reader(targets[0], request.lock_flags)
+    if not session.manifest.stacks:
+        parameters, warnings = _every_key(resolver, request.overrides)
+        check_overrides(request.overrides, parameters)
+        return render_parameters(parameters, request.format), warnings
+    keys = request.stacks or resolver.scope.stack_keys
+    if len(keys) != 1:
+        raise error(f"--stdout takes one stack, and {targets[0].env} has {len(keys)}", fix="choose one with --stack")
+    stacks, warnings = build_stacks(session, resolver, keys, request)
+    built, at = stacks[keys[0]], session.manifest.stacks[keys[0]].at
+    check_overrides(request.overrides, built.declared)
+    fix = "leave out --stdout, and deploy the generated template"
+    if built.needs_copy:
+        raise error(f"the parameters of stack {keys[0]} fit only the pinned copy of its template", at=at, fix=fix)
+    if built.copy_differs:
+        message = f"the template of stack {keys[0]} has references that only its generated copy pins"
+        warnings.append(Problem(at=at, message=message, fix=fix))
+    return render_parameters(built.parameters, request.format), warnings
+
+
+def build_stacks(
+    session: Session, resolver: Resolver, keys: Sequence[str], request: Request
+) -> tuple[dict[str, BuiltStack], list[Problem]]:
+    jobs = {key: partial(build, session, key, overrides=request.overrides, out=request.out) for key in keys}
+    outcomes = settle(resolver, jobs)
+    raise_any(
+        problem
+        for outcome in outcomes.values()
+        for problem in (*outcome.notes.problems, *(outcome.result.problems if outcome.result else ()))
+    )
+    stacks = results(outcomes)
+    return stacks, [*warnings_of(outcomes.values()), *(each for built in stacks.values() for each in built.warnings)]
+
+
+def _generate_target(session: Session, request: Request, writer: Writer, target: Target) -> Generated:
+    manifest, resolver = session.manifest, session.reader(target, request.lock_flags)
+    folder = target_folder(output_root(manifest, request.out), target)
+    name, owners = file_name(request.format), [str(consumer) for consumer in consumers(resolver.scope)]
+    files: dict[str, dict[str, bytes]] = {}
+    written: dict[str, Written] = {}
+    if manifest.stacks:
+        keys = [key for key in resolver.scope.stack_keys if not request.stacks or key in request.stacks]
+        stacks, warnings = build_stacks(session, resolver, keys, request)
+        if not keys:
+            warnings.append(Problem(at=Position(manifest.path), message=f"no stack is deployed in {target.env}"))
+        for key, built in stacks.items():
+            if resolver.scope.stack(key).template == folder / key / built.template_name:
+                raise error(
+                    f"the copy of stack {key}'s template would replace the template", fix="choose another --out"
+                )
+            owner = str(Consumer("stack", key))
+            contents = {name: render_parameters(built.parameters, request.format), **built.files}
+            files[owner] = {f"{key}/{path}": data for path, data in contents.items()}
+            written[owner] = _account(folder / key, built)
+        declared = {parameter for built in stacks.values() for parameter in built.declared}
+    else:
+        parameters, warnings = _every_key(resolver, request.overrides)
+        files[EVERY_KEY] = {name: render_parameters(parameters, request.format)}
+        written[EVERY_KEY] = Written(folder=folder, changed=False, parameters=len(parameters))
+        declared = set(parameters)
+    with session.timed("writing files"):
+        changed = stage_outputs(writer, manifest, folder, files, owners=owners)
+    accounts = [replace(each, changed=owner in changed) for owner, each in written.items()]
+    return Generated(written=accounts, warnings=warnings, declared=declared)
+
+
+def _account(folder: Path, built: BuiltStack) -> Written:
+    return Written(
+        folder=folder,
+        changed=False,
+        parameters=len(built.parameters),
+        pinned=len(built.pins),
+        left_alone=[
+            Problem(at=each.at, message=f"{each.reference}: {each.reason}")
+            for each in built.left_alone
+            if each.cause is not Reason.UNUSED
+        ],
+        notes=built.notes,
+        unused=sum(each.cause is Reason.UNUSED for each in built.left_alone),
+    )
+
+
+def _every_key(resolver: Resolver, overrides: Mapping[str, str]) -> tuple[dict[str, str], list[Problem]]:
+    def job(values: Values) -> dict[str, str]:
+        found = all_values(values, with_outputs=True)
+        raise_any(
+            Problem(
+                at=value.at,
+                message=f"{value.key} is a secret and has no reference: {value.no_reference}",
+                fix="keep a copy in the stack's own account and region",
+            )
+            for value in found
+            if value.text is None and value.reference is None
+        )
+        for value in found:
+            if value.items is not None and value.key not in overrides:
+                join_items(value.items, value.key, "its list", value.at, is_list=False)
+        texts = {value.key: str(value.reference) if value.text is None else value.text for value in found}
+        return {key: overrides.get(key, text) for key, text in texts.items()}
+
+    outcomes = settle(resolver, {EVERY_KEY: job})
+    return results(outcomes)[EVERY_KEY], warnings_of(outcomes.values())

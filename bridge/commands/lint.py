@@ -1,0 +1,141 @@
+"""`lint`: find the templates, find the manifests that pin them, and gather the findings."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bridge.cloudformation.parsing.template import Template, Templates, members
+from bridge.discovery.files import find_files
+from bridge.document import read_document
+from bridge.lint.deployments import Coverage
+from bridge.lint.findings import Deployments, Finding, Floating, judge
+from bridge.lint.rules import RULES, unknown_rule
+from bridge.lint.template_files import SUFFIXES, template_in
+from bridge.manifest import find, load
+from bridge.manifest.loading import FILE_NAME
+from bridge.model.problems import BridgeError, Problem, error, raise_any
+from bridge.output.record import RECORD
+
+
+@dataclass(kw_only=True, slots=True)
+class Linted:
+    templates: list[Path] = field(default_factory=list)
+    skipped: list[Path] = field(default_factory=list)  # named, but no template or a generated copy
+    findings: list[Finding] = field(default_factory=list)
+    silenced: list[Finding] = field(default_factory=list)
+    floating: list[Floating] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def lint(
+    paths: Sequence[Path], *, manifest: Path | None = None, use_manifest: bool = True, ignored: Collection[str] = ()
+) -> Linted:
+    """A file that cannot be read is among the result's problems, beside the other files' findings."""
+    raise_any(unknown_rule(rule) for rule in ignored if rule not in RULES)
+    linted = Linted()
+    manifests = _Manifests(manifest, use_manifest, linted.problems)
+    for template in _named(paths, linted) if paths else manifests.own_templates():
+        try:
+            verdict = judge(template, manifests.deployments(template.path), ignored)
+        except BridgeError as cause:
+            linted.problems += cause.problems
+            continue
+        linted.templates.append(template.path)
+        linted.findings += dict.fromkeys(verdict.findings)
+        linted.silenced += dict.fromkeys(verdict.silenced)
+        linted.floating += dict.fromkeys(verdict.floating)
+        linted.problems += verdict.problems
+    linted.problems = list(dict.fromkeys(linted.problems))
+    return linted
+
+
+class _Manifests:
+    """The one that is named; or else the nearest above the working directory, and above each template."""
+
+    def __init__(self, given: Path | None, is_wanted: bool, problems: list[Problem]) -> None:
+        self._is_wanted, self._problems = is_wanted, problems
+        self._reader = Templates()
+        self._read: dict[Path, Coverage | None] = {}
+        self._nearest: dict[Path, Path | None] = {}
+        self._named = find(given) if is_wanted and (given or os.environ.get("PARAMBRIDGE_MANIFEST")) else None
+        if self._named:
+            self._coverage(self._named)
+
+    def own_templates(self) -> list[Template]:
+        path = self._named or (self._above(Path.cwd()) if self._is_wanted else None)
+        fix = "name files or folders, as in `parambridge lint .`"
+        if path is None:
+            raise error("there is nothing to lint: no file is named, and no manifest lists any", fix=fix)
+        if (coverage := self._coverage(path)) is None:
+            raise BridgeError(*self._problems)
+        if not (coverage.templates or coverage.problems):
+            raise error("there is nothing to lint: no file is named, and the manifest has no stacks", fix=fix)
+        self._problems += coverage.problems
+        return [template for _, template in sorted(coverage.templates.items())]
+
+    def deployments(self, template: Path) -> Deployments | None:
+        """None if a manifest that might pin it cannot be read."""
+        if not self._is_wanted:
+            return []
+        paths = [self._named] if self._named else [self._above(Path.cwd()), self._above(template.parent)]
+        coverages = [self._coverage(path) for path in dict.fromkeys(paths) if path]
+        found = [each for coverage in coverages if coverage for each in coverage.deployments(template)]
+        return found if found or all(coverages) else None
+
+    def _coverage(self, path: Path) -> Coverage | None:
+        if path not in self._read:
+            try:
+                self._read[path] = Coverage(load(path), self._reader)
+            except BridgeError as cause:
+                self._read[path] = None
+                self._problems += cause.problems
+        return self._read[path]
+
+    def _above(self, folder: Path) -> Path | None:
+        if folder not in self._nearest:
+            if _is_manifest(folder / FILE_NAME):
+                self._nearest[folder] = folder / FILE_NAME
+            else:
+                self._nearest[folder] = self._above(folder.parent) if folder.parent != folder else None
+        return self._nearest[folder]
+
+
+def _is_manifest(path: Path) -> bool:
+    """Other tools have a params.yaml too. One that does not parse counts, so that its fault is told."""
+    with suppress(BridgeError):
+        return path.is_file() and not {"environments", "stacks"}.isdisjoint(members(read_document(path).root))
+    return True
+
+
+def _named(paths: Sequence[Path], linted: Linted) -> Iterator[Template]:
+    seen: set[str] = set()
+    for given in paths:
+        top = Path(os.path.realpath(given)) if ".." in given.parts else given.absolute()
+        for path in _files_under(top, linted) if top.is_dir() else [top]:
+            if (real := os.path.realpath(path)) in seen:
+                continue
+            seen.add(real)
+            try:
+                template = template_in(path)
+            except BridgeError as cause:
+                linted.problems += cause.problems
+                continue
+            if template and not _is_generated(path):
+                yield template
+            elif path == top:
+                linted.skipped.append(path)
+
+
+def _files_under(folder: Path, linted: Linted) -> list[Path]:
+    files = find_files(folder, linted.problems)
+    if failure := files.git_failure:  # more is read than need be, and nothing is missed
+        linted.warnings.append(Problem(at=failure.at, message=failure.message))
+    return [path for path in files.kept if path.suffix.lower() in SUFFIXES]
+
+
+def _is_generated(path: Path) -> bool:
+    """Under a target's output folder, wherever --out put that."""
+    return any((folder / RECORD).is_file() for folder in path.parent.parents)

@@ -1,0 +1,147 @@
+"""What differs between two locks, and who it affects."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from bridge.commands.consumers import Consumer
+from bridge.lock import Lock
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import Readable
+from bridge.model.address import Address, Entry
+from bridge.model.problems import BridgeError
+from bridge.resolve.value import text_and_items
+from bridge.userdata.decode import decode
+from bridge.userdata.diff import line_diff
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Change:
+    action: str  # added, moved, switched or removed
+    address: Address
+    keys: tuple[str, ...]
+    old: Entry | None
+    new: Entry | None
+    old_address: Address | None = None  # where a switched key read from
+    is_secret: bool
+    diff: tuple[str, ...]  # for values of several lines
+    affected: tuple[Consumer, ...]
+
+
+def compare(
+    scope: Scope,
+    before: Lock,
+    after: Lock,
+    *,
+    users: Mapping[Address, Collection[Consumer]],
+    hidden: Collection[Address],
+    is_checked: bool,
+) -> list[Change]:
+    """`hidden` are the entries that are secret, or whose old text may have been built from a secret.
+
+    Unless `is_checked`, AWS was not asked what has become secret. A value that leaves a script is then not shown.
+    """
+    withdrawn = {} if is_checked else _withdrawn(before, after)
+    old_keys, new_keys = _keys_by_address(before), _keys_by_address(after)
+
+    def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> Change:
+        old, new = before.entries.get(source), after.entries.get(address)
+        # A value that has just become a secret is still the same value on the old side.
+        is_secret = source in hidden or address in hidden or any(entry and entry.is_secret for entry in (old, new))
+        # An earlier run may have scrubbed the old script.
+        is_secret |= bool(old and old.type == "UserData" and old.value is None)
+        if is_secret:
+            old, new = (entry and replace(entry, value=None) for entry in (old, new))
+        diff = _diff(old, new, is_encoded=any(_is_encoded(scope, key) for key in keys))
+        if old and old.type == "UserData" and (masked := _masked(old, withdrawn)):
+            old, diff = replace(old, value=None), _diff(masked, new, is_encoded=False)
+        elif old and not new and source in withdrawn:
+            old = replace(old, value=None)
+        return Change(
+            action=action,
+            address=address,
+            keys=keys,
+            old=old,
+            new=new,
+            old_address=None if source == address else source,
+            is_secret=is_secret,
+            diff=diff,
+            affected=tuple(users.get(address, ())),
+        )
+
+    switched = before.switched(after.keys)
+    changes = [change("switched", source, after.keys[key], (key,)) for key, source in switched.items()]
+    covered = {*switched.values(), *(after.keys[key] for key in switched)}
+    for address in {*before.entries, *after.entries}:
+        old, new = before.entries.get(address), after.entries.get(address)
+        if old and new and _has_moved(old, new):
+            changes.append(change("moved", address, address, new_keys.get(address, ())))
+        elif new and not old and address not in covered:
+            changes.append(change("added", address, address, new_keys.get(address, ())))
+        elif old and not new and address not in covered:
+            changes.append(change("removed", address, address, old_keys.get(address, ())))
+    return sorted(changes, key=lambda each: (not each.keys, each.keys, each.address))
+
+
+def _withdrawn(before: Lock, after: Lock) -> dict[Address, tuple[str, str]]:
+    """The key and text of each value that a locked script held, and its next version does not."""
+    scripts = [
+        (_script(entry), _script(after.entries.get(address)))
+        for address, entry in before.entries.items()
+        if entry.type == "UserData" and entry != after.entries.get(address)
+    ]
+    texts = {
+        address: (key, text)
+        for key, address in (before.keys.items() if scripts else ())
+        if (entry := before.entries.get(address)) and entry.type in ("String", "StringList")
+        if (text := text_and_items(entry)[0])
+    }
+    return {
+        at: pair for at, pair in texts.items() if any(pair[1] in old and pair[1] not in new for old, new in scripts)
+    }
+
+
+def _masked(script: Entry, withdrawn: Mapping[Address, tuple[str, str]]) -> Entry | None:
+    """The script with placeholders for these values; None if it holds none."""
+    original = text = _script(script)
+    for key, value in sorted(withdrawn.values(), key=lambda pair: -len(pair[1])):
+        text = text.replace(value, f"{{{{ bridge.{key} }}}}")
+    return None if text == original else replace(script, value=text)
+
+
+def _script(entry: Entry | None) -> str:
+    text = str(entry.value or "") if entry else ""
+    with suppress(BridgeError):
+        return decode(text).text
+    return text
+
+
+def _has_moved(old: Entry, new: Entry) -> bool:
+    """A pin that gains or loses its value has not."""
+    if (old.type, old.version, old.modified, old.input) != (new.type, new.version, new.modified, new.input):
+        return True
+    return old.value is not None and new.value is not None and old.value != new.value
+
+
+def _keys_by_address(lock: Lock) -> dict[Address, tuple[str, ...]]:
+    found: dict[Address, tuple[str, ...]] = {}
+    for key, address in sorted(lock.keys.items()):
+        found[address] = (*found.get(address, ()), key)
+    return found
+
+
+def _is_encoded(scope: Scope, key: str) -> bool:
+    declared = scope.keys.get(key)
+    return declared is not None and isinstance(declared.spec, Readable) and declared.spec.decode
+
+
+def _diff(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[str, ...]:
+    if not (old and new and isinstance(old.value, str) and isinstance(new.value, str)):
+        return ()
+    before, after = old.value, new.value
+    is_encoded |= new.type == "UserData"  # a MIME part may be base64
+    if is_encoded:
+        with suppress(BridgeError):
+            before, after = decode(before).text, decode(after).text
+    is_text = is_encoded or "\n" in before + after
+    return tuple(line_diff(before, after)) if is_text else ()

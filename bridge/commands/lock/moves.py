@@ -1,0 +1,42 @@
+"""Which addresses `update KEY...` moves."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from bridge.manifest.names import child_key, matches
+from bridge.manifest.scope import Scope
+from bridge.model.address import Address
+from bridge.model.problems import BridgeError
+
+
+class Moves:
+    """A pattern is a key or a source's name, or a glob of either. A path takes its parameters with it."""
+
+    def __init__(self, scope: Scope, patterns: Sequence[str]) -> None:
+        self._patterns = patterns
+        self._by_key: dict[Address, set[str]] = {}
+        for key, declared in scope.keys.items():
+            if declared.spec.kind != "value" and (hits := self._matching(key)):
+                self._by_key.setdefault(scope.address(key), set()).update(hits)
+        self._paths = {}
+        for path in scope.of_kind("ssm_path") if patterns else ():
+            with suppress(BridgeError):  # that key's own users are told
+                self._paths[path.name] = scope.address(path.name)
+
+    def __call__(self, address: Address) -> bool:
+        return not self._patterns or bool(self.matched_by(address))
+
+    def matched_by(self, address: Address) -> set[str]:
+        hits = self._direct(address)
+        for key, path in self._paths.items():
+            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/"):
+                hits |= self._direct(path) | self._matching(child_key(key, path.name, address.name))
+        return hits
+
+    def _matching(self, key: str) -> set[str]:
+        return {each for each in self._patterns if matches(key, each)}
+
+    def _direct(self, address: Address) -> set[str]:
+        by_name = {each for each in self._patterns if fnmatchcase(address.name, each) or each == str(address)}
+        return by_name | self._by_key.get(address, set())

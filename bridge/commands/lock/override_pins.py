@@ -1,0 +1,136 @@
+"""Which lock entries a run with `--set` may need, though a run without it does not."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parsing.template import Template, Templates
+from bridge.cloudformation.pinning.decisions import is_public
+from bridge.cloudformation.references.uses import Use, active_references
+from bridge.lock import Lock
+from bridge.manifest.scope import Scope, Stack
+from bridge.manifest.secrecy import Secrecy
+from bridge.model.address import Address, Entry
+from bridge.model.dynamic_references import HOLE, Opaque, SecretReference, SsmReference
+
+_MAX_DEPTH = 50
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Pattern:
+    """The addresses that one place in a template can name. A HOLE stands for any text."""
+
+    kind: str
+    name: str
+    selector: str = ""  # a label, a version or a stage
+    with_value: bool = False
+    is_typed: bool = False  # a typed SSM parameter, which is never locked as a pin alone
+
+    @property
+    def is_any_name(self) -> bool:
+        return not self.name.strip(HOLE + "/")
+
+    def matches(self, address: Address) -> bool:
+        selector = address.get("label") or address.get("version") or address.get("stage") or ""
+        if address.kind != self.kind:
+            return False
+        if self.name.endswith(HOLE) and not self.selector:  # the text that fills it can end in a selector
+            return _fits(self.name, address.name)
+        return _fits(self.name, address.name) and _fits(self.selector, selector)
+
+
+def overridable_entries(
+    scope: Scope, templates: Templates, secrecy: Secrecy, lock: Lock, skipped: Mapping[str, Collection[Address]]
+) -> dict[Address, bool]:
+    """Each with whether its value is needed too. `skipped` has what each stack meets and does not pin.
+
+    The lock does not say how an entry came to be there, so this goes by what the templates could name.
+    """
+    keyed, found = set(lock.keys.values()), dict[Address, bool]()
+    for key in scope.stack_keys:
+        stack = scope.stack(key)
+        template = templates.read(stack.template, stack.at)
+        patterns = set(_patterns(template, None, stack, scope, templates, lock.account))
+        by_name: dict[str, list[_Pattern]] = {}
+        for pattern in patterns:
+            by_name.setdefault(HOLE if HOLE in pattern.name else pattern.name, []).append(pattern)
+        for address, entry in lock.entries.items():
+            if address in skipped.get(key, ()) or any(fnmatchcase(address.name, glob) for glob in stack.unpinned):
+                continue
+            for pattern in (*by_name.get(address.name, ()), *by_name.get(HOLE, ())):
+                if pattern.matches(address) and _could_have_locked(pattern, address, entry, keyed, secrecy):
+                    found[address] = found.get(address, False) or pattern.with_value or _is_inlined(address)
+    return found
+
+
+def _is_inlined(address: Address) -> bool:
+    return is_public(SsmReference(name=address.name))
+
+
+def _could_have_locked(
+    pattern: _Pattern, address: Address, entry: Entry, keyed: Collection[Address], secrecy: Secrecy
+) -> bool:
+    if entry.is_absent or (address.is_elsewhere and address.kind != "secret"):
+        return False
+    # A key explains an entry better than a place that could name anything.
+    if address in keyed and (pattern.is_any_name or address.kind == "secret"):
+        return False
+    return not pattern.is_typed or entry.value is not None or secrecy.covers(address)
+
+
+def _patterns(
+    template: Template,
+    given: Mapping[str, str] | None,
+    stack: Stack,
+    scope: Scope,
+    templates: Templates,
+    account: str,
+    depth: int = 0,
+) -> Iterator[_Pattern]:
+    """`given` has the parameters of a nested stack that no --set can change. It is None for the stack itself."""
+    plain = {name: text for name, text in (given or {}).items() if not template.parameters[name].ssm_value_type}
+    name = stack.name if given is None else None
+    evaluator = Evaluator(template, plain, region=scope.target.region, account=account, stack_name=name)
+    for parameter in template.parameters.values():
+        if parameter.ssm_value_type:
+            named = (given or {}).get(parameter.name, HOLE).removesuffix(":latest")
+            source, _, selector = (named, "", "") if named.startswith("arn:") else named.partition(":")
+            yield _Pattern(kind="ssm", name=source, selector=selector, with_value=True, is_typed=True)
+    uses = active_references(evaluator)
+    for use in uses:
+        yield from _of_use(use)
+    if "ImportValue" in template.document.text and not all(use.is_known for use in uses):
+        yield _Pattern(kind="export", name=HOLE, with_value=True)
+    for logical_id, child in template.children.items() if depth < _MAX_DEPTH else ():
+        if evaluator.exists(logical_id):
+            inner = templates.read(child.path, template.document.at(child.node))
+            yield from _patterns(
+                inner, _fixed(evaluator, logical_id, inner), stack, scope, templates, account, depth + 1
+            )
+
+
+def _fixed(parent: Evaluator, logical_id: str, child: Template) -> dict[str, str]:
+    passed = parent.property(logical_id, "Parameters") or {}
+    if not isinstance(passed, dict):
+        return {}
+    texts = {name: passed.get(name, parameter.default) for name, parameter in child.parameters.items()}
+    return {name: text for name, text in texts.items() if isinstance(text, str) and "${" not in text}
+
+
+def _of_use(use: Use) -> Iterator[_Pattern]:
+    reference = use.parsed
+    if isinstance(reference, Opaque):
+        yield _Pattern(kind="ssm", name=HOLE, with_value=use.under_split)
+    elif isinstance(reference, SecretReference):
+        if reference.stage:  # its key keeps the current version
+            yield _Pattern(kind="secret", name=HOLE, selector=reference.stage)
+    elif isinstance(reference, SsmReference):
+        selector = "" if reference.version == "latest" else reference.version or ""
+        if use.under_split or is_public(reference) or not selector.isdigit():
+            yield _Pattern(kind="ssm", name=reference.name, selector=selector, with_value=use.under_split)
+
+
+def _fits(pattern: str, text: str) -> bool:
+    return re.fullmatch(".*".join(map(re.escape, re.split(f"{HOLE}+", pattern))), text) is not None

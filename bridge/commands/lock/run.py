@@ -1,0 +1,50 @@
+"""Lock or update several targets, all or none."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+
+from bridge.commands.consumers import check_overrides_ahead
+from bridge.commands.lock.next_lock import Relocked, Request, relock
+from bridge.commands.session import Session
+from bridge.lock import render_lock
+from bridge.manifest import Manifest, Target
+from bridge.manifest.names import is_glob, matches
+from bridge.model.problems import Position, Problem, error, raise_any, suggest
+from bridge.output.writer import writing
+
+
+def run(session: Session, targets: Sequence[Target], request: Request, *, write: bool) -> list[Relocked]:
+    manifest = session.manifest
+    targets = request.chosen.narrow(manifest, targets)
+    check_overrides_ahead(session, targets, request.chosen, request.overrides)
+    if request.to_version and (len(request.patterns) != 1 or is_glob(request.patterns[0]) or len(targets) != 1):
+        fix = "name one KEY, one --env and one --region: version numbers differ from region to region"
+        raise error("--to moves one value in one target", fix=fix)
+    # Locks are read with the folder held, so that two runs at once do not undo each other.
+    with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
+        relocked = session.each(targets, partial(relock, session, request), calls_aws=True)
+        matched = {pattern for each in relocked for pattern in each.matched}
+        raise_any(_unmatched(manifest, relocked, pattern) for pattern in request.patterns if pattern not in matched)
+        for each in relocked:
+            if writer and each.differs:
+                writer.write(manifest.lock_path(each.target), render_lock(each.lock))
+    return relocked
+
+
+def _unmatched(manifest: Manifest, relocked: Sequence[Relocked], pattern: str) -> Problem:
+    declared = [entry for each in relocked for entry in manifest.keys[each.target.env].values()]
+    for entry in declared:
+        if matches(entry.name, pattern):
+            if entry.spec.kind == "value":
+                return Problem(at=entry.at, message=f"{entry.name} is a `value:`, which is not locked", fix="edit it")
+            message = f"the chosen stacks and roots do not use {entry.name}"
+            return Problem(at=entry.at, message=message, fix="leave out --stack and --root")
+    if any(pattern in (one.name, str(one)) for each in relocked for one in each.lock.entries):
+        message = f"{pattern} is locked, but this run does not use it"
+        return Problem(message=message, fix="pass the --set that names it, or leave out --stack and --root")
+    names = {entry.name for entry in declared}
+    names.update(name for each in relocked for name in (*each.lock.keys, *(one.name for one in each.lock.entries)))
+    return Problem(
+        at=Position(manifest.path), message=f"no key or source matches {pattern}", fix=suggest(pattern, names)
+    )

@@ -1,0 +1,86 @@
+"""What follows the latest version: references that are skipped, and secrets that are not pinned."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.commands.status.comparison import Comparison
+from bridge.commands.status.lock_entries import ask_all
+from bridge.commands.status.model import Holding, Row, Verdict, skip_verdict, types_read_by, worst
+from bridge.commands.status.stack_tree import may_create
+from bridge.manifest.specs import SecretSpec
+from bridge.model.address import Address, Entry
+from bridge.model.problems import BridgeError, Problem
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.values import Notes
+from bridge.sources.protocol import Failure
+
+
+def skip_holdings(sides: Comparison) -> Iterator[Holding]:
+    for skip in sides.built.left_alone:
+        if skip.floats:
+            address = _address(sides, skip)
+            yield Holding(
+                subject=address or skip.reference,
+                verdict=skip_verdict(skip),
+                needs_source=address is not None and _must_exist(sides, skip, address),
+                skips=(skip,),
+                floating_types=types_read_by(skip.reference),
+            )
+
+
+def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address, Entry]) -> None:
+    """Where a stack's reference is skipped, its own reason stands."""
+    for address, row in rows.items():
+        if not (address in entries and is_unpinned_secret(entries[address])):
+            continue
+        why = "rotates" if entries[address].rotates else "has `pin: false`"
+        verdict = Verdict(state="floating", note=f"the secret {why}", fix=f"to pin it, give {row.title} `pin: true`")
+        if not row.skips:
+            row.verdict = worst(row.verdict, verdict)
+        for consumer, holding in row.holdings.items():
+            if holding.verdict.state == "ok":
+                row.holdings[consumer] = replace(holding, verdict=verdict)
+
+
+def claim_denied_secrets(live: Resolver, every: Sequence[Notes]) -> set[Address]:
+    """A secret with `pin: false` floats whatever AWS says, so a denied read of it is its own row's problem."""
+    denied: set[Address] = set()
+    if all(address for notes in every for address in notes.problems.values()):
+        return denied
+    for declared in live.scope.of_kind("secret"):
+        if isinstance(declared.spec, SecretSpec) and declared.spec.pin is False:
+            with suppress(BridgeError):  # that key's own users are told
+                address = live.scope.address(declared.name)
+                if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:
+                    denied.add(address)
+                    problem = Problem(message=answer.message, fix=answer.fix)
+                    for notes in (each for each in every if problem in each.problems):
+                        notes.problems[problem] = address
+    return denied
+
+
+def is_unpinned_secret(entry: Entry) -> bool:
+    return entry.type == "Secret" and entry.version is None
+
+
+def _address(sides: Comparison, skip: LeftAlone) -> Address | None:
+    if skip.cause is Reason.STACK_SET:
+        return None  # other accounts and regions read their own
+    if skip.address or skip.path:
+        return skip.address
+    # What a key feeds to a NoEcho parameter is known, though messages show only the parameter's name.
+    for name, parameter in sides.declared.items():
+        bound = sides.built.bound.get(name)
+        is_typed = parameter.ssm_value_type is not None and skip.at == parameter.at
+        if bound and bound.value and (is_typed or skip.reference == f"${{{name}}}"):
+            return bound.value.address
+    return None
+
+
+def _must_exist(sides: Comparison, skip: LeftAlone, address: Address) -> bool:
+    """What the stack creates is there only once that part of the stack is deployed."""
+    is_own = skip.cause is Reason.CREATED_BY_STACK or may_create(sides.local, address)
+    return not is_own or may_create(sides.deployed, address)

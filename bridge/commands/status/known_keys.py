@@ -1,0 +1,87 @@
+"""Which of the manifest's keys, or of those that the lock remembers, a name or a source belongs to."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from bridge.cloudformation.deployed.reads import may_be_same_source
+from bridge.commands.status.model import Seen, Subject
+from bridge.lock import Lock
+from bridge.manifest.names import child_key
+from bridge.model.address import Address, fold
+from bridge.model.problems import BridgeError, Position
+from bridge.resolve import Value, Values, settle
+from bridge.resolve.matching import possible_keys
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.values import Notes
+
+
+class KnownKeys:
+    def __init__(self, resolver: Resolver, lock: Lock | None, needs: Sequence[Notes]) -> None:
+        self._resolver, scope = resolver, resolver.scope
+        self._current: dict[str, Subject] = {}
+        self._paths: dict[str, Address] = {}
+        for key, declared in scope.keys.items():
+            with suppress(BridgeError):  # that key's own users are told
+                if declared.spec.kind == "ssm_path":
+                    self._paths[key] = scope.address(key)
+                else:
+                    self._current[key] = key if declared.spec.kind == "value" else scope.address(key)
+        self._locked = lock.keys if lock else {}
+        self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
+        self._entries = [*(lock.entries.items() if lock else ()), *(e for each in needs for e in each.entries.items())]
+
+    def with_text(self, text: str) -> list[Address]:
+        """The sources that have this value, in the lock or as they were read."""
+        same = (address for address, entry in self._entries if entry.type != "Path" and Seen.of(entry).value == text)
+        return list(dict.fromkeys(same))
+
+    def is_key(self, name: str) -> bool:
+        return fold(name) in self._by_folded
+
+    def subject_named(self, parameter: str) -> Subject | None:
+        return next((self._by_folded[key] for key in possible_keys(parameter) if key in self._by_folded), None)
+
+    def keys_of(self, address: Address) -> list[str]:
+        """Those that read this very address."""
+        under = (
+            child_key(key, path.name, address.name)
+            for key, path in self._paths.items()
+            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/")
+        )
+        return [*(key for key, subject in self._current.items() if subject == address), *under]
+
+    def keys_near(self, address: Address) -> list[str]:
+        """Those that read another version of its source, or that read it when the lock was made."""
+        return [
+            key
+            for key, subject in (*self._current.items(), *self._locked.items())
+            if isinstance(subject, Address) and not subject.is_elsewhere and may_be_same_source(subject, address)
+        ]
+
+    def as_in_manifest(self, address: Address) -> Address:
+        """A template can spell a key's source in another way, such as by its ARN."""
+        if address.kind == "secret":
+            named = self._secret(address)
+            return named.at_version(version) if (version := address.get("version")) else named
+        same = (
+            subject
+            for subject in self._current.values()
+            if isinstance(subject, Address) and subject.selectors == address.selectors
+            if may_be_same_source(subject, address)
+            and subject.name.startswith("arn:") == address.name.startswith("arn:")
+        )
+        return address if address in self._current.values() else next(same, address)
+
+    def _secret(self, address: Address) -> Address:
+        if address in self._current.values():
+            return address
+        at, stage = Position(self._resolver.scope.manifest.path), address.get("stage")
+
+        def named(values: Values) -> Value | None:
+            return values.secret(address.name, stage=stage, at=at)
+
+        outcome = settle(self._resolver, {address: named})[address]
+        if outcome.result and outcome.result.address:
+            return outcome.result.address
+        # An entry whose secret is gone has no ARN to compare, so its name has to do.
+        return next(filter(None, outcome.notes.problems.values()), address)

@@ -1,0 +1,190 @@
+"""Hold a lock against AWS: is it behind, and can its versions still be deployed?"""
+
+import shlex
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bridge.commands.status.model import Holding, Row, Seen, Verdict
+from bridge.lock import Lock
+from bridge.manifest.names import child_key
+from bridge.model.address import Address, Entry, fold
+from bridge.model.problems import Problem, raise_any
+from bridge.resolve.resolver import Pending, Resolver
+from bridge.sources.context import timestamp
+from bridge.sources.protocol import Answer, Failure
+from bridge.userdata.locked import fits_input
+
+_LOOK_BACK = 10
+_WRITE_AGAIN = "{}  # after writing the parameter once more, for a new number"
+
+
+def ask_all(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = {}
+    for address in addresses:
+        with suppress(Pending):
+            found[address] = live.answer(address, with_value=True)
+    if len(found) < len(set(addresses)):
+        live.fetch_pending()
+        return ask_all(live, addresses)
+    return found
+
+
+def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
+    """A call that fails stops the job: it says nothing about the value."""
+    found = ask_all(live, addresses)
+    raise_any(
+        Problem(message=each.message, fix=each.fix)
+        for each in found.values()
+        if isinstance(each, Failure) and each.is_general
+    )
+    return found
+
+
+def judge_lock(
+    live: Resolver, rows: Mapping[Address, Row], locked: Mapping[Address, Entry], latest: Mapping[Address, Answer]
+) -> None:
+    moved = {a: latest[a] for a in rows if a in locked and not _is_current(locked[a], latest[a])}
+    old = {address: address.at_version(version) for address in moved if (version := locked[address].version)}
+    kept = answers(live, [exact for exact in old.values() if exact.kind != "secret"])
+    for address, now in moved.items():
+        row, then = rows[address], locked[address]
+        exact = kept.get(old.get(address, address))
+        fix, fault = _update(row, live.target_flags), _undeployable(address, then, now, exact)
+        if not fault and isinstance(exact, Entry) and _is_edited(then, exact):
+            note = f"the lock holds something other than version {then.version} of {address.name}"
+            is_latest = isinstance(now, Entry) and now.version == then.version
+            row.verdict = Verdict(state="broken", note=note, fix=fix if is_latest else f"{fix} --to {then.version}")
+            continue
+        if isinstance(now, Failure):  # there is nothing to update to, unless a path can let it go
+            fix = _update(row.path, live.target_flags) if row.path else now.fix or ""
+            fault = now.message if now.is_secret else fault
+        elif fault and now.version == then.version:
+            fix = _WRITE_AGAIN.format(fix)
+        if fault:
+            row.verdict = Verdict(state="broken", note=fault, fix=fix)
+        elif isinstance(now, Failure):
+            row.verdict = Verdict(state="behind" if now.is_absent else "unknown", note=now.message, fix=fix)
+        else:
+            row.verdict = Verdict(state="behind", note="AWS has another value", fix=fix)
+
+
+def judge_user_data(rows: Mapping[Address, Row], locked: Mapping[Address, Entry]) -> None:
+    """An edited script is a gap in the lock, but not one that is merely waiting for `lock`."""
+    for address, row in rows.items():
+        entry = locked.get(address)
+        if address.kind == "user_data" and row.verdict.state == "unknown" and entry and entry.value is not None:
+            row.verdict = row.verdict if fits_input(address, entry) else replace(row.verdict, state="broken")
+
+
+def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None:
+    """A path is locked whole: each name in its list has a key and an entry, and no other does."""
+    lists = {
+        key: lock.entries[a].value or () for key, a in lock.keys.items() if a.kind == "ssm_path" and a in lock.entries
+    }
+    listed = {child_key(key, lock.keys[key].name, name) for key, names in lists.items() for name in names}
+    held = {key: a for key, a in lock.keys.items() if a in lock.entries and not lock.entries[a].is_absent}
+    for path_key, names in lists.items():
+        path = lock.keys[path_key]
+        if (row := rows.get(path)) is None:
+            continue
+        unlisted = [
+            address
+            for key, address in held.items()
+            if key not in listed and fold(key) not in live.scope.by_folded
+            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/")
+            if key == child_key(path_key, path.name, address.name)
+        ]
+        odd = [name for name in names if path.child(name) not in lock.entries]
+        # An update for one consumer leaves the key of a parameter that was deleted.
+        odd += (a.name for a, now in ask_all(live, unlisted).items() if isinstance(now, Entry))
+        if odd:
+            note = f"the lock's list of {path.name} and its entries disagree about {odd[0]}"
+            row.verdict = Verdict(state="broken", note=note, fix=_update(row, live.target_flags))
+            row.is_compared = True
+
+
+def mark_not_compared(rows: Collection[Row]) -> None:
+    for row in rows:
+        if row.verdict.state == "ok":
+            row.is_compared = False
+            row.verdict = Verdict(note="it has no version, and was not compared with its source")
+
+
+def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:
+    """A version that is younger than the deploy is not the one of that number which the stack read."""
+    address = holding.subject
+    if not (isinstance(address, Address) and address.kind == "ssm" and address in entries and deployed):
+        return holding
+    # AWS's times are not all to the millisecond.
+    is_younger = (entries[address].modified or "") > (timestamp(deployed + timedelta(seconds=1)) or "")
+    if not (is_younger and holding.seen.version and holding.verdict.state == "ok"):
+        return holding
+    note = f"{address.name} was created again after the deploy, and CloudFormation sees no change in the same number"
+    fix = _WRITE_AGAIN.format(f"parambridge update {address.name} {flags}")
+    return replace(holding, verdict=Verdict(state="differs", note=note, fix=fix))
+
+
+def _update(row: Row, flags: str) -> str:
+    return f"parambridge update {shlex.quote(row.keys[0] if row.keys else row.title)} {flags}"
+
+
+def name_versions(live: Resolver, rows: Mapping[Address, Row]) -> None:
+    """A stack that takes a plain value does not say which version it was. Look for it among the nearest ones."""
+    for step in range(_LOOK_BACK):
+        wanted = {
+            address: address.at_version(v) for address, row in rows.items() if (v := _candidate(address, row, step))
+        }
+        for address, found in zip(wanted, _in_order(live, list(wanted.values())), strict=True):
+            for consumer, holding in rows[address].holdings.items():
+                if isinstance(found, Entry) and found.value and holding.seen == Seen(value=Seen.of(found).value):
+                    rows[address].holdings[consumer] = replace(holding, seen=Seen.of(found))
+
+
+def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:
+    found = answers(live, addresses)
+    return [found[address] for address in addresses]
+
+
+def _candidate(address: Address, row: Row, step: int) -> str | None:
+    unnamed = (each for each in row.holdings.values() if each.seen.value and not each.seen.version)
+    if address.kind != "ssm" or not any(each.verdict.state == "differs" for each in unnamed):
+        return None
+    known = [int(seen.version) for seen in (row.lock, row.aws) if seen and seen.version]
+    if not known:
+        return None
+    near = range(max(known[0] - _LOOK_BACK, 1), min(known[0] + _LOOK_BACK, max(known)) + 1)
+    ordered = sorted(near, key=lambda version: abs(version - known[0]))
+    return str(ordered[step]) if step < len(ordered) else None
+
+
+def _is_current(locked: Entry, now: Answer) -> bool:
+    if isinstance(now, Failure):
+        return now.is_absent and locked.is_absent
+    if locked.type == "Secret":
+        return locked.arn == now.arn and (locked.version is None or locked.version == now.version)
+    is_same_version = (locked.type, locked.version, locked.modified) == (now.type, now.version, now.modified)
+    return is_same_version and not _is_edited(locked, now)
+
+
+def _is_edited(locked: Entry, stored: Entry) -> bool:
+    """Whether the two disagree in what both hold. A lock leaves out the value of a pin, and of a secret."""
+    types = [] if locked.is_secret or stored.is_secret else [(locked.type, stored.type)]
+    pairs = [(locked.value, stored.value), (locked.arn, stored.arn), *types]
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)
+
+
+def _undeployable(address: Address, locked: Entry, now: Answer, kept: Answer | None) -> str | None:
+    if locked.type == "Secret":
+        if isinstance(now, Failure):
+            return now.message
+        if locked.arn != now.arn:
+            return "the secret was deleted and created again"
+        # A secret that now rotates gives no version here, and its locked one will not stay current.
+        return "the locked version of the secret is no longer current" if now.version else "the secret now rotates"
+    if isinstance(kept, Failure):
+        return f"{address.name} was deleted" if kept.is_absent and address.kind == "ssm" else kept.message
+    if kept and kept.modified != locked.modified:
+        return f"{address.name} was deleted and created again, so version {locked.version} is another value"
+    return None

@@ -1,0 +1,164 @@
+"""What `status` finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.commands.consumers import Consumer
+from bridge.manifest import Target
+from bridge.manifest.names import matches
+from bridge.model.address import Address, Entry
+from bridge.resolve import Value
+from bridge.resolve.value import text_and_items
+from bridge.resolve.values import Notes
+
+State = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
+# From best to worst.
+STATES: tuple[State, ...] = ("ok", "behind", "not deployed", "floating", "unknown", "differs", "broken")
+Subject = Address | str  # a name or a text, for what has no address
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Seen:
+    """As much of a value as one place shows."""
+
+    version: str | None = None
+    value: str | None = None  # never a secret's
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Seen":
+        return cls(version=entry.version, value=text_and_items(entry)[0])
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Verdict:
+    state: State = "ok"
+    note: str = ""
+    fix: str = ""
+    is_intended: bool = False  # it floats because `unpinned` says so
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """The higher, the worse."""
+        return STATES.index(self.state), not self.is_intended
+
+    def fails(self, *, strict: bool) -> bool:
+        return not self.is_intended and STATES.index(self.state) >= STATES.index(
+            "not deployed" if strict else "differs"
+        )
+
+
+def worst(*verdicts: Verdict) -> Verdict:
+    """Of equals, the first."""
+    return max(verdicts, key=lambda verdict: verdict.rank)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Holding:
+    """What one consumer holds of one value."""
+
+    subject: Subject
+    seen: Seen = field(default_factory=Seen)
+    verdict: Verdict = field(default_factory=Verdict)
+    versions: frozenset[str] = frozenset()  # those that a rollback of the deployed stack would read again
+    needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
+    skips: tuple[LeftAlone, ...] = ()
+    aliases: tuple[str, ...] = ()
+    floating_types: frozenset[str] = frozenset()  # String or SecureString: what its floating reads can take
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Doubt:
+    """A deployed parameter that may hold a value for which its stack has no holding."""
+
+    note: str
+    among: Literal["any", "unused secrets"] | tuple[Subject, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Look:
+    """All that could be seen of one consumer."""
+
+    notes: Notes
+    holdings: Sequence[Holding] = ()
+    verdict: Verdict = field(default_factory=Verdict)
+    is_deployed: bool = False  # and was read
+    may_use_anything: bool = False  # what is deployed could not all be read, so no value can be ruled out
+    doubts: Sequence[Doubt] = ()
+    redeploy: str = ""
+
+
+@dataclass(kw_only=True, slots=True)
+class Row:
+    subject: Subject
+    keys: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)  # other names that find it, such as a key that it once had
+    path: "Row | None" = None  # the `ssm_path` that it is under
+    is_secret: bool = False
+    is_compared: bool = True  # False where `--pins-only` has no version to ask AWS for
+    aws: Seen | None = None
+    lock: Seen | None = None
+    verdict: Verdict = field(default_factory=Verdict)  # on the lock and the source
+    holdings: dict[Consumer, Holding] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        if self.keys or isinstance(self.subject, str):
+            return ", ".join(self.keys) or str(self.subject)
+        return ":".join(filter(None, (self.subject.name, self.subject.get("version"))))
+
+    def is_named(self, pattern: str) -> bool:
+        if isinstance(self.subject, Address) and fnmatchcase(self.subject.name, pattern):
+            return True
+        names = (*self.keys, *self.aliases)
+        return any(matches(name, pattern) for name in names) or bool(self.path and self.path.is_named(pattern))
+
+    @property
+    def skips(self) -> list[tuple[Consumer, LeftAlone]]:
+        return [(consumer, skip) for consumer, holding in self.holdings.items() for skip in holding.skips]
+
+    @property
+    def own_verdict(self) -> Verdict:
+        """On the value, whatever is deployed."""
+        return worst(self.verdict, *(skip_verdict(skip) for _, skip in self.skips))
+
+    @property
+    def overall(self) -> Verdict:
+        return worst(self.own_verdict, *(each.verdict for each in self.holdings.values()))
+
+    @property
+    def state(self) -> State:
+        return self.overall.state
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TargetStatus:
+    target: Target
+    is_locked: bool
+    rows: list[Row]
+    consumers: dict[Consumer, Verdict]  # not ok where some or all of one could not be compared
+
+    def fails(self, *, strict: bool) -> bool:
+        verdicts = (
+            *self.consumers.values(),
+            *(row.own_verdict for row in self.rows),
+            *(holding.verdict for row in self.rows for holding in row.holdings.values()),
+        )
+        return any(verdict.fails(strict=strict) for verdict in verdicts)
+
+
+def subject_of(value: Value) -> Subject:
+    return value.address or value.key
+
+
+def types_read_by(reference: str) -> frozenset[str]:
+    """Nothing where the text does not show the service."""
+    services = {"{{resolve:ssm:": "String", "{{resolve:ssm-secure:": "SecureString", "the parameter ": "String"}
+    return frozenset(kind for start, kind in services.items() if reference.startswith(start))
+
+
+def skip_verdict(skip: LeftAlone) -> Verdict:
+    return Verdict(state="floating", note=f"{skip.at}: {skip.reason}", is_intended=skip.cause is Reason.UNPINNED)

@@ -1,0 +1,137 @@
+"""Look at one Terraform root: the `external` results in its state."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from bridge.commands.session import Session
+from bridge.commands.status.model import Holding, Look, Seen, Subject, Verdict, subject_of
+from bridge.commands.status.stack_queries import stack_query_holdings
+from bridge.manifest import Target
+from bridge.manifest.names import matches, may_match_child
+from bridge.manifest.scope import Root, Scope
+from bridge.model.address import fold
+from bridge.model.problems import shown
+from bridge.resolve import Unresolved, Value, Values, settle
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.selection import is_selected
+from bridge.resolve.values import Notes
+from bridge.sources.terraform_states import read_state
+from bridge.terraform.external import Query, result_fields
+from bridge.tfstate import State, StoredRead
+
+# Not the bytes of gzipped user data: outside a lock they differ between builds of zlib.
+_COMPARED = ("", ".version", ".ref", ".json", ".name", ".arn")
+
+
+def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
+    """Those of this target."""
+    state = _state(session, scope, scope.root(key))
+    return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
+
+
+def look_at_root(session: Session, expected: Resolver, key: str, wanted: Sequence[Value] | None, notes: Notes) -> Look:
+    """`wanted` is what the root's `keys` select, and None where some of that could not be read."""
+    scope = expected.scope
+    root = scope.root(key)
+    apply = f"terraform -chdir={shlex.quote(shown(root.folder))} apply"
+    if not (reads := stored_reads(session, scope, key)):
+        return Look(notes=notes, verdict=_without_reads(root, _state(session, scope, root), apply))
+    outcome = settle(expected, {key: partial(_holdings, reads, root, apply)})[key]
+    holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
+    held = {*(holding.subject for holding in holdings), *outcome.notes.problems.values()}
+    needed: list[Subject] = [*notes.asked.values(), *notes.literals] if wanted is None else [*map(subject_of, wanted)]
+    only_deploys_stacks = root.keys is None and all(read.query.get("stack") for read in reads)
+    unseen = [subject for subject in dict.fromkeys(needed) if subject not in held and not only_deploys_stacks]
+    verdict = Verdict()
+    if unseen:
+        note = f"no read in its state holds {len(unseen)} of its keys, as with tfvars"
+        verdict = Verdict(state="unknown", note=note, fix=f"read them, or take them out of the `keys` of root {key}")
+    holdings += [Holding(subject=subject, verdict=verdict) for subject in unseen]
+    return Look(notes=outcome.notes, holdings=holdings, verdict=verdict, is_deployed=True)
+
+
+def _state(session: Session, scope: Scope, root: Root) -> State | None:
+    place = session.place(scope.target)
+    return read_state(session.aws, place, session.manifest.folder, root.state) if root.state else None
+
+
+def _target(read: StoredRead) -> Target:
+    return Target(read.result["_env"], read.result["_region"])
+
+
+def _without_reads(root: Root, state: State | None, apply: str) -> Verdict:
+    if root.state is None:
+        fix = f"give root {root.key} a `state` in the manifest"
+        return Verdict(state="unknown", note="the manifest names no state", fix=fix)
+    if state is None or state.is_empty:
+        note = f"{root.state} {'is empty' if state else 'does not exist'}"
+        return Verdict(state="not deployed", note=note, fix=apply)
+    if others := ", ".join(dict.fromkeys(str(_target(read)) for read in state.reads)):
+        note, fix = f"its state holds the values of {others}", f"check the `state` of root {root.key}"
+    else:
+        note, fix = "its state has no read of ours, as with tfvars", "read the values through the parameters module"
+    return Verdict(state="unknown", note=note, fix=fix)
+
+
+def _holdings(reads: Sequence[StoredRead], root: Root, apply: str, values: Values) -> list[Holding]:
+    return [each for read in reads if not read.query.get("stack") for each in _of_read(read, root, values, apply)]
+
+
+def _of_read(read: StoredRead, root: Root, values: Values, apply: str) -> Iterator[Holding]:
+    stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
+    for name in stored:
+        with suppress(Unresolved):
+            if key := values.find(name):
+                yield _compared(read, name, values.get(key), apply)
+            elif path := next((p for p in values.scope.of_kind("ssm_path") if name.startswith(p.name)), None):
+                verdict = Verdict(state="differs", note=f"it still holds {name}", fix=apply)
+                yield Holding(subject=values.scope.address(path.name), verdict=verdict, aliases=(name,))
+            else:
+                yield Holding(subject=name, verdict=_without_key(read, root, values, apply))
+    # Code that loops over the result misses a new key without a word.
+    patterns, held = _patterns(read, values), set(map(fold, stored))
+    for key in _keys(values, patterns):
+        with suppress(Unresolved):
+            if fold(key) not in held and is_selected(values, key, patterns):
+                verdict = Verdict(state="differs", note="it does not have it yet", fix=apply)
+                yield Holding(subject=subject_of(values.get(key)), verdict=verdict)
+
+
+def _without_key(read: StoredRead, root: Root, values: Values, apply: str) -> Verdict:
+    manifest = root.folder / read.query.get("manifest", "")
+    with suppress(OSError, ValueError):
+        if manifest.is_file() and not manifest.samefile(values.scope.manifest.path):
+            note = f"it reads it from another manifest, {shown(manifest)}"
+            return Verdict(state="unknown", note=note, fix="run status with that manifest")
+    return Verdict(state="differs", note="it still holds it, and the manifest has no such key", fix=apply)
+
+
+def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
+    """Every key, but of paths only those that the patterns can reach."""
+    for key, declared in values.scope.keys.items():
+        if declared.spec.kind != "ssm_path":
+            yield key
+        elif patterns is None or any(matches(key, each) or may_match_child(key, each) for each in patterns):
+            with suppress(Unresolved):
+                yield from [child.key for child in values.children(key).values()]
+
+
+def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
+    wanted = result_fields(value)
+    is_same = all(read.result.get(name + field) == wanted.get(value.key + field) for field in _COMPARED)
+    # A state may be older than the mark that made its value secret.
+    seen = Seen(version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name))
+    if is_same:
+        return Holding(subject=subject_of(value), seen=seen)
+    looks_same = seen == Seen(version=value.version, value=value.text)
+    note = "it holds it from another source, or in another form" if looks_same else ""
+    return Holding(subject=subject_of(value), seen=seen, verdict=Verdict(state="differs", note=note, fix=apply))
+
+
+def _patterns(read: StoredRead, values: Values) -> Sequence[str] | None:
+    root = read.query.get("root")
+    if keys := read.query.get("keys"):
+        return Query(keys=keys).patterns
+    return values.scope.root(root).keys if root and root in values.scope.manifest.roots else None

@@ -1,0 +1,180 @@
+"""Look at one target: what each consumer should hold, and what it does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from bridge.aws.parallel import side_by_side
+from bridge.cloudformation.build import BuiltStack
+from bridge.commands.consumers import Chosen, Consumer, build, check_overrides_ahead, root_values
+from bridge.commands.deployed_stacks import holding_reader
+from bridge.commands.session import Session
+from bridge.commands.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
+from bridge.commands.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
+from bridge.commands.status.known_keys import KnownKeys
+from bridge.commands.status.lock_entries import (
+    answers,
+    judge_lock,
+    judge_paths,
+    judge_user_data,
+    mark_not_compared,
+    name_versions,
+)
+from bridge.commands.status.model import Look, Row, Seen, Subject, TargetStatus
+from bridge.commands.status.roots import look_at_root, stored_reads
+from bridge.commands.status.rows import add_doubts, gather
+from bridge.commands.status.secrecy import mark_secrets
+from bridge.commands.status.stack_queries import overrides_by_stack
+from bridge.commands.status.stacks import StackChecker
+from bridge.manifest import Target
+from bridge.manifest.names import matches
+from bridge.model.address import Address, Entry
+from bridge.model.problems import Position, Problem, raise_any, suggest
+from bridge.resolve import Outcome, Value, Values, settle
+from bridge.resolve.resolver import VERSIONED
+from bridge.resolve.selection import all_values
+from bridge.resolve.values import Notes
+
+Needs = BuiltStack | list[Value]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Request:
+    chosen: Chosen = field(default_factory=Chosen)
+    patterns: Sequence[str] = ()
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    pins_only: bool = False
+
+
+def survey(session: Session, targets: Sequence[Target], request: Request) -> list[TargetStatus]:
+    targets = request.chosen.narrow(session.manifest, targets)
+    check_overrides_ahead(session, targets, request.chosen, request.overrides)
+    found = session.each(targets, lambda target: _Survey(session, request, target).status(), calls_aws=True)
+    keys = {key for target in targets for key in session.manifest.keys[target.env]}
+    raise_any(
+        Problem(at=Position(session.manifest.path), message=f"no value in use matches {each}", fix=suggest(each, keys))
+        for each in request.patterns
+        if not any(row.is_named(each) for status in found for row in status.rows)
+        and not (request.pins_only and any(matches(key, each) for key in keys))
+    )
+    return found
+
+
+class _Survey:
+    def __init__(self, session: Session, request: Request, target: Target) -> None:
+        self._session, self._request, self._target = session, request, target
+        stored = session.lock(target)
+        self._lock = stored and stored.scrubbed(session.secrecy.covers)
+        self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
+        self._new_reader = partial(holding_reader, session, target, stored if self._is_locked else None)
+        self._live = self._new_reader()
+        flags = request.chosen.lock_flags()
+        self._expected = session.frozen_reader(target, stored, flags) if self._is_locked else self._live
+        self._scope = self._expected.scope
+        self._denied: set[Address] = set()
+        self._account = session.source(target, stored if self._is_locked else None).account
+
+    def status(self) -> TargetStatus:
+        pins_only = self._request.pins_only
+        if pins_only and not self._is_locked:
+            return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
+        outcomes = self._outcomes()
+        needs = [outcome.notes for outcome in outcomes.values()]
+        self._raise_general(needs)
+        keys = KnownKeys(self._expected, self._lock, needs)
+        looks = self._looks(outcomes, keys)
+        needs_and_reads = [*needs, *(look.notes for look in looks.values())]
+        self._raise_general(needs_and_reads)
+        rows = gather(needs, looks, keys, is_locked=self._is_locked, pins_only=pins_only, denied=self._denied)
+        if pins_only:
+            rows = {subject: row for subject, row in rows.items() if isinstance(subject, Address) or row.skips}
+        if patterns := self._request.patterns:
+            rows = {subject: row for subject, row in rows.items() if any(row.is_named(each) for each in patterns)}
+        self._compare_with_aws(rows, looks, needs_and_reads)
+        if patterns:
+            add_doubts(rows, looks, keys)
+            users = {consumer for row in rows.values() for consumer in row.holdings}
+            looks = {name: look for name, look in looks.items() if name in users or look.may_use_anything}
+        return TargetStatus(
+            target=self._target,
+            is_locked=self._is_locked,
+            rows=sorted(rows.values(), key=lambda row: (not row.keys, row.title, str(row.subject))),
+            consumers={
+                name: look.verdict for name, look in looks.items() if not pins_only or look.verdict.state != "ok"
+            },
+        )
+
+    def _outcomes(self) -> dict[Consumer | None, Outcome[Needs]]:
+        """What each consumer needs. None stands for the manifest's keys, used or not."""
+        chosen = self._request.chosen.among(self._scope)
+        roots = [] if self._request.pins_only else [each.key for each in chosen if each.kind == "root"]
+        if roots:
+            self._account()
+        queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
+
+        def needs(consumer: Consumer | None, values: Values) -> Needs:
+            if consumer and consumer.kind == "stack":
+                overrides = {**queried.get(consumer.key, {}), **self._request.overrides}
+                return build(self._session, consumer.key, values, overrides=overrides)
+            return root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
+
+        every = [*chosen, None] if self._request.chosen.is_all else [*chosen]
+        return settle(self._expected, {consumer: partial(needs, consumer) for consumer in every})
+
+    def _looks(self, outcomes: Mapping[Consumer | None, Outcome[Needs]], keys: KnownKeys) -> dict[Consumer, Look]:
+        pins_only = self._request.pins_only
+        account = (self._lock.account if self._lock else "") if pins_only else self._account()
+        checker = StackChecker(session=self._session, expected=self._expected, keys=keys, account=account)
+
+        def stack(consumer: Consumer) -> Look:
+            result, notes = outcomes[consumer].result, outcomes[consumer].notes
+            look = checker.local if pins_only else checker.deployed
+            return look(consumer.key, result if isinstance(result, BuiltStack) else None, notes)
+
+        stacks = [each for each in outcomes if each and each.kind == "stack"]
+        looks = dict(zip(stacks, side_by_side(stack, stacks, workers=4), strict=True))
+        for consumer, outcome in outcomes.items():
+            if consumer and consumer.kind == "root" and not pins_only:
+                wanted = outcome.result if isinstance(outcome.result, list) else None
+                looks[consumer] = look_at_root(self._session, self._expected, consumer.key, wanted, outcome.notes)
+        return looks
+
+    def _compare_with_aws(
+        self, rows: Mapping[Subject, Row], looks: Mapping[Consumer, Look], needs: Sequence[Notes]
+    ) -> None:
+        locked = self._lock.entries if self._lock else {}
+        entries = {address: entry for notes in needs for address, entry in notes.entries.items()}
+        needed = {*entries, *(address for notes in needs for address in notes.problems.values())}
+        addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
+        sourced = {address: row for address, row in addressed.items() if address.kind != "user_data"}
+        if self._request.pins_only:  # the lock holds the whole of a value that has no version
+            mark_not_compared([row for address, row in sourced.items() if address.kind not in VERSIONED])
+            sourced = {address: row for address, row in sourced.items() if address.kind in VERSIONED}
+        floating = {address for address, entry in entries.items() if self._is_locked and is_unpinned_secret(entry)}
+        floating |= self._denied
+        required = {address: row for address, row in sourced.items() if address in needed and address not in floating}
+        ask = partial(answers_or_refusals, self._new_reader)
+        latest = answers(self._live, required) | ask(sourced.keys() - required.keys())
+        for address, row in addressed.items():
+            now, then = latest.get(address), locked.get(address)
+            row.aws = Seen.of(now) if isinstance(now, Entry) else None
+            row.lock = Seen.of(then) if then else None
+            if row.aws and address not in needed and address.selectors:
+                row.aws = Seen(version=row.aws.version)  # the parameter may have become secret since that version
+        if self._is_locked:
+            sound = (a for a, row in sourced.items() if a in needed and row.verdict.state == "ok")
+            judge_lock(self._live, {a: sourced[a] for a in sound if not is_refused(latest[a])}, locked, latest)
+            judge_user_data(addressed, locked)
+            if self._lock:
+                judge_paths(self._live, addressed, self._lock)
+        mark_unpinned_secrets(sourced, entries)
+        judge_sources(sourced, latest)
+        judge_deployed_versions(sourced, looks, latest, ask)
+        name_versions(self._live, required)
+        mark_secrets(rows, self._live, self._lock, latest)
+
+    def _raise_general(self, every: Sequence[Notes]) -> None:
+        """A fault in one value becomes its row. Any other stops the job."""
+        if not self._is_locked:
+            self._denied |= claim_denied_secrets(self._live, every)
+        raise_any(problem for notes in every for problem, address in notes.problems.items() if address is None)

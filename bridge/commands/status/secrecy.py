@@ -1,0 +1,49 @@
+"""Which rows of `status` must show no value."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bridge.commands.status.model import Row, Subject
+from bridge.lock import Lock
+from bridge.model.address import Address
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.secret_tracking import Secrets
+from bridge.sources.protocol import Answer
+
+
+def mark_secrets(
+    rows: Mapping[Subject, Row], live: Resolver, lock: Lock | None, latest: Mapping[Address, Answer]
+) -> None:
+    """`latest` is what AWS has answered for the rows."""
+    assert live.source is not None
+    secrets = Secrets(live.scope, live.secrecy, lock, live.source, latest)
+    addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
+    scripts = {address: row for address, row in addressed.items() if address.kind == "user_data"}
+    secrets.read(address for address, row in addressed.items() if address.kind != "ssm_path" and _has_text(row))
+    if any(map(_has_text, scripts.values())):
+        secrets.read_keys()
+        secrets.read_lock()
+    scrubbed = secrets.to_scrub()
+    for address, row in addressed.items():
+        then = lock and lock.entries.get(address)
+        row.is_secret = secrets.is_secret(address) or address in scrubbed or bool(then and then.is_secret)
+    has_secrets = secrets.exist()
+    unverified = secrets.unverified_user_data() if has_secrets else ()
+    for address, row in scripts.items() if has_secrets else ():
+        row.is_secret |= secrets.script_names_one(address)
+        if row.lock and address in unverified:
+            row.lock = replace(row.lock, value=None)
+    for subject, row in rows.items():
+        for consumer, holding in row.holdings.items():
+            # Nothing says what a deployed script was built from, unless it is the one that is expected.
+            text = holding.seen.value
+            if (
+                text
+                and holding.verdict.state != "ok"
+                and (subject in scripts or (has_secrets and secrets.are_in(text)))
+            ):
+                row.holdings[consumer] = replace(holding, seen=replace(holding.seen, value=None))
+
+
+def _has_text(row: Row) -> bool:
+    return any(seen and seen.value for seen in (row.aws, row.lock, *(each.seen for each in row.holdings.values())))

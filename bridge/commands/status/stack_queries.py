@@ -1,0 +1,43 @@
+"""Stacks that a Terraform root deploys, through a query with `stack`."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from bridge.commands.session import Session
+from bridge.commands.stack_query import stack_result
+from bridge.commands.status.model import Holding, Verdict
+from bridge.manifest.scope import Scope
+from bridge.model.problems import BridgeError
+from bridge.terraform.external import Query
+from bridge.tfstate import StoredRead
+
+
+def overrides_by_stack(reads: Iterable[StoredRead]) -> dict[str, dict[str, str]]:
+    """A query's `set` is what `--set` is to `generate-params`."""
+    found = {}
+    for read in reads:
+        if key := read.query.get("stack"):
+            with suppress(BridgeError):
+                found[key] = Query(set=read.query.get("set")).overrides
+    return found
+
+
+def stack_query_holdings(session: Session, scope: Scope, reads: Iterable[StoredRead], apply: str) -> Iterator[Holding]:
+    for read in reads:
+        if key := read.query.get("stack"):
+            yield Holding(subject=f"stack {key}", verdict=_verdict(session, scope, key, read, apply))
+
+
+def _verdict(session: Session, scope: Scope, key: str, read: StoredRead, apply: str) -> Verdict:
+    if key not in scope.stack_keys:
+        note = f"it deploys the stack {key}, which the manifest does not have here"
+        return Verdict(state="unknown", note=note, fix=f"add the stack to the manifest, or check {read.address}")
+    try:
+        wanted, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
+    except BridgeError as cause:
+        return Verdict(state="unknown", note=cause.problems[0].summary_without_value, fix=cause.problems[0].fix or "")
+    # Terraform stores every string in Unicode's composed form.
+    if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in wanted.items()):
+        return Verdict()
+    return Verdict(state="differs", note="its state holds another template or other parameters", fix=apply)

@@ -1,0 +1,56 @@
+"""`tfvars`: a variables file for each root."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from bridge.commands.consumers import Chosen, Consumer, consumers, results, warnings_of
+from bridge.commands.generate import EVERY_KEY
+from bridge.commands.session import Session
+from bridge.manifest import Target
+from bridge.model.problems import Position, Problem, error
+from bridge.output.record import output_root, stage_outputs, target_folder
+from bridge.output.writer import writing
+from bridge.resolve import Values, settle
+from bridge.terraform.tfvars import feed
+from bridge.terraform.variables import read_variables, render_tfvars
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class VariablesFile:
+    path: Path
+    variables: int
+    changed: bool
+
+
+def write_tfvars(
+    session: Session, targets: Sequence[Target], *, roots: Sequence[str], out: Path | None
+) -> tuple[list[VariablesFile], list[Problem]]:
+    manifest, chosen = session.manifest, Chosen(roots=roots)
+    if not manifest.roots:
+        fix = "list them under `terraform:`, each with its `dir`"
+        raise error("the manifest has no Terraform roots", at=Position(manifest.path), fix=fix)
+    variables_of = cache(read_variables)
+
+    def job(key: str, values: Values) -> dict[str, object]:
+        root = values.scope.root(key)
+        return feed(root, variables_of(root.folder, named_at=root.at), values)
+
+    def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
+        resolver = session.reader(target, chosen.lock_flags())
+        keys = [consumer.key for consumer in chosen.among(resolver.scope) if consumer.kind == "root"]
+        outcomes = settle(resolver, {Consumer("root", key): partial(job, key) for key in keys})
+        fed, folder = results(outcomes), target_folder(output_root(manifest, out), target)
+        names = {root: f"{root.key}.tfvars.json" for root in fed}
+        files = {str(root): {names[root]: render_tfvars(variables)} for root, variables in fed.items()}
+        owners = [*map(str, consumers(resolver.scope)), EVERY_KEY]
+        changed = stage_outputs(writer, manifest, folder, files, owners=owners)
+        return [
+            VariablesFile(path=folder / names[root], variables=len(variables), changed=str(root) in changed)
+            for root, variables in fed.items()
+        ], warnings_of(outcomes.values())
+
+    with writing(output_root(manifest, out)) as writer:
+        done = session.each(chosen.narrow(manifest, targets), write_target)
+    return [file for files, _ in done for file in files], [warning for _, warnings in done for warning in warnings]

@@ -1,0 +1,1 @@
+"""`userdata decode` and `userdata diff`."""

@@ -1,0 +1,81 @@
+"""Keep what has become secret out of the diff of a deployed stack's user data."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import datetime
+
+from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.deployed.stack import HIDDEN, DeployedStack
+from bridge.cloudformation.deployed.user_data import Whereabouts, user_data_pairs
+from bridge.model.address import Address, bare_parameter_name
+from bridge.model.dynamic_references import SecretReference, SsmReference, find_references
+from bridge.resolve.secret_tracking import Secrets
+from bridge.sources.context import timestamp
+from bridge.userdata.compare import Pair, compare
+
+
+def guarded_pairs(
+    secrets: Secrets,
+    built: BuiltStack,
+    used: Collection[Address],
+    deployed: DeployedStack | None,
+    deployed_at: datetime | None,
+    where: Whereabouts,
+    created: Callable[[Address], str | None],
+) -> list[Pair]:
+    """A parameter that is now secret is a placeholder. A pair that may hold a secret in another way is sensitive."""
+    pairs = user_data_pairs(built, deployed, where)
+    if not any(change.lines or change.problems for change in compare(pairs)):
+        return pairs
+    secrets.read_keys()
+    secrets.read_lock()
+    secrets.read(used)
+    if deployed:
+        secrets.read(Address("ssm", deployed.parameters[name]) for name in deployed.resolved)
+    if not secrets.exist():
+        return pairs
+    secrets.read_earlier_versions()
+    is_unsure = bool(secrets.in_lock())
+    if deployed:
+        masked = _secret_parameters(secrets, built, deployed)
+        for text in masked.values():
+            secrets.add_text(text)
+        # The next deploy may still pass the same text, from a lock. Then nothing changes, and no mask must say so.
+        pairs = user_data_pairs(built, deployed, where, [n for n in masked if built.parameters.get(n) != masked[n]])
+        secrets.read_secrets()
+        younger = secrets.made_since(timestamp(deployed_at) or "", created)
+        is_unsure |= any(not _refers_to(deployed, each) for each in younger)
+    return [replace(pair, sensitive=_may_show_one(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
+
+
+def _secret_parameters(secrets: Secrets, built: BuiltStack, deployed: DeployedStack) -> dict[str, str]:
+    """The deployed parameters that hold in clear what is now secret, with their texts."""
+    found = {}
+    for name, held in deployed.parameters.items():
+        text, bound = deployed.resolved.get(name, held), built.bound.get(name)
+        if bound and bound.value:
+            address = bound.value.address
+            is_secret = bound.field in ("value", "ref") and address is not None and secrets.is_secret(address)
+        else:  # the template may have dropped it since
+            is_secret = secrets.is_secret_key(name)
+        is_secret |= name in deployed.resolved and secrets.is_secret(Address("ssm", held))
+        if is_secret and text != HIDDEN and not find_references(text):
+            found[name] = text
+    return found
+
+
+def _refers_to(deployed: DeployedStack, secret: Address) -> bool:
+    """A secret that the deployed stack reads by reference was one already."""
+    references = [span.parsed for text in deployed.parameters.values() for span in find_references(text)]
+    references += (use.parsed for use in deployed.references)
+    if secret.kind == "secret":
+        return any(isinstance(each, SecretReference) and each.name == secret.name for each in references)
+    names = {bare_parameter_name(each.name) for each in references if isinstance(each, SsmReference) and each.secure}
+    return secret.kind == "ssm" and bare_parameter_name(secret.name) in names
+
+
+def _may_show_one(secrets: Secrets, pair: Pair, *, is_unsure: bool) -> bool:
+    """`is_unsure` says that something has become secret whose deployed text is not known."""
+    if any(isinstance(side, str) and secrets.are_in(side) for side in (pair.old, pair.new)):
+        return True
+    return is_unsure and any(line.startswith("-") for line in compare([pair])[0].lines)

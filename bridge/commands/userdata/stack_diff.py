@@ -1,0 +1,78 @@
+"""`userdata diff --stack`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.deployed.user_data import Whereabouts
+from bridge.commands.consumers import Chosen, build, check_overrides, results
+from bridge.commands.deployed_stacks import deployed_stack, exports_among, holding_reader
+from bridge.commands.session import Session
+from bridge.commands.userdata.masking import guarded_pairs
+from bridge.manifest import Target
+from bridge.model.address import Address, Entry
+from bridge.model.problems import BridgeError, Problem, raise_any
+from bridge.resolve import settle
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.secret_tracking import Secrets
+from bridge.sources.secret_age import secret_created
+from bridge.sources.stacks import describe_stack
+from bridge.userdata.compare import Pair
+
+
+def stack_pairs(
+    session: Session, targets: Sequence[Target], stacks: Sequence[str], overrides: Mapping[str, str]
+) -> tuple[list[Pair], list[Problem]]:
+    """Each stack's deployed user data, and what `generate-params` would deploy. A stack's deployed name will do."""
+    chosen = Chosen(stacks=[_key(session, targets, name) for name in stacks])
+    warnings: list[Problem] = []
+
+    def of_target(target: Target) -> list[Pair]:
+        resolver = session.reader(target, chosen.lock_flags(overrides))
+        place, pairs = session.place(target), list[Pair]()
+        source = session.source(target, resolver.lock, for_lock=True)  # which says when a secret was made
+        account, lock = source.account(), resolver.lock
+        with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
+            lock = lock or session.lock(target)
+        secrets = Secrets(resolver.scope, session.secrecy, lock, source)
+        for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
+            name, deployed = resolver.scope.stack(key).name, None
+            described = describe_stack(session.aws, place, name)
+            if described is None or not described.is_deployed:
+                warnings.append(Problem(message=f"the stack {name} is not deployed in {target.region}"))
+            else:
+                deployed = deployed_stack(session.aws, place, described, entries)
+                if not described.is_settled:
+                    message = f"the stack {name} is {described.status}, so it may hold other user data"
+                    warnings.append(Problem(message=message))
+            where = Whereabouts(region=target.region, account=account, stack_name=name, exports=exports_among(entries))
+            prefix = f"{target.region} {name}" if len(targets) > 1 else name
+            changed, created = described.changed if described else None, partial(secret_created, session.aws, place)
+            found = guarded_pairs(secrets, built, entries, deployed, changed, where, created)
+            pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
+        return pairs
+
+    found = session.each(chosen.narrow(session.manifest, targets), of_target, calls_aws=True)
+    return [pair for pairs in found for pair in pairs], sorted(warnings, key=str)
+
+
+def _next_deploys(
+    session: Session, resolver: Resolver, chosen: Chosen, overrides: Mapping[str, str]
+) -> dict[str, tuple[BuiltStack, Mapping[Address, Entry]]]:
+    jobs = {each.key: partial(build, session, each.key, overrides=overrides) for each in chosen.among(resolver.scope)}
+    outcomes = settle(resolver if resolver.is_frozen else holding_reader(session, resolver.scope.target), jobs)
+    # Holding a typed parameter can be refused where a live deploy, which does not hold it, is fine.
+    outcomes |= settle(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})
+    stacks = results(outcomes)
+    raise_any(problem for built in stacks.values() for problem in built.problems)
+    check_overrides(overrides, {name for built in stacks.values() for name in built.declared})
+    return {key: (built, outcomes[key].notes.entries) for key, built in stacks.items()}
+
+
+def _key(session: Session, targets: Sequence[Target], name: str) -> str:
+    if name in session.manifest.stacks:
+        return name
+    scopes = [session.reader(target).scope for target in targets]
+    return next((key for scope in scopes for key in scope.stack_keys if scope.stack(key).name == name), name)

@@ -1,0 +1,91 @@
+"""The files of a repository that init looks at."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.model.problems import Position, Problem
+from bridge.output.record import RECORD
+
+_SKIPPED_FOLDERS = ("node_modules", "build", "cdk.out")  # and every hidden one, such as .terraform
+_NOT_UTF8 = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Files:
+    kept: tuple[Path, ...]
+    ignored: tuple[Path, ...]  # by git; of the folders that it ignores whole, only their .tfvars files
+    ignored_folders: tuple[Path, ...]
+    git_failure: Problem | None  # where git could not say what it ignores, so that all was kept
+
+
+def find_files(top: Path, notes: list[Problem]) -> Files:
+    """`notes` gets what could not be listed."""
+    ignored: set[Path] = set()
+    git_failure = None
+    try:
+        ignored = _ignored_by_git(top)
+    except (OSError, subprocess.CalledProcessError):
+        message = "git could not be run, so files that it ignores were read too"
+        fix = "install git, or check the manifest for their values"
+        git_failure = Problem(message=message, at=Position(top), fix=fix)
+    kept: list[Path] = []
+    left: list[Path] = []
+    left_folders: list[Path] = []
+
+    def unreadable(cause: OSError) -> None:
+        at = Position(Path(cause.filename))
+        notes.append(Problem(message=f"cannot read the folder: {cause.strerror}", at=at, fix="check its permissions"))
+
+    for name, folders, files in os.walk(top, onerror=unreadable):
+        folder = Path(name)
+        left += (
+            path for each in folders if folder / each in ignored for path in sorted((folder / each).glob("*.tfvars*"))
+        )
+        wanted = _wanted(folders)
+        left_folders += (folder / each for each in wanted if folder / each in ignored)
+        folders[:] = (each for each in wanted if folder / each not in ignored)
+        for path in (folder / each for each in sorted(files) if not each.startswith(".")):
+            if _NOT_UTF8.search(str(path.relative_to(top))):
+                notes.append(Problem(message="the file's path is not UTF-8", at=Position(path), fix="rename it"))
+            elif path in ignored:
+                left.append(path)
+            elif path.is_file():
+                kept.append(path)
+    return Files(kept=tuple(kept), ignored=tuple(left), ignored_folders=tuple(left_folders), git_failure=git_failure)
+
+
+def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:
+    """Without our own output, and without installed Python packages."""
+    for top in ignored_folders:
+        for name, folders, files in os.walk(top):
+            is_generated = RECORD in files or "pyvenv.cfg" in files
+            folders[:] = () if is_generated else _wanted(folders)
+            paths = (Path(name, each) for each in sorted(files) if not is_generated and not each.startswith("."))
+            yield from (path for path in paths if not _NOT_UTF8.search(str(path.relative_to(top.parent))))
+
+
+def _wanted(folders: Iterable[str]) -> list[str]:
+    return sorted(each for each in folders if not each.startswith(".") and each not in _SKIPPED_FOLDERS)
+
+
+def _ignored_by_git(top: Path) -> set[Path]:
+    listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    is_in_repository = _git(top, "check-ignore", "--quiet", ".").returncode == 1
+    if is_in_repository:
+        done = _git(top, *listing)
+    else:  # or in a folder that git ignores whole; its own .gitignore files still count
+        with tempfile.TemporaryDirectory() as empty:
+            _git(top, "init", "--quiet", "--bare", empty)
+            done = _git(top, f"--git-dir={empty}", "--work-tree=.", *listing)
+    done.check_returncode()
+    return {top / os.fsdecode(name) for name in done.stdout.split(b"\0") if name}
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)

@@ -1,0 +1,128 @@
+"""Merge what stacks and roots want into keys, and name each so that it feeds no one else by accident."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from string import ascii_uppercase
+
+from bridge.discovery.names import key_name
+from bridge.discovery.targets import Targets, as_word
+from bridge.manifest.loading import BINDING_FIELDS
+from bridge.manifest.names import KEY
+from bridge.model.address import Address, fold
+from bridge.model.problems import Position
+from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, UNWRITABLE
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Want:
+    """One stack's parameter, or one thing that a root looks up. A `value` address holds the value itself."""
+
+    name: str
+    consumer: str
+    is_stack: bool
+    sources: Mapping[str, Address]  # by environment
+    at: Position
+    avoid: frozenset[str] = frozenset()  # folded names that the key must not have
+    gaps: frozenset[str] = frozenset()  # the consumer's environments in which its source is not known
+
+    @property
+    def kind(self) -> str:
+        return next(iter(self.sources.values())).kind
+
+
+@dataclass(eq=False, slots=True)
+class Key:
+    name: str = ""
+    sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
+    wants: list[Want] = field(default_factory=list)
+
+    @property
+    def kind(self) -> str:
+        return self.wants[0].kind
+
+
+def feeding_names(name: str) -> set[str]:
+    """The folded keys that would feed a parameter or a variable of this name."""
+    return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
+
+
+def make_keys(wants: Iterable[Want], reserved: set[str], targets: Targets) -> list[Key]:
+    """No key gets a `reserved` name: those would feed parameters that keep their defaults."""
+    keys = _merged(wants, targets)
+    taken: set[str] = set()
+    paths: list[str] = []
+    for key in sorted(keys, key=lambda key: key.kind == "ssm_path"):
+        barred = reserved.union(*(want.avoid for want in key.wants))
+        if key.kind == "ssm_path":  # its parameters' keys all start with its own
+            others = taken | barred
+            key.name = next(
+                name
+                for name in _candidates(key)
+                if not fold(name).startswith(tuple(paths)) and not any(each.startswith(fold(name)) for each in others)
+            )
+            paths.append(fold(key.name))
+        else:
+            key.name = next(name for name in _candidates(key) if fold(name) not in taken and fold(name) not in barred)
+        taken.add(fold(key.name))
+    return keys
+
+
+def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
+    """The spelling that is right in the most environments, and those environments."""
+    written = [address for want in key.wants for address in want.sources.values()]
+    written.sort(key=lambda address: not any(mark in str(address) for mark in (ENV, REGION, ACCOUNT)))
+    derived = [_with_env(address, env) for env, address in key.sources.items()]
+    covers = {
+        spelling: [env for env, address in key.sources.items() if targets.plain(spelling, env) == address]
+        for spelling in dict.fromkeys([*written, *derived])
+    }
+    return max(covers.items(), key=lambda pair: len(pair[1]))
+
+
+def _merged(wants: Iterable[Want], targets: Targets) -> list[Key]:
+    """Two wants are one key if they are alike somewhere and differ nowhere. Values must also share a name."""
+    keys: list[Key] = []
+    alike: dict[tuple[str, Address], list[Key]] = {}
+    for want in wants:
+        sources = {env: targets.plain(address, env) for env, address in want.sources.items()}
+        marks = [(fold(want.name) * (want.kind == "value"), _with_env(each, env)) for env, each in sources.items()]
+        candidates = (key for mark in marks for key in alike.get(mark, ()))
+        key = next((key for key in candidates if _can_join(key, want, sources)), None)
+        if key is None:
+            keys.append(key := Key())
+        key.sources |= sources
+        key.wants.append(want)
+        for mark in marks:
+            if key not in alike.setdefault(mark, []):
+                alike[mark].append(key)
+    return keys
+
+
+def _can_join(key: Key, want: Want, sources: Mapping[str, Address]) -> bool:
+    """A stack's parameter that lacks a value somewhere must not get another consumer's there."""
+    is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
+    return is_clear and want.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.wants)
+
+
+def _with_env(address: Address, env: str) -> Address:
+    def general(text: str) -> str:
+        replaced = as_word(env).sub(ENV, text)
+        return text if UNWRITABLE.search(replaced) else replaced
+
+    return Address.of(address.kind, general(address.name), **{name: general(text) for name, text in address.selectors})
+
+
+def _candidates(key: Key) -> Iterator[str]:
+    names = [want.name if want.is_stack and KEY.fullmatch(want.name) else key_name(want.name) for want in key.wants]
+    yield from names
+    if key.kind == "ssm":
+        env, address = next(iter(key.sources.items()))
+        yield key_name(" ".join([part for part in address.name.split("/") if part != env][-2:]))
+    qualified = key_name(key.wants[0].consumer) + key_name(names[0])
+    yield qualified
+    for number in count(2):
+        if key.kind == "ssm_path":
+            yield from (f"{letter}{number}{names[0]}" for letter in "P" + ascii_uppercase)
+        else:
+            yield f"{qualified}{number}"

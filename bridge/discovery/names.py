@@ -1,0 +1,59 @@
+"""Names for stacks, roots and keys."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from bridge.discovery.targets import USUAL
+
+_SAYS_NOTHING = {"template", "templates", "main", "stack", "cfn", "cf", "cloudformation", "sam", "terraform", "tf"}
+_SAYS_NOTHING |= {"env", "envs", "environments", "this", "default", "current", "selected", "yaml", "yml", "json"}
+
+
+def words(text: str) -> list[str]:
+    unaccented = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    return re.findall(r"[A-Za-z0-9]+", unaccented)
+
+
+def says_something(name: str) -> bool:
+    return bool(words(name)) and name.lower() not in _SAYS_NOTHING
+
+
+def key_name(text: str) -> str:
+    """
+    >>> key_name("db_host"), key_name("2fa")
+    ('DbHost', 'Key2fa')
+    """
+    name = "".join(word[0].upper() + word[1:] for word in words(text))
+    return name if name[:1].isalpha() else f"Key{name}"
+
+
+def telling_parts(path: Path) -> list[str]:
+    """Of a relative path: `services/api/template.yaml` gives services and api."""
+    pieces = (".".join(filter(says_something, part.split("."))) for part in path.parts)
+    return [piece for piece in pieces if piece]
+
+
+def consumer_names(paths: Iterable[Path]) -> list[str]:
+    """For each relative path, its last telling part, with as many of those before it as set it apart."""
+    options = [list(_options(path)) for path in paths]
+    claims = Counter(name.lower() for names in options for name in names)
+    chosen: list[str] = []
+    taken: set[str] = set()
+    for names in options:
+        own = [name for name in names if claims[name.lower()] == 1]
+        numbered = (f"{names[-1]}-{number}" for number in count(2))
+        free = next((name for name in (*own, names[-1]) if name.lower() not in taken), None)
+        chosen.append(free or next(name for name in numbered if name.lower() not in taken))
+        taken.add(chosen[-1].lower())
+    return chosen
+
+
+def _options(path: Path) -> Iterator[str]:
+    parts = ["-".join(words(part)) for part in telling_parts(path)] or ["main"]
+    shortest = 2 if parts[-1].lower() in USUAL and len(parts) > 1 else 1
+    for length in range(shortest, len(parts) + 1):
+        yield "-".join(parts[-length:])[-100:].lstrip("-")

@@ -1,0 +1,104 @@
+"""Read a repository: its stacks, its roots and its targets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.cloudformation.parsing.template import Template
+from bridge.cloudformation.references.names_read import no_echo_parameters
+from bridge.discovery.files import find_files
+from bridge.discovery.names import consumer_names
+from bridge.discovery.roots import Root, env_variable_of
+from bridge.discovery.stacks import Stack, declared_env
+from bridge.discovery.targets import USUAL, Targets, Vocabulary
+from bridge.discovery.templates import find_stacks
+from bridge.discovery.unusable_parameter_files import find_unread
+from bridge.discovery.var_files import var_files_by_root
+from bridge.model.problems import Problem
+from bridge.terraform.hcl.module import Module, is_code_file, read_module
+from bridge.terraform.lookups.find import find_roots
+
+_PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Survey:
+    top: Path
+    stacks: Sequence[Stack]
+    roots: Sequence[Root]
+    templates: Mapping[Path, Template]
+    modules: Mapping[Path, Module]
+    targets: Targets
+    is_env_placeholder: bool
+    without_region: Sequence[str]  # environments whose region is a placeholder
+
+
+def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Survey:
+    """`envs` and `regions` join those that the files name."""
+    files = find_files(top, notes)
+    notes += filter(None, [files.git_failure])
+    found = find_stacks(files.kept, top, notes)
+    folders = dict.fromkeys(path.parent for path in files.kept if is_code_file(path.name))
+    modules = {folder: read_module(folder, without=files.ignored) for folder in folders}
+    notes += (problem for module in modules.values() for problem in module.problems)
+    root_modules = find_roots(modules, top)
+    var_files = var_files_by_root(files, root_modules, modules, notes)
+    vocabulary = Vocabulary(
+        envs,
+        [declared_env(found.templates[path], file) for path, its in found.files.items() for file in its]
+        + [file.text(env_variable_of(module)) for module in root_modules for file in var_files[module.folder]],
+    )
+    unread = find_unread(files, found, top, vocabulary, notes)
+    names = consumer_names(path.relative_to(top).with_suffix("") for path in found.files)
+    stacks = [
+        Stack(
+            name=name,
+            template=found.templates[path],
+            no_echo=no_echo_parameters(found.templates[path], found.templates),
+            top=top,
+            files=its,
+            disputed=found.disputed[path],
+            unread=unread[path],
+            vocabulary=vocabulary,
+        )
+        for name, (path, its) in zip(names, found.files.items(), strict=True)
+    ]
+    names = consumer_names(module.folder.relative_to(top) for module in root_modules)
+    roots = [
+        Root(name=name, module=module, top=top, files=var_files[module.folder], vocabulary=vocabulary)
+        for name, module in zip(names, root_modules, strict=True)
+    ]
+    consumers: list[Stack | Root] = [*stacks, *roots]
+    named = [*envs, *(env for each in consumers for env in each.own_envs)]
+    named += (env for stack in stacks for env in stack.unread_envs)
+    named = vocabulary.in_order(
+        named or (each.default_env for each in consumers if each.default_env in USUAL and each.default_env)
+    )
+    if not named:
+        message = f"no file names an environment, so the manifest has the placeholder {_PLACEHOLDER_ENV}"
+        notes.append(Problem(message=message, fix="run init again with --force and --env"))
+    by_env = {env: _regions(env, named, stacks, roots, regions) for env in named or [_PLACEHOLDER_ENV]}
+    placeholder = next((its[0] for its in by_env.values() if its), _PLACEHOLDER_REGION)
+    if without_region := [env for env, its in by_env.items() if not its]:
+        message = (
+            f"no file names a region for {', '.join(without_region)}, so the manifest has the placeholder {placeholder}"
+        )
+        notes.append(Problem(message=message, fix="edit `environments`, or run init again with --force and --region"))
+    return Survey(
+        top=top,
+        stacks=stacks,
+        roots=roots,
+        templates=found.templates,
+        modules=modules,
+        targets=Targets({env: its or (placeholder,) for env, its in by_env.items()}),
+        is_env_placeholder=not named,
+        without_region=without_region,
+    )
+
+
+def _regions(
+    env: str, envs: Sequence[str], stacks: Sequence[Stack], roots: Sequence[Root], given: Sequence[str]
+) -> tuple[str, ...]:
+    found = [region for stack in stacks if env in (stack.own_envs or [env]) for region in stack.regions(env)]
+    found += [region for root in roots if env in (root.own_envs or [env]) for region in root.regions(env, envs)]
+    return tuple(dict.fromkeys([*given, *sorted(found)]))

@@ -1,0 +1,142 @@
+"""A Terraform root: its environments, its regions, and its variables in each."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bridge.discovery.targets import USUAL, Targets, Vocabulary, environment_variable, is_shared, yields_to
+from bridge.discovery.var_files import VarFile, agreed, in_load_order, variable_names
+from bridge.manifest.fields import REGION as REGION_NAME
+from bridge.model.problems import BridgeError, Position
+from bridge.terraform.evaluation.module_scope import Scope, key_of, split_reference
+from bridge.terraform.evaluation.values import ENV, REGION, Unknown, Value
+from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, Template
+from bridge.terraform.lookups.addresses import default_provider, read_data
+from bridge.terraform.variables import declared_variable
+
+
+def env_variable_of(module: Module) -> str | None:
+    names = []
+    for block in module.of_kind("variable"):
+        with suppress(BridgeError):
+            variable, default = declared_variable(block), block.attributes.get("default")
+            is_text = variable.type.kind in ("string", "any") and (default is None or isinstance(default, Literal))
+            if is_text and not variable.sensitive:
+                names.append(variable.name)
+    return environment_variable(names)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Root:
+    name: str
+    module: Module
+    top: Path
+    files: Sequence[VarFile]
+    vocabulary: Vocabulary
+
+    @cached_property
+    def env_variable(self) -> str | None:
+        return env_variable_of(self.module)
+
+    @cached_property
+    def default_env(self) -> str | None:
+        default = (
+            self.module.declared["variable", self.env_variable].attributes.get("default") if self.env_variable else None
+        )
+        return default.value if isinstance(default, Literal) and isinstance(default.value, str) else None
+
+    @cached_property
+    def own_envs(self) -> list[str]:
+        """Empty where the files do not say, so that it is in every environment."""
+        if self._folder_env:
+            return [self._folder_env]
+        named = [env for file, env in self._env_of.items() if env and not file.is_ignored]
+        always = next(filter(None, (file.text(self.env_variable) for file in reversed(self._always))), None)
+        every_file_sets_it = all(file.text(self.env_variable) for file, env in self._env_of.items() if env)
+        if every_file_sets_it and (always or (named and self.default_env in USUAL)):
+            base = always or self.default_env
+            if base not in (file.text(self.env_variable) for file in self._env_of):
+                named += filter(None, [self.vocabulary.spelling(base)])
+        return self.vocabulary.in_order(named)
+
+    @cached_property
+    def provider(self) -> Block | None:
+        with suppress(Unknown):
+            return default_provider(Scope(module=self.module, root=self.module.folder, env="", read_data=read_data))
+        return None
+
+    @cached_property
+    def region_variable(self) -> str | None:
+        region = self.provider.attributes.get("region") if self.provider else None
+        if region is None:
+            return None
+        start, steps = split_reference(
+            region.operands[0] if isinstance(region, Template) and len(region.operands) == 1 else region
+        )
+        return str(key_of(steps[0])) if isinstance(start, Name) and start.name == "var" and len(steps) == 1 else None
+
+    def regions(self, env: str, envs: Collection[str]) -> list[str]:
+        """Those that its default provider is known to use."""
+        found: list[Value] = [file.text(self.region_variable) for file, its in self._env_of.items() if its == env]
+        if not any(found) and self.provider and (region := self.provider.attributes.get("region")):
+            with suppress(RecursionError):
+                found = [self._scope(env, envs).attempt(region)]
+        return sorted({each for each in found if isinstance(each, str) and REGION_NAME.fullmatch(each)})
+
+    def scopes(self, targets: Targets) -> dict[str, Scope]:
+        scopes = {}
+        for env in self.own_envs or targets.regions:
+            scope, regions = self._scope(env, targets.regions), self.regions(env, targets.regions)
+            follows_target = len(regions) != 1 or targets.only_region(env)
+            given = (
+                {**scope.given, self.region_variable: REGION}
+                if self.region_variable and follows_target
+                else scope.given
+            )
+            scopes[env] = replace(scope, given=given, region=targets.only_region(env))
+        return scopes
+
+    @cached_property
+    def _folder_env(self) -> str | None:
+        has_env_files = any(self._env_in_name(file) for file in self.files if file not in self._always)
+        return None if has_env_files else self.vocabulary.of_folder(self.module.folder.relative_to(self.top))
+
+    @cached_property
+    def _always(self) -> list[VarFile]:
+        return in_load_order(file for file in self.files if file.is_loaded_always(self.module.folder))
+
+    @cached_property
+    def _env_of(self) -> Mapping[VarFile, str | None]:
+        return {file: self._env_in_name(file) for file in self.files if file not in self._always}
+
+    def _env_in_name(self, file: VarFile) -> str | None:
+        base = self.module.folder if file.path.is_relative_to(self.module.folder) else self.top
+        return self.vocabulary.of_file(file.path.relative_to(base), file.text(self.env_variable))
+
+    def _scope(self, env: str, envs: Collection[str]) -> Scope:
+        variables = variable_names(self.module)
+        given: dict[str, Expression | Value] = {}
+        for file in self._always:
+            given |= file.given(variables)
+        unplaced = [file for file, its in self._env_of.items() if its is None]
+        given |= agreed((file for file in unplaced if is_shared(file.path)), variables)
+        for file in (file for file in unplaced if not is_shared(file.path)):
+            where = f"{Position(file.path)}, which names no environment"
+            fix = "name that environment with --env, or put `common` in the file's name"
+            given |= {name: Unknown(f"var.{name} is set in {where}", fix) for name in file.given(variables)}
+        given |= agreed((file for file, its in self._env_of.items() if its == env), variables)
+        if self.env_variable and self._is_named_after(env, envs, given.get(self.env_variable)):
+            given[self.env_variable] = ENV
+        return Scope(module=self.module, root=self.module.folder, env=env, given=given, read_data=read_data)
+
+    def _is_named_after(self, env: str, envs: Collection[str], given: Expression | Value) -> bool:
+        """Whether the environment's variable holds the environment's own name."""
+        if given is not None:
+            return isinstance(given, Literal) and given.value == env
+        if not self.default_env or self.default_env == env:
+            return True
+        default_holds = self._folder_env or any(file.text(self.env_variable) for file in self._env_of)
+        return not default_holds and yields_to(self.default_env, env, envs)

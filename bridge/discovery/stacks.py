@@ -1,0 +1,247 @@
+"""A stack: its environments, and what each of its parameters is given in each."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bridge.cloudformation.parameters.files import ParameterFile
+from bridge.cloudformation.parsing.template import Parameter, Template
+from bridge.discovery.names import telling_parts
+from bridge.discovery.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
+from bridge.discovery.unusable_parameter_files import Unread
+from bridge.model.address import Address
+from bridge.model.problems import Position, Problem
+from bridge.terraform.evaluation.values import ENV, REGION, UNWRITABLE, name_problem
+
+_PARAMETER_NAME = re.compile(rf"(arn:([^:]*:){{4}})?[\w./{REGION}-]+", re.ASCII)
+_NAME_THEM = "if the files are for different environments, name each with --env"
+
+
+def env_parameter_of(template: Template) -> Parameter | None:
+    plain = {name: each for name, each in template.parameters.items() if each.type == "String" and not each.no_echo}
+    return plain.get(environment_variable(plain) or "")
+
+
+def declared_env(template: Template, file: ParameterFile) -> str | None:
+    parameter = env_parameter_of(template)
+    return setting.value if parameter and (setting := file.settings.get(parameter.name)) else None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Inputs:
+    """What a stack's parameters are given."""
+
+    envs: tuple[str, ...]
+    sources: Mapping[str, Mapping[str, Address]]  # by parameter and environment; without those left to their defaults
+    held_back: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
+    missing: tuple[str, ...]  # parameters that lack a value somewhere, and have no default
+    doubt: str | None  # what is unsure about the parameter that seems to hold the environment's name
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Stack:
+    name: str
+    template: Template
+    no_echo: Collection[str]
+    top: Path
+    files: Sequence[ParameterFile]
+    disputed: Sequence[ParameterFile]
+    unread: Sequence[Unread]
+    vocabulary: Vocabulary
+
+    @cached_property
+    def default_env(self) -> str | None:
+        parameter = env_parameter_of(self.template)
+        return parameter.default if parameter else None
+
+    @cached_property
+    def own_envs(self) -> list[str]:
+        """Empty where the files do not say, so that it is in every environment."""
+        named = [env for file in self.files if (env := self.env_of(file))]
+        in_folder = self.vocabulary.of_folder(self.template.path.parent.relative_to(self.top))
+        own = named or list(filter(None, [in_folder]))
+        return self.vocabulary.in_order(own and [*own, *self.unread_envs])
+
+    @property
+    def unread_envs(self) -> list[str]:
+        return [file.env for file in self.unread if file.env]
+
+    def env_of(self, file: ParameterFile) -> str | None:
+        own_name = "".join(telling_parts(Path(self.template.path.name)))
+        without = "" if self.vocabulary.of_file(Path(own_name), None) and len(self.files) == 1 else own_name
+        return self.vocabulary.of_file(
+            file.path.relative_to(self.top), declared_env(self.template, file), without=without
+        )
+
+    def region_of(self, file: ParameterFile) -> str | None:
+        return self._regions[file.path]
+
+    def regions(self, env: str) -> list[str]:
+        return sorted({region for file in self._files_for(env) if (region := self.region_of(file))})
+
+    @cached_property
+    def used_files(self) -> list[ParameterFile]:
+        has_env_files = any(map(self.env_of, self.files))
+        return [file for file in self.files if self.env_of(file) or is_shared(file.path) or not has_env_files]
+
+    def inputs(self, targets: Targets, notes: list[Problem]) -> Inputs:
+        envs = tuple(self.own_envs or targets.regions)
+        notes += self._file_notes(envs, targets)
+        sources: dict[str, dict[str, Address]] = {}
+        held_back: dict[str, list[str]] = {}
+        missing = []
+        for name, parameter in self.template.parameters.items():
+            given = {env: self._given(parameter, env, targets) for env in envs}
+            for env, text in given.items() if parameter.ssm_value_type and name not in self.no_echo else ():
+                if isinstance(text, str) and (problem := name_problem("ssm", text)):
+                    given[env] = replace(problem, at=parameter.at, message=f"{name}: {problem.message}")
+            problems = {env: each for env, each in given.items() if isinstance(each, Problem)}
+            notes += problems.values()
+            texts = {env: parameter.default if each is None else each for env, each in given.items()}
+            if parameter.default is not None:
+                for env in problems:
+                    held_back.setdefault(env, []).append(name)
+            elif not all(isinstance(text, str) for text in texts.values()):
+                missing.append(name)
+            if lacking := [env for env, text in texts.items() if text is None]:
+                where = "" if len(lacking) == len(envs) else f" in {', '.join(lacking)}"
+                message = f"{name} has no default, and no parameter file gives it a value{where}"
+                notes.append(Problem(message=message, at=parameter.at, fix=f"add a key named {name}, or use --set"))
+            is_set = any(isinstance(each, str) for each in given.values())
+            is_lookup = parameter.ssm_value_type and _PARAMETER_NAME.fullmatch(parameter.default or "")
+            if (is_set or is_lookup) and name not in self.no_echo:
+                kind = "ssm" if parameter.ssm_value_type else "value"
+                named = {env: Address(kind, text) for env, text in texts.items() if isinstance(text, str)}
+                if known := {env: each for env, each in named.items() if not name_problem(kind, each.name)}:
+                    sources[name] = known
+        for env, names in held_back.items():
+            message = (
+                f"the stack {self.name} is left out of {env}, where the default of {', '.join(names)} would be deployed"
+            )
+            fix = f"give the value, then add {env} to the stack's environments"
+            notes.append(Problem(message=message, at=Position(self.template.path), fix=fix))
+        doubt = self._doubt([env for env in envs if env not in held_back], targets)
+        notes += filter(None, [doubt])
+        todo = f"{doubt.message}; {doubt.fix}" if doubt else None
+        return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing), doubt=todo)
+
+    def _doubt(self, envs: Sequence[str], targets: Targets) -> Problem | None:
+        """A name such as Stage only suggests that a parameter which no file sets is given the environment's."""
+        if (parameter := env_parameter_of(self.template)) is None:
+            return None
+        name, default = parameter.name, parameter.default
+        if default is None:
+            unset = [env for env in envs if not any(name in file.settings for file in self._files_for(env))]
+            unsure = [env for env in unset if self._given(parameter, env, targets) == ENV]
+            message = f"no file sets {name} in {', '.join(unsure)}, so it is assumed to be the environment's name"
+            fix = "check that against the deployed stack"
+        else:
+            unset = [env for env in envs if not self._files_for(env) and env != default]
+            unsure = [env for env in unset if yields_to(default, env, targets.regions)]
+            message = f"no file sets {name} in {', '.join(unsure)}, so it keeps its default, {default}"
+            binding = name + ': {value: "${env}"}'
+            fix = f"if it should be the environment's name, add `{binding}` to the stack's parameters"
+        return Problem(message=message, at=parameter.at, fix=fix) if unsure else None
+
+    def _covered(self, env: str, targets: Targets) -> Sequence[str]:
+        """The regions that the environment's files speak for."""
+        is_general = not all(map(self.region_of, self._files_for(env)))
+        return targets.regions[env] if is_general else self.regions(env) or targets.regions[env]
+
+    def _files_for(self, env: str) -> list[ParameterFile]:
+        return [file for file in self.used_files if self._envs[file.path] in (env, None)]
+
+    @cached_property
+    def _regions(self) -> dict[Path, str | None]:
+        return {file.path: region_in(file.path.relative_to(self.top)) for file in self.files}
+
+    @cached_property
+    def _envs(self) -> dict[Path, str | None]:
+        return {file.path: self.env_of(file) for file in (*self.files, *self.disputed)}
+
+    def _file_notes(self, envs: Sequence[str], targets: Targets) -> list[Problem]:
+        notes = []
+        for env in envs:
+            if others := [region for region in targets.regions[env] if region not in self._covered(env, targets)]:
+                message = f"no parameter file is for {env} in {', '.join(others)}, yet the stack is generated there too"
+                fix = "deploy it only where it belongs, or give those regions an environment of their own"
+                notes.append(Problem(message=message, at=Position(self.template.path), fix=fix))
+        for file in self.files:
+            if file not in self.used_files:
+                message = "this parameter file names no environment, so its values were not taken"
+                notes.append(Problem(message=message, at=Position(file.path), fix="name that environment with --env"))
+            elif extra := [name for name in file.settings if name not in self.template.parameters]:
+                message = f"{Position(self.template.path)} declares no {', '.join(extra)}"
+                notes.append(Problem(message=message, at=file.settings[extra[0]].at, fix="remove what is not used"))
+        return notes
+
+    def _given(self, parameter: Parameter, env: str, targets: Targets) -> str | Problem | None:
+        """None leaves the parameter to its default."""
+        files = self._files_for(env)
+        if problem := self._set_elsewhere(parameter, env):
+            return problem
+        by_region = {region: self._in_region(parameter, files, region) for region in self._covered(env, targets)}
+        if problem := next((each for each in by_region.values() if isinstance(each, Problem)), None):
+            return problem
+        if all(each is None for each in by_region.values()):
+            allowed = parameter.constraints.allowed_values
+            is_env = parameter is env_parameter_of(self.template) and (allowed is None or env in allowed)
+            return ENV if is_env and parameter.default is None else None
+        texts = {region: each if isinstance(each, str) else parameter.default for region, each in by_region.items()}
+        at = next(file.settings[parameter.name].at for file in files if parameter.name in file.settings)
+        if len(set(texts.values())) > 1:
+            texts = {region: text and text.replace(region, REGION) for region, text in texts.items()}
+        text, *others = set(texts.values())
+        if others or text is None:
+            message = f"{parameter.name} differs between the regions of {env}, and a manifest's values do not"
+            return Problem(message=message, at=at, fix="keep it in Parameter Store, which has a value for each region")
+        if parameter.name in self.no_echo and text != parameter.default:
+            message = f"{parameter.name} is NoEcho, so its value is not copied"
+            return Problem(
+                message=message, at=at, fix=f"store it in AWS, and add a `secret:` key named {parameter.name}"
+            )
+        if UNWRITABLE.search(text) or (parameter.ssm_value_type and not _PARAMETER_NAME.fullmatch(text)):
+            message = f"{parameter.name} is not {'a plain parameter name' if parameter.ssm_value_type else 'text'}"
+            return Problem(message=message, at=at, fix="add its key by hand")
+        return ENV if text == env and parameter is env_parameter_of(self.template) else text
+
+    def _in_region(self, parameter: Parameter, files: list[ParameterFile], region: str) -> str | Problem | None:
+        """The files that name the most (an environment, a region) and set the parameter decide."""
+        name = parameter.name
+        setting = [
+            file for file in files if self.region_of(file) in (region, None) and name in {*file.settings, *file.unknown}
+        ]
+
+        def rank(file: ParameterFile) -> tuple[bool, bool]:
+            return bool(self._envs[file.path]), bool(self.region_of(file))
+
+        deciding = [file for file in setting if rank(file) == max(map(rank, setting))]
+        if unknown := next((file.unknown[name] for file in deciding if name in file.unknown), None):
+            return unknown
+        if not deciding:
+            return None
+        first, *others = (file.settings[name] for file in deciding)
+        if other := next((other for other in others if other.value != first.value), None):
+            return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=_NAME_THEM)
+        return first.value
+
+    def _set_elsewhere(self, parameter: Parameter, env: str) -> Problem | None:
+        """Whether a file whose values were not taken may decide it."""
+        name, default = parameter.name, parameter.default
+        setting_files = [file for file in self._files_for(env) if name in {*file.settings, *file.unknown}]
+        is_own = any(self._envs[file.path] for file in setting_files)
+        for unread in self.unread:
+            if name in unread.parameters and (unread.env == env or (unread.env is None and not is_own)):
+                return unread.problem
+        rivals = () if is_own else (env,) if setting_files else (env, None)
+        is_env = parameter is env_parameter_of(self.template)
+        for file in (file for file in self.disputed if self._envs[file.path] in rivals):
+            setting = file.settings.get(name)
+            agrees = setting and not setting_files and setting.value == (env if is_env and default is None else default)
+            if name in file.unknown or (setting and not agrees):
+                message = f"{name} of the stack {self.name} may be set here"
+                at = setting.at if setting else file.unknown[name].at
+                return Problem(message=message, at=at, fix="put the template's name in the file's name")
+        return None

@@ -1,0 +1,108 @@
+"""Tell environments and regions from the names of files, folders and variables."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.model.address import Address, fold
+from bridge.terraform.evaluation.values import ENV, REGION
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
+USUAL = (
+    *("sandbox", "dev", "develop", "development", "test", "testing", "qa", "integration", "uat", "demo"),
+    *("stg", "stage", "staging", "nonprod", "non-prod", "preprod", "pre-prod", "preproduction", "pre-production"),
+    *("prd", "prod", "production"),
+)
+_SYNONYMS = (
+    {"dev", "develop", "development"},
+    {"test", "testing"},
+    {"stg", "stage", "staging"},
+    {"preprod", "pre-prod", "preproduction", "pre-production"},
+    {"prd", "prod", "production"},
+)
+_OFTEN_NOT_ENVIRONMENTS = ("test", "testing", "integration", "demo", "sandbox")  # as folders of code
+_SHARED_WORDS = re.compile(r"(?<![a-z0-9])(common|shared|globals?|defaults?|base)(?![a-z0-9])")
+_VARIABLE_NAMES = ("environment", "env", "environmentname", "envname", "envtype", "stage", "stagename")
+_REGION_IN_TEXT = re.compile(
+    r"(?<![a-z0-9])(?:af|ap|ca|cn|eu|il|me|mx|sa|us)(?:-gov)?-(?:central|(?:north|south)?(?:east|west)?)-[0-9](?![0-9])"
+)
+
+
+def as_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])")
+
+
+def environment_variable(names: Iterable[str]) -> str | None:
+    """Which of some variables or parameters holds the environment's name."""
+    by_folded = {fold(name): name for name in names}
+    if exact := next((by_folded[name] for name in _VARIABLE_NAMES if name in by_folded), None):
+        return exact
+    prefixed = [name for name in by_folded.values() if name.endswith(("_environment", "_env"))]
+    return prefixed[0] if len(prefixed) == 1 else None
+
+
+def yields_to(default: str | None, env: str, envs: Collection[str]) -> bool:
+    """Whether an environment variable's default names some other environment, so that `env` takes its place."""
+    is_respelling = default != env and any({default, env} <= names for names in _SYNONYMS)
+    return (default in USUAL or default in envs) and not is_respelling
+
+
+def region_in(path: Path) -> str | None:
+    found = set(_REGION_IN_TEXT.findall(path.as_posix()))
+    return found.pop() if len(found) == 1 else None
+
+
+def is_shared(path: Path) -> bool:
+    """Whether a file of values is named as one for every environment."""
+    return bool(_SHARED_WORDS.search(path.name.lower()))
+
+
+class Vocabulary:
+    """The words that count as an environment's name. Paths are relative to the repository."""
+
+    def __init__(self, given: Iterable[str], declared: Iterable[str | None]) -> None:
+        """`declared` are the values that files give to variables such as `environment`."""
+        self._given = tuple(given)
+        valid = sorted({name for name in declared if name and NAME.fullmatch(name)})
+        self._spellings = {name.lower(): name for name in reversed([*self._given, *USUAL, *valid])}
+
+    def spelling(self, name: str | None) -> str | None:
+        return self._spellings.get((name or "").lower())
+
+    def of_file(self, path: Path, declared: str | None, *, without: str = "") -> str | None:
+        """By the path first, so that prod.json and prod.tfvars meet although one of them says "production"."""
+        for part in reversed(path.parts):
+            text = as_word(without.lower()).sub(" ", part.lower()) if without else part.lower()
+            found = [word for word in self._spellings if word in text and as_word(word).search(text)]
+            longest = [word for word in found if not any(word != other and word in other for other in found)]
+            if len(longest) == 1 and (part == path.name or self.of_folder(Path(part)) or text == longest[0]):
+                return self._spellings[longest[0]]
+        return self.spelling(declared)
+
+    def of_folder(self, folder: Path) -> str | None:
+        """For code that lies in a folder such as envs/prod."""
+        for part in reversed(folder.parts):
+            if (name := self.spelling(part)) and (name in self._given or name not in _OFTEN_NOT_ENVIRONMENTS):
+                return name
+        return None
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        order = [*self._given, *USUAL]
+        return sorted(set(names), key=lambda name: (order.index(name) if name in order else len(order), name))
+
+
+@dataclass(frozen=True, slots=True)
+class Targets:
+    regions: Mapping[str, tuple[str, ...]]  # by environment
+
+    def only_region(self, env: str) -> str | None:
+        return self.regions[env][0] if len(self.regions[env]) == 1 else None
+
+    def fill(self, text: str, env: str) -> str:
+        return text.replace(ENV, env).replace(REGION, self.only_region(env) or REGION)
+
+    def plain(self, address: Address, env: str) -> Address:
+        """What the address is in that environment, however it was spelled."""
+        selectors = {name: self.fill(text, env) for name, text in address.selectors}
+        return Address.of(address.kind, self.fill(address.name, env), **selectors)

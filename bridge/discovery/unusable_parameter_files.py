@@ -1,0 +1,163 @@
+"""Files that look like a stack's parameters, and whose values cannot be taken."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.cloudformation.parsing.template import Template
+from bridge.discovery.files import Files, files_within
+from bridge.discovery.names import telling_parts, words
+from bridge.discovery.targets import Vocabulary, environment_variable
+from bridge.discovery.templates import LARGEST_OF_OURS, Found, is_terraform_json, listed, nearness
+from bridge.document import parse_document, read_text
+from bridge.model.problems import BridgeError, Position, Problem
+
+_DOCUMENTS = (".json", ".yaml", ".yml")
+_SUFFIXES = (*_DOCUMENTS, ".toml", ".ini", ".cfg", ".conf", ".config", ".env", ".properties", ".params", ".txt")
+_TEMPLATE = re.compile(r"""AWSTemplateFormatVersion|\bResources["']?\s*:.*AWS::\w+::""", re.DOTALL)
+# These find names in any syntax, even a broken one.
+_KEY = re.compile(r"""(?<![\w$./-])(\w+)\\?["']?\s*[:=](?![:/]/|:)""")  # Size: a, "Size": "a", Size=a
+_NAMED = re.compile(r"""\b(?:ParameterKey|key|name)["']?\s*[:=]\s*["']?(\w+)""", re.IGNORECASE)  # "Key": "Size"
+_SAYS_PARAMETERS = re.compile(r"(?<![a-z])(param(eter)?s?|overrides?)(?![a-z])", re.IGNORECASE)
+_WRAPPERS = {"ParameterKey", "ParameterValue", "UsePreviousValue", "Parameters", "Key", "key", "Value", "value"}
+_SAM_ENVIRONMENT = re.compile(r"""^(?=\[["']?([\w-]+)|["']?([\w-]+)["']?:)""", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_BY_HAND = "add its values to the manifest by hand"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Unread:
+    """Like an ignored .tfvars file, it tells only which values not to trust."""
+
+    env: str | None  # None for any
+    parameters: frozenset[str]  # those that it may set
+    problem: Problem
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Suspect:
+    at: Position
+    text: str
+    why: str
+    fix: str = _BY_HAND
+    is_partial: bool = False  # it may set more than its text shows
+    is_sam: bool = False
+    env: str | None = None
+
+    @property
+    def names(self) -> set[str]:
+        return {*_KEY.findall(self.text), *_NAMED.findall(self.text)}
+
+
+def find_unread(
+    files: Files, found: Found, top: Path, vocabulary: Vocabulary, notes: list[Problem]
+) -> dict[Path, list[Unread]]:
+    """By stack."""
+    unread: dict[Path, list[Unread]] = {path: [] for path in found.files}
+    stacks = [found.templates[path] for path in found.files if found.templates[path].parameters]
+    taken = {file.path for each in (found.files, found.disputed) for its in each.values() for file in its}
+    unplaced = dict(found.unplaced)
+    for suspect in _suspects(files, {*taken, *found.templates}, vocabulary) if stacks else ():
+        path = suspect.at.file
+        owners = _owners(suspect, stacks, top, vocabulary)
+        if owners:
+            message = f"this looks like parameters of {listed(owners)}, but {suspect.why}, so no values were taken"
+            problem = Problem(message=message, at=suspect.at, fix=suspect.fix)
+            notes.append(problem)
+            unplaced.pop(path, None)
+            for owner, names in owners.items():
+                own_name = "".join(telling_parts(Path(owner.path.name)))
+                env = suspect.env or vocabulary.of_file(path.relative_to(top), None, without=own_name)
+                unread[owner.path].append(Unread(env=env, parameters=names, problem=problem))
+    notes += unplaced.values()
+    return unread
+
+
+def _suspects(files: Files, taken: set[Path], vocabulary: Vocabulary) -> Iterator[_Suspect]:
+    ignored = dict.fromkeys([*files.ignored, *files_within(files.ignored_folders)])
+    for path in (*files.kept, *ignored):
+        if path in taken or path.suffix.lower() not in _SUFFIXES or is_terraform_json(path):
+            continue
+        if not path.is_file() or path.stat().st_size > LARGEST_OF_OURS:
+            continue
+        text, broken_at = _read(path)
+        if "samconfig" in path.name:
+            yield from _sam_sections(path, text, broken_at, vocabulary)
+        elif _TEMPLATE.search(text):
+            continue
+        elif path in ignored:
+            yield _Suspect(at=Position(path), text=text, why="git ignores it", is_partial=bool(broken_at))
+        elif broken_at:
+            fix = "mend it, and run init again with --force"
+            yield _Suspect(at=broken_at, text=text, why="it cannot be read", fix=fix, is_partial=True)
+        else:
+            yield _Suspect(at=Position(path), text=text, why="its form or its other names do not fit")
+
+
+def _read(path: Path) -> tuple[str, Position | None]:
+    """The text without comments, and where the file is broken."""
+    text, broken_at = "", None
+    try:
+        text = read_text(path)
+        if path.suffix.lower() == ".json" and not text.strip():
+            broken_at = Position(path)
+        elif path.suffix.lower() in _DOCUMENTS and text.strip():
+            parse_document(text, path)
+    except BridgeError as cause:
+        broken_at = cause.problems[0].at or Position(path)
+    return _COMMENT_LINE.sub("", text), broken_at
+
+
+def _sam_sections(path: Path, text: str, broken_at: Position | None, vocabulary: Vocabulary) -> Iterator[_Suspect]:
+    """One for each of SAM's environments that has overrides, in TOML or YAML."""
+    starts = {0: ""} | {match.start(): match[1] or match[2] for match in _SAM_ENVIRONMENT.finditer(text)}
+    for (start, name), end in zip(starts.items(), [*list(starts)[1:], len(text)], strict=True):
+        before, found, overrides = text[start:end].partition("parameter_overrides")
+        if found or (broken_at and not text):
+            yield _Suspect(
+                at=Position(path, text.count("\n", 0, start + len(before)) + 1),
+                text=before + overrides,
+                why="SAM's configuration is not read",
+                is_partial=bool(broken_at) or "file://" in overrides,
+                is_sam=True,
+                env=vocabulary.spelling(name),
+            )
+
+
+def _owners(
+    suspect: _Suspect, stacks: Sequence[Template], top: Path, vocabulary: Vocabulary
+) -> Mapping[Template, frozenset[str]]:
+    """The likeliest templates, and what it may set in each. One file may serve several."""
+    path, names = suspect.at.file.relative_to(top), suspect.names
+    is_blank = suspect.is_partial and (suspect.is_sam or names <= _WRAPPERS)
+    says_so = suspect.is_sam or any(map(_SAYS_PARAMETERS.search, [path.as_posix(), *names]))
+    if "tags" in words(path.name.lower()) and not says_so:  # tags often share names with parameters
+        return {}
+    names_env = vocabulary.of_file(path, None) is not None
+    ranks = {}
+    for template in stacks:
+        known = names & template.parameters.keys()
+        if not (known or is_blank):
+            continue
+        is_named, closeness = nearness(suspect.at.file, template, top)
+        is_cited = _cites(suspect.text, template, top)
+        # The files of any stack, here or elsewhere, may set an Environment.
+        is_telling = known != {environment_variable(known)} or suspect.at.file.parent == template.path.parent
+        is_hinted = is_named or is_cited or suspect.is_sam or (is_telling and (says_so or names_env))
+        if is_hinted or (known and 2 * len(known) > len(names - _WRAPPERS)):
+            ranks[template] = (is_cited, is_named, closeness)
+    owners: dict[Template, frozenset[str]] = {}
+    best = max(ranks.values(), default=None)
+    spare = names.difference(*(template.parameters for template, rank in ranks.items() if rank == best))
+    for template, rank in ranks.items():
+        declared = frozenset(template.parameters)
+        if rank == best or (declared & spare and not suspect.is_sam):
+            owners[template] = declared if suspect.is_partial else declared & names
+    return owners
+
+
+def _cites(text: str, template: Template, top: Path) -> bool:
+    """As a Git sync file does, from the top. A bare `template.yaml` is whichever one lies nearest."""
+    path = template.path.relative_to(top)
+    return bool(telling_parts(path) and re.search(rf"(?<![\w-]){re.escape(path.as_posix())}", text))

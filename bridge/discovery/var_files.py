@@ -1,0 +1,99 @@
+"""Which .tfvars files belong to which root, and what they give its variables in each environment."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.discovery.files import Files
+from bridge.document import read_text
+from bridge.model.problems import BridgeError, Position, Problem
+from bridge.terraform.evaluation.values import Unknown
+from bridge.terraform.hcl.module import Module, parse_file
+from bridge.terraform.hcl.nodes import Expression, Literal
+
+_VAR_FILE = re.compile(r"(?!.*(example|sample)).*\.tfvars(\.json)?")
+_LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
+
+Given = dict[str, Expression | Unknown]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class VarFile:
+    path: Path
+    values: Mapping[str, Expression] | None  # None where it cannot be read
+    is_ignored: bool
+
+    def is_loaded_always(self, root: Path) -> bool:
+        return self.path.parent == root and bool(_LOADED_ALWAYS.fullmatch(self.path.name))
+
+    def text(self, variable: str | None) -> str | None:
+        value = None if self.is_ignored else (self.values or {}).get(variable or "")
+        return value.value if isinstance(value, Literal) and isinstance(value.value, str) else None
+
+    def given(self, variables: Iterable[str]) -> Given:
+        """An ignored file is one machine's, and may hold secrets: it tells only which defaults not to trust."""
+        if self.values is None:
+            return {
+                name: Unknown(f"var.{name} may be set in {Position(self.path)}", "mend that file") for name in variables
+            }
+        if self.is_ignored:
+            where = f"{Position(self.path)}, which git ignores"
+            return {name: Unknown(f"var.{name} is set in {where}") for name in self.values}
+        return dict(self.values)
+
+
+def variable_names(module: Module) -> list[str]:
+    return [block.labels[0] for block in module.of_kind("variable") if block.labels]
+
+
+def var_files_by_root(
+    files: Files, roots: Sequence[Module], code_folders: Iterable[Path], notes: list[Problem]
+) -> dict[Path, list[VarFile]]:
+    """A file belongs to the nearest code above it, or else to the nearest roots that declare any of its variables."""
+    found: dict[Path, list[VarFile]] = {root.folder: [] for root in roots}
+    folders = set(code_folders)
+    declared = {root.folder: set(variable_names(root)) for root in roots}
+    for file in _read(files, notes):
+        if owner := next((folder for folder in file.path.parents if folder in folders), None):
+            owners = [owner] if owner in found else []
+        else:
+            users = [folder for folder, names in declared.items() if not names.isdisjoint(file.values or ())]
+            near = ([user for user in users if user.is_relative_to(above)] for above in file.path.parents)
+            owners = next(filter(None, near), [])
+        for folder in owners:
+            found[folder].append(file)
+    return found
+
+
+def in_load_order(files: Iterable[VarFile]) -> list[VarFile]:
+    return sorted(files, key=lambda file: (".auto." in file.path.name, file.path.name))
+
+
+def agreed(files: Iterable[VarFile], variables: Sequence[str]) -> Given:
+    """Files whose order on the command line is not known."""
+    merged: Given = {}
+    for file in files:
+        for name, value in file.given(variables).items():
+            first = merged.setdefault(name, value)
+            if isinstance(value, Unknown):
+                merged[name] = value
+            elif isinstance(first, Expression) and _spelling(first) != _spelling(value):
+                fix = "if the files are for different environments, name each with --env"
+                merged[name] = Unknown(f"var.{name} differs between {first.at} and {value.at}", fix)
+    return merged
+
+
+def _spelling(expression: Expression) -> list[object]:
+    return [each.value if isinstance(each, Literal) else each.source for each in expression.walk()]
+
+
+def _read(files: Files, notes: list[Problem]) -> Iterator[VarFile]:
+    for paths, is_ignored in ((files.kept, False), (files.ignored, True)):
+        for path in (path for path in paths if _VAR_FILE.fullmatch(path.name)):
+            try:
+                values = parse_file(read_text(path), path).attributes
+            except BridgeError as cause:
+                notes += cause.problems
+                values = None
+            yield VarFile(path=path, values=values, is_ignored=is_ignored)

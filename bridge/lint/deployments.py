@@ -1,0 +1,103 @@
+"""Which templates a manifest pins, and which of their references it leaves alone."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.parsing.template import Template, Templates
+from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.lint.offline import skipped_in_stack
+from bridge.lock import Lock, read_lock
+from bridge.manifest import Manifest, Target
+from bridge.manifest.scope import Scope, Stack
+from bridge.manifest.secrecy import Secrecy
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import BridgeError, Problem
+from bridge.resolve.resolver import Resolver
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Deployment:
+    """One stack in one target."""
+
+    resolver: Resolver
+    stack: Stack
+    templates: Templates
+
+    @property
+    def target(self) -> Target:
+        return self.resolver.scope.target
+
+    @cached_property
+    def skipped(self) -> list[LeftAlone]:
+        try:
+            found = skipped_in_stack(self.resolver, self.stack, self.templates)
+        except BridgeError:  # a broken template is reported when it is itself linted
+            return []
+        return [each for each in found if each.cause is not Reason.UNUSED]
+
+
+class Coverage:
+    """`problems` are those met on the way to the templates: a path that leads nowhere, a broken file."""
+
+    def __init__(self, manifest: Manifest, templates: Templates) -> None:
+        self.problems: list[Problem] = []
+        self.templates: dict[Path, Template] = {}  # by real path
+        self._deployments: dict[Path, list[tuple[Deployment, Template]]] = {}
+        self._reader = templates
+        trees: dict[Path, list[tuple[Path, Template]]] = {}
+        for deployment in self._each(manifest):
+            stack = deployment.stack
+            if stack.template not in trees:
+                trees[stack.template] = self._tree(stack)
+            for real, template in trees[stack.template]:
+                self.templates.setdefault(real, template)
+                self._deployments.setdefault(real, []).append((deployment, template))
+
+    def deployments(self, path: Path) -> list[tuple[Deployment, Template]]:
+        """Each that pins this file, with the template as it reads it."""
+        return self._deployments.get(path.resolve(), [])
+
+    def _each(self, manifest: Manifest) -> Iterator[Deployment]:
+        secrecy = Secrecy(manifest)
+        for target in manifest.targets():
+            resolver = _offline_resolver(manifest, target, secrecy)
+            scope = resolver.scope
+            for key in scope.stack_keys:
+                try:
+                    stack = scope.stack(key)
+                except BridgeError as cause:
+                    self.problems += cause.problems
+                    continue
+                if HOLE in str(stack.template):
+                    message = f"the template of stack {key} depends on the account, and lint does not ask AWS"
+                    self.problems.append(Problem(at=stack.at, message=message, fix=f"give {target.env} an `account`"))
+                else:
+                    yield Deployment(resolver=resolver, stack=stack, templates=self._reader)
+
+    def _tree(self, stack: Stack) -> list[tuple[Path, Template]]:
+        found: dict[Path, Template] = {}
+        waiting = [(stack.template, stack.at)]
+        for path, named_at in waiting:
+            try:
+                template = self._reader.read(path, named_at)
+            except BridgeError as cause:
+                self.problems += cause.problems
+                continue
+            if (real := path.resolve()) not in found:
+                found[real] = template
+                waiting += ((child.path, template.document.at(child.node)) for child in template.children.values())
+        return list(found.items())
+
+
+def _offline_resolver(manifest: Manifest, target: Target, secrecy: Secrecy) -> Resolver:
+    """A live environment ignores its lock, so lint does too."""
+    lock: Lock | None = None
+    if manifest.environments[target.env].spec.locked:
+        with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
+            lock = read_lock(manifest.lock_path(target), env=target.env)
+    scope = Scope(manifest, target, lambda: lock.account if lock else HOLE)
+    return Resolver(scope, secrecy, source=None, lock=lock)

@@ -1,0 +1,76 @@
+"""Give a finding the fix that works, by why pinning would skip its reference."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bridge.cloudformation.parsing.template import Template
+from bridge.cloudformation.references.faults import Fault, Kind
+from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.uses import Use
+from bridge.model.dynamic_references import SecretReference
+
+LIST_IT = "list the template, or the one that nests it, under `stacks` in the manifest and deploy the pinned copy"
+_WRITE_A_NUMBER = "write a version number, or pass one in through a parameter and Fn::Sub"
+_BY_HAND = {
+    Kind.UNVERSIONED: "write the version in the reference, or pass it in through a parameter and Fn::Sub",
+    Kind.LABEL: _WRITE_A_NUMBER,
+    Kind.EMPTY_VERSION: "write a version number, or drop the colon",
+    Kind.DEFAULT_VERSION: "write a version number",
+    Kind.SPLIT: "pass the list as a CommaDelimitedList parameter",
+}
+
+
+def unpinnable(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip) -> Fault:
+    """No manifest could pin it."""
+    if skip.reason is Reason.SECRET_LIST:
+        return fault
+    message = f"{fault.message}; it cannot be pinned, because {skip}"
+    return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
+
+
+def pinnable(fault: Fault, uses: Sequence[Use], opt_in: Skip | None) -> Fault:
+    """A manifest could pin it; with `opt_in`, only under `pinned`."""
+    fix = LIST_IT
+    if any(isinstance(use.reference, SecretReference) for use in uses):
+        fix = f"name the secret in a `secret:` entry, {fix}"
+    if fault.kind is not Kind.UNVERSIONED:
+        fix = f"{_BY_HAND[fault.kind]}; or {fix}"
+    if opt_in:
+        fix = f"{fix}, with the name under the stack's `pinned`; mind that {opt_in}"
+    return replace(fault, fix=fix)
+
+
+def skipped(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip, *, stack: str, env: str) -> Fault:
+    """One of the manifest's stacks skips it."""
+    message = f"{fault.message}; stack {stack} leaves it alone in {env}, because {skip}"
+    return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
+
+
+def _fix(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip) -> str:
+    by_hand = _BY_HAND[fault.kind]
+    match skip.reason:
+        case Reason.UNPINNED:
+            return f"take it out of `unpinned`, or {by_hand}"
+        case Reason.CREATE_ONLY:
+            return f"{by_hand}; or accept that, and put the name under the stack's `pinned`"
+        case Reason.BARE_SCALAR:
+            return f"put {skip.subject} in quotes"
+        case Reason.SECRET_LIST:
+            return "use the secret whole, or store each item on its own"
+        case Reason.CREATED_BY_STACK if skip.subject in template.resources and not any(use.is_secret for use in uses):
+            return _own_parameter_fix(template, skip.subject, uses)
+    return by_hand
+
+
+def _own_parameter_fix(template: Template, creator: str, uses: Sequence[Use]) -> str:
+    """GetAtt adds a dependency, which must not close a circle."""
+    needed = [creator]
+    for name in needed:
+        if resource := template.resources.get(name):
+            words = set(re.findall(r"\w+", template.document.text[resource.node.start : resource.node.end]))
+            needed += (other for other in template.resources if other in words and other not in needed)
+    for use in uses:
+        if use.place.section == "Resources" and use.place.name in needed:
+            return f"take the value from elsewhere: {creator} needs {use.place.name}, so it cannot exist first"
+    return f"use `!GetAtt {creator}.Value` where the value is needed"

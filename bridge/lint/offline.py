@@ -1,0 +1,53 @@
+"""Run generation's own decisions without AWS, to learn which references it skips."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from bridge.cloudformation.build import pin_stack
+from bridge.cloudformation.built_stack import LeftAlone, Report
+from bridge.cloudformation.parameters.binding import Feed, Feeds, bind
+from bridge.cloudformation.parsing.intrinsics import MARK
+from bridge.cloudformation.parsing.template import Template, Templates
+from bridge.cloudformation.pinning.stack_scope import Build, RootFrame
+from bridge.document import parse_document
+from bridge.manifest.loading import from_document
+from bridge.manifest.scope import Scope, Stack
+from bridge.manifest.secrecy import Secrecy
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import Position
+from bridge.resolve import Values
+from bridge.resolve.resolver import Resolver
+
+_EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
+
+
+def skipped_in_stack(resolver: Resolver, stack: Stack, templates: Templates) -> list[LeftAlone]:
+    """`resolver` has a lock or nothing. What only AWS or --set could tell is taken to allow a pin."""
+    values, report, template = Values(resolver), Report(), templates.read(stack.template, stack.at)
+    is_locked = resolver.scope.environment.spec.locked
+    build = Build(stack=stack, values=values, report=report, is_locked=is_locked, is_offline=True)
+    pin_stack(RootFrame(build, template, bind(stack, template, values, {}, report)), templates)
+    return report.left_alone
+
+
+def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, LeftAlone]:
+    """What is skipped whatever a manifest would feed the template. `opted_in` puts every name under `pinned`."""
+    resolver, report = _empty_resolver(), Report()
+    stack = replace(resolver.scope.stack("any"), pinned=("*",) if opted_in else ())
+    build = Build(
+        stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
+    )
+    defaults = {
+        name: Feed(text=each.default, field="default", at=each.at)
+        for name, each in template.parameters.items()
+        if MARK.search(each.default or "")
+    }
+    pin_stack(RootFrame(build, template, Feeds(fed=defaults, waiting=set())), None)
+    return {each.at: each for each in reversed(report.left_alone)}
+
+
+@cache
+def _empty_resolver() -> Resolver:
+    manifest = from_document(parse_document(_EMPTY_MANIFEST, Path()))
+    return Resolver(Scope(manifest, manifest.targets()[0], lambda: HOLE), Secrecy(manifest), source=None, lock=None)

@@ -1,0 +1,127 @@
+"""What a template says to pass over: by a comment in YAML, or under `Metadata` in either format."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from bridge.cloudformation.parsing.intrinsics import children_of
+from bridge.cloudformation.parsing.source_map import SourceMap
+from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.lint.rules import RULES, unknown_rule
+from bridge.model.problems import Position, Problem
+
+_KEY = "parambridge"
+_COMMENT = re.compile(r"#[ \t]*parambridge:[ \t]*ignore\b([^#\r\n]*)")
+_LINE_END = re.compile(r"\r\n|[\r\n]")
+_NEXT_CODE = re.compile(r"(?:\s|#[^\r\n]*)*")
+_SHAPE = 'write {"ignore": ["RULE", {"rule": "RULE", "name": "NAME"}]}; an entry may also have a "reason"'
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _Silence:
+    rule: str
+    span: range  # of the file's characters
+    owner: Node | None = None  # whose Metadata says so
+    name: str | None = None
+
+
+class Silences:
+    def __init__(self, template: Template) -> None:
+        self.problems: list[Problem] = []
+        self._template, self._text = template, template.document.text
+        self._silences: list[_Silence] = []
+        if _KEY in self._text:
+            self._line_starts = [0, *(match.end() for match in _LINE_END.finditer(self._text))]
+            self._nodes = _nodes_under(template.document.root)
+            self._read_comments()
+            for node in self._nodes:
+                if settings := members(members(node).get("Metadata")).get(_KEY):
+                    self._read_metadata(settings, node)
+
+    def covers(self, rule: str, at: Position, lands_in: Collection[Node], names: Collection[str]) -> bool:
+        """A default's or a mapping's value lands in resources elsewhere. `names` say what the finding is about."""
+        return any(
+            each.rule == rule
+            and (each.name is None or each.name in names)
+            and (each.owner in lands_in or self._line_starts[(at.line or 1) - 1] + (at.column or 1) - 1 in each.span)
+            for each in self._silences
+        )
+
+    def _read_comments(self) -> None:
+        texts = sorted(self._scalar_spans())
+        ends = self._ends_by_line()
+        for match in _COMMENT.finditer(self._text):
+            before = bisect_right(texts, (match.start(), len(self._text)))
+            if before and match.start() < texts[before - 1][1]:
+                continue  # part of a value, such as a script
+            line = bisect_right(self._line_starts, match.start())
+            at = Position(self._template.path, line, match.start() - self._line_starts[line - 1] + 1)
+            code = _NEXT_CODE.match(self._text, self._line_starts[line - 1])
+            assert code is not None
+            line = bisect_right(self._line_starts, code.end())
+            end = self._line_starts[line] if line < len(self._line_starts) else len(self._text)
+            span = range(code.end(), max(end, ends.get(line, 0)))
+            rules = match[1].partition("--")[0].replace(",", " ").split()
+            if not rules:
+                fix = "write `# parambridge: ignore RULE -- reason`"
+                self.problems.append(Problem(at=at, message="the comment names no rule to ignore", fix=fix))
+            for rule in rules:
+                self._add(_Silence(rule=rule, span=span), at)
+
+    def _scalar_spans(self) -> Iterator[tuple[int, int]]:
+        source = self._template.derived(SourceMap)
+        for node in self._nodes:
+            for scalar in node.keys.values() if isinstance(node, Mapping) else [node]:
+                if isinstance(scalar, Scalar):
+                    start, end = source.content(scalar)
+                    if scalar.style in ("|", ">"):  # its header's line may end in a comment
+                        header = _LINE_END.search(self._text, start, end)
+                        start = header.end() if header else end
+                    yield start, end
+
+    def _ends_by_line(self) -> dict[int, int]:
+        """Where the longest entry or list item that starts on each line ends."""
+        ends: dict[int, int] = {}
+        for node in self._nodes:
+            if isinstance(node, Mapping):
+                parts = [(node.keys[key].line, value.end) for key, value in node.values.items()]
+            else:
+                parts = [(each.line, each.end) for each in (node.items if isinstance(node, Sequence) else [node])]
+            for line, end in parts:
+                ends[line] = max(end, ends.get(line, 0))
+        return ends
+
+    def _read_metadata(self, settings: Node, owner: Node) -> None:
+        entries, span = members(settings).get("ignore"), range(owner.start, owner.end)
+        if not isinstance(entries, Sequence) or len(members(settings)) > 1:
+            self._misshapen(settings)
+            return
+        for entry in entries.items:
+            fields = {key: text_of(node) for key, node in (members(entry) or {"rule": entry}).items()}
+            if (rule := fields.get("rule")) and all(fields.values()) and fields.keys() <= {"rule", "name", "reason"}:
+                silence = _Silence(rule=rule, span=span, owner=owner, name=fields.get("name"))
+                self._add(silence, self._template.document.at(entry))
+            else:
+                self._misshapen(entry)
+
+    def _misshapen(self, node: Node) -> None:
+        message = "Metadata.parambridge is not a list of rules to ignore"
+        self.problems.append(Problem(at=self._template.document.at(node), message=message, fix=_SHAPE))
+
+    def _add(self, silence: _Silence, at: Position) -> None:
+        if silence.rule in RULES:
+            self._silences.append(silence)
+        else:
+            self.problems.append(unknown_rule(silence.rule, at))
+
+
+def _nodes_under(root: Node) -> list[Node]:
+    """Each once, however many aliases lead to it."""
+    nodes, seen = [root], {root}
+    for node in nodes:
+        fresh = [child for child in dict.fromkeys(children_of(node)) if child not in seen]
+        seen.update(fresh)
+        nodes += fresh
+    return nodes

@@ -1,0 +1,1 @@
+"""Addresses, entries, dynamic references and problems: the records that every layer shares."""

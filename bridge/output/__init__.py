@@ -1,0 +1,1 @@
+"""Every write to disk: files are staged, then replaced all or none."""

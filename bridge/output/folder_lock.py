@@ -1,0 +1,96 @@
+"""Make the runs that write one folder take turns."""
+
+import hashlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bridge.model.problems import BridgeError, error, shown
+from bridge.output.signals import uninterrupted
+
+_WAIT_SECONDS = 900
+_RETRY_SECONDS = 0.05
+_TRIES = 100  # to open a folder, which another run that made it may remove at that moment
+
+if sys.platform == "win32":
+
+    @contextmanager
+    def held(folder: Path) -> Iterator[None]:
+        """Windows cannot lock a folder, so runs meet at a file in the temporary folder."""
+        from filelock import FileLock, Timeout
+
+        name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32]
+        try:
+            with FileLock(Path(tempfile.gettempdir()) / f"parambridge-{name}.lock", timeout=_WAIT_SECONDS):
+                yield
+        except Timeout:
+            raise _waited_too_long(folder) from None
+
+else:
+    import fcntl
+
+    @contextmanager
+    def held(folder: Path) -> Iterator[None]:
+        """The lock is on the folder itself: every user sees it, it is no file, and it ends with the process.
+
+        A folder that is made for this goes again if nothing is written in it.
+        """
+        made: list[Path] = []
+        descriptor, deadline = None, time.monotonic() + _WAIT_SECONDS
+        try:
+            while (descriptor := _make_and_lock(folder, made)) is None:
+                if time.monotonic() > deadline:
+                    raise _waited_too_long(folder)
+                time.sleep(_RETRY_SECONDS)
+            yield
+        finally:
+            with uninterrupted():
+                if descriptor is not None:
+                    with suppress(OSError):
+                        if folder in made:
+                            folder.rmdir()  # before a waiting run takes it for one that was always there
+                    os.close(descriptor)
+                for each in reversed(made):
+                    _remove_if_unused(each)
+
+    def _make_and_lock(folder: Path, made: list[Path], tries: int = _TRIES) -> int | None:
+        try:
+            for missing in reversed([each for each in (folder, *folder.parents) if not os.path.lexists(each)]):
+                made.append(missing)
+                missing.mkdir(exist_ok=True)
+            return _lock(folder)
+        except OSError as cause:
+            if isinstance(cause, FileNotFoundError | FileExistsError) and tries:
+                return _make_and_lock(folder, made, tries - 1)
+            fix = "check the folder's permissions and free space; no file was changed"
+            raise error(f"cannot write {shown(folder)}: {cause.strerror}", fix=fix) from None
+
+    def _lock(folder: Path) -> int | None:
+        """A descriptor that holds the lock, or None while another run has it."""
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            with suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                # The last holder may have removed this folder, and a third run made another in its place.
+                if os.path.samestat(os.fstat(descriptor), folder.stat()):
+                    return os.dup(descriptor)
+            return None
+        finally:
+            os.close(descriptor)
+
+    def _remove_if_unused(folder: Path) -> None:
+        with suppress(OSError):
+            if (descriptor := _lock(folder)) is not None:
+                try:
+                    folder.rmdir()
+                finally:
+                    os.close(descriptor)
+
+
+def _waited_too_long(folder: Path) -> BridgeError:
+    message = f"another parambridge has been writing {shown(folder)} for {_WAIT_SECONDS // 60} minutes"
+    return error(message, fix="wait for it, or stop it")

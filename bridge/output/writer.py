@@ -1,0 +1,171 @@
+"""Write many files, all or none."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bridge.model.problems import BridgeError, error, shown
+from bridge.output.folder_lock import held
+from bridge.output.signals import uninterrupted
+
+_STAGED = ".parambridge-tmp"
+
+
+class Writer:
+    """Stages each file beside its place. Nothing is replaced until all are staged."""
+
+    def __init__(self, *, durable: bool) -> None:
+        self._durable = durable
+        self._staged: dict[Path, bytes | None] = {}  # with what was there, to put back
+        self._removals: dict[Path, bytes] = {}
+        self._removed_names: set[str] = set()
+        self._made: dict[Path, None] = {}  # in order
+        self._gone: list[Path] = []
+        self._lock = threading.Lock()
+        self._is_open = True
+
+    def write(self, path: Path, data: bytes) -> bool:
+        """Whether the file changes. Files are replaced in the order of these calls."""
+        folder = path.parent
+        with self._lock, _explained(path):
+            assert self._is_open
+            before = None if folder in self._made else _content(path)
+            # Where a file system ignores case, removing App/x removes app/x too.
+            if before == data and str(path).casefold() not in self._removed_names:
+                return False
+            self._make_folder(folder)
+            self._staged[path] = before
+            self._stage(path, data, replaces=before is not None)
+            return True
+
+    def remove(self, path: Path) -> None:
+        """The folders that it leaves empty go too, even if the file has gone already."""
+        with self._lock, _explained(path):
+            self._gone.append(path)
+            if (before := _content(path)) is not None:
+                self._removals[path] = before
+                self._removed_names.add(str(path).casefold())
+
+    def sweep(self, folder: Path, *, deep: bool) -> None:
+        """Delete what a killed run had staged. Call it before writing there."""
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                if name.startswith(".") and name.endswith(_STAGED):
+                    with suppress(OSError):
+                        (path := Path(parent, name)).unlink()
+                        self._gone.append(path)
+            if not deep:
+                return
+
+    def commit(self, root: Path) -> None:
+        done: dict[Path, bytes | None] = {}
+        try:
+            for path, content in self._removals.items():
+                with _explained(path):
+                    path.unlink()
+                done[path] = content
+            self._prune(root)
+            for path, before in self._staged.items():
+                with _explained(path):
+                    _temporary(path).replace(path)
+                done[path] = before
+        except BridgeError as cause:
+            lost = []
+            for path, before in reversed(done.items()):
+                try:
+                    self._restore(path, before)
+                except OSError:
+                    lost.append(shown(path))
+            if lost:
+                fix = f"mend that and run again: {', '.join(lost)} had changed, and could not be put back"
+                raise error(cause.problems[0].message, fix=fix) from None
+            raise
+
+    def discard(self) -> None:
+        with self._lock:
+            self._is_open = False
+            for path in self._staged:
+                with suppress(OSError):
+                    _temporary(path).unlink()
+            for folder in reversed(self._made):
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def _prune(self, root: Path) -> None:
+        """Drop the folders below `root` that removals have left empty."""
+        for path in self._gone:
+            with suppress(OSError):
+                for folder in path.parents:
+                    if root not in folder.parents:
+                        break
+                    with suppress(FileNotFoundError):
+                        folder.rmdir()
+
+    def _stage(self, path: Path, data: bytes, *, replaces: bool) -> None:
+        temporary = _temporary(path)
+        try:
+            file = temporary.open("xb")
+        except FileExistsError:
+            temporary.unlink()  # a link in its place would lead the write elsewhere
+            file = temporary.open("xb")
+        with file:
+            if replaces:
+                with suppress(OSError):
+                    temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
+            if self._durable:
+                file.flush()
+                os.fsync(file.fileno())
+
+    def _restore(self, path: Path, before: bytes | None) -> None:
+        if before is None:
+            path.unlink()
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._stage(path, before, replaces=True)
+            _temporary(path).replace(path)
+
+    def _make_folder(self, folder: Path) -> None:
+        if folder not in self._made and not folder.is_dir():
+            self._make_folder(folder.parent)
+            self._made[folder] = None
+            folder.mkdir(exist_ok=True)
+
+
+@contextmanager
+def writing(folder: Path, *, durable: bool = False) -> Iterator[Writer]:
+    """Hold `folder` against other runs. What is staged lands if the block ends well, and is dropped if not."""
+    with held(folder):
+        writer = Writer(durable=durable)
+        writer.sweep(folder, deep=False)
+        try:
+            yield writer
+            with uninterrupted():
+                writer.commit(folder)
+        except BaseException:
+            with uninterrupted():
+                writer.discard()
+            raise
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as cause:
+        fix = "check the folder's permissions and free space; no file was changed"
+        raise error(f"cannot write {shown(path)}: {cause.strerror}", fix=fix) from None
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _temporary(path: Path) -> Path:
+    return path.with_name(f".{path.name}{_STAGED}")

@@ -1,0 +1,54 @@
+"""How the name of a template parameter or a Terraform variable matches a key."""
+
+from typing import Literal, NamedTuple
+
+from bridge.model.address import fold
+from bridge.model.problems import Position, Problem, error
+from bridge.resolve.value import Value
+from bridge.resolve.values import Values
+
+Part = Literal["value", "version", "ref", "name", "arn", "base64"]
+# Not `name` or `arn`: bucket_name is far likelier to mean the bucket's name than its parameter's.
+_SUFFIXES: tuple[Part, ...] = ("version", "ref", "base64")
+
+
+class Match(NamedTuple):
+    key: str
+    part: Part
+
+
+def match_name(name: str, values: Values) -> Match | None:
+    """The key of the same name wins over a key with a suffix."""
+    found = (Match(key, part) for folded, part in possible_keys(name).items() if (key := values.find(folded)))
+    return next(found, None)
+
+
+def possible_keys(name: str) -> dict[str, Part]:
+    """The folded keys that would feed this name, the strongest first, and the part that each would give."""
+    folded = fold(name.replace("-", "_"))
+    return {folded: "value", **{folded.removesuffix(each): each for each in _SUFFIXES if folded.endswith(each)}}
+
+
+def chance_warnings(name: str, match: Match, *, has_default: bool, at: Position, fix: str) -> list[Problem]:
+    """EngineVersion with a default of its own is unlikely to mean the version of the key Engine."""
+    if match.part == "value" or not has_default:
+        return []
+    message = f"{name} gets {match.key}.{match.part} because of its name, in place of its default"
+    return [Problem(at=at, message=message, fix=fix)]
+
+
+def part_of(value: Value, part: Part, *, name: str, at: Position, fix: str) -> str:
+    """The text of one part of a value, for the parameter or variable `name`. `fix` is for a value without that part."""
+    key = value.key
+    if part == "ref":
+        if value.reference is not None:
+            return str(value.reference)
+        wants = f"would get a reference to the secret {key}" if value.secret else f"asks for a reference to {key}"
+        raise error(f"{name} {wants}, which has none: {value.no_reference}", at=at, fix=fix)
+    if (text := getattr(value, "text" if part == "value" else part)) is not None:
+        return str(text)
+    if part == "version" and value.type == "Secret":
+        message = f"{name} asks for the version of {key}, which has none because the secret is not pinned"
+        raise error(message, at=at, fix=f"add `pin: true` to {key}, or pass its reference instead")
+    what = "is not user data" if part == "base64" else "has none"
+    raise error(f"{name} asks for the {part} of {key}, which {what}", at=at, fix=fix)

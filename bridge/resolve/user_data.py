@@ -1,0 +1,73 @@
+"""Build a `user_data` key, and read a `decode: true` one."""
+
+import base64
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import UserDataSpec
+from bridge.model.address import Entry
+from bridge.model.problems import BridgeError, Position, Problem, error
+from bridge.resolve.value import Value
+from bridge.userdata.compose import compose, gzip_problems, pack, read_script
+from bridge.userdata.decode import decode
+from bridge.userdata.script_warnings import script_warnings
+
+Uses = list[tuple[str, Position]]
+
+
+def compose_text(
+    scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]
+) -> tuple[str, list[Problem]]:
+    """The text, and the warnings about its scripts."""
+    files = spec.files(partial(scope.expand, at=at))
+    scripts = [read_script(scope.manifest.folder / name, named_at=at) for name in files]
+    uses = [(placeholder.key, placeholder.at) for script in scripts for placeholder in script.placeholders]
+    texts, problems = {}, []
+    for (key, used_at), value in zip(uses, resolve(uses), strict=True):
+        if value.text is None:
+            message = f"{value.key} is a secret, and user data is not a safe place for one"
+            problems.append(
+                Problem(at=used_at, message=message, fix="have the script fetch it when the instance starts")
+            )
+        else:
+            texts[key] = value.text
+    if problems:
+        raise BridgeError(*problems)
+    text = compose(scripts, texts, multipart=spec.is_multipart)
+    warnings = [warning for script in scripts for warning in script_warnings(script, texts)]
+    if spec.gzip:  # `pack` refuses these, but bytes that a lock already holds are not packed again
+        warnings += gzip_problems(text, at)
+    return text, warnings
+
+
+def digest(text: str) -> str:
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
+
+
+def build_entry(text: str, spec: UserDataSpec, at: Position) -> Entry:
+    """Compressed bytes are kept, because another machine's zlib may make others from the same text."""
+    packed = pack(text, gzip=spec.gzip, at=at)
+    return Entry(type="UserData", value=text, input=digest(text), base64=_encoded(packed) if spec.gzip else None)
+
+
+def encoded(entry: Entry, text: str) -> str:
+    return entry.base64 or _encoded(text.encode())
+
+
+def decoded(value: Value) -> tuple[Value, list[Problem]]:
+    if value.text is None:
+        raise error(f"{value.key} is a secret, so it cannot be decoded", at=value.at, fix="remove `decode`")
+    try:
+        result = decode(value.text)
+    except BridgeError as cause:
+        problems = (replace(each, at=value.at, message=f"{value.key}: {each.message}") for each in cause.problems)
+        raise BridgeError(*problems) from None
+    warnings = [Problem(at=value.at, message=f"{value.key}: {warning}") for warning in result.warnings]
+    return replace(value, type="String", text=result.text, items=None, is_rewritten=True), warnings
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()

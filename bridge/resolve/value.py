@@ -1,0 +1,78 @@
+"""One resolved value, in every form that a consumer can take."""
+
+from dataclasses import dataclass
+
+from bridge.model.address import Address, Entry
+from bridge.model.dynamic_references import SecretReference, SsmReference
+from bridge.model.problems import Position
+from bridge.resolve.lists import read_string_list
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Value:
+    key: str  # for a name met in a template, that name
+    type: str  # String, StringList, SecureString, Secret or UserData
+    at: Position
+    text: str | None = None  # None for a secret, and may be for a pin; a list's items are joined by commas
+    items: tuple[str, ...] | None = None
+    secret: bool = False
+    version: str | None = None
+    name: str | None = None  # a parameter's or a secret's
+    arn: str | None = None
+    base64: str | None = None  # user data as EC2 takes it
+    address: Address | None = None  # None for a `value:`
+    reference: SsmReference | SecretReference | None = None
+    no_reference: str = "it is neither a parameter nor a secret"
+    selected: bool = False  # a label or a version picks it, so it is not simply the latest
+    is_rewritten: bool = False  # `text` is not what the source stores, so its name would give something else
+
+
+def literal(key: str, value: str | tuple[str, ...], at: Position) -> Value:
+    if isinstance(value, str):
+        return Value(key=key, type="String", text=value, at=at)
+    return Value(key=key, type="StringList", text=",".join(value), items=value, at=at)
+
+
+def from_entry(
+    key: str, address: Address, entry: Entry, at: Position, *, secret: bool, json_key: str | None = None
+) -> Value:
+    text, items = text_and_items(entry)
+    reference: SsmReference | SecretReference | None = None
+    no_reference = f"its source is {address.kind}, not a parameter or a secret"
+    is_arn = address.name.startswith("arn:")
+    if address.kind == "secret":
+        reference = SecretReference(
+            secret_id=entry.arn or address.name if is_arn or address.is_elsewhere else address.name,
+            key=json_key,
+            stage=None if entry.version else address.get("stage"),
+            version_id=entry.version,
+        )
+    elif address.kind == "ssm" and (is_arn or address.is_elsewhere):
+        no_reference = "it is read from another region or account, and CloudFormation would look in the stack's own"
+    elif address.kind == "ssm":
+        reference = SsmReference(name=address.name, version=entry.version, secure=entry.type == "SecureString")
+    return Value(
+        key=key,
+        type=entry.type,
+        at=at,
+        text=text,
+        items=items,
+        secret=secret or entry.is_secret,
+        version=entry.version,
+        name=address.name if address.kind in ("ssm", "secret") else None,
+        arn=entry.arn,
+        address=address,
+        reference=reference,
+        no_reference=no_reference,
+        is_rewritten=isinstance(entry.value, str) and text != entry.value,
+        selected=bool(address.selectors and (address.get("label") or address.get("version") or address.get("stage"))),
+    )
+
+
+def text_and_items(entry: Entry) -> tuple[str | None, tuple[str, ...] | None]:
+    value = entry.value
+    if isinstance(value, tuple):
+        return ",".join(value), value
+    if value is None or entry.type != "StringList":
+        return value, None
+    return read_string_list(value)

@@ -1,0 +1,315 @@
+"""One consumer's view of one target. It notes all that the consumer uses, and all that went wrong."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Concatenate, NoReturn, ParamSpec, TypeVar
+
+from bridge.manifest.model import Declared
+from bridge.manifest.specs import Readable, SecretSpec, Spec, SsmSpec, UserDataSpec, ValueSpec, secret_address
+from bridge.model.address import ABSENT, Address, Entry, fold
+from bridge.model.problems import BridgeError, Position, Problem, error, suggest
+from bridge.resolve import secret_names
+from bridge.resolve.lists import is_meant_as_json
+from bridge.resolve.path_keys import Child, children, collision
+from bridge.resolve.resolver import Pending, Resolver
+from bridge.resolve.value import Value, from_entry, literal
+from bridge.sources.protocol import Answer, Failure
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Unresolved(Exception):
+    """Not fetched yet, or failed. Either is already noted: carry on, and ask for the rest."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Notes:
+    entries: dict[Address, Entry] = field(default_factory=dict)
+    valued: set[Address] = field(default_factory=set)  # the rest are only pins
+    keys: dict[str, Address] = field(default_factory=dict)
+    asked: dict[str, Address] = field(default_factory=dict)  # keys, whether or not they could be resolved
+    literals: list[str] = field(default_factory=list)  # `value:` keys
+    too_old: set[Address] = field(default_factory=set)  # below a min_version
+    problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
+    warnings: list[Problem] = field(default_factory=list)
+    is_pending: bool = False
+
+
+def _noting(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
+    @wraps(method)
+    def noted(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return method(self, *args, **kwargs)
+        except Pending:
+            self.notes.is_pending = True
+        except BridgeError as cause:
+            self.notes.problems |= dict.fromkeys(cause.problems)
+        raise Unresolved
+
+    return noted
+
+
+def every(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Ask for them all before giving up, so that one round fetches them together."""
+    results, is_whole = [], True
+    for item in items:
+        try:
+            results.append(resolve(item))
+        except Unresolved:
+            is_whole = False
+    if not is_whole:
+        raise Unresolved
+    return results
+
+
+class Values:
+    """Each public method may raise Unresolved."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self.scope = resolver.scope
+        self.target = resolver.scope.target
+        self.locked = resolver.is_frozen or resolver.lock is not None
+        self.is_frozen = resolver.is_frozen
+        self.notes = Notes()
+        self._resolver = resolver
+        self._children: dict[str, dict[str, Child]] = {}
+        self._building: list[str] = []
+
+    @_noting
+    def account(self) -> str:
+        return self.scope.account()
+
+    @property
+    def lock_command(self) -> str:
+        return self._resolver.lock_command
+
+    def is_sensitive(self, parameter_name: str) -> bool:
+        return self._resolver.secrecy.covers(Address("ssm", parameter_name))
+
+    @_noting
+    def find(self, name: str) -> str | None:
+        """The key that matches, whatever its case and underscores."""
+        key = self.scope.by_folded.get(fold(name))
+        if key is not None:
+            return None if self.scope.keys[key].spec.kind == "ssm_path" else key
+        child = self._child(name)
+        return child.key if child else None
+
+    @_noting
+    def get(self, key: str, *, at: Position | None = None) -> Value:
+        """`at` is where the key was named."""
+        if declared := self.scope.keys.get(key) or self.scope.keys.get(self.scope.by_folded.get(fold(key), "")):
+            value = self._declared(declared, at)
+        elif child := self._child(key):
+            declared, value = child.path, self._under_path(child)
+        else:
+            known = [*self.scope.keys, *(each.key for path in self._children.values() for each in path.values())]
+            message = f"there is no key named {key} in {self.target.env}"
+            raise error(message, at=at or Position(self.scope.manifest.path), fix=suggest(key, known))
+        if isinstance(declared.spec, Readable) and declared.spec.decode:
+            from bridge.resolve.user_data import decoded
+
+            value, warnings = decoded(value)
+            self.notes.warnings += warnings
+        return value
+
+    @_noting
+    def children(self, path_key: str) -> dict[str, Child]:
+        """The parameters under an `ssm_path`, by folded key."""
+        if path_key not in self._children:
+            path, address = self.scope.keys[path_key], self.scope.address(path_key)
+            names = self._keyed(path_key, address, path.at).value or ()
+            if not names:
+                self._warn(path.at, f"{path_key}: there is no parameter under {address.name} in {self.target.region}")
+            self._children[path_key] = children(self.scope, path, names)
+        return self._children[path_key]
+
+    @_noting
+    def parameter(
+        self, name: str, *, label: str | None = None, version: str | None = None, with_value: bool = False, at: Position
+    ) -> Value:
+        """A parameter that a template names."""
+        address = Address.of("ssm", name, label=label, version=version)
+        return self._value(name, address, self._entry(address, at, with_value=with_value), at)
+
+    @_noting
+    def can_read(self, address: Address, *, with_value: bool = False) -> bool:
+        """False if the source does not exist, or a frozen run's lock lacks it. Neither is noted as a problem."""
+        answer = self._resolver.answer(address, with_value=with_value)
+        return isinstance(answer, Entry) or not (answer.is_absent or self.is_frozen)
+
+    @_noting
+    def export(self, name: str, *, at: Position) -> Value:
+        address = Address("export", name)
+        return self._value(name, address, self._entry(address, at), at)
+
+    @_noting
+    def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
+        """Where each `secret:` entry that may name this secret has that stage, with the entry's key."""
+        found: dict[Address, str] = {}
+        for declared in self.scope.of_kind("secret"):
+            if secret_names.may_be_same(secret_id, named := self.scope.address(declared.name)):
+                found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
+        return found
+
+    @_noting
+    def secret(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value | None:
+        """A secret that a template names; None unless a `secret:` entry names it too."""
+        for address, key in self.secret_addresses(secret_id, stage).items():
+            entry = self._entry(address, at)
+            if (secret_id == address.name and not address.is_elsewhere) or secret_names.is_same(
+                secret_id, entry.arn or "", region=self.target.region, account=self.scope.account
+            ):
+                return self._value(key, address, entry, at)
+        return None
+
+    def _declared(self, declared: Declared[Spec], named_at: Position | None) -> Value:
+        key, spec, at = declared.name, declared.spec, declared.at
+        if isinstance(spec, ValueSpec):
+            self.notes.literals.append(key)
+            return literal(key, self.scope.expand_each(spec.value, at), at)
+        if spec.kind == "ssm_path":
+            fix = f"name one of its parameters, such as {key}Name for .../name"
+            raise error(f"{key} is a path, and has no value of its own", at=named_at or at, fix=fix)
+        address = self.scope.address(key)
+        self.notes.asked[key] = address
+        if isinstance(spec, UserDataSpec):
+            return self._user_data(key, spec, address, at)
+        if isinstance(spec, SsmSpec):
+            return self._ssm(declared, spec, address)
+        entry = self._keyed(key, address, at)
+        if not isinstance(spec, SecretSpec):
+            return self._value(key, address, entry, at)
+        if entry.version is None and spec.pin is None and entry.rotates:
+            message = f"{key} is not pinned, because the secret {address.name} rotates and AWS drops its old versions"
+            self._warn(at, message, "add `pin: true` to pin it all the same, or `pin: false` to accept this")
+        return from_entry(key, address, entry, at, secret=True, json_key=spec.key and self.scope.expand(spec.key, at))
+
+    def _ssm(self, declared: Declared[Spec], spec: SsmSpec, address: Address) -> Value:
+        key, at = declared.name, declared.at
+        entry = self._keyed(key, address, at, optional=spec.default is not None)
+        if spec.min_version:
+            self._check_floor(declared, self.scope.expand(spec.min_version, at), address, entry)
+        if spec.default is None or not entry.is_absent:
+            return self._value(key, address, entry, at)
+        self._warn(at, f"{key} takes its default in {self.target}: {self._absence(address)}")
+        default = literal(key, self.scope.expand_each(spec.default, at), at)
+        return replace(default, address=address, no_reference=f"{self._absence(address)}, so it has its default")
+
+    def _check_floor(self, declared: Declared[Spec], floor: str, address: Address, entry: Entry) -> None:
+        key, at = declared.name, declared.at_field("min_version")
+        if not (floor.isascii() and floor.isdigit()):
+            raise error(f"min_version of {key} must be a whole number, not {floor!r}", at=at, fix="correct it")
+        if int(entry.version or 0) < int(floor):
+            self.notes.too_old.add(address)
+            state = f"at version {entry.version}" if entry.version else "absent"
+            if self._resolver.is_held(address):
+                message = f"{key} is locked {state if entry.version else 'as absent'}, below min_version {floor}"
+                self._fail(Problem(at=at, message=message, fix=self._update(key)), address)
+            message = f"{key} is {state} in {self.target}, below min_version {floor}"
+            self._fail(Problem(at=at, message=message, fix="choose a newer version, or lower min_version"), address)
+
+    def _user_data(self, key: str, spec: UserDataSpec, address: Address, at: Position) -> Value:
+        from bridge.resolve import user_data
+
+        if key in self._building:
+            raise error(f"the user data {key} includes itself", at=at, fix="remove one {{ bridge.* }} from the circle")
+        self._building.append(key)
+        try:
+            text, warnings = user_data.compose_text(
+                self.scope, spec, at, lambda uses: every(lambda use: self.get(use[0], at=use[1]), uses)
+            )
+        finally:
+            self._building.pop()
+        self.notes.warnings += warnings
+        answer = self._resolver.built(address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at))
+        entry = self._accept(answer, address, at, key=key)
+        self._record(key, address, at)
+        return replace(self._value(key, address, entry, at), base64=user_data.encoded(entry, text))
+
+    def _under_path(self, child: Child) -> Value:
+        at, answer = child.path.at, None
+        self.notes.asked[child.key] = child.address
+        if not self._resolver.is_frozen:
+            answer = self._resolver.answer(child.address, with_value=True)
+        if isinstance(answer, Failure) and answer.is_absent:  # only its path's listing can let it go
+            self._accept(replace(answer, fix=self._update(child.path.name)), child.address, at, key=child.key)
+        return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
+
+    def _child(self, name: str) -> Child | None:
+        folded = fold(name)
+        paths = [path.name for path in self.scope.of_kind("ssm_path") if folded.startswith(fold(path.name))]
+        found = [under[folded] for under in every(self.children, paths) if folded in under]
+        if len(found) > 1:
+            raise BridgeError(collision(found[0], found[1].address.name))
+        return found[0] if found else None
+
+    def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
+        value = from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
+        if isinstance(entry.value, str) and value.items and not value.is_rewritten and is_meant_as_json(entry.value):
+            message = f"{key} looks like JSON but is no list of texts, so as a StringList it is split at its commas"
+            self._warn(at, message, 'store it as a,b or as ["a","b"]')
+        return value
+
+    def _keyed(self, key: str, address: Address, at: Position, *, optional: bool = False) -> Entry:
+        lock = self._resolver.lock
+        if self._resolver.is_frozen and lock and (before := lock.keys.get(key, address)) != address:
+            message = f"{key} now reads {address}, but is locked from {before}"
+            fix = f"run `{self._resolver.lock_command}`; if the value differs, it will ask for `update {key}`"
+            self._fail(Problem(at=at, message=message, fix=fix), address)
+        entry = self._entry(address, at, key=key, optional=optional)
+        self._record(key, address, at)
+        return entry
+
+    def _record(self, key: str, address: Address, at: Position) -> None:
+        lock = self._resolver.lock
+        if self._resolver.is_frozen and lock and lock.keys.get(key) != address:
+            self._accept(self._resolver.gap(f"does not have the key {key} from {address}"), address, at)
+        self.notes.keys[key] = address
+
+    def _entry(
+        self, address: Address, at: Position, *, key: str | None = None, with_value: bool = True, optional: bool = False
+    ) -> Entry:
+        answer = self._resolver.answer(address, with_value=with_value)
+        if isinstance(answer, Failure):
+            if answer.is_absent and optional:
+                answer = ABSENT
+            elif answer.is_absent and (producer := self._resolver.producer(address)):
+                hint = f", or {answer.fix}" if answer.fix and answer.fix.endswith("?") else ""
+                answer = replace(answer, fix=f"it comes from {producer}: deploy that first, with this output{hint}")
+        elif answer.is_absent and not optional:
+            answer = Failure(message=self._absence(address), fix=self._update(key or address.name))
+        return self._accept(answer, address, at, key=key, with_value=with_value)
+
+    def _accept(
+        self, answer: Answer, address: Address, at: Position, *, key: str | None = None, with_value: bool = True
+    ) -> Entry:
+        if isinstance(answer, Failure):
+            if answer.is_general:
+                self._fail(Problem(message=answer.message, fix=answer.fix), None)
+            self._fail(
+                Problem(at=at, message=f"{key}: {answer.message}" if key else answer.message, fix=answer.fix), address
+            )
+        if with_value:
+            self.notes.valued.add(address)
+        if with_value or address not in self.notes.valued:
+            self.notes.entries[address] = answer
+        return answer
+
+    def _absence(self, address: Address) -> str:
+        if self._resolver.is_held(address):
+            return f"the parameter {address.name} did not exist when it was locked"
+        return f"the parameter {address.name} does not exist"
+
+    def _update(self, key: str) -> str:
+        return f"run `parambridge update {key} {self._resolver.target_flags}`"
+
+    def _warn(self, at: Position, message: str, fix: str | None = None) -> None:
+        self.notes.warnings.append(Problem(at=at, message=message, fix=fix))
+
+    def _fail(self, problem: Problem, address: Address | None) -> NoReturn:
+        self.notes.problems[problem] = address
+        raise Unresolved

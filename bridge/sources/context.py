@@ -1,0 +1,53 @@
+"""What a fetcher has to work with."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+from bridge.aws.client import Aws, Place
+from bridge.aws.errors import AwsError
+from bridge.aws.parallel import side_by_side
+from bridge.model.address import Address
+from bridge.model.problems import BridgeError
+from bridge.sources.protocol import Answer, Failure
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Site:
+    aws: Aws
+    place: Place
+    folder: Path  # the manifest's
+    for_lock: bool  # worth an extra call for a modification time
+
+
+Fetcher = Callable[[Site, Collection[Address]], Mapping[Address, Answer]]
+
+
+def one_by_one(fetch: Callable[[Site, Address], Answer]) -> Fetcher:
+    """A fetcher for a source that has no batch call."""
+
+    def fetch_all(site: Site, addresses: Collection[Address]) -> Mapping[Address, Answer]:
+        def answer(address: Address) -> Answer:
+            try:
+                return fetch(site, address)
+            except BridgeError as cause:
+                return failed(cause)
+
+        return dict(zip(addresses, side_by_side(answer, addresses), strict=True))
+
+    return fetch_all
+
+
+def failed(cause: BridgeError) -> Failure:
+    first = cause.problems[0]
+    return Failure(message=first.summary, fix=first.fix, is_general=True, is_refused=is_refusal(cause))
+
+
+def is_refusal(cause: BridgeError) -> bool:
+    """Whether AWS took the credentials and turned down this one request."""
+    return isinstance(cause, AwsError) and (cause.is_denied or cause.code in ("ValidationError", "ValidationException"))
+
+
+def timestamp(moment: datetime | None) -> str | None:
+    return moment.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z") if moment else None

@@ -1,0 +1,50 @@
+"""The source that is AWS: send each address to its kind's fetcher, in its own place."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from bridge.aws.client import Place
+from bridge.aws.parallel import side_by_side
+from bridge.model.address import Address
+from bridge.sources import layers_and_images, parameter_store, secrets_manager, stacks, terraform_states
+from bridge.sources.context import Fetcher, Site, one_by_one
+from bridge.sources.protocol import Answer
+
+FETCHERS: dict[str, Fetcher] = {
+    "ssm": parameter_store.fetch_parameters,
+    "ssm_path": parameter_store.fetch_paths,
+    "secret": one_by_one(secrets_manager.fetch_secret),
+    "stack_output": one_by_one(stacks.fetch_output),
+    "export": one_by_one(stacks.fetch_export),
+    "terraform_output": one_by_one(terraform_states.fetch_output),
+    "lambda_layer": one_by_one(layers_and_images.fetch_layer),
+    "ami": one_by_one(layers_and_images.fetch_image),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class AwsSource:
+    site: Site  # the target's own
+
+    def account(self) -> str:
+        return self.site.aws.account(self.site.place)
+
+    def fetch(self, addresses: Collection[Address]) -> dict[Address, Answer]:
+        groups: dict[tuple[str, Place], list[Address]] = {}
+        for address in sorted(addresses):
+            groups.setdefault((address.kind, self._place(address)), []).append(address)
+        found = side_by_side(
+            lambda group: FETCHERS[group[0]](replace(self.site, place=group[1]), groups[group]), groups
+        )
+        return {address: answer for answers in found for address, answer in answers.items()}
+
+    def _place(self, address: Address) -> Place:
+        """An entry's own profile replaces the environment's credentials; its own role is assumed from the profile."""
+        home = self.site.place
+        arn_region = "".join(address.name.split(":")[3:4]) if address.name.startswith("arn:") else None
+        profile = address.get("profile")
+        return Place(
+            region=address.get("region") or arn_region or home.region,
+            profile=profile or home.profile,
+            role_arn=address.get("role_arn") or (None if profile else home.role_arn),
+        )

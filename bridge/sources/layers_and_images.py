@@ -1,0 +1,50 @@
+"""Things that a build publishes, of which the newest is wanted: layers and images."""
+
+from bridge.aws.errors import AwsError
+from bridge.model.address import Address, Entry
+from bridge.sources.context import Site
+from bridge.sources.protocol import Answer, Failure
+
+
+def fetch_layer(site: Site, address: Address) -> Answer:
+    name, wanted = address.name, address.get("version")
+    pages = site.aws.pages(
+        site.place, "lambda:ListLayerVersions", resource=name, tokens=("NextMarker", "Marker"), LayerName=name
+    )
+    try:
+        versions = [each for page in pages for each in page.get("LayerVersions", ())]
+    except AwsError as cause:
+        if cause.code != "ResourceNotFoundException":
+            raise
+        versions = []
+    versions = [each for each in versions if wanted in (None, str(each["Version"]))]
+    if not versions:
+        message = f"the layer {name} has no {f'version {wanted}' if wanted else 'versions'} in {site.place.region}"
+        return Failure(message=message, fix="publish it, or correct the name", is_absent=True)
+    newest = max(versions, key=lambda each: int(each["Version"]))
+    arn = newest["LayerVersionArn"]
+    return Entry(type="String", version=str(newest["Version"]), modified=newest.get("CreatedDate"), value=arn, arn=arn)
+
+
+def fetch_image(site: Site, address: Address) -> Answer:
+    """An image's id is its version."""
+    owners, wanted = (address.get("owners") or "").split(","), address.get("version")
+    if not all(owners):  # with no owner, anyone could publish a match
+        return Failure(message=f"an owner of the image {address.name} is empty", fix="name an account, self or amazon")
+    filters = {"name": address.name, "state": "available", **({"image-id": wanted} if wanted else {})}
+    pages = site.aws.pages(
+        site.place,
+        "ec2:DescribeImages",
+        resource=address.name,
+        Owners=owners,
+        Filters=[{"Name": name, "Values": [value]} for name, value in filters.items()],
+        IncludeDeprecated=bool(wanted),
+        MaxResults=1000,
+    )
+    images = [image for page in pages for image in page.get("Images", ())]
+    if not images:
+        what = f"image {wanted}" if wanted else "image"
+        message = f"no available {what} of {', '.join(owners)} in {site.place.region} is named {address.name}"
+        return Failure(message=message, fix="check the pattern and the owners", is_absent=True)
+    newest = max(images, key=lambda image: (image["CreationDate"], image.get("Name", ""), image["ImageId"]))
+    return Entry(type="String", version=newest["ImageId"], modified=newest["CreationDate"], value=newest["ImageId"])

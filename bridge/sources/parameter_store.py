@@ -1,0 +1,131 @@
+"""Parameter Store: `ssm` and `ssm_path`."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from functools import partial
+
+from bridge.aws.client import Reply
+from bridge.aws.parallel import side_by_side
+from bridge.manifest.parameter_names import parameter_name_problem
+from bridge.model.address import Address, Entry, bare_parameter_name
+from bridge.model.problems import BridgeError
+from bridge.sources.context import Site, failed, timestamp
+from bridge.sources.protocol import Answer, Failure
+
+BATCH = 10
+_SELECTORS = {"version": re.compile(r"[1-9][0-9]*"), "label": re.compile(r"[A-Za-z_.-][A-Za-z0-9_.-]{0,99}")}
+
+
+def fetch_parameters(site: Site, addresses: Collection[Address]) -> dict[Address, Answer]:
+    answers: dict[Address, Answer] = {address: fault for address in addresses if (fault := _malformed(address))}
+    answers |= _read(site, [address for address in addresses if address not in answers])
+    # AWS answers alike for a missing parameter and a missing version or label, and only the first may take a default.
+    unclear = {
+        address: address.changed(label=None, version=None)
+        for address, answer in answers.items()
+        if _selector(address) and isinstance(answer, Failure) and answer.is_absent
+    }
+    latest = answers | _read(site, set(unclear.values()) - answers.keys())
+    for address, bare in unclear.items():
+        found = latest[bare]
+        answers[address] = found if isinstance(found, Failure) else _not_selectable(site, address, found)
+    return answers
+
+
+def fetch_paths(site: Site, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = side_by_side(partial(_read_path, site), addresses)
+    return {address: answer for answers in found for address, answer in answers.items()}
+
+
+def _read(site: Site, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = side_by_side(partial(_read_batch, site), _batches(addresses))
+    return {address: answer for answers in found for address, answer in answers.items()}
+
+
+def _batches(addresses: Collection[Address]) -> list[list[Address]]:
+    """Dealt like cards, so that no call holds one name twice: not every endpoint says which selector it answered."""
+    ordered = sorted(addresses, key=lambda address: (bare_parameter_name(address.name), address))
+    repeats = Counter(bare_parameter_name(address.name) for address in addresses)
+    count = max([-(-len(ordered) // BATCH), *repeats.values()])
+    return [ordered[start::count] for start in range(count)]
+
+
+def _read_batch(site: Site, batch: list[Address]) -> dict[Address, Answer]:
+    names = [address.name + _selector(address) for address in batch]
+    try:
+        reply = site.aws.call(site.place, "ssm:GetParameters", resource=", ".join(names), Names=names)
+    except BridgeError as cause:
+        return dict.fromkeys(batch, failed(cause))
+    found = {
+        (bare_parameter_name(each["Name"]), each.get("Selector") or ""): each for each in reply.get("Parameters", ())
+    }
+    invalid = {bare_parameter_name(name).partition(":")[0] for name in reply.get("InvalidParameters", ())}
+    answers: dict[Address, Answer] = {}
+    for address, asked in zip(batch, names, strict=True):
+        name = bare_parameter_name(address.name)
+        parameter = found.get((name, _selector(address))) or found.get((name, ""))
+        if parameter and address.get("version") in (None, str(parameter["Version"])):
+            answers[address] = _entry(parameter)
+        # Some endpoints leave a missing label out of both lists; the look-up of the bare name settles it.
+        elif name in invalid or (_selector(address) and not parameter and "Parameters" in reply):
+            message = f"the parameter {address.name} does not exist in {site.place.region}"
+            answers[address] = Failure(message=message, fix="create it, or correct the name", is_absent=True)
+        else:
+            answers[address] = _unanswered(site, "ssm:GetParameters", asked)
+    return answers
+
+
+def _read_path(site: Site, path: Address) -> dict[Address, Answer]:
+    if fault := _malformed(path):
+        return {path: fault}
+    pages = site.aws.pages(site.place, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True)
+    try:
+        listed = [page.get("Parameters") for page in pages]
+    except BridgeError as cause:
+        return {path: failed(cause)}
+    if None in listed:
+        return {path: _unanswered(site, "ssm:GetParametersByPath", path.name)}
+    children = {path.child(each["Name"]): _entry(each) for page in listed for each in page or ()}
+    return {path: Entry(type="Path", value=tuple(sorted(child.name for child in children))), **children}
+
+
+def _unanswered(site: Site, action: str, asked: str) -> Failure:
+    message = f"{action} in {site.place.region} did not answer for {asked}"
+    return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_general=True)
+
+
+def _entry(parameter: Reply) -> Entry:
+    return Entry(
+        type=parameter["Type"],
+        version=str(parameter["Version"]),
+        modified=timestamp(parameter.get("LastModifiedDate")),
+        # A SecureString's Value is ciphertext, and goes no further than this.
+        value=parameter["Value"] if parameter["Type"] in ("String", "StringList") else None,
+        arn=parameter.get("ARN"),
+    )
+
+
+def _selector(address: Address) -> str:
+    chosen = address.selectors and (address.get("version") or address.get("label"))
+    return f":{chosen}" if chosen else ""
+
+
+def _malformed(address: Address) -> Failure | None:
+    """One bad name would fail its whole batch."""
+    if problem := parameter_name_problem(address.kind, address.name):
+        return Failure(message=problem.message, fix=problem.fix)
+    for kind, text in address.selectors:
+        if kind in _SELECTORS and not _SELECTORS[kind].fullmatch(text):
+            fix = "a version is a number from 1, and a label never starts with a digit"
+            return Failure(message=f"{text!r} cannot be a {kind} of {address.name}", fix=fix)
+    return None
+
+
+def _not_selectable(site: Site, address: Address, latest: Entry) -> Failure:
+    where = f"{address.name} in {site.place.region}"
+    if label := address.get("label"):
+        fix = "put the label on a version with `aws ssm label-parameter-version`, or correct it"
+        return Failure(message=f"no version of {where} has the label {label}", fix=fix)
+    message = f"{where} has no version {address.get('version')}; the latest is {latest.version}"
+    return Failure(message=message, fix="choose a version that exists: AWS keeps the last 100")

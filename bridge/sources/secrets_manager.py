@@ -1,0 +1,47 @@
+"""Secrets Manager, by metadata alone."""
+
+from bridge.aws.client import Reply
+from bridge.aws.errors import AwsError
+from bridge.model.address import Address, Entry
+from bridge.sources.context import Site, timestamp
+from bridge.sources.protocol import Answer, Failure
+
+
+def fetch_secret(site: Site, address: Address) -> Answer:
+    name, where = address.name, f"in {site.place.region}"
+    try:
+        secret = site.aws.once(
+            ("secret", site.place, name),
+            lambda: site.aws.call(site.place, "secretsmanager:DescribeSecret", resource=name, SecretId=name),
+        )
+    except AwsError as cause:
+        if cause.code != "ResourceNotFoundException":
+            raise
+        message = f"the secret {name} does not exist {where}"
+        return Failure(message=message, fix="create it, or correct the name", is_absent=True)
+    if secret.get("DeletedDate"):
+        fix = "restore it with `aws secretsmanager restore-secret`, or name another"
+        return Failure(message=f"the secret {name} {where} is scheduled for deletion", fix=fix)
+    if version := address.get("version"):
+        if version not in _versions(site, secret):
+            fix = "`aws secretsmanager list-secret-version-ids` lists those that it has"
+            return Failure(message=f"the secret {name} {where} has no version {version}", fix=fix)
+    else:
+        stage = address.get("stage") or "AWSCURRENT"
+        version = next((each for each, stages in secret.get("VersionIdsToStages", {}).items() if stage in stages), None)
+        if version is None:
+            fix = "correct the stage" if address.get("stage") else "store a value in it"
+            return Failure(message=f"no version of the secret {name} {where} has the stage {stage}", fix=fix)
+    # The secret's own LastChangedDate moves on any edit, which would stir the lock for nothing.
+    created = _versions(site, secret).get(version, {}).get("CreatedDate") if site.for_lock else None
+    rotates = bool(secret.get("RotationEnabled"))
+    return Entry(type="Secret", version=version, modified=timestamp(created), arn=secret["ARN"], rotates=rotates)
+
+
+def _versions(site: Site, secret: Reply) -> dict[str, Reply]:
+    def read() -> dict[str, Reply]:
+        action, arn = "secretsmanager:ListSecretVersionIds", secret["ARN"]
+        pages = site.aws.pages(site.place, action, resource=arn, SecretId=arn, IncludeDeprecated=True, MaxResults=100)
+        return {version["VersionId"]: version for page in pages for version in page.get("Versions", ())}
+
+    return site.aws.once(("secret versions", site.place, secret["ARN"]), read)

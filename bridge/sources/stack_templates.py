@@ -1,0 +1,27 @@
+"""A deployed stack's template and nested stacks."""
+
+import json
+
+from bridge.aws.client import Aws, Place
+from bridge.sources.stacks import DescribedStack
+
+
+def template_text(aws: Aws, place: Place, stack: DescribedStack) -> str:
+    """As it was sent, before any transform."""
+    action = "cloudformation:GetTemplate"
+    body = aws.once(
+        ("template", place, stack.id),
+        lambda: aws.call(place, action, resource=stack.name, StackName=stack.id, TemplateStage="Original"),
+    )["TemplateBody"]
+    return body if isinstance(body, str) else json.dumps(body, indent=1)  # botocore parses a JSON body
+
+
+def nested_stack_ids(aws: Aws, place: Place, stack: DescribedStack) -> dict[str, str]:
+    """By logical id."""
+    pages = aws.pages(place, "cloudformation:ListStackResources", resource=stack.name, StackName=stack.id)
+    return {
+        resource["LogicalResourceId"]: resource["PhysicalResourceId"]
+        for page in pages
+        for resource in page.get("StackResourceSummaries", ())
+        if resource["ResourceType"] == "AWS::CloudFormation::Stack" and resource.get("PhysicalResourceId")
+    }

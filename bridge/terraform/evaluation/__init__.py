@@ -1,0 +1,1 @@
+"""Evaluate Terraform expressions as far as they are known without a plan."""

@@ -1,0 +1,1 @@
+"""Parse Terraform code, in native and JSON syntax, into one tree."""

@@ -1,0 +1,118 @@
+"""Read a folder of Terraform or OpenTofu code as those tools do."""
+
+import re
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bridge.document import read_text
+from bridge.model.problems import BridgeError, Position, Problem, error
+from bridge.terraform.hcl.json_syntax import parse_json_syntax
+from bridge.terraform.hcl.native_syntax import parse_native
+from bridge.terraform.hcl.nodes import Block
+
+_CODE_FILE = re.compile(r"(?P<stem>[^.].*)\.(?P<tool>tf|tofu)(?P<json>\.json)?")
+_UNIQUE_KINDS = ("variable", "data", "resource", "module", "output")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Module:
+    """One folder's blocks, with override files merged in. Each `locals` block holds one name."""
+
+    folder: Path
+    blocks: tuple[Block, ...]
+    problems: tuple[Problem, ...]  # files that were left out, and blocks that were declared twice
+
+    def of_kind(self, kind: str) -> list[Block]:
+        return [block for block in self.blocks if block.kind == kind]
+
+    @cached_property
+    def declared(self) -> dict[tuple[str, ...], Block]:
+        """By kind and labels."""
+        return {(block.kind, *block.labels): block for block in self.blocks}
+
+
+def is_code_file(name: str) -> bool:
+    return bool(_CODE_FILE.fullmatch(name))
+
+
+def code_files(folder: Path, *, named_at: Position | None = None) -> list[Path]:
+    """By name. As in OpenTofu, `x.tofu` hides `x.tf`."""
+    try:
+        names = {path.name for path in folder.iterdir() if not path.is_dir()}
+    except OSError as cause:
+        raise error(f"cannot read {Position(folder)}: {cause.strerror}", at=named_at, fix="check the path") from None
+    return [
+        folder / name
+        for name in sorted(names)
+        if (match := _CODE_FILE.fullmatch(name))
+        and (match["tool"] == "tofu" or f"{match['stem']}.tofu{match['json'] or ''}" not in names)
+    ]
+
+
+def parse_file(text: str, path: Path) -> Block:
+    """Code or variable values, in the syntax that the file's name says."""
+    try:
+        if path.suffix == ".json":
+            return parse_json_syntax(text, path, is_tfvars=path.name.endswith(".tfvars.json"))
+        return parse_native(text, path)
+    except RecursionError:
+        raise error("an expression is nested too deeply to read", at=Position(path), fix="split it") from None
+
+
+def read_module(
+    folder: Path, *, named_at: Position | None = None, only_with: str = "", without: Container[Path] = ()
+) -> Module:
+    """A file that cannot be read is a problem, and the rest goes on. Only files that hold `only_with` are parsed."""
+    problems: list[Problem] = []
+    blocks: dict[object, Block] = {}
+    paths = [path for path in code_files(folder, named_at=named_at) if path not in without]
+    for path in sorted(paths, key=is_override):
+        try:
+            text = read_text(path)
+            found = parse_file(text, path).blocks if only_with in text else ()
+        except BridgeError as cause:
+            problems += cause.problems
+            continue
+        for block in _with_single_locals(found):
+            identity = _identity(block)
+            if (first := blocks.get(identity)) is None:
+                blocks[identity] = block
+            elif is_override(path):
+                blocks[identity] = _overridden(first, block)
+            elif block.kind in _UNIQUE_KINDS:
+                message = f"{block.kind} {'.'.join(block.labels)} is already declared at {first.at}"
+                problems.append(Problem(message=message, at=block.at, fix="keep one"))
+            else:
+                blocks[block] = block
+    return Module(folder=folder, blocks=tuple(blocks.values()), problems=tuple(problems))
+
+
+def is_override(path: Path) -> bool:
+    match = _CODE_FILE.fullmatch(path.name)
+    return match is not None and (match["stem"] == "override" or match["stem"].endswith("_override"))
+
+
+def _with_single_locals(blocks: Iterable[Block]) -> Iterable[Block]:
+    for block in blocks:
+        if block.kind == "locals":
+            for name, value in block.attributes.items():
+                yield Block(kind="locals", labels=(name,), attributes={name: value}, at=value.at)
+        else:
+            yield block
+
+
+def _identity(block: Block) -> object:
+    if block.kind == "terraform":  # an override's backend replaces the backend, in whichever block that stands
+        return block.kind, any(inner.kind in ("backend", "cloud") for inner in block.blocks)
+    alias = block.attributes.get("alias") if block.kind == "provider" else None
+    return block.kind, block.labels, alias and alias.source.strip('"')
+
+
+def _overridden(first: Block, override: Block) -> Block:
+    replaced = {block.kind for block in override.blocks}
+    if replaced & {"backend", "cloud"}:
+        replaced |= {"backend", "cloud"}
+    kept = tuple(block for block in first.blocks if block.kind not in replaced)
+    return replace(first, attributes={**first.attributes, **override.attributes}, blocks=kept + override.blocks)

@@ -1,0 +1,81 @@
+"""Terraform's language as a small tree, the same for native and JSON syntax."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from bridge.model.problems import Position
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Expression:
+    at: Position
+    source: str
+    operands: tuple["Expression", ...] = ()
+
+    def walk(self) -> Iterator["Expression"]:
+        yield self
+        for operand in self.operands:
+            yield from operand.walk()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Literal(Expression):
+    value: str | Decimal | bool | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Name(Expression):
+    """The start of a reference, such as `var`."""
+
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Call(Expression):
+    """A function or an operator. The conditional is `?`."""
+
+    function: str
+
+
+class Template(Expression):
+    """Text made of its operands. A lone interpolation keeps its own type."""
+
+
+class Access(Expression):
+    """`a.b` or `a["b"]`: the operands are the collection and the key."""
+
+
+class Items(Expression):
+    """`[a, b]`"""
+
+
+class Pairs(Expression):
+    """`{a = b}`: the operands are keys and values in turn."""
+
+    @property
+    def pairs(self) -> Iterator[tuple[Expression, Expression]]:
+        return zip(self.operands[::2], self.operands[1::2], strict=True)
+
+
+class Opaque(Expression):
+    """A `for`, a splat or a template directive: kept only for the references in it."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class Block:
+    """A whole file is a block with an empty kind."""
+
+    kind: str
+    labels: tuple[str, ...] = ()
+    attributes: Mapping[str, Expression]
+    blocks: tuple["Block", ...] = ()
+    at: Position
+
+    def of_kind(self, kind: str) -> list["Block"]:
+        return [block for block in self.blocks if block.kind == kind]
+
+    def expressions(self) -> Iterator[Expression]:
+        yield from self.attributes.values()
+        for block in self.blocks:
+            yield from block.expressions()

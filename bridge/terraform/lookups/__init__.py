@@ -1,0 +1,1 @@
+"""Find the data sources that read from AWS, for `init`."""

@@ -1,0 +1,106 @@
+"""Where a module's code uses its data sources, and which part of each."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal
+
+from bridge.model.problems import Position
+from bridge.terraform.evaluation.module_scope import key_of, split_reference
+from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.native_syntax import parse_expression
+from bridge.terraform.hcl.nodes import Access, Block, Call, Expression, Name, Opaque
+
+_WITH_OUTPUTS = ("aws_cloudformation_stack", "terraform_remote_state")
+_SPLAT = re.compile(r"\s*(\[\s*\*\s*\]|\.\s*\*)")
+_ARITHMETIC = ("+", "-", "*", "/", "%")
+# Functions that take a list, and where among their arguments. `length` also takes text and maps, but seldom does.
+_TAKES_LIST = (
+    dict.fromkeys(("length", "element", "slice", "index", "contains", "chunklist", "one", "sort"), slice(1))
+    | dict.fromkeys(("distinct", "compact", "flatten", "reverse", "tolist", "toset"), slice(1))
+    | dict.fromkeys(("concat", "coalescelist", "zipmap", "setunion", "setintersection"), slice(None))
+    | dict.fromkeys(("setsubtract", "setproduct"), slice(None))
+    | {"join": slice(1, None)}
+)
+
+Shape = Literal["list", "nested"]  # a list of plain items; or a map, or a list of more than that
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Use:
+    at: Position
+    source: str  # up to the attribute, or to the output's name
+    within: Block
+    attribute: str | None  # None where the data source is used whole
+    output: str | None = None
+    shape: Shape | None = None  # what this use shows the output to be
+    after_splat: str | None = None  # in a splat over the data source, what follows; `source` is then all of it
+
+
+def uses_in(module: Module) -> dict[Block, list[Use]]:
+    found: defaultdict[Block, list[Use]] = defaultdict(list)
+    for within in module.blocks:
+        for expression in within.expressions():
+            for steps, parent in _data_references(expression):
+                if block := module.declared.get(("data", *(str(key_of(step)) for step in steps[:2]))):
+                    found[block].append(_splat_use(block, steps, parent, within) or _use(block, steps, parent, within))
+    return found
+
+
+def _data_references(expression: Expression) -> Iterator[tuple[list[Access], Expression | None]]:
+    """Each with the expression that it is an operand of."""
+    pending: list[tuple[Expression, Expression | None]] = [(expression, None)]
+    while pending:
+        whole, parent = pending.pop()
+        start, steps = split_reference(whole)
+        if isinstance(start, Name) and start.name == "data" and len(steps) > 1:
+            yield steps, parent
+        inner: list[tuple[Expression, Expression | None]] = [(operand, start) for operand in start.operands]
+        pending += reversed([*inner, *((step.operands[1], None) for step in steps)])
+
+
+def _after_splat(reference: Expression, parent: Expression | None) -> str | None:
+    """`.b` of `a[*].b` or `a.*.b`."""
+    if not isinstance(parent, Opaque) or not parent.source.startswith(reference.source):
+        return None
+    splat = _SPLAT.match(parent.source, len(reference.source))
+    return parent.source[splat.end() :] if splat else None
+
+
+def _splat_use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> Use | None:
+    """A look-up is converted only where it has one instance, so a splat is a list of that one's attribute."""
+    if parent is None or len(steps) > 2 or not (rest := _after_splat(steps[-1], parent)):
+        return None
+    single = steps[-1].source + "[0]" * ("count" in block.attributes) + rest
+    start, inner = split_reference(parse_expression(single, parent.at))
+    if not isinstance(start, Name):
+        return None
+    use = _use(block, inner, None, within)
+    return replace(use, at=steps[0].at, source=parent.source, after_splat=single[len(use.source) :])
+
+
+def _use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> Use:
+    first = 3 if "count" in block.attributes else 2
+    attribute, output, *_ = [*map(key_of, steps[first:]), None, None]
+    if not isinstance(attribute, str):
+        return Use(at=steps[0].at, source=steps[-1].source, within=within, attribute=None)
+    if block.labels[0] in _WITH_OUTPUTS and attribute == "outputs" and isinstance(output, str):
+        source, shape = steps[first + 1].source, _shape(steps[first + 1], steps[first + 2 :], parent)
+        return Use(at=steps[0].at, source=source, within=within, attribute=attribute, output=output, shape=shape)
+    return Use(at=steps[0].at, source=steps[first].source, within=within, attribute=attribute)
+
+
+def _shape(output: Access, further: list[Access], parent: Expression | None) -> Shape | None:
+    if further:
+        if len(further) > 1 or isinstance(key_of(further[0]), str):
+            return "nested"
+        key = further[0].operands[1]
+        is_computed = key.source == "count.index" or (isinstance(key, Call) and key.function in _ARITHMETIC)
+        return "list" if is_computed or isinstance(key_of(further[0]), Decimal) else None
+    if (rest := _after_splat(output, parent)) is not None:
+        return "nested" if rest else "list"
+    if isinstance(parent, Call) and output in parent.operands[_TAKES_LIST.get(parent.function, slice(0))]:
+        return "list"
+    return None
