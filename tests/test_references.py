@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from bridge.model.dynamic_references import (
     HOLE,
     Malformed,
-    Opaque,
     SecretReference,
     SsmReference,
+    UnknownReference,
     find_references,
     parse_reference,
     version_edit,
@@ -46,8 +46,8 @@ def pinned(text, version):
         ("secretsmanager:app/db:SecretString:::", SecretReference(secret_id="app/db")),
         (f"secretsmanager:{ARN}:SecretString:pw:OLD", SecretReference(secret_id=ARN, key="pw", stage="OLD")),
         (f"secretsmanager:{HOLE}:SecretString:::V", SecretReference(secret_id=HOLE, version_id="V")),
-        (HOLE, Opaque()),
-        (f"secretsmanager:arn:aws:secretsmanager:{HOLE}:secret:db", Opaque()),
+        (HOLE, UnknownReference()),
+        (f"secretsmanager:arn:aws:secretsmanager:{HOLE}:secret:db", UnknownReference()),
     ],
 )
 def test_parts(body, parsed):

@@ -9,9 +9,9 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from bridge.aws.deadline import OutOfPatience, Patience
+from bridge.aws.deadline import Deadline, DeadlinePassed
 from bridge.aws.errors import AwsError, explain, is_bug, may_pass, not_from_aws, unanswered
-from bridge.aws.rate_limit import Pace, SharedPace
+from bridge.aws.rate_limit import RateLimit, SharedRateLimit
 from bridge.model.problems import BridgeError, Problem
 from bridge.tfstate import MAX_STATE_BYTES
 
@@ -49,7 +49,7 @@ MAX_PAGES = 20_000  # an account holds at most 100,000 parameters, and a page 10
 _CONNECTIONS = 72  # nine targets, each on eight threads
 
 
-class Place(NamedTuple):
+class Connection(NamedTuple):
     """Where to read, and as whom. With no region, the profile's or the shell's."""
 
     region: str | None
@@ -68,11 +68,11 @@ class Aws:
         self._building = threading.Lock()  # botocore's sessions are not thread-safe
         self._guards: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Any] = {}
-        self._broken: dict[tuple[Place, str], AwsError] = {}
+        self._broken: dict[tuple[Connection, str], AwsError] = {}
         self._last_straw: AwsError | None = None
-        self._last_straw_place: Place | None = None
+        self._last_straw_place: Connection | None = None
 
-    def call(self, place: Place, action: str, *, resource: str, **arguments: Any) -> Reply:
+    def call(self, place: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
         """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
         if action not in ACTIONS or arguments.get("WithDecryption"):
             raise PermissionError(f"parambridge never makes this {action} call")
@@ -90,7 +90,7 @@ class Aws:
 
     def pages(
         self,
-        place: Place,
+        place: Connection,
         action: str,
         *,
         resource: str,
@@ -109,19 +109,19 @@ class Aws:
             arguments[tokens[1]] = token
         raise AwsError(f"{action} on {resource} has more than {MAX_PAGES:,} pages", "ask for less")
 
-    def account(self, place: Place) -> str:
+    def account(self, place: Connection) -> str:
         def ask() -> str:
             return str(self.call(place, "sts:GetCallerIdentity", resource="the caller")["Account"])
 
         return self.once(("account", place.profile, place.role_arn), ask)
 
-    def known_account(self, place: Place) -> str | None:
+    def known_account(self, place: Connection) -> str | None:
         """The account that an earlier call gave, or that the role's ARN names."""
         if isinstance(asked := self._results.get(("account", place.profile, place.role_arn)), str):
             return asked
         return "".join((place.role_arn or "").split(":")[4:5]) or None
 
-    def gave_up_at(self, problem: Problem) -> Place | None:
+    def gave_up_at(self, problem: Problem) -> Connection | None:
         """Where the call was made, if this is the failure that ended every other call of the run too."""
         return self._last_straw_place if self._last_straw and problem in self._last_straw.problems else None
 
@@ -139,7 +139,7 @@ class Aws:
             raise result
         return result  # type: ignore[no-any-return]
 
-    def _persist(self, place: Place, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
+    def _persist(self, place: Connection, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
         """The retries are ours: botocore's have no deadline, and a client stops making them after about a hundred."""
         from botocore import xform_name
 
@@ -161,7 +161,7 @@ class Aws:
                 try:
                     reply = patience.run(lambda: _downloaded(send(), patience), since=since)
                 except Exception as cause:
-                    if isinstance(cause, OutOfPatience) or is_bug(cause):
+                    if isinstance(cause, DeadlinePassed) or is_bug(cause):
                         raise
                     failure, failures = explained(cause), failures + 1
                     if not may_pass(cause) or failures >= patience.attempts:
@@ -176,10 +176,10 @@ class Aws:
                     if action in _ALWAYS_IN_REPLY and not reply.get(_ALWAYS_IN_REPLY[action]):
                         raise not_from_aws(action, region)
                     return reply
-        except OutOfPatience:
+        except DeadlinePassed:
             raise self._give_up(failure, place) from None
 
-    def _give_up(self, failure: AwsError, place: Place) -> AwsError:
+    def _give_up(self, failure: AwsError, place: Connection) -> AwsError:
         """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
         with self._lock:
             self._last_straw_place = self._last_straw_place or place
@@ -187,10 +187,10 @@ class Aws:
         self._patience().give_up()
         return first
 
-    def _patience(self) -> Patience:
-        return self.once("patience", Patience)
+    def _patience(self) -> Deadline:
+        return self.once("patience", Deadline)
 
-    def _new_client(self, place: Place, service: str, explained: Callable[[Exception], AwsError]) -> Any:
+    def _new_client(self, place: Connection, service: str, explained: Callable[[Exception], AwsError]) -> Any:
         from botocore.config import Config
 
         keys = self.once(("role", place.profile, place.role_arn), lambda: self._assume(place)) if place.role_arn else {}
@@ -209,7 +209,7 @@ class Aws:
                 raise self._give_up(explained(cause), place) if may_pass(cause) else explained(cause) from None
         return client
 
-    def _new_session(self, place: Place) -> Any:
+    def _new_session(self, place: Connection) -> Any:
         from botocore.config import Config
         from botocore.session import Session
 
@@ -221,7 +221,7 @@ class Aws:
         )
         return session
 
-    def _assume(self, place: Place) -> dict[str, str]:
+    def _assume(self, place: Connection) -> dict[str, str]:
         role = place.role_arn or ""
         reply = self.call(
             place._replace(role_arn=None), "sts:AssumeRole", resource=role, RoleArn=role, RoleSessionName="parambridge"
@@ -232,17 +232,17 @@ class Aws:
             "aws_session_token": reply["SessionToken"],
         }
 
-    def _paces(self, place: Place, endpoint: str) -> tuple[Pace, SharedPace]:
+    def _paces(self, place: Connection, endpoint: str) -> tuple[RateLimit, SharedRateLimit]:
         """Credentials whose account nobody has asked for share one pace."""
         account = self.known_account(place)
         who = account or place.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
         return self.once(
             ("pace", account, place.region),
-            lambda: (Pace(self._max_rate), SharedPace(self._max_rate, f"{who} {place.region} {endpoint}")),
+            lambda: (RateLimit(self._max_rate), SharedRateLimit(self._max_rate, f"{who} {place.region} {endpoint}")),
         )
 
 
-def _downloaded(reply: Reply, patience: Patience) -> Reply:
+def _downloaded(reply: Reply, patience: Deadline) -> Reply:
     """A streamed body is read as part of its call, and each MiB of it counts as an answer."""
     if "Body" in reply and reply.get("ContentLength", 0) <= MAX_STATE_BYTES:
         body = io.BytesIO()

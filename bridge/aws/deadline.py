@@ -21,11 +21,11 @@ DEFAULT_SECONDS = 30.0
 _GLANCE_SECONDS = 0.1
 
 
-class OutOfPatience(Exception):
+class DeadlinePassed(Exception):
     """This call, or another, has waited too long."""
 
 
-class Patience:
+class Deadline:
     def __init__(self) -> None:
         self.seconds = _setting("PARAMBRIDGE_TIMEOUT", r"[0-9]{1,6}(\.[0-9]+)?", "seconds") or DEFAULT_SECONDS
         self.attempts = _setting("AWS_MAX_ATTEMPTS", r"[0-9]{1,6}", "attempts") or float("inf")
@@ -77,7 +77,7 @@ class Patience:
 
     def _check(self, since: float | None) -> None:
         if self._is_spent.is_set() or (since is not None and self.left(since, time.monotonic()) <= 0):
-            raise OutOfPatience
+            raise DeadlinePassed
 
 
 def _setting(name: str, pattern: str, unit: str) -> float | None:

@@ -7,7 +7,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T], *, workers: int = 8) -> list[R]:
+def in_parallel(work: Callable[[T], R], items: Iterable[T], *, workers: int = 8) -> list[R]:
     """Results in the items' order. On an error or Ctrl-C, work that has not started never does."""
     todo = list(items)
     if len(todo) < 2 or workers < 2:

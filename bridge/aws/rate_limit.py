@@ -18,7 +18,7 @@ _LONGEST_QUEUE = 2000  # calls; a booking further ahead was made before the cloc
 _MOMENT = struct.Struct("d")
 
 
-class Pace:
+class RateLimit:
     """At the default, a burst short of the quota and then the quota. A chosen rate is spaced evenly.
 
     Throttling means that others are calling too, so it cuts the rate; answers bring it back.
@@ -49,7 +49,7 @@ class Pace:
             self.rate = min(self.rate + _REGAINED, self._ceiling)
 
 
-class SharedPace:
+class SharedRateLimit:
     """The same pace over all of one user's processes, such as the ten that Terraform starts at once.
 
     The last booking is kept in a temporary file. Where that cannot be had, each process keeps only its own pace.

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from bridge.cloudformation.built_stack import Bound, BuiltStack, LeftAlone, Pin, Report
-from bridge.cloudformation.evaluation.text import ParameterNeed
-from bridge.cloudformation.parameters.binding import Feed, bind, plain_type
+from bridge.cloudformation.built_stack import BoundParameter, BuildReport, BuiltStack, Pin, Skipped
+from bridge.cloudformation.evaluation.text import ParameterId
+from bridge.cloudformation.parameters.binding import ParameterInput, bind, plain_type
 from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES, breaches, doubt
 from bridge.cloudformation.parsing.intrinsics import MARK, children_of
 from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
@@ -15,24 +15,24 @@ from bridge.cloudformation.parsing.template import Parameter, Templates
 from bridge.cloudformation.pinning.double_encoding import check_encoding
 from bridge.cloudformation.pinning.edits import pin_references
 from bridge.cloudformation.pinning.local_paths import local_paths, rebase
-from bridge.cloudformation.pinning.nested_stacks import add_frames
+from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks
 from bridge.cloudformation.pinning.splice import Edit, Splicer, edited
-from bridge.cloudformation.pinning.stack_scope import Build, Copy, RootFrame
+from bridge.cloudformation.pinning.stack_scope import StackBuild, TemplateCopy, TopStackScope
 from bridge.cloudformation.pinning.typed_parameters import hold_needed, hold_versions
-from bridge.cloudformation.pinning.unfollowed_templates import report_unseen
+from bridge.cloudformation.pinning.unfollowed_templates import report_unfollowed
 from bridge.cloudformation.references.faults import whole_template_faults
 from bridge.document import Scalar
 from bridge.manifest.scope import Stack
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.resolve import Unresolved, Values
 
-__all__ = ["Bound", "BuiltStack", "LeftAlone", "Pin", "build_stack", "pin_stack"]
+__all__ = ["BoundParameter", "BuiltStack", "Pin", "Skipped", "build_stack", "pin_stack"]
 
 INLINE_LIMIT = 51_200
 S3_LIMIT = 1_000_000
 _SHOWN_CHARACTERS = 60
 
-Reported = TypeVar("Reported", Pin, LeftAlone)
+Reported = TypeVar("Reported", Pin, Skipped)
 
 
 def build_stack(
@@ -43,9 +43,9 @@ def build_stack(
     `out_dir` is where the copy will stand; nothing is written. BridgeError means that a template cannot be read.
     """
     template = templates.read(stack.template, stack.at)
-    report = Report()
-    build = Build(stack=stack, values=values, report=report, is_locked=values.locked)
-    root = RootFrame(build, template, bind(stack, template, values, overrides, report))
+    report = BuildReport()
+    build = StackBuild(stack=stack, values=values, report=report, is_locked=values.locked)
+    root = TopStackScope(build, template, bind(stack, template, values, overrides, report))
     pin_stack(root, templates)
     check_encoding(root)
     parameters, bound = _parameters(root)
@@ -74,12 +74,12 @@ def build_stack(
     )
 
 
-def pin_stack(root: RootFrame, templates: Templates | None) -> None:
+def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
     """Pin or skip all that the stack reads. Without `templates`, its nested stacks are not followed."""
     build = root.build
     try:
         hold_versions(root)
-        add_frames(root, templates)
+        add_nested_stacks(root, templates)
         for frame in build.frames[1:]:
             hold_versions(frame)
         pin_references(build, root)
@@ -89,15 +89,17 @@ def pin_stack(root: RootFrame, templates: Templates | None) -> None:
     hold_needed(build)
     for frame in build.frames:
         with suppress(Unresolved):
-            report_unseen(frame)
+            report_unfollowed(frame)
 
 
-def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
+def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
     parameters, bound = {}, {}
     edits, needed = root.copy.changes.edits, root.build.needs | root.build.guard_needs
     for name, first in root.feeds.fed.items():
         parameter, feed = root.template.parameters[name], root.retyped.get(name, first)
-        bound[name] = Bound(field=feed.field, value=feed.value, no_echo=parameter.no_echo, retyped=feed is not first)
+        bound[name] = BoundParameter(
+            field=feed.field, value=feed.value, no_echo=parameter.no_echo, retyped=feed is not first
+        )
         if (text := feed.text) is None:
             continue
         if name in root.carriers:
@@ -107,7 +109,7 @@ def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
             if name in root.passed:
                 edits.difference_update(own)
         # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
-        if feed.field != "default" or not parameter.no_echo or ParameterNeed((), name) in needed or text != feed.text:
+        if feed.field != "default" or not parameter.no_echo or ParameterId((), name) in needed or text != feed.text:
             parameters[name] = text
             if feed.field == "default" and parameter.no_echo and text == feed.text:
                 message = (
@@ -118,7 +120,9 @@ def _parameters(root: RootFrame) -> tuple[dict[str, str], dict[str, Bound]]:
     return parameters, bound
 
 
-def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | None, report: Report) -> None:
+def _check(
+    parameter: Parameter, feed: ParameterInput, text: str, declared_type: str | None, report: BuildReport
+) -> None:
     found, unsure = breaches(parameter, text, declared_type), doubt(parameter, text, declared_type)
     is_default = feed.field == "default"
     _warn_of_spelling(parameter, report, takes_default=is_default, is_compared=declared_type is None)
@@ -141,7 +145,7 @@ def _check(parameter: Parameter, feed: Feed, text: str, declared_type: str | Non
         report.warn(parameter.at, f"{subject} {unsure}")
 
 
-def _warn_of_spelling(parameter: Parameter, report: Report, *, takes_default: bool, is_compared: bool) -> None:
+def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_default: bool, is_compared: bool) -> None:
     name, fields = parameter.name, parameter.node.values
     if takes_default and isinstance(default := fields["Default"], Scalar) and is_respelled(default):
         if parameter.no_echo:
@@ -161,7 +165,7 @@ def _warn_of_spelling(parameter: Parameter, report: Report, *, takes_default: bo
         report.warn(parameter.at, message, "put them in quotes")
 
 
-def _render(copy: Copy, out_dir: Path, report: Report) -> bytes:
+def _render(copy: TemplateCopy, out_dir: Path, report: BuildReport) -> bytes:
     template, changes = copy.template, copy.changes
     report.warnings += (fault.problem for fault in template.derived(whole_template_faults))
     report.problems += template.derived(local_paths).problems
@@ -184,7 +188,7 @@ def _render(copy: Copy, out_dir: Path, report: Report) -> bytes:
     return data
 
 
-def _local_files(copy: Copy) -> Iterator[tuple[str, Position]]:
+def _local_files(copy: TemplateCopy) -> Iterator[tuple[str, Position]]:
     local = copy.template.derived(local_paths)
     yield from ((f"{path.property}: {path.node.text}", path.at) for path in local.paths)
     yield from (("CodeUri: .", copy.template.document.at(node)) for node in local.implicit_code)

@@ -13,7 +13,7 @@ Field = Literal["value", "version", "ref", "name", "arn", "base64", "default", "
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Bound:
+class BoundParameter:
     """What feeds one of the template's parameters."""
 
     field: Field
@@ -36,7 +36,7 @@ class Pin:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class LeftAlone:
+class Skipped:
     at: Position
     reference: str
     skip: Skip
@@ -63,22 +63,22 @@ class BuiltStack:
     files: dict[str, bytes]
     template_name: str
     pins: tuple[Pin, ...]
-    left_alone: tuple[LeftAlone, ...]
+    left_alone: tuple[Skipped, ...]
     problems: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
     notes: tuple[Problem, ...]  # how the copy's result differs from the template's, where that is meant
     copy_differs: bool  # other than by rebased paths
     needs_copy: bool  # the parameters do not fit the original
-    bound: dict[str, Bound]
+    bound: dict[str, BoundParameter]
     rebased_or_nested: tuple[tuple[str, Position], ...]  # each local path, as "CodeUri: src/", and where it is
 
 
 @dataclass(kw_only=True, slots=True)
-class Report:
+class BuildReport:
     """What the steps of one build have to say."""
 
     pins: list[Pin] = field(default_factory=list)
-    left_alone: list[LeftAlone] = field(default_factory=list)
+    left_alone: list[Skipped] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.commands.session import Session
 from bridge.lock import Lock
@@ -14,7 +14,9 @@ from bridge.sources.stack_templates import nested_stack_ids, template_text
 from bridge.sources.stacks import DescribedStack, describe_stack
 
 
-def deployed_stack(aws: Aws, place: Place, stack: DescribedStack, entries: Mapping[Address, Entry]) -> DeployedStack:
+def deployed_stack(
+    aws: Aws, place: Connection, stack: DescribedStack, entries: Mapping[Address, Entry]
+) -> DeployedStack:
     """`entries` are those that building the stack used, for the exports among them."""
     ids = cache(lambda: nested_stack_ids(aws, place, stack))
 

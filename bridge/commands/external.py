@@ -8,7 +8,7 @@ from bridge.commands.fix_flags import Invocation, manifest_flag, named_manifest
 from bridge.commands.session import Session, is_true
 from bridge.manifest import Manifest, Target, find, load
 from bridge.model.problems import Position, Problem, error, shown, suggest
-from bridge.resolve import Value, Values, settle
+from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.selection import selected_values
 from bridge.terraform.external import Query, about, recomposed, result_fields
 
@@ -57,7 +57,7 @@ def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, s
         return selected_values(values, query.patterns, None)
 
     chosen = Chosen(roots=[query.root] if query.root and query.keys is None else [])
-    outcomes = settle(session.reader(target, chosen.lock_flags()), {"query": job})
+    outcomes = run_in_rounds(session.reader(target, chosen.lock_flags()), {"query": job})
     found = results(outcomes)["query"]
     fields = {name: text for value in found for name, text in result_fields(value).items()}
     changed = [warning for value in found for warning in recomposed(value.key, value.text or "", value.at)]

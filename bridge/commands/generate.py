@@ -15,7 +15,7 @@ from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.output.record import drop_removed_targets, output_root, stage_outputs, target_folder
 from bridge.output.writer import Writer, writing
-from bridge.resolve import Values, settle
+from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.selection import all_values
 
@@ -23,7 +23,7 @@ EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stack
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Request:
+class GenerateRequest:
     stacks: Sequence[str] = ()
     overrides: Mapping[str, str] = field(default_factory=dict)
     format: str = "cli"
@@ -52,7 +52,7 @@ class Generated:
     declared: set[str]  # the parameters that --set may name
 
 
-def generate(session: Session, targets: Sequence[Target], request: Request, *, is_all: bool) -> list[Generated]:
+def generate(session: Session, targets: Sequence[Target], request: GenerateRequest, *, is_all: bool) -> list[Generated]:
     manifest = session.manifest
     targets = Chosen(stacks=request.stacks).narrow(manifest, targets)
     root = output_root(manifest, request.out)
@@ -64,7 +64,7 @@ def generate(session: Session, targets: Sequence[Target], request: Request, *, i
     return generated
 
 
-def one_file(session: Session, targets: Sequence[Target], request: Request) -> tuple[bytes, list[Problem]]:
+def one_file(session: Session, targets: Sequence[Target], request: GenerateRequest) -> tuple[bytes, list[Problem]]:
     """For --stdout: one stack's parameters, to go with the template as the user wrote it."""
     targets = Chosen(stacks=request.stacks).narrow(session.manifest, targets)
     if len(targets) != 1:
@@ -90,10 +90,10 @@ def one_file(session: Session, targets: Sequence[Target], request: Request) -> t
 
 
 def build_stacks(
-    session: Session, resolver: Resolver, keys: Sequence[str], request: Request
+    session: Session, resolver: Resolver, keys: Sequence[str], request: GenerateRequest
 ) -> tuple[dict[str, BuiltStack], list[Problem]]:
     jobs = {key: partial(build, session, key, overrides=request.overrides, out=request.out) for key in keys}
-    outcomes = settle(resolver, jobs)
+    outcomes = run_in_rounds(resolver, jobs)
     raise_any(
         problem
         for outcome in outcomes.values()
@@ -103,7 +103,7 @@ def build_stacks(
     return stacks, [*warnings_of(outcomes.values()), *(each for built in stacks.values() for each in built.warnings)]
 
 
-def _generate_target(session: Session, request: Request, writer: Writer, target: Target) -> Generated:
+def _generate_target(session: Session, request: GenerateRequest, writer: Writer, target: Target) -> Generated:
     manifest, resolver = session.manifest, session.reader(target, request.lock_flags)
     folder = target_folder(output_root(manifest, request.out), target)
     name, owners = file_name(request.format), [str(consumer) for consumer in consumers(resolver.scope)]
@@ -169,5 +169,5 @@ def _every_key(resolver: Resolver, overrides: Mapping[str, str]) -> tuple[dict[s
         texts = {value.key: str(value.reference) if value.text is None else value.text for value in found}
         return {key: overrides.get(key, text) for key, text in texts.items()}
 
-    outcomes = settle(resolver, {EVERY_KEY: job})
+    outcomes = run_in_rounds(resolver, {EVERY_KEY: job})
     return results(outcomes)[EVERY_KEY], warnings_of(outcomes.values())

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bridge.discovery import needed_values
-from bridge.discovery.keys import Key, Want, common_spelling, make_keys
-from bridge.discovery.manifest_text import Fields, Section, readable, render_manifest
-from bridge.discovery.needed_values import Name, RootLookups, StackWants, name_of
+from bridge.discovery.keys import Key, NeededValue, common_spelling, make_keys
+from bridge.discovery.manifest_text import ConsumerSection, Fields, readable, render_manifest
+from bridge.discovery.needed_values import RootLookups, SourceName, StackNeeds, name_of
 from bridge.discovery.replacements import Replacement, external_block, module_block, module_name, replacements
-from bridge.discovery.report import Adoption, Reader, RootReport, Shared, StackReport
-from bridge.discovery.repository import Survey, survey
+from bridge.discovery.report import Adoption, RootReport, Shared, StackReport, ValueReader
+from bridge.discovery.repository import Repository, survey
 from bridge.discovery.targets import NAME
 from bridge.document import parse_document
 from bridge.manifest.fields import REGION as REGION_NAME
@@ -90,12 +90,12 @@ def _refusals(top: Path, envs: Sequence[str], regions: Sequence[str], *, may_rep
 
 
 class _Estate:
-    def __init__(self, found: Survey, notes: list[Problem]) -> None:
+    def __init__(self, found: Repository, notes: list[Problem]) -> None:
         self._survey = found
-        self.stacks = [needed_values.stack_wants(stack, found, notes) for stack in found.stacks]
+        self.stacks = [needed_values.stack_needs(stack, found, notes) for stack in found.stacks]
         self.roots = [needed_values.root_lookups(root, found, self.stacks) for root in found.roots]
         self._credentials = needed_values.common_credentials(found, self.roots)
-        self._wants: dict[Lookup, dict[str | None, Want]] = {
+        self._wants: dict[Lookup, dict[str | None, NeededValue]] = {
             lookup: dict(needed_values.lookup_wants(root.root, lookup, self._credentials))
             for root in self.roots
             for lookup in root.lookups
@@ -152,13 +152,13 @@ class _Estate:
         )
 
     def _shared(self, key: Key) -> Shared | None:
-        roots = [Reader(kind="root", name=want.consumer, at=want.at) for want in key.wants if not want.is_stack]
+        roots = [ValueReader(kind="root", name=want.consumer, at=want.at) for want in key.wants if not want.is_stack]
         if not roots or any(address.is_elsewhere for address in key.sources.values()):
             return None
         names = _names(key)
         paths = [(env, f"{path}/".lstrip("/")) for env, kind, path in names if kind == "ssm_path"]
         stacks = {
-            each.stack.name: Reader(kind="stack", name=each.stack.name, at=read.at)
+            each.stack.name: ValueReader(kind="stack", name=each.stack.name, at=read.at)
             for each in self.stacks
             for name, read in reversed(list(each.reads.items()))
             if name in names or any(name[:2] == (env, "ssm") and name[2].startswith(path) for env, path in paths)
@@ -168,7 +168,7 @@ class _Estate:
             Shared(key=key.name, source=source, readers=[*stacks.values(), *dict.fromkeys(roots)]) if stacks else None
         )
 
-    def _stack_section(self, found: StackWants) -> Section:
+    def _stack_section(self, found: StackNeeds) -> ConsumerSection:
         fields: Fields = {"template": self._relative(found.stack.template.path)}
         if (envs := _deployable(found)) != list(self._survey.targets.regions):
             fields["environments"] = envs
@@ -185,16 +185,16 @@ class _Estate:
             comments.append(f"TODO: give a value to {_some(found.inputs.missing)}.")
         if found.inputs.doubt:
             comments.append(f"TODO: {found.inputs.doubt}.")
-        return Section(name=found.stack.name, fields=fields, comments=comments)
+        return ConsumerSection(name=found.stack.name, fields=fields, comments=comments)
 
-    def _root_section(self, found: RootLookups) -> Section:
+    def _root_section(self, found: RootLookups) -> ConsumerSection:
         fields: Fields = {"dir": self._relative(found.root.module.folder)}
         # In several environments, the command line or a workspace completes the backend.
         if len(envs := found.root.own_envs) == 1 and (state := own_state(found.scopes[envs[0]])):
             fields["state"] = needed_values.relative_state(state, self._survey.top) or state
         if list(found.scopes) != list(self._survey.targets.regions):
             fields["environments"] = list(found.scopes)
-        return Section(name=found.root.name, fields=fields | {"keys": self._root_keys(found)})
+        return ConsumerSection(name=found.root.name, fields=fields | {"keys": self._root_keys(found)})
 
     def _root_keys(self, found: RootLookups) -> list[str]:
         its = (want for lookup in found.lookups for want in self._wants[lookup].values())
@@ -204,15 +204,15 @@ class _Estate:
         return path.relative_to(self._survey.top).as_posix()
 
 
-def _names(key: Key) -> set[Name]:
+def _names(key: Key) -> set[SourceName]:
     return {name_of(env, address.kind, address.name) for env, address in key.sources.items()}
 
 
-def _deployable(found: StackWants) -> list[str]:
+def _deployable(found: StackNeeds) -> list[str]:
     return [env for env in found.inputs.envs if env not in found.inputs.held_back]
 
 
-def _stack_report(found: StackWants) -> StackReport:
+def _stack_report(found: StackNeeds) -> StackReport:
     stack = found.stack
     files = {file.path: stack.env_of(file) for file in stack.used_files}
     return StackReport(name=stack.name, template=stack.template.path, environments=_deployable(found), files=files)

@@ -9,7 +9,7 @@ from pathlib import Path
 from bridge.cloudformation.parsing.template import Template, Templates, members
 from bridge.discovery.files import find_files
 from bridge.document import read_document
-from bridge.lint.deployments import Coverage
+from bridge.lint.deployments import ManifestTemplates
 from bridge.lint.findings import Deployments, Finding, Floating, judge
 from bridge.lint.rules import RULES, unknown_rule
 from bridge.lint.template_files import SUFFIXES, template_in
@@ -58,7 +58,7 @@ class _Manifests:
     def __init__(self, given: Path | None, is_wanted: bool, problems: list[Problem]) -> None:
         self._is_wanted, self._problems = is_wanted, problems
         self._reader = Templates()
-        self._read: dict[Path, Coverage | None] = {}
+        self._read: dict[Path, ManifestTemplates | None] = {}
         self._nearest: dict[Path, Path | None] = {}
         self._named = find(given) if is_wanted and (given or os.environ.get("PARAMBRIDGE_MANIFEST")) else None
         if self._named:
@@ -85,10 +85,10 @@ class _Manifests:
         found = [each for coverage in coverages if coverage for each in coverage.deployments(template)]
         return found if found or all(coverages) else None
 
-    def _coverage(self, path: Path) -> Coverage | None:
+    def _coverage(self, path: Path) -> ManifestTemplates | None:
         if path not in self._read:
             try:
-                self._read[path] = Coverage(load(path), self._reader)
+                self._read[path] = ManifestTemplates(load(path), self._reader)
             except BridgeError as cause:
                 self._read[path] = None
                 self._problems += cause.problems

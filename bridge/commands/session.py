@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from bridge.aws.client import Aws, Place
-from bridge.aws.parallel import side_by_side
+from bridge.aws.client import Aws, Connection
+from bridge.aws.parallel import in_parallel
 from bridge.commands.account_guard import Claim, GuardedSource, check_claims_agree
 from bridge.commands.fix_flags import Invocation, fix_flags
 from bridge.lock import Lock, read_lock
@@ -49,7 +49,7 @@ class Session:
         self._account = account
         self._has_many_targets = False
         self._locked_accounts: dict[Target, str] = {}
-        self._places: dict[Target, Place] = {}
+        self._places: dict[Target, Connection] = {}
         self._lock = threading.Lock()
 
     @property
@@ -125,15 +125,15 @@ class Session:
         return lock
 
     def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedSource:
-        from bridge.sources.context import Site
+        from bridge.sources.context import FetchContext
         from bridge.sources.fetchers import AwsSource
 
-        site = Site(aws=self.aws, place=self.place(target), folder=self.manifest.folder, for_lock=for_lock)
+        site = FetchContext(aws=self.aws, place=self.place(target), folder=self.manifest.folder, for_lock=for_lock)
         # Calls are paced by account, so with many targets each one's account has to be known.
         always_identify = for_lock or self._has_many_targets
         return GuardedSource(AwsSource(site), self._claims(target, lock), always_identify, self.fix_flags)
 
-    def place(self, target: Target) -> Place:
+    def place(self, target: Target) -> Connection:
         environment = self.manifest.environments[target.env]
 
         def unknown() -> str:
@@ -144,7 +144,7 @@ class Session:
         given = self._invocation.profile
         profile = scope.expand(spec.profile or "", environment.at) if given is None else given
         role_arn = scope.expand(spec.role_arn or "", environment.at)
-        return self._places.setdefault(target, Place(target.region, profile or None, role_arn or None))
+        return self._places.setdefault(target, Connection(target.region, profile or None, role_arn or None))
 
     def each(self, targets: Sequence[Target], work: Callable[[Target], R], *, calls_aws: bool = False) -> list[R]:
         """Do the work for every target, then raise all their problems together."""
@@ -164,7 +164,7 @@ class Session:
 
         self.on_progress(0, len(targets))
         waits = calls_aws or not all(map(self.is_frozen, targets))
-        results = side_by_side(attempt, targets, workers=_TARGETS_AT_ONCE if waits else 1)
+        results = in_parallel(attempt, targets, workers=_TARGETS_AT_ONCE if waits else 1)
         stopped: dict[Problem, list[Target]] = {}
         for target, result in zip(targets, results, strict=True):
             for problem in result.problems if isinstance(result, BridgeError) else ():

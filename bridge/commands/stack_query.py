@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from bridge.cloudformation.build import INLINE_LIMIT, BuiltStack
 from bridge.cloudformation.parsing.template import Template
-from bridge.commands.generate import Request, build_stacks
+from bridge.commands.generate import GenerateRequest, build_stacks
 from bridge.commands.session import Session
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, raise_any, suggest
@@ -20,7 +20,7 @@ def stack_result(
 ) -> tuple[dict[str, str], list[Problem]]:
     """`overrides` are applied before pinning, so a pin that depends on one follows it."""
     overrides = overrides or {}
-    request = Request(stacks=[key], overrides=overrides)
+    request = GenerateRequest(stacks=[key], overrides=overrides)
     resolver = session.reader(target, request.lock_flags)
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)

@@ -12,7 +12,7 @@ from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, error
 from bridge.output.record import output_root, stage_outputs, target_folder
 from bridge.output.writer import writing
-from bridge.resolve import Values, settle
+from bridge.resolve import Values, run_in_rounds
 from bridge.terraform.tfvars import feed
 from bridge.terraform.variables import read_variables, render_tfvars
 
@@ -40,7 +40,7 @@ def write_tfvars(
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
         resolver = session.reader(target, chosen.lock_flags())
         keys = [consumer.key for consumer in chosen.among(resolver.scope) if consumer.kind == "root"]
-        outcomes = settle(resolver, {Consumer("root", key): partial(job, key) for key in keys})
+        outcomes = run_in_rounds(resolver, {Consumer("root", key): partial(job, key) for key in keys})
         fed, folder = results(outcomes), target_folder(output_root(manifest, out), target)
         names = {root: f"{root.key}.tfvars.json" for root in fed}
         files = {str(root): {names[root]: render_tfvars(variables)} for root, variables in fed.items()}

@@ -15,7 +15,7 @@ from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, UNWRITABLE
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
-class Want:
+class NeededValue:
     """One stack's parameter, or one thing that a root looks up. A `value` address holds the value itself."""
 
     name: str
@@ -35,7 +35,7 @@ class Want:
 class Key:
     name: str = ""
     sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
-    wants: list[Want] = field(default_factory=list)
+    wants: list[NeededValue] = field(default_factory=list)
 
     @property
     def kind(self) -> str:
@@ -47,7 +47,7 @@ def feeding_names(name: str) -> set[str]:
     return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
 
 
-def make_keys(wants: Iterable[Want], reserved: set[str], targets: Targets) -> list[Key]:
+def make_keys(wants: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[Key]:
     """No key gets a `reserved` name: those would feed parameters that keep their defaults."""
     keys = _merged(wants, targets)
     taken: set[str] = set()
@@ -80,7 +80,7 @@ def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
     return max(covers.items(), key=lambda pair: len(pair[1]))
 
 
-def _merged(wants: Iterable[Want], targets: Targets) -> list[Key]:
+def _merged(wants: Iterable[NeededValue], targets: Targets) -> list[Key]:
     """Two wants are one key if they are alike somewhere and differ nowhere. Values must also share a name."""
     keys: list[Key] = []
     alike: dict[tuple[str, Address], list[Key]] = {}
@@ -99,7 +99,7 @@ def _merged(wants: Iterable[Want], targets: Targets) -> list[Key]:
     return keys
 
 
-def _can_join(key: Key, want: Want, sources: Mapping[str, Address]) -> bool:
+def _can_join(key: Key, want: NeededValue, sources: Mapping[str, Address]) -> bool:
     """A stack's parameter that lacks a value somewhere must not get another consumer's there."""
     is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
     return is_clear and want.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.wants)

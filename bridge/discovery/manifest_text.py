@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.discovery.keys import Key, common_spelling
-from bridge.discovery.repository import Survey
+from bridge.discovery.repository import Repository
 from bridge.discovery.targets import Targets
 from bridge.model.address import Address
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
@@ -26,7 +26,7 @@ Fields = dict[str, str | Sequence[str] | Mapping[str, str | Address]]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Section:
+class ConsumerSection:
     """A stack or a root."""
 
     name: str
@@ -35,12 +35,12 @@ class Section:
 
 
 def render_manifest(
-    survey: Survey,
+    survey: Repository,
     *,
     credentials: Mapping[str, Mapping[str, str]],
     key_groups: Mapping[str, Mapping[Key, str]],
-    stacks: Sequence[Section],
-    roots: Sequence[Section],
+    stacks: Sequence[ConsumerSection],
+    roots: Sequence[ConsumerSection],
     idle_roots: Sequence[str],
 ) -> str:
     """`key_groups` has, under each heading, keys and their comments."""
@@ -87,7 +87,7 @@ def _using(key: Key, states: Mapping[_States, str]) -> Key:
 
 
 def _environments(
-    survey: Survey, credentials: Mapping[str, Mapping[str, str]], states: Mapping[_States, str]
+    survey: Repository, credentials: Mapping[str, Mapping[str, str]], states: Mapping[_States, str]
 ) -> Iterator[str]:
     for env, regions in survey.targets.regions.items():
         yield f"  {_scalar(env)}:" + "  # TODO: a placeholder; no file names an environment" * survey.is_env_placeholder
@@ -136,7 +136,7 @@ def _fields(address: Address, *, in_flow: bool) -> Iterator[str]:
         yield f"{name}: {_list(text.split(',')) if name == 'owners' else _scalar(text, in_flow=in_flow)}"
 
 
-def _section(section: Section) -> Iterator[str]:
+def _section(section: ConsumerSection) -> Iterator[str]:
     yield f"  {_scalar(section.name)}:"
     yield from (f"    {_comment(comment)}" for comment in section.comments)
     for name, value in section.fields.items():

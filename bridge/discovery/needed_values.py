@@ -5,35 +5,35 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.cloudformation.references.names_read import Read, names_read
-from bridge.discovery.keys import Want, feeding_names
+from bridge.cloudformation.references.names_read import NameRead, names_read
+from bridge.discovery.keys import NeededValue, feeding_names
 from bridge.discovery.names import says_something, words
-from bridge.discovery.repository import Survey
-from bridge.discovery.roots import Root
-from bridge.discovery.stacks import Inputs, Stack
+from bridge.discovery.repository import Repository
+from bridge.discovery.roots import FoundRoot
+from bridge.discovery.stacks import FoundStack, Inputs
 from bridge.discovery.var_files import variable_names
 from bridge.model.address import Address, bare_parameter_name, fold
 from bridge.model.problems import BridgeError, Problem
-from bridge.terraform.evaluation.module_scope import Scope
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, Unknown
 from bridge.terraform.lookups.addresses import names_credentials
 from bridge.terraform.lookups.find import Lookup, find_lookups, lookup_blocks
 
 CREDENTIALS = ("profile", "role_arn")
-Name = tuple[str, str, str]  # an environment, a kind of source, and a name in one spelling
+SourceName = tuple[str, str, str]  # an environment, a kind of source, and a name in one spelling
 
 
-def name_of(env: str, kind: str, name: str) -> Name:
+def name_of(env: str, kind: str, name: str) -> SourceName:
     return env, kind, bare_parameter_name(name) if kind.startswith("ssm") else name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
-class StackWants:
-    stack: Stack
+class StackNeeds:
+    stack: FoundStack
     inputs: Inputs
-    wants: Mapping[str, Want]  # by parameter
+    wants: Mapping[str, NeededValue]  # by parameter
     takes_env: Sequence[str]  # parameters that are given the environment's name, and need no key
-    reads: Mapping[Name, Read]
+    reads: Mapping[SourceName, NameRead]
 
     @property
     def reserved(self) -> set[str]:
@@ -49,17 +49,17 @@ class StackWants:
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class RootLookups:
-    root: Root
-    scopes: Mapping[str, Scope]
+    root: FoundRoot
+    scopes: Mapping[str, ModuleScope]
     lookups: Sequence[Lookup]
 
 
-def stack_wants(stack: Stack, survey: Survey, notes: list[Problem]) -> StackWants:
+def stack_needs(stack: FoundStack, survey: Repository, notes: list[Problem]) -> StackNeeds:
     inputs, targets = stack.inputs(survey.targets, notes), survey.targets
     is_env = dict.fromkeys(inputs.envs, Address("value", ENV))
     takes_env = [name for name, sources in inputs.sources.items() if sources == is_env]
     wants = {
-        name: Want(
+        name: NeededValue(
             name=name,
             consumer=stack.name,
             is_stack=True,
@@ -70,7 +70,7 @@ def stack_wants(stack: Stack, survey: Survey, notes: list[Problem]) -> StackWant
         for name, sources in inputs.sources.items()
         if name not in takes_env
     }
-    reads: dict[Name, Read] = {}
+    reads: dict[SourceName, NameRead] = {}
     for env in inputs.envs if survey.roots else ():
         for region in targets.regions[env]:
             given: dict[str, str | None] = dict.fromkeys(inputs.held_back.get(env, ()))
@@ -82,10 +82,10 @@ def stack_wants(stack: Stack, survey: Survey, notes: list[Problem]) -> StackWant
                         reads.setdefault(name_of(env, read.kind, spelling), read)
             except BridgeError as cause:
                 notes += cause.problems
-    return StackWants(stack=stack, inputs=inputs, wants=wants, takes_env=takes_env, reads=reads)
+    return StackNeeds(stack=stack, inputs=inputs, wants=wants, takes_env=takes_env, reads=reads)
 
 
-def root_lookups(root: Root, survey: Survey, stacks: Sequence[StackWants]) -> RootLookups:
+def root_lookups(root: FoundRoot, survey: Repository, stacks: Sequence[StackNeeds]) -> RootLookups:
     scopes = root.scopes(survey.targets)
     homes = {env: root.regions(env, survey.targets.regions) for env in scopes}
 
@@ -109,7 +109,7 @@ def relative_state(state: str | None, top: Path) -> str | None:
     return state if state is None or "://" in state else Path(os.path.relpath(state, top)).as_posix()
 
 
-def unreached(survey: Survey, roots: Sequence[RootLookups]) -> list[Lookup]:
+def unreached(survey: Repository, roots: Sequence[RootLookups]) -> list[Lookup]:
     """Look-ups in modules that no root here calls."""
     reached = {lookup.block for root in roots for lookup in root.lookups}
     failure = Unknown("it is in a module that no root here calls", "run init in a folder that also holds the caller")
@@ -121,7 +121,7 @@ def unreached(survey: Survey, roots: Sequence[RootLookups]) -> list[Lookup]:
     ]
 
 
-def common_credentials(survey: Survey, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
+def common_credentials(survey: Repository, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
     """For each environment, the profile and the role that all its look-ups share."""
     found: dict[str, set[tuple[str | None, ...]]] = {}
     for lookup in (lookup for root in roots for lookup in root.lookups):
@@ -138,8 +138,8 @@ def common_credentials(survey: Survey, roots: Sequence[RootLookups]) -> dict[str
 
 
 def lookup_wants(
-    root: Root, lookup: Lookup, credentials: Mapping[str, Mapping[str, str]]
-) -> Iterator[tuple[str | None, Want]]:
+    root: FoundRoot, lookup: Lookup, credentials: Mapping[str, Mapping[str, str]]
+) -> Iterator[tuple[str | None, NeededValue]]:
     """One want; or, for a stack or a state, one for each output that is used."""
     addresses = {
         env: address.changed(**dict.fromkeys(credentials.get(env, ()))) for env, address in lookup.addresses.items()
@@ -154,7 +154,7 @@ def lookup_wants(
             )
         yield (
             output,
-            Want(
+            NeededValue(
                 name=output or label,
                 consumer=root.name,
                 is_stack=False,
@@ -165,7 +165,7 @@ def lookup_wants(
         )
 
 
-def needs_account_guard(root: Root, addresses: Iterable[Address]) -> bool:
+def needs_account_guard(root: FoundRoot, addresses: Iterable[Address]) -> bool:
     """Whether the provider names credentials, and the environment's are to read in their place."""
     bare = (each for each in addresses if each.kind != "terraform_output" and not any(map(each.get, CREDENTIALS)))
     return root.provider is not None and names_credentials(root.provider) and any(bare)

@@ -13,7 +13,7 @@ from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Position
 from bridge.terraform.evaluation.values import Unknown
 from bridge.terraform.lookups.find import Lookup
-from bridge.terraform.lookups.uses import Shape, Use
+from bridge.terraform.lookups.uses import LookupUse, Shape
 
 MODULE_SOURCE = "./path/to/parambridge/terraform/modules/parameters"
 SECRET_VALUE = (
@@ -54,7 +54,7 @@ def module_name(found: RootLookups) -> str:
 
 
 def replacements(
-    lookup: Lookup, uses: Iterable[Use], keys: Mapping[str | None, Key], *, module: str, is_secure: bool
+    lookup: Lookup, uses: Iterable[LookupUse], keys: Mapping[str | None, Key], *, module: str, is_secure: bool
 ) -> Iterator[Replacement]:
     """`keys` is by output, or holds one key under None. `is_secure` is for a SecureString."""
     for use in uses:
@@ -69,7 +69,7 @@ def replacements(
             yield Replacement(at=use.at, old=use.source, new=None, note="no equivalent: keep the data source for this")
 
 
-def _expression(lookup: Lookup, use: Use, key: Key, module: str) -> str | None:
+def _expression(lookup: Lookup, use: LookupUse, key: Key, module: str) -> str | None:
     value = f"{module}.{_VALUE.format(key=key.name)}"
     if use.output:
         shape = _shape(lookup, use, key)
@@ -89,13 +89,13 @@ def _expression(lookup: Lookup, use: Use, key: Key, module: str) -> str | None:
     return None
 
 
-def _shape(lookup: Lookup, use: Use, key: Key) -> Shape | None:
+def _shape(lookup: Lookup, use: LookupUse, key: Key) -> Shape | None:
     """One use of a state's output tells its type for all. A stack's output is always text."""
     shapes = {each.shape for each in lookup.uses if each.output == use.output and key.kind == "terraform_output"}
     return "nested" if "nested" in shapes else "list" if "list" in shapes else None
 
 
-def _cautions(lookup: Lookup, use: Use, key: Key) -> Iterator[str]:
+def _cautions(lookup: Lookup, use: LookupUse, key: Key) -> Iterator[str]:
     if lookup.calls:
         yield f"pass it in through module.{'.module.'.join(lookup.calls)}"
     if key.kind == "terraform_output":

@@ -9,7 +9,7 @@ from bridge.model.problems import Position, Problem
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Reader:
+class ValueReader:
     kind: str  # stack or root
     name: str
     at: Position
@@ -21,7 +21,7 @@ class Shared:
 
     key: str
     source: str
-    readers: Sequence[Reader]
+    readers: Sequence[ValueReader]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

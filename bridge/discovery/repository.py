@@ -8,8 +8,8 @@ from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.references.names_read import no_echo_parameters
 from bridge.discovery.files import find_files
 from bridge.discovery.names import consumer_names
-from bridge.discovery.roots import Root, env_variable_of
-from bridge.discovery.stacks import Stack, declared_env
+from bridge.discovery.roots import FoundRoot, env_variable_of
+from bridge.discovery.stacks import FoundStack, declared_env
 from bridge.discovery.targets import USUAL, Targets, Vocabulary
 from bridge.discovery.templates import find_stacks
 from bridge.discovery.unusable_parameter_files import find_unread
@@ -22,10 +22,10 @@ _PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Survey:
+class Repository:
     top: Path
-    stacks: Sequence[Stack]
-    roots: Sequence[Root]
+    stacks: Sequence[FoundStack]
+    roots: Sequence[FoundRoot]
     templates: Mapping[Path, Template]
     modules: Mapping[Path, Module]
     targets: Targets
@@ -33,7 +33,7 @@ class Survey:
     without_region: Sequence[str]  # environments whose region is a placeholder
 
 
-def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Survey:
+def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Repository:
     """`envs` and `regions` join those that the files name."""
     files = find_files(top, notes)
     notes += filter(None, [files.git_failure])
@@ -51,7 +51,7 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
     unread = find_unread(files, found, top, vocabulary, notes)
     names = consumer_names(path.relative_to(top).with_suffix("") for path in found.files)
     stacks = [
-        Stack(
+        FoundStack(
             name=name,
             template=found.templates[path],
             no_echo=no_echo_parameters(found.templates[path], found.templates),
@@ -65,10 +65,10 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
     ]
     names = consumer_names(module.folder.relative_to(top) for module in root_modules)
     roots = [
-        Root(name=name, module=module, top=top, files=var_files[module.folder], vocabulary=vocabulary)
+        FoundRoot(name=name, module=module, top=top, files=var_files[module.folder], vocabulary=vocabulary)
         for name, module in zip(names, root_modules, strict=True)
     ]
-    consumers: list[Stack | Root] = [*stacks, *roots]
+    consumers: list[FoundStack | FoundRoot] = [*stacks, *roots]
     named = [*envs, *(env for each in consumers for env in each.own_envs)]
     named += (env for stack in stacks for env in stack.unread_envs)
     named = vocabulary.in_order(
@@ -84,7 +84,7 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
             f"no file names a region for {', '.join(without_region)}, so the manifest has the placeholder {placeholder}"
         )
         notes.append(Problem(message=message, fix="edit `environments`, or run init again with --force and --region"))
-    return Survey(
+    return Repository(
         top=top,
         stacks=stacks,
         roots=roots,
@@ -97,7 +97,7 @@ def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[P
 
 
 def _regions(
-    env: str, envs: Sequence[str], stacks: Sequence[Stack], roots: Sequence[Root], given: Sequence[str]
+    env: str, envs: Sequence[str], stacks: Sequence[FoundStack], roots: Sequence[FoundRoot], given: Sequence[str]
 ) -> tuple[str, ...]:
     found = [region for stack in stacks if env in (stack.own_envs or [env]) for region in stack.regions(env)]
     found += [region for root in roots if env in (root.own_envs or [env]) for region in root.regions(env, envs)]

@@ -10,10 +10,10 @@ from bridge.discovery.targets import USUAL, Targets, Vocabulary, environment_var
 from bridge.discovery.var_files import VarFile, agreed, in_load_order, variable_names
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.model.problems import BridgeError, Position
-from bridge.terraform.evaluation.module_scope import Scope, key_of, split_reference
-from bridge.terraform.evaluation.values import ENV, REGION, Unknown, Value
+from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
+from bridge.terraform.evaluation.values import ENV, REGION, HclValue, Unknown
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, Template
+from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, StringTemplate
 from bridge.terraform.lookups.addresses import default_provider, read_data
 from bridge.terraform.variables import declared_variable
 
@@ -30,7 +30,7 @@ def env_variable_of(module: Module) -> str | None:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Root:
+class FoundRoot:
     name: str
     module: Module
     top: Path
@@ -65,7 +65,9 @@ class Root:
     @cached_property
     def provider(self) -> Block | None:
         with suppress(Unknown):
-            return default_provider(Scope(module=self.module, root=self.module.folder, env="", read_data=read_data))
+            return default_provider(
+                ModuleScope(module=self.module, root=self.module.folder, env="", read_data=read_data)
+            )
         return None
 
     @cached_property
@@ -74,19 +76,19 @@ class Root:
         if region is None:
             return None
         start, steps = split_reference(
-            region.operands[0] if isinstance(region, Template) and len(region.operands) == 1 else region
+            region.operands[0] if isinstance(region, StringTemplate) and len(region.operands) == 1 else region
         )
         return str(key_of(steps[0])) if isinstance(start, Name) and start.name == "var" and len(steps) == 1 else None
 
     def regions(self, env: str, envs: Collection[str]) -> list[str]:
         """Those that its default provider is known to use."""
-        found: list[Value] = [file.text(self.region_variable) for file, its in self._env_of.items() if its == env]
+        found: list[HclValue] = [file.text(self.region_variable) for file, its in self._env_of.items() if its == env]
         if not any(found) and self.provider and (region := self.provider.attributes.get("region")):
             with suppress(RecursionError):
                 found = [self._scope(env, envs).attempt(region)]
         return sorted({each for each in found if isinstance(each, str) and REGION_NAME.fullmatch(each)})
 
-    def scopes(self, targets: Targets) -> dict[str, Scope]:
+    def scopes(self, targets: Targets) -> dict[str, ModuleScope]:
         scopes = {}
         for env in self.own_envs or targets.regions:
             scope, regions = self._scope(env, targets.regions), self.regions(env, targets.regions)
@@ -116,9 +118,9 @@ class Root:
         base = self.module.folder if file.path.is_relative_to(self.module.folder) else self.top
         return self.vocabulary.of_file(file.path.relative_to(base), file.text(self.env_variable))
 
-    def _scope(self, env: str, envs: Collection[str]) -> Scope:
+    def _scope(self, env: str, envs: Collection[str]) -> ModuleScope:
         variables = variable_names(self.module)
-        given: dict[str, Expression | Value] = {}
+        given: dict[str, Expression | HclValue] = {}
         for file in self._always:
             given |= file.given(variables)
         unplaced = [file for file, its in self._env_of.items() if its is None]
@@ -130,9 +132,9 @@ class Root:
         given |= agreed((file for file, its in self._env_of.items() if its == env), variables)
         if self.env_variable and self._is_named_after(env, envs, given.get(self.env_variable)):
             given[self.env_variable] = ENV
-        return Scope(module=self.module, root=self.module.folder, env=env, given=given, read_data=read_data)
+        return ModuleScope(module=self.module, root=self.module.folder, env=env, given=given, read_data=read_data)
 
-    def _is_named_after(self, env: str, envs: Collection[str], given: Expression | Value) -> bool:
+    def _is_named_after(self, env: str, envs: Collection[str], given: Expression | HclValue) -> bool:
         """Whether the environment's variable holds the environment's own name."""
         if given is not None:
             return isinstance(given, Literal) and given.value == env

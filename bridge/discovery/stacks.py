@@ -10,7 +10,7 @@ from bridge.cloudformation.parameters.files import ParameterFile
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.discovery.names import telling_parts
 from bridge.discovery.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
-from bridge.discovery.unusable_parameter_files import Unread
+from bridge.discovery.unusable_parameter_files import UnusableFile
 from bridge.model.address import Address
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import ENV, REGION, UNWRITABLE, name_problem
@@ -41,14 +41,14 @@ class Inputs:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Stack:
+class FoundStack:
     name: str
     template: Template
     no_echo: Collection[str]
     top: Path
     files: Sequence[ParameterFile]
     disputed: Sequence[ParameterFile]
-    unread: Sequence[Unread]
+    unread: Sequence[UnusableFile]
     vocabulary: Vocabulary
 
     @cached_property

@@ -20,14 +20,14 @@ _FILE_IN_URL = re.compile(r"[\w.-]+\.(?:ya?ml|json|template)\b")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Found:
+class FoundTemplates:
     templates: Mapping[Path, Template]  # with nested children
     files: Mapping[Path, list[ParameterFile]]  # by stack
     disputed: Mapping[Path, list[ParameterFile]]  # files that fit several stacks equally well
     unplaced: Mapping[Path, Problem]  # files that are meant as parameters and fit no stack; not yet among the notes
 
 
-def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> Found:
+def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> FoundTemplates:
     templates: dict[Path, Template] = {}
     parameter_files = []
     unplaced: dict[Path, Problem] = {}
@@ -61,7 +61,7 @@ def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> Found
             del files[path]
             message = f"{Position(path)} is taken for the nested stack that this URL names, not for a stack of its own"
             notes.append(Problem(message=message, at=at, fix="add it to `stacks` if it is also deployed alone"))
-    return Found(templates=templates, files=files, disputed=disputed, unplaced=unplaced)
+    return FoundTemplates(templates=templates, files=files, disputed=disputed, unplaced=unplaced)
 
 
 def listed(templates: Iterable[Template]) -> str:

@@ -9,7 +9,7 @@ from bridge.cloudformation.parsing.template import Template
 from bridge.discovery.files import Files, files_within
 from bridge.discovery.names import telling_parts, words
 from bridge.discovery.targets import Vocabulary, environment_variable
-from bridge.discovery.templates import LARGEST_OF_OURS, Found, is_terraform_json, listed, nearness
+from bridge.discovery.templates import LARGEST_OF_OURS, FoundTemplates, is_terraform_json, listed, nearness
 from bridge.document import parse_document, read_text
 from bridge.model.problems import BridgeError, Position, Problem
 
@@ -27,7 +27,7 @@ _BY_HAND = "add its values to the manifest by hand"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Unread:
+class UnusableFile:
     """Like an ignored .tfvars file, it tells only which values not to trust."""
 
     env: str | None  # None for any
@@ -51,10 +51,10 @@ class _Suspect:
 
 
 def find_unread(
-    files: Files, found: Found, top: Path, vocabulary: Vocabulary, notes: list[Problem]
-) -> dict[Path, list[Unread]]:
+    files: Files, found: FoundTemplates, top: Path, vocabulary: Vocabulary, notes: list[Problem]
+) -> dict[Path, list[UnusableFile]]:
     """By stack."""
-    unread: dict[Path, list[Unread]] = {path: [] for path in found.files}
+    unread: dict[Path, list[UnusableFile]] = {path: [] for path in found.files}
     stacks = [found.templates[path] for path in found.files if found.templates[path].parameters]
     taken = {file.path for each in (found.files, found.disputed) for its in each.values() for file in its}
     unplaced = dict(found.unplaced)
@@ -69,7 +69,7 @@ def find_unread(
             for owner, names in owners.items():
                 own_name = "".join(telling_parts(Path(owner.path.name)))
                 env = suspect.env or vocabulary.of_file(path.relative_to(top), None, without=own_name)
-                unread[owner.path].append(Unread(env=env, parameters=names, problem=problem))
+                unread[owner.path].append(UnusableFile(env=env, parameters=names, problem=problem))
     notes += unplaced.values()
     return unread
 

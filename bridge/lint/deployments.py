@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.template import Template, Templates
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.lint.offline import skipped_in_stack
@@ -32,7 +32,7 @@ class Deployment:
         return self.resolver.scope.target
 
     @cached_property
-    def skipped(self) -> list[LeftAlone]:
+    def skipped(self) -> list[Skipped]:
         try:
             found = skipped_in_stack(self.resolver, self.stack, self.templates)
         except BridgeError:  # a broken template is reported when it is itself linted
@@ -40,7 +40,7 @@ class Deployment:
         return [each for each in found if each.cause is not Reason.UNUSED]
 
 
-class Coverage:
+class ManifestTemplates:
     """`problems` are those met on the way to the templates: a path that leads nowhere, a broken file."""
 
     def __init__(self, manifest: Manifest, templates: Templates) -> None:

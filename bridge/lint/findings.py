@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.template import Template
-from bridge.cloudformation.references.faults import CURED_BY_PINNING, Fault, Kind, template_faults
+from bridge.cloudformation.references.faults import CURED_BY_PINNING, Fault, FaultKind, template_faults
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import Use, written_references
+from bridge.cloudformation.references.uses import ReferenceUse, written_references
 from bridge.document import Node
 from bridge.lint import fixes
 from bridge.lint.deployments import Deployment
@@ -21,9 +21,9 @@ from bridge.model.problems import Position, Problem
 Deployments = Sequence[tuple[Deployment, Template]]
 
 # A reference that is never resolved has no use for a version.
-_NEVER_RESOLVED = (Kind.USER_DATA, Kind.NOT_RESOLVED)
+_NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
 # A template that accepts one of these as `unversioned` has said all that there is to say.
-_ALSO_UNVERSIONED = (Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION)
+_ALSO_UNVERSIONED = (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION)
 # Without a manifest, these say nothing about the template.
 _MENDED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
 
@@ -47,26 +47,26 @@ class Floating:
 
 
 @dataclass(kw_only=True, slots=True)
-class Verdict:
+class TemplateFindings:
     findings: list[Finding] = field(default_factory=list)
     silenced: list[Finding] = field(default_factory=list)
     floating: list[Floating] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
-def judge(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> Verdict:
+def judge(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> TemplateFindings:
     """`deployments` are the stacks that pin the template. None means that a broken manifest hides them."""
     silences, skipped = Silences(template), list(_skipped(template, deployments or ()))
-    verdict = Verdict(problems=silences.problems, floating=_floating(skipped))
+    verdict = TemplateFindings(problems=silences.problems, floating=_floating(skipped))
     first_skipped = {at: (deployment, each.skip) for at, deployment, each in reversed(skipped)}
-    uses_at: dict[Position, list[Use]] = {}
+    uses_at: dict[Position, list[ReferenceUse]] = {}
     for use in written_references(template):
         uses_at.setdefault(use.at, []).append(use)
     faults = template_faults(template)
     unresolved = {fault.at for fault in faults if fault.kind in _NEVER_RESOLVED}
     for fault in faults:
         rule, uses = RULE_OF_KIND[fault.kind], uses_at.get(fault.at, [])
-        if fault.kind is Kind.UNVERSIONED and (deployments or fault.at in unresolved):
+        if fault.kind is FaultKind.UNVERSIONED and (deployments or fault.at in unresolved):
             continue
         if fault.kind in CURED_BY_PINNING:
             if deployments is None or (deployments and fault.at not in first_skipped):
@@ -77,12 +77,12 @@ def judge(template: Template, deployments: Deployments | None, ignored: Collecti
                     template, fault, uses, skip, stack=deployment.stack.key, env=deployment.target.env
                 )
             elif lasting := template.derived(_lasting_skips).get(fault.at):
-                if fault.kind is Kind.UNVERSIONED and all(_is_own_secret(template, use, lasting) for use in uses):
+                if fault.kind is FaultKind.UNVERSIONED and all(_is_own_secret(template, use, lasting) for use in uses):
                     continue
                 fault = fixes.unpinnable(template, fault, uses, lasting)
             else:
                 fault = fixes.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
-        ids = {rule.id, RULE_OF_KIND[Kind.UNVERSIONED].id} if fault.kind in _ALSO_UNVERSIONED else {rule.id}
+        ids = {rule.id, RULE_OF_KIND[FaultKind.UNVERSIONED].id} if fault.kind in _ALSO_UNVERSIONED else {rule.id}
         subject = _subject(template, fault, uses)
         is_silenced = rule.id in ignored or any(silences.covers(each, fault.at, *subject) for each in ids)
         finding = Finding(rule=rule, at=fault.at, message=fault.message, fix=fault.fix)
@@ -90,7 +90,7 @@ def judge(template: Template, deployments: Deployments | None, ignored: Collecti
     return verdict
 
 
-def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Position, Deployment, LeftAlone]]:
+def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Position, Deployment, Skipped]]:
     """A stack may name the same file by another path, so each position is given anew."""
     for deployment, as_read in deployments:
         for each in deployment.skipped:
@@ -98,7 +98,7 @@ def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Pos
                 yield Position(template.path, each.at.line, each.at.column), deployment, each
 
 
-def _floating(skipped: Sequence[tuple[Position, Deployment, LeftAlone]]) -> list[Floating]:
+def _floating(skipped: Sequence[tuple[Position, Deployment, Skipped]]) -> list[Floating]:
     targets: dict[tuple[Position, str, str], dict[Target, None]] = {}
     for at, deployment, each in sorted(skipped, key=lambda item: (item[0].line or 0, item[0].column or 0)):
         if each.floats:
@@ -119,7 +119,7 @@ def _opt_in_skips(template: Template) -> dict[Position, Skip]:
     return {at: each.skip for at, each in found.items() if each.cause is Reason.CREATE_ONLY}
 
 
-def _is_own_secret(template: Template, use: Use, skip: Skip) -> bool:
+def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
     """Made by the stack, or named by one of its resources: the usual way to give a database its password."""
     sources = (
         piece.text[2:-1].partition(".")[0] for piece in use.pieces if piece.unknown and piece.text in use.written_name
@@ -128,12 +128,12 @@ def _is_own_secret(template: Template, use: Use, skip: Skip) -> bool:
     return isinstance(use.reference, SecretReference) and is_own
 
 
-def _subject(template: Template, fault: Fault, uses: Sequence[Use]) -> tuple[list[Node], list[str]]:
+def _subject(template: Template, fault: Fault, uses: Sequence[ReferenceUse]) -> tuple[list[Node], list[str]]:
     """The resources in which a finding lands, and the names by which `Metadata` can single it out."""
     document = template.document
     resources = (template.resources.get(use.place.name) for use in uses if use.place.section == "Resources")
     names = [name for use in uses for name in (use.written_name, use.text)]
-    if fault.kind is Kind.DEFAULT_NOT_TEXT:
+    if fault.kind is FaultKind.DEFAULT_NOT_TEXT:
         defaults = ((name, each.node.values.get("Default")) for name, each in template.parameters.items())
         names += (name for name, default in defaults if default and document.at(default) == fault.at)
     return [each.node for each in resources if each], names

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bridge.cloudformation.parsing.template import Template
-from bridge.cloudformation.references.faults import Fault, Kind
+from bridge.cloudformation.references.faults import Fault, FaultKind
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import Use
+from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.model.dynamic_references import SecretReference
 
 LIST_IT = "list the template, or the one that nests it, under `stacks` in the manifest and deploy the pinned copy"
 _WRITE_A_NUMBER = "write a version number, or pass one in through a parameter and Fn::Sub"
 _BY_HAND = {
-    Kind.UNVERSIONED: "write the version in the reference, or pass it in through a parameter and Fn::Sub",
-    Kind.LABEL: _WRITE_A_NUMBER,
-    Kind.EMPTY_VERSION: "write a version number, or drop the colon",
-    Kind.DEFAULT_VERSION: "write a version number",
-    Kind.SPLIT: "pass the list as a CommaDelimitedList parameter",
+    FaultKind.UNVERSIONED: "write the version in the reference, or pass it in through a parameter and Fn::Sub",
+    FaultKind.LABEL: _WRITE_A_NUMBER,
+    FaultKind.EMPTY_VERSION: "write a version number, or drop the colon",
+    FaultKind.DEFAULT_VERSION: "write a version number",
+    FaultKind.SPLIT: "pass the list as a CommaDelimitedList parameter",
 }
 
 
-def unpinnable(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip) -> Fault:
+def unpinnable(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> Fault:
     """No manifest could pin it."""
     if skip.reason is Reason.SECRET_LIST:
         return fault
@@ -29,25 +29,27 @@ def unpinnable(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
 
 
-def pinnable(fault: Fault, uses: Sequence[Use], opt_in: Skip | None) -> Fault:
+def pinnable(fault: Fault, uses: Sequence[ReferenceUse], opt_in: Skip | None) -> Fault:
     """A manifest could pin it; with `opt_in`, only under `pinned`."""
     fix = LIST_IT
     if any(isinstance(use.reference, SecretReference) for use in uses):
         fix = f"name the secret in a `secret:` entry, {fix}"
-    if fault.kind is not Kind.UNVERSIONED:
+    if fault.kind is not FaultKind.UNVERSIONED:
         fix = f"{_BY_HAND[fault.kind]}; or {fix}"
     if opt_in:
         fix = f"{fix}, with the name under the stack's `pinned`; mind that {opt_in}"
     return replace(fault, fix=fix)
 
 
-def skipped(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip, *, stack: str, env: str) -> Fault:
+def skipped(
+    template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip, *, stack: str, env: str
+) -> Fault:
     """One of the manifest's stacks skips it."""
     message = f"{fault.message}; stack {stack} leaves it alone in {env}, because {skip}"
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
 
 
-def _fix(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip) -> str:
+def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> str:
     by_hand = _BY_HAND[fault.kind]
     match skip.reason:
         case Reason.UNPINNED:
@@ -63,7 +65,7 @@ def _fix(template: Template, fault: Fault, uses: Sequence[Use], skip: Skip) -> s
     return by_hand
 
 
-def _own_parameter_fix(template: Template, creator: str, uses: Sequence[Use]) -> str:
+def _own_parameter_fix(template: Template, creator: str, uses: Sequence[ReferenceUse]) -> str:
     """GetAtt adds a dependency, which must not close a circle."""
     needed = [creator]
     for name in needed:

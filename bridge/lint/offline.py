@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from bridge.cloudformation.build import pin_stack
-from bridge.cloudformation.built_stack import LeftAlone, Report
-from bridge.cloudformation.parameters.binding import Feed, Feeds, bind
+from bridge.cloudformation.built_stack import BuildReport, Skipped
+from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs, bind
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.template import Template, Templates
-from bridge.cloudformation.pinning.stack_scope import Build, RootFrame
+from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
 from bridge.document import parse_document
 from bridge.manifest.loading import from_document
 from bridge.manifest.scope import Scope, Stack
@@ -22,28 +22,28 @@ from bridge.resolve.resolver import Resolver
 _EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
 
 
-def skipped_in_stack(resolver: Resolver, stack: Stack, templates: Templates) -> list[LeftAlone]:
+def skipped_in_stack(resolver: Resolver, stack: Stack, templates: Templates) -> list[Skipped]:
     """`resolver` has a lock or nothing. What only AWS or --set could tell is taken to allow a pin."""
-    values, report, template = Values(resolver), Report(), templates.read(stack.template, stack.at)
+    values, report, template = Values(resolver), BuildReport(), templates.read(stack.template, stack.at)
     is_locked = resolver.scope.environment.spec.locked
-    build = Build(stack=stack, values=values, report=report, is_locked=is_locked, is_offline=True)
-    pin_stack(RootFrame(build, template, bind(stack, template, values, {}, report)), templates)
+    build = StackBuild(stack=stack, values=values, report=report, is_locked=is_locked, is_offline=True)
+    pin_stack(TopStackScope(build, template, bind(stack, template, values, {}, report)), templates)
     return report.left_alone
 
 
-def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, LeftAlone]:
+def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, Skipped]:
     """What is skipped whatever a manifest would feed the template. `opted_in` puts every name under `pinned`."""
-    resolver, report = _empty_resolver(), Report()
+    resolver, report = _empty_resolver(), BuildReport()
     stack = replace(resolver.scope.stack("any"), pinned=("*",) if opted_in else ())
-    build = Build(
+    build = StackBuild(
         stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
     )
     defaults = {
-        name: Feed(text=each.default, field="default", at=each.at)
+        name: ParameterInput(text=each.default, field="default", at=each.at)
         for name, each in template.parameters.items()
         if MARK.search(each.default or "")
     }
-    pin_stack(RootFrame(build, template, Feeds(fed=defaults, waiting=set())), None)
+    pin_stack(TopStackScope(build, template, ParameterInputs(fed=defaults, waiting=set())), None)
     return {each.at: each for each in reversed(report.left_alone)}
 
 

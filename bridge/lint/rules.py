@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bridge.cloudformation.references.faults import MAX_REFERENCES, Kind
+from bridge.cloudformation.references.faults import MAX_REFERENCES, FaultKind
 from bridge.model.problems import Position, Problem, suggest
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Rule:
     id: str
-    kind: Kind
+    kind: FaultKind
     level: Literal["error", "warning"] = "error"  # a warning's template still deploys as written
     summary: str
     details: str  # Markdown
@@ -29,7 +29,7 @@ def _topic(name: str) -> str:
 _ALL = (
     Rule(
         id="unversioned",
-        kind=Kind.UNVERSIONED,
+        kind=FaultKind.UNVERSIONED,
         level="warning",
         summary="A reference has no version",
         details=(
@@ -41,7 +41,7 @@ _ALL = (
     ),
     Rule(
         id="label",
-        kind=Kind.LABEL,
+        kind=FaultKind.LABEL,
         summary="A reference ends in `:latest` or a label",
         details=(
             "CloudFormation takes only a version number after the name. Pinning puts the number there, so in a "
@@ -51,7 +51,7 @@ _ALL = (
     ),
     Rule(
         id="empty-version",
-        kind=Kind.EMPTY_VERSION,
+        kind=FaultKind.EMPTY_VERSION,
         level="warning",
         summary="A reference ends in a colon with no version",
         details=(
@@ -63,7 +63,7 @@ _ALL = (
     ),
     Rule(
         id="default-version",
-        kind=Kind.DEFAULT_VERSION,
+        kind=FaultKind.DEFAULT_VERSION,
         level="warning",
         summary="A reference in a parameter's `Default` has no version",
         details=(
@@ -75,7 +75,7 @@ _ALL = (
     ),
     Rule(
         id="malformed",
-        kind=Kind.MALFORMED,
+        kind=FaultKind.MALFORMED,
         summary="A reference is malformed",
         details=(
             "A single brace, or a space after the braces, makes it plain text, which is deployed as it stands. Also "
@@ -86,7 +86,7 @@ _ALL = (
     ),
     Rule(
         id="stage-and-version",
-        kind=Kind.STAGE_AND_VERSION,
+        kind=FaultKind.STAGE_AND_VERSION,
         summary="A secret reference has both a stage and a version id",
         details="A `secretsmanager` reference takes one of the two.",
         example=_resource(
@@ -96,7 +96,7 @@ _ALL = (
     ),
     Rule(
         id="split",
-        kind=Kind.SPLIT,
+        kind=FaultKind.SPLIT,
         summary="`Fn::Split` takes a reference",
         details=(
             "CloudFormation splits before it resolves, so the list has one item. The pinned copy holds the value "
@@ -107,7 +107,7 @@ _ALL = (
     ),
     Rule(
         id="user-data",
-        kind=Kind.USER_DATA,
+        kind=FaultKind.USER_DATA,
         summary="A reference is in user data",
         details=(
             "AWS documents that references do not work in `UserData` or `AWS::CloudFormation::Init`, and "
@@ -117,7 +117,7 @@ _ALL = (
     ),
     Rule(
         id="secure-property",
-        kind=Kind.SECURE_PROPERTY,
+        kind=FaultKind.SECURE_PROPERTY,
         summary="`ssm-secure` is in a property that does not take it",
         details=(
             "It works only in the password properties of RDS, Redshift, Directory Service, ElastiCache, IAM users, "
@@ -129,14 +129,14 @@ _ALL = (
     ),
     Rule(
         id="custom-resource",
-        kind=Kind.CUSTOM_RESOURCE,
+        kind=FaultKind.CUSTOM_RESOURCE,
         summary="A secret reference is in a custom resource",
         details="CloudFormation resolves neither `ssm-secure` nor `secretsmanager` references for a custom resource.",
         example=_resource("Custom::User", "Password: '{{resolve:ssm-secure:/app/password:3}}'"),
     ),
     Rule(
         id="not-resolved",
-        kind=Kind.NOT_RESOLVED,
+        kind=FaultKind.NOT_RESOLVED,
         summary="A reference is where CloudFormation does not resolve it",
         details=(
             "Conditions, rules, macros, the keys of `Fn::FindInMap`, the index of `Fn::Select` and an export's name "
@@ -146,14 +146,14 @@ _ALL = (
     ),
     Rule(
         id="backslash",
-        kind=Kind.BACKSLASH,
+        kind=FaultKind.BACKSLASH,
         summary="A reference ends in a backslash",
         details="AWS documents that CloudFormation cannot resolve such a reference.",
         example=_topic("'{{resolve:secretsmanager:app/db:SecretString:name::4f9c\\}}'"),
     ),
     Rule(
         id="too-many",
-        kind=Kind.TOO_MANY,
+        kind=FaultKind.TOO_MANY,
         level="warning",
         summary=f"A template has more than {MAX_REFERENCES} references",
         details=(
@@ -168,7 +168,7 @@ _ALL = (
     ),
     Rule(
         id="default-not-text",
-        kind=Kind.DEFAULT_NOT_TEXT,
+        kind=FaultKind.DEFAULT_NOT_TEXT,
         summary="A parameter's `Default` is a function, or otherwise not text",
         details=(
             "CloudFormation runs no function in `Parameters`. An `export:` entry in the manifest feeds a parameter "

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.document import Mapping, Node, Scalar
 from bridge.manifest.model import Declared
-from bridge.manifest.reader import Reader, is_blank
+from bridge.manifest.reader import SectionReader, is_blank
 from bridge.manifest.specs import SPECS, Spec
 from bridge.model.problems import suggest
 
@@ -13,7 +13,9 @@ _RIVALS = {"label": "version", "version": "label"}
 _FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.model_fields)}
 
 
-def read_entry(reader: Reader, key: Scalar, node: Node, lineages: ByName[str, list[str]]) -> dict[str, Declared[Spec]]:
+def read_entry(
+    reader: SectionReader, key: Scalar, node: Node, lineages: ByName[str, list[str]]
+) -> dict[str, Declared[Spec]]:
     """The key's spec by environment. A lineage is what an environment extends, oldest first, and then itself."""
     base = _long_form(reader, key, node)
     if base is None:
@@ -36,7 +38,7 @@ def read_entry(reader: Reader, key: Scalar, node: Node, lineages: ByName[str, li
     return found
 
 
-def _long_form(reader: Reader, key: Scalar, node: Node) -> Mapping | None:
+def _long_form(reader: SectionReader, key: Scalar, node: Node) -> Mapping | None:
     if isinstance(node, Mapping):
         return node
     if isinstance(node, Scalar) and not is_blank(node):
@@ -46,7 +48,7 @@ def _long_form(reader: Reader, key: Scalar, node: Node) -> Mapping | None:
 
 
 def _overrides(
-    reader: Reader, key: Scalar, base: Mapping, lineages: ByName[str, list[str]]
+    reader: SectionReader, key: Scalar, base: Mapping, lineages: ByName[str, list[str]]
 ) -> dict[str, tuple[Scalar, Mapping]]:
     written = reader.mapping(base.values.get("environments"), f"environments of {key.text}")
     overrides = {}
@@ -71,7 +73,7 @@ def _merge(base: Mapping, override: Mapping) -> Mapping:
     return replace(kept, values=kept.values | override.values, keys=kept.keys | override.keys)
 
 
-def _spec(reader: Reader, key: Scalar, place: Scalar, pairs: Mapping) -> Declared[Spec] | None:
+def _spec(reader: SectionReader, key: Scalar, place: Scalar, pairs: Mapping) -> Declared[Spec] | None:
     kinds = _kinds(pairs)
     if len(kinds) == 1:
         declared = reader.section(SPECS[kinds[0]], place, pairs, key.text)

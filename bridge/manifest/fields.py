@@ -29,8 +29,8 @@ def _text_or_texts(value: object) -> object:
     raise ValueError("must be text or a list of texts")
 
 
-Text = Annotated[str, WithJsonSchema(_SCALAR)]
-Name = Annotated[str, Field(min_length=1)]
+AnyText = Annotated[str, WithJsonSchema(_SCALAR)]
+NonEmptyText = Annotated[str, Field(min_length=1)]
 Number = Annotated[
     str,
     shaped(r"[1-9][0-9]{0,17}|.*\$\{.*", "a whole number from 1"),

@@ -15,7 +15,7 @@ from bridge.manifest.invisible import INVISIBLE, blame_invisible
 from bridge.manifest.model import Declared, Manifest
 from bridge.manifest.names import KEY, is_glob, may_match_child
 from bridge.manifest.parameter_names import key_name_problem
-from bridge.manifest.reader import Reader, names_in, scalars
+from bridge.manifest.reader import SectionReader, names_in, scalars
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
 from bridge.manifest.specs import Spec, SsmPathSpec, SsmSpec
 from bridge.model.address import fold
@@ -57,14 +57,14 @@ def load(path: Path) -> Manifest:
 
 def from_document(document: Document) -> Manifest:
     """Unlike `load`, this takes any parameter's name: `init` writes them as it found them."""
-    reader = Reader(document)
+    reader = SectionReader(document)
     manifest = _read(reader)
     raise_any(_by_line(reader.problems))
     return manifest
 
 
 def _from_text(path: Path, text: str) -> Manifest:
-    reader = Reader(parse_document(text, path))
+    reader = SectionReader(parse_document(text, path))
     manifest = _read(reader)
     _check_parameter_names(reader, manifest)
     raise_any(reader.problems)
@@ -83,7 +83,7 @@ def _by_line(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(problems, key=lambda problem: (problem.at and problem.at.line) or 0)
 
 
-def _read(reader: Reader) -> Manifest:
+def _read(reader: SectionReader) -> Manifest:
     document = reader.document
     top = document.root
     if not isinstance(top, Mapping):
@@ -116,7 +116,7 @@ def _read(reader: Reader) -> Manifest:
     return manifest
 
 
-def _settings(reader: Reader, top: Mapping) -> Declared[Settings] | None:
+def _settings(reader: SectionReader, top: Mapping) -> Declared[Settings] | None:
     version = top.values.get("version")
     if isinstance(version, Scalar) and version.text != str(FORMAT):
         message = f"the manifest's version is {version.text}, and this parambridge reads version {FORMAT}"
@@ -129,7 +129,7 @@ def _settings(reader: Reader, top: Mapping) -> Declared[Settings] | None:
     return reader.section(Settings, Scalar(text="", start=0, end=0, line=top.line, column=1), pairs, "the manifest")
 
 
-def _environments(reader: Reader, top: Mapping) -> tuple[dict[str, Declared[Environment]], dict[str, list[str]]]:
+def _environments(reader: SectionReader, top: Mapping) -> tuple[dict[str, Declared[Environment]], dict[str, list[str]]]:
     members = reader.members(top.values.get("environments"), "environment", _NAME, _NAME_RULE)
     if len(members) > MAX_ENVIRONMENTS:
         message = f"the manifest has more than {MAX_ENVIRONMENTS:,} environments"
@@ -161,7 +161,7 @@ def _environments(reader: Reader, top: Mapping) -> tuple[dict[str, Declared[Envi
 
 
 def _lineage(
-    reader: Reader, own: Declared[Environment] | None, written: dict[str, Declared[Environment] | None]
+    reader: SectionReader, own: Declared[Environment] | None, written: dict[str, Declared[Environment] | None]
 ) -> list[Declared[Environment]]:
     """Oldest first; empty where it is broken."""
     line: list[Declared[Environment]] = []
@@ -183,7 +183,7 @@ def _lineage(
 
 
 def _consumers(
-    reader: Reader, node: Node | None, kind: type[C], what: str, environments: Collection[str]
+    reader: SectionReader, node: Node | None, kind: type[C], what: str, environments: Collection[str]
 ) -> dict[str, Declared[C]]:
     found = {}
     for name, body in reader.members(node, what, _NAME, _NAME_RULE):
@@ -197,7 +197,7 @@ def _consumers(
     return found
 
 
-def _check_key_uses(reader: Reader, manifest: Manifest, names: list[str]) -> None:
+def _check_key_uses(reader: SectionReader, manifest: Manifest, names: list[str]) -> None:
     folded = set(map(fold, names))
     paths = {key for keys in manifest.keys.values() for key, each in keys.items() if type(each.spec) is SsmPathSpec}
 
@@ -220,7 +220,7 @@ def _check_key_uses(reader: Reader, manifest: Manifest, names: list[str]) -> Non
                 check(pattern, root.at_field("keys"))
 
 
-def _check_parameter_names(reader: Reader, manifest: Manifest) -> None:
+def _check_parameter_names(reader: SectionReader, manifest: Manifest) -> None:
     """A name with variables may be wrong in one target alone, so that target's `Scope` checks it."""
     for declared in dict.fromkeys(each for keys in manifest.keys.values() for each in keys.values()):
         if isinstance(declared.spec, SsmSpec | SsmPathSpec):
@@ -229,7 +229,7 @@ def _check_parameter_names(reader: Reader, manifest: Manifest) -> None:
                 reader.problems.append(problem)
 
 
-def _check_names(reader: Reader, top: Mapping) -> None:
+def _check_names(reader: SectionReader, top: Mapping) -> None:
     """A variable's name is free text, so one that only looks like another would silently fail to override it."""
     for section in _SECTIONS:
         for name in names_in(top.values.get(section)):
@@ -237,7 +237,7 @@ def _check_names(reader: Reader, top: Mapping) -> None:
                 reader.report(name, f"the name {name.text!r} holds an invisible character", "remove it")
 
 
-def _check_regions(reader: Reader, manifest: Manifest) -> None:
+def _check_regions(reader: SectionReader, manifest: Manifest) -> None:
     known = {region for environment in manifest.environments.values() for region in environment.spec.regions}
     consumers: list[Declared[StackSection | RootSection]] = [*manifest.stacks.values(), *manifest.roots.values()]
     for consumer in consumers:
@@ -246,7 +246,7 @@ def _check_regions(reader: Reader, manifest: Manifest) -> None:
                 reader.report(consumer.fields["regions"], f"no environment is in {region}", suggest(region, known))
 
 
-def _check_texts(reader: Reader, top: Mapping) -> None:
+def _check_texts(reader: SectionReader, top: Mapping) -> None:
     """A variable that no environment defines is a typing mistake. One that some lack fails only where it is used."""
     known = set(variables.BUILT_IN)
     environments = top.values.get("environments")

@@ -34,7 +34,7 @@ def is_blank(node: Node) -> bool:
     return isinstance(node, Scalar) and not node.text and not node.style
 
 
-class Reader:
+class SectionReader:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.problems: list[Problem] = []

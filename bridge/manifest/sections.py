@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from bridge.manifest.fields import Name, Region, Section, Text, TextOrTexts, shaped
+from bridge.manifest.fields import AnyText, NonEmptyText, Region, Section, TextOrTexts, shaped
 
 FORMAT = 1
 Account = Annotated[str, shaped(r"[0-9]{12}", "12 digits"), WithJsonSchema({"type": ["string", "integer"]})]
@@ -18,13 +18,13 @@ class Settings(Section):
 
 
 class Environment(Section):
-    extends: Name | None = Field(None, description="Take that environment's settings, vars and overrides.")
+    extends: NonEmptyText | None = Field(None, description="Take that environment's settings, vars and overrides.")
     regions: tuple[Region, ...] = ()
     locked: bool = Field(False, description="Versions move only by `update`.")
     account: Account | None = Field(None, description="Refuse credentials of any other account.")
     profile: str | None = Field(None, description="The AWS profile to read with.")
     role_arn: str | None = Field(None, description="A role to assume, from the profile if there is one.")
-    vars: dict[str, Text] = Field({}, description="Variables for ${name}.")
+    vars: dict[str, AnyText] = Field({}, description="Variables for ${name}.")
 
 
 class LiteralBinding(Section):
@@ -32,20 +32,28 @@ class LiteralBinding(Section):
 
 
 class StackSection(Section):
-    template: Name = Field(description="The template's file.")
-    name: Name | None = Field(None, description="The deployed name; by default <key>-${env}.")
-    environments: tuple[Name, ...] | None = Field(None, description="Where it is deployed; by default everywhere.")
+    template: NonEmptyText = Field(description="The template's file.")
+    name: NonEmptyText | None = Field(None, description="The deployed name; by default <key>-${env}.")
+    environments: tuple[NonEmptyText, ...] | None = Field(
+        None, description="Where it is deployed; by default everywhere."
+    )
     regions: tuple[Region, ...] | None = Field(None, description="Of its environments' regions, only these.")
-    parameters: dict[str, Name | LiteralBinding] = Field({}, description="Template parameter: Key or Key.field.")
-    unpinned: tuple[Name, ...] = Field((), description="Globs of names whose references are left alone.")
-    pinned: tuple[Name, ...] = Field((), description="Globs of names to pin although a change replaces the resource.")
+    parameters: dict[str, NonEmptyText | LiteralBinding] = Field(
+        {}, description="Template parameter: Key or Key.field."
+    )
+    unpinned: tuple[NonEmptyText, ...] = Field((), description="Globs of names whose references are left alone.")
+    pinned: tuple[NonEmptyText, ...] = Field(
+        (), description="Globs of names to pin although a change replaces the resource."
+    )
 
 
 class RootSection(Section):
-    dir: Name = Field(description="The root module's folder.")
-    state: Name | None = Field(None, description="Its state, for `status`: a local file or s3://bucket/key.")
-    environments: tuple[Name, ...] | None = Field(None, description="Where it is applied; by default everywhere.")
+    dir: NonEmptyText = Field(description="The root module's folder.")
+    state: NonEmptyText | None = Field(None, description="Its state, for `status`: a local file or s3://bucket/key.")
+    environments: tuple[NonEmptyText, ...] | None = Field(
+        None, description="Where it is applied; by default everywhere."
+    )
     regions: tuple[Region, ...] | None = Field(None, description="Of its environments' regions, only these.")
-    keys: tuple[Name, ...] | None = Field(
+    keys: tuple[NonEmptyText, ...] | None = Field(
         None, min_length=1, description="Keys or globs; by default all but other deployments' outputs and exports."
     )

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, model_validator
 
-from bridge.manifest.fields import Name, Number, Section, Text, TextOrTexts, shaped
+from bridge.manifest.fields import AnyText, NonEmptyText, Number, Section, TextOrTexts, shaped
 from bridge.model.address import Address
 
 Expand = Callable[[str], str]
@@ -23,9 +23,9 @@ class Readable(Spec):
 
 
 class AwsSpec(Spec):
-    region: Name | None = Field(None, description="Read from this region, not the target's.")
-    profile: Name | None = Field(None, description="Read with this profile, not the environment's credentials.")
-    role_arn: Name | None = Field(None, description="Read through this role.")
+    region: NonEmptyText | None = Field(None, description="Read from this region, not the target's.")
+    profile: NonEmptyText | None = Field(None, description="Read with this profile, not the environment's credentials.")
+    role_arn: NonEmptyText | None = Field(None, description="Read through this role.")
 
     def address(self, expand: Expand) -> Address:
         return Address.of(self.kind, expand(getattr(self, self.kind)))
@@ -33,8 +33,8 @@ class AwsSpec(Spec):
 
 class SsmSpec(AwsSpec, Readable):
     kind = "ssm"
-    ssm: Name = Field(description="A parameter's name, or a shared parameter's ARN.")
-    label: Name | None = Field(None, description="Take the version with this label.")
+    ssm: NonEmptyText = Field(description="A parameter's name, or a shared parameter's ARN.")
+    label: NonEmptyText | None = Field(None, description="Take the version with this label.")
     version: Number | None = Field(None, description="Take this version.")
     min_version: Number | None = Field(None, description="An older version is an error.")
     default: TextOrTexts | None = Field(None, description="The value when the parameter does not exist.")
@@ -55,7 +55,7 @@ class SsmSpec(AwsSpec, Readable):
 
 class SsmPathSpec(AwsSpec, Readable):
     kind = "ssm_path"
-    ssm_path: Name = Field(description="A path; each parameter below it becomes a key.")
+    ssm_path: NonEmptyText = Field(description="A path; each parameter below it becomes a key.")
     sensitive: bool = Field(False, description="Treat every parameter below the path as a secret.")
 
     def address(self, expand: Expand) -> Address:
@@ -64,11 +64,11 @@ class SsmPathSpec(AwsSpec, Readable):
 
 class SecretSpec(AwsSpec):
     kind = "secret"
-    secret: Name = Field(description="A Secrets Manager secret's name or ARN.")
+    secret: NonEmptyText = Field(description="A Secrets Manager secret's name or ARN.")
     key: Annotated[str, shaped(r"[^:]+", "a key with no colon")] | None = Field(
         None, description="A key of the secret's JSON."
     )
-    stage: Name | None = Field(None, description="Take the version with this stage, not AWSCURRENT.")
+    stage: NonEmptyText | None = Field(None, description="Take the version with this stage, not AWSCURRENT.")
     pin: bool | None = Field(None, description="true pins a secret that rotates; false never pins.")
 
     def address(self, expand: Expand) -> Address:
@@ -89,14 +89,14 @@ class StackOutputSpec(AwsSpec, Readable):
 class ExportSpec(AwsSpec, Readable):
     kind = "export"
     is_output = True
-    export: Name = Field(description="A CloudFormation export's name.")
+    export: NonEmptyText = Field(description="A CloudFormation export's name.")
 
 
 class TerraformOutputSpec(AwsSpec, Readable):
     kind = "terraform_output"
     is_output = True
-    terraform_output: Name = Field(description="An output of a Terraform root.")
-    state: Name = Field(description="That root's state: a local file or s3://bucket/key.")
+    terraform_output: NonEmptyText = Field(description="An output of a Terraform root.")
+    state: NonEmptyText = Field(description="That root's state: a local file or s3://bucket/key.")
 
     def address(self, expand: Expand) -> Address:
         return Address.of(self.kind, expand(self.terraform_output), state=state_location(expand(self.state)))
@@ -104,13 +104,13 @@ class TerraformOutputSpec(AwsSpec, Readable):
 
 class LambdaLayerSpec(AwsSpec, Readable):
     kind = "lambda_layer"
-    lambda_layer: Name = Field(description="A layer's name or ARN; gives the newest version's ARN.")
+    lambda_layer: NonEmptyText = Field(description="A layer's name or ARN; gives the newest version's ARN.")
 
 
 class AmiSpec(AwsSpec, Readable):
     kind = "ami"
-    ami: Name = Field(description="A name pattern; gives the newest match's id.")
-    owners: tuple[Text, ...] = Field(min_length=1, description="Account ids, self or amazon.")
+    ami: NonEmptyText = Field(description="A name pattern; gives the newest match's id.")
+    owners: tuple[AnyText, ...] = Field(min_length=1, description="Account ids, self or amazon.")
 
     def address(self, expand: Expand) -> Address:
         return Address.of(self.kind, expand(self.ami), owners=",".join(sorted(set(map(expand, self.owners)))))

@@ -67,13 +67,13 @@ class Malformed:
 
 
 @dataclass(frozen=True, slots=True)
-class Opaque:
+class UnknownReference:
     """Too much of it is unknown to tell its parts, as in `{{resolve:${Lookup}}}`."""
 
 
 ONE_BRACE = Malformed(why="with one brace it would be deployed as plain text", fix="write {{resolve:...}}, in quotes")
 Reference = SsmReference | SecretReference
-Parsed = SsmReference | SecretReference | Malformed | Opaque
+Parsed = SsmReference | SecretReference | Malformed | UnknownReference
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -127,7 +127,7 @@ def parse_reference(text: str) -> Parsed:
         return Malformed(why="it would be deployed as plain text", fix="start it with exactly {{resolve:")
     service, _, rest = text[len(_PREFIX) : -2].partition(":")
     if HOLE in service:
-        return Opaque()
+        return UnknownReference()
     if service not in SERVICES:
         return Malformed(why="its service is unknown", fix="use ssm, ssm-secure or secretsmanager, with no spaces")
     if "${" in rest:
@@ -162,7 +162,7 @@ def _unclosed(text: str, start: int) -> Span:
     end = start + len(re.split(r"(?<=\S\S\S)\s(?!resolve)", rest, maxsplit=1)[0])
     # An unknown part may hold the closing braces, unless one of them follows it.
     if HOLE in text[start:end] and not text[start:end].endswith("}"):
-        return Span(start=start, end=end, parsed=Opaque())
+        return Span(start=start, end=end, parsed=UnknownReference())
     return Span(start=start, end=end, parsed=Malformed(why="it is never closed", fix="end it with }}"))
 
 
@@ -195,7 +195,7 @@ def _secret(rest: str) -> Parsed:
     if why:
         # An unknown part may hold colons of its own, which would shift the rest.
         shifts = HOLE in rest and (size > 1 or HOLE in "".join(fields[:1]) or "secret" in fields)
-        return Opaque() if shifts else Malformed(why=why, fix=_SECRET_SHAPE)
+        return UnknownReference() if shifts else Malformed(why=why, fix=_SECRET_SHAPE)
     _, key, stage, version_id = (*fields, "", "", "", "")[:4]
     return SecretReference(
         secret_id=":".join(identity), key=key or None, stage=stage or None, version_id=version_id or None

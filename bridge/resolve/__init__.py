@@ -1,7 +1,7 @@
 """Keys in, values out: what Terraform and CloudFormation both read."""
 
-from bridge.resolve.rounds import Outcome, settle
+from bridge.resolve.rounds import Outcome, run_in_rounds
 from bridge.resolve.value import Value
 from bridge.resolve.values import Unresolved, Values
 
-__all__ = ["Outcome", "Unresolved", "Value", "Values", "settle"]
+__all__ = ["Outcome", "Unresolved", "Value", "Values", "run_in_rounds"]

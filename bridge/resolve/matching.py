@@ -7,29 +7,29 @@ from bridge.model.problems import Position, Problem, error
 from bridge.resolve.value import Value
 from bridge.resolve.values import Values
 
-Part = Literal["value", "version", "ref", "name", "arn", "base64"]
+ValuePart = Literal["value", "version", "ref", "name", "arn", "base64"]
 # Not `name` or `arn`: bucket_name is far likelier to mean the bucket's name than its parameter's.
-_SUFFIXES: tuple[Part, ...] = ("version", "ref", "base64")
+_SUFFIXES: tuple[ValuePart, ...] = ("version", "ref", "base64")
 
 
-class Match(NamedTuple):
+class KeyMatch(NamedTuple):
     key: str
-    part: Part
+    part: ValuePart
 
 
-def match_name(name: str, values: Values) -> Match | None:
+def match_name(name: str, values: Values) -> KeyMatch | None:
     """The key of the same name wins over a key with a suffix."""
-    found = (Match(key, part) for folded, part in possible_keys(name).items() if (key := values.find(folded)))
+    found = (KeyMatch(key, part) for folded, part in possible_keys(name).items() if (key := values.find(folded)))
     return next(found, None)
 
 
-def possible_keys(name: str) -> dict[str, Part]:
+def possible_keys(name: str) -> dict[str, ValuePart]:
     """The folded keys that would feed this name, the strongest first, and the part that each would give."""
     folded = fold(name.replace("-", "_"))
     return {folded: "value", **{folded.removesuffix(each): each for each in _SUFFIXES if folded.endswith(each)}}
 
 
-def chance_warnings(name: str, match: Match, *, has_default: bool, at: Position, fix: str) -> list[Problem]:
+def chance_warnings(name: str, match: KeyMatch, *, has_default: bool, at: Position, fix: str) -> list[Problem]:
     """EngineVersion with a default of its own is unlikely to mean the version of the key Engine."""
     if match.part == "value" or not has_default:
         return []
@@ -37,7 +37,7 @@ def chance_warnings(name: str, match: Match, *, has_default: bool, at: Position,
     return [Problem(at=at, message=message, fix=fix)]
 
 
-def part_of(value: Value, part: Part, *, name: str, at: Position, fix: str) -> str:
+def part_of(value: Value, part: ValuePart, *, name: str, at: Position, fix: str) -> str:
     """The text of one part of a value, for the parameter or variable `name`. `fix` is for a value without that part."""
     key = value.key
     if part == "ref":

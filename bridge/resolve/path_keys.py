@@ -12,19 +12,19 @@ from bridge.model.problems import Problem, raise_any
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Child:
+class PathKey:
     key: str
     address: Address
     path: Declared[Spec]
 
 
-def children(scope: Scope, path: Declared[Spec], names: Iterable[str]) -> dict[str, Child]:
+def children(scope: Scope, path: Declared[Spec], names: Iterable[str]) -> dict[str, PathKey]:
     """By folded key."""
     address = scope.address(path.name)
-    found: dict[str, Child] = {}
+    found: dict[str, PathKey] = {}
     problems = []
     for name in names:
-        child = Child(key=child_key(path.name, address.name, name), address=address.child(name), path=path)
+        child = PathKey(key=child_key(path.name, address.name, name), address=address.child(name), path=path)
         if declared := scope.by_folded.get(fold(child.key)):
             problems.append(collision(child, f"the key {declared} on line {scope.keys[declared].at.line}"))
         elif (first := found.setdefault(fold(child.key), child)) is not child:
@@ -33,7 +33,7 @@ def children(scope: Scope, path: Declared[Spec], names: Iterable[str]) -> dict[s
     return found
 
 
-def collision(child: Child, rival: str) -> Problem:
+def collision(child: PathKey, rival: str) -> Problem:
     return Problem(
         at=child.path.at,
         message=f"{child.address.name} would be the key {child.key}, and so is {rival}",

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from bridge.model.problems import BridgeError
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Notes, Unresolved, Values
+from bridge.resolve.values import Unresolved, Usage, Values
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -16,10 +16,10 @@ T_co = TypeVar("T_co", covariant=True)
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Outcome(Generic[T_co]):
     result: T_co | None  # to be trusted only where the notes hold no problem
-    notes: Notes
+    notes: Usage
 
 
-def settle(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
+def run_in_rounds(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
     outcomes = {name: _attempt(resolver, job) for name, job in jobs.items()}
     while waiting := [name for name, outcome in outcomes.items() if outcome.notes.is_pending]:
         resolver.fetch_pending()

@@ -12,7 +12,7 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import UserDataSpec
 from bridge.model.address import Address, Entry, bare_parameter_name, fold
 from bridge.model.problems import BridgeError
-from bridge.resolve import Values, settle
+from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.value import text_and_items
 from bridge.sources.protocol import Answer, Failure, Source
@@ -25,7 +25,7 @@ _BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{16,}={0,2}")
 _MAX_NESTING = 3
 
 
-class Secrets:
+class SecretTracker:
     """Judges by the manifest, the lock and what AWS has answered. Only the `read` methods call AWS.
 
     It is a source itself, so that a resolver which reads through it adds to what it knows.
@@ -143,7 +143,7 @@ class Secrets:
         lock = self._lock.scrubbed(self.in_lock().__contains__)
         keys = [declared.name for declared in self._scope.of_kind("user_data")]
         frozen = Resolver(self._scope, self._secrecy, source=None, lock=lock)
-        outcomes = settle(frozen, {key: partial(_user_data_address, key) for key in keys})
+        outcomes = run_in_rounds(frozen, {key: partial(_user_data_address, key) for key in keys})
         return held - {outcome.result for outcome in outcomes.values()}
 
     def to_scrub(self) -> set[Address]:

@@ -11,7 +11,7 @@ from bridge.model.address import ABSENT, Address, Entry, fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import secret_names
 from bridge.resolve.lists import is_meant_as_json
-from bridge.resolve.path_keys import Child, children, collision
+from bridge.resolve.path_keys import PathKey, children, collision
 from bridge.resolve.resolver import Pending, Resolver
 from bridge.resolve.value import Value, from_entry, literal
 from bridge.sources.protocol import Answer, Failure
@@ -26,7 +26,7 @@ class Unresolved(Exception):
 
 
 @dataclass(kw_only=True, slots=True)
-class Notes:
+class Usage:
     entries: dict[Address, Entry] = field(default_factory=dict)
     valued: set[Address] = field(default_factory=set)  # the rest are only pins
     keys: dict[str, Address] = field(default_factory=dict)
@@ -73,9 +73,9 @@ class Values:
         self.target = resolver.scope.target
         self.locked = resolver.is_frozen or resolver.lock is not None
         self.is_frozen = resolver.is_frozen
-        self.notes = Notes()
+        self.notes = Usage()
         self._resolver = resolver
-        self._children: dict[str, dict[str, Child]] = {}
+        self._children: dict[str, dict[str, PathKey]] = {}
         self._building: list[str] = []
 
     @_noting
@@ -117,7 +117,7 @@ class Values:
         return value
 
     @_noting
-    def children(self, path_key: str) -> dict[str, Child]:
+    def children(self, path_key: str) -> dict[str, PathKey]:
         """The parameters under an `ssm_path`, by folded key."""
         if path_key not in self._children:
             path, address = self.scope.keys[path_key], self.scope.address(path_key)
@@ -230,7 +230,7 @@ class Values:
         self._record(key, address, at)
         return replace(self._value(key, address, entry, at), base64=user_data.encoded(entry, text))
 
-    def _under_path(self, child: Child) -> Value:
+    def _under_path(self, child: PathKey) -> Value:
         at, answer = child.path.at, None
         self.notes.asked[child.key] = child.address
         if not self._resolver.is_frozen:
@@ -239,7 +239,7 @@ class Values:
             self._accept(replace(answer, fix=self._update(child.path.name)), child.address, at, key=child.key)
         return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
 
-    def _child(self, name: str) -> Child | None:
+    def _child(self, name: str) -> PathKey | None:
         folded = fold(name)
         paths = [path.name for path in self.scope.of_kind("ssm_path") if folded.startswith(fold(path.name))]
         found = [under[folded] for under in every(self.children, paths) if folded in under]

@@ -5,36 +5,36 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
-from bridge.aws.parallel import side_by_side
+from bridge.aws.parallel import in_parallel
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 from bridge.sources.protocol import Answer, Failure
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Site:
+class FetchContext:
     aws: Aws
-    place: Place
+    place: Connection
     folder: Path  # the manifest's
     for_lock: bool  # worth an extra call for a modification time
 
 
-Fetcher = Callable[[Site, Collection[Address]], Mapping[Address, Answer]]
+Fetcher = Callable[[FetchContext, Collection[Address]], Mapping[Address, Answer]]
 
 
-def one_by_one(fetch: Callable[[Site, Address], Answer]) -> Fetcher:
+def one_by_one(fetch: Callable[[FetchContext, Address], Answer]) -> Fetcher:
     """A fetcher for a source that has no batch call."""
 
-    def fetch_all(site: Site, addresses: Collection[Address]) -> Mapping[Address, Answer]:
+    def fetch_all(site: FetchContext, addresses: Collection[Address]) -> Mapping[Address, Answer]:
         def answer(address: Address) -> Answer:
             try:
                 return fetch(site, address)
             except BridgeError as cause:
                 return failed(cause)
 
-        return dict(zip(addresses, side_by_side(answer, addresses), strict=True))
+        return dict(zip(addresses, in_parallel(answer, addresses), strict=True))
 
     return fetch_all
 

@@ -2,20 +2,20 @@
 
 import re
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.model.problems import error
 
 _TEMPLATE_ID = re.compile(r"lt-[0-9a-f]{17}")
 _VERSION = re.compile(r"(?i)[0-9]+|\$?(latest|default)")
 
 
-def instance_user_data(aws: Aws, place: Place, instance: str) -> str:
+def instance_user_data(aws: Aws, place: Connection, instance: str) -> str:
     action = "ec2:DescribeInstanceAttribute"
     reply = aws.call(place, action, resource=instance, InstanceId=instance, Attribute="userData")
     return str(reply.get("UserData", {}).get("Value") or "")
 
 
-def launch_template_user_data(aws: Aws, place: Place, template: str) -> str:
+def launch_template_user_data(aws: Aws, place: Connection, template: str) -> str:
     """`template` is NAME[:VERSION], or an id for NAME. With no version, the default one, as at a launch."""
     name, colon, version = template.partition(":")
     if not name or (colon and not _VERSION.fullmatch(version)):

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from bridge.aws.client import Place
-from bridge.aws.parallel import side_by_side
+from bridge.aws.client import Connection
+from bridge.aws.parallel import in_parallel
 from bridge.model.address import Address
 from bridge.sources import layers_and_images, parameter_store, secrets_manager, stacks, terraform_states
-from bridge.sources.context import Fetcher, Site, one_by_one
+from bridge.sources.context import FetchContext, Fetcher, one_by_one
 from bridge.sources.protocol import Answer
 
 FETCHERS: dict[str, Fetcher] = {
@@ -24,26 +24,24 @@ FETCHERS: dict[str, Fetcher] = {
 
 @dataclass(frozen=True, slots=True)
 class AwsSource:
-    site: Site  # the target's own
+    site: FetchContext  # the target's own
 
     def account(self) -> str:
         return self.site.aws.account(self.site.place)
 
     def fetch(self, addresses: Collection[Address]) -> dict[Address, Answer]:
-        groups: dict[tuple[str, Place], list[Address]] = {}
+        groups: dict[tuple[str, Connection], list[Address]] = {}
         for address in sorted(addresses):
             groups.setdefault((address.kind, self._place(address)), []).append(address)
-        found = side_by_side(
-            lambda group: FETCHERS[group[0]](replace(self.site, place=group[1]), groups[group]), groups
-        )
+        found = in_parallel(lambda group: FETCHERS[group[0]](replace(self.site, place=group[1]), groups[group]), groups)
         return {address: answer for answers in found for address, answer in answers.items()}
 
-    def _place(self, address: Address) -> Place:
+    def _place(self, address: Address) -> Connection:
         """An entry's own profile replaces the environment's credentials; its own role is assumed from the profile."""
         home = self.site.place
         arn_region = "".join(address.name.split(":")[3:4]) if address.name.startswith("arn:") else None
         profile = address.get("profile")
-        return Place(
+        return Connection(
             region=address.get("region") or arn_region or home.region,
             profile=profile or home.profile,
             role_arn=address.get("role_arn") or (None if profile else home.role_arn),

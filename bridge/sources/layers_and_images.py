@@ -2,11 +2,11 @@
 
 from bridge.aws.errors import AwsError
 from bridge.model.address import Address, Entry
-from bridge.sources.context import Site
+from bridge.sources.context import FetchContext
 from bridge.sources.protocol import Answer, Failure
 
 
-def fetch_layer(site: Site, address: Address) -> Answer:
+def fetch_layer(site: FetchContext, address: Address) -> Answer:
     name, wanted = address.name, address.get("version")
     pages = site.aws.pages(
         site.place, "lambda:ListLayerVersions", resource=name, tokens=("NextMarker", "Marker"), LayerName=name
@@ -26,7 +26,7 @@ def fetch_layer(site: Site, address: Address) -> Answer:
     return Entry(type="String", version=str(newest["Version"]), modified=newest.get("CreatedDate"), value=arn, arn=arn)
 
 
-def fetch_image(site: Site, address: Address) -> Answer:
+def fetch_image(site: FetchContext, address: Address) -> Answer:
     """An image's id is its version."""
     owners, wanted = (address.get("owners") or "").split(","), address.get("version")
     if not all(owners):  # with no owner, anyone could publish a match

@@ -6,18 +6,18 @@ from collections.abc import Collection
 from functools import partial
 
 from bridge.aws.client import Reply
-from bridge.aws.parallel import side_by_side
+from bridge.aws.parallel import in_parallel
 from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.model.address import Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
-from bridge.sources.context import Site, failed, timestamp
+from bridge.sources.context import FetchContext, failed, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 BATCH = 10
 _SELECTORS = {"version": re.compile(r"[1-9][0-9]*"), "label": re.compile(r"[A-Za-z_.-][A-Za-z0-9_.-]{0,99}")}
 
 
-def fetch_parameters(site: Site, addresses: Collection[Address]) -> dict[Address, Answer]:
+def fetch_parameters(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
     answers: dict[Address, Answer] = {address: fault for address in addresses if (fault := _malformed(address))}
     answers |= _read(site, [address for address in addresses if address not in answers])
     # AWS answers alike for a missing parameter and a missing version or label, and only the first may take a default.
@@ -33,13 +33,13 @@ def fetch_parameters(site: Site, addresses: Collection[Address]) -> dict[Address
     return answers
 
 
-def fetch_paths(site: Site, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = side_by_side(partial(_read_path, site), addresses)
+def fetch_paths(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = in_parallel(partial(_read_path, site), addresses)
     return {address: answer for answers in found for address, answer in answers.items()}
 
 
-def _read(site: Site, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = side_by_side(partial(_read_batch, site), _batches(addresses))
+def _read(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = in_parallel(partial(_read_batch, site), _batches(addresses))
     return {address: answer for answers in found for address, answer in answers.items()}
 
 
@@ -51,7 +51,7 @@ def _batches(addresses: Collection[Address]) -> list[list[Address]]:
     return [ordered[start::count] for start in range(count)]
 
 
-def _read_batch(site: Site, batch: list[Address]) -> dict[Address, Answer]:
+def _read_batch(site: FetchContext, batch: list[Address]) -> dict[Address, Answer]:
     names = [address.name + _selector(address) for address in batch]
     try:
         reply = site.aws.call(site.place, "ssm:GetParameters", resource=", ".join(names), Names=names)
@@ -76,7 +76,7 @@ def _read_batch(site: Site, batch: list[Address]) -> dict[Address, Answer]:
     return answers
 
 
-def _read_path(site: Site, path: Address) -> dict[Address, Answer]:
+def _read_path(site: FetchContext, path: Address) -> dict[Address, Answer]:
     if fault := _malformed(path):
         return {path: fault}
     pages = site.aws.pages(site.place, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True)
@@ -90,7 +90,7 @@ def _read_path(site: Site, path: Address) -> dict[Address, Answer]:
     return {path: Entry(type="Path", value=tuple(sorted(child.name for child in children))), **children}
 
 
-def _unanswered(site: Site, action: str, asked: str) -> Failure:
+def _unanswered(site: FetchContext, action: str, asked: str) -> Failure:
     message = f"{action} in {site.place.region} did not answer for {asked}"
     return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_general=True)
 
@@ -122,7 +122,7 @@ def _malformed(address: Address) -> Failure | None:
     return None
 
 
-def _not_selectable(site: Site, address: Address, latest: Entry) -> Failure:
+def _not_selectable(site: FetchContext, address: Address, latest: Entry) -> Failure:
     where = f"{address.name} in {site.place.region}"
     if label := address.get("label"):
         fix = "put the label on a version with `aws ssm label-parameter-version`, or correct it"

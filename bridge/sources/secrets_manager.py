@@ -3,11 +3,11 @@
 from bridge.aws.client import Reply
 from bridge.aws.errors import AwsError
 from bridge.model.address import Address, Entry
-from bridge.sources.context import Site, timestamp
+from bridge.sources.context import FetchContext, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 
-def fetch_secret(site: Site, address: Address) -> Answer:
+def fetch_secret(site: FetchContext, address: Address) -> Answer:
     name, where = address.name, f"in {site.place.region}"
     try:
         secret = site.aws.once(
@@ -38,7 +38,7 @@ def fetch_secret(site: Site, address: Address) -> Answer:
     return Entry(type="Secret", version=version, modified=timestamp(created), arn=secret["ARN"], rotates=rotates)
 
 
-def _versions(site: Site, secret: Reply) -> dict[str, Reply]:
+def _versions(site: FetchContext, secret: Reply) -> dict[str, Reply]:
     def read() -> dict[str, Reply]:
         action, arn = "secretsmanager:ListSecretVersionIds", secret["ARN"]
         pages = site.aws.pages(site.place, action, resource=arn, SecretId=arn, IncludeDeprecated=True, MaxResults=100)

@@ -2,11 +2,11 @@
 
 import json
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.sources.stacks import DescribedStack
 
 
-def template_text(aws: Aws, place: Place, stack: DescribedStack) -> str:
+def template_text(aws: Aws, place: Connection, stack: DescribedStack) -> str:
     """As it was sent, before any transform."""
     action = "cloudformation:GetTemplate"
     body = aws.once(
@@ -16,7 +16,7 @@ def template_text(aws: Aws, place: Place, stack: DescribedStack) -> str:
     return body if isinstance(body, str) else json.dumps(body, indent=1)  # botocore parses a JSON body
 
 
-def nested_stack_ids(aws: Aws, place: Place, stack: DescribedStack) -> dict[str, str]:
+def nested_stack_ids(aws: Aws, place: Connection, stack: DescribedStack) -> dict[str, str]:
     """By logical id."""
     pages = aws.pages(place, "cloudformation:ListStackResources", resource=stack.name, StackName=stack.id)
     return {

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.model.address import Address, Entry
 from bridge.model.problems import suggest
-from bridge.sources.context import Site
+from bridge.sources.context import FetchContext
 from bridge.sources.protocol import Answer, Failure
 
 _NEVER_DEPLOYED = {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE"}
@@ -44,7 +44,7 @@ class DescribedStack:
         return self.status in _SETTLED
 
 
-def describe_stack(aws: Aws, place: Place, name: str) -> DescribedStack | None:
+def describe_stack(aws: Aws, place: Connection, name: str) -> DescribedStack | None:
     """None where there is no such stack. `name` may be a stack's id."""
 
     def read() -> DescribedStack | None:
@@ -68,7 +68,7 @@ def describe_stack(aws: Aws, place: Place, name: str) -> DescribedStack | None:
     return aws.once(("stack", place, name), read)
 
 
-def fetch_output(site: Site, address: Address) -> Answer:
+def fetch_output(site: FetchContext, address: Address) -> Answer:
     name, _, output = address.name.rpartition(".")
     stack = describe_stack(site.aws, site.place, name)
     where = f"the stack {name} in {site.place.region}"
@@ -84,7 +84,7 @@ def fetch_output(site: Site, address: Address) -> Answer:
     return Entry(type="String", value=stack.outputs[output])
 
 
-def fetch_export(site: Site, address: Address) -> Answer:
+def fetch_export(site: FetchContext, address: Address) -> Answer:
     def read() -> dict[str, str]:
         pages = site.aws.pages(site.place, "cloudformation:ListExports", resource="*")
         return {export["Name"]: export["Value"] for page in pages for export in page.get("Exports", ())}

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.document import read_bytes
 from bridge.model.address import Address, Entry
 from bridge.model.problems import error, suggest
-from bridge.sources.context import Site
+from bridge.sources.context import FetchContext
 from bridge.sources.protocol import Answer, Failure
 from bridge.tfstate import MAX_STATE_BYTES, State, StateError, parse_state
 
 
-def read_state(aws: Aws, place: Place, folder: Path, location: str) -> State | None:
+def read_state(aws: Aws, place: Connection, folder: Path, location: str) -> State | None:
     """None where it does not exist yet."""
 
     def read() -> State | None:
@@ -32,7 +32,7 @@ def read_state(aws: Aws, place: Place, folder: Path, location: str) -> State | N
     return aws.once(("state", reader, location), read)
 
 
-def fetch_output(site: Site, address: Address) -> Answer:
+def fetch_output(site: FetchContext, address: Address) -> Answer:
     name, location = address.name, address.get("state") or ""
     state = read_state(site.aws, site.place, site.folder, location)
     if state is None:
@@ -47,7 +47,7 @@ def fetch_output(site: Site, address: Address) -> Answer:
     return Entry(type="String" if isinstance(value, str) else "StringList", value=value)
 
 
-def _download(aws: Aws, place: Place, location: str) -> bytes:
+def _download(aws: Aws, place: Connection, location: str) -> bytes:
     bucket, _, key = location.removeprefix("s3://").partition("/")
     try:
         reply = aws.call(place, "s3:GetObject", resource=location, Bucket=bucket, Key=key)

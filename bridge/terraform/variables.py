@@ -13,7 +13,7 @@ from bridge.document.json_tree import parse_json
 from bridge.model.problems import BridgeError, Position, error, raise_any
 from bridge.resolve.lists import is_meant_as_json, item_with_comma, split_items
 from bridge.terraform.hcl.module import code_files, read_module
-from bridge.terraform.hcl.nodes import Block, Call, Expression, Items, Literal, Name, Pairs
+from bridge.terraform.hcl.nodes import Block, Expression, FunctionCall, Items, Literal, Name, Pairs
 
 _PRIMITIVES = ("string", "number", "bool", "any")
 _COLLECTIONS = ("list", "set", "map")
@@ -117,14 +117,14 @@ def _type(expression: Expression) -> Type:
             return Type(kind)
         case Name(name=kind) | Literal(value=str(kind)) if kind in ("list", "map"):
             return Type(kind, (ANY,))
-        case Call(function=kind, operands=(element,)) if kind in _COLLECTIONS:
+        case FunctionCall(function=kind, operands=(element,)) if kind in _COLLECTIONS:
             return Type(kind, (_type(element),))
-        case Call(function="tuple", operands=(Items(operands=items),)):
+        case FunctionCall(function="tuple", operands=(Items(operands=items),)):
             return Type("tuple", tuple(map(_type, items)))
-        case Call(function="object", operands=(Pairs() as members,)):
+        case FunctionCall(function="object", operands=(Pairs() as members,)):
             names = tuple(key.source.strip('"') for key, _ in members.pairs)
             return Type("object", tuple(_type(member) for _, member in members.pairs), names)
-        case Call(function="optional", operands=(member, *_)):
+        case FunctionCall(function="optional", operands=(member, *_)):
             inner = _type(member)
             return Type(inner.kind, inner.members, inner.names, optional=True)
     fix = "use string, number, bool, any, list(...), set(...), map(...), tuple([...]) or object({...})"

@@ -30,7 +30,7 @@ class Pair:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Change:
+class UserDataChange:
     name: str
     status: Status
     replaces: bool | None
@@ -48,7 +48,7 @@ class Change:
         return self.status not in ("same", "wrapping")
 
 
-def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[Change]:
+def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[UserDataChange]:
     """One change for each pair. An unreadable one holds its problems, so that it does not hide the rest."""
     changes = []
     for pair in pairs:
@@ -59,8 +59,8 @@ def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[Chan
     return changes
 
 
-def _compare(pair: Pair) -> Change:
-    change = Change(name=pair.name, status="same", replaces=pair.replaces)
+def _compare(pair: Pair) -> UserDataChange:
+    change = UserDataChange(name=pair.name, status="same", replaces=pair.replaces)
     if pair.unknown:
         return replace(change, status="unknown")
     problems: list[Problem] = []
@@ -96,7 +96,7 @@ def _compare(pair: Pair) -> Change:
     return change
 
 
-def _between(old: Decoded, new: Decoded, change: Change) -> Change:
+def _between(old: Decoded, new: Decoded, change: UserDataChange) -> UserDataChange:
     if old.is_hash or new.is_hash:
         if old.sha1 in (new.sha1, *new.hashes) or new.sha1 in old.hashes:
             return change

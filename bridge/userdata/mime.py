@@ -23,7 +23,7 @@ _BASE64_START = re.compile(rb"[A-Za-z0-9+/=\s]*")
 _WRAPPING = ("content-type", "content-transfer-encoding", "content-disposition", "content-length", "mime-version")
 
 
-class Part(NamedTuple):
+class MimePart(NamedTuple):
     data: bytes
     is_unclosed: bool = False  # no boundary follows it, so it may be cut off or end in a spoiled one
 
@@ -93,14 +93,14 @@ def read_entity(data: bytes) -> Entity:
     )
 
 
-def split_parts(entity: Entity, warnings: list[str]) -> Iterator[Part]:
+def split_parts(entity: Entity, warnings: list[str]) -> Iterator[MimePart]:
     if not entity.boundary:
         raise LayerError("the MIME header names no boundary", 'add boundary="..." to its Content-Type')
     body, start = entity.body, None
     boundary = re.escape(entity.boundary.encode(errors="replace"))
     for line in re.finditer(rb"(?m)^--" + boundary + rb"(--)?[ \t]*\r?$\n?", body):
         if start is not None:  # the line end before a boundary belongs to the boundary
-            yield Part(_without_line_end(body[start : line.start()]))
+            yield MimePart(_without_line_end(body[start : line.start()]))
         if line[1]:
             if body[line.end() :].strip():
                 warnings.append("there is text after the closing MIME boundary, which is not run and not shown")
@@ -112,7 +112,7 @@ def split_parts(entity: Entity, warnings: list[str]) -> Iterator[Part]:
         raise LayerError("the MIME boundary that the header names never occurs", "make the two the same")
     if body[start:].strip():
         warnings.append(UNCLOSED)
-        yield Part(_without_line_end(body[start:]), is_unclosed=True)
+        yield MimePart(_without_line_end(body[start:]), is_unclosed=True)
     else:
         warnings.append("the last MIME boundary lacks its closing `--`, so parts may be missing")
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bridge.aws.client import ACTIONS, Aws, Place
+from bridge.aws.client import ACTIONS, Aws, Connection
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import read_template
 from bridge.manifest.specs import SPECS
@@ -112,7 +112,7 @@ def test_marking_a_name_sensitive_anywhere_hides_it_at_once_and_scrubs_the_lock(
 )
 def test_a_writing_or_decrypting_call_cannot_be_made(wire, action, arguments):
     with pytest.raises(PermissionError):
-        Aws().call(Place("us-east-1"), action, resource="x", **arguments)
+        Aws().call(Connection("us-east-1"), action, resource="x", **arguments)
     assert wire.calls == []
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.cloudformation.deployed.stack import DeployedStack
-from bridge.cloudformation.deployed.user_data import Whereabouts, user_data_pairs
+from bridge.cloudformation.deployed.user_data import StackIdentity, user_data_pairs
 from bridge.userdata.compare import compare
 from tests.cloudformation.building import build
 from tests.support.deploying import deploy_stack
@@ -115,7 +115,7 @@ def pairs(project, old, new, *, child=None, resolved=None, keys=""):
         )
 
     project.write("child.yaml", child or "")
-    where = Whereabouts(region="us-east-1", account="1", stack_name="app-dev", exports={})
+    where = StackIdentity(region="us-east-1", account="1", stack_name="app-dev", exports={})
     built = build(project, new, keys=keys, locked=True)
     return compare(user_data_pairs(built, stack(old, child and stack(child, None)), where))
 
@@ -165,6 +165,6 @@ def test_a_child_in_s3_that_does_not_change_is_passed_over(project):
 
 def test_a_placeholder_is_not_taken_for_broken_yaml(project):
     script = '{Fn::Base64: !Sub "#cloud-config\\nruncmd: [echo, ${Topic}]\\n"}'
-    where = Whereabouts(region="us-east-1", account="1", stack_name="app", exports={})
+    where = StackIdentity(region="us-east-1", account="1", stack_name="app", exports={})
     (change,) = compare(user_data_pairs(build(project, template(script, "")), None, where))
     assert (change.status, change.warnings) == ("added", ())

@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from tests.faults.store import write_keys
 from tests.support.project import execute
 from tests.support.wire import failure
 
-HERE = Place("us-east-1")
+HERE = Connection("us-east-1")
 WITH_A_BUG = """if True:
     import sys
     from unittest.mock import patch
@@ -75,7 +75,7 @@ def test_a_foreign_reply_for_a_profiles_role_is_named(project, store, monkeypatc
     monkeypatch.setenv("AWS_CONFIG_FILE", str(project.write("config", base + role)))
     store.fault = lambda call: (200, "<a><AssumeRoleResult/></a>")
     with pytest.raises(AwsError, match="not AWS's"):
-        Aws().account(Place("us-east-1", "role"))
+        Aws().account(Connection("us-east-1", "role"))
 
 
 @pytest.mark.parametrize("setting", [{"AWS_ENDPOINT_URL": "no url"}, {"AWS_PROFILE": "prints"}], ids=json.dumps)

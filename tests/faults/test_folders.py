@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.commands.generate import Request, generate
+from bridge.commands.generate import GenerateRequest, generate
 from bridge.commands.session import Session
 from bridge.manifest import load
 from bridge.model.problems import BridgeError
@@ -37,7 +37,7 @@ def write_estate(project, *, env="dev", region="us-east-1", stack="app", root="n
 
 def generate_all(project):
     manifest = load(project.folder / "params.yaml")
-    generate(Session(manifest), manifest.targets(), Request(), is_all=True)
+    generate(Session(manifest), manifest.targets(), GenerateRequest(), is_all=True)
 
 
 def claim(project, name, content):

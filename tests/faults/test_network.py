@@ -10,8 +10,8 @@ from collections import Counter
 
 import pytest
 
-from bridge.aws.client import Aws, Place
-from bridge.aws.deadline import Patience
+from bridge.aws.client import Aws, Connection
+from bridge.aws.deadline import Deadline
 from bridge.commands.external import answer
 from bridge.model.problems import BridgeError
 from bridge.terraform.external import Query
@@ -19,7 +19,7 @@ from tests.faults.store import finish, start, write_keys
 from tests.support.manifests import write_manifest
 from tests.support.wire import CUT, DROP, STALL, TRICKLE, failure
 
-HERE = Place("us-east-1")
+HERE = Connection("us-east-1")
 THROTTLE, CRASH = failure("ThrottlingException"), failure("InternalServerError", status=500)
 GATEWAY = (502, "<html>Bad Gateway</html>")
 CHECK = "  fix: check the network, the proxy, the region and AWS_ENDPOINT_URL"
@@ -54,7 +54,7 @@ def test_a_stalled_call_is_made_again(store, monkeypatch):
 
 
 def test_a_long_run_does_not_use_up_its_retries(store, monkeypatch):
-    monkeypatch.setattr(Patience, "backoff", lambda *_: 0)
+    monkeypatch.setattr(Deadline, "backoff", lambda *_: 0)
     count = itertools.count(1)
     store.fault = lambda call: CRASH if next(count) % 10 else None
     aws = Aws(max_rate=100_000)
@@ -90,7 +90,7 @@ def test_a_lasting_fault_is_named_and_no_call_follows_it(store, monkeypatch, fau
         read(aws)
     assert str(raised.value) == message.replace("HOST", store.wire.url)
     with pytest.raises(BridgeError) as again:
-        aws.account(Place("eu-west-1"))
+        aws.account(Connection("eu-west-1"))
     assert (again.value, list(aws.calls)) == (raised.value, ["ssm:GetParameters"])
 
 
@@ -102,7 +102,7 @@ def test_a_refusal_is_not_retried(store):
 
 
 def test_the_clock_runs_from_the_later_of_the_call_and_the_last_answer(monkeypatch):
-    patience = Patience()
+    patience = Deadline()
     assert patience.left(since=100, now=110) == 20
     monkeypatch.setattr("time.monotonic", lambda: 108)
     patience.answered()

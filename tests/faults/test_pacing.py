@@ -5,32 +5,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.store import Bucket
-from bridge.aws.rate_limit import Pace, SharedPace
+from bridge.aws.rate_limit import RateLimit, SharedRateLimit
 from bridge.cli.main import parambridge
 from tests.faults.store import IDENTITY, write_keys
 from tests.support.wire import failure
 
 
 def test_the_default_is_a_burst_of_30_and_then_40_a_second():
-    pace = Pace(None)
+    pace = RateLimit(None)
     assert [pace.delay(100) for _ in range(80)] == pytest.approx([0] * 30 + [n / 40 for n in range(1, 51)], abs=1e-9)
 
 
 def test_a_chosen_rate_is_even_and_a_pause_saves_nothing_up():
-    pace = Pace(4)
+    pace = RateLimit(4)
     assert [pace.delay(now) for now in (0, 0, 0, 60, 60)] == [0, 0.25, 0.5, 0, 0.25]
 
 
 @given(st.lists(st.sampled_from([0] * 20 + [0.01, 0.3, 5]), min_size=100, max_size=400))
 def test_however_calls_arrive_they_leave_within_the_quota(gaps):
-    pace, quota, now = Pace(None), Bucket(rate=40, burst=40), 0
+    pace, quota, now = RateLimit(None), Bucket(rate=40, burst=40), 0
     for gap in gaps:
         now += gap
         assert quota.take(now + pace.delay(now))
 
 
 def test_throttling_cuts_the_rate_once_a_second_and_answers_bring_it_back():
-    pace, rates = Pace(None), []
+    pace, rates = RateLimit(None), []
     for now in (0, 0.5, 1):
         pace.throttled(now)
         rates.append(pace.rate)
@@ -45,7 +45,7 @@ def test_throttling_cuts_the_rate_once_a_second_and_answers_bring_it_back():
 
 
 def test_throttling_never_raises_a_slow_rate():
-    pace = Pace(0.5)
+    pace = RateLimit(0.5)
     pace.throttled(0)
     assert pace.rate == 0.5
 
@@ -57,19 +57,19 @@ def temporary(tmp_path, monkeypatch):
 
 
 def test_processes_share_a_pace_by_its_name(temporary):
-    one, two, elsewhere = SharedPace(None, "a"), SharedPace(None, "a"), SharedPace(None, "b")
+    one, two, elsewhere = SharedRateLimit(None, "a"), SharedRateLimit(None, "a"), SharedRateLimit(None, "b")
     delays = [pace.delay(100) for pace in (one, two) * 16]
     assert delays == pytest.approx([0] * 30 + [1 / 40, 2 / 40], abs=1e-9)
     assert elsewhere.delay(100) == 0
 
 
 def test_a_clock_that_was_set_back_holds_no_call_up(temporary):
-    pace = SharedPace(4, "a")
+    pace = SharedRateLimit(4, "a")
     assert [pace.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
 
 
 def test_a_pace_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
-    pace = SharedPace(4, "a")
+    pace = SharedRateLimit(4, "a")
     pace.delay(0)
     (file,) = temporary.glob("*.pace")
     file.unlink()
@@ -83,8 +83,8 @@ def booked(project, monkeypatch):
 
     def run(*flags):
         rates = {}
-        monkeypatch.setattr(Pace, "delay", lambda pace, now: rates.setdefault(pace, []).append(pace.rate) or 0)
-        monkeypatch.setattr(SharedPace, "delay", lambda pace, now: 0)
+        monkeypatch.setattr(RateLimit, "delay", lambda pace, now: rates.setdefault(pace, []).append(pace.rate) or 0)
+        monkeypatch.setattr(SharedRateLimit, "delay", lambda pace, now: 0)
         monkeypatch.chdir(project.folder)
         assert parambridge.main(["lock", "--all", *flags], standalone_mode=False) == 0
         return sorted(rates.values())

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from bridge.cloudformation.references.faults import Kind
+from bridge.cloudformation.references.faults import FaultKind
 from bridge.lint.fixes import LIST_IT
 from bridge.lint.rules import RULE_OF_KIND, RULES
 from tests.lint.samples import LABELLED, OWN_PARAMETER, UNVERSIONED, create_only, holding, ids
@@ -14,7 +14,7 @@ SECRET = "{{resolve:secretsmanager:app/db"
 
 
 def test_every_kind_of_fault_has_a_rule_and_ids_are_stable():
-    assert set(RULE_OF_KIND) == set(Kind)
+    assert set(RULE_OF_KIND) == set(FaultKind)
     assert set(RULES) >= {
         *("unversioned", "label", "malformed", "stage-and-version", "split", "user-data", "secure-property"),
         *("custom-resource", "not-resolved", "backslash", "too-many", "default-not-text"),

@@ -6,7 +6,7 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address, Entry
 from bridge.model.problems import raise_any
-from bridge.resolve import settle
+from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.sources.protocol import Failure
 
@@ -48,6 +48,6 @@ def resolver_for(manifest_path, source, *, locked=False):
 
 def resolve(manifest_path, source, job, *, locked=False):
     """What `job(values)` gives once all is fetched; BridgeError if anything could not be."""
-    outcome = settle(resolver_for(manifest_path, source, locked=locked), {"job": job})["job"]
+    outcome = run_in_rounds(resolver_for(manifest_path, source, locked=locked), {"job": job})["job"]
     raise_any(outcome.notes.problems)
     return outcome.result

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.model.problems import BridgeError
-from bridge.terraform.evaluation.module_scope import Scope
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import Unknown
 from bridge.terraform.hcl.module import parse_file, read_module
 from bridge.terraform.lookups.addresses import read_data
@@ -78,7 +78,7 @@ def scope_of(project, expressions):
     project.write("more.tf.json", json.dumps({"locals": {"json": 'a\\n ${lookup({ k = "}" }, "k")} $${b}'}}))
     module = read_module(project.folder)
     assert module.problems == ()
-    return Scope(module=module, root=project.folder, env="dev", read_data=read_data)
+    return ModuleScope(module=module, root=project.folder, env="dev", read_data=read_data)
 
 
 def test_what_we_work_out_is_what_terraform_does(project):

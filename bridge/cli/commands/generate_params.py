@@ -42,11 +42,11 @@ def command(
       generate-params --env prod --stack app --format deploy --set ImageTag=1.4.2
       generate-params --env dev --stack app --stdout
     """
-    from bridge.commands.generate import Request, generate, one_file
+    from bridge.commands.generate import GenerateRequest, generate, one_file
 
     if to_stdout and out:
         raise click.UsageError("--stdout and --out exclude each other")
-    request = Request(stacks=stacks, overrides=overrides, format=file_format, out=out)
+    request = GenerateRequest(stacks=stacks, overrides=overrides, format=file_format, out=out)
     if to_stdout:
         with where.open(frozen=frozen) as (session, targets):
             content, warnings = one_file(session, targets, request)

@@ -34,12 +34,12 @@ def command(
     """
     from bridge.cli.formatters.changes import print_changes
     from bridge.commands.consumers import Chosen
-    from bridge.commands.lock.next_lock import Request
+    from bridge.commands.lock.next_lock import LockRequest
     from bridge.commands.lock.run import run
 
     if prune and (stacks or roots):
         raise click.UsageError("--prune has to read every stack and root, so it takes neither --stack nor --root")
-    request = Request(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides, prune=prune)
+    request = LockRequest(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides, prune=prune)
     with where.open() as (session, targets):
         relocked = run(session, targets, request, write=not check)
     print_changes(session.manifest, relocked, report, written=not check)

@@ -47,12 +47,12 @@ def command(
     """
     from bridge.cli.formatters.status import print_status
     from bridge.commands.consumers import Chosen
-    from bridge.commands.status.run import Request, survey
+    from bridge.commands.status.run import StatusRequest, check_status
 
     chosen = Chosen(stacks=stacks, roots=roots)
-    request = Request(chosen=chosen, patterns=keys, overrides=overrides, pins_only=pins_only)
+    request = StatusRequest(chosen=chosen, patterns=keys, overrides=overrides, pins_only=pins_only)
     with where.open(frozen=frozen) as (session, targets):
-        found = survey(session, targets, request)
+        found = check_status(session, targets, request)
     is_ok = not any(status.fails(strict=strict) for status in found)
     print_status(found, report, is_ok=is_ok, in_full=bool(keys), pins_only=pins_only)
     return int(not is_ok)

@@ -39,13 +39,13 @@ def command(
     """
     from bridge.cli.formatters.changes import print_changes
     from bridge.commands.consumers import Chosen
-    from bridge.commands.lock.next_lock import Request
+    from bridge.commands.lock.next_lock import LockRequest
     from bridge.commands.lock.run import run
 
     if to_version == "":
         raise click.BadParameter("it is empty", param_hint="--to")
     chosen, write = Chosen(stacks=stacks, roots=roots), not (dry_run or check)
-    request = Request(chosen=chosen, update=True, patterns=keys, to_version=to_version, overrides=overrides)
+    request = LockRequest(chosen=chosen, update=True, patterns=keys, to_version=to_version, overrides=overrides)
     with where.open() as (session, targets):
         relocked = run(session, targets, request, write=write)
     print_changes(session.manifest, relocked, report, written=write)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from bridge.cli import printing
 from bridge.cli.formatters.versions import version_label
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.commands.lock.changes import Change
-from bridge.commands.lock.next_lock import Relocked
+from bridge.commands.lock.changes import LockChange
+from bridge.commands.lock.next_lock import NextLock
 from bridge.manifest import Manifest
 from bridge.model.address import Entry
 
@@ -15,7 +15,7 @@ _HEADER = ("value", "change", "old", "new", "affects")
 _WIDTH = 60
 
 
-def print_changes(manifest: Manifest, relocked: Sequence[Relocked], report: str, *, written: bool) -> None:
+def print_changes(manifest: Manifest, relocked: Sequence[NextLock], report: str, *, written: bool) -> None:
     printing.print_problems("warning", (warning for each in relocked for warning in each.warnings))
     paths = [manifest.lock_path(each.target).relative_to(manifest.folder).as_posix() for each in relocked]
     if report == "json":
@@ -27,7 +27,7 @@ def print_changes(manifest: Manifest, relocked: Sequence[Relocked], report: str,
         (_print_markdown if report == "markdown" else _print_text)(each, summary)
 
 
-def _summary(relocked: Relocked, path: str, written: bool) -> str:
+def _summary(relocked: NextLock, path: str, written: bool) -> str:
     if not relocked.differs:
         return "up to date"
     counts = Counter(change.action for change in relocked.changes)
@@ -35,7 +35,7 @@ def _summary(relocked: Relocked, path: str, written: bool) -> str:
     return f"{what}; {'wrote' if written else 'would write'} {path}"
 
 
-def _print_text(relocked: Relocked, summary: str) -> None:
+def _print_text(relocked: NextLock, summary: str) -> None:
     printing.say(f"{relocked.target}: {summary}", bold=True)
     if relocked.changes:
         printing.print_table(_HEADER, map(_row, relocked.changes))
@@ -45,7 +45,7 @@ def _print_text(relocked: Relocked, summary: str) -> None:
             printing.print_diff(change.diff, indent="  ")
 
 
-def _print_markdown(relocked: Relocked, summary: str) -> None:
+def _print_markdown(relocked: NextLock, summary: str) -> None:
     blocks = [f"### {markdown_text(str(relocked.target))}", markdown_text(summary)]
     if relocked.changes:
         rows = (
@@ -59,7 +59,7 @@ def _print_markdown(relocked: Relocked, summary: str) -> None:
     printing.say("\n\n".join(blocks) + "\n")
 
 
-def _row(change: Change) -> tuple[str, str, str, str, str]:
+def _row(change: LockChange) -> tuple[str, str, str, str, str]:
     old, new = _texts(change.old, change.new)
     if change.diff:
         old, new = "", "(see below)"
@@ -67,11 +67,11 @@ def _row(change: Change) -> tuple[str, str, str, str, str]:
     return _title(change), change.action, _cell(change, change.old, old), _cell(change, change.new, new), affected
 
 
-def _title(change: Change) -> str:
+def _title(change: LockChange) -> str:
     return ", ".join(change.keys) or str(change.address)
 
 
-def _cell(change: Change, entry: Entry | None, text: str) -> str:
+def _cell(change: LockChange, entry: Entry | None, text: str) -> str:
     if entry is None:
         return ""
     if entry.is_absent:
@@ -106,7 +106,7 @@ def _text(entry: Entry | None) -> str:
     return entry.value if entry.value and entry.value == entry.value.strip() else f'"{entry.value}"'
 
 
-def _target_json(relocked: Relocked, path: str) -> dict[str, object]:
+def _target_json(relocked: NextLock, path: str) -> dict[str, object]:
     changes = [
         {
             "action": change.action,

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from bridge.cli import printing
 from bridge.cli.formatters.versions import version_label
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.built_stack import Skipped
 from bridge.commands.consumers import Consumer
-from bridge.commands.status.model import STATES, Row, Seen, TargetStatus, Verdict, skip_verdict
+from bridge.commands.status.model import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 from bridge.model.problems import shown
 
 _HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
 _CODE_COLUMNS = (0, 1, 2, 4, 6)
 _WIDTH = 28
-Line = tuple[str, ...]
+TableRow = tuple[str, ...]
 
 
 def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_full: bool, pins_only: bool) -> None:
@@ -56,7 +56,7 @@ def _not_compared(status: TargetStatus) -> int:
     return sum(not row.is_compared for row in status.rows)
 
 
-def _lines(status: TargetStatus, in_full: bool) -> Iterator[Line]:
+def _lines(status: TargetStatus, in_full: bool) -> Iterator[TableRow]:
     for row in status.rows:
         start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
         for users, seen, verdict in _findings(row, status, in_full):
@@ -67,7 +67,9 @@ def _lines(status: TargetStatus, in_full: bool) -> Iterator[Line]:
             yield ("", "", "", str(consumer), "", *_ending(verdict))
 
 
-def _findings(row: Row, status: TargetStatus, in_full: bool) -> Iterator[tuple[list[Consumer], Seen | None, Verdict]]:
+def _findings(
+    row: Row, status: TargetStatus, in_full: bool
+) -> Iterator[tuple[list[Consumer], Observed | None, Verdict]]:
     """What is true of a whole row, or of a whole consumer, is said once."""
     sharing = [consumer for consumer, holding in row.holdings.items() if holding.verdict == row.verdict]
     if (row.verdict.state != "ok" and not (in_full and sharing)) or (in_full and not row.holdings):
@@ -84,7 +86,7 @@ def _ending(verdict: Verdict) -> tuple[str, str]:
     return f"{verdict.state}: {verdict.note}" if verdict.note else verdict.state, verdict.fix
 
 
-def _cell(seen: Seen | None, row: Row) -> str:
+def _cell(seen: Observed | None, row: Row) -> str:
     if seen is None:
         return ""
     text = "" if row.is_secret else seen.value or ""
@@ -108,7 +110,7 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
 
 
 def _row_json(row: Row) -> dict[str, object]:
-    def seen_json(seen: Seen) -> dict[str, str | None]:
+    def seen_json(seen: Observed) -> dict[str, str | None]:
         return {"version": seen.version, "value": None if row.is_secret else seen.value}
 
     return {
@@ -127,7 +129,7 @@ def _row_json(row: Row) -> dict[str, object]:
     }
 
 
-def _skip_json(consumer: Consumer, skip: LeftAlone) -> dict[str, object]:
+def _skip_json(consumer: Consumer, skip: Skipped) -> dict[str, object]:
     return {
         "stack": consumer.key,
         "nested": list(skip.path),

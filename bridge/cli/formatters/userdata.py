@@ -6,7 +6,7 @@ import click
 
 from bridge.cli.printing import markdown_block, markdown_code, markdown_text, one_line, print_diff, print_json, say
 from bridge.model.problems import raise_any
-from bridge.userdata.compare import Change, Status
+from bridge.userdata.compare import Status, UserDataChange
 
 _VERDICTS: dict[Status, str] = {
     "same": "no change",
@@ -22,7 +22,7 @@ _VERDICTS: dict[Status, str] = {
 }
 
 
-def report_changes(changes: Sequence[Change], report: str, *, hides_secrets: bool = False) -> int:
+def report_changes(changes: Sequence[UserDataChange], report: str, *, hides_secrets: bool = False) -> int:
     """Print the report and return the exit status. What was unreadable is raised after the rest is shown.
 
     With `hides_secrets`, what is hidden may hold a secret of the manifest, which no flag prints.
@@ -41,7 +41,7 @@ def report_changes(changes: Sequence[Change], report: str, *, hides_secrets: boo
     return int(differs)
 
 
-def _summary(changes: Sequence[Change]) -> str:
+def _summary(changes: Sequence[UserDataChange]) -> str:
     if not changes:
         return "No user data was found."
     count = sum(change.differs for change in changes)
@@ -51,7 +51,7 @@ def _summary(changes: Sequence[Change]) -> str:
     return f"User data {'differs or may differ' if unsure else 'differs'} in {count} of {len(changes)}."
 
 
-def _notes(change: Change, hides_secrets: bool) -> list[str]:
+def _notes(change: UserDataChange, hides_secrets: bool) -> list[str]:
     old, new = change.old_encoding, change.new_encoding
     notes = ["this replaces the resource"] if change.replaces else []
     if old and new and old != new and "sha1" not in (old, new):
@@ -68,7 +68,7 @@ def _notes(change: Change, hides_secrets: bool) -> list[str]:
     return notes + [f"warning: {warning}" for warning in change.warnings]
 
 
-def _print_text(change: Change, hides_secrets: bool) -> None:
+def _print_text(change: UserDataChange, hides_secrets: bool) -> None:
     say(f"{one_line(change.name)}: {_VERDICTS[change.status]}", bold=True)
     for note in _notes(change, hides_secrets):
         say(f"  {note}", colour="yellow")
@@ -76,7 +76,7 @@ def _print_text(change: Change, hides_secrets: bool) -> None:
     say()
 
 
-def _as_markdown(change: Change, hides_secrets: bool) -> str:
+def _as_markdown(change: UserDataChange, hides_secrets: bool) -> str:
     blocks = [f"### {markdown_code(change.name)}: {_VERDICTS[change.status]}"]
     if notes := _notes(change, hides_secrets):
         blocks.append("\n".join(f"- {markdown_text(note)}" for note in notes))
@@ -85,7 +85,7 @@ def _as_markdown(change: Change, hides_secrets: bool) -> str:
     return "\n\n".join(blocks)
 
 
-def _as_json(change: Change) -> dict[str, object]:
+def _as_json(change: UserDataChange) -> dict[str, object]:
     return {
         "name": change.name,
         "status": change.status,

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.pinning.skip_rules import in_stack_set
-from bridge.cloudformation.references.expressions import sites_of
+from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.faults import unresolved_spot
-from bridge.cloudformation.references.uses import Use, iterations
+from bridge.cloudformation.references.uses import ReferenceUse, iterations
 from bridge.manifest.specs import secret_address
 from bridge.model.address import Address, bare_parameter_name
 from bridge.model.dynamic_references import (
@@ -72,7 +72,7 @@ def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
 def created_by(stack: DeployedStack) -> Iterator[Address]:
     """Each name holds a HOLE for each unknown part."""
     evaluator = stack.evaluator
-    for kind, site in stack.template.derived(sites_of).created:
+    for kind, site in stack.template.derived(expressions_of).created:
         for variables, _ in iterations(site.context, evaluator):
             yield Address(kind, texts.flat(texts.pieces_in(evaluator.evaluate(site.node, variables))))
 
@@ -107,10 +107,10 @@ def _fits(pattern: str, name: str) -> bool:
     return bool(hole) and name.startswith(start) and name.endswith(end)
 
 
-def _read_at(use: Use) -> StackRead:
+def _read_at(use: ReferenceUse) -> StackRead:
     """CloudFormation may read a scalar without quotes as another text, so a name made from one is not known."""
     read = StackRead.of(use.parsed, use.text)
-    is_doubtful = any(isinstance(need, texts.BareScalar) for need in texts.needs_of(use.pieces))
+    is_doubtful = any(isinstance(need, texts.BareScalar) for need in texts.dependencies_of(use.pieces))
     return replace(read, is_known=False) if is_doubtful else read
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.intrinsics import Location, long_call_of, node_at
 from bridge.cloudformation.parsing.template import Template, template_of
-from bridge.cloudformation.references.uses import Use, active_references
+from bridge.cloudformation.references.uses import ReferenceUse, active_references
 from bridge.document import Node, Scalar, parse_document
 
 HIDDEN = "****"  # what a NoEcho parameter reads back as
@@ -52,7 +52,7 @@ class DeployedStack:
         )
 
     @cached_property
-    def references(self) -> list[Use]:
+    def references(self) -> list[ReferenceUse]:
         """One for each place where a reference is written, in the order of the file."""
         uses = {(use.origin, use.parsed): use for use in active_references(self.evaluator)}
         return sorted(uses.values(), key=lambda use: (use.at.line or 0, use.at.column or 0))

@@ -26,7 +26,7 @@ Trail = tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Whereabouts:
+class StackIdentity:
     region: str
     account: str
     stack_name: str
@@ -44,7 +44,7 @@ class _Found:
 
 
 def user_data_pairs(
-    built: BuiltStack, deployed: DeployedStack | None, where: Whereabouts, masked: Collection[str] = ()
+    built: BuiltStack, deployed: DeployedStack | None, where: StackIdentity, masked: Collection[str] = ()
 ) -> list[Pair]:
     """Both sides are worked out alike, so what exists only after a deploy is the same placeholder in each.
 
@@ -68,7 +68,7 @@ class _Side(Evaluator):
         self,
         template: Template,
         given: Mapping[str, str | Text],
-        where: Whereabouts,
+        where: StackIdentity,
         resolved: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(
@@ -77,7 +77,7 @@ class _Side(Evaluator):
         self._given, self._resolved, self._where = given, resolved or {}, where
 
     @classmethod
-    def of(cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: Whereabouts) -> "_Side":
+    def of(cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: StackIdentity) -> "_Side":
         """A typed SSM parameter whose value the next side does not have, as for a sensitive one, stays hidden."""
         plain = {name for name, each in copy.parameters.items() if not each.ssm_value_type}
         # An earlier copy of a nested stack may have had that value as its Default.

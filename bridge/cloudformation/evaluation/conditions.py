@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.text import NO_NEEDS, BareScalar, Deferred, Needs, Result, Text
-from bridge.cloudformation.parsing.intrinsics import Call, call_of
+from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, BareScalar, Deferred, Dependencies, Result, Text
+from bridge.cloudformation.parsing.intrinsics import IntrinsicCall, call_of
 from bridge.cloudformation.parsing.scalars import boolean_of, may_read_alike
 from bridge.cloudformation.parsing.template import members, text_of
 from bridge.document import Node
@@ -18,23 +18,25 @@ _LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
 _MAX_DEPTH = 50
 
 
-class Truth(NamedTuple):
+class ConditionResult(NamedTuple):
     holds: bool | None
-    needs: Needs = NO_NEEDS  # what decided it; or the bare scalars and deferred values that kept it open
+    needs: Dependencies = NO_DEPENDENCIES  # what decided it; or the bare scalars and deferred values that kept it open
 
 
-UNDECIDED = Truth(None)
+UNDECIDED = ConditionResult(None)
 
 
 class Conditions:
     def __init__(self, evaluator: "Evaluator") -> None:
         self.decides = True  # if not, every condition is undecided, so that both branches are looked at
-        self.unsure: set[texts.Need] = set()  # parameters that may hold something other than what is known of them
+        self.unsure: set[texts.Dependency] = (
+            set()
+        )  # parameters that may hold something other than what is known of them
         self._evaluator = evaluator
-        self._decided: dict[str, Truth] = {}
+        self._decided: dict[str, ConditionResult] = {}
         self._open: set[str] = set()
 
-    def get(self, name: str, variables: Mapping[str, Result] | None = None) -> Truth:
+    def get(self, name: str, variables: Mapping[str, Result] | None = None) -> ConditionResult:
         if variables:
             name = _LOOP_VARIABLE.sub(lambda match: texts.exact(variables.get(match[1], [])) or match[0], name)
         if name not in self._decided:
@@ -49,61 +51,61 @@ class Conditions:
                 self._open.discard(name)
         return self._decided[name]
 
-    def _decide(self, node: Node) -> Truth:
+    def _decide(self, node: Node) -> ConditionResult:
         call = call_of(node)
         if call is None and "Condition" in members(node):
-            call = Call("Condition", members(node)["Condition"], False)
+            call = IntrinsicCall("Condition", members(node)["Condition"], False)
         if call is None:
-            return Truth({"true": True, "false": False}.get((text_of(node) or "").lower()))
+            return ConditionResult({"true": True, "false": False}.get((text_of(node) or "").lower()))
         match call.name, call.items:
             case "Condition", [] if call.scalar:
                 return self.get(call.scalar.text)
             case "Not", [operand]:
                 holds, needs = self._decide(operand)
-                return Truth(None if holds is None else not holds, needs)
+                return ConditionResult(None if holds is None else not holds, needs)
             case "And" | "Or", [_, *_]:
                 return self._combine(call.items, decisive=call.name == "Or")
             case "Equals", [left, right]:
                 return self._equals(left, right)
         return UNDECIDED
 
-    def _combine(self, operands: list[Node], *, decisive: bool) -> Truth:
+    def _combine(self, operands: list[Node], *, decisive: bool) -> ConditionResult:
         truths = []
         for operand in operands:
             truths.append(self._decide(operand))
             if truths[-1].holds is decisive:
                 return truths[-1]
         if still_open := [truth.needs for truth in truths if truth.holds is None]:
-            return Truth(None, NO_NEEDS.union(*still_open))
-        return Truth(not decisive, NO_NEEDS.union(*(truth.needs for truth in truths)))
+            return ConditionResult(None, NO_DEPENDENCIES.union(*still_open))
+        return ConditionResult(not decisive, NO_DEPENDENCIES.union(*(truth.needs for truth in truths)))
 
-    def _equals(self, *operands: Node) -> Truth:
+    def _equals(self, *operands: Node) -> ConditionResult:
         results = [self._evaluator.settled(operand, {}) for operand in operands]
         left, right = map(texts.exact, results)
         pieces = texts.pieces_in(results)
         if left is None or right is None:
             is_deferred = texts.can_fetch(pieces) and any(piece.is_deferred for piece in pieces)
-            holes = texts.needs_of(piece for piece in pieces if piece.unknown)
-            return Truth(None, frozenset({Deferred.VALUE} if is_deferred else texts.doubtful(holes)))
-        needs = texts.needs_of(pieces)
+            holes = texts.dependencies_of(piece for piece in pieces if piece.unknown)
+            return ConditionResult(None, frozenset({Deferred.VALUE} if is_deferred else texts.doubtful(holes)))
+        needs = texts.dependencies_of(pieces)
         if self.unsure and not self.unsure.isdisjoint(needs):
             return UNDECIDED
         if not (doubts := frozenset(texts.doubtful(needs))):
-            return Truth(left == right, needs)
+            return ConditionResult(left == right, needs)
         sides = [texts.pieces_in(result) for result in results]
         if all(_is_as_written(side) for side in sides):
             if not may_read_alike(left, right):
-                return Truth(False, needs - doubts)
+                return ConditionResult(False, needs - doubts)
             if boolean_of(left) and all(map(_is_bare, sides)):
-                return Truth(True, needs - doubts)
-        return Truth(None, doubts)
+                return ConditionResult(True, needs - doubts)
+        return ConditionResult(None, doubts)
 
 
 def _is_as_written(side: Text) -> bool:
     """Whether the side depends on no doubtful scalar, or is nothing but one."""
-    doubts = texts.doubtful(texts.needs_of(side))
+    doubts = texts.doubtful(texts.dependencies_of(side))
     return not doubts or [each.shown for each in doubts] == [piece.text for piece in side]
 
 
 def _is_bare(side: Text) -> bool:
-    return any(isinstance(need, BareScalar) for need in texts.needs_of(side))
+    return any(isinstance(need, BareScalar) for need in texts.dependencies_of(side))

@@ -11,13 +11,13 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.conditions import Conditions
 from bridge.cloudformation.evaluation.partitions import partition_of
 from bridge.cloudformation.evaluation.text import (
-    NO_NEEDS,
+    NO_DEPENDENCIES,
     NO_VALUE,
     BareScalar,
     Deferred,
-    Needs,
+    Dependencies,
     Piece,
-    Plain,
+    PlainData,
     Result,
     Text,
     derived,
@@ -26,7 +26,7 @@ from bridge.cloudformation.evaluation.text import (
     texts_in,
     unknown,
 )
-from bridge.cloudformation.parsing.intrinsics import MARK, Call, MentionIndex, call_of, long_call_of, sub_parts
+from bridge.cloudformation.parsing.intrinsics import MARK, IntrinsicCall, MentionIndex, call_of, long_call_of, sub_parts
 from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled, may_read_alike
 from bridge.cloudformation.parsing.template import Parameter, Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
@@ -38,7 +38,7 @@ Variables = MappingOf[str, Result]
 MAX_PIECES = 100_000
 
 
-class Consumed(NamedTuple):
+class ConsumedText(NamedTuple):
     """Text with a reference in it that a function took apart or used up, so the result does not show it."""
 
     by: str  # the function's name
@@ -72,14 +72,14 @@ class Evaluator:
             self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = partition_of(region)
         # The parameters whose value holds a reference.
         self.carriers = {name for name, value in self._parameters.items() if MARK.search(value)}
-        self._consumed: list[Consumed] = []
+        self._consumed: list[ConsumedText] = []
         self._choose: Callable[[object, int], int] | None = None
 
-    def value(self, node: Node) -> Plain:
+    def value(self, node: Node) -> PlainData:
         """Plain data, with `${Bucket.Arn}` for what is unknown and None for AWS::NoValue. Fn::Base64 encodes."""
         return texts.plain(self.evaluate(node, {}))
 
-    def property(self, resource: str, *path: str) -> Plain:
+    def property(self, resource: str, *path: str) -> PlainData:
         """The value at a path under a resource's Properties; None if it, or the resource, is not there."""
         found = self.template.resources.get(resource)
         if found is None or not self.exists(resource):
@@ -124,7 +124,7 @@ class Evaluator:
         """Called with each text that Fn::Base64 takes."""
 
     @contextmanager
-    def watching(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[Consumed]]:
+    def watching(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[ConsumedText]]:
         """Gather what functions consume. `choose` picks a branch where an unknown input decides between references."""
         before = self._consumed, self._choose
         self._consumed, self._choose = [], choose
@@ -146,9 +146,9 @@ class Evaluator:
         call = call_of(node)
         return self._call(call, variables) if call else self._data(node, variables)
 
-    def spelling_needs(self, node: Scalar) -> Needs:
+    def spelling_needs(self, node: Scalar) -> Dependencies:
         if not is_respelled(node):
-            return NO_NEEDS
+            return NO_DEPENDENCIES
         return frozenset({BareScalar(at=self.template.document.at(node), shown=node.text)})
 
     def _data(self, node: Node, variables: Variables) -> Result:
@@ -158,13 +158,13 @@ class Evaluator:
             return [self.evaluate(item, variables) for item in node.items]
         return {key: self.evaluate(value, variables) for key, value in node.values.items()}
 
-    def _argument(self, call: Call, variables: Variables) -> Result:
+    def _argument(self, call: IntrinsicCall, variables: Variables) -> Result:
         if not call.short:
             return self.evaluate(call.argument, variables)
         inner = long_call_of(call.argument)
         return self._call(inner, variables) if inner else self._data(call.argument, variables)
 
-    def _call(self, call: Call, variables: Variables) -> Result:
+    def _call(self, call: IntrinsicCall, variables: Variables) -> Result:
         match call.name, call.items:
             case "Ref", [] if name := exact(self._argument(call, variables)):
                 return self._ref(name, variables)
@@ -193,7 +193,9 @@ class Evaluator:
             encoded = base64.b64encode("".join(piece.text for piece in argument).encode()).decode()
             return (Piece(encoded, unknown="Fn::Base64"),)
         if call.name == "ImportValue" and (name := exact(argument)) and not used_up:
-            return texts.needing(self.export(name, call.argument), texts.needs_of(texts.pieces_in(argument)))
+            return texts.depending_on(
+                self.export(name, call.argument), texts.dependencies_of(texts.pieces_in(argument))
+            )
         if call.name == "GetAtt":
             parts = argument if isinstance(argument, list) else [argument]
             return self._attribute(".".join(texts.readable(texts.pieces_in(part)) for part in parts))
@@ -255,9 +257,9 @@ class Evaluator:
             if not (self._choose and (self.may_carry(then) or self.may_carry(otherwise))):
                 if Deferred.VALUE in needs:
                     return texts.deferred(f"If {condition}")
-                return texts.needing(unknown(f"If {condition}", f"the condition {condition}"), needs)
+                return texts.depending_on(unknown(f"If {condition}", f"the condition {condition}"), needs)
             holds = self._choose(condition, 2) == 0
-        return texts.needing(self.evaluate(then if holds else otherwise, variables), needs)
+        return texts.depending_on(self.evaluate(then if holds else otherwise, variables), needs)
 
     def _select(self, index: Node, items: Node, variables: Variables) -> Result:
         chosen = self.settled(index, variables)
@@ -273,7 +275,7 @@ class Evaluator:
             return derived("Select", chosen)
         option = options[int(number)]
         value = option if isinstance(option, tuple | list | dict) else self.evaluate(option, variables)
-        return texts.needing(value, texts.needs_of(texts.pieces_in(chosen)))
+        return texts.depending_on(value, texts.dependencies_of(texts.pieces_in(chosen)))
 
     def _split(self, delimiter: Node, source: Node, variables: Variables) -> Result:
         between, whole = self.evaluate(delimiter, variables), self.evaluate(source, variables)
@@ -282,16 +284,16 @@ class Evaluator:
             return unknown("Split", "Fn::Split over another reference")
         if not separator or not isinstance(whole, tuple) or exact(whole) is None:
             return derived("Split", between, whole)
-        return texts.needing(texts.split(whole, separator), texts.needs_of(texts.pieces_in(between)))
+        return texts.depending_on(texts.split(whole, separator), texts.dependencies_of(texts.pieces_in(between)))
 
-    def _find_in_map(self, call: Call, variables: Variables) -> Result:
+    def _find_in_map(self, call: IntrinsicCall, variables: Variables) -> Result:
         mentions = self.template.derived(MentionIndex)
         name = text_of(call.items[0])
         table = self.template.sections.get("Mappings")
         carries = table is not None and mentions.of(members(table).get(name or "", table)).marked
         keys = [(self.settled if carries else self.evaluate)(node, variables) for node in call.items[:3]]
         shown = "FindInMap " + ".".join(texts.readable(texts.pieces_in(key)) for key in keys)
-        needs: Needs = NO_NEEDS
+        needs: Dependencies = NO_DEPENDENCIES
         if self._consume("FindInMap", keys, call.argument):
             return unknown(shown, "Fn::FindInMap by another reference")
         for key in keys:
@@ -300,7 +302,7 @@ class Evaluator:
                 if not (carries and options and self._choose):
                     return derived(shown, *keys)
                 chosen = list(options)[self._choose(table, len(options))]
-            needs |= texts.needs_of(texts.pieces_in(key))
+            needs |= texts.dependencies_of(texts.pieces_in(key))
             if isinstance(table, Mapping):
                 chosen, doubts = self._key_in(table, chosen)
                 needs |= doubts
@@ -310,26 +312,28 @@ class Evaluator:
         elif table is not None and any(call_of(node) for node in (table, *getattr(table, "items", ()))):
             table = None  # a mapping holds no functions, and one that did could refer to itself
         if table is None:
-            return texts.needing(unknown(shown, "a key that Mappings lacks"), needs)
-        return texts.needing(self.evaluate(table, variables), needs)
+            return texts.depending_on(unknown(shown, "a key that Mappings lacks"), needs)
+        return texts.depending_on(self.evaluate(table, variables), needs)
 
-    def _key_in(self, table: Mapping, wanted: str) -> tuple[str, Needs]:
+    def _key_in(self, table: Mapping, wanted: str) -> tuple[str, Dependencies]:
         """The key as it is typed. One without quotes may be read as `wanted`, though it is spelled otherwise."""
         if wanted in table.keys:
             return wanted, self.spelling_needs(table.keys[wanted])
         alike = [key for key in table.keys.values() if is_respelled(key) and may_read_alike(key.text, wanted)]
         if certain := next((key for key in alike if boolean_of(key.text) == wanted), None):
-            return certain.text, NO_NEEDS
+            return certain.text, NO_DEPENDENCIES
         options = [wanted, *(key.text for key in alike)]
         chosen = options[self._choose((table, wanted), len(options))] if alike and self._choose else wanted
-        return chosen, NO_NEEDS.union(*map(self.spelling_needs, alike))
+        return chosen, NO_DEPENDENCIES.union(*map(self.spelling_needs, alike))
 
     def may_carry(self, node: Node) -> bool:
         mentions = self.template.derived(MentionIndex).of(node)
         return mentions.marked or not self.carriers.isdisjoint(mentions.parameters)
 
     def _consume(self, by: str, result: Result, node: Node, delimiter: str | None = None) -> bool:
-        found = [Consumed(by, text, node, delimiter) for text in texts_in(result) if OPENING.search(texts.flat(text))]
+        found = [
+            ConsumedText(by, text, node, delimiter) for text in texts_in(result) if OPENING.search(texts.flat(text))
+        ]
         self._consumed += found
         return bool(found)
 

@@ -11,7 +11,7 @@ from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 
 
-class ParameterNeed(NamedTuple):
+class ParameterId(NamedTuple):
     path: tuple[str, ...]  # of its nested stack
     name: str
 
@@ -31,13 +31,13 @@ class Deferred(Enum):
     VALUE = auto()
 
 
-Need = ParameterNeed | BareScalar | Deferred  # something that a text depends on
-Needs = frozenset[Need]
-NO_NEEDS: Needs = frozenset()
+Dependency = ParameterId | BareScalar | Deferred  # something that a text depends on
+Dependencies = frozenset[Dependency]
+NO_DEPENDENCIES: Dependencies = frozenset()
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Passed(Scalar):
+class PassedText(Scalar):
     """Text that is in no template: a value on its way to the parameter file."""
 
     parameter: str
@@ -48,7 +48,7 @@ class Piece(NamedTuple):
     text: str  # of an unknown piece, a readable placeholder
     node: Scalar | None = None
     offset: int = 0  # where `text` starts in the node's
-    needs: Needs = NO_NEEDS
+    needs: Dependencies = NO_DEPENDENCIES
     unknown: str | None = None  # what it comes from, if that is not known
     fetches: tuple[Callable[[], None], ...] = ()  # after these, evaluating again tells more
     mask: str | None = None  # what messages show instead of a NoEcho parameter's value
@@ -66,7 +66,7 @@ class Piece(NamedTuple):
 
 Text = tuple[Piece, ...]
 Result = Text | list["Result"] | dict[str, "Result"]
-Plain = str | list["Plain"] | dict[str, "Plain"] | None
+PlainData = str | list["PlainData"] | dict[str, "PlainData"] | None
 
 NO_VALUE: Text = (Piece("", absent=True),)
 
@@ -80,7 +80,7 @@ def unknown(placeholder: str, source: str, *fetches: Callable[[], None]) -> Text
 
 
 def deferred(placeholder: str) -> Text:
-    return needing_text(unknown(placeholder, placeholder, _defer), frozenset({Deferred.VALUE}))
+    return text_depending_on(unknown(placeholder, placeholder, _defer), frozenset({Deferred.VALUE}))
 
 
 def _defer() -> None:
@@ -95,7 +95,7 @@ def derived(placeholder: str, *inputs: Result) -> Text:
         hole = unknown(placeholder, lasting.unknown or "" if lasting else placeholder)
     else:
         hole = unknown(placeholder, holes[0].unknown or "", *(fetch for piece in holes for fetch in piece.fetches))
-    return needing_text(hole, needs_of(piece for result in inputs for piece in pieces_in(result)))
+    return text_depending_on(hole, dependencies_of(piece for result in inputs for piece in pieces_in(result)))
 
 
 def pieces_in(result: Result) -> Text:
@@ -112,7 +112,7 @@ def texts_in(result: Result) -> Iterator[Text]:
             yield from texts_in(item)
 
 
-def plain(result: Result) -> Plain:
+def plain(result: Result) -> PlainData:
     if isinstance(result, tuple):
         return None if is_absent(result) else "".join(piece.text for piece in result)
     if isinstance(result, list):
@@ -146,28 +146,28 @@ def is_absent(result: Result) -> bool:
     return isinstance(result, tuple) and len(result) == 1 and result[0].absent
 
 
-def needs_of(pieces: Iterable[Piece]) -> Needs:
-    return NO_NEEDS.union(*[piece.needs for piece in pieces])
+def dependencies_of(pieces: Iterable[Piece]) -> Dependencies:
+    return NO_DEPENDENCIES.union(*[piece.needs for piece in pieces])
 
 
-def doubtful(needs: Needs) -> list[BareScalar]:
+def doubtful(needs: Dependencies) -> list[BareScalar]:
     """The bare scalars whose reading is not known, in the order of their files."""
     found = (need for need in needs if isinstance(need, BareScalar) and not need.is_certain)
     return sorted(found, key=lambda each: (each.at.file, each.at.line or 0, each.at.column or 0))
 
 
-def needing_text(text: Text, needs: Needs) -> Text:
+def text_depending_on(text: Text, needs: Dependencies) -> Text:
     return tuple([piece._replace(needs=piece.needs | needs) for piece in text]) if needs else text
 
 
-def needing(result: Result, needs: Needs) -> Result:
+def depending_on(result: Result, needs: Dependencies) -> Result:
     if not needs:
         return result
     if isinstance(result, tuple):
-        return needing_text(result, needs)
+        return text_depending_on(result, needs)
     if isinstance(result, list):
-        return [needing(item, needs) for item in result]
-    return {key: needing(item, needs) for key, item in result.items()}
+        return [depending_on(item, needs) for item in result]
+    return {key: depending_on(item, needs) for key, item in result.items()}
 
 
 def cut(text: Text, start: int, end: int) -> Text:
@@ -195,7 +195,7 @@ def split(text: Text, delimiter: str, *, trim: bool = False) -> list[Result]:
         items.append(cut(text, start, start + size) or known(""))
         at += len(part) + len(delimiter)
     # Which item holds what depends on all of the text.
-    return [needing(item, needs_of(text)) for item in items]
+    return [depending_on(item, dependencies_of(text)) for item in items]
 
 
 def can_fetch(pieces: Iterable[Piece]) -> bool:

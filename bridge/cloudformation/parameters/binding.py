@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
-from bridge.cloudformation.built_stack import Field, Report
+from bridge.cloudformation.built_stack import BuildReport, Field
 from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type
 from bridge.manifest.scope import Binding, Stack
 from bridge.model.problems import BridgeError, Position, error, suggest
 from bridge.resolve import Unresolved, Value, Values, lists
-from bridge.resolve.matching import Part, chance_warnings, match_name, part_of
+from bridge.resolve.matching import ValuePart, chance_warnings, match_name, part_of
 from bridge.resolve.value import literal
 
 # Sources whose text could as well be a parameter's name as its value.
@@ -17,7 +17,7 @@ _AMBIGUOUS = ("export", "stack_output", "terraform_output")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Feed:
+class ParameterInput:
     """`text` is None for a typed SSM parameter that no name can feed, so that it must get `value` itself."""
 
     text: str | None
@@ -37,21 +37,23 @@ class Feed:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Feeds:
-    fed: dict[str, Feed]
+class ParameterInputs:
+    fed: dict[str, ParameterInput]
     waiting: set[str]  # their values are not fetched yet, or could not be
 
 
-def bind(stack: Stack, template: Template, values: Values, overrides: Mapping[str, str], report: Report) -> Feeds:
+def bind(
+    stack: Stack, template: Template, values: Values, overrides: Mapping[str, str], report: BuildReport
+) -> ParameterInputs:
     for name, binding in stack.parameters.items():
         if name not in template.parameters:
             message = f"stack {stack.key} binds {name}, but its template has no such parameter"
             report.refuse(binding.at, message, suggest(name, template.parameters))
-    feeds = Feeds(fed={}, waiting=set())
+    feeds = ParameterInputs(fed={}, waiting=set())
     for name, parameter in template.parameters.items():
         try:
             if name in overrides:
-                feeds.fed[name] = Feed(text=overrides[name], field="override", at=parameter.at)
+                feeds.fed[name] = ParameterInput(text=overrides[name], field="override", at=parameter.at)
             elif name in stack.parameters:
                 feeds.fed[name] = _explicit(parameter, stack.parameters[name], values)
             elif feed := _by_name(parameter, values, report) or _default(parameter, stack, values):
@@ -65,15 +67,15 @@ def bind(stack: Stack, template: Template, values: Values, overrides: Mapping[st
     return feeds
 
 
-def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Position) -> Feed:
+def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Position) -> ParameterInput:
     """The value itself, or for a secret its reference."""
     if value.secret or value.text is None:
         return _field_feed(parameter, value, "ref", declared_type, at)
     text = _fitted(value.text, value.items, parameter.name, value.key, at, is_list=is_list_type(declared_type))
-    return Feed(text=text, field="value", value=value, at=at)
+    return ParameterInput(text=text, field="value", value=value, at=at)
 
 
-def warn_of_an_empty_list(parameter: Parameter, feed: Feed | None, report: Report) -> None:
+def warn_of_an_empty_list(parameter: Parameter, feed: ParameterInput | None, report: BuildReport) -> None:
     """A Default is the template's own, and Terraform never sees it."""
     is_empty = feed is not None and feed.text == "" and not (feed.value and feed.value.items)
     if feed and is_empty and parameter.is_list and feed.field in ("value", "literal"):
@@ -101,24 +103,24 @@ def _needs_rewriting(text: str) -> bool:
     return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
-def _warn_of_a_value_in_clear(parameter: Parameter, feed: Feed | None, report: Report) -> None:
+def _warn_of_a_value_in_clear(parameter: Parameter, feed: ParameterInput | None, report: BuildReport) -> None:
     value = feed.value if parameter.no_echo and feed and feed.field in ("value", "name") else None
     if value and not value.secret and value.address and value.address.kind == "ssm":
         message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
         report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
 
 
-def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Feed:
+def _explicit(parameter: Parameter, binding: Binding, values: Values) -> ParameterInput:
     if binding.key is not None:
         value = values.get(binding.key, at=binding.at)
-        return _feed(parameter, value, cast(Part, binding.field or "value"), binding.at)
+        return _feed(parameter, value, cast(ValuePart, binding.field or "value"), binding.at)
     value = literal("its value", "" if binding.literal is None else binding.literal, binding.at)
     is_list, source = is_list_type(parameter.type), "its value" if value.items is None else "its list"
     text = _fitted(value.text or "", value.items, parameter.name, source, binding.at, is_list=is_list)
-    return Feed(text=text, field="literal", at=binding.at)
+    return ParameterInput(text=text, field="literal", at=binding.at)
 
 
-def _by_name(parameter: Parameter, values: Values, report: Report) -> Feed | None:
+def _by_name(parameter: Parameter, values: Values, report: BuildReport) -> ParameterInput | None:
     name, at = parameter.name, parameter.at
     if (match := match_name(name, values)) is None:
         return None
@@ -128,9 +130,9 @@ def _by_name(parameter: Parameter, values: Values, report: Report) -> Feed | Non
     return feed
 
 
-def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
+def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:
     if parameter.default is not None:
-        return Feed(text=parameter.default, field="default", at=parameter.at)
+        return ParameterInput(text=parameter.default, field="default", at=parameter.at)
     if "Default" in parameter.node.values:
         return None  # not text: the template's own fault, which is reported as such
     nearest = suggest(parameter.name, values.scope.keys)
@@ -143,7 +145,7 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> Feed | None:
     )
 
 
-def _feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed:
+def _feed(parameter: Parameter, value: Value, field: ValuePart, at: Position) -> ParameterInput:
     if parameter.ssm_value_type:
         return _typed_feed(parameter, value, field, at)
     if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
@@ -153,17 +155,19 @@ def _feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed
     return _field_feed(parameter, value, field, parameter.type, at)
 
 
-def _field_feed(parameter: Parameter, value: Value, field: Part, declared_type: str, at: Position) -> Feed:
+def _field_feed(
+    parameter: Parameter, value: Value, field: ValuePart, declared_type: str, at: Position
+) -> ParameterInput:
     name, key = parameter.name, value.key
     text = part_of(value, field, name=name, at=at, fix=f"bind {name} to something else under the stack's `parameters`")
     if field == "ref" and declared_type != "String":
         why = "CloudFormation would not split it" if is_list_type(declared_type) else "a reference is text"
         message = f"{name} is of type {declared_type}, so it cannot take a reference to {key}: {why}"
         raise error(message, at=at, fix=f"declare {name} as String" + ("" if value.secret else ", or pass the value"))
-    return Feed(text=text, field=field, value=value, at=at)
+    return ParameterInput(text=text, field=field, value=value, at=at)
 
 
-def _typed_feed(parameter: Parameter, value: Value, field: Part, at: Position) -> Feed:
+def _typed_feed(parameter: Parameter, value: Value, field: ValuePart, at: Position) -> ParameterInput:
     name, key, address = parameter.name, value.key, value.address
     fix = f"declare {name} as {plain_type(parameter)}"
     if value.type in ("SecureString", "Secret"):
@@ -171,13 +175,13 @@ def _typed_feed(parameter: Parameter, value: Value, field: Part, at: Position) -
     if field not in ("value", "name", "arn"):
         raise error(f"{name} is of type {parameter.type}, which takes a name and not {key}.{field}", at=at, fix=fix)
     if address is None and field == "value":
-        return Feed(text=value.text, field="literal", at=at)
+        return ParameterInput(text=value.text, field="literal", at=at)
     if address and address.kind in _AMBIGUOUS:
         message = f"{name} is of type {parameter.type}, which takes a parameter's name, but {key} is no SSM parameter"
         raise error(message, at=at, fix=fix)
     is_rewritten = value.is_rewritten or (parameter.is_list and _needs_rewriting(value.text or ""))
     if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or is_rewritten):
-        return Feed(text=None, field="value", value=value, at=at)
+        return ParameterInput(text=None, field="value", value=value, at=at)
     return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
 
 

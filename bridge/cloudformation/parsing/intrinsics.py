@@ -15,7 +15,7 @@ _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 Location = tuple[str | int, ...]  # keys and indexes, from a template's root
 
 
-class Call(NamedTuple):
+class IntrinsicCall(NamedTuple):
     name: str  # without "Fn::"
     argument: Node
     short: bool  # written as a tag, so the argument is the tagged node itself
@@ -41,17 +41,17 @@ def is_tagged(node: Node) -> bool:
     return node.tag is not None and node.tag.startswith("!") and node.tag != "!"
 
 
-def call_of(node: Node) -> Call | None:
+def call_of(node: Node) -> IntrinsicCall | None:
     if is_tagged(node):
-        return Call((node.tag or "")[1:], node, True)
+        return IntrinsicCall((node.tag or "")[1:], node, True)
     return long_call_of(node)
 
 
-def long_call_of(node: Node) -> Call | None:
+def long_call_of(node: Node) -> IntrinsicCall | None:
     if isinstance(node, Mapping) and len(node.values) == 1:
         ((key, argument),) = node.values.items()
         if key == "Ref" or (key.startswith("Fn::") and not key.startswith(LOOP)):
-            return Call(key.removeprefix("Fn::"), argument, False)
+            return IntrinsicCall(key.removeprefix("Fn::"), argument, False)
     return None
 
 

@@ -59,7 +59,7 @@ class Resource:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
-class Child:
+class NestedTemplate:
     """A nested stack whose template is a local file."""
 
     resource: Resource
@@ -73,7 +73,7 @@ class Template:
     sections: dict[str, Node]
     parameters: dict[str, Parameter]
     resources: dict[str, Resource]  # without those that a loop or a macro makes
-    children: dict[str, Child]
+    children: dict[str, NestedTemplate]
     _derived: dict[object, object] = field(default_factory=dict, repr=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, repr=False)
 
@@ -222,8 +222,8 @@ def _resources(section: Node | None, document: Document) -> dict[str, Resource]:
     }
 
 
-def _child(resource: Resource, document: Document) -> Child | None:
+def _child(resource: Resource, document: Document) -> NestedTemplate | None:
     node = resource.properties.get(CHILD_PROPERTY.get(resource.type, ""))
     if not isinstance(node, Scalar) or not is_local_path(text_of(node) or ""):
         return None
-    return Child(resource=resource, node=node, path=Path(os.path.normpath(document.path.parent / node.text)))
+    return NestedTemplate(resource=resource, node=node, path=Path(os.path.normpath(document.path.parent / node.text)))

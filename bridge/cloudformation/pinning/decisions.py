@@ -6,13 +6,13 @@ Generation, `lint` and `status` all come here, so they cannot disagree.
 from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.text import BareScalar, Deferred, Needs
+from bridge.cloudformation.evaluation.text import BareScalar, Deferred, Dependencies
 from bridge.cloudformation.pinning import skip_rules, split_results
-from bridge.cloudformation.pinning.groups import Met
-from bridge.cloudformation.pinning.split_results import Effect
-from bridge.cloudformation.pinning.stack_scope import Frame
+from bridge.cloudformation.pinning.groups import ScopedUse
+from bridge.cloudformation.pinning.split_results import SplitEffect
+from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import Use
+from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.model.address import Address
 from bridge.model.dynamic_references import SecretReference, SsmReference, version_edit
 from bridge.resolve import Unresolved, Value, Values, lists
@@ -25,13 +25,17 @@ class Pinned(NamedTuple):
     inline: bool = False  # the value itself takes the reference's place
 
 
-def obstacle_in(group: list[Met]) -> Skip | None:
+def skip_of_group(group: list[ScopedUse]) -> Skip | None:
     """The first reason to skip any use of a group."""
-    found = (check(frame, use) for check in (skip_rules.obstacle, skip_rules.name_obstacle) for frame, use in group)
+    found = (
+        check(frame, use)
+        for check in (skip_rules.skip_before_fetching, skip_rules.skip_by_name)
+        for frame, use in group
+    )
     return next(filter(None, found), None)
 
 
-def decide(group: list[Met]) -> Pinned | Skip:
+def decide(group: list[ScopedUse]) -> Pinned | Skip:
     """For a group of one reference that has no obstacle. Raises Unresolved while a value is lacking."""
     frame, use = group[0]
     values, reference = frame.build.values, use.reference
@@ -41,7 +45,7 @@ def decide(group: list[Met]) -> Pinned | Skip:
         and _is_secret(values, use)
     ):
         return Skip(Reason.SECRET_LIST)
-    if isinstance(reference, SecretReference) and (skip := skip_rules.entry_obstacle(frame.build, reference)):
+    if isinstance(reference, SecretReference) and (skip := skip_rules.skip_by_entries(frame.build, reference)):
         return skip
     if any(piece.is_deferred for piece in use.pieces):
         raise Unresolved
@@ -58,7 +62,7 @@ def decide(group: list[Met]) -> Pinned | Skip:
     return _parameter(group, reference)
 
 
-def newly_needed(frame: Frame, address: Address, needs: Needs, *, with_value: bool) -> Skip | None:
+def newly_needed(frame: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
     """A bare scalar may switch on a name that need not exist, or that a lock made by an earlier release lacks."""
     needs |= frame.guard_needs
     values = frame.build.values
@@ -76,20 +80,20 @@ def is_public(reference: SsmReference | SecretReference | None) -> bool:
     return isinstance(reference, SsmReference) and not reference.secure and reference.name.startswith(_PUBLIC)
 
 
-def is_undecided(group: list[Met]) -> bool:
+def is_undecided(group: list[ScopedUse]) -> bool:
     """Whether a value that this run lacks chooses among the group's uses."""
-    return any(Deferred.VALUE in texts.needs_of(use.pieces) | use.guard_needs for _, use in group)
+    return any(Deferred.VALUE in texts.dependencies_of(use.pieces) | use.guard_needs for _, use in group)
 
 
-def _newly_needed_by(group: list[Met], address: Address) -> Skip | None:
+def _newly_needed_by(group: list[ScopedUse], address: Address) -> Skip | None:
     skips = [
-        newly_needed(frame, address, texts.needs_of(use.pieces) | use.guard_needs, with_value=use.under_split)
+        newly_needed(frame, address, texts.dependencies_of(use.pieces) | use.guard_needs, with_value=use.under_split)
         for frame, use in group
     ]
     return skips[0] if all(skips) else None
 
 
-def _parameter(group: list[Met], reference: SsmReference) -> Pinned | Skip:
+def _parameter(group: list[ScopedUse], reference: SsmReference) -> Pinned | Skip:
     frame, use = group[0]
     values, report = frame.build.values, frame.build.report
     version = reference.version if reference.is_versioned else None
@@ -111,12 +115,12 @@ def _parameter(group: list[Met], reference: SsmReference) -> Pinned | Skip:
     return _under_split(group, value) if use.under_split else Pinned(value, inline=True)
 
 
-def _under_split(group: list[Met], value: Value) -> Pinned | Skip:
+def _under_split(group: list[ScopedUse], value: Value) -> Pinned | Skip:
     frame, use = group[0]
     report, effects = frame.build.report, {split_results.effect_of(each, value) for _, each in group}
-    if Effect.MAY_BREAK in effects and effects <= {Effect.MAY_BREAK, Effect.NONE}:
+    if SplitEffect.MAY_BREAK in effects and effects <= {SplitEffect.MAY_BREAK, SplitEffect.NONE}:
         return _by_version(group, value)
-    if Effect.BREAKS in effects:
+    if SplitEffect.BREAKS in effects:
         if len(effects) > 1:
             return Skip(Reason.SEVERAL_NAMES)
         message = f"{use.text} is only part of what Fn::Split takes, so its value stays one item, as in the template"
@@ -128,15 +132,15 @@ def _under_split(group: list[Met], value: Value) -> Pinned | Skip:
     if value.items == ():
         message = f"{use.text} is an empty list, so Fn::Split gives one empty item where Terraform gets none"
         report.warn(use.at, message, "have the template test for that")
-    if Effect.CHANGES in effects:
+    if SplitEffect.CHANGES in effects:
         message = f"Fn::Split cuts the value of {use.text} in the copy, and in the template only the reference's text"
         report.warn(use.at, message, "if the list is meant, pass it as a parameter, or store it as a StringList")
-    elif Effect.MAKES_LIST in effects:
+    elif SplitEffect.MAKES_LIST in effects:
         report.note(use.at, f"{use.text} gives {len(value.items or ())} items in the copy, and one in the template")
     return Pinned(value, inline=True)
 
 
-def _by_version(group: list[Met], value: Value) -> Pinned | Skip:
+def _by_version(group: list[ScopedUse], value: Value) -> Pinned | Skip:
     for _, use in group:
         delimiter = use.consumer.delimiter if use.consumer else None
         is_new = use.reference is not None and not use.reference.is_versioned
@@ -150,5 +154,5 @@ def pinned_text(written: str, value: Value) -> str:
     return written[:cut] + ending + "}}"
 
 
-def _is_secret(values: Values, use: Use) -> bool:
+def _is_secret(values: Values, use: ReferenceUse) -> bool:
     return use.is_secret or (use.reference is not None and values.is_sensitive(use.reference.name))

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.parameters.binding import Feed
-from bridge.cloudformation.pinning.stack_scope import Frame, RootFrame
-from bridge.cloudformation.references.expressions import sites_of
+from bridge.cloudformation.parameters.binding import ParameterInput
+from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
+from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.uses import iterations
 from bridge.resolve import Unresolved
 from bridge.userdata.layers import looks_like_base64
@@ -13,7 +13,7 @@ from bridge.userdata.layers import looks_like_base64
 _SHORTEST = 16  # a shorter word is base64 too often by chance
 
 
-def check_encoding(root: RootFrame) -> None:
+def check_encoding(root: TopStackScope) -> None:
     encoded = {feed.text: feed for feed in root.feeds.fed.values() if feed.text and _is_encoded(feed)}
     for frame in root.build.frames if encoded else ():
         if "Base64" in frame.template.document.text:
@@ -21,16 +21,16 @@ def check_encoding(root: RootFrame) -> None:
                 _check_frame(frame, encoded)
 
 
-def _is_encoded(feed: Feed) -> bool:
+def _is_encoded(feed: ParameterInput) -> bool:
     text = feed.text or ""
     return feed.field == "base64" or (
         feed.field == "value" and len(text) >= _SHORTEST and looks_like_base64(text.encode(errors="replace"))
     )
 
 
-def _check_frame(frame: Frame, encoded: dict[str, Feed]) -> None:
+def _check_frame(frame: StackScope, encoded: dict[str, ParameterInput]) -> None:
     report, document = frame.build.report, frame.template.document
-    for site in frame.template.derived(sites_of).all:
+    for site in frame.template.derived(expressions_of).all:
         if "Base64" not in document.text[site.node.start : site.node.end]:
             continue
         for variables, _ in iterations(site.context, frame):

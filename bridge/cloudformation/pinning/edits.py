@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import LeftAlone, Pin
+from bridge.cloudformation.built_stack import Pin, Skipped
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parameters.constraints import breaches
 from bridge.cloudformation.parsing.intrinsics import call_of, children_of, locations
 from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.pinning import skip_rules
-from bridge.cloudformation.pinning.decisions import Pinned, decide, is_public, is_undecided, obstacle_in, pinned_text
-from bridge.cloudformation.pinning.groups import Met, distinct, grouped, uses_of
-from bridge.cloudformation.pinning.placement import check_count, check_landing
+from bridge.cloudformation.pinning.decisions import Pinned, decide, is_public, is_undecided, pinned_text, skip_of_group
+from bridge.cloudformation.pinning.groups import ScopedUse, distinct, grouped, uses_of
+from bridge.cloudformation.pinning.placement import check_count, check_placement
 from bridge.cloudformation.pinning.splice import Edit, Splicer, edited
 from bridge.cloudformation.pinning.split_results import is_part_of_a_list, list_text
-from bridge.cloudformation.pinning.stack_scope import Build, Copy, Frame, RootFrame
+from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope
 from bridge.cloudformation.references.create_only import is_newly_guarded
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import Origin, Use, parameters_by_default, written_references
+from bridge.cloudformation.references.uses import Origin, ReferenceUse, parameters_by_default, written_references
 from bridge.document import Node
 from bridge.model.dynamic_references import find_references, version_edit
 from bridge.resolve import Unresolved
@@ -26,25 +26,25 @@ from bridge.resolve.values import every
 _TEXT_CHANGES = "a stack that was deployed with a version there will see a new text"
 
 
-def pin_references(build: Build, root: RootFrame) -> None:
+def pin_references(build: StackBuild, root: TopStackScope) -> None:
     met = uses_of(root)
     groups = grouped(met)
-    cured: set[tuple[Frame, int]] = set()
+    cured: set[tuple[StackScope, int]] = set()
     for each, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
         for group in each:
             with suppress(Unresolved):
-                if skip := obstacle_in(group) or change(group):
+                if skip := skip_of_group(group) or change(group):
                     _skip(group, skip)
                 else:
                     cured.update((frame, id(use)) for frame, use in group)
     for frame, use in met:
         with suppress(Unresolved):
-            check_landing(frame, use, cured=(frame, id(use)) in cured)
+            check_placement(frame, use, cured=(frame, id(use)) in cured)
     check_count(root, [use for frame, use in met if frame is root])
     _report_unused(build, {(frame.copy, use.origin) for frame, use in met})
 
 
-def _pin(group: list[Met]) -> Skip | None:
+def _pin(group: list[ScopedUse]) -> Skip | None:
     frame, use = group[0]
     if all(map(_needs_nothing, group)):
         return None
@@ -72,7 +72,7 @@ def _pin(group: list[Met]) -> Skip | None:
     return None
 
 
-def _replace_split(group: list[Met]) -> Skip | None:
+def _replace_split(group: list[ScopedUse]) -> Skip | None:
     """Put the text in place of Split's whole source, where a reference is written in parts or elsewhere."""
     frame, consumer = group[0].frame, group[0].use.consumer
     assert consumer is not None
@@ -85,9 +85,9 @@ def _replace_split(group: list[Met]) -> Skip | None:
         return Skip(Reason.SEVERAL_NAMES)
     if (text is None and not is_deferred) or any(piece.mask for piece in consumer.text):
         return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
-    if doubts := texts.doubtful(texts.needs_of(consumer.text)):
+    if doubts := texts.doubtful(texts.dependencies_of(consumer.text)):
         return Skip(Reason.BARE_SCALAR, doubts[0].shown)
-    by_reference: dict[object, list[Met]] = {}
+    by_reference: dict[object, list[ScopedUse]] = {}
     for each in group:
         if not _needs_nothing(each):
             by_reference.setdefault(each.use.parsed, []).append(each)
@@ -106,18 +106,18 @@ def _replace_split(group: list[Met]) -> Skip | None:
                 text = text[: span.start] + new + text[span.end :]
                 _record(by_reference[span.parsed], pinned, consumer.node)
     frame.copy.changes.replaced[consumer.node] = text
-    frame.build.needs |= texts.needs_of(consumer.text)
+    frame.build.needs |= texts.dependencies_of(consumer.text)
     return None
 
 
-def _needs_nothing(met: Met) -> bool:
+def _needs_nothing(met: ScopedUse) -> bool:
     """A secret with a version that is one item of a list works as it is written."""
     use = met.use
     is_versioned = use.reference is not None and use.reference.is_versioned
     return use.under_split and use.is_secret and is_versioned and is_part_of_a_list(use)
 
 
-def _replace_expression(group: list[Met], pinned: Pinned) -> Node | None:
+def _replace_expression(group: list[ScopedUse], pinned: Pinned) -> Node | None:
     """Put the value in place of the smallest expression that makes a reference out of several pieces."""
     frame, use = group[0]
     written = texts.flat(use.pieces)
@@ -128,12 +128,12 @@ def _replace_expression(group: list[Met], pinned: Pinned) -> Node | None:
         origins = {piece.node for piece in pieces}
         if text and written in text and use.origin[0] in origins and use.origin_of(-1)[0] in origins:
             is_simple = len(find_references(text)) == 1 and not consumed and not any(piece.mask for piece in pieces)
-            if not is_simple or texts.doubtful(texts.needs_of(pieces)):
+            if not is_simple or texts.doubtful(texts.dependencies_of(pieces)):
                 return None
             if not frame.template.derived(Splicer).stands_alone(node):
                 return None
             frame.copy.changes.replaced[node] = text.replace(written, pinned.value.text or "")
-            frame.build.needs |= texts.needs_of(pieces)
+            frame.build.needs |= texts.dependencies_of(pieces)
             return node
     return None
 
@@ -146,11 +146,11 @@ def _calls_within(node: Node) -> Iterator[Node]:
         yield node
 
 
-def _place_to_edit(use: Use) -> Edit | None:
+def _place_to_edit(use: ReferenceUse) -> Edit | None:
     return _value_edit(use, "0") if use.under_split else _version_edit(use, "0")
 
 
-def _version_edit(use: Use, version: str) -> Edit | None:
+def _version_edit(use: ReferenceUse, version: str) -> Edit | None:
     if use.reference is None:
         return None
     cut, text = version_edit(texts.flat(use.pieces), version)
@@ -158,12 +158,12 @@ def _version_edit(use: Use, version: str) -> Edit | None:
     return Edit(node, start, end, text) if node and node is last and start <= end else None
 
 
-def _value_edit(use: Use, text: str) -> Edit | None:
+def _value_edit(use: ReferenceUse, text: str) -> Edit | None:
     (node, start), (last, end) = use.origin, use.origin_of(-1)
     return Edit(node, start, end + 1, text) if node and node is last else None
 
 
-def _value_text(use: Use, pinned: Pinned) -> str:
+def _value_text(use: ReferenceUse, pinned: Pinned) -> str:
     text = list_text(pinned.value) if use.under_split else pinned.value.text or ""
     return text.replace("${", "${!") if use.pieces[0].in_sub else text
 
@@ -176,7 +176,7 @@ def _breaks_default(template: Template, edit: Edit) -> bool:
     return bool(after) and not before
 
 
-def _record(group: list[Met], pinned: Pinned, changed: Node) -> None:
+def _record(group: list[ScopedUse], pinned: Pinned, changed: Node) -> None:
     value = pinned.value
     assert value.address is not None and value.version is not None
     for frame, use in distinct(group):
@@ -194,24 +194,24 @@ def _record(group: list[Met], pinned: Pinned, changed: Node) -> None:
         if not pinned.inline and is_public(use.reference):
             _warn_of_a_public_version(frame, use, is_lacking=value.text is None and frame.build.values.is_frozen)
     for frame, use in group:
-        frame.build.needs |= texts.needs_of(use.pieces)
+        frame.build.needs |= texts.dependencies_of(use.pieces)
         frame.build.guard_needs |= use.guard_needs
         _warn_of_bare_scalars(frame, use.guard_needs | frame.guard_needs, "so it decides no condition")
 
 
-def _warn_of_a_public_version(frame: Frame, use: Use, *, is_lacking: bool) -> None:
+def _warn_of_a_public_version(frame: StackScope, use: ReferenceUse, *, is_lacking: bool) -> None:
     fix = "write the reference as one text, or pass the value through a key"
     if is_lacking:
         fix = f"run `{frame.build.values.lock_command}`, and the copy will hold the value itself"
     frame.build.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
 
 
-def _skip(group: list[Met], skip: Skip) -> None:
+def _skip(group: list[ScopedUse], skip: Skip) -> None:
     for frame, use in distinct(group):
         # A name that a bare scalar spells is not certainly the one that is read.
         address = None if skip.reason is Reason.BARE_SCALAR else use.address
         frame.build.report.left_alone.append(
-            LeftAlone(at=use.at, reference=use.text, skip=skip, address=address, path=frame.path)
+            Skipped(at=use.at, reference=use.text, skip=skip, address=address, path=frame.path)
         )
     for frame, use in group:
         report = frame.build.report
@@ -223,7 +223,7 @@ def _skip(group: list[Met], skip: Skip) -> None:
                 "store each item on its own; or, if one item is what is meant, list it under the stack's `unpinned`",
             )
         elif skip.reason is Reason.BARE_SCALAR:
-            needs = texts.needs_of(use.consumer.text if use.consumer else use.pieces)
+            needs = texts.dependencies_of(use.consumer.text if use.consumer else use.pieces)
             result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
             _warn_of_bare_scalars(frame, needs | use.guard_needs | frame.guard_needs, result)
         elif skip.reason is Reason.NOT_LOCKED:
@@ -238,19 +238,19 @@ def _skip(group: list[Met], skip: Skip) -> None:
                 report.warn(use.at, message, fix)
 
 
-def _warn_of_bare_scalars(frame: Frame, needs: texts.Needs, result: str) -> None:
+def _warn_of_bare_scalars(frame: StackScope, needs: texts.Dependencies, result: str) -> None:
     for bare in texts.doubtful(needs):
         message = f"{bare.shown} has no quotes and CloudFormation may read it as another text, {result}"
         frame.build.report.warn(bare.at, message, "put it in quotes")
 
 
-def _report_unused(build: Build, seen: set[tuple[Copy, Origin]]) -> None:
+def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) -> None:
     for frame in build.frames:
         for use in frame.template.derived(_written_without_version):
             if (frame.copy, use.origin) not in seen:
-                _skip([Met(frame, use)], Skip(Reason.UNUSED))
+                _skip([ScopedUse(frame, use)], Skip(Reason.UNUSED))
 
 
-def _written_without_version(template: Template) -> list[Use]:
+def _written_without_version(template: Template) -> list[ReferenceUse]:
     uses = (use for use in written_references(template) if use.reference is None or not use.reference.is_versioned)
     return list({use.origin: use for use in uses}.values())

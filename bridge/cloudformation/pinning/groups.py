@@ -5,35 +5,35 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.text import Passed, Piece
+from bridge.cloudformation.evaluation.text import PassedText, Piece
 from bridge.cloudformation.pinning import skip_rules
-from bridge.cloudformation.pinning.stack_scope import Copy, Frame, RootFrame
-from bridge.cloudformation.references.expressions import Place, Site, sites_of
-from bridge.cloudformation.references.uses import Origin, Use, splitter_of, uses_at, uses_in
+from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
+from bridge.cloudformation.references.expressions import Destination, TemplateExpression, expressions_of
+from bridge.cloudformation.references.uses import Origin, ReferenceUse, splitter_of, uses_at, uses_in
 from bridge.document import Node
 from bridge.resolve import Unresolved
 
 
-class Met(NamedTuple):
-    frame: Frame
-    use: Use
+class ScopedUse(NamedTuple):
+    frame: StackScope
+    use: ReferenceUse
 
 
 class Groups(NamedTuple):
-    in_place: list[list[Met]]  # each changes part of one scalar
-    by_split: list[list[Met]]  # each replaces the whole source of one Fn::Split
+    in_place: list[list[ScopedUse]]  # each changes part of one scalar
+    by_split: list[list[ScopedUse]]  # each replaces the whole source of one Fn::Split
 
 
-def uses_of(root: RootFrame) -> list[Met]:
+def uses_of(root: TopStackScope) -> list[ScopedUse]:
     """Every use in the stack's templates and in its parameter file."""
-    met = [Met(frame, use) for frame in root.build.frames for use in _uses(frame)]
-    return met + [Met(root, use) for passed in root.passed.values() for use in _passed_uses(root, passed)]
+    met = [ScopedUse(frame, use) for frame in root.build.frames for use in _uses(frame)]
+    return met + [ScopedUse(root, use) for passed in root.passed.values() for use in _passed_uses(root, passed)]
 
 
-def grouped(met: list[Met]) -> Groups:
+def grouped(met: list[ScopedUse]) -> Groups:
     """The groups in which something is due to change."""
-    by_end: dict[tuple[Copy, Origin], list[Met]] = {}
-    by_split: dict[tuple[Copy, Node], list[Met]] = {}
+    by_end: dict[tuple[TemplateCopy, Origin], list[ScopedUse]] = {}
+    by_split: dict[tuple[TemplateCopy, Node], list[ScopedUse]] = {}
     apart = {(frame.copy, use.consumer.node) for frame, use in met if use.consumer and _is_written_apart(use)}
     for each in met:
         frame, use = each
@@ -49,27 +49,27 @@ def grouped(met: list[Met]) -> Groups:
     )
 
 
-def distinct(group: list[Met]) -> Iterator[Met]:
+def distinct(group: list[ScopedUse]) -> Iterator[ScopedUse]:
     """One for each place where a reference is written, however many it lands in."""
     if len(group) == 1:
         return iter(group)
-    first: dict[object, Met] = {}
+    first: dict[object, ScopedUse] = {}
     for each in group:
         first.setdefault((each.frame, each.use.origin, each.use.parsed), each)
     return iter(first.values())
 
 
-def _uses(frame: Frame) -> Iterator[Use]:
-    for site in frame.template.derived(sites_of).carrying(frame.carriers):
+def _uses(frame: StackScope) -> Iterator[ReferenceUse]:
+    for site in frame.template.derived(expressions_of).carrying(frame.carriers):
         with suppress(Unresolved):
             yield from _settled_uses(site, frame)
 
 
-def _settled_uses(site: Site, frame: Frame) -> list[Use]:
+def _settled_uses(site: TemplateExpression, frame: StackScope) -> list[ReferenceUse]:
     while True:
         uses = uses_at(site, frame)
         unsettled = (use for use in uses if not use.is_known or use.under_split)
-        due = [use for use in unsettled if _is_due(use) and not skip_rules.obstacle(frame, use)]
+        due = [use for use in unsettled if _is_due(use) and not skip_rules.skip_before_fetching(frame, use)]
         wanted = [use.pieces for use in due]
         wanted += (use.consumer.text for use in due if use.consumer and _is_written_apart(use))
         pieces = (piece for text in wanted if texts.can_fetch(text) for piece in text)
@@ -77,18 +77,18 @@ def _settled_uses(site: Site, frame: Frame) -> list[Use]:
             return uses
 
 
-def _passed_uses(root: RootFrame, passed: Passed) -> Iterator[Use]:
+def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceUse]:
     parameter = root.template.parameters[passed.parameter]
     text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
-    place = Place(section="Parameters", name=parameter.name)
+    place = Destination(section="Parameters", name=parameter.name)
     return uses_in(text, parameter.node, place, root.template, splitter_of(parameter, text))
 
 
-def _is_due(use: Use) -> bool:
+def _is_due(use: ReferenceUse) -> bool:
     return use.reference is None or not use.reference.is_versioned or use.under_split
 
 
-def _is_written_apart(use: Use) -> bool:
+def _is_written_apart(use: ReferenceUse) -> bool:
     """Under Split, but not as part of one scalar inside its source."""
     if not (use.under_split and use.consumer) or use.passed:
         return False

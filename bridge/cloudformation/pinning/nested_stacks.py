@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.text import NO_NEEDS, Text, unknown
+from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Text, unknown
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of
 from bridge.cloudformation.parsing.template import Parameter, Resource, Templates, members, text_of
-from bridge.cloudformation.pinning.stack_scope import Copy, Frame, RootFrame
+from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import Node
 from bridge.model.dynamic_references import find_references
@@ -18,14 +18,16 @@ MAX_NESTED_STACKS = 2500  # CloudFormation's limit on the resources of one neste
 MAX_DEPTH = 30
 
 
-class ChildFrame(Frame):
-    def __init__(self, parent: Frame, resource: Resource, copy: Copy) -> None:
+class NestedStackScope(StackScope):
+    def __init__(self, parent: StackScope, resource: Resource, copy: TemplateCopy) -> None:
         super().__init__(parent.build, copy, (*parent.path, resource.name))
         self.parent, self._resource = parent, resource
         marked = (name for name, each in self.template.parameters.items() if MARK.search(each.default or ""))
         self.carriers = set(marked)
         condition = text_of(resource.node.values.get("Condition"))
-        self.guard_needs = parent.guard_needs | (parent.conditions.get(condition).needs if condition else NO_NEEDS)
+        self.guard_needs = parent.guard_needs | (
+            parent.conditions.get(condition).needs if condition else NO_DEPENDENCIES
+        )
 
     def takes_default(self, name: str) -> bool:
         """True also if that is not known."""
@@ -66,7 +68,7 @@ class ChildFrame(Frame):
         return node
 
 
-def add_frames(root: RootFrame, templates: Templates | None) -> None:
+def add_nested_stacks(root: TopStackScope, templates: Templates | None) -> None:
     """Follow local children that are not switched off, level by level."""
     frames = root.build.frames
     frames.append(root)
@@ -92,12 +94,12 @@ def add_frames(root: RootFrame, templates: Templates | None) -> None:
                 raise error(f"more than {MAX_NESTED_STACKS:,} nested stacks", at=at, fix="split the stack")
             if child.node not in frame.copy.children:
                 folder = f"{frame.copy.folder}nested/{name}/"
-                frame.copy.children[child.node] = Copy(template=templates.read(child.path, at), folder=folder)
-            frame.children[name] = ChildFrame(frame, child.resource, frame.copy.children[child.node])
+                frame.copy.children[child.node] = TemplateCopy(template=templates.read(child.path, at), folder=folder)
+            frame.children[name] = NestedStackScope(frame, child.resource, frame.copy.children[child.node])
             frames.append(frame.children[name])
 
 
-def _ancestry(frame: Frame) -> Iterator[Frame]:
+def _ancestry(frame: StackScope) -> Iterator[StackScope]:
     yield frame
-    while isinstance(frame, ChildFrame):
+    while isinstance(frame, NestedStackScope):
         yield (frame := frame.parent)

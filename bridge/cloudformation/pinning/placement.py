@@ -1,40 +1,40 @@
 """Judge where a reference lands: the template's own fault is a warning, and one that we would add is an error."""
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.text import ParameterNeed, Passed
+from bridge.cloudformation.evaluation.text import ParameterId, PassedText
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import is_public
-from bridge.cloudformation.pinning.stack_scope import Frame, RootFrame
-from bridge.cloudformation.references.faults import CURED_BY_PINNING, MAX_REFERENCES, Kind, faults_of
-from bridge.cloudformation.references.uses import Use
+from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
+from bridge.cloudformation.references.faults import CURED_BY_PINNING, MAX_REFERENCES, FaultKind, faults_of
+from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.model.address import bare_parameter_name
 from bridge.model.dynamic_references import HOLE, SsmReference
 
 
-def check_landing(frame: Frame, use: Use, *, cured: bool) -> None:
+def check_placement(frame: StackScope, use: ReferenceUse, *, cured: bool) -> None:
     if skip_rules.in_stack_set(use.place):
         return
     report, passed = frame.build.report, use.passed
     for fault in faults_of(use):
-        if fault.kind is Kind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
+        if fault.kind is FaultKind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
             continue
-        if fault.kind in (Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION):
+        if fault.kind in (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION):
             report.warn(fault.at, fault.message, "it is left alone, so write a version number")
-        elif passed and fault.kind is not Kind.MALFORMED:
+        elif passed and fault.kind is not FaultKind.MALFORMED:
             report.refuse(fault.at, _subject(passed) + fault.message.removeprefix(use.text), fault.fix)
-        elif fault.kind is Kind.LABEL:
+        elif fault.kind is FaultKind.LABEL:
             report.warn(fault.at, fault.message, "it is left alone, so write a version number or none")
-        elif fault.kind is Kind.SPLIT and not any(problem.at == use.at for problem in report.problems):
+        elif fault.kind is FaultKind.SPLIT and not any(problem.at == use.at for problem in report.problems):
             report.warn(fault.at, fault.message, "it is left alone, so pass the value as a parameter")
-        elif fault.kind is not Kind.SPLIT:
+        elif fault.kind is not FaultKind.SPLIT:
             report.warnings.append(fault.problem)
     if passed and use.reference and use.place.section != "Parameters":
         _check_passed(frame, use, passed)
-    elif isinstance(frame, RootFrame) and use.reference and use.reference.is_versioned:
+    elif isinstance(frame, TopStackScope) and use.reference and use.reference.is_versioned:
         _check_passed_version(frame, use)
 
 
-def check_count(root: RootFrame, uses: list[Use]) -> None:
+def check_count(root: TopStackScope, uses: list[ReferenceUse]) -> None:
     """Templates past the limit are known to deploy, so only distinct references count against what we pass."""
     if not root.passed:
         return
@@ -49,7 +49,7 @@ def check_count(root: RootFrame, uses: list[Use]) -> None:
         )
 
 
-def _check_passed(frame: Frame, use: Use, passed: Passed) -> None:
+def _check_passed(frame: StackScope, use: ReferenceUse, passed: PassedText) -> None:
     report, reference, subject = frame.build.report, use.reference, _subject(passed)
     assert reference is not None
     if use.inner:
@@ -74,12 +74,12 @@ def _check_passed(frame: Frame, use: Use, passed: Passed) -> None:
         report.refuse(use.at, message, fix)
 
 
-def _check_passed_version(root: RootFrame, use: Use) -> None:
+def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
     """`{{resolve:ssm:/a:${BVersion}}}` would read /a at a number that belongs to another parameter."""
     reference = use.reference
     if not isinstance(reference, SsmReference) or HOLE in reference.name:
         return
-    for name in sorted(need.name for need in texts.needs_of(use.pieces) if isinstance(need, ParameterNeed)):
+    for name in sorted(need.name for need in texts.dependencies_of(use.pieces) if isinstance(need, ParameterId)):
         feed = root.feeds.fed.get(name)
         value = feed.value if feed and feed.field == "version" and feed.text == reference.version else None
         if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):
@@ -87,5 +87,5 @@ def _check_passed_version(root: RootFrame, use: Use) -> None:
             root.build.report.warn(use.at, message, "use one name in both places, or drop the version here")
 
 
-def _subject(passed: Passed) -> str:
+def _subject(passed: PassedText) -> str:
     return f"the reference passed as {passed.parameter}"

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.pinning.stack_scope import Build, Frame
-from bridge.cloudformation.references.expressions import CREATES, Place, sites_of
+from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
+from bridge.cloudformation.references.expressions import CREATES, Destination, expressions_of
 from bridge.cloudformation.references.faults import in_user_data, unresolved_spot
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import Use, iterations, written_references
+from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
 from bridge.manifest.specs import SecretSpec
 from bridge.model.dynamic_references import HOLE, Malformed, SecretReference, SsmReference, find_references
 from bridge.model.problems import BridgeError
 from bridge.resolve.secret_names import may_be_same
 
 
-def obstacle(frame: Frame, use: Use) -> Skip | None:
+def skip_before_fetching(frame: StackScope, use: ReferenceUse) -> Skip | None:
     """What shows before anything is fetched for the name."""
     build, reference = frame.build, use.reference
     if isinstance(use.parsed, Malformed):
@@ -45,7 +45,7 @@ def obstacle(frame: Frame, use: Use) -> Skip | None:
     return None
 
 
-def name_obstacle(frame: Frame, use: Use) -> Skip | None:
+def skip_by_name(frame: StackScope, use: ReferenceUse) -> Skip | None:
     """What shows once all that can be fetched for the name has been."""
     reference = use.reference
     if len(find_references(texts.flat(use.pieces))) > 1 or not texts.can_fetch(use.pieces):
@@ -60,7 +60,7 @@ def name_obstacle(frame: Frame, use: Use) -> Skip | None:
     return None
 
 
-def entry_obstacle(build: Build, reference: SecretReference) -> Skip | None:
+def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | None:
     """What the manifest's `secret:` entries show by their names alone."""
     choices = set(_pin_choices(build, reference.secret_id))
     if choices - {False}:
@@ -68,25 +68,25 @@ def entry_obstacle(build: Build, reference: SecretReference) -> Skip | None:
     return Skip(Reason.PIN_FALSE if choices else Reason.NO_ENTRY)
 
 
-def doubts_of(frame: Frame, use: Use) -> list[texts.BareScalar]:
+def doubts_of(frame: StackScope, use: ReferenceUse) -> list[texts.BareScalar]:
     """The bare scalars that its name depends on. Nothing is fetched for a name that such a scalar may switch off."""
-    guards = texts.NO_NEEDS if use.is_known else use.guard_needs | frame.guard_needs
-    return texts.doubtful(texts.needs_of(use.pieces) | guards)
+    guards = texts.NO_DEPENDENCIES if use.is_known else use.guard_needs | frame.guard_needs
+    return texts.doubtful(texts.dependencies_of(use.pieces) | guards)
 
 
-def replaced_place(frame: Frame, place: Place) -> Place | None:
+def replaced_place(frame: StackScope, place: Destination) -> Destination | None:
     """A create-only property that a value put here reaches, in this template or through a child's parameter."""
     if place.replaces:
         return place
     if place.passed_as and (child := frame.children.get(place.name)):
-        for site in child.template.derived(sites_of).all:
+        for site in child.template.derived(expressions_of).all:
             found = replaced_place(child, site.context.place) if place.passed_as in site.parameters else None
             if found and any(iterations(site.context, child)):
                 return found
     return None
 
 
-def _is_unpinned(build: Build, use: Use) -> bool:
+def _is_unpinned(build: StackBuild, use: ReferenceUse) -> bool:
     """A name that is yet to be fetched is judged once it is known. One that never will be is matched as written."""
     if not (build.stack.unpinned and use.reference):
         return False
@@ -95,13 +95,13 @@ def _is_unpinned(build: Build, use: Use) -> bool:
     return any(map(build.is_unpinned, {*_names(use.reference), use.written_name}))
 
 
-def _named_by_ref(frame: Frame, use: Use) -> str | None:
+def _named_by_ref(frame: StackScope, use: ReferenceUse) -> str | None:
     """The stack's own parameter or secret, where the name is nothing but a Ref to it."""
     resource = frame.template.resources.get(use.written_name.removeprefix("${").removesuffix("}"))
     return resource.name if resource and resource.type in CREATES and use.written_name[0] == "$" else None
 
 
-def _pin_choices(build: Build, secret_id: str) -> Iterator[bool | None]:
+def _pin_choices(build: StackBuild, secret_id: str) -> Iterator[bool | None]:
     """The `pin` of each entry that may name this secret."""
     scope = build.values.scope
     for declared in scope.of_kind("secret"):
@@ -121,11 +121,11 @@ def _may_fit(partial: str, name: str) -> bool:
     return HOLE in partial and (HOLE in name or all(re.sub(r"-\w{6}$", "", part) in name for part in parts))
 
 
-def is_opted_in(build: Build, reference: SsmReference | SecretReference) -> bool:
+def is_opted_in(build: StackBuild, reference: SsmReference | SecretReference) -> bool:
     return any(map(build.is_opted_in, _names(reference)))
 
 
-def in_stack_set(place: Place) -> bool:
+def in_stack_set(place: Destination) -> bool:
     return place.type == "AWS::CloudFormation::StackSet" and place.property[:1] == ("TemplateBody",)
 
 
@@ -134,7 +134,7 @@ def _names(reference: SsmReference | SecretReference) -> set[str]:
     return {reference.name, reference.name.split(":", 6)[-1]}
 
 
-def _only_compared(frame: Frame, use: Use) -> bool:
+def _only_compared(frame: StackScope, use: ReferenceUse) -> bool:
     """A default that a condition tests equals no plain text, with or without its version."""
     written = written_references(frame.template)
     defaults = {each.origin for each in written if each.place.section == "Parameters"}

@@ -17,7 +17,7 @@ from bridge.model.problems import BridgeError, error
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_./:<>-]+")
 _STAYS_TEXT = re.compile(r"[/{]|\A(?:String|CommaDelimitedList|(?:List<|AWS::).*)\Z")  # never a number or a boolean
 
-Fields = dict[str, str | tuple[str, ...]]
+DeclarationFields = dict[str, str | tuple[str, ...]]
 
 
 class Edit(NamedTuple):
@@ -42,9 +42,9 @@ class Changes:
     replaced: dict[Node, str] = field(default_factory=dict)  # an expression, by the text that it comes to
     dropped: dict[Mapping, set[str]] = field(default_factory=dict)
     added: dict[Mapping, tuple[str, str]] = field(default_factory=dict)
-    constraints: dict[Mapping, Fields] = field(default_factory=dict)
+    constraints: dict[Mapping, DeclarationFields] = field(default_factory=dict)
 
-    def fields_for(self, node: Mapping) -> Fields:
+    def fields_for(self, node: Mapping) -> DeclarationFields:
         return dict([self.added[node]]) if node in self.added else self.constraints.get(node, {})
 
 
@@ -149,7 +149,7 @@ class Splicer:
         assert match is not None
         return _Splice(key.start - indent, match.end(), "", "drop")
 
-    def _add(self, node: Mapping, fields: Fields, dropped: Container[str]) -> _Splice:
+    def _add(self, node: Mapping, fields: DeclarationFields, dropped: Container[str]) -> _Splice:
         key = first_own_key(node, but=dropped)
         assert key is not None
         written = {

@@ -4,12 +4,12 @@ from enum import Enum, auto
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of, children_of
-from bridge.cloudformation.references.uses import Use
+from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.document import Node
 from bridge.resolve import Value
 
 
-class Effect(Enum):
+class SplitEffect(Enum):
     """What putting the value in the reference's place does to the result of the split."""
 
     NONE = auto()
@@ -19,7 +19,7 @@ class Effect(Enum):
     BREAKS = auto()  # it would cut up one item of a list that works as written
 
 
-def is_part_of_a_list(use: Use) -> bool:
+def is_part_of_a_list(use: ReferenceUse) -> bool:
     """Whether the source has other text too, and the reference comes through the split whole."""
     assert use.consumer is not None
     written, delimiter = texts.flat(use.pieces), use.consumer.delimiter
@@ -30,7 +30,7 @@ def list_text(value: Value) -> str:
     return value.text or "" if value.items is None else ",".join(value.items)
 
 
-def effect_of(use: Use, value: Value) -> Effect:
+def effect_of(use: ReferenceUse, value: Value) -> SplitEffect:
     assert use.consumer is not None
     source, delimiter = texts.flat(use.consumer.text), use.consumer.delimiter
     written, text = texts.flat(use.pieces), list_text(value)
@@ -38,14 +38,14 @@ def effect_of(use: Use, value: Value) -> Effect:
         items = source.split(delimiter)
         if source.replace(written, text).split(delimiter) == [item.replace(written, text) for item in items]:
             if is_part_of_a_list(use):
-                return Effect.MAY_BREAK if use.place.passed_as or _is_split_again(use) else Effect.NONE
-            return Effect.CHANGES if _is_split_again(use) else Effect.NONE
+                return SplitEffect.MAY_BREAK if use.place.passed_as or _is_split_again(use) else SplitEffect.NONE
+            return SplitEffect.CHANGES if _is_split_again(use) else SplitEffect.NONE
         if value.items is not None and delimiter == "," and written in (item.strip() for item in items):
-            return Effect.MAKES_LIST
-    return Effect.BREAKS if is_part_of_a_list(use) else Effect.CHANGES
+            return SplitEffect.MAKES_LIST
+    return SplitEffect.BREAKS if is_part_of_a_list(use) else SplitEffect.CHANGES
 
 
-def _is_split_again(use: Use) -> bool:
+def _is_split_again(use: ReferenceUse) -> bool:
     """Whether its expression has a split around the one that takes it, or beside the list parameter that does."""
 
     def holds(node: Node) -> bool:

@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
 
-from bridge.cloudformation.built_stack import Report
+from bridge.cloudformation.built_stack import BuildReport
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import (
-    NO_NEEDS,
+    NO_DEPENDENCIES,
     BareScalar,
-    Needs,
-    ParameterNeed,
-    Passed,
+    Dependencies,
+    ParameterId,
+    PassedText,
     Piece,
     Text,
     known,
     unknown,
 )
-from bridge.cloudformation.parameters.binding import Feed, Feeds
+from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.scalars import is_respelled
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.pinning.splice import Changes, Splicer
-from bridge.cloudformation.references.expressions import sites_of
+from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import iterations
 from bridge.document import Node, Scalar
@@ -38,13 +38,13 @@ _SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
 
 
 @dataclass(kw_only=True, eq=False, slots=True)
-class Copy:
+class TemplateCopy:
     """One file to write. Nested stacks share one only if an alias makes them share their TemplateURL."""
 
     template: Template
     folder: str  # under the stack's own: "" or "nested/Db/"
     changes: Changes = field(default_factory=Changes)
-    children: dict[Scalar, "Copy"] = field(default_factory=dict)
+    children: dict[Scalar, "TemplateCopy"] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -52,22 +52,22 @@ class Copy:
 
 
 @dataclass(kw_only=True, eq=False, slots=True)
-class Build:
+class StackBuild:
     """What the steps of building one stack for one target share."""
 
     stack: Stack
     values: Values
-    report: Report
+    report: BuildReport
     is_locked: bool
     is_offline: bool = False  # what the lock and the manifest do not hold is deferred, and no error
     has_target: bool = True  # if not, the region and the stack's name are deferred too
-    frames: list["Frame"] = field(default_factory=list)
+    frames: list["StackScope"] = field(default_factory=list)
     exports: dict[str, str] = field(default_factory=dict)
     account: str | None = None
-    needs: set[texts.Need] = field(default_factory=set)  # what a pinned name was worked out from
-    guard_needs: set[texts.Need] = field(default_factory=set)  # what decided that a pinned reference is in use
+    needs: set[texts.Dependency] = field(default_factory=set)  # what a pinned name was worked out from
+    guard_needs: set[texts.Dependency] = field(default_factory=set)  # what decided that a pinned reference is in use
     # A NoEcho parameter that nothing feeds keeps what an earlier deploy gave it, so its default decides no condition.
-    unsure: set[texts.Need] = field(default_factory=set)
+    unsure: set[texts.Dependency] = field(default_factory=set)
 
     def is_unpinned(self, name: str) -> bool:
         return any(fnmatchcase(name, glob) for glob in self.stack.unpinned)
@@ -79,7 +79,7 @@ class Build:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
         wanted = _comparable(kind, name)
         for frame in self.frames:
-            for made, site in frame.template.derived(sites_of).created:
+            for made, site in frame.template.derived(expressions_of).created:
                 if made != kind or (not site.context.loops and not frame.may_make(site.node, wanted, kind)):
                     continue
                 for variables, _ in iterations(site.context, frame):
@@ -92,17 +92,17 @@ class Build:
         return None
 
 
-class Frame(Evaluator):
+class StackScope(Evaluator):
     """One stack of the tree. It reads the account, exports and typed parameters only when something turns on them."""
 
-    def __init__(self, build: Build, copy: Copy, path: tuple[str, ...]) -> None:
+    def __init__(self, build: StackBuild, copy: TemplateCopy, path: tuple[str, ...]) -> None:
         name = None if path else build.stack.name
         super().__init__(copy.template, region=build.values.target.region, stack_name=name)
         self.build, self.copy, self.path = build, copy, path
         self.conditions.unsure = build.unsure
-        self.children: dict[str, Frame] = {}
+        self.children: dict[str, StackScope] = {}
         self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
-        self.guard_needs = NO_NEEDS  # what decided that this nested stack is deployed
+        self.guard_needs = NO_DEPENDENCIES  # what decided that this nested stack is deployed
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
         self._deferred: set[str] = set()  # the sources that could not be read without AWS
         self._made_names: dict[Node, Text] = {}
@@ -120,7 +120,7 @@ class Frame(Evaluator):
     def parameter(self, parameter: Parameter) -> Text:
         name = parameter.name
         text = self._typed_text(parameter) if parameter.ssm_value_type else self.given(parameter)
-        need: Needs = frozenset({ParameterNeed(self.path, name)})
+        need: Dependencies = frozenset({ParameterId(self.path, name)})
         mask = f"${{{name}}}" if parameter.no_echo else None
         return tuple([piece._replace(needs=piece.needs | need, mask=mask or piece.mask) for piece in text])
 
@@ -221,22 +221,24 @@ class Frame(Evaluator):
         return (Piece(parameter.default, needs=frozenset({bare})),)
 
 
-class RootFrame(Frame):
-    def __init__(self, build: Build, template: Template, feeds: Feeds) -> None:
-        super().__init__(build, Copy(template=template, folder=""), ())
+class TopStackScope(StackScope):
+    def __init__(self, build: StackBuild, template: Template, feeds: ParameterInputs) -> None:
+        super().__init__(build, TemplateCopy(template=template, folder=""), ())
         self.feeds = feeds
-        self.passed: dict[str, Passed] = {}
-        self.retyped: dict[str, Feed] = {}  # what each typed parameter that the copy retypes gets instead of a name
+        self.passed: dict[str, PassedText] = {}
+        self.retyped: dict[
+            str, ParameterInput
+        ] = {}  # what each typed parameter that the copy retypes gets instead of a name
         for name, feed in feeds.fed.items():
             self.note(name, feed)
             if feed.field == "default" and template.parameters[name].no_echo:
-                build.unsure.add(ParameterNeed((), name))
+                build.unsure.add(ParameterId((), name))
 
-    def note(self, name: str, feed: Feed) -> None:
+    def note(self, name: str, feed: ParameterInput) -> None:
         if feed.text and MARK.search(feed.text):
             self.carriers.add(name)
             if feed.field != "default":
-                self.passed[name] = Passed(
+                self.passed[name] = PassedText(
                     text=feed.text, parameter=name, secret=feed.is_secret, start=0, end=0, line=0, column=0
                 )
 

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import LeftAlone, Pin
-from bridge.cloudformation.evaluation.text import ParameterNeed
+from bridge.cloudformation.built_stack import Pin, Skipped
+from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import plain_type, value_feed, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import breaches
 from bridge.cloudformation.parameters.retype_constraint import guard_fields
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning.decisions import newly_needed
 from bridge.cloudformation.pinning.splice import Edit
-from bridge.cloudformation.pinning.stack_scope import Build, Frame, RootFrame, typed_address
+from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import Scalar
 from bridge.model.address import Address
@@ -23,7 +23,7 @@ from bridge.resolve.lists import is_meant_as_json
 _ABOUT_THE_NAME = {"Default", "AllowedValues", "AllowedPattern", "MinLength", "MaxLength", "ConstraintDescription"}
 
 
-def hold_versions(frame: Frame) -> None:
+def hold_versions(frame: StackScope) -> None:
     """Retype each parameter that a lock, a label or a version holds."""
     for parameter in frame.template.parameters.values():
         if parameter.ssm_value_type:
@@ -31,23 +31,23 @@ def hold_versions(frame: Frame) -> None:
                 _hold_if_due(frame, parameter)
 
 
-def hold_needed(build: Build) -> None:
+def hold_needed(build: StackBuild) -> None:
     """Retype each one that a pinned name was made from, so that the version cannot meet another name."""
     for frame in build.frames:
         for name, value in frame.typed.items():
             parameter = frame.template.parameters[name]
             if (
                 value
-                and ParameterNeed(frame.path, name) in build.needs
+                and ParameterId(frame.path, name) in build.needs
                 and parameter.node not in frame.copy.changes.dropped
             ):
                 _retype(frame, parameter, value)
 
 
-def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
+def _hold_if_due(frame: StackScope, parameter: Parameter) -> None:
     report, name = frame.build.report, parameter.name
-    feed = frame.feeds.fed.get(name) if isinstance(frame, RootFrame) else None
-    if isinstance(frame, RootFrame) and (feed is None or HOLE in (feed.text or "")):
+    feed = frame.feeds.fed.get(name) if isinstance(frame, TopStackScope) else None
+    if isinstance(frame, TopStackScope) and (feed is None or HOLE in (feed.text or "")):
         return
     if feed and feed.value and (feed.text is None or feed.value.selected):
         if frame.can_retype(parameter):
@@ -68,12 +68,12 @@ def _hold_if_due(frame: Frame, parameter: Parameter) -> None:
         _retype(frame, parameter, value)
 
 
-def _newly_needed(frame: Frame, parameter: Parameter) -> Skip | None:
+def _newly_needed(frame: StackScope, parameter: Parameter) -> Skip | None:
     name, selector = frame.typed_name(parameter) or ("", "")
     return newly_needed(frame, typed_address(name, selector), frame.guard_needs, with_value=True)
 
 
-def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
+def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
     report, changes, kind = frame.build.report, frame.copy.changes, plain_type(parameter)
     if value.type == "SecureString":
         message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
@@ -103,7 +103,7 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
     changes.edits.add(Edit(declared, 0, len(declared.text), kind))
     changes.dropped[parameter.node] = dropped = _ABOUT_THE_NAME & parameter.node.values.keys()
     frame.typed[parameter.name] = value
-    if isinstance(frame, RootFrame):
+    if isinstance(frame, TopStackScope):
         frame.retyped[parameter.name] = feed
         frame.note(parameter.name, feed)
         if fields := guard_fields(parameter, kind, feed.text, value):
@@ -129,10 +129,10 @@ def _retype(frame: Frame, parameter: Parameter, value: Value) -> None:
         )
 
 
-def _leave(frame: Frame, parameter: Parameter, skip: Skip) -> None:
+def _leave(frame: StackScope, parameter: Parameter, skip: Skip) -> None:
     what, named = f"the parameter {parameter.name}", frame.typed_name(parameter)
     # A NoEcho parameter's value is not read, so that no report can show it.
     address = Address("ssm", named[0]) if named and not parameter.no_echo else None
     frame.build.report.left_alone.append(
-        LeftAlone(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
+        Skipped(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
     )

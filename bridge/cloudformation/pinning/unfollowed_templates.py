@@ -2,31 +2,31 @@
 
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_local_path
 from bridge.cloudformation.pinning.local_paths import local_paths
-from bridge.cloudformation.pinning.stack_scope import Frame
-from bridge.cloudformation.references.expressions import sites_of
+from bridge.cloudformation.pinning.stack_scope import StackScope
+from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position
 
 
-def report_unseen(frame: Frame) -> None:
-    for resource, at, what, reason in frame.template.derived(_unseen):
+def report_unfollowed(frame: StackScope) -> None:
+    for resource, at, what, reason in frame.template.derived(_unfollowed):
         if resource is None or frame.exists(resource):
-            frame.build.report.left_alone.append(LeftAlone(at=at, reference=what, skip=Skip(reason), path=frame.path))
+            frame.build.report.left_alone.append(Skipped(at=at, reference=what, skip=Skip(reason), path=frame.path))
 
 
-def _unseen(template: Template) -> list[tuple[str | None, Position, str, Reason]]:
+def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Reason]]:
     found: list[tuple[str | None, Position, str, Reason]] = []
     for name, resource in template.resources.items():
         if resource.type in CHILD_PROPERTY and name not in template.children:
             found.append((name, resource.at, f"the nested stack {name}", Reason.REMOTE_CHILD))
         elif resource.type == "AWS::CloudFormation::StackSet" and "TemplateURL" in resource.properties:
             found.append((name, resource.at, f"the StackSet {name}", Reason.STACK_SET_URL))
-    for site in template.derived(sites_of).looped_stacks:
+    for site in template.derived(expressions_of).looped_stacks:
         what = f"the nested stack {site.context.place.name}"
         found.append((None, template.document.at(site.node), what, Reason.LOOPED_CHILD))
     for location, at in template.derived(local_paths).includes:

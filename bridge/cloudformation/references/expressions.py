@@ -21,7 +21,7 @@ _LOGIC = ("And", "Or", "Not")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Place:
+class Destination:
     """Where a value lands."""
 
     section: str
@@ -58,37 +58,41 @@ class Place:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Context:
-    place: Place
+class ExpressionContext:
+    place: Destination
     guards: tuple[tuple[str, bool], ...] = ()  # the conditions that must hold, or must not
     loops: tuple[tuple[str, Node], ...] = ()  # each Fn::ForEach's variable and collection
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
-class Site:
+class TemplateExpression:
     node: Node
-    context: Context
+    context: ExpressionContext
     marked: bool
     parameters: frozenset[str]
 
 
 @dataclass(kw_only=True, slots=True)
-class Sites:
-    """Use through `template.derived(sites_of)`."""
+class TemplateExpressions:
+    """Use through `template.derived(expressions_of)`."""
 
-    all: list[Site] = field(default_factory=list)
-    marked: list[Site] = field(default_factory=list)
-    created: list[tuple[str, Site]] = field(default_factory=list)  # the Name of each parameter and secret it makes
-    looped_stacks: list[Site] = field(default_factory=list)  # the template of each nested stack inside a loop
+    all: list[TemplateExpression] = field(default_factory=list)
+    marked: list[TemplateExpression] = field(default_factory=list)
+    created: list[tuple[str, TemplateExpression]] = field(
+        default_factory=list
+    )  # the Name of each parameter and secret it makes
+    looped_stacks: list[TemplateExpression] = field(
+        default_factory=list
+    )  # the template of each nested stack inside a loop
 
-    def carrying(self, parameters: set[str]) -> list[Site]:
+    def carrying(self, parameters: set[str]) -> list[TemplateExpression]:
         """Those with a reference written in them, or that use one of these parameters."""
         if not parameters:
             return self.marked
         return [site for site in self.all if site.marked or not parameters.isdisjoint(site.parameters)]
 
 
-def sites_of(template: Template) -> Sites:
+def expressions_of(template: Template) -> TemplateExpressions:
     return _Walk(template).sites
 
 
@@ -96,22 +100,24 @@ class _Walk:
     """Descriptions and the template's own Metadata are prose to CloudFormation, so they are passed over."""
 
     def __init__(self, template: Template) -> None:
-        self.sites = Sites()
+        self.sites = TemplateExpressions()
         self._mentions = template.derived(MentionIndex)
         for name, parameter in template.parameters.items():
             if isinstance(default := parameter.node.values.get("Default"), Scalar) and parameter.default is not None:
-                self._add(default, Context(place=Place(section="Parameters", name=name, path=("Default",))))
+                self._add(
+                    default, ExpressionContext(place=Destination(section="Parameters", name=name, path=("Default",)))
+                )
         for name, node in template.section("Conditions").items():
-            self._condition(node, Context(place=Place(section="Conditions", name=name)))
+            self._condition(node, ExpressionContext(place=Destination(section="Conditions", name=name)))
         for name, node in template.section("Rules").items():
-            self._rule(node, Context(place=Place(section="Rules", name=name)))
+            self._rule(node, ExpressionContext(place=Destination(section="Rules", name=name)))
         for name, node in template.section("Globals").items():
-            place = Place(section="Globals", name=name, type=f"AWS::Serverless::{name}", path=("Properties",))
-            self._value(node, Context(place=place))
+            place = Destination(section="Globals", name=name, type=f"AWS::Serverless::{name}", path=("Properties",))
+            self._value(node, ExpressionContext(place=place))
         for section in ("Resources", "Outputs"):
-            self._entries(template.section(section), Context(place=Place(section=section)))
+            self._entries(template.section(section), ExpressionContext(place=Destination(section=section)))
 
-    def _entries(self, entries: dict[str, Node], outer: Context) -> None:
+    def _entries(self, entries: dict[str, Node], outer: ExpressionContext) -> None:
         for name, node in entries.items():
             if loop := _loop(name, node, outer):
                 self._entries(*loop)
@@ -127,7 +133,7 @@ class _Walk:
             if outer.loops and (child := properties.get(CHILD_PROPERTY.get(place.type, ""))):
                 self.sites.looped_stacks.append(self._site(child, context))
 
-    def _members(self, values: dict[str, Node], context: Context) -> None:
+    def _members(self, values: dict[str, Node], context: ExpressionContext) -> None:
         place = context.place
         for key, node in values.items():
             mentions = self._mentions.of(node)
@@ -139,7 +145,7 @@ class _Walk:
                 inner = replace(place, path=(*place.path, key), in_macro=place.in_macro or key == "Fn::Transform")
                 self._value(node, replace(context, place=inner))
 
-    def _value(self, node: Node, context: Context) -> None:
+    def _value(self, node: Node, context: ExpressionContext) -> None:
         call = call_of(node)
         if call and call.name == "If" and len(call.items) == 3 and (condition := text_of(call.items[0])):
             for branch, holds in zip(call.items[1:], (True, False), strict=True):
@@ -154,7 +160,7 @@ class _Walk:
             for item in node.items:
                 self._value(item, context)
 
-    def _condition(self, node: Node, context: Context) -> None:
+    def _condition(self, node: Node, context: ExpressionContext) -> None:
         call = call_of(node)
         if call and call.name == "Equals":
             # A test for the empty text gives the same answer for a reference as for its value.
@@ -165,7 +171,7 @@ class _Walk:
             for child in call.items if call else children_of(node):
                 self._condition(child, context)
 
-    def _rule(self, node: Node, context: Context) -> None:
+    def _rule(self, node: Node, context: ExpressionContext) -> None:
         """Only the references that are written in it: a rule may well test a parameter that holds one."""
         if isinstance(node, Scalar) and self._mentions.of(node).marked:
             self._add(node, context)
@@ -174,21 +180,21 @@ class _Walk:
             if child is not description:
                 self._rule(child, context)
 
-    def _add(self, node: Node, context: Context) -> None:
+    def _add(self, node: Node, context: ExpressionContext) -> None:
         site = self._site(node, context)
         if site.marked or site.parameters:
             self.sites.all.append(site)
         if site.marked:
             self.sites.marked.append(site)
 
-    def _site(self, node: Node, context: Context) -> Site:
+    def _site(self, node: Node, context: ExpressionContext) -> TemplateExpression:
         mentions = [self._mentions.of(each) for each in (node, *(collection for _, collection in context.loops))]
         marked = any(each.marked for each in mentions)
         parameters = frozenset(name for each in mentions for name in each.parameters)
-        return Site(node=node, context=context, marked=marked, parameters=parameters)
+        return TemplateExpression(node=node, context=context, marked=marked, parameters=parameters)
 
 
-def _loop(key: str, node: Node, context: Context) -> tuple[dict[str, Node], Context] | None:
+def _loop(key: str, node: Node, context: ExpressionContext) -> tuple[dict[str, Node], ExpressionContext] | None:
     if not (key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3):
         return None
     variable, collection, body = node.items

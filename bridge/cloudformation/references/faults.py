@@ -7,8 +7,8 @@ from enum import Enum
 
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template, members
-from bridge.cloudformation.references.expressions import Place
-from bridge.cloudformation.references.uses import Use, written_references
+from bridge.cloudformation.references.expressions import Destination
+from bridge.cloudformation.references.uses import ReferenceUse, written_references
 from bridge.document import Mapping, Scalar
 from bridge.model.dynamic_references import HOLE, ONE_BRACE, Malformed, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position, Problem
@@ -38,7 +38,7 @@ _LOOKUPS = {
 }
 
 
-class Kind(str, Enum):
+class FaultKind(str, Enum):
     UNVERSIONED = "unversioned"
     LABEL = "label"  # `:latest` too
     EMPTY_VERSION = "empty-version"
@@ -55,12 +55,14 @@ class Kind(str, Enum):
     DEFAULT_NOT_TEXT = "default-not-text"
 
 
-CURED_BY_PINNING = frozenset({Kind.UNVERSIONED, Kind.LABEL, Kind.EMPTY_VERSION, Kind.DEFAULT_VERSION, Kind.SPLIT})
+CURED_BY_PINNING = frozenset(
+    {FaultKind.UNVERSIONED, FaultKind.LABEL, FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION, FaultKind.SPLIT}
+)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Fault:
-    kind: Kind
+    kind: FaultKind
     at: Position
     message: str
     fix: str
@@ -77,7 +79,7 @@ def template_faults(template: Template) -> list[Fault]:
     return sorted(dict.fromkeys(faults), key=lambda fault: (fault.at.line or 0, fault.at.column or 0))
 
 
-def faults_of(use: Use) -> list[Fault]:
+def faults_of(use: ReferenceUse) -> list[Fault]:
     found = (*_of_text(use), *_of_place(use))
     return [Fault(kind=kind, at=use.at, message=f"{use.text} {what}", fix=fix) for kind, what, fix in found]
 
@@ -97,13 +99,15 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         elif isinstance(default, Scalar):
             what, fix = "null", 'write "" for the empty text'
         message = f"the Default of {name} is {what}, and CloudFormation takes only text there"
-        faults.append(Fault(kind=Kind.DEFAULT_NOT_TEXT, at=template.document.at(default), message=message, fix=fix))
+        faults.append(
+            Fault(kind=FaultKind.DEFAULT_NOT_TEXT, at=template.document.at(default), message=message, fix=fix)
+        )
     faults += _unquoted_with_one_brace(template)
     places = list(dict.fromkeys(use.at for use in written_references(template) if use.place.section != "Mappings"))
     if len(places) > MAX_REFERENCES:
         message = f"the template has {len(places)} references, and AWS documents a limit of {MAX_REFERENCES}"
         fix = "move some resources to a nested stack, or pass values as parameters"
-        faults.append(Fault(kind=Kind.TOO_MANY, at=places[MAX_REFERENCES], message=message, fix=fix))
+        faults.append(Fault(kind=FaultKind.TOO_MANY, at=places[MAX_REFERENCES], message=message, fix=fix))
     return tuple(faults)
 
 
@@ -116,49 +120,49 @@ def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
             text = "{" + next(iter(node.keys)) + "}"
             if any(span.parsed is ONE_BRACE for span in find_references(text)):
                 message = f"{text} is malformed: with one brace and no quotes, YAML reads it as a mapping"
-                yield Fault(kind=Kind.MALFORMED, at=template.document.at(node), message=message, fix=ONE_BRACE.fix)
+                yield Fault(kind=FaultKind.MALFORMED, at=template.document.at(node), message=message, fix=ONE_BRACE.fix)
 
 
-def in_user_data(use: Use) -> bool:
+def in_user_data(use: ReferenceUse) -> bool:
     path = use.place.path
     encoded = use.consumer is not None and use.consumer.by == "Base64"
     return encoded or _is_user_data(use.place) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
-def _is_user_data(place: Place) -> bool:
+def _is_user_data(place: Destination) -> bool:
     return place.property[-1:] == ("UserData",) and place.type.startswith("AWS::") and _is_own_property(place)
 
 
-def _is_own_property(place: Place) -> bool:
+def _is_own_property(place: Destination) -> bool:
     """Not a key that the user chose, as in a function's environment or a nested stack's parameters."""
     return place.property[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in place.property
 
 
-def _of_text(use: Use) -> Iterator[tuple[Kind, str, str]]:
+def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
     parsed = use.parsed
     pin = "list the template under `stacks` in the manifest, and deploy the pinned copy"
     if isinstance(parsed, Malformed):
-        yield Kind.MALFORMED, f"is malformed: {parsed.why}", parsed.fix
+        yield FaultKind.MALFORMED, f"is malformed: {parsed.why}", parsed.fix
     elif isinstance(parsed, SsmReference) and not parsed.is_versioned:
         if parsed.version:
-            yield Kind.LABEL, "has no version number, and CloudFormation takes neither :latest nor a label", pin
+            yield FaultKind.LABEL, "has no version number, and CloudFormation takes neither :latest nor a label", pin
         elif use.text.endswith(":}}"):
-            yield Kind.EMPTY_VERSION, "has a colon and no version after it, a form that AWS does not document", pin
+            yield FaultKind.EMPTY_VERSION, "has a colon and no version after it, a form that AWS does not document", pin
         elif use.in_default:
-            yield Kind.DEFAULT_VERSION, "has no version, and AWS documents that one in a Default needs it", pin
+            yield FaultKind.DEFAULT_VERSION, "has no version, and AWS documents that one in a Default needs it", pin
         else:
-            yield Kind.UNVERSIONED, "has no version, so a new value alone does not update the stack", pin
+            yield FaultKind.UNVERSIONED, "has no version, so a new value alone does not update the stack", pin
     elif isinstance(parsed, SecretReference):
         if parsed.version_id is None:
             fix = f"name the secret in a `secret:` entry, {pin}"
-            yield Kind.UNVERSIONED, "has no version id, so a new value alone does not update the stack", fix
+            yield FaultKind.UNVERSIONED, "has no version id, so a new value alone does not update the stack", fix
         elif parsed.stage and HOLE not in (parsed.stage, parsed.version_id):
-            yield Kind.STAGE_AND_VERSION, "has both a stage and a version id", "keep one of the two"
+            yield FaultKind.STAGE_AND_VERSION, "has both a stage and a version id", "keep one of the two"
         if str(parsed).endswith("\\}}"):
-            yield Kind.BACKSLASH, "ends in a backslash, which CloudFormation cannot resolve", "rename the key"
+            yield FaultKind.BACKSLASH, "ends in a backslash, which CloudFormation cannot resolve", "rename the key"
 
 
-def _of_place(use: Use) -> Iterator[tuple[Kind, str, str]]:
+def _of_place(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
     place, reference = use.place, use.reference
     if isinstance(use.parsed, Malformed) or place.section in _DEFINITIONS:
         return
@@ -169,41 +173,45 @@ def _of_place(use: Use) -> Iterator[tuple[Kind, str, str]]:
         what = "is under Fn::Split, which runs before references are resolved and so yields one item"
         if use.consumer and "Type" in members(use.consumer.node):
             what = "is given to a list parameter, which is split before references are resolved and so has one item"
-        yield Kind.SPLIT, what, "use the secret whole, or store each item as a key of its own" if secret else fix
+        yield FaultKind.SPLIT, what, "use the secret whole, or store each item as a key of its own" if secret else fix
     if in_user_data(use):
         fix = "build the script with a `user_data` entry in the manifest, or have the instance read the value"
         where = "AWS::CloudFormation::Init" if place.path[:1] == ("Metadata",) else "user data"
         where = where if where != "user data" or _is_user_data(place) else "Fn::Base64"
-        yield Kind.USER_DATA, f"is in {where} ({place}), where CloudFormation does not resolve references", fix
+        yield FaultKind.USER_DATA, f"is in {where} ({place}), where CloudFormation does not resolve references", fix
     elif spot := unresolved_spot(use):
         yield (
-            Kind.NOT_RESOLVED,
+            FaultKind.NOT_RESOLVED,
             f"is in {spot} ({place}), which sees its text and not its value",
             "pass the value itself",
         )
     elif secret and not place.property:
         fix = "use a secret only in a resource's properties"
-        yield Kind.NOT_RESOLVED, f"is in {place}, where CloudFormation does not resolve secrets", fix
+        yield FaultKind.NOT_RESOLVED, f"is in {place}, where CloudFormation does not resolve secrets", fix
     elif not (
         place.property or (place.section, place.path[:1]) in (("Resources", ("Metadata",)), ("Outputs", ("Value",)))
     ):
         yield (
-            Kind.NOT_RESOLVED,
+            FaultKind.NOT_RESOLVED,
             f"is in {place}, where CloudFormation does not resolve references",
             "pass the value itself",
         )
     elif secret and (place.type.startswith("Custom::") or place.type == "AWS::CloudFormation::CustomResource"):
         fix = "pass the secret's name, and let the resource's handler read it"
-        yield Kind.CUSTOM_RESOURCE, f"is in a custom resource ({place}), which cannot take a secret reference", fix
+        yield FaultKind.CUSTOM_RESOURCE, f"is in a custom resource ({place}), which cannot take a secret reference", fix
     elif secure and ".".join(place.property) not in SECURE_PROPERTIES.get(place.type, ()):
         what = (
             f"is in {place}, and ssm-secure works only in the password properties of RDS, Redshift, "
             "Directory Service, ElastiCache, IAM users, Firehose and OpsWorks"
         )
-        yield Kind.SECURE_PROPERTY, what, "keep the value in Secrets Manager, or pass its name and read it at run time"
+        yield (
+            FaultKind.SECURE_PROPERTY,
+            what,
+            "keep the value in Secrets Manager, or pass its name and read it at run time",
+        )
 
 
-def unresolved_spot(use: Use) -> str | None:
+def unresolved_spot(use: ReferenceUse) -> str | None:
     if use.place.section == "Conditions":
         return "a condition"
     if use.place.section == "Rules":

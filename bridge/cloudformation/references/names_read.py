@@ -16,7 +16,7 @@ _MAX_TEMPLATES = 500  # read for one stack, counting a child each time that it i
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Read:
+class NameRead:
     kind: str  # ssm, secret or export
     name: str
     at: Position
@@ -25,15 +25,15 @@ class Read:
 
 def names_read(
     template: Template, given: Mapping[str, str | None], *, region: str, children: Mapping[Path, Template]
-) -> list[Read]:
+) -> list[NameRead]:
     """Those that follow from `given` and the defaults. None in `given` is a value that is not known."""
-    reads: list[Read] = []
+    reads: list[NameRead] = []
     pending = [(template, given)]
     for template, given in pending:
         texts = {name: given.get(name, each.default) for name, each in template.parameters.items()}
         known = {name: text for name, text in texts.items() if text is not None}
         typed = {name: each for name, each in template.parameters.items() if each.ssm_value_type}
-        reads += (Read(kind="ssm", name=known[name], at=each.at) for name, each in typed.items() if name in known)
+        reads += (NameRead(kind="ssm", name=known[name], at=each.at) for name, each in typed.items() if name in known)
         reader = _Reader(template, {name: known[name] for name in known.keys() - typed}, region=region)
         reads += reader.reads()
         for name, child in template.children.items():
@@ -60,19 +60,19 @@ def no_echo_parameters(template: Template, children: Mapping[Path, Template]) ->
 
 
 class _Reader(Evaluator):
-    _imports: list[Read]
+    _imports: list[NameRead]
 
-    def reads(self) -> list[Read]:
+    def reads(self) -> list[NameRead]:
         self._imports = []
         resources = [each.node for name, each in self.template.resources.items() if self.exists(name)]
         tops = [*resources, *self.template.section("Globals").values(), *self.template.section("Outputs").values()]
         return [read for top in tops for read in self._references(top)] + self._imports
 
     def export(self, name: str, node: Node) -> Text:
-        self._imports.append(Read(kind="export", name=name, at=self.template.document.at(node)))
+        self._imports.append(NameRead(kind="export", name=name, at=self.template.document.at(node)))
         return super().export(name, node)
 
-    def _references(self, node: Node) -> Iterator[Read]:
+    def _references(self, node: Node) -> Iterator[NameRead]:
         if not (call_of(node) or isinstance(node, Scalar)):
             for child in children_of(node):
                 yield from self._references(child)
@@ -82,4 +82,4 @@ class _Reader(Evaluator):
         for parsed in (span.parsed for text in texts for span in find_references(flat(text))):
             if isinstance(parsed, SsmReference | SecretReference) and HOLE not in parsed.name:
                 kind, is_secure = ("ssm", parsed.secure) if isinstance(parsed, SsmReference) else ("secret", True)
-                yield Read(kind=kind, name=parsed.name, at=self.template.document.at(node), is_secure=is_secure)
+                yield NameRead(kind=kind, name=parsed.name, at=self.template.document.at(node), is_secure=is_secure)

@@ -6,12 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.evaluator import Consumed, Evaluator, Variables
-from bridge.cloudformation.evaluation.text import NO_NEEDS, Needs, Passed, Piece, Text
+from bridge.cloudformation.evaluation.evaluator import ConsumedText, Evaluator, Variables
+from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Dependencies, PassedText, Piece, Text
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of, children_of, sub_parts
 from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Parameter, Template
-from bridge.cloudformation.references.expressions import Context, Place, Site, sites_of
+from bridge.cloudformation.references.expressions import (
+    Destination,
+    ExpressionContext,
+    TemplateExpression,
+    expressions_of,
+)
 from bridge.document import Node, Scalar
 from bridge.manifest.specs import secret_address
 from bridge.model.address import Address
@@ -27,19 +32,19 @@ Origin = tuple[Scalar | None, int]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Use:
+class ReferenceUse:
     """One reference in one place. A mapping's value, a default or an alias can have several uses."""
 
     parsed: Parsed  # names hold a HOLE for each unknown part
     pieces: Text
     at: Position  # of its opening braces
-    place: Place
+    place: Destination
     expression: Node  # the whole value that it is part of
     origin: Origin  # the scalar that holds its opening braces, and their offset
     in_default: bool = False  # that scalar is a parameter's Default
-    consumer: Consumed | None = None  # the function that takes it apart before CloudFormation resolves it
+    consumer: ConsumedText | None = None  # the function that takes it apart before CloudFormation resolves it
     inner: bool = False  # it stands inside another reference
-    guard_needs: Needs = NO_NEEDS
+    guard_needs: Dependencies = NO_DEPENDENCIES
     exhaustive: bool = True  # false if its expression has more unknown branches than were tried
 
     @property
@@ -101,23 +106,23 @@ class Use:
         return self.consumer is not None and self.consumer.by == "Split"
 
     @property
-    def passed(self) -> Passed | None:
+    def passed(self) -> PassedText | None:
         """Set if it comes from the parameter file and not from the template."""
-        return self.origin[0] if isinstance(self.origin[0], Passed) else None
+        return self.origin[0] if isinstance(self.origin[0], PassedText) else None
 
 
-def written_references(template: Template) -> tuple[Use, ...]:
+def written_references(template: Template) -> tuple[ReferenceUse, ...]:
     """Every reference, with no values: each branch of every condition counts. In the order of the file."""
     return template.derived(_written_references)
 
 
-def active_references(evaluator: Evaluator) -> list[Use]:
+def active_references(evaluator: Evaluator) -> list[ReferenceUse]:
     """The references that a deploy with the evaluator's inputs resolves, or may."""
-    sites = evaluator.template.derived(sites_of).carrying(evaluator.carriers)
+    sites = evaluator.template.derived(expressions_of).carrying(evaluator.carriers)
     return [use for site in sites for use in uses_at(site, evaluator)]
 
 
-def uses_at(site: Site, evaluator: Evaluator) -> list[Use]:
+def uses_at(site: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
     """An environment's regions mostly give a site the same inputs, so its last result is kept."""
     template = evaluator.template
     if (names := template.derived(_plain_sites).get(site)) is None:
@@ -131,10 +136,10 @@ def uses_at(site: Site, evaluator: Evaluator) -> list[Use]:
     return result[1]
 
 
-def _plain_sites(template: Template) -> dict[Site, list[str]]:
+def _plain_sites(template: Template) -> dict[TemplateExpression, list[str]]:
     """The sites that depend on nothing but some parameters, with their names: text, or a Sub of parameters."""
     found = {}
-    for site in template.derived(sites_of).marked:
+    for site in template.derived(expressions_of).marked:
         context, call = site.context, call_of(site.node)
         if context.guards or context.loops or context.place.section == "Parameters":
             continue
@@ -146,15 +151,15 @@ def _plain_sites(template: Template) -> dict[Site, list[str]]:
     return found
 
 
-def _last_results(template: Template) -> dict[Site, tuple[list[Text], list[Use]]]:
+def _last_results(template: Template) -> dict[TemplateExpression, tuple[list[Text], list[ReferenceUse]]]:
     return {}
 
 
-def _evaluated_uses(site: Site, evaluator: Evaluator) -> list[Use]:
+def _evaluated_uses(site: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
     place = site.context.place
     if place.section == "Parameters" and not evaluator.takes_default(place.name):
         return []
-    uses: list[Use] = []
+    uses: list[ReferenceUse] = []
     for variables, needs in iterations(site.context, evaluator):
         outcomes, exhaustive = _outcomes(site.node, variables, evaluator)
         for text, consumer in outcomes:
@@ -170,12 +175,14 @@ def parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
     return {node: each for each in template.parameters.values() if (node := each.node.values.get("Default"))}
 
 
-def splitter_of(parameter: Parameter, text: Text) -> Consumed | None:
+def splitter_of(parameter: Parameter, text: Text) -> ConsumedText | None:
     """What a list parameter does to the text that it is given."""
-    return Consumed("Split", text, parameter.node, ",") if parameter.is_list and not parameter.ssm_value_type else None
+    return (
+        ConsumedText("Split", text, parameter.node, ",") if parameter.is_list and not parameter.ssm_value_type else None
+    )
 
 
-def iterations(context: Context, evaluator: Evaluator) -> Iterator[tuple[Variables, Needs]]:
+def iterations(context: ExpressionContext, evaluator: Evaluator) -> Iterator[tuple[Variables, Dependencies]]:
     """The loop variables of each time that a place is deployed, and what its conditions depend on."""
     rounds: list[Variables] = [{}]
     for name, collection in context.loops:
@@ -189,7 +196,7 @@ def iterations(context: Context, evaluator: Evaluator) -> Iterator[tuple[Variabl
                 at = evaluator.template.document.at(collection)
                 raise error(f"the loops here run more than {MAX_ITERATIONS:,} times", at=at, fix="shorten them")
     for variables in rounds:
-        needs = NO_NEEDS
+        needs = NO_DEPENDENCIES
         for condition, wanted in context.guards:
             holds, more = evaluator.conditions.get(condition, variables)
             if holds is not None and holds != wanted:
@@ -201,11 +208,11 @@ def iterations(context: Context, evaluator: Evaluator) -> Iterator[tuple[Variabl
 
 def _outcomes(
     node: Node, variables: Variables, evaluator: Evaluator
-) -> tuple[list[tuple[Text, Consumed | None]], bool]:
+) -> tuple[list[tuple[Text, ConsumedText | None]], bool]:
     """Evaluate once for each way that unknown inputs could decide, the fewest departures from the first way first."""
     if node.tag is None and isinstance(node, Scalar):
         return [((Piece(node.text, node),), None)], True
-    outcomes: list[tuple[Text, Consumed | None]] = []
+    outcomes: list[tuple[Text, ConsumedText | None]] = []
     waiting: deque[dict[object, int]] = deque([{}])
     for _ in range(MAX_BRANCHES):
         chosen = waiting.popleft()
@@ -225,19 +232,24 @@ def _outcomes(
 
 
 def uses_in(
-    text: Text, node: Node, place: Place, template: Template, consumer: Consumed | None = None, needs: Needs = NO_NEEDS
-) -> Iterator[Use]:
+    text: Text,
+    node: Node,
+    place: Destination,
+    template: Template,
+    consumer: ConsumedText | None = None,
+    needs: Dependencies = NO_DEPENDENCIES,
+) -> Iterator[ReferenceUse]:
     whole = texts.flat(text)
     for span in find_references(whole):
         if place.is_code and _BUILT_BY_CODE.search(whole[span.start : span.end].lstrip("{")):
             continue
         pieces = texts.cut(text, span.start, span.end)
         first = pieces[0]
-        if first.node is None or isinstance(first.node, Passed):
+        if first.node is None or isinstance(first.node, PassedText):
             at = template.document.at(node)
         else:
             at = template.derived(SourceMap).position(first.node, first.offset)
-        yield Use(
+        yield ReferenceUse(
             parsed=span.parsed,
             pieces=pieces,
             at=at,
@@ -266,13 +278,13 @@ class _WithoutValues(Evaluator):
         return super().parameter(parameter)
 
 
-def _written_references(template: Template) -> tuple[Use, ...]:
+def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     uses = active_references(_WithoutValues(template))
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
-    roots = [(site.node, site.context.place) for site in template.derived(sites_of).marked]
+    roots = [(site.node, site.context.place) for site in template.derived(expressions_of).marked]
     roots = [(node, place) for node, place in roots if not place.is_code]
-    roots += ((node, Place(section="Mappings", name=name)) for name, node in template.section("Mappings").items())
+    roots += ((node, Destination(section="Mappings", name=name)) for name, node in template.section("Mappings").items())
     for root, place in roots:
         for node in _scalars(root):
             if any((node, match.start()) not in seen for match in OPENING.finditer(node.text)):

@@ -16,7 +16,7 @@ from bridge.userdata.diff import line_diff
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Change:
+class LockChange:
     action: str  # added, moved, switched or removed
     address: Address
     keys: tuple[str, ...]
@@ -36,7 +36,7 @@ def compare(
     users: Mapping[Address, Collection[Consumer]],
     hidden: Collection[Address],
     is_checked: bool,
-) -> list[Change]:
+) -> list[LockChange]:
     """`hidden` are the entries that are secret, or whose old text may have been built from a secret.
 
     Unless `is_checked`, AWS was not asked what has become secret. A value that leaves a script is then not shown.
@@ -44,7 +44,7 @@ def compare(
     withdrawn = {} if is_checked else _withdrawn(before, after)
     old_keys, new_keys = _keys_by_address(before), _keys_by_address(after)
 
-    def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> Change:
+    def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> LockChange:
         old, new = before.entries.get(source), after.entries.get(address)
         # A value that has just become a secret is still the same value on the old side.
         is_secret = source in hidden or address in hidden or any(entry and entry.is_secret for entry in (old, new))
@@ -57,7 +57,7 @@ def compare(
             old, diff = replace(old, value=None), _diff(masked, new, is_encoded=False)
         elif old and not new and source in withdrawn:
             old = replace(old, value=None)
-        return Change(
+        return LockChange(
             action=action,
             address=address,
             keys=keys,

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bridge.commands.consumers import Chosen, Consumer, build, consumers, root_values, warnings_of
-from bridge.commands.lock.changes import Change, compare
+from bridge.commands.lock.changes import LockChange, compare
 from bridge.commands.lock.moves import Moves
 from bridge.commands.lock.new_secrets import WithholdingResolver, still_locked, taken_out
 from bridge.commands.lock.switches import changed_by_switch
@@ -18,9 +18,9 @@ from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry, fold
 from bridge.model.dynamic_references import find_references
 from bridge.model.problems import BridgeError, Problem
-from bridge.resolve import Outcome, Values, settle
+from bridge.resolve import Outcome, Values, run_in_rounds
 from bridge.resolve.resolver import Pending, Resolver
-from bridge.resolve.secret_tracking import Secrets
+from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.selection import all_values
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ Outcomes = Mapping[Consumer | None, Outcome["BuiltStack | None"]]  # None reads 
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Request:
+class LockRequest:
     chosen: Chosen = field(default_factory=Chosen)
     update: bool = False
     patterns: Sequence[str] = ()  # what `update` moves; none means all
@@ -40,16 +40,16 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Relocked:
+class NextLock:
     target: Target
     lock: Lock
     differs: bool  # from the stored lock
-    changes: list[Change]
+    changes: list[LockChange]
     warnings: list[Problem]
     matched: set[str]  # the patterns that named something here
 
 
-def relock(session: Session, request: Request, target: Target) -> Relocked:
+def next_lock(session: Session, request: LockRequest, target: Target) -> NextLock:
     stored = session.lock(target)
     source = session.source(target, stored, for_lock=True)
     held = stored or Lock(account=source.account(), region=target.region)
@@ -59,7 +59,7 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     def moves(address: Address) -> bool:
         return request.update and matcher(address)
 
-    secrets = Secrets(scope, session.secrecy, held, source)
+    secrets = SecretTracker(scope, session.secrecy, held, source)
     known_without_aws = secrets.in_lock()
     # The stored lock, so that user data which today's scripts still give keeps its bytes. The resolver hides the rest.
     resolver = WithholdingResolver(
@@ -75,9 +75,9 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     resolver.is_secret = secrets.is_secret
     chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
     jobs = {consumer: _job(session, request, consumer) for consumer in chosen}
-    outcomes = settle(resolver, jobs)
+    outcomes = run_in_rounds(resolver, jobs)
     if _used_a_secret(secrets, request, held, outcomes):
-        outcomes = settle(resolver, jobs)
+        outcomes = run_in_rounds(resolver, jobs)
     scrubbed = secrets.to_scrub()
     before = held.scrubbed(scrubbed.__contains__)
     is_whole = request.chosen.is_all and (request.prune or not request.overrides)
@@ -110,7 +110,7 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:
         offline = session.frozen_reader(target, after)
-        outcomes = {**outcomes, **settle(offline, {each: _job(session, request, each) for each in others})}
+        outcomes = {**outcomes, **run_in_rounds(offline, {each: _job(session, request, each) for each in others})}
     hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
     changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden, is_checked=request.update)
     warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, resolver)
@@ -119,12 +119,12 @@ def relock(session: Session, request: Request, target: Target) -> Relocked:
     warnings += _passed_references(request.overrides)
     warnings += _dropped(sorted(reachable.keys() - after.entries.keys()), resolver.target_flags)
     warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
-    return Relocked(
+    return NextLock(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
     )
 
 
-def _job(session: Session, request: Request, consumer: Consumer | None) -> Callable[[Values], "BuiltStack | None"]:
+def _job(session: Session, request: LockRequest, consumer: Consumer | None) -> Callable[[Values], "BuiltStack | None"]:
     """A stack's problems would stop `generate-params` later, but a lock is still worth writing."""
 
     def keys(values: Values) -> None:
@@ -135,7 +135,7 @@ def _job(session: Session, request: Request, consumer: Consumer | None) -> Calla
     return keys
 
 
-def _used_a_secret(secrets: Secrets, request: Request, held: Lock, outcomes: Outcomes) -> bool:
+def _used_a_secret(secrets: SecretTracker, request: LockRequest, held: Lock, outcomes: Outcomes) -> bool:
     """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
     notes = [outcome.notes for outcome in outcomes.values()]
     used = {address: each.entries[address] for each in notes for address in each.valued}
@@ -192,7 +192,9 @@ def _has_unfed(built: "BuiltStack | None") -> bool:
 def _only_with_overrides(session: Session, target: Target, after: Lock, outcomes: Outcomes) -> set[Address]:
     """The entries that this run's stacks use, and would not use, or not by value, without its --set."""
     stacks = {each: outcome for each, outcome in outcomes.items() if each and outcome.result}
-    plain = settle(session.frozen_reader(target, after), {each: _job(session, Request(), each) for each in stacks})
+    plain = run_in_rounds(
+        session.frozen_reader(target, after), {each: _job(session, LockRequest(), each) for each in stacks}
+    )
     return {
         address
         for each, outcome in stacks.items()
@@ -258,7 +260,7 @@ def _merged_keys(before: Mapping[str, Address], used: Mapping[str, Address]) -> 
     return {**{key: address for key, address in before.items() if fold(key) not in respelled}, **used}
 
 
-def _made_again(changes: Sequence[Change], flags: str) -> list[Problem]:
+def _made_again(changes: Sequence[LockChange], flags: str) -> list[Problem]:
     return [
         Problem(
             message=f"{change.address.name} was deleted and created again, and is at version {change.new.version} as "
@@ -282,7 +284,7 @@ def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
     return users
 
 
-def _left_with_gaps(changes: Sequence[Change], others: Outcomes, resolver: Resolver) -> list[Problem]:
+def _left_with_gaps(changes: Sequence[LockChange], others: Outcomes, resolver: Resolver) -> list[Problem]:
     target = resolver.scope.target
     affected = {consumer for change in changes if change.old for consumer in change.affected}
     return [

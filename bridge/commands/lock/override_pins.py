@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import Template, Templates
 from bridge.cloudformation.pinning.decisions import is_public
-from bridge.cloudformation.references.uses import Use, active_references
+from bridge.cloudformation.references.uses import ReferenceUse, active_references
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope, Stack
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address, Entry
-from bridge.model.dynamic_references import HOLE, Opaque, SecretReference, SsmReference
+from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, UnknownReference
 
 _MAX_DEPTH = 50
 
@@ -119,9 +119,9 @@ def _fixed(parent: Evaluator, logical_id: str, child: Template) -> dict[str, str
     return {name: text for name, text in texts.items() if isinstance(text, str) and "${" not in text}
 
 
-def _of_use(use: Use) -> Iterator[_Pattern]:
+def _of_use(use: ReferenceUse) -> Iterator[_Pattern]:
     reference = use.parsed
-    if isinstance(reference, Opaque):
+    if isinstance(reference, UnknownReference):
         yield _Pattern(kind="ssm", name=HOLE, with_value=use.under_split)
     elif isinstance(reference, SecretReference):
         if reference.stage:  # its key keeps the current version

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from bridge.commands.consumers import check_overrides_ahead
-from bridge.commands.lock.next_lock import Relocked, Request, relock
+from bridge.commands.lock.next_lock import LockRequest, NextLock, next_lock
 from bridge.commands.session import Session
 from bridge.lock import render_lock
 from bridge.manifest import Manifest, Target
@@ -14,7 +14,7 @@ from bridge.model.problems import Position, Problem, error, raise_any, suggest
 from bridge.output.writer import writing
 
 
-def run(session: Session, targets: Sequence[Target], request: Request, *, write: bool) -> list[Relocked]:
+def run(session: Session, targets: Sequence[Target], request: LockRequest, *, write: bool) -> list[NextLock]:
     manifest = session.manifest
     targets = request.chosen.narrow(manifest, targets)
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
@@ -23,7 +23,7 @@ def run(session: Session, targets: Sequence[Target], request: Request, *, write:
         raise error("--to moves one value in one target", fix=fix)
     # Locks are read with the folder held, so that two runs at once do not undo each other.
     with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
-        relocked = session.each(targets, partial(relock, session, request), calls_aws=True)
+        relocked = session.each(targets, partial(next_lock, session, request), calls_aws=True)
         matched = {pattern for each in relocked for pattern in each.matched}
         raise_any(_unmatched(manifest, relocked, pattern) for pattern in request.patterns if pattern not in matched)
         for each in relocked:
@@ -32,7 +32,7 @@ def run(session: Session, targets: Sequence[Target], request: Request, *, write:
     return relocked
 
 
-def _unmatched(manifest: Manifest, relocked: Sequence[Relocked], pattern: str) -> Problem:
+def _unmatched(manifest: Manifest, relocked: Sequence[NextLock], pattern: str) -> Problem:
     declared = [entry for each in relocked for entry in manifest.keys[each.target.env].values()]
     for entry in declared:
         if matches(entry.name, pattern):

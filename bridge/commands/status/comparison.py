@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.deployed.stack import may_read_back_as
 from bridge.cloudformation.parsing.template import Parameter
-from bridge.commands.status.model import Holding, Seen, State, Subject, Verdict
+from bridge.commands.status.model import Holding, Observed, StatusState, Subject, Verdict
 from bridge.commands.status.stack_tree import StackTree
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -17,7 +17,7 @@ class Comparison:
     built: BuiltStack
     declared: Mapping[str, Parameter]  # by the user's own template
     bindings: Mapping[str, str]  # the key that the stack's `parameters` gives each parameter
-    notes: Notes  # of the build
+    notes: Usage  # of the build
     local: StackTree  # what the next deploy would leave
     deployed: StackTree  # empty where it is not deployed, or not read
     redeploy: str  # the fix for what differs
@@ -26,18 +26,20 @@ class Comparison:
     def is_built_whole(self) -> bool:
         return not (self.notes.problems or self.built.problems)
 
-    def holding(self, subject: Subject, state: State, note: str = "", seen: Seen | None = None) -> Holding:
+    def holding(self, subject: Subject, state: StatusState, note: str = "", seen: Observed | None = None) -> Holding:
         verdict = Verdict(state=state, note=note, fix="" if state == "ok" else self.redeploy)
-        return Holding(subject=subject, seen=seen or Seen(), verdict=verdict)
+        return Holding(subject=subject, seen=seen or Observed(), verdict=verdict)
 
-    def versioned(self, subject: Subject, state: State, version: str, note: str = "") -> Holding:
+    def versioned(self, subject: Subject, state: StatusState, version: str, note: str = "") -> Holding:
         """The deployed stack names this version, so a rollback needs it."""
         verdict = self.holding(subject, state, note).verdict
-        return Holding(subject=subject, seen=Seen(version=version), verdict=verdict, versions=frozenset({version}))
+        return Holding(subject=subject, seen=Observed(version=version), verdict=verdict, versions=frozenset({version}))
 
     def texts(self, subject: Subject, sent: str, held: str) -> Holding:
         if held != sent and may_read_back_as(sent, held):
             note = "CloudFormation reads back ? for what is not ASCII"
             fix = "keep it to ASCII" if isinstance(subject, str) else "give the template the key's Version parameter"
-            return Holding(subject=subject, seen=Seen(value=held), verdict=Verdict(state="unknown", note=note, fix=fix))
-        return self.holding(subject, "ok" if held == sent else "differs", seen=Seen(value=held))
+            return Holding(
+                subject=subject, seen=Observed(value=held), verdict=Verdict(state="unknown", note=note, fix=fix)
+            )
+        return self.holding(subject, "ok" if held == sent else "differs", seen=Observed(value=held))

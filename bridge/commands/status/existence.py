@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.commands.consumers import Consumer
 from bridge.commands.status.lock_entries import ask_all
-from bridge.commands.status.model import Holding, Look, Row, Verdict, worst
+from bridge.commands.status.model import ConsumerStatus, Holding, Row, Verdict, worst
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem, raise_any
 from bridge.resolve.resolver import Resolver
@@ -67,7 +67,7 @@ def _judge_type(address: Address, row: Row, now: Entry) -> None:
 
 def judge_deployed_versions(
     rows: Mapping[Address, Row],
-    looks: Mapping[Consumer, Look],
+    looks: Mapping[Consumer, ConsumerStatus],
     latest: Mapping[Address, Answer],
     ask: Callable[[Collection[Address]], Mapping[Address, Answer]],
 ) -> None:

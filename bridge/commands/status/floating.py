@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.status.comparison import Comparison
 from bridge.commands.status.lock_entries import ask_all
@@ -14,7 +14,7 @@ from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 from bridge.sources.protocol import Failure
 
 
@@ -45,7 +45,7 @@ def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address,
                 row.holdings[consumer] = replace(holding, verdict=verdict)
 
 
-def claim_denied_secrets(live: Resolver, every: Sequence[Notes]) -> set[Address]:
+def claim_denied_secrets(live: Resolver, every: Sequence[Usage]) -> set[Address]:
     """A secret with `pin: false` floats whatever AWS says, so a denied read of it is its own row's problem."""
     denied: set[Address] = set()
     if all(address for notes in every for address in notes.problems.values()):
@@ -66,7 +66,7 @@ def is_unpinned_secret(entry: Entry) -> bool:
     return entry.type == "Secret" and entry.version is None
 
 
-def _address(sides: Comparison, skip: LeftAlone) -> Address | None:
+def _address(sides: Comparison, skip: Skipped) -> Address | None:
     if skip.cause is Reason.STACK_SET:
         return None  # other accounts and regions read their own
     if skip.address or skip.path:
@@ -80,7 +80,7 @@ def _address(sides: Comparison, skip: LeftAlone) -> Address | None:
     return None
 
 
-def _must_exist(sides: Comparison, skip: LeftAlone, address: Address) -> bool:
+def _must_exist(sides: Comparison, skip: Skipped, address: Address) -> bool:
     """What the stack creates is there only once that part of the stack is deployed."""
     is_own = skip.cause is Reason.CREATED_BY_STACK or may_create(sides.local, address)
     return not is_own or may_create(sides.deployed, address)

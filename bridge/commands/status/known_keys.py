@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bridge.cloudformation.deployed.reads import may_be_same_source
-from bridge.commands.status.model import Seen, Subject
+from bridge.commands.status.model import Observed, Subject
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, Position
-from bridge.resolve import Value, Values, settle
+from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 
 
 class KnownKeys:
-    def __init__(self, resolver: Resolver, lock: Lock | None, needs: Sequence[Notes]) -> None:
+    def __init__(self, resolver: Resolver, lock: Lock | None, needs: Sequence[Usage]) -> None:
         self._resolver, scope = resolver, resolver.scope
         self._current: dict[str, Subject] = {}
         self._paths: dict[str, Address] = {}
@@ -32,7 +32,9 @@ class KnownKeys:
 
     def with_text(self, text: str) -> list[Address]:
         """The sources that have this value, in the lock or as they were read."""
-        same = (address for address, entry in self._entries if entry.type != "Path" and Seen.of(entry).value == text)
+        same = (
+            address for address, entry in self._entries if entry.type != "Path" and Observed.of(entry).value == text
+        )
         return list(dict.fromkeys(same))
 
     def is_key(self, name: str) -> bool:
@@ -80,7 +82,7 @@ class KnownKeys:
         def named(values: Values) -> Value | None:
             return values.secret(address.name, stage=stage, at=at)
 
-        outcome = settle(self._resolver, {address: named})[address]
+        outcome = run_in_rounds(self._resolver, {address: named})[address]
         if outcome.result and outcome.result.address:
             return outcome.result.address
         # An entry whose secret is gone has no ARN to compare, so its name has to do.

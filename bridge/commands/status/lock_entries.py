@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bridge.commands.status.model import Holding, Row, Seen, Verdict
+from bridge.commands.status.model import Holding, Observed, Row, Verdict
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.model.address import Address, Entry, fold
@@ -138,8 +138,12 @@ def name_versions(live: Resolver, rows: Mapping[Address, Row]) -> None:
         }
         for address, found in zip(wanted, _in_order(live, list(wanted.values())), strict=True):
             for consumer, holding in rows[address].holdings.items():
-                if isinstance(found, Entry) and found.value and holding.seen == Seen(value=Seen.of(found).value):
-                    rows[address].holdings[consumer] = replace(holding, seen=Seen.of(found))
+                if (
+                    isinstance(found, Entry)
+                    and found.value
+                    and holding.seen == Observed(value=Observed.of(found).value)
+                ):
+                    rows[address].holdings[consumer] = replace(holding, seen=Observed.of(found))
 
 
 def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:

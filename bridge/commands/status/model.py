@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from bridge.cloudformation.built_stack import LeftAlone
+from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.consumers import Consumer
 from bridge.manifest import Target
@@ -13,29 +13,29 @@ from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry
 from bridge.resolve import Value
 from bridge.resolve.value import text_and_items
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 
-State = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
+StatusState = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
 # From best to worst.
-STATES: tuple[State, ...] = ("ok", "behind", "not deployed", "floating", "unknown", "differs", "broken")
+STATES: tuple[StatusState, ...] = ("ok", "behind", "not deployed", "floating", "unknown", "differs", "broken")
 Subject = Address | str  # a name or a text, for what has no address
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Seen:
+class Observed:
     """As much of a value as one place shows."""
 
     version: str | None = None
     value: str | None = None  # never a secret's
 
     @classmethod
-    def of(cls, entry: Entry) -> "Seen":
+    def of(cls, entry: Entry) -> "Observed":
         return cls(version=entry.version, value=text_and_items(entry)[0])
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Verdict:
-    state: State = "ok"
+    state: StatusState = "ok"
     note: str = ""
     fix: str = ""
     is_intended: bool = False  # it floats because `unpinned` says so
@@ -61,11 +61,11 @@ class Holding:
     """What one consumer holds of one value."""
 
     subject: Subject
-    seen: Seen = field(default_factory=Seen)
+    seen: Observed = field(default_factory=Observed)
     verdict: Verdict = field(default_factory=Verdict)
     versions: frozenset[str] = frozenset()  # those that a rollback of the deployed stack would read again
     needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
-    skips: tuple[LeftAlone, ...] = ()
+    skips: tuple[Skipped, ...] = ()
     aliases: tuple[str, ...] = ()
     floating_types: frozenset[str] = frozenset()  # String or SecureString: what its floating reads can take
 
@@ -79,10 +79,10 @@ class Doubt:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Look:
+class ConsumerStatus:
     """All that could be seen of one consumer."""
 
-    notes: Notes
+    notes: Usage
     holdings: Sequence[Holding] = ()
     verdict: Verdict = field(default_factory=Verdict)
     is_deployed: bool = False  # and was read
@@ -99,8 +99,8 @@ class Row:
     path: "Row | None" = None  # the `ssm_path` that it is under
     is_secret: bool = False
     is_compared: bool = True  # False where `--pins-only` has no version to ask AWS for
-    aws: Seen | None = None
-    lock: Seen | None = None
+    aws: Observed | None = None
+    lock: Observed | None = None
     verdict: Verdict = field(default_factory=Verdict)  # on the lock and the source
     holdings: dict[Consumer, Holding] = field(default_factory=dict)
 
@@ -117,7 +117,7 @@ class Row:
         return any(matches(name, pattern) for name in names) or bool(self.path and self.path.is_named(pattern))
 
     @property
-    def skips(self) -> list[tuple[Consumer, LeftAlone]]:
+    def skips(self) -> list[tuple[Consumer, Skipped]]:
         return [(consumer, skip) for consumer, holding in self.holdings.items() for skip in holding.skips]
 
     @property
@@ -130,7 +130,7 @@ class Row:
         return worst(self.own_verdict, *(each.verdict for each in self.holdings.values()))
 
     @property
-    def state(self) -> State:
+    def state(self) -> StatusState:
         return self.overall.state
 
 
@@ -160,5 +160,5 @@ def types_read_by(reference: str) -> frozenset[str]:
     return frozenset(kind for start, kind in services.items() if reference.startswith(start))
 
 
-def skip_verdict(skip: LeftAlone) -> Verdict:
+def skip_verdict(skip: Skipped) -> Verdict:
     return Verdict(state="floating", note=f"{skip.at}: {skip.reason}", is_intended=skip.cause is Reason.UNPINNED)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
-from bridge.cloudformation.built_stack import Bound, Pin
+from bridge.cloudformation.built_stack import BoundParameter, Pin
 from bridge.cloudformation.deployed.reads import sole_reference, version_in
 from bridge.cloudformation.deployed.stack import HIDDEN
 from bridge.cloudformation.parsing.template import Parameter, text_of
 from bridge.commands.status.comparison import Comparison
-from bridge.commands.status.model import Holding, Seen, Subject, Verdict, subject_of
+from bridge.commands.status.model import Holding, Observed, Subject, Verdict, subject_of
 from bridge.commands.status.stack_tree import Member
 from bridge.model.address import Address, bare_parameter_name
 from bridge.model.dynamic_references import find_references
@@ -25,7 +25,7 @@ def parameter_holdings(sides: Comparison) -> list[Holding]:
 
 def childs_parameter(sides: Comparison, pin: Pin, child: Member) -> Holding:
     """A typed SSM parameter of a nested stack, which the copy declares as plain."""
-    name, sent = pin.parameter, Seen.of(sides.notes.entries[pin.address]).value
+    name, sent = pin.parameter, Observed.of(sides.notes.entries[pin.address]).value
     held = child.stack.resolved.get(name, child.stack.parameters.get(name))
     if held is None:
         return sides.holding(pin.address, "differs", f"{'/'.join(pin.path)} has no parameter {name}")
@@ -55,7 +55,7 @@ def _unfed(sides: Comparison) -> Iterator[Holding]:
             yield Holding(subject=f"{sides.key}.{name}", verdict=verdict, aliases=(name,))
 
 
-def _parameter(sides: Comparison, name: str, bound: Bound) -> Holding | None:
+def _parameter(sides: Comparison, name: str, bound: BoundParameter) -> Holding | None:
     """None where the stack's pins, or its skipped references, speak for it."""
     top, value = sides.deployed[()], bound.value
     subject = subject_of(value) if value else f"{sides.key}.{name}"
@@ -88,10 +88,10 @@ def _parameter(sides: Comparison, name: str, bound: Bound) -> Holding | None:
     holding = sides.texts(subject, sent, held)
     if value is None and bound.field == "default" and holding.verdict.state == "differs":
         holding = _other_than_default(holding, name, held, top.declared(name))
-    return replace(holding, seen=Seen()) if bound.no_echo or (value and value.secret) else holding
+    return replace(holding, seen=Observed()) if bound.no_echo or (value and value.secret) else holding
 
 
-def _hidden(subject: Subject, name: str, bound: Bound) -> Holding | None:
+def _hidden(subject: Subject, name: str, bound: BoundParameter) -> Holding | None:
     value = bound.value
     if value and value.type == "Secret" and value.version is None and bound.field == "ref":
         return None  # it floats, whatever the stack was given

@@ -8,7 +8,7 @@ from bridge.cloudformation.built_stack import Pin
 from bridge.cloudformation.deployed.reads import StackRead, may_be_same_source, sole_reference
 from bridge.cloudformation.deployed.stack import HIDDEN, may_read_back_as, text_at
 from bridge.commands.status.comparison import Comparison
-from bridge.commands.status.model import Holding, Seen
+from bridge.commands.status.model import Holding, Observed
 from bridge.commands.status.parameters import childs_parameter, is_same_list
 from bridge.commands.status.stack_tree import Member, StackPath, may_create
 from bridge.model.address import Address
@@ -114,13 +114,13 @@ def _holds_reference(sides: Comparison, pin: Pin, member: Member) -> bool:
 
 def _value(sides: Comparison, pin: Pin, member: Member) -> Holding:
     """The copy holds the value itself, so the texts at that place are compared."""
-    value, local = Seen.of(sides.notes.entries[pin.address]).value, sides.local.get(pin.path)
+    value, local = Observed.of(sides.notes.entries[pin.address]).value, sides.local.get(pin.path)
     pairs = list(_texts(pin, value or "", local, member)) if local else []
     if any(held not in (sent, HIDDEN) and not may_read_back_as(sent, held or "") for sent, held in pairs):
         what = "list" if pin.kind == "list" else "value"
         return sides.holding(pin.address, "differs", f"the deployed template has another {what}")
     if pairs and all(sent == held for sent, held in pairs):
-        return sides.holding(pin.address, "ok", seen=Seen(value=value))
+        return sides.holding(pin.address, "ok", seen=Observed(value=value))
     return sides.holding(pin.address, "unknown", "what the deployed stack holds there cannot be compared")
 
 

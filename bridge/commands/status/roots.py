@@ -6,17 +6,17 @@ from contextlib import suppress
 from functools import partial
 
 from bridge.commands.session import Session
-from bridge.commands.status.model import Holding, Look, Seen, Subject, Verdict, subject_of
+from bridge.commands.status.model import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of
 from bridge.commands.status.stack_queries import stack_query_holdings
 from bridge.manifest import Target
 from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.scope import Root, Scope
 from bridge.model.address import fold
 from bridge.model.problems import shown
-from bridge.resolve import Unresolved, Value, Values, settle
+from bridge.resolve import Unresolved, Value, Values, run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.selection import is_selected
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 from bridge.sources.terraform_states import read_state
 from bridge.terraform.external import Query, result_fields
 from bridge.tfstate import State, StoredRead
@@ -31,14 +31,16 @@ def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
     return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
 
 
-def look_at_root(session: Session, expected: Resolver, key: str, wanted: Sequence[Value] | None, notes: Notes) -> Look:
+def look_at_root(
+    session: Session, expected: Resolver, key: str, wanted: Sequence[Value] | None, notes: Usage
+) -> ConsumerStatus:
     """`wanted` is what the root's `keys` select, and None where some of that could not be read."""
     scope = expected.scope
     root = scope.root(key)
     apply = f"terraform -chdir={shlex.quote(shown(root.folder))} apply"
     if not (reads := stored_reads(session, scope, key)):
-        return Look(notes=notes, verdict=_without_reads(root, _state(session, scope, root), apply))
-    outcome = settle(expected, {key: partial(_holdings, reads, root, apply)})[key]
+        return ConsumerStatus(notes=notes, verdict=_without_reads(root, _state(session, scope, root), apply))
+    outcome = run_in_rounds(expected, {key: partial(_holdings, reads, root, apply)})[key]
     holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
     held = {*(holding.subject for holding in holdings), *outcome.notes.problems.values()}
     needed: list[Subject] = [*notes.asked.values(), *notes.literals] if wanted is None else [*map(subject_of, wanted)]
@@ -49,7 +51,7 @@ def look_at_root(session: Session, expected: Resolver, key: str, wanted: Sequenc
         note = f"no read in its state holds {len(unseen)} of its keys, as with tfvars"
         verdict = Verdict(state="unknown", note=note, fix=f"read them, or take them out of the `keys` of root {key}")
     holdings += [Holding(subject=subject, verdict=verdict) for subject in unseen]
-    return Look(notes=outcome.notes, holdings=holdings, verdict=verdict, is_deployed=True)
+    return ConsumerStatus(notes=outcome.notes, holdings=holdings, verdict=verdict, is_deployed=True)
 
 
 def _state(session: Session, scope: Scope, root: Root) -> State | None:
@@ -122,10 +124,10 @@ def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
     wanted = result_fields(value)
     is_same = all(read.result.get(name + field) == wanted.get(value.key + field) for field in _COMPARED)
     # A state may be older than the mark that made its value secret.
-    seen = Seen(version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name))
+    seen = Observed(version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name))
     if is_same:
         return Holding(subject=subject_of(value), seen=seen)
-    looks_same = seen == Seen(version=value.version, value=value.text)
+    looks_same = seen == Observed(version=value.version, value=value.text)
     note = "it holds it from another source, or in another form" if looks_same else ""
     return Holding(subject=subject_of(value), seen=seen, verdict=Verdict(state="differs", note=note, fix=apply))
 

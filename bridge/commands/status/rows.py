@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from bridge.commands.consumers import Consumer
 from bridge.commands.status.known_keys import KnownKeys
-from bridge.commands.status.model import Holding, Look, Row, Seen, Subject, Verdict
+from bridge.commands.status.model import ConsumerStatus, Holding, Observed, Row, Subject, Verdict
 from bridge.model.address import Address
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 
 _NOT_MADE = Verdict(state="unknown", note="it is made from a value that could not be read")
 
 
 def gather(
-    needs: Sequence[Notes],
-    looks: Mapping[Consumer, Look],
+    needs: Sequence[Usage],
+    looks: Mapping[Consumer, ConsumerStatus],
     keys: KnownKeys,
     *,
     is_locked: bool,
@@ -56,7 +56,7 @@ def gather(
     return rows
 
 
-def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, Look], keys: KnownKeys) -> None:
+def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerStatus], keys: KnownKeys) -> None:
     """A stack that may hold a value is its user, as `unknown`."""
     for subject, row in rows.items():
         if isinstance(subject, str) and not keys.is_key(subject):
@@ -71,11 +71,11 @@ def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, Look], keys
                     row.holdings.setdefault(consumer, Holding(subject=subject, verdict=verdict))
 
 
-def subjects(notes: Notes) -> list[Subject]:
+def subjects(notes: Usage) -> list[Subject]:
     return [*notes.entries, *notes.literals]
 
 
-def _not_made(notes: Notes) -> list[Address]:
+def _not_made(notes: Usage) -> list[Address]:
     """User data that waits for an input."""
     told = {*notes.entries, *notes.problems.values()}
     return [address for address in notes.asked.values() if address not in told]
@@ -86,7 +86,7 @@ def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
 
 
 def _holdings(
-    rows: dict[Subject, Row], consumer: Consumer, look: Look, is_locked: bool, denied: Collection[Address]
+    rows: dict[Subject, Row], consumer: Consumer, look: ConsumerStatus, is_locked: bool, denied: Collection[Address]
 ) -> Iterator[Holding]:
     """The consumer's own, and one for each value that it needs and that could not be compared."""
     yield from look.holdings
@@ -111,7 +111,7 @@ def _merged(one: Holding, other: Holding) -> Holding:
     seen = first.seen
     if first.verdict.state == second.verdict.state:
         value = second.seen.value if seen.value is None else seen.value
-        seen = Seen(version=seen.version or second.seen.version, value=value)
+        seen = Observed(version=seen.version or second.seen.version, value=value)
     return replace(
         first,
         seen=seen,

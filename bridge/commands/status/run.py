@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from bridge.aws.parallel import side_by_side
+from bridge.aws.parallel import in_parallel
 from bridge.cloudformation.build import BuiltStack
 from bridge.commands.consumers import Chosen, Consumer, build, check_overrides_ahead, root_values
 from bridge.commands.deployed_stacks import holding_reader
@@ -20,7 +20,7 @@ from bridge.commands.status.lock_entries import (
     mark_not_compared,
     name_versions,
 )
-from bridge.commands.status.model import Look, Row, Seen, Subject, TargetStatus
+from bridge.commands.status.model import ConsumerStatus, Observed, Row, Subject, TargetStatus
 from bridge.commands.status.roots import look_at_root, stored_reads
 from bridge.commands.status.rows import add_doubts, gather
 from bridge.commands.status.secrecy import mark_secrets
@@ -30,26 +30,26 @@ from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Position, Problem, raise_any, suggest
-from bridge.resolve import Outcome, Value, Values, settle
+from bridge.resolve import Outcome, Value, Values, run_in_rounds
 from bridge.resolve.resolver import VERSIONED
 from bridge.resolve.selection import all_values
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 
-Needs = BuiltStack | list[Value]
+Expected = BuiltStack | list[Value]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Request:
+class StatusRequest:
     chosen: Chosen = field(default_factory=Chosen)
     patterns: Sequence[str] = ()
     overrides: Mapping[str, str] = field(default_factory=dict)
     pins_only: bool = False
 
 
-def survey(session: Session, targets: Sequence[Target], request: Request) -> list[TargetStatus]:
+def check_status(session: Session, targets: Sequence[Target], request: StatusRequest) -> list[TargetStatus]:
     targets = request.chosen.narrow(session.manifest, targets)
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
-    found = session.each(targets, lambda target: _Survey(session, request, target).status(), calls_aws=True)
+    found = session.each(targets, lambda target: _TargetCheck(session, request, target).status(), calls_aws=True)
     keys = {key for target in targets for key in session.manifest.keys[target.env]}
     raise_any(
         Problem(at=Position(session.manifest.path), message=f"no value in use matches {each}", fix=suggest(each, keys))
@@ -60,8 +60,8 @@ def survey(session: Session, targets: Sequence[Target], request: Request) -> lis
     return found
 
 
-class _Survey:
-    def __init__(self, session: Session, request: Request, target: Target) -> None:
+class _TargetCheck:
+    def __init__(self, session: Session, request: StatusRequest, target: Target) -> None:
         self._session, self._request, self._target = session, request, target
         stored = session.lock(target)
         self._lock = stored and stored.scrubbed(session.secrecy.covers)
@@ -104,7 +104,7 @@ class _Survey:
             },
         )
 
-    def _outcomes(self) -> dict[Consumer | None, Outcome[Needs]]:
+    def _outcomes(self) -> dict[Consumer | None, Outcome[Expected]]:
         """What each consumer needs. None stands for the manifest's keys, used or not."""
         chosen = self._request.chosen.among(self._scope)
         roots = [] if self._request.pins_only else [each.key for each in chosen if each.kind == "root"]
@@ -112,27 +112,29 @@ class _Survey:
             self._account()
         queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
 
-        def needs(consumer: Consumer | None, values: Values) -> Needs:
+        def needs(consumer: Consumer | None, values: Values) -> Expected:
             if consumer and consumer.kind == "stack":
                 overrides = {**queried.get(consumer.key, {}), **self._request.overrides}
                 return build(self._session, consumer.key, values, overrides=overrides)
             return root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
 
         every = [*chosen, None] if self._request.chosen.is_all else [*chosen]
-        return settle(self._expected, {consumer: partial(needs, consumer) for consumer in every})
+        return run_in_rounds(self._expected, {consumer: partial(needs, consumer) for consumer in every})
 
-    def _looks(self, outcomes: Mapping[Consumer | None, Outcome[Needs]], keys: KnownKeys) -> dict[Consumer, Look]:
+    def _looks(
+        self, outcomes: Mapping[Consumer | None, Outcome[Expected]], keys: KnownKeys
+    ) -> dict[Consumer, ConsumerStatus]:
         pins_only = self._request.pins_only
         account = (self._lock.account if self._lock else "") if pins_only else self._account()
         checker = StackChecker(session=self._session, expected=self._expected, keys=keys, account=account)
 
-        def stack(consumer: Consumer) -> Look:
+        def stack(consumer: Consumer) -> ConsumerStatus:
             result, notes = outcomes[consumer].result, outcomes[consumer].notes
             look = checker.local if pins_only else checker.deployed
             return look(consumer.key, result if isinstance(result, BuiltStack) else None, notes)
 
         stacks = [each for each in outcomes if each and each.kind == "stack"]
-        looks = dict(zip(stacks, side_by_side(stack, stacks, workers=4), strict=True))
+        looks = dict(zip(stacks, in_parallel(stack, stacks, workers=4), strict=True))
         for consumer, outcome in outcomes.items():
             if consumer and consumer.kind == "root" and not pins_only:
                 wanted = outcome.result if isinstance(outcome.result, list) else None
@@ -140,7 +142,7 @@ class _Survey:
         return looks
 
     def _compare_with_aws(
-        self, rows: Mapping[Subject, Row], looks: Mapping[Consumer, Look], needs: Sequence[Notes]
+        self, rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerStatus], needs: Sequence[Usage]
     ) -> None:
         locked = self._lock.entries if self._lock else {}
         entries = {address: entry for notes in needs for address, entry in notes.entries.items()}
@@ -157,10 +159,10 @@ class _Survey:
         latest = answers(self._live, required) | ask(sourced.keys() - required.keys())
         for address, row in addressed.items():
             now, then = latest.get(address), locked.get(address)
-            row.aws = Seen.of(now) if isinstance(now, Entry) else None
-            row.lock = Seen.of(then) if then else None
+            row.aws = Observed.of(now) if isinstance(now, Entry) else None
+            row.lock = Observed.of(then) if then else None
             if row.aws and address not in needed and address.selectors:
-                row.aws = Seen(version=row.aws.version)  # the parameter may have become secret since that version
+                row.aws = Observed(version=row.aws.version)  # the parameter may have become secret since that version
         if self._is_locked:
             sound = (a for a, row in sourced.items() if a in needed and row.verdict.state == "ok")
             judge_lock(self._live, {a: sourced[a] for a in sound if not is_refused(latest[a])}, locked, latest)
@@ -173,7 +175,7 @@ class _Survey:
         name_versions(self._live, required)
         mark_secrets(rows, self._live, self._lock, latest)
 
-    def _raise_general(self, every: Sequence[Notes]) -> None:
+    def _raise_general(self, every: Sequence[Usage]) -> None:
         """A fault in one value becomes its row. Any other stops the job."""
         if not self._is_locked:
             self._denied |= claim_denied_secrets(self._live, every)

@@ -7,7 +7,7 @@ from bridge.commands.status.model import Row, Subject
 from bridge.lock import Lock
 from bridge.model.address import Address
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.secret_tracking import Secrets
+from bridge.resolve.secret_tracking import SecretTracker
 from bridge.sources.protocol import Answer
 
 
@@ -16,7 +16,7 @@ def mark_secrets(
 ) -> None:
     """`latest` is what AWS has answered for the rows."""
     assert live.source is not None
-    secrets = Secrets(live.scope, live.secrecy, lock, live.source, latest)
+    secrets = SecretTracker(live.scope, live.secrecy, lock, live.source, latest)
     addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
     scripts = {address: row for address, row in addressed.items() if address.kind == "user_data"}
     secrets.read(address for address, row in addressed.items() if address.kind != "ssm_path" and _has_text(row))

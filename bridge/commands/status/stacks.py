@@ -14,12 +14,12 @@ from bridge.commands.status.deployed_only import deployed_only_holdings, doubts
 from bridge.commands.status.floating import skip_holdings
 from bridge.commands.status.known_keys import KnownKeys
 from bridge.commands.status.lock_entries import judge_age
-from bridge.commands.status.model import Holding, Look, Verdict, worst
+from bridge.commands.status.model import ConsumerStatus, Holding, Verdict, worst
 from bridge.commands.status.parameters import parameter_holdings
 from bridge.commands.status.pins import pin_holdings, written_version_holdings
 from bridge.commands.status.stack_tree import read_tree
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Notes
+from bridge.resolve.values import Usage
 from bridge.sources.stacks import DescribedStack, describe_stack
 
 
@@ -30,15 +30,15 @@ class StackChecker:
     keys: KnownKeys
     account: str
 
-    def local(self, key: str, built: BuiltStack | None, notes: Notes) -> Look:
+    def local(self, key: str, built: BuiltStack | None, notes: Usage) -> ConsumerStatus:
         """What can be said without the deployed stack: which sources its next deploy reads from AWS."""
         if built is None:
-            return Look(notes=notes)
+            return ConsumerStatus(notes=notes)
         sides = self._sides(key, built, notes, None)
         holdings = [*skip_holdings(sides), *written_version_holdings(sides)]
-        return Look(notes=notes, holdings=holdings, verdict=_unbuilt(built), redeploy=sides.redeploy)
+        return ConsumerStatus(notes=notes, holdings=holdings, verdict=_unbuilt(built), redeploy=sides.redeploy)
 
-    def deployed(self, key: str, built: BuiltStack | None, notes: Notes) -> Look:
+    def deployed(self, key: str, built: BuiltStack | None, notes: Usage) -> ConsumerStatus:
         aws, place = self.session.aws, self.session.place(self.expected.scope.target)
         name = self.expected.scope.stack(key).name
         described = describe_stack(aws, place, name)
@@ -50,7 +50,7 @@ class StackChecker:
         flags = self.expected.target_flags
         holdings = [judge_age(each, notes.entries, described.changed, flags) for each in self._compared(sides)]
         unread = list(_unread_templates(sides))
-        return Look(
+        return ConsumerStatus(
             notes=notes,
             holdings=holdings,
             verdict=worst(_unbuilt(built), *unread),
@@ -70,7 +70,7 @@ class StackChecker:
         found += skip_holdings(sides)
         return [*found, *deployed_only_holdings(sides, self.keys, found)]
 
-    def _sides(self, key: str, built: BuiltStack, notes: Notes, deployed: DeployedStack | None) -> Comparison:
+    def _sides(self, key: str, built: BuiltStack, notes: Usage, deployed: DeployedStack | None) -> Comparison:
         scope = self.expected.scope
         stack, tree = scope.stack(key), read_tree(deployed)
         # The copy's nested stacks are set beside the deployed ones only where those can be listed.

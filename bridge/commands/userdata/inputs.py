@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.aws.client import Aws, Place
+from bridge.aws.client import Aws, Connection
 from bridge.document import read_bytes
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown
 from bridge.sources.ec2_user_data import instance_user_data, launch_template_user_data
@@ -18,7 +18,7 @@ MAX_PLAN_BYTES = 512 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Found:
+class UserDataInput:
     name: str
     data: bytes | str
     is_base64: bool = False
@@ -31,22 +31,26 @@ class Found:
             raise BridgeError(*named) from None
 
 
-def from_file(path: Path) -> Found:
-    return Found(name=_name(path), data=_read(path, MAX_UNPACKED_BYTES))
+def from_file(path: Path) -> UserDataInput:
+    return UserDataInput(name=_name(path), data=_read(path, MAX_UNPACKED_BYTES))
 
 
-def from_instance(instance: str, *, region: str | None, profile: str | None) -> Found:
-    return Found(name=instance, data=instance_user_data(Aws(), Place(region, profile), instance), is_base64=True)
+def from_instance(instance: str, *, region: str | None, profile: str | None) -> UserDataInput:
+    return UserDataInput(
+        name=instance, data=instance_user_data(Aws(), Connection(region, profile), instance), is_base64=True
+    )
 
 
-def from_launch_template(template: str, *, region: str | None, profile: str | None) -> Found:
-    return Found(name=template, data=launch_template_user_data(Aws(), Place(region, profile), template), is_base64=True)
+def from_launch_template(template: str, *, region: str | None, profile: str | None) -> UserDataInput:
+    return UserDataInput(
+        name=template, data=launch_template_user_data(Aws(), Connection(region, profile), template), is_base64=True
+    )
 
 
 def file_pairs(old: Path, new: Path) -> list[Pair]:
     if old == new == STANDARD_INPUT:
         raise error("OLD and NEW cannot both be standard input", fix="name a file for one of them")
-    sides: list[Found] = []
+    sides: list[UserDataInput] = []
     problems: list[Problem] = []
     for path in (old, new):
         try:

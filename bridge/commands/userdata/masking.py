@@ -6,21 +6,21 @@ from datetime import datetime
 
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.deployed.stack import HIDDEN, DeployedStack
-from bridge.cloudformation.deployed.user_data import Whereabouts, user_data_pairs
+from bridge.cloudformation.deployed.user_data import StackIdentity, user_data_pairs
 from bridge.model.address import Address, bare_parameter_name
 from bridge.model.dynamic_references import SecretReference, SsmReference, find_references
-from bridge.resolve.secret_tracking import Secrets
+from bridge.resolve.secret_tracking import SecretTracker
 from bridge.sources.context import timestamp
 from bridge.userdata.compare import Pair, compare
 
 
 def guarded_pairs(
-    secrets: Secrets,
+    secrets: SecretTracker,
     built: BuiltStack,
     used: Collection[Address],
     deployed: DeployedStack | None,
     deployed_at: datetime | None,
-    where: Whereabouts,
+    where: StackIdentity,
     created: Callable[[Address], str | None],
 ) -> list[Pair]:
     """A parameter that is now secret is a placeholder. A pair that may hold a secret in another way is sensitive."""
@@ -48,7 +48,7 @@ def guarded_pairs(
     return [replace(pair, sensitive=_may_show_one(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
 
 
-def _secret_parameters(secrets: Secrets, built: BuiltStack, deployed: DeployedStack) -> dict[str, str]:
+def _secret_parameters(secrets: SecretTracker, built: BuiltStack, deployed: DeployedStack) -> dict[str, str]:
     """The deployed parameters that hold in clear what is now secret, with their texts."""
     found = {}
     for name, held in deployed.parameters.items():
@@ -74,7 +74,7 @@ def _refers_to(deployed: DeployedStack, secret: Address) -> bool:
     return secret.kind == "ssm" and bare_parameter_name(secret.name) in names
 
 
-def _may_show_one(secrets: Secrets, pair: Pair, *, is_unsure: bool) -> bool:
+def _may_show_one(secrets: SecretTracker, pair: Pair, *, is_unsure: bool) -> bool:
     """`is_unsure` says that something has become secret whose deployed text is not known."""
     if any(isinstance(side, str) and secrets.are_in(side) for side in (pair.old, pair.new)):
         return True

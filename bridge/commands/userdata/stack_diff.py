@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bridge.cloudformation.build import BuiltStack
-from bridge.cloudformation.deployed.user_data import Whereabouts
+from bridge.cloudformation.deployed.user_data import StackIdentity
 from bridge.commands.consumers import Chosen, build, check_overrides, results
 from bridge.commands.deployed_stacks import deployed_stack, exports_among, holding_reader
 from bridge.commands.session import Session
@@ -14,9 +14,9 @@ from bridge.commands.userdata.masking import guarded_pairs
 from bridge.manifest import Target
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem, raise_any
-from bridge.resolve import settle
+from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.secret_tracking import Secrets
+from bridge.resolve.secret_tracking import SecretTracker
 from bridge.sources.secret_age import secret_created
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair
@@ -36,7 +36,7 @@ def stack_pairs(
         account, lock = source.account(), resolver.lock
         with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
             lock = lock or session.lock(target)
-        secrets = Secrets(resolver.scope, session.secrecy, lock, source)
+        secrets = SecretTracker(resolver.scope, session.secrecy, lock, source)
         for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
             name, deployed = resolver.scope.stack(key).name, None
             described = describe_stack(session.aws, place, name)
@@ -47,7 +47,9 @@ def stack_pairs(
                 if not described.is_settled:
                     message = f"the stack {name} is {described.status}, so it may hold other user data"
                     warnings.append(Problem(message=message))
-            where = Whereabouts(region=target.region, account=account, stack_name=name, exports=exports_among(entries))
+            where = StackIdentity(
+                region=target.region, account=account, stack_name=name, exports=exports_among(entries)
+            )
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
             changed, created = described.changed if described else None, partial(secret_created, session.aws, place)
             found = guarded_pairs(secrets, built, entries, deployed, changed, where, created)
@@ -62,9 +64,9 @@ def _next_deploys(
     session: Session, resolver: Resolver, chosen: Chosen, overrides: Mapping[str, str]
 ) -> dict[str, tuple[BuiltStack, Mapping[Address, Entry]]]:
     jobs = {each.key: partial(build, session, each.key, overrides=overrides) for each in chosen.among(resolver.scope)}
-    outcomes = settle(resolver if resolver.is_frozen else holding_reader(session, resolver.scope.target), jobs)
+    outcomes = run_in_rounds(resolver if resolver.is_frozen else holding_reader(session, resolver.scope.target), jobs)
     # Holding a typed parameter can be refused where a live deploy, which does not hold it, is fine.
-    outcomes |= settle(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})
+    outcomes |= run_in_rounds(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})
     stacks = results(outcomes)
     raise_any(problem for built in stacks.values() for problem in built.problems)
     check_overrides(overrides, {name for built in stacks.values() for name in built.declared})

@@ -7,9 +7,19 @@ from decimal import Decimal
 from pathlib import Path
 
 from bridge.model.problems import BridgeError
-from bridge.terraform.evaluation.values import ENV, REGION, Unknown, Value, as_bool, as_text, call, converted, known
+from bridge.terraform.evaluation.values import ENV, REGION, HclValue, Unknown, as_bool, as_text, call, converted, known
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Access, Block, Call, Expression, Items, Literal, Name, Pairs, Template
+from bridge.terraform.hcl.nodes import (
+    Access,
+    Block,
+    Expression,
+    FunctionCall,
+    Items,
+    Literal,
+    Name,
+    Pairs,
+    StringTemplate,
+)
 from bridge.terraform.variables import declared_variable
 
 
@@ -28,36 +38,36 @@ def key_of(step: Access) -> str | Decimal | None:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Scope:
+class ModuleScope:
     """A root with its given variables, or a module with its caller."""
 
     module: Module
     root: Path
     env: str
     region: str | None = None  # where the environment has only one
-    given: Mapping[str, Expression | Value] = field(default_factory=dict)
-    caller: "tuple[Scope, Block] | None" = None
-    read_data: Callable[["Scope", Block, str], Value]  # an attribute of a data source
-    _values: dict[Block, Value] = field(default_factory=dict, init=False)
+    given: Mapping[str, Expression | HclValue] = field(default_factory=dict)
+    caller: "tuple[ModuleScope, Block] | None" = None
+    read_data: Callable[["ModuleScope", Block, str], HclValue]  # an attribute of a data source
+    _values: dict[Block, HclValue] = field(default_factory=dict, init=False)
 
     def text(self, expression: Expression) -> str:
         return as_text(self.value(expression))
 
-    def plain(self, value: Value) -> str:
+    def plain(self, value: HclValue) -> str:
         """As text, with the target filled in."""
         text = as_text(value).replace(ENV, self.env).replace(REGION, self.region or REGION)
         if any("\ud800" <= character <= "\udfff" for character in text):
             raise Unknown("it takes the region or the account apart, or chooses by it")
         return text
 
-    def value(self, expression: Expression) -> Value:
+    def value(self, expression: Expression) -> HclValue:
         """Raises Unknown."""
         match expression:
             case Literal(value=value):
                 return value
-            case Template(operands=(lone,)):
+            case StringTemplate(operands=(lone,)):
                 return self.value(lone)
-            case Template(operands=parts):
+            case StringTemplate(operands=parts):
                 return as_text("".join(map(self.text, parts)))
             case Items(operands=items):
                 return [self.attempt(item) for item in items]
@@ -65,29 +75,29 @@ class Scope:
                 return {self.plain(self.value(key)): self.attempt(member) for key, member in expression.pairs}
             case Access():
                 return self._accessed(*split_reference(expression))
-            case Call(function="?", operands=(condition, yes, no)):
+            case FunctionCall(function="?", operands=(condition, yes, no)):
                 return self.value(yes if as_bool(self.value(condition)) else no)
-            case Call(function="&&" | "||" as operator, operands=sides):
+            case FunctionCall(function="&&" | "||" as operator, operands=sides):
                 values, decisive = [self.attempt(side) for side in sides], operator == "||"
                 if any(value is decisive for value in values):
                     return decisive
                 return (any if decisive else all)(map(as_bool, values))
-            case Call(function="try", operands=(first, *_)):
+            case FunctionCall(function="try", operands=(first, *_)):
                 return self.value(first)
-            case Call(function=function, operands=arguments):
+            case FunctionCall(function=function, operands=arguments):
                 return call(function, [self.value(argument) for argument in arguments], self.plain)
         raise Unknown("it is computed by a for, a splat or a template directive")
 
-    def attempt(self, expression: Expression) -> Value:
+    def attempt(self, expression: Expression) -> HclValue:
         try:
             return self.value(expression)
         except Unknown as unknown:
             return unknown
 
-    def variable(self, name: str) -> Value:
+    def variable(self, name: str) -> HclValue:
         return self._once(self._declaration("variable", name), self._variable)
 
-    def _accessed(self, start: Expression, steps: list[Access]) -> Value:
+    def _accessed(self, start: Expression, steps: list[Access]) -> HclValue:
         value, rest = self._referenced(start.name, steps) if isinstance(start, Name) else (self.value(start), steps)
         for step in rest:
             key = self.plain(self.value(step.operands[1]))
@@ -97,7 +107,7 @@ class Scope:
             value = known(members[key])
         return value
 
-    def _referenced(self, start: str, steps: list[Access]) -> tuple[Value, list[Access]]:
+    def _referenced(self, start: str, steps: list[Access]) -> tuple[HclValue, list[Access]]:
         match start, [key_of(step) for step in steps]:
             case "var", [str(name), *_]:
                 return self.variable(name), steps[1:]
@@ -124,7 +134,7 @@ class Scope:
         prefix = {"variable": "var", "locals": "local"}.get(kind, kind)
         raise Unknown(f"{'.'.join((prefix, *labels))} is declared in no file that could be read")
 
-    def _once(self, block: Block, work_out: Callable[[Block], Value]) -> Value:
+    def _once(self, block: Block, work_out: Callable[[Block], HclValue]) -> HclValue:
         if block not in self._values:
             self._values[block] = Unknown(f"{block.labels[0]} depends on itself")
             try:
@@ -133,7 +143,7 @@ class Scope:
                 self._values[block] = unknown
         return known(self._values[block])
 
-    def _variable(self, block: Block) -> Value:
+    def _variable(self, block: Block) -> HclValue:
         try:
             variable = declared_variable(block)
         except BridgeError:

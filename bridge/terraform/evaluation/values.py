@@ -41,17 +41,17 @@ class SecretId:
     address: Address
 
 
-Value = str | Decimal | bool | SecretId | Unknown | list["Value"] | dict[str, "Value"] | None
-Plain = Callable[[Value], str]  # as text, with the target filled in
+HclValue = str | Decimal | bool | SecretId | Unknown | list["HclValue"] | dict[str, "HclValue"] | None
+Renderer = Callable[[HclValue], str]  # as text, with the target filled in
 
 
-def known(value: Value) -> Value:
+def known(value: HclValue) -> HclValue:
     if isinstance(value, Unknown):
         raise value
     return value
 
 
-def as_text(value: Value) -> str:
+def as_text(value: HclValue) -> str:
     match known(value):
         case str(text) if len(text) <= _MAX_LENGTH and not UNWRITABLE.search(text):
             return text
@@ -62,13 +62,13 @@ def as_text(value: Value) -> str:
     raise Unknown("it is built from something other than plain text")
 
 
-def as_bool(value: Value) -> bool:
+def as_bool(value: HclValue) -> bool:
     if (text := as_text(value)) not in ("true", "false"):
         raise Unknown("a condition is neither true nor false")
     return text == "true"
 
 
-def converted(value: Value, type: Type) -> Value:
+def converted(value: HclValue, type: Type) -> HclValue:
     """As a variable of that type holds it."""
     if value is None or isinstance(value, Unknown | SecretId) or type.kind == "any":
         return value
@@ -96,7 +96,7 @@ def converted(value: Value, type: Type) -> Value:
     raise Unknown(f"it depends on a value that init cannot convert to {type}")
 
 
-def call(function: str, arguments: list[Value], plain: Plain) -> Value:
+def call(function: str, arguments: list[HclValue], plain: Renderer) -> HclValue:
     match function, arguments:
         case "==" | "!=", [left, right]:
             return _equal(left, right, plain) == (function == "==")
@@ -135,7 +135,7 @@ def call(function: str, arguments: list[Value], plain: Plain) -> Value:
     raise Unknown(f"it is computed with {function}{'()' if function[0].isalpha() else ''}")
 
 
-def _equal(left: Value, right: Value, plain: Plain) -> bool:
+def _equal(left: HclValue, right: HclValue, plain: Renderer) -> bool:
     if left is None or right is None:
         return left is right
     if type(left) is not type(right):  # Terraform may have converted one of them where we have not
@@ -145,7 +145,7 @@ def _equal(left: Value, right: Value, plain: Plain) -> bool:
     return plain(left) == plain(right)
 
 
-def _format(pattern: str, values: list[Value]) -> str:
+def _format(pattern: str, values: list[HclValue]) -> str:
     remaining = iter(values)
 
     def fill(verb: re.Match[str]) -> str:

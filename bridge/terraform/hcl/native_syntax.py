@@ -13,7 +13,18 @@ import hcl2
 from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
 from bridge.model.problems import Position, error
-from bridge.terraform.hcl.nodes import Access, Block, Call, Expression, Items, Literal, Name, Opaque, Pairs, Template
+from bridge.terraform.hcl.nodes import (
+    Access,
+    Block,
+    Expression,
+    FunctionCall,
+    Items,
+    Literal,
+    Name,
+    Pairs,
+    StringTemplate,
+    Unevaluated,
+)
 
 _Tree = Tree[Any]
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
@@ -57,7 +68,7 @@ def parse_template(text: str, at: Position) -> Expression:
             parts.append(parse_expression(inner[head.end() :], here))
     if text[start:]:
         parts.append(Literal(value=text[start:], at=at, source=text[start:]))
-    return _joined(parts, at, text) if is_plain else Opaque(operands=tuple(parts), at=at, source=text)
+    return _joined(parts, at, text) if is_plain else Unevaluated(operands=tuple(parts), at=at, source=text)
 
 
 def _closing_brace(text: str, start: int, at: Position) -> int:
@@ -73,7 +84,7 @@ def _joined(parts: list[Expression], at: Position, source: str) -> Expression:
     texts = [part.value for part in parts if isinstance(part, Literal) and isinstance(part.value, str)]
     if len(texts) == len(parts):
         return Literal(value="".join(texts), at=at, source=source)
-    return Template(operands=tuple(parts), at=at, source=source)
+    return StringTemplate(operands=tuple(parts), at=at, source=source)
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -161,16 +172,16 @@ class _Reader:
                 name = "::".join(_word(branch) for branch in branches if branch.data == "identifier")
                 arguments = branches[-1] if branches[-1].data == "arguments" else Tree("arguments", [])
                 if "..." not in arguments.children:
-                    return Call(function=name, operands=self._all(_branches(arguments)), at=at, source=source)
+                    return FunctionCall(function=name, operands=self._all(_branches(arguments)), at=at, source=source)
             case "conditional":
-                return Call(function="?", operands=self._all(branches), at=at, source=source)
+                return FunctionCall(function="?", operands=self._all(branches), at=at, source=source)
             case "unary_op":
-                return Call(function=_word(tree), operands=self._all(branches), at=at, source=source)
+                return FunctionCall(function=_word(tree), operands=self._all(branches), at=at, source=source)
             case "binary_op":
                 operator, right = _branches(branches[1])
                 sign = _word(operator).split()[-1]  # a line break before it is part of the token
-                return Call(function=sign, operands=self._all([branches[0], right]), at=at, source=source)
-        return Opaque(operands=tuple(self._terms(tree)), at=at, source=source)
+                return FunctionCall(function=sign, operands=self._all([branches[0], right]), at=at, source=source)
+        return Unevaluated(operands=tuple(self._terms(tree)), at=at, source=source)
 
     def _all(self, trees: list[_Tree]) -> tuple[Expression, ...]:
         return tuple(map(self._expression, trees))
@@ -189,12 +200,12 @@ class _Reader:
             [content] = part.children
             if isinstance(content, Token):
                 if content.type.startswith("ESCAPED") and _TEMPLATE_MARK.search(content, 3):
-                    return Opaque(at=at, source=source)  # the parser takes `$${a ${b}}` for plain text
+                    return Unevaluated(at=at, source=source)  # the parser takes `$${a ${b}}` for plain text
                 parts.append(Literal(value=_ESCAPE.sub(_unescape, content), at=at, source=str(content)))
             elif content.data == "interpolation":
                 parts.append(self._expression(_branches(content)[0]))
             else:
-                return Opaque(operands=tuple(self._terms(tree)), at=at, source=source)
+                return Unevaluated(operands=tuple(self._terms(tree)), at=at, source=source)
         return _joined(parts, at, source)
 
     def _pairs(self, elements: list[_Tree]) -> Iterator[Expression]:

@@ -32,13 +32,13 @@ class Name(Expression):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
-class Call(Expression):
+class FunctionCall(Expression):
     """A function or an operator. The conditional is `?`."""
 
     function: str
 
 
-class Template(Expression):
+class StringTemplate(Expression):
     """Text made of its operands. A lone interpolation keeps its own type."""
 
 
@@ -58,7 +58,7 @@ class Pairs(Expression):
         return zip(self.operands[::2], self.operands[1::2], strict=True)
 
 
-class Opaque(Expression):
+class Unevaluated(Expression):
     """A `for`, a splat or a template directive: kept only for the references in it."""
 
 

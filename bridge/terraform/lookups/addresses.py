@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 
 from bridge.model.address import Address
-from bridge.terraform.evaluation.module_scope import Scope
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import (
     ACCOUNT,
     REGION,
+    HclValue,
     SecretId,
     Unknown,
-    Value,
     as_bool,
     as_text,
     known,
@@ -36,10 +36,10 @@ _OTHER_ACCESS = ("access_key", "assume_role_with_web_identity", "sse_customer_ke
 _SELECTOR = re.compile(r"(?P<name>(?:arn:(?:[^:]*:){4})?[^:]+)(?::(?:(?P<version>[1-9][0-9]*)|(?P<label>[^:]+)))?")
 _KEEP = "keep the data source"
 
-Place = dict[str, str | None]  # region, profile and role_arn
+ProviderSettings = dict[str, str | None]  # region, profile and role_arn
 
 
-def is_enabled(scope: Scope, block: Block) -> bool:
+def is_enabled(scope: ModuleScope, block: Block) -> bool:
     """Whether a data source or a module has one instance, rather than none."""
     if "for_each" in block.attributes:
         raise Unknown("it uses for_each", "add an entry for each name by hand, or one ssm_path")
@@ -51,7 +51,7 @@ def is_enabled(scope: Scope, block: Block) -> bool:
     return count == "1"
 
 
-def address_of(scope: Scope, block: Block) -> Address:
+def address_of(scope: ModuleScope, block: Block) -> Address:
     """For a stack or a state, the name still lacks the output's. A state's local path is absolute."""
     type = block.labels[0]
     written = {*block.attributes, *(inner.kind for inner in block.blocks)}
@@ -62,7 +62,7 @@ def address_of(scope: Scope, block: Block) -> Address:
     return _named(scope, block).changed(**place_of(scope, block))
 
 
-def read_data(scope: Scope, block: Block, attribute: str) -> Value:
+def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
     """What another data source's attribute is, where that follows from the code alone."""
     match block.labels[0], attribute:
         case "aws_secretsmanager_secret", "id" | "arn" | "name" if "for_each" not in block.attributes:
@@ -76,10 +76,10 @@ def read_data(scope: Scope, block: Block, attribute: str) -> Value:
     raise Unknown(f"it depends on data.{'.'.join(block.labels)}.{attribute}, which only a plan knows")
 
 
-def place_of(scope: Scope, block: Block) -> Place:
+def place_of(scope: ModuleScope, block: Block) -> ProviderSettings:
     """Where the block's provider reads. What the default provider leaves unclear is the target's."""
     owner, provider = _provider(scope, _alias(block.attributes.get("provider")))
-    place: Place = dict.fromkeys(("region", "profile", "role_arn"))
+    place: ProviderSettings = dict.fromkeys(("region", "profile", "role_arn"))
     for name in place if provider else ():
         assert provider is not None
         try:
@@ -91,7 +91,7 @@ def place_of(scope: Scope, block: Block) -> Place:
     return place
 
 
-def has_credentials(scope: Scope, block: Block) -> bool:
+def has_credentials(scope: ModuleScope, block: Block) -> bool:
     """Whether the block's provider names credentials of its own, clear or not."""
     provider = _provider(scope, _alias(block.attributes.get("provider")))[1]
     return provider is not None and names_credentials(provider)
@@ -101,7 +101,7 @@ def names_credentials(provider: Block) -> bool:
     return bool({"profile", "assume_role", *_OTHER_ACCESS} & _settings(provider))
 
 
-def default_provider(scope: Scope) -> Block | None:
+def default_provider(scope: ModuleScope) -> Block | None:
     return _provider(scope, None)[1]
 
 
@@ -113,7 +113,7 @@ def _alias(provider: Expression | None) -> str | None:
     return (provider and provider.source.strip('"').partition(".")[2]) or None
 
 
-def _provider(scope: Scope, alias: str | None) -> tuple[Scope, Block | None]:
+def _provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, Block | None]:
     for block in scope.module.of_kind("provider"):
         if block.labels == ("aws",) and _optional(scope, block, "alias") == alias:
             return scope, block
@@ -130,7 +130,7 @@ def _provider(scope: Scope, alias: str | None) -> tuple[Scope, Block | None]:
     return scope, None
 
 
-def _provider_setting(scope: Scope, provider: Block, name: str) -> str | None:
+def _provider_setting(scope: ModuleScope, provider: Block, name: str) -> str | None:
     if name != "role_arn":
         return _optional(scope, provider, name)
     roles = provider.of_kind("assume_role")
@@ -141,12 +141,12 @@ def _provider_setting(scope: Scope, provider: Block, name: str) -> str | None:
     return _optional(scope, roles[0], "role_arn") if roles else None
 
 
-def _optional(scope: Scope, block: Block, name: str) -> str | None:
+def _optional(scope: ModuleScope, block: Block, name: str) -> str | None:
     value = scope.value(block.attributes[name]) if name in block.attributes else None
     return None if value is None else as_text(value) or None
 
 
-def _required(scope: Scope, block: Block, name: str) -> str:
+def _required(scope: ModuleScope, block: Block, name: str) -> str:
     if text := _optional(scope, block, name):
         return text
     raise Unknown(f"its {name} is empty")
@@ -158,7 +158,7 @@ def _checked(address: Address) -> Address:
     return address
 
 
-def _named(scope: Scope, block: Block) -> Address:
+def _named(scope: ModuleScope, block: Block) -> Address:
     match block.labels[0]:
         case "aws_ssm_parameter":
             if not (parts := _SELECTOR.fullmatch(_required(scope, block, "name"))):
@@ -178,7 +178,7 @@ def _named(scope: Scope, block: Block) -> Address:
     return _image(scope, block)
 
 
-def _secret_id(scope: Scope, block: Block) -> str:
+def _secret_id(scope: ModuleScope, block: Block) -> str:
     hop = scope.value(block.attributes["secret_id"]) if "secret_id" in block.attributes else None
     if not isinstance(hop, SecretId):
         return _required(scope, block, "secret_id")
@@ -187,12 +187,12 @@ def _secret_id(scope: Scope, block: Block) -> str:
     return hop.address.name
 
 
-def _texts(scope: Scope, block: Block, name: str) -> list[str]:
+def _texts(scope: ModuleScope, block: Block, name: str) -> list[str]:
     items = scope.value(block.attributes[name]) if name in block.attributes else None
     return [as_text(item) for item in items] if isinstance(items, list) else []
 
 
-def _image(scope: Scope, block: Block) -> Address:
+def _image(scope: ModuleScope, block: Block) -> Address:
     filters = [(_required(scope, each, "name"), _texts(scope, each, "values")) for each in block.of_kind("filter")]
     names = [values for name, values in filters if name == "name"]
     if others := [name for name, values in filters if name != "name" and (name, values) != ("state", ["available"])]:
@@ -205,7 +205,7 @@ def _image(scope: Scope, block: Block) -> Address:
     return Address.of("ami", names[0][0], owners=",".join(sorted(set(owners))))
 
 
-def _remote_state(scope: Scope, block: Block) -> Address:
+def _remote_state(scope: ModuleScope, block: Block) -> Address:
     config = scope.value(block.attributes["config"]) if "config" in block.attributes else {}
     for written in block.of_kind("config"):  # as before Terraform 0.12
         config = {name: scope.attempt(value) for name, value in written.attributes.items()}
@@ -213,11 +213,11 @@ def _remote_state(scope: Scope, block: Block) -> Address:
     return state_address(scope, _required(scope, block, "backend"), config, workspace)
 
 
-def state_address(scope: Scope, backend: str, config: Value, workspace: str | None) -> Address:
+def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace: str | None) -> Address:
     if backend not in ("s3", "local") or not isinstance(config, dict):
         raise Unknown(f"its backend is {backend}, and only s3 and local states can be read", _KEEP)
 
-    def setting(name: str, within: dict[str, Value] = config) -> str | None:
+    def setting(name: str, within: dict[str, HclValue] = config) -> str | None:
         return None if within.get(name) is None else as_text(within[name]) or None
 
     in_workspace = workspace is not None and scope.plain(workspace) != "default"
@@ -246,7 +246,7 @@ def state_address(scope: Scope, backend: str, config: Value, workspace: str | No
     )
 
 
-def is_true(scope: Scope, block: Block, name: str) -> bool:
+def is_true(scope: ModuleScope, block: Block, name: str) -> bool:
     """Whether an argument is written, and known to be true."""
     try:
         return name in block.attributes and as_bool(scope.value(block.attributes[name]))

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.model.address import Address
-from bridge.terraform.evaluation.module_scope import Scope
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import Unknown
 from bridge.terraform.hcl.module import Module, is_override
 from bridge.terraform.hcl.nodes import Block, Literal
 from bridge.terraform.lookups.addresses import LOOKUP_TYPES, address_of, is_enabled, is_true, state_address
-from bridge.terraform.lookups.uses import Use, uses_in
+from bridge.terraform.lookups.uses import LookupUse, uses_in
 
 Modules = Mapping[Path, Module]
 
@@ -24,7 +24,7 @@ class Lookup:
     calls: tuple[str, ...]  # the names of the module blocks that lead to it
     addresses: Mapping[str, Address]  # by environment; empty where `failure` says why
     failure: Unknown | None
-    uses: tuple[Use, ...]
+    uses: tuple[LookupUse, ...]
     is_recursive: bool = False
     decrypts: bool = False  # it says so itself, which hints at a SecureString
 
@@ -50,7 +50,7 @@ def find_roots(modules: Modules, top: Path) -> list[Module]:
     ]
 
 
-def find_lookups(scopes: Mapping[str, Scope], modules: Modules) -> Iterator[Lookup]:
+def find_lookups(scopes: Mapping[str, ModuleScope], modules: Modules) -> Iterator[Lookup]:
     """`scopes` holds one root in each of its environments."""
     for inner, calls in _instances(scopes, modules, ()):
         first = next(iter(inner.values()))
@@ -69,7 +69,7 @@ def find_lookups(scopes: Mapping[str, Scope], modules: Modules) -> Iterator[Look
             )
 
 
-def secure_strings(scopes: Mapping[str, Scope], modules: Modules) -> Iterator[tuple[str, str]]:
+def secure_strings(scopes: Mapping[str, ModuleScope], modules: Modules) -> Iterator[tuple[str, str]]:
     """The environment and the name of each SecureString that the root is known to create."""
     for inner, _ in _instances(scopes, modules, ()):
         for env, scope in inner.items():
@@ -80,7 +80,7 @@ def secure_strings(scopes: Mapping[str, Scope], modules: Modules) -> Iterator[tu
                         yield env, name
 
 
-def own_state(scope: Scope) -> str | None:
+def own_state(scope: ModuleScope) -> str | None:
     """Where the root's backend block says in full that its state is."""
     for backend in _backends(scope.module):
         config = {name: scope.attempt(value) for name, value in backend.attributes.items()}
@@ -106,8 +106,8 @@ def _calls(module: Module, modules: Modules) -> Iterable[tuple[Block, Module]]:
 
 
 def _instances(
-    scopes: Mapping[str, Scope], modules: Modules, calls: tuple[Block, ...]
-) -> Iterator[tuple[Mapping[str, Scope], tuple[Block, ...]]]:
+    scopes: Mapping[str, ModuleScope], modules: Modules, calls: tuple[Block, ...]
+) -> Iterator[tuple[Mapping[str, ModuleScope], tuple[Block, ...]]]:
     yield scopes, calls
     for block, child in _calls(next(iter(scopes.values())).module, modules):
         if block not in calls:
@@ -115,7 +115,7 @@ def _instances(
             yield from _instances(inner, modules, (*calls, block))
 
 
-def _addresses(scopes: Mapping[str, Scope], block: Block) -> tuple[dict[str, Address], Unknown | None]:
+def _addresses(scopes: Mapping[str, ModuleScope], block: Block) -> tuple[dict[str, Address], Unknown | None]:
     addresses: dict[str, Address] = {}
     failures: dict[str, Unknown] = {}
     for env, scope in scopes.items():
@@ -136,7 +136,7 @@ def _addresses(scopes: Mapping[str, Scope], block: Block) -> tuple[dict[str, Add
     return addresses, None
 
 
-def _is_reached(scope: Scope) -> bool:
+def _is_reached(scope: ModuleScope) -> bool:
     for problem in scope.module.problems:
         if problem.at and is_override(problem.at.file):
             raise Unknown(f"{problem.at.file.name} could override it, and cannot be read", "mend that file")

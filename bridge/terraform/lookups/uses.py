@@ -11,7 +11,7 @@ from bridge.model.problems import Position
 from bridge.terraform.evaluation.module_scope import key_of, split_reference
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.native_syntax import parse_expression
-from bridge.terraform.hcl.nodes import Access, Block, Call, Expression, Name, Opaque
+from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Unevaluated
 
 _WITH_OUTPUTS = ("aws_cloudformation_stack", "terraform_remote_state")
 _SPLAT = re.compile(r"\s*(\[\s*\*\s*\]|\.\s*\*)")
@@ -29,7 +29,7 @@ Shape = Literal["list", "nested"]  # a list of plain items; or a map, or a list 
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Use:
+class LookupUse:
     at: Position
     source: str  # up to the attribute, or to the output's name
     within: Block
@@ -39,8 +39,8 @@ class Use:
     after_splat: str | None = None  # in a splat over the data source, what follows; `source` is then all of it
 
 
-def uses_in(module: Module) -> dict[Block, list[Use]]:
-    found: defaultdict[Block, list[Use]] = defaultdict(list)
+def uses_in(module: Module) -> dict[Block, list[LookupUse]]:
+    found: defaultdict[Block, list[LookupUse]] = defaultdict(list)
     for within in module.blocks:
         for expression in within.expressions():
             for steps, parent in _data_references(expression):
@@ -63,13 +63,13 @@ def _data_references(expression: Expression) -> Iterator[tuple[list[Access], Exp
 
 def _after_splat(reference: Expression, parent: Expression | None) -> str | None:
     """`.b` of `a[*].b` or `a.*.b`."""
-    if not isinstance(parent, Opaque) or not parent.source.startswith(reference.source):
+    if not isinstance(parent, Unevaluated) or not parent.source.startswith(reference.source):
         return None
     splat = _SPLAT.match(parent.source, len(reference.source))
     return parent.source[splat.end() :] if splat else None
 
 
-def _splat_use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> Use | None:
+def _splat_use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> LookupUse | None:
     """A look-up is converted only where it has one instance, so a splat is a list of that one's attribute."""
     if parent is None or len(steps) > 2 or not (rest := _after_splat(steps[-1], parent)):
         return None
@@ -81,15 +81,15 @@ def _splat_use(block: Block, steps: list[Access], parent: Expression | None, wit
     return replace(use, at=steps[0].at, source=parent.source, after_splat=single[len(use.source) :])
 
 
-def _use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> Use:
+def _use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> LookupUse:
     first = 3 if "count" in block.attributes else 2
     attribute, output, *_ = [*map(key_of, steps[first:]), None, None]
     if not isinstance(attribute, str):
-        return Use(at=steps[0].at, source=steps[-1].source, within=within, attribute=None)
+        return LookupUse(at=steps[0].at, source=steps[-1].source, within=within, attribute=None)
     if block.labels[0] in _WITH_OUTPUTS and attribute == "outputs" and isinstance(output, str):
         source, shape = steps[first + 1].source, _shape(steps[first + 1], steps[first + 2 :], parent)
-        return Use(at=steps[0].at, source=source, within=within, attribute=attribute, output=output, shape=shape)
-    return Use(at=steps[0].at, source=steps[first].source, within=within, attribute=attribute)
+        return LookupUse(at=steps[0].at, source=source, within=within, attribute=attribute, output=output, shape=shape)
+    return LookupUse(at=steps[0].at, source=steps[first].source, within=within, attribute=attribute)
 
 
 def _shape(output: Access, further: list[Access], parent: Expression | None) -> Shape | None:
@@ -97,10 +97,10 @@ def _shape(output: Access, further: list[Access], parent: Expression | None) -> 
         if len(further) > 1 or isinstance(key_of(further[0]), str):
             return "nested"
         key = further[0].operands[1]
-        is_computed = key.source == "count.index" or (isinstance(key, Call) and key.function in _ARITHMETIC)
+        is_computed = key.source == "count.index" or (isinstance(key, FunctionCall) and key.function in _ARITHMETIC)
         return "list" if is_computed or isinstance(key_of(further[0]), Decimal) else None
     if (rest := _after_splat(output, parent)) is not None:
         return "nested" if rest else "list"
-    if isinstance(parent, Call) and output in parent.operands[_TAKES_LIST.get(parent.function, slice(0))]:
+    if isinstance(parent, FunctionCall) and output in parent.operands[_TAKES_LIST.get(parent.function, slice(0))]:
         return "list"
     return None
