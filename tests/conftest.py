@@ -7,8 +7,9 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from tests.support.emulators import running_ministack, running_moto
-from tests.support.environment import CORPUS, isolated_environment
+from tests.support.environment import CORPUS, NOWHERE, isolated_environment
 from tests.support.project import Project
+from tests.support.store import Store
 from tests.support.wire import Wire
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -83,3 +84,10 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip("the corpus of real files is not at ../shared/corpus")
     return CORPUS
+
+
+@pytest.fixture
+def store(monkeypatch):
+    with Wire(NOWHERE) as wire:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", wire.url)
+        yield Store(wire)

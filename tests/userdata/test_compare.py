@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bridge.userdata.compare import Pair, compare
 from bridge.userdata.diff import NO_LINE_END, line_diff
-from tests.userdata.wrappings import SCRIPT, b64, gz, multipart, part, sha1
+from tests.support.wrappings import SCRIPT, b64, gz, multipart, part, sha1
 
 OTHER = SCRIPT.replace("café", "tea")
 CHANGED = ["@@ -1,2 +1,2 @@", " #!/bin/sh", "-echo café", "+echo tea"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bridge.model.problems import BridgeError
 from bridge.userdata.decode import decode
-from tests.userdata.wrappings import SCRIPT, b64, gz, multipart, part, raw, repeated, sha1
+from tests.support.wrappings import SCRIPT, b64, gz, multipart, part, raw, repeated, sha1
 
 HEADING = "=== part: text/x-shellscript ===\n"
 BASE64 = "Content-Transfer-Encoding: base64"

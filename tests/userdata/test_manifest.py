@@ -6,7 +6,7 @@ import json
 import pytest
 
 from bridge.userdata.decode import decode
-from tests.userdata.wrappings import SCRIPT, b64, gz, sha1
+from tests.support.wrappings import SCRIPT, b64, gz, sha1
 
 MANIFEST = """
 version: 1

@@ -15,7 +15,7 @@ from bridge.userdata.compose import pack
 from bridge.userdata.decode import decode
 from bridge.userdata.mime import UNCLOSED
 from tests.support.manifests import write_manifest
-from tests.userdata.wrappings import SCRIPT, b64, gz, multipart, part
+from tests.support.wrappings import SCRIPT, b64, gz, multipart, part
 
 AT = Position(Path("params.yaml"), 7)
 BASE64 = "Content-Transfer-Encoding: base64"

@@ -1,0 +1,131 @@
+"""The arithmetic of pacing, on a clock that the test holds."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.store import Bucket
+from bridge.aws.rate_limit import RateLimit, SharedRateLimit
+from bridge.cli.main import parambridge
+from tests.support.store import IDENTITY, write_keys
+from tests.support.wire import failure
+
+
+def test_the_default_is_a_burst_of_30_and_then_40_a_second():
+    pace = RateLimit(None)
+    assert [pace.delay(100) for _ in range(80)] == pytest.approx([0] * 30 + [n / 40 for n in range(1, 51)], abs=1e-9)
+
+
+def test_a_chosen_rate_is_even_and_a_pause_saves_nothing_up():
+    pace = RateLimit(4)
+    assert [pace.delay(now) for now in (0, 0, 0, 60, 60)] == [0, 0.25, 0.5, 0, 0.25]
+
+
+@given(st.lists(st.sampled_from([0] * 20 + [0.01, 0.3, 5]), min_size=100, max_size=400))
+def test_however_calls_arrive_they_leave_within_the_quota(gaps):
+    pace, quota, now = RateLimit(None), Bucket(rate=40, burst=40), 0
+    for gap in gaps:
+        now += gap
+        assert quota.take(now + pace.delay(now))
+
+
+def test_throttling_cuts_the_rate_once_a_second_and_answers_bring_it_back():
+    pace, rates = RateLimit(None), []
+    for now in (0, 0.5, 1):
+        pace.throttled(now)
+        rates.append(pace.rate)
+    assert rates == pytest.approx([28, 28, 19.6])
+    assert [pace.delay(9), pace.delay(9)] == pytest.approx([0, 1 / 19.6])
+    for now in range(2, 50):
+        pace.throttled(now)
+    assert pace.rate == 2
+    for _ in range(100):
+        pace.answered()
+    assert pace.rate == 40
+
+
+def test_throttling_never_raises_a_slow_rate():
+    pace = RateLimit(0.5)
+    pace.throttled(0)
+    assert pace.rate == 0.5
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return tmp_path
+
+
+def test_processes_share_a_pace_by_its_name(temporary):
+    one, two, elsewhere = SharedRateLimit(None, "a"), SharedRateLimit(None, "a"), SharedRateLimit(None, "b")
+    delays = [pace.delay(100) for pace in (one, two) * 16]
+    assert delays == pytest.approx([0] * 30 + [1 / 40, 2 / 40], abs=1e-9)
+    assert elsewhere.delay(100) == 0
+
+
+def test_a_clock_that_was_set_back_holds_no_call_up(temporary):
+    pace = SharedRateLimit(4, "a")
+    assert [pace.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
+
+
+def test_a_pace_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
+    pace = SharedRateLimit(4, "a")
+    pace.delay(0)
+    (file,) = temporary.glob("*.pace")
+    file.unlink()
+    file.symlink_to(temporary / "mine")
+    assert ([pace.delay(0), pace.delay(0)], (temporary / "mine").exists()) == ([0, 0], False)
+
+
+@pytest.fixture
+def booked(project, monkeypatch):
+    """Runs `lock` in-process, and gives the rates at which each pace booked its calls."""
+
+    def run(*flags):
+        rates = {}
+        monkeypatch.setattr(RateLimit, "delay", lambda pace, now: rates.setdefault(pace, []).append(pace.rate) or 0)
+        monkeypatch.setattr(SharedRateLimit, "delay", lambda pace, now: 0)
+        monkeypatch.chdir(project.folder)
+        assert parambridge.main(["lock", "--all", *flags], standalone_mode=False) == 0
+        return sorted(rates.values())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "rate"), [("", [], 40), ("max_rate: 5", [], 5), ("max_rate: 5", ["--max-rate", "2.5"], 2.5)]
+)
+def test_the_flag_wins_over_the_manifest_and_each_region_has_one_pace(project, store, booked, settings, flags, rate):
+    write_keys(project, 20, envs=["dev", "prod"], regions=["us-east-1", "eu-west-1"], settings=settings)
+    assert booked(*flags) == [[rate] * 4, [rate] * 4]
+
+
+def test_profiles_share_a_pace_only_if_they_share_an_account(project, store, booked, monkeypatch):
+    keys = "".join(f"[{name}]\naws_access_key_id = {name}\naws_secret_access_key = x\n" for name in "abc")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(project.write("credentials", keys)))
+    other = (200, IDENTITY.replace("123456789012", "210987654321"))
+    store.fault = lambda call: other if (call.service, call.access_key) == ("sts", "c") else None
+    write_keys(project, 1, envs="abc")
+    for name in "abc":
+        project.replace("params.yaml", f"  {name}: {{", f"  {name}: {{profile: {name}, ")
+    assert booked() == [[40], [40, 40]]
+
+
+def test_a_retry_is_paced_and_after_throttling_more_slowly(project, store, booked):
+    answers = iter([failure("ThrottlingException")])
+    store.fault = lambda call: next(answers, None) if call.service == "ssm" else None
+    write_keys(project, 1)
+    assert booked() == [[40, 28]]
+
+
+def test_two_runs_book_their_calls_in_one_queue(project, store, temporary):
+    write_keys(project, 1)
+    for _ in range(2):
+        project.run("update", "--all", env={"TMPDIR": str(temporary)})
+    assert len(list(temporary.glob("*.pace"))) == 1
+
+
+@pytest.mark.parametrize("rate", ["0", "nan", "fast"])
+def test_a_rate_that_is_no_rate_is_refused(project, rate):
+    write_keys(project, 1)
+    assert "Invalid value for '--max-rate'" in project.run("lock", "--all", "--max-rate", rate, expect=2).stderr

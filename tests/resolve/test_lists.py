@@ -1,0 +1,40 @@
+import pytest
+
+from bridge.resolve.lists import NotAList, items_of
+from tests.support.building import build, declaring, said
+from tests.support.fake_source import parameter
+
+
+@pytest.mark.parametrize(
+    ("text", "items"),
+    [
+        ('[443, "db:5432"]', ("443", "db:5432")),
+        ('[true, "a]b"]', ("true", "a]b")),
+        ("[::1]", ("[::1]",)),
+        ("[::1]:80, [::2]:80", ("[::1]:80", "[::2]:80")),
+        ("[a] b,c", ("[a] b", "c")),
+    ],
+)
+def test_items(text, items):
+    assert items_of(text) == items
+
+
+@pytest.mark.parametrize("text", ["[arn:aws:sns:a, arn:aws:sns:b]", "[a,b]", '["a",null]', '{"a": 1}', '["a"'])
+def test_what_is_no_list(text):
+    with pytest.raises(NotAList):
+        items_of(text)
+
+
+def test_a_typed_list_that_only_the_copy_reads_as_json_is_a_warning(project):
+    template = declaring("P", "{Type: 'AWS::SSM::Parameter::Value<List<String>>', Default: /json}")
+    built = build(project, template, entries={"ssm:/json": parameter('["a","b"]')}, locked=True)
+    assert (built.parameters, said(built.warnings)) == (
+        {"P": "a,b"},
+        ["2: P gets the items of the JSON in /json, which CloudFormation would split as text"],
+    )
+
+
+def test_a_string_list_of_broken_json_is_a_warning(project, aws):
+    aws.put("/list", '["a",null]', type="StringList")
+    project.write("params.yaml", "version: 1\nenvironments: {dev: {regions: [us-east-1]}}\nparameters: {L: /list}")
+    assert project.external(env="dev")["_warnings"].startswith("L looks like JSON but is no list of texts")
