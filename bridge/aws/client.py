@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from bridge.aws.actions import ACTIONS
 from bridge.aws.deadline import Deadline, DeadlinePassed
 from bridge.aws.errors import AwsError, explain, is_bug, may_pass, not_from_aws, unanswered
 from bridge.aws.rate_limit import RateLimit, SharedRateLimit
@@ -18,26 +19,6 @@ from bridge.tfstate import MAX_STATE_BYTES
 T = TypeVar("T")
 Reply = dict[str, Any]
 
-# The only calls that can be made. None writes or decrypts.
-ACTIONS = frozenset(
-    {
-        "cloudformation:DescribeStacks",
-        "cloudformation:GetTemplate",
-        "cloudformation:ListExports",
-        "cloudformation:ListStackResources",
-        "ec2:DescribeImages",
-        "ec2:DescribeInstanceAttribute",
-        "ec2:DescribeLaunchTemplateVersions",
-        "lambda:ListLayerVersions",
-        "s3:GetObject",
-        "secretsmanager:DescribeSecret",
-        "secretsmanager:ListSecretVersionIds",
-        "ssm:GetParameters",
-        "ssm:GetParametersByPath",
-        "sts:AssumeRole",
-        "sts:GetCallerIdentity",
-    }
-)
 # botocore takes any JSON or XML that parses for a reply, and leaves out the fields that it does not find.
 _ALWAYS_IN_REPLY = {
     "cloudformation:DescribeStacks": "Stacks",

@@ -121,8 +121,9 @@ class Where:
 
     @contextmanager
     def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
-        from bridge.commands.fix_flags import Invocation, named_manifest
+        from bridge.commands.fix_flags import named_manifest
         from bridge.commands.session import Session
+        from bridge.commands.settings import RunSettings, is_frozen_by_environment
 
         if self.is_all and self.envs:
             raise click.UsageError("--all and --env exclude each other")
@@ -132,11 +133,17 @@ class Where:
         manifest = read_manifest(self.manifest)
         if not (self.is_all or self.envs):
             raise error("say which environment, with --env or --all", fix=suggest("", manifest.environments))
-        profile = "" if self.no_profile else self.profile or None
-        invocation = Invocation(manifest=named_manifest(self.manifest), profile=profile, overrides=self.overrides)
-        session = Session(manifest, frozen=frozen, invocation=invocation, max_rate=self.max_rate)
+        frozen = frozen or is_frozen_by_environment()
         targets = manifest.targets(self.envs, self.regions)
-        session.names_targets = len(targets) > 1
+        settings = RunSettings(
+            manifest=named_manifest(self.manifest),
+            profile="" if self.no_profile else self.profile or None,
+            overrides=self.overrides,
+            frozen=frozen,
+            max_rate=self.max_rate,
+            has_several_targets=len(targets) > 1,
+        )
+        session = Session(manifest, settings)
         session.seconds["reading the manifest"] = time.perf_counter() - start
         try:
             with _progress(session):

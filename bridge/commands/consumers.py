@@ -1,78 +1,24 @@
 """The stacks and roots of a target, and what each one reads."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from bridge.commands.choice import Chosen, Consumer
+from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
-from bridge.manifest import Manifest, Target
+from bridge.manifest import Target
 from bridge.manifest.scope import Scope
-from bridge.model.problems import Position, Problem, raise_any, suggest
+from bridge.model.problems import Problem, raise_any, suggest
 from bridge.output.record import output_root, target_folder
 from bridge.resolve import Outcome, Value, Values
-from bridge.resolve.selection import selected_values
+from bridge.resolve.selection import all_values, selected_values
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
 
 K = TypeVar("K")
 T = TypeVar("T")
-
-
-class Consumer(NamedTuple):
-    kind: str  # stack or root
-    key: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.key}"
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Chosen:
-    """`--stack` and `--root`. With neither, every consumer is chosen."""
-
-    stacks: Sequence[str] = ()
-    roots: Sequence[str] = ()
-
-    @property
-    def is_all(self) -> bool:
-        return not (self.stacks or self.roots)
-
-    def lock_flags(self, overrides: Iterable[str] = ()) -> str:
-        """The choice as `lock` takes it. `overrides` add nothing here: the session repeats the run's --set."""
-        return " ".join(f"--{kind} {key}" for kind in ("stack", "root") for key in self._named(kind))
-
-    def among(self, scope: Scope) -> list[Consumer]:
-        return [each for each in consumers(scope) if self.is_all or each.key in self._named(each.kind)]
-
-    def narrow(self, manifest: Manifest, targets: Sequence[Target]) -> list[Target]:
-        """The targets that have a chosen consumer. Each name must be in one of them."""
-        if self.is_all:
-            return list(targets)
-        manifest.check_names("stack", self.stacks, manifest.stacks)
-        manifest.check_names("root", self.roots, manifest.roots)
-        found = {target: self.among(Scope(manifest, target, str)) for target in targets}
-        present = {consumer for among in found.values() for consumer in among}
-        envs = " or ".join(map(str, targets))
-        raise_any(
-            Problem(
-                at=Position(manifest.path),
-                message=f"{kind} {key} is not in {envs}",
-                fix="see its `environments` and `regions`",
-            )
-            for kind in ("stack", "root")
-            for key in self._named(kind)
-            if Consumer(kind, key) not in present
-        )
-        return [target for target, among in found.items() if among]
-
-    def _named(self, kind: str) -> Sequence[str]:
-        return self.stacks if kind == "stack" else self.roots
-
-
-def consumers(scope: Scope) -> list[Consumer]:
-    return [*(Consumer("stack", key) for key in scope.stack_keys), *(Consumer("root", key) for key in scope.root_keys)]
 
 
 def build(
@@ -85,11 +31,23 @@ def build(
         return build_stack(values.scope.stack(key), values, session.templates, out_dir=folder, overrides=overrides)
 
 
-def check_overrides(overrides: Mapping[str, str], declared: Collection[str]) -> None:
+def read_consumer(
+    session: Session, consumer: Consumer | None, values: Values, *, overrides: Mapping[str, str]
+) -> "BuiltStack | list[Value]":
+    """A stack's build or a root's values. None stands for every key of the manifest, used or not."""
+    if consumer is None:
+        return all_values(values, with_outputs=True)
+    if consumer.kind == "stack":
+        return build(session, consumer.key, values, overrides=overrides)
+    return root_values(consumer.key, values)
+
+
+def check_overrides(overrides: Mapping[str, str], declared: Collection[str], *, queried: str | None = None) -> None:
+    """Refuse names that no template declares. `queried` is the stack, where they come from Terraform's `set`."""
+    message = f"the template of stack {queried} has no parameter {{}}"
+    message = message if queried else "--set {}: no template here has that parameter"
     raise_any(
-        Problem(message=f"--set {name}: no template here has that parameter", fix=suggest(name, declared))
-        for name in overrides
-        if name not in declared
+        Problem(message=message.format(name), fix=suggest(name, declared)) for name in overrides if name not in declared
     )
 
 
@@ -97,12 +55,12 @@ def check_overrides_ahead(
     session: Session, targets: Sequence[Target], chosen: Chosen, overrides: Mapping[str, str]
 ) -> None:
     def declared(target: Target) -> set[str]:
-        scope = Scope(session.manifest, target, session.source(target).account)
+        scope = Scope(session.manifest, target, session.accounts.source(target).account)
         stacks = (scope.stack(each.key) for each in chosen.among(scope) if each.kind == "stack")
         return {name for stack in stacks for name in session.templates.read(stack.template, stack.at).parameters}
 
     if overrides:
-        check_overrides(overrides, {name for names in session.each(targets, declared) for name in names})
+        check_overrides(overrides, {name for names in for_each_target(session, targets, declared) for name in names})
 
 
 def root_values(key: str, values: Values) -> list[Value]:

@@ -5,11 +5,7 @@ from functools import cache
 
 from bridge.aws.client import Aws, Connection
 from bridge.cloudformation.deployed.stack import DeployedStack
-from bridge.commands.session import Session
-from bridge.lock import Lock
-from bridge.manifest import Target
 from bridge.model.address import Address, Entry
-from bridge.resolve.resolver import Resolver
 from bridge.sources.stack_templates import nested_stack_ids, template_text
 from bridge.sources.stacks import DescribedStack, describe_stack
 
@@ -42,15 +38,5 @@ def exports_among(entries: Mapping[Address, Entry]) -> dict[str, str]:
     return {
         address.name: entry.value
         for address, entry in entries.items()
-        if address.kind == "export" and not address.is_elsewhere and isinstance(entry.value, str)
+        if address.is_export and not address.is_elsewhere and isinstance(entry.value, str)
     }
-
-
-def holding_reader(session: Session, target: Target, lock: Lock | None = None) -> Resolver:
-    """Live, but as if for a first lock: typed SSM parameters are then read too, and so can be compared.
-
-    `lock` only says which account is meant.
-    """
-    live = session.live_reader(target, lock)
-    empty = Lock(account="", region=target.region)
-    return Resolver(live.scope, session.secrecy, source=live.source, lock=empty, exporter=session.exporter)

@@ -3,9 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.commands.consumers import Chosen, results, root_values, warnings_of
-from bridge.commands.fix_flags import Invocation, manifest_flag, named_manifest
-from bridge.commands.session import Session, is_true
+from bridge.commands.choice import Chosen
+from bridge.commands.consumers import results, root_values, warnings_of
+from bridge.commands.fix_flags import manifest_flag, named_manifest
+from bridge.commands.session import Session
+from bridge.commands.settings import RunSettings, is_frozen_by_environment, is_true
 from bridge.manifest import Manifest, Target, find, load
 from bridge.model.problems import Position, Problem, error, shown, suggest
 from bridge.resolve import Value, Values, run_in_rounds
@@ -23,9 +25,9 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
     )
     # In full, because Terraform may run us in another folder than the user's shell is in.
     named = str(manifest.path) if named_manifest(query.manifest) else None
-    invocation = Invocation(manifest=named, overrides=query.overrides if query.stack else {})
-    frozen = is_true(query.frozen or "", "the query's `frozen`")
-    session = Session(manifest, frozen=frozen, invocation=invocation, account=query.account)
+    overrides = query.overrides if query.stack else {}
+    frozen = is_true(query.frozen or "", "the query's `frozen`") or is_frozen_by_environment()
+    session = Session(manifest, RunSettings(manifest=named, overrides=overrides, frozen=frozen, account=query.account))
     if query.stack:
         from bridge.commands.stack_query import stack_result
 
@@ -57,7 +59,7 @@ def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, s
         return selected_values(values, query.patterns, None)
 
     chosen = Chosen(roots=[query.root] if query.root and query.keys is None else [])
-    outcomes = run_in_rounds(session.reader(target, chosen.lock_flags()), {"query": job})
+    outcomes = run_in_rounds(session.resolver(target, chosen), {"query": job})
     found = results(outcomes)["query"]
     fields = {name: text for value in found for name, text in result_fields(value).items()}
     changed = [warning for value in found for warning in recomposed(value.key, value.text or "", value.at)]

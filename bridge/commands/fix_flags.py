@@ -2,11 +2,11 @@
 
 import os
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bridge.commands.settings import RunSettings
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec, SsmPathSpec, SsmSpec
@@ -15,15 +15,6 @@ from bridge.model.problems import BridgeError
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Template, Templates
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Invocation:
-    """What the user said that decides which values a run reads."""
-
-    manifest: str | None = None  # None for the nearest one
-    profile: str | None = None  # replaces each environment's own, and "" stands for none
-    overrides: Mapping[str, str] = field(default_factory=dict)
 
 
 def named_manifest(given: str | Path | None) -> str | None:
@@ -36,17 +27,17 @@ def manifest_flag(path: str | None) -> str:
 
 
 def fix_flags(
-    invocation: Invocation, scope: Scope, stacks: Collection[str], templates: Callable[[], "Templates"]
+    settings: RunSettings, scope: Scope, stacks: Collection[str], templates: Callable[[], "Templates"]
 ) -> str:
     """The flags for a command over these stacks, each after a space.
 
     A --set that none of them takes is left out, because the command would refuse it. One whose value must not be
     printed keeps only its name: the command then refuses to run until the value is added.
     """
-    flags = manifest_flag(invocation.manifest)
-    if invocation.profile is not None:
-        flags += f" --profile {_shell_word(invocation.profile)}" if invocation.profile else " --no-profile"
-    if not invocation.overrides:
+    flags = manifest_flag(settings.manifest)
+    if settings.profile is not None:
+        flags += f" --profile {_shell_word(settings.profile)}" if settings.profile else " --no-profile"
+    if not settings.overrides:
         return flags
     declared: set[str] = set()
     secret: set[str] = set()
@@ -54,10 +45,10 @@ def fix_flags(
         try:
             names, secret_names = _parameters(scope, key, templates())
         except BridgeError:  # any name may be NoEcho in a template that cannot be read
-            names = secret_names = set(invocation.overrides if key in stacks else ())
+            names = secret_names = set(settings.overrides if key in stacks else ())
         declared.update(names if key in stacks else ())
         secret |= secret_names
-    for name, value in invocation.overrides.items():
+    for name, value in settings.overrides.items():
         if name in declared:
             is_printed = name not in secret and _fits_a_shell_word(value)
             flags += f" --set {_shell_word(f'{name}={value}' if is_printed else name)}"

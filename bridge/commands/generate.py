@@ -9,7 +9,9 @@ from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.parameters.binding import join_items
 from bridge.cloudformation.parameters.files import file_name, render_parameters
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.commands.consumers import Chosen, Consumer, build, check_overrides, consumers, results, warnings_of
+from bridge.commands.choice import Chosen, Consumer, consumers
+from bridge.commands.consumers import build, check_overrides, results, warnings_of
+from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, error, raise_any
@@ -30,8 +32,8 @@ class GenerateRequest:
     out: Path | None = None
 
     @property
-    def lock_flags(self) -> str:
-        return Chosen(stacks=self.stacks).lock_flags(self.overrides)
+    def chosen(self) -> Chosen:
+        return Chosen(stacks=self.stacks)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,10 +56,10 @@ class Generated:
 
 def generate(session: Session, targets: Sequence[Target], request: GenerateRequest, *, is_all: bool) -> list[Generated]:
     manifest = session.manifest
-    targets = Chosen(stacks=request.stacks).narrow(manifest, targets)
+    targets = request.chosen.narrow(manifest, targets)
     root = output_root(manifest, request.out)
     with writing(root) as writer:
-        generated = session.each(targets, partial(_generate_target, session, request, writer))
+        generated = for_each_target(session, targets, partial(_generate_target, session, request, writer))
         check_overrides(request.overrides, {name for each in generated for name in each.declared})
         if is_all:
             drop_removed_targets(writer, manifest, root)
@@ -66,10 +68,10 @@ def generate(session: Session, targets: Sequence[Target], request: GenerateReque
 
 def one_file(session: Session, targets: Sequence[Target], request: GenerateRequest) -> tuple[bytes, list[Problem]]:
     """For --stdout: one stack's parameters, to go with the template as the user wrote it."""
-    targets = Chosen(stacks=request.stacks).narrow(session.manifest, targets)
+    targets = request.chosen.narrow(session.manifest, targets)
     if len(targets) != 1:
         raise error(f"--stdout takes one target, not {len(targets)}", fix="choose one with --env and --region")
-    resolver = session.reader(targets[0], request.lock_flags)
+    resolver = session.resolver(targets[0], request.chosen)
     if not session.manifest.stacks:
         parameters, warnings = _every_key(resolver, request.overrides)
         check_overrides(request.overrides, parameters)
@@ -104,7 +106,7 @@ def build_stacks(
 
 
 def _generate_target(session: Session, request: GenerateRequest, writer: Writer, target: Target) -> Generated:
-    manifest, resolver = session.manifest, session.reader(target, request.lock_flags)
+    manifest, resolver = session.manifest, session.resolver(target, request.chosen)
     folder = target_folder(output_root(manifest, request.out), target)
     name, owners = file_name(request.format), [str(consumer) for consumer in consumers(resolver.scope)]
     files: dict[str, dict[str, bytes]] = {}

@@ -14,7 +14,7 @@ from bridge.discovery.targets import NAME
 from bridge.document import parse_document
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.manifest.loading import FILE_NAME, from_document
-from bridge.model.address import Address, fold
+from bridge.model.address import SSM_PATH, Address, fold
 from bridge.model.problems import Position, Problem, raise_any, shown
 from bridge.output.writer import writing
 from bridge.terraform.evaluation.values import ENV
@@ -156,7 +156,7 @@ class _Estate:
         if not roots or any(address.is_elsewhere for address in key.sources.values()):
             return None
         names = _names(key)
-        paths = [(env, f"{path}/".lstrip("/")) for env, kind, path in names if kind == "ssm_path"]
+        paths = [(env, f"{path}/".lstrip("/")) for env, kind, path in names if kind == SSM_PATH]
         stacks = {
             each.stack.name: ValueReader(kind="stack", name=each.stack.name, at=read.at)
             for each in self.stacks

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 
 from bridge.cloudformation.build import INLINE_LIMIT, BuiltStack
 from bridge.cloudformation.parsing.template import Template
+from bridge.commands.consumers import check_overrides
 from bridge.commands.generate import GenerateRequest, build_stacks
 from bridge.commands.session import Session
 from bridge.manifest import Target
-from bridge.model.problems import Position, Problem, raise_any, suggest
+from bridge.model.problems import Position, Problem, raise_any
 from bridge.terraform.external import recomposed
 from bridge.terraform.stack_body import as_sent, rewritten_numbers, template_body
 
@@ -21,14 +22,10 @@ def stack_result(
     """`overrides` are applied before pinning, so a pin that depends on one follows it."""
     overrides = overrides or {}
     request = GenerateRequest(stacks=[key], overrides=overrides)
-    resolver = session.reader(target, request.lock_flags)
+    resolver = session.resolver(target, request.chosen)
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)
-    raise_any(
-        Problem(message=f"the template of stack {key} has no parameter {name}", fix=suggest(name, template.parameters))
-        for name in overrides
-        if name not in template.parameters
-    )
+    check_overrides(overrides, template.parameters, queried=key)
     stacks, warnings = build_stacks(session, resolver, [key], request)
     built = stacks[key]
     body = template_body(built.files[built.template_name])

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from bridge.commands.consumers import Chosen, Consumer, consumers, results, warnings_of
+from bridge.commands.choice import Chosen, Consumer, consumers
+from bridge.commands.consumers import results, warnings_of
+from bridge.commands.each_target import for_each_target
 from bridge.commands.generate import EVERY_KEY
 from bridge.commands.session import Session
 from bridge.manifest import Target
@@ -38,7 +40,7 @@ def write_tfvars(
         return feed(root, variables_of(root.folder, named_at=root.at), values)
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
-        resolver = session.reader(target, chosen.lock_flags())
+        resolver = session.resolver(target, chosen)
         keys = [consumer.key for consumer in chosen.among(resolver.scope) if consumer.kind == "root"]
         outcomes = run_in_rounds(resolver, {Consumer("root", key): partial(job, key) for key in keys})
         fed, folder = results(outcomes), target_folder(output_root(manifest, out), target)
@@ -52,5 +54,5 @@ def write_tfvars(
         ], warnings_of(outcomes.values())
 
     with writing(output_root(manifest, out)) as writer:
-        done = session.each(chosen.narrow(manifest, targets), write_target)
+        done = for_each_target(session, chosen.narrow(manifest, targets), write_target)
     return [file for files, _ in done for file in files], [warning for _, warnings in done for warning in warnings]

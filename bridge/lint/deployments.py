@@ -16,6 +16,7 @@ from bridge.manifest.scope import Scope, Stack
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Problem
+from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.resolver import Resolver
 
 
@@ -100,4 +101,4 @@ def _offline_resolver(manifest: Manifest, target: Target, secrecy: Secrecy) -> R
         with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
             lock = read_lock(manifest.lock_path(target), env=target.env)
     scope = Scope(manifest, target, lambda: lock.account if lock else HOLE)
-    return Resolver(scope, secrecy, source=None, lock=lock)
+    return FrozenResolver(scope, secrecy, lock)

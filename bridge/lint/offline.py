@@ -17,6 +17,7 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.resolve import Values
+from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.resolver import Resolver
 
 _EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
@@ -50,4 +51,4 @@ def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position
 @cache
 def _empty_resolver() -> Resolver:
     manifest = from_document(parse_document(_EMPTY_MANIFEST, Path()))
-    return Resolver(Scope(manifest, manifest.targets()[0], lambda: HOLE), Secrecy(manifest), source=None, lock=None)
+    return FrozenResolver(Scope(manifest, manifest.targets()[0], lambda: HOLE), Secrecy(manifest), None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.manifest.model import Declared
 from bridge.manifest.specs import Spec
-from bridge.model.address import Address
+from bridge.model.address import SSM, SSM_PATH, Address
 from bridge.model.problems import Problem
 
 MAX_LEVELS = 15
@@ -27,9 +27,9 @@ def key_name_problem(declared: Declared[Spec], address: Address) -> Problem | No
 
 def parameter_name_problem(kind: str, name: str) -> Problem | None:
     """Why the name of an `ssm` or `ssm_path` address cannot be read. Other kinds have no problem here."""
-    if kind not in ("ssm", "ssm_path"):
+    if kind not in (SSM, SSM_PATH):
         return None
-    is_path = kind == "ssm_path"
+    is_path = kind == SSM_PATH
     arn = None if is_path else _ARN_START.match(name)
     bare = name[arn.end() :] if arn else name
     if secret := _SECRET.fullmatch(bare):

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar, cast
 
 from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared, Manifest, Target
 from bridge.manifest.parameter_names import key_name_problem
 from bridge.manifest.sections import LiteralBinding, RootSection, StackSection
-from bridge.manifest.specs import AwsSpec, Spec, UserDataSpec, state_location
+from bridge.manifest.specs import AwsSpec, Spec, StackOutputSpec, TerraformOutputSpec, UserDataSpec, state_location
 from bridge.manifest.variables import substitute
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, Position, error
 
+S = TypeVar("S", bound=Spec)
 _MAX_VARIABLE_DEPTH = 20
 _MAX_VARIABLE_LENGTH = 2**16
 _MAX_FILLED_IN = 2**20  # characters that variables put into one text, or one list
@@ -64,8 +66,8 @@ class Scope:
     def by_folded(self) -> dict[str, str]:
         return {fold(key): key for key in self.keys}
 
-    def of_kind(self, kind: str) -> list[Declared[Spec]]:
-        return self._by_kind.get(kind, [])
+    def of_kind(self, spec: type[S]) -> list[Declared[S]]:
+        return cast(list[Declared[S]], self._by_kind.get(spec.kind, []))
 
     def account(self) -> str:
         return self.environment.spec.account or self._account()
@@ -122,10 +124,10 @@ class Scope:
 
     def producer(self, address: Address) -> str | None:
         """The manifest's stack or root that makes an output, as "stack app" or "root network"."""
-        if address.kind == "stack_output" and not address.is_elsewhere:
+        if address.kind == StackOutputSpec.kind and not address.is_elsewhere:
             name = address.name.rpartition(".")[0]
             return next((f"stack {key}" for key in self.stack_keys if self.stack(key).name == name), None)
-        if address.kind == "terraform_output":
+        if address.kind == TerraformOutputSpec.kind:
             return next((f"root {key}" for key in self.root_keys if self.root(key).state == address.get("state")), None)
         return None
 

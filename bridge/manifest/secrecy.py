@@ -32,13 +32,13 @@ class Secrecy:
                     # `scope.address` would refuse the stand-in for the account.
                     address = spec.address(partial(scope.expand, at=at))
                     name = _comparable(address.name)
-                    if address.kind == "ssm":
+                    if address.is_parameter:
                         self._names.add(name)
                     else:
                         self._paths.add(name.rstrip("/") + "/")
 
     def covers(self, address: Address) -> bool:
-        if address.kind != "ssm" or not (self._names or self._paths):
+        if not address.is_parameter or not (self._names or self._paths):
             return False
         name = _comparable(address.name)
         return name in self._names or any(name[: slash.end()] in self._paths for slash in re.finditer("/", name))

@@ -7,15 +7,26 @@ from typing import Annotated, ClassVar
 from pydantic import Field, model_validator
 
 from bridge.manifest.fields import AnyText, NonEmptyText, Number, Section, TextOrTexts, shaped
-from bridge.model.address import Address
+from bridge.model.address import EXPORT, SECRET, SSM, SSM_PATH, USER_DATA, Address
 
 Expand = Callable[[str], str]
+SPECS: dict[str, type["Spec"]] = {}  # by kind
 
 
 class Spec(Section):
+    """A subclass that sets `kind` is a source kind. Its other class variables say what the kind has."""
+
     kind: ClassVar[str]
+    has_address: ClassVar[bool] = True  # and so a lock entry
+    has_versions: ClassVar[bool] = False  # `update --to` can choose one, and `status` checks that it still exists
+    has_reference: ClassVar[bool] = False  # a dynamic reference can read it
+    may_turn_secret: ClassVar[bool] = False  # with no edit of the manifest
     # Another deployment makes it, so it may not exist yet: a root gets it only by naming it.
     is_output: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            SPECS[cls.kind] = cls
 
 
 class Readable(Spec):
@@ -32,7 +43,8 @@ class AwsSpec(Spec):
 
 
 class SsmSpec(AwsSpec, Readable):
-    kind = "ssm"
+    kind = SSM
+    has_versions = has_reference = may_turn_secret = True
     ssm: NonEmptyText = Field(description="A parameter's name, or a shared parameter's ARN.")
     label: NonEmptyText | None = Field(None, description="Take the version with this label.")
     version: Number | None = Field(None, description="Take this version.")
@@ -54,7 +66,8 @@ class SsmSpec(AwsSpec, Readable):
 
 
 class SsmPathSpec(AwsSpec, Readable):
-    kind = "ssm_path"
+    kind = SSM_PATH
+    may_turn_secret = True
     ssm_path: NonEmptyText = Field(description="A path; each parameter below it becomes a key.")
     sensitive: bool = Field(False, description="Treat every parameter below the path as a secret.")
 
@@ -63,7 +76,8 @@ class SsmPathSpec(AwsSpec, Readable):
 
 
 class SecretSpec(AwsSpec):
-    kind = "secret"
+    kind = SECRET
+    has_versions = has_reference = True
     secret: NonEmptyText = Field(description="A Secrets Manager secret's name or ARN.")
     key: Annotated[str, shaped(r"[^:]+", "a key with no colon")] | None = Field(
         None, description="A key of the secret's JSON."
@@ -77,6 +91,7 @@ class SecretSpec(AwsSpec):
 
 class ValueSpec(Readable):
     kind = "value"
+    has_address = False
     value: TextOrTexts = Field(description="Text, or a list of texts.")
 
 
@@ -87,14 +102,14 @@ class StackOutputSpec(AwsSpec, Readable):
 
 
 class ExportSpec(AwsSpec, Readable):
-    kind = "export"
+    kind = EXPORT
     is_output = True
     export: NonEmptyText = Field(description="A CloudFormation export's name.")
 
 
 class TerraformOutputSpec(AwsSpec, Readable):
     kind = "terraform_output"
-    is_output = True
+    is_output = may_turn_secret = True
     terraform_output: NonEmptyText = Field(description="An output of a Terraform root.")
     state: NonEmptyText = Field(description="That root's state: a local file or s3://bucket/key.")
 
@@ -104,11 +119,13 @@ class TerraformOutputSpec(AwsSpec, Readable):
 
 class LambdaLayerSpec(AwsSpec, Readable):
     kind = "lambda_layer"
+    has_versions = True
     lambda_layer: NonEmptyText = Field(description="A layer's name or ARN; gives the newest version's ARN.")
 
 
 class AmiSpec(AwsSpec, Readable):
     kind = "ami"
+    has_versions = True
     ami: NonEmptyText = Field(description="A name pattern; gives the newest match's id.")
     owners: tuple[AnyText, ...] = Field(min_length=1, description="Account ids, self or amazon.")
 
@@ -117,7 +134,7 @@ class AmiSpec(AwsSpec, Readable):
 
 
 class UserDataSpec(Spec):
-    kind = "user_data"
+    kind = USER_DATA
     user_data: TextOrTexts = Field(description="A file, or a list of files that become MIME parts.")
     gzip: bool = Field(False, description="Compress the bytes for EC2.")
 
@@ -140,23 +157,12 @@ class UserDataSpec(Spec):
         return Address.of(self.kind, ",".join(self.files(expand)), gzip=gzip, mime=mime)
 
 
-_ALL: tuple[type[Spec], ...] = (
-    SsmSpec,
-    SsmPathSpec,
-    SecretSpec,
-    ValueSpec,
-    StackOutputSpec,
-    ExportSpec,
-    TerraformOutputSpec,
-    LambdaLayerSpec,
-    AmiSpec,
-    UserDataSpec,
-)
-SPECS = {spec.kind: spec for spec in _ALL}
+def spec_of(address: Address) -> type[Spec]:
+    return SPECS.get(address.kind, Spec)
 
 
 def secret_address(secret_id: str, stage: str | None) -> Address:
-    return Address.of("secret", secret_id, stage=None if stage == "AWSCURRENT" else stage or None)
+    return Address.of(SECRET, secret_id, stage=None if stage == "AWSCURRENT" else stage or None)
 
 
 def state_location(text: str) -> str:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
+# The source kinds that templates or the lock treat in a way of their own. Others are known only by their specs.
+SSM, SSM_PATH, SECRET, EXPORT, USER_DATA = "ssm", "ssm_path", "secret", "export", "user_data"
+
 _RESERVED = re.compile(r"[%?&=]")
 _SSM_ARN_PREFIX = re.compile(r"arn:[^:]+:ssm:[^:]*:[^:]*:parameter")
 
@@ -46,7 +49,31 @@ class Address(NamedTuple):
 
     def child(self, name: str) -> "Address":
         """A parameter found under this `ssm_path`."""
-        return Address("ssm", name, self.selectors)
+        return Address(SSM, name, self.selectors)
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.kind == SSM
+
+    @property
+    def is_path(self) -> bool:
+        return self.kind == SSM_PATH
+
+    @property
+    def is_secret(self) -> bool:
+        return self.kind == SECRET
+
+    @property
+    def is_export(self) -> bool:
+        return self.kind == EXPORT
+
+    @property
+    def is_user_data(self) -> bool:
+        return self.kind == USER_DATA
+
+    def is_under(self, path: "Address") -> bool:
+        """Whether this is one of the parameters of an `ssm_path`."""
+        return self == path.child(self.name) and self.name.startswith(path.name.rstrip("/") + "/")
 
     @property
     def is_elsewhere(self) -> bool:

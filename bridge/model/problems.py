@@ -92,11 +92,17 @@ def shown(path: Path) -> str:
     return path.as_posix()
 
 
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that a mistyped word most likely meant."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    return next((by_folded[each] for each in get_close_matches(word.casefold(), by_folded, n=1)), None)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A fix for a mistyped name: the nearest choice, or else the first few."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
-        return f"did you mean {by_folded[nearest[0]]}?"
+    if meant := nearest(word, by_folded.values()):
+        return f"did you mean {meant}?"
     names = sorted(by_folded.values())
     if not names:
         return "there are none to choose from"

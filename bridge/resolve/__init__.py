@@ -1,7 +1,8 @@
 """Keys in, values out: what Terraform and CloudFormation both read."""
 
+from bridge.resolve.resolver import Unresolved
 from bridge.resolve.rounds import Outcome, run_in_rounds
 from bridge.resolve.value import Value
-from bridge.resolve.values import Unresolved, Values
+from bridge.resolve.values import Values
 
 __all__ = ["Outcome", "Unresolved", "Value", "Values", "run_in_rounds"]

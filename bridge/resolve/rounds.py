@@ -1,12 +1,14 @@
 """Run consumers in rounds: each round asks for all that it can, and one fetch serves them all."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError
-from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Unresolved, Usage, Values
+from bridge.resolve.resolver import Resolver, Unresolved
+from bridge.resolve.values import Usage, Values
+from bridge.sources.protocol import Answer
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -21,8 +23,8 @@ class Outcome(Generic[T_co]):
 
 def run_in_rounds(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
     outcomes = {name: _attempt(resolver, job) for name, job in jobs.items()}
-    while waiting := [name for name, outcome in outcomes.items() if outcome.notes.is_pending]:
-        resolver.fetch_pending()
+    while waiting := [name for name, outcome in outcomes.items() if outcome.notes.pending]:
+        resolver.fetch({address for name in waiting for address in outcomes[name].notes.pending})
         outcomes |= {name: _attempt(resolver, jobs[name]) for name in waiting}
     return outcomes
 
@@ -32,7 +34,21 @@ def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> Outcome[T]:
     try:
         return Outcome(result=job(values), notes=values.notes)
     except Unresolved:
-        assert values.notes.is_pending or values.notes.problems
+        assert values.notes.pending or values.notes.problems
     except BridgeError as cause:
         values.notes.problems |= dict.fromkeys(cause.problems)
     return Outcome(result=None, notes=values.notes)
+
+
+def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
+    """The answer for each address, with one fetch for all that need it."""
+    found, pending = {}, set()
+    for address in addresses:
+        try:
+            found[address] = resolver.answer(address, with_value=True)
+        except Unresolved as cause:
+            pending.add(cause.pending or address)
+    if not pending:
+        return found
+    resolver.fetch(pending)
+    return ask_all(resolver, addresses)

@@ -9,17 +9,16 @@ from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
-from bridge.manifest.specs import UserDataSpec
+from bridge.manifest.specs import SsmPathSpec, UserDataSpec, spec_of
 from bridge.model.address import Address, Entry, bare_parameter_name, fold
 from bridge.model.problems import BridgeError
 from bridge.resolve import Values, run_in_rounds
-from bridge.resolve.resolver import Resolver
+from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.value import text_and_items
 from bridge.sources.protocol import Answer, Failure, Source
 from bridge.userdata.compose import read_script
 from bridge.userdata.decode import decode
 
-_CAN_TURN_SECRET = ("ssm", "ssm_path", "terraform_output")  # with no edit of the manifest
 _VERSIONS_BACK = 10
 _BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{16,}={0,2}")
 _MAX_NESTING = 3
@@ -68,7 +67,7 @@ class SecretTracker:
     def read(self, addresses: Iterable[Address]) -> None:
         """Ask what these sources are now. A label or a version can name a String of what is now a SecureString."""
         known = set(map(_source_of, filter(_is_latest, self._answers)))
-        latest = (_latest(address) for address in addresses if address.kind in _CAN_TURN_SECRET)
+        latest = (_latest(address) for address in addresses if spec_of(address).may_turn_secret)
         self._read_new(each for each in latest if _source_of(each) not in known and not self._secrecy.covers(each))
 
     def read_lock(self) -> None:
@@ -81,7 +80,7 @@ class SecretTracker:
     def read_earlier_versions(self) -> None:
         """Learn the text that each secret parameter had while it was plain."""
         parameters = {_latest(each) for each in (*self._known(), *self._declared().values()) if self.is_secret(each)}
-        parameters = {each for each in parameters | self._replaced() if each.kind == "ssm"}
+        parameters = {each for each in parameters | self._replaced() if each.is_parameter}
         self._read_new(parameters)
         earlier: list[Address] = []
         for address in parameters:
@@ -91,7 +90,7 @@ class SecretTracker:
         self._read_new(earlier)
 
     def read_secrets(self) -> None:
-        self._read_new(address for address in self._declared().values() if address.kind == "secret")
+        self._read_new(address for address in self._declared().values() if address.is_secret)
 
     def add_text(self, text: str) -> None:
         """Note what a deployment holds in the place of a value that is now secret."""
@@ -99,7 +98,7 @@ class SecretTracker:
 
     def is_secret(self, address: Address) -> bool:
         """Once a parameter is a SecureString, its earlier versions are secret too."""
-        if address.kind == "secret" or self._secrecy.covers(address):
+        if address.is_secret or self._secrecy.covers(address):
             return True
         own = self._answers.get(address) or self._lock.entries.get(address)
         return bool(own and own.is_secret) or self._is_secret_now.get(_source_of(address), False)
@@ -110,7 +109,7 @@ class SecretTracker:
 
     def exist(self) -> bool:
         addresses = (*self._known(), *self._declared().values())
-        paths = (path.child(f"{path.name.rstrip('/')}/x") for path in addresses if path.kind == "ssm_path")
+        paths = (path.child(f"{path.name.rstrip('/')}/x") for path in addresses if path.is_path)
         return any(map(self.is_secret, (*addresses, *paths)))
 
     def in_lock(self) -> set[Address]:
@@ -141,8 +140,8 @@ class SecretTracker:
         if not held:
             return held
         lock = self._lock.scrubbed(self.in_lock().__contains__)
-        keys = [declared.name for declared in self._scope.of_kind("user_data")]
-        frozen = Resolver(self._scope, self._secrecy, source=None, lock=lock)
+        keys = [declared.name for declared in self._scope.of_kind(UserDataSpec)]
+        frozen = FrozenResolver(self._scope, self._secrecy, lock)
         outcomes = run_in_rounds(frozen, {key: partial(_user_data_address, key) for key in keys})
         return held - {outcome.result for outcome in outcomes.values()}
 
@@ -206,7 +205,7 @@ class SecretTracker:
     def _declared(self) -> dict[str, Address]:
         addresses = {}
         for key, declared in self._scope.keys.items():
-            if declared.spec.kind != "value":
+            if declared.spec.has_address:
                 with suppress(BridgeError):  # that key's own users are told
                     addresses[key] = self._scope.address(key)
         return addresses
@@ -231,8 +230,8 @@ class SecretTracker:
         """A key's source today. `likely` spares a search among the parameters of a path."""
         with suppress(BridgeError):
             if key := self._scope.by_folded.get(fold(name)):
-                return None if self._scope.keys[key].spec.kind == "value" else self._scope.address(key)
-            for declared in self._scope.of_kind("ssm_path"):
+                return None if not self._scope.keys[key].spec.has_address else self._scope.address(key)
+            for declared in self._scope.of_kind(SsmPathSpec):
                 if fold(name).startswith(fold(declared.name)):
                     path = self._scope.address(declared.name)
                     is_it = partial(_is_child, name, declared.name, path)
@@ -254,7 +253,7 @@ def _user_data_address(key: str, values: Values) -> Address | None:
 
 
 def _is_child(key: str, path_key: str, path: Address, address: Address) -> bool:
-    is_under = address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/")
+    is_under = address.is_under(path)
     return is_under and fold(child_key(path_key, path.name, address.name)) == fold(key)
 
 
@@ -268,7 +267,7 @@ def _latest(address: Address) -> Address:
 
 def _source_of(address: Address) -> Address:
     """One spelling for a source, whichever version is meant."""
-    if address.kind != "ssm":
+    if not address.is_parameter:
         return address
     source = _latest(address)
     # An ARN may name another account's parameter of the same name.

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from bridge.manifest.names import is_glob, matches, may_match_child
+from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import fold
 from bridge.model.problems import Position, Problem, suggest
+from bridge.resolve.resolver import Unresolved
 from bridge.resolve.value import Value
-from bridge.resolve.values import Unresolved, Values, every
+from bridge.resolve.values import Values, every
 
 
 def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
@@ -28,7 +30,7 @@ def is_selected(values: Values, key: str, patterns: Sequence[str] | None) -> boo
     declared = values.scope.keys.get(key)
     if patterns is None:
         return not (declared and declared.spec.is_output)
-    paths = [] if declared else [path.name for path in values.scope.of_kind("ssm_path") if key.startswith(path.name)]
+    paths = [] if declared else [path.name for path in values.scope.of_kind(SsmPathSpec) if key.startswith(path.name)]
     names = [key, *(path for path in paths if fold(key) in values.children(path))]
     return any(matches(name, pattern) for name in names for pattern in patterns)
 
@@ -36,7 +38,7 @@ def is_selected(values: Values, key: str, patterns: Sequence[str] | None) -> boo
 def _named(values: Values, name: str, at: Position | None) -> list[Value]:
     """A path's key stands for all its parameters."""
     key = name if name in values.scope.keys else values.scope.by_folded.get(fold(name))
-    if key and values.scope.keys[key].spec.kind == "ssm_path":
+    if key and isinstance(values.scope.keys[key].spec, SsmPathSpec):
         return every(values.get, [child.key for child in values.children(key).values()])
     return [values.get(name, at=at)]
 
@@ -50,7 +52,7 @@ def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
     keys = [
         key
         for key, declared in values.scope.keys.items()
-        if matches(key, pattern) or (declared.spec.kind == "ssm_path" and may_match_child(key, pattern))
+        if matches(key, pattern) or (isinstance(declared.spec, SsmPathSpec) and may_match_child(key, pattern))
     ]
     if not keys:
         at = at or Position(values.scope.manifest.path)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.dynamic_references import SecretReference, SsmReference
 from bridge.model.problems import Position
@@ -40,16 +41,16 @@ def from_entry(
     reference: SsmReference | SecretReference | None = None
     no_reference = f"its source is {address.kind}, not a parameter or a secret"
     is_arn = address.name.startswith("arn:")
-    if address.kind == "secret":
+    if address.is_secret:
         reference = SecretReference(
             secret_id=entry.arn or address.name if is_arn or address.is_elsewhere else address.name,
             key=json_key,
             stage=None if entry.version else address.get("stage"),
             version_id=entry.version,
         )
-    elif address.kind == "ssm" and (is_arn or address.is_elsewhere):
+    elif address.is_parameter and (is_arn or address.is_elsewhere):
         no_reference = "it is read from another region or account, and CloudFormation would look in the stack's own"
-    elif address.kind == "ssm":
+    elif address.is_parameter:
         reference = SsmReference(name=address.name, version=entry.version, secure=entry.type == "SecureString")
     return Value(
         key=key,
@@ -59,7 +60,7 @@ def from_entry(
         items=items,
         secret=secret or entry.is_secret,
         version=entry.version,
-        name=address.name if address.kind in ("ssm", "secret") else None,
+        name=address.name if spec_of(address).has_reference else None,
         arn=entry.arn,
         address=address,
         reference=reference,

@@ -6,23 +6,28 @@ from functools import wraps
 from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 from bridge.manifest.model import Declared
-from bridge.manifest.specs import Readable, SecretSpec, Spec, SsmSpec, UserDataSpec, ValueSpec, secret_address
-from bridge.model.address import ABSENT, Address, Entry, fold
+from bridge.manifest.specs import (
+    Readable,
+    SecretSpec,
+    Spec,
+    SsmPathSpec,
+    SsmSpec,
+    UserDataSpec,
+    ValueSpec,
+    secret_address,
+)
+from bridge.model.address import ABSENT, EXPORT, SSM, Address, Entry, fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import secret_names
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.path_keys import PathKey, children, collision
-from bridge.resolve.resolver import Pending, Resolver
+from bridge.resolve.resolver import Resolver, Unresolved
 from bridge.resolve.value import Value, from_entry, literal
 from bridge.sources.protocol import Answer, Failure
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-class Unresolved(Exception):
-    """Not fetched yet, or failed. Either is already noted: carry on, and ask for the rest."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -35,7 +40,7 @@ class Usage:
     too_old: set[Address] = field(default_factory=set)  # below a min_version
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
     warnings: list[Problem] = field(default_factory=list)
-    is_pending: bool = False
+    pending: set[Address] = field(default_factory=set)  # asked for, and not fetched yet
 
 
 def _noting(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
@@ -43,8 +48,9 @@ def _noting(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatena
     def noted(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(self, *args, **kwargs)
-        except Pending:
-            self.notes.is_pending = True
+        except Unresolved as cause:
+            if cause.pending:
+                self.notes.pending.add(cause.pending)
         except BridgeError as cause:
             self.notes.problems |= dict.fromkeys(cause.problems)
         raise Unresolved
@@ -73,6 +79,7 @@ class Values:
         self.target = resolver.scope.target
         self.locked = resolver.is_frozen or resolver.lock is not None
         self.is_frozen = resolver.is_frozen
+        self.fixes = resolver.fixes
         self.notes = Usage()
         self._resolver = resolver
         self._children: dict[str, dict[str, PathKey]] = {}
@@ -82,19 +89,15 @@ class Values:
     def account(self) -> str:
         return self.scope.account()
 
-    @property
-    def lock_command(self) -> str:
-        return self._resolver.lock_command
-
     def is_sensitive(self, parameter_name: str) -> bool:
-        return self._resolver.secrecy.covers(Address("ssm", parameter_name))
+        return self._resolver.secrecy.covers(Address(SSM, parameter_name))
 
     @_noting
     def find(self, name: str) -> str | None:
         """The key that matches, whatever its case and underscores."""
         key = self.scope.by_folded.get(fold(name))
         if key is not None:
-            return None if self.scope.keys[key].spec.kind == "ssm_path" else key
+            return None if isinstance(self.scope.keys[key].spec, SsmPathSpec) else key
         child = self._child(name)
         return child.key if child else None
 
@@ -132,7 +135,7 @@ class Values:
         self, name: str, *, label: str | None = None, version: str | None = None, with_value: bool = False, at: Position
     ) -> Value:
         """A parameter that a template names."""
-        address = Address.of("ssm", name, label=label, version=version)
+        address = Address.of(SSM, name, label=label, version=version)
         return self._value(name, address, self._entry(address, at, with_value=with_value), at)
 
     @_noting
@@ -143,14 +146,14 @@ class Values:
 
     @_noting
     def export(self, name: str, *, at: Position) -> Value:
-        address = Address("export", name)
+        address = Address(EXPORT, name)
         return self._value(name, address, self._entry(address, at), at)
 
     @_noting
     def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
         """Where each `secret:` entry that may name this secret has that stage, with the entry's key."""
         found: dict[Address, str] = {}
-        for declared in self.scope.of_kind("secret"):
+        for declared in self.scope.of_kind(SecretSpec):
             if secret_names.may_be_same(secret_id, named := self.scope.address(declared.name)):
                 found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
         return found
@@ -171,7 +174,7 @@ class Values:
         if isinstance(spec, ValueSpec):
             self.notes.literals.append(key)
             return literal(key, self.scope.expand_each(spec.value, at), at)
-        if spec.kind == "ssm_path":
+        if isinstance(spec, SsmPathSpec):
             fix = f"name one of its parameters, such as {key}Name for .../name"
             raise error(f"{key} is a path, and has no value of its own", at=named_at or at, fix=fix)
         address = self.scope.address(key)
@@ -206,9 +209,9 @@ class Values:
         if int(entry.version or 0) < int(floor):
             self.notes.too_old.add(address)
             state = f"at version {entry.version}" if entry.version else "absent"
-            if self._resolver.is_held(address):
+            if self._resolver.is_from_lock(address):
                 message = f"{key} is locked {state if entry.version else 'as absent'}, below min_version {floor}"
-                self._fail(Problem(at=at, message=message, fix=self._update(key)), address)
+                self._fail(Problem(at=at, message=message, fix=self.fixes.update(key)), address)
             message = f"{key} is {state} in {self.target}, below min_version {floor}"
             self._fail(Problem(at=at, message=message, fix="choose a newer version, or lower min_version"), address)
 
@@ -225,7 +228,9 @@ class Values:
         finally:
             self._building.pop()
         self.notes.warnings += warnings
-        answer = self._resolver.built(address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at))
+        answer = self._resolver.user_data(
+            address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at)
+        )
         entry = self._accept(answer, address, at, key=key)
         self._record(key, address, at)
         return replace(self._value(key, address, entry, at), base64=user_data.encoded(entry, text))
@@ -236,12 +241,12 @@ class Values:
         if not self._resolver.is_frozen:
             answer = self._resolver.answer(child.address, with_value=True)
         if isinstance(answer, Failure) and answer.is_absent:  # only its path's listing can let it go
-            self._accept(replace(answer, fix=self._update(child.path.name)), child.address, at, key=child.key)
+            self._accept(replace(answer, fix=self.fixes.update(child.path.name)), child.address, at, key=child.key)
         return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
 
     def _child(self, name: str) -> PathKey | None:
         folded = fold(name)
-        paths = [path.name for path in self.scope.of_kind("ssm_path") if folded.startswith(fold(path.name))]
+        paths = [path.name for path in self.scope.of_kind(SsmPathSpec) if folded.startswith(fold(path.name))]
         found = [under[folded] for under in every(self.children, paths) if folded in under]
         if len(found) > 1:
             raise BridgeError(collision(found[0], found[1].address.name))
@@ -258,16 +263,15 @@ class Values:
         lock = self._resolver.lock
         if self._resolver.is_frozen and lock and (before := lock.keys.get(key, address)) != address:
             message = f"{key} now reads {address}, but is locked from {before}"
-            fix = f"run `{self._resolver.lock_command}`; if the value differs, it will ask for `update {key}`"
+            fix = f"run `{self.fixes.lock_command}`; if the value differs, it will ask for `update {key}`"
             self._fail(Problem(at=at, message=message, fix=fix), address)
         entry = self._entry(address, at, key=key, optional=optional)
         self._record(key, address, at)
         return entry
 
     def _record(self, key: str, address: Address, at: Position) -> None:
-        lock = self._resolver.lock
-        if self._resolver.is_frozen and lock and lock.keys.get(key) != address:
-            self._accept(self._resolver.gap(f"does not have the key {key} from {address}"), address, at)
+        if gap := self._resolver.key_gap(key, address):
+            self._accept(gap, address, at)
         self.notes.keys[key] = address
 
     def _entry(
@@ -277,11 +281,11 @@ class Values:
         if isinstance(answer, Failure):
             if answer.is_absent and optional:
                 answer = ABSENT
-            elif answer.is_absent and (producer := self._resolver.producer(address)):
-                hint = f", or {answer.fix}" if answer.fix and answer.fix.endswith("?") else ""
+            elif answer.is_absent and (producer := self.fixes.producer(address)):
+                hint = f", or did you mean {answer.nearest}?" if answer.nearest else ""
                 answer = replace(answer, fix=f"it comes from {producer}: deploy that first, with this output{hint}")
         elif answer.is_absent and not optional:
-            answer = Failure(message=self._absence(address), fix=self._update(key or address.name))
+            answer = Failure(message=self._absence(address), fix=self.fixes.update(key or address.name))
         return self._accept(answer, address, at, key=key, with_value=with_value)
 
     def _accept(
@@ -300,12 +304,9 @@ class Values:
         return answer
 
     def _absence(self, address: Address) -> str:
-        if self._resolver.is_held(address):
+        if self._resolver.is_from_lock(address):
             return f"the parameter {address.name} did not exist when it was locked"
         return f"the parameter {address.name} does not exist"
-
-    def _update(self, key: str) -> str:
-        return f"run `parambridge update {key} {self._resolver.target_flags}`"
 
     def _warn(self, at: Position, message: str, fix: str | None = None) -> None:
         self.notes.warnings.append(Problem(at=at, message=message, fix=fix))

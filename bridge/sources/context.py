@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.aws.parallel import in_parallel
+from bridge.manifest.specs import Spec
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 from bridge.sources.protocol import Answer, Failure
@@ -22,6 +24,12 @@ class FetchContext:
 
 
 Fetcher = Callable[[FetchContext, Collection[Address]], Mapping[Address, Answer]]
+FETCHERS: dict[str, Fetcher] = {}  # by source kind
+
+
+def fetches(spec: type[Spec]) -> Callable[[Fetcher], Fetcher]:
+    """Register the function below as the fetcher of this source kind."""
+    return partial(FETCHERS.setdefault, spec.kind)
 
 
 def one_by_one(fetch: Callable[[FetchContext, Address], Answer]) -> Fetcher:

@@ -1,25 +1,20 @@
 """The source that is AWS: send each address to its kind's fetcher, in its own place."""
 
+import pkgutil
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from importlib import import_module
 
+from bridge import sources
 from bridge.aws.client import Connection
 from bridge.aws.parallel import in_parallel
 from bridge.model.address import Address
-from bridge.sources import layers_and_images, parameter_store, secrets_manager, stacks, terraform_states
-from bridge.sources.context import FetchContext, Fetcher, one_by_one
+from bridge.sources.context import FETCHERS, FetchContext
 from bridge.sources.protocol import Answer
 
-FETCHERS: dict[str, Fetcher] = {
-    "ssm": parameter_store.fetch_parameters,
-    "ssm_path": parameter_store.fetch_paths,
-    "secret": one_by_one(secrets_manager.fetch_secret),
-    "stack_output": one_by_one(stacks.fetch_output),
-    "export": one_by_one(stacks.fetch_export),
-    "terraform_output": one_by_one(terraform_states.fetch_output),
-    "lambda_layer": one_by_one(layers_and_images.fetch_layer),
-    "ami": one_by_one(layers_and_images.fetch_image),
-}
+# Importing a module of this package registers its fetchers.
+for _module in pkgutil.iter_modules(sources.__path__):
+    import_module(f"{sources.__name__}.{_module.name}")
 
 
 @dataclass(frozen=True, slots=True)

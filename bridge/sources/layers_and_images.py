@@ -1,11 +1,14 @@
 """Things that a build publishes, of which the newest is wanted: layers and images."""
 
 from bridge.aws.errors import AwsError
+from bridge.manifest.specs import AmiSpec, LambdaLayerSpec
 from bridge.model.address import Address, Entry
-from bridge.sources.context import FetchContext
+from bridge.sources.context import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
 
 
+@fetches(LambdaLayerSpec)
+@one_by_one
 def fetch_layer(site: FetchContext, address: Address) -> Answer:
     name, wanted = address.name, address.get("version")
     pages = site.aws.pages(
@@ -26,6 +29,8 @@ def fetch_layer(site: FetchContext, address: Address) -> Answer:
     return Entry(type="String", version=str(newest["Version"]), modified=newest.get("CreatedDate"), value=arn, arn=arn)
 
 
+@fetches(AmiSpec)
+@one_by_one
 def fetch_image(site: FetchContext, address: Address) -> Answer:
     """An image's id is its version."""
     owners, wanted = (address.get("owners") or "").split(","), address.get("version")

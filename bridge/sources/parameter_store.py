@@ -8,15 +8,17 @@ from functools import partial
 from bridge.aws.client import Reply
 from bridge.aws.parallel import in_parallel
 from bridge.manifest.parameter_names import parameter_name_problem
+from bridge.manifest.specs import SsmPathSpec, SsmSpec
 from bridge.model.address import Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
-from bridge.sources.context import FetchContext, failed, timestamp
+from bridge.sources.context import FetchContext, failed, fetches, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 BATCH = 10
 _SELECTORS = {"version": re.compile(r"[1-9][0-9]*"), "label": re.compile(r"[A-Za-z_.-][A-Za-z0-9_.-]{0,99}")}
 
 
+@fetches(SsmSpec)
 def fetch_parameters(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
     answers: dict[Address, Answer] = {address: fault for address in addresses if (fault := _malformed(address))}
     answers |= _read(site, [address for address in addresses if address not in answers])
@@ -33,6 +35,7 @@ def fetch_parameters(site: FetchContext, addresses: Collection[Address]) -> dict
     return answers
 
 
+@fetches(SsmPathSpec)
 def fetch_paths(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
     found = in_parallel(partial(_read_path, site), addresses)
     return {address: answer for answers in found for address, answer in answers.items()}

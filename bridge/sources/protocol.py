@@ -13,6 +13,7 @@ class Failure:
 
     message: str
     fix: str | None = None
+    nearest: str | None = None  # a name that exists and is spelled much like the one asked for
     is_absent: bool = False  # the thing does not exist at all: only then may a default stand in
     is_secret: bool = False  # it is refused because it has become a secret
     is_general: bool = False  # the call failed, so this says nothing about the address

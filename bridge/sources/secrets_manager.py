@@ -1,12 +1,16 @@
 """Secrets Manager, by metadata alone."""
 
-from bridge.aws.client import Reply
+from bridge.aws.client import Aws, Connection, Reply
 from bridge.aws.errors import AwsError
+from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
-from bridge.sources.context import FetchContext, timestamp
+from bridge.model.problems import BridgeError
+from bridge.sources.context import FetchContext, fetches, one_by_one, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 
+@fetches(SecretSpec)
+@one_by_one
 def fetch_secret(site: FetchContext, address: Address) -> Answer:
     name, where = address.name, f"in {site.place.region}"
     try:
@@ -45,3 +49,14 @@ def _versions(site: FetchContext, secret: Reply) -> dict[str, Reply]:
         return {version["VersionId"]: version for page in pages for version in page.get("Versions", ())}
 
     return site.aws.once(("secret versions", site.place, secret["ARN"]), read)
+
+
+def secret_created(aws: Aws, place: Connection, address: Address) -> str | None:
+    """When the secret itself was created. None where the target's own credentials and region cannot tell."""
+    if not address.is_secret or address.is_elsewhere:
+        return None
+    try:
+        reply = aws.call(place, "secretsmanager:DescribeSecret", resource=address.name, SecretId=address.name)
+    except BridgeError:
+        return None
+    return timestamp(reply.get("CreatedDate"))

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
+from bridge.manifest.specs import ExportSpec, StackOutputSpec
 from bridge.model.address import Address, Entry
-from bridge.model.problems import suggest
-from bridge.sources.context import FetchContext
+from bridge.model.problems import nearest, suggest
+from bridge.sources.context import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
 
 _NEVER_DEPLOYED = {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE"}
@@ -68,6 +69,8 @@ def describe_stack(aws: Aws, place: Connection, name: str) -> DescribedStack | N
     return aws.once(("stack", place, name), read)
 
 
+@fetches(StackOutputSpec)
+@one_by_one
 def fetch_output(site: FetchContext, address: Address) -> Answer:
     name, _, output = address.name.rpartition(".")
     stack = describe_stack(site.aws, site.place, name)
@@ -80,10 +83,14 @@ def fetch_output(site: FetchContext, address: Address) -> Answer:
         return Failure(message=f"{where} is {stack.status}, so its outputs cannot be trusted", fix=fix)
     if output not in stack.outputs:
         fix = suggest(output, stack.outputs) if stack.outputs else f"add the output, and deploy the stack {name}"
-        return Failure(message=f"{where} has no output {output}", fix=fix, is_absent=True)
+        return Failure(
+            message=f"{where} has no output {output}", fix=fix, nearest=nearest(output, stack.outputs), is_absent=True
+        )
     return Entry(type="String", value=stack.outputs[output])
 
 
+@fetches(ExportSpec)
+@one_by_one
 def fetch_export(site: FetchContext, address: Address) -> Answer:
     def read() -> dict[str, str]:
         pages = site.aws.pages(site.place, "cloudformation:ListExports", resource="*")

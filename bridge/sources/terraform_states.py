@@ -5,9 +5,10 @@ from pathlib import Path
 from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.document import read_bytes
+from bridge.manifest.specs import TerraformOutputSpec
 from bridge.model.address import Address, Entry
-from bridge.model.problems import error, suggest
-from bridge.sources.context import FetchContext
+from bridge.model.problems import error, nearest, suggest
+from bridge.sources.context import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
 from bridge.tfstate import MAX_STATE_BYTES, State, StateError, parse_state
 
@@ -32,6 +33,8 @@ def read_state(aws: Aws, place: Connection, folder: Path, location: str) -> Stat
     return aws.once(("state", reader, location), read)
 
 
+@fetches(TerraformOutputSpec)
+@one_by_one
 def fetch_output(site: FetchContext, address: Address) -> Answer:
     name, location = address.name, address.get("state") or ""
     state = read_state(site.aws, site.place, site.folder, location)
@@ -42,7 +45,8 @@ def fetch_output(site: FetchContext, address: Address) -> Answer:
         return Failure(message=f"the output {name} of {location} is sensitive", fix=fix, is_secret=True)
     if name not in state.outputs:
         fix = suggest(name, state.outputs) if state.outputs else "add the output, and apply its root"
-        return Failure(message=f"the state {location} has no output {name}", fix=fix, is_absent=True)
+        message = f"the state {location} has no output {name}"
+        return Failure(message=message, fix=fix, nearest=nearest(name, state.outputs), is_absent=True)
     value = state.outputs[name]
     return Entry(type="String" if isinstance(value, str) else "StringList", value=value)
 

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from bridge.commands.fix_flags import Invocation
 from bridge.commands.session import Session
+from bridge.commands.settings import RunSettings
 from bridge.manifest import Target, load
 from tests.support.manifests import write_manifest, write_template
 from tests.support.project import Project, execute
@@ -153,10 +153,10 @@ def test_the_fixes_of_status_work(project, aws):
 
 
 def test_the_flags_for_one_stack_hold_only_its_own_parameters(project, store):
-    session = Session(load(write_stacks(project)), invocation=Invocation(overrides={"Colour": "red", "Size": "x l"}))
-    resolver = session.reader(Target("dev", "us-east-1"))
+    session = Session(load(write_stacks(project)), RunSettings(overrides={"Colour": "red", "Size": "x l"}))
+    resolver = session.resolver(Target("dev", "us-east-1"))
     for key in ("app", "plain"):
-        project.paste(f"parambridge generate-params {resolver.stack_flags(key)}")
+        project.paste(f"parambridge generate-params {resolver.fixes.stack_flags(key)}")
     assert (project.parameters("app", "dev")["Colour"], project.parameters("plain", "dev")) == ("red", {"Size": "x l"})
 
 
@@ -179,7 +179,7 @@ def test_a_warning_in_state_is_the_same_in_every_checkout(project, is_absolute):
         from bridge.workflows import external
 
         def values(session, target, query):
-            return {}, [Problem(message="old", fix=session.reader(target).lock_command)]
+            return {}, [Problem(message="old", fix=session.resolver(target).fixes.lock_command)]
 
         external._values = values
         main()

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from bridge.aws.client import ACTIONS, Aws, Connection
+from bridge.aws.actions import ACTIONS
+from bridge.aws.client import Aws, Connection
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import read_template
 from bridge.manifest.specs import SPECS

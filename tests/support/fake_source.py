@@ -7,7 +7,8 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address, Entry
 from bridge.model.problems import raise_any
 from bridge.resolve import run_in_rounds
-from bridge.resolve.resolver import Resolver
+from bridge.resolve.live import LiveResolver
+from bridge.resolve.updating import UpdatingResolver
 from bridge.sources.protocol import Failure
 
 ACCOUNT = "123456789012"
@@ -42,8 +43,10 @@ def resolver_for(manifest_path, source, *, locked=False):
     """For the manifest's first target. `locked` holds versions, as a first `lock` does."""
     manifest = load(manifest_path)
     target = manifest.targets()[0]
-    lock = Lock(account=ACCOUNT, region=target.region) if locked else None
-    return Resolver(Scope(manifest, target, source.account), Secrecy(manifest), source=source, lock=lock)
+    scope, secrecy = Scope(manifest, target, source.account), Secrecy(manifest)
+    if locked:
+        return UpdatingResolver(scope, secrecy, source, Lock(account=ACCOUNT, region=target.region))
+    return LiveResolver(scope, secrecy, source)
 
 
 def resolve(manifest_path, source, job, *, locked=False):

@@ -7,7 +7,7 @@ from bridge.cli import printing
 from bridge.cli.formatters.versions import version_label
 from bridge.cli.printing import markdown_code, markdown_text
 from bridge.cloudformation.built_stack import Skipped
-from bridge.commands.consumers import Consumer
+from bridge.commands.choice import Consumer
 from bridge.commands.status.model import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 from bridge.model.problems import shown
 

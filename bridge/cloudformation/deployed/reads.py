@@ -10,7 +10,7 @@ from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.faults import unresolved_spot
 from bridge.cloudformation.references.uses import ReferenceUse, iterations
 from bridge.manifest.specs import secret_address
-from bridge.model.address import Address, bare_parameter_name
+from bridge.model.address import SSM, Address, bare_parameter_name
 from bridge.model.dynamic_references import (
     HOLE,
     Malformed,
@@ -36,7 +36,7 @@ class StackRead:
     @classmethod
     def of(cls, parsed: Parsed, text: str) -> "StackRead":
         if isinstance(parsed, SsmReference):
-            address, json_key = Address.of("ssm", parsed.name, label=parsed.label), None
+            address, json_key = Address.of(SSM, parsed.name, label=parsed.label), None
         elif isinstance(parsed, SecretReference):
             address, json_key = secret_address(parsed.secret_id, parsed.stage), parsed.key
         else:
@@ -94,11 +94,11 @@ def may_be_same_source(one: Address, other: Address) -> bool:
     first, second = _short_name(one), _short_name(other)
     if HOLE in first + second:
         return _fits(first, second) or _fits(second, first)
-    return may_be_same(one.name, other) if one.kind == "secret" else first == second
+    return may_be_same(one.name, other) if one.is_secret else first == second
 
 
 def _short_name(address: Address) -> str:
-    return address.name.split(":", 6)[-1] if address.kind == "secret" else bare_parameter_name(address.name)
+    return address.name.split(":", 6)[-1] if address.is_secret else bare_parameter_name(address.name)
 
 
 def _fits(pattern: str, name: str) -> bool:

@@ -7,13 +7,11 @@ from typing import cast
 from bridge.cloudformation.built_stack import BuildReport, Field
 from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type
 from bridge.manifest.scope import Binding, Stack
-from bridge.model.problems import BridgeError, Position, error, suggest
+from bridge.manifest.specs import spec_of
+from bridge.model.problems import BridgeError, Position, error, nearest, suggest
 from bridge.resolve import Unresolved, Value, Values, lists
 from bridge.resolve.matching import ValuePart, chance_warnings, match_name, part_of
 from bridge.resolve.value import literal
-
-# Sources whose text could as well be a parameter's name as its value.
-_AMBIGUOUS = ("export", "stack_output", "terraform_output")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -105,7 +103,7 @@ def _needs_rewriting(text: str) -> bool:
 
 def _warn_of_a_value_in_clear(parameter: Parameter, feed: ParameterInput | None, report: BuildReport) -> None:
     value = feed.value if parameter.no_echo and feed and feed.field in ("value", "name") else None
-    if value and not value.secret and value.address and value.address.kind == "ssm":
+    if value and not value.secret and value.address and value.address.is_parameter:
         message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
         report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
 
@@ -135,13 +133,13 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInp
         return ParameterInput(text=parameter.default, field="default", at=parameter.at)
     if "Default" in parameter.node.values:
         return None  # not text: the template's own fault, which is reported as such
-    nearest = suggest(parameter.name, values.scope.keys)
+    meant = nearest(parameter.name, values.scope.keys)
     fix = f"add the key {parameter.name} to the manifest, bind it under the stack's `parameters`, or pass --set"
     raise error(
         f"nothing feeds the parameter {parameter.name} of stack {stack.key} in {values.target.env}, "
         "and it has no default",
         at=parameter.at,
-        fix=f"{fix}; {nearest}" if nearest.endswith("?") else fix,
+        fix=f"{fix}; did you mean {meant}?" if meant else fix,
     )
 
 
@@ -176,11 +174,12 @@ def _typed_feed(parameter: Parameter, value: Value, field: ValuePart, at: Positi
         raise error(f"{name} is of type {parameter.type}, which takes a name and not {key}.{field}", at=at, fix=fix)
     if address is None and field == "value":
         return ParameterInput(text=value.text, field="literal", at=at)
-    if address and address.kind in _AMBIGUOUS:
+    # An output's text could as well be a parameter's name as its value.
+    if address and spec_of(address).is_output:
         message = f"{name} is of type {parameter.type}, which takes a parameter's name, but {key} is no SSM parameter"
         raise error(message, at=at, fix=fix)
     is_rewritten = value.is_rewritten or (parameter.is_list and _needs_rewriting(value.text or ""))
-    if address and (address.kind != "ssm" or address.is_elsewhere or value.name is None or is_rewritten):
+    if address and (not address.is_parameter or address.is_elsewhere or value.name is None or is_rewritten):
         return ParameterInput(text=None, field="value", value=value, at=at)
     return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
 

@@ -13,7 +13,7 @@ from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse
-from bridge.model.address import Address
+from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import SecretReference, SsmReference, version_edit
 from bridge.resolve import Unresolved, Value, Values, lists
 
@@ -97,7 +97,7 @@ def _parameter(group: list[ScopedUse], reference: SsmReference) -> Pinned | Skip
     frame, use = group[0]
     values, report = frame.build.values, frame.build.report
     version = reference.version if reference.is_versioned else None
-    address = Address.of("ssm", reference.name, label=reference.label, version=version)
+    address = Address.of(SSM, reference.name, label=reference.label, version=version)
     if skip := _newly_needed_by(group, address):
         return skip
     # A lock that holds only the version keeps its pin until `lock` has added the value.

@@ -202,7 +202,7 @@ def _record(group: list[ScopedUse], pinned: Pinned, changed: Node) -> None:
 def _warn_of_a_public_version(frame: StackScope, use: ReferenceUse, *, is_lacking: bool) -> None:
     fix = "write the reference as one text, or pass the value through a key"
     if is_lacking:
-        fix = f"run `{frame.build.values.lock_command}`, and the copy will hold the value itself"
+        fix = f"run `{frame.build.values.fixes.lock_command}`, and the copy will hold the value itself"
     frame.build.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
 
 
@@ -227,7 +227,7 @@ def _skip(group: list[ScopedUse], skip: Skip) -> None:
             result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
             _warn_of_bare_scalars(frame, needs | use.guard_needs | frame.guard_needs, result)
         elif skip.reason is Reason.NOT_LOCKED:
-            report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{frame.build.values.lock_command}`")
+            report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{frame.build.values.fixes.lock_command}`")
         elif skip.reason is Reason.CREATE_ONLY:
             place = skip_rules.replaced_place(frame, use.place)
             if place and is_newly_guarded(place.type, place.property):

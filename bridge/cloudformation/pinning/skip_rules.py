@@ -10,6 +10,7 @@ from bridge.cloudformation.references.faults import in_user_data, unresolved_spo
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
 from bridge.manifest.specs import SecretSpec
+from bridge.model.address import SECRET, SSM
 from bridge.model.dynamic_references import HOLE, Malformed, SecretReference, SsmReference, find_references
 from bridge.model.problems import BridgeError
 from bridge.resolve.secret_names import may_be_same
@@ -40,7 +41,7 @@ def skip_before_fetching(frame: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(Reason.BARE_SCALAR, doubts[0].shown)
     needs_fetching = any(piece.unknown and not piece.is_deferred for piece in use.pieces)
     is_secret = isinstance(reference, SecretReference) and not use.under_split
-    if is_secret and needs_fetching and not build.values.scope.of_kind("secret"):
+    if is_secret and needs_fetching and not build.values.scope.of_kind(SecretSpec):
         return Skip(Reason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
     return None
 
@@ -54,7 +55,7 @@ def skip_by_name(frame: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(Reason.TOO_MANY_BRANCHES)
     if reference is None:
         return None
-    kind = "ssm" if isinstance(reference, SsmReference) else "secret"
+    kind = SSM if isinstance(reference, SsmReference) else SECRET
     if creator := frame.build.creator(kind, use.symbolic_name):
         return Skip(Reason.CREATED_BY_STACK, creator)
     return None
@@ -104,8 +105,7 @@ def _named_by_ref(frame: StackScope, use: ReferenceUse) -> str | None:
 def _pin_choices(build: StackBuild, secret_id: str) -> Iterator[bool | None]:
     """The `pin` of each entry that may name this secret."""
     scope = build.values.scope
-    for declared in scope.of_kind("secret"):
-        assert isinstance(declared.spec, SecretSpec)
+    for declared in scope.of_kind(SecretSpec):
         try:
             entry = scope.address(declared.name)
         except BridgeError:  # the look-up reports it

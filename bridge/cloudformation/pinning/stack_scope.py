@@ -30,7 +30,7 @@ from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import iterations
 from bridge.document import Node, Scalar
 from bridge.manifest.scope import Stack
-from bridge.model.address import Address, bare_parameter_name
+from bridge.model.address import SSM, Address, bare_parameter_name
 from bridge.model.dynamic_references import HOLE
 from bridge.resolve import Unresolved, Value, Values
 
@@ -271,7 +271,7 @@ class TopStackScope(StackScope):
 
 def typed_address(name: str, selector: str) -> Address:
     version = selector if selector.isdigit() else None
-    return Address.of("ssm", name, label=None if version or selector in ("", "latest") else selector, version=version)
+    return Address.of(SSM, name, label=None if version or selector in ("", "latest") else selector, version=version)
 
 
 def _as_given(text: Text, placeholder: str) -> Text:
@@ -280,7 +280,7 @@ def _as_given(text: Text, placeholder: str) -> Text:
 
 
 def _comparable(kind: str, name: str) -> str:
-    if kind == "ssm":
+    if kind == SSM:
         return bare_parameter_name(name) if name.startswith("arn:") else name.lstrip("/")
     return name.split(":", 6)[-1] if name.startswith("arn:") else name
 

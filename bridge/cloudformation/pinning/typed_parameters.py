@@ -13,7 +13,7 @@ from bridge.cloudformation.pinning.splice import Edit
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import Scalar
-from bridge.model.address import Address
+from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError
 from bridge.resolve import Unresolved, Value
@@ -132,7 +132,7 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
 def _leave(frame: StackScope, parameter: Parameter, skip: Skip) -> None:
     what, named = f"the parameter {parameter.name}", frame.typed_name(parameter)
     # A NoEcho parameter's value is not read, so that no report can show it.
-    address = Address("ssm", named[0]) if named and not parameter.no_echo else None
+    address = Address(SSM, named[0]) if named and not parameter.no_echo else None
     frame.build.report.left_alone.append(
         Skipped(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
     )

@@ -9,6 +9,7 @@ from bridge.cloudformation.evaluation.text import Text, exact, flat, texts_in
 from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of, children_of
 from bridge.cloudformation.parsing.template import Template, members
 from bridge.document import Node, Scalar
+from bridge.model.address import EXPORT, SSM
 from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position
 
@@ -33,7 +34,7 @@ def names_read(
         texts = {name: given.get(name, each.default) for name, each in template.parameters.items()}
         known = {name: text for name, text in texts.items() if text is not None}
         typed = {name: each for name, each in template.parameters.items() if each.ssm_value_type}
-        reads += (NameRead(kind="ssm", name=known[name], at=each.at) for name, each in typed.items() if name in known)
+        reads += (NameRead(kind=SSM, name=known[name], at=each.at) for name, each in typed.items() if name in known)
         reader = _Reader(template, {name: known[name] for name in known.keys() - typed}, region=region)
         reads += reader.reads()
         for name, child in template.children.items():
@@ -69,7 +70,7 @@ class _Reader(Evaluator):
         return [read for top in tops for read in self._references(top)] + self._imports
 
     def export(self, name: str, node: Node) -> Text:
-        self._imports.append(NameRead(kind="export", name=name, at=self.template.document.at(node)))
+        self._imports.append(NameRead(kind=EXPORT, name=name, at=self.template.document.at(node)))
         return super().export(name, node)
 
     def _references(self, node: Node) -> Iterator[NameRead]:

@@ -19,7 +19,7 @@ from bridge.cloudformation.references.expressions import (
 )
 from bridge.document import Node, Scalar
 from bridge.manifest.specs import secret_address
-from bridge.model.address import Address
+from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import HOLE, OPENING, Parsed, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position, error
 
@@ -64,7 +64,7 @@ class ReferenceUse:
             return None
         if isinstance(reference, SecretReference):
             return None if HOLE in (reference.stage or "") else secret_address(reference.secret_id, reference.stage)
-        return Address.of("ssm", reference.name, label=reference.label)
+        return Address.of(SSM, reference.name, label=reference.label)
 
     @property
     def written_name(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bridge.commands.consumers import Consumer
+from bridge.commands.choice import Consumer
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Readable

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from bridge.manifest.names import child_key, matches
 from bridge.manifest.scope import Scope
+from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 
@@ -17,10 +18,10 @@ class Moves:
         self._patterns = patterns
         self._by_key: dict[Address, set[str]] = {}
         for key, declared in scope.keys.items():
-            if declared.spec.kind != "value" and (hits := self._matching(key)):
+            if declared.spec.has_address and (hits := self._matching(key)):
                 self._by_key.setdefault(scope.address(key), set()).update(hits)
         self._paths = {}
-        for path in scope.of_kind("ssm_path") if patterns else ():
+        for path in scope.of_kind(SsmPathSpec) if patterns else ():
             with suppress(BridgeError):  # that key's own users are told
                 self._paths[path.name] = scope.address(path.name)
 
@@ -30,7 +31,7 @@ class Moves:
     def matched_by(self, address: Address) -> set[str]:
         hits = self._direct(address)
         for key, path in self._paths.items():
-            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/"):
+            if address.is_under(path):
                 hits |= self._direct(path) | self._matching(child_key(key, path.name, address.name))
         return hits
 

@@ -1,34 +1,35 @@
 """Keep the text of what has become secret out of the next lock, and out of what is said about it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from bridge.lock import Lock
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.secret_tracking import SecretTracker
+from bridge.resolve.updating import UpdatingResolver
 from bridge.sources.protocol import Answer, Failure
 
 
-class WithholdingResolver(Resolver):
+class WithholdingResolver(UpdatingResolver):
     """Refuses a plain value whose source is secret now: a locked one, or one that a label or a version picks."""
 
-    is_secret: Callable[[Address], bool]
+    source: SecretTracker
 
     def answer(self, address: Address, *, with_value: bool) -> Answer:
         answer = super().answer(address, with_value=with_value)
-        if not (with_value and isinstance(answer, Entry) and answer.value is not None and self.is_secret(address)):
+        if not (
+            with_value and isinstance(answer, Entry) and answer.value is not None and self.source.is_secret(address)
+        ):
             return answer
-        if address.kind != "ssm":
+        if not address.is_parameter:
             message = f"the output {address.name} is now sensitive, so its locked value is not used"
-            return Failure(message=message, fix=self.update_fix(address), is_secret=True)
+            return Failure(message=message, fix=self.fixes.update(address.name), is_secret=True)
         message = f"{address.name} is now a SecureString, so its version {answer.version} is not used in clear"
-        fix = self.update_fix(address)
+        fix = self.fixes.update(address.name)
         if address.get("label") or address.get("version"):
             fix = f"mark it `sensitive: true`; or choose a version that is a SecureString, and {fix}"
         return Failure(message=message, fix=fix, is_secret=True)
-
-    def update_fix(self, address: Address) -> str:
-        return f"run `parambridge update {address.name} {self.target_flags}`"
 
 
 def still_locked(resolver: Resolver, addresses: Collection[Address]) -> list[Problem]:
@@ -36,7 +37,7 @@ def still_locked(resolver: Resolver, addresses: Collection[Address]) -> list[Pro
     return [
         Problem(
             message=f"the lock of {resolver.scope.target} still holds the text of {address.name}, which is now secret",
-            fix=f"mend the rest, then run `parambridge update {resolver.target_flags}`, which takes it out; "
+            fix=f"mend the rest, then run `parambridge update {resolver.fixes.target_flags}`, which takes it out; "
             "`lock` would not, and could print it",
         )
         for address in sorted(addresses)
@@ -48,8 +49,8 @@ def taken_out(resolver: Resolver, after: Lock, scrubbed: Collection[Address]) ->
     return [
         Problem(
             message=f"the lock of {resolver.scope.target} drops the text of {key}, which "
-            + ("may have been built from a secret" if address.kind == "user_data" else "is now secret"),
-            fix=f"run `parambridge update {key} {resolver.target_flags}`",
+            + ("may have been built from a secret" if address.is_user_data else "is now secret"),
+            fix=f"run `parambridge update {key} {resolver.fixes.target_flags}`",
         )
         for key, address in sorted(after.keys.items())
         if address in scrubbed

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from bridge.commands.consumers import Chosen, Consumer, build, consumers, root_values, warnings_of
+from bridge.commands.choice import Chosen, Consumer, consumers
+from bridge.commands.consumers import read_consumer, warnings_of
 from bridge.commands.lock.changes import LockChange, compare
 from bridge.commands.lock.moves import Moves
 from bridge.commands.lock.new_secrets import WithholdingResolver, still_locked, taken_out
@@ -19,9 +19,8 @@ from bridge.model.address import Address, Entry, fold
 from bridge.model.dynamic_references import find_references
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve import Outcome, Values, run_in_rounds
-from bridge.resolve.resolver import Pending, Resolver
+from bridge.resolve.resolver import Resolver, Unresolved
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.resolve.selection import all_values
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
@@ -51,7 +50,7 @@ class NextLock:
 
 def next_lock(session: Session, request: LockRequest, target: Target) -> NextLock:
     stored = session.lock(target)
-    source = session.source(target, stored, for_lock=True)
+    source = session.accounts.source(target, stored, for_lock=True)
     held = stored or Lock(account=source.account(), region=target.region)
     scope = Scope(session.manifest, target, lambda: held.account)
     matcher = Moves(scope, request.patterns)
@@ -62,17 +61,10 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     secrets = SecretTracker(scope, session.secrecy, held, source)
     known_without_aws = secrets.in_lock()
     # The stored lock, so that user data which today's scripts still give keeps its bytes. The resolver hides the rest.
+    fixes = session.fixes(scope)
     resolver = WithholdingResolver(
-        scope,
-        session.secrecy,
-        source=secrets,
-        lock=held,
-        moves=moves,
-        to_version=request.to_version,
-        exporter=session.exporter,
-        fix_flags=session.fix_flags,
+        scope, session.secrecy, secrets, held, fixes, moves=moves, to_version=request.to_version
     )
-    resolver.is_secret = secrets.is_secret
     chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
     jobs = {consumer: _job(session, request, consumer) for consumer in chosen}
     outcomes = run_in_rounds(resolver, jobs)
@@ -109,15 +101,15 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     warnings = [*faults, *warnings_of(outcomes.values())]
     warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:
-        offline = session.frozen_reader(target, after)
+        offline = session.frozen_resolver(target, after)
         outcomes = {**outcomes, **run_in_rounds(offline, {each: _job(session, request, each) for each in others})}
     hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
     changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden, is_checked=request.update)
     warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, resolver)
-    warnings += _made_again(changes, resolver.target_flags)
-    warnings += _not_moved(sorted(filter(moves, unread)), resolver.target_flags)
+    warnings += _made_again(changes, resolver.fixes.target_flags)
+    warnings += _not_moved(sorted(filter(moves, unread)), resolver.fixes.target_flags)
     warnings += _passed_references(request.overrides)
-    warnings += _dropped(sorted(reachable.keys() - after.entries.keys()), resolver.target_flags)
+    warnings += _dropped(sorted(reachable.keys() - after.entries.keys()), resolver.fixes.target_flags)
     warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
     return NextLock(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
@@ -127,12 +119,11 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
 def _job(session: Session, request: LockRequest, consumer: Consumer | None) -> Callable[[Values], "BuiltStack | None"]:
     """A stack's problems would stop `generate-params` later, but a lock is still worth writing."""
 
-    def keys(values: Values) -> None:
-        _ = root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
+    def job(values: Values) -> "BuiltStack | None":
+        result = read_consumer(session, consumer, values, overrides=request.overrides)
+        return None if isinstance(result, list) else result
 
-    if consumer and consumer.kind == "stack":
-        return partial(build, session, consumer.key, overrides=request.overrides)
-    return keys
+    return job
 
 
 def _used_a_secret(secrets: SecretTracker, request: LockRequest, held: Lock, outcomes: Outcomes) -> bool:
@@ -142,11 +133,11 @@ def _used_a_secret(secrets: SecretTracker, request: LockRequest, held: Lock, out
     plain = [address for address, entry in used.items() if entry.value is not None]
     if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
         changed = {address for address in (*held.entries, *used) if held.entries.get(address) != used.get(address)}
-        script_changes = any(address.kind == "user_data" and address in held.entries for address in changed)
+        script_changes = any(address.is_user_data and address in held.entries for address in changed)
         if request.update or script_changes:
             secrets.read_lock()
         texts = (*plain, *(address for address, entry in held.entries.items() if entry.value is not None))
-        secrets.read(address for address in texts if address in changed and address.kind != "ssm_path")
+        secrets.read(address for address in texts if address in changed and not address.is_path)
         if script_changes and secrets.unverified_user_data():
             secrets.read_earlier_versions()
     return any(map(secrets.is_secret, plain))
@@ -193,7 +184,7 @@ def _only_with_overrides(session: Session, target: Target, after: Lock, outcomes
     """The entries that this run's stacks use, and would not use, or not by value, without its --set."""
     stacks = {each: outcome for each, outcome in outcomes.items() if each and outcome.result}
     plain = run_in_rounds(
-        session.frozen_reader(target, after), {each: _job(session, LockRequest(), each) for each in stacks}
+        session.frozen_resolver(target, after), {each: _job(session, LockRequest(), each) for each in stacks}
     )
     return {
         address
@@ -241,14 +232,14 @@ def _add_path_parameters(
     resolver: Resolver, before: Lock, entries: dict[Address, Entry], keys: dict[str, Address]
 ) -> None:
     """A path is locked whole, even for one consumer: its listing is everyone's."""
-    for path_key, path in [(key, address) for key, address in keys.items() if address.kind == "ssm_path"]:
+    for path_key, path in [(key, address) for key, address in keys.items() if address.is_path]:
         for name in entries[path].value or ():
             key, address = child_key(path_key, path.name, name), path.child(name)
             if key in keys or key in before.keys:
                 continue
             try:
                 answer = before.entries.get(address) or resolver.answer(address, with_value=True)
-            except Pending:
+            except Unresolved:
                 continue
             if isinstance(answer, Entry):
                 entries.setdefault(address, answer)
@@ -268,7 +259,8 @@ def _made_again(changes: Sequence[LockChange], flags: str) -> list[Problem]:
             fix=f"write it once more, and run `parambridge update {change.address.name} {flags}`",
         )
         for change in changes
-        if (change.action, change.address.kind) == ("moved", "ssm")
+        if change.action == "moved"
+        and change.address.is_parameter
         and change.old
         and change.new
         and change.old.version == change.new.version
@@ -299,5 +291,5 @@ def _left_with_gaps(changes: Sequence[LockChange], others: Outcomes, resolver: R
 
 def _flags_for(consumer: Consumer, resolver: Resolver) -> str:
     if consumer.kind == "stack":
-        return resolver.stack_flags(consumer.key)
-    return resolver.target_flags  # --root would refuse a --set
+        return resolver.fixes.stack_flags(consumer.key)
+    return resolver.fixes.target_flags  # --root would refuse a --set

@@ -12,7 +12,7 @@ from bridge.cloudformation.references.uses import ReferenceUse, active_reference
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope, Stack
 from bridge.manifest.secrecy import Secrecy
-from bridge.model.address import Address, Entry
+from bridge.model.address import EXPORT, SECRET, SSM, Address, Entry
 from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, UnknownReference
 
 _MAX_DEPTH = 50
@@ -72,10 +72,10 @@ def _is_inlined(address: Address) -> bool:
 def _could_have_locked(
     pattern: _Pattern, address: Address, entry: Entry, keyed: Collection[Address], secrecy: Secrecy
 ) -> bool:
-    if entry.is_absent or (address.is_elsewhere and address.kind != "secret"):
+    if entry.is_absent or (address.is_elsewhere and not address.is_secret):
         return False
     # A key explains an entry better than a place that could name anything.
-    if address in keyed and (pattern.is_any_name or address.kind == "secret"):
+    if address in keyed and (pattern.is_any_name or address.is_secret):
         return False
     return not pattern.is_typed or entry.value is not None or secrecy.covers(address)
 
@@ -97,12 +97,12 @@ def _patterns(
         if parameter.ssm_value_type:
             named = (given or {}).get(parameter.name, HOLE).removesuffix(":latest")
             source, _, selector = (named, "", "") if named.startswith("arn:") else named.partition(":")
-            yield _Pattern(kind="ssm", name=source, selector=selector, with_value=True, is_typed=True)
+            yield _Pattern(kind=SSM, name=source, selector=selector, with_value=True, is_typed=True)
     uses = active_references(evaluator)
     for use in uses:
         yield from _of_use(use)
     if "ImportValue" in template.document.text and not all(use.is_known for use in uses):
-        yield _Pattern(kind="export", name=HOLE, with_value=True)
+        yield _Pattern(kind=EXPORT, name=HOLE, with_value=True)
     for logical_id, child in template.children.items() if depth < _MAX_DEPTH else ():
         if evaluator.exists(logical_id):
             inner = templates.read(child.path, template.document.at(child.node))
@@ -122,14 +122,14 @@ def _fixed(parent: Evaluator, logical_id: str, child: Template) -> dict[str, str
 def _of_use(use: ReferenceUse) -> Iterator[_Pattern]:
     reference = use.parsed
     if isinstance(reference, UnknownReference):
-        yield _Pattern(kind="ssm", name=HOLE, with_value=use.under_split)
+        yield _Pattern(kind=SSM, name=HOLE, with_value=use.under_split)
     elif isinstance(reference, SecretReference):
         if reference.stage:  # its key keeps the current version
-            yield _Pattern(kind="secret", name=HOLE, selector=reference.stage)
+            yield _Pattern(kind=SECRET, name=HOLE, selector=reference.stage)
     elif isinstance(reference, SsmReference):
         selector = "" if reference.version == "latest" else reference.version or ""
         if use.under_split or is_public(reference) or not selector.isdigit():
-            yield _Pattern(kind="ssm", name=reference.name, selector=selector, with_value=use.under_split)
+            yield _Pattern(kind=SSM, name=reference.name, selector=selector, with_value=use.under_split)
 
 
 def _fits(pattern: str, text: str) -> bool:

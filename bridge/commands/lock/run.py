@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from bridge.commands.consumers import check_overrides_ahead
+from bridge.commands.each_target import for_each_target
 from bridge.commands.lock.next_lock import LockRequest, NextLock, next_lock
 from bridge.commands.session import Session
 from bridge.lock import render_lock
@@ -23,7 +24,7 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
         raise error("--to moves one value in one target", fix=fix)
     # Locks are read with the folder held, so that two runs at once do not undo each other.
     with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
-        relocked = session.each(targets, partial(next_lock, session, request), calls_aws=True)
+        relocked = for_each_target(session, targets, partial(next_lock, session, request), calls_aws=True)
         matched = {pattern for each in relocked for pattern in each.matched}
         raise_any(_unmatched(manifest, relocked, pattern) for pattern in request.patterns if pattern not in matched)
         for each in relocked:
@@ -36,7 +37,7 @@ def _unmatched(manifest: Manifest, relocked: Sequence[NextLock], pattern: str) -
     declared = [entry for each in relocked for entry in manifest.keys[each.target.env].values()]
     for entry in declared:
         if matches(entry.name, pattern):
-            if entry.spec.kind == "value":
+            if not entry.spec.has_address:
                 return Problem(at=entry.at, message=f"{entry.name} is a `value:`, which is not locked", fix="edit it")
             message = f"the chosen stacks and roots do not use {entry.name}"
             return Problem(at=entry.at, message=message, fix="leave out --stack and --root")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bridge.lock import Lock
+from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem
 from bridge.resolve.resolver import Resolver
@@ -18,16 +19,16 @@ def changed_by_switch(
         address = keys[key]
         old, new = before.entries.get(source), entries[address]
         # A renamed script is an edit in the repository like any other.
-        if source.kind == address.kind == "user_data" or (old and _is_same(source, old, address, new)):
+        if (source.is_user_data and address.is_user_data) or (old and _is_same(source, old, address, new)):
             continue
         if new.is_secret or resolver.secrecy.covers(address):
             old = old and replace(old, value=None)
-        declared = scope.keys.get(key) or next(each for each in scope.of_kind("ssm_path") if key.startswith(each.name))
+        declared = scope.keys.get(key) or next(each for each in scope.of_kind(SsmPathSpec) if key.startswith(each.name))
         problems[key] = Problem(
             at=declared.at,
             message=f"{key} would change with its source in {scope.target}: "
             f"from {_described(source, old)} ({source}) to {_described(address, new)} ({address})",
-            fix=f"if that is meant, run `parambridge update {key} {resolver.target_flags}`",
+            fix=f"if that is meant, run `parambridge update {key} {resolver.fixes.target_flags}`",
         )
     return problems
 

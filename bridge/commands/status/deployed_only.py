@@ -11,7 +11,7 @@ from bridge.commands.status.known_keys import KnownKeys
 from bridge.commands.status.model import Doubt, Holding, Subject, Verdict, subject_of, types_read_by
 from bridge.commands.status.parameters import may_be_version
 from bridge.commands.status.stack_tree import Member, StackPath
-from bridge.model.address import Address, fold
+from bridge.model.address import SSM, Address, fold
 from bridge.model.dynamic_references import find_references, parse_reference
 from bridge.resolve.matching import possible_keys
 
@@ -124,7 +124,7 @@ def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | No
     if not given:
         return None
     if given.startswith("arn:"):
-        return StackRead(address=Address("ssm", given))
+        return StackRead(address=Address(SSM, given))
     return StackRead.of(parse_reference(f"{{{{resolve:ssm:{given}}}}}"), given)
 
 
@@ -139,7 +139,7 @@ def _is_read_locally(sides: Comparison, path: StackPath, name: str, address: Add
         if name not in local.stack.parameters:
             return True  # the name is not known before a deploy
         given = local.stack.parameters[name]
-        sources.append(Address("ssm", given if given.startswith("arn:") else given.partition(":")[0]))
+        sources.append(Address(SSM, given if given.startswith("arn:") else given.partition(":")[0]))
     return any(may_be_same_source(source, address) for source in sources)
 
 

@@ -3,28 +3,29 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
-from bridge.commands.consumers import Consumer
-from bridge.commands.status.lock_entries import ask_all
+from bridge.commands.choice import Consumer
 from bridge.commands.status.model import ConsumerStatus, Holding, Row, Verdict, worst
+from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem, raise_any
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import ask_all
 from bridge.sources.protocol import Answer, Failure
 
 _SECRET_BY_PARAMETER = "/aws/reference/"
 
 
-def answers_or_refusals(new_reader: Callable[[], Resolver], addresses: Collection[Address]) -> dict[Address, Answer]:
+def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collection[Address]) -> dict[Address, Answer]:
     """Generation does not read these, so a role may well be denied them. Any other call that fails stops the job."""
     found: dict[Address, Answer] = {
         address: Failure(message=f"{address.name} can be read only with decryption", is_general=True, is_refused=True)
         for address in addresses
-        if address.kind == "ssm" and address.name.startswith(_SECRET_BY_PARAMETER)
+        if address.is_parameter and address.name.startswith(_SECRET_BY_PARAMETER)
     }
-    asked = ask_all(new_reader(), [address for address in addresses if address not in found])
+    asked = ask_all(new_resolver(), [address for address in addresses if address not in found])
     # One name that is denied fails its whole batch.
-    if len(again := [address for address, each in asked.items() if address.kind == "ssm" and is_refused(each)]) > 1:
-        reader = new_reader()
+    if len(again := [address for address, each in asked.items() if address.is_parameter and is_refused(each)]) > 1:
+        reader = new_resolver()
         for address in again:
             asked |= ask_all(reader, [address])
     raise_any(
@@ -41,7 +42,7 @@ def is_refused(answer: Answer | None) -> bool:
 
 def judge_sources(rows: Mapping[Address, Row], latest: Mapping[Address, Answer]) -> None:
     for address, row in rows.items():
-        if isinstance(now := latest.get(address), Entry) and address.kind == "ssm":
+        if isinstance(now := latest.get(address), Entry) and address.is_parameter:
             _judge_type(address, row, now)
         if not isinstance(now, Failure):
             continue
@@ -76,9 +77,7 @@ def judge_deployed_versions(
     def in_doubt(address: Address, holding: Holding) -> list[Address]:
         now = latest.get(address)
         versions = holding.versions - {now.version if isinstance(now, Entry) else None}
-        return (
-            [address.at_version(version) for version in sorted(versions)] if address.kind in ("ssm", "secret") else []
-        )
+        return [address.at_version(version) for version in sorted(versions)] if spec_of(address).has_reference else []
 
     found = ask(
         {each for address, row in rows.items() for held in row.holdings.values() for each in in_doubt(address, held)}

@@ -7,13 +7,13 @@ from dataclasses import replace
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.status.comparison import Comparison
-from bridge.commands.status.lock_entries import ask_all
 from bridge.commands.status.model import Holding, Row, Verdict, skip_verdict, types_read_by, worst
 from bridge.commands.status.stack_tree import may_create
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import ask_all
 from bridge.resolve.values import Usage
 from bridge.sources.protocol import Failure
 
@@ -50,8 +50,8 @@ def claim_denied_secrets(live: Resolver, every: Sequence[Usage]) -> set[Address]
     denied: set[Address] = set()
     if all(address for notes in every for address in notes.problems.values()):
         return denied
-    for declared in live.scope.of_kind("secret"):
-        if isinstance(declared.spec, SecretSpec) and declared.spec.pin is False:
+    for declared in live.scope.of_kind(SecretSpec):
+        if declared.spec.pin is False:
             with suppress(BridgeError):  # that key's own users are told
                 address = live.scope.address(declared.name)
                 if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:

@@ -7,6 +7,7 @@ from bridge.cloudformation.deployed.reads import may_be_same_source
 from bridge.commands.status.model import Observed, Subject
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
+from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, Position
 from bridge.resolve import Value, Values, run_in_rounds
@@ -22,10 +23,10 @@ class KnownKeys:
         self._paths: dict[str, Address] = {}
         for key, declared in scope.keys.items():
             with suppress(BridgeError):  # that key's own users are told
-                if declared.spec.kind == "ssm_path":
+                if isinstance(declared.spec, SsmPathSpec):
                     self._paths[key] = scope.address(key)
                 else:
-                    self._current[key] = key if declared.spec.kind == "value" else scope.address(key)
+                    self._current[key] = key if not declared.spec.has_address else scope.address(key)
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
         self._entries = [*(lock.entries.items() if lock else ()), *(e for each in needs for e in each.entries.items())]
@@ -45,11 +46,7 @@ class KnownKeys:
 
     def keys_of(self, address: Address) -> list[str]:
         """Those that read this very address."""
-        under = (
-            child_key(key, path.name, address.name)
-            for key, path in self._paths.items()
-            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/")
-        )
+        under = (child_key(key, path.name, address.name) for key, path in self._paths.items() if address.is_under(path))
         return [*(key for key, subject in self._current.items() if subject == address), *under]
 
     def keys_near(self, address: Address) -> list[str]:
@@ -62,7 +59,7 @@ class KnownKeys:
 
     def as_in_manifest(self, address: Address) -> Address:
         """A template can spell a key's source in another way, such as by its ARN."""
-        if address.kind == "secret":
+        if address.is_secret:
             named = self._secret(address)
             return named.at_version(version) if (version := address.get("version")) else named
         same = (

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -11,24 +10,14 @@ from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.model.address import Address, Entry, fold
 from bridge.model.problems import Problem, raise_any
-from bridge.resolve.resolver import Pending, Resolver
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import ask_all
 from bridge.sources.context import timestamp
 from bridge.sources.protocol import Answer, Failure
 from bridge.userdata.locked import fits_input
 
 _LOOK_BACK = 10
 _WRITE_AGAIN = "{}  # after writing the parameter once more, for a new number"
-
-
-def ask_all(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = {}
-    for address in addresses:
-        with suppress(Pending):
-            found[address] = live.answer(address, with_value=True)
-    if len(found) < len(set(addresses)):
-        live.fetch_pending()
-        return ask_all(live, addresses)
-    return found
 
 
 def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
@@ -47,18 +36,18 @@ def judge_lock(
 ) -> None:
     moved = {a: latest[a] for a in rows if a in locked and not _is_current(locked[a], latest[a])}
     old = {address: address.at_version(version) for address in moved if (version := locked[address].version)}
-    kept = answers(live, [exact for exact in old.values() if exact.kind != "secret"])
+    kept = answers(live, [exact for exact in old.values() if not exact.is_secret])
     for address, now in moved.items():
         row, then = rows[address], locked[address]
         exact = kept.get(old.get(address, address))
-        fix, fault = _update(row, live.target_flags), _undeployable(address, then, now, exact)
+        fix, fault = _update(row, live.fixes.target_flags), _undeployable(address, then, now, exact)
         if not fault and isinstance(exact, Entry) and _is_edited(then, exact):
             note = f"the lock holds something other than version {then.version} of {address.name}"
             is_latest = isinstance(now, Entry) and now.version == then.version
             row.verdict = Verdict(state="broken", note=note, fix=fix if is_latest else f"{fix} --to {then.version}")
             continue
         if isinstance(now, Failure):  # there is nothing to update to, unless a path can let it go
-            fix = _update(row.path, live.target_flags) if row.path else now.fix or ""
+            fix = _update(row.path, live.fixes.target_flags) if row.path else now.fix or ""
             fault = now.message if now.is_secret else fault
         elif fault and now.version == then.version:
             fix = _WRITE_AGAIN.format(fix)
@@ -74,15 +63,13 @@ def judge_user_data(rows: Mapping[Address, Row], locked: Mapping[Address, Entry]
     """An edited script is a gap in the lock, but not one that is merely waiting for `lock`."""
     for address, row in rows.items():
         entry = locked.get(address)
-        if address.kind == "user_data" and row.verdict.state == "unknown" and entry and entry.value is not None:
+        if address.is_user_data and row.verdict.state == "unknown" and entry and entry.value is not None:
             row.verdict = row.verdict if fits_input(address, entry) else replace(row.verdict, state="broken")
 
 
 def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None:
     """A path is locked whole: each name in its list has a key and an entry, and no other does."""
-    lists = {
-        key: lock.entries[a].value or () for key, a in lock.keys.items() if a.kind == "ssm_path" and a in lock.entries
-    }
+    lists = {key: lock.entries[a].value or () for key, a in lock.keys.items() if a.is_path and a in lock.entries}
     listed = {child_key(key, lock.keys[key].name, name) for key, names in lists.items() for name in names}
     held = {key: a for key, a in lock.keys.items() if a in lock.entries and not lock.entries[a].is_absent}
     for path_key, names in lists.items():
@@ -93,7 +80,7 @@ def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None
             address
             for key, address in held.items()
             if key not in listed and fold(key) not in live.scope.by_folded
-            if address == path.child(address.name) and address.name.startswith(path.name.rstrip("/") + "/")
+            if address.is_under(path)
             if key == child_key(path_key, path.name, address.name)
         ]
         odd = [name for name in names if path.child(name) not in lock.entries]
@@ -101,7 +88,7 @@ def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None
         odd += (a.name for a, now in ask_all(live, unlisted).items() if isinstance(now, Entry))
         if odd:
             note = f"the lock's list of {path.name} and its entries disagree about {odd[0]}"
-            row.verdict = Verdict(state="broken", note=note, fix=_update(row, live.target_flags))
+            row.verdict = Verdict(state="broken", note=note, fix=_update(row, live.fixes.target_flags))
             row.is_compared = True
 
 
@@ -115,7 +102,7 @@ def mark_not_compared(rows: Collection[Row]) -> None:
 def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:
     """A version that is younger than the deploy is not the one of that number which the stack read."""
     address = holding.subject
-    if not (isinstance(address, Address) and address.kind == "ssm" and address in entries and deployed):
+    if not (isinstance(address, Address) and address.is_parameter and address in entries and deployed):
         return holding
     # AWS's times are not all to the millisecond.
     is_younger = (entries[address].modified or "") > (timestamp(deployed + timedelta(seconds=1)) or "")
@@ -153,7 +140,7 @@ def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:
 
 def _candidate(address: Address, row: Row, step: int) -> str | None:
     unnamed = (each for each in row.holdings.values() if each.seen.value and not each.seen.version)
-    if address.kind != "ssm" or not any(each.verdict.state == "differs" for each in unnamed):
+    if not address.is_parameter or not any(each.verdict.state == "differs" for each in unnamed):
         return None
     known = [int(seen.version) for seen in (row.lock, row.aws) if seen and seen.version]
     if not known:
@@ -188,7 +175,7 @@ def _undeployable(address: Address, locked: Entry, now: Answer, kept: Answer | N
         # A secret that now rotates gives no version here, and its locked one will not stay current.
         return "the locked version of the secret is no longer current" if now.version else "the secret now rotates"
     if isinstance(kept, Failure):
-        return f"{address.name} was deleted" if kept.is_absent and address.kind == "ssm" else kept.message
+        return f"{address.name} was deleted" if kept.is_absent and address.is_parameter else kept.message
     if kept and kept.modified != locked.modified:
         return f"{address.name} was deleted and created again, so version {locked.version} is another value"
     return None

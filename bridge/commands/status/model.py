@@ -7,7 +7,7 @@ from typing import Literal
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.commands.consumers import Consumer
+from bridge.commands.choice import Consumer
 from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry

@@ -146,7 +146,7 @@ def _differs_only_by_pins(sides: Comparison, sent: str, held: str) -> bool:
 
 def _is_name_of(text: str, address: Address | None) -> bool:
     """With or without a version or a label."""
-    if address is None or address.kind != "ssm":
+    if address is None or not address.is_parameter:
         return False
     return bare_parameter_name(text).partition(":")[0] == bare_parameter_name(address.name)
 
@@ -155,7 +155,7 @@ def may_be_version(text: str, subject: Subject) -> bool:
     """A parameter can have got the name of a key's version by chance, and hold something else."""
     if not isinstance(subject, Address):
         return False
-    return text.isdecimal() and text[0] != "0" if subject.kind == "ssm" else subject.kind == "secret" and bool(text)
+    return text.isdecimal() and text[0] != "0" if subject.is_parameter else subject.is_secret and bool(text)
 
 
 def is_same_list(sent: str, held: str, declared: Parameter | None) -> bool:

@@ -11,6 +11,7 @@ from bridge.commands.status.stack_queries import stack_query_holdings
 from bridge.manifest import Target
 from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.scope import Root, Scope
+from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import fold
 from bridge.model.problems import shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
@@ -55,7 +56,7 @@ def look_at_root(
 
 
 def _state(session: Session, scope: Scope, root: Root) -> State | None:
-    place = session.place(scope.target)
+    place = session.accounts.connection(scope.target)
     return read_state(session.aws, place, session.manifest.folder, root.state) if root.state else None
 
 
@@ -87,7 +88,7 @@ def _of_read(read: StoredRead, root: Root, values: Values, apply: str) -> Iterat
         with suppress(Unresolved):
             if key := values.find(name):
                 yield _compared(read, name, values.get(key), apply)
-            elif path := next((p for p in values.scope.of_kind("ssm_path") if name.startswith(p.name)), None):
+            elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
                 verdict = Verdict(state="differs", note=f"it still holds {name}", fix=apply)
                 yield Holding(subject=values.scope.address(path.name), verdict=verdict, aliases=(name,))
             else:
@@ -113,7 +114,7 @@ def _without_key(read: StoredRead, root: Root, values: Values, apply: str) -> Ve
 def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
     """Every key, but of paths only those that the patterns can reach."""
     for key, declared in values.scope.keys.items():
-        if declared.spec.kind != "ssm_path":
+        if not isinstance(declared.spec, SsmPathSpec):
             yield key
         elif patterns is None or any(matches(key, each) or may_match_child(key, each) for each in patterns):
             with suppress(Unresolved):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bridge.commands.consumers import Consumer
+from bridge.commands.choice import Consumer
 from bridge.commands.status.known_keys import KnownKeys
 from bridge.commands.status.model import ConsumerStatus, Holding, Observed, Row, Subject, Verdict
 from bridge.model.address import Address

@@ -6,8 +6,9 @@ from functools import partial
 
 from bridge.aws.parallel import in_parallel
 from bridge.cloudformation.build import BuiltStack
-from bridge.commands.consumers import Chosen, Consumer, build, check_overrides_ahead, root_values
-from bridge.commands.deployed_stacks import holding_reader
+from bridge.commands.choice import Chosen, Consumer
+from bridge.commands.consumers import check_overrides_ahead, read_consumer
+from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
 from bridge.commands.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
 from bridge.commands.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
@@ -28,11 +29,10 @@ from bridge.commands.status.stack_queries import overrides_by_stack
 from bridge.commands.status.stacks import StackChecker
 from bridge.manifest import Target
 from bridge.manifest.names import matches
+from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Position, Problem, raise_any, suggest
 from bridge.resolve import Outcome, Value, Values, run_in_rounds
-from bridge.resolve.resolver import VERSIONED
-from bridge.resolve.selection import all_values
 from bridge.resolve.values import Usage
 
 Expected = BuiltStack | list[Value]
@@ -49,7 +49,9 @@ class StatusRequest:
 def check_status(session: Session, targets: Sequence[Target], request: StatusRequest) -> list[TargetStatus]:
     targets = request.chosen.narrow(session.manifest, targets)
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
-    found = session.each(targets, lambda target: _TargetCheck(session, request, target).status(), calls_aws=True)
+    found = for_each_target(
+        session, targets, lambda target: _TargetCheck(session, request, target).status(), calls_aws=True
+    )
     keys = {key for target in targets for key in session.manifest.keys[target.env]}
     raise_any(
         Problem(at=Position(session.manifest.path), message=f"no value in use matches {each}", fix=suggest(each, keys))
@@ -66,13 +68,12 @@ class _TargetCheck:
         stored = session.lock(target)
         self._lock = stored and stored.scrubbed(session.secrecy.covers)
         self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
-        self._new_reader = partial(holding_reader, session, target, stored if self._is_locked else None)
-        self._live = self._new_reader()
-        flags = request.chosen.lock_flags()
-        self._expected = session.frozen_reader(target, stored, flags) if self._is_locked else self._live
+        self._new_resolver = partial(session.first_lock_resolver, target, stored if self._is_locked else None)
+        self._live = self._new_resolver()
+        self._expected = session.frozen_resolver(target, stored, request.chosen) if self._is_locked else self._live
         self._scope = self._expected.scope
         self._denied: set[Address] = set()
-        self._account = session.source(target, stored if self._is_locked else None).account
+        self._account = session.accounts.source(target, stored if self._is_locked else None).account
 
     def status(self) -> TargetStatus:
         pins_only = self._request.pins_only
@@ -113,10 +114,8 @@ class _TargetCheck:
         queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
 
         def needs(consumer: Consumer | None, values: Values) -> Expected:
-            if consumer and consumer.kind == "stack":
-                overrides = {**queried.get(consumer.key, {}), **self._request.overrides}
-                return build(self._session, consumer.key, values, overrides=overrides)
-            return root_values(consumer.key, values) if consumer else all_values(values, with_outputs=True)
+            given = queried.get(consumer.key, {}) if consumer else {}
+            return read_consumer(self._session, consumer, values, overrides={**given, **self._request.overrides})
 
         every = [*chosen, None] if self._request.chosen.is_all else [*chosen]
         return run_in_rounds(self._expected, {consumer: partial(needs, consumer) for consumer in every})
@@ -148,14 +147,14 @@ class _TargetCheck:
         entries = {address: entry for notes in needs for address, entry in notes.entries.items()}
         needed = {*entries, *(address for notes in needs for address in notes.problems.values())}
         addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
-        sourced = {address: row for address, row in addressed.items() if address.kind != "user_data"}
+        sourced = {address: row for address, row in addressed.items() if not address.is_user_data}
         if self._request.pins_only:  # the lock holds the whole of a value that has no version
-            mark_not_compared([row for address, row in sourced.items() if address.kind not in VERSIONED])
-            sourced = {address: row for address, row in sourced.items() if address.kind in VERSIONED}
+            mark_not_compared([row for address, row in sourced.items() if not spec_of(address).has_versions])
+            sourced = {address: row for address, row in sourced.items() if spec_of(address).has_versions}
         floating = {address for address, entry in entries.items() if self._is_locked and is_unpinned_secret(entry)}
         floating |= self._denied
         required = {address: row for address, row in sourced.items() if address in needed and address not in floating}
-        ask = partial(answers_or_refusals, self._new_reader)
+        ask = partial(answers_or_refusals, self._new_resolver)
         latest = answers(self._live, required) | ask(sourced.keys() - required.keys())
         for address, row in addressed.items():
             now, then = latest.get(address), locked.get(address)

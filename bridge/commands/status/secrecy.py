@@ -6,20 +6,19 @@ from dataclasses import replace
 from bridge.commands.status.model import Row, Subject
 from bridge.lock import Lock
 from bridge.model.address import Address
-from bridge.resolve.resolver import Resolver
+from bridge.resolve.live import LiveResolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.sources.protocol import Answer
 
 
 def mark_secrets(
-    rows: Mapping[Subject, Row], live: Resolver, lock: Lock | None, latest: Mapping[Address, Answer]
+    rows: Mapping[Subject, Row], live: LiveResolver, lock: Lock | None, latest: Mapping[Address, Answer]
 ) -> None:
     """`latest` is what AWS has answered for the rows."""
-    assert live.source is not None
     secrets = SecretTracker(live.scope, live.secrecy, lock, live.source, latest)
     addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
-    scripts = {address: row for address, row in addressed.items() if address.kind == "user_data"}
-    secrets.read(address for address, row in addressed.items() if address.kind != "ssm_path" and _has_text(row))
+    scripts = {address: row for address, row in addressed.items() if address.is_user_data}
+    secrets.read(address for address, row in addressed.items() if not address.is_path and _has_text(row))
     if any(map(_has_text, scripts.values())):
         secrets.read_keys()
         secrets.read_lock()

@@ -39,7 +39,7 @@ class StackChecker:
         return ConsumerStatus(notes=notes, holdings=holdings, verdict=_unbuilt(built), redeploy=sides.redeploy)
 
     def deployed(self, key: str, built: BuiltStack | None, notes: Usage) -> ConsumerStatus:
-        aws, place = self.session.aws, self.session.place(self.expected.scope.target)
+        aws, place = self.session.aws, self.session.accounts.connection(self.expected.scope.target)
         name = self.expected.scope.stack(key).name
         described = describe_stack(aws, place, name)
         if described is None or not (described.is_deployed and described.is_settled) or built is None:
@@ -47,7 +47,7 @@ class StackChecker:
             holdings = [replace(each, verdict=verdict) for each in look.holdings]
             return replace(look, holdings=holdings, verdict=verdict, may_use_anything=verdict.state == "unknown")
         sides = self._sides(key, built, notes, deployed_stack(aws, place, described, notes.entries))
-        flags = self.expected.target_flags
+        flags = self.expected.fixes.target_flags
         holdings = [judge_age(each, notes.entries, described.changed, flags) for each in self._compared(sides)]
         unread = list(_unread_templates(sides))
         return ConsumerStatus(
@@ -100,7 +100,7 @@ class StackChecker:
 
     def _redeploy(self, key: str) -> str:
         frozen = " --frozen" if self.expected.is_frozen and not self.expected.scope.environment.spec.locked else ""
-        return f"parambridge generate-params {self.expected.stack_flags(key)}{frozen}  # then deploy it"
+        return f"parambridge generate-params {self.expected.fixes.stack_flags(key)}{frozen}  # then deploy it"
 
 
 def _unbuilt(built: BuiltStack) -> Verdict:

@@ -7,7 +7,7 @@ from datetime import datetime
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.deployed.stack import HIDDEN, DeployedStack
 from bridge.cloudformation.deployed.user_data import StackIdentity, user_data_pairs
-from bridge.model.address import Address, bare_parameter_name
+from bridge.model.address import SSM, Address, bare_parameter_name
 from bridge.model.dynamic_references import SecretReference, SsmReference, find_references
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.sources.context import timestamp
@@ -31,7 +31,7 @@ def guarded_pairs(
     secrets.read_lock()
     secrets.read(used)
     if deployed:
-        secrets.read(Address("ssm", deployed.parameters[name]) for name in deployed.resolved)
+        secrets.read(Address(SSM, deployed.parameters[name]) for name in deployed.resolved)
     if not secrets.exist():
         return pairs
     secrets.read_earlier_versions()
@@ -58,7 +58,7 @@ def _secret_parameters(secrets: SecretTracker, built: BuiltStack, deployed: Depl
             is_secret = bound.field in ("value", "ref") and address is not None and secrets.is_secret(address)
         else:  # the template may have dropped it since
             is_secret = secrets.is_secret_key(name)
-        is_secret |= name in deployed.resolved and secrets.is_secret(Address("ssm", held))
+        is_secret |= name in deployed.resolved and secrets.is_secret(Address(SSM, held))
         if is_secret and text != HIDDEN and not find_references(text):
             found[name] = text
     return found
@@ -68,10 +68,10 @@ def _refers_to(deployed: DeployedStack, secret: Address) -> bool:
     """A secret that the deployed stack reads by reference was one already."""
     references = [span.parsed for text in deployed.parameters.values() for span in find_references(text)]
     references += (use.parsed for use in deployed.references)
-    if secret.kind == "secret":
+    if secret.is_secret:
         return any(isinstance(each, SecretReference) and each.name == secret.name for each in references)
     names = {bare_parameter_name(each.name) for each in references if isinstance(each, SsmReference) and each.secure}
-    return secret.kind == "ssm" and bare_parameter_name(secret.name) in names
+    return secret.is_parameter and bare_parameter_name(secret.name) in names
 
 
 def _may_show_one(secrets: SecretTracker, pair: Pair, *, is_unsure: bool) -> bool:

@@ -7,8 +7,10 @@ from functools import partial
 
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.deployed.user_data import StackIdentity
-from bridge.commands.consumers import Chosen, build, check_overrides, results
-from bridge.commands.deployed_stacks import deployed_stack, exports_among, holding_reader
+from bridge.commands.choice import Chosen
+from bridge.commands.consumers import build, check_overrides, results
+from bridge.commands.deployed_stacks import deployed_stack, exports_among
+from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
 from bridge.commands.userdata.masking import guarded_pairs
 from bridge.manifest import Target
@@ -17,7 +19,7 @@ from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.sources.secret_age import secret_created
+from bridge.sources.secrets_manager import secret_created
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair
 
@@ -30,9 +32,9 @@ def stack_pairs(
     warnings: list[Problem] = []
 
     def of_target(target: Target) -> list[Pair]:
-        resolver = session.reader(target, chosen.lock_flags(overrides))
-        place, pairs = session.place(target), list[Pair]()
-        source = session.source(target, resolver.lock, for_lock=True)  # which says when a secret was made
+        resolver = session.resolver(target, chosen)
+        place, pairs = session.accounts.connection(target), list[Pair]()
+        source = session.accounts.source(target, resolver.lock, for_lock=True)  # which says when a secret was made
         account, lock = source.account(), resolver.lock
         with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
             lock = lock or session.lock(target)
@@ -56,7 +58,7 @@ def stack_pairs(
             pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
 
-    found = session.each(chosen.narrow(session.manifest, targets), of_target, calls_aws=True)
+    found = for_each_target(session, chosen.narrow(session.manifest, targets), of_target, calls_aws=True)
     return [pair for pairs in found for pair in pairs], sorted(warnings, key=str)
 
 
@@ -64,7 +66,9 @@ def _next_deploys(
     session: Session, resolver: Resolver, chosen: Chosen, overrides: Mapping[str, str]
 ) -> dict[str, tuple[BuiltStack, Mapping[Address, Entry]]]:
     jobs = {each.key: partial(build, session, each.key, overrides=overrides) for each in chosen.among(resolver.scope)}
-    outcomes = run_in_rounds(resolver if resolver.is_frozen else holding_reader(session, resolver.scope.target), jobs)
+    outcomes = run_in_rounds(
+        resolver if resolver.is_frozen else session.first_lock_resolver(resolver.scope.target), jobs
+    )
     # Holding a typed parameter can be refused where a live deploy, which does not hold it, is fine.
     outcomes |= run_in_rounds(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})
     stacks = results(outcomes)
@@ -76,5 +80,5 @@ def _next_deploys(
 def _key(session: Session, targets: Sequence[Target], name: str) -> str:
     if name in session.manifest.stacks:
         return name
-    scopes = [session.reader(target).scope for target in targets]
+    scopes = [session.resolver(target).scope for target in targets]
     return next((key for scope in scopes for key in scope.stack_keys if scope.stack(key).name == name), name)

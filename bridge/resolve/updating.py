@@ -1,0 +1,78 @@
+"""Resolve for the next lock: from the present one, and from AWS for what is new or is to move."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from bridge.lock import Lock
+from bridge.manifest.scope import Scope
+from bridge.manifest.secrecy import Secrecy
+from bridge.manifest.specs import spec_of
+from bridge.model.address import Address, Entry
+from bridge.resolve.fixes import Fixes
+from bridge.resolve.live import LiveResolver
+from bridge.sources.protocol import Answer, Failure, Source
+
+
+class UpdatingResolver(LiveResolver):
+    lock: Lock
+
+    def __init__(
+        self,
+        scope: Scope,
+        secrecy: Secrecy,
+        source: Source,
+        lock: Lock,
+        fixes: Fixes | None = None,
+        *,
+        moves: Callable[[Address], bool] = lambda _: False,
+        to_version: str | None = None,
+    ) -> None:
+        """The addresses that `moves` accepts go to `to_version`, or else to the latest."""
+        super().__init__(scope, secrecy, source, fixes)
+        self.lock, self._moves, self._to_version = lock, moves, to_version
+
+    def is_from_lock(self, address: Address) -> bool:
+        return address in self.lock.entries and not self._moves(address)
+
+    def find(self, address: Address, *, with_value: bool) -> Answer:
+        locked = self.lock.entries.get(address)
+        if self._moves(address):
+            answer = self._chosen_version(address, self._to_version) if self._to_version else self.fetched(address)
+            # A secret's version id never names another value, whatever time is reported with it.
+            if locked and locked.type == "Secret" and isinstance(answer, Entry) and answer.version == locked.version:
+                return replace(answer, modified=locked.modified)
+            return answer
+        if locked and self.suffices(address, locked, with_value=with_value):
+            return locked
+        return self._same_version(address, locked) if locked and address.is_parameter else self.fetched(address)
+
+    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
+        """The lock's entry stays while it fits, since another machine's zlib may give other bytes."""
+        from bridge.userdata.locked import fits_input
+
+        locked = self.lock.entries.get(address)
+        if locked and locked.input == digest and locked.value is not None and fits_input(address, locked):
+            return locked
+        return super().user_data(address, digest, build)
+
+    def _chosen_version(self, address: Address, version: str) -> Answer:
+        if not spec_of(address).has_versions:
+            return Failure(message=f"{address} has no versions to choose from", fix="leave out --to")
+        if address.get("version"):
+            return Failure(message=f"the manifest fixes the version of {address.name}", fix="change it there")
+        answer = self.fetched(address.at_version(version))
+        if isinstance(answer, Failure):
+            return replace(answer, is_absent=False)
+        if answer.type == "Secret" and not self.is_pinned(address, answer):
+            return Failure(message=f"the secret {address.name} is not pinned", fix="give its entry `pin: true`")
+        return answer
+
+    def _same_version(self, address: Address, locked: Entry) -> Answer:
+        """The value of a version that was locked as a pin alone."""
+        answer = self.fetched(address.at_version(locked.version or ""))
+        fix = self.fixes.update(address.name)
+        if isinstance(answer, Failure):
+            return answer if answer.is_general else Failure(message=answer.message, fix=fix)
+        if answer.modified != locked.modified:
+            return Failure(message=f"{address.name} was deleted and created again since it was locked", fix=fix)
+        return answer
