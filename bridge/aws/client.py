@@ -53,25 +53,25 @@ class Aws:
         self._last_straw: AwsError | None = None
         self._last_straw_place: Connection | None = None
 
-    def call(self, place: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
+    def call(self, connection: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
         """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
         if action not in ACTIONS or arguments.get("WithDecryption"):
             raise PermissionError(f"parambridge never makes this {action} call")
         service = action.partition(":")[0]
-        if broken := self._broken.get((place, service)):
+        if broken := self._broken.get((connection, service)):
             raise broken
         start = time.perf_counter()
         try:
-            return self._persist(place, action, resource, arguments)
+            return self._persist(connection, action, resource, arguments)
         except AwsError as failure:
-            raise self._broken.setdefault((place, service), failure) if failure.lasts else failure from None
+            raise self._broken.setdefault((connection, service), failure) if failure.lasts else failure from None
         finally:
             with self._lock:
                 self.seconds[f"waiting for {service}"] += time.perf_counter() - start
 
     def pages(
         self,
-        place: Connection,
+        connection: Connection,
         action: str,
         *,
         resource: str,
@@ -81,7 +81,7 @@ class Aws:
         """Every page, empty ones too. `tokens` names the reply's field and the request's."""
         seen = set()
         for _ in range(MAX_PAGES):
-            yield (page := self.call(place, action, resource=resource, **arguments))
+            yield (page := self.call(connection, action, resource=resource, **arguments))
             if not (token := page.get(tokens[0])):
                 return
             if token in seen:
@@ -90,17 +90,17 @@ class Aws:
             arguments[tokens[1]] = token
         raise AwsError(f"{action} on {resource} has more than {MAX_PAGES:,} pages", "ask for less")
 
-    def account(self, place: Connection) -> str:
+    def account(self, connection: Connection) -> str:
         def ask() -> str:
-            return str(self.call(place, "sts:GetCallerIdentity", resource="the caller")["Account"])
+            return str(self.call(connection, "sts:GetCallerIdentity", resource="the caller")["Account"])
 
-        return self.once(("account", place.profile, place.role_arn), ask)
+        return self.once(("account", connection.profile, connection.role_arn), ask)
 
-    def known_account(self, place: Connection) -> str | None:
+    def known_account(self, connection: Connection) -> str | None:
         """The account that an earlier call gave, or that the role's ARN names."""
-        if isinstance(asked := self._results.get(("account", place.profile, place.role_arn)), str):
+        if isinstance(asked := self._results.get(("account", connection.profile, connection.role_arn)), str):
             return asked
-        return "".join((place.role_arn or "").split(":")[4:5]) or None
+        return "".join((connection.role_arn or "").split(":")[4:5]) or None
 
     def gave_up_at(self, problem: Problem) -> Connection | None:
         """Where the call was made, if this is the failure that ended every other call of the run too."""
@@ -120,81 +120,87 @@ class Aws:
             raise result
         return result  # type: ignore[no-any-return]
 
-    def _persist(self, place: Connection, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
+    def _persist(self, connection: Connection, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
         """The retries are ours: botocore's have no deadline, and a client stops making them after about a hundred."""
         from botocore import xform_name
 
-        region = place.region or "the default region"
-        explained = partial(explain, action=action, resource=resource, region=region, profile=place.profile)
+        region = connection.region or "the default region"
+        explained = partial(explain, action=action, resource=resource, region=region, profile=connection.profile)
         service, operation = action.split(":")
-        patience = self._patience()
-        client = self.once(("client", place, service), lambda: self._new_client(place, service, explained))
+        deadline = self._deadline()
+        client = self.once(("client", connection, service), lambda: self._new_client(connection, service, explained))
         send = partial(getattr(client, xform_name(operation)), **arguments)
-        pace, shared = self._paces(place, client.meta.endpoint_url) if service == "ssm" else (None, None)
+        rate_limit, shared = (
+            self._rate_limits(connection, client.meta.endpoint_url) if service == "ssm" else (None, None)
+        )
         failure, failures, since = unanswered(action, client.meta.endpoint_url), 0, None
         try:
             while True:
-                patience.sleep(pace.delay(time.monotonic()) if pace else 0, since=since)
-                patience.sleep(shared.delay(time.time()) if shared else 0, since=since)
+                deadline.sleep(rate_limit.delay(time.monotonic()) if rate_limit else 0, since=since)
+                deadline.sleep(shared.delay(time.time()) if shared else 0, since=since)
                 since = since or time.monotonic()
                 with self._lock:
                     self.calls[action] += 1
                 try:
-                    reply = patience.run(lambda: _downloaded(send(), patience), since=since)
+                    reply = deadline.run(lambda: _downloaded(send(), deadline), since=since)
                 except Exception as cause:
                     if isinstance(cause, DeadlinePassed) or is_bug(cause):
                         raise
                     failure, failures = explained(cause), failures + 1
-                    if not may_pass(cause) or failures >= patience.attempts:
+                    if not may_pass(cause) or failures >= deadline.attempts:
                         raise failure from None
-                    if pace and failure.is_throttling:
-                        pace.throttled(time.monotonic())
-                    patience.sleep(patience.backoff(failures), since=since)
+                    if rate_limit and failure.is_throttling:
+                        rate_limit.throttled(time.monotonic())
+                    deadline.sleep(deadline.backoff(failures), since=since)
                 else:
-                    patience.answered()
-                    if pace:
-                        pace.answered()
+                    deadline.answered()
+                    if rate_limit:
+                        rate_limit.answered()
                     if action in _ALWAYS_IN_REPLY and not reply.get(_ALWAYS_IN_REPLY[action]):
                         raise not_from_aws(action, region)
                     return reply
         except DeadlinePassed:
-            raise self._give_up(failure, place) from None
+            raise self._give_up(failure, connection) from None
 
-    def _give_up(self, failure: AwsError, place: Connection) -> AwsError:
+    def _give_up(self, failure: AwsError, connection: Connection) -> AwsError:
         """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
         with self._lock:
-            self._last_straw_place = self._last_straw_place or place
+            self._last_straw_place = self._last_straw_place or connection
             first = self._last_straw = self._last_straw or failure
-        self._patience().give_up()
+        self._deadline().give_up()
         return first
 
-    def _patience(self) -> Deadline:
+    def _deadline(self) -> Deadline:
         return self.once("patience", Deadline)
 
-    def _new_client(self, place: Connection, service: str, explained: Callable[[Exception], AwsError]) -> Any:
+    def _new_client(self, connection: Connection, service: str, explained: Callable[[Exception], AwsError]) -> Any:
         from botocore.config import Config
 
-        keys = self.once(("role", place.profile, place.role_arn), lambda: self._assume(place)) if place.role_arn else {}
+        keys = (
+            self.once(("role", connection.profile, connection.role_arn), lambda: self._assume(connection))
+            if connection.role_arn
+            else {}
+        )
         config = Config(retries={"mode": "standard", "total_max_attempts": 1}, max_pool_connections=_CONNECTIONS)
         with self._building:
             if self._last_straw:
                 raise self._last_straw
             try:
-                session = self.once(("session", place.profile), lambda: self._new_session(place))
-                client = session.create_client(service, region_name=place.region, config=config, **keys)
+                session = self.once(("session", connection.profile), lambda: self._new_session(connection))
+                client = session.create_client(service, region_name=connection.region, config=config, **keys)
                 if not keys and (credentials := session.get_credentials()):
                     credentials.get_frozen_credentials()  # before a call's clock runs: a person may have to sign in
             except Exception as cause:
                 if is_bug(cause):
                     raise
-                raise self._give_up(explained(cause), place) if may_pass(cause) else explained(cause) from None
+                raise self._give_up(explained(cause), connection) if may_pass(cause) else explained(cause) from None
         return client
 
-    def _new_session(self, place: Connection) -> Any:
+    def _new_session(self, connection: Connection) -> Any:
         from botocore.config import Config
         from botocore.session import Session
 
-        session, seconds = Session(profile=place.profile), self._patience().seconds
+        session, seconds = Session(profile=connection.profile), self._deadline().seconds
         # These also hold for the clients that botocore makes to fetch credentials.
         retries: Any = {"mode": "standard", "total_max_attempts": 3}
         session.set_default_client_config(
@@ -202,10 +208,14 @@ class Aws:
         )
         return session
 
-    def _assume(self, place: Connection) -> dict[str, str]:
-        role = place.role_arn or ""
+    def _assume(self, connection: Connection) -> dict[str, str]:
+        role = connection.role_arn or ""
         reply = self.call(
-            place._replace(role_arn=None), "sts:AssumeRole", resource=role, RoleArn=role, RoleSessionName="parambridge"
+            connection._replace(role_arn=None),
+            "sts:AssumeRole",
+            resource=role,
+            RoleArn=role,
+            RoleSessionName="parambridge",
         )["Credentials"]
         return {
             "aws_access_key_id": reply["AccessKeyId"],
@@ -213,23 +223,26 @@ class Aws:
             "aws_session_token": reply["SessionToken"],
         }
 
-    def _paces(self, place: Connection, endpoint: str) -> tuple[RateLimit, SharedRateLimit]:
+    def _rate_limits(self, connection: Connection, endpoint: str) -> tuple[RateLimit, SharedRateLimit]:
         """Credentials whose account nobody has asked for share one pace."""
-        account = self.known_account(place)
-        who = account or place.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
+        account = self.known_account(connection)
+        who = account or connection.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
         return self.once(
-            ("pace", account, place.region),
-            lambda: (RateLimit(self._max_rate), SharedRateLimit(self._max_rate, f"{who} {place.region} {endpoint}")),
+            ("pace", account, connection.region),
+            lambda: (
+                RateLimit(self._max_rate),
+                SharedRateLimit(self._max_rate, f"{who} {connection.region} {endpoint}"),
+            ),
         )
 
 
-def _downloaded(reply: Reply, patience: Deadline) -> Reply:
+def _downloaded(reply: Reply, deadline: Deadline) -> Reply:
     """A streamed body is read as part of its call, and each MiB of it counts as an answer."""
     if "Body" in reply and reply.get("ContentLength", 0) <= MAX_STATE_BYTES:
         body = io.BytesIO()
         while body.tell() <= MAX_STATE_BYTES and (chunk := reply["Body"].read(2**20)):
             body.write(chunk)
-            patience.answered()
+            deadline.answered()
         body.seek(0)
         reply["Body"] = body
     return reply

@@ -52,8 +52,8 @@ def build_stack(
     copies = list(dict.fromkeys(frame.copy for frame in build.frames))
     differs = any(copy.changes.edits or copy.changes.replaced for copy in copies)
     files = {copy.folder + copy.name: _render(copy, out_dir, report) for copy in copies}
-    left_alone = _in_order(report.left_alone)
-    if values.locked and (floating := sum(each.floats for each in left_alone)):
+    skipped = _in_order(report.skipped)
+    if values.locked and (floating := sum(each.floats for each in skipped)):
         what = "1 that is left alone still floats" if floating == 1 else f"{floating} that are left alone still float"
         message = f"the lock does not hold every reference of stack {stack.key}: {what}"
         report.warn(stack.at, message, "`generate-params` lists each one with its reason")
@@ -63,7 +63,7 @@ def build_stack(
         files=files,
         template_name=root.copy.name,
         pins=_in_order(report.pins),
-        left_alone=left_alone,
+        skipped=skipped,
         problems=tuple(dict.fromkeys(report.problems)),
         warnings=tuple(dict.fromkeys(report.warnings)),
         notes=tuple(dict.fromkeys(report.notes)),
@@ -95,12 +95,15 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
 def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
     parameters, bound = {}, {}
     edits, needed = root.copy.changes.edits, root.build.needs | root.build.guard_needs
-    for name, first in root.feeds.fed.items():
-        parameter, feed = root.template.parameters[name], root.retyped.get(name, first)
+    for name, first in root.inputs.bound.items():
+        parameter, parameter_input = root.template.parameters[name], root.retyped.get(name, first)
         bound[name] = BoundParameter(
-            field=feed.field, value=feed.value, no_echo=parameter.no_echo, retyped=feed is not first
+            field=parameter_input.field,
+            value=parameter_input.value,
+            no_echo=parameter.no_echo,
+            retyped=parameter_input is not first,
         )
-        if (text := feed.text) is None:
+        if (text := parameter_input.text) is None:
             continue
         if name in root.carriers:
             node = root.passed.get(name) or parameter.node.values["Default"]
@@ -109,33 +112,45 @@ def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundPar
             if name in root.passed:
                 edits.difference_update(own)
         # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
-        if feed.field != "default" or not parameter.no_echo or ParameterId((), name) in needed or text != feed.text:
+        if (
+            parameter_input.field != "default"
+            or not parameter.no_echo
+            or ParameterId((), name) in needed
+            or text != parameter_input.text
+        ):
             parameters[name] = text
-            if feed.field == "default" and parameter.no_echo and text == feed.text:
+            if parameter_input.field == "default" and parameter.no_echo and text == parameter_input.text:
                 message = (
                     f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
                 )
                 root.build.report.warn(parameter.at, message, "feed it from the manifest, or with --set")
-            _check(parameter, feed, text, plain_type(parameter) if feed is not first else None, root.build.report)
+            _check(
+                parameter,
+                parameter_input,
+                text,
+                plain_type(parameter) if parameter_input is not first else None,
+                root.build.report,
+            )
     return parameters, bound
 
 
 def _check(
-    parameter: Parameter, feed: ParameterInput, text: str, declared_type: str | None, report: BuildReport
+    parameter: Parameter, parameter_input: ParameterInput, text: str, declared_type: str | None, report: BuildReport
 ) -> None:
     found, unsure = breaches(parameter, text, declared_type), doubt(parameter, text, declared_type)
-    is_default = feed.field == "default"
+    is_default = parameter_input.field == "default"
     _warn_of_spelling(parameter, report, takes_default=is_default, is_compared=declared_type is None)
     if not (found or unsure) or (is_default and (not found or MARK.search(text))):
         return
     shown = "" if parameter.no_echo else f' "{text[:_SHOWN_CHARACTERS]}{"..." * (len(text) > _SHOWN_CHARACTERS)}"'
-    subject = f"the value{shown} for {parameter.name}, from {feed.origin},"
+    subject = f"the value{shown} for {parameter.name}, from {parameter_input.origin},"
     fix = "change the value, or the parameter's type or constraints"
-    if feed.field == "ref":
-        subject = f"the reference for {parameter.name}, from {feed.origin},"
+    if parameter_input.field == "ref":
+        subject = f"the reference for {parameter.name}, from {parameter_input.origin},"
         fix = "remove the constraint: it would be held against the reference's text, not the value"
-    elif feed.value and feed.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
-        fix = f"give {feed.value.key} `gzip: true` and pass it as {feed.value.key}Base64, or shorten the script"
+    elif parameter_input.value and parameter_input.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
+        key = parameter_input.value.key
+        fix = f"give {key} `gzip: true` and pass it as {key}Base64, or shorten the script"
     elif boolean_of(text) in (parameter.constraints.allowed_values or ()):
         fix = f"CloudFormation reads an allowed value without quotes as {boolean_of(text)}: write that, or quote them"
     for breach in found:

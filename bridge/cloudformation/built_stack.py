@@ -63,7 +63,7 @@ class BuiltStack:
     files: dict[str, bytes]
     template_name: str
     pins: tuple[Pin, ...]
-    left_alone: tuple[Skipped, ...]
+    skipped: tuple[Skipped, ...]
     problems: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
     notes: tuple[Problem, ...]  # how the copy's result differs from the template's, where that is meant
@@ -78,7 +78,7 @@ class BuildReport:
     """What the steps of one build have to say."""
 
     pins: list[Pin] = field(default_factory=list)
-    left_alone: list[Skipped] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)

@@ -67,7 +67,7 @@ class Accounts:
         from bridge.sources.fetchers import AwsSource
 
         folder = self._manifest.folder
-        context = FetchContext(aws=self._aws, place=self.connection(target), folder=folder, for_lock=for_lock)
+        context = FetchContext(aws=self._aws, connection=self.connection(target), folder=folder, for_lock=for_lock)
         # Calls are paced by account, so with several targets each one's account has to be known.
         always_identify = for_lock or self._settings.has_several_targets
         return GuardedSource(AwsSource(context), self._claims(target, lock), always_identify)

@@ -70,9 +70,9 @@ def root_values(key: str, values: Values) -> list[Value]:
 
 def results(outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
     """Every result, or every problem."""
-    raise_any(problem for outcome in outcomes.values() for problem in outcome.notes.problems)
+    raise_any(problem for outcome in outcomes.values() for problem in outcome.usage.problems)
     return {name: outcome.result for name, outcome in outcomes.items() if outcome.result is not None}
 
 
 def warnings_of(outcomes: Iterable[Outcome[object]]) -> list[Problem]:
-    return list(dict.fromkeys(warning for outcome in outcomes for warning in outcome.notes.warnings))
+    return list(dict.fromkeys(warning for outcome in outcomes for warning in outcome.usage.warnings))

@@ -11,24 +11,24 @@ from bridge.sources.stacks import DescribedStack, describe_stack
 
 
 def deployed_stack(
-    aws: Aws, place: Connection, stack: DescribedStack, entries: Mapping[Address, Entry]
+    aws: Aws, connection: Connection, stack: DescribedStack, entries: Mapping[Address, Entry]
 ) -> DeployedStack:
     """`entries` are those that building the stack used, for the exports among them."""
-    ids = cache(lambda: nested_stack_ids(aws, place, stack))
+    ids = cache(lambda: nested_stack_ids(aws, connection, stack))
 
     @cache
     def child(logical_id: str) -> DeployedStack | None:
-        described = describe_stack(aws, place, ids()[logical_id]) if logical_id in ids() else None
-        return deployed_stack(aws, place, described, entries) if described and described.is_deployed else None
+        described = describe_stack(aws, connection, ids()[logical_id]) if logical_id in ids() else None
+        return deployed_stack(aws, connection, described, entries) if described and described.is_deployed else None
 
     return DeployedStack(
         name=stack.name,
-        region=place.region or "",
-        account=aws.account(place),
+        region=connection.region or "",
+        account=aws.account(connection),
         parameters=stack.parameters,
         resolved=stack.resolved,
         exports=exports_among(entries),
-        read_template=lambda: template_text(aws, place, stack),
+        read_template=lambda: template_text(aws, connection, stack),
         read_child=child,
         list_children=ids,
     )

@@ -42,7 +42,7 @@ class Written:
     changed: bool
     parameters: int
     pinned: int = 0
-    left_alone: Sequence[Problem] = ()
+    skipped: Sequence[Problem] = ()
     notes: Sequence[Problem] = ()
     unused: int = 0  # references that a condition or a mapping switches off here
 
@@ -99,7 +99,7 @@ def build_stacks(
     raise_any(
         problem
         for outcome in outcomes.values()
-        for problem in (*outcome.notes.problems, *(outcome.result.problems if outcome.result else ()))
+        for problem in (*outcome.usage.problems, *(outcome.result.problems if outcome.result else ()))
     )
     stacks = results(outcomes)
     return stacks, [*warnings_of(outcomes.values()), *(each for built in stacks.values() for each in built.warnings)]
@@ -143,13 +143,13 @@ def _account(folder: Path, built: BuiltStack) -> Written:
         changed=False,
         parameters=len(built.parameters),
         pinned=len(built.pins),
-        left_alone=[
+        skipped=[
             Problem(at=each.at, message=f"{each.reference}: {each.reason}")
-            for each in built.left_alone
+            for each in built.skipped
             if each.cause is not Reason.UNUSED
         ],
         notes=built.notes,
-        unused=sum(each.cause is Reason.UNUSED for each in built.left_alone),
+        unused=sum(each.cause is Reason.UNUSED for each in built.skipped),
     )
 
 

@@ -9,7 +9,7 @@ from bridge.discovery.manifest_text import ConsumerSection, Fields, readable, re
 from bridge.discovery.needed_values import RootLookups, SourceName, StackNeeds, name_of
 from bridge.discovery.replacements import Replacement, external_block, module_block, module_name, replacements
 from bridge.discovery.report import Adoption, RootReport, Shared, StackReport, ValueReader
-from bridge.discovery.repository import Repository, survey
+from bridge.discovery.repository import Repository, read_repository
 from bridge.discovery.targets import NAME
 from bridge.document import parse_document
 from bridge.manifest.fields import REGION as REGION_NAME
@@ -35,7 +35,7 @@ def initialise(folder: Path, *, envs: Sequence[str], regions: Sequence[str], wri
 def adopt(top: Path, envs: Sequence[str] = (), regions: Sequence[str] = ()) -> Adoption:
     """Reads files, and writes none."""
     notes: list[Problem] = []
-    found = survey(top, envs, regions, notes)
+    found = read_repository(top, envs, regions, notes)
     if not (found.templates or found.modules):
         message = f"found no CloudFormation template and no Terraform code in {shown(top)}"
         raise_any(

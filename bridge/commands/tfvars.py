@@ -15,7 +15,7 @@ from bridge.model.problems import Position, Problem, error
 from bridge.output.record import output_root, stage_outputs, target_folder
 from bridge.output.writer import writing
 from bridge.resolve import Values, run_in_rounds
-from bridge.terraform.tfvars import feed
+from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import read_variables, render_tfvars
 
 
@@ -37,20 +37,20 @@ def write_tfvars(
 
     def job(key: str, values: Values) -> dict[str, object]:
         root = values.scope.root(key)
-        return feed(root, variables_of(root.folder, named_at=root.at), values)
+        return bind_variables(root, variables_of(root.folder, named_at=root.at), values)
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
         resolver = session.resolver(target, chosen)
         keys = [consumer.key for consumer in chosen.among(resolver.scope) if consumer.kind == "root"]
         outcomes = run_in_rounds(resolver, {Consumer("root", key): partial(job, key) for key in keys})
-        fed, folder = results(outcomes), target_folder(output_root(manifest, out), target)
-        names = {root: f"{root.key}.tfvars.json" for root in fed}
-        files = {str(root): {names[root]: render_tfvars(variables)} for root, variables in fed.items()}
+        bound, folder = results(outcomes), target_folder(output_root(manifest, out), target)
+        names = {root: f"{root.key}.tfvars.json" for root in bound}
+        files = {str(root): {names[root]: render_tfvars(variables)} for root, variables in bound.items()}
         owners = [*map(str, consumers(resolver.scope)), EVERY_KEY]
         changed = stage_outputs(writer, manifest, folder, files, owners=owners)
         return [
             VariablesFile(path=folder / names[root], variables=len(variables), changed=str(root) in changed)
-            for root, variables in fed.items()
+            for root, variables in bound.items()
         ], warnings_of(outcomes.values())
 
     with writing(output_root(manifest, out)) as writer:

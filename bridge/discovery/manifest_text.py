@@ -35,7 +35,7 @@ class ConsumerSection:
 
 
 def render_manifest(
-    survey: Repository,
+    repository: Repository,
     *,
     credentials: Mapping[str, Mapping[str, str]],
     key_groups: Mapping[str, Mapping[Key, str]],
@@ -44,14 +44,16 @@ def render_manifest(
     idle_roots: Sequence[str],
 ) -> str:
     """`key_groups` has, under each heading, keys and their comments."""
-    states = _state_variables([key for keys in key_groups.values() for key in keys], survey.targets)
-    lines = [_HEADER, "", "environments:", *_environments(survey, credentials, states)]
+    states = _state_variables([key for keys in key_groups.values() for key in keys], repository.targets)
+    lines = [_HEADER, "", "environments:", *_environments(repository, credentials, states)]
     if any(key_groups.values()):
         lines += ["", "parameters:"]
         for number, (heading, keys) in enumerate(group for group in key_groups.items() if group[1]):
             lines += [*[""] * bool(number), f"  {_comment(heading)}"]
             lines += (
-                line for key, comment in keys.items() for line in _entry(_using(key, states), comment, survey.targets)
+                line
+                for key, comment in keys.items()
+                for line in _entry(_using(key, states), comment, repository.targets)
             )
     if stacks:
         lines += ["", "# TODO: give `name:` to each stack whose deployed name is not <key>-${env}.", "stacks:"]
@@ -87,11 +89,14 @@ def _using(key: Key, states: Mapping[_States, str]) -> Key:
 
 
 def _environments(
-    survey: Repository, credentials: Mapping[str, Mapping[str, str]], states: Mapping[_States, str]
+    repository: Repository, credentials: Mapping[str, Mapping[str, str]], states: Mapping[_States, str]
 ) -> Iterator[str]:
-    for env, regions in survey.targets.regions.items():
-        yield f"  {_scalar(env)}:" + "  # TODO: a placeholder; no file names an environment" * survey.is_env_placeholder
-        todo = "  # TODO: a placeholder; no file names a region" * (env in survey.without_region)
+    for env, regions in repository.targets.regions.items():
+        yield (
+            f"  {_scalar(env)}:"
+            + "  # TODO: a placeholder; no file names an environment" * repository.is_env_placeholder
+        )
+        todo = "  # TODO: a placeholder; no file names a region" * (env in repository.without_region)
         yield f"    regions: {_list(regions)}{todo}"
         for name, text in credentials.get(env, {}).items():
             yield f"    {name}: {_scalar(text)}  # as the Terraform code reads"

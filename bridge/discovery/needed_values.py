@@ -54,8 +54,8 @@ class RootLookups:
     lookups: Sequence[Lookup]
 
 
-def stack_needs(stack: FoundStack, survey: Repository, notes: list[Problem]) -> StackNeeds:
-    inputs, targets = stack.inputs(survey.targets, notes), survey.targets
+def stack_needs(stack: FoundStack, repository: Repository, notes: list[Problem]) -> StackNeeds:
+    inputs, targets = stack.inputs(repository.targets, notes), repository.targets
     is_env = dict.fromkeys(inputs.envs, Address("value", ENV))
     takes_env = [name for name, sources in inputs.sources.items() if sources == is_env]
     wants = {
@@ -71,13 +71,13 @@ def stack_needs(stack: FoundStack, survey: Repository, notes: list[Problem]) -> 
         if name not in takes_env
     }
     reads: dict[SourceName, NameRead] = {}
-    for env in inputs.envs if survey.roots else ():
+    for env in inputs.envs if repository.roots else ():
         for region in targets.regions[env]:
             given: dict[str, str | None] = dict.fromkeys(inputs.held_back.get(env, ()))
             for name, sources in inputs.sources.items():
                 given[name] = targets.fill(sources[env].name, env).replace(REGION, region) if env in sources else None
             try:
-                for read in names_read(stack.template, given, region=region, children=survey.templates):
+                for read in names_read(stack.template, given, region=region, children=repository.templates):
                     for spelling in (read.name, read.name.replace(region, REGION)):
                         reads.setdefault(name_of(env, read.kind, spelling), read)
             except BridgeError as cause:
@@ -85,22 +85,22 @@ def stack_needs(stack: FoundStack, survey: Repository, notes: list[Problem]) -> 
     return StackNeeds(stack=stack, inputs=inputs, wants=wants, takes_env=takes_env, reads=reads)
 
 
-def root_lookups(root: FoundRoot, survey: Repository, stacks: Sequence[StackNeeds]) -> RootLookups:
-    scopes = root.scopes(survey.targets)
-    homes = {env: root.regions(env, survey.targets.regions) for env in scopes}
+def root_lookups(root: FoundRoot, repository: Repository, stacks: Sequence[StackNeeds]) -> RootLookups:
+    scopes = root.scopes(repository.targets)
+    homes = {env: root.regions(env, repository.targets.regions) for env in scopes}
 
     def settled(address: Address, env: str) -> Address:
         """A region is written only where it is not simply the target's."""
-        region = survey.targets.fill(address.get("region") or "", env)
-        name = name_of(env, address.kind, survey.targets.fill(address.name, env))
+        region = repository.targets.fill(address.get("region") or "", env)
+        name = name_of(env, address.kind, repository.targets.fill(address.name, env))
         is_shared = [region] == homes[env] and any(name in stack.reads for stack in stacks)
-        if is_shared or region in (REGION, survey.targets.only_region(env)):
+        if is_shared or region in (REGION, repository.targets.only_region(env)):
             address = address.changed(region=None)
-        return address.changed(state=relative_state(address.get("state"), survey.top))
+        return address.changed(state=relative_state(address.get("state"), repository.top))
 
     lookups = [
         replace(lookup, addresses={env: settled(address, env) for env, address in lookup.addresses.items()})
-        for lookup in find_lookups(scopes, survey.modules)
+        for lookup in find_lookups(scopes, repository.modules)
     ]
     return RootLookups(root=root, scopes=scopes, lookups=[_with_outputs_known(lookup) for lookup in lookups])
 
@@ -109,25 +109,25 @@ def relative_state(state: str | None, top: Path) -> str | None:
     return state if state is None or "://" in state else Path(os.path.relpath(state, top)).as_posix()
 
 
-def unreached(survey: Repository, roots: Sequence[RootLookups]) -> list[Lookup]:
+def unreached(repository: Repository, roots: Sequence[RootLookups]) -> list[Lookup]:
     """Look-ups in modules that no root here calls."""
     reached = {lookup.block for root in roots for lookup in root.lookups}
     failure = Unknown("it is in a module that no root here calls", "run init in a folder that also holds the caller")
     return [
         Lookup(block=block, calls=(), addresses={}, failure=failure, uses=())
-        for module in survey.modules.values()
+        for module in repository.modules.values()
         for block in lookup_blocks(module)
         if block not in reached
     ]
 
 
-def common_credentials(survey: Repository, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
+def common_credentials(repository: Repository, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
     """For each environment, the profile and the role that all its look-ups share."""
     found: dict[str, set[tuple[str | None, ...]]] = {}
     for lookup in (lookup for root in roots for lookup in root.lookups):
         for env, address in lookup.addresses.items():
             if address.kind != "terraform_output" or "://" in (address.get("state") or ""):
-                plain = survey.targets.plain(address, env)
+                plain = repository.targets.plain(address, env)
                 found.setdefault(env, set()).add(tuple(map(plain.get, CREDENTIALS)))
     shared = {env: options.pop() for env, options in found.items() if len(options) == 1}
     return {

@@ -33,7 +33,7 @@ class Repository:
     without_region: Sequence[str]  # environments whose region is a placeholder
 
 
-def survey(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Repository:
+def read_repository(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Repository:
     """`envs` and `regions` join those that the files name."""
     files = find_files(top, notes)
     notes += filter(None, [files.git_failure])

@@ -29,7 +29,7 @@ def skipped_in_stack(resolver: Resolver, stack: Stack, templates: Templates) -> 
     is_locked = resolver.scope.environment.spec.locked
     build = StackBuild(stack=stack, values=values, report=report, is_locked=is_locked, is_offline=True)
     pin_stack(TopStackScope(build, template, bind(stack, template, values, {}, report)), templates)
-    return report.left_alone
+    return report.skipped
 
 
 def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, Skipped]:
@@ -44,8 +44,8 @@ def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position
         for name, each in template.parameters.items()
         if MARK.search(each.default or "")
     }
-    pin_stack(TopStackScope(build, template, ParameterInputs(fed=defaults, waiting=set())), None)
-    return {each.at: each for each in reversed(report.left_alone)}
+    pin_stack(TopStackScope(build, template, ParameterInputs(bound=defaults, waiting=set())), None)
+    return {each.at: each for each in reversed(report.skipped)}
 
 
 @cache

@@ -18,13 +18,13 @@ T_co = TypeVar("T_co", covariant=True)
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Outcome(Generic[T_co]):
     result: T_co | None  # to be trusted only where the notes hold no problem
-    notes: Usage
+    usage: Usage
 
 
 def run_in_rounds(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
     outcomes = {name: _attempt(resolver, job) for name, job in jobs.items()}
-    while waiting := [name for name, outcome in outcomes.items() if outcome.notes.pending]:
-        resolver.fetch({address for name in waiting for address in outcomes[name].notes.pending})
+    while waiting := [name for name, outcome in outcomes.items() if outcome.usage.pending]:
+        resolver.fetch({address for name in waiting for address in outcomes[name].usage.pending})
         outcomes |= {name: _attempt(resolver, jobs[name]) for name in waiting}
     return outcomes
 
@@ -32,12 +32,12 @@ def run_in_rounds(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -
 def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> Outcome[T]:
     values = Values(resolver)
     try:
-        return Outcome(result=job(values), notes=values.notes)
+        return Outcome(result=job(values), usage=values.usage)
     except Unresolved:
-        assert values.notes.pending or values.notes.problems
+        assert values.usage.pending or values.usage.problems
     except BridgeError as cause:
-        values.notes.problems |= dict.fromkeys(cause.problems)
-    return Outcome(result=None, notes=values.notes)
+        values.usage.problems |= dict.fromkeys(cause.problems)
+    return Outcome(result=None, usage=values.usage)
 
 
 def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:

@@ -57,7 +57,7 @@ def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
     if not keys:
         at = at or Position(values.scope.manifest.path)
         message = f"no key in {values.target.env} matches {pattern}"
-        values.notes.problems[Problem(at=at, message=message, fix=suggest(pattern, values.scope.keys))] = None
+        values.usage.problems[Problem(at=at, message=message, fix=suggest(pattern, values.scope.keys))] = None
         raise Unresolved
     return _flat(every(under, keys))
 

@@ -43,16 +43,16 @@ class Usage:
     pending: set[Address] = field(default_factory=set)  # asked for, and not fetched yet
 
 
-def _noting(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
+def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
     @wraps(method)
     def noted(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(self, *args, **kwargs)
         except Unresolved as cause:
             if cause.pending:
-                self.notes.pending.add(cause.pending)
+                self.usage.pending.add(cause.pending)
         except BridgeError as cause:
-            self.notes.problems |= dict.fromkeys(cause.problems)
+            self.usage.problems |= dict.fromkeys(cause.problems)
         raise Unresolved
 
     return noted
@@ -80,19 +80,19 @@ class Values:
         self.locked = resolver.is_frozen or resolver.lock is not None
         self.is_frozen = resolver.is_frozen
         self.fixes = resolver.fixes
-        self.notes = Usage()
+        self.usage = Usage()
         self._resolver = resolver
         self._children: dict[str, dict[str, PathKey]] = {}
         self._building: list[str] = []
 
-    @_noting
+    @_recording
     def account(self) -> str:
         return self.scope.account()
 
     def is_sensitive(self, parameter_name: str) -> bool:
         return self._resolver.secrecy.covers(Address(SSM, parameter_name))
 
-    @_noting
+    @_recording
     def find(self, name: str) -> str | None:
         """The key that matches, whatever its case and underscores."""
         key = self.scope.by_folded.get(fold(name))
@@ -101,7 +101,7 @@ class Values:
         child = self._child(name)
         return child.key if child else None
 
-    @_noting
+    @_recording
     def get(self, key: str, *, at: Position | None = None) -> Value:
         """`at` is where the key was named."""
         if declared := self.scope.keys.get(key) or self.scope.keys.get(self.scope.by_folded.get(fold(key), "")):
@@ -116,10 +116,10 @@ class Values:
             from bridge.resolve.user_data import decoded
 
             value, warnings = decoded(value)
-            self.notes.warnings += warnings
+            self.usage.warnings += warnings
         return value
 
-    @_noting
+    @_recording
     def children(self, path_key: str) -> dict[str, PathKey]:
         """The parameters under an `ssm_path`, by folded key."""
         if path_key not in self._children:
@@ -130,7 +130,7 @@ class Values:
             self._children[path_key] = children(self.scope, path, names)
         return self._children[path_key]
 
-    @_noting
+    @_recording
     def parameter(
         self, name: str, *, label: str | None = None, version: str | None = None, with_value: bool = False, at: Position
     ) -> Value:
@@ -138,18 +138,18 @@ class Values:
         address = Address.of(SSM, name, label=label, version=version)
         return self._value(name, address, self._entry(address, at, with_value=with_value), at)
 
-    @_noting
+    @_recording
     def can_read(self, address: Address, *, with_value: bool = False) -> bool:
         """False if the source does not exist, or a frozen run's lock lacks it. Neither is noted as a problem."""
         answer = self._resolver.answer(address, with_value=with_value)
         return isinstance(answer, Entry) or not (answer.is_absent or self.is_frozen)
 
-    @_noting
+    @_recording
     def export(self, name: str, *, at: Position) -> Value:
         address = Address(EXPORT, name)
         return self._value(name, address, self._entry(address, at), at)
 
-    @_noting
+    @_recording
     def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
         """Where each `secret:` entry that may name this secret has that stage, with the entry's key."""
         found: dict[Address, str] = {}
@@ -158,7 +158,7 @@ class Values:
                 found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
         return found
 
-    @_noting
+    @_recording
     def secret(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value | None:
         """A secret that a template names; None unless a `secret:` entry names it too."""
         for address, key in self.secret_addresses(secret_id, stage).items():
@@ -172,13 +172,13 @@ class Values:
     def _declared(self, declared: Declared[Spec], named_at: Position | None) -> Value:
         key, spec, at = declared.name, declared.spec, declared.at
         if isinstance(spec, ValueSpec):
-            self.notes.literals.append(key)
+            self.usage.literals.append(key)
             return literal(key, self.scope.expand_each(spec.value, at), at)
         if isinstance(spec, SsmPathSpec):
             fix = f"name one of its parameters, such as {key}Name for .../name"
             raise error(f"{key} is a path, and has no value of its own", at=named_at or at, fix=fix)
         address = self.scope.address(key)
-        self.notes.asked[key] = address
+        self.usage.asked[key] = address
         if isinstance(spec, UserDataSpec):
             return self._user_data(key, spec, address, at)
         if isinstance(spec, SsmSpec):
@@ -207,7 +207,7 @@ class Values:
         if not (floor.isascii() and floor.isdigit()):
             raise error(f"min_version of {key} must be a whole number, not {floor!r}", at=at, fix="correct it")
         if int(entry.version or 0) < int(floor):
-            self.notes.too_old.add(address)
+            self.usage.too_old.add(address)
             state = f"at version {entry.version}" if entry.version else "absent"
             if self._resolver.is_from_lock(address):
                 message = f"{key} is locked {state if entry.version else 'as absent'}, below min_version {floor}"
@@ -227,7 +227,7 @@ class Values:
             )
         finally:
             self._building.pop()
-        self.notes.warnings += warnings
+        self.usage.warnings += warnings
         answer = self._resolver.user_data(
             address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at)
         )
@@ -237,7 +237,7 @@ class Values:
 
     def _under_path(self, child: PathKey) -> Value:
         at, answer = child.path.at, None
-        self.notes.asked[child.key] = child.address
+        self.usage.asked[child.key] = child.address
         if not self._resolver.is_frozen:
             answer = self._resolver.answer(child.address, with_value=True)
         if isinstance(answer, Failure) and answer.is_absent:  # only its path's listing can let it go
@@ -272,7 +272,7 @@ class Values:
     def _record(self, key: str, address: Address, at: Position) -> None:
         if gap := self._resolver.key_gap(key, address):
             self._accept(gap, address, at)
-        self.notes.keys[key] = address
+        self.usage.keys[key] = address
 
     def _entry(
         self, address: Address, at: Position, *, key: str | None = None, with_value: bool = True, optional: bool = False
@@ -298,9 +298,9 @@ class Values:
                 Problem(at=at, message=f"{key}: {answer.message}" if key else answer.message, fix=answer.fix), address
             )
         if with_value:
-            self.notes.valued.add(address)
-        if with_value or address not in self.notes.valued:
-            self.notes.entries[address] = answer
+            self.usage.valued.add(address)
+        if with_value or address not in self.usage.valued:
+            self.usage.entries[address] = answer
         return answer
 
     def _absence(self, address: Address) -> str:
@@ -309,8 +309,8 @@ class Values:
         return f"the parameter {address.name} does not exist"
 
     def _warn(self, at: Position, message: str, fix: str | None = None) -> None:
-        self.notes.warnings.append(Problem(at=at, message=message, fix=fix))
+        self.usage.warnings.append(Problem(at=at, message=message, fix=fix))
 
     def _fail(self, problem: Problem, address: Address | None) -> NoReturn:
-        self.notes.problems[problem] = address
+        self.usage.problems[problem] = address
         raise Unresolved

@@ -18,7 +18,7 @@ from bridge.sources.protocol import Answer, Failure
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FetchContext:
     aws: Aws
-    place: Connection
+    connection: Connection
     folder: Path  # the manifest's
     for_lock: bool  # worth an extra call for a modification time
 
@@ -35,10 +35,10 @@ def fetches(spec: type[Spec]) -> Callable[[Fetcher], Fetcher]:
 def one_by_one(fetch: Callable[[FetchContext, Address], Answer]) -> Fetcher:
     """A fetcher for a source that has no batch call."""
 
-    def fetch_all(site: FetchContext, addresses: Collection[Address]) -> Mapping[Address, Answer]:
+    def fetch_all(context: FetchContext, addresses: Collection[Address]) -> Mapping[Address, Answer]:
         def answer(address: Address) -> Answer:
             try:
-                return fetch(site, address)
+                return fetch(context, address)
             except BridgeError as cause:
                 return failed(cause)
 

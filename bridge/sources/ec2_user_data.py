@@ -9,13 +9,13 @@ _TEMPLATE_ID = re.compile(r"lt-[0-9a-f]{17}")
 _VERSION = re.compile(r"(?i)[0-9]+|\$?(latest|default)")
 
 
-def instance_user_data(aws: Aws, place: Connection, instance: str) -> str:
+def instance_user_data(aws: Aws, connection: Connection, instance: str) -> str:
     action = "ec2:DescribeInstanceAttribute"
-    reply = aws.call(place, action, resource=instance, InstanceId=instance, Attribute="userData")
+    reply = aws.call(connection, action, resource=instance, InstanceId=instance, Attribute="userData")
     return str(reply.get("UserData", {}).get("Value") or "")
 
 
-def launch_template_user_data(aws: Aws, place: Connection, template: str) -> str:
+def launch_template_user_data(aws: Aws, connection: Connection, template: str) -> str:
     """`template` is NAME[:VERSION], or an id for NAME. With no version, the default one, as at a launch."""
     name, colon, version = template.partition(":")
     if not name or (colon and not _VERSION.fullmatch(version)):
@@ -24,7 +24,7 @@ def launch_template_user_data(aws: Aws, place: Connection, template: str) -> str
     if not version.isdigit():
         version = "$" + (version.removeprefix("$") or "default").capitalize()
     which = {"LaunchTemplateId" if _TEMPLATE_ID.fullmatch(name) else "LaunchTemplateName": name}
-    reply = aws.call(place, "ec2:DescribeLaunchTemplateVersions", resource=template, Versions=[version], **which)
+    reply = aws.call(connection, "ec2:DescribeLaunchTemplateVersions", resource=template, Versions=[version], **which)
     if not (versions := reply.get("LaunchTemplateVersions")):
         raise error(f"the launch template {name} has no version {version}", fix="check the version")
     return str(versions[0].get("LaunchTemplateData", {}).get("UserData") or "")

@@ -19,21 +19,23 @@ for _module in pkgutil.iter_modules(sources.__path__):
 
 @dataclass(frozen=True, slots=True)
 class AwsSource:
-    site: FetchContext  # the target's own
+    context: FetchContext  # the target's own
 
     def account(self) -> str:
-        return self.site.aws.account(self.site.place)
+        return self.context.aws.account(self.context.connection)
 
     def fetch(self, addresses: Collection[Address]) -> dict[Address, Answer]:
         groups: dict[tuple[str, Connection], list[Address]] = {}
         for address in sorted(addresses):
-            groups.setdefault((address.kind, self._place(address)), []).append(address)
-        found = in_parallel(lambda group: FETCHERS[group[0]](replace(self.site, place=group[1]), groups[group]), groups)
+            groups.setdefault((address.kind, self._connection(address)), []).append(address)
+        found = in_parallel(
+            lambda group: FETCHERS[group[0]](replace(self.context, connection=group[1]), groups[group]), groups
+        )
         return {address: answer for answers in found for address, answer in answers.items()}
 
-    def _place(self, address: Address) -> Connection:
+    def _connection(self, address: Address) -> Connection:
         """An entry's own profile replaces the environment's credentials; its own role is assumed from the profile."""
-        home = self.site.place
+        home = self.context.connection
         arn_region = "".join(address.name.split(":")[3:4]) if address.name.startswith("arn:") else None
         profile = address.get("profile")
         return Connection(

@@ -9,10 +9,10 @@ from bridge.sources.protocol import Answer, Failure
 
 @fetches(LambdaLayerSpec)
 @one_by_one
-def fetch_layer(site: FetchContext, address: Address) -> Answer:
+def fetch_layer(context: FetchContext, address: Address) -> Answer:
     name, wanted = address.name, address.get("version")
-    pages = site.aws.pages(
-        site.place, "lambda:ListLayerVersions", resource=name, tokens=("NextMarker", "Marker"), LayerName=name
+    pages = context.aws.pages(
+        context.connection, "lambda:ListLayerVersions", resource=name, tokens=("NextMarker", "Marker"), LayerName=name
     )
     try:
         versions = [each for page in pages for each in page.get("LayerVersions", ())]
@@ -22,7 +22,9 @@ def fetch_layer(site: FetchContext, address: Address) -> Answer:
         versions = []
     versions = [each for each in versions if wanted in (None, str(each["Version"]))]
     if not versions:
-        message = f"the layer {name} has no {f'version {wanted}' if wanted else 'versions'} in {site.place.region}"
+        message = (
+            f"the layer {name} has no {f'version {wanted}' if wanted else 'versions'} in {context.connection.region}"
+        )
         return Failure(message=message, fix="publish it, or correct the name", is_absent=True)
     newest = max(versions, key=lambda each: int(each["Version"]))
     arn = newest["LayerVersionArn"]
@@ -31,14 +33,14 @@ def fetch_layer(site: FetchContext, address: Address) -> Answer:
 
 @fetches(AmiSpec)
 @one_by_one
-def fetch_image(site: FetchContext, address: Address) -> Answer:
+def fetch_image(context: FetchContext, address: Address) -> Answer:
     """An image's id is its version."""
     owners, wanted = (address.get("owners") or "").split(","), address.get("version")
     if not all(owners):  # with no owner, anyone could publish a match
         return Failure(message=f"an owner of the image {address.name} is empty", fix="name an account, self or amazon")
     filters = {"name": address.name, "state": "available", **({"image-id": wanted} if wanted else {})}
-    pages = site.aws.pages(
-        site.place,
+    pages = context.aws.pages(
+        context.connection,
         "ec2:DescribeImages",
         resource=address.name,
         Owners=owners,
@@ -49,7 +51,7 @@ def fetch_image(site: FetchContext, address: Address) -> Answer:
     images = [image for page in pages for image in page.get("Images", ())]
     if not images:
         what = f"image {wanted}" if wanted else "image"
-        message = f"no available {what} of {', '.join(owners)} in {site.place.region} is named {address.name}"
+        message = f"no available {what} of {', '.join(owners)} in {context.connection.region} is named {address.name}"
         return Failure(message=message, fix="check the pattern and the owners", is_absent=True)
     newest = max(images, key=lambda image: (image["CreationDate"], image.get("Name", ""), image["ImageId"]))
     return Entry(type="String", version=newest["ImageId"], modified=newest["CreationDate"], value=newest["ImageId"])

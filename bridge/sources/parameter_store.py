@@ -19,30 +19,30 @@ _SELECTORS = {"version": re.compile(r"[1-9][0-9]*"), "label": re.compile(r"[A-Za
 
 
 @fetches(SsmSpec)
-def fetch_parameters(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
+def fetch_parameters(context: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
     answers: dict[Address, Answer] = {address: fault for address in addresses if (fault := _malformed(address))}
-    answers |= _read(site, [address for address in addresses if address not in answers])
+    answers |= _read(context, [address for address in addresses if address not in answers])
     # AWS answers alike for a missing parameter and a missing version or label, and only the first may take a default.
     unclear = {
         address: address.changed(label=None, version=None)
         for address, answer in answers.items()
         if _selector(address) and isinstance(answer, Failure) and answer.is_absent
     }
-    latest = answers | _read(site, set(unclear.values()) - answers.keys())
+    latest = answers | _read(context, set(unclear.values()) - answers.keys())
     for address, bare in unclear.items():
         found = latest[bare]
-        answers[address] = found if isinstance(found, Failure) else _not_selectable(site, address, found)
+        answers[address] = found if isinstance(found, Failure) else _not_selectable(context, address, found)
     return answers
 
 
 @fetches(SsmPathSpec)
-def fetch_paths(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = in_parallel(partial(_read_path, site), addresses)
+def fetch_paths(context: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = in_parallel(partial(_read_path, context), addresses)
     return {address: answer for answers in found for address, answer in answers.items()}
 
 
-def _read(site: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = in_parallel(partial(_read_batch, site), _batches(addresses))
+def _read(context: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
+    found = in_parallel(partial(_read_batch, context), _batches(addresses))
     return {address: answer for answers in found for address, answer in answers.items()}
 
 
@@ -54,10 +54,10 @@ def _batches(addresses: Collection[Address]) -> list[list[Address]]:
     return [ordered[start::count] for start in range(count)]
 
 
-def _read_batch(site: FetchContext, batch: list[Address]) -> dict[Address, Answer]:
+def _read_batch(context: FetchContext, batch: list[Address]) -> dict[Address, Answer]:
     names = [address.name + _selector(address) for address in batch]
     try:
-        reply = site.aws.call(site.place, "ssm:GetParameters", resource=", ".join(names), Names=names)
+        reply = context.aws.call(context.connection, "ssm:GetParameters", resource=", ".join(names), Names=names)
     except BridgeError as cause:
         return dict.fromkeys(batch, failed(cause))
     found = {
@@ -72,29 +72,31 @@ def _read_batch(site: FetchContext, batch: list[Address]) -> dict[Address, Answe
             answers[address] = _entry(parameter)
         # Some endpoints leave a missing label out of both lists; the look-up of the bare name settles it.
         elif name in invalid or (_selector(address) and not parameter and "Parameters" in reply):
-            message = f"the parameter {address.name} does not exist in {site.place.region}"
+            message = f"the parameter {address.name} does not exist in {context.connection.region}"
             answers[address] = Failure(message=message, fix="create it, or correct the name", is_absent=True)
         else:
-            answers[address] = _unanswered(site, "ssm:GetParameters", asked)
+            answers[address] = _unanswered(context, "ssm:GetParameters", asked)
     return answers
 
 
-def _read_path(site: FetchContext, path: Address) -> dict[Address, Answer]:
+def _read_path(context: FetchContext, path: Address) -> dict[Address, Answer]:
     if fault := _malformed(path):
         return {path: fault}
-    pages = site.aws.pages(site.place, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True)
+    pages = context.aws.pages(
+        context.connection, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True
+    )
     try:
         listed = [page.get("Parameters") for page in pages]
     except BridgeError as cause:
         return {path: failed(cause)}
     if None in listed:
-        return {path: _unanswered(site, "ssm:GetParametersByPath", path.name)}
+        return {path: _unanswered(context, "ssm:GetParametersByPath", path.name)}
     children = {path.child(each["Name"]): _entry(each) for page in listed for each in page or ()}
     return {path: Entry(type="Path", value=tuple(sorted(child.name for child in children))), **children}
 
 
-def _unanswered(site: FetchContext, action: str, asked: str) -> Failure:
-    message = f"{action} in {site.place.region} did not answer for {asked}"
+def _unanswered(context: FetchContext, action: str, asked: str) -> Failure:
+    message = f"{action} in {context.connection.region} did not answer for {asked}"
     return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_general=True)
 
 
@@ -125,8 +127,8 @@ def _malformed(address: Address) -> Failure | None:
     return None
 
 
-def _not_selectable(site: FetchContext, address: Address, latest: Entry) -> Failure:
-    where = f"{address.name} in {site.place.region}"
+def _not_selectable(context: FetchContext, address: Address, latest: Entry) -> Failure:
+    where = f"{address.name} in {context.connection.region}"
     if label := address.get("label"):
         fix = "put the label on a version with `aws ssm label-parameter-version`, or correct it"
         return Failure(message=f"no version of {where} has the label {label}", fix=fix)

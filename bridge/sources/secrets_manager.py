@@ -11,12 +11,12 @@ from bridge.sources.protocol import Answer, Failure
 
 @fetches(SecretSpec)
 @one_by_one
-def fetch_secret(site: FetchContext, address: Address) -> Answer:
-    name, where = address.name, f"in {site.place.region}"
+def fetch_secret(context: FetchContext, address: Address) -> Answer:
+    name, where = address.name, f"in {context.connection.region}"
     try:
-        secret = site.aws.once(
-            ("secret", site.place, name),
-            lambda: site.aws.call(site.place, "secretsmanager:DescribeSecret", resource=name, SecretId=name),
+        secret = context.aws.once(
+            ("secret", context.connection, name),
+            lambda: context.aws.call(context.connection, "secretsmanager:DescribeSecret", resource=name, SecretId=name),
         )
     except AwsError as cause:
         if cause.code != "ResourceNotFoundException":
@@ -27,7 +27,7 @@ def fetch_secret(site: FetchContext, address: Address) -> Answer:
         fix = "restore it with `aws secretsmanager restore-secret`, or name another"
         return Failure(message=f"the secret {name} {where} is scheduled for deletion", fix=fix)
     if version := address.get("version"):
-        if version not in _versions(site, secret):
+        if version not in _versions(context, secret):
             fix = "`aws secretsmanager list-secret-version-ids` lists those that it has"
             return Failure(message=f"the secret {name} {where} has no version {version}", fix=fix)
     else:
@@ -37,26 +37,28 @@ def fetch_secret(site: FetchContext, address: Address) -> Answer:
             fix = "correct the stage" if address.get("stage") else "store a value in it"
             return Failure(message=f"no version of the secret {name} {where} has the stage {stage}", fix=fix)
     # The secret's own LastChangedDate moves on any edit, which would stir the lock for nothing.
-    created = _versions(site, secret).get(version, {}).get("CreatedDate") if site.for_lock else None
+    created = _versions(context, secret).get(version, {}).get("CreatedDate") if context.for_lock else None
     rotates = bool(secret.get("RotationEnabled"))
     return Entry(type="Secret", version=version, modified=timestamp(created), arn=secret["ARN"], rotates=rotates)
 
 
-def _versions(site: FetchContext, secret: Reply) -> dict[str, Reply]:
+def _versions(context: FetchContext, secret: Reply) -> dict[str, Reply]:
     def read() -> dict[str, Reply]:
         action, arn = "secretsmanager:ListSecretVersionIds", secret["ARN"]
-        pages = site.aws.pages(site.place, action, resource=arn, SecretId=arn, IncludeDeprecated=True, MaxResults=100)
+        pages = context.aws.pages(
+            context.connection, action, resource=arn, SecretId=arn, IncludeDeprecated=True, MaxResults=100
+        )
         return {version["VersionId"]: version for page in pages for version in page.get("Versions", ())}
 
-    return site.aws.once(("secret versions", site.place, secret["ARN"]), read)
+    return context.aws.once(("secret versions", context.connection, secret["ARN"]), read)
 
 
-def secret_created(aws: Aws, place: Connection, address: Address) -> str | None:
+def secret_created(aws: Aws, connection: Connection, address: Address) -> str | None:
     """When the secret itself was created. None where the target's own credentials and region cannot tell."""
     if not address.is_secret or address.is_elsewhere:
         return None
     try:
-        reply = aws.call(place, "secretsmanager:DescribeSecret", resource=address.name, SecretId=address.name)
+        reply = aws.call(connection, "secretsmanager:DescribeSecret", resource=address.name, SecretId=address.name)
     except BridgeError:
         return None
     return timestamp(reply.get("CreatedDate"))

@@ -6,19 +6,19 @@ from bridge.aws.client import Aws, Connection
 from bridge.sources.stacks import DescribedStack
 
 
-def template_text(aws: Aws, place: Connection, stack: DescribedStack) -> str:
+def template_text(aws: Aws, connection: Connection, stack: DescribedStack) -> str:
     """As it was sent, before any transform."""
     action = "cloudformation:GetTemplate"
     body = aws.once(
-        ("template", place, stack.id),
-        lambda: aws.call(place, action, resource=stack.name, StackName=stack.id, TemplateStage="Original"),
+        ("template", connection, stack.id),
+        lambda: aws.call(connection, action, resource=stack.name, StackName=stack.id, TemplateStage="Original"),
     )["TemplateBody"]
     return body if isinstance(body, str) else json.dumps(body, indent=1)  # botocore parses a JSON body
 
 
-def nested_stack_ids(aws: Aws, place: Connection, stack: DescribedStack) -> dict[str, str]:
+def nested_stack_ids(aws: Aws, connection: Connection, stack: DescribedStack) -> dict[str, str]:
     """By logical id."""
-    pages = aws.pages(place, "cloudformation:ListStackResources", resource=stack.name, StackName=stack.id)
+    pages = aws.pages(connection, "cloudformation:ListStackResources", resource=stack.name, StackName=stack.id)
     return {
         resource["LogicalResourceId"]: resource["PhysicalResourceId"]
         for page in pages

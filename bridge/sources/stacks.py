@@ -45,12 +45,12 @@ class DescribedStack:
         return self.status in _SETTLED
 
 
-def describe_stack(aws: Aws, place: Connection, name: str) -> DescribedStack | None:
+def describe_stack(aws: Aws, connection: Connection, name: str) -> DescribedStack | None:
     """None where there is no such stack. `name` may be a stack's id."""
 
     def read() -> DescribedStack | None:
         try:
-            stack = aws.call(place, "cloudformation:DescribeStacks", resource=name, StackName=name)["Stacks"][0]
+            stack = aws.call(connection, "cloudformation:DescribeStacks", resource=name, StackName=name)["Stacks"][0]
         except AwsError as cause:
             if cause.code == "ValidationError" and "does not exist" in cause.detail:
                 return None
@@ -66,15 +66,15 @@ def describe_stack(aws: Aws, place: Connection, name: str) -> DescribedStack | N
             outputs={each["OutputKey"]: each.get("OutputValue", "") for each in stack.get("Outputs", ())},
         )
 
-    return aws.once(("stack", place, name), read)
+    return aws.once(("stack", connection, name), read)
 
 
 @fetches(StackOutputSpec)
 @one_by_one
-def fetch_output(site: FetchContext, address: Address) -> Answer:
+def fetch_output(context: FetchContext, address: Address) -> Answer:
     name, _, output = address.name.rpartition(".")
-    stack = describe_stack(site.aws, site.place, name)
-    where = f"the stack {name} in {site.place.region}"
+    stack = describe_stack(context.aws, context.connection, name)
+    where = f"the stack {name} in {context.connection.region}"
     if stack is None or not stack.is_deployed:
         state = f"has no outputs: it is {stack.status}" if stack else "does not exist"
         return Failure(message=f"{where} {state}", fix=f"deploy the stack {name} first", is_absent=True)
@@ -91,13 +91,13 @@ def fetch_output(site: FetchContext, address: Address) -> Answer:
 
 @fetches(ExportSpec)
 @one_by_one
-def fetch_export(site: FetchContext, address: Address) -> Answer:
+def fetch_export(context: FetchContext, address: Address) -> Answer:
     def read() -> dict[str, str]:
-        pages = site.aws.pages(site.place, "cloudformation:ListExports", resource="*")
+        pages = context.aws.pages(context.connection, "cloudformation:ListExports", resource="*")
         return {export["Name"]: export["Value"] for page in pages for export in page.get("Exports", ())}
 
-    exports = site.aws.once(("exports", site.place), read)
+    exports = context.aws.once(("exports", context.connection), read)
     if address.name not in exports:
-        message = f"no stack in {site.place.region} exports {address.name}"
+        message = f"no stack in {context.connection.region} exports {address.name}"
         return Failure(message=message, fix="deploy the stack that exports it first", is_absent=True)
     return Entry(type="String", value=exports[address.name])

@@ -13,12 +13,12 @@ from bridge.sources.protocol import Answer, Failure
 from bridge.tfstate import MAX_STATE_BYTES, State, StateError, parse_state
 
 
-def read_state(aws: Aws, place: Connection, folder: Path, location: str) -> State | None:
+def read_state(aws: Aws, connection: Connection, folder: Path, location: str) -> State | None:
     """None where it does not exist yet."""
 
     def read() -> State | None:
         if location.startswith("s3://"):
-            data = _download(aws, place, location)
+            data = _download(aws, connection, location)
         elif "://" in location:
             raise error(f"the state {location} cannot be read", fix="name a local file or s3://bucket/key")
         else:
@@ -29,15 +29,15 @@ def read_state(aws: Aws, place: Connection, folder: Path, location: str) -> Stat
         except StateError as cause:
             raise error(f"the state {location} {cause}", fix=cause.fix) from None
 
-    reader = (place.profile, place.role_arn) if location.startswith("s3://") else None
+    reader = (connection.profile, connection.role_arn) if location.startswith("s3://") else None
     return aws.once(("state", reader, location), read)
 
 
 @fetches(TerraformOutputSpec)
 @one_by_one
-def fetch_output(site: FetchContext, address: Address) -> Answer:
+def fetch_output(context: FetchContext, address: Address) -> Answer:
     name, location = address.name, address.get("state") or ""
-    state = read_state(site.aws, site.place, site.folder, location)
+    state = read_state(context.aws, context.connection, context.folder, location)
     if state is None:
         return Failure(message=f"the state {location} does not exist", fix="apply its root first", is_absent=True)
     if name in state.sensitive_outputs:
@@ -51,10 +51,10 @@ def fetch_output(site: FetchContext, address: Address) -> Answer:
     return Entry(type="String" if isinstance(value, str) else "StringList", value=value)
 
 
-def _download(aws: Aws, place: Connection, location: str) -> bytes:
+def _download(aws: Aws, connection: Connection, location: str) -> bytes:
     bucket, _, key = location.removeprefix("s3://").partition("/")
     try:
-        reply = aws.call(place, "s3:GetObject", resource=location, Bucket=bucket, Key=key)
+        reply = aws.call(connection, "s3:GetObject", resource=location, Bucket=bucket, Key=key)
         if reply.get("ContentLength", 0) > MAX_STATE_BYTES:
             raise error(f"the state {location} is larger than {MAX_STATE_BYTES // 2**20} MiB", fix="split the root")
         data: bytes = reply["Body"].read()

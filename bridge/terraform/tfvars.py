@@ -12,17 +12,17 @@ from bridge.terraform.external import recomposed
 from bridge.terraform.variables import Variable, typed
 
 
-def feed(root: Root, variables: Mapping[str, Variable], values: Values) -> dict[str, object]:
-    fed = {}
+def bind_variables(root: Root, variables: Mapping[str, Variable], values: Values) -> dict[str, object]:
+    bound = {}
     for name, variable in sorted(variables.items()):
         try:
             if (given := _given(root, variable, values)) is not None:
-                fed[name] = typed(variable, given)
+                bound[name] = typed(variable, given)
         except Unresolved:
             continue
         except BridgeError as cause:
-            values.notes.problems |= dict.fromkeys(cause.problems)
-    return fed
+            values.usage.problems |= dict.fromkeys(cause.problems)
+    return bound
 
 
 def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, ...] | None:
@@ -33,7 +33,7 @@ def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, .
     if not is_selected(values, key, root.keys):
         if root.keys is None:
             message = f"{variable.name} is left out: {key} is another deployment's output, and must be named"
-            values.notes.warnings.append(
+            values.usage.warnings.append(
                 Problem(at=variable.at, message=message, fix=f"list it in root {root.key}'s `keys`")
             )
         return None
@@ -41,7 +41,7 @@ def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, .
     if match.part != "value":
         name, at = variable.name, variable.at
         fix = f"rename the variable, or add a key named {name}"
-        values.notes.warnings += chance_warnings(
+        values.usage.warnings += chance_warnings(
             name,
             match,
             has_default=variable.has_default,
@@ -52,8 +52,8 @@ def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, .
     if value.text is None:
         message = f"{variable.name} is left out: {key} is a secret, and its value is never read"
         fix = f"declare {variable.name}_ref or {variable.name}_version, or supply it in some other way"
-        values.notes.warnings.append(Problem(at=variable.at, message=message, fix=fix))
-    values.notes.warnings += recomposed(key, value.text or "", value.at)
+        values.usage.warnings.append(Problem(at=variable.at, message=message, fix=fix))
+    values.usage.warnings += recomposed(key, value.text or "", value.at)
     if value.items is None or (variable.type.takes_text and not item_with_comma(value.items)):
         return value.text
     return value.items

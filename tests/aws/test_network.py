@@ -102,11 +102,11 @@ def test_a_refusal_is_not_retried(store):
 
 
 def test_the_clock_runs_from_the_later_of_the_call_and_the_last_answer(monkeypatch):
-    patience = Deadline()
-    assert patience.left(since=100, now=110) == 20
+    deadline = Deadline()
+    assert deadline.left(since=100, now=110) == 20
     monkeypatch.setattr("time.monotonic", lambda: 108)
-    patience.answered()
-    assert (patience.left(since=100, now=110), patience.left(since=109, now=110)) == (28, 29)
+    deadline.answered()
+    assert (deadline.left(since=100, now=110), deadline.left(since=109, now=110)) == (28, 29)
 
 
 @pytest.mark.parametrize("name", ["PARAMBRIDGE_TIMEOUT", "AWS_MAX_ATTEMPTS"])

@@ -12,42 +12,44 @@ from tests.support.wire import failure
 
 
 def test_the_default_is_a_burst_of_30_and_then_40_a_second():
-    pace = RateLimit(None)
-    assert [pace.delay(100) for _ in range(80)] == pytest.approx([0] * 30 + [n / 40 for n in range(1, 51)], abs=1e-9)
+    rate_limit = RateLimit(None)
+    assert [rate_limit.delay(100) for _ in range(80)] == pytest.approx(
+        [0] * 30 + [n / 40 for n in range(1, 51)], abs=1e-9
+    )
 
 
 def test_a_chosen_rate_is_even_and_a_pause_saves_nothing_up():
-    pace = RateLimit(4)
-    assert [pace.delay(now) for now in (0, 0, 0, 60, 60)] == [0, 0.25, 0.5, 0, 0.25]
+    rate_limit = RateLimit(4)
+    assert [rate_limit.delay(now) for now in (0, 0, 0, 60, 60)] == [0, 0.25, 0.5, 0, 0.25]
 
 
 @given(st.lists(st.sampled_from([0] * 20 + [0.01, 0.3, 5]), min_size=100, max_size=400))
 def test_however_calls_arrive_they_leave_within_the_quota(gaps):
-    pace, quota, now = RateLimit(None), Bucket(rate=40, burst=40), 0
+    rate_limit, quota, now = RateLimit(None), Bucket(rate=40, burst=40), 0
     for gap in gaps:
         now += gap
-        assert quota.take(now + pace.delay(now))
+        assert quota.take(now + rate_limit.delay(now))
 
 
 def test_throttling_cuts_the_rate_once_a_second_and_answers_bring_it_back():
-    pace, rates = RateLimit(None), []
+    rate_limit, rates = RateLimit(None), []
     for now in (0, 0.5, 1):
-        pace.throttled(now)
-        rates.append(pace.rate)
+        rate_limit.throttled(now)
+        rates.append(rate_limit.rate)
     assert rates == pytest.approx([28, 28, 19.6])
-    assert [pace.delay(9), pace.delay(9)] == pytest.approx([0, 1 / 19.6])
+    assert [rate_limit.delay(9), rate_limit.delay(9)] == pytest.approx([0, 1 / 19.6])
     for now in range(2, 50):
-        pace.throttled(now)
-    assert pace.rate == 2
+        rate_limit.throttled(now)
+    assert rate_limit.rate == 2
     for _ in range(100):
-        pace.answered()
-    assert pace.rate == 40
+        rate_limit.answered()
+    assert rate_limit.rate == 40
 
 
 def test_throttling_never_raises_a_slow_rate():
-    pace = RateLimit(0.5)
-    pace.throttled(0)
-    assert pace.rate == 0.5
+    rate_limit = RateLimit(0.5)
+    rate_limit.throttled(0)
+    assert rate_limit.rate == 0.5
 
 
 @pytest.fixture
@@ -58,23 +60,23 @@ def temporary(tmp_path, monkeypatch):
 
 def test_processes_share_a_pace_by_its_name(temporary):
     one, two, elsewhere = SharedRateLimit(None, "a"), SharedRateLimit(None, "a"), SharedRateLimit(None, "b")
-    delays = [pace.delay(100) for pace in (one, two) * 16]
+    delays = [rate_limit.delay(100) for rate_limit in (one, two) * 16]
     assert delays == pytest.approx([0] * 30 + [1 / 40, 2 / 40], abs=1e-9)
     assert elsewhere.delay(100) == 0
 
 
 def test_a_clock_that_was_set_back_holds_no_call_up(temporary):
-    pace = SharedRateLimit(4, "a")
-    assert [pace.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
+    rate_limit = SharedRateLimit(4, "a")
+    assert [rate_limit.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
 
 
 def test_a_pace_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
-    pace = SharedRateLimit(4, "a")
-    pace.delay(0)
+    rate_limit = SharedRateLimit(4, "a")
+    rate_limit.delay(0)
     (file,) = temporary.glob("*.pace")
     file.unlink()
     file.symlink_to(temporary / "mine")
-    assert ([pace.delay(0), pace.delay(0)], (temporary / "mine").exists()) == ([0, 0], False)
+    assert ([rate_limit.delay(0), rate_limit.delay(0)], (temporary / "mine").exists()) == ([0, 0], False)
 
 
 @pytest.fixture
@@ -83,8 +85,10 @@ def booked(project, monkeypatch):
 
     def run(*flags):
         rates = {}
-        monkeypatch.setattr(RateLimit, "delay", lambda pace, now: rates.setdefault(pace, []).append(pace.rate) or 0)
-        monkeypatch.setattr(SharedRateLimit, "delay", lambda pace, now: 0)
+        monkeypatch.setattr(
+            RateLimit, "delay", lambda rate_limit, now: rates.setdefault(rate_limit, []).append(rate_limit.rate) or 0
+        )
+        monkeypatch.setattr(SharedRateLimit, "delay", lambda rate_limit, now: 0)
         monkeypatch.chdir(project.folder)
         assert parambridge.main(["lock", "--all", *flags], standalone_mode=False) == 0
         return sorted(rates.values())

@@ -45,7 +45,7 @@ def inputs(path):
 def pinned(project, path, **options):
     """The manifest names every secret that the template does."""
     options |= {"file": path, "source": FakeSource(otherwise=stand_in), **inputs(path)}
-    unnamed = build(project, keys="Secret0: {secret: none}", **options).left_alone
+    unnamed = build(project, keys="Secret0: {secret: none}", **options).skipped
     ids = {
         re.match(r"(arn:(.*?:){5})?[^:}]+", each.reference[25:])[0]
         for each in unnamed
@@ -86,7 +86,7 @@ def test_every_reference_is_pinned_or_reported_and_the_docs_give_the_share(proje
     for path in templates:
         built = pinned(project, path)
         outcome = {(each.at.line, each.at.column): "pinned" for each in built.pins if not each.path}
-        for each in built.left_alone:
+        for each in built.skipped:
             if not each.path and each.reference.startswith("{{"):
                 assert (each.at.line, each.at.column) not in outcome, each
                 kind = next((kind for start, kind in KINDS.items() if each.reason.startswith(start)), each.reason)

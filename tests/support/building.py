@@ -60,7 +60,7 @@ def said(problems):
 
 
 def reasons(built):
-    return [(each.reference, each.reason) for each in built.left_alone]
+    return [(each.reference, each.reason) for each in built.skipped]
 
 
 def asked(source):

@@ -52,5 +52,5 @@ def resolver_for(manifest_path, source, *, locked=False):
 def resolve(manifest_path, source, job, *, locked=False):
     """What `job(values)` gives once all is fetched; BridgeError if anything could not be."""
     outcome = run_in_rounds(resolver_for(manifest_path, source, locked=locked), {"job": job})["job"]
-    raise_any(outcome.notes.problems)
+    raise_any(outcome.usage.problems)
     return outcome.result

@@ -72,9 +72,9 @@ def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
 def created_by(stack: DeployedStack) -> Iterator[Address]:
     """Each name holds a HOLE for each unknown part."""
     evaluator = stack.evaluator
-    for kind, site in stack.template.derived(expressions_of).created:
-        for variables, _ in iterations(site.context, evaluator):
-            yield Address(kind, texts.flat(texts.pieces_in(evaluator.evaluate(site.node, variables))))
+    for kind, expression in stack.template.derived(expressions_of).created:
+        for variables, _ in iterations(expression.context, evaluator):
+            yield Address(kind, texts.flat(texts.pieces_in(evaluator.evaluate(expression.node, variables))))
 
 
 def sole_reference(text: str) -> Reference | None:

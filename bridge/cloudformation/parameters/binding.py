@@ -36,7 +36,7 @@ class ParameterInput:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParameterInputs:
-    fed: dict[str, ParameterInput]
+    bound: dict[str, ParameterInput]
     waiting: set[str]  # their values are not fetched yet, or could not be
 
 
@@ -47,37 +47,41 @@ def bind(
         if name not in template.parameters:
             message = f"stack {stack.key} binds {name}, but its template has no such parameter"
             report.refuse(binding.at, message, suggest(name, template.parameters))
-    feeds = ParameterInputs(fed={}, waiting=set())
+    inputs = ParameterInputs(bound={}, waiting=set())
     for name, parameter in template.parameters.items():
         try:
             if name in overrides:
-                feeds.fed[name] = ParameterInput(text=overrides[name], field="override", at=parameter.at)
+                inputs.bound[name] = ParameterInput(text=overrides[name], field="override", at=parameter.at)
             elif name in stack.parameters:
-                feeds.fed[name] = _explicit(parameter, stack.parameters[name], values)
-            elif feed := _by_name(parameter, values, report) or _default(parameter, stack, values):
-                feeds.fed[name] = feed
-            warn_of_an_empty_list(parameter, feeds.fed.get(name), report)
-            _warn_of_a_value_in_clear(parameter, feeds.fed.get(name), report)
+                inputs.bound[name] = _explicit(parameter, stack.parameters[name], values)
+            elif parameter_input := _by_name(parameter, values, report) or _default(parameter, stack, values):
+                inputs.bound[name] = parameter_input
+            warn_of_an_empty_list(parameter, inputs.bound.get(name), report)
+            _warn_of_a_value_in_clear(parameter, inputs.bound.get(name), report)
         except Unresolved:
-            feeds.waiting.add(name)
+            inputs.waiting.add(name)
         except BridgeError as cause:
             report.problems += cause.problems
-    return feeds
+    return inputs
 
 
-def value_feed(parameter: Parameter, value: Value, declared_type: str, at: Position) -> ParameterInput:
+def value_input(parameter: Parameter, value: Value, declared_type: str, at: Position) -> ParameterInput:
     """The value itself, or for a secret its reference."""
     if value.secret or value.text is None:
-        return _field_feed(parameter, value, "ref", declared_type, at)
+        return _field_input(parameter, value, "ref", declared_type, at)
     text = _fitted(value.text, value.items, parameter.name, value.key, at, is_list=is_list_type(declared_type))
     return ParameterInput(text=text, field="value", value=value, at=at)
 
 
-def warn_of_an_empty_list(parameter: Parameter, feed: ParameterInput | None, report: BuildReport) -> None:
+def warn_of_an_empty_list(parameter: Parameter, parameter_input: ParameterInput | None, report: BuildReport) -> None:
     """A Default is the template's own, and Terraform never sees it."""
-    is_empty = feed is not None and feed.text == "" and not (feed.value and feed.value.items)
-    if feed and is_empty and parameter.is_list and feed.field in ("value", "literal"):
-        source = feed.value.key if feed.value else "its value in the manifest"
+    is_empty = (
+        parameter_input is not None
+        and parameter_input.text == ""
+        and not (parameter_input.value and parameter_input.value.items)
+    )
+    if parameter_input and is_empty and parameter.is_list and parameter_input.field in ("value", "literal"):
+        source = parameter_input.value.key if parameter_input.value else "its value in the manifest"
         report.warnings.append(lists.empty_list_warning(parameter.name, source, parameter.at))
 
 
@@ -101,8 +105,14 @@ def _needs_rewriting(text: str) -> bool:
     return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
-def _warn_of_a_value_in_clear(parameter: Parameter, feed: ParameterInput | None, report: BuildReport) -> None:
-    value = feed.value if parameter.no_echo and feed and feed.field in ("value", "name") else None
+def _warn_of_a_value_in_clear(
+    parameter: Parameter, parameter_input: ParameterInput | None, report: BuildReport
+) -> None:
+    value = (
+        parameter_input.value
+        if parameter.no_echo and parameter_input and parameter_input.field in ("value", "name")
+        else None
+    )
     if value and not value.secret and value.address and value.address.is_parameter:
         message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
         report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
@@ -111,7 +121,7 @@ def _warn_of_a_value_in_clear(parameter: Parameter, feed: ParameterInput | None,
 def _explicit(parameter: Parameter, binding: Binding, values: Values) -> ParameterInput:
     if binding.key is not None:
         value = values.get(binding.key, at=binding.at)
-        return _feed(parameter, value, cast(ValuePart, binding.field or "value"), binding.at)
+        return _input(parameter, value, cast(ValuePart, binding.field or "value"), binding.at)
     value = literal("its value", "" if binding.literal is None else binding.literal, binding.at)
     is_list, source = is_list_type(parameter.type), "its value" if value.items is None else "its list"
     text = _fitted(value.text or "", value.items, parameter.name, source, binding.at, is_list=is_list)
@@ -122,10 +132,11 @@ def _by_name(parameter: Parameter, values: Values, report: BuildReport) -> Param
     name, at = parameter.name, parameter.at
     if (match := match_name(name, values)) is None:
         return None
-    feed = _feed(parameter, values.get(match.key), match.part, at)
-    fix = f"say which is meant under the stack's `parameters`: `{name}: {feed.origin}` or `{name}: {{value: ...}}`"
+    parameter_input = _input(parameter, values.get(match.key), match.part, at)
+    origin = parameter_input.origin
+    fix = f"say which is meant under the stack's `parameters`: `{name}: {origin}` or `{name}: {{value: ...}}`"
     report.warnings += chance_warnings(name, match, has_default=parameter.default is not None, at=at, fix=fix)
-    return feed
+    return parameter_input
 
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:
@@ -143,17 +154,17 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInp
     )
 
 
-def _feed(parameter: Parameter, value: Value, field: ValuePart, at: Position) -> ParameterInput:
+def _input(parameter: Parameter, value: Value, field: ValuePart, at: Position) -> ParameterInput:
     if parameter.ssm_value_type:
-        return _typed_feed(parameter, value, field, at)
+        return _typed_input(parameter, value, field, at)
     if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
         field = "name"
     if field == "value":
-        return value_feed(parameter, value, parameter.type, at)
-    return _field_feed(parameter, value, field, parameter.type, at)
+        return value_input(parameter, value, parameter.type, at)
+    return _field_input(parameter, value, field, parameter.type, at)
 
 
-def _field_feed(
+def _field_input(
     parameter: Parameter, value: Value, field: ValuePart, declared_type: str, at: Position
 ) -> ParameterInput:
     name, key = parameter.name, value.key
@@ -165,7 +176,7 @@ def _field_feed(
     return ParameterInput(text=text, field=field, value=value, at=at)
 
 
-def _typed_feed(parameter: Parameter, value: Value, field: ValuePart, at: Position) -> ParameterInput:
+def _typed_input(parameter: Parameter, value: Value, field: ValuePart, at: Position) -> ParameterInput:
     name, key, address = parameter.name, value.key, value.address
     fix = f"declare {name} as {plain_type(parameter)}"
     if value.type in ("SecureString", "Secret"):
@@ -181,7 +192,7 @@ def _typed_feed(parameter: Parameter, value: Value, field: ValuePart, at: Positi
     is_rewritten = value.is_rewritten or (parameter.is_list and _needs_rewriting(value.text or ""))
     if address and (not address.is_parameter or address.is_elsewhere or value.name is None or is_rewritten):
         return ParameterInput(text=None, field="value", value=value, at=at)
-    return _field_feed(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
+    return _field_input(parameter, value, "arn" if field == "arn" else "name", parameter.type, at)
 
 
 def plain_type(parameter: Parameter) -> str:

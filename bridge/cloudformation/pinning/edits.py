@@ -210,7 +210,7 @@ def _skip(group: list[ScopedUse], skip: Skip) -> None:
     for frame, use in distinct(group):
         # A name that a bare scalar spells is not certainly the one that is read.
         address = None if skip.reason is Reason.BARE_SCALAR else use.address
-        frame.build.report.left_alone.append(
+        frame.build.report.skipped.append(
             Skipped(at=use.at, reference=use.text, skip=skip, address=address, path=frame.path)
         )
     for frame, use in group:

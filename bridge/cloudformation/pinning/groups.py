@@ -60,14 +60,14 @@ def distinct(group: list[ScopedUse]) -> Iterator[ScopedUse]:
 
 
 def _uses(frame: StackScope) -> Iterator[ReferenceUse]:
-    for site in frame.template.derived(expressions_of).carrying(frame.carriers):
+    for expression in frame.template.derived(expressions_of).carrying(frame.carriers):
         with suppress(Unresolved):
-            yield from _settled_uses(site, frame)
+            yield from _settled_uses(expression, frame)
 
 
-def _settled_uses(site: TemplateExpression, frame: StackScope) -> list[ReferenceUse]:
+def _settled_uses(expression: TemplateExpression, frame: StackScope) -> list[ReferenceUse]:
     while True:
-        uses = uses_at(site, frame)
+        uses = uses_at(expression, frame)
         unsettled = (use for use in uses if not use.is_known or use.under_split)
         due = [use for use in unsettled if _is_due(use) and not skip_rules.skip_before_fetching(frame, use)]
         wanted = [use.pieces for use in due]

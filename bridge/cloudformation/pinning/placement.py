@@ -80,8 +80,12 @@ def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
     if not isinstance(reference, SsmReference) or HOLE in reference.name:
         return
     for name in sorted(need.name for need in texts.dependencies_of(use.pieces) if isinstance(need, ParameterId)):
-        feed = root.feeds.fed.get(name)
-        value = feed.value if feed and feed.field == "version" and feed.text == reference.version else None
+        parameter_input = root.inputs.bound.get(name)
+        value = (
+            parameter_input.value
+            if parameter_input and parameter_input.field == "version" and parameter_input.text == reference.version
+            else None
+        )
         if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):
             message = f"{use.text} takes its version from {value.key}, which is {value.name}"
             root.build.report.warn(use.at, message, "use one name in both places, or drop the version here")

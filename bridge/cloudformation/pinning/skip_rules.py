@@ -80,9 +80,11 @@ def replaced_place(frame: StackScope, place: Destination) -> Destination | None:
     if place.replaces:
         return place
     if place.passed_as and (child := frame.children.get(place.name)):
-        for site in child.template.derived(expressions_of).all:
-            found = replaced_place(child, site.context.place) if place.passed_as in site.parameters else None
-            if found and any(iterations(site.context, child)):
+        for expression in child.template.derived(expressions_of).all:
+            found = (
+                replaced_place(child, expression.context.place) if place.passed_as in expression.parameters else None
+            )
+            if found and any(iterations(expression.context, child)):
                 return found
     return None
 

@@ -79,16 +79,16 @@ class StackBuild:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
         wanted = _comparable(kind, name)
         for frame in self.frames:
-            for made, site in frame.template.derived(expressions_of).created:
-                if made != kind or (not site.context.loops and not frame.may_make(site.node, wanted, kind)):
+            for made, expression in frame.template.derived(expressions_of).created:
+                if made != kind or (not expression.context.loops and not frame.may_make(expression.node, wanted, kind)):
                     continue
-                for variables, _ in iterations(site.context, frame):
+                for variables, _ in iterations(expression.context, frame):
                     with frame.watching():
-                        text = texts.pieces_in(frame.evaluate(site.node, variables))
+                        text = texts.pieces_in(frame.evaluate(expression.node, variables))
                         if fetching and _may_be(text, wanted, kind):
-                            text = texts.pieces_in(frame.settled(site.node, variables))
+                            text = texts.pieces_in(frame.settled(expression.node, variables))
                     if _comparable(kind, texts.symbolic(text)) == wanted:
-                        return site.context.place.name
+                        return expression.context.place.name
         return None
 
 
@@ -222,51 +222,57 @@ class StackScope(Evaluator):
 
 
 class TopStackScope(StackScope):
-    def __init__(self, build: StackBuild, template: Template, feeds: ParameterInputs) -> None:
+    def __init__(self, build: StackBuild, template: Template, inputs: ParameterInputs) -> None:
         super().__init__(build, TemplateCopy(template=template, folder=""), ())
-        self.feeds = feeds
+        self.inputs = inputs
         self.passed: dict[str, PassedText] = {}
         self.retyped: dict[
             str, ParameterInput
         ] = {}  # what each typed parameter that the copy retypes gets instead of a name
-        for name, feed in feeds.fed.items():
-            self.note(name, feed)
-            if feed.field == "default" and template.parameters[name].no_echo:
+        for name, parameter_input in inputs.bound.items():
+            self.note(name, parameter_input)
+            if parameter_input.field == "default" and template.parameters[name].no_echo:
                 build.unsure.add(ParameterId((), name))
 
-    def note(self, name: str, feed: ParameterInput) -> None:
-        if feed.text and MARK.search(feed.text):
+    def note(self, name: str, parameter_input: ParameterInput) -> None:
+        if parameter_input.text and MARK.search(parameter_input.text):
             self.carriers.add(name)
-            if feed.field != "default":
+            if parameter_input.field != "default":
                 self.passed[name] = PassedText(
-                    text=feed.text, parameter=name, secret=feed.is_secret, start=0, end=0, line=0, column=0
+                    text=parameter_input.text,
+                    parameter=name,
+                    secret=parameter_input.is_secret,
+                    start=0,
+                    end=0,
+                    line=0,
+                    column=0,
                 )
 
     def is_keyed(self, parameter: Parameter) -> bool:
-        return parameter.name in self.feeds.fed and self.feeds.fed[parameter.name].value is not None
+        return parameter.name in self.inputs.bound and self.inputs.bound[parameter.name].value is not None
 
     def takes_default(self, name: str) -> bool:
-        return name in self.feeds.fed and self.feeds.fed[name].field == "default"
+        return name in self.inputs.bound and self.inputs.bound[name].field == "default"
 
     def given(self, parameter: Parameter) -> Text:
         name = parameter.name
-        if self.build.is_offline and name not in self.feeds.fed:
+        if self.build.is_offline and name not in self.inputs.bound:
             return texts.deferred(name)
-        if name in self.feeds.waiting:
+        if name in self.inputs.waiting:
             raise Unresolved
         if self.takes_default(name):
             return self._default(parameter)
-        if (feed := self.feeds.fed.get(name)) is None or feed.text is None:
+        if (parameter_input := self.inputs.bound.get(name)) is None or parameter_input.text is None:
             return unknown(name, f"the parameter {name}")
-        return _as_given((Piece(feed.text, self.passed.get(name)),), name)
+        return _as_given((Piece(parameter_input.text, self.passed.get(name)),), name)
 
     def _typed_text(self, parameter: Parameter) -> Text:
-        if feed := self.retyped.get(parameter.name):
-            return (Piece(feed.text or "", self.passed.get(parameter.name)),)
+        if parameter_input := self.retyped.get(parameter.name):
+            return (Piece(parameter_input.text or "", self.passed.get(parameter.name)),)
         return super()._typed_text(parameter)
 
     def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
-        return self.feeds.fed[parameter.name].value or super()._read(parameter, name, selector)
+        return self.inputs.bound[parameter.name].value or super()._read(parameter, name, selector)
 
 
 def typed_address(name: str, selector: str) -> Address:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bridge.cloudformation.built_stack import Pin, Skipped
 from bridge.cloudformation.evaluation.text import ParameterId
-from bridge.cloudformation.parameters.binding import plain_type, value_feed, warn_of_an_empty_list
+from bridge.cloudformation.parameters.binding import plain_type, value_input, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import breaches
 from bridge.cloudformation.parameters.retype_constraint import guard_fields
 from bridge.cloudformation.parsing.template import Parameter
@@ -46,14 +46,14 @@ def hold_needed(build: StackBuild) -> None:
 
 def _hold_if_due(frame: StackScope, parameter: Parameter) -> None:
     report, name = frame.build.report, parameter.name
-    feed = frame.feeds.fed.get(name) if isinstance(frame, TopStackScope) else None
-    if isinstance(frame, TopStackScope) and (feed is None or HOLE in (feed.text or "")):
+    parameter_input = frame.inputs.bound.get(name) if isinstance(frame, TopStackScope) else None
+    if isinstance(frame, TopStackScope) and (parameter_input is None or HOLE in (parameter_input.text or "")):
         return
-    if feed and feed.value and (feed.text is None or feed.value.selected):
+    if parameter_input and parameter_input.value and (parameter_input.text is None or parameter_input.value.selected):
         if frame.can_retype(parameter):
-            _retype(frame, parameter, feed.value)
+            _retype(frame, parameter, parameter_input.value)
         else:
-            message = f"{name} must be retyped to take {feed.value.key}, but an alias shares its declaration"
+            message = f"{name} must be retyped to take {parameter_input.value.key}, but an alias shares its declaration"
             report.refuse(
                 parameter.at, message, f"declare it as {plain_type(parameter)}, or write it out with no alias"
             )
@@ -84,11 +84,11 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
         _leave(frame, parameter, Skip(Reason.TYPED_SENSITIVE))
         return
     try:
-        feed = value_feed(parameter, value, kind, parameter.at)
+        parameter_input = value_input(parameter, value, kind, parameter.at)
     except BridgeError as cause:
         report.problems += cause.problems
         return
-    warn_of_an_empty_list(parameter, feed, report)
+    warn_of_an_empty_list(parameter, parameter_input, report)
     if (
         not frame.is_keyed(parameter)
         and parameter.is_list
@@ -99,20 +99,20 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
         )
         report.warn(parameter.at, message, "feed it from a key, so that every environment gets the items")
     declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
-    assert isinstance(declared, Scalar) and feed.text is not None
+    assert isinstance(declared, Scalar) and parameter_input.text is not None
     changes.edits.add(Edit(declared, 0, len(declared.text), kind))
     changes.dropped[parameter.node] = dropped = _ABOUT_THE_NAME & parameter.node.values.keys()
     frame.typed[parameter.name] = value
     if isinstance(frame, TopStackScope):
-        frame.retyped[parameter.name] = feed
-        frame.note(parameter.name, feed)
-        if fields := guard_fields(parameter, kind, feed.text, value):
+        frame.retyped[parameter.name] = parameter_input
+        frame.note(parameter.name, parameter_input)
+        if fields := guard_fields(parameter, kind, parameter_input.text, value):
             changes.constraints[parameter.node] = fields
     elif isinstance(default, Scalar):
         # No parameter file reaches a nested stack.
         dropped.discard("Default")
-        changes.edits.add(Edit(default, 0, len(default.text), feed.text))
-        for breach in breaches(parameter, feed.text, kind):
+        changes.edits.add(Edit(default, 0, len(default.text), parameter_input.text))
+        for breach in breaches(parameter, parameter_input.text, kind):
             report.refuse(parameter.at, f"the value of {parameter.name} {breach}", "change the value")
     if value.address and value.version:
         what = f"the parameter {parameter.name}"
@@ -133,6 +133,6 @@ def _leave(frame: StackScope, parameter: Parameter, skip: Skip) -> None:
     what, named = f"the parameter {parameter.name}", frame.typed_name(parameter)
     # A NoEcho parameter's value is not read, so that no report can show it.
     address = Address(SSM, named[0]) if named and not parameter.no_echo else None
-    frame.build.report.left_alone.append(
+    frame.build.report.skipped.append(
         Skipped(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
     )

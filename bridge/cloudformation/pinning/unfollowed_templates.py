@@ -16,7 +16,7 @@ from bridge.model.problems import BridgeError, Position
 def report_unfollowed(frame: StackScope) -> None:
     for resource, at, what, reason in frame.template.derived(_unfollowed):
         if resource is None or frame.exists(resource):
-            frame.build.report.left_alone.append(Skipped(at=at, reference=what, skip=Skip(reason), path=frame.path))
+            frame.build.report.skipped.append(Skipped(at=at, reference=what, skip=Skip(reason), path=frame.path))
 
 
 def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Reason]]:
@@ -26,9 +26,9 @@ def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Rea
             found.append((name, resource.at, f"the nested stack {name}", Reason.REMOTE_CHILD))
         elif resource.type == "AWS::CloudFormation::StackSet" and "TemplateURL" in resource.properties:
             found.append((name, resource.at, f"the StackSet {name}", Reason.STACK_SET_URL))
-    for site in template.derived(expressions_of).looped_stacks:
-        what = f"the nested stack {site.context.place.name}"
-        found.append((None, template.document.at(site.node), what, Reason.LOOPED_CHILD))
+    for expression in template.derived(expressions_of).looped_stacks:
+        what = f"the nested stack {expression.context.place.name}"
+        found.append((None, template.document.at(expression.node), what, Reason.LOOPED_CHILD))
     for location, at in template.derived(local_paths).includes:
         if not is_local_path(location):
             found.append((None, at, "what AWS::Include brings in", Reason.REMOTE_INCLUDE))

@@ -89,18 +89,22 @@ class TemplateExpressions:
         """Those with a reference written in them, or that use one of these parameters."""
         if not parameters:
             return self.marked
-        return [site for site in self.all if site.marked or not parameters.isdisjoint(site.parameters)]
+        return [
+            expression
+            for expression in self.all
+            if expression.marked or not parameters.isdisjoint(expression.parameters)
+        ]
 
 
 def expressions_of(template: Template) -> TemplateExpressions:
-    return _Walk(template).sites
+    return _Walk(template).expressions
 
 
 class _Walk:
     """Descriptions and the template's own Metadata are prose to CloudFormation, so they are passed over."""
 
     def __init__(self, template: Template) -> None:
-        self.sites = TemplateExpressions()
+        self.expressions = TemplateExpressions()
         self._mentions = template.derived(MentionIndex)
         for name, parameter in template.parameters.items():
             if isinstance(default := parameter.node.values.get("Default"), Scalar) and parameter.default is not None:
@@ -129,9 +133,9 @@ class _Walk:
             self._members({key: value for key, value in fields.items() if key != "Description"}, context)
             properties = members(fields.get("Properties"))
             if place.type in CREATES and "Name" in properties:
-                self.sites.created.append((CREATES[place.type], self._site(properties["Name"], context)))
+                self.expressions.created.append((CREATES[place.type], self._expression(properties["Name"], context)))
             if outer.loops and (child := properties.get(CHILD_PROPERTY.get(place.type, ""))):
-                self.sites.looped_stacks.append(self._site(child, context))
+                self.expressions.looped_stacks.append(self._expression(child, context))
 
     def _members(self, values: dict[str, Node], context: ExpressionContext) -> None:
         place = context.place
@@ -181,13 +185,13 @@ class _Walk:
                 self._rule(child, context)
 
     def _add(self, node: Node, context: ExpressionContext) -> None:
-        site = self._site(node, context)
-        if site.marked or site.parameters:
-            self.sites.all.append(site)
-        if site.marked:
-            self.sites.marked.append(site)
+        expression = self._expression(node, context)
+        if expression.marked or expression.parameters:
+            self.expressions.all.append(expression)
+        if expression.marked:
+            self.expressions.marked.append(expression)
 
-    def _site(self, node: Node, context: ExpressionContext) -> TemplateExpression:
+    def _expression(self, node: Node, context: ExpressionContext) -> TemplateExpression:
         mentions = [self._mentions.of(each) for each in (node, *(collection for _, collection in context.loops))]
         marked = any(each.marked for each in mentions)
         parameters = frozenset(name for each in mentions for name in each.parameters)

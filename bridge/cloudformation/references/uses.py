@@ -118,36 +118,36 @@ def written_references(template: Template) -> tuple[ReferenceUse, ...]:
 
 def active_references(evaluator: Evaluator) -> list[ReferenceUse]:
     """The references that a deploy with the evaluator's inputs resolves, or may."""
-    sites = evaluator.template.derived(expressions_of).carrying(evaluator.carriers)
-    return [use for site in sites for use in uses_at(site, evaluator)]
+    expressions = evaluator.template.derived(expressions_of).carrying(evaluator.carriers)
+    return [use for expression in expressions for use in uses_at(expression, evaluator)]
 
 
-def uses_at(site: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
+def uses_at(expression: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
     """An environment's regions mostly give a site the same inputs, so its last result is kept."""
     template = evaluator.template
-    if (names := template.derived(_plain_sites).get(site)) is None:
-        return _evaluated_uses(site, evaluator)
+    if (names := template.derived(_plain_expressions).get(expression)) is None:
+        return _evaluated_uses(expression, evaluator)
     inputs = [evaluator.parameter(template.parameters[name]) for name in names]
     last = template.derived(_last_results)
-    if (result := last.get(site)) is None or result[0] != inputs:
-        result = inputs, _evaluated_uses(site, evaluator)
+    if (result := last.get(expression)) is None or result[0] != inputs:
+        result = inputs, _evaluated_uses(expression, evaluator)
         if not any(piece.unknown for text in inputs for piece in text):
-            last[site] = result
+            last[expression] = result
     return result[1]
 
 
-def _plain_sites(template: Template) -> dict[TemplateExpression, list[str]]:
+def _plain_expressions(template: Template) -> dict[TemplateExpression, list[str]]:
     """The sites that depend on nothing but some parameters, with their names: text, or a Sub of parameters."""
     found = {}
-    for site in template.derived(expressions_of).marked:
-        context, call = site.context, call_of(site.node)
+    for expression in template.derived(expressions_of).marked:
+        context, call = expression.context, call_of(expression.node)
         if context.guards or context.loops or context.place.section == "Parameters":
             continue
         if call is None or (call.name == "Sub" and call.scalar):
             parts = sub_parts(call.scalar.text) if call and call.scalar else ()
             names = [text for _, text, is_variable in parts if is_variable]
             if all(name in template.parameters for name in names):
-                found[site] = names
+                found[expression] = names
     return found
 
 
@@ -155,17 +155,17 @@ def _last_results(template: Template) -> dict[TemplateExpression, tuple[list[Tex
     return {}
 
 
-def _evaluated_uses(site: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
-    place = site.context.place
+def _evaluated_uses(expression: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
+    place = expression.context.place
     if place.section == "Parameters" and not evaluator.takes_default(place.name):
         return []
     uses: list[ReferenceUse] = []
-    for variables, needs in iterations(site.context, evaluator):
-        outcomes, exhaustive = _outcomes(site.node, variables, evaluator)
+    for variables, needs in iterations(expression.context, evaluator):
+        outcomes, exhaustive = _outcomes(expression.node, variables, evaluator)
         for text, consumer in outcomes:
             if place.section == "Parameters":
                 consumer = splitter_of(evaluator.template.parameters[place.name], text)
-            found = uses_in(text, site.node, place, evaluator.template, consumer, needs)
+            found = uses_in(text, expression.node, place, evaluator.template, consumer, needs)
             uses += found if exhaustive else (replace(use, exhaustive=False) for use in found)
     return list(dict.fromkeys(uses)) if len(uses) > 1 else uses
 
@@ -282,7 +282,7 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     uses = active_references(_WithoutValues(template))
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
-    roots = [(site.node, site.context.place) for site in template.derived(expressions_of).marked]
+    roots = [(expression.node, expression.context.place) for expression in template.derived(expressions_of).marked]
     roots = [(node, place) for node, place in roots if not place.is_code]
     roots += ((node, Destination(section="Mappings", name=name)) for name, node in template.section("Mappings").items())
     for root, place in roots:

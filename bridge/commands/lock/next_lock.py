@@ -73,7 +73,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     scrubbed = secrets.to_scrub()
     before = held.scrubbed(scrubbed.__contains__)
     is_whole = request.chosen.is_all and (request.prune or not request.overrides)
-    is_whole &= not any(outcome.notes.problems for outcome in outcomes.values())
+    is_whole &= not any(outcome.usage.problems for outcome in outcomes.values())
     reachable = _reachable_by_overrides(session, scope, held, outcomes) if is_whole and not request.prune else {}
     # A parameter that nothing feeds always comes from --set, so such a stack's entries need no mark.
     always_set = any(_has_unfed(outcome.result) for outcome in outcomes.values())
@@ -83,7 +83,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     entries, keys = _used(outcomes, keep_values=valued if is_whole else before.entries)
     switched = changed_by_switch(resolver, before, entries, keys)
     switched = {key: problem for key, problem in switched.items() if not moves(keys[key])}
-    faults = {problem: address for each in outcomes.values() for problem, address in each.notes.problems.items()}
+    faults = {problem: address for each in outcomes.values() for problem, address in each.usage.problems.items()}
     faults |= {problem: keys.pop(key) for key, problem in switched.items()}
     # `update KEY` is not held up by a fault in some other value.
     if fatal := [each for each, address in faults.items() if not request.patterns or not address or moves(address)]:
@@ -128,8 +128,8 @@ def _job(session: Session, request: LockRequest, consumer: Consumer | None) -> C
 
 def _used_a_secret(secrets: SecretTracker, request: LockRequest, held: Lock, outcomes: Outcomes) -> bool:
     """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
-    notes = [outcome.notes for outcome in outcomes.values()]
-    used = {address: each.entries[address] for each in notes for address in each.valued}
+    usage = [outcome.usage for outcome in outcomes.values()]
+    used = {address: each.entries[address] for each in usage for address in each.valued}
     plain = [address for address, entry in used.items() if entry.value is not None]
     if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
         changed = {address for address in (*held.entries, *used) if held.entries.get(address) != used.get(address)}
@@ -144,9 +144,9 @@ def _used_a_secret(secrets: SecretTracker, request: LockRequest, held: Lock, out
 
 
 def _reachable_by_overrides(session: Session, scope: Scope, held: Lock, outcomes: Outcomes) -> dict[Address, bool]:
-    notes = [outcome.notes for outcome in outcomes.values()]
-    used = {address for each in notes for address in each.entries}
-    valued = {address for each in notes for address in each.valued}
+    usage = [outcome.usage for outcome in outcomes.values()]
+    used = {address for each in usage for address in each.entries}
+    valued = {address for each in usage for address in each.valued}
     spare = {
         address: entry
         for address, entry in held.entries.items()
@@ -157,7 +157,7 @@ def _reachable_by_overrides(session: Session, scope: Scope, held: Lock, outcomes
     from bridge.commands.lock.override_pins import overridable_entries
 
     skipped = {
-        consumer.key: {each.address for each in outcome.result.left_alone if each.address and each.floats}
+        consumer.key: {each.address for each in outcome.result.skipped if each.address and each.floats}
         for consumer, outcome in outcomes.items()
         if consumer and outcome.result
     }
@@ -190,8 +190,8 @@ def _only_with_overrides(session: Session, target: Target, after: Lock, outcomes
         address
         for each, outcome in stacks.items()
         if not _has_unfed(plain[each].result)
-        for address in outcome.notes.entries.keys() - after.keys.values()
-        if address not in (plain[each].notes.valued if address in outcome.notes.valued else plain[each].notes.entries)
+        for address in outcome.usage.entries.keys() - after.keys.values()
+        if address not in (plain[each].usage.valued if address in outcome.usage.valued else plain[each].usage.entries)
     }
 
 
@@ -219,13 +219,13 @@ def _not_moved(addresses: Sequence[Address], flags: str) -> list[Problem]:
 def _used(
     outcomes: Outcomes, *, keep_values: Mapping[Address, Entry]
 ) -> tuple[dict[Address, Entry], dict[str, Address]]:
-    notes = [outcome.notes for outcome in outcomes.values()]
-    pins = {address: entry for each in notes for address, entry in each.entries.items()}
-    valued = {address: each.entries[address] for each in notes for address in each.valued}
+    usage = [outcome.usage for outcome in outcomes.values()]
+    pins = {address: entry for each in usage for address, entry in each.entries.items()}
+    valued = {address: each.entries[address] for each in usage for address in each.valued}
     for address, entry in pins.items():
         if address not in keep_values or keep_values[address].value is None:
             pins[address] = replace(entry, value=None)
-    return pins | valued, {key: address for each in notes for key, address in each.keys.items()}
+    return pins | valued, {key: address for each in usage for key, address in each.keys.items()}
 
 
 def _add_path_parameters(
@@ -271,7 +271,7 @@ def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
     users: dict[Address, list[Consumer]] = {}
     for consumer in consumers(scope):
         if outcome := outcomes.get(consumer):
-            for address in {*outcome.notes.entries, *filter(None, outcome.notes.problems.values())}:
+            for address in {*outcome.usage.entries, *filter(None, outcome.usage.problems.values())}:
                 users.setdefault(address, []).append(consumer)
     return users
 
@@ -285,7 +285,7 @@ def _left_with_gaps(changes: Sequence[LockChange], others: Outcomes, resolver: R
             fix=f"run `parambridge lock {_flags_for(consumer, resolver)}`",
         )
         for consumer, outcome in others.items()
-        if consumer and consumer in affected and outcome.notes.problems
+        if consumer and consumer in affected and outcome.usage.problems
     ]
 
 

@@ -17,14 +17,14 @@ class Comparison:
     built: BuiltStack
     declared: Mapping[str, Parameter]  # by the user's own template
     bindings: Mapping[str, str]  # the key that the stack's `parameters` gives each parameter
-    notes: Usage  # of the build
+    usage: Usage  # of the build
     local: StackTree  # what the next deploy would leave
     deployed: StackTree  # empty where it is not deployed, or not read
     redeploy: str  # the fix for what differs
 
     @property
     def is_built_whole(self) -> bool:
-        return not (self.notes.problems or self.built.problems)
+        return not (self.usage.problems or self.built.problems)
 
     def holding(self, subject: Subject, state: StatusState, note: str = "", seen: Observed | None = None) -> Holding:
         verdict = Verdict(state=state, note=note, fix="" if state == "ok" else self.redeploy)

@@ -65,7 +65,7 @@ def _reference(sides: Comparison, path: StackPath, read: StackRead, compared: Se
     if not (local or is_unnamed):
         return _unmatched(sides, path, read.address, read.version)
     if read.version is None:
-        is_listed = same or not any(skip.floats and skip.path == path for skip in sides.built.left_alone)
+        is_listed = same or not any(skip.floats and skip.path == path for skip in sides.built.skipped)
         return None if is_listed else _floating(read.address, "only the deployed stack shows its name")
     if any(read.version in each.versions for each in same):
         return None
@@ -112,7 +112,7 @@ def _key_for(sides: Comparison, path: StackPath, name: str, keys: KnownKeys) -> 
 
 def _with_text(sides: Comparison, held: str, keys: KnownKeys) -> list[Address]:
     """A value that the stack still uses is compared where it is used."""
-    return [] if held == HIDDEN else [each for each in keys.with_text(held) if each not in sides.notes.entries]
+    return [] if held == HIDDEN else [each for each in keys.with_text(held) if each not in sides.usage.entries]
 
 
 def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | None:
@@ -144,7 +144,7 @@ def _is_read_locally(sides: Comparison, path: StackPath, name: str, address: Add
 
 
 def _unmatched(sides: Comparison, path: StackPath, subject: Subject, version: str | None) -> Holding:
-    has_includes = any(skip.cause in _INCLUDES and skip.path == path for skip in sides.built.left_alone)
+    has_includes = any(skip.cause in _INCLUDES and skip.path == path for skip in sides.built.skipped)
     if _is_followed(sides, path) and not has_includes:
         if version:
             return sides.versioned(subject, "differs", version, _DROPPED)
@@ -171,7 +171,7 @@ def _is_followed(sides: Comparison, path: StackPath) -> bool:
     if path[depth] in above.template.resources:
         return not above.stack.evaluator.exists(path[depth])
     may_make_it = (Reason.LOOPED_CHILD, *_INCLUDES)
-    return not any(skip.cause in may_make_it and skip.path == path[:depth] for skip in sides.built.left_alone)
+    return not any(skip.cause in may_make_it and skip.path == path[:depth] for skip in sides.built.skipped)
 
 
 def _has_name(subject: Subject, address: Address | None) -> bool:
@@ -179,4 +179,4 @@ def _has_name(subject: Subject, address: Address | None) -> bool:
 
 
 def _among_problems(sides: Comparison, read: StackRead) -> Address | None:
-    return next((address for address in sides.notes.problems.values() if address and read.may_read(address)), None)
+    return next((address for address in sides.usage.problems.values() if address and read.may_read(address)), None)

@@ -19,7 +19,7 @@ from bridge.sources.protocol import Failure
 
 
 def skip_holdings(sides: Comparison) -> Iterator[Holding]:
-    for skip in sides.built.left_alone:
+    for skip in sides.built.skipped:
         if skip.floats:
             address = _address(sides, skip)
             yield Holding(
@@ -48,7 +48,7 @@ def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address,
 def claim_denied_secrets(live: Resolver, every: Sequence[Usage]) -> set[Address]:
     """A secret with `pin: false` floats whatever AWS says, so a denied read of it is its own row's problem."""
     denied: set[Address] = set()
-    if all(address for notes in every for address in notes.problems.values()):
+    if all(address for usage in every for address in usage.problems.values()):
         return denied
     for declared in live.scope.of_kind(SecretSpec):
         if declared.spec.pin is False:
@@ -57,8 +57,8 @@ def claim_denied_secrets(live: Resolver, every: Sequence[Usage]) -> set[Address]
                 if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:
                     denied.add(address)
                     problem = Problem(message=answer.message, fix=answer.fix)
-                    for notes in (each for each in every if problem in each.problems):
-                        notes.problems[problem] = address
+                    for usage in (each for each in every if problem in each.problems):
+                        usage.problems[problem] = address
     return denied
 
 

@@ -83,4 +83,4 @@ class KnownKeys:
         if outcome.result and outcome.result.address:
             return outcome.result.address
         # An entry whose secret is gone has no ARN to compare, so its name has to do.
-        return next(filter(None, outcome.notes.problems.values()), address)
+        return next(filter(None, outcome.usage.problems.values()), address)

@@ -82,7 +82,7 @@ class Doubt:
 class ConsumerStatus:
     """All that could be seen of one consumer."""
 
-    notes: Usage
+    usage: Usage
     holdings: Sequence[Holding] = ()
     verdict: Verdict = field(default_factory=Verdict)
     is_deployed: bool = False  # and was read

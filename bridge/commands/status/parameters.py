@@ -25,7 +25,7 @@ def parameter_holdings(sides: Comparison) -> list[Holding]:
 
 def childs_parameter(sides: Comparison, pin: Pin, child: Member) -> Holding:
     """A typed SSM parameter of a nested stack, which the copy declares as plain."""
-    name, sent = pin.parameter, Observed.of(sides.notes.entries[pin.address]).value
+    name, sent = pin.parameter, Observed.of(sides.usage.entries[pin.address]).value
     held = child.stack.resolved.get(name, child.stack.parameters.get(name))
     if held is None:
         return sides.holding(pin.address, "differs", f"{'/'.join(pin.path)} has no parameter {name}")
@@ -48,7 +48,7 @@ def _compared(sides: Comparison) -> Iterator[Holding]:
 
 def _unfed(sides: Comparison) -> Iterator[Holding]:
     """Where a value could not be read, its own row speaks for the parameters that wait for it."""
-    for name in () if sides.notes.problems else sides.built.declared:
+    for name in () if sides.usage.problems else sides.built.declared:
         if name not in sides.built.bound:
             fix = f"feed {name} from the manifest, or pass the --set that the deploy was given"
             verdict = Verdict(state="unknown", note=f"there is no value to compare {name} with", fix=fix)

@@ -114,7 +114,7 @@ def _holds_reference(sides: Comparison, pin: Pin, member: Member) -> bool:
 
 def _value(sides: Comparison, pin: Pin, member: Member) -> Holding:
     """The copy holds the value itself, so the texts at that place are compared."""
-    value, local = Observed.of(sides.notes.entries[pin.address]).value, sides.local.get(pin.path)
+    value, local = Observed.of(sides.usage.entries[pin.address]).value, sides.local.get(pin.path)
     pairs = list(_texts(pin, value or "", local, member)) if local else []
     if any(held not in (sent, HIDDEN) and not may_read_back_as(sent, held or "") for sent, held in pairs):
         what = "list" if pin.kind == "list" else "value"

@@ -33,18 +33,18 @@ def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
 
 
 def look_at_root(
-    session: Session, expected: Resolver, key: str, wanted: Sequence[Value] | None, notes: Usage
+    session: Session, expected: Resolver, key: str, wanted: Sequence[Value] | None, usage: Usage
 ) -> ConsumerStatus:
     """`wanted` is what the root's `keys` select, and None where some of that could not be read."""
     scope = expected.scope
     root = scope.root(key)
     apply = f"terraform -chdir={shlex.quote(shown(root.folder))} apply"
     if not (reads := stored_reads(session, scope, key)):
-        return ConsumerStatus(notes=notes, verdict=_without_reads(root, _state(session, scope, root), apply))
+        return ConsumerStatus(usage=usage, verdict=_without_reads(root, _state(session, scope, root), apply))
     outcome = run_in_rounds(expected, {key: partial(_holdings, reads, root, apply)})[key]
     holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
-    held = {*(holding.subject for holding in holdings), *outcome.notes.problems.values()}
-    needed: list[Subject] = [*notes.asked.values(), *notes.literals] if wanted is None else [*map(subject_of, wanted)]
+    held = {*(holding.subject for holding in holdings), *outcome.usage.problems.values()}
+    needed: list[Subject] = [*usage.asked.values(), *usage.literals] if wanted is None else [*map(subject_of, wanted)]
     only_deploys_stacks = root.keys is None and all(read.query.get("stack") for read in reads)
     unseen = [subject for subject in dict.fromkeys(needed) if subject not in held and not only_deploys_stacks]
     verdict = Verdict()
@@ -52,12 +52,12 @@ def look_at_root(
         note = f"no read in its state holds {len(unseen)} of its keys, as with tfvars"
         verdict = Verdict(state="unknown", note=note, fix=f"read them, or take them out of the `keys` of root {key}")
     holdings += [Holding(subject=subject, verdict=verdict) for subject in unseen]
-    return ConsumerStatus(notes=outcome.notes, holdings=holdings, verdict=verdict, is_deployed=True)
+    return ConsumerStatus(usage=outcome.usage, holdings=holdings, verdict=verdict, is_deployed=True)
 
 
 def _state(session: Session, scope: Scope, root: Root) -> State | None:
-    place = session.accounts.connection(scope.target)
-    return read_state(session.aws, place, session.manifest.folder, root.state) if root.state else None
+    connection = session.accounts.connection(scope.target)
+    return read_state(session.aws, connection, session.manifest.folder, root.state) if root.state else None
 
 
 def _target(read: StoredRead) -> Target:

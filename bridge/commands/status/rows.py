@@ -22,19 +22,19 @@ def gather(
     denied: Collection[Address],
 ) -> dict[Subject, Row]:
     rows: dict[Subject, Row] = {}
-    for notes in (*needs, *(look.notes for look in looks.values())):
-        for subject in subjects(notes):
+    for usage in (*needs, *(look.usage for look in looks.values())):
+        for subject in subjects(usage):
             _row(rows, subject)
-        for problem, address in notes.problems.items():
+        for problem, address in usage.problems.items():
             if address:
-                is_broken = pins_only or address in notes.too_old
+                is_broken = pins_only or address in usage.too_old
                 verdict = Verdict(
                     state="broken" if is_broken else "unknown", note=problem.message, fix=problem.fix or ""
                 )
                 _row(rows, address).verdict = verdict
-        for address in _not_made(notes):
+        for address in _not_made(usage):
             _row(rows, address).verdict = _NOT_MADE
-        for key, address in (notes.keys | notes.asked).items():
+        for key, address in (usage.keys | usage.asked).items():
             if address in rows and key not in rows[address].keys:
                 rows[address].keys.append(key)
     resolved = set(rows)
@@ -49,7 +49,7 @@ def gather(
         if isinstance(subject, Address) and not row.keys:
             row.keys = keys.keys_of(subject)
             row.aliases += keys.keys_near(subject)
-    for address, entry in {address: entry for notes in needs for address, entry in notes.entries.items()}.items():
+    for address, entry in {address: entry for usage in needs for address, entry in usage.entries.items()}.items():
         for name in entry.value or () if entry.type == "Path" else ():
             if child := rows.get(address.child(name)):
                 child.path = rows[address]
@@ -71,14 +71,14 @@ def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerSta
                     row.holdings.setdefault(consumer, Holding(subject=subject, verdict=verdict))
 
 
-def subjects(notes: Usage) -> list[Subject]:
-    return [*notes.entries, *notes.literals]
+def subjects(usage: Usage) -> list[Subject]:
+    return [*usage.entries, *usage.literals]
 
 
-def _not_made(notes: Usage) -> list[Address]:
+def _not_made(usage: Usage) -> list[Address]:
     """User data that waits for an input."""
-    told = {*notes.entries, *notes.problems.values()}
-    return [address for address in notes.asked.values() if address not in told]
+    told = {*usage.entries, *usage.problems.values()}
+    return [address for address in usage.asked.values() if address not in told]
 
 
 def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
@@ -93,15 +93,15 @@ def _holdings(
     # A root's own holdings cover all that its state has read.
     if look.verdict.state != "ok" and not (consumer.kind == "root" and look.is_deployed):
         compared = {holding.subject for holding in look.holdings}
-        rest = (subject for subject in subjects(look.notes) if subject not in compared)
+        rest = (subject for subject in subjects(look.usage) if subject not in compared)
         yield from (Holding(subject=subject, verdict=look.verdict) for subject in rest)
-    for faulty in filter(None, look.notes.problems.values()):
+    for faulty in filter(None, look.usage.problems.values()):
         row = rows[faulty]
         # What is deployed rests on something that the source no longer gives.
         if look.is_deployed and not is_locked and faulty not in denied:
             row.verdict = replace(row.verdict, state="broken")
         yield Holding(subject=faulty, verdict=row.verdict if look.is_deployed else look.verdict)
-    for address in _not_made(look.notes):
+    for address in _not_made(look.usage):
         yield Holding(subject=address, verdict=_NOT_MADE if look.is_deployed else look.verdict)
 
 

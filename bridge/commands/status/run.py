@@ -80,11 +80,11 @@ class _TargetCheck:
         if pins_only and not self._is_locked:
             return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
         outcomes = self._outcomes()
-        needs = [outcome.notes for outcome in outcomes.values()]
+        needs = [outcome.usage for outcome in outcomes.values()]
         self._raise_general(needs)
         keys = KnownKeys(self._expected, self._lock, needs)
         looks = self._looks(outcomes, keys)
-        needs_and_reads = [*needs, *(look.notes for look in looks.values())]
+        needs_and_reads = [*needs, *(look.usage for look in looks.values())]
         self._raise_general(needs_and_reads)
         rows = gather(needs, looks, keys, is_locked=self._is_locked, pins_only=pins_only, denied=self._denied)
         if pins_only:
@@ -128,24 +128,24 @@ class _TargetCheck:
         checker = StackChecker(session=self._session, expected=self._expected, keys=keys, account=account)
 
         def stack(consumer: Consumer) -> ConsumerStatus:
-            result, notes = outcomes[consumer].result, outcomes[consumer].notes
+            result, usage = outcomes[consumer].result, outcomes[consumer].usage
             look = checker.local if pins_only else checker.deployed
-            return look(consumer.key, result if isinstance(result, BuiltStack) else None, notes)
+            return look(consumer.key, result if isinstance(result, BuiltStack) else None, usage)
 
         stacks = [each for each in outcomes if each and each.kind == "stack"]
         looks = dict(zip(stacks, in_parallel(stack, stacks, workers=4), strict=True))
         for consumer, outcome in outcomes.items():
             if consumer and consumer.kind == "root" and not pins_only:
                 wanted = outcome.result if isinstance(outcome.result, list) else None
-                looks[consumer] = look_at_root(self._session, self._expected, consumer.key, wanted, outcome.notes)
+                looks[consumer] = look_at_root(self._session, self._expected, consumer.key, wanted, outcome.usage)
         return looks
 
     def _compare_with_aws(
         self, rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerStatus], needs: Sequence[Usage]
     ) -> None:
         locked = self._lock.entries if self._lock else {}
-        entries = {address: entry for notes in needs for address, entry in notes.entries.items()}
-        needed = {*entries, *(address for notes in needs for address in notes.problems.values())}
+        entries = {address: entry for usage in needs for address, entry in usage.entries.items()}
+        needed = {*entries, *(address for usage in needs for address in usage.problems.values())}
         addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
         sourced = {address: row for address, row in addressed.items() if not address.is_user_data}
         if self._request.pins_only:  # the lock holds the whole of a value that has no version
@@ -178,4 +178,4 @@ class _TargetCheck:
         """A fault in one value becomes its row. Any other stops the job."""
         if not self._is_locked:
             self._denied |= claim_denied_secrets(self._live, every)
-        raise_any(problem for notes in every for problem, address in notes.problems.items() if address is None)
+        raise_any(problem for usage in every for problem, address in usage.problems.items() if address is None)

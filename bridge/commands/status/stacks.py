@@ -30,28 +30,28 @@ class StackChecker:
     keys: KnownKeys
     account: str
 
-    def local(self, key: str, built: BuiltStack | None, notes: Usage) -> ConsumerStatus:
+    def local(self, key: str, built: BuiltStack | None, usage: Usage) -> ConsumerStatus:
         """What can be said without the deployed stack: which sources its next deploy reads from AWS."""
         if built is None:
-            return ConsumerStatus(notes=notes)
-        sides = self._sides(key, built, notes, None)
+            return ConsumerStatus(usage=usage)
+        sides = self._sides(key, built, usage, None)
         holdings = [*skip_holdings(sides), *written_version_holdings(sides)]
-        return ConsumerStatus(notes=notes, holdings=holdings, verdict=_unbuilt(built), redeploy=sides.redeploy)
+        return ConsumerStatus(usage=usage, holdings=holdings, verdict=_unbuilt(built), redeploy=sides.redeploy)
 
-    def deployed(self, key: str, built: BuiltStack | None, notes: Usage) -> ConsumerStatus:
-        aws, place = self.session.aws, self.session.accounts.connection(self.expected.scope.target)
+    def deployed(self, key: str, built: BuiltStack | None, usage: Usage) -> ConsumerStatus:
+        aws, connection = self.session.aws, self.session.accounts.connection(self.expected.scope.target)
         name = self.expected.scope.stack(key).name
-        described = describe_stack(aws, place, name)
+        described = describe_stack(aws, connection, name)
         if described is None or not (described.is_deployed and described.is_settled) or built is None:
-            verdict, look = self._unread(key, name, described), self.local(key, built, notes)
+            verdict, look = self._unread(key, name, described), self.local(key, built, usage)
             holdings = [replace(each, verdict=verdict) for each in look.holdings]
             return replace(look, holdings=holdings, verdict=verdict, may_use_anything=verdict.state == "unknown")
-        sides = self._sides(key, built, notes, deployed_stack(aws, place, described, notes.entries))
+        sides = self._sides(key, built, usage, deployed_stack(aws, connection, described, usage.entries))
         flags = self.expected.fixes.target_flags
-        holdings = [judge_age(each, notes.entries, described.changed, flags) for each in self._compared(sides)]
+        holdings = [judge_age(each, usage.entries, described.changed, flags) for each in self._compared(sides)]
         unread = list(_unread_templates(sides))
         return ConsumerStatus(
-            notes=notes,
+            usage=usage,
             holdings=holdings,
             verdict=worst(_unbuilt(built), *unread),
             is_deployed=True,
@@ -70,19 +70,19 @@ class StackChecker:
         found += skip_holdings(sides)
         return [*found, *deployed_only_holdings(sides, self.keys, found)]
 
-    def _sides(self, key: str, built: BuiltStack, notes: Usage, deployed: DeployedStack | None) -> Comparison:
+    def _sides(self, key: str, built: BuiltStack, usage: Usage, deployed: DeployedStack | None) -> Comparison:
         scope = self.expected.scope
         stack, tree = scope.stack(key), read_tree(deployed)
         # The copy's nested stacks are set beside the deployed ones only where those can be listed.
         beside = None if any(member.fault for member in tree.values()) else deployed
-        exports, region = exports_among(notes.entries), scope.target.region
+        exports, region = exports_among(usage.entries), scope.target.region
         local = next_deploy(built, beside, name=stack.name, region=region, account=self.account, exports=exports)
         return Comparison(
             key=key,
             built=built,
             declared=self.session.templates.read(stack.template, stack.at).parameters,
             bindings={name: binding.key for name, binding in stack.parameters.items() if binding.key},
-            notes=notes,
+            usage=usage,
             local=read_tree(local),
             deployed=tree,
             redeploy=self._redeploy(key),

@@ -33,7 +33,7 @@ def stack_pairs(
 
     def of_target(target: Target) -> list[Pair]:
         resolver = session.resolver(target, chosen)
-        place, pairs = session.accounts.connection(target), list[Pair]()
+        connection, pairs = session.accounts.connection(target), list[Pair]()
         source = session.accounts.source(target, resolver.lock, for_lock=True)  # which says when a secret was made
         account, lock = source.account(), resolver.lock
         with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
@@ -41,11 +41,11 @@ def stack_pairs(
         secrets = SecretTracker(resolver.scope, session.secrecy, lock, source)
         for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
             name, deployed = resolver.scope.stack(key).name, None
-            described = describe_stack(session.aws, place, name)
+            described = describe_stack(session.aws, connection, name)
             if described is None or not described.is_deployed:
                 warnings.append(Problem(message=f"the stack {name} is not deployed in {target.region}"))
             else:
-                deployed = deployed_stack(session.aws, place, described, entries)
+                deployed = deployed_stack(session.aws, connection, described, entries)
                 if not described.is_settled:
                     message = f"the stack {name} is {described.status}, so it may hold other user data"
                     warnings.append(Problem(message=message))
@@ -53,7 +53,10 @@ def stack_pairs(
                 region=target.region, account=account, stack_name=name, exports=exports_among(entries)
             )
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
-            changed, created = described.changed if described else None, partial(secret_created, session.aws, place)
+            changed, created = (
+                described.changed if described else None,
+                partial(secret_created, session.aws, connection),
+            )
             found = guarded_pairs(secrets, built, entries, deployed, changed, where, created)
             pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
@@ -74,7 +77,7 @@ def _next_deploys(
     stacks = results(outcomes)
     raise_any(problem for built in stacks.values() for problem in built.problems)
     check_overrides(overrides, {name for built in stacks.values() for name in built.declared})
-    return {key: (built, outcomes[key].notes.entries) for key, built in stacks.items()}
+    return {key: (built, outcomes[key].usage.entries) for key, built in stacks.items()}
 
 
 def _key(session: Session, targets: Sequence[Target], name: str) -> str:

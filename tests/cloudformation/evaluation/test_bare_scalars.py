@@ -65,7 +65,7 @@ def test_whatever_a_yaml_reader_writes_back_differently_counts(text):
 def test_it_decides_no_name(project, value, before, line, shown):
     source, template = anything(), holding(value, before=before)
     built = build(project, template, source=source, keys="V: {value: '3.10'}")
-    assert (copy_of(built), asked(source), {each.cause for each in built.left_alone}) == (
+    assert (copy_of(built), asked(source), {each.cause for each in built.skipped}) == (
         template,
         [],
         {Reason.BARE_SCALAR},
@@ -81,7 +81,7 @@ def test_nor_in_a_nested_stack(project, passed, default):
         f"child.yaml\n      Parameters: {passed}", type="AWS::CloudFormation::Stack", property="TemplateURL"
     )
     built = build(project, parent, source=anything())
-    assert (built.pins, [each.cause for each in built.left_alone]) == ((), [Reason.BARE_SCALAR])
+    assert (built.pins, [each.cause for each in built.skipped]) == ((), [Reason.BARE_SCALAR])
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_nor_in_a_nested_stack(project, passed, default):
 )
 def test_what_is_certain_is_pinned(project, value, before, name):
     built = build(project, holding(value, before=before), source=anything())
-    assert ([pin.address.name for pin in built.pins], built.left_alone) == ([name], ())
+    assert ([pin.address.name for pin in built.pins], built.skipped) == ([name], ())
 
 
 def test_both_sides_of_a_condition_that_it_keeps_open_are_pinned_where_they_exist(project):
@@ -119,9 +119,7 @@ def test_both_sides_of_a_condition_that_it_keeps_open_are_pinned_where_they_exis
     template = holding(value, before=V + "Conditions: {C: !Equals [!Ref V, 3.10]}\n")
     built = build(project, template, V="3.10")
     assert copy_of(built) == template.replace("host}", "host:3}").replace("port}", "port:7}")
-    assert [(each.reference, each.cause) for each in built.left_alone] == [
-        ("{{resolve:ssm:/none}}", Reason.BARE_SCALAR)
-    ]
+    assert [(each.reference, each.cause) for each in built.skipped] == [("{{resolve:ssm:/none}}", Reason.BARE_SCALAR)]
     assert said(built.warnings)[0] == (
         "3: 3.10 has no quotes and CloudFormation may read it as another text, so it decides no condition"
     )
@@ -157,4 +155,4 @@ def test_a_secrets_stage_behind_such_a_condition_need_not_exist(project):
     value = "!If [C, '{{resolve:secretsmanager:app/db:SecretString:pw:OLD}}', x]"
     template = holding(value, before=V + "Conditions: {C: !Equals [!Ref V, 3.10]}\n")
     built = build(project, template, keys="Db: {secret: app/db}", V="3.9")
-    assert [each.cause for each in built.left_alone] == [Reason.BARE_SCALAR]
+    assert [each.cause for each in built.skipped] == [Reason.BARE_SCALAR]

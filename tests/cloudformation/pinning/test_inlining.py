@@ -54,7 +54,7 @@ def test_a_string_list_that_becomes_its_items_is_noted(project):
 def test_a_version_that_the_split_would_cut_is_not_written(project):
     template = holding("!Split ['6', 'x6{{resolve:ssm:/a/h}}']")
     built = build(project, template, entries={"ssm:/a/h": parameter("a6b", 6)})
-    assert (copy_of(built), [each.cause for each in built.left_alone]) == (template, [Reason.SPLIT_CUTS_VERSION])
+    assert (copy_of(built), [each.cause for each in built.skipped]) == (template, [Reason.SPLIT_CUTS_VERSION])
 
 
 @pytest.mark.parametrize(

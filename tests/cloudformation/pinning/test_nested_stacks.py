@@ -58,7 +58,7 @@ def test_what_the_parent_passes(project, passed, version):
     built = build(
         project, nesting("Conditions: {Never: !Equals [a, b]}\n", A=f"TemplateURL: child.yaml, Parameters: {passed}")
     )
-    assert ([pin.version for pin in built.pins], len(built.left_alone)) == (([version], 0) if version else ([], 1))
+    assert ([pin.version for pin in built.pins], len(built.skipped)) == (([version], 0) if version else ([], 1))
 
 
 def test_both_sides_of_a_condition_that_is_not_yet_known_are_pinned(project):

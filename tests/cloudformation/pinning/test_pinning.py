@@ -71,7 +71,7 @@ AT_DEPLOY = "its name is known only at deploy time: it comes from"
 def test_pinned(project, marked):
     old, new = (holding(re.sub(r"<(.*?)\|(.*?)>", side, marked), before=BEFORE) for side in (r"\1", r"\2"))
     built = build(project, old, keys=DB, entries=MORE)
-    assert (copy_of(built), built.left_alone, built.warnings, built.copy_differs) == (new, (), (), True)
+    assert (copy_of(built), built.skipped, built.warnings, built.copy_differs) == (new, (), (), True)
 
 
 def test_a_pin_says_where_it_is_and_what_it_holds(project):
@@ -84,7 +84,7 @@ def test_a_versioned_reference_and_prose_are_never_looked_up(project):
     source = FakeSource()
     template = holding("'{{resolve:ssm:/app/host:2}}'", before="Description: use {{resolve:ssm:/a}}\n")
     built = build(project, template, source=source)
-    assert (copy_of(built), built.pins, built.left_alone, built.copy_differs) == (template, (), (), False)
+    assert (copy_of(built), built.pins, built.skipped, built.copy_differs) == (template, (), (), False)
     assert source.rounds == []
 
 
@@ -282,7 +282,7 @@ def test_an_alias_is_pinned_only_if_all_its_uses_agree(project):
 def test_a_label_from_another_piece_is_reported_with_a_warning(project):
     template = holding("!Join [':', ['{{resolve:ssm:/app/host', 'stable}}']]")
     built = build(project, template)
-    assert (copy_of(built), built.left_alone[0].reason) == (
+    assert (copy_of(built), built.skipped[0].reason) == (
         template,
         "its end is not written where a version could be put",
     )

@@ -180,9 +180,8 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     assert built.problems == ()
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
     uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT))
-    floating = [use for use in uses if not (use.reference and use.reference.is_versioned)]
-    floating += [use for use in uses if use.under_split and not is_part_of_a_list(use)]
-    assert not floating or any(each.cause is not Reason.UNUSED for each in built.left_alone)
+    floating = [use for use in uses if not (use.reference and use.reference.is_versioned) or use.under_split]
+    assert not floating or any(each.cause is not Reason.UNUSED for each in built.skipped)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))
 
 

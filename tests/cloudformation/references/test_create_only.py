@@ -85,5 +85,5 @@ def test_a_sam_property_is_guarded_by_what_it_becomes(name, path, replaces):
 def test_a_reference_in_such_a_property_is_skipped_unless_it_is_opted_in(project, template):
     template = template.replace("@", "'{{resolve:ssm:/app/host}}'")
     built = build(project, template)
-    assert "/app/host}}" in copy_of(built) and len(built.left_alone) == 1
+    assert "/app/host}}" in copy_of(built) and len(built.skipped) == 1
     assert "/app/host:3}}" in copy_of(build(project, template, stack="pinned: [/app/host]"))

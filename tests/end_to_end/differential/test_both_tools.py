@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bridge.model.problems import BridgeError
 from bridge.terraform.external import result_fields
-from bridge.terraform.tfvars import feed
+from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import ANY, Type, Variable
 from tests.support.building import build, declaring
 from tests.support.deploying import deploy_stack
@@ -86,8 +86,8 @@ def in_a_root(project, source, name, is_list, has_default):
     fake = FakeSource({} if source[0] == "value" else {"ssm:/app/key": parameter(source[1], type=source[0])})
 
     def job(values):
-        fed = feed(values.scope.root("net"), {name: variable}, values).get(name)
-        return fed, [each.message for each in values.notes.warnings], result_fields(values.get("DbHost"))
+        fed = bind_variables(values.scope.root("net"), {name: variable}, values).get(name)
+        return fed, [each.message for each in values.usage.warnings], result_fields(values.get("DbHost"))
 
     try:
         return resolve(manifest, fake, job)
@@ -132,7 +132,7 @@ def test_a_variable_of_any_type_gets_a_list_only_from_a_list(project):
         """,
     )
     variables = {name: Variable(name=name, type=ANY, has_default=False, sensitive=False, at=None) for name in "ab"}
-    fed = resolve(manifest, FakeSource(), lambda values: feed(values.scope.root("net"), variables, values))
+    fed = resolve(manifest, FakeSource(), lambda values: bind_variables(values.scope.root("net"), variables, values))
     assert fed == {"a": "a,b", "b": ["a", "b"]}
 
 
