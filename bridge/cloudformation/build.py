@@ -54,7 +54,7 @@ def build_stack(
     files = {copy.folder + copy.name: _render(copy, out_dir, report) for copy in copies}
     skipped = _in_order(report.skipped)
     if values.locked and (floating := sum(each.floats for each in skipped)):
-        what = "1 that is left alone still floats" if floating == 1 else f"{floating} that are left alone still float"
+        what = "1 that is skipped still floats" if floating == 1 else f"{floating} that are skipped still float"
         message = f"the lock does not hold every reference of stack {stack.key}: {what}"
         report.warn(stack.at, message, "`generate-params` lists each one with its reason")
     return BuiltStack(
@@ -123,7 +123,7 @@ def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundPar
                 message = (
                     f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
                 )
-                root.build.report.warn(parameter.at, message, "feed it from the manifest, or with --set")
+                root.build.report.warn(parameter.at, message, "bind it in the manifest, or with --set")
             _check(
                 parameter,
                 parameter_input,

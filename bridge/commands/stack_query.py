@@ -60,9 +60,9 @@ def _refusals(key: str, template: Template, built: BuiltStack, sent: str) -> Ite
         if parameter.no_echo and name not in built.parameters:
             yield Problem(
                 at=parameter.at,
-                message=f"nothing feeds the NoEcho parameter {name} of stack {key}, "
+                message=f"no value is bound to the NoEcho parameter {name} of stack {key}, "
                 "and Terraform would reset a deployed value to the default",
-                fix="feed it from the manifest; if the default is meant, pass that in the module's `parameters`",
+                fix="bind it in the manifest; if the default is meant, pass that in the module's `parameters`",
             )
 
 
@@ -88,5 +88,5 @@ def _plan_warnings(key: str, template: Template, built: BuiltStack, sent: str) -
         yield from recomposed(subject, text, parameter.at)
         if parameter.ssm_value_type and not built.bound[name].retyped:
             message = f"{subject} gets a parameter's name, so no plan will show a change of its value"
-            fix = f"declare {name} as a plain type and feed it from a key, or lock the environment"
+            fix = f"declare {name} as a plain type and bind it to a key, or lock the environment"
             yield Problem(at=parameter.at, message=message, fix=fix)

@@ -1,4 +1,4 @@
-"""Which templates a manifest pins, and which of their references it leaves alone."""
+"""Which templates a manifest pins, and which of their references it skips."""
 
 from collections.abc import Iterator
 from contextlib import suppress

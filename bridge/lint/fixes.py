@@ -45,7 +45,7 @@ def skipped(
     template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip, *, stack: str, env: str
 ) -> Fault:
     """One of the manifest's stacks skips it."""
-    message = f"{fault.message}; stack {stack} leaves it alone in {env}, because {skip}"
+    message = f"{fault.message}; stack {stack} skips it in {env}, because {skip}"
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
 
 

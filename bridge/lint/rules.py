@@ -45,7 +45,7 @@ _ALL = (
         summary="A reference ends in `:latest` or a label",
         details=(
             "CloudFormation takes only a version number after the name. Pinning puts the number there, so in a "
-            "template that a manifest pins this is reported only where pinning leaves the reference alone."
+            "template that a manifest pins this is reported only where pinning skips the reference."
         ),
         example=_topic("'{{resolve:ssm:/app/name:stable}}'"),
     ),
@@ -68,7 +68,7 @@ _ALL = (
         summary="A reference in a parameter's `Default` has no version",
         details=(
             "AWS documents that an `ssm` reference there needs one, though public templates go without. In a template "
-            "that a manifest pins this is reported only where pinning leaves the reference alone."
+            "that a manifest pins this is reported only where pinning skips the reference."
         ),
         example="Parameters:\n  Name:\n    Type: String\n    Default: '{{resolve:ssm:/app/name}}'\n"
         + _topic("!Ref Name"),
@@ -171,8 +171,8 @@ _ALL = (
         kind=FaultKind.DEFAULT_NOT_TEXT,
         summary="A parameter's `Default` is a function, or otherwise not text",
         details=(
-            "CloudFormation runs no function in `Parameters`. An `export:` entry in the manifest feeds a parameter "
-            "from an export, and a reference can take its name from `Fn::ImportValue`."
+            "CloudFormation runs no function in `Parameters`. An `export:` entry in the manifest binds a parameter "
+            "to an export, and a reference can take its name from `Fn::ImportValue`."
         ),
         example=(
             "Parameters:\n  Name:\n    Type: AWS::SSM::Parameter::Value<String>\n    Default: !ImportValue name-path\n"

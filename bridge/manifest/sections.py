@@ -41,7 +41,7 @@ class StackSection(Section):
     parameters: dict[str, NonEmptyText | LiteralBinding] = Field(
         {}, description="Template parameter: Key or Key.field."
     )
-    unpinned: tuple[NonEmptyText, ...] = Field((), description="Globs of names whose references are left alone.")
+    unpinned: tuple[NonEmptyText, ...] = Field((), description="Globs of names whose references are skipped.")
     pinned: tuple[NonEmptyText, ...] = Field(
         (), description="Globs of names to pin although a change replaces the resource."
     )

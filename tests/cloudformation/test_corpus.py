@@ -76,7 +76,9 @@ def templates(corpus):
 def test_every_parameter_is_bound_or_named_as_missing(project, templates):
     for path in templates:
         built = build(project, file=path, source=FakeSource(otherwise=stand_in))
-        missing = {re.match(r"nothing feeds the parameter (\w+)", problem.message)[1] for problem in built.problems}
+        missing = {
+            re.match(r"no value is bound to the parameter (\w+)", problem.message)[1] for problem in built.problems
+        }
         assert missing == set(inputs(path)), path
         assert missing | set(built.bound) == set(built.declared), path
 

@@ -82,7 +82,7 @@ def test_what_pinning_cures_is_not_reported(project, lint, template, stack, keys
 def test_what_would_fail_to_deploy_is_reported(project, findings, template, stack, keys, rule, ending):
     project.write("params.yaml", manifest(stack, keys))
     [finding] = findings(template)
-    assert (finding.rule.id, finding.message.partition("; ")[2]) == (rule, f"stack app leaves it alone in {ending}")
+    assert (finding.rule.id, finding.message.partition("; ")[2]) == (rule, f"stack app skips it in {ending}")
     assert "`stacks`" not in finding.fix
 
 

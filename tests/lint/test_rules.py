@@ -94,7 +94,7 @@ def test_which_rules_a_value_breaks(findings, value, expected):
                 "x", before="Parameters:\n  P: {Type: 'AWS::SSM::Parameter::Value<String>', Default: !ImportValue x}\n"
             ),
             "the Default of P is a function, and CloudFormation takes only text there",
-            "feed the parameter from the manifest (`export:` reads an export), or use a reference where it is used",
+            "bind the parameter in the manifest (`export:` reads an export), or use a reference where it is used",
         ),
         (
             holding(UNVERSIONED) + OWN_PARAMETER,

@@ -64,12 +64,12 @@ def _print_account(stacks: Sequence["Written"]) -> None:
     for stack in stacks:
         counts = [counted(stack.parameters, "parameter")]
         counts += [f"{counted(stack.pinned, 'reference')} pinned"] if stack.pinned else []
-        counts += [f"{len(stack.skipped)} left alone"] if stack.skipped else []
+        counts += [f"{len(stack.skipped)} skipped"] if stack.skipped else []
         counts += [f"{stack.unused} not used here"] if stack.unused else []
         lines.append(f"{'wrote' if stack.changed else 'unchanged'} {shown(stack.folder)}: {', '.join(counts)}")
     skipped = dict.fromkeys(each for stack in stacks for each in stack.skipped)
     if skipped:
-        lines += ["left alone:", *(f"  {each.summary}" for each in skipped)]
+        lines += ["skipped:", *(f"  {each.summary}" for each in skipped)]
     if notes := dict.fromkeys(each for stack in stacks for each in stack.notes):
         lines += ["made into lists:", *(f"  {each.summary}" for each in notes)]
     if lines:

@@ -147,7 +147,7 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInp
     meant = nearest(parameter.name, values.scope.keys)
     fix = f"add the key {parameter.name} to the manifest, bind it under the stack's `parameters`, or pass --set"
     raise error(
-        f"nothing feeds the parameter {parameter.name} of stack {stack.key} in {values.target.env}, "
+        f"no value is bound to the parameter {parameter.name} of stack {stack.key} in {values.target.env}, "
         "and it has no default",
         at=parameter.at,
         fix=f"{fix}; did you mean {meant}?" if meant else fix,

@@ -19,13 +19,13 @@ def check_placement(frame: StackScope, use: ReferenceUse, *, cured: bool) -> Non
         if fault.kind is FaultKind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
             continue
         if fault.kind in (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION):
-            report.warn(fault.at, fault.message, "it is left alone, so write a version number")
+            report.warn(fault.at, fault.message, "it is skipped, so write a version number")
         elif passed and fault.kind is not FaultKind.MALFORMED:
             report.refuse(fault.at, _subject(passed) + fault.message.removeprefix(use.text), fault.fix)
         elif fault.kind is FaultKind.LABEL:
-            report.warn(fault.at, fault.message, "it is left alone, so write a version number or none")
+            report.warn(fault.at, fault.message, "it is skipped, so write a version number or none")
         elif fault.kind is FaultKind.SPLIT and not any(problem.at == use.at for problem in report.problems):
-            report.warn(fault.at, fault.message, "it is left alone, so pass the value as a parameter")
+            report.warn(fault.at, fault.message, "it is skipped, so pass the value as a parameter")
         elif fault.kind is not FaultKind.SPLIT:
             report.warnings.append(fault.problem)
     if passed and use.reference and use.place.section != "Parameters":

@@ -97,7 +97,7 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
         message = (
             f"{parameter.name} gets the items of the JSON in {value.key}, which CloudFormation would split as text"
         )
-        report.warn(parameter.at, message, "feed it from a key, so that every environment gets the items")
+        report.warn(parameter.at, message, "bind it to a key, so that every environment gets the items")
     declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
     assert isinstance(declared, Scalar) and parameter_input.text is not None
     changes.edits.add(Edit(declared, 0, len(declared.text), kind))

@@ -93,9 +93,7 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         what, fix = "a list or a mapping", "write it as text; a list's items are joined by commas"
         if call_of(default):
             what = "a function"
-            fix = (
-                "feed the parameter from the manifest (`export:` reads an export), or use a reference where it is used"
-            )
+            fix = "bind the parameter in the manifest (`export:` reads an export), or use a reference where it is used"
         elif isinstance(default, Scalar):
             what, fix = "null", 'write "" for the empty text'
         message = f"the Default of {name} is {what}, and CloudFormation takes only text there"

@@ -50,7 +50,7 @@ def _unfed(sides: Comparison) -> Iterator[Holding]:
     """Where a value could not be read, its own row speaks for the parameters that wait for it."""
     for name in () if sides.usage.problems else sides.built.declared:
         if name not in sides.built.bound:
-            fix = f"feed {name} from the manifest, or pass the --set that the deploy was given"
+            fix = f"bind {name} in the manifest, or pass the --set that the deploy was given"
             verdict = Verdict(state="unknown", note=f"there is no value to compare {name} with", fix=fix)
             yield Holding(subject=f"{sides.key}.{name}", verdict=verdict, aliases=(name,))
 

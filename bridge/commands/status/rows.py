@@ -66,7 +66,7 @@ def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerSta
             for doubt in look.doubts:
                 if subject in doubt.among if isinstance(doubt.among, tuple) else doubt.among in kinds:
                     is_hidden = doubt.among == "unused secrets"
-                    fix = "give the template the Version parameter of the key that feeds it" if is_hidden else ""
+                    fix = "give the template the Version parameter of the key that it is bound to" if is_hidden else ""
                     verdict = Verdict(state="unknown", note=doubt.note, fix=fix or look.redeploy)
                     row.holdings.setdefault(consumer, Holding(subject=subject, verdict=verdict))
 

@@ -53,7 +53,11 @@ def test_what_a_parameter_receives(project, name, declaration, text, field):
 @pytest.mark.parametrize(
     ("name", "declaration", "message"),
     [
-        ("DbHots", "{Type: String}", "nothing feeds the parameter DbHots of stack app in dev, and it has no default"),
+        (
+            "DbHots",
+            "{Type: String}",
+            "no value is bound to the parameter DbHots of stack app in dev, and it has no default",
+        ),
         (
             "Commas",
             "{Type: String}",
@@ -198,7 +202,7 @@ def test_every_problem_at_once_and_the_rest_is_still_asked_for(project):
     assert [(problem.message, problem.fix) for problem in built.problems] == [
         ("stack app binds Hotz, but its template has no such parameter", "did you mean Hots?"),
         (
-            "nothing feeds the parameter Hots of stack app in dev, and it has no default",
+            "no value is bound to the parameter Hots of stack app in dev, and it has no default",
             "add the key Hots to the manifest, bind it under the stack's `parameters`, or pass --set; "
             "did you mean Host?",
         ),

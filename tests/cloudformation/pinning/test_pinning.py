@@ -339,7 +339,7 @@ def test_a_lock_warns_of_what_still_floats(project):
     )
     assert build(project, template).warnings == ()
     assert [warning.message for warning in build(project, locked=True).warnings] == [
-        "the lock does not hold every reference of stack app: 1 that is left alone still floats"
+        "the lock does not hold every reference of stack app: 1 that is skipped still floats"
     ]
 
 

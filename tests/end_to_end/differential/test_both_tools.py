@@ -66,7 +66,7 @@ def in_a_template(project, source, name, is_list, has_default):
     entries = {} if source[0] == "value" else {"ssm:/app/key": parameter(source[1], type=source[0])}
     built = build(project, template, keys=f"DbHost: {entry_for(source)}", entries=entries)
     messages = [each.message for each in built.problems]
-    if any("nothing feeds" in each for each in messages) or (not messages and built.bound[name].field == "default"):
+    if any("no value is bound" in each for each in messages) or (not messages and built.bound[name].field == "default"):
         return None, []
     if messages:
         return REFUSED, messages

@@ -80,7 +80,7 @@ def test_all_three_agree(project, aws, seed):
     project.run("lock", "--env", "prod")
     linted = project.run("lint", "--format", "json", expect=None).json["floating"]
     for env in ("prod", "dev"):
-        listed = project.run("generate-params", "--env", env).stderr.partition("left alone:\n")[2]
+        listed = project.run("generate-params", "--env", env).stderr.partition("skipped:\n")[2]
         generated = set(re.findall(r"(?m)^  (\S+):(\d+): (.+)$", listed))
         assert len(generated) > 8
         from_lint = {

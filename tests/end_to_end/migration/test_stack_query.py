@@ -123,9 +123,9 @@ def test_a_json_number_that_would_arrive_changed_is_refused(ask):
 def test_a_no_echo_default_must_be_asked_for(ask):
     template = 'Parameters:\n  Password: {Type: String, NoEcho: true, Default: ""}\n' + TOPIC
     assert refusal(ask, template) == (
-        "app.yaml:2: nothing feeds the NoEcho parameter Password of stack app, "
+        "app.yaml:2: no value is bound to the NoEcho parameter Password of stack app, "
         "and Terraform would reset a deployed value to the default\n"
-        "  fix: feed it from the manifest; if the default is meant, pass that in the module's `parameters`"
+        "  fix: bind it in the manifest; if the default is meant, pass that in the module's `parameters`"
     )
     assert ask(template, set='{"Password": ""}')["parameters"] == '{"Password": ""}'
 
