@@ -9,7 +9,7 @@ from bridge.cloudformation.built_stack import BoundParameter, BuildReport, Built
 from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import ParameterInput, bind, plain_type
 from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES, breaches, doubt
-from bridge.cloudformation.parsing.intrinsics import MARK, children_of
+from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
 from bridge.cloudformation.parsing.template import Parameter, Templates
 from bridge.cloudformation.pinning.double_encoding import check_encoding
@@ -22,6 +22,7 @@ from bridge.cloudformation.pinning.typed_parameters import hold_needed, hold_ver
 from bridge.cloudformation.pinning.unfollowed_templates import report_unfollowed
 from bridge.cloudformation.references.faults import whole_template_faults
 from bridge.document import Scalar
+from bridge.document.nodes import children_of
 from bridge.manifest.scope import Stack
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.resolve import Unresolved, Values

@@ -1,5 +1,6 @@
 """The tree that both parsers build. Nodes compare by identity: an alias is the same node as its anchor."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bridge.model.problems import BridgeError, Position, error
@@ -47,6 +48,26 @@ class Mapping(Placed):
 
 Node = Scalar | Sequence | Mapping
 Duplicate = tuple[Scalar, Scalar]  # a key, and its repeat
+
+
+def children_of(node: Node) -> list[Node]:
+    if isinstance(node, Mapping):
+        return list(node.values.values())
+    return node.items if isinstance(node, Sequence) else []
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """The root and every node below it, in the order written. Each comes once, however many aliases lead to it."""
+    waiting, seen = [root], set[Node]()
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            yield node
+            waiting += reversed(children_of(node))
+
+
+def scalars(root: Node) -> Iterator[Scalar]:
+    return (node for node in walk(root) if isinstance(node, Scalar))
 
 
 def too_deep(at: Position) -> BridgeError:

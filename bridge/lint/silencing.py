@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from bridge.cloudformation.parsing.intrinsics import children_of
 from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import children_of
 from bridge.lint.rules import RULES, unknown_rule
 from bridge.model.problems import Position, Problem
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, parse_document, read_text
+from bridge.document.nodes import scalars
 from bridge.manifest import variables
 from bridge.manifest.entries import read_entry
 from bridge.manifest.invisible import INVISIBLE, blame_invisible
 from bridge.manifest.model import Declared, Manifest
 from bridge.manifest.names import KEY, is_glob, may_match_child
 from bridge.manifest.parameter_names import key_name_problem
-from bridge.manifest.reader import SectionReader, names_in, scalars
+from bridge.manifest.reader import SectionReader, names_in
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
 from bridge.manifest.specs import Spec, SsmPathSpec, SsmSpec
 from bridge.model.address import fold
@@ -254,7 +255,7 @@ def _check_texts(reader: SectionReader, top: Mapping) -> None:
         if isinstance(environment, Mapping) and isinstance(defined := environment.values.get("vars"), Mapping):
             known.update(defined.values)
     sections = [node for field, node in top.values.items() if field in _SECTIONS]
-    for node in dict.fromkeys(scalars(Sequence(items=sections, start=0, end=0, line=1, column=1))):
+    for node in scalars(Sequence(items=sections, start=0, end=0, line=1, column=1)):
         if node.tag not in (None, "tag:yaml.org,2002:str"):
             reader.report(node, f"the manifest takes no tags, such as {node.tag}", "remove it, or quote the text")
         if "\0" in node.text:

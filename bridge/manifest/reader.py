@@ -109,15 +109,6 @@ class SectionReader:
         self.report(place, f"{subject} {fault}", "correct it; `parambridge schema` describes every field")
 
 
-def scalars(node: Node) -> Iterator[Scalar]:
-    """Every value below a node."""
-    if isinstance(node, Scalar):
-        yield node
-    else:
-        for child in node.items if isinstance(node, Sequence) else node.values.values():
-            yield from scalars(child)
-
-
 def names_in(node: Node | None) -> Iterator[Scalar]:
     """Every key of the mappings below a node."""
     if isinstance(node, Mapping):

@@ -1,10 +1,10 @@
 """What the AWS provider does to a stack's template on its way to CloudFormation."""
 
 import json
-from collections.abc import Iterator
 from decimal import Decimal
 
-from bridge.document import Document, Mapping, Node, Scalar
+from bridge.document import Document, Scalar
+from bridge.document.nodes import scalars
 
 # The provider's JSON writer spells these as \uXXXX.
 _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
@@ -24,19 +24,11 @@ def as_sent(body: str, *, is_json: bool) -> str:
 
 def rewritten_numbers(document: Document) -> list[Scalar]:
     """The provider reads a JSON number as a float, so 5.10 would arrive as 5.1, and a long one rounded."""
-    scalars = _scalars(document.root) if document.is_json else ()
-    return [each for each in scalars if not each.style and not each.text.isalpha() and not _survives(each.text)]
+    texts = scalars(document.root) if document.is_json else ()
+    return [each for each in texts if not each.style and not each.text.isalpha() and not _survives(each.text)]
 
 
 def _survives(number: str) -> bool:
     read = float(number)
     is_written_in_full = read == 0 or 1e-6 <= abs(read) < 1e21
     return is_written_in_full and number == format(Decimal(repr(read)).normalize(), "f")
-
-
-def _scalars(node: Node) -> Iterator[Scalar]:
-    if isinstance(node, Scalar):
-        yield node
-    else:
-        for child in node.values.values() if isinstance(node, Mapping) else node.items:
-            yield from _scalars(child)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bridge.cloudformation.parsing.template import Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import children_of
 
 # Wider than a reference's opening, which Join or Sub may put together from parts.
 MARK = re.compile(r"resolve\s*:|\{\{\s*resolve", re.IGNORECASE)
@@ -53,10 +54,6 @@ def long_call_of(node: Node) -> IntrinsicCall | None:
         if key == "Ref" or (key.startswith("Fn::") and not key.startswith(LOOP)):
             return IntrinsicCall(key.removeprefix("Fn::"), argument, False)
     return None
-
-
-def children_of(node: Node) -> list[Node]:
-    return node.items if isinstance(node, Sequence) else list(members(node).values())
 
 
 def node_at(root: Node, location: Location) -> Node | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from bridge.cloudformation.built_stack import Pin, Skipped
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parameters.constraints import breaches
-from bridge.cloudformation.parsing.intrinsics import call_of, children_of, locations
+from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import Pinned, decide, is_public, is_undecided, pinned_text, skip_of_group
@@ -19,6 +19,7 @@ from bridge.cloudformation.references.create_only import is_newly_guarded
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, parameters_by_default, written_references
 from bridge.document import Node
+from bridge.document.nodes import children_of
 from bridge.model.dynamic_references import find_references, version_edit
 from bridge.resolve import Unresolved
 from bridge.resolve.values import every

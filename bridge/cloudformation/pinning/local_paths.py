@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from bridge.cloudformation.parsing.intrinsics import LOOP, call_of, children_of
+from bridge.cloudformation.parsing.intrinsics import LOOP, call_of
 from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
 from bridge.cloudformation.pinning.rain_paths import rain_paths
 from bridge.cloudformation.pinning.splice import Changes, Edit, Splicer, first_own_key
 from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import children_of
 from bridge.model.problems import Position, Problem
 
 _APPSYNC = ["RequestMappingTemplateS3Location", "ResponseMappingTemplateS3Location", "CodeS3Location"]

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from bridge.cloudformation.parsing.intrinsics import children_of
 from bridge.cloudformation.parsing.source_map import SourceMap, quoted
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import Mapping, Node, Scalar, Sequence, parse_document
+from bridge.document.nodes import children_of
 from bridge.model.problems import BridgeError, error
 
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_./:<>-]+")

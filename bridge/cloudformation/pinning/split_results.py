@@ -3,9 +3,10 @@
 from enum import Enum, auto
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.parsing.intrinsics import call_of, children_of
+from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.document import Node
+from bridge.document.nodes import children_of
 from bridge.resolve import Value
 
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bridge.cloudformation.parsing.intrinsics import LOOP, MentionIndex, call_of, children_of
+from bridge.cloudformation.parsing.intrinsics import LOOP, MentionIndex, call_of
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, members, text_of
 from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import children_of
 
 CREATES = {"AWS::SSM::Parameter": "ssm", "AWS::SecretsManager::Secret": "secret"}
 _CODE = {

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import Text, exact, flat, texts_in
-from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of, children_of
+from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of
 from bridge.cloudformation.parsing.template import Template, members
 from bridge.document import Node, Scalar
+from bridge.document.nodes import children_of
 from bridge.model.address import EXPORT, SSM
 from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import ConsumedText, Evaluator, Variables
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Dependencies, PassedText, Piece, Text
-from bridge.cloudformation.parsing.intrinsics import MARK, call_of, children_of, sub_parts
+from bridge.cloudformation.parsing.intrinsics import MARK, call_of, sub_parts
 from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.references.expressions import (
@@ -18,6 +18,7 @@ from bridge.cloudformation.references.expressions import (
     expressions_of,
 )
 from bridge.document import Node, Scalar
+from bridge.document.nodes import children_of
 from bridge.manifest.specs import secret_address
 from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import HOLE, OPENING, Parsed, SecretReference, SsmReference, find_references
