@@ -16,10 +16,10 @@ from bridge.sources.protocol import Answer, Source
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Claim:
-    """Something says which account is meant."""
+    """The account that the manifest, the lock or Terraform expects."""
 
     account: str
-    who: str  # reads on with "account 123456789012"
+    who: str  # the words before "account 123456789012"
     at: Position | None
     fix: str  # for when the credentials disagree
 
@@ -63,12 +63,12 @@ class Accounts:
         self._connections: dict[Target, Connection] = {}
 
     def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedSource:
-        """The target's way to AWS. `lock` only says which account is meant."""
+        """The source that reads the target's values. `lock` only says which account is meant."""
         from bridge.sources.fetchers import AwsSource
 
         folder = self._manifest.folder
         context = FetchContext(aws=self._aws, connection=self.connection(target), folder=folder, for_lock=for_lock)
-        # Calls are paced by account, so with several targets each one's account has to be known.
+        # The rate limit is per account, so with several targets each one's account has to be known.
         always_identify = for_lock or self._settings.has_several_targets
         return GuardedSource(AwsSource(context), self._claims(target, lock), always_identify)
 

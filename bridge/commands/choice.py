@@ -1,8 +1,8 @@
 """Which stacks and roots a command is for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
@@ -10,7 +10,7 @@ from bridge.model.problems import Position, Problem, raise_any
 
 
 class Consumer(NamedTuple):
-    kind: str  # stack or root
+    kind: Literal["stack", "root"]
     key: str
 
     def __str__(self) -> str:
@@ -29,7 +29,7 @@ class Chosen:
         return not (self.stacks or self.roots)
 
     def among(self, scope: Scope) -> list[Consumer]:
-        return [each for each in consumers(scope) if self.is_all or each.key in self._named(each.kind)]
+        return [each for each in consumers(scope) if self.is_all or each in self._named]
 
     def narrow(self, manifest: Manifest, targets: Sequence[Target]) -> list[Target]:
         """The targets that have a chosen consumer. Each name must be in one of them."""
@@ -46,18 +46,22 @@ class Chosen:
                 message=f"{kind} {key} is not in {envs}",
                 fix="see its `environments` and `regions`",
             )
-            for kind in ("stack", "root")
-            for key in self._named(kind)
-            if Consumer(kind, key) not in present
+            for kind, key in self._named
+            if (kind, key) not in present
         )
         return [target for target, among in found.items() if among]
 
-    def _named(self, kind: str) -> Sequence[str]:
-        return self.stacks if kind == "stack" else self.roots
+    @property
+    def _named(self) -> list[Consumer]:
+        return _as_consumers(self.stacks, self.roots)
 
 
 EVERY_CONSUMER = Chosen()
 
 
 def consumers(scope: Scope) -> list[Consumer]:
-    return [*(Consumer("stack", key) for key in scope.stack_keys), *(Consumer("root", key) for key in scope.root_keys)]
+    return _as_consumers(scope.stack_keys, scope.root_keys)
+
+
+def _as_consumers(stacks: Iterable[str], roots: Iterable[str]) -> list[Consumer]:
+    return [*(Consumer("stack", key) for key in stacks), *(Consumer("root", key) for key in roots)]

@@ -1,4 +1,4 @@
-"""The stacks and roots of a target, and what each one reads."""
+"""Resolve what a stack or a root reads, and gather the results."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -69,7 +69,7 @@ def root_values(key: str, values: Values) -> list[Value]:
 
 
 def results(outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
-    """Every result, or every problem."""
+    """The results, if no outcome has a problem. Otherwise all the problems are raised."""
     raise_any(problem for outcome in outcomes.values() for problem in outcome.usage.problems)
     return {name: outcome.result for name, outcome in outcomes.items() if outcome.result is not None}
 

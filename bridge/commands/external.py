@@ -23,7 +23,7 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
     Chosen(roots=[query.root] if query.root else [], stacks=[query.stack] if query.stack else []).narrow(
         manifest, [target]
     )
-    # In full, because Terraform may run us in another folder than the user's shell is in.
+    # The full path, because Terraform may run us in another folder than the user's shell is in.
     named = str(manifest.path) if named_manifest(query.manifest) else None
     overrides = query.overrides if query.stack else {}
     frozen = is_true(query.frozen or "", "the query's `frozen`") or is_frozen_by_environment()

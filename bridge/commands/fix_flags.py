@@ -97,7 +97,7 @@ def _fits_a_shell_word(text: str) -> bool:
 
 
 def _shell_word(text: str) -> str:
-    """Text quoted for a POSIX shell. What a report would escape, or end the command at, goes through printf."""
+    """Text quoted for a POSIX shell. It uses printf for characters that a report would escape or cut at."""
     if text.isprintable() and "##" not in text and "`" not in text:
         return shlex.quote(text)
     spelled = (

@@ -124,7 +124,7 @@ def _generate_target(session: Session, request: GenerateRequest, writer: Writer,
             owner = str(Consumer("stack", key))
             contents = {name: render_parameters(built.parameters, request.format), **built.files}
             files[owner] = {f"{key}/{path}": data for path, data in contents.items()}
-            written[owner] = _account(folder / key, built)
+            written[owner] = _written(folder / key, built)
         declared = {parameter for built in stacks.values() for parameter in built.declared}
     else:
         parameters, warnings = _every_key(resolver, request.overrides)
@@ -133,11 +133,11 @@ def _generate_target(session: Session, request: GenerateRequest, writer: Writer,
         declared = set(parameters)
     with session.timed("writing files"):
         changed = stage_outputs(writer, manifest, folder, files, owners=owners)
-    accounts = [replace(each, changed=owner in changed) for owner, each in written.items()]
-    return Generated(written=accounts, warnings=warnings, declared=declared)
+    listed = [replace(each, changed=owner in changed) for owner, each in written.items()]
+    return Generated(written=listed, warnings=warnings, declared=declared)
 
 
-def _account(folder: Path, built: BuiltStack) -> Written:
+def _written(folder: Path, built: BuiltStack) -> Written:
     return Written(
         folder=folder,
         changed=False,

@@ -15,7 +15,7 @@ class Lock:
     by_override: frozenset[Address] = frozenset()  # the entries that only a run with --set uses
 
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
-        """The keys that read from somewhere else here, however they are spelled, and from where."""
+        """Those of `keys` that this lock has from another source, each with that source."""
         sources = {fold(key): address for key, address in self.keys.items()}
         return {key: source for key, address in keys.items() if (source := sources.get(fold(key), address)) != address}
 

@@ -1,4 +1,4 @@
-"""The lock's file format: one entry a line with a blank line between, so that neighbours merge."""
+"""The lock's file format. Each entry has a line, with a blank line between, so that git can merge neighbours."""
 
 import json
 import re
@@ -36,7 +36,7 @@ def render_lock(lock: Lock) -> bytes:
 
 
 def read_lock(path: Path, *, env: str) -> Lock | None:
-    """None where there is no file."""
+    """None where there is no file. `env` is what follows `--env` in a fix, so it may end in further flags."""
     if not path.exists():
         return None
     text = read_text(path, limit=_MAX_BYTES)
@@ -103,9 +103,9 @@ def _entry(address: str, data: dict[str, Any]) -> Entry:
         entry = Entry(**data)
     except (TypeError, AttributeError):
         raise _Damaged(address, "has a field that is missing, unknown or of the wrong type") from None
-    if entry.type not in _TYPES or (entry.type == "Path") != address.startswith("ssm_path:"):
+    if entry.type not in _TYPES or (entry.type == "Path") != _address(address).is_path:
         raise _Damaged(address, f"cannot have the type {entry.type}")
-    if address.startswith("ssm:") and not entry.is_absent and not (entry.version or "").isdecimal():
+    if _address(address).is_parameter and not entry.is_absent and not (entry.version or "").isdecimal():
         raise _Damaged(address, "has no version number")
     return entry
 

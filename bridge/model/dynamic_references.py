@@ -136,9 +136,9 @@ def parse_reference(text: str) -> Parsed:
 
 
 def version_edit(text: str, version: str) -> tuple[int, str]:
-    """How to pin a well-formed, unversioned reference: put the result's text from its index up to the `}}`.
+    """The edit that pins a well-formed, unversioned reference: an index, and the text to put from there to the `}}`.
 
-    Nothing is taken out but a label or a stage, and then from the colon before it.
+    It replaces nothing but a label or a stage, with the colon before it.
 
     >>> version_edit("{{resolve:ssm:/a:stable}}", "3")
     (16, ':3')

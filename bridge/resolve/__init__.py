@@ -1,4 +1,4 @@
-"""Keys in, values out: what Terraform and CloudFormation both read."""
+"""Resolve keys to values, from a lock or from AWS. Terraform and CloudFormation both read through this."""
 
 from bridge.resolve.resolver import Unresolved
 from bridge.resolve.rounds import Outcome, run_in_rounds

@@ -24,7 +24,7 @@ def match_name(name: str, values: Values) -> KeyMatch | None:
 
 
 def possible_keys(name: str) -> dict[str, ValuePart]:
-    """The folded keys that would feed this name, the strongest first, and the part that each would give."""
+    """The folded keys that would match this name, the best first, and the part that each would give."""
     folded = fold(name.replace("-", "_"))
     return {folded: "value", **{folded.removesuffix(each): each for each in _SUFFIXES if folded.endswith(each)}}
 
@@ -43,8 +43,8 @@ def part_of(value: Value, part: ValuePart, *, name: str, at: Position, fix: str)
     if part == "ref":
         if value.reference is not None:
             return str(value.reference)
-        wants = f"would get a reference to the secret {key}" if value.secret else f"asks for a reference to {key}"
-        raise error(f"{name} {wants}, which has none: {value.no_reference}", at=at, fix=fix)
+        fault = f"would get a reference to the secret {key}" if value.secret else f"asks for a reference to {key}"
+        raise error(f"{name} {fault}, which has none: {value.no_reference}", at=at, fix=fix)
     if (text := getattr(value, "text" if part == "value" else part)) is not None:
         return str(text)
     if part == "version" and value.type == "Secret":

@@ -19,7 +19,7 @@ class PathKey:
 
 
 def children(scope: Scope, path: Declared[Spec], names: Iterable[str]) -> dict[str, PathKey]:
-    """By folded key."""
+    """The keys of the parameters `names`, by folded key."""
     address = scope.address(path.name)
     found: dict[str, PathKey] = {}
     problems = []

@@ -17,7 +17,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Outcome(Generic[T_co]):
-    result: T_co | None  # to be trusted only where the notes hold no problem
+    result: T_co | None  # to be trusted only where the usage holds no problem
     usage: Usage
 
 

@@ -8,7 +8,7 @@ _SUFFIX = len("-AbCdEf")  # what AWS adds to a name in an ARN
 
 
 def may_be_same(secret_id: str, entry: Address) -> bool:
-    """By their names alone, which is enough to rule most out without a call."""
+    """Compares the names alone, which rules out most secrets without a call."""
     return bool(_possible_names(secret_id) & _possible_names(entry.name))
 
 

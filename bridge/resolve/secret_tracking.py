@@ -1,4 +1,4 @@
-"""What is secret now in one target, and which older text was built from it."""
+"""Track which sources of a target are secret now, so that text from when they were plain is never shown."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -43,7 +43,7 @@ class SecretTracker:
         self._answers: dict[Address, Answer] = {}
         self._texts: set[str] = set()
         self._found_texts: set[str] | None = None
-        # Until AWS is asked, the newest version that the lock has speaks for its source.
+        # Until AWS is asked, the newest version in the lock says whether its source is secret.
         by_age = sorted(self._lock.entries.items(), key=lambda item: item[1].modified or "")
         self._is_secret_now = {_source_of(address): entry.is_secret for address, entry in by_age}
         self._learn(answers or {})
@@ -93,7 +93,7 @@ class SecretTracker:
         self._read_new(address for address in self._declared().values() if address.is_secret)
 
     def add_text(self, text: str) -> None:
-        """Note what a deployment holds in the place of a value that is now secret."""
+        """Record the text that a deployment holds for a value that is now secret."""
         self._texts |= _forms(Entry(type="String", value=text))
 
     def is_secret(self, address: Address) -> bool:
@@ -108,6 +108,7 @@ class SecretTracker:
         return address is not None and self.is_secret(address)
 
     def exist(self) -> bool:
+        """Whether the target has any secret at all."""
         addresses = (*self._known(), *self._declared().values())
         paths = (path.child(f"{path.name.rstrip('/')}/x") for path in addresses if path.is_path)
         return any(map(self.is_secret, (*addresses, *paths)))
@@ -136,14 +137,14 @@ class SecretTracker:
 
     def unverified_user_data(self) -> set[Address]:
         """The lock's user data that today's scripts do not give from the lock's plain values."""
-        held = {each for each, entry in self._lock.entries.items() if entry.type == "UserData" and entry.value}
-        if not held:
-            return held
+        locked = {each for each, entry in self._lock.entries.items() if entry.type == "UserData" and entry.value}
+        if not locked:
+            return locked
         lock = self._lock.scrubbed(self.in_lock().__contains__)
         keys = [declared.name for declared in self._scope.of_kind(UserDataSpec)]
         frozen = FrozenResolver(self._scope, self._secrecy, lock)
         outcomes = run_in_rounds(frozen, {key: partial(_user_data_address, key) for key in keys})
-        return held - {outcome.result for outcome in outcomes.values()}
+        return locked - {outcome.result for outcome in outcomes.values()}
 
     def to_scrub(self) -> set[Address]:
         """The lock's entries whose text is a secret, was built from one, or may have been."""
@@ -168,7 +169,7 @@ class SecretTracker:
         return False
 
     def are_in(self, text: str) -> bool:
-        """Whether it holds a text that a secret is known to have had, in clear or in any wrapping."""
+        """Whether `text` holds a text that a secret once had, in clear or encoded."""
         texts = self._texts | self._earlier_texts()
         return bool(texts) and any(secret in each for each in _unwrapped(text) for secret in texts)
 
@@ -185,8 +186,8 @@ class SecretTracker:
 
     def _read_new(self, addresses: Iterable[Address]) -> None:
         """A read that fails tells nothing, and must not stop a job that does not need the value."""
-        if wanted := set(addresses) - self._answers.keys():
-            self.fetch(wanted)
+        if new := set(addresses) - self._answers.keys():
+            self.fetch(new)
 
     def _learn(self, answers: Mapping[Address, Answer]) -> None:
         self._answers |= answers
@@ -206,7 +207,7 @@ class SecretTracker:
         addresses = {}
         for key, declared in self._scope.keys.items():
             if declared.spec.has_address:
-                with suppress(BridgeError):  # that key's own users are told
+                with suppress(BridgeError):  # the key's consumers report it
                     addresses[key] = self._scope.address(key)
         return addresses
 
@@ -222,7 +223,7 @@ class SecretTracker:
         if not left:
             return left
         read = {then for key, then in self._lock.keys.items() if self._address_of(key, then) == then}
-        # A scoped run may have taken the text out, and left the switch for later.
+        # A run with --stack or --root may have taken the text out, and left the switch for later.
         plain = {each for each, entry in self._lock.entries.items() if entry.type in ("String", "StringList")}
         return {each for each in (left & plain) - read if not self._secrecy.covers(each)}
 
@@ -230,7 +231,7 @@ class SecretTracker:
         """A key's source today. `likely` spares a search among the parameters of a path."""
         with suppress(BridgeError):
             if key := self._scope.by_folded.get(fold(name)):
-                return None if not self._scope.keys[key].spec.has_address else self._scope.address(key)
+                return self._scope.address(key) if self._scope.keys[key].spec.has_address else None
             for declared in self._scope.of_kind(SsmPathSpec):
                 if fold(name).startswith(fold(declared.name)):
                     path = self._scope.address(declared.name)
@@ -242,7 +243,7 @@ class SecretTracker:
     def _placeholders(self, key: str) -> list[str]:
         spec, at = self._scope.keys[key].spec, self._scope.keys[key].at
         if isinstance(spec, UserDataSpec):
-            with suppress(BridgeError):  # that key's own users are told
+            with suppress(BridgeError):  # the key's consumers report it
                 files = [self._scope.manifest.folder / name for name in spec.files(partial(self._scope.expand, at=at))]
                 return [each.key for file in files for each in read_script(file, named_at=at).placeholders]
         return []
@@ -253,8 +254,7 @@ def _user_data_address(key: str, values: Values) -> Address | None:
 
 
 def _is_child(key: str, path_key: str, path: Address, address: Address) -> bool:
-    is_under = address.is_under(path)
-    return is_under and fold(child_key(path_key, path.name, address.name)) == fold(key)
+    return address.is_under(path) and fold(child_key(path_key, path.name, address.name)) == fold(key)
 
 
 def _is_latest(address: Address) -> bool:

@@ -17,7 +17,7 @@ def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
 
 
 def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
-    """With no patterns, all but other deployments' outputs, which may not exist yet."""
+    """No patterns select every key but other deployments' outputs, which may not exist yet."""
     if patterns is None:
         return all_values(values, with_outputs=False)
     return _flat(

@@ -11,10 +11,10 @@ from bridge.resolve.lists import read_string_list
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Value:
-    key: str  # for a name met in a template, that name
+    key: str  # or the name that a template gives
     type: str  # String, StringList, SecureString, Secret or UserData
     at: Position
-    text: str | None = None  # None for a secret, and may be for a pin; a list's items are joined by commas
+    text: str | None = None  # a list is joined by commas; None for a secret, or where only a version is locked
     items: tuple[str, ...] | None = None
     secret: bool = False
     version: str | None = None

@@ -1,4 +1,4 @@
-"""One consumer's view of one target. It notes all that the consumer uses, and all that went wrong."""
+"""The values that one consumer reads in one target, with a record of what it used and what went wrong."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -33,9 +33,9 @@ R = TypeVar("R")
 @dataclass(kw_only=True, slots=True)
 class Usage:
     entries: dict[Address, Entry] = field(default_factory=dict)
-    valued: set[Address] = field(default_factory=set)  # the rest are only pins
+    valued: set[Address] = field(default_factory=set)  # the other entries are used only for their versions
     keys: dict[str, Address] = field(default_factory=dict)
-    asked: dict[str, Address] = field(default_factory=dict)  # keys, whether or not they could be resolved
+    asked: dict[str, Address] = field(default_factory=dict)  # like `keys`, but with those that failed too
     literals: list[str] = field(default_factory=list)  # `value:` keys
     too_old: set[Address] = field(default_factory=set)  # below a min_version
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
@@ -44,8 +44,10 @@ class Usage:
 
 
 def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
+    """Put a method's problems and pending address in the usage, so that its caller sees only Unresolved."""
+
     @wraps(method)
-    def noted(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def recorded(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(self, *args, **kwargs)
         except Unresolved as cause:
@@ -55,11 +57,11 @@ def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concat
             self.usage.problems |= dict.fromkeys(cause.problems)
         raise Unresolved
 
-    return noted
+    return recorded
 
 
 def every(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Ask for them all before giving up, so that one round fetches them together."""
+    """Try every item before raising Unresolved, so that one round fetches them together."""
     results, is_whole = [], True
     for item in items:
         try:
@@ -140,7 +142,7 @@ class Values:
 
     @_recording
     def can_read(self, address: Address, *, with_value: bool = False) -> bool:
-        """False if the source does not exist, or a frozen run's lock lacks it. Neither is noted as a problem."""
+        """False if the source does not exist, or a frozen run's lock lacks it. Neither counts as a problem."""
         answer = self._resolver.answer(address, with_value=with_value)
         return isinstance(answer, Entry) or not (answer.is_absent or self.is_frozen)
 
@@ -151,7 +153,7 @@ class Values:
 
     @_recording
     def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
-        """Where each `secret:` entry that may name this secret has that stage, with the entry's key."""
+        """The address, at this stage, and the key of each `secret:` entry that may name this secret."""
         found: dict[Address, str] = {}
         for declared in self.scope.of_kind(SecretSpec):
             if secret_names.may_be_same(secret_id, named := self.scope.address(declared.name)):
@@ -195,24 +197,24 @@ class Values:
         key, at = declared.name, declared.at
         entry = self._keyed(key, address, at, optional=spec.default is not None)
         if spec.min_version:
-            self._check_floor(declared, self.scope.expand(spec.min_version, at), address, entry)
+            self._check_min_version(declared, self.scope.expand(spec.min_version, at), address, entry)
         if spec.default is None or not entry.is_absent:
             return self._value(key, address, entry, at)
         self._warn(at, f"{key} takes its default in {self.target}: {self._absence(address)}")
         default = literal(key, self.scope.expand_each(spec.default, at), at)
         return replace(default, address=address, no_reference=f"{self._absence(address)}, so it has its default")
 
-    def _check_floor(self, declared: Declared[Spec], floor: str, address: Address, entry: Entry) -> None:
+    def _check_min_version(self, declared: Declared[Spec], minimum: str, address: Address, entry: Entry) -> None:
         key, at = declared.name, declared.at_field("min_version")
-        if not (floor.isascii() and floor.isdigit()):
-            raise error(f"min_version of {key} must be a whole number, not {floor!r}", at=at, fix="correct it")
-        if int(entry.version or 0) < int(floor):
+        if not (minimum.isascii() and minimum.isdigit()):
+            raise error(f"min_version of {key} must be a whole number, not {minimum!r}", at=at, fix="correct it")
+        if int(entry.version or 0) < int(minimum):
             self.usage.too_old.add(address)
             state = f"at version {entry.version}" if entry.version else "absent"
             if self._resolver.is_from_lock(address):
-                message = f"{key} is locked {state if entry.version else 'as absent'}, below min_version {floor}"
+                message = f"{key} is locked {state if entry.version else 'as absent'}, below min_version {minimum}"
                 self._fail(Problem(at=at, message=message, fix=self.fixes.update(key)), address)
-            message = f"{key} is {state} in {self.target}, below min_version {floor}"
+            message = f"{key} is {state} in {self.target}, below min_version {minimum}"
             self._fail(Problem(at=at, message=message, fix="choose a newer version, or lower min_version"), address)
 
     def _user_data(self, key: str, spec: UserDataSpec, address: Address, at: Position) -> Value:
@@ -240,7 +242,7 @@ class Values:
         self.usage.asked[child.key] = child.address
         if not self._resolver.is_frozen:
             answer = self._resolver.answer(child.address, with_value=True)
-        if isinstance(answer, Failure) and answer.is_absent:  # only its path's listing can let it go
+        if isinstance(answer, Failure) and answer.is_absent:  # only an update of its path takes it out of the lock
             self._accept(replace(answer, fix=self.fixes.update(child.path.name)), child.address, at, key=child.key)
         return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
 

@@ -1,1 +1,1 @@
-"""One fetcher a source kind. Nothing here imports boto3 until the first call."""
+"""Read from AWS, with one fetcher for each source kind. Nothing here imports boto3 until the first call."""

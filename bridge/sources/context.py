@@ -1,6 +1,6 @@
-"""What a fetcher has to work with."""
+"""What a fetcher is given, and how it is registered."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
@@ -20,7 +20,7 @@ class FetchContext:
     aws: Aws
     connection: Connection
     folder: Path  # the manifest's
-    for_lock: bool  # worth an extra call for a modification time
+    for_lock: bool  # a lock needs modification times, even if that takes an extra call
 
 
 Fetcher = Callable[[FetchContext, Collection[Address]], Mapping[Address, Answer]]
@@ -45,6 +45,10 @@ def one_by_one(fetch: Callable[[FetchContext, Address], Answer]) -> Fetcher:
         return dict(zip(addresses, in_parallel(answer, addresses), strict=True))
 
     return fetch_all
+
+
+def merged(found: Iterable[Mapping[Address, Answer]]) -> dict[Address, Answer]:
+    return {address: answer for answers in found for address, answer in answers.items()}
 
 
 def failed(cause: BridgeError) -> Failure:

@@ -1,4 +1,4 @@
-"""The source that is AWS: send each address to its kind's fetcher, in its own place."""
+"""Send each address to its kind's fetcher, with the region and credentials that the address names."""
 
 import pkgutil
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from bridge import sources
 from bridge.aws.client import Connection
 from bridge.aws.parallel import in_parallel
 from bridge.model.address import Address
-from bridge.sources.context import FETCHERS, FetchContext
+from bridge.sources.context import FETCHERS, FetchContext, merged
 from bridge.sources.protocol import Answer
 
 # Importing a module of this package registers its fetchers.
@@ -31,7 +31,7 @@ class AwsSource:
         found = in_parallel(
             lambda group: FETCHERS[group[0]](replace(self.context, connection=group[1]), groups[group]), groups
         )
-        return {address: answer for answers in found for address, answer in answers.items()}
+        return merged(found)
 
     def _connection(self, address: Address) -> Connection:
         """An entry's own profile replaces the environment's credentials; its own role is assumed from the profile."""

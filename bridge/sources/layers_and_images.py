@@ -1,4 +1,4 @@
-"""Things that a build publishes, of which the newest is wanted: layers and images."""
+"""Lambda layers and machine images. Each gives its newest version."""
 
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import AmiSpec, LambdaLayerSpec
@@ -10,7 +10,7 @@ from bridge.sources.protocol import Answer, Failure
 @fetches(LambdaLayerSpec)
 @one_by_one
 def fetch_layer(context: FetchContext, address: Address) -> Answer:
-    name, wanted = address.name, address.get("version")
+    name, chosen = address.name, address.get("version")
     pages = context.aws.pages(
         context.connection, "lambda:ListLayerVersions", resource=name, tokens=("NextMarker", "Marker"), LayerName=name
     )
@@ -20,10 +20,10 @@ def fetch_layer(context: FetchContext, address: Address) -> Answer:
         if cause.code != "ResourceNotFoundException":
             raise
         versions = []
-    versions = [each for each in versions if wanted in (None, str(each["Version"]))]
+    versions = [each for each in versions if chosen in (None, str(each["Version"]))]
     if not versions:
         message = (
-            f"the layer {name} has no {f'version {wanted}' if wanted else 'versions'} in {context.connection.region}"
+            f"the layer {name} has no {f'version {chosen}' if chosen else 'versions'} in {context.connection.region}"
         )
         return Failure(message=message, fix="publish it, or correct the name", is_absent=True)
     newest = max(versions, key=lambda each: int(each["Version"]))
@@ -35,22 +35,22 @@ def fetch_layer(context: FetchContext, address: Address) -> Answer:
 @one_by_one
 def fetch_image(context: FetchContext, address: Address) -> Answer:
     """An image's id is its version."""
-    owners, wanted = (address.get("owners") or "").split(","), address.get("version")
+    owners, chosen = (address.get("owners") or "").split(","), address.get("version")
     if not all(owners):  # with no owner, anyone could publish a match
         return Failure(message=f"an owner of the image {address.name} is empty", fix="name an account, self or amazon")
-    filters = {"name": address.name, "state": "available", **({"image-id": wanted} if wanted else {})}
+    filters = {"name": address.name, "state": "available", **({"image-id": chosen} if chosen else {})}
     pages = context.aws.pages(
         context.connection,
         "ec2:DescribeImages",
         resource=address.name,
         Owners=owners,
         Filters=[{"Name": name, "Values": [value]} for name, value in filters.items()],
-        IncludeDeprecated=bool(wanted),
+        IncludeDeprecated=bool(chosen),
         MaxResults=1000,
     )
     images = [image for page in pages for image in page.get("Images", ())]
     if not images:
-        what = f"image {wanted}" if wanted else "image"
+        what = f"image {chosen}" if chosen else "image"
         message = f"no available {what} of {', '.join(owners)} in {context.connection.region} is named {address.name}"
         return Failure(message=message, fix="check the pattern and the owners", is_absent=True)
     newest = max(images, key=lambda image: (image["CreationDate"], image.get("Name", ""), image["ImageId"]))

@@ -11,7 +11,7 @@ from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
 from bridge.model.address import Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
-from bridge.sources.context import FetchContext, failed, fetches, timestamp
+from bridge.sources.context import FetchContext, failed, fetches, merged, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 BATCH = 10
@@ -37,17 +37,15 @@ def fetch_parameters(context: FetchContext, addresses: Collection[Address]) -> d
 
 @fetches(SsmPathSpec)
 def fetch_paths(context: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = in_parallel(partial(_read_path, context), addresses)
-    return {address: answer for answers in found for address, answer in answers.items()}
+    return merged(in_parallel(partial(_read_path, context), addresses))
 
 
 def _read(context: FetchContext, addresses: Collection[Address]) -> dict[Address, Answer]:
-    found = in_parallel(partial(_read_batch, context), _batches(addresses))
-    return {address: answer for answers in found for address, answer in answers.items()}
+    return merged(in_parallel(partial(_read_batch, context), _batches(addresses)))
 
 
 def _batches(addresses: Collection[Address]) -> list[list[Address]]:
-    """Dealt like cards, so that no call holds one name twice: not every endpoint says which selector it answered."""
+    """No batch holds one name twice, because not every endpoint says which selector it answered."""
     ordered = sorted(addresses, key=lambda address: (bare_parameter_name(address.name), address))
     repeats = Counter(bare_parameter_name(address.name) for address in addresses)
     count = max([-(-len(ordered) // BATCH), *repeats.values()])
@@ -70,7 +68,7 @@ def _read_batch(context: FetchContext, batch: list[Address]) -> dict[Address, An
         parameter = found.get((name, _selector(address))) or found.get((name, ""))
         if parameter and address.get("version") in (None, str(parameter["Version"])):
             answers[address] = _entry(parameter)
-        # Some endpoints leave a missing label out of both lists; the look-up of the bare name settles it.
+        # Some endpoints leave a missing label out of both lists; a read of the bare name tells what is missing.
         elif name in invalid or (_selector(address) and not parameter and "Parameters" in reply):
             message = f"the parameter {address.name} does not exist in {context.connection.region}"
             answers[address] = Failure(message=message, fix="create it, or correct the name", is_absent=True)
@@ -105,7 +103,7 @@ def _entry(parameter: Reply) -> Entry:
         type=parameter["Type"],
         version=str(parameter["Version"]),
         modified=timestamp(parameter.get("LastModifiedDate")),
-        # A SecureString's Value is ciphertext, and goes no further than this.
+        # A SecureString's Value is ciphertext, and is dropped here.
         value=parameter["Value"] if parameter["Type"] in ("String", "StringList") else None,
         arn=parameter.get("ARN"),
     )

@@ -1,4 +1,4 @@
-"""What the resolver asks of the outside world."""
+"""What a resolver asks of AWS, and the answers that it can get."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ Answer = Entry | Failure
 
 
 class Source(Protocol):
-    """One target's way to its values."""
+    """Fetches one target's values."""
 
     def account(self) -> str: ...
 

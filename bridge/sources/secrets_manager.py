@@ -36,7 +36,7 @@ def fetch_secret(context: FetchContext, address: Address) -> Answer:
         if version is None:
             fix = "correct the stage" if address.get("stage") else "store a value in it"
             return Failure(message=f"no version of the secret {name} {where} has the stage {stage}", fix=fix)
-    # The secret's own LastChangedDate moves on any edit, which would stir the lock for nothing.
+    # The secret's own LastChangedDate moves on any edit, which would change the lock for nothing.
     created = _versions(context, secret).get(version, {}).get("CreatedDate") if context.for_lock else None
     rotates = bool(secret.get("RotationEnabled"))
     return Entry(type="Secret", version=version, modified=timestamp(created), arn=secret["ARN"], rotates=rotates)

@@ -7,7 +7,7 @@ from bridge.sources.stacks import DescribedStack
 
 
 def template_text(aws: Aws, connection: Connection, stack: DescribedStack) -> str:
-    """As it was sent, before any transform."""
+    """The template as it was sent, before any transform."""
     action = "cloudformation:GetTemplate"
     body = aws.once(
         ("template", connection, stack.id),
@@ -17,7 +17,7 @@ def template_text(aws: Aws, connection: Connection, stack: DescribedStack) -> st
 
 
 def nested_stack_ids(aws: Aws, connection: Connection, stack: DescribedStack) -> dict[str, str]:
-    """By logical id."""
+    """The ids of its nested stacks, by logical id."""
     pages = aws.pages(connection, "cloudformation:ListStackResources", resource=stack.name, StackName=stack.id)
     return {
         resource["LogicalResourceId"]: resource["PhysicalResourceId"]
