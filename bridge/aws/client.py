@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from bridge.aws.actions import ACTIONS
 from bridge.aws.deadline import Deadline, DeadlinePassed
-from bridge.aws.errors import AwsError, explain, is_bug, may_pass, not_from_aws, unanswered
+from bridge.aws.errors import AwsError, explain, is_bug, is_transient, not_from_aws, unanswered
 from bridge.aws.rate_limit import RateLimit, SharedRateLimit
 from bridge.model.problems import BridgeError, Problem
 from bridge.tfstate import MAX_STATE_BYTES
@@ -47,11 +47,11 @@ class Aws:
         self._max_rate = max_rate
         self._lock = threading.Lock()
         self._building = threading.Lock()  # botocore's sessions are not thread-safe
-        self._guards: dict[Hashable, threading.Lock] = {}
+        self._key_locks: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Any] = {}
         self._broken: dict[tuple[Connection, str], AwsError] = {}
-        self._last_straw: AwsError | None = None
-        self._last_straw_place: Connection | None = None
+        self._fatal: AwsError | None = None
+        self._fatal_connection: Connection | None = None
 
     def call(self, connection: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
         """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
@@ -62,9 +62,9 @@ class Aws:
             raise broken
         start = time.perf_counter()
         try:
-            return self._persist(connection, action, resource, arguments)
+            return self._call_with_retries(connection, action, resource, arguments)
         except AwsError as failure:
-            raise self._broken.setdefault((connection, service), failure) if failure.lasts else failure from None
+            raise self._broken.setdefault((connection, service), failure) if failure.is_lasting else failure from None
         finally:
             with self._lock:
                 self.seconds[f"waiting for {service}"] += time.perf_counter() - start
@@ -104,13 +104,13 @@ class Aws:
 
     def gave_up_at(self, problem: Problem) -> Connection | None:
         """Where the call was made, if this is the failure that ended every other call of the run too."""
-        return self._last_straw_place if self._last_straw and problem in self._last_straw.problems else None
+        return self._fatal_connection if self._fatal and problem in self._fatal.problems else None
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """The result, or the error, of the first `make` for this key in this run."""
         with self._lock:
-            guard = self._guards.setdefault(key, threading.Lock())
-        with guard:
+            key_lock = self._key_locks.setdefault(key, threading.Lock())
+        with key_lock:
             if key not in self._results:
                 try:
                     self._results[key] = make()
@@ -120,7 +120,9 @@ class Aws:
             raise result
         return result  # type: ignore[no-any-return]
 
-    def _persist(self, connection: Connection, action: str, resource: str, arguments: dict[str, Any]) -> Reply:
+    def _call_with_retries(
+        self, connection: Connection, action: str, resource: str, arguments: dict[str, Any]
+    ) -> Reply:
         """The retries are ours: botocore's have no deadline, and a client stops making them after about a hundred."""
         from botocore import xform_name
 
@@ -147,7 +149,7 @@ class Aws:
                     if isinstance(cause, DeadlinePassed) or is_bug(cause):
                         raise
                     failure, failures = explained(cause), failures + 1
-                    if not may_pass(cause) or failures >= deadline.attempts:
+                    if not is_transient(cause) or failures >= deadline.attempts:
                         raise failure from None
                     if rate_limit and failure.is_throttling:
                         rate_limit.throttled(time.monotonic())
@@ -165,13 +167,13 @@ class Aws:
     def _give_up(self, failure: AwsError, connection: Connection) -> AwsError:
         """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
         with self._lock:
-            self._last_straw_place = self._last_straw_place or connection
-            first = self._last_straw = self._last_straw or failure
+            self._fatal_connection = self._fatal_connection or connection
+            first = self._fatal = self._fatal or failure
         self._deadline().give_up()
         return first
 
     def _deadline(self) -> Deadline:
-        return self.once("patience", Deadline)
+        return self.once("deadline", Deadline)
 
     def _new_client(self, connection: Connection, service: str, explained: Callable[[Exception], AwsError]) -> Any:
         from botocore.config import Config
@@ -183,8 +185,8 @@ class Aws:
         )
         config = Config(retries={"mode": "standard", "total_max_attempts": 1}, max_pool_connections=_CONNECTIONS)
         with self._building:
-            if self._last_straw:
-                raise self._last_straw
+            if self._fatal:
+                raise self._fatal
             try:
                 session = self.once(("session", connection.profile), lambda: self._new_session(connection))
                 client = session.create_client(service, region_name=connection.region, config=config, **keys)
@@ -193,7 +195,7 @@ class Aws:
             except Exception as cause:
                 if is_bug(cause):
                     raise
-                raise self._give_up(explained(cause), connection) if may_pass(cause) else explained(cause) from None
+                raise self._give_up(explained(cause), connection) if is_transient(cause) else explained(cause) from None
         return client
 
     def _new_session(self, connection: Connection) -> Any:
@@ -226,12 +228,12 @@ class Aws:
     def _rate_limits(self, connection: Connection, endpoint: str) -> tuple[RateLimit, SharedRateLimit]:
         """Credentials whose account nobody has asked for share one pace."""
         account = self.known_account(connection)
-        who = account or connection.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
+        caller = account or connection.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
         return self.once(
-            ("pace", account, connection.region),
+            ("rate limit", account, connection.region),
             lambda: (
                 RateLimit(self._max_rate),
-                SharedRateLimit(self._max_rate, f"{who} {connection.region} {endpoint}"),
+                SharedRateLimit(self._max_rate, f"{caller} {connection.region} {endpoint}"),
             ),
         )
 

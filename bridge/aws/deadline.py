@@ -18,7 +18,7 @@ from bridge.model.problems import error
 T = TypeVar("T")
 
 DEFAULT_SECONDS = 30.0
-_GLANCE_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class DeadlinePassed(Exception):
@@ -30,14 +30,14 @@ class Deadline:
         self.seconds = _setting("PARAMBRIDGE_TIMEOUT", r"[0-9]{1,6}(\.[0-9]+)?", "seconds") or DEFAULT_SECONDS
         self.attempts = _setting("AWS_MAX_ATTEMPTS", r"[0-9]{1,6}", "attempts") or float("inf")
         self._last_answer = float("-inf")
-        self._is_spent = threading.Event()
+        self._has_given_up = threading.Event()
 
     def answered(self) -> None:
         self._last_answer = time.monotonic()
 
     def give_up(self) -> None:
         """Every wait, now and later, raises OutOfPatience."""
-        self._is_spent.set()
+        self._has_given_up.set()
 
     def left(self, since: float, now: float) -> float:
         """The seconds that remain to a call first sent at `since`."""
@@ -51,7 +51,7 @@ class Deadline:
         end = time.monotonic() + seconds
         self._check(since)
         while (rest := end - time.monotonic()) > 0:
-            self._is_spent.wait(min(rest, _GLANCE_SECONDS))
+            self._has_given_up.wait(min(rest, _POLL_SECONDS))
             self._check(since)
 
     def run(self, work: Callable[[], T], *, since: float) -> T:
@@ -67,7 +67,7 @@ class Deadline:
         threading.Thread(target=attempt, daemon=True).start()
         while True:
             try:
-                outcome = outcomes.get(timeout=_GLANCE_SECONDS)
+                outcome = outcomes.get(timeout=_POLL_SECONDS)
             except Empty:
                 self._check(since)
                 continue
@@ -76,7 +76,7 @@ class Deadline:
             return outcome[0]
 
     def _check(self, since: float | None) -> None:
-        if self._is_spent.is_set() or (since is not None and self.left(since, time.monotonic()) <= 0):
+        if self._has_given_up.is_set() or (since is not None and self.left(since, time.monotonic()) <= 0):
             raise DeadlinePassed
 
 

@@ -36,11 +36,11 @@ _CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
 
 class AwsError(BridgeError):
-    def __init__(self, message: str, fix: str, *, code: str = "", detail: str = "", lasts: bool = False) -> None:
+    def __init__(self, message: str, fix: str, *, code: str = "", detail: str = "", is_lasting: bool = False) -> None:
         super().__init__(Problem(message=message, fix=fix))
         self.code = code  # AWS's own, where it answered
         self.detail = detail
-        self.lasts = lasts  # the next call to this service would fail too
+        self.is_lasting = is_lasting  # the next call to this service would fail too
 
     @property
     def is_denied(self) -> bool:
@@ -61,7 +61,7 @@ def is_bug(cause: Exception) -> bool:
 
     if isinstance(cause, exceptions.ParamValidationError):
         return bool(_MISBUILT_REQUEST.search(str(cause)))
-    if isinstance(cause, exceptions.BotoCoreError | exceptions.ClientError) or _is_foreign_reply(cause):
+    if isinstance(cause, exceptions.BotoCoreError | exceptions.ClientError) or _is_unreadable_reply(cause):
         return False
     modules = _modules(cause)
     return not (isinstance(cause, ValueError) and modules and modules[-1].startswith(_AWS_LIBRARIES))
@@ -69,10 +69,10 @@ def is_bug(cause: Exception) -> bool:
 
 def not_from_aws(action: str, region: str) -> AwsError:
     message = f"{action} in {region} got a reply that is not AWS's"
-    return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", lasts=True)
+    return AwsError(message, "check the proxy and AWS_ENDPOINT_URL", is_lasting=True)
 
 
-def may_pass(cause: Exception) -> bool:
+def is_transient(cause: Exception) -> bool:
     """Whether the same call is worth making again."""
     from botocore import exceptions
 
@@ -83,7 +83,7 @@ def may_pass(cause: Exception) -> bool:
 
 
 def unanswered(action: str, endpoint: str) -> AwsError:
-    return AwsError(f"{action} got no answer in time from {_origin(endpoint)}", _CHECK_NETWORK, lasts=True)
+    return AwsError(f"{action} got no answer in time from {_origin(endpoint)}", _CHECK_NETWORK, is_lasting=True)
 
 
 def explain(cause: Exception, *, action: str, resource: str, region: str, profile: str | None) -> AwsError:
@@ -99,47 +99,47 @@ def explain(cause: Exception, *, action: str, resource: str, region: str, profil
             message = f"access denied: {action} on {named[1] if named else resource} in {region}"
             return AwsError(message, f"allow {action} on it for the role or user that runs parambridge", code=code)
         if code in _EXPIRED:
-            return AwsError(f"{whose} have expired", sign_in, code=code, lasts=True)
+            return AwsError(f"{whose} have expired", sign_in, code=code, is_lasting=True)
         if code in _UNRECOGNISED:
             fix = "check the keys and the machine's clock, and that the region is enabled for the account"
-            return AwsError(f"AWS does not accept {whose} in {region} ({code})", fix, code=code, lasts=True)
+            return AwsError(f"AWS does not accept {whose} in {region} ({code})", fix, code=code, is_lasting=True)
         if code in _THROTTLED:
             message = f"AWS went on throttling {action} in {region} through every retry"
-            return AwsError(message, "try again later, or with a lower --max-rate", code=code, lasts=True)
+            return AwsError(message, "try again later, or with a lower --max-rate", code=code, is_lasting=True)
         if status >= 500 or code in _TIMED_OUT:
             message = f"AWS answered {action} in {region} with a server error through every retry"
-            return AwsError(message, "try again later", code=code, lasts=True)
+            return AwsError(message, "try again later", code=code, is_lasting=True)
         message = f"{action} on {resource} failed in {region}: {code}: {detail}"
         return AwsError(message, "check the name", code=code, detail=detail)
     if isinstance(cause, exceptions.ProfileNotFound):
         fix = "add it to your AWS config, or use other credentials with --profile or --no-profile"
-        return AwsError(f"there is no AWS profile named {cause.kwargs['profile']}", fix, lasts=True)
+        return AwsError(f"there is no AWS profile named {cause.kwargs['profile']}", fix, is_lasting=True)
     if isinstance(cause, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
         fix = (
             "set AWS_PROFILE or the AWS_* keys in this shell, or `profile` in the manifest "
             "(Terraform's provider block does not reach parambridge); a run from the lock needs none"
         )
-        return AwsError("no AWS credentials were found", fix, lasts=True)
+        return AwsError("no AWS credentials were found", fix, is_lasting=True)
     if isinstance(cause, exceptions.SSOError | exceptions.TokenRetrievalError):
-        return AwsError(f"{whose} have expired", sign_in, lasts=True)
+        return AwsError(f"{whose} have expired", sign_in, is_lasting=True)
     endpoint = _origin(str(getattr(cause, "kwargs", {}).get("endpoint_url", ""))) or f"AWS in {region}"
     if isinstance(cause, exceptions.ReadTimeoutError):
-        return AwsError(f"{action} got no answer in time from {endpoint}", _CHECK_NETWORK, lasts=True)
+        return AwsError(f"{action} got no answer in time from {endpoint}", _CHECK_NETWORK, is_lasting=True)
     if isinstance(
         cause, exceptions.ConnectionClosedError | exceptions.ResponseStreamingError | exceptions.IncompleteReadError
     ):
         message = f"{action} lost its connection to {endpoint} through every retry"
-        return AwsError(message, _CHECK_NETWORK, lasts=True)
+        return AwsError(message, _CHECK_NETWORK, is_lasting=True)
     if isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError):
-        return AwsError(f"{action} cannot reach {endpoint}", _CHECK_NETWORK, lasts=True)
+        return AwsError(f"{action} cannot reach {endpoint}", _CHECK_NETWORK, is_lasting=True)
     if isinstance(cause, exceptions.ParamValidationError):
         return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
-    if not isinstance(cause, exceptions.BotoCoreError) and _is_foreign_reply(cause):
+    if not isinstance(cause, exceptions.BotoCoreError) and _is_unreadable_reply(cause):
         return not_from_aws(action, region)
-    return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", lasts=True)
+    return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", is_lasting=True)
 
 
-def _is_foreign_reply(cause: Exception) -> bool:
+def _is_unreadable_reply(cause: Exception) -> bool:
     """Whether botocore could not parse a reply, or missed a field in one that should hold credentials."""
     modules = _modules(cause)
     if not modules or not modules[-1].startswith(_AWS_LIBRARIES) or isinstance(cause, MemoryError):

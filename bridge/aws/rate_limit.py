@@ -12,10 +12,10 @@ from pathlib import Path
 QUOTA = 40.0  # calls a second, for each account and region
 _BURST = 30  # short of the quota's, since calls that leave evenly may arrive in a bunch
 _SLOWEST = 2.0
-_CUT = 0.7
+_CUT_FACTOR = 0.7
 _REGAINED = 0.5  # calls a second, for each answer
 _LONGEST_QUEUE = 2000  # calls; a booking further ahead was made before the clock was set back
-_MOMENT = struct.Struct("d")
+_TIMESTAMP = struct.Struct("d")
 
 
 class RateLimit:
@@ -42,7 +42,7 @@ class RateLimit:
             # Calls that left together are refused together, which is one piece of news.
             if now >= self._last_cut + 1:
                 self._last_cut = now
-                self.rate = min(max(self.rate * _CUT, _SLOWEST), self._ceiling)
+                self.rate = min(max(self.rate * _CUT_FACTOR, _SLOWEST), self._ceiling)
 
     def answered(self) -> None:
         with self._lock:
@@ -72,14 +72,14 @@ class SharedRateLimit:
                 ) as file:
                     if os.fstat(file.fileno()).st_uid == os.getuid():
                         fcntl.flock(file, fcntl.LOCK_EX)
-                        booked = self._after(file.read(_MOMENT.size), now)
-                        os.pwrite(file.fileno(), _MOMENT.pack(booked), 0)
+                        booked = self._after(file.read(_TIMESTAMP.size), now)
+                        os.pwrite(file.fileno(), _TIMESTAMP.pack(booked), 0)
                         return max(booked - now, 0.0)
         return 0.0
 
     def _after(self, stored: bytes, now: float) -> float:
         earliest = now - self._burst_seconds
-        last: float = _MOMENT.unpack(stored)[0] if len(stored) == _MOMENT.size else float("-inf")
+        last: float = _TIMESTAMP.unpack(stored)[0] if len(stored) == _TIMESTAMP.size else float("-inf")
         return max(last + self._interval, earliest) if last < now + _LONGEST_QUEUE * self._interval else earliest
 
 

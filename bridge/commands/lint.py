@@ -10,7 +10,7 @@ from bridge.cloudformation.parsing.template import Template, Templates, members
 from bridge.discovery.files import find_files
 from bridge.document import read_document
 from bridge.lint.deployments import ManifestTemplates
-from bridge.lint.findings import Deployments, Finding, Floating, judge
+from bridge.lint.findings import Deployments, Finding, Floating, lint_template
 from bridge.lint.rules import RULES, unknown_rule
 from bridge.lint.template_files import SUFFIXES, template_in
 from bridge.manifest import find, load
@@ -20,7 +20,7 @@ from bridge.output.record import RECORD
 
 
 @dataclass(kw_only=True, slots=True)
-class Linted:
+class LintReport:
     templates: list[Path] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)  # named, but no template or a generated copy
     findings: list[Finding] = field(default_factory=list)
@@ -32,22 +32,22 @@ class Linted:
 
 def lint(
     paths: Sequence[Path], *, manifest: Path | None = None, use_manifest: bool = True, ignored: Collection[str] = ()
-) -> Linted:
+) -> LintReport:
     """A file that cannot be read is among the result's problems, beside the other files' findings."""
     raise_any(unknown_rule(rule) for rule in ignored if rule not in RULES)
-    linted = Linted()
+    linted = LintReport()
     manifests = _Manifests(manifest, use_manifest, linted.problems)
     for template in _named(paths, linted) if paths else manifests.own_templates():
         try:
-            verdict = judge(template, manifests.deployments(template.path), ignored)
+            result = lint_template(template, manifests.deployments(template.path), ignored)
         except BridgeError as cause:
             linted.problems += cause.problems
             continue
         linted.templates.append(template.path)
-        linted.findings += dict.fromkeys(verdict.findings)
-        linted.silenced += dict.fromkeys(verdict.silenced)
-        linted.floating += dict.fromkeys(verdict.floating)
-        linted.problems += verdict.problems
+        linted.findings += dict.fromkeys(result.findings)
+        linted.silenced += dict.fromkeys(result.silenced)
+        linted.floating += dict.fromkeys(result.floating)
+        linted.problems += result.problems
     linted.problems = list(dict.fromkeys(linted.problems))
     return linted
 
@@ -55,37 +55,37 @@ def lint(
 class _Manifests:
     """The one that is named; or else the nearest above the working directory, and above each template."""
 
-    def __init__(self, given: Path | None, is_wanted: bool, problems: list[Problem]) -> None:
-        self._is_wanted, self._problems = is_wanted, problems
+    def __init__(self, given: Path | None, is_enabled: bool, problems: list[Problem]) -> None:
+        self._is_enabled, self._problems = is_enabled, problems
         self._reader = Templates()
         self._read: dict[Path, ManifestTemplates | None] = {}
         self._nearest: dict[Path, Path | None] = {}
-        self._named = find(given) if is_wanted and (given or os.environ.get("PARAMBRIDGE_MANIFEST")) else None
+        self._named = find(given) if is_enabled and (given or os.environ.get("PARAMBRIDGE_MANIFEST")) else None
         if self._named:
-            self._coverage(self._named)
+            self._templates_of(self._named)
 
     def own_templates(self) -> list[Template]:
-        path = self._named or (self._above(Path.cwd()) if self._is_wanted else None)
+        path = self._named or (self._above(Path.cwd()) if self._is_enabled else None)
         fix = "name files or folders, as in `parambridge lint .`"
         if path is None:
             raise error("there is nothing to lint: no file is named, and no manifest lists any", fix=fix)
-        if (coverage := self._coverage(path)) is None:
+        if (listed := self._templates_of(path)) is None:
             raise BridgeError(*self._problems)
-        if not (coverage.templates or coverage.problems):
+        if not (listed.templates or listed.problems):
             raise error("there is nothing to lint: no file is named, and the manifest has no stacks", fix=fix)
-        self._problems += coverage.problems
-        return [template for _, template in sorted(coverage.templates.items())]
+        self._problems += listed.problems
+        return [template for _, template in sorted(listed.templates.items())]
 
     def deployments(self, template: Path) -> Deployments | None:
         """None if a manifest that might pin it cannot be read."""
-        if not self._is_wanted:
+        if not self._is_enabled:
             return []
         paths = [self._named] if self._named else [self._above(Path.cwd()), self._above(template.parent)]
-        coverages = [self._coverage(path) for path in dict.fromkeys(paths) if path]
-        found = [each for coverage in coverages if coverage for each in coverage.deployments(template)]
-        return found if found or all(coverages) else None
+        manifests = [self._templates_of(path) for path in dict.fromkeys(paths) if path]
+        found = [each for listed in manifests if listed for each in listed.deployments(template)]
+        return found if found or all(manifests) else None
 
-    def _coverage(self, path: Path) -> ManifestTemplates | None:
+    def _templates_of(self, path: Path) -> ManifestTemplates | None:
         if path not in self._read:
             try:
                 self._read[path] = ManifestTemplates(load(path), self._reader)
@@ -110,7 +110,7 @@ def _is_manifest(path: Path) -> bool:
     return True
 
 
-def _named(paths: Sequence[Path], linted: Linted) -> Iterator[Template]:
+def _named(paths: Sequence[Path], linted: LintReport) -> Iterator[Template]:
     seen: set[str] = set()
     for given in paths:
         top = Path(os.path.realpath(given)) if ".." in given.parts else given.absolute()
@@ -129,7 +129,7 @@ def _named(paths: Sequence[Path], linted: Linted) -> Iterator[Template]:
                 linted.skipped.append(path)
 
 
-def _files_under(folder: Path, linted: Linted) -> list[Path]:
+def _files_under(folder: Path, linted: LintReport) -> list[Path]:
     files = find_files(folder, linted.problems)
     if failure := files.git_failure:  # more is read than need be, and nothing is missed
         linted.warnings.append(Problem(at=failure.at, message=failure.message))

@@ -11,7 +11,7 @@ MAX_TEXT = 64 * 2**20  # characters, likewise
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Placed:
+class NodeBase:
     start: int  # characters into Document.text; a YAML node starts at its anchor or tag
     end: int
     line: int
@@ -20,7 +20,7 @@ class Placed:
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Scalar(Placed):
+class Scalar(NodeBase):
     """Numbers, booleans and dates stay the text that was typed."""
 
     text: str
@@ -32,13 +32,13 @@ class Scalar(Placed):
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Sequence(Placed):
+class Sequence(NodeBase):
     items: list["Node"] = field(default_factory=list)
     flow: bool = False
 
 
 @dataclass(eq=False, kw_only=True, slots=True)
-class Mapping(Placed):
+class Mapping(NodeBase):
     """`<<` is already merged in. Of two equal keys the last one holds."""
 
     values: dict[str, "Node"] = field(default_factory=dict)

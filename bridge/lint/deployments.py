@@ -49,12 +49,12 @@ class ManifestTemplates:
         self.templates: dict[Path, Template] = {}  # by real path
         self._deployments: dict[Path, list[tuple[Deployment, Template]]] = {}
         self._reader = templates
-        trees: dict[Path, list[tuple[Path, Template]]] = {}
-        for deployment in self._each(manifest):
+        nested: dict[Path, list[tuple[Path, Template]]] = {}
+        for deployment in self._stacks_of(manifest):
             stack = deployment.stack
-            if stack.template not in trees:
-                trees[stack.template] = self._tree(stack)
-            for real, template in trees[stack.template]:
+            if stack.template not in nested:
+                nested[stack.template] = self._with_nested(stack)
+            for real, template in nested[stack.template]:
                 self.templates.setdefault(real, template)
                 self._deployments.setdefault(real, []).append((deployment, template))
 
@@ -62,7 +62,7 @@ class ManifestTemplates:
         """Each that pins this file, with the template as it reads it."""
         return self._deployments.get(path.resolve(), [])
 
-    def _each(self, manifest: Manifest) -> Iterator[Deployment]:
+    def _stacks_of(self, manifest: Manifest) -> Iterator[Deployment]:
         secrecy = Secrecy(manifest)
         for target in manifest.targets():
             resolver = _offline_resolver(manifest, target, secrecy)
@@ -79,7 +79,7 @@ class ManifestTemplates:
                 else:
                     yield Deployment(resolver=resolver, stack=stack, templates=self._reader)
 
-    def _tree(self, stack: Stack) -> list[tuple[Path, Template]]:
+    def _with_nested(self, stack: Stack) -> list[tuple[Path, Template]]:
         found: dict[Path, Template] = {}
         waiting = [(stack.template, stack.at)]
         for path, named_at in waiting:

@@ -25,7 +25,7 @@ _NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
 # A template that accepts one of these as `unversioned` has said all that there is to say.
 _ALSO_UNVERSIONED = (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION)
 # Without a manifest, these say nothing about the template.
-_MENDED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
+_CURED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,10 +54,10 @@ class TemplateFindings:
     problems: list[Problem] = field(default_factory=list)
 
 
-def judge(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> TemplateFindings:
+def lint_template(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> TemplateFindings:
     """`deployments` are the stacks that pin the template. None means that a broken manifest hides them."""
     silences, skipped = Silences(template), list(_skipped(template, deployments or ()))
-    verdict = TemplateFindings(problems=silences.problems, floating=_floating(skipped))
+    result = TemplateFindings(problems=silences.problems, floating=_floating(skipped))
     first_skipped = {at: (deployment, each.skip) for at, deployment, each in reversed(skipped)}
     uses_at: dict[Position, list[ReferenceUse]] = {}
     for use in written_references(template):
@@ -76,18 +76,20 @@ def judge(template: Template, deployments: Deployments | None, ignored: Collecti
                 fault = fixes.skipped(
                     template, fault, uses, skip, stack=deployment.stack.key, env=deployment.target.env
                 )
-            elif lasting := template.derived(_lasting_skips).get(fault.at):
-                if fault.kind is FaultKind.UNVERSIONED and all(_is_own_secret(template, use, lasting) for use in uses):
+            elif unavoidable := template.derived(_unavoidable_skips).get(fault.at):
+                if fault.kind is FaultKind.UNVERSIONED and all(
+                    _is_own_secret(template, use, unavoidable) for use in uses
+                ):
                     continue
-                fault = fixes.unpinnable(template, fault, uses, lasting)
+                fault = fixes.unpinnable(template, fault, uses, unavoidable)
             else:
                 fault = fixes.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
         ids = {rule.id, RULE_OF_KIND[FaultKind.UNVERSIONED].id} if fault.kind in _ALSO_UNVERSIONED else {rule.id}
         subject = _subject(template, fault, uses)
         is_silenced = rule.id in ignored or any(silences.covers(each, fault.at, *subject) for each in ids)
         finding = Finding(rule=rule, at=fault.at, message=fault.message, fix=fault.fix)
-        (verdict.silenced if is_silenced else verdict.findings).append(finding)
-    return verdict
+        (result.silenced if is_silenced else result.findings).append(finding)
+    return result
 
 
 def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Position, Deployment, Skipped]]:
@@ -109,9 +111,9 @@ def _floating(skipped: Sequence[tuple[Position, Deployment, Skipped]]) -> list[F
     ]
 
 
-def _lasting_skips(template: Template) -> dict[Position, Skip]:
+def _unavoidable_skips(template: Template) -> dict[Position, Skip]:
     found = skipped_in_any_stack(template, opted_in=True)
-    return {at: each.skip for at, each in found.items() if each.cause not in _MENDED_BY_A_MANIFEST}
+    return {at: each.skip for at, each in found.items() if each.cause not in _CURED_BY_A_MANIFEST}
 
 
 def _opt_in_skips(template: Template) -> dict[Position, Skip]:

@@ -40,12 +40,12 @@ class Silences:
                 if settings := members(members(node).get("Metadata")).get(_KEY):
                     self._read_metadata(settings, node)
 
-    def covers(self, rule: str, at: Position, lands_in: Collection[Node], names: Collection[str]) -> bool:
+    def covers(self, rule: str, at: Position, used_in: Collection[Node], names: Collection[str]) -> bool:
         """A default's or a mapping's value lands in resources elsewhere. `names` say what the finding is about."""
         return any(
             each.rule == rule
             and (each.name is None or each.name in names)
-            and (each.owner in lands_in or self._line_starts[(at.line or 1) - 1] + (at.column or 1) - 1 in each.span)
+            and (each.owner in used_in or self._line_starts[(at.line or 1) - 1] + (at.column or 1) - 1 in each.span)
             for each in self._silences
         )
 
@@ -96,7 +96,7 @@ class Silences:
     def _read_metadata(self, settings: Node, owner: Node) -> None:
         entries, span = members(settings).get("ignore"), range(owner.start, owner.end)
         if not isinstance(entries, Sequence) or len(members(settings)) > 1:
-            self._misshapen(settings)
+            self._report_malformed(settings)
             return
         for entry in entries.items:
             fields = {key: text_of(node) for key, node in (members(entry) or {"rule": entry}).items()}
@@ -104,9 +104,9 @@ class Silences:
                 silence = _Silence(rule=rule, span=span, owner=owner, name=fields.get("name"))
                 self._add(silence, self._template.document.at(entry))
             else:
-                self._misshapen(entry)
+                self._report_malformed(entry)
 
-    def _misshapen(self, node: Node) -> None:
+    def _report_malformed(self, node: Node) -> None:
         message = "Metadata.parambridge is not a list of rules to ignore"
         self.problems.append(Problem(at=self._template.document.at(node), message=message, fix=_SHAPE))
 

@@ -16,19 +16,19 @@ _RESOURCE_TYPE = re.compile(r"""Type["']?\s*:\s*["']?\w+::\w""")
 
 def template_in(path: Path) -> Template | None:
     """None for a file that is no template. BridgeError for one that means to be, and cannot be read."""
-    outline = _outline(path)
-    if "Resources" not in outline and _FORMAT not in outline:
+    text = _ascii_text(path)
+    if "Resources" not in text and _FORMAT not in text:
         return None
     try:
         document = read_document(path)
     except BridgeError:
-        if _has_section(outline, _FORMAT) or (_has_section(outline, "Resources") and _RESOURCE_TYPE.search(outline)):
+        if _has_section(text, _FORMAT) or (_has_section(text, "Resources") and _RESOURCE_TYPE.search(text)):
             raise
         return None
     return template_of(document) if is_template(document) or _FORMAT in members(document.root) else None
 
 
-def _outline(path: Path) -> str:
+def _ascii_text(path: Path) -> str:
     """The file's ASCII alone, so that a template in the wrong encoding is refused and not passed over."""
     try:
         with path.open("rb") as file:

@@ -73,18 +73,18 @@ def _merge(base: Mapping, override: Mapping) -> Mapping:
     return replace(kept, values=kept.values | override.values, keys=kept.keys | override.keys)
 
 
-def _spec(reader: SectionReader, key: Scalar, place: Scalar, pairs: Mapping) -> Declared[Spec] | None:
+def _spec(reader: SectionReader, key: Scalar, name_node: Scalar, pairs: Mapping) -> Declared[Spec] | None:
     kinds = _kinds(pairs)
     if len(kinds) == 1:
-        declared = reader.section(SPECS[kinds[0]], place, pairs, key.text)
-        return declared if declared is None or place is key else replace(declared, name=key.text)
+        declared = reader.section(SPECS[kinds[0]], name_node, pairs, key.text)
+        return declared if declared is None or name_node is key else replace(declared, name=key.text)
     if kinds:
-        reader.report(place, f"{key.text} names more than one source: {', '.join(kinds)}", "keep one of them")
+        reader.report(name_node, f"{key.text} names more than one source: {', '.join(kinds)}", "keep one of them")
     elif unknown := [field for field in pairs.keys if field not in _FIELDS]:
         for field in unknown:
             reader.report(pairs.keys[field], f"{key.text} has no field {field}", suggest(field, _FIELDS))
     else:
-        reader.report(place, f"{key.text} names no source", f"add one of {', '.join(SPECS)}")
+        reader.report(name_node, f"{key.text} names no source", f"add one of {', '.join(SPECS)}")
     return None
 
 

@@ -29,26 +29,29 @@ def blame_invisible(
         return list(problems)
     # An odd space may stand for an ordinary one, or be one too many. The reading with fewer problems is the meant one.
     readings = [INVISIBLE.sub("", _SPACE.sub(space, text)) for space in (" ", "")]
-    known, meant = min(((set(map(_gist, problems_of(each))), each) for each in readings), key=lambda pair: len(pair[0]))
-    visible = meant.split("\n")
+    known, cleaned = min(
+        ((set(map(_line_and_message, problems_of(each))), each) for each in readings), key=lambda pair: len(pair[0])
+    )
+    visible = cleaned.split("\n")
     blamed = [
-        _named(lines[index], path, index + 1)
+        _invisible_problem(lines[index], path, index + 1)
         for index in suspects[:_MAX_LINES_TRIED]
-        if set(map(_gist, problems_of("\n".join([*visible[:index], lines[index], *visible[index + 1 :]])))) - known
+        if set(map(_line_and_message, problems_of("\n".join([*visible[:index], lines[index], *visible[index + 1 :]]))))
+        - known
     ]
     if not blamed:
         return list(problems)
     if untried := len(suspects[_MAX_LINES_TRIED:]):
         message = f"there are invisible characters on {untried:,} more of its lines"
         blamed.append(Problem(at=Position(path), message=message, fix="replace them throughout the file"))
-    return [*blamed, *(problem for problem in problems if _gist(problem) in known)]
+    return [*blamed, *(problem for problem in problems if _line_and_message(problem) in known)]
 
 
-def _gist(problem: Problem) -> tuple[int | None, str]:
+def _line_and_message(problem: Problem) -> tuple[int | None, str]:
     return problem.at.line if problem.at else None, problem.message
 
 
-def _named(line: str, path: Path, number: int) -> Problem:
+def _invisible_problem(line: str, path: Path, number: int) -> Problem:
     columns: dict[str, int] = {}
     for found in INVISIBLE.finditer(line):
         columns.setdefault(found[0], found.start() + 1)

@@ -143,13 +143,13 @@ def _environments(reader: SectionReader, top: Mapping) -> tuple[dict[str, Declar
         reader.report(top, "the manifest has no environments", "add `environments: {dev: {regions: [us-east-1]}}`")
     environments, lineages = {}, {}
     for env, own in written.items():
-        line = _lineage(reader, own, written)
-        lineages[env] = [each.name for each in line] or [env]
-        if own is None or not line:
+        lineage = _lineage(reader, own, written)
+        lineages[env] = [each.name for each in lineage] or [env]
+        if own is None or not lineage:
             continue
-        settings = {field: getattr(each.spec, field) for each in line for field in each.spec.model_fields_set}
-        settings["vars"] = {name: text for each in line for name, text in each.spec.vars.items()}
-        fields = {field: node for each in line for field, node in each.fields.items()}
+        settings = {field: getattr(each.spec, field) for each in lineage for field in each.spec.model_fields_set}
+        settings["vars"] = {name: text for each in lineage for name, text in each.spec.vars.items()}
+        fields = {field: node for each in lineage for field, node in each.fields.items()}
         environments[env] = replace(own, spec=own.spec.model_copy(update=settings), fields=fields)
         if not environments[env].spec.regions:
             problem = Problem(at=own.at, message=f"environment {env} needs regions", fix="add `regions: [us-east-1]`")
@@ -165,20 +165,20 @@ def _lineage(
     reader: SectionReader, own: Declared[Environment] | None, written: dict[str, Declared[Environment] | None]
 ) -> list[Declared[Environment]]:
     """Oldest first; empty where it is broken."""
-    line: list[Declared[Environment]] = []
+    lineage: list[Declared[Environment]] = []
     while own is not None:
-        line.insert(0, own)
+        lineage.insert(0, own)
         if (parent := own.spec.extends) is None:
-            return line
+            return lineage
         if parent not in written:
             reader.report(own.fields["extends"], f"there is no environment named {parent}", suggest(parent, written))
             break
-        if written[parent] in line:
+        if written[parent] in lineage:
             reader.report(own.fields["extends"], f"environment {own.name} ends up extending itself", "break the circle")
             break
-        if len(line) > MAX_EXTENDED:
-            message = f"environment {line[-1].name} extends more than {MAX_EXTENDED} others"
-            raise error(message, at=line[-1].at, fix="shorten the chain")
+        if len(lineage) > MAX_EXTENDED:
+            message = f"environment {lineage[-1].name} extends more than {MAX_EXTENDED} others"
+            raise error(message, at=lineage[-1].at, fix="shorten the chain")
         own = written[parent]
     return []
 

@@ -94,9 +94,9 @@ class SectionReader:
             elif isinstance(node, Sequence) and isinstance(step, int):
                 node = node.items[step]
         subject = f"{'.'.join(trail)} of {what}" if trail else what
-        place = name if node is pairs else node
+        culprit = name if node is pairs else node
         if detail["type"] == "missing":
-            self.report(place, f"{subject} needs {detail['loc'][-1]}", f"add `{detail['loc'][-1]}: ...`")
+            self.report(culprit, f"{subject} needs {detail['loc'][-1]}", f"add `{detail['loc'][-1]}: ...`")
             return
         if detail["type"] in _EXPECTED:
             fault = f"must be {_EXPECTED[detail['type']]}"
@@ -106,7 +106,7 @@ class SectionReader:
             fault = "is not a known field"
         else:
             fault = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
-        self.report(place, f"{subject} {fault}", "correct it; `parambridge schema` describes every field")
+        self.report(culprit, f"{subject} {fault}", "correct it; `parambridge schema` describes every field")
 
 
 def names_in(node: Node | None) -> Iterator[Scalar]:

@@ -32,4 +32,4 @@ def pieces(text: str) -> tuple[str, ...]:
 def substitute(text: str, lookup: Callable[[str], str]) -> str:
     if "${" not in text:
         return text
-    return "".join([lookup(piece) if place % 2 else piece for place, piece in enumerate(pieces(text))])
+    return "".join([lookup(piece) if index % 2 else piece for index, piece in enumerate(pieces(text))])

@@ -19,7 +19,7 @@ _TRIES = 100  # to open a folder, which another run that made it may remove at t
 if sys.platform == "win32":
 
     @contextmanager
-    def held(folder: Path) -> Iterator[None]:
+    def locked(folder: Path) -> Iterator[None]:
         """Windows cannot lock a folder, so runs meet at a file in the temporary folder."""
         from filelock import FileLock, Timeout
 
@@ -34,7 +34,7 @@ else:
     import fcntl
 
     @contextmanager
-    def held(folder: Path) -> Iterator[None]:
+    def locked(folder: Path) -> Iterator[None]:
         """The lock is on the folder itself: every user sees it, it is no file, and it ends with the process.
 
         A folder that is made for this goes again if nothing is written in it.

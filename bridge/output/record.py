@@ -35,7 +35,7 @@ def stage_outputs(
     owners: Collection[str],
 ) -> set[str]:
     """`files` is by owner, such as "stack app"; `owners` are all that still exist. Returns those that changed."""
-    writer.sweep(folder, deep=True)
+    writer.clear_staged(folder, deep=True)
     record = _read_record(folder / RECORD)
     # Two manifests may share a folder, and neither may tidy away the other's files.
     ours = Path(os.path.relpath(manifest.path, folder)).as_posix()

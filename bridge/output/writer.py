@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bridge.model.problems import BridgeError, error, shown
-from bridge.output.folder_lock import held
+from bridge.output.folder_lock import locked
 from bridge.output.signals import uninterrupted
 
 _STAGED = ".parambridge-tmp"
@@ -22,8 +22,8 @@ class Writer:
         self._staged: dict[Path, bytes | None] = {}  # with what was there, to put back
         self._removals: dict[Path, bytes] = {}
         self._removed_names: set[str] = set()
-        self._made: dict[Path, None] = {}  # in order
-        self._gone: list[Path] = []
+        self._new_folders: dict[Path, None] = {}  # in order
+        self._deleted: list[Path] = []
         self._lock = threading.Lock()
         self._is_open = True
 
@@ -32,7 +32,7 @@ class Writer:
         folder = path.parent
         with self._lock, _explained(path):
             assert self._is_open
-            before = None if folder in self._made else _content(path)
+            before = None if folder in self._new_folders else _content(path)
             # Where a file system ignores case, removing App/x removes app/x too.
             if before == data and str(path).casefold() not in self._removed_names:
                 return False
@@ -44,19 +44,19 @@ class Writer:
     def remove(self, path: Path) -> None:
         """The folders that it leaves empty go too, even if the file has gone already."""
         with self._lock, _explained(path):
-            self._gone.append(path)
+            self._deleted.append(path)
             if (before := _content(path)) is not None:
                 self._removals[path] = before
                 self._removed_names.add(str(path).casefold())
 
-    def sweep(self, folder: Path, *, deep: bool) -> None:
+    def clear_staged(self, folder: Path, *, deep: bool) -> None:
         """Delete what a killed run had staged. Call it before writing there."""
         for parent, _, names in os.walk(folder):
             for name in names:
                 if name.startswith(".") and name.endswith(_STAGED):
                     with suppress(OSError):
                         (path := Path(parent, name)).unlink()
-                        self._gone.append(path)
+                        self._deleted.append(path)
             if not deep:
                 return
 
@@ -90,13 +90,13 @@ class Writer:
             for path in self._staged:
                 with suppress(OSError):
                     _temporary(path).unlink()
-            for folder in reversed(self._made):
+            for folder in reversed(self._new_folders):
                 with suppress(OSError):
                     folder.rmdir()
 
     def _prune(self, root: Path) -> None:
         """Drop the folders below `root` that removals have left empty."""
-        for path in self._gone:
+        for path in self._deleted:
             with suppress(OSError):
                 for folder in path.parents:
                     if root not in folder.parents:
@@ -129,18 +129,18 @@ class Writer:
             _temporary(path).replace(path)
 
     def _make_folder(self, folder: Path) -> None:
-        if folder not in self._made and not folder.is_dir():
+        if folder not in self._new_folders and not folder.is_dir():
             self._make_folder(folder.parent)
-            self._made[folder] = None
+            self._new_folders[folder] = None
             folder.mkdir(exist_ok=True)
 
 
 @contextmanager
 def writing(folder: Path, *, durable: bool = False) -> Iterator[Writer]:
     """Hold `folder` against other runs. What is staged lands if the block ends well, and is dropped if not."""
-    with held(folder):
+    with locked(folder):
         writer = Writer(durable=durable)
-        writer.sweep(folder, deep=False)
+        writer.clear_staged(folder, deep=False)
         try:
             yield writer
             with uninterrupted():

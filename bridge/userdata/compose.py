@@ -63,7 +63,7 @@ def compose(scripts: Sequence[Script], texts: Mapping[str, str], *, multipart: b
     if not multipart:
         (body,) = bodies
         return body
-    raise_any(filter(None, map(_unfit_as_part, scripts, bodies)))
+    raise_any(filter(None, map(_part_problem, scripts, bodies)))
     parts = "".join(f"--{BOUNDARY}\n{_part(body)}\n" for body in bodies)
     return f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"\nMIME-Version: 1.0\n\n{parts}--{BOUNDARY}--\n'
 
@@ -101,7 +101,7 @@ def _parts_of(text: str) -> tuple[str, ...]:
         return ()
 
 
-def _unfit_as_part(script: Script, body: str) -> Problem | None:
+def _part_problem(script: Script, body: str) -> Problem | None:
     at = Position(script.path, 1)
     if is_windows(body):
         fix = "give `user_data` this one file, not a list"

@@ -16,7 +16,7 @@ MAX_PARTS = 1000
 
 _SHA1 = re.compile(rb"\s*([0-9a-fA-F]{40})\s*")
 _LIKE_A_HEADING = re.compile(r"(?m)^(?=\\*=== part: )")
-_Trail = tuple[str, ...]  # the layers around some bytes, outermost first
+_Layers = tuple[str, ...]  # the layers around some bytes, outermost first
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -88,16 +88,16 @@ class _Decoder:
                 bare = data.removeprefix(codecs.BOM_UTF8)
                 if (is_base64 and not self.layers) or layers.looks_like_base64(bare):
                     data = layers.from_base64(bare)
-                    self._took_off("base64")
+                    self._add_layer("base64")
                 elif data.startswith(GZIP_MAGIC):
                     data = self._gunzip(data)
-                    self._took_off("gzip")
+                    self._add_layer("gzip")
                 else:
                     return self._innermost(data)
         except LayerError as cause:
             raise _located(cause, tuple(self.layers)) from None
 
-    def _took_off(self, layer: str) -> None:
+    def _add_layer(self, layer: str) -> None:
         if layer == "base64" and self.layers:
             how = "base64-encoded twice" if self.layers[-1] == "base64" else "base64 inside gzip"
             self.warnings.append(f"the user data is {how}: EC2 would not run it, as the instance would get base64 text")
@@ -114,55 +114,55 @@ class _Decoder:
                     "the text starts with a byte order mark, which hides its first line from cloud-init"
                 )
         if mime.looks_like_mime(data):
-            trail = tuple(self.layers)
+            outer = tuple(self.layers)
             self.layers.append("mime")
-            return "\n".join(self._sections(data, trail))
+            return "\n".join(self._sections(data, outer))
         if (text := layers.as_text(data)) is None:
             self.layers.append("binary")
             return layers.summarise(data)
         self._check_yaml(text, None, ())
         return text
 
-    def _sections(self, data: bytes, trail: _Trail, *, is_unclosed: bool = False) -> list[str]:
+    def _sections(self, data: bytes, outer: _Layers, *, is_unclosed: bool = False) -> list[str]:
         """A message or a part as text. Nested parts come in the order in which they run."""
         try:
-            _check_depth(len(trail))
+            _check_depth(len(outer))
             entity = mime.read_entity(data)
             if entity.is_multipart:
-                return self._multipart(entity, trail)
+                return self._multipart(entity, outer)
             content, content_type = entity.content(is_unclosed=is_unclosed), entity.content_type
             if entity.transfer_encoding:
                 self.part_layers.add(f"part-{entity.transfer_encoding}")
             was_gzipped = content.startswith(GZIP_MAGIC)
             while content.startswith(GZIP_MAGIC):
-                content, trail = self._gunzip(content, may_be_cut_off=is_unclosed), (*trail, "gzip")
+                content, outer = self._gunzip(content, may_be_cut_off=is_unclosed), (*outer, "gzip")
                 self.part_layers.add("part-gzip")
-                _check_depth(len(trail))
+                _check_depth(len(outer))
             if (was_gzipped or content_type == "message/rfc822") and mime.looks_like_mime(content):
-                return self._sections(content, (*trail, "mime"))
+                return self._sections(content, (*outer, "mime"))
             text = _part_text(_whole_characters(content) if is_unclosed else content, entity)
             if was_gzipped and "gzip" in content_type:  # cloud-init then goes by the first line
                 content_type = part_type(text) or content_type
             self.part_texts.append(text)
-            self._check_yaml(text, content_type, trail)
+            self._check_yaml(text, content_type, outer)
             return [_heading(content_type, entity) + _LIKE_A_HEADING.sub(r"\\", text)]
         except LayerError as cause:
-            raise _located(cause, trail) from None
+            raise _located(cause, outer) from None
 
-    def _multipart(self, entity: mime.Entity, trail: _Trail) -> list[str]:
+    def _multipart(self, entity: mime.Entity, outer: _Layers) -> list[str]:
         sections = [_heading(entity.content_type, entity)] if entity.settings else []
         for number, part in enumerate(mime.split_parts(entity, self.warnings), 1):
             self._parts += 1
             if self._parts > MAX_PARTS:
                 raise LayerError(f"the MIME has more than {MAX_PARTS:,} parts", "check that this is user data")
-            sections += self._sections(part.data, (*trail, f"MIME part {number}"), is_unclosed=part.is_unclosed)
+            sections += self._sections(part.data, (*outer, f"MIME part {number}"), is_unclosed=part.is_unclosed)
         return sections
 
-    def _check_yaml(self, text: str, content_type: str | None, trail: _Trail) -> None:
+    def _check_yaml(self, text: str, content_type: str | None, outer: _Layers) -> None:
         for placeholder in self._placeholders:
             text = text.replace(placeholder, "value")
         if fault := yaml_fault(text, content_type):
-            part = "".join(f" of {step}" for step in reversed(trail) if step.startswith("MIME part"))
+            part = "".join(f" of {step}" for step in reversed(outer) if step.startswith("MIME part"))
             self.warnings.append(f"cloud-init would ignore the cloud-config: line {fault.line}{part} is {fault.reason}")
 
     def _gunzip(self, data: bytes, *, may_be_cut_off: bool = False) -> bytes:
@@ -200,8 +200,8 @@ def _check_depth(depth: int) -> None:
         raise LayerError(f"the wrapping is more than {MAX_LAYERS} layers deep", "check that this is user data")
 
 
-def _located(cause: LayerError, trail: _Trail) -> BridgeError:
-    inside = f" (inside {' > '.join(trail)})" if trail else ""
+def _located(cause: LayerError, outer: _Layers) -> BridgeError:
+    inside = f" (inside {' > '.join(outer)})" if outer else ""
     return error(cause.message + inside, fix=cause.fix)
 
 

@@ -81,7 +81,7 @@ def test_a_pace_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporar
 
 @pytest.fixture
 def booked(project, monkeypatch):
-    """Runs `lock` in-process, and gives the rates at which each pace booked its calls."""
+    """Runs `lock` in-process, and gives the rates at which each rate limit booked its calls."""
 
     def run(*flags):
         rates = {}

@@ -12,22 +12,22 @@ import pytest
 
 from bridge.model.problems import BridgeError
 from bridge.output import folder_lock
-from bridge.output.folder_lock import held
+from bridge.output.folder_lock import locked
 from tests.support.manifests import write_manifest
 
 HOLD = """if True:
     import os, pathlib, sys
-    from bridge.workflows.folder_lock import held
+    from bridge.output.folder_lock import locked
 
     os.setuid(int(sys.argv[2]))
-    with held(pathlib.Path(sys.argv[1])):
+    with locked(pathlib.Path(sys.argv[1])):
         print("holding", flush=True)
         sys.stdin.read()
 """
 
 
 @contextmanager
-def held_by_another(folder, user):
+def locked_by_another(folder, user):
     command = [sys.executable, "-c", HOLD, folder, str(user)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "holding\n"
@@ -44,22 +44,22 @@ def test_two_users_take_turns(no_waiting):
     with tempfile.TemporaryDirectory(dir="/tmp") as shared:
         Path(shared).chmod(0o777)
         folder = Path(shared, "locks")
-        with held_by_another(folder, 65534), pytest.raises(BridgeError, match="another parambridge"), held(folder):
+        with locked_by_another(folder, 65534), pytest.raises(BridgeError, match="another parambridge"), locked(folder):
             pass
-        with held(folder):
+        with locked(folder):
             pass
         assert not folder.exists()
 
 
 def test_a_link_leads_to_the_same_turn_and_a_kill_ends_it(tmp_path, no_waiting):
     (tmp_path / "link").symlink_to("locks")
-    with held_by_another(tmp_path / "locks", os.getuid()) as process:
-        with pytest.raises(BridgeError, match="another parambridge"), held(tmp_path / "link"):
+    with locked_by_another(tmp_path / "locks", os.getuid()) as process:
+        with pytest.raises(BridgeError, match="another parambridge"), locked(tmp_path / "link"):
             pass
-        with held(tmp_path / "build"):
+        with locked(tmp_path / "build"):
             pass
         process.kill()
-    with held(tmp_path / "locks"):
+    with locked(tmp_path / "locks"):
         assert list((tmp_path / "locks").iterdir()) == []
 
 
@@ -68,7 +68,7 @@ def test_runs_that_make_and_remove_the_folder_never_overlap(tmp_path, monkeypatc
     folder = tmp_path / "a/b/locks"
 
     def run(_):
-        with held(folder):
+        with locked(folder):
             (folder / "mine").touch(exist_ok=False)
             (folder / "mine").unlink()
 

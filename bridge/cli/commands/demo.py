@@ -19,12 +19,12 @@ def command(keep: bool) -> None:
     Example:
       parambridge demo --keep
     """
-    from bridge.commands.demo.sandbox import own_settings, sandbox
-    from bridge.commands.demo.tour import tell
+    from bridge.commands.demo.sandbox import sandbox, users_settings
+    from bridge.commands.demo.tour import tour
 
-    settings = own_settings()
+    settings = users_settings()
     with sandbox(keep=keep) as box:
-        for line in tell(box):
+        for line in tour(box):
             if line.kind == "heading":
                 say(f"\n{line.text}", colour="cyan", bold=True)
             elif line.kind == "command":

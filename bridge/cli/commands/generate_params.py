@@ -56,10 +56,10 @@ def command(
     with where.open(frozen=frozen) as (session, targets):
         generated = generate(session, targets, request, is_all=where.is_all)
     print_problems("warning", (warning for each in generated for warning in each.warnings))
-    _print_account([written for each in generated for written in each.written])
+    _print_summary([written for each in generated for written in each.written])
 
 
-def _print_account(stacks: Sequence["Written"]) -> None:
+def _print_summary(stacks: Sequence["Written"]) -> None:
     lines = []
     for stack in stacks:
         counts = [counted(stack.parameters, "parameter")]

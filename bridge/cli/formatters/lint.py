@@ -17,7 +17,7 @@ from bridge.cli.printing import (
     printable,
     say,
 )
-from bridge.commands.lint import Linted
+from bridge.commands.lint import LintReport
 from bridge.lint.findings import Finding
 from bridge.lint.rules import RULES
 from bridge.model.problems import Position, shown
@@ -26,7 +26,7 @@ _DATA_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _PROPERTY_ESCAPES = _DATA_ESCAPES | {":": "%3A", ",": "%2C"}
 
 
-def print_report(linted: Linted, report: str) -> None:
+def print_report(linted: LintReport, report: str) -> None:
     {"text": _text, "json": _json, "markdown": _markdown, "github": _github}[report](linted)
     print_problems("warning", linted.warnings)
     if report in ("text", "github"):
@@ -43,7 +43,7 @@ def print_rules(report: str) -> None:
         print_table(header, rows, indent="")
 
 
-def _summary(linted: Linted) -> str:
+def _summary(linted: LintReport) -> str:
     parts = [f"{counted(len(linted.findings), 'finding')} in {counted(len(linted.templates), 'template')}"]
     if linted.silenced:
         parts.append(f"{len(linted.silenced)} silenced")
@@ -54,7 +54,7 @@ def _summary(linted: Linted) -> str:
     return "; ".join(parts)
 
 
-def _text(linted: Linted) -> None:
+def _text(linted: LintReport) -> None:
     for finding in linted.findings:
         rule = finding.rule
         label = click.style(f"{rule.level} [{rule.id}]", fg="red" if rule.level == "error" else "yellow", bold=True)
@@ -62,7 +62,7 @@ def _text(linted: Linted) -> None:
         say(f"  fix: {one_line(finding.fix)}")
 
 
-def _json(linted: Linted) -> None:
+def _json(linted: LintReport) -> None:
     print_json(
         {
             "findings": [_finding_fields(each) for each in linted.findings],
@@ -86,15 +86,15 @@ def _json(linted: Linted) -> None:
 
 
 def _finding_fields(finding: Finding) -> dict[str, object]:
-    rule, place = finding.rule, _position_fields(finding.at)
-    return {"rule": rule.id, "level": rule.level, **place, "message": finding.message, "fix": finding.fix}
+    rule, position = finding.rule, _position_fields(finding.at)
+    return {"rule": rule.id, "level": rule.level, **position, "message": finding.message, "fix": finding.fix}
 
 
 def _position_fields(at: Position | None) -> dict[str, object]:
     return {"file": at and shown(at.file), "line": at and at.line, "column": at and at.column}
 
 
-def _markdown(linted: Linted) -> None:
+def _markdown(linted: LintReport) -> None:
     findings = [
         (markdown_code(_where(each.at)), each.rule.level, each.rule.id, *map(markdown_text, (each.message, each.fix)))
         for each in linted.findings
@@ -111,7 +111,7 @@ def _markdown(linted: Linted) -> None:
     say("\n\n".join(parts))
 
 
-def _github(linted: Linted) -> None:
+def _github(linted: LintReport) -> None:
     for finding in linted.findings:
         _annotate(finding.rule.level, f"parambridge {finding.rule.id}", finding.at, finding.message, finding.fix)
     for problem in linted.problems:
@@ -119,10 +119,10 @@ def _github(linted: Linted) -> None:
 
 
 def _annotate(level: str, title: str, at: Position | None, message: str, fix: str | None) -> None:
-    place = {"file": _in_workspace(at.file), "line": at.line, "col": at.column} if at else {}
+    position = {"file": _in_workspace(at.file), "line": at.line, "col": at.column} if at else {}
     properties = ",".join(
         f"{name}={printable(str(value).translate(str.maketrans(_PROPERTY_ESCAPES)))}"
-        for name, value in {**place, "title": title}.items()
+        for name, value in {**position, "title": title}.items()
         if value is not None
     )
     data = (f"{message}\nfix: {fix}" if fix else message).translate(str.maketrans(_DATA_ESCAPES))

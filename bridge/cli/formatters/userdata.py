@@ -8,7 +8,7 @@ from bridge.cli.printing import markdown_block, markdown_code, markdown_text, on
 from bridge.model.problems import raise_any
 from bridge.userdata.compare import Status, UserDataChange
 
-_VERDICTS: dict[Status, str] = {
+_HEADLINES: dict[Status, str] = {
     "same": "no change",
     "wrapping": "only the wrapping changes, the text is the same",
     "line-ends": "only the line ends change",
@@ -69,7 +69,7 @@ def _notes(change: UserDataChange, hides_secrets: bool) -> list[str]:
 
 
 def _print_text(change: UserDataChange, hides_secrets: bool) -> None:
-    say(f"{one_line(change.name)}: {_VERDICTS[change.status]}", bold=True)
+    say(f"{one_line(change.name)}: {_HEADLINES[change.status]}", bold=True)
     for note in _notes(change, hides_secrets):
         say(f"  {note}", colour="yellow")
     print_diff(change.lines, indent="  ")
@@ -77,7 +77,7 @@ def _print_text(change: UserDataChange, hides_secrets: bool) -> None:
 
 
 def _as_markdown(change: UserDataChange, hides_secrets: bool) -> str:
-    blocks = [f"### {markdown_code(change.name)}: {_VERDICTS[change.status]}"]
+    blocks = [f"### {markdown_code(change.name)}: {_HEADLINES[change.status]}"]
     if notes := _notes(change, hides_secrets):
         blocks.append("\n".join(f"- {markdown_text(note)}" for note in notes))
     if change.lines:

@@ -79,7 +79,7 @@ def sandbox(*, keep: bool) -> Iterator[Sandbox]:
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
     }
-    for name in own_settings():
+    for name in users_settings():
         del os.environ[name]
     os.environ.update(variables, no_proxy="127.0.0.1")
     folder = Path(tempfile.mkdtemp(prefix="parambridge-demo-"))
@@ -99,7 +99,7 @@ def sandbox(*, keep: bool) -> Iterator[Sandbox]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def own_settings() -> list[str]:
+def users_settings() -> list[str]:
     """The user's variables that would point a command somewhere else."""
     return sorted(name for name in os.environ if name.startswith(("AWS_", "PARAMBRIDGE_")))
 

@@ -12,7 +12,7 @@ class TourLine(NamedTuple):
     text: str
 
 
-def tell(box: Sandbox) -> Iterator[TourLine]:
+def tour(box: Sandbox) -> Iterator[TourLine]:
     def run(command: str, expect: int = 0) -> Iterator[TourLine]:
         yield TourLine("command", f"parambridge {command}")
         yield TourLine("output", box.run(*command.split(), expect=expect))

@@ -14,17 +14,17 @@ from bridge.sources.context import timestamp
 from bridge.userdata.compare import Pair, compare
 
 
-def guarded_pairs(
+def masked_pairs(
     secrets: SecretTracker,
     built: BuiltStack,
     used: Collection[Address],
     deployed: DeployedStack | None,
     deployed_at: datetime | None,
-    where: StackIdentity,
+    identity: StackIdentity,
     created: Callable[[Address], str | None],
 ) -> list[Pair]:
     """A parameter that is now secret is a placeholder. A pair that may hold a secret in another way is sensitive."""
-    pairs = user_data_pairs(built, deployed, where)
+    pairs = user_data_pairs(built, deployed, identity)
     if not any(change.lines or change.problems for change in compare(pairs)):
         return pairs
     secrets.read_keys()
@@ -41,24 +41,24 @@ def guarded_pairs(
         for text in masked.values():
             secrets.add_text(text)
         # The next deploy may still pass the same text, from a lock. Then nothing changes, and no mask must say so.
-        pairs = user_data_pairs(built, deployed, where, [n for n in masked if built.parameters.get(n) != masked[n]])
+        pairs = user_data_pairs(built, deployed, identity, [n for n in masked if built.parameters.get(n) != masked[n]])
         secrets.read_secrets()
         younger = secrets.made_since(timestamp(deployed_at) or "", created)
         is_unsure |= any(not _refers_to(deployed, each) for each in younger)
-    return [replace(pair, sensitive=_may_show_one(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
+    return [replace(pair, sensitive=_may_show_a_secret(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
 
 
 def _secret_parameters(secrets: SecretTracker, built: BuiltStack, deployed: DeployedStack) -> dict[str, str]:
     """The deployed parameters that hold in clear what is now secret, with their texts."""
     found = {}
-    for name, held in deployed.parameters.items():
-        text, bound = deployed.resolved.get(name, held), built.bound.get(name)
+    for name, stored in deployed.parameters.items():
+        text, bound = deployed.resolved.get(name, stored), built.bound.get(name)
         if bound and bound.value:
             address = bound.value.address
             is_secret = bound.field in ("value", "ref") and address is not None and secrets.is_secret(address)
         else:  # the template may have dropped it since
             is_secret = secrets.is_secret_key(name)
-        is_secret |= name in deployed.resolved and secrets.is_secret(Address(SSM, held))
+        is_secret |= name in deployed.resolved and secrets.is_secret(Address(SSM, stored))
         if is_secret and text != HIDDEN and not find_references(text):
             found[name] = text
     return found
@@ -74,7 +74,7 @@ def _refers_to(deployed: DeployedStack, secret: Address) -> bool:
     return secret.is_parameter and bare_parameter_name(secret.name) in names
 
 
-def _may_show_one(secrets: SecretTracker, pair: Pair, *, is_unsure: bool) -> bool:
+def _may_show_a_secret(secrets: SecretTracker, pair: Pair, *, is_unsure: bool) -> bool:
     """`is_unsure` says that something has become secret whose deployed text is not known."""
     if any(isinstance(side, str) and secrets.are_in(side) for side in (pair.old, pair.new)):
         return True

@@ -12,7 +12,7 @@ from bridge.commands.consumers import build, check_overrides, results
 from bridge.commands.deployed_stacks import deployed_stack, exports_among
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
-from bridge.commands.userdata.masking import guarded_pairs
+from bridge.commands.userdata.masking import masked_pairs
 from bridge.manifest import Target
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem, raise_any
@@ -49,7 +49,7 @@ def stack_pairs(
                 if not described.is_settled:
                     message = f"the stack {name} is {described.status}, so it may hold other user data"
                     warnings.append(Problem(message=message))
-            where = StackIdentity(
+            identity = StackIdentity(
                 region=target.region, account=account, stack_name=name, exports=exports_among(entries)
             )
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
@@ -57,7 +57,7 @@ def stack_pairs(
                 described.changed if described else None,
                 partial(secret_created, session.aws, connection),
             )
-            found = guarded_pairs(secrets, built, entries, deployed, changed, where, created)
+            found = masked_pairs(secrets, built, entries, deployed, changed, identity, created)
             pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
 
