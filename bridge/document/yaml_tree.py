@@ -6,10 +6,17 @@ from pathlib import Path
 import yaml
 
 from bridge.document.nodes import MAX_DEPTH, MAX_NODES, MAX_TEXT, Duplicate, Mapping, Node, Scalar, Sequence, too_deep
-from bridge.model.problems import BridgeError, Position, error
+from bridge.model.problems import BridgeError, Position, Problem, error
 
 NOT_YAML = "not valid YAML"
 _UNQUOTED_VARIABLE_IN_FLOW = re.compile(r"""[{\[][^"']*\$\{""")
+
+
+class YamlSyntaxError(BridgeError):
+    """The parser's own complaint, which never quotes the text."""
+
+    def __init__(self, reason: str, at: Position, fix: str) -> None:
+        super().__init__(Problem(at=at, message=f"{NOT_YAML}: {reason}", fix=fix))
 
 
 def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
@@ -29,10 +36,10 @@ def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
         elif "\t" in line:
             fix = "indent with spaces: YAML does not allow tabs there"
         what = " ".join(part for part in (cause.problem, cause.context) if part)
-        raise error(f"{NOT_YAML}: {what}", at=at, fix=fix) from None
+        raise YamlSyntaxError(what, at, fix) from None
     except yaml.reader.ReaderError as cause:
         at = Position(path, text.encode()[: cause.position].count(b"\n") + 1)
-        raise error(f"{NOT_YAML}: {cause.reason}", at=at, fix=f"remove the character U+{cause.character:04X}") from None
+        raise YamlSyntaxError(cause.reason, at, f"remove the character U+{cause.character:04X}") from None
 
 
 class _Builder:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.document.yaml_tree import NOT_YAML, parse_yaml
+from bridge.document.yaml_tree import NOT_YAML, YamlSyntaxError, parse_yaml
 from bridge.model.problems import BridgeError
 from bridge.userdata.kinds import part_type
 
@@ -28,5 +28,5 @@ def yaml_fault(text: str, content_type: str | None = None) -> YamlFault | None:
         problem = cause.problems[0]
         # What is left open is noticed only after the last line.
         line = min((problem.at and problem.at.line) or 1, text.rstrip().count("\n") + 1)
-        return YamlFault(line, problem.message if problem.message.startswith(NOT_YAML) else NOT_YAML)
+        return YamlFault(line, problem.message if isinstance(cause, YamlSyntaxError) else NOT_YAML)
     return None

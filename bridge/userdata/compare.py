@@ -3,17 +3,29 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import Enum
 
 from bridge.model.problems import BridgeError, Problem
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.diff import line_diff
 from bridge.userdata.mime import UNCLOSED
 
-Status = Literal[
-    "same", "wrapping", "line-ends", "changed", "added", "removed", "old-hashed", "new-hashed", "unknown", "unreadable"
-]
 _HASH_OF_NOTHING = hashlib.sha1(b"", usedforsecurity=False).hexdigest()
+
+
+class Status(str, Enum):
+    """The values are those of the JSON report."""
+
+    SAME = "same"
+    WRAPPING = "wrapping"
+    LINE_ENDS = "line-ends"
+    CHANGED = "changed"
+    ADDED = "added"
+    REMOVED = "removed"
+    OLD_HASHED = "old-hashed"
+    NEW_HASHED = "new-hashed"
+    UNKNOWN = "unknown"
+    UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -45,7 +57,7 @@ class UserDataChange:
     @property
     def differs(self) -> bool:
         """Or may differ: what cannot be seen is not passed as unchanged."""
-        return self.status not in ("same", "wrapping")
+        return self.status not in (Status.SAME, Status.WRAPPING)
 
 
 def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[UserDataChange]:
@@ -60,25 +72,26 @@ def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[User
 
 
 def _compare(pair: Pair) -> UserDataChange:
-    change = UserDataChange(name=pair.name, status="same", replaces=pair.replaces)
+    change = UserDataChange(name=pair.name, status=Status.SAME, replaces=pair.replaces)
     if pair.unknown:
-        return replace(change, status="unknown")
+        return replace(change, status=Status.UNKNOWN)
     problems: list[Problem] = []
 
     def read(side: str, data: bytes | str | None, is_base64: bool) -> Decoded | None:
-        try:
-            return None if data is None else decode(data, is_base64=is_base64, placeholders=pair.placeholders)
-        except BridgeError as cause:
-            problems.extend(replace(each, message=f"{pair.name}, {side}: {each.message}") for each in cause.problems)
-            return None
+        if data is not None:
+            try:
+                return decode(data, name=f"{pair.name}, {side}", is_base64=is_base64, placeholders=pair.placeholders)
+            except BridgeError as cause:
+                problems.extend(cause.problems)
+        return None
 
     old, new = read("old", pair.old, pair.old_is_base64), read("new", pair.new, pair.new_is_base64)
     if problems and pair.old == pair.new:  # an old fault must not fail every later plan
         return change
     if problems:
-        return replace(change, status="unreadable", problems=tuple(problems))
+        return replace(change, status=Status.UNREADABLE, problems=tuple(problems))
     warnings = new.warnings if new and not new.is_hash else ()
-    if old and UNCLOSED in old.warnings and UNCLOSED not in warnings:  # the one old fault that can make a diff wrong
+    if old and old.is_unclosed and not (new and new.is_unclosed):  # the one old fault that can make a diff wrong
         warnings += (f"on the old side, {UNCLOSED}",)
     change = replace(
         change,
@@ -90,9 +103,9 @@ def _compare(pair: Pair) -> UserDataChange:
     if old and new:
         return _between(old, new, change)
     if new:
-        return replace(change, status="added", lines=() if new.is_hash else tuple(line_diff("", new.text)))
+        return replace(change, status=Status.ADDED, lines=() if new.is_hash else tuple(line_diff("", new.text)))
     if old:
-        return replace(change, status="removed", lines=() if old.is_hash else tuple(line_diff(old.text, "")))
+        return replace(change, status=Status.REMOVED, lines=() if old.is_hash else tuple(line_diff(old.text, "")))
     return change
 
 
@@ -101,19 +114,19 @@ def _between(old: Decoded, new: Decoded, change: UserDataChange) -> UserDataChan
         if old.sha1 in (new.sha1, *new.hashes) or new.sha1 in old.hashes:
             return change
         if new.is_hash:
-            return replace(change, status="new-hashed")
-        return replace(change, status="old-hashed", lines=tuple(line_diff("", new.text)))
+            return replace(change, status=Status.NEW_HASHED)
+        return replace(change, status=Status.OLD_HASHED, lines=tuple(line_diff("", new.text)))
     if old.text == new.text:
-        return change if old.hashes == new.hashes else replace(change, status="wrapping")
+        return change if old.hashes == new.hashes else replace(change, status=Status.WRAPPING)
     before, after = (side.text.replace("\r\n", "\n") for side in (old, new))
     ends = (_line_ends(old.text), _line_ends(new.text))
     if before == after:
-        return replace(change, status="line-ends", line_ends=ends)
-    if ends[0] != ends[1] and "none" not in ends:  # or else every line would seem changed
-        return replace(change, status="changed", line_ends=ends, lines=tuple(line_diff(before, after)))
-    return replace(change, status="changed", lines=tuple(line_diff(old.text, new.text)))
+        return replace(change, status=Status.LINE_ENDS, line_ends=ends)
+    if ends[0] != ends[1] and "\n" in before and "\n" in after:  # or else every line would seem changed
+        return replace(change, status=Status.CHANGED, line_ends=ends, lines=tuple(line_diff(before, after)))
+    return replace(change, status=Status.CHANGED, lines=tuple(line_diff(old.text, new.text)))
 
 
 def _line_ends(text: str) -> str:
     every, windows = text.count("\n"), text.count("\r\n")
-    return "none" if not every else "LF" if not windows else "CRLF" if windows == every else "mixed"
+    return "LF" if not windows else "CRLF" if windows == every else "mixed"

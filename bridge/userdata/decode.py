@@ -13,10 +13,11 @@ from bridge.userdata.layers import GZIP_MAGIC, MAX_UNPACKED_BYTES, LayerError
 
 MAX_LAYERS = 10
 MAX_PARTS = 1000
+HASHED = "sha1"  # the encoding of user data of which only a hash is given
 
 _SHA1 = re.compile(rb"\s*([0-9a-fA-F]{40})\s*")
 _LIKE_A_HEADING = re.compile(r"(?m)^(?=\\*=== part: )")
-_Layers = tuple[str, ...]  # the layers around some bytes, outermost first
+_Layers = tuple[str | int, ...]  # the layers around some bytes, outermost first; a number is that of a MIME part
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -33,6 +34,7 @@ class Decoded:
     warnings: tuple[str, ...]
     hashes: frozenset[str]  # every SHA-1 that a Terraform state could hold for this input
     parts: tuple[str, ...] = ()  # the text of each MIME part
+    is_unclosed: bool = False  # a MIME part has no boundary after it
 
     @property
     def encoding(self) -> str:
@@ -40,12 +42,15 @@ class Decoded:
 
     @property
     def is_hash(self) -> bool:
-        return self.layers == ("sha1",)
+        return self.layers == (HASHED,)
 
 
-def decode(data: bytes | str, *, is_base64: bool = False, placeholders: tuple[str, ...] = ()) -> Decoded:
-    """`is_base64` is for sources that always encode, such as EC2's API: the first layer is then no guess.
+def decode(
+    data: bytes | str, *, name: str = "", is_base64: bool = False, placeholders: tuple[str, ...] = ()
+) -> Decoded:
+    """Take off every layer. An error's message starts with `name`.
 
+    `is_base64` is for sources that always encode, such as EC2's API: the first layer is then no guess.
     `placeholders` stand in the text for values that are known only at deploy time, such as `${Bucket.Arn}`.
     """
     raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
@@ -53,9 +58,9 @@ def decode(data: bytes | str, *, is_base64: bool = False, placeholders: tuple[st
         digest = found[1].decode().lower()
         warning = "this is a SHA-1 hash of user data, from which the text cannot be recovered"
         return Decoded(
-            text=raw.decode("utf-8-sig"), sha1=digest, layers=("sha1",), warnings=(warning,), hashes=frozenset()
+            text=raw.decode("utf-8-sig"), sha1=digest, layers=(HASHED,), warnings=(warning,), hashes=frozenset()
         )
-    decoder = _Decoder(placeholders)
+    decoder = _Decoder(name, placeholders)
     text = decoder.unwrap(raw, is_base64=is_base64)
     return Decoded(
         text=text,
@@ -64,14 +69,16 @@ def decode(data: bytes | str, *, is_base64: bool = False, placeholders: tuple[st
         warnings=tuple(dict.fromkeys(decoder.warnings)),
         hashes=frozenset(decoder.hashes),
         parts=tuple(decoder.part_texts),
+        is_unclosed=decoder.is_unclosed,
     )
 
 
 class _Decoder:
     """One input's limits, and what was met on the way in."""
 
-    def __init__(self, placeholders: tuple[str, ...]) -> None:
-        self._placeholders = placeholders
+    def __init__(self, name: str, placeholders: tuple[str, ...]) -> None:
+        self._prefix, self._placeholders = name and f"{name}: ", placeholders
+        self.is_unclosed = False
         self.layers: list[str] = []
         self.part_layers: set[str] = set()
         self.warnings: list[str] = []
@@ -95,7 +102,7 @@ class _Decoder:
                 else:
                     return self._innermost(data)
         except LayerError as cause:
-            raise _located(cause, tuple(self.layers)) from None
+            raise self._error(cause, tuple(self.layers)) from None
 
     def _add_layer(self, layer: str) -> None:
         if layer == "base64" and self.layers:
@@ -147,7 +154,7 @@ class _Decoder:
             self._check_yaml(text, content_type, outer)
             return [_heading(content_type, entity) + _LIKE_A_HEADING.sub(r"\\", text)]
         except LayerError as cause:
-            raise _located(cause, outer) from None
+            raise self._error(cause, outer) from None
 
     def _multipart(self, entity: mime.Entity, outer: _Layers) -> list[str]:
         sections = [_heading(entity.content_type, entity)] if entity.settings else []
@@ -155,20 +162,25 @@ class _Decoder:
             self._parts += 1
             if self._parts > MAX_PARTS:
                 raise LayerError(f"the MIME has more than {MAX_PARTS:,} parts", "check that this is user data")
-            sections += self._sections(part.data, (*outer, f"MIME part {number}"), is_unclosed=part.is_unclosed)
+            self.is_unclosed |= part.is_unclosed
+            sections += self._sections(part.data, (*outer, number), is_unclosed=part.is_unclosed)
         return sections
 
     def _check_yaml(self, text: str, content_type: str | None, outer: _Layers) -> None:
         for placeholder in self._placeholders:
             text = text.replace(placeholder, "value")
         if fault := yaml_fault(text, content_type):
-            part = "".join(f" of {step}" for step in reversed(outer) if step.startswith("MIME part"))
+            part = "".join(f" of MIME part {layer}" for layer in reversed(outer) if isinstance(layer, int))
             self.warnings.append(f"cloud-init would ignore the cloud-config: line {fault.line}{part} is {fault.reason}")
 
     def _gunzip(self, data: bytes, *, may_be_cut_off: bool = False) -> bytes:
         unpacked = layers.from_gzip(data, limit=self._bytes_left, may_be_cut_off=may_be_cut_off)
         self._bytes_left -= len(unpacked)
         return unpacked
+
+    def _error(self, cause: LayerError, outer: _Layers) -> BridgeError:
+        path = " > ".join(f"MIME part {layer}" if isinstance(layer, int) else layer for layer in outer)
+        return error(self._prefix + cause.message + (f" (inside {path})" if path else ""), fix=cause.fix)
 
 
 def _part_text(content: bytes, entity: mime.Entity) -> str:
@@ -198,11 +210,6 @@ def _heading(content_type: str, entity: mime.Entity) -> str:
 def _check_depth(depth: int) -> None:
     if depth > MAX_LAYERS:
         raise LayerError(f"the wrapping is more than {MAX_LAYERS} layers deep", "check that this is user data")
-
-
-def _located(cause: LayerError, outer: _Layers) -> BridgeError:
-    inside = f" (inside {' > '.join(outer)})" if outer else ""
-    return error(cause.message + inside, fix=cause.fix)
 
 
 def _sha1(data: bytes) -> str:

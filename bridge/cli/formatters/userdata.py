@@ -7,18 +7,19 @@ import click
 from bridge.cli.printing import markdown_block, markdown_code, markdown_text, one_line, print_diff, print_json, say
 from bridge.model.problems import raise_any
 from bridge.userdata.compare import Status, UserDataChange
+from bridge.userdata.decode import HASHED
 
-_HEADLINES: dict[Status, str] = {
-    "same": "no change",
-    "wrapping": "only the wrapping changes, the text is the same",
-    "line-ends": "only the line ends change",
-    "changed": "the text changes",
-    "added": "user data is added",
-    "removed": "user data is removed",
-    "old-hashed": "the text changes; the old text is unknown, as only its SHA-1 was kept",
-    "new-hashed": "the user data changes; the new text is unknown, as only its SHA-1 is given",
-    "unknown": "the new user data is unknown until apply",
-    "unreadable": "the user data cannot be read",
+_HEADLINES = {
+    Status.SAME: "no change",
+    Status.WRAPPING: "only the wrapping changes, the text is the same",
+    Status.LINE_ENDS: "only the line ends change",
+    Status.CHANGED: "the text changes",
+    Status.ADDED: "user data is added",
+    Status.REMOVED: "user data is removed",
+    Status.OLD_HASHED: "the text changes; the old text is unknown, as only its SHA-1 was kept",
+    Status.NEW_HASHED: "the user data changes; the new text is unknown, as only its SHA-1 is given",
+    Status.UNKNOWN: "the new user data is unknown until apply",
+    Status.UNREADABLE: "the user data cannot be read",
 }
 
 
@@ -28,7 +29,7 @@ def report_changes(changes: Sequence[UserDataChange], report: str, *, hides_secr
     With `hides_secrets`, what is hidden may hold a secret of the manifest, which no flag prints.
     """
     differs = any(change.differs for change in changes)
-    notable = [change for change in changes if change.status != "same"]
+    notable = [change for change in changes if change.status is not Status.SAME]
     if report == "json":
         print_json({"differs": differs, "changes": [_as_json(change) for change in changes]})
     elif report == "markdown":
@@ -47,18 +48,18 @@ def _summary(changes: Sequence[UserDataChange]) -> str:
     count = sum(change.differs for change in changes)
     if not count:
         return f"No change in the text of user data ({len(changes)} compared)."
-    unsure = any(change.status in ("unknown", "unreadable") for change in changes)
+    unsure = any(change.status in (Status.UNKNOWN, Status.UNREADABLE) for change in changes)
     return f"User data {'differs or may differ' if unsure else 'differs'} in {count} of {len(changes)}."
 
 
 def _notes(change: UserDataChange, hides_secrets: bool) -> list[str]:
     old, new = change.old_encoding, change.new_encoding
     notes = ["this replaces the resource"] if change.replaces else []
-    if old and new and old != new and "sha1" not in (old, new):
+    if old and new and old != new and HASHED not in (old, new):
         notes.append(f"wrapping: {old} -> {new}")
     if change.line_ends:
         notes.append("line ends: " + " -> ".join(change.line_ends))
-    if new == "sha1":
+    if new == HASHED:
         notes.append("to see the text in a plan, set user_data_base64 in place of user_data")
     if change.hidden and hides_secrets:
         notes.append("the text is not shown: it may hold a value that is now secret")
@@ -88,7 +89,7 @@ def _as_markdown(change: UserDataChange, hides_secrets: bool) -> str:
 def _as_json(change: UserDataChange) -> dict[str, object]:
     return {
         "name": change.name,
-        "status": change.status,
+        "status": change.status.value,
         "differs": change.differs,
         "replaces": change.replaces,
         "hidden": change.hidden,

@@ -1,7 +1,7 @@
 """Fetch user data from where the user points: a file, standard input, a plan or EC2."""
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.aws.client import Aws, Connection
@@ -24,11 +24,7 @@ class UserDataInput:
     is_base64: bool = False
 
     def decoded(self) -> Decoded:
-        try:
-            return decode(self.data, is_base64=self.is_base64)
-        except BridgeError as cause:
-            named = (replace(each, message=f"{self.name}: {each.message}") for each in cause.problems)
-            raise BridgeError(*named) from None
+        return decode(self.data, name=self.name, is_base64=self.is_base64)
 
 
 def from_file(path: Path) -> UserDataInput:
@@ -36,15 +32,13 @@ def from_file(path: Path) -> UserDataInput:
 
 
 def from_instance(instance: str, *, region: str | None, profile: str | None) -> UserDataInput:
-    return UserDataInput(
-        name=instance, data=instance_user_data(Aws(), Connection(region, profile), instance), is_base64=True
-    )
+    data = instance_user_data(Aws(), Connection(region, profile), instance)
+    return UserDataInput(name=instance, data=data, is_base64=True)
 
 
 def from_launch_template(template: str, *, region: str | None, profile: str | None) -> UserDataInput:
-    return UserDataInput(
-        name=template, data=launch_template_user_data(Aws(), Connection(region, profile), template), is_base64=True
-    )
+    data = launch_template_user_data(Aws(), Connection(region, profile), template)
+    return UserDataInput(name=template, data=data, is_base64=True)
 
 
 def file_pairs(old: Path, new: Path) -> list[Pair]:
