@@ -124,7 +124,7 @@ def explain(cause: Exception, *, action: str, resource: str, region: str, profil
         return AwsError(f"{whose} have expired", sign_in, is_lasting=True)
     endpoint = _origin(str(getattr(cause, "kwargs", {}).get("endpoint_url", ""))) or f"AWS in {region}"
     if isinstance(cause, exceptions.ReadTimeoutError):
-        return AwsError(f"{action} got no answer in time from {endpoint}", _CHECK_NETWORK, is_lasting=True)
+        return unanswered(action, endpoint)
     if isinstance(
         cause, exceptions.ConnectionClosedError | exceptions.ResponseStreamingError | exceptions.IncompleteReadError
     ):

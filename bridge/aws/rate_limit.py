@@ -67,13 +67,12 @@ class SharedRateLimit:
 
             with suppress(OSError):
                 path = Path(tempfile.gettempdir(), f"parambridge-{os.getuid()}-{self._name}.pace")
-                with os.fdopen(
-                    os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b", buffering=0
-                ) as file:
-                    if os.fstat(file.fileno()).st_uid == os.getuid():
+                descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+                with os.fdopen(descriptor, "r+b", buffering=0) as file:
+                    if os.fstat(descriptor).st_uid == os.getuid():
                         fcntl.flock(file, fcntl.LOCK_EX)
                         booked = self._after(file.read(_TIMESTAMP.size), now)
-                        os.pwrite(file.fileno(), _TIMESTAMP.pack(booked), 0)
+                        os.pwrite(descriptor, _TIMESTAMP.pack(booked), 0)
                         return max(booked - now, 0.0)
         return 0.0
 

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 
 
-def _names_from(section: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+def _names_option(flag: str, section: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    """An option that repeats, and that the shell completes from a section of the manifest."""
+
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
         try:
             names = getattr(read_manifest(context.params.get("manifest")), section)
@@ -30,7 +32,7 @@ def _names_from(section: str) -> Callable[[click.Context, click.Parameter, str],
             return []
         return [name for name in names if name.startswith(typed)]
 
-    return complete
+    return click.option(f"--{flag}", f"{flag}s", multiple=True, metavar=metavar, shell_complete=complete, help=help)
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -55,28 +57,12 @@ manifest_option = click.option(
     metavar="FILE",
     help="Default: $PARAMBRIDGE_MANIFEST, or the nearest params.yaml upward.",
 )
-env_option = click.option(
-    "--env", "envs", multiple=True, metavar="ENV", shell_complete=_names_from("environments"), help="Repeats."
-)
+env_option = _names_option("env", "environments", "ENV", "Repeats.")
 region_option = click.option(
     "--region", "regions", multiple=True, metavar="REGION", help="Repeats. Default: all of the environment's."
 )
-stack_option = click.option(
-    "--stack",
-    "stacks",
-    multiple=True,
-    metavar="KEY",
-    shell_complete=_names_from("stacks"),
-    help="Only this stack. Repeats.",
-)
-root_option = click.option(
-    "--root",
-    "roots",
-    multiple=True,
-    metavar="KEY",
-    shell_complete=_names_from("roots"),
-    help="Only this root. Repeats.",
-)
+stack_option = _names_option("stack", "stacks", "KEY", "Only this stack. Repeats.")
+root_option = _names_option("root", "roots", "KEY", "Only this root. Repeats.")
 frozen_option = click.option("--frozen", is_flag=True, help="Read the lock alone, even where it is not `locked`.")
 set_option = click.option(
     "--set", "overrides", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="A template parameter. Repeats."

@@ -4,13 +4,14 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from bridge.cloudformation.parsing.template import Template, Templates, members
 from bridge.discovery.files import find_files
 from bridge.document import read_document
 from bridge.lint.deployments import ManifestTemplates
-from bridge.lint.findings import Deployments, Finding, Floating, lint_template
+from bridge.lint.findings import Deployments, TemplateFindings, lint_template
 from bridge.lint.rules import RULES, unknown_rule
 from bridge.lint.template_files import SUFFIXES, template_in
 from bridge.manifest import find, load
@@ -20,13 +21,9 @@ from bridge.output.record import RECORD
 
 
 @dataclass(kw_only=True, slots=True)
-class LintReport:
+class LintReport(TemplateFindings):
     templates: list[Path] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)  # named, but no template or a generated copy
-    findings: list[Finding] = field(default_factory=list)
-    silenced: list[Finding] = field(default_factory=list)
-    floating: list[Floating] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
 
@@ -58,8 +55,7 @@ class _Manifests:
     def __init__(self, given: Path | None, is_enabled: bool, problems: list[Problem]) -> None:
         self._is_enabled, self._problems = is_enabled, problems
         self._reader = Templates()
-        self._read: dict[Path, ManifestTemplates | None] = {}
-        self._nearest: dict[Path, Path | None] = {}
+        self._templates_of, self._is_manifest = cache(self._load), cache(_is_manifest)
         self._named = find(given) if is_enabled and (given or os.environ.get("PARAMBRIDGE_MANIFEST")) else None
         if self._named:
             self._templates_of(self._named)
@@ -85,22 +81,15 @@ class _Manifests:
         found = [each for listed in manifests if listed for each in listed.deployments(template)]
         return found if found or all(manifests) else None
 
-    def _templates_of(self, path: Path) -> ManifestTemplates | None:
-        if path not in self._read:
-            try:
-                self._read[path] = ManifestTemplates(load(path), self._reader)
-            except BridgeError as cause:
-                self._read[path] = None
-                self._problems += cause.problems
-        return self._read[path]
+    def _load(self, path: Path) -> ManifestTemplates | None:
+        try:
+            return ManifestTemplates(load(path), self._reader)
+        except BridgeError as cause:
+            self._problems += cause.problems
+            return None
 
     def _above(self, folder: Path) -> Path | None:
-        if folder not in self._nearest:
-            if _is_manifest(folder / FILE_NAME):
-                self._nearest[folder] = folder / FILE_NAME
-            else:
-                self._nearest[folder] = self._above(folder.parent) if folder.parent != folder else None
-        return self._nearest[folder]
+        return next(filter(self._is_manifest, (each / FILE_NAME for each in (folder, *folder.parents))), None)
 
 
 def _is_manifest(path: Path) -> bool:

@@ -1,7 +1,6 @@
 """Which templates a manifest pins, and which of their references it skips."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,14 +8,12 @@ from pathlib import Path
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.template import Template, Templates
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.lint.offline import skipped_in_stack
-from bridge.lock import Lock, read_lock
+from bridge.lint.offline import offline_resolver, skipped_in_stack
 from bridge.manifest import Manifest, Target
-from bridge.manifest.scope import Scope, Stack
+from bridge.manifest.scope import Stack
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Problem
-from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.resolver import Resolver
 
 
@@ -65,11 +62,10 @@ class ManifestTemplates:
     def _stacks_of(self, manifest: Manifest) -> Iterator[Deployment]:
         secrecy = Secrecy(manifest)
         for target in manifest.targets():
-            resolver = _offline_resolver(manifest, target, secrecy)
-            scope = resolver.scope
-            for key in scope.stack_keys:
+            resolver = offline_resolver(manifest, target, secrecy)
+            for key in resolver.scope.stack_keys:
                 try:
-                    stack = scope.stack(key)
+                    stack = resolver.scope.stack(key)
                 except BridgeError as cause:
                     self.problems += cause.problems
                     continue
@@ -92,13 +88,3 @@ class ManifestTemplates:
                 found[real] = template
                 waiting += ((child.path, template.document.at(child.node)) for child in template.children.values())
         return list(found.items())
-
-
-def _offline_resolver(manifest: Manifest, target: Target, secrecy: Secrecy) -> Resolver:
-    """A live environment ignores its lock, so lint does too."""
-    lock: Lock | None = None
-    if manifest.environments[target.env].spec.locked:
-        with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
-            lock = read_lock(manifest.lock_path(target), env=target.env)
-    scope = Scope(manifest, target, lambda: lock.account if lock else HOLE)
-    return FrozenResolver(scope, secrecy, lock)

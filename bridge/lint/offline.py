@@ -1,5 +1,6 @@
 """Run generation's own decisions without AWS, to learn which references it skips."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,16 +12,26 @@ from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.template import Template, Templates
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
 from bridge.document import parse_document
+from bridge.lock import read_lock
+from bridge.manifest import Manifest, Target
 from bridge.manifest.loading import from_document
 from bridge.manifest.scope import Scope, Stack
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import Position
+from bridge.model.problems import BridgeError, Position
 from bridge.resolve import Values
 from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.resolver import Resolver
 
 _EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
+
+
+def offline_resolver(manifest: Manifest, target: Target, secrecy: Secrecy) -> Resolver:
+    lock = None
+    if manifest.environments[target.env].spec.locked:  # a live environment ignores its lock, so lint does too
+        with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
+            lock = read_lock(manifest.lock_path(target), env=target.env)
+    return FrozenResolver(Scope(manifest, target, lambda: lock.account if lock else HOLE), secrecy, lock)
 
 
 def skipped_in_stack(resolver: Resolver, stack: Stack, templates: Templates) -> list[Skipped]:
@@ -51,4 +62,4 @@ def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position
 @cache
 def _empty_resolver() -> Resolver:
     manifest = from_document(parse_document(_EMPTY_MANIFEST, Path()))
-    return FrozenResolver(Scope(manifest, manifest.targets()[0], lambda: HOLE), Secrecy(manifest), None)
+    return offline_resolver(manifest, manifest.targets()[0], Secrecy(manifest))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
-from bridge.document.nodes import children_of
+from bridge.document.nodes import walk
 from bridge.lint.rules import RULES, unknown_rule
 from bridge.model.problems import Position, Problem
 
@@ -34,7 +34,7 @@ class Silences:
         self._silences: list[_Silence] = []
         if _KEY in self._text:
             self._line_starts = [0, *(match.end() for match in _LINE_END.finditer(self._text))]
-            self._nodes = _nodes_under(template.document.root)
+            self._nodes = list(walk(template.document.root))
             self._read_comments()
             for node in self._nodes:
                 if settings := members(members(node).get("Metadata")).get(_KEY):
@@ -115,13 +115,3 @@ class Silences:
             self._silences.append(silence)
         else:
             self.problems.append(unknown_rule(silence.rule, at))
-
-
-def _nodes_under(root: Node) -> list[Node]:
-    """Each once, however many aliases lead to it."""
-    nodes, seen = [root], {root}
-    for node in nodes:
-        fresh = [child for child in dict.fromkeys(children_of(node)) if child not in seen]
-        seen.update(fresh)
-        nodes += fresh
-    return nodes

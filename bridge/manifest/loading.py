@@ -51,30 +51,24 @@ def load(path: Path) -> Manifest:
     path = path.absolute()
     text = read_text(path)
     try:
-        return _from_text(path, text)
+        return from_document(parse_document(text, path), check_parameter_names=True)
     except BridgeError as cause:
         raise BridgeError(*_by_line(blame_invisible(text, path, cause.problems, partial(_problems_of, path)))) from None
 
 
-def from_document(document: Document) -> Manifest:
-    """Unlike `load`, this takes any parameter's name: `init` writes them as it found them."""
+def from_document(document: Document, *, check_parameter_names: bool = False) -> Manifest:
+    """`init` does not check parameters' names, since it writes them as it found them."""
     reader = SectionReader(document)
     manifest = _read(reader)
+    if check_parameter_names:
+        _check_parameter_names(reader, manifest)
     raise_any(_by_line(reader.problems))
-    return manifest
-
-
-def _from_text(path: Path, text: str) -> Manifest:
-    reader = SectionReader(parse_document(text, path))
-    manifest = _read(reader)
-    _check_parameter_names(reader, manifest)
-    raise_any(reader.problems)
     return manifest
 
 
 def _problems_of(path: Path, text: str) -> tuple[Problem, ...]:
     try:
-        _from_text(path, text)
+        from_document(parse_document(text, path), check_parameter_names=True)
     except BridgeError as cause:
         return cause.problems
     return ()
@@ -152,12 +146,9 @@ def _environments(reader: SectionReader, top: Mapping) -> tuple[dict[str, Declar
         fields = {field: node for each in lineage for field, node in each.fields.items()}
         environments[env] = replace(own, spec=own.spec.model_copy(update=settings), fields=fields)
         if not environments[env].spec.regions:
-            problem = Problem(at=own.at, message=f"environment {env} needs regions", fix="add `regions: [us-east-1]`")
-            reader.problems.append(problem)
+            reader.report(own.at, f"environment {env} needs regions", "add `regions: [us-east-1]`")
         for name in own.spec.vars.keys() & variables.BUILT_IN:
-            reader.problems.append(
-                Problem(at=own.at_field("vars", name), message=f"${{{name}}} is built in", fix="rename the variable")
-            )
+            reader.report(own.at_field("vars", name), f"${{{name}}} is built in", "rename the variable")
     return environments, lineages
 
 
@@ -204,7 +195,7 @@ def _check_key_uses(reader: SectionReader, manifest: Manifest, names: list[str])
 
     def check(key: str, at: Position) -> None:
         if "${" not in key and fold(key) not in folded and not any(may_match_child(path, key) for path in paths):
-            reader.problems.append(Problem(at=at, message=f"there is no key named {key}", fix=suggest(key, names)))
+            reader.report(at, f"there is no key named {key}", suggest(key, names))
 
     for stack in manifest.stacks.values():
         for parameter, binding in stack.spec.parameters.items():
@@ -213,8 +204,7 @@ def _check_key_uses(reader: SectionReader, manifest: Manifest, names: list[str])
                 key, dot, field = binding.partition(".")
                 check(key, at)
                 if dot and field not in BINDING_FIELDS:
-                    message = f"a key has no field {field}"
-                    reader.problems.append(Problem(at=at, message=message, fix=suggest(field, BINDING_FIELDS)))
+                    reader.report(at, f"a key has no field {field}", suggest(field, BINDING_FIELDS))
     for root in manifest.roots.values():
         for pattern in root.spec.keys or ():
             if not is_glob(pattern):

@@ -11,7 +11,7 @@ from bridge.document import Document, Mapping, Node, Scalar, Sequence
 from bridge.manifest.fields import Section
 from bridge.manifest.model import Declared
 from bridge.model.address import fold
-from bridge.model.problems import Problem, suggest
+from bridge.model.problems import Position, Problem, suggest
 
 S = TypeVar("S", bound=Section)
 
@@ -39,8 +39,9 @@ class SectionReader:
         self.document = document
         self.problems: list[Problem] = []
 
-    def report(self, node: Node, message: str, fix: str) -> None:
-        self.problems.append(Problem(at=self.document.at(node), message=message, fix=fix))
+    def report(self, at: Node | Position, message: str, fix: str) -> None:
+        position = at if isinstance(at, Position) else self.document.at(at)
+        self.problems.append(Problem(at=position, message=message, fix=fix))
 
     def mapping(self, node: Node | None, what: str) -> Mapping:
         """An absent or blank section is an empty one."""

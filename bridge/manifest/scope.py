@@ -165,13 +165,17 @@ class Scope:
         # The target's own region is the same place, so it must be the same address.
         return address.changed(region=None if region == self.target.region else region, profile=profile, role_arn=role)
 
-    def _lookup(self, at: Position) -> Callable[[str], str]:
+    def _lookup(self, at: Position, within: tuple[str, ...] = ()) -> Callable[[str], str]:
+        """Gives variables' values, up to a total length. `within` names the variables that are being expanded."""
         length = 0
 
         def lookup(name: str) -> str:
             nonlocal length
-            text = self._variable(name, at=at, within=())
-            if (length := length + len(text)) > _MAX_FILLED_IN:
+            text = self._variable(name, at=at, within=within)
+            length += len(text)
+            if within and length > _MAX_VARIABLE_LENGTH:
+                raise error(f"the variable {within[-1]} grows past 64 KiB", at=at, fix="shorten it")
+            if length > _MAX_FILLED_IN:
                 raise error("variables make this text longer than 1 MiB", at=at, fix="shorten it")
             return text
 
@@ -189,14 +193,5 @@ class Scope:
         if name in within or len(within) > _MAX_VARIABLE_DEPTH:
             message = f"the variable {name} depends on itself, or on more than {_MAX_VARIABLE_DEPTH} levels of others"
             raise error(message, at=defined_at, fix="break the chain")
-        length = 0
-
-        def lookup(inner: str) -> str:
-            nonlocal length
-            text = self._variable(inner, at=defined_at, within=(*within, name))
-            if (length := length + len(text)) > _MAX_VARIABLE_LENGTH:
-                raise error(f"the variable {name} grows past 64 KiB", at=defined_at, fix="shorten it")
-            return text
-
-        self._variables[name] = substitute(self.environment.spec.vars[name], lookup)
+        self._variables[name] = substitute(self.environment.spec.vars[name], self._lookup(defined_at, (*within, name)))
         return self._variables[name]

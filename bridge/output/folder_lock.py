@@ -66,8 +66,7 @@ else:
         except OSError as cause:
             if isinstance(cause, FileNotFoundError | FileExistsError) and tries:
                 return _make_and_lock(folder, made, tries - 1)
-            fix = "check the folder's permissions and free space; no file was changed"
-            raise error(f"cannot write {shown(folder)}: {cause.strerror}", fix=fix) from None
+            raise cannot_write(folder, cause) from None
 
     def _lock(folder: Path) -> int | None:
         """A descriptor that holds the lock, or None while another run has it."""
@@ -89,6 +88,11 @@ else:
                     folder.rmdir()
                 finally:
                     os.close(descriptor)
+
+
+def cannot_write(path: Path, cause: OSError) -> BridgeError:
+    fix = "check the folder's permissions and free space; no file was changed"
+    return error(f"cannot write {shown(path)}: {cause.strerror}", fix=fix)
 
 
 def _waited_too_long(folder: Path) -> BridgeError:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bridge.model.problems import BridgeError, error, shown
-from bridge.output.folder_lock import locked
+from bridge.output.folder_lock import cannot_write, locked
 from bridge.output.signals import uninterrupted
 
 _STAGED = ".parambridge-tmp"
@@ -156,8 +156,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as cause:
-        fix = "check the folder's permissions and free space; no file was changed"
-        raise error(f"cannot write {shown(path)}: {cause.strerror}", fix=fix) from None
+        raise cannot_write(path, cause) from None
 
 
 def _content(path: Path) -> bytes | None:

@@ -1,5 +1,3 @@
-"""`demo`."""
-
 import shlex
 from textwrap import indent
 

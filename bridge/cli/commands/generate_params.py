@@ -1,5 +1,3 @@
-"""`generate-params`."""
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,8 +65,7 @@ def _print_summary(stacks: Sequence["Written"]) -> None:
         counts += [f"{len(stack.skipped)} skipped"] if stack.skipped else []
         counts += [f"{stack.unused} not used here"] if stack.unused else []
         lines.append(f"{'wrote' if stack.changed else 'unchanged'} {shown(stack.folder)}: {', '.join(counts)}")
-    skipped = dict.fromkeys(each for stack in stacks for each in stack.skipped)
-    if skipped:
+    if skipped := dict.fromkeys(each for stack in stacks for each in stack.skipped):
         lines += ["skipped:", *(f"  {each.summary}" for each in skipped)]
     if notes := dict.fromkeys(each for stack in stacks for each in stack.notes):
         lines += ["made into lists:", *(f"  {each.summary}" for each in notes)]

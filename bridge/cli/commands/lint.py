@@ -1,5 +1,3 @@
-"""`lint`."""
-
 from pathlib import Path
 
 import click

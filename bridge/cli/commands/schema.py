@@ -1,5 +1,3 @@
-"""`schema`."""
-
 import click
 
 from bridge.cli.printing import print_json

@@ -1,5 +1,3 @@
-"""`targets`."""
-
 import json
 from pathlib import Path
 

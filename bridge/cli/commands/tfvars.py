@@ -1,5 +1,3 @@
-"""`tfvars`."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""`userdata decode` and `userdata diff`."""
-
 from pathlib import Path
 
 import click

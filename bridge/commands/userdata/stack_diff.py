@@ -39,6 +39,7 @@ def stack_pairs(
         with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
             lock = lock or session.lock(target)
         secrets = SecretTracker(resolver.scope, session.secrecy, lock, source)
+        created = partial(secret_created, session.aws, connection)
         for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
             name, deployed = resolver.scope.stack(key).name, None
             described = describe_stack(session.aws, connection, name)
@@ -53,11 +54,8 @@ def stack_pairs(
                 region=target.region, account=account, stack_name=name, exports=exports_among(entries)
             )
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
-            changed, created = (
-                described.changed if described else None,
-                partial(secret_created, session.aws, connection),
-            )
-            found = masked_pairs(secrets, built, entries, deployed, changed, identity, created)
+            deployed_at = described.changed if described else None
+            found = masked_pairs(secrets, built, entries, deployed, deployed_at, identity, created)
             pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
 
