@@ -19,7 +19,7 @@ from bridge.tfstate import MAX_STATE_BYTES
 T = TypeVar("T")
 Reply = dict[str, Any]
 
-# botocore takes any JSON or XML that parses for a reply, and leaves out the fields that it does not find.
+# botocore accepts any JSON or XML as a reply. One without this field did not come from AWS.
 _ALWAYS_IN_REPLY = {
     "cloudformation:DescribeStacks": "Stacks",
     "secretsmanager:DescribeSecret": "ARN",
@@ -50,7 +50,7 @@ class Aws:
         self._key_locks: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Any] = {}
         self._broken: dict[tuple[Connection, str], AwsError] = {}
-        self._fatal: AwsError | None = None
+        self._fatal: AwsError | None = None  # the failure that stopped every call of the run
         self._fatal_connection: Connection | None = None
 
     def call(self, connection: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
@@ -103,7 +103,7 @@ class Aws:
         return "".join((connection.role_arn or "").split(":")[4:5]) or None
 
     def gave_up_at(self, problem: Problem) -> Connection | None:
-        """Where the call was made, if this is the failure that ended every other call of the run too."""
+        """The connection that failed, if this problem is the one that stopped every call."""
         return self._fatal_connection if self._fatal and problem in self._fatal.problems else None
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -165,7 +165,7 @@ class Aws:
             raise self._give_up(failure, connection) from None
 
     def _give_up(self, failure: AwsError, connection: Connection) -> AwsError:
-        """The first failure to outlast its retries stands for every call of the run that is still to be answered."""
+        """Stop every waiting call. All of them report the first failure that outlasted its retries."""
         with self._lock:
             self._fatal_connection = self._fatal_connection or connection
             first = self._fatal = self._fatal or failure
@@ -226,7 +226,7 @@ class Aws:
         }
 
     def _rate_limits(self, connection: Connection, endpoint: str) -> tuple[RateLimit, SharedRateLimit]:
-        """Credentials whose account nobody has asked for share one pace."""
+        """Limits are by account and region. Connections whose account is not known share one."""
         account = self.known_account(connection)
         caller = account or connection.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
         return self.once(
@@ -239,7 +239,7 @@ class Aws:
 
 
 def _downloaded(reply: Reply, deadline: Deadline) -> Reply:
-    """A streamed body is read as part of its call, and each MiB of it counts as an answer."""
+    """Read a streamed body within its call. Each MiB restarts the deadline."""
     if "Body" in reply and reply.get("ContentLength", 0) <= MAX_STATE_BYTES:
         body = io.BytesIO()
         while body.tell() <= MAX_STATE_BYTES and (chunk := reply["Body"].read(2**20)):

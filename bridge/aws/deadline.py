@@ -1,7 +1,7 @@
 """How long a run waits for AWS.
 
-A socket's time-out starts again with every byte, and says nothing of a name look-up or of the next batch. So there is
-one clock for the whole run: it stops when a call is waiting and AWS has answered nothing for `seconds`.
+A socket's time-out restarts with every byte, and covers neither DNS nor later calls. So the whole run has one
+deadline: it passes when a call is waiting and AWS has answered nothing for `seconds`.
 """
 
 import os
@@ -36,7 +36,7 @@ class Deadline:
         self._last_answer = time.monotonic()
 
     def give_up(self) -> None:
-        """Every wait, now and later, raises OutOfPatience."""
+        """Make every wait, now and later, raise DeadlinePassed."""
         self._has_given_up.set()
 
     def left(self, since: float, now: float) -> float:
@@ -55,7 +55,7 @@ class Deadline:
             self._check(since)
 
     def run(self, work: Callable[[], T], *, since: float) -> T:
-        """On a thread of its own, since nothing else can walk away from a blocked socket."""
+        """`work` runs on its own thread, since a blocked socket cannot be interrupted."""
         outcomes: SimpleQueue[tuple[T] | Exception] = SimpleQueue()
 
         def attempt() -> None:

@@ -30,7 +30,7 @@ _THROTTLED = {
 }
 _TIMED_OUT = {"PriorRequestNotComplete", "RequestTimeout", "RequestTimeoutException"}
 _AWS_LIBRARIES = ("botocore", "dateutil", "urllib3")
-# A value that is too short or too long is the user's. The shape of a request is ours.
+# These validation errors are our bugs. A value of the wrong length is the user's mistake.
 _MISBUILT_REQUEST = re.compile(r"^(Unknown parameter|Missing required parameter|Invalid type for parameter)", re.M)
 _CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
@@ -44,7 +44,7 @@ class AwsError(BridgeError):
 
     @property
     def is_denied(self) -> bool:
-        """Whether the credentials work, and may not make this call."""
+        """Whether the credentials are valid but lack the permission."""
         return self.code in _DENIED
 
     @property
@@ -55,7 +55,7 @@ class AwsError(BridgeError):
 def is_bug(cause: Exception) -> bool:
     """Whether a call, or the making of its client, failed through a fault of ours.
 
-    botocore raises plain Python errors for a foreign reply and for some settings, so those are told by their origin.
+    botocore raises plain Python errors for an unreadable reply and for some settings, so their traceback decides.
     """
     from botocore import exceptions
 
@@ -73,7 +73,6 @@ def not_from_aws(action: str, region: str) -> AwsError:
 
 
 def is_transient(cause: Exception) -> bool:
-    """Whether the same call is worth making again."""
     from botocore import exceptions
 
     if isinstance(cause, exceptions.ClientError):

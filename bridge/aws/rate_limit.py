@@ -19,7 +19,7 @@ _TIMESTAMP = struct.Struct("d")
 
 
 class RateLimit:
-    """At the default, a burst short of the quota and then the quota. A chosen rate is spaced evenly.
+    """The default allows a burst, and then keeps to the quota. Under `max_rate` calls are spaced evenly.
 
     Throttling means that others are calling too, so it cuts the rate; answers bring it back.
     """
@@ -39,7 +39,7 @@ class RateLimit:
     def throttled(self, now: float) -> None:
         with self._lock:
             self._burst_seconds = 0.0
-            # Calls that left together are refused together, which is one piece of news.
+            # Calls sent together are throttled together, so cut once a second at most.
             if now >= self._last_cut + 1:
                 self._last_cut = now
                 self.rate = min(max(self.rate * _CUT_FACTOR, _SLOWEST), self._ceiling)
@@ -50,9 +50,9 @@ class RateLimit:
 
 
 class SharedRateLimit:
-    """The same pace over all of one user's processes, such as the ten that Terraform starts at once.
+    """The same limit over all of one user's processes, such as the ten that Terraform starts at once.
 
-    The last booking is kept in a temporary file. Where that cannot be had, each process keeps only its own pace.
+    The last booking is kept in a temporary file. If that cannot be used, each process has only its own limit.
     """
 
     def __init__(self, max_rate: float | None, quota_name: str) -> None:
@@ -61,7 +61,7 @@ class SharedRateLimit:
         self._name = hashlib.sha256(repr((max_rate, quota_name)).encode()).hexdigest()[:32]
 
     def delay(self, now: float) -> float:
-        """As Pace's, but `now` is the time of day."""
+        """Like `RateLimit.delay`, but `now` is wall-clock time."""
         if sys.platform != "win32":
             import fcntl
 

@@ -107,9 +107,9 @@ def _run(command: click.Command, name: str | None) -> None:
     except OSError as cause:
         print_problems("error", [Problem(message=str(cause))])
         with suppress(OSError):
-            sys.stdout.close()  # or what a full disk refused is tried again on the way out, and sets the status
+            sys.stdout.close()  # or Python retries the failed write at exit, which changes the exit status
     except MemoryError as cause:
-        cause.__traceback__ = None  # lets go of what the run held
+        cause.__traceback__ = None  # frees the run's memory
         fix = "give it more, or choose fewer targets with --env and --region"
         print_problems("error", [Problem(message="parambridge ran out of memory", fix=fix)])
     except Exception as cause:

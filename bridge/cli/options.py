@@ -93,7 +93,7 @@ _TARGET_OPTIONS = (
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Where:
-    """Which targets a command is for, and how to reach them."""
+    """The options that choose targets and credentials."""
 
     envs: tuple[str, ...]
     regions: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Print data to stdout and messages to stderr, so that users' text stays text."""
+"""Print data to stdout and messages to stderr, with users' text escaped."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import click
 
 from bridge.model.problems import Problem
 
-# Controls but tab and line feed, and the characters that reorder or break a line unseen.
+# Control characters other than tab and line feed, and invisible ones that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 # CI runners obey `::name::` at the start of a line, and `##[name]` or `##vso[name]` anywhere in one.
 _CI_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|#(?=#(?:vso)?\[)")
@@ -31,7 +31,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
-    """Print text, made printable; in colour on a terminal."""
+    """Print escaped text, in colour on a terminal."""
     click.secho(printable(text), fg=colour, bold=bold or None, err=err)
 
 

@@ -23,7 +23,7 @@ from bridge.output.record import RECORD
 @dataclass(kw_only=True, slots=True)
 class LintReport(TemplateFindings):
     templates: list[Path] = field(default_factory=list)
-    skipped: list[Path] = field(default_factory=list)  # named, but no template or a generated copy
+    skipped: list[Path] = field(default_factory=list)  # named files that are generated, or are not templates
     warnings: list[Problem] = field(default_factory=list)
 
 
@@ -50,7 +50,7 @@ def lint(
 
 
 class _Manifests:
-    """The one that is named; or else the nearest above the working directory, and above each template."""
+    """The manifest that is named, or else the nearest above the working directory and above each template."""
 
     def __init__(self, given: Path | None, is_enabled: bool, problems: list[Problem]) -> None:
         self._is_enabled, self._problems = is_enabled, problems
@@ -73,7 +73,7 @@ class _Manifests:
         return [template for _, template in sorted(listed.templates.items())]
 
     def deployments(self, template: Path) -> Deployments | None:
-        """None if a manifest that might pin it cannot be read."""
+        """The stacks that pin a template, or None if a manifest that might is unreadable."""
         if not self._is_enabled:
             return []
         paths = [self._named] if self._named else [self._above(Path.cwd()), self._above(template.parent)]
@@ -93,7 +93,7 @@ class _Manifests:
 
 
 def _is_manifest(path: Path) -> bool:
-    """Other tools have a params.yaml too. One that does not parse counts, so that its fault is told."""
+    """Other tools have a params.yaml too. One that does not parse counts, so that it is reported."""
     with suppress(BridgeError):
         return path.is_file() and not {"environments", "stacks"}.isdisjoint(members(read_document(path).root))
     return True
@@ -120,11 +120,11 @@ def _named(paths: Sequence[Path], linted: LintReport) -> Iterator[Template]:
 
 def _files_under(folder: Path, linted: LintReport) -> list[Path]:
     files = find_files(folder, linted.problems)
-    if failure := files.git_failure:  # more is read than need be, and nothing is missed
+    if failure := files.git_failure:  # only a warning: ignored files are linted too
         linted.warnings.append(Problem(at=failure.at, message=failure.message))
     return [path for path in files.kept if path.suffix.lower() in SUFFIXES]
 
 
 def _is_generated(path: Path) -> bool:
-    """Under a target's output folder, wherever --out put that."""
+    """Whether it is in a target's output folder, wherever --out put that."""
     return any((folder / RECORD).is_file() for folder in path.parent.parents)

@@ -50,7 +50,7 @@ def read_document(path: Path, *, named_at: Position | None = None) -> Document:
 
 
 def parse_document(text: str, path: Path, *, bom: bool = False) -> Document:
-    """Text that starts as JSON does is JSON, whatever the file's name; all else is YAML."""
+    """The text's start tells JSON from YAML, whatever the file's name."""
     is_json = bool(_LOOKS_LIKE_JSON.match(text))
     root, duplicates = parse_json(text, path) if is_json else parse_yaml(text, path)
     return Document(path=path, text=text, bom=bom, is_json=is_json, root=root, duplicates=duplicates)

@@ -27,7 +27,7 @@ def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
         mark = cause.problem_mark
         assert mark is not None
         at = Position(path, mark.line + 1, mark.column + 1)
-        if "nesting depth" in str(cause.problem):  # some builds of libyaml read ahead and meet a limit of their own
+        if "nesting depth" in str(cause.problem):  # some builds of libyaml have a depth limit of their own
             raise too_deep(at) from None
         line = "".join(text.splitlines()[mark.line : mark.line + 1])
         fix = "mend the YAML there"

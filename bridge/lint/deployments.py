@@ -39,7 +39,7 @@ class Deployment:
 
 
 class ManifestTemplates:
-    """`problems` are those met on the way to the templates: a path that leads nowhere, a broken file."""
+    """A manifest's templates, nested ones too. `problems` has those that are missing or broken."""
 
     def __init__(self, manifest: Manifest, templates: Templates) -> None:
         self.problems: list[Problem] = []
@@ -56,7 +56,7 @@ class ManifestTemplates:
                 self._deployments.setdefault(real, []).append((deployment, template))
 
     def deployments(self, path: Path) -> list[tuple[Deployment, Template]]:
-        """Each that pins this file, with the template as it reads it."""
+        """The deployments that pin this file, each with its own reading of it."""
         return self._deployments.get(path.resolve(), [])
 
     def _stacks_of(self, manifest: Manifest) -> Iterator[Deployment]:

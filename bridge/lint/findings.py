@@ -22,9 +22,9 @@ Deployments = Sequence[tuple[Deployment, Template]]
 
 # A reference that is never resolved has no use for a version.
 _NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
-# A template that accepts one of these as `unversioned` has said all that there is to say.
+# Silencing `unversioned` silences these too.
 _ALSO_UNVERSIONED = (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION)
-# Without a manifest, these say nothing about the template.
+# These skips come from having no manifest, not from the template.
 _CURED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
 
 
@@ -55,7 +55,7 @@ class TemplateFindings:
 
 
 def lint_template(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> TemplateFindings:
-    """`deployments` are the stacks that pin the template. None means that a broken manifest hides them."""
+    """`deployments` are the stacks that pin the template. They are None if a manifest is broken."""
     silences, skipped = Silences(template), list(_skipped(template, deployments or ()))
     result = TemplateFindings(problems=silences.problems, floating=_floating(skipped))
     first_skipped = {at: (deployment, each.skip) for at, deployment, each in reversed(skipped)}
@@ -122,7 +122,7 @@ def _opt_in_skips(template: Template) -> dict[Position, Skip]:
 
 
 def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
-    """Made by the stack, or named by one of its resources: the usual way to give a database its password."""
+    """Whether the stack creates the secret or one of its resources names it, as is usual for a database."""
     sources = (
         piece.text[2:-1].partition(".")[0] for piece in use.pieces if piece.unknown and piece.text in use.written_name
     )
@@ -131,7 +131,7 @@ def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
 
 
 def _subject(template: Template, fault: Fault, uses: Sequence[ReferenceUse]) -> tuple[list[Node], list[str]]:
-    """The resources in which a finding lands, and the names by which `Metadata` can single it out."""
+    """The resources that use the reference, and the names by which `Metadata` can single it out."""
     document = template.document
     resources = (template.resources.get(use.place.name) for use in uses if use.place.section == "Resources")
     names = [name for use in uses for name in (use.written_name, use.text)]

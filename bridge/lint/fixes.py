@@ -1,4 +1,4 @@
-"""Give a finding the fix that works, by why pinning would skip its reference."""
+"""Choose a finding's fix, which depends on why pinning would skip its reference."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _BY_HAND = {
 
 
 def unpinnable(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> Fault:
-    """No manifest could pin it."""
+    """The fault as reported when no manifest could pin it."""
     if skip.reason is Reason.SECRET_LIST:
         return fault
     message = f"{fault.message}; it cannot be pinned, because {skip}"
@@ -30,7 +30,7 @@ def unpinnable(template: Template, fault: Fault, uses: Sequence[ReferenceUse], s
 
 
 def pinnable(fault: Fault, uses: Sequence[ReferenceUse], opt_in: Skip | None) -> Fault:
-    """A manifest could pin it; with `opt_in`, only under `pinned`."""
+    """The fault as reported when a manifest could pin it. With `opt_in` it must be listed under `pinned`."""
     fix = LIST_IT
     if any(isinstance(use.reference, SecretReference) for use in uses):
         fix = f"name the secret in a `secret:` entry, {fix}"
@@ -44,7 +44,7 @@ def pinnable(fault: Fault, uses: Sequence[ReferenceUse], opt_in: Skip | None) ->
 def skipped(
     template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip, *, stack: str, env: str
 ) -> Fault:
-    """One of the manifest's stacks skips it."""
+    """The fault as reported when a stack of the manifest skips it."""
     message = f"{fault.message}; stack {stack} skips it in {env}, because {skip}"
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
 
@@ -66,7 +66,7 @@ def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: S
 
 
 def _own_parameter_fix(template: Template, creator: str, uses: Sequence[ReferenceUse]) -> str:
-    """GetAtt adds a dependency, which must not close a circle."""
+    """GetAtt adds a dependency, which must not be circular."""
     needed = [creator]
     for name in needed:
         if resource := template.resources.get(name):

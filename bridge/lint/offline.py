@@ -44,7 +44,7 @@ def skipped_in_stack(resolver: Resolver, stack: Stack, templates: Templates) -> 
 
 
 def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, Skipped]:
-    """What is skipped whatever a manifest would feed the template. `opted_in` puts every name under `pinned`."""
+    """What is skipped whatever the parameters are bound to. `opted_in` puts every name under `pinned`."""
     resolver, report = _empty_resolver(), BuildReport()
     stack = replace(resolver.scope.stack("any"), pinned=("*",) if opted_in else ())
     build = StackBuild(

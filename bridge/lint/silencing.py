@@ -1,4 +1,4 @@
-"""What a template says to pass over: by a comment in YAML, or under `Metadata` in either format."""
+"""The findings that a template silences: by a comment in YAML, or under `Metadata` in either format."""
 
 import re
 from bisect import bisect_right
@@ -41,7 +41,7 @@ class Silences:
                     self._read_metadata(settings, node)
 
     def covers(self, rule: str, at: Position, used_in: Collection[Node], names: Collection[str]) -> bool:
-        """A default's or a mapping's value lands in resources elsewhere. `names` say what the finding is about."""
+        """Whether a finding is silenced at its position, or by a resource that uses the value."""
         return any(
             each.rule == rule
             and (each.name is None or each.name in names)

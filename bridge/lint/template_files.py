@@ -15,7 +15,7 @@ _RESOURCE_TYPE = re.compile(r"""Type["']?\s*:\s*["']?\w+::\w""")
 
 
 def template_in(path: Path) -> Template | None:
-    """None for a file that is no template. BridgeError for one that means to be, and cannot be read."""
+    """The file's template, or None. A file that looks like one and cannot be read is an error."""
     text = _ascii_text(path)
     if "Resources" not in text and _FORMAT not in text:
         return None

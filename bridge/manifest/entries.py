@@ -65,7 +65,7 @@ def _overrides(
 
 
 def _merge(base: Mapping, override: Mapping) -> Mapping:
-    """An override changes fields. One with another kind of source starts afresh, but a secret stays secret."""
+    """An override changes fields. One of another source kind keeps only `sensitive` and `decode`."""
     dropped = {_RIVALS[field] for field in override.values if field in _RIVALS}
     if _kinds(base) and (kinds := _kinds(override)) and kinds != _kinds(base):
         dropped = set(base.values) - ({"sensitive", "decode"} & set(SPECS[kinds[0]].model_fields))

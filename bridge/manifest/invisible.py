@@ -19,15 +19,14 @@ def blame_invisible(
 ) -> list[Problem]:
     """The `problems` of `text`, with those that invisible characters cause replaced by the characters' names.
 
-    Such a character is at home in a value or a comment. So a line is blamed only if it adds a problem to the text
-    without them.
+    Such a character is valid in a value or comment, so a line is blamed only if it adds a problem to the cleaned text.
     """
     lines = text.split("\n")
     suspects = [index for index, line in enumerate(lines) if INVISIBLE.search(line)]
     suspects.sort(key=lambda index: lines[index].lstrip().startswith("#"))
     if not suspects:
         return list(problems)
-    # An odd space may stand for an ordinary one, or be one too many. The reading with fewer problems is the meant one.
+    # An odd space may stand for an ordinary one, or be one too many. Take the reading with fewer problems.
     readings = [INVISIBLE.sub("", _SPACE.sub(space, text)) for space in (" ", "")]
     known, cleaned = min(
         ((set(map(_line_and_message, problems_of(each))), each) for each in readings), key=lambda pair: len(pair[0])

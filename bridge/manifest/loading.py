@@ -155,7 +155,7 @@ def _environments(reader: SectionReader, top: Mapping) -> tuple[dict[str, Declar
 def _lineage(
     reader: SectionReader, own: Declared[Environment] | None, written: dict[str, Declared[Environment] | None]
 ) -> list[Declared[Environment]]:
-    """Oldest first; empty where it is broken."""
+    """What an environment extends, oldest first, and then itself. A broken chain is empty."""
     lineage: list[Declared[Environment]] = []
     while own is not None:
         lineage.insert(0, own)

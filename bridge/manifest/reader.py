@@ -111,7 +111,7 @@ class SectionReader:
 
 
 def names_in(node: Node | None) -> Iterator[Scalar]:
-    """Every key of the mappings below a node."""
+    """Every key of the mappings below a node. Unlike `walk`, this does not enter lists."""
     if isinstance(node, Mapping):
         yield from node.keys.values()
         for child in node.values.values():

@@ -82,7 +82,7 @@ class Scope:
         return tuple(substitute(item, lookup) for item in value)
 
     def address(self, key: str) -> Address:
-        """For every key but a `value:`, which has none."""
+        """A key's address. A `value:` key has none."""
         if key not in self._addresses:
             self._addresses[key] = self._address(self.keys[key])
         return self._addresses[key]
@@ -162,7 +162,7 @@ class Scope:
         if region and not REGION.fullmatch(region):
             message = f"region of {declared.name} must be a region such as us-east-1, not {region!r}"
             raise error(message, at=declared.at_field("region"), fix="correct it")
-        # The target's own region is the same place, so it must be the same address.
+        # Naming the target's own region must not change the address.
         return address.changed(region=None if region == self.target.region else region, profile=profile, role_arn=role)
 
     def _lookup(self, at: Position, within: tuple[str, ...] = ()) -> Callable[[str], str]:

@@ -28,7 +28,7 @@ class Secrecy:
         for target in manifest.targets():
             scope = Scope(manifest, target, lambda: _ANY_ACCOUNT)
             for spec, at in sensitive[target.env]:
-                with suppress(BridgeError):  # a name that cannot be worked out here is read by no one here
+                with suppress(BridgeError):  # this target cannot read a name that it cannot expand
                     # `scope.address` would refuse the stand-in for the account.
                     address = spec.address(partial(scope.expand, at=at))
                     name = _comparable(address.name)

@@ -10,7 +10,7 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}|(\$\{)")
 
 @cache
 def pieces(text: str) -> tuple[str, ...]:
-    """Literal text at even places, variable names at odd ones. ValueError for a `${` that is never closed.
+    """Literal text at even indexes, variable names at odd ones. ValueError for a `${` that is never closed.
 
     >>> pieces("/a/${env}/$${b}")
     ('/a/', 'env', '/${b}')

@@ -20,7 +20,7 @@ if sys.platform == "win32":
 
     @contextmanager
     def locked(folder: Path) -> Iterator[None]:
-        """Windows cannot lock a folder, so runs meet at a file in the temporary folder."""
+        """Windows cannot lock a folder, so this locks a temporary file."""
         from filelock import FileLock, Timeout
 
         name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32]
@@ -37,7 +37,7 @@ else:
     def locked(folder: Path) -> Iterator[None]:
         """The lock is on the folder itself: every user sees it, it is no file, and it ends with the process.
 
-        A folder that is made for this goes again if nothing is written in it.
+        A folder that is created for the lock is removed if it stays empty.
         """
         made: list[Path] = []
         descriptor, deadline = None, time.monotonic() + _WAIT_SECONDS
@@ -52,7 +52,7 @@ else:
                 if descriptor is not None:
                     with suppress(OSError):
                         if folder in made:
-                            folder.rmdir()  # before a waiting run takes it for one that was always there
+                            folder.rmdir()  # before unlocking, or the next run would find it and keep it
                     os.close(descriptor)
                 for each in reversed(made):
                     _remove_if_unused(each)

@@ -83,7 +83,7 @@ def _read_record(path: Path) -> dict[str, Owners]:
 
 
 def _may_remove(folder: Path, name: str, written: str) -> bool:
-    """Whether it is as we wrote it, or has gone."""
+    """Whether the file is as we wrote it, or is gone."""
     path = folder / name
     try:
         is_plain = path.resolve() == folder.resolve() / name  # we write no links

@@ -15,7 +15,7 @@ _STAGED = ".parambridge-tmp"
 
 
 class Writer:
-    """Stages each file beside its place. Nothing is replaced until all are staged."""
+    """Stages each file beside its path. Nothing is replaced until all are staged."""
 
     def __init__(self, *, durable: bool) -> None:
         self._durable = durable
@@ -42,7 +42,7 @@ class Writer:
             return True
 
     def remove(self, path: Path) -> None:
-        """The folders that it leaves empty go too, even if the file has gone already."""
+        """Folders that end up empty are removed too, even if the file is already gone."""
         with self._lock, _explained(path):
             self._deleted.append(path)
             if (before := _content(path)) is not None:
@@ -137,7 +137,7 @@ class Writer:
 
 @contextmanager
 def writing(folder: Path, *, durable: bool = False) -> Iterator[Writer]:
-    """Hold `folder` against other runs. What is staged lands if the block ends well, and is dropped if not."""
+    """Lock `folder`. What is staged is committed if the block ends well, and discarded if not."""
     with locked(folder):
         writer = Writer(durable=durable)
         writer.clear_staged(folder, deep=False)

@@ -18,7 +18,7 @@ class YamlFault(NamedTuple):
 
 
 def yaml_fault(text: str, content_type: str | None = None) -> YamlFault | None:
-    """None also for what is no cloud-config. `content_type` is that of the MIME part, if the text is one."""
+    """Text that is not a cloud-config has no fault. `content_type` is that of the MIME part, if the text is one."""
     is_template = content_type == "text/jinja2" or _TEMPLATE.match(text)
     if is_template or (part_type(text) or content_type) not in _YAML_TYPES:
         return None

@@ -56,7 +56,7 @@ class UserDataChange:
 
     @property
     def differs(self) -> bool:
-        """Or may differ: what cannot be seen is not passed as unchanged."""
+        """User data that is unknown or unreadable counts as different."""
         return self.status not in (Status.SAME, Status.WRAPPING)
 
 

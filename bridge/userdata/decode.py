@@ -74,7 +74,7 @@ def decode(
 
 
 class _Decoder:
-    """One input's limits, and what was met on the way in."""
+    """Unwraps one input within the limits, and records its layers."""
 
     def __init__(self, name: str, placeholders: tuple[str, ...]) -> None:
         self._prefix, self._placeholders = name and f"{name}: ", placeholders

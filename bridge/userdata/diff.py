@@ -29,7 +29,7 @@ def line_diff(old: str, new: str) -> list[str]:
             lines += _marked(" " if action == "equal" else "-", before[old_start:old_end])
             if action != "equal":
                 lines += _marked("+", after[new_start:new_end])
-    if not old.endswith("\n") and not new.endswith("\n"):  # then it is no difference, only noise
+    if not old.endswith("\n") and not new.endswith("\n"):  # the marker would be noise
         return [line for line in lines if line != NO_LINE_END]
     return lines
 

@@ -29,7 +29,7 @@ class LayerError(Exception):
 
 
 def from_base64(data: bytes) -> bytes:
-    """For what is known to be base64."""
+    """Decode what is known to be base64."""
     packed = b"".join(data.split())
     if packed and not _BASE64.fullmatch(packed):
         raise LayerError("the base64 holds characters that are not base64")

@@ -58,7 +58,7 @@ def temporary(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_processes_share_a_pace_by_its_name(temporary):
+def test_processes_share_a_rate_limit_by_its_name(temporary):
     one, two, elsewhere = SharedRateLimit(None, "a"), SharedRateLimit(None, "a"), SharedRateLimit(None, "b")
     delays = [rate_limit.delay(100) for rate_limit in (one, two) * 16]
     assert delays == pytest.approx([0] * 30 + [1 / 40, 2 / 40], abs=1e-9)
@@ -70,7 +70,7 @@ def test_a_clock_that_was_set_back_holds_no_call_up(temporary):
     assert [rate_limit.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
 
 
-def test_a_pace_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
+def test_a_limit_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
     rate_limit = SharedRateLimit(4, "a")
     rate_limit.delay(0)
     (file,) = temporary.glob("*.pace")
@@ -99,12 +99,14 @@ def booked(project, monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "flags", "rate"), [("", [], 40), ("max_rate: 5", [], 5), ("max_rate: 5", ["--max-rate", "2.5"], 2.5)]
 )
-def test_the_flag_wins_over_the_manifest_and_each_region_has_one_pace(project, store, booked, settings, flags, rate):
+def test_the_flag_wins_over_the_manifest_and_each_region_has_one_rate_limit(
+    project, store, booked, settings, flags, rate
+):
     write_keys(project, 20, envs=["dev", "prod"], regions=["us-east-1", "eu-west-1"], settings=settings)
     assert booked(*flags) == [[rate] * 4, [rate] * 4]
 
 
-def test_profiles_share_a_pace_only_if_they_share_an_account(project, store, booked, monkeypatch):
+def test_profiles_share_a_rate_limit_only_if_they_share_an_account(project, store, booked, monkeypatch):
     keys = "".join(f"[{name}]\naws_access_key_id = {name}\naws_secret_access_key = x\n" for name in "abc")
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(project.write("credentials", keys)))
     other = (200, IDENTITY.replace("123456789012", "210987654321"))
@@ -115,7 +117,7 @@ def test_profiles_share_a_pace_only_if_they_share_an_account(project, store, boo
     assert booked() == [[40], [40, 40]]
 
 
-def test_a_retry_is_paced_and_after_throttling_more_slowly(project, store, booked):
+def test_a_retry_is_rate_limitd_and_after_throttling_more_slowly(project, store, booked):
     answers = iter([failure("ThrottlingException")])
     store.fault = lambda call: next(answers, None) if call.service == "ssm" else None
     write_keys(project, 1)

@@ -26,7 +26,7 @@ _HEADLINES = {
 def report_changes(changes: Sequence[UserDataChange], report: str, *, hides_secrets: bool = False) -> int:
     """Print the report and return the exit status. What was unreadable is raised after the rest is shown.
 
-    With `hides_secrets`, what is hidden may hold a secret of the manifest, which no flag prints.
+    `hides_secrets` means that hidden text may hold a secret of the manifest, so no flag prints it.
     """
     differs = any(change.differs for change in changes)
     notable = [change for change in changes if change.status is not Status.SAME]

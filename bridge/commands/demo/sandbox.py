@@ -100,7 +100,7 @@ def sandbox(*, keep: bool) -> Iterator[Sandbox]:
 
 
 def users_settings() -> list[str]:
-    """The user's variables that would point a command somewhere else."""
+    """The environment variables that could point a command away from the emulator."""
     return sorted(name for name in os.environ if name.startswith(("AWS_", "PARAMBRIDGE_")))
 
 

@@ -48,7 +48,7 @@ def file_pairs(old: Path, new: Path) -> list[Pair]:
     problems: list[Problem] = []
     for path in (old, new):
         try:
-            (found := from_file(path)).decoded()  # here, a fault is named after its own file
+            (found := from_file(path)).decoded()  # decoded here so that an error names its file
             sides.append(found)
         except BridgeError as cause:
             problems += cause.problems

@@ -23,7 +23,7 @@ def masked_pairs(
     identity: StackIdentity,
     created: Callable[[Address], str | None],
 ) -> list[Pair]:
-    """A parameter that is now secret is a placeholder. A pair that may hold a secret in another way is sensitive."""
+    """Put placeholders for parameters that are now secret, and mark as sensitive what may still hold a secret."""
     pairs = user_data_pairs(built, deployed, identity)
     if not any(change.lines or change.problems for change in compare(pairs)):
         return pairs
@@ -40,7 +40,7 @@ def masked_pairs(
         masked = _secret_parameters(secrets, built, deployed)
         for text in masked.values():
             secrets.add_text(text)
-        # The next deploy may still pass the same text, from a lock. Then nothing changes, and no mask must say so.
+        # The next deploy may still pass the same text, from a lock. A mask would then show a false change.
         pairs = user_data_pairs(built, deployed, identity, [n for n in masked if built.parameters.get(n) != masked[n]])
         secrets.read_secrets()
         younger = secrets.made_since(timestamp(deployed_at) or "", created)
@@ -65,7 +65,7 @@ def _secret_parameters(secrets: SecretTracker, built: BuiltStack, deployed: Depl
 
 
 def _refers_to(deployed: DeployedStack, secret: Address) -> bool:
-    """A secret that the deployed stack reads by reference was one already."""
+    """Whether the deployed stack reads it by a secret reference, and so never had it in clear."""
     references = [span.parsed for text in deployed.parameters.values() for span in find_references(text)]
     references += (use.parsed for use in deployed.references)
     if secret.is_secret:

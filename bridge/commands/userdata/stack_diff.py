@@ -27,16 +27,16 @@ from bridge.userdata.compare import Pair
 def stack_pairs(
     session: Session, targets: Sequence[Target], stacks: Sequence[str], overrides: Mapping[str, str]
 ) -> tuple[list[Pair], list[Problem]]:
-    """Each stack's deployed user data, and what `generate-params` would deploy. A stack's deployed name will do."""
+    """Each stack's deployed user data, and what `generate-params` would deploy. `stacks` are keys or names."""
     chosen = Chosen(stacks=[_key(session, targets, name) for name in stacks])
     warnings: list[Problem] = []
 
     def of_target(target: Target) -> list[Pair]:
         resolver = session.resolver(target, chosen)
         connection, pairs = session.accounts.connection(target), list[Pair]()
-        source = session.accounts.source(target, resolver.lock, for_lock=True)  # which says when a secret was made
+        source = session.accounts.source(target, resolver.lock, for_lock=True)  # fetches secrets' dates too
         account, lock = source.account(), resolver.lock
-        with suppress(BridgeError):  # a live run does not need the lock, but learns from it what was plain
+        with suppress(BridgeError):  # a live run needs no lock, but one shows what was once not secret
             lock = lock or session.lock(target)
         secrets = SecretTracker(resolver.scope, session.secrecy, lock, source)
         created = partial(secret_created, session.aws, connection)
@@ -70,7 +70,7 @@ def _next_deploys(
     outcomes = run_in_rounds(
         resolver if resolver.is_frozen else session.first_lock_resolver(resolver.scope.target), jobs
     )
-    # Holding a typed parameter can be refused where a live deploy, which does not hold it, is fine.
+    # Pinning a typed parameter can fail where a live deploy, which does not pin it, is fine.
     outcomes |= run_in_rounds(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})
     stacks = results(outcomes)
     raise_any(problem for built in stacks.values() for problem in built.problems)
