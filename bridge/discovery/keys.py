@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from itertools import count
 from string import ascii_uppercase
 
@@ -9,9 +10,25 @@ from bridge.discovery.names import key_name
 from bridge.discovery.targets import Targets, as_word
 from bridge.manifest.loading import BINDING_FIELDS
 from bridge.manifest.names import KEY
+from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, fold
 from bridge.model.problems import Position
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, UNWRITABLE
+
+
+class ConsumerKind(Enum):
+    STACK = "stack"
+    ROOT = "root"
+
+
+@dataclass(frozen=True, slots=True)
+class ValueReader:
+    kind: ConsumerKind
+    name: str
+    at: Position
+
+    def __str__(self) -> str:
+        return f"{self.kind.value} {self.name}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -19,16 +36,10 @@ class NeededValue:
     """One stack's parameter, or one thing that a root looks up. A `value` address holds the value itself."""
 
     name: str
-    consumer: str
-    is_stack: bool
+    reader: ValueReader
     sources: Mapping[str, Address]  # by environment
-    at: Position
     avoid: frozenset[str] = frozenset()  # folded names that the key must not have
     gaps: frozenset[str] = frozenset()  # the consumer's environments in which its source is not known
-
-    @property
-    def kind(self) -> str:
-        return next(iter(self.sources.values())).kind
 
 
 @dataclass(eq=False, slots=True)
@@ -38,8 +49,9 @@ class Key:
     wants: list[NeededValue] = field(default_factory=list)
 
     @property
-    def kind(self) -> str:
-        return self.wants[0].kind
+    def source(self) -> Address:
+        """The first source. All are of one kind."""
+        return next(iter(self.sources.values()))
 
 
 def feeding_names(name: str) -> set[str]:
@@ -52,9 +64,9 @@ def make_keys(wants: Iterable[NeededValue], reserved: set[str], targets: Targets
     keys = _merged(wants, targets)
     taken: set[str] = set()
     paths: list[str] = []
-    for key in sorted(keys, key=lambda key: key.kind == "ssm_path"):
+    for key in sorted(keys, key=lambda key: key.source.is_path):
         barred = reserved.union(*(want.avoid for want in key.wants))
-        if key.kind == "ssm_path":  # its parameters' keys all start with its own
+        if key.source.is_path:  # its parameters' keys all start with its own
             others = taken | barred
             key.name = next(
                 name
@@ -86,7 +98,8 @@ def _merged(wants: Iterable[NeededValue], targets: Targets) -> list[Key]:
     alike: dict[tuple[str, Address], list[Key]] = {}
     for want in wants:
         sources = {env: targets.plain(address, env) for env, address in want.sources.items()}
-        marks = [(fold(want.name) * (want.kind == "value"), _with_env(each, env)) for env, each in sources.items()]
+        name = "" if all(spec_of(each).has_address for each in sources.values()) else fold(want.name)
+        marks = [(name, _with_env(each, env)) for env, each in sources.items()]
         candidates = (key for mark in marks for key in alike.get(mark, ()))
         key = next((key for key in candidates if _can_join(key, want, sources)), None)
         if key is None:
@@ -114,15 +127,18 @@ def _with_env(address: Address, env: str) -> Address:
 
 
 def _candidates(key: Key) -> Iterator[str]:
-    names = [want.name if want.is_stack and KEY.fullmatch(want.name) else key_name(want.name) for want in key.wants]
+    names = [
+        want.name if want.reader.kind is ConsumerKind.STACK and KEY.fullmatch(want.name) else key_name(want.name)
+        for want in key.wants
+    ]
     yield from names
-    if key.kind == "ssm":
+    if key.source.is_parameter:
         env, address = next(iter(key.sources.items()))
         yield key_name(" ".join([part for part in address.name.split("/") if part != env][-2:]))
-    qualified = key_name(key.wants[0].consumer) + key_name(names[0])
+    qualified = key_name(key.wants[0].reader.name) + key_name(names[0])
     yield qualified
     for number in count(2):
-        if key.kind == "ssm_path":
+        if key.source.is_path:
             yield from (f"{letter}{number}{names[0]}" for letter in "P" + ascii_uppercase)
         else:
             yield f"{qualified}{number}"

@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key, common_spelling
-from bridge.discovery.repository import Repository
+from bridge.discovery.needed_values import RootLookups, StackNeeds, relative_state
 from bridge.discovery.targets import Targets
-from bridge.model.address import Address
+from bridge.model.address import Address, fold
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
+from bridge.terraform.lookups.find import own_state
 
 _OPEN, _CLOSE = "\ud803", "\ud804"  # around the name of one of an environment's vars
 _VARIABLES = str.maketrans({ENV: "${env}", REGION: "${region}", ACCOUNT: "${account}", _OPEN: "${", _CLOSE: "}"})
@@ -22,51 +24,39 @@ _HEADER = """\
 version: 1"""
 
 _States = frozenset[tuple[str, str]]  # environments, each with a state's location
-Fields = dict[str, str | Sequence[str] | Mapping[str, str | Address]]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ConsumerSection:
-    """A stack or a root."""
-
-    name: str
-    fields: Fields
-    comments: Sequence[str] = ()
-
-
-def render_manifest(
-    repository: Repository,
-    *,
-    credentials: Mapping[str, Mapping[str, str]],
-    key_groups: Mapping[str, Mapping[Key, str]],
-    stacks: Sequence[ConsumerSection],
-    roots: Sequence[ConsumerSection],
-    idle_roots: Sequence[str],
-) -> str:
-    """`key_groups` has, under each heading, keys and their comments."""
-    states = _state_variables([key for keys in key_groups.values() for key in keys], repository.targets)
-    lines = [_HEADER, "", "environments:", *_environments(repository, credentials, states)]
-    if any(key_groups.values()):
-        lines += ["", "parameters:"]
-        for number, (heading, keys) in enumerate(group for group in key_groups.items() if group[1]):
-            lines += [*[""] * bool(number), f"  {_comment(heading)}"]
-            lines += (
-                line
-                for key, comment in keys.items()
-                for line in _entry(_using(key, states), comment, repository.targets)
-            )
-    if stacks:
+def render_manifest(inventory: Inventory) -> str:
+    groups, top = _key_groups(inventory), inventory.repository.top
+    states = _state_variables([key for keys in groups.values() for key in keys], inventory.targets)
+    lines = [_HEADER, "", "environments:", *_environments(inventory, states)]
+    for number, (heading, keys) in enumerate(groups.items()):
+        lines += [""] if number else ["", "parameters:"]
+        lines.append(f"  {_comment(heading)}")
+        for key, comment in keys.items():
+            lines += _entry(_using(key, states), comment, inventory.targets)
+    if inventory.stacks:
         lines += ["", "# TODO: give `name:` to each stack whose deployed name is not <key>-${env}.", "stacks:"]
-        lines += (line for stack in stacks for line in _section(stack))
-    if roots:
-        lines += ["", "terraform:", *(line for root in roots for line in _section(root))]
-    if idle_roots:
-        lines += [
-            "",
-            "# Terraform roots with no look-up to take over:",
-            *(_comment(f"  {each}") for each in idle_roots),
-        ]
+        lines += (line for stack in inventory.stacks for line in _stack(stack, inventory))
+    if roots := [root for root in inventory.roots if inventory.root_keys(root)]:
+        lines += ["", "terraform:", *(line for root in roots for line in _root(root, inventory))]
+    if folders := [root.root.module.folder for root in inventory.roots if root not in roots]:
+        lines += ["", "# Terraform roots with no look-up to take over:"]
+        lines += (_comment(f"  {folder.relative_to(top).as_posix()}") for folder in folders)
     return "\n".join(lines) + "\n"
+
+
+def _key_groups(inventory: Inventory) -> dict[str, dict[Key, str]]:
+    """By heading, each key and its comment."""
+    groups: dict[str, dict[Key, str]] = {}
+    for key, readers in inventory.shared.items():
+        comment = _some(list(dict.fromkeys(map(str, readers))))
+        groups.setdefault("Read by both CloudFormation and Terraform", {})[key] = comment
+    for key in inventory.keys:
+        if key not in inventory.shared:
+            first, *others = dict.fromkeys(str(want.reader) for want in key.wants)
+            groups.setdefault(f"For {first}", {})[key] = f"also {_some(others)}" if others else ""
+    return groups
 
 
 def _states(key: Key) -> _States:
@@ -88,22 +78,18 @@ def _using(key: Key, states: Mapping[_States, str]) -> Key:
     return replace(key, sources={env: each.changed(state=_OPEN + name + _CLOSE) for env, each in key.sources.items()})
 
 
-def _environments(
-    repository: Repository, credentials: Mapping[str, Mapping[str, str]], states: Mapping[_States, str]
-) -> Iterator[str]:
+def _environments(inventory: Inventory, states: Mapping[_States, str]) -> Iterator[str]:
+    repository = inventory.repository
     for env, regions in repository.targets.regions.items():
-        yield (
-            f"  {_scalar(env)}:"
-            + "  # TODO: a placeholder; no file names an environment" * repository.is_env_placeholder
-        )
+        todo = "  # TODO: a placeholder; no file names an environment" * repository.is_env_placeholder
+        yield f"  {_scalar(env)}:{todo}"
         todo = "  # TODO: a placeholder; no file names a region" * (env in repository.without_region)
         yield f"    regions: {_list(regions)}{todo}"
-        for name, text in credentials.get(env, {}).items():
+        for name, text in inventory.credentials.get(env, {}).items():
             yield f"    {name}: {_scalar(text)}  # as the Terraform code reads"
-        if own := [
-            f"      {name}: {_scalar(state)}" for each, name in states.items() for its, state in each if its == env
-        ]:
-            yield from ("    vars:", *own)
+        if own := [(name, dict(each)[env]) for each, name in states.items() if env in dict(each)]:
+            yield "    vars:"
+            yield from (f"      {name}: {_scalar(state)}" for name, state in own)
 
 
 def _entry(key: Key, comment: str, targets: Targets) -> Iterator[str]:
@@ -120,7 +106,7 @@ def _entry(key: Key, comment: str, targets: Targets) -> Iterator[str]:
         if env in key.sources and not (has_base and env in covered)
     }
     tail = f"  {_comment(comment)}" if comment else ""
-    if has_base and not overrides and base.kind == "ssm" and not base.selectors:
+    if has_base and not overrides and base.is_parameter and not base.selectors:
         yield f"  {_scalar(key.name)}: {_scalar(base.name)}{tail}"
         return
     yield f"  {_scalar(key.name)}:{tail}"
@@ -141,21 +127,48 @@ def _fields(address: Address, *, in_flow: bool) -> Iterator[str]:
         yield f"{name}: {_list(text.split(',')) if name == 'owners' else _scalar(text, in_flow=in_flow)}"
 
 
-def _section(section: ConsumerSection) -> Iterator[str]:
-    yield f"  {_scalar(section.name)}:"
-    yield from (f"    {_comment(comment)}" for comment in section.comments)
-    for name, value in section.fields.items():
-        if isinstance(value, str):
-            yield f"    {name}: {_scalar(value)}"
-        elif isinstance(value, Mapping):
-            yield f"    {name}:"
-            for inner, bound in value.items():
-                yield f"      {_scalar(inner)}: {_flow(bound) if isinstance(bound, Address) else _scalar(bound)}"
-        elif len(line := f"    {name}: {_list(value)}") <= 120:
-            yield line
-        else:
-            yield f"    {name}:"
-            yield from (f"      - {_scalar(item)}" for item in value)
+def _stack(found: StackNeeds, inventory: Inventory) -> Iterator[str]:
+    stack, inputs = found.stack, found.inputs
+    yield f"  {_scalar(stack.name)}:"
+    todos = [
+        f"give a value to {_some(names)} in {env}, then add {env} to `environments`"
+        for env, names in inputs.held_back.items()
+    ]
+    if inputs.missing:
+        todos.append(f"give a value to {_some(inputs.missing)}")
+    if inputs.doubt:
+        todos.append(f"{inputs.doubt.message}; {inputs.doubt.fix}")
+    yield from (f"    {_comment(f'TODO: {todo}.')}" for todo in todos)
+    yield f"    template: {_scalar(stack.template.path.relative_to(stack.top).as_posix())}"
+    if inputs.deployable != list(inventory.targets.regions):
+        yield _list_field("environments", inputs.deployable)
+    keys = {name: inventory.key_of[want].name for name, want in found.wants.items()}
+    bindings = dict.fromkeys(found.takes_env, _flow(Address("value", ENV)))
+    bindings |= {name: _scalar(key) for name, key in keys.items() if fold(name) != fold(key)}
+    if bindings:
+        yield "    parameters:"
+        yield from (f"      {_scalar(name)}: {bound}" for name, bound in bindings.items())
+
+
+def _root(found: RootLookups, inventory: Inventory) -> Iterator[str]:
+    root = found.root
+    yield f"  {_scalar(root.name)}:"
+    yield f"    dir: {_scalar(root.module.folder.relative_to(root.top).as_posix())}"
+    # In several environments, the command line or a workspace completes the backend.
+    if len(root.own_envs) == 1 and (state := own_state(found.scopes[root.own_envs[0]])):
+        yield f"    state: {_scalar(relative_state(state, root.top) or state)}"
+    if list(found.scopes) != list(inventory.targets.regions):
+        yield _list_field("environments", list(found.scopes))
+    yield _list_field("keys", inventory.root_keys(found))
+
+
+def _list_field(name: str, items: Sequence[str]) -> str:
+    line = f"    {name}: {_list(items)}"
+    return line if len(line) <= 120 else f"    {name}:" + "".join(f"\n      - {_scalar(item)}" for item in items)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
 
 def readable(text: str) -> str:

@@ -37,6 +37,10 @@ def telling_parts(path: Path) -> list[str]:
     return [piece for piece in pieces if piece]
 
 
+def short_name(path: Path) -> str:
+    return "".join(telling_parts(path)[-1:])
+
+
 def consumer_names(paths: Iterable[Path]) -> list[str]:
     """For each relative path, its last telling part, with as many of those before it as set it apart."""
     options = [list(_options(path)) for path in paths]

@@ -1,30 +1,30 @@
 """What the stacks and the roots read, in the manifest's terms."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.cloudformation.references.names_read import NameRead, names_read
-from bridge.discovery.keys import NeededValue, feeding_names
+from bridge.discovery.keys import ConsumerKind, NeededValue, ValueReader, feeding_names
 from bridge.discovery.names import says_something, words
 from bridge.discovery.repository import Repository
 from bridge.discovery.roots import FoundRoot
 from bridge.discovery.stacks import FoundStack, Inputs
 from bridge.discovery.var_files import variable_names
-from bridge.model.address import Address, bare_parameter_name, fold
+from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
 from bridge.model.problems import BridgeError, Problem
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, Unknown
 from bridge.terraform.lookups.addresses import names_credentials
 from bridge.terraform.lookups.find import Lookup, find_lookups, lookup_blocks
 
-CREDENTIALS = ("profile", "role_arn")
+_CREDENTIALS = ("profile", "role_arn")
 SourceName = tuple[str, str, str]  # an environment, a kind of source, and a name in one spelling
 
 
 def name_of(env: str, kind: str, name: str) -> SourceName:
-    return env, kind, bare_parameter_name(name) if kind.startswith("ssm") else name
+    return env, kind, bare_parameter_name(name) if kind in (SSM, SSM_PATH) else name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -61,10 +61,8 @@ def stack_needs(stack: FoundStack, repository: Repository, notes: list[Problem])
     wants = {
         name: NeededValue(
             name=name,
-            consumer=stack.name,
-            is_stack=True,
+            reader=ValueReader(ConsumerKind.STACK, stack.name, stack.template.parameters[name].at),
             sources=sources,
-            at=stack.template.parameters[name].at,
             gaps=frozenset(inputs.envs) - sources.keys(),
         )
         for name, sources in inputs.sources.items()
@@ -113,12 +111,8 @@ def unreached(repository: Repository, roots: Sequence[RootLookups]) -> list[Look
     """Look-ups in modules that no root here calls."""
     reached = {lookup.block for root in roots for lookup in root.lookups}
     failure = Unknown("it is in a module that no root here calls", "run init in a folder that also holds the caller")
-    return [
-        Lookup(block=block, calls=(), addresses={}, failure=failure, uses=())
-        for module in repository.modules.values()
-        for block in lookup_blocks(module)
-        if block not in reached
-    ]
+    blocks = (block for module in repository.modules.values() for block in lookup_blocks(module))
+    return [Lookup(block=block, addresses={}, failure=failure) for block in blocks if block not in reached]
 
 
 def common_credentials(repository: Repository, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
@@ -126,12 +120,12 @@ def common_credentials(repository: Repository, roots: Sequence[RootLookups]) -> 
     found: dict[str, set[tuple[str | None, ...]]] = {}
     for lookup in (lookup for root in roots for lookup in root.lookups):
         for env, address in lookup.addresses.items():
-            if address.kind != "terraform_output" or "://" in (address.get("state") or ""):
+            if (state := address.get("state")) is None or "://" in state:  # a local state needs no credentials
                 plain = repository.targets.plain(address, env)
-                found.setdefault(env, set()).add(tuple(map(plain.get, CREDENTIALS)))
+                found.setdefault(env, set()).add(tuple(map(plain.get, _CREDENTIALS)))
     shared = {env: options.pop() for env, options in found.items() if len(options) == 1}
     return {
-        env: {name: text for name, text in zip(CREDENTIALS, texts, strict=True) if text}
+        env: {name: text for name, text in zip(_CREDENTIALS, texts, strict=True) if text}
         for env, texts in shared.items()
         if not any(mark in (text or "") for text in texts for mark in (REGION, ACCOUNT))
     }
@@ -139,55 +133,33 @@ def common_credentials(repository: Repository, roots: Sequence[RootLookups]) -> 
 
 def lookup_wants(
     root: FoundRoot, lookup: Lookup, credentials: Mapping[str, Mapping[str, str]]
-) -> Iterator[tuple[str | None, NeededValue]]:
-    """One want; or, for a stack or a state, one for each output that is used."""
+) -> dict[str | None, NeededValue]:
+    """By each of `lookup.outputs`. Addresses leave out the credentials that their environment has."""
     addresses = {
         env: address.changed(**dict.fromkeys(credentials.get(env, ()))) for env, address in lookup.addresses.items()
     }
     avoid = frozenset(name for variable in variable_names(root.module) for name in feeding_names(variable))
-    for output in _outputs(lookup) if addresses else ():
+    reader, wants = ValueReader(ConsumerKind.ROOT, root.name, lookup.block.at), {}
+    for output in lookup.outputs if addresses else ():
         sources = {env: each._replace(name=each.name + (output or "")) for env, each in addresses.items()}
         label = lookup.block.labels[1]
         if not says_something(label):
-            label = next(
-                (part for part in reversed(next(iter(sources.values())).name.split("/")) if words(part)), label
-            )
-        yield (
-            output,
-            NeededValue(
-                name=output or label,
-                consumer=root.name,
-                is_stack=False,
-                sources=sources,
-                at=lookup.block.at,
-                avoid=avoid,
-            ),
-        )
+            parts = next(iter(sources.values())).name.split("/")
+            label = next(filter(words, reversed(parts)), label)
+        wants[output] = NeededValue(name=output or label, reader=reader, sources=sources, avoid=avoid)
+    return wants
 
 
-def needs_account_guard(root: FoundRoot, addresses: Iterable[Address]) -> bool:
-    """Whether the provider names credentials, and the environment's are to read in their place."""
-    bare = (each for each in addresses if each.kind != "terraform_output" and not any(map(each.get, CREDENTIALS)))
-    return root.provider is not None and names_credentials(root.provider) and any(bare)
-
-
-def credentials_note(found: RootLookups) -> Problem | None:
-    addresses = (address for lookup in found.lookups for address in lookup.addresses.values())
-    if found.root.provider and needs_account_guard(found.root, addresses):
-        message = "this provider may use credentials of its own, which parambridge does not inherit"
-        fix = "if it does, set `role_arn` or `profile` on each environment"
-        return Problem(message=message, at=found.root.provider.at, fix=fix)
-    return None
-
-
-def _outputs(lookup: Lookup) -> list[str | None]:
-    if lookup.block.labels[0] not in ("aws_cloudformation_stack", "terraform_remote_state"):
-        return [None]
-    return list(dict.fromkeys(use.output for use in lookup.uses if use.output))
+def needs_account_guard(root: FoundRoot, source_maps: Iterable[Mapping[str, Address]]) -> bool:
+    """Whether the provider has credentials of its own, and a source would be read with the environment's."""
+    addresses = (address for sources in source_maps for address in sources.values())
+    return names_credentials(root.provider) and any(
+        not any(map(address.get, ("state", *_CREDENTIALS))) for address in addresses
+    )
 
 
 def _with_outputs_known(lookup: Lookup) -> Lookup:
-    if lookup.failure or _outputs(lookup):
+    if lookup.failure or lookup.outputs:
         return lookup
     if lookup.uses:
         failure = Unknown(f"{lookup.uses[0].at} does not say which output it reads")

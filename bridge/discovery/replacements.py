@@ -3,10 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key
 from bridge.discovery.needed_values import RootLookups
 from bridge.manifest.loading import FILE_NAME
@@ -16,19 +17,17 @@ from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.lookups.uses import LookupUse, Shape
 
 MODULE_SOURCE = "./path/to/parambridge/terraform/modules/parameters"
-SECRET_VALUE = (
+_SECRET_NOTE = (
     "this is a secret's value, which parambridge never gives: pass on {module}.refs, .arns or .versions"
     ' with ["{key}"], or read it with an ephemeral resource'
 )
-_VALUE = 'values["{key}"]'
-_ARN = 'arns["{key}"]'
 # By kind of source and attribute: the module's output that takes its place.
 _OUTPUTS = {
-    "ssm": {"value": _VALUE, "insecure_value": _VALUE, "arn": _ARN, "version": 'versions["{key}"]'}
-    | {"name": 'names["{key}"]', "id": 'names["{key}"]'},
-    "secret": {"arn": _ARN, "secret_arn": _ARN, "version_id": 'versions["{key}"]', "name": 'names["{key}"]'},
-    "ami": {"id": _VALUE, "image_id": _VALUE},
-    "export": {"value": _VALUE},
+    "ssm": {"value": "values", "insecure_value": "values", "arn": "arns", "version": "versions"}
+    | {"name": "names", "id": "names"},
+    "secret": {"arn": "arns", "secret_arn": "arns", "version_id": "versions", "name": "names"},
+    "ami": {"id": "values", "image_id": "values"},
+    "export": {"value": "values"},
 }
 _SECRET_ATTRIBUTES = ("value", "secret_string", "secret_binary")
 _TYPE_IS_LOST = (
@@ -49,86 +48,85 @@ class Replacement:
     is_secret_value: bool = False
 
 
-def module_name(found: RootLookups) -> str:
+def _module_name(found: RootLookups) -> str:
     return "parambridge" if ("module", "params") in found.root.module.declared else "params"
 
 
-def replacements(
-    lookup: Lookup, uses: Iterable[LookupUse], keys: Mapping[str | None, Key], *, module: str, is_secure: bool
-) -> Iterator[Replacement]:
-    """`keys` is by output, or holds one key under None. `is_secure` is for a SecureString."""
-    for use in uses:
-        key = keys.get(use.output)
-        if key and (key.kind == "secret" or is_secure) and use.attribute in _SECRET_ATTRIBUTES:
-            note = SECRET_VALUE.format(module=f"module.{module}", key=key.name)
-            yield Replacement(at=use.at, old=use.source, new=None, note=note, is_secret_value=True)
-        elif key and (new := _expression(lookup, use, key, f"module.{module}")):
-            new = new if use.after_splat is None else f"[{new}{use.after_splat}]"
-            yield Replacement(at=use.at, old=use.source, new=new, note="; ".join(_cautions(lookup, use, key)) or None)
-        else:
-            yield Replacement(at=use.at, old=use.source, new=None, note="no equivalent: keep the data source for this")
+def replacements(found: RootLookups, inventory: Inventory) -> list[Replacement]:
+    module = f"module.{_module_name(found)}"
+    converted = [lookup for lookup in found.lookups if not lookup.failure]
+    blocks = {lookup.block for lookup in converted}
+    rows = (
+        _replacement(lookup, use, inventory, module)
+        for lookup in converted
+        for use in lookup.uses
+        if use.within not in blocks  # such a use is deleted with the data source that it is in
+    )
+    return sorted(dict.fromkeys(rows), key=lambda row: (row.at.file, row.at.line or 0))
+
+
+def _replacement(lookup: Lookup, use: LookupUse, inventory: Inventory, module: str) -> Replacement:
+    key = inventory.lookup_keys(lookup).get(use.output)
+    if key and (key.source.is_secret or inventory.is_secure_string(key)) and use.attribute in _SECRET_ATTRIBUTES:
+        note = _SECRET_NOTE.format(module=module, key=key.name)
+        return Replacement(at=use.at, old=use.source, new=None, note=note, is_secret_value=True)
+    if key and (new := _expression(lookup, use, key, module)):
+        new = new if use.after_splat is None else f"[{new}{use.after_splat}]"
+        return Replacement(at=use.at, old=use.source, new=new, note="; ".join(_cautions(lookup, use, key)) or None)
+    return Replacement(at=use.at, old=use.source, new=None, note="no equivalent: keep the data source for this")
 
 
 def _expression(lookup: Lookup, use: LookupUse, key: Key, module: str) -> str | None:
-    value = f"{module}.{_VALUE.format(key=key.name)}"
+    value = f'{module}.values["{key.name}"]'
     if use.output:
         shape = _shape(lookup, use, key)
-        if shape == "list":
+        if shape is Shape.LIST:
             return f'{module}.lists["{key.name}"]'
         return f"jsondecode({value})" if shape else value
-    if key.kind == "ssm_path" and use.attribute in ("names", "values", "arns"):
+    if key.source.is_path and use.attribute in ("names", "values", "arns"):
         return f'[for key, each in {module}.{use.attribute} : each if startswith(key, "{key.name}")]'
     attribute = use.attribute or ""
     if lookup.block.labels[0] == "aws_secretsmanager_secret" and attribute == "id":
         attribute = "arn"
     if attribute == "name" and any(each.name.startswith("arn:") for each in key.sources.values()):
         return None
-    if output := _OUTPUTS.get(key.kind, {}).get(attribute):
-        new = f"{module}.{output.format(key=key.name)}"
+    if output := _OUTPUTS.get(key.source.kind, {}).get(attribute):
+        new = f'{module}.{output}["{key.name}"]'
         return f"tonumber({new})" if attribute == "version" else new
     return None
 
 
 def _shape(lookup: Lookup, use: LookupUse, key: Key) -> Shape | None:
     """One use of a state's output tells its type for all. A stack's output is always text."""
-    shapes = {each.shape for each in lookup.uses if each.output == use.output and key.kind == "terraform_output"}
-    return "nested" if "nested" in shapes else "list" if "list" in shapes else None
+    shapes = {each.shape for each in lookup.uses if each.output == use.output and key.source.get("state")}
+    return next((shape for shape in (Shape.NESTED, Shape.LIST) if shape in shapes), None)
 
 
 def _cautions(lookup: Lookup, use: LookupUse, key: Key) -> Iterator[str]:
     if lookup.calls:
         yield f"pass it in through module.{'.module.'.join(lookup.calls)}"
-    if key.kind == "terraform_output":
-        yield _ITEMS_ARE_TEXT if _shape(lookup, use, key) == "list" else _TYPE_IS_LOST
+    if key.source.get("state"):
+        yield _ITEMS_ARE_TEXT if _shape(lookup, use, key) is Shape.LIST else _TYPE_IS_LOST
     if lookup.decrypts and use.attribute in ("value", "values"):
         yield "it is decrypted here, and a SecureString has no value in parambridge"
-    if key.kind == "ssm_path":
+    if key.source.is_path:
         yield "sorted by key" + ("" if lookup.is_recursive else ", and with every descendant, not only the children")
 
 
-def module_block(found: RootLookups, top: Path, *, guarded: bool) -> str:
-    arguments, extra = _arguments(found, top, guarded=guarded)
-    return "\n".join(
-        [
-            *extra,
-            f'module "{module_name(found)}" {{',
-            *_aligned({"source": f'"{MODULE_SOURCE}"'} | arguments, "  "),
-            "}",
-        ]
-    )
+def blocks_to_paste(found: RootLookups, *, guarded: bool) -> tuple[str, str]:
+    """The module block, and the `data "external"` block that does the same without the module."""
+    arguments, extra = _arguments(found, guarded=guarded)
+    name = _module_name(found)
+    module = [f'module "{name}" {{', *_aligned({"source": f'"{MODULE_SOURCE}"'} | arguments, "  "), "}"]
+    external = [f'data "external" "{name}" {{', '  program = ["parambridge", "external"]', "  query = {"]
+    external += [*_aligned(arguments, "    "), "  }", "}"]
+    return "\n".join(extra + module), "\n".join(extra + external)
 
 
-def external_block(found: RootLookups, top: Path, *, guarded: bool) -> str:
-    """The same without the module."""
-    arguments, extra = _arguments(found, top, guarded=guarded)
-    head = [f'data "external" "{module_name(found)}" {{', '  program = ["parambridge", "external"]', "  query = {"]
-    return "\n".join([*extra, *head, *_aligned(arguments, "    "), "  }", "}"])
-
-
-def _arguments(found: RootLookups, top: Path, *, guarded: bool) -> tuple[dict[str, str], list[str]]:
+def _arguments(found: RootLookups, *, guarded: bool) -> tuple[dict[str, str], list[str]]:
     """The query, and the declarations that it needs."""
     root, extra = found.root, []
-    manifest = Path(os.path.relpath(top / FILE_NAME, root.module.folder)).as_posix()
+    manifest = Path(os.path.relpath(root.top / FILE_NAME, root.module.folder)).as_posix()
     arguments = {"manifest": f'"${{path.module}}/{manifest}"', "root": _quoted(root.name), "env": _env(found) or ""}
     if not arguments["env"]:
         arguments["env"] = "var.parambridge_env"
@@ -156,9 +154,8 @@ def _env(found: RootLookups) -> str | None:
         return _quoted(found.root.own_envs[0]) if len(found.root.own_envs) == 1 else None
     if all(text == env for text, env in spelled.items()):
         return f"var.{variable}"
-    return (
-        "{ " + ", ".join(f"{_quoted(text)} = {_quoted(env)}" for text, env in spelled.items()) + f" }}[var.{variable}]"
-    )
+    pairs = ", ".join(f"{_quoted(text)} = {_quoted(env)}" for text, env in spelled.items())
+    return f"{{ {pairs} }}[var.{variable}]"
 
 
 def _aligned(arguments: Mapping[str, str], indent: str) -> list[str]:

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.discovery.replacements import Replacement
-from bridge.model.problems import Position, Problem
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ValueReader:
-    kind: str  # stack or root
-    name: str
-    at: Position
+from bridge.discovery.inventory import Inventory
+from bridge.discovery.keys import Key, ValueReader, common_spelling
+from bridge.discovery.manifest_text import readable
+from bridge.discovery.needed_values import RootLookups, StackNeeds, needs_account_guard, unreached
+from bridge.discovery.replacements import Replacement, blocks_to_paste, replacements
+from bridge.manifest.loading import FILE_NAME
+from bridge.model.problems import Problem
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,3 +52,59 @@ class Adoption:
     lookups: int  # data sources, each counted once
     converted: int  # those that have a key for every root that reaches them
     left: Sequence[Problem]
+
+
+def make_report(inventory: Inventory, manifest: str, notes: list[Problem]) -> Adoption:
+    lookups = [*inventory.wants, *unreached(inventory.repository, inventory.roots)]
+    for lookup in lookups:
+        if why := lookup.failure:
+            message = f"{lookup.name} is not converted: {why.reason}"
+            notes.append(Problem(message=message, at=lookup.block.at, fix=why.fix))
+    for found in inventory.roots:
+        if found.root.provider and needs_account_guard(found.root, (each.addresses for each in found.lookups)):
+            message = "this provider may use credentials of its own, which parambridge does not inherit"
+            fix = "if it does, set `role_arn` or `profile` on each environment"
+            notes.append(Problem(message=message, at=found.root.provider.at, fix=fix))
+    blocks = {lookup.block for lookup in lookups}
+    return Adoption(
+        path=inventory.repository.top / FILE_NAME,
+        manifest=manifest,
+        targets=inventory.targets.regions,
+        keys=len(inventory.keys),
+        shared=[_shared(key, inventory) for key in inventory.shared],
+        stacks=[_stack_report(each) for each in inventory.stacks],
+        roots=[_root_report(each, inventory) for each in inventory.roots],
+        lookups=len(blocks),
+        converted=len(blocks - {lookup.block for lookup in lookups if lookup.failure}),
+        left=sorted(dict.fromkeys(notes), key=_file_and_line),
+    )
+
+
+def _file_and_line(problem: Problem) -> tuple[Path, int]:
+    return (problem.at.file, problem.at.line or 0) if problem.at else (Path(), 0)
+
+
+def _shared(key: Key, inventory: Inventory) -> Shared:
+    address, _ = common_spelling(key, inventory.targets)
+    return Shared(key=key.name, source=f"{address.kind}: {readable(address.name)}", readers=inventory.shared[key])
+
+
+def _stack_report(found: StackNeeds) -> StackReport:
+    stack = found.stack
+    files = {file.path: stack.env_of[file.path] for file in stack.used_files}
+    return StackReport(name=stack.name, template=stack.template.path, environments=found.inputs.deployable, files=files)
+
+
+def _root_report(found: RootLookups, inventory: Inventory) -> RootReport:
+    keys = inventory.root_keys(found)
+    sources = (want.sources for lookup in found.lookups for want in inventory.wants[lookup].values())
+    guarded = needs_account_guard(found.root, sources)
+    module_block, external_block = blocks_to_paste(found, guarded=guarded) if keys else (None, None)
+    return RootReport(
+        name=found.root.name,
+        folder=found.root.module.folder,
+        keys=keys,
+        module_block=module_block,
+        external_block=external_block,
+        replacements=replacements(found, inventory),
+    )

@@ -7,14 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 from bridge.discovery.targets import USUAL, Targets, Vocabulary, environment_variable, is_shared, yields_to
-from bridge.discovery.var_files import VarFile, agreed, in_load_order, variable_names
+from bridge.discovery.var_files import VarFile, agreed, variable_names
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.model.problems import BridgeError, Position
 from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
 from bridge.terraform.evaluation.values import ENV, REGION, HclValue, Unknown
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, StringTemplate
-from bridge.terraform.lookups.addresses import default_provider, read_data
+from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, StringTemplate, literal_text
+from bridge.terraform.lookups.addresses import find_provider, read_data
 from bridge.terraform.variables import declared_variable
 
 
@@ -43,10 +43,8 @@ class FoundRoot:
 
     @cached_property
     def default_env(self) -> str | None:
-        default = (
-            self.module.declared["variable", self.env_variable].attributes.get("default") if self.env_variable else None
-        )
-        return default.value if isinstance(default, Literal) and isinstance(default.value, str) else None
+        block = self.module.declared.get(("variable", self.env_variable or ""))
+        return literal_text(block.attributes.get("default")) if block and self.env_variable else None
 
     @cached_property
     def own_envs(self) -> list[str]:
@@ -65,9 +63,8 @@ class FoundRoot:
     @cached_property
     def provider(self) -> Block | None:
         with suppress(Unknown):
-            return default_provider(
-                ModuleScope(module=self.module, root=self.module.folder, env="", read_data=read_data)
-            )
+            scope = ModuleScope(module=self.module, root=self.module.folder, env="", read_data=read_data)
+            return find_provider(scope, None)[1]
         return None
 
     @cached_property
@@ -93,30 +90,29 @@ class FoundRoot:
         for env in self.own_envs or targets.regions:
             scope, regions = self._scope(env, targets.regions), self.regions(env, targets.regions)
             follows_target = len(regions) != 1 or targets.only_region(env)
-            given = (
-                {**scope.given, self.region_variable: REGION}
-                if self.region_variable and follows_target
-                else scope.given
-            )
-            scopes[env] = replace(scope, given=given, region=targets.only_region(env))
+            if self.region_variable and follows_target:
+                scope = replace(scope, given={**scope.given, self.region_variable: REGION})
+            scopes[env] = replace(scope, region=targets.only_region(env))
         return scopes
 
     @cached_property
     def _folder_env(self) -> str | None:
-        has_env_files = any(self._env_in_name(file) for file in self.files if file not in self._always)
+        has_env_files = any(self._env_of.values())
         return None if has_env_files else self.vocabulary.of_folder(self.module.folder.relative_to(self.top))
 
     @cached_property
     def _always(self) -> list[VarFile]:
-        return in_load_order(file for file in self.files if file.is_loaded_always(self.module.folder))
+        """The files that Terraform loads without -var-file, in its order."""
+        files = (file for file in self.files if file.is_loaded_always(self.module.folder))
+        return sorted(files, key=lambda file: (".auto." in file.path.name, file.path.name))
 
     @cached_property
     def _env_of(self) -> Mapping[VarFile, str | None]:
-        return {file: self._env_in_name(file) for file in self.files if file not in self._always}
-
-    def _env_in_name(self, file: VarFile) -> str | None:
-        base = self.module.folder if file.path.is_relative_to(self.module.folder) else self.top
-        return self.vocabulary.of_file(file.path.relative_to(base), file.text(self.env_variable))
+        envs = {}
+        for file in (file for file in self.files if file not in self._always):
+            base = self.module.folder if file.path.is_relative_to(self.module.folder) else self.top
+            envs[file] = self.vocabulary.of_file(file.path.relative_to(base), file.text(self.env_variable))
+        return envs
 
     def _scope(self, env: str, envs: Collection[str]) -> ModuleScope:
         variables = variable_names(self.module)

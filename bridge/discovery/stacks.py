@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridge.cloudformation.parameters.files import ParameterFile
 from bridge.cloudformation.parsing.template import Parameter, Template
-from bridge.discovery.names import telling_parts
+from bridge.discovery.names import short_name
 from bridge.discovery.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
 from bridge.discovery.unusable_parameter_files import UnusableFile
 from bridge.model.address import Address
@@ -37,7 +37,11 @@ class Inputs:
     sources: Mapping[str, Mapping[str, Address]]  # by parameter and environment; without those left to their defaults
     held_back: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
     missing: tuple[str, ...]  # parameters that lack a value somewhere, and have no default
-    doubt: str | None  # what is unsure about the parameter that seems to hold the environment's name
+    doubt: Problem | None
+
+    @property
+    def deployable(self) -> list[str]:
+        return [env for env in self.envs if env not in self.held_back]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,14 +56,17 @@ class FoundStack:
     vocabulary: Vocabulary
 
     @cached_property
+    def _env_parameter(self) -> Parameter | None:
+        return env_parameter_of(self.template)
+
+    @property
     def default_env(self) -> str | None:
-        parameter = env_parameter_of(self.template)
-        return parameter.default if parameter else None
+        return self._env_parameter.default if self._env_parameter else None
 
     @cached_property
     def own_envs(self) -> list[str]:
         """Empty where the files do not say, so that it is in every environment."""
-        named = [env for file in self.files if (env := self.env_of(file))]
+        named = [env for file in self.files if (env := self.env_of[file.path])]
         in_folder = self.vocabulary.of_folder(self.template.path.parent.relative_to(self.top))
         own = named or list(filter(None, [in_folder]))
         return self.vocabulary.in_order(own and [*own, *self.unread_envs])
@@ -68,23 +75,24 @@ class FoundStack:
     def unread_envs(self) -> list[str]:
         return [file.env for file in self.unread if file.env]
 
-    def env_of(self, file: ParameterFile) -> str | None:
-        own_name = "".join(telling_parts(Path(self.template.path.name)))
+    @cached_property
+    def env_of(self) -> dict[Path, str | None]:
+        own_name = short_name(Path(self.template.path.name))
         without = "" if self.vocabulary.of_file(Path(own_name), None) and len(self.files) == 1 else own_name
-        return self.vocabulary.of_file(
-            file.path.relative_to(self.top), declared_env(self.template, file), without=without
-        )
-
-    def region_of(self, file: ParameterFile) -> str | None:
-        return self._regions[file.path]
+        return {
+            file.path: self.vocabulary.of_file(
+                file.path.relative_to(self.top), declared_env(self.template, file), without=without
+            )
+            for file in (*self.files, *self.disputed)
+        }
 
     def regions(self, env: str) -> list[str]:
-        return sorted({region for file in self._files_for(env) if (region := self.region_of(file))})
+        return sorted({region for file in self._files_for(env) if (region := self._region_of[file.path])})
 
     @cached_property
     def used_files(self) -> list[ParameterFile]:
-        has_env_files = any(map(self.env_of, self.files))
-        return [file for file in self.files if self.env_of(file) or is_shared(file.path) or not has_env_files]
+        has_env_files = any(self.env_of[file.path] for file in self.files)
+        return [file for file in self.files if self.env_of[file.path] or is_shared(file.path) or not has_env_files]
 
     def inputs(self, targets: Targets, notes: list[Problem]) -> Inputs:
         envs = tuple(self.own_envs or targets.regions)
@@ -124,12 +132,11 @@ class FoundStack:
             notes.append(Problem(message=message, at=Position(self.template.path), fix=fix))
         doubt = self._doubt([env for env in envs if env not in held_back], targets)
         notes += filter(None, [doubt])
-        todo = f"{doubt.message}; {doubt.fix}" if doubt else None
-        return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing), doubt=todo)
+        return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing), doubt=doubt)
 
     def _doubt(self, envs: Sequence[str], targets: Targets) -> Problem | None:
         """A name such as Stage only suggests that a parameter which no file sets is given the environment's."""
-        if (parameter := env_parameter_of(self.template)) is None:
+        if (parameter := self._env_parameter) is None:
             return None
         name, default = parameter.name, parameter.default
         if default is None:
@@ -147,19 +154,15 @@ class FoundStack:
 
     def _covered(self, env: str, targets: Targets) -> Sequence[str]:
         """The regions that the environment's files speak for."""
-        is_general = not all(map(self.region_of, self._files_for(env)))
+        is_general = not all(self._region_of[file.path] for file in self._files_for(env))
         return targets.regions[env] if is_general else self.regions(env) or targets.regions[env]
 
     def _files_for(self, env: str) -> list[ParameterFile]:
-        return [file for file in self.used_files if self._envs[file.path] in (env, None)]
+        return [file for file in self.used_files if self.env_of[file.path] in (env, None)]
 
     @cached_property
-    def _regions(self) -> dict[Path, str | None]:
+    def _region_of(self) -> dict[Path, str | None]:
         return {file.path: region_in(file.path.relative_to(self.top)) for file in self.files}
-
-    @cached_property
-    def _envs(self) -> dict[Path, str | None]:
-        return {file.path: self.env_of(file) for file in (*self.files, *self.disputed)}
 
     def _file_notes(self, envs: Sequence[str], targets: Targets) -> list[Problem]:
         notes = []
@@ -179,15 +182,15 @@ class FoundStack:
 
     def _given(self, parameter: Parameter, env: str, targets: Targets) -> str | Problem | None:
         """None leaves the parameter to its default."""
-        files = self._files_for(env)
-        if problem := self._set_elsewhere(parameter, env):
+        files = [file for file in self._files_for(env) if parameter.name in {*file.settings, *file.unknown}]
+        if problem := self._set_elsewhere(parameter, env, files):
             return problem
         by_region = {region: self._in_region(parameter, files, region) for region in self._covered(env, targets)}
         if problem := next((each for each in by_region.values() if isinstance(each, Problem)), None):
             return problem
         if all(each is None for each in by_region.values()):
             allowed = parameter.constraints.allowed_values
-            is_env = parameter is env_parameter_of(self.template) and (allowed is None or env in allowed)
+            is_env = parameter is self._env_parameter and (allowed is None or env in allowed)
             return ENV if is_env and parameter.default is None else None
         texts = {region: each if isinstance(each, str) else parameter.default for region, each in by_region.items()}
         at = next(file.settings[parameter.name].at for file in files if parameter.name in file.settings)
@@ -205,17 +208,15 @@ class FoundStack:
         if UNWRITABLE.search(text) or (parameter.ssm_value_type and not _PARAMETER_NAME.fullmatch(text)):
             message = f"{parameter.name} is not {'a plain parameter name' if parameter.ssm_value_type else 'text'}"
             return Problem(message=message, at=at, fix="add its key by hand")
-        return ENV if text == env and parameter is env_parameter_of(self.template) else text
+        return ENV if text == env and parameter is self._env_parameter else text
 
     def _in_region(self, parameter: Parameter, files: list[ParameterFile], region: str) -> str | Problem | None:
         """The files that name the most (an environment, a region) and set the parameter decide."""
         name = parameter.name
-        setting = [
-            file for file in files if self.region_of(file) in (region, None) and name in {*file.settings, *file.unknown}
-        ]
+        setting = [file for file in files if self._region_of[file.path] in (region, None)]
 
         def rank(file: ParameterFile) -> tuple[bool, bool]:
-            return bool(self._envs[file.path]), bool(self.region_of(file))
+            return bool(self.env_of[file.path]), bool(self._region_of[file.path])
 
         deciding = [file for file in setting if rank(file) == max(map(rank, setting))]
         if unknown := next((file.unknown[name] for file in deciding if name in file.unknown), None):
@@ -227,17 +228,16 @@ class FoundStack:
             return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=_NAME_THEM)
         return first.value
 
-    def _set_elsewhere(self, parameter: Parameter, env: str) -> Problem | None:
+    def _set_elsewhere(self, parameter: Parameter, env: str, setting_files: list[ParameterFile]) -> Problem | None:
         """Whether a file whose values were not taken may decide it."""
         name, default = parameter.name, parameter.default
-        setting_files = [file for file in self._files_for(env) if name in {*file.settings, *file.unknown}]
-        is_own = any(self._envs[file.path] for file in setting_files)
+        is_own = any(self.env_of[file.path] for file in setting_files)
         for unread in self.unread:
             if name in unread.parameters and (unread.env == env or (unread.env is None and not is_own)):
                 return unread.problem
         rivals = () if is_own else (env,) if setting_files else (env, None)
-        is_env = parameter is env_parameter_of(self.template)
-        for file in (file for file in self.disputed if self._envs[file.path] in rivals):
+        is_env = parameter is self._env_parameter
+        for file in (file for file in self.disputed if self.env_of[file.path] in rivals):
             setting = file.settings.get(name)
             agrees = setting and not setting_files and setting.value == (env if is_env and default is None else default)
             if name in file.unknown or (setting and not agrees):

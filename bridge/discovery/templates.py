@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.cloudformation.parameters.files import ParameterFile, read_parameters
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_template, template_of
-from bridge.discovery.names import telling_parts, words
+from bridge.discovery.names import short_name, words
 from bridge.discovery.targets import USUAL, as_word
 from bridge.document import Document, parse_document, read_text
 from bridge.model.problems import BridgeError, Position, Problem
@@ -75,13 +75,9 @@ def is_terraform_json(path: Path) -> bool:
 
 def nearness(path: Path, template: Template, top: Path) -> tuple[bool, int]:
     """Whether a file is named after the template, and how deep the folder lies that holds both."""
-    name = _short_name(template, top)
+    name = short_name(template.path.relative_to(top))
     common = next(folder for folder in template.path.parents if path.is_relative_to(folder))
     return name.lower() not in USUAL and _mentions(path.relative_to(common), name), len(common.parts)
-
-
-def _short_name(template: Template, top: Path) -> str:
-    return "".join(telling_parts(template.path.relative_to(top))[-1:])
 
 
 def _documents(paths: Sequence[Path], notes: list[Problem]) -> Iterator[Document]:
@@ -111,7 +107,7 @@ def _fit(file: ParameterFile, template: Template, top: Path) -> tuple[int, ...] 
     known = len(names & template.parameters.keys())
     if 2 * known <= len(names):
         return None
-    name = _short_name(template, top)
+    name = short_name(template.path.relative_to(top))
     is_named, closeness = nearness(file.path, template, top)
     is_in_its_folder = _mentions(file.path.relative_to(top), name)
     if known < len(names) and not is_in_its_folder:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.cloudformation.parsing.template import Template
 from bridge.discovery.files import Files, files_within
-from bridge.discovery.names import telling_parts, words
+from bridge.discovery.names import short_name, telling_parts, words
 from bridge.discovery.targets import Vocabulary, environment_variable
 from bridge.discovery.templates import LARGEST_OF_OURS, FoundTemplates, is_terraform_json, listed, nearness
 from bridge.document import parse_document, read_text
@@ -60,14 +60,13 @@ def find_unread(
     unplaced = dict(found.unplaced)
     for suspect in _suspects(files, {*taken, *found.templates}, vocabulary) if stacks else ():
         path = suspect.at.file
-        owners = _owners(suspect, stacks, top, vocabulary)
-        if owners:
+        if owners := _owners(suspect, stacks, top, vocabulary):
             message = f"this looks like parameters of {listed(owners)}, but {suspect.why}, so no values were taken"
             problem = Problem(message=message, at=suspect.at, fix=suspect.fix)
             notes.append(problem)
             unplaced.pop(path, None)
             for owner, names in owners.items():
-                own_name = "".join(telling_parts(Path(owner.path.name)))
+                own_name = short_name(Path(owner.path.name))
                 env = suspect.env or vocabulary.of_file(path.relative_to(top), None, without=own_name)
                 unread[owner.path].append(UnusableFile(env=env, parameters=names, problem=problem))
     notes += unplaced.values()

@@ -10,7 +10,7 @@ from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation.values import Unknown
 from bridge.terraform.hcl.module import Module, parse_file
-from bridge.terraform.hcl.nodes import Expression, Literal
+from bridge.terraform.hcl.nodes import Expression, Literal, literal_text
 
 _VAR_FILE = re.compile(r"(?!.*(example|sample)).*\.tfvars(\.json)?")
 _LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
@@ -28,18 +28,15 @@ class VarFile:
         return self.path.parent == root and bool(_LOADED_ALWAYS.fullmatch(self.path.name))
 
     def text(self, variable: str | None) -> str | None:
-        value = None if self.is_ignored else (self.values or {}).get(variable or "")
-        return value.value if isinstance(value, Literal) and isinstance(value.value, str) else None
+        return None if self.is_ignored else literal_text((self.values or {}).get(variable or ""))
 
     def given(self, variables: Iterable[str]) -> Given:
         """An ignored file is one machine's, and may hold secrets: it tells only which defaults not to trust."""
+        where = Position(self.path)
         if self.values is None:
-            return {
-                name: Unknown(f"var.{name} may be set in {Position(self.path)}", "mend that file") for name in variables
-            }
+            return {name: Unknown(f"var.{name} may be set in {where}", "mend that file") for name in variables}
         if self.is_ignored:
-            where = f"{Position(self.path)}, which git ignores"
-            return {name: Unknown(f"var.{name} is set in {where}") for name in self.values}
+            return {name: Unknown(f"var.{name} is set in {where}, which git ignores") for name in self.values}
         return dict(self.values)
 
 
@@ -64,10 +61,6 @@ def var_files_by_root(
         for folder in owners:
             found[folder].append(file)
     return found
-
-
-def in_load_order(files: Iterable[VarFile]) -> list[VarFile]:
-    return sorted(files, key=lambda file: (".auto." in file.path.name, file.path.name))
 
 
 def agreed(files: Iterable[VarFile], variables: Sequence[str]) -> Given:

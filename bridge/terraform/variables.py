@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
 from bridge import document as nodes
-from bridge.document import Node, Scalar, Sequence
+from bridge.document import Node, Sequence
 from bridge.document.json_tree import parse_json
 from bridge.model.problems import BridgeError, Position, error, raise_any
 from bridge.resolve.lists import is_meant_as_json, item_with_comma, split_items
@@ -125,8 +125,7 @@ def _type(expression: Expression) -> Type:
             names = tuple(key.source.strip('"') for key, _ in members.pairs)
             return Type("object", tuple(_type(member) for _, member in members.pairs), names)
         case FunctionCall(function="optional", operands=(member, *_)):
-            inner = _type(member)
-            return Type(inner.kind, inner.members, inner.names, optional=True)
+            return replace(_type(member), optional=True)
     fix = "use string, number, bool, any, list(...), set(...), map(...), tuple([...]) or object({...})"
     raise error(f"{expression.source} is not a type", at=expression.at, fix=fix)
 
@@ -143,13 +142,13 @@ _Data = str | list["_Data"] | dict[str, "_Data"] | None
 
 
 def _shaped(type: Type, value: str | tuple[str, ...]) -> _Data:
-    if isinstance(value, tuple):
-        if type.kind != "string":
-            return list(value)
-        if item_with_comma(value):
-            raise _Misfit("its value is a list with a comma in an item, which joining would blur")
-        return ",".join(value)
-    return value
+    if isinstance(value, str):
+        return value
+    if type.kind != "string":
+        return list(value)
+    if item_with_comma(value):
+        raise _Misfit("its value is a list with a comma in an item, which joining would blur")
+    return ",".join(value)
 
 
 def _parsed(text: str, where: str) -> _Data:
@@ -167,7 +166,6 @@ def _data(node: Node) -> _Data:
         return [_data(item) for item in node.items]
     if isinstance(node, nodes.Mapping):
         return {name: _data(member) for name, member in node.values.items()}
-    assert isinstance(node, Scalar)
     return node.text if node.style else None if node.is_null else _Bare(node.text)
 
 

@@ -56,8 +56,7 @@ def _parts(adoption: Adoption, written: bool) -> Iterator[_Part]:
     if adoption.shared:
         yield _Heading("Read by both tools (where drift comes from)")
         rows = [
-            (each.key, each.source, ", ".join(f"{one.kind} {one.name} ({one.at})" for one in each.readers))
-            for each in adoption.shared
+            (each.key, each.source, ", ".join(f"{one} ({one.at})" for one in each.readers)) for each in adoption.shared
         ]
         yield _Table(("key", "source", "read by"), rows)
     if adoption.stacks:
@@ -89,10 +88,10 @@ def _parts(adoption: Adoption, written: bool) -> Iterator[_Part]:
         "root": len(roots),
     }
     yield _Heading(f"Wrote {shown(adoption.path)}" if written else "Wrote nothing")
-    converted = f" Converted {adoption.converted} of {counted(adoption.lookups, 'Terraform look-up')}." * bool(
-        adoption.lookups
-    )
-    yield ", ".join(counted(count, noun) for noun, count in counts.items()) + "." + converted
+    summary = ", ".join(counted(count, noun) for noun, count in counts.items()) + "."
+    if adoption.lookups:
+        summary += f" Converted {adoption.converted} of {counted(adoption.lookups, 'Terraform look-up')}."
+    yield summary
     if written:
         yield "Next: review it, then run `parambridge lock --all` and `parambridge generate-params --all` beside it."
 
@@ -101,9 +100,8 @@ def _root(root: RootReport) -> Iterator[_Part]:
     yield _Heading(f"Root {root.name}: paste this into {shown(root.folder)}")
     yield _Code(root.module_block or "")
     if root.replacements:
-        numbers = {
-            note: number for number, note in enumerate(dict.fromkeys(r.note for r in root.replacements if r.note), 1)
-        }
+        notes = dict.fromkeys(row.note for row in root.replacements if row.note)
+        numbers = {note: number for number, note in enumerate(notes, 1)}
         rows = [
             (
                 str(row.at),
@@ -158,7 +156,7 @@ def _data(adoption: Adoption) -> dict[str, object]:
             {
                 "key": each.key,
                 "source": each.source,
-                "readers": [{"kind": one.kind, "name": one.name, **_place(one.at)} for one in each.readers],
+                "readers": [{"kind": one.kind.value, "name": one.name, **_place(one.at)} for one in each.readers],
             }
             for each in adoption.shared
         ],

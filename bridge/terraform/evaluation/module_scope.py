@@ -94,6 +94,9 @@ class ModuleScope:
         except Unknown as unknown:
             return unknown
 
+    def argument(self, block: Block, name: str) -> HclValue:
+        return self.value(block.attributes[name]) if name in block.attributes else None
+
     def variable(self, name: str) -> HclValue:
         return self._once(self._declaration("variable", name), self._variable)
 

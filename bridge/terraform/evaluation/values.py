@@ -7,11 +7,10 @@ from decimal import Decimal
 
 from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.model.address import Address
-
-# Text holds these in place of what the target decides. They are surrogates, so no UTF-8 file can spell one.
 from bridge.model.problems import Problem
 from bridge.terraform.variables import Type
 
+# Placeholders for the target in evaluated text. They are surrogates, so no UTF-8 file can contain one.
 ENV, REGION, ACCOUNT = "\ud800", "\ud801", "\ud802"
 UNWRITABLE = re.compile(f"\0|[$][{ENV}{REGION}{ACCOUNT}]")  # in a manifest, $${env} is an escape
 _MAX_LENGTH = 8192

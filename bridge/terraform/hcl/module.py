@@ -13,6 +13,7 @@ from bridge.terraform.hcl.native_syntax import parse_native
 from bridge.terraform.hcl.nodes import Block
 
 _CODE_FILE = re.compile(r"(?P<stem>[^.].*)\.(?P<tool>tf|tofu)(?P<json>\.json)?")
+BACKEND_KINDS = {"backend", "cloud"}
 _UNIQUE_KINDS = ("variable", "data", "resource", "module", "output")
 
 
@@ -105,14 +106,14 @@ def _with_single_locals(blocks: Iterable[Block]) -> Iterable[Block]:
 
 def _identity(block: Block) -> object:
     if block.kind == "terraform":  # an override's backend replaces the backend, in whichever block that stands
-        return block.kind, any(inner.kind in ("backend", "cloud") for inner in block.blocks)
+        return block.kind, any(inner.kind in BACKEND_KINDS for inner in block.blocks)
     alias = block.attributes.get("alias") if block.kind == "provider" else None
     return block.kind, block.labels, alias and alias.source.strip('"')
 
 
 def _overridden(first: Block, override: Block) -> Block:
     replaced = {block.kind for block in override.blocks}
-    if replaced & {"backend", "cloud"}:
-        replaced |= {"backend", "cloud"}
+    if replaced & BACKEND_KINDS:
+        replaced |= BACKEND_KINDS
     kept = tuple(block for block in first.blocks if block.kind not in replaced)
     return replace(first, attributes={**first.attributes, **override.attributes}, blocks=kept + override.blocks)

@@ -37,13 +37,11 @@ _KEYWORDS = {"true": True, "false": False, "null": None}
 
 
 def parse_native(text: str, path: Path) -> Block:
-    reader = _Reader(text.replace("\r\n", "\n"), path, 1)
-    return reader.block("", (), reader.body(), Position(path))
+    return _Reader(text.replace("\r\n", "\n"), Position(path)).file()
 
 
 def parse_expression(text: str, at: Position) -> Expression:
-    reader = _Reader(f"x = ({text}\n)", at.file, at.line or 1)
-    return reader.block("", (), reader.body(), at).attributes["x"]
+    return _Reader(f"x = ({text}\n)", at).file().attributes["x"]
 
 
 def parse_template(text: str, at: Position) -> Expression:
@@ -109,15 +107,15 @@ def _word(tree: _Tree) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str, path: Path, first_line: int) -> None:
-        self._text, self._path, self._first_line = text, path, first_line
+    def __init__(self, text: str, start: Position) -> None:
+        self._text, self._start = text, start
         self._breaks = [match.start() for match in re.finditer("\n", text)]
 
-    def body(self) -> _Tree:
+    def file(self) -> Block:
         text = self._text
         for _ in range(_MAX_BREAKS_IN_TEMPLATES):
             try:
-                return _branches(hcl2.parses_to_tree(text))[0]
+                return self._block("", (), _branches(hcl2.parses_to_tree(text))[0], self._start)
             except UnexpectedInput as cause:
                 is_end = isinstance(cause, UnexpectedToken) and cause.token.type == "$END"
                 offset = len(text) if is_end else cause.pos_in_stream or 0
@@ -130,14 +128,14 @@ class _Reader:
         at = self._position(min(offset, len(text.rstrip("\n"))))
         raise error(f"cannot parse this as HCL: {what}", at=at, fix=fix)
 
-    def block(self, kind: str, labels: tuple[str, ...], body: _Tree, at: Position) -> Block:
+    def _block(self, kind: str, labels: tuple[str, ...], body: _Tree, at: Position) -> Block:
         attributes: dict[str, Expression] = {}
         blocks = []
         for member in _branches(body):
             head, *middle, last = _branches(member)
             if member.data == "block":
                 names = tuple(self._source(label).strip('"') for label in middle)
-                blocks.append(self.block(_word(head), names, last, self._at(member)))
+                blocks.append(self._block(_word(head), names, last, self._at(member)))
             elif _word(head) in attributes:
                 raise error(f"{_word(head)} is set twice", at=self._at(member), fix="keep one")
             else:
@@ -161,7 +159,7 @@ class _Reader:
             case "heredoc_template" | "heredoc_template_trim":
                 text = "".join(line + "\n" for line in source.split("\n")[1:-2])
                 text = dedent(text) if tree.data == "heredoc_template_trim" else text
-                return parse_template(text, Position(self._path, (at.line or 0) + 1))
+                return parse_template(text, Position(at.file, (at.line or 0) + 1))
             case "tuple":
                 return Items(operands=self._all(branches), at=at, source=source)
             case "object":
@@ -226,7 +224,7 @@ class _Reader:
         return self._position(tree.meta.start_pos)
 
     def _position(self, offset: int) -> Position:
-        return Position(self._path, self._first_line + bisect_left(self._breaks, offset))
+        return Position(self._start.file, (self._start.line or 1) + bisect_left(self._breaks, offset))
 
     def _source(self, tree: _Tree) -> str:
         return self._text[tree.meta.start_pos : tree.meta.end_pos]

@@ -79,3 +79,7 @@ class Block:
         yield from self.attributes.values()
         for block in self.blocks:
             yield from block.expressions()
+
+
+def literal_text(expression: Expression | None) -> str | None:
+    return expression.value if isinstance(expression, Literal) and isinstance(expression.value, str) else None

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from bridge.manifest.specs import secret_address
 from bridge.model.address import Address
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import (
@@ -12,7 +13,6 @@ from bridge.terraform.evaluation.values import (
     HclValue,
     SecretId,
     Unknown,
-    as_bool,
     as_text,
     known,
     name_problem,
@@ -34,7 +34,7 @@ LOOKUP_TYPES = tuple(_ARGUMENTS)
 _COMMON_ARGUMENTS = {"provider", "region", "count", "lifecycle"}
 _OTHER_ACCESS = ("access_key", "assume_role_with_web_identity", "sse_customer_key")
 _SELECTOR = re.compile(r"(?P<name>(?:arn:(?:[^:]*:){4})?[^:]+)(?::(?:(?P<version>[1-9][0-9]*)|(?P<label>[^:]+)))?")
-_KEEP = "keep the data source"
+KEEP = "keep the data source"
 
 ProviderSettings = dict[str, str | None]  # region, profile and role_arn
 
@@ -44,7 +44,7 @@ def is_enabled(scope: ModuleScope, block: Block) -> bool:
     if "for_each" in block.attributes:
         raise Unknown("it uses for_each", "add an entry for each name by hand, or one ssm_path")
     if "depends_on" in block.attributes:
-        raise Unknown("it waits for depends_on, so the same apply may change its value", _KEEP)
+        raise Unknown("it waits for depends_on, so the same apply may change its value", KEEP)
     count = scope.text(block.attributes["count"]) if "count" in block.attributes else "1"
     if count not in ("0", "1"):
         raise Unknown("its count is more than 1", "add an entry for each name by hand")
@@ -56,7 +56,7 @@ def address_of(scope: ModuleScope, block: Block) -> Address:
     type = block.labels[0]
     written = {*block.attributes, *(inner.kind for inner in block.blocks)}
     if extra := sorted(written - _ARGUMENTS[type] - _COMMON_ARGUMENTS):
-        raise Unknown(f"the manifest has nothing like its {extra[0]}", _KEEP)
+        raise Unknown(f"the manifest has nothing like its {extra[0]}", KEEP)
     if type == "terraform_remote_state":
         return _remote_state(scope, block)
     return _named(scope, block).changed(**place_of(scope, block))
@@ -71,14 +71,15 @@ def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
             return place_of(scope, block)["region"] or REGION
         case "aws_caller_identity", "account_id" | "id":
             place = place_of(scope, block)
-            if not (place["profile"] or place["role_arn"] or has_credentials(scope, block)):
+            provider = find_provider(scope, _alias(block.attributes.get("provider")))[1]
+            if not (place["profile"] or place["role_arn"] or names_credentials(provider)):
                 return ACCOUNT
     raise Unknown(f"it depends on data.{'.'.join(block.labels)}.{attribute}, which only a plan knows")
 
 
 def place_of(scope: ModuleScope, block: Block) -> ProviderSettings:
     """Where the block's provider reads. What the default provider leaves unclear is the target's."""
-    owner, provider = _provider(scope, _alias(block.attributes.get("provider")))
+    owner, provider = find_provider(scope, _alias(block.attributes.get("provider")))
     place: ProviderSettings = dict.fromkeys(("region", "profile", "role_arn"))
     for name in place if provider else ():
         assert provider is not None
@@ -91,18 +92,9 @@ def place_of(scope: ModuleScope, block: Block) -> ProviderSettings:
     return place
 
 
-def has_credentials(scope: ModuleScope, block: Block) -> bool:
-    """Whether the block's provider names credentials of its own, clear or not."""
-    provider = _provider(scope, _alias(block.attributes.get("provider")))[1]
-    return provider is not None and names_credentials(provider)
-
-
-def names_credentials(provider: Block) -> bool:
-    return bool({"profile", "assume_role", *_OTHER_ACCESS} & _settings(provider))
-
-
-def default_provider(scope: ModuleScope) -> Block | None:
-    return _provider(scope, None)[1]
+def names_credentials(provider: Block | None) -> bool:
+    """Whether a provider has credentials of its own, even ones that cannot be evaluated."""
+    return provider is not None and bool({"profile", "assume_role", *_OTHER_ACCESS} & _settings(provider))
 
 
 def _settings(block: Block) -> set[str]:
@@ -113,7 +105,7 @@ def _alias(provider: Expression | None) -> str | None:
     return (provider and provider.source.strip('"').partition(".")[2]) or None
 
 
-def _provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, Block | None]:
+def find_provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, Block | None]:
     for block in scope.module.of_kind("provider"):
         if block.labels == ("aws",) and _optional(scope, block, "alias") == alias:
             return scope, block
@@ -122,9 +114,9 @@ def _provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, Block
         passed = call.attributes.get("providers")
         for inner, outer in passed.pairs if isinstance(passed, Pairs) else ():
             if inner.source.strip('"') == (f"aws.{alias}" if alias else "aws"):
-                return _provider(parent, _alias(outer))
+                return find_provider(parent, _alias(outer))
         if alias is None:
-            return _provider(parent, None)
+            return find_provider(parent, None)
     if alias:
         raise Unknown(f"its provider aws.{alias} is declared in no file that could be read")
     return scope, None
@@ -142,7 +134,7 @@ def _provider_setting(scope: ModuleScope, provider: Block, name: str) -> str | N
 
 
 def _optional(scope: ModuleScope, block: Block, name: str) -> str | None:
-    value = scope.value(block.attributes[name]) if name in block.attributes else None
+    value = scope.argument(block, name)
     return None if value is None else as_text(value) or None
 
 
@@ -154,7 +146,7 @@ def _required(scope: ModuleScope, block: Block, name: str) -> str:
 
 def _checked(address: Address) -> Address:
     if problem := name_problem(address.kind, address.name):
-        raise Unknown(problem.message, problem.fix or _KEEP)
+        raise Unknown(problem.message, problem.fix or KEEP)
     return address
 
 
@@ -170,7 +162,7 @@ def _named(scope: ModuleScope, block: Block) -> Address:
             return Address.of("secret", _optional(scope, block, "arn") or _required(scope, block, "name"))
         case "aws_secretsmanager_secret_version":
             stage = _optional(scope, block, "version_stage")
-            return Address.of("secret", _secret_id(scope, block), stage=None if stage == "AWSCURRENT" else stage)
+            return secret_address(_secret_id(scope, block), stage)
         case "aws_cloudformation_stack":
             return Address.of("stack_output", _required(scope, block, "name") + ".")
         case "aws_cloudformation_export":
@@ -179,7 +171,7 @@ def _named(scope: ModuleScope, block: Block) -> Address:
 
 
 def _secret_id(scope: ModuleScope, block: Block) -> str:
-    hop = scope.value(block.attributes["secret_id"]) if "secret_id" in block.attributes else None
+    hop = scope.argument(block, "secret_id")
     if not isinstance(hop, SecretId):
         return _required(scope, block, "secret_id")
     if hop.address != Address.of("secret", hop.address.name, **place_of(scope, block)):
@@ -188,7 +180,7 @@ def _secret_id(scope: ModuleScope, block: Block) -> str:
 
 
 def _texts(scope: ModuleScope, block: Block, name: str) -> list[str]:
-    items = scope.value(block.attributes[name]) if name in block.attributes else None
+    items = scope.argument(block, name)
     return [as_text(item) for item in items] if isinstance(items, list) else []
 
 
@@ -201,7 +193,7 @@ def _image(scope: ModuleScope, block: Block) -> Address:
         )
     owners = _texts(scope, block, "owners")
     if len(names) != 1 or len(names[0]) != 1 or not names[0][0] or not owners or not all(owners):
-        raise Unknown("an ami entry takes one name pattern, and owners", _KEEP)
+        raise Unknown("an ami entry takes one name pattern, and owners", KEEP)
     return Address.of("ami", names[0][0], owners=",".join(sorted(set(owners))))
 
 
@@ -215,7 +207,7 @@ def _remote_state(scope: ModuleScope, block: Block) -> Address:
 
 def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace: str | None) -> Address:
     if backend not in ("s3", "local") or not isinstance(config, dict):
-        raise Unknown(f"its backend is {backend}, and only s3 and local states can be read", _KEEP)
+        raise Unknown(f"its backend is {backend}, and only s3 and local states can be read", KEEP)
 
     def setting(name: str, within: dict[str, HclValue] = config) -> str | None:
         return None if within.get(name) is None else as_text(within[name]) or None
@@ -229,7 +221,7 @@ def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace:
     role = known(config.get("assume_role")) or {}
     special = {"endpoint", "endpoints", "external_id", *_OTHER_ACCESS}
     if not isinstance(role, dict) or not special.isdisjoint([*config, *role]):
-        raise Unknown("its backend needs more than a region, a profile and a role", _KEEP)
+        raise Unknown("its backend needs more than a region, a profile and a role", KEEP)
     bucket, key = setting("bucket"), setting("key")
     if not bucket or not key:
         raise Unknown("its bucket or its key is empty")
@@ -244,11 +236,3 @@ def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace:
         profile=setting("profile"),
         role_arn=setting("role_arn", role) or setting("role_arn"),
     )
-
-
-def is_true(scope: ModuleScope, block: Block, name: str) -> bool:
-    """Whether an argument is written, and known to be true."""
-    try:
-        return name in block.attributes and as_bool(scope.value(block.attributes[name]))
-    except Unknown:
-        return False

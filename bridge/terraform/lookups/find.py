@@ -7,11 +7,11 @@ from pathlib import Path
 
 from bridge.model.address import Address
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import Unknown
-from bridge.terraform.hcl.module import Module, is_override
+from bridge.terraform.evaluation.values import Unknown, as_bool
+from bridge.terraform.hcl.module import BACKEND_KINDS, Module, is_override
 from bridge.terraform.hcl.nodes import Block, Literal
-from bridge.terraform.lookups.addresses import LOOKUP_TYPES, address_of, is_enabled, is_true, state_address
-from bridge.terraform.lookups.uses import LookupUse, uses_in
+from bridge.terraform.lookups.addresses import KEEP, LOOKUP_TYPES, address_of, is_enabled, state_address
+from bridge.terraform.lookups.uses import WITH_OUTPUTS, LookupUse, uses_in
 
 Modules = Mapping[Path, Module]
 
@@ -21,16 +21,23 @@ class Lookup:
     """One data source, as one root reaches it."""
 
     block: Block
-    calls: tuple[str, ...]  # the names of the module blocks that lead to it
+    calls: tuple[str, ...] = ()  # the names of the module blocks that lead to it
     addresses: Mapping[str, Address]  # by environment; empty where `failure` says why
     failure: Unknown | None
-    uses: tuple[LookupUse, ...]
+    uses: tuple[LookupUse, ...] = ()
     is_recursive: bool = False
     decrypts: bool = False  # it says so itself, which hints at a SecureString
 
     @property
     def name(self) -> str:
         return "".join(f"module.{call}." for call in self.calls) + ".".join(("data", *self.block.labels))
+
+    @property
+    def outputs(self) -> list[str | None]:
+        """The outputs that the code uses of a stack or a state; for any other data source, only None."""
+        if self.block.labels[0] not in WITH_OUTPUTS:
+            return [None]
+        return list(dict.fromkeys(use.output for use in self.uses if use.output))
 
 
 def lookup_blocks(module: Module) -> list[Block]:
@@ -64,8 +71,8 @@ def find_lookups(scopes: Mapping[str, ModuleScope], modules: Modules) -> Iterato
                 addresses=addresses,
                 failure=failure,
                 uses=tuple(uses.get(block, ())),
-                is_recursive=not failure and all(is_true(scope, block, "recursive") for scope in inner.values()),
-                decrypts=not failure and is_true(first, block, "with_decryption"),
+                is_recursive=not failure and all(_is_true(scope, block, "recursive") for scope in inner.values()),
+                decrypts=not failure and _is_true(first, block, "with_decryption"),
             )
 
 
@@ -91,10 +98,15 @@ def own_state(scope: ModuleScope) -> str | None:
     return None
 
 
+def _is_true(scope: ModuleScope, block: Block, name: str) -> bool:
+    try:
+        return as_bool(scope.argument(block, name))
+    except Unknown:
+        return False
+
+
 def _backends(module: Module) -> list[Block]:
-    return [
-        inner for block in module.of_kind("terraform") for inner in block.blocks if inner.kind in ("backend", "cloud")
-    ]
+    return [inner for block in module.of_kind("terraform") for inner in block.blocks if inner.kind in BACKEND_KINDS]
 
 
 def _calls(module: Module, modules: Modules) -> Iterable[tuple[Block, Module]]:
@@ -132,7 +144,7 @@ def _addresses(scopes: Mapping[str, ModuleScope], block: Block) -> tuple[dict[st
         return {}, Unknown(where + first.reason, first.fix)
     if off := [env for env in scopes if env not in addresses]:
         reason = f"a count of 0 switches it off in {', '.join(off)}, and a root has the same keys everywhere"
-        return {}, Unknown(reason, "keep the data source")
+        return {}, Unknown(reason, KEEP)
     return addresses, None
 
 

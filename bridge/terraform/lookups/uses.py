@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Literal
+from enum import Enum, auto
 
 from bridge.model.problems import Position
 from bridge.terraform.evaluation.module_scope import key_of, split_reference
@@ -13,7 +13,7 @@ from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.native_syntax import parse_expression
 from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Unevaluated
 
-_WITH_OUTPUTS = ("aws_cloudformation_stack", "terraform_remote_state")
+WITH_OUTPUTS = ("aws_cloudformation_stack", "terraform_remote_state")
 _SPLAT = re.compile(r"\s*(\[\s*\*\s*\]|\.\s*\*)")
 _ARITHMETIC = ("+", "-", "*", "/", "%")
 # Functions that take a list, and where among their arguments. `length` also takes text and maps, but seldom does.
@@ -25,7 +25,10 @@ _TAKES_LIST = (
     | {"join": slice(1, None)}
 )
 
-Shape = Literal["list", "nested"]  # a list of plain items; or a map, or a list of more than that
+
+class Shape(Enum):
+    LIST = auto()  # of plain items
+    NESTED = auto()  # a map, or a list of lists or maps
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -33,7 +36,7 @@ class LookupUse:
     at: Position
     source: str  # up to the attribute, or to the output's name
     within: Block
-    attribute: str | None  # None where the data source is used whole
+    attribute: str | None = None  # None where the data source is used whole
     output: str | None = None
     shape: Shape | None = None  # what this use shows the output to be
     after_splat: str | None = None  # in a splat over the data source, what follows; `source` is then all of it
@@ -84,23 +87,24 @@ def _splat_use(block: Block, steps: list[Access], parent: Expression | None, wit
 def _use(block: Block, steps: list[Access], parent: Expression | None, within: Block) -> LookupUse:
     first = 3 if "count" in block.attributes else 2
     attribute, output, *_ = [*map(key_of, steps[first:]), None, None]
+    use = LookupUse(at=steps[0].at, source=steps[-1].source, within=within)
     if not isinstance(attribute, str):
-        return LookupUse(at=steps[0].at, source=steps[-1].source, within=within, attribute=None)
-    if block.labels[0] in _WITH_OUTPUTS and attribute == "outputs" and isinstance(output, str):
-        source, shape = steps[first + 1].source, _shape(steps[first + 1], steps[first + 2 :], parent)
-        return LookupUse(at=steps[0].at, source=source, within=within, attribute=attribute, output=output, shape=shape)
-    return LookupUse(at=steps[0].at, source=steps[first].source, within=within, attribute=attribute)
+        return use
+    if block.labels[0] in WITH_OUTPUTS and attribute == "outputs" and isinstance(output, str):
+        shape = _shape(steps[first + 1], steps[first + 2 :], parent)
+        return replace(use, source=steps[first + 1].source, attribute=attribute, output=output, shape=shape)
+    return replace(use, source=steps[first].source, attribute=attribute)
 
 
 def _shape(output: Access, further: list[Access], parent: Expression | None) -> Shape | None:
     if further:
         if len(further) > 1 or isinstance(key_of(further[0]), str):
-            return "nested"
+            return Shape.NESTED
         key = further[0].operands[1]
         is_computed = key.source == "count.index" or (isinstance(key, FunctionCall) and key.function in _ARITHMETIC)
-        return "list" if is_computed or isinstance(key_of(further[0]), Decimal) else None
+        return Shape.LIST if is_computed or isinstance(key_of(further[0]), Decimal) else None
     if (rest := _after_splat(output, parent)) is not None:
-        return "nested" if rest else "list"
+        return Shape.NESTED if rest else Shape.LIST
     if isinstance(parent, FunctionCall) and output in parent.operands[_TAKES_LIST.get(parent.function, slice(0))]:
-        return "list"
+        return Shape.LIST
     return None
