@@ -21,7 +21,7 @@ class Inventory:
         self.repository, self.targets = repository, repository.targets
         self.stacks = [stack_needs(stack, repository, notes) for stack in repository.stacks]
         self.roots = [root_lookups(root, repository, self.stacks) for root in repository.roots]
-        self.credentials = common_credentials(repository, self.roots)
+        self.credentials = common_credentials(self.targets, self.roots)
         self.wants = {
             lookup: lookup_wants(root.root, lookup, self.credentials) for root in self.roots for lookup in root.lookups
         }
@@ -55,8 +55,9 @@ class Inventory:
         stacks = {
             each.stack.name: ValueReader(ConsumerKind.STACK, each.stack.name, read.at)
             for each in self.stacks
-            for name, read in reversed(list(each.reads.items()))
-            if name in names or any(name[:2] == (env, SSM) and name[2].startswith(path) for env, path in paths)
+            for source, read in reversed(list(each.reads.items()))
+            if source in names
+            or (source.kind == SSM and any(source.env == env and source.name.startswith(path) for env, path in paths))
         }
         return [*stacks.values(), *dict.fromkeys(roots)] if stacks else []
 

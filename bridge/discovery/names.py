@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from bridge.discovery.targets import USUAL
@@ -33,8 +33,7 @@ def key_name(text: str) -> str:
 
 def telling_parts(path: Path) -> list[str]:
     """Of a relative path: `services/api/template.yaml` gives services and api."""
-    pieces = (".".join(filter(says_something, part.split("."))) for part in path.parts)
-    return [piece for piece in pieces if piece]
+    return [kept for part in path.parts if (kept := ".".join(filter(says_something, part.split("."))))]
 
 
 def short_name(path: Path) -> str:
@@ -50,8 +49,7 @@ def consumer_names(paths: Iterable[Path]) -> list[str]:
     for names in options:
         own = [name for name in names if claims[name.lower()] == 1]
         numbered = (f"{names[-1]}-{number}" for number in count(2))
-        free = next((name for name in (*own, names[-1]) if name.lower() not in taken), None)
-        chosen.append(free or next(name for name in numbered if name.lower() not in taken))
+        chosen.append(next(name for name in chain(own, names[-1:], numbered) if name.lower() not in taken))
         taken.add(chosen[-1].lower())
     return chosen
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.cloudformation.references.names_read import NameRead, names_read
 from bridge.discovery.keys import ConsumerKind, NeededValue, ValueReader, feeding_names
@@ -11,6 +12,7 @@ from bridge.discovery.names import says_something, words
 from bridge.discovery.repository import Repository
 from bridge.discovery.roots import FoundRoot
 from bridge.discovery.stacks import FoundStack, Inputs
+from bridge.discovery.targets import Targets
 from bridge.discovery.var_files import variable_names
 from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
 from bridge.model.problems import BridgeError, Problem
@@ -20,11 +22,16 @@ from bridge.terraform.lookups.addresses import names_credentials
 from bridge.terraform.lookups.find import Lookup, find_lookups, lookup_blocks
 
 _CREDENTIALS = ("profile", "role_arn")
-SourceName = tuple[str, str, str]  # an environment, a kind of source, and a name in one spelling
+
+
+class SourceName(NamedTuple):
+    env: str
+    kind: str
+    name: str  # in one spelling
 
 
 def name_of(env: str, kind: str, name: str) -> SourceName:
-    return env, kind, bare_parameter_name(name) if kind in (SSM, SSM_PATH) else name
+    return SourceName(env, kind, bare_parameter_name(name) if kind in (SSM, SSM_PATH) else name)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -84,15 +91,16 @@ def stack_needs(stack: FoundStack, repository: Repository, notes: list[Problem])
 
 
 def root_lookups(root: FoundRoot, repository: Repository, stacks: Sequence[StackNeeds]) -> RootLookups:
-    scopes = root.scopes(repository.targets)
-    homes = {env: root.regions(env, repository.targets.regions) for env in scopes}
+    targets = repository.targets
+    scopes = root.scopes(targets)
+    homes = {env: root.regions(env, targets.regions) for env in scopes}
 
     def settled(address: Address, env: str) -> Address:
         """A region is written only where it is not simply the target's."""
-        region = repository.targets.fill(address.get("region") or "", env)
-        name = name_of(env, address.kind, repository.targets.fill(address.name, env))
+        region = targets.fill(address.get("region") or "", env)
+        name = name_of(env, address.kind, targets.fill(address.name, env))
         is_shared = [region] == homes[env] and any(name in stack.reads for stack in stacks)
-        if is_shared or region in (REGION, repository.targets.only_region(env)):
+        if is_shared or region in (REGION, targets.only_region(env)):
             address = address.changed(region=None)
         return address.changed(state=relative_state(address.get("state"), repository.top))
 
@@ -115,14 +123,13 @@ def unreached(repository: Repository, roots: Sequence[RootLookups]) -> list[Look
     return [Lookup(block=block, addresses={}, failure=failure) for block in blocks if block not in reached]
 
 
-def common_credentials(repository: Repository, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
+def common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
     """For each environment, the profile and the role that all its look-ups share."""
     found: dict[str, set[tuple[str | None, ...]]] = {}
     for lookup in (lookup for root in roots for lookup in root.lookups):
         for env, address in lookup.addresses.items():
             if (state := address.get("state")) is None or "://" in state:  # a local state needs no credentials
-                plain = repository.targets.plain(address, env)
-                found.setdefault(env, set()).add(tuple(map(plain.get, _CREDENTIALS)))
+                found.setdefault(env, set()).add(tuple(map(targets.plain(address, env).get, _CREDENTIALS)))
     shared = {env: options.pop() for env, options in found.items() if len(options) == 1}
     return {
         env: {name: text for name, text in zip(_CREDENTIALS, texts, strict=True) if text}

@@ -1,7 +1,7 @@
 """A stack: its environments, and what each of its parameters is given in each."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -105,11 +105,11 @@ class FoundStack:
             for env, text in given.items() if parameter.ssm_value_type and name not in self.no_echo else ():
                 if isinstance(text, str) and (problem := name_problem("ssm", text)):
                     given[env] = replace(problem, at=parameter.at, message=f"{name}: {problem.message}")
-            problems = {env: each for env, each in given.items() if isinstance(each, Problem)}
-            notes += problems.values()
+            failures = {env: each for env, each in given.items() if isinstance(each, Problem)}
+            notes += failures.values()
             texts = {env: parameter.default if each is None else each for env, each in given.items()}
             if parameter.default is not None:
-                for env in problems:
+                for env in failures:
                     held_back.setdefault(env, []).append(name)
             elif not all(isinstance(text, str) for text in texts.values()):
                 missing.append(name)
@@ -164,25 +164,24 @@ class FoundStack:
     def _region_of(self) -> dict[Path, str | None]:
         return {file.path: region_in(file.path.relative_to(self.top)) for file in self.files}
 
-    def _file_notes(self, envs: Sequence[str], targets: Targets) -> list[Problem]:
-        notes = []
+    def _file_notes(self, envs: Sequence[str], targets: Targets) -> Iterator[Problem]:
         for env in envs:
             if others := [region for region in targets.regions[env] if region not in self._covered(env, targets)]:
                 message = f"no parameter file is for {env} in {', '.join(others)}, yet the stack is generated there too"
                 fix = "deploy it only where it belongs, or give those regions an environment of their own"
-                notes.append(Problem(message=message, at=Position(self.template.path), fix=fix))
+                yield Problem(message=message, at=Position(self.template.path), fix=fix)
         for file in self.files:
             if file not in self.used_files:
                 message = "this parameter file names no environment, so its values were not taken"
-                notes.append(Problem(message=message, at=Position(file.path), fix="name that environment with --env"))
+                yield Problem(message=message, at=Position(file.path), fix="name that environment with --env")
             elif extra := [name for name in file.settings if name not in self.template.parameters]:
                 message = f"{Position(self.template.path)} declares no {', '.join(extra)}"
-                notes.append(Problem(message=message, at=file.settings[extra[0]].at, fix="remove what is not used"))
-        return notes
+                yield Problem(message=message, at=file.settings[extra[0]].at, fix="remove what is not used")
 
     def _given(self, parameter: Parameter, env: str, targets: Targets) -> str | Problem | None:
         """None leaves the parameter to its default."""
-        files = [file for file in self._files_for(env) if parameter.name in {*file.settings, *file.unknown}]
+        name = parameter.name
+        files = [file for file in self._files_for(env) if name in {*file.settings, *file.unknown}]
         if problem := self._set_elsewhere(parameter, env, files):
             return problem
         by_region = {region: self._in_region(parameter, files, region) for region in self._covered(env, targets)}
@@ -193,20 +192,19 @@ class FoundStack:
             is_env = parameter is self._env_parameter and (allowed is None or env in allowed)
             return ENV if is_env and parameter.default is None else None
         texts = {region: each if isinstance(each, str) else parameter.default for region, each in by_region.items()}
-        at = next(file.settings[parameter.name].at for file in files if parameter.name in file.settings)
+        at = next(file.settings[name].at for file in files if name in file.settings)
         if len(set(texts.values())) > 1:
             texts = {region: text and text.replace(region, REGION) for region, text in texts.items()}
         text, *others = set(texts.values())
         if others or text is None:
-            message = f"{parameter.name} differs between the regions of {env}, and a manifest's values do not"
+            message = f"{name} differs between the regions of {env}, and a manifest's values do not"
             return Problem(message=message, at=at, fix="keep it in Parameter Store, which has a value for each region")
-        if parameter.name in self.no_echo and text != parameter.default:
-            message = f"{parameter.name} is NoEcho, so its value is not copied"
-            return Problem(
-                message=message, at=at, fix=f"store it in AWS, and add a `secret:` key named {parameter.name}"
-            )
+        if name in self.no_echo and text != parameter.default:
+            message = f"{name} is NoEcho, so its value is not copied"
+            fix = f"store it in AWS, and add a `secret:` key named {name}"
+            return Problem(message=message, at=at, fix=fix)
         if UNWRITABLE.search(text) or (parameter.ssm_value_type and not _PARAMETER_NAME.fullmatch(text)):
-            message = f"{parameter.name} is not {'a plain parameter name' if parameter.ssm_value_type else 'text'}"
+            message = f"{name} is not {'a plain parameter name' if parameter.ssm_value_type else 'text'}"
             return Problem(message=message, at=at, fix="add its key by hand")
         return ENV if text == env and parameter is self._env_parameter else text
 

@@ -82,11 +82,11 @@ def _spelling(expression: Expression) -> list[object]:
 
 
 def _read(files: Files, notes: list[Problem]) -> Iterator[VarFile]:
-    for paths, is_ignored in ((files.kept, False), (files.ignored, True)):
-        for path in (path for path in paths if _VAR_FILE.fullmatch(path.name)):
+    for path in (*files.kept, *files.ignored):
+        if _VAR_FILE.fullmatch(path.name):
             try:
                 values = parse_file(read_text(path), path).attributes
             except BridgeError as cause:
                 notes += cause.problems
                 values = None
-            yield VarFile(path=path, values=values, is_ignored=is_ignored)
+            yield VarFile(path=path, values=values, is_ignored=path in files.ignored)

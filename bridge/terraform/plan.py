@@ -77,9 +77,8 @@ def _pairs(resource: Json, plan: Json) -> Iterator[Pair]:
     written = [each for each in attributes if configured is None or each in configured]
     by_relevance = sorted(attributes, key=lambda each: (each not in written, before.get(each) == after.get(each)))
     old, new = (_held(values, {each: attributes[each] for each in by_relevance}) for values in (before, after))
-    unknown = any(_marked(change.get("after_unknown"), each) for each in written) and not any(
-        after.get(each) for each in written
-    )
+    is_marked_unknown = any(_marked(change.get("after_unknown"), each) for each in written)
+    unknown = is_marked_unknown and not any(after.get(each) for each in written)
     if old.data or new.data or unknown:
         yield Pair(
             name=name,

@@ -26,34 +26,26 @@ def bind_variables(root: Root, variables: Mapping[str, Variable], values: Values
 
 
 def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, ...] | None:
-    match = match_name(variable.name, values)
-    if match is None:
+    name, at, warnings = variable.name, variable.at, values.usage.warnings
+    if (match := match_name(name, values)) is None:
         return None
     key = match.key
     if not is_selected(values, key, root.keys):
         if root.keys is None:
-            message = f"{variable.name} is left out: {key} is another deployment's output, and must be named"
-            values.usage.warnings.append(
-                Problem(at=variable.at, message=message, fix=f"list it in root {root.key}'s `keys`")
-            )
+            message = f"{name} is left out: {key} is another deployment's output, and must be named"
+            warnings.append(Problem(at=at, message=message, fix=f"list it in root {root.key}'s `keys`"))
         return None
     value = values.get(key)
     if match.part != "value":
-        name, at = variable.name, variable.at
         fix = f"rename the variable, or add a key named {name}"
-        values.usage.warnings += chance_warnings(
-            name,
-            match,
-            has_default=variable.has_default,
-            at=at,
-            fix=f"if that is meant, drop the default; if not, {fix}",
-        )
+        if_chance = f"if that is meant, drop the default; if not, {fix}"
+        warnings += chance_warnings(name, match, has_default=variable.has_default, at=at, fix=if_chance)
         return part_of(value, match.part, name=name, at=at, fix=fix)
     if value.text is None:
-        message = f"{variable.name} is left out: {key} is a secret, and its value is never read"
-        fix = f"declare {variable.name}_ref or {variable.name}_version, or supply it in some other way"
-        values.usage.warnings.append(Problem(at=variable.at, message=message, fix=fix))
-    values.usage.warnings += recomposed(key, value.text or "", value.at)
+        message = f"{name} is left out: {key} is a secret, and its value is never read"
+        fix = f"declare {name}_ref or {name}_version, or supply it in some other way"
+        warnings.append(Problem(at=at, message=message, fix=fix))
+    warnings += recomposed(key, value.text or "", value.at)
     if value.items is None or (variable.type.takes_text and not item_with_comma(value.items)):
         return value.text
     return value.items

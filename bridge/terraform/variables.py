@@ -72,12 +72,12 @@ def declared_variable(block: Block) -> Variable:
     if len(block.labels) != 1:
         raise error("a variable takes one name", at=block.at, fix='write variable "name" { ... }')
     declared, sensitive = block.attributes.get("type"), block.attributes.get("sensitive")
+    is_false = isinstance(sensitive, Literal) and sensitive.value in (False, "false")
     return Variable(
         name=block.labels[0],
         type=_type(declared) if declared else ANY,
         has_default="default" in block.attributes,
-        sensitive=sensitive is not None
-        and not (isinstance(sensitive, Literal) and sensitive.value in (False, "false")),
+        sensitive=sensitive is not None and not is_false,
         at=block.at,
     )
 

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 from textwrap import fill
+from typing import NamedTuple
 
 from bridge.cli import printing
 from bridge.cli.printing import counted, markdown_code, markdown_text, one_line, say
@@ -19,18 +19,15 @@ _TYPES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Heading:
+class _Heading(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Code:
+class _Code(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class _Table:
+class _Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 

@@ -36,8 +36,6 @@ _OTHER_ACCESS = ("access_key", "assume_role_with_web_identity", "sse_customer_ke
 _SELECTOR = re.compile(r"(?P<name>(?:arn:(?:[^:]*:){4})?[^:]+)(?::(?:(?P<version>[1-9][0-9]*)|(?P<label>[^:]+)))?")
 KEEP = "keep the data source"
 
-ProviderSettings = dict[str, str | None]  # region, profile and role_arn
-
 
 def is_enabled(scope: ModuleScope, block: Block) -> bool:
     """Whether a data source or a module has one instance, rather than none."""
@@ -77,17 +75,17 @@ def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
     raise Unknown(f"it depends on data.{'.'.join(block.labels)}.{attribute}, which only a plan knows")
 
 
-def place_of(scope: ModuleScope, block: Block) -> ProviderSettings:
+def place_of(scope: ModuleScope, block: Block) -> dict[str, str | None]:
     """Where the block's provider reads. What the default provider leaves unclear is the target's."""
     owner, provider = find_provider(scope, _alias(block.attributes.get("provider")))
-    place: ProviderSettings = dict.fromkeys(("region", "profile", "role_arn"))
-    for name in place if provider else ():
-        assert provider is not None
-        try:
-            place[name] = _provider_setting(owner, provider, name)
-        except Unknown as unknown:
-            if "alias" in provider.attributes:
-                raise Unknown(f"the {name} of its provider is unclear: {unknown.reason}") from None
+    place: dict[str, str | None] = dict.fromkeys(("region", "profile", "role_arn"))
+    if provider:
+        for name in place:
+            try:
+                place[name] = _provider_setting(owner, provider, name)
+            except Unknown as unknown:
+                if "alias" in provider.attributes:
+                    raise Unknown(f"the {name} of its provider is unclear: {unknown.reason}") from None
     place["region"] = _optional(scope, block, "region") or place["region"]
     return place
 
@@ -188,9 +186,8 @@ def _image(scope: ModuleScope, block: Block) -> Address:
     filters = [(_required(scope, each, "name"), _texts(scope, each, "values")) for each in block.of_kind("filter")]
     names = [values for name, values in filters if name == "name"]
     if others := [name for name, values in filters if name != "name" and (name, values) != ("state", ["available"])]:
-        raise Unknown(
-            f"an ami entry cannot filter by {others[0]}", "if the name alone is enough, add the entry by hand"
-        )
+        fix = "if the name alone is enough, add the entry by hand"
+        raise Unknown(f"an ami entry cannot filter by {others[0]}", fix)
     owners = _texts(scope, block, "owners")
     if len(names) != 1 or len(names[0]) != 1 or not names[0][0] or not owners or not all(owners):
         raise Unknown("an ami entry takes one name pattern, and owners", KEEP)
