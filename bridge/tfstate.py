@@ -9,7 +9,7 @@ MAX_STATE_BYTES = 128 * 2**20
 
 
 class StateError(ValueError):
-    """Says what is wrong with a state, and never quotes it."""
+    """What is wrong with a state. It never quotes the state."""
 
     def __init__(self, fault: str, fix: str) -> None:
         super().__init__(fault)

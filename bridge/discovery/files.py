@@ -1,4 +1,4 @@
-"""The files of a repository that init looks at."""
+"""List the files of a repository, and which of them git ignores."""
 
 import os
 import re
@@ -20,11 +20,11 @@ class Files:
     kept: tuple[Path, ...]
     ignored: tuple[Path, ...]  # by git; of the folders that it ignores whole, only their .tfvars files
     ignored_folders: tuple[Path, ...]
-    git_failure: Problem | None  # where git could not say what it ignores, so that all was kept
+    git_failure: Problem | None  # if git could not be run; every file is then kept
 
 
 def find_files(top: Path, notes: list[Problem]) -> Files:
-    """`notes` gets what could not be listed."""
+    """What cannot be listed is added to `problems`."""
     ignored: set[Path] = set()
     git_failure = None
     try:
@@ -60,7 +60,7 @@ def find_files(top: Path, notes: list[Problem]) -> Files:
 
 
 def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:
-    """Without our own output, and without installed Python packages."""
+    """The files in those folders, except parambridge's output and installed Python packages."""
     for top in ignored_folders:
         for name, folders, files in os.walk(top):
             is_generated = RECORD in files or "pyvenv.cfg" in files
@@ -78,7 +78,7 @@ def _ignored_by_git(top: Path) -> set[Path]:
     is_in_repository = _git(top, "check-ignore", "--quiet", ".").returncode == 1
     if is_in_repository:
         done = _git(top, *listing)
-    else:  # or in a folder that git ignores whole; its own .gitignore files still count
+    else:  # outside a repository, or ignored whole by one; its own .gitignore files still count
         with tempfile.TemporaryDirectory() as empty:
             _git(top, "init", "--quiet", "--bare", empty)
             done = _git(top, f"--git-dir={empty}", "--work-tree=.", *listing)

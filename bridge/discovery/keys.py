@@ -1,4 +1,4 @@
-"""Merge what stacks and roots want into keys, and name each so that it feeds no one else by accident."""
+"""Merge needed values into keys, and name each so that it binds nothing else by accident."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -55,12 +55,12 @@ class Key:
 
 
 def feeding_names(name: str) -> set[str]:
-    """The folded keys that would feed a parameter or a variable of this name."""
+    """The folded keys that would bind a parameter or a variable of this name."""
     return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
 
 
 def make_keys(wants: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[Key]:
-    """No key gets a `reserved` name: those would feed parameters that keep their defaults."""
+    """No key gets a `reserved` name: those would bind parameters that keep their defaults."""
     keys = _merged(wants, targets)
     taken: set[str] = set()
     paths: list[str] = []
@@ -93,7 +93,7 @@ def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
 
 
 def _merged(wants: Iterable[NeededValue], targets: Targets) -> list[Key]:
-    """Two wants are one key if they are alike somewhere and differ nowhere. Values must also share a name."""
+    """Two needs share a key if their sources match somewhere and differ nowhere. Literals must share a name too."""
     keys: list[Key] = []
     alike: dict[tuple[str, Address], list[Key]] = {}
     for want in wants:

@@ -172,7 +172,7 @@ def _some(names: Sequence[str]) -> str:
 
 
 def readable(text: str) -> str:
-    """As the manifest spells it."""
+    """The text with its placeholders as the manifest spells them."""
     return text.replace("${", "$${").translate(_VARIABLES)
 
 

@@ -32,7 +32,7 @@ def key_name(text: str) -> str:
 
 
 def telling_parts(path: Path) -> list[str]:
-    """Of a relative path: `services/api/template.yaml` gives services and api."""
+    """The parts that are not generic: `services/api/template.yaml` gives services and api."""
     return [kept for part in path.parts if (kept := ".".join(filter(says_something, part.split("."))))]
 
 
@@ -41,7 +41,7 @@ def short_name(path: Path) -> str:
 
 
 def consumer_names(paths: Iterable[Path]) -> list[str]:
-    """For each relative path, its last telling part, with as many of those before it as set it apart."""
+    """Each path's last part, with as many parts before it as make the name unique."""
     options = [list(_options(path)) for path in paths]
     claims = Counter(name.lower() for names in options for name in names)
     chosen: list[str] = []

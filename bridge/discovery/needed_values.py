@@ -44,7 +44,7 @@ class StackNeeds:
 
     @property
     def reserved(self) -> set[str]:
-        """Folded keys that would feed a parameter which is not meant to have them."""
+        """Folded keys that would bind a parameter by accident."""
         names: set[str] = set()
         for name in self.stack.template.parameters.keys() - self.takes_env:
             if (want := self.wants.get(name)) is None:
@@ -96,7 +96,7 @@ def root_lookups(root: FoundRoot, repository: Repository, stacks: Sequence[Stack
     homes = {env: root.regions(env, targets.regions) for env in scopes}
 
     def settled(address: Address, env: str) -> Address:
-        """A region is written only where it is not simply the target's."""
+        """The address with a relative state, and without a region that is simply the target's."""
         region = targets.fill(address.get("region") or "", env)
         name = name_of(env, address.kind, targets.fill(address.name, env))
         is_shared = [region] == homes[env] and any(name in stack.reads for stack in stacks)

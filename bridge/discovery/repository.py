@@ -34,7 +34,7 @@ class Repository:
 
 
 def read_repository(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Repository:
-    """`envs` and `regions` join those that the files name."""
+    """`envs` and `regions` are added to those that the files name."""
     files = find_files(top, notes)
     notes += filter(None, [files.git_failure])
     found = find_stacks(files.kept, top, notes)

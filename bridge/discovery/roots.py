@@ -48,7 +48,7 @@ class FoundRoot:
 
     @cached_property
     def own_envs(self) -> list[str]:
-        """Empty where the files do not say, so that it is in every environment."""
+        """The environments that its files name. With none, the root is in every environment."""
         if self._folder_env:
             return [self._folder_env]
         named = [env for file, env in self._env_of.items() if env and not file.is_ignored]
@@ -78,7 +78,7 @@ class FoundRoot:
         return str(key_of(steps[0])) if isinstance(start, Name) and start.name == "var" and len(steps) == 1 else None
 
     def regions(self, env: str, envs: Collection[str]) -> list[str]:
-        """Those that its default provider is known to use."""
+        """The regions that its default provider is known to use."""
         found: list[HclValue] = [file.text(self.region_variable) for file, its in self._env_of.items() if its == env]
         if not any(found) and self.provider and (region := self.provider.attributes.get("region")):
             with suppress(RecursionError):

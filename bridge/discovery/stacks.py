@@ -31,8 +31,6 @@ def declared_env(template: Template, file: ParameterFile) -> str | None:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Inputs:
-    """What a stack's parameters are given."""
-
     envs: tuple[str, ...]
     sources: Mapping[str, Mapping[str, Address]]  # by parameter and environment; without those left to their defaults
     held_back: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
@@ -65,7 +63,7 @@ class FoundStack:
 
     @cached_property
     def own_envs(self) -> list[str]:
-        """Empty where the files do not say, so that it is in every environment."""
+        """The environments that its files name. With none, the stack is in every environment."""
         named = [env for file in self.files if (env := self.env_of[file.path])]
         in_folder = self.vocabulary.of_folder(self.template.path.parent.relative_to(self.top))
         own = named or list(filter(None, [in_folder]))
@@ -135,7 +133,7 @@ class FoundStack:
         return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing), doubt=doubt)
 
     def _doubt(self, envs: Sequence[str], targets: Targets) -> Problem | None:
-        """A name such as Stage only suggests that a parameter which no file sets is given the environment's."""
+        """A warning if no file sets a parameter such as Stage, whose name only suggests what it holds."""
         if (parameter := self._env_parameter) is None:
             return None
         name, default = parameter.name, parameter.default
@@ -153,7 +151,7 @@ class FoundStack:
         return Problem(message=message, at=parameter.at, fix=fix) if unsure else None
 
     def _covered(self, env: str, targets: Targets) -> Sequence[str]:
-        """The regions that the environment's files speak for."""
+        """The regions that the environment's files apply to."""
         is_general = not all(self._region_of[file.path] for file in self._files_for(env))
         return targets.regions[env] if is_general else self.regions(env) or targets.regions[env]
 
@@ -179,7 +177,7 @@ class FoundStack:
                 yield Problem(message=message, at=file.settings[extra[0]].at, fix="remove what is not used")
 
     def _given(self, parameter: Parameter, env: str, targets: Targets) -> str | Problem | None:
-        """None leaves the parameter to its default."""
+        """The parameter's value, or why it cannot be taken. None leaves it to its default."""
         name = parameter.name
         files = [file for file in self._files_for(env) if name in {*file.settings, *file.unknown}]
         if problem := self._set_elsewhere(parameter, env, files):
@@ -209,7 +207,7 @@ class FoundStack:
         return ENV if text == env and parameter is self._env_parameter else text
 
     def _in_region(self, parameter: Parameter, files: list[ParameterFile], region: str) -> str | Problem | None:
-        """The files that name the most (an environment, a region) and set the parameter decide."""
+        """The value in the most specific of the files that set it: by environment, then by region."""
         name = parameter.name
         setting = [file for file in files if self._region_of[file.path] in (region, None)]
 
@@ -227,7 +225,7 @@ class FoundStack:
         return first.value
 
     def _set_elsewhere(self, parameter: Parameter, env: str, setting_files: list[ParameterFile]) -> Problem | None:
-        """Whether a file whose values were not taken may decide it."""
+        """A problem if a file whose values were not taken may set the parameter."""
         name, default = parameter.name, parameter.default
         is_own = any(self.env_of[file.path] for file in setting_files)
         for unread in self.unread:

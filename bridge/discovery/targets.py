@@ -43,7 +43,7 @@ def environment_variable(names: Iterable[str]) -> str | None:
 
 
 def yields_to(default: str | None, env: str, envs: Collection[str]) -> bool:
-    """Whether an environment variable's default names some other environment, so that `env` takes its place."""
+    """Whether the default of a variable such as `stage` names another environment than `env`."""
     is_respelling = default != env and any({default, env} <= names for names in _SYNONYMS)
     return (default in USUAL or default in envs) and not is_respelling
 
@@ -71,7 +71,7 @@ class Vocabulary:
         return self._spellings.get((name or "").lower())
 
     def of_file(self, path: Path, declared: str | None, *, without: str = "") -> str | None:
-        """By the path first, so that prod.json and prod.tfvars meet although one of them says "production"."""
+        """The path comes first, so that prod.json and prod.tfvars match even if one declares "production"."""
         for part in reversed(path.parts):
             text = as_word(without.lower()).sub(" ", part.lower()) if without else part.lower()
             found = [word for word in self._spellings if word in text and as_word(word).search(text)]
@@ -81,7 +81,7 @@ class Vocabulary:
         return self.spelling(declared)
 
     def of_folder(self, folder: Path) -> str | None:
-        """For code that lies in a folder such as envs/prod."""
+        """The environment of a folder such as envs/prod."""
         for part in reversed(folder.parts):
             if (name := self.spelling(part)) and (name in self._given or name not in _OFTEN_NOT_ENVIRONMENTS):
                 return name
@@ -103,6 +103,6 @@ class Targets:
         return text.replace(ENV, env).replace(REGION, self.only_region(env) or REGION)
 
     def plain(self, address: Address, env: str) -> Address:
-        """What the address is in that environment, however it was spelled."""
+        """The address with that environment's name and region filled in."""
         selectors = {name: self.fill(text, env) for name, text in address.selectors}
         return Address.of(address.kind, self.fill(address.name, env), **selectors)

@@ -24,7 +24,7 @@ class FoundTemplates:
     templates: Mapping[Path, Template]  # with nested children
     files: Mapping[Path, list[ParameterFile]]  # by stack
     disputed: Mapping[Path, list[ParameterFile]]  # files that fit several stacks equally well
-    unplaced: Mapping[Path, Problem]  # files that are meant as parameters and fit no stack; not yet among the notes
+    unplaced: Mapping[Path, Problem]  # parameter files that fit no stack; not reported yet
 
 
 def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> FoundTemplates:
@@ -81,7 +81,7 @@ def nearness(path: Path, template: Template, top: Path) -> tuple[bool, int]:
 
 
 def _documents(paths: Sequence[Path], notes: list[Problem]) -> Iterator[Document]:
-    """Other YAML and JSON, such as a Helm chart, may fail to parse without a word."""
+    """Other YAML and JSON, such as a Helm chart, is skipped silently if it does not parse."""
     for path in paths:
         if path.suffix.lower() in _SUFFIXES and not (is_terraform_json(path) or "samconfig" in path.name):
             is_ours = path.stat().st_size <= LARGEST_OF_OURS  # until its text says more
@@ -102,7 +102,7 @@ def _owners(file: ParameterFile, stacks: Sequence[Template], top: Path) -> list[
 
 
 def _fit(file: ParameterFile, template: Template, top: Path) -> tuple[int, ...] | None:
-    """Higher is better: named after the template, then near it. Only a file with the name may have spare values."""
+    """Higher is better: named after the template, then near it. Only a path with its name may set extra values."""
     names = {*file.settings, *file.unknown}
     known = len(names & template.parameters.keys())
     if 2 * known <= len(names):

@@ -28,7 +28,7 @@ _BY_HAND = "add its values to the manifest by hand"
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class UnusableFile:
-    """Like an ignored .tfvars file, it tells only which values not to trust."""
+    """A file that tells only which values not to trust."""
 
     env: str | None  # None for any
     parameters: frozenset[str]  # those that it may set
@@ -53,7 +53,7 @@ class _Suspect:
 def find_unread(
     files: Files, found: FoundTemplates, top: Path, vocabulary: Vocabulary, notes: list[Problem]
 ) -> dict[Path, list[UnusableFile]]:
-    """By stack."""
+    """Each stack's unusable files, by its template's path."""
     unread: dict[Path, list[UnusableFile]] = {path: [] for path in found.files}
     stacks = [found.templates[path] for path in found.files if found.templates[path].parameters]
     taken = {file.path for each in (found.files, found.disputed) for its in each.values() for file in its}
@@ -109,7 +109,7 @@ def _read(path: Path) -> tuple[str, Position | None]:
 
 
 def _sam_sections(path: Path, text: str, broken_at: Position | None, vocabulary: Vocabulary) -> Iterator[_Suspect]:
-    """One for each of SAM's environments that has overrides, in TOML or YAML."""
+    """A candidate for each SAM environment that has overrides, in TOML or YAML."""
     starts = {0: ""} | {match.start(): match[1] or match[2] for match in _SAM_ENVIRONMENT.finditer(text)}
     for (start, name), end in zip(starts.items(), [*list(starts)[1:], len(text)], strict=True):
         before, found, overrides = text[start:end].partition("parameter_overrides")
@@ -157,6 +157,6 @@ def _owners(
 
 
 def _cites(text: str, template: Template, top: Path) -> bool:
-    """As a Git sync file does, from the top. A bare `template.yaml` is whichever one lies nearest."""
+    """Whether the text has the template's path, as a Git sync file does. A bare `template.yaml` is too generic."""
     path = template.path.relative_to(top)
     return bool(telling_parts(path) and re.search(rf"(?<![\w-]){re.escape(path.as_posix())}", text))

@@ -64,7 +64,7 @@ def var_files_by_root(
 
 
 def agreed(files: Iterable[VarFile], variables: Sequence[str]) -> Given:
-    """Files whose order on the command line is not known."""
+    """The files' values. Their order is not known, so a variable on which they differ is unknown."""
     merged: Given = {}
     for file in files:
         for name, value in file.given(variables).items():

@@ -1,1 +1,1 @@
-"""The external protocol, tfvars, plan JSON and HCL scanning."""
+"""Read Terraform code and plans, and give Terraform its values."""

@@ -121,7 +121,7 @@ def _is_sensitive(change: Json, *path: str) -> bool:
 
 
 def _marked(marks: object, *path: str) -> bool:
-    """Marks mirror the values, and `true` at any level covers all below it."""
+    """Whether a path is marked unknown or sensitive. `true` at any level covers all below it."""
     if isinstance(marks, list):
         return any(_marked(each, *path) for each in marks)
     if isinstance(marks, dict) and path:

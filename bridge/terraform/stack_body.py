@@ -11,7 +11,7 @@ _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u20
 
 
 def template_body(data: bytes) -> str:
-    """The same text from every checkout. Behind a BOM the provider would take JSON for YAML."""
+    """The text without CRLF, which varies by checkout, or a BOM, behind which the provider would take JSON for YAML."""
     return data.decode("utf-8-sig").replace("\r\n", "\n")
 
 

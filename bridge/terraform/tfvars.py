@@ -1,4 +1,4 @@
-"""Feed a root's variables by name."""
+"""Bind a root's variables by name."""
 
 from collections.abc import Mapping
 

@@ -95,7 +95,7 @@ def typed(variable: Variable, value: str | tuple[str, ...]) -> object:
 
 
 def render_tfvars(values: Mapping[str, object]) -> bytes:
-    """Sorted by name. `json.dumps` cannot write a number that a float does not hold."""
+    """JSON sorted by name. `json.dumps` cannot write a number that a float does not hold."""
     return (_json(dict(sorted(values.items())), "") + "\n").encode()
 
 
@@ -131,7 +131,7 @@ def _type(expression: Expression) -> Type:
 
 
 class _Misfit(Exception):
-    """Says why, without quoting the value."""
+    """Why a value does not fit its type. It never quotes the value."""
 
 
 class _Bare(str):

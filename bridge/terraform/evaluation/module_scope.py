@@ -54,14 +54,14 @@ class ModuleScope:
         return as_text(self.value(expression))
 
     def plain(self, value: HclValue) -> str:
-        """As text, with the target filled in."""
+        """The value as text, with the target filled in."""
         text = as_text(value).replace(ENV, self.env).replace(REGION, self.region or REGION)
         if any("\ud800" <= character <= "\udfff" for character in text):
             raise Unknown("it takes the region or the account apart, or chooses by it")
         return text
 
     def value(self, expression: Expression) -> HclValue:
-        """Raises Unknown."""
+        """Raises Unknown; `attempt` returns it instead."""
         match expression:
             case Literal(value=value):
                 return value

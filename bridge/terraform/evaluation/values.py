@@ -68,7 +68,7 @@ def as_bool(value: HclValue) -> bool:
 
 
 def converted(value: HclValue, type: Type) -> HclValue:
-    """As a variable of that type holds it."""
+    """The value as a variable of that type holds it."""
     if value is None or isinstance(value, Unknown | SecretId) or type.kind == "any":
         return value
     match type.kind, value:

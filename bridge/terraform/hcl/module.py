@@ -30,7 +30,7 @@ class Module:
 
     @cached_property
     def declared(self) -> dict[tuple[str, ...], Block]:
-        """By kind and labels."""
+        """The blocks by kind and labels."""
         return {(block.kind, *block.labels): block for block in self.blocks}
 
 
@@ -39,7 +39,7 @@ def is_code_file(name: str) -> bool:
 
 
 def code_files(folder: Path, *, named_at: Position | None = None) -> list[Path]:
-    """By name. As in OpenTofu, `x.tofu` hides `x.tf`."""
+    """The code files, sorted. As in OpenTofu, `x.tofu` hides `x.tf`."""
     try:
         names = {path.name for path in folder.iterdir() if not path.is_dir()}
     except OSError as cause:
@@ -65,7 +65,7 @@ def parse_file(text: str, path: Path) -> Block:
 def read_module(
     folder: Path, *, named_at: Position | None = None, only_with: str = "", without: Container[Path] = ()
 ) -> Module:
-    """A file that cannot be read is a problem, and the rest goes on. Only files that hold `only_with` are parsed."""
+    """An unreadable file becomes one of its problems. Only files that contain `only_with` are parsed."""
     problems: list[Problem] = []
     blocks: dict[object, Block] = {}
     paths = [path for path in code_files(folder, named_at=named_at) if path not in without]

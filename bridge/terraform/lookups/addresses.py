@@ -76,7 +76,7 @@ def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
 
 
 def place_of(scope: ModuleScope, block: Block) -> dict[str, str | None]:
-    """Where the block's provider reads. What the default provider leaves unclear is the target's."""
+    """The block's region, profile and role. What the default provider leaves unclear is None: the target's."""
     owner, provider = find_provider(scope, _alias(block.attributes.get("provider")))
     place: dict[str, str | None] = dict.fromkeys(("region", "profile", "role_arn"))
     if provider:

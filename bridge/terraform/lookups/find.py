@@ -26,7 +26,7 @@ class Lookup:
     failure: Unknown | None
     uses: tuple[LookupUse, ...] = ()
     is_recursive: bool = False
-    decrypts: bool = False  # it says so itself, which hints at a SecureString
+    decrypts: bool = False  # it sets with_decryption, which hints at a SecureString
 
     @property
     def name(self) -> str:
@@ -45,7 +45,7 @@ def lookup_blocks(module: Module) -> list[Block]:
 
 
 def find_roots(modules: Modules, top: Path) -> list[Module]:
-    """A folder that no other calls, unless it lies under `modules` and has neither a provider nor a backend."""
+    """The modules that no other calls. One under `modules/` must also have a provider or a backend."""
     called = {
         child.folder for module in modules.values() for _, child in _calls(module, modules) if child is not module
     }
@@ -88,7 +88,7 @@ def secure_strings(scopes: Mapping[str, ModuleScope], modules: Modules) -> Itera
 
 
 def own_state(scope: ModuleScope) -> str | None:
-    """Where the root's backend block says in full that its state is."""
+    """The location of the root's state, if its backend block gives it in full."""
     for backend in _backends(scope.module):
         config = {name: scope.attempt(value) for name, value in backend.attributes.items()}
         try:

@@ -16,7 +16,7 @@ from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, 
 WITH_OUTPUTS = ("aws_cloudformation_stack", "terraform_remote_state")
 _SPLAT = re.compile(r"\s*(\[\s*\*\s*\]|\.\s*\*)")
 _ARITHMETIC = ("+", "-", "*", "/", "%")
-# Functions that take a list, and where among their arguments. `length` also takes text and maps, but seldom does.
+# Functions that take a list, and in which arguments. `length` also takes text and maps, but seldom does.
 _TAKES_LIST = (
     dict.fromkeys(("length", "element", "slice", "index", "contains", "chunklist", "one", "sort"), slice(1))
     | dict.fromkeys(("distinct", "compact", "flatten", "reverse", "tolist", "toset"), slice(1))
@@ -53,7 +53,7 @@ def uses_in(module: Module) -> dict[Block, list[LookupUse]]:
 
 
 def _data_references(expression: Expression) -> Iterator[tuple[list[Access], Expression | None]]:
-    """Each with the expression that it is an operand of."""
+    """Each reference to a data source, and the expression around it."""
     pending: list[tuple[Expression, Expression | None]] = [(expression, None)]
     while pending:
         whole, parent = pending.pop()
