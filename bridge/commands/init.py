@@ -7,7 +7,7 @@ from bridge.discovery.inventory import Inventory
 from bridge.discovery.manifest_text import render_manifest
 from bridge.discovery.report import Adoption, make_report
 from bridge.discovery.repository import read_repository
-from bridge.discovery.targets import NAME
+from bridge.discovery.targets import ENV_NAME
 from bridge.document import parse_document
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.manifest.loading import FILE_NAME, from_document
@@ -28,16 +28,16 @@ def initialise(folder: Path, *, envs: Sequence[str], regions: Sequence[str], wri
 
 def adopt(top: Path, envs: Sequence[str] = (), regions: Sequence[str] = ()) -> Adoption:
     """The manifest for a folder, and the report on it. Nothing is written."""
-    notes: list[Problem] = []
-    found = read_repository(top, envs, regions, notes)
+    problems: list[Problem] = []
+    found = read_repository(top, envs, regions, problems)
     if not (found.templates or found.modules):
         message = f"found no CloudFormation template and no Terraform code in {shown(top)}"
-        located = [note for note in notes if note.at]
+        located = [problem for problem in problems if problem.at]
         raise BridgeError(*located, Problem(message=message, fix="name the folder that holds them"))
-    inventory = Inventory(found, notes)
+    inventory = Inventory(found, problems)
     manifest = render_manifest(inventory)
     from_document(parse_document(manifest, top / FILE_NAME))  # never hand out one that does not load
-    return make_report(inventory, manifest, notes)
+    return make_report(inventory, manifest, problems)
 
 
 def _refusals(top: Path, envs: Sequence[str], regions: Sequence[str], *, may_replace: bool) -> Iterator[Problem]:
@@ -48,7 +48,7 @@ def _refusals(top: Path, envs: Sequence[str], regions: Sequence[str], *, may_rep
         fix = "compare with --stdout, or replace it with --force"
         yield Problem(message="there is a manifest already", at=Position(path), fix=fix)
     for env in envs:
-        if not NAME.fullmatch(env):
+        if not ENV_NAME.fullmatch(env):
             fix = "use letters, digits, - and _, and repeat --env for more"
             yield Problem(message=f"{env!r} cannot name an environment", fix=fix)
     for region in regions:

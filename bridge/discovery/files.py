@@ -16,14 +16,14 @@ _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Files:
+class FoundFiles:
     kept: tuple[Path, ...]
     ignored: tuple[Path, ...]  # by git; of the folders that it ignores whole, only their .tfvars files
     ignored_folders: tuple[Path, ...]
     git_failure: Problem | None  # if git could not be run; every file is then kept
 
 
-def find_files(top: Path, notes: list[Problem]) -> Files:
+def find_files(top: Path, problems: list[Problem]) -> FoundFiles:
     """What cannot be listed is added to `problems`."""
     ignored: set[Path] = set()
     git_failure = None
@@ -34,29 +34,33 @@ def find_files(top: Path, notes: list[Problem]) -> Files:
         fix = "install git, or check the manifest for their values"
         git_failure = Problem(message=message, at=Position(top), fix=fix)
     kept: list[Path] = []
-    left: list[Path] = []
-    left_folders: list[Path] = []
+    ignored_files: list[Path] = []
+    ignored_folders: list[Path] = []
 
     def unreadable(cause: OSError) -> None:
         at = Position(Path(cause.filename))
-        notes.append(Problem(message=f"cannot read the folder: {cause.strerror}", at=at, fix="check its permissions"))
+        problems.append(
+            Problem(message=f"cannot read the folder: {cause.strerror}", at=at, fix="check its permissions")
+        )
 
     for name, folders, files in os.walk(top, onerror=unreadable):
         folder = Path(name)
-        left += (
+        ignored_files += (
             path for each in folders if folder / each in ignored for path in sorted((folder / each).glob("*.tfvars*"))
         )
-        wanted = _wanted(folders)
-        left_folders += (folder / each for each in wanted if folder / each in ignored)
-        folders[:] = (each for each in wanted if folder / each not in ignored)
+        searched = _searched(folders)
+        ignored_folders += (folder / each for each in searched if folder / each in ignored)
+        folders[:] = (each for each in searched if folder / each not in ignored)
         for path in (folder / each for each in sorted(files) if not each.startswith(".")):
             if _NOT_UTF8.search(str(path.relative_to(top))):
-                notes.append(Problem(message="the file's path is not UTF-8", at=Position(path), fix="rename it"))
+                problems.append(Problem(message="the file's path is not UTF-8", at=Position(path), fix="rename it"))
             elif path in ignored:
-                left.append(path)
+                ignored_files.append(path)
             elif path.is_file():
                 kept.append(path)
-    return Files(kept=tuple(kept), ignored=tuple(left), ignored_folders=tuple(left_folders), git_failure=git_failure)
+    return FoundFiles(
+        kept=tuple(kept), ignored=tuple(ignored_files), ignored_folders=tuple(ignored_folders), git_failure=git_failure
+    )
 
 
 def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:
@@ -64,12 +68,12 @@ def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:
     for top in ignored_folders:
         for name, folders, files in os.walk(top):
             is_generated = RECORD in files or "pyvenv.cfg" in files
-            folders[:] = () if is_generated else _wanted(folders)
+            folders[:] = () if is_generated else _searched(folders)
             paths = (Path(name, each) for each in sorted(files) if not is_generated and not each.startswith("."))
             yield from (path for path in paths if not _NOT_UTF8.search(str(path.relative_to(top.parent))))
 
 
-def _wanted(folders: Iterable[str]) -> list[str]:
+def _searched(folders: Iterable[str]) -> list[str]:
     return sorted(each for each in folders if not each.startswith(".") and each not in _SKIPPED_FOLDERS)
 
 

@@ -5,7 +5,7 @@ from bridge.discovery.needed_values import (
     RootLookups,
     SourceName,
     common_credentials,
-    lookup_wants,
+    lookup_needs,
     name_of,
     root_lookups,
     stack_needs,
@@ -17,18 +17,18 @@ from bridge.terraform.lookups.find import Lookup, secure_strings
 
 
 class Inventory:
-    def __init__(self, repository: Repository, notes: list[Problem]) -> None:
+    def __init__(self, repository: Repository, problems: list[Problem]) -> None:
         self.repository, self.targets = repository, repository.targets
-        self.stacks = [stack_needs(stack, repository, notes) for stack in repository.stacks]
+        self.stacks = [stack_needs(stack, repository, problems) for stack in repository.stacks]
         self.roots = [root_lookups(root, repository, self.stacks) for root in repository.roots]
         self.credentials = common_credentials(self.targets, self.roots)
-        self.wants = {
-            lookup: lookup_wants(root.root, lookup, self.credentials) for root in self.roots for lookup in root.lookups
+        self.needs = {
+            lookup: lookup_needs(root.root, lookup, self.credentials) for root in self.roots for lookup in root.lookups
         }
-        every = [want for stack in self.stacks for want in stack.wants.values()]
-        every += (want for its in self.wants.values() for want in its.values())
+        every = [need for stack in self.stacks for need in stack.needs.values()]
+        every += (need for its in self.needs.values() for need in its.values())
         self.keys = make_keys(every, {name for stack in self.stacks for name in stack.reserved}, self.targets)
-        self.key_of = {want: key for key in self.keys for want in key.wants}
+        self.key_of = {need: key for key in self.keys for need in key.needs}
         self.shared = {key: readers for key in self.keys if (readers := self._readers_in_both_tools(key))}
         self._secure = {name for stack in self.stacks for name, read in stack.reads.items() if read.is_secure} | {
             name_of(env, SSM, self.targets.fill(name, env))
@@ -37,7 +37,7 @@ class Inventory:
         }
 
     def lookup_keys(self, lookup: Lookup) -> dict[str | None, Key]:
-        return {output: self.key_of[want] for output, want in self.wants[lookup].items()}
+        return {output: self.key_of[need] for output, need in self.needs[lookup].items()}
 
     def root_keys(self, root: RootLookups) -> list[str]:
         return list(dict.fromkeys(key.name for lookup in root.lookups for key in self.lookup_keys(lookup).values()))
@@ -47,7 +47,7 @@ class Inventory:
 
     def _readers_in_both_tools(self, key: Key) -> list[ValueReader]:
         """The stacks and roots that read the key's source; empty unless there is one of each."""
-        roots = [want.reader for want in key.wants if want.reader.kind is ConsumerKind.ROOT]
+        roots = [need.reader for need in key.needs if need.reader.kind is ConsumerKind.ROOT]
         if not roots or any(address.is_elsewhere for address in key.sources.values()):
             return []
         names = _names(key)

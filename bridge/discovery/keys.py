@@ -46,7 +46,7 @@ class NeededValue:
 class Key:
     name: str = ""
     sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
-    wants: list[NeededValue] = field(default_factory=list)
+    needs: list[NeededValue] = field(default_factory=list)
 
     @property
     def source(self) -> Address:
@@ -54,18 +54,18 @@ class Key:
         return next(iter(self.sources.values()))
 
 
-def feeding_names(name: str) -> set[str]:
+def matching_keys(name: str) -> set[str]:
     """The folded keys that would bind a parameter or a variable of this name."""
     return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
 
 
-def make_keys(wants: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[Key]:
+def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[Key]:
     """No key gets a `reserved` name: those would bind parameters that keep their defaults."""
-    keys = _merged(wants, targets)
+    keys = _merged(needs, targets)
     taken: set[str] = set()
     paths: list[str] = []
     for key in sorted(keys, key=lambda key: key.source.is_path):
-        barred = reserved.union(*(want.avoid for want in key.wants))
+        barred = reserved.union(*(need.avoid for need in key.needs))
         if key.source.is_path:  # its parameters' keys all start with its own
             others = taken | barred
             key.name = next(
@@ -82,40 +82,40 @@ def make_keys(wants: Iterable[NeededValue], reserved: set[str], targets: Targets
 
 def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
     """The spelling that is right in the most environments, and those environments."""
-    written = [address for want in key.wants for address in want.sources.values()]
+    written = [address for need in key.needs for address in need.sources.values()]
     written.sort(key=lambda address: not any(mark in str(address) for mark in (ENV, REGION, ACCOUNT)))
     derived = [_with_env(address, env) for env, address in key.sources.items()]
     covers = {
-        spelling: [env for env, address in key.sources.items() if targets.plain(spelling, env) == address]
+        spelling: [env for env, address in key.sources.items() if targets.filled(spelling, env) == address]
         for spelling in dict.fromkeys([*written, *derived])
     }
     return max(covers.items(), key=lambda pair: len(pair[1]))
 
 
-def _merged(wants: Iterable[NeededValue], targets: Targets) -> list[Key]:
+def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[Key]:
     """Two needs share a key if their sources match somewhere and differ nowhere. Literals must share a name too."""
     keys: list[Key] = []
     alike: dict[tuple[str, Address], list[Key]] = {}
-    for want in wants:
-        sources = {env: targets.plain(address, env) for env, address in want.sources.items()}
-        name = "" if all(spec_of(each).has_address for each in sources.values()) else fold(want.name)
-        marks = [(name, _with_env(each, env)) for env, each in sources.items()]
-        candidates = (key for mark in marks for key in alike.get(mark, ()))
-        key = next((key for key in candidates if _can_join(key, want, sources)), None)
+    for need in needs:
+        sources = {env: targets.filled(address, env) for env, address in need.sources.items()}
+        name = "" if all(spec_of(each).has_address for each in sources.values()) else fold(need.name)
+        forms = [(name, _with_env(each, env)) for env, each in sources.items()]
+        candidates = (key for form in forms for key in alike.get(form, ()))
+        key = next((key for key in candidates if _can_join(key, need, sources)), None)
         if key is None:
             keys.append(key := Key())
         key.sources |= sources
-        key.wants.append(want)
-        for mark in marks:
-            if key not in alike.setdefault(mark, []):
-                alike[mark].append(key)
+        key.needs.append(need)
+        for form in forms:
+            if key not in alike.setdefault(form, []):
+                alike[form].append(key)
     return keys
 
 
-def _can_join(key: Key, want: NeededValue, sources: Mapping[str, Address]) -> bool:
+def _can_join(key: Key, need: NeededValue, sources: Mapping[str, Address]) -> bool:
     """A stack's parameter that lacks a value somewhere must not get another consumer's there."""
     is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
-    return is_clear and want.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.wants)
+    return is_clear and need.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.needs)
 
 
 def _with_env(address: Address, env: str) -> Address:
@@ -128,14 +128,14 @@ def _with_env(address: Address, env: str) -> Address:
 
 def _candidates(key: Key) -> Iterator[str]:
     names = [
-        want.name if want.reader.kind is ConsumerKind.STACK and KEY.fullmatch(want.name) else key_name(want.name)
-        for want in key.wants
+        need.name if need.reader.kind is ConsumerKind.STACK and KEY.fullmatch(need.name) else key_name(need.name)
+        for need in key.needs
     ]
     yield from names
     if key.source.is_parameter:
         env, address = next(iter(key.sources.items()))
         yield key_name(" ".join([part for part in address.name.split("/") if part != env][-2:]))
-    qualified = key_name(key.wants[0].reader.name) + key_name(names[0])
+    qualified = key_name(key.needs[0].reader.name) + key_name(names[0])
     yield qualified
     for number in count(2):
         if key.source.is_path:

@@ -54,7 +54,7 @@ def _key_groups(inventory: Inventory) -> dict[str, dict[Key, str]]:
         groups.setdefault("Read by both CloudFormation and Terraform", {})[key] = comment
     for key in inventory.keys:
         if key not in inventory.shared:
-            first, *others = dict.fromkeys(str(want.reader) for want in key.wants)
+            first, *others = dict.fromkeys(str(need.reader) for need in key.needs)
             groups.setdefault(f"For {first}", {})[key] = f"also {_some(others)}" if others else ""
     return groups
 
@@ -132,17 +132,17 @@ def _stack(found: StackNeeds, inventory: Inventory) -> Iterator[str]:
     yield f"  {_scalar(stack.name)}:"
     todos = [
         f"give a value to {_some(names)} in {env}, then add {env} to `environments`"
-        for env, names in inputs.held_back.items()
+        for env, names in inputs.left_out.items()
     ]
     if inputs.missing:
         todos.append(f"give a value to {_some(inputs.missing)}")
-    if inputs.doubt:
-        todos.append(f"{inputs.doubt.message}; {inputs.doubt.fix}")
+    if inputs.env_warning:
+        todos.append(f"{inputs.env_warning.message}; {inputs.env_warning.fix}")
     yield from (f"    {_comment(f'TODO: {todo}.')}" for todo in todos)
     yield f"    template: {_scalar(stack.template.path.relative_to(stack.top).as_posix())}"
     if inputs.deployable != list(inventory.targets.regions):
         yield _list_field("environments", inputs.deployable)
-    keys = {name: inventory.key_of[want].name for name, want in found.wants.items()}
+    keys = {name: inventory.key_of[need].name for name, need in found.needs.items()}
     bindings = dict.fromkeys(found.takes_env, _flow(Address("value", ENV)))
     bindings |= {name: _scalar(key) for name, key in keys.items() if fold(name) != fold(key)}
     if bindings:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
 
-from bridge.discovery.targets import USUAL
+from bridge.discovery.targets import USUAL_ENVS
 
-_SAYS_NOTHING = {"template", "templates", "main", "stack", "cfn", "cf", "cloudformation", "sam", "terraform", "tf"}
-_SAYS_NOTHING |= {"env", "envs", "environments", "this", "default", "current", "selected", "yaml", "yml", "json"}
+_GENERIC = {"template", "templates", "main", "stack", "cfn", "cf", "cloudformation", "sam", "terraform", "tf"}
+_GENERIC |= {"env", "envs", "environments", "this", "default", "current", "selected", "yaml", "yml", "json"}
 
 
 def words(text: str) -> list[str]:
@@ -18,8 +18,8 @@ def words(text: str) -> list[str]:
     return re.findall(r"[A-Za-z0-9]+", unaccented)
 
 
-def says_something(name: str) -> bool:
-    return bool(words(name)) and name.lower() not in _SAYS_NOTHING
+def is_specific(name: str) -> bool:
+    return bool(words(name)) and name.lower() not in _GENERIC
 
 
 def key_name(text: str) -> str:
@@ -31,23 +31,23 @@ def key_name(text: str) -> str:
     return name if name[:1].isalpha() else f"Key{name}"
 
 
-def telling_parts(path: Path) -> list[str]:
+def name_parts(path: Path) -> list[str]:
     """The parts that are not generic: `services/api/template.yaml` gives services and api."""
-    return [kept for part in path.parts if (kept := ".".join(filter(says_something, part.split("."))))]
+    return [kept for part in path.parts if (kept := ".".join(filter(is_specific, part.split("."))))]
 
 
 def short_name(path: Path) -> str:
-    return "".join(telling_parts(path)[-1:])
+    return "".join(name_parts(path)[-1:])
 
 
 def consumer_names(paths: Iterable[Path]) -> list[str]:
     """Each path's last part, with as many parts before it as make the name unique."""
     options = [list(_options(path)) for path in paths]
-    claims = Counter(name.lower() for names in options for name in names)
+    counts = Counter(name.lower() for names in options for name in names)
     chosen: list[str] = []
     taken: set[str] = set()
     for names in options:
-        own = [name for name in names if claims[name.lower()] == 1]
+        own = [name for name in names if counts[name.lower()] == 1]
         numbered = (f"{names[-1]}-{number}" for number in count(2))
         chosen.append(next(name for name in chain(own, names[-1:], numbered) if name.lower() not in taken))
         taken.add(chosen[-1].lower())
@@ -55,7 +55,7 @@ def consumer_names(paths: Iterable[Path]) -> list[str]:
 
 
 def _options(path: Path) -> Iterator[str]:
-    parts = ["-".join(words(part)) for part in telling_parts(path)] or ["main"]
-    shortest = 2 if parts[-1].lower() in USUAL and len(parts) > 1 else 1
+    parts = ["-".join(words(part)) for part in name_parts(path)] or ["main"]
+    shortest = 2 if parts[-1].lower() in USUAL_ENVS and len(parts) > 1 else 1
     for length in range(shortest, len(parts) + 1):
         yield "-".join(parts[-length:])[-100:].lstrip("-")

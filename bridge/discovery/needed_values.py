@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.cloudformation.references.names_read import NameRead, names_read
-from bridge.discovery.keys import ConsumerKind, NeededValue, ValueReader, feeding_names
-from bridge.discovery.names import says_something, words
+from bridge.discovery.keys import ConsumerKind, NeededValue, ValueReader, matching_keys
+from bridge.discovery.names import is_specific, words
 from bridge.discovery.repository import Repository
 from bridge.discovery.roots import FoundRoot
-from bridge.discovery.stacks import FoundStack, Inputs
+from bridge.discovery.stacks import FoundStack, StackInputs
 from bridge.discovery.targets import Targets
 from bridge.discovery.var_files import variable_names
 from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
@@ -37,8 +37,8 @@ def name_of(env: str, kind: str, name: str) -> SourceName:
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class StackNeeds:
     stack: FoundStack
-    inputs: Inputs
-    wants: Mapping[str, NeededValue]  # by parameter
+    inputs: StackInputs
+    needs: Mapping[str, NeededValue]  # by parameter
     takes_env: Sequence[str]  # parameters that are given the environment's name, and need no key
     reads: Mapping[SourceName, NameRead]
 
@@ -47,10 +47,10 @@ class StackNeeds:
         """Folded keys that would bind a parameter by accident."""
         names: set[str] = set()
         for name in self.stack.template.parameters.keys() - self.takes_env:
-            if (want := self.wants.get(name)) is None:
-                names |= feeding_names(name)
-            elif want.gaps:
-                names |= feeding_names(name) - {fold(name)}
+            if (need := self.needs.get(name)) is None:
+                names |= matching_keys(name)
+            elif need.gaps:
+                names |= matching_keys(name) - {fold(name)}
         return names
 
 
@@ -61,11 +61,11 @@ class RootLookups:
     lookups: Sequence[Lookup]
 
 
-def stack_needs(stack: FoundStack, repository: Repository, notes: list[Problem]) -> StackNeeds:
-    inputs, targets = stack.inputs(repository.targets, notes), repository.targets
+def stack_needs(stack: FoundStack, repository: Repository, problems: list[Problem]) -> StackNeeds:
+    inputs, targets = stack.inputs(repository.targets, problems), repository.targets
     is_env = dict.fromkeys(inputs.envs, Address("value", ENV))
     takes_env = [name for name, sources in inputs.sources.items() if sources == is_env]
-    wants = {
+    needs = {
         name: NeededValue(
             name=name,
             reader=ValueReader(ConsumerKind.STACK, stack.name, stack.template.parameters[name].at),
@@ -78,7 +78,7 @@ def stack_needs(stack: FoundStack, repository: Repository, notes: list[Problem])
     reads: dict[SourceName, NameRead] = {}
     for env in inputs.envs if repository.roots else ():
         for region in targets.regions[env]:
-            given: dict[str, str | None] = dict.fromkeys(inputs.held_back.get(env, ()))
+            given: dict[str, str | None] = dict.fromkeys(inputs.left_out.get(env, ()))
             for name, sources in inputs.sources.items():
                 given[name] = targets.fill(sources[env].name, env).replace(REGION, region) if env in sources else None
             try:
@@ -86,26 +86,26 @@ def stack_needs(stack: FoundStack, repository: Repository, notes: list[Problem])
                     for spelling in (read.name, read.name.replace(region, REGION)):
                         reads.setdefault(name_of(env, read.kind, spelling), read)
             except BridgeError as cause:
-                notes += cause.problems
-    return StackNeeds(stack=stack, inputs=inputs, wants=wants, takes_env=takes_env, reads=reads)
+                problems += cause.problems
+    return StackNeeds(stack=stack, inputs=inputs, needs=needs, takes_env=takes_env, reads=reads)
 
 
 def root_lookups(root: FoundRoot, repository: Repository, stacks: Sequence[StackNeeds]) -> RootLookups:
     targets = repository.targets
     scopes = root.scopes(targets)
-    homes = {env: root.regions(env, targets.regions) for env in scopes}
+    root_regions = {env: root.regions(env, targets.regions) for env in scopes}
 
-    def settled(address: Address, env: str) -> Address:
+    def normalised(address: Address, env: str) -> Address:
         """The address with a relative state, and without a region that is simply the target's."""
         region = targets.fill(address.get("region") or "", env)
         name = name_of(env, address.kind, targets.fill(address.name, env))
-        is_shared = [region] == homes[env] and any(name in stack.reads for stack in stacks)
+        is_shared = [region] == root_regions[env] and any(name in stack.reads for stack in stacks)
         if is_shared or region in (REGION, targets.only_region(env)):
             address = address.changed(region=None)
         return address.changed(state=relative_state(address.get("state"), repository.top))
 
     lookups = [
-        replace(lookup, addresses={env: settled(address, env) for env, address in lookup.addresses.items()})
+        replace(lookup, addresses={env: normalised(address, env) for env, address in lookup.addresses.items()})
         for lookup in find_lookups(scopes, repository.modules)
     ]
     return RootLookups(root=root, scopes=scopes, lookups=[_with_outputs_known(lookup) for lookup in lookups])
@@ -129,7 +129,7 @@ def common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[s
     for lookup in (lookup for root in roots for lookup in root.lookups):
         for env, address in lookup.addresses.items():
             if (state := address.get("state")) is None or "://" in state:  # a local state needs no credentials
-                found.setdefault(env, set()).add(tuple(map(targets.plain(address, env).get, _CREDENTIALS)))
+                found.setdefault(env, set()).add(tuple(map(targets.filled(address, env).get, _CREDENTIALS)))
     shared = {env: options.pop() for env, options in found.items() if len(options) == 1}
     return {
         env: {name: text for name, text in zip(_CREDENTIALS, texts, strict=True) if text}
@@ -138,23 +138,23 @@ def common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[s
     }
 
 
-def lookup_wants(
+def lookup_needs(
     root: FoundRoot, lookup: Lookup, credentials: Mapping[str, Mapping[str, str]]
 ) -> dict[str | None, NeededValue]:
     """By each of `lookup.outputs`. Addresses leave out the credentials that their environment has."""
     addresses = {
         env: address.changed(**dict.fromkeys(credentials.get(env, ()))) for env, address in lookup.addresses.items()
     }
-    avoid = frozenset(name for variable in variable_names(root.module) for name in feeding_names(variable))
-    reader, wants = ValueReader(ConsumerKind.ROOT, root.name, lookup.block.at), {}
+    avoid = frozenset(name for variable in variable_names(root.module) for name in matching_keys(variable))
+    reader, needs = ValueReader(ConsumerKind.ROOT, root.name, lookup.block.at), {}
     for output in lookup.outputs if addresses else ():
         sources = {env: each._replace(name=each.name + (output or "")) for env, each in addresses.items()}
         label = lookup.block.labels[1]
-        if not says_something(label):
+        if not is_specific(label):
             parts = next(iter(sources.values())).name.split("/")
             label = next(filter(words, reversed(parts)), label)
-        wants[output] = NeededValue(name=output or label, reader=reader, sources=sources, avoid=avoid)
-    return wants
+        needs[output] = NeededValue(name=output or label, reader=reader, sources=sources, avoid=avoid)
+    return needs
 
 
 def needs_account_guard(root: FoundRoot, source_maps: Iterable[Mapping[str, Address]]) -> bool:

@@ -147,7 +147,7 @@ def _arguments(found: RootLookups, *, guarded: bool) -> tuple[dict[str, str], li
 def _env(found: RootLookups) -> str | None:
     variable = found.root.env_variable
     try:
-        spelled = {scope.plain(scope.variable(variable)): env for env, scope in found.scopes.items() if variable}
+        spelled = {scope.filled(scope.variable(variable)): env for env, scope in found.scopes.items() if variable}
     except Unknown:
         spelled = {}
     if len(spelled) < len(found.scopes):

@@ -14,7 +14,7 @@ from bridge.model.problems import Problem
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Shared:
+class SharedKey:
     """A key whose source both tools read."""
 
     key: str
@@ -46,7 +46,7 @@ class Adoption:
     manifest: str
     targets: Mapping[str, Sequence[str]]
     keys: int
-    shared: Sequence[Shared]
+    shared: Sequence[SharedKey]
     stacks: Sequence[StackReport]
     roots: Sequence[RootReport]
     lookups: int  # data sources, each counted once
@@ -54,17 +54,17 @@ class Adoption:
     left: Sequence[Problem]
 
 
-def make_report(inventory: Inventory, manifest: str, notes: list[Problem]) -> Adoption:
-    lookups = [*inventory.wants, *unreached(inventory.repository, inventory.roots)]
+def make_report(inventory: Inventory, manifest: str, problems: list[Problem]) -> Adoption:
+    lookups = [*inventory.needs, *unreached(inventory.repository, inventory.roots)]
     for lookup in lookups:
         if why := lookup.failure:
             message = f"{lookup.name} is not converted: {why.reason}"
-            notes.append(Problem(message=message, at=lookup.block.at, fix=why.fix))
+            problems.append(Problem(message=message, at=lookup.block.at, fix=why.fix))
     for found in inventory.roots:
         if found.root.provider and needs_account_guard(found.root, (each.addresses for each in found.lookups)):
             message = "this provider may use credentials of its own, which parambridge does not inherit"
             fix = "if it does, set `role_arn` or `profile` on each environment"
-            notes.append(Problem(message=message, at=found.root.provider.at, fix=fix))
+            problems.append(Problem(message=message, at=found.root.provider.at, fix=fix))
     blocks = {lookup.block for lookup in lookups}
     return Adoption(
         path=inventory.repository.top / FILE_NAME,
@@ -76,7 +76,7 @@ def make_report(inventory: Inventory, manifest: str, notes: list[Problem]) -> Ad
         roots=[_root_report(each, inventory) for each in inventory.roots],
         lookups=len(blocks),
         converted=len(blocks - {lookup.block for lookup in lookups if lookup.failure}),
-        left=sorted(dict.fromkeys(notes), key=_file_and_line),
+        left=sorted(dict.fromkeys(problems), key=_file_and_line),
     )
 
 
@@ -84,9 +84,9 @@ def _file_and_line(problem: Problem) -> tuple[Path, int]:
     return (problem.at.file, problem.at.line or 0) if problem.at else (Path(), 0)
 
 
-def _shared(key: Key, inventory: Inventory) -> Shared:
+def _shared(key: Key, inventory: Inventory) -> SharedKey:
     address, _ = common_spelling(key, inventory.targets)
-    return Shared(key=key.name, source=f"{address.kind}: {readable(address.name)}", readers=inventory.shared[key])
+    return SharedKey(key=key.name, source=f"{address.kind}: {readable(address.name)}", readers=inventory.shared[key])
 
 
 def _stack_report(found: StackNeeds) -> StackReport:
@@ -97,7 +97,7 @@ def _stack_report(found: StackNeeds) -> StackReport:
 
 def _root_report(found: RootLookups, inventory: Inventory) -> RootReport:
     keys = inventory.root_keys(found)
-    sources = (want.sources for lookup in found.lookups for want in inventory.wants[lookup].values())
+    sources = (need.sources for lookup in found.lookups for need in inventory.needs[lookup].values())
     guarded = needs_account_guard(found.root, sources)
     module_block, external_block = blocks_to_paste(found, guarded=guarded) if keys else (None, None)
     return RootReport(

@@ -10,9 +10,9 @@ from bridge.discovery.files import find_files
 from bridge.discovery.names import consumer_names
 from bridge.discovery.roots import FoundRoot, env_variable_of
 from bridge.discovery.stacks import FoundStack, declared_env
-from bridge.discovery.targets import USUAL, Targets, Vocabulary
+from bridge.discovery.targets import USUAL_ENVS, EnvNames, Targets
 from bridge.discovery.templates import find_stacks
-from bridge.discovery.unusable_parameter_files import find_unread
+from bridge.discovery.unusable_parameter_files import find_unusable
 from bridge.discovery.var_files import var_files_by_root
 from bridge.model.problems import Problem
 from bridge.terraform.hcl.module import Module, is_code_file, read_module
@@ -33,22 +33,22 @@ class Repository:
     without_region: Sequence[str]  # environments whose region is a placeholder
 
 
-def read_repository(top: Path, envs: Sequence[str], regions: Sequence[str], notes: list[Problem]) -> Repository:
+def read_repository(top: Path, envs: Sequence[str], regions: Sequence[str], problems: list[Problem]) -> Repository:
     """`envs` and `regions` are added to those that the files name."""
-    files = find_files(top, notes)
-    notes += filter(None, [files.git_failure])
-    found = find_stacks(files.kept, top, notes)
+    files = find_files(top, problems)
+    problems += filter(None, [files.git_failure])
+    found = find_stacks(files.kept, top, problems)
     folders = dict.fromkeys(path.parent for path in files.kept if is_code_file(path.name))
     modules = {folder: read_module(folder, without=files.ignored) for folder in folders}
-    notes += (problem for module in modules.values() for problem in module.problems)
+    problems += (problem for module in modules.values() for problem in module.problems)
     root_modules = find_roots(modules, top)
-    var_files = var_files_by_root(files, root_modules, modules, notes)
-    vocabulary = Vocabulary(
+    var_files = var_files_by_root(files, root_modules, modules, problems)
+    env_names = EnvNames(
         envs,
         [declared_env(found.templates[path], file) for path, its in found.files.items() for file in its]
         + [file.text(env_variable_of(module)) for module in root_modules for file in var_files[module.folder]],
     )
-    unread = find_unread(files, found, top, vocabulary, notes)
+    unusable = find_unusable(files, found, top, env_names, problems)
     names = consumer_names(path.relative_to(top).with_suffix("") for path in found.files)
     stacks = [
         FoundStack(
@@ -57,33 +57,35 @@ def read_repository(top: Path, envs: Sequence[str], regions: Sequence[str], note
             no_echo=no_echo_parameters(found.templates[path], found.templates),
             top=top,
             files=its,
-            disputed=found.disputed[path],
-            unread=unread[path],
-            vocabulary=vocabulary,
+            ambiguous=found.ambiguous[path],
+            unusable=unusable[path],
+            env_names=env_names,
         )
         for name, (path, its) in zip(names, found.files.items(), strict=True)
     ]
     names = consumer_names(module.folder.relative_to(top) for module in root_modules)
     roots = [
-        FoundRoot(name=name, module=module, top=top, files=var_files[module.folder], vocabulary=vocabulary)
+        FoundRoot(name=name, module=module, top=top, files=var_files[module.folder], env_names=env_names)
         for name, module in zip(names, root_modules, strict=True)
     ]
     consumers: list[FoundStack | FoundRoot] = [*stacks, *roots]
     named = [*envs, *(env for each in consumers for env in each.own_envs)]
-    named += (env for stack in stacks for env in stack.unread_envs)
-    named = vocabulary.in_order(
-        named or (each.default_env for each in consumers if each.default_env in USUAL and each.default_env)
+    named += (env for stack in stacks for env in stack.unusable_envs)
+    named = env_names.in_order(
+        named or (each.default_env for each in consumers if each.default_env in USUAL_ENVS and each.default_env)
     )
     if not named:
         message = f"no file names an environment, so the manifest has the placeholder {_PLACEHOLDER_ENV}"
-        notes.append(Problem(message=message, fix="run init again with --force and --env"))
+        problems.append(Problem(message=message, fix="run init again with --force and --env"))
     by_env = {env: _regions(env, named, stacks, roots, regions) for env in named or [_PLACEHOLDER_ENV]}
     placeholder = next((its[0] for its in by_env.values() if its), _PLACEHOLDER_REGION)
     if without_region := [env for env, its in by_env.items() if not its]:
         message = (
             f"no file names a region for {', '.join(without_region)}, so the manifest has the placeholder {placeholder}"
         )
-        notes.append(Problem(message=message, fix="edit `environments`, or run init again with --force and --region"))
+        problems.append(
+            Problem(message=message, fix="edit `environments`, or run init again with --force and --region")
+        )
     return Repository(
         top=top,
         stacks=stacks,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from bridge.discovery.targets import USUAL, Targets, Vocabulary, environment_variable, is_shared, yields_to
-from bridge.discovery.var_files import VarFile, agreed, variable_names
+from bridge.discovery.targets import USUAL_ENVS, EnvNames, Targets, environment_variable, is_other_env, is_shared
+from bridge.discovery.var_files import VarFile, merged_values, variable_names
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.model.problems import BridgeError, Position
 from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
@@ -35,7 +35,7 @@ class FoundRoot:
     module: Module
     top: Path
     files: Sequence[VarFile]
-    vocabulary: Vocabulary
+    env_names: EnvNames
 
     @cached_property
     def env_variable(self) -> str | None:
@@ -54,11 +54,11 @@ class FoundRoot:
         named = [env for file, env in self._env_of.items() if env and not file.is_ignored]
         always = next(filter(None, (file.text(self.env_variable) for file in reversed(self._always))), None)
         every_file_sets_it = all(file.text(self.env_variable) for file, env in self._env_of.items() if env)
-        if every_file_sets_it and (always or (named and self.default_env in USUAL)):
+        if every_file_sets_it and (always or (named and self.default_env in USUAL_ENVS)):
             base = always or self.default_env
             if base not in (file.text(self.env_variable) for file in self._env_of):
-                named += filter(None, [self.vocabulary.spelling(base)])
-        return self.vocabulary.in_order(named)
+                named += filter(None, [self.env_names.spelling(base)])
+        return self.env_names.in_order(named)
 
     @cached_property
     def provider(self) -> Block | None:
@@ -98,7 +98,7 @@ class FoundRoot:
     @cached_property
     def _folder_env(self) -> str | None:
         has_env_files = any(self._env_of.values())
-        return None if has_env_files else self.vocabulary.of_folder(self.module.folder.relative_to(self.top))
+        return None if has_env_files else self.env_names.of_folder(self.module.folder.relative_to(self.top))
 
     @cached_property
     def _always(self) -> list[VarFile]:
@@ -111,7 +111,7 @@ class FoundRoot:
         envs = {}
         for file in (file for file in self.files if file not in self._always):
             base = self.module.folder if file.path.is_relative_to(self.module.folder) else self.top
-            envs[file] = self.vocabulary.of_file(file.path.relative_to(base), file.text(self.env_variable))
+            envs[file] = self.env_names.of_file(file.path.relative_to(base), file.text(self.env_variable))
         return envs
 
     def _scope(self, env: str, envs: Collection[str]) -> ModuleScope:
@@ -119,13 +119,13 @@ class FoundRoot:
         given: dict[str, Expression | HclValue] = {}
         for file in self._always:
             given |= file.given(variables)
-        unplaced = [file for file, its in self._env_of.items() if its is None]
-        given |= agreed((file for file in unplaced if is_shared(file.path)), variables)
-        for file in (file for file in unplaced if not is_shared(file.path)):
+        without_env = [file for file, its in self._env_of.items() if its is None]
+        given |= merged_values((file for file in without_env if is_shared(file.path)), variables)
+        for file in (file for file in without_env if not is_shared(file.path)):
             where = f"{Position(file.path)}, which names no environment"
             fix = "name that environment with --env, or put `common` in the file's name"
             given |= {name: Unknown(f"var.{name} is set in {where}", fix) for name in file.given(variables)}
-        given |= agreed((file for file, its in self._env_of.items() if its == env), variables)
+        given |= merged_values((file for file, its in self._env_of.items() if its == env), variables)
         if self.env_variable and self._is_named_after(env, envs, given.get(self.env_variable)):
             given[self.env_variable] = ENV
         return ModuleScope(module=self.module, root=self.module.folder, env=env, given=given, read_data=read_data)
@@ -137,4 +137,4 @@ class FoundRoot:
         if not self.default_env or self.default_env == env:
             return True
         default_holds = self._folder_env or any(file.text(self.env_variable) for file in self._env_of)
-        return not default_holds and yields_to(self.default_env, env, envs)
+        return not default_holds and is_other_env(self.default_env, env, envs)

@@ -9,19 +9,19 @@ from pathlib import Path
 from bridge.cloudformation.parameters.files import ParameterFile
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.discovery.names import short_name
-from bridge.discovery.targets import Targets, Vocabulary, environment_variable, is_shared, region_in, yields_to
+from bridge.discovery.targets import EnvNames, Targets, environment_variable, is_other_env, is_shared, region_in
 from bridge.discovery.unusable_parameter_files import UnusableFile
 from bridge.model.address import Address
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import ENV, REGION, UNWRITABLE, name_problem
 
 _PARAMETER_NAME = re.compile(rf"(arn:([^:]*:){{4}})?[\w./{REGION}-]+", re.ASCII)
-_NAME_THEM = "if the files are for different environments, name each with --env"
+_NAME_EACH_ENV = "if the files are for different environments, name each with --env"
 
 
 def env_parameter_of(template: Template) -> Parameter | None:
-    plain = {name: each for name, each in template.parameters.items() if each.type == "String" and not each.no_echo}
-    return plain.get(environment_variable(plain) or "")
+    strings = {name: each for name, each in template.parameters.items() if each.type == "String" and not each.no_echo}
+    return strings.get(environment_variable(strings) or "")
 
 
 def declared_env(template: Template, file: ParameterFile) -> str | None:
@@ -30,16 +30,16 @@ def declared_env(template: Template, file: ParameterFile) -> str | None:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Inputs:
+class StackInputs:
     envs: tuple[str, ...]
     sources: Mapping[str, Mapping[str, Address]]  # by parameter and environment; without those left to their defaults
-    held_back: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
+    left_out: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
     missing: tuple[str, ...]  # parameters that lack a value somewhere, and have no default
-    doubt: Problem | None
+    env_warning: Problem | None
 
     @property
     def deployable(self) -> list[str]:
-        return [env for env in self.envs if env not in self.held_back]
+        return [env for env in self.envs if env not in self.left_out]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,9 +49,9 @@ class FoundStack:
     no_echo: Collection[str]
     top: Path
     files: Sequence[ParameterFile]
-    disputed: Sequence[ParameterFile]
-    unread: Sequence[UnusableFile]
-    vocabulary: Vocabulary
+    ambiguous: Sequence[ParameterFile]
+    unusable: Sequence[UnusableFile]
+    env_names: EnvNames
 
     @cached_property
     def _env_parameter(self) -> Parameter | None:
@@ -65,23 +65,23 @@ class FoundStack:
     def own_envs(self) -> list[str]:
         """The environments that its files name. With none, the stack is in every environment."""
         named = [env for file in self.files if (env := self.env_of[file.path])]
-        in_folder = self.vocabulary.of_folder(self.template.path.parent.relative_to(self.top))
+        in_folder = self.env_names.of_folder(self.template.path.parent.relative_to(self.top))
         own = named or list(filter(None, [in_folder]))
-        return self.vocabulary.in_order(own and [*own, *self.unread_envs])
+        return self.env_names.in_order(own and [*own, *self.unusable_envs])
 
     @property
-    def unread_envs(self) -> list[str]:
-        return [file.env for file in self.unread if file.env]
+    def unusable_envs(self) -> list[str]:
+        return [file.env for file in self.unusable if file.env]
 
     @cached_property
     def env_of(self) -> dict[Path, str | None]:
         own_name = short_name(Path(self.template.path.name))
-        without = "" if self.vocabulary.of_file(Path(own_name), None) and len(self.files) == 1 else own_name
+        without = "" if self.env_names.of_file(Path(own_name), None) and len(self.files) == 1 else own_name
         return {
-            file.path: self.vocabulary.of_file(
+            file.path: self.env_names.of_file(
                 file.path.relative_to(self.top), declared_env(self.template, file), without=without
             )
-            for file in (*self.files, *self.disputed)
+            for file in (*self.files, *self.ambiguous)
         }
 
     def regions(self, env: str) -> list[str]:
@@ -92,11 +92,11 @@ class FoundStack:
         has_env_files = any(self.env_of[file.path] for file in self.files)
         return [file for file in self.files if self.env_of[file.path] or is_shared(file.path) or not has_env_files]
 
-    def inputs(self, targets: Targets, notes: list[Problem]) -> Inputs:
+    def inputs(self, targets: Targets, problems: list[Problem]) -> StackInputs:
         envs = tuple(self.own_envs or targets.regions)
-        notes += self._file_notes(envs, targets)
+        problems += self._file_problems(envs, targets)
         sources: dict[str, dict[str, Address]] = {}
-        held_back: dict[str, list[str]] = {}
+        left_out: dict[str, list[str]] = {}
         missing = []
         for name, parameter in self.template.parameters.items():
             given = {env: self._given(parameter, env, targets) for env in envs}
@@ -104,17 +104,17 @@ class FoundStack:
                 if isinstance(text, str) and (problem := name_problem("ssm", text)):
                     given[env] = replace(problem, at=parameter.at, message=f"{name}: {problem.message}")
             failures = {env: each for env, each in given.items() if isinstance(each, Problem)}
-            notes += failures.values()
+            problems += failures.values()
             texts = {env: parameter.default if each is None else each for env, each in given.items()}
             if parameter.default is not None:
                 for env in failures:
-                    held_back.setdefault(env, []).append(name)
+                    left_out.setdefault(env, []).append(name)
             elif not all(isinstance(text, str) for text in texts.values()):
                 missing.append(name)
             if lacking := [env for env, text in texts.items() if text is None]:
                 where = "" if len(lacking) == len(envs) else f" in {', '.join(lacking)}"
                 message = f"{name} has no default, and no parameter file gives it a value{where}"
-                notes.append(Problem(message=message, at=parameter.at, fix=f"add a key named {name}, or use --set"))
+                problems.append(Problem(message=message, at=parameter.at, fix=f"add a key named {name}, or use --set"))
             is_set = any(isinstance(each, str) for each in given.values())
             is_lookup = parameter.ssm_value_type and _PARAMETER_NAME.fullmatch(parameter.default or "")
             if (is_set or is_lookup) and name not in self.no_echo:
@@ -122,17 +122,19 @@ class FoundStack:
                 named = {env: Address(kind, text) for env, text in texts.items() if isinstance(text, str)}
                 if known := {env: each for env, each in named.items() if not name_problem(kind, each.name)}:
                     sources[name] = known
-        for env, names in held_back.items():
+        for env, names in left_out.items():
             message = (
                 f"the stack {self.name} is left out of {env}, where the default of {', '.join(names)} would be deployed"
             )
             fix = f"give the value, then add {env} to the stack's environments"
-            notes.append(Problem(message=message, at=Position(self.template.path), fix=fix))
-        doubt = self._doubt([env for env in envs if env not in held_back], targets)
-        notes += filter(None, [doubt])
-        return Inputs(envs=envs, sources=sources, held_back=held_back, missing=tuple(missing), doubt=doubt)
+            problems.append(Problem(message=message, at=Position(self.template.path), fix=fix))
+        env_warning = self._env_warning([env for env in envs if env not in left_out], targets)
+        problems += filter(None, [env_warning])
+        return StackInputs(
+            envs=envs, sources=sources, left_out=left_out, missing=tuple(missing), env_warning=env_warning
+        )
 
-    def _doubt(self, envs: Sequence[str], targets: Targets) -> Problem | None:
+    def _env_warning(self, envs: Sequence[str], targets: Targets) -> Problem | None:
         """A warning if no file sets a parameter such as Stage, whose name only suggests what it holds."""
         if (parameter := self._env_parameter) is None:
             return None
@@ -144,7 +146,7 @@ class FoundStack:
             fix = "check that against the deployed stack"
         else:
             unset = [env for env in envs if not self._files_for(env) and env != default]
-            unsure = [env for env in unset if yields_to(default, env, targets.regions)]
+            unsure = [env for env in unset if is_other_env(default, env, targets.regions)]
             message = f"no file sets {name} in {', '.join(unsure)}, so it keeps its default, {default}"
             binding = name + ': {value: "${env}"}'
             fix = f"if it should be the environment's name, add `{binding}` to the stack's parameters"
@@ -162,7 +164,7 @@ class FoundStack:
     def _region_of(self) -> dict[Path, str | None]:
         return {file.path: region_in(file.path.relative_to(self.top)) for file in self.files}
 
-    def _file_notes(self, envs: Sequence[str], targets: Targets) -> Iterator[Problem]:
+    def _file_problems(self, envs: Sequence[str], targets: Targets) -> Iterator[Problem]:
         for env in envs:
             if others := [region for region in targets.regions[env] if region not in self._covered(env, targets)]:
                 message = f"no parameter file is for {env} in {', '.join(others)}, yet the stack is generated there too"
@@ -221,19 +223,19 @@ class FoundStack:
             return None
         first, *others = (file.settings[name] for file in deciding)
         if other := next((other for other in others if other.value != first.value), None):
-            return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=_NAME_THEM)
+            return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=_NAME_EACH_ENV)
         return first.value
 
     def _set_elsewhere(self, parameter: Parameter, env: str, setting_files: list[ParameterFile]) -> Problem | None:
         """A problem if a file whose values were not taken may set the parameter."""
         name, default = parameter.name, parameter.default
         is_own = any(self.env_of[file.path] for file in setting_files)
-        for unread in self.unread:
-            if name in unread.parameters and (unread.env == env or (unread.env is None and not is_own)):
-                return unread.problem
-        rivals = () if is_own else (env,) if setting_files else (env, None)
+        for unusable in self.unusable:
+            if name in unusable.parameters and (unusable.env == env or (unusable.env is None and not is_own)):
+                return unusable.problem
+        rival_envs = () if is_own else (env,) if setting_files else (env, None)
         is_env = parameter is self._env_parameter
-        for file in (file for file in self.disputed if self.env_of[file.path] in rivals):
+        for file in (file for file in self.ambiguous if self.env_of[file.path] in rival_envs):
             setting = file.settings.get(name)
             agrees = setting and not setting_files and setting.value == (env if is_env and default is None else default)
             if name in file.unknown or (setting and not agrees):

@@ -8,8 +8,8 @@ from pathlib import Path
 from bridge.model.address import Address, fold
 from bridge.terraform.evaluation.values import ENV, REGION
 
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
-USUAL = (
+ENV_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,127}")
+USUAL_ENVS = (
     *("sandbox", "dev", "develop", "development", "test", "testing", "qa", "integration", "uat", "demo"),
     *("stg", "stage", "staging", "nonprod", "non-prod", "preprod", "pre-prod", "preproduction", "pre-production"),
     *("prd", "prod", "production"),
@@ -42,10 +42,10 @@ def environment_variable(names: Iterable[str]) -> str | None:
     return prefixed[0] if len(prefixed) == 1 else None
 
 
-def yields_to(default: str | None, env: str, envs: Collection[str]) -> bool:
+def is_other_env(default: str | None, env: str, envs: Collection[str]) -> bool:
     """Whether the default of a variable such as `stage` names another environment than `env`."""
     is_respelling = default != env and any({default, env} <= names for names in _SYNONYMS)
-    return (default in USUAL or default in envs) and not is_respelling
+    return (default in USUAL_ENVS or default in envs) and not is_respelling
 
 
 def region_in(path: Path) -> str | None:
@@ -58,14 +58,14 @@ def is_shared(path: Path) -> bool:
     return bool(_SHARED_WORDS.search(path.name.lower()))
 
 
-class Vocabulary:
+class EnvNames:
     """The words that count as an environment's name. Paths are relative to the repository."""
 
     def __init__(self, given: Iterable[str], declared: Iterable[str | None]) -> None:
         """`declared` are the values that files give to variables such as `environment`."""
         self._given = tuple(given)
-        valid = sorted({name for name in declared if name and NAME.fullmatch(name)})
-        self._spellings = {name.lower(): name for name in reversed([*self._given, *USUAL, *valid])}
+        valid = sorted({name for name in declared if name and ENV_NAME.fullmatch(name)})
+        self._spellings = {name.lower(): name for name in reversed([*self._given, *USUAL_ENVS, *valid])}
 
     def spelling(self, name: str | None) -> str | None:
         return self._spellings.get((name or "").lower())
@@ -88,7 +88,7 @@ class Vocabulary:
         return None
 
     def in_order(self, names: Iterable[str]) -> list[str]:
-        order = [*self._given, *USUAL]
+        order = [*self._given, *USUAL_ENVS]
         return sorted(set(names), key=lambda name: (order.index(name) if name in order else len(order), name))
 
 
@@ -102,7 +102,7 @@ class Targets:
     def fill(self, text: str, env: str) -> str:
         return text.replace(ENV, env).replace(REGION, self.only_region(env) or REGION)
 
-    def plain(self, address: Address, env: str) -> Address:
+    def filled(self, address: Address, env: str) -> Address:
         """The address with that environment's name and region filled in."""
         selectors = {name: self.fill(text, env) for name, text in address.selectors}
         return Address.of(address.kind, self.fill(address.name, env), **selectors)

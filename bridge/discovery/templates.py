@@ -8,14 +8,14 @@ from pathlib import Path
 from bridge.cloudformation.parameters.files import ParameterFile, read_parameters
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_template, template_of
 from bridge.discovery.names import short_name, words
-from bridge.discovery.targets import USUAL, as_word
+from bridge.discovery.targets import USUAL_ENVS, as_word
 from bridge.document import Document, parse_document, read_text
 from bridge.model.problems import BridgeError, Position, Problem
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn")
-_SURELY_OURS = re.compile(r"""AWS::\w+::|AWSTemplateFormatVersion|ParameterKey|\A\s*(\{\s*"Parameters"|\[\s*"\w+=)""")
+_SURELY_CFN = re.compile(r"""AWS::\w+::|AWSTemplateFormatVersion|ParameterKey|\A\s*(\{\s*"Parameters"|\[\s*"\w+=)""")
 _MEANT_AS_PARAMETERS = re.compile(r'"ParameterKey"\s*:|\A\s*\Z')
-LARGEST_OF_OURS = 2**20  # CloudFormation takes no larger template
+MAX_FILE_SIZE = 2**20  # CloudFormation takes no larger template
 _FILE_IN_URL = re.compile(r"[\w.-]+\.(?:ya?ml|json|template)\b")
 
 
@@ -23,15 +23,15 @@ _FILE_IN_URL = re.compile(r"[\w.-]+\.(?:ya?ml|json|template)\b")
 class FoundTemplates:
     templates: Mapping[Path, Template]  # with nested children
     files: Mapping[Path, list[ParameterFile]]  # by stack
-    disputed: Mapping[Path, list[ParameterFile]]  # files that fit several stacks equally well
-    unplaced: Mapping[Path, Problem]  # parameter files that fit no stack; not reported yet
+    ambiguous: Mapping[Path, list[ParameterFile]]  # files that fit several stacks equally well
+    unmatched: Mapping[Path, Problem]  # parameter files that fit no stack; not reported yet
 
 
-def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> FoundTemplates:
+def find_stacks(paths: Sequence[Path], top: Path, problems: list[Problem]) -> FoundTemplates:
     templates: dict[Path, Template] = {}
     parameter_files = []
-    unplaced: dict[Path, Problem] = {}
-    for document in _documents(paths, notes):
+    unmatched: dict[Path, Problem] = {}
+    for document in _documents(paths, problems):
         try:
             if is_template(document):
                 templates[document.path] = template_of(document)
@@ -40,28 +40,28 @@ def find_stacks(paths: Sequence[Path], top: Path, notes: list[Problem]) -> Found
             elif document.path.suffix == ".json" and _MEANT_AS_PARAMETERS.search(document.text):
                 message = "this is none of the four kinds of parameter file, so no values were taken from it"
                 fix = "mend it, if it should be one"
-                unplaced[document.path] = Problem(message=message, at=Position(document.path), fix=fix)
+                unmatched[document.path] = Problem(message=message, at=Position(document.path), fix=fix)
         except BridgeError as cause:
-            notes += cause.problems
+            problems += cause.problems
     nested = {child.path for each in templates.values() for child in each.children.values() if child.path != each.path}
     files: dict[Path, list[ParameterFile]] = {path: [] for path in templates if path not in nested}
-    disputed: dict[Path, list[ParameterFile]] = {path: [] for path in files}
+    ambiguous: dict[Path, list[ParameterFile]] = {path: [] for path in files}
     for file in parameter_files:
         owners = _owners(file, [templates[path] for path in files], top)
         for owner in owners:
-            (files if len(owners) == 1 else disputed)[owner.path].append(file)
+            (files if len(owners) == 1 else ambiguous)[owner.path].append(file)
         message = f"this parameter file fits {listed(owners) or 'no template'}, so its values were not taken"
         problem = Problem(message=message, at=Position(file.path), fix="put its template's name in its name")
         if len(owners) > 1:
-            notes.append(problem)
+            problems.append(problem)
         elif not owners and file.format != "sam":
-            unplaced[file.path] = problem
+            unmatched[file.path] = problem
     for path, at in _uploaded_children(templates):
         if path in files and not files[path]:
             del files[path]
             message = f"{Position(path)} is taken for the nested stack that this URL names, not for a stack of its own"
-            notes.append(Problem(message=message, at=at, fix="add it to `stacks` if it is also deployed alone"))
-    return FoundTemplates(templates=templates, files=files, disputed=disputed, unplaced=unplaced)
+            problems.append(Problem(message=message, at=at, fix="add it to `stacks` if it is also deployed alone"))
+    return FoundTemplates(templates=templates, files=files, ambiguous=ambiguous, unmatched=unmatched)
 
 
 def listed(templates: Iterable[Template]) -> str:
@@ -77,22 +77,22 @@ def nearness(path: Path, template: Template, top: Path) -> tuple[bool, int]:
     """Whether a file is named after the template, and how deep the folder lies that holds both."""
     name = short_name(template.path.relative_to(top))
     common = next(folder for folder in template.path.parents if path.is_relative_to(folder))
-    return name.lower() not in USUAL and _mentions(path.relative_to(common), name), len(common.parts)
+    return name.lower() not in USUAL_ENVS and _mentions(path.relative_to(common), name), len(common.parts)
 
 
-def _documents(paths: Sequence[Path], notes: list[Problem]) -> Iterator[Document]:
+def _documents(paths: Sequence[Path], problems: list[Problem]) -> Iterator[Document]:
     """Other YAML and JSON, such as a Helm chart, is skipped silently if it does not parse."""
     for path in paths:
         if path.suffix.lower() in _SUFFIXES and not (is_terraform_json(path) or "samconfig" in path.name):
-            is_ours = path.stat().st_size <= LARGEST_OF_OURS  # until its text says more
+            is_cfn = path.stat().st_size <= MAX_FILE_SIZE  # until its text says more
             try:
                 text = read_text(path)
-                is_ours = bool(_SURELY_OURS.search(text))
+                is_cfn = bool(_SURELY_CFN.search(text))
                 may_be = path.suffix != ".json" or "Parameters" in text or not text.strip()
-                if is_ours or (may_be and len(text) <= LARGEST_OF_OURS):
+                if is_cfn or (may_be and len(text) <= MAX_FILE_SIZE):
                     yield parse_document(text, path)
             except BridgeError as cause:
-                notes += cause.problems if is_ours else ()
+                problems += cause.problems if is_cfn else ()
 
 
 def _owners(file: ParameterFile, stacks: Sequence[Template], top: Path) -> list[Template]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.cloudformation.parsing.template import Template
-from bridge.discovery.files import Files, files_within
-from bridge.discovery.names import short_name, telling_parts, words
-from bridge.discovery.targets import Vocabulary, environment_variable
-from bridge.discovery.templates import LARGEST_OF_OURS, FoundTemplates, is_terraform_json, listed, nearness
+from bridge.discovery.files import FoundFiles, files_within
+from bridge.discovery.names import name_parts, short_name, words
+from bridge.discovery.targets import EnvNames, environment_variable
+from bridge.discovery.templates import MAX_FILE_SIZE, FoundTemplates, is_terraform_json, listed, nearness
 from bridge.document import parse_document, read_text
 from bridge.model.problems import BridgeError, Position, Problem
 
@@ -36,7 +36,7 @@ class UnusableFile:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class _Suspect:
+class _Candidate:
     at: Position
     text: str
     why: str
@@ -50,48 +50,48 @@ class _Suspect:
         return {*_KEY.findall(self.text), *_NAMED.findall(self.text)}
 
 
-def find_unread(
-    files: Files, found: FoundTemplates, top: Path, vocabulary: Vocabulary, notes: list[Problem]
+def find_unusable(
+    files: FoundFiles, found: FoundTemplates, top: Path, env_names: EnvNames, problems: list[Problem]
 ) -> dict[Path, list[UnusableFile]]:
     """Each stack's unusable files, by its template's path."""
-    unread: dict[Path, list[UnusableFile]] = {path: [] for path in found.files}
+    unusable: dict[Path, list[UnusableFile]] = {path: [] for path in found.files}
     stacks = [found.templates[path] for path in found.files if found.templates[path].parameters]
-    taken = {file.path for each in (found.files, found.disputed) for its in each.values() for file in its}
-    unplaced = dict(found.unplaced)
-    for suspect in _suspects(files, {*taken, *found.templates}, vocabulary) if stacks else ():
-        path = suspect.at.file
-        if owners := _owners(suspect, stacks, top, vocabulary):
-            message = f"this looks like parameters of {listed(owners)}, but {suspect.why}, so no values were taken"
-            problem = Problem(message=message, at=suspect.at, fix=suspect.fix)
-            notes.append(problem)
-            unplaced.pop(path, None)
+    taken = {file.path for each in (found.files, found.ambiguous) for its in each.values() for file in its}
+    unmatched = dict(found.unmatched)
+    for candidate in _candidates(files, {*taken, *found.templates}, env_names) if stacks else ():
+        path = candidate.at.file
+        if owners := _owners(candidate, stacks, top, env_names):
+            message = f"this looks like parameters of {listed(owners)}, but {candidate.why}, so no values were taken"
+            problem = Problem(message=message, at=candidate.at, fix=candidate.fix)
+            problems.append(problem)
+            unmatched.pop(path, None)
             for owner, names in owners.items():
                 own_name = short_name(Path(owner.path.name))
-                env = suspect.env or vocabulary.of_file(path.relative_to(top), None, without=own_name)
-                unread[owner.path].append(UnusableFile(env=env, parameters=names, problem=problem))
-    notes += unplaced.values()
-    return unread
+                env = candidate.env or env_names.of_file(path.relative_to(top), None, without=own_name)
+                unusable[owner.path].append(UnusableFile(env=env, parameters=names, problem=problem))
+    problems += unmatched.values()
+    return unusable
 
 
-def _suspects(files: Files, taken: set[Path], vocabulary: Vocabulary) -> Iterator[_Suspect]:
+def _candidates(files: FoundFiles, taken: set[Path], env_names: EnvNames) -> Iterator[_Candidate]:
     ignored = dict.fromkeys([*files.ignored, *files_within(files.ignored_folders)])
     for path in (*files.kept, *ignored):
         if path in taken or path.suffix.lower() not in _SUFFIXES or is_terraform_json(path):
             continue
-        if not path.is_file() or path.stat().st_size > LARGEST_OF_OURS:
+        if not path.is_file() or path.stat().st_size > MAX_FILE_SIZE:
             continue
         text, broken_at = _read(path)
         if "samconfig" in path.name:
-            yield from _sam_sections(path, text, broken_at, vocabulary)
+            yield from _sam_sections(path, text, broken_at, env_names)
         elif _TEMPLATE.search(text):
             continue
         elif path in ignored:
-            yield _Suspect(at=Position(path), text=text, why="git ignores it", is_partial=bool(broken_at))
+            yield _Candidate(at=Position(path), text=text, why="git ignores it", is_partial=bool(broken_at))
         elif broken_at:
             fix = "mend it, and run init again with --force"
-            yield _Suspect(at=broken_at, text=text, why="it cannot be read", fix=fix, is_partial=True)
+            yield _Candidate(at=broken_at, text=text, why="it cannot be read", fix=fix, is_partial=True)
         else:
-            yield _Suspect(at=Position(path), text=text, why="its form or its other names do not fit")
+            yield _Candidate(at=Position(path), text=text, why="its form or its other names do not fit")
 
 
 def _read(path: Path) -> tuple[str, Position | None]:
@@ -108,42 +108,42 @@ def _read(path: Path) -> tuple[str, Position | None]:
     return _COMMENT_LINE.sub("", text), broken_at
 
 
-def _sam_sections(path: Path, text: str, broken_at: Position | None, vocabulary: Vocabulary) -> Iterator[_Suspect]:
+def _sam_sections(path: Path, text: str, broken_at: Position | None, env_names: EnvNames) -> Iterator[_Candidate]:
     """A candidate for each SAM environment that has overrides, in TOML or YAML."""
     starts = {0: ""} | {match.start(): match[1] or match[2] for match in _SAM_ENVIRONMENT.finditer(text)}
     for (start, name), end in zip(starts.items(), [*list(starts)[1:], len(text)], strict=True):
         before, found, overrides = text[start:end].partition("parameter_overrides")
         if found or (broken_at and not text):
-            yield _Suspect(
+            yield _Candidate(
                 at=Position(path, text.count("\n", 0, start + len(before)) + 1),
                 text=before + overrides,
                 why="SAM's configuration is not read",
                 is_partial=bool(broken_at) or "file://" in overrides,
                 is_sam=True,
-                env=vocabulary.spelling(name),
+                env=env_names.spelling(name),
             )
 
 
 def _owners(
-    suspect: _Suspect, stacks: Sequence[Template], top: Path, vocabulary: Vocabulary
+    candidate: _Candidate, stacks: Sequence[Template], top: Path, env_names: EnvNames
 ) -> Mapping[Template, frozenset[str]]:
     """The likeliest templates, and what it may set in each. One file may serve several."""
-    path, names = suspect.at.file.relative_to(top), suspect.names
-    is_blank = suspect.is_partial and (suspect.is_sam or names <= _WRAPPERS)
-    says_so = suspect.is_sam or any(map(_SAYS_PARAMETERS.search, [path.as_posix(), *names]))
+    path, names = candidate.at.file.relative_to(top), candidate.names
+    is_blank = candidate.is_partial and (candidate.is_sam or names <= _WRAPPERS)
+    says_so = candidate.is_sam or any(map(_SAYS_PARAMETERS.search, [path.as_posix(), *names]))
     if "tags" in words(path.name.lower()) and not says_so:  # tags often share names with parameters
         return {}
-    names_env = vocabulary.of_file(path, None) is not None
+    names_env = env_names.of_file(path, None) is not None
     ranks = {}
     for template in stacks:
         known = names & template.parameters.keys()
         if not (known or is_blank):
             continue
-        is_named, closeness = nearness(suspect.at.file, template, top)
-        is_cited = _cites(suspect.text, template, top)
+        is_named, closeness = nearness(candidate.at.file, template, top)
+        is_cited = _cites(candidate.text, template, top)
         # The files of any stack, here or elsewhere, may set an Environment.
-        is_telling = known != {environment_variable(known)} or suspect.at.file.parent == template.path.parent
-        is_hinted = is_named or is_cited or suspect.is_sam or (is_telling and (says_so or names_env))
+        is_specific = known != {environment_variable(known)} or candidate.at.file.parent == template.path.parent
+        is_hinted = is_named or is_cited or candidate.is_sam or (is_specific and (says_so or names_env))
         if is_hinted or (known and 2 * len(known) > len(names - _WRAPPERS)):
             ranks[template] = (is_cited, is_named, closeness)
     owners: dict[Template, frozenset[str]] = {}
@@ -151,12 +151,12 @@ def _owners(
     spare = names.difference(*(template.parameters for template, rank in ranks.items() if rank == best))
     for template, rank in ranks.items():
         declared = frozenset(template.parameters)
-        if rank == best or (declared & spare and not suspect.is_sam):
-            owners[template] = declared if suspect.is_partial else declared & names
+        if rank == best or (declared & spare and not candidate.is_sam):
+            owners[template] = declared if candidate.is_partial else declared & names
     return owners
 
 
 def _cites(text: str, template: Template, top: Path) -> bool:
     """Whether the text has the template's path, as a Git sync file does. A bare `template.yaml` is too generic."""
     path = template.path.relative_to(top)
-    return bool(telling_parts(path) and re.search(rf"(?<![\w-]){re.escape(path.as_posix())}", text))
+    return bool(name_parts(path) and re.search(rf"(?<![\w-]){re.escape(path.as_posix())}", text))

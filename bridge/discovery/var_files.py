@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.discovery.files import Files
+from bridge.discovery.files import FoundFiles
 from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation.values import Unknown
@@ -45,13 +45,13 @@ def variable_names(module: Module) -> list[str]:
 
 
 def var_files_by_root(
-    files: Files, roots: Sequence[Module], code_folders: Iterable[Path], notes: list[Problem]
+    files: FoundFiles, roots: Sequence[Module], code_folders: Iterable[Path], problems: list[Problem]
 ) -> dict[Path, list[VarFile]]:
     """A file belongs to the nearest code above it, or else to the nearest roots that declare any of its variables."""
     found: dict[Path, list[VarFile]] = {root.folder: [] for root in roots}
     folders = set(code_folders)
     declared = {root.folder: set(variable_names(root)) for root in roots}
-    for file in _read(files, notes):
+    for file in _read(files, problems):
         if owner := next((folder for folder in file.path.parents if folder in folders), None):
             owners = [owner] if owner in found else []
         else:
@@ -63,7 +63,7 @@ def var_files_by_root(
     return found
 
 
-def agreed(files: Iterable[VarFile], variables: Sequence[str]) -> Given:
+def merged_values(files: Iterable[VarFile], variables: Sequence[str]) -> Given:
     """The files' values. Their order is not known, so a variable on which they differ is unknown."""
     merged: Given = {}
     for file in files:
@@ -81,12 +81,12 @@ def _spelling(expression: Expression) -> list[object]:
     return [each.value if isinstance(each, Literal) else each.source for each in expression.walk()]
 
 
-def _read(files: Files, notes: list[Problem]) -> Iterator[VarFile]:
+def _read(files: FoundFiles, problems: list[Problem]) -> Iterator[VarFile]:
     for path in (*files.kept, *files.ignored):
         if _VAR_FILE.fullmatch(path.name):
             try:
                 values = parse_file(read_text(path), path).attributes
             except BridgeError as cause:
-                notes += cause.problems
+                problems += cause.problems
                 values = None
             yield VarFile(path=path, values=values, is_ignored=path in files.ignored)

@@ -25,7 +25,7 @@ _INDEX = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 _MAKE_ONE = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan`"
 
 
-class _Held(NamedTuple):
+class _UserData(NamedTuple):
     data: str | None = None
     is_base64: bool = False
 
@@ -76,7 +76,7 @@ def _pairs(resource: Json, plan: Json) -> Iterator[Pair]:
     configured = _configured(resource, plan)
     written = [each for each in attributes if configured is None or each in configured]
     by_relevance = sorted(attributes, key=lambda each: (each not in written, before.get(each) == after.get(each)))
-    old, new = (_held(values, {each: attributes[each] for each in by_relevance}) for values in (before, after))
+    old, new = (_user_data(values, {each: attributes[each] for each in by_relevance}) for values in (before, after))
     is_marked_unknown = any(_marked(change.get("after_unknown"), each) for each in written)
     unknown = is_marked_unknown and not any(after.get(each) for each in written)
     if old.data or new.data or unknown:
@@ -95,7 +95,7 @@ def _pairs(resource: Json, plan: Json) -> Iterator[Pair]:
 def _fleet_pairs(name: str, change: Json, *, replaces: bool) -> Iterator[Pair]:
     """The blocks are a set, whose order means nothing: equal ones are paired first."""
     old, new = (
-        Counter(_held(block or {}, _EITHER).data for block in (change.get(side) or {}).get(_FLEET_BLOCK) or ())
+        Counter(_user_data(block or {}, _EITHER).data for block in (change.get(side) or {}).get(_FLEET_BLOCK) or ())
         for side in ("before", "after")
     )
     name, sensitive = f"{name}.{_FLEET_BLOCK}", _is_sensitive(change, _FLEET_BLOCK, "user_data")
@@ -107,13 +107,13 @@ def _fleet_pairs(name: str, change: Json, *, replaces: bool) -> Iterator[Pair]:
         yield Pair(name=name, old=before, new=after, replaces=replaces, sensitive=sensitive)
 
 
-def _held(values: Json, attributes: dict[str, bool]) -> _Held:
+def _user_data(values: Json, attributes: dict[str, bool]) -> _UserData:
     for attribute, is_base64 in attributes.items():
         if value := values.get(attribute):
             if not isinstance(value, str):
                 raise TypeError(attribute)
-            return _Held(value, is_base64)
-    return _Held()
+            return _UserData(value, is_base64)
+    return _UserData()
 
 
 def _is_sensitive(change: Json, *path: str) -> bool:

@@ -13,7 +13,7 @@ from bridge.document.json_tree import parse_json
 from bridge.model.problems import BridgeError, Position, error, raise_any
 from bridge.resolve.lists import is_meant_as_json, item_with_comma, split_items
 from bridge.terraform.hcl.module import code_files, read_module
-from bridge.terraform.hcl.nodes import Block, Expression, FunctionCall, Items, Literal, Name, Pairs
+from bridge.terraform.hcl.nodes import Array, Block, Expression, FunctionCall, Literal, Name, Object
 
 _PRIMITIVES = ("string", "number", "bool", "any")
 _COLLECTIONS = ("list", "set", "map")
@@ -89,8 +89,8 @@ def typed(variable: Variable, value: str | tuple[str, ...]) -> object:
     """
     try:
         return _fitted(variable.type, _shaped(variable.type, value), "its value")
-    except _Misfit as misfit:
-        message = f"variable {variable.name} is declared {variable.type}, but {misfit}"
+    except _Mismatch as mismatch:
+        message = f"variable {variable.name} is declared {variable.type}, but {mismatch}"
         raise error(message, at=variable.at, fix="change the value, or the variable's type") from None
 
 
@@ -119,9 +119,9 @@ def _type(expression: Expression) -> Type:
             return Type(kind, (ANY,))
         case FunctionCall(function=kind, operands=(element,)) if kind in _COLLECTIONS:
             return Type(kind, (_type(element),))
-        case FunctionCall(function="tuple", operands=(Items(operands=items),)):
+        case FunctionCall(function="tuple", operands=(Array(operands=items),)):
             return Type("tuple", tuple(map(_type, items)))
-        case FunctionCall(function="object", operands=(Pairs() as members,)):
+        case FunctionCall(function="object", operands=(Object() as members,)):
             names = tuple(key.source.strip('"') for key, _ in members.pairs)
             return Type("object", tuple(_type(member) for _, member in members.pairs), names)
         case FunctionCall(function="optional", operands=(member, *_)):
@@ -130,7 +130,7 @@ def _type(expression: Expression) -> Type:
     raise error(f"{expression.source} is not a type", at=expression.at, fix=fix)
 
 
-class _Misfit(Exception):
+class _Mismatch(Exception):
     """Why a value does not fit its type. It never quotes the value."""
 
 
@@ -147,7 +147,7 @@ def _shaped(type: Type, value: str | tuple[str, ...]) -> _Data:
     if type.kind != "string":
         return list(value)
     if item_with_comma(value):
-        raise _Misfit("its value is a list with a comma in an item, which joining would blur")
+        raise _Mismatch("its value is a list with a comma in an item, which joining would blur")
     return ",".join(value)
 
 
@@ -155,9 +155,9 @@ def _parsed(text: str, where: str) -> _Data:
     try:
         root, duplicates = parse_json(text, Path())
     except BridgeError:
-        raise _Misfit(f"{where} is not valid JSON") from None
+        raise _Mismatch(f"{where} is not valid JSON") from None
     if duplicates:
-        raise _Misfit(f'{where} has the key "{duplicates[0][1].text}" twice')
+        raise _Mismatch(f'{where} has the key "{duplicates[0][1].text}" twice')
     return _data(root)
 
 
@@ -185,45 +185,45 @@ def _fitted(type: Type, data: _Data, where: str) -> object:
         data = _parsed(data, where) if is_mapping or is_meant_as_json(data) else list(split_items(data))
         # A template's list cannot hold a null either.
         if type.kind in ("list", "set") and type.members[0].takes_text and isinstance(data, list) and None in data:
-            raise _Misfit(f"{where} is not a list of texts")
+            raise _Mismatch(f"{where} is not a list of texts")
     return _members(type, data, where) if is_mapping else _items(type, data, where)
 
 
 def _primitive(kind: str, data: _Data, where: str) -> object:
     if not isinstance(data, str):
-        raise _Misfit(f"{where} is a {'list' if isinstance(data, list) else 'map'}")
+        raise _Mismatch(f"{where} is a {'list' if isinstance(data, list) else 'map'}")
     if kind == "string":
         return str(data)
     if kind == "bool":
         if data not in _BOOLEANS:
-            raise _Misfit(f"{where} is neither true nor false")
+            raise _Mismatch(f"{where} is neither true nor false")
         return _BOOLEANS[data]
     if not (number := _NUMBER.fullmatch(data)):
-        raise _Misfit(f"{where} is not a number")
+        raise _Mismatch(f"{where} is not a number")
     if len(number["whole"]) > 1 and number["whole"].startswith("0"):
-        raise _Misfit(f"{where} starts with a zero, which a number would lose")
+        raise _Mismatch(f"{where} starts with a zero, which a number would lose")
     if len(Decimal(data).as_tuple().digits) > _MOST_DIGITS:
-        raise _Misfit(f"{where} has more than {_MOST_DIGITS} digits, which Terraform would round")
+        raise _Mismatch(f"{where} has more than {_MOST_DIGITS} digits, which Terraform would round")
     return Decimal(data)
 
 
 def _items(type: Type, data: _Data, where: str) -> list[object]:
     if not isinstance(data, list):
-        raise _Misfit(f"{where} is not a list")
+        raise _Mismatch(f"{where} is not a list")
     members = type.members if type.kind == "tuple" else type.members * len(data)
     if len(members) != len(data):
-        raise _Misfit(f"{where} has {len(data)} items, not {len(members)}")
+        raise _Mismatch(f"{where} has {len(data)} items, not {len(members)}")
     pairs = enumerate(zip(members, data, strict=True), 1)
     return [_fitted(member, item, f"item {number} of {where}") for number, (member, item) in pairs]
 
 
 def _members(type: Type, data: _Data, where: str) -> dict[str, object]:
     if not isinstance(data, dict):
-        raise _Misfit(f"{where} is not a JSON object")
+        raise _Mismatch(f"{where} is not a JSON object")
     if type.kind == "map":
         declared = dict.fromkeys(data, type.members[0])
     else:
         declared = dict(zip(type.names, type.members, strict=True))
     if missing := [name for name, member in declared.items() if name not in data and not member.optional]:
-        raise _Misfit(f"{where} lacks {', '.join(missing)}")
+        raise _Mismatch(f"{where} lacks {', '.join(missing)}")
     return {name: _fitted(declared.get(name, ANY), item, f'"{name}" in {where}') for name, item in data.items()}

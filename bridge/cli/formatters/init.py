@@ -137,11 +137,11 @@ def _markdown(part: _Part) -> str:
         case Problem():
             return f"- {markdown_text(part.summary)}. Fix: {markdown_text(part.fix or '')}"
     return "".join(
-        markdown_code(text) if place % 2 else markdown_text(text) for place, text in enumerate(part.split("`"))
+        markdown_code(text) if index % 2 else markdown_text(text) for index, text in enumerate(part.split("`"))
     )
 
 
-def _place(at: Position | None) -> dict[str, object]:
+def _location(at: Position | None) -> dict[str, object]:
     return {"file": at and shown(at.file), "line": at and at.line}
 
 
@@ -153,7 +153,7 @@ def _data(adoption: Adoption) -> dict[str, object]:
             {
                 "key": each.key,
                 "source": each.source,
-                "readers": [{"kind": one.kind.value, "name": one.name, **_place(one.at)} for one in each.readers],
+                "readers": [{"kind": one.kind.value, "name": one.name, **_location(one.at)} for one in each.readers],
             }
             for each in adoption.shared
         ],
@@ -175,7 +175,7 @@ def _data(adoption: Adoption) -> dict[str, object]:
                 "external_block": each.external_block,
                 "replacements": [
                     {
-                        **_place(row.at),
+                        **_location(row.at),
                         "old": row.old,
                         "new": row.new,
                         "secret_value": row.is_secret_value,
@@ -187,5 +187,5 @@ def _data(adoption: Adoption) -> dict[str, object]:
             for each in adoption.roots
         ],
         "lookups": {"found": adoption.lookups, "converted": adoption.converted},
-        "left": [{**_place(each.at), "message": each.message, "fix": each.fix} for each in adoption.left],
+        "left": [{**_location(each.at), "message": each.message, "fix": each.fix} for each in adoption.left],
     }

@@ -11,13 +11,13 @@ from bridge.terraform.evaluation.values import ENV, REGION, HclValue, Unknown, a
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import (
     Access,
+    Array,
     Block,
     Expression,
     FunctionCall,
-    Items,
     Literal,
     Name,
-    Pairs,
+    Object,
     StringTemplate,
 )
 from bridge.terraform.variables import declared_variable
@@ -53,7 +53,7 @@ class ModuleScope:
     def text(self, expression: Expression) -> str:
         return as_text(self.value(expression))
 
-    def plain(self, value: HclValue) -> str:
+    def filled(self, value: HclValue) -> str:
         """The value as text, with the target filled in."""
         text = as_text(value).replace(ENV, self.env).replace(REGION, self.region or REGION)
         if any("\ud800" <= character <= "\udfff" for character in text):
@@ -69,10 +69,10 @@ class ModuleScope:
                 return self.value(lone)
             case StringTemplate(operands=parts):
                 return as_text("".join(map(self.text, parts)))
-            case Items(operands=items):
+            case Array(operands=items):
                 return [self.attempt(item) for item in items]
-            case Pairs():
-                return {self.plain(self.value(key)): self.attempt(member) for key, member in expression.pairs}
+            case Object():
+                return {self.filled(self.value(key)): self.attempt(member) for key, member in expression.pairs}
             case Access():
                 return self._accessed(*split_reference(expression))
             case FunctionCall(function="?", operands=(condition, yes, no)):
@@ -85,7 +85,7 @@ class ModuleScope:
             case FunctionCall(function="try", operands=(first, *_)):
                 return self.value(first)
             case FunctionCall(function=function, operands=arguments):
-                return call(function, [self.value(argument) for argument in arguments], self.plain)
+                return call(function, [self.value(argument) for argument in arguments], self.filled)
         raise Unknown("it is computed by a for, a splat or a template directive")
 
     def attempt(self, expression: Expression) -> HclValue:
@@ -98,12 +98,12 @@ class ModuleScope:
         return self.value(block.attributes[name]) if name in block.attributes else None
 
     def variable(self, name: str) -> HclValue:
-        return self._once(self._declaration("variable", name), self._variable)
+        return self._cached(self._declaration("variable", name), self._variable)
 
     def _accessed(self, start: Expression, steps: list[Access]) -> HclValue:
         value, rest = self._referenced(start.name, steps) if isinstance(start, Name) else (self.value(start), steps)
         for step in rest:
-            key = self.plain(self.value(step.operands[1]))
+            key = self.filled(self.value(step.operands[1]))
             members = {str(n): item for n, item in enumerate(value)} if isinstance(value, list) else value
             if not isinstance(members, dict) or key not in members:
                 raise Unknown(f"{step.source} has no value")
@@ -116,7 +116,7 @@ class ModuleScope:
                 return self.variable(name), steps[1:]
             case "local", [str(name), *_]:
                 block = self._declaration("locals", name)
-                return self._once(block, lambda each: self.value(each.attributes[name])), steps[1:]
+                return self._cached(block, lambda each: self.value(each.attributes[name])), steps[1:]
             case "path", ["module" | "root" as which]:
                 return Path(os.path.relpath(self.module.folder, self.root) if which == "module" else "").as_posix(), []
             case "count", ["index"]:  # a look-up is converted only where its count is 1
@@ -137,11 +137,11 @@ class ModuleScope:
         prefix = {"variable": "var", "locals": "local"}.get(kind, kind)
         raise Unknown(f"{'.'.join((prefix, *labels))} is declared in no file that could be read")
 
-    def _once(self, block: Block, work_out: Callable[[Block], HclValue]) -> HclValue:
+    def _cached(self, block: Block, evaluate: Callable[[Block], HclValue]) -> HclValue:
         if block not in self._values:
             self._values[block] = Unknown(f"{block.labels[0]} depends on itself")
             try:
-                self._values[block] = work_out(block)
+                self._values[block] = evaluate(block)
             except Unknown as unknown:
                 self._values[block] = unknown
         return known(self._values[block])

@@ -15,7 +15,7 @@ ENV, REGION, ACCOUNT = "\ud800", "\ud801", "\ud802"
 UNWRITABLE = re.compile(f"\0|[$][{ENV}{REGION}{ACCOUNT}]")  # in a manifest, $${env} is an escape
 _MAX_LENGTH = 8192
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
-_RESPELLINGS: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper, "trimspace": str.strip}
+_TEXT_FUNCTIONS: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper, "trimspace": str.strip}
 _VERB = re.compile(r"%(.?)", re.DOTALL)
 
 
@@ -95,10 +95,10 @@ def converted(value: HclValue, type: Type) -> HclValue:
     raise Unknown(f"it depends on a value that init cannot convert to {type}")
 
 
-def call(function: str, arguments: list[HclValue], plain: Renderer) -> HclValue:
+def call(function: str, arguments: list[HclValue], filled: Renderer) -> HclValue:
     match function, arguments:
         case "==" | "!=", [left, right]:
-            return _equal(left, right, plain) == (function == "==")
+            return _equal(left, right, filled) == (function == "==")
         case "!", [flag]:
             return not as_bool(flag)
         case "tostring", [value] if value is not None:
@@ -110,38 +110,38 @@ def call(function: str, arguments: list[HclValue], plain: Renderer) -> HclValue:
         case "coalesce", _:
             if first := next((text for each in arguments if each is not None and (text := as_text(each))), None):
                 return first
-        case "lookup", [dict(members), key, *default] if plain(key) in members or default:
-            return known(members.get(plain(key), default[0] if default else None))
+        case "lookup", [dict(members), key, *default] if filled(key) in members or default:
+            return known(members.get(filled(key), default[0] if default else None))
         case "merge", _ if all(isinstance(each, dict) for each in arguments):
             return {name: member for each in arguments if isinstance(each, dict) for name, member in each.items()}
         case "contains", [list(items), value]:
-            return any(_equal(known(item), value, plain) for item in items)
-        case "lower" | "upper" | "trimspace", [str(text)] if plain(text).isascii():
-            changed = _RESPELLINGS[function](plain(text))
-            return text if changed == plain(text) else changed
+            return any(_equal(known(item), value, filled) for item in items)
+        case "lower" | "upper" | "trimspace", [str(text)] if filled(text).isascii():
+            changed = _TEXT_FUNCTIONS[function](filled(text))
+            return text if changed == filled(text) else changed
         case "startswith", [str(text), str(start)]:
-            return plain(text).startswith(plain(start))
+            return filled(text).startswith(filled(start))
         case "endswith", [str(text), str(end)]:
-            return plain(text).endswith(plain(end))
+            return filled(text).endswith(filled(end))
         case "trimprefix", [str(text), str(start)]:
-            return plain(text).removeprefix(plain(start))
+            return filled(text).removeprefix(filled(start))
         case "trimsuffix", [str(text), str(end)]:
-            return plain(text).removesuffix(plain(end))
+            return filled(text).removesuffix(filled(end))
         case "replace", [str(text), str(old), str(new)] if not re.fullmatch("/.*/", old, re.DOTALL):
-            return as_text(plain(text).replace(plain(old), plain(new)))
+            return as_text(filled(text).replace(filled(old), filled(new)))
         case "split", [str(separator), str(text)] if separator:
-            return [*plain(text).split(plain(separator))]
+            return [*filled(text).split(filled(separator))]
     raise Unknown(f"it is computed with {function}{'()' if function[0].isalpha() else ''}")
 
 
-def _equal(left: HclValue, right: HclValue, plain: Renderer) -> bool:
+def _equal(left: HclValue, right: HclValue, filled: Renderer) -> bool:
     if left is None or right is None:
         return left is right
     if type(left) is not type(right):  # Terraform may have converted one of them where we have not
         raise Unknown("it compares values of different types")
     if "" in (left, right):
         return left == right
-    return plain(left) == plain(right)
+    return filled(left) == filled(right)
 
 
 def _format(pattern: str, values: list[HclValue]) -> str:

@@ -10,7 +10,7 @@ from bridge.document import Mapping, Node, Scalar, Sequence
 from bridge.document.json_tree import parse_json
 from bridge.model.problems import Position, error
 from bridge.terraform.hcl.native_syntax import parse_expression, parse_template
-from bridge.terraform.hcl.nodes import Block, Expression, Items, Literal, Pairs
+from bridge.terraform.hcl.nodes import Array, Block, Expression, Literal, Object
 
 # For each kind of block, the kinds inside it that we read, and how many labels they take.
 _LABELS = {
@@ -68,10 +68,10 @@ def _expression(node: Node, path: Path, *, templates: bool) -> Expression:
     at = Position(path, node.line)
     if isinstance(node, Sequence):
         items = tuple(_expression(item, path, templates=templates) for item in node.items)
-        return Items(operands=items, at=at, source="[...]")
+        return Array(operands=items, at=at, source="[...]")
     if isinstance(node, Mapping):
         members = (member for name, value in node.values.items() for member in (node.keys[name], value))
-        return Pairs(operands=tuple(_expression(m, path, templates=templates) for m in members), at=at, source="{...}")
+        return Object(operands=tuple(_expression(m, path, templates=templates) for m in members), at=at, source="{...}")
     if not node.style:
         return Literal(value=json.loads(node.text, parse_int=Decimal, parse_float=Decimal), at=at, source=node.text)
     return parse_template(node.text, at) if templates else Literal(value=node.text, at=at, source=node.text)

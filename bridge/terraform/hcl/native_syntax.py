@@ -15,13 +15,13 @@ from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 from bridge.model.problems import Position, error
 from bridge.terraform.hcl.nodes import (
     Access,
+    Array,
     Block,
     Expression,
     FunctionCall,
-    Items,
     Literal,
     Name,
-    Pairs,
+    Object,
     StringTemplate,
     Unevaluated,
 )
@@ -37,11 +37,11 @@ _KEYWORDS = {"true": True, "false": False, "null": None}
 
 
 def parse_native(text: str, path: Path) -> Block:
-    return _Reader(text.replace("\r\n", "\n"), Position(path)).file()
+    return _TreeReader(text.replace("\r\n", "\n"), Position(path)).file()
 
 
 def parse_expression(text: str, at: Position) -> Expression:
-    return _Reader(f"x = ({text}\n)", at).file().attributes["x"]
+    return _TreeReader(f"x = ({text}\n)", at).file().attributes["x"]
 
 
 def parse_template(text: str, at: Position) -> Expression:
@@ -106,7 +106,7 @@ def _word(tree: _Tree) -> str:
     return str(tree.children[0])
 
 
-class _Reader:
+class _TreeReader:
     def __init__(self, text: str, start: Position) -> None:
         self._text, self._start = text, start
         self._breaks = [match.start() for match in re.finditer("\n", text)]
@@ -161,9 +161,9 @@ class _Reader:
                 text = dedent(text) if tree.data == "heredoc_template_trim" else text
                 return parse_template(text, Position(at.file, (at.line or 0) + 1))
             case "tuple":
-                return Items(operands=self._all(branches), at=at, source=source)
+                return Array(operands=self._all(branches), at=at, source=source)
             case "object":
-                return Pairs(operands=tuple(self._pairs(branches)), at=at, source=source)
+                return Object(operands=tuple(self._pairs(branches)), at=at, source=source)
             case "get_attr_expr_term" | "index_expr_term":
                 return Access(operands=(self._expression(branches[0]), self._key(branches[1])), at=at, source=source)
             case "function_call":

@@ -46,11 +46,11 @@ class Access(Expression):
     """`a.b` or `a["b"]`: the operands are the collection and the key."""
 
 
-class Items(Expression):
+class Array(Expression):
     """`[a, b]`"""
 
 
-class Pairs(Expression):
+class Object(Expression):
     """`{a = b}`: the operands are keys and values in turn."""
 
     @property

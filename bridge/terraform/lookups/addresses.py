@@ -17,7 +17,7 @@ from bridge.terraform.evaluation.values import (
     known,
     name_problem,
 )
-from bridge.terraform.hcl.nodes import Block, Expression, Pairs
+from bridge.terraform.hcl.nodes import Block, Expression, Object
 
 # Each data source that has an equivalent, and the arguments whose effect the manifest can keep.
 _ARGUMENTS = {
@@ -57,7 +57,7 @@ def address_of(scope: ModuleScope, block: Block) -> Address:
         raise Unknown(f"the manifest has nothing like its {extra[0]}", KEEP)
     if type == "terraform_remote_state":
         return _remote_state(scope, block)
-    return _named(scope, block).changed(**place_of(scope, block))
+    return _named(scope, block).changed(**_connection(scope, block))
 
 
 def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
@@ -66,28 +66,28 @@ def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
         case "aws_secretsmanager_secret", "id" | "arn" | "name" if "for_each" not in block.attributes:
             return SecretId(address_of(scope, block))
         case "aws_region", "name" | "id" | "region" if block.attributes.keys() <= {"provider"}:
-            return place_of(scope, block)["region"] or REGION
+            return _connection(scope, block)["region"] or REGION
         case "aws_caller_identity", "account_id" | "id":
-            place = place_of(scope, block)
+            connection = _connection(scope, block)
             provider = find_provider(scope, _alias(block.attributes.get("provider")))[1]
-            if not (place["profile"] or place["role_arn"] or names_credentials(provider)):
+            if not (connection["profile"] or connection["role_arn"] or names_credentials(provider)):
                 return ACCOUNT
     raise Unknown(f"it depends on data.{'.'.join(block.labels)}.{attribute}, which only a plan knows")
 
 
-def place_of(scope: ModuleScope, block: Block) -> dict[str, str | None]:
+def _connection(scope: ModuleScope, block: Block) -> dict[str, str | None]:
     """The block's region, profile and role. What the default provider leaves unclear is None: the target's."""
     owner, provider = find_provider(scope, _alias(block.attributes.get("provider")))
-    place: dict[str, str | None] = dict.fromkeys(("region", "profile", "role_arn"))
+    connection: dict[str, str | None] = dict.fromkeys(("region", "profile", "role_arn"))
     if provider:
-        for name in place:
+        for name in connection:
             try:
-                place[name] = _provider_setting(owner, provider, name)
+                connection[name] = _provider_setting(owner, provider, name)
             except Unknown as unknown:
                 if "alias" in provider.attributes:
                     raise Unknown(f"the {name} of its provider is unclear: {unknown.reason}") from None
-    place["region"] = _optional(scope, block, "region") or place["region"]
-    return place
+    connection["region"] = _optional(scope, block, "region") or connection["region"]
+    return connection
 
 
 def names_credentials(provider: Block | None) -> bool:
@@ -110,7 +110,7 @@ def find_provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, B
     if scope.caller:
         parent, call = scope.caller
         passed = call.attributes.get("providers")
-        for inner, outer in passed.pairs if isinstance(passed, Pairs) else ():
+        for inner, outer in passed.pairs if isinstance(passed, Object) else ():
             if inner.source.strip('"') == (f"aws.{alias}" if alias else "aws"):
                 return find_provider(parent, _alias(outer))
         if alias is None:
@@ -169,12 +169,12 @@ def _named(scope: ModuleScope, block: Block) -> Address:
 
 
 def _secret_id(scope: ModuleScope, block: Block) -> str:
-    hop = scope.argument(block, "secret_id")
-    if not isinstance(hop, SecretId):
+    secret = scope.argument(block, "secret_id")
+    if not isinstance(secret, SecretId):
         return _required(scope, block, "secret_id")
-    if hop.address != Address.of("secret", hop.address.name, **place_of(scope, block)):
+    if secret.address != Address.of("secret", secret.address.name, **_connection(scope, block)):
         raise Unknown("it reads through another provider than the secret's own data source")
-    return hop.address.name
+    return secret.address.name
 
 
 def _texts(scope: ModuleScope, block: Block, name: str) -> list[str]:
@@ -209,7 +209,7 @@ def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace:
     def setting(name: str, within: dict[str, HclValue] = config) -> str | None:
         return None if within.get(name) is None else as_text(within[name]) or None
 
-    in_workspace = workspace is not None and scope.plain(workspace) != "default"
+    in_workspace = workspace is not None and scope.filled(workspace) != "default"
     if backend == "local":
         path = setting("path") or "terraform.tfstate"
         if in_workspace:

@@ -9,7 +9,7 @@ APP = {"app.json": template(Size={"Default": "small"})}
 HUGE = values(Size="huge")
 IGNORED, BROKEN = "git ignores it", "it cannot be read"
 OTHER, SAM = "its form or its other names do not fit", "SAM's configuration is not read"
-HELD = "app.json: the stack app is left out of {}, where the default of Size would be deployed".format
+LEFT_OUT = "app.json: the stack app is left out of {}, where the default of Size would be deployed".format
 
 
 @pytest.mark.parametrize("others", [{}, {"dev.json": values(Size="tiny")}, {"common.json": values(Size="tiny")}])
@@ -42,7 +42,7 @@ HELD = "app.json: the stack app is left out of {}, where the default of Size wou
 def test_the_stack_is_held_back_from_the_files_environment(init, others, at, content, ignore, why):
     made = init(APP | others | {at.partition(":")[0]: content, ".gitignore": ignore}, ["dev"])
     assert (stacks(made), made.keys("prod")) == ({"app": ["dev"]}, {})
-    assert HELD("prod") in made.left
+    assert LEFT_OUT("prod") in made.left
     assert f"{at}: this looks like parameters of app.json, but {why}, so no values were taken" in made.left
     assert "# TODO: give a value to Size in prod, then add prod to `environments`." in made.text
     assert "huge" not in repr(made.adoption)
