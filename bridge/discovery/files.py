@@ -17,9 +17,9 @@ _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FoundFiles:
-    kept: tuple[Path, ...]
-    ignored: tuple[Path, ...]  # by git; of the folders that it ignores whole, only their .tfvars files
-    ignored_folders: tuple[Path, ...]
+    kept: list[Path]
+    ignored: list[Path]  # by git; of the folders that it ignores whole, only their .tfvars files
+    ignored_folders: list[Path]
     git_failure: Problem | None  # if git could not be run; every file is then kept
 
 
@@ -38,16 +38,13 @@ def find_files(top: Path, problems: list[Problem]) -> FoundFiles:
     ignored_folders: list[Path] = []
 
     def unreadable(cause: OSError) -> None:
-        at = Position(Path(cause.filename))
-        problems.append(
-            Problem(message=f"cannot read the folder: {cause.strerror}", at=at, fix="check its permissions")
-        )
+        message = f"cannot read the folder: {cause.strerror}"
+        problems.append(Problem(message=message, at=Position(Path(cause.filename)), fix="check its permissions"))
 
     for name, folders, files in os.walk(top, onerror=unreadable):
         folder = Path(name)
-        ignored_files += (
-            path for each in folders if folder / each in ignored for path in sorted((folder / each).glob("*.tfvars*"))
-        )
+        for child in (folder / each for each in folders if folder / each in ignored):
+            ignored_files += sorted(child.glob("*.tfvars*"))
         searched = _searched(folders)
         ignored_folders += (folder / each for each in searched if folder / each in ignored)
         folders[:] = (each for each in searched if folder / each not in ignored)
@@ -58,9 +55,7 @@ def find_files(top: Path, problems: list[Problem]) -> FoundFiles:
                 ignored_files.append(path)
             elif path.is_file():
                 kept.append(path)
-    return FoundFiles(
-        kept=tuple(kept), ignored=tuple(ignored_files), ignored_folders=tuple(ignored_folders), git_failure=git_failure
-    )
+    return FoundFiles(kept=kept, ignored=ignored_files, ignored_folders=ignored_folders, git_failure=git_failure)
 
 
 def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:

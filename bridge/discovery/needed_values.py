@@ -141,7 +141,7 @@ def common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[s
 def lookup_needs(
     root: FoundRoot, lookup: Lookup, credentials: Mapping[str, Mapping[str, str]]
 ) -> dict[str | None, NeededValue]:
-    """By each of `lookup.outputs`. Addresses leave out the credentials that their environment has."""
+    """A need for each of `lookup.outputs`, without the credentials that its environment has."""
     addresses = {
         env: address.changed(**dict.fromkeys(credentials.get(env, ()))) for env, address in lookup.addresses.items()
     }

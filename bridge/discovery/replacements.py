@@ -3,13 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key
-from bridge.discovery.needed_values import RootLookups
+from bridge.discovery.needed_values import RootLookups, needs_account_guard
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Position
 from bridge.terraform.evaluation.values import Unknown
@@ -17,10 +17,6 @@ from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.lookups.uses import LookupUse, Shape
 
 MODULE_SOURCE = "./path/to/parambridge/terraform/modules/parameters"
-_SECRET_NOTE = (
-    "this is a secret's value, which parambridge never gives: pass on {module}.refs, .arns or .versions"
-    ' with ["{key}"], or read it with an ephemeral resource'
-)
 # By kind of source and attribute: the module's output that takes its place.
 _OUTPUTS = {
     "ssm": {"value": "values", "insecure_value": "values", "arn": "arns", "version": "versions"}
@@ -43,17 +39,42 @@ _ITEMS_ARE_TEXT = (
 class Replacement:
     at: Position
     old: str
-    new: str | None
+    new: str | None = None
     note: str | None = None
     is_secret_value: bool = False
 
 
-def _module_name(found: RootLookups) -> str:
-    return "parambridge" if ("module", "params") in found.root.module.declared else "params"
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RootReport:
+    name: str
+    folder: Path
+    keys: Sequence[str]  # with none, the root is not in the manifest and has no blocks
+    module_block: str | None
+    external_block: str | None  # the same without the module
+    replacements: Sequence[Replacement]
 
 
-def replacements(found: RootLookups, inventory: Inventory) -> list[Replacement]:
-    module = f"module.{_module_name(found)}"
+def root_report(found: RootLookups, inventory: Inventory) -> RootReport:
+    root, keys = found.root, inventory.root_keys(found)
+    name = "parambridge" if ("module", "params") in root.module.declared else "params"
+    module_block = external_block = None
+    if keys:
+        arguments, extra = _arguments(found, inventory)
+        module = [f'module "{name}" {{', *_aligned({"source": f'"{MODULE_SOURCE}"'} | arguments, "  "), "}"]
+        external = [f'data "external" "{name}" {{', '  program = ["parambridge", "external"]', "  query = {"]
+        external += [*_aligned(arguments, "    "), "  }", "}"]
+        module_block, external_block = "\n".join(extra + module), "\n".join(extra + external)
+    return RootReport(
+        name=root.name,
+        folder=root.module.folder,
+        keys=keys,
+        module_block=module_block,
+        external_block=external_block,
+        replacements=_replacements(found, inventory, f"module.{name}"),
+    )
+
+
+def _replacements(found: RootLookups, inventory: Inventory, module: str) -> list[Replacement]:
     converted = [lookup for lookup in found.lookups if not lookup.failure]
     blocks = {lookup.block for lookup in converted}
     rows = (
@@ -68,12 +89,15 @@ def replacements(found: RootLookups, inventory: Inventory) -> list[Replacement]:
 def _replacement(lookup: Lookup, use: LookupUse, inventory: Inventory, module: str) -> Replacement:
     key = inventory.lookup_keys(lookup).get(use.output)
     if key and (key.source.is_secret or inventory.is_secure_string(key)) and use.attribute in _SECRET_ATTRIBUTES:
-        note = _SECRET_NOTE.format(module=module, key=key.name)
-        return Replacement(at=use.at, old=use.source, new=None, note=note, is_secret_value=True)
+        note = (
+            f"this is a secret's value, which parambridge never gives: pass on {module}.refs, .arns or .versions"
+            f' with ["{key.name}"], or read it with an ephemeral resource'
+        )
+        return Replacement(at=use.at, old=use.source, note=note, is_secret_value=True)
     if key and (new := _expression(lookup, use, key, module)):
         new = new if use.after_splat is None else f"[{new}{use.after_splat}]"
         return Replacement(at=use.at, old=use.source, new=new, note="; ".join(_cautions(lookup, use, key)) or None)
-    return Replacement(at=use.at, old=use.source, new=None, note="no equivalent: keep the data source for this")
+    return Replacement(at=use.at, old=use.source, note="no equivalent: keep the data source for this")
 
 
 def _expression(lookup: Lookup, use: LookupUse, key: Key, module: str) -> str | None:
@@ -113,17 +137,7 @@ def _cautions(lookup: Lookup, use: LookupUse, key: Key) -> Iterator[str]:
         yield "sorted by key" + ("" if lookup.is_recursive else ", and with every descendant, not only the children")
 
 
-def blocks_to_paste(found: RootLookups, *, guarded: bool) -> tuple[str, str]:
-    """The module block, and the `data "external"` block that does the same without the module."""
-    arguments, extra = _arguments(found, guarded=guarded)
-    name = _module_name(found)
-    module = [f'module "{name}" {{', *_aligned({"source": f'"{MODULE_SOURCE}"'} | arguments, "  "), "}"]
-    external = [f'data "external" "{name}" {{', '  program = ["parambridge", "external"]', "  query = {"]
-    external += [*_aligned(arguments, "    "), "  }", "}"]
-    return "\n".join(extra + module), "\n".join(extra + external)
-
-
-def _arguments(found: RootLookups, *, guarded: bool) -> tuple[dict[str, str], list[str]]:
+def _arguments(found: RootLookups, inventory: Inventory) -> tuple[dict[str, str], list[str]]:
     """The query, and the declarations that it needs."""
     root, extra = found.root, []
     manifest = Path(os.path.relpath(root.top / FILE_NAME, root.module.folder)).as_posix()
@@ -138,7 +152,8 @@ def _arguments(found: RootLookups, *, guarded: bool) -> tuple[dict[str, str], li
     else:
         arguments["region"] = "data.aws_region.parambridge.name"
         extra += ['data "aws_region" "parambridge" {}', ""]
-    if guarded:
+    sources = (need.sources for lookup in found.lookups for need in inventory.needs[lookup].values())
+    if needs_account_guard(root, sources):
         arguments["account"] = "data.aws_caller_identity.parambridge.account_id"
         extra += ['data "aws_caller_identity" "parambridge" {}', ""]
     return arguments, extra

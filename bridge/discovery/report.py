@@ -1,4 +1,4 @@
-"""What init found, as data."""
+"""The report of `init`, as records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from pathlib import Path
 from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key, ValueReader, common_spelling
 from bridge.discovery.manifest_text import readable
-from bridge.discovery.needed_values import RootLookups, StackNeeds, needs_account_guard, unreached
-from bridge.discovery.replacements import Replacement, blocks_to_paste, replacements
+from bridge.discovery.needed_values import StackNeeds, needs_account_guard, unreached
+from bridge.discovery.replacements import RootReport, root_report
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Problem
 
@@ -28,16 +28,6 @@ class StackReport:
     template: Path
     environments: Sequence[str]
     files: Mapping[Path, str | None]  # each parameter file that was used, and its environment
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class RootReport:
-    name: str
-    folder: Path
-    keys: Sequence[str]  # with none, the root is not in the manifest and has no blocks
-    module_block: str | None
-    external_block: str | None
-    replacements: Sequence[Replacement]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -73,7 +63,7 @@ def make_report(inventory: Inventory, manifest: str, problems: list[Problem]) ->
         keys=len(inventory.keys),
         shared=[_shared(key, inventory) for key in inventory.shared],
         stacks=[_stack_report(each) for each in inventory.stacks],
-        roots=[_root_report(each, inventory) for each in inventory.roots],
+        roots=[root_report(each, inventory) for each in inventory.roots],
         lookups=len(blocks),
         converted=len(blocks - {lookup.block for lookup in lookups if lookup.failure}),
         left=sorted(dict.fromkeys(problems), key=_file_and_line),
@@ -93,18 +83,3 @@ def _stack_report(found: StackNeeds) -> StackReport:
     stack = found.stack
     files = {file.path: stack.env_of[file.path] for file in stack.used_files}
     return StackReport(name=stack.name, template=stack.template.path, environments=found.inputs.deployable, files=files)
-
-
-def _root_report(found: RootLookups, inventory: Inventory) -> RootReport:
-    keys = inventory.root_keys(found)
-    sources = (need.sources for lookup in found.lookups for need in inventory.needs[lookup].values())
-    guarded = needs_account_guard(found.root, sources)
-    module_block, external_block = blocks_to_paste(found, guarded=guarded) if keys else (None, None)
-    return RootReport(
-        name=found.root.name,
-        folder=found.root.module.folder,
-        keys=keys,
-        module_block=module_block,
-        external_block=external_block,
-        replacements=replacements(found, inventory),
-    )

@@ -71,21 +71,18 @@ def read_repository(top: Path, envs: Sequence[str], regions: Sequence[str], prob
     consumers: list[FoundStack | FoundRoot] = [*stacks, *roots]
     named = [*envs, *(env for each in consumers for env in each.own_envs)]
     named += (env for stack in stacks for env in stack.unusable_envs)
-    named = env_names.in_order(
-        named or (each.default_env for each in consumers if each.default_env in USUAL_ENVS and each.default_env)
-    )
+    defaults = (each.default_env for each in consumers)
+    named = env_names.in_order(named or (env for env in defaults if env and env in USUAL_ENVS))
     if not named:
         message = f"no file names an environment, so the manifest has the placeholder {_PLACEHOLDER_ENV}"
         problems.append(Problem(message=message, fix="run init again with --force and --env"))
     by_env = {env: _regions(env, named, stacks, roots, regions) for env in named or [_PLACEHOLDER_ENV]}
     placeholder = next((its[0] for its in by_env.values() if its), _PLACEHOLDER_REGION)
     if without_region := [env for env, its in by_env.items() if not its]:
-        message = (
-            f"no file names a region for {', '.join(without_region)}, so the manifest has the placeholder {placeholder}"
-        )
-        problems.append(
-            Problem(message=message, fix="edit `environments`, or run init again with --force and --region")
-        )
+        unknown = ", ".join(without_region)
+        message = f"no file names a region for {unknown}, so the manifest has the placeholder {placeholder}"
+        fix = "edit `environments`, or run init again with --force and --region"
+        problems.append(Problem(message=message, fix=fix))
     return Repository(
         top=top,
         stacks=stacks,

@@ -16,7 +16,6 @@ from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import ENV, REGION, UNWRITABLE, name_problem
 
 _PARAMETER_NAME = re.compile(rf"(arn:([^:]*:){{4}})?[\w./{REGION}-]+", re.ASCII)
-_NAME_EACH_ENV = "if the files are for different environments, name each with --env"
 
 
 def env_parameter_of(template: Template) -> Parameter | None:
@@ -34,7 +33,7 @@ class StackInputs:
     envs: tuple[str, ...]
     sources: Mapping[str, Mapping[str, Address]]  # by parameter and environment; without those left to their defaults
     left_out: Mapping[str, list[str]]  # by environment: parameters whose default would replace a value we lack
-    missing: tuple[str, ...]  # parameters that lack a value somewhere, and have no default
+    missing: Sequence[str]  # parameters that lack a value somewhere, and have no default
     env_warning: Problem | None
 
     @property
@@ -49,7 +48,7 @@ class FoundStack:
     no_echo: Collection[str]
     top: Path
     files: Sequence[ParameterFile]
-    ambiguous: Sequence[ParameterFile]
+    ambiguous: Sequence[ParameterFile]  # files that fit another stack as well
     unusable: Sequence[UnusableFile]
     env_names: EnvNames
 
@@ -123,16 +122,13 @@ class FoundStack:
                 if known := {env: each for env, each in named.items() if not name_problem(kind, each.name)}:
                     sources[name] = known
         for env, names in left_out.items():
-            message = (
-                f"the stack {self.name} is left out of {env}, where the default of {', '.join(names)} would be deployed"
-            )
+            listed = ", ".join(names)
+            message = f"the stack {self.name} is left out of {env}, where the default of {listed} would be deployed"
             fix = f"give the value, then add {env} to the stack's environments"
             problems.append(Problem(message=message, at=Position(self.template.path), fix=fix))
         env_warning = self._env_warning([env for env in envs if env not in left_out], targets)
         problems += filter(None, [env_warning])
-        return StackInputs(
-            envs=envs, sources=sources, left_out=left_out, missing=tuple(missing), env_warning=env_warning
-        )
+        return StackInputs(envs=envs, sources=sources, left_out=left_out, missing=missing, env_warning=env_warning)
 
     def _env_warning(self, envs: Sequence[str], targets: Targets) -> Problem | None:
         """A warning if no file sets a parameter such as Stage, whose name only suggests what it holds."""
@@ -184,7 +180,7 @@ class FoundStack:
         files = [file for file in self._files_for(env) if name in {*file.settings, *file.unknown}]
         if problem := self._set_elsewhere(parameter, env, files):
             return problem
-        by_region = {region: self._in_region(parameter, files, region) for region in self._covered(env, targets)}
+        by_region = {region: self._in_region(name, files, region) for region in self._covered(env, targets)}
         if problem := next((each for each in by_region.values() if isinstance(each, Problem)), None):
             return problem
         if all(each is None for each in by_region.values()):
@@ -208,9 +204,8 @@ class FoundStack:
             return Problem(message=message, at=at, fix="add its key by hand")
         return ENV if text == env and parameter is self._env_parameter else text
 
-    def _in_region(self, parameter: Parameter, files: list[ParameterFile], region: str) -> str | Problem | None:
+    def _in_region(self, name: str, files: list[ParameterFile], region: str) -> str | Problem | None:
         """The value in the most specific of the files that set it: by environment, then by region."""
-        name = parameter.name
         setting = [file for file in files if self._region_of[file.path] in (region, None)]
 
         def rank(file: ParameterFile) -> tuple[bool, bool]:
@@ -223,7 +218,8 @@ class FoundStack:
             return None
         first, *others = (file.settings[name] for file in deciding)
         if other := next((other for other in others if other.value != first.value), None):
-            return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=_NAME_EACH_ENV)
+            fix = "if the files are for different environments, name each with --env"
+            return Problem(message=f"{name} has another value at {first.at}", at=other.at, fix=fix)
         return first.value
 
     def _set_elsewhere(self, parameter: Parameter, env: str, setting_files: list[ParameterFile]) -> Problem | None:
