@@ -27,7 +27,7 @@ from bridge.manifest.scope import Stack
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.resolve import Unresolved, Values
 
-__all__ = ["BoundParameter", "BuiltStack", "Pin", "Skipped", "build_stack", "pin_stack"]
+__all__ = ["BuiltStack", "build_stack", "pin_stack"]
 
 INLINE_LIMIT = 51_200
 S3_LIMIT = 1_000_000
@@ -83,7 +83,7 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
         add_nested_stacks(root, templates)
         for frame in build.frames[1:]:
             hold_versions(frame)
-        pin_references(build, root)
+        pin_references(root)
     except RecursionError:
         message = "its expressions and nested stacks together are nested too deeply"
         raise error(message, at=Position(root.template.path), fix="flatten them") from None
@@ -95,14 +95,13 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
 
 def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
     parameters, bound = {}, {}
+    report = root.report
     edits, needed = root.copy.changes.edits, root.build.needs | root.build.guard_needs
     for name, first in root.inputs.bound.items():
         parameter, parameter_input = root.template.parameters[name], root.retyped.get(name, first)
+        is_retyped, is_default = name in root.retyped, parameter_input.field == "default"
         bound[name] = BoundParameter(
-            field=parameter_input.field,
-            value=parameter_input.value,
-            no_echo=parameter.no_echo,
-            retyped=parameter_input is not first,
+            field=parameter_input.field, value=parameter_input.value, no_echo=parameter.no_echo, retyped=is_retyped
         )
         if (text := parameter_input.text) is None:
             continue
@@ -112,26 +111,14 @@ def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundPar
             text = edited(text, own)
             if name in root.passed:
                 edits.difference_update(own)
-        # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
-        if (
-            parameter_input.field != "default"
-            or not parameter.no_echo
-            or ParameterId((), name) in needed
-            or text != parameter_input.text
-        ):
-            parameters[name] = text
-            if parameter_input.field == "default" and parameter.no_echo and text == parameter_input.text:
-                message = (
-                    f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
-                )
-                root.build.report.warn(parameter.at, message, "bind it in the manifest, or with --set")
-            _check(
-                parameter,
-                parameter_input,
-                text,
-                plain_type(parameter) if parameter_input is not first else None,
-                root.build.report,
-            )
+        if is_default and parameter.no_echo and text == parameter_input.text:
+            # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
+            if ParameterId((), name) not in needed:
+                continue
+            message = f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
+            report.warn(parameter.at, message, "bind it in the manifest, or with --set")
+        parameters[name] = text
+        _check(parameter, parameter_input, text, plain_type(parameter) if is_retyped else None, report)
     return parameters, bound
 
 
@@ -162,19 +149,17 @@ def _check(
 
 
 def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_default: bool, is_compared: bool) -> None:
-    name, fields = parameter.name, parameter.node.values
-    if takes_default and isinstance(default := fields["Default"], Scalar) and is_respelled(default):
+    name, fields, default = parameter.name, parameter.node.values, parameter.default_node
+    if takes_default and default and is_respelled(default):
         if parameter.no_echo:
             return
+        passed = f"the Default of {name} is passed as {parameter.default}"
         if default.text == parameter.default:
-            message = (
-                f"the Default of {name} is passed as {default.text}, though without quotes YAML reads another text"
-            )
-            report.warn(parameter.at, message, f'write "{default.text}"')
+            message, fix = f"{passed}, though without quotes YAML reads another text", f'write "{default.text}"'
         else:
-            message = f"the Default of {name} is passed as {parameter.default}, which is how YAML reads {default.text}"
+            message = f"{passed}, which is how YAML reads {default.text}"
             fix = f'write {parameter.default} or "{default.text}", here and wherever it is compared'
-            report.warn(parameter.at, message, fix)
+        report.warn(parameter.at, message, fix)
     allowed = children_of(fields["AllowedValues"]) if is_compared and "AllowedValues" in fields else []
     if any(isinstance(each, Scalar) and is_respelled(each) and not boolean_of(each.text) for each in allowed):
         message = f"the AllowedValues of {name} are compared as typed, though without quotes YAML reads other texts"

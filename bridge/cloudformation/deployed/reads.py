@@ -110,7 +110,7 @@ def _fits(pattern: str, name: str) -> bool:
 def _read_at(use: ReferenceUse) -> StackRead:
     """CloudFormation may read a scalar without quotes as another text, so a name made from one is not known."""
     read = StackRead.of(use.parsed, use.text)
-    is_doubtful = any(isinstance(need, texts.BareScalar) for need in texts.dependencies_of(use.pieces))
+    is_doubtful = any(isinstance(need, texts.BareScalar) for need in use.needs)
     return replace(read, is_known=False) if is_doubtful else read
 
 

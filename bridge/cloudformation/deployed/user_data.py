@@ -5,11 +5,11 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.deployed.stack import DeployedStack, may_read_back_as, template_in
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
-from bridge.cloudformation.evaluation.text import Piece, Text
+from bridge.cloudformation.evaluation.text import Piece, Text, Unknown, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import LOOP, call_of
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Resource, Template, members
 from bridge.document import Node, Sequence
@@ -38,7 +38,7 @@ class _Found:
     text: str
     is_encoded: bool = False  # the text is base64 already
     replaces: bool | None = None
-    unseen: str | None = None  # something that it depends on, and that could change without showing
+    unseen: Unknown | None = None  # something that it depends on, and that could change without showing
     placeholders: tuple[str, ...] = ()
     is_remote: bool = False  # a child that is no local file; the text is all that its parent says of it
 
@@ -105,7 +105,7 @@ class _Side(Evaluator):
                 yield from self._child((*trail, name), resource, copies, deployed)
         for name, node in self.template.section("Resources").items():
             if name.startswith(LOOP) and "UserData" in self.template.document.text[node.start : node.end]:
-                yield "/".join((*trail, name)), _Found(text="", unseen="a loop")
+                yield "/".join((*trail, name)), _Found(text="", unseen=Unknown(UnknownKind.LOOP))
 
     def _nodes(self, node: Node | None, path: Trail) -> Iterator[tuple[str, Node]]:
         """It stops early at a function, such as an Fn::If that cannot be decided."""
@@ -114,21 +114,22 @@ class _Side(Evaluator):
         if not path or call_of(node):
             yield "", node
         elif isinstance(node, Sequence):
-            for place, item in enumerate(node.items):
-                yield from ((f"[{place}]", found) for _, found in self._nodes(item, path))
+            for index, item in enumerate(node.items):
+                yield from ((f"[{index}]", found) for _, found in self._nodes(item, path))
         else:
             yield from self._nodes(members(node).get(path[0]), path[1:])
 
     def _user_data(self, node: Node, replaces: bool | None) -> _Found | None:
         call = call_of(node)
-        if call and call.name == "Base64":  # encoding would hide which parts are unknown
-            result = self._argument(call, {})
+        encoder = call if call and call.name == "Base64" else None
+        if encoder:  # encoding would hide which parts are unknown
+            result = self._argument(encoder, {})
         elif texts.is_absent(result := self.evaluate(node, {})):
             return None
         pieces = texts.pieces_in(result)
         return _Found(
             text="".join(piece.text for piece in pieces),
-            is_encoded=not (call and call.name == "Base64"),
+            is_encoded=encoder is None,
             replaces=replaces,
             placeholders=tuple(each.text for each in pieces if each.unknown),
             unseen=next((each.unknown for each in pieces if not _is_steady(each)), None),
@@ -153,15 +154,15 @@ class _Side(Evaluator):
 
 
 def _masked(name: str) -> Text:
-    return texts.unknown(name, f"the value of {name}")
+    return texts.unknown(name, UnknownKind.MASKED)
 
 
 def _is_steady(piece: Piece) -> bool:
     """Known; or a resource's own attribute or a pseudo parameter, which the placeholder names in full."""
-    source = piece.unknown
-    if source is None or not source.startswith(("the resource ", "AWS::")):
-        return source is None
-    return piece.text[2:-1].partition(".")[0] == source.removeprefix("the resource ")
+    if piece.unknown is None:
+        return True
+    kind, name = piece.unknown
+    return (kind is UnknownKind.RESOURCE or name.startswith("AWS::")) and piece.text[2:-1].partition(".")[0] == name
 
 
 def _pair(name: str, old: _Found | None, new: _Found | None) -> Pair | None:

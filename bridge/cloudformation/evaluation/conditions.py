@@ -1,8 +1,8 @@
 """Decide a template's conditions: true, false, or not known before the deploy."""
 
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, BareScalar, Deferred, Dependencies, Result, Text
@@ -10,9 +10,6 @@ from bridge.cloudformation.parsing.intrinsics import IntrinsicCall, call_of
 from bridge.cloudformation.parsing.scalars import boolean_of, may_read_alike
 from bridge.cloudformation.parsing.template import members, text_of
 from bridge.document import Node
-
-if TYPE_CHECKING:
-    from bridge.cloudformation.evaluation.evaluator import Evaluator
 
 _LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
 _MAX_DEPTH = 50
@@ -27,12 +24,10 @@ UNDECIDED = ConditionResult(None)
 
 
 class Conditions:
-    def __init__(self, evaluator: "Evaluator") -> None:
+    def __init__(self, definitions: Mapping[str, Node], evaluate: Callable[[Node], Result]) -> None:
         self.decides = True  # if not, every condition is undecided, so that both branches are looked at
-        self.unsure: set[texts.Dependency] = (
-            set()
-        )  # parameters that may hold something other than what is known of them
-        self._evaluator = evaluator
+        self.unsure: set[texts.Dependency] = set()  # parameters whose known value may not be the deployed one
+        self._definitions, self._evaluate = definitions, evaluate
         self._decided: dict[str, ConditionResult] = {}
         self._open: set[str] = set()
 
@@ -40,13 +35,12 @@ class Conditions:
         if variables:
             name = _LOOP_VARIABLE.sub(lambda match: texts.exact(variables.get(match[1], [])) or match[0], name)
         if name not in self._decided:
-            node = self._evaluator.template.section("Conditions").get(name)
+            node = self._definitions.get(name)
             if not self.decides or node is None or name in self._open or len(self._open) > _MAX_DEPTH:
                 return UNDECIDED
             self._open.add(name)
             try:
-                with self._evaluator.watching():
-                    self._decided[name] = self._decide(node)
+                self._decided[name] = self._decide(node)
             finally:
                 self._open.discard(name)
         return self._decided[name]
@@ -80,15 +74,15 @@ class Conditions:
         return ConditionResult(not decisive, NO_DEPENDENCIES.union(*(truth.needs for truth in truths)))
 
     def _equals(self, *operands: Node) -> ConditionResult:
-        results = [self._evaluator.settled(operand, {}) for operand in operands]
+        results = [self._evaluate(operand) for operand in operands]
         left, right = map(texts.exact, results)
         pieces = texts.pieces_in(results)
         if left is None or right is None:
-            is_deferred = texts.can_fetch(pieces) and any(piece.is_deferred for piece in pieces)
-            holes = texts.dependencies_of(piece for piece in pieces if piece.unknown)
+            is_deferred = texts.can_fetch(pieces) and texts.is_deferred(pieces)
+            holes = texts.dependencies_of(tuple(piece for piece in pieces if piece.unknown))
             return ConditionResult(None, frozenset({Deferred.VALUE} if is_deferred else texts.doubtful(holes)))
         needs = texts.dependencies_of(pieces)
-        if self.unsure and not self.unsure.isdisjoint(needs):
+        if not self.unsure.isdisjoint(needs):
             return UNDECIDED
         if not (doubts := frozenset(texts.doubtful(needs))):
             return ConditionResult(left == right, needs)

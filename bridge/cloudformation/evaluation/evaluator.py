@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from collections.abc import Mapping as MappingOf
 from contextlib import contextmanager
+from enum import Enum
 from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
@@ -20,6 +21,9 @@ from bridge.cloudformation.evaluation.text import (
     PlainData,
     Result,
     Text,
+    UnknownKind,
+    dependencies_of,
+    depending_on,
     derived,
     exact,
     known,
@@ -38,10 +42,25 @@ Variables = MappingOf[str, Result]
 MAX_PIECES = 100_000
 
 
+class TextConsumer(Enum):
+    """The function that takes a text apart or uses it up."""
+
+    SPLIT = "Split"
+    BASE64 = "Base64"
+    FIND_IN_MAP = "FindInMap"
+    SELECT = "Select"
+    IMPORT_VALUE = "ImportValue"
+    OTHER = ""
+
+
+# A Split that reaches this table has the wrong arguments, and splits nothing.
+_CONSUMERS = {each.value: each for each in TextConsumer if each is not TextConsumer.SPLIT}
+
+
 class ConsumedText(NamedTuple):
     """Text with a reference in it that a function took apart or used up, so the result does not show it."""
 
-    by: str  # the function's name
+    by: TextConsumer
     text: Text
     node: Node
     delimiter: str | None = None  # of a split, where it is known
@@ -64,7 +83,7 @@ class Evaluator:
         exports: MappingOf[str, str] | None = None,
     ) -> None:
         self.template = template
-        self.conditions = Conditions(self)
+        self.conditions = Conditions(template.section("Conditions"), lambda node: self.evaluate_apart(node, {}))
         self._parameters = parameters or {}
         self._exports = exports or {}
         self._pseudo = {"AWS::Region": region, "AWS::AccountId": account, "AWS::StackName": stack_name}
@@ -75,23 +94,22 @@ class Evaluator:
         self._consumed: list[ConsumedText] = []
         self._choose: Callable[[object, int], int] | None = None
 
-    def value(self, node: Node) -> PlainData:
-        """Plain data, with `${Bucket.Arn}` for what is unknown and None for AWS::NoValue. Fn::Base64 encodes."""
-        return texts.plain(self.evaluate(node, {}))
-
     def property(self, resource: str, *path: str) -> PlainData:
-        """The value at a path under a resource's Properties; None if it, or the resource, is not there."""
+        """The value at a path under a resource's Properties, with `${Bucket.Arn}` for what is unknown.
+
+        It is None for AWS::NoValue, and where the property or the resource is not there.
+        """
         found = self.template.resources.get(resource)
         if found is None or not self.exists(resource):
             return None
         node = found.node.values.get("Properties")
         for key in path:
             node = members(self.branch(node)).get(key)
-        return None if node is None else self.value(node)
+        return None if node is None else texts.plain(self.evaluate(node, {}))
 
     def exists(self, resource: str) -> bool:
         """False only if the resource's condition is known to be."""
-        condition = text_of(self.template.resources[resource].node.values.get("Condition"))
+        condition = self.template.resources[resource].condition
         return condition is None or self.conditions.get(condition).holds is not False
 
     def branch(self, node: Node | None) -> Node | None:
@@ -104,21 +122,19 @@ class Evaluator:
 
     def parameter(self, parameter: Parameter) -> Text:
         if parameter.name not in self._parameters:
-            return unknown(parameter.name, f"the parameter {parameter.name}")
+            return unknown(parameter.name, UnknownKind.PARAMETER)
         return known(self._parameters[parameter.name])
 
     def takes_default(self, name: str) -> bool:
         return name not in self._parameters
 
     def pseudo(self, name: str) -> Text:
-        return known(value) if (value := self._pseudo.get(name)) else unknown(name, name)
+        return known(value) if (value := self._pseudo.get(name)) else unknown(name)
 
     def export(self, name: str, node: Node) -> Text:
-        return (
-            known(self._exports[name])
-            if name in self._exports
-            else unknown(f"ImportValue {name}", f"the export {name}")
-        )
+        if name in self._exports:
+            return known(self._exports[name])
+        return unknown(f"ImportValue {name}", UnknownKind.EXPORT, name)
 
     def on_encode(self, text: Text, node: Node) -> None:
         """Called with each text that Fn::Base64 takes."""
@@ -139,21 +155,24 @@ class Evaluator:
             pass
         return result
 
+    def evaluate_apart(self, node: Node, variables: Variables, *, fetching: bool = True) -> Result:
+        """Evaluate a node that is no part of the expression at hand, so what it consumes is not recorded."""
+        with self.watching():
+            return self.settled(node, variables) if fetching else self.evaluate(node, variables)
+
     def evaluate(self, node: Node, variables: Variables) -> Result:
         """`variables` are those of the loops around the node."""
-        if node.tag is None and isinstance(node, Scalar):
-            return (Piece(node.text, node, needs=self.spelling_needs(node)),)
         call = call_of(node)
         return self._call(call, variables) if call else self._data(node, variables)
 
-    def spelling_needs(self, node: Scalar) -> Dependencies:
+    def _spelling_needs(self, node: Scalar) -> Dependencies:
         if not is_respelled(node):
             return NO_DEPENDENCIES
         return frozenset({BareScalar(at=self.template.document.at(node), shown=node.text)})
 
     def _data(self, node: Node, variables: Variables) -> Result:
         if isinstance(node, Scalar):
-            return (Piece(node.text, node, needs=self.spelling_needs(node)),)
+            return (Piece(node.text, node, needs=self._spelling_needs(node)),)
         if isinstance(node, Sequence):
             return [self.evaluate(item, variables) for item in node.items]
         return {key: self.evaluate(value, variables) for key, value in node.values.items()}
@@ -183,24 +202,21 @@ class Evaluator:
             case "FindInMap", [_, _, _, *_]:
                 return self._find_in_map(call, variables)
         argument = self._argument(call, variables)
+        used_up = self._consume(_CONSUMERS.get(call.name, TextConsumer.OTHER), argument, call.argument)
+        function = texts.Unknown(UnknownKind.FUNCTION, call.name)
         if call.name == "ToJsonString":
-            self._consume(call.name, argument, call.argument)
-            return (Piece(json.dumps(texts.plain(argument), separators=(",", ":")), unknown="Fn::ToJsonString"),)
-        # A Split that gets this far has the wrong arguments, and splits nothing.
-        used_up = self._consume("" if call.name == "Split" else call.name, argument, call.argument)
+            return (Piece(json.dumps(texts.plain(argument), separators=(",", ":")), unknown=function),)
         if call.name == "Base64" and isinstance(argument, tuple):
             self.on_encode(argument, call.argument)
             encoded = base64.b64encode("".join(piece.text for piece in argument).encode()).decode()
-            return (Piece(encoded, unknown="Fn::Base64"),)
+            return (Piece(encoded, unknown=function),)
         if call.name == "ImportValue" and (name := exact(argument)) and not used_up:
-            return texts.depending_on(
-                self.export(name, call.argument), texts.dependencies_of(texts.pieces_in(argument))
-            )
+            return depending_on(self.export(name, call.argument), dependencies_of(argument))
         if call.name == "GetAtt":
             parts = argument if isinstance(argument, list) else [argument]
-            return self._attribute(".".join(texts.readable(texts.pieces_in(part)) for part in parts))
+            return self._attribute(".".join(map(texts.readable, parts)))
         shown = f"{call.name} {texts.readable(argument)}".strip() if isinstance(argument, tuple) else call.name
-        return derived(shown, argument) if call.name == "ImportValue" else unknown(shown, f"Fn::{call.name}")
+        return derived(shown, argument) if call.name == "ImportValue" else unknown(shown, *function)
 
     def _ref(self, name: str, variables: Variables) -> Result:
         if name in variables:
@@ -208,12 +224,8 @@ class Evaluator:
         if parameter := self.template.parameters.get(name):
             value = self.parameter(parameter)
             # A list parameter is split before references are resolved, just as by Fn::Split.
-            if (
-                parameter.is_list
-                and not parameter.ssm_value_type
-                and self._consume("Split", value, parameter.node, ",")
-            ):
-                return unknown(name, "a list made from another reference")
+            if parameter.is_split and self._consume(TextConsumer.SPLIT, value, parameter.node, ","):
+                return unknown(name, UnknownKind.LIST_OF_REFERENCE)
             return texts.split(value, ",", trim=True) if parameter.is_list and exact(value) is not None else value
         if name == "AWS::NoValue":
             return NO_VALUE
@@ -221,7 +233,8 @@ class Evaluator:
 
     def _attribute(self, name: str) -> Text:
         owner = name.partition(".")[0]
-        return unknown(name, f"the resource {owner}" if owner in self.template.resources else owner)
+        kind = UnknownKind.RESOURCE if owner in self.template.resources else UnknownKind.NAME
+        return unknown(name, kind, owner) if owner else known(f"${{{name}}}")
 
     def _sub(self, node: Scalar, own: dict[str, Node], variables: Variables) -> Text:
         pieces: list[Piece] = []
@@ -233,7 +246,7 @@ class Evaluator:
             if text not in values:
                 values[text] = self.evaluate(own[text], variables) if text in own else self._ref(text, variables)
             value = values[text]
-            pieces += value if isinstance(value, tuple) else self._used_up("Sub", value, node)
+            pieces += value if isinstance(value, tuple) else self._list_as_text("Sub", value, node)
             self._check_size(pieces, node)
         return tuple(pieces)
 
@@ -247,7 +260,7 @@ class Evaluator:
             if not texts.is_absent(part):
                 pieces += between if started else ()
                 started = True
-            pieces += part if isinstance(part, tuple) else self._used_up("Join", part, items)
+            pieces += part if isinstance(part, tuple) else self._list_as_text("Join", part, items)
         self._check_size(pieces, items)
         return tuple(piece._replace(absent=False) if piece.absent else piece for piece in pieces) or known("")
 
@@ -257,13 +270,13 @@ class Evaluator:
             if not (self._choose and (self.may_carry(then) or self.may_carry(otherwise))):
                 if Deferred.VALUE in needs:
                     return texts.deferred(f"If {condition}")
-                return texts.depending_on(unknown(f"If {condition}", f"the condition {condition}"), needs)
+                return depending_on(unknown(f"If {condition}", UnknownKind.CONDITION, condition), needs)
             holds = self._choose(condition, 2) == 0
-        return texts.depending_on(self.evaluate(then if holds else otherwise, variables), needs)
+        return depending_on(self.evaluate(then if holds else otherwise, variables), needs)
 
     def _select(self, index: Node, items: Node, variables: Variables) -> Result:
         chosen = self.settled(index, variables)
-        self._consume("Select", chosen, index)
+        self._consume(TextConsumer.SELECT, chosen, index)
         written = items.items if isinstance(items, Sequence) and not items.tag else None
         options = written if written is not None else self.evaluate(items, variables)
         if not isinstance(options, list):
@@ -275,16 +288,16 @@ class Evaluator:
             return derived("Select", chosen)
         option = options[int(number)]
         value = option if isinstance(option, tuple | list | dict) else self.evaluate(option, variables)
-        return texts.depending_on(value, texts.dependencies_of(texts.pieces_in(chosen)))
+        return depending_on(value, dependencies_of(chosen))
 
     def _split(self, delimiter: Node, source: Node, variables: Variables) -> Result:
         between, whole = self.evaluate(delimiter, variables), self.evaluate(source, variables)
         separator = exact(between)
-        if self._consume("Split", whole, source, separator):
-            return unknown("Split", "Fn::Split over another reference")
+        if self._consume(TextConsumer.SPLIT, whole, source, separator):
+            return unknown("Split", UnknownKind.SPLIT_OF_REFERENCE)
         if not separator or not isinstance(whole, tuple) or exact(whole) is None:
             return derived("Split", between, whole)
-        return texts.depending_on(texts.split(whole, separator), texts.dependencies_of(texts.pieces_in(between)))
+        return depending_on(texts.split(whole, separator), dependencies_of(between))
 
     def _find_in_map(self, call: IntrinsicCall, variables: Variables) -> Result:
         mentions = self.template.derived(MentionIndex)
@@ -292,17 +305,17 @@ class Evaluator:
         table = self.template.sections.get("Mappings")
         carries = table is not None and mentions.of(members(table).get(name or "", table)).marked
         keys = [(self.settled if carries else self.evaluate)(node, variables) for node in call.items[:3]]
-        shown = "FindInMap " + ".".join(texts.readable(texts.pieces_in(key)) for key in keys)
+        shown = "FindInMap " + ".".join(map(texts.readable, keys))
         needs: Dependencies = NO_DEPENDENCIES
-        if self._consume("FindInMap", keys, call.argument):
-            return unknown(shown, "Fn::FindInMap by another reference")
+        if self._consume(TextConsumer.FIND_IN_MAP, keys, call.argument):
+            return unknown(shown, UnknownKind.KEY_FROM_REFERENCE)
         for key in keys:
             options, chosen = members(table), exact(key)
             if chosen is None:
                 if not (carries and options and self._choose):
                     return derived(shown, *keys)
                 chosen = list(options)[self._choose(table, len(options))]
-            needs |= texts.dependencies_of(texts.pieces_in(key))
+            needs |= dependencies_of(key)
             if isinstance(table, Mapping):
                 chosen, doubts = self._key_in(table, chosen)
                 needs |= doubts
@@ -312,34 +325,34 @@ class Evaluator:
         elif table is not None and any(call_of(node) for node in (table, *getattr(table, "items", ()))):
             table = None  # a mapping holds no functions, and one that did could refer to itself
         if table is None:
-            return texts.depending_on(unknown(shown, "a key that Mappings lacks"), needs)
-        return texts.depending_on(self.evaluate(table, variables), needs)
+            return depending_on(unknown(shown, UnknownKind.MISSING_KEY), needs)
+        return depending_on(self.evaluate(table, variables), needs)
 
     def _key_in(self, table: Mapping, wanted: str) -> tuple[str, Dependencies]:
         """The key as it is typed. One without quotes may be read as `wanted`, though it is spelled otherwise."""
         if wanted in table.keys:
-            return wanted, self.spelling_needs(table.keys[wanted])
+            return wanted, self._spelling_needs(table.keys[wanted])
         alike = [key for key in table.keys.values() if is_respelled(key) and may_read_alike(key.text, wanted)]
         if certain := next((key for key in alike if boolean_of(key.text) == wanted), None):
             return certain.text, NO_DEPENDENCIES
         options = [wanted, *(key.text for key in alike)]
         chosen = options[self._choose((table, wanted), len(options))] if alike and self._choose else wanted
-        return chosen, NO_DEPENDENCIES.union(*map(self.spelling_needs, alike))
+        return chosen, NO_DEPENDENCIES.union(*map(self._spelling_needs, alike))
 
     def may_carry(self, node: Node) -> bool:
         mentions = self.template.derived(MentionIndex).of(node)
         return mentions.marked or not self.carriers.isdisjoint(mentions.parameters)
 
-    def _consume(self, by: str, result: Result, node: Node, delimiter: str | None = None) -> bool:
+    def _consume(self, by: TextConsumer, result: Result, node: Node, delimiter: str | None = None) -> bool:
         found = [
             ConsumedText(by, text, node, delimiter) for text in texts_in(result) if OPENING.search(texts.flat(text))
         ]
         self._consumed += found
         return bool(found)
 
-    def _used_up(self, by: str, result: Result, node: Node) -> Text:
-        self._consume(by, result, node)
-        return unknown(by, f"a list where Fn::{by} takes text")
+    def _list_as_text(self, function: str, result: Result, node: Node) -> Text:
+        self._consume(TextConsumer.OTHER, result, node)
+        return unknown(function, UnknownKind.LIST_AS_TEXT)
 
     def _check_size(self, pieces: list[Piece], node: Node) -> None:
         if len(pieces) > MAX_PIECES:

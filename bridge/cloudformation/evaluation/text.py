@@ -42,6 +42,37 @@ class PassedText(Scalar):
 
     parameter: str
     secret: bool = False
+    start: int = 0
+    end: int = 0
+    line: int = 0
+    column: int = 0
+
+
+class UnknownKind(Enum):
+    """What unknown text comes from. Each value is how a message names it."""
+
+    NAME = "{}"  # a pseudo parameter, or a name that the template does not declare
+    PARAMETER = "the parameter {}"
+    RESOLVED_BY_PARENT = "the parameter {}, which the parent resolves"
+    MASKED = "the value of {}"
+    RESOURCE = "the resource {}"
+    EXPORT = "the export {}"
+    CONDITION = "the condition {}"
+    LOOP = "a loop"
+    FUNCTION = "Fn::{}"
+    LIST_AS_TEXT = "a list where Fn::{} takes text"
+    LIST_OF_REFERENCE = "a list made from another reference"
+    SPLIT_OF_REFERENCE = "Fn::Split over another reference"
+    KEY_FROM_REFERENCE = "Fn::FindInMap by another reference"
+    MISSING_KEY = "a key that Mappings lacks"
+
+
+class Unknown(NamedTuple):
+    kind: UnknownKind
+    name: str = ""
+
+    def __str__(self) -> str:
+        return self.kind.value.format(self.name)
 
 
 class Piece(NamedTuple):
@@ -49,7 +80,7 @@ class Piece(NamedTuple):
     node: Scalar | None = None
     offset: int = 0  # where `text` starts in the node's
     needs: Dependencies = NO_DEPENDENCIES
-    unknown: str | None = None  # what it comes from, if that is not known
+    unknown: Unknown | None = None
     fetches: tuple[Callable[[], None], ...] = ()  # after these, evaluating again tells more
     mask: str | None = None  # what messages show instead of a NoEcho parameter's value
     absent: bool = False  # AWS::NoValue
@@ -75,12 +106,13 @@ def known(text: str) -> Text:
     return (Piece(text),)
 
 
-def unknown(placeholder: str, source: str, *fetches: Callable[[], None]) -> Text:
-    return (Piece(f"${{{placeholder}}}", unknown=source, fetches=fetches),)
+def unknown(placeholder: str, kind: UnknownKind = UnknownKind.NAME, name: str | None = None) -> Text:
+    """`name` is that of the parameter, resource or the like, where the placeholder is not just that."""
+    return (Piece(f"${{{placeholder}}}", unknown=Unknown(kind, placeholder if name is None else name)),)
 
 
 def deferred(placeholder: str) -> Text:
-    return text_depending_on(unknown(placeholder, placeholder, _defer), frozenset({Deferred.VALUE}))
+    return (unknown(placeholder)[0]._replace(fetches=(_defer,), needs=frozenset({Deferred.VALUE})),)
 
 
 def _defer() -> None:
@@ -89,13 +121,12 @@ def _defer() -> None:
 
 def derived(placeholder: str, *inputs: Result) -> Text:
     """The unknown result of a function. It can be fetched if every unknown input can."""
-    holes = [piece for result in inputs for piece in pieces_in(result) if piece.unknown]
-    lasting = next((piece for piece in holes if not piece.fetches), None)
-    if lasting or not holes:
-        hole = unknown(placeholder, lasting.unknown or "" if lasting else placeholder)
-    else:
-        hole = unknown(placeholder, holes[0].unknown or "", *(fetch for piece in holes for fetch in piece.fetches))
-    return text_depending_on(hole, dependencies_of(piece for result in inputs for piece in pieces_in(result)))
+    pieces = pieces_in(list(inputs))
+    holes = [piece for piece in pieces if piece.unknown]
+    lasting = [piece for piece in holes if not piece.fetches]
+    source = (lasting or holes or unknown(placeholder))[0].unknown
+    fetches = () if lasting else tuple(fetch for piece in holes for fetch in piece.fetches)
+    return (Piece(f"${{{placeholder}}}", needs=dependencies_of(pieces), unknown=source, fetches=fetches),)
 
 
 def pieces_in(result: Result) -> Text:
@@ -137,17 +168,25 @@ def exact(result: Result) -> str | None:
     return "".join([piece.text for piece in result])
 
 
-def readable(text: Text) -> str:
-    """For messages: placeholders for what is unknown or NoEcho."""
-    return "".join([piece.mask or piece.text for piece in text])
+def readable(result: Result) -> str:
+    """The text for a message, with placeholders for what is unknown or NoEcho."""
+    return "".join([piece.mask or piece.text for piece in pieces_in(result)])
+
+
+def is_masked(text: Text) -> bool:
+    return any(piece.mask for piece in text)
+
+
+def is_deferred(text: Text) -> bool:
+    return any(piece.is_deferred for piece in text)
 
 
 def is_absent(result: Result) -> bool:
     return isinstance(result, tuple) and len(result) == 1 and result[0].absent
 
 
-def dependencies_of(pieces: Iterable[Piece]) -> Dependencies:
-    return NO_DEPENDENCIES.union(*[piece.needs for piece in pieces])
+def dependencies_of(result: Result) -> Dependencies:
+    return NO_DEPENDENCIES.union(*[piece.needs for piece in pieces_in(result)])
 
 
 def doubtful(needs: Dependencies) -> list[BareScalar]:
@@ -156,15 +195,11 @@ def doubtful(needs: Dependencies) -> list[BareScalar]:
     return sorted(found, key=lambda each: (each.at.file, each.at.line or 0, each.at.column or 0))
 
 
-def text_depending_on(text: Text, needs: Dependencies) -> Text:
-    return tuple([piece._replace(needs=piece.needs | needs) for piece in text]) if needs else text
-
-
 def depending_on(result: Result, needs: Dependencies) -> Result:
     if not needs:
         return result
     if isinstance(result, tuple):
-        return text_depending_on(result, needs)
+        return tuple([piece._replace(needs=piece.needs | needs) for piece in result])
     if isinstance(result, list):
         return [depending_on(item, needs) for item in result]
     return {key: depending_on(item, needs) for key, item in result.items()}
@@ -204,15 +239,11 @@ def can_fetch(pieces: Iterable[Piece]) -> bool:
 
 def fetch(pieces: Iterable[Piece]) -> bool:
     """Fetch the unknown pieces if all of them can be, and say whether to evaluate again."""
-    holes = [piece for piece in pieces if piece.unknown]
-    if not holes or not can_fetch(holes) or any(piece.is_deferred for piece in holes):
+    holes = tuple(piece for piece in pieces if piece.unknown)
+    if not holes or not can_fetch(holes) or is_deferred(holes):
         return False
-    _run([action for piece in holes for action in piece.fetches])
+    with ExitStack() as later:  # all run even if one raises, so that one round of AWS calls serves them all
+        for piece in holes:
+            for action in piece.fetches:
+                later.callback(action)
     return True
-
-
-def _run(actions: list[Callable[[], None]]) -> None:
-    """Run them all even if one raises, so that one round of calls serves all."""
-    with ExitStack() as later:
-        for action in actions:
-            later.callback(action)

@@ -50,14 +50,17 @@ def bind(
     inputs = ParameterInputs(bound={}, waiting=set())
     for name, parameter in template.parameters.items():
         try:
+            parameter_input: ParameterInput | None
             if name in overrides:
-                inputs.bound[name] = ParameterInput(text=overrides[name], field="override", at=parameter.at)
+                parameter_input = ParameterInput(text=overrides[name], field="override", at=parameter.at)
             elif name in stack.parameters:
-                inputs.bound[name] = _explicit(parameter, stack.parameters[name], values)
-            elif parameter_input := _by_name(parameter, values, report) or _default(parameter, stack, values):
+                parameter_input = _explicit(parameter, stack.parameters[name], values)
+            else:
+                parameter_input = _by_name(parameter, values, report) or _default(parameter, stack, values)
+            if parameter_input:
                 inputs.bound[name] = parameter_input
-            warn_of_an_empty_list(parameter, inputs.bound.get(name), report)
-            _warn_of_a_value_in_clear(parameter, inputs.bound.get(name), report)
+                warn_of_an_empty_list(parameter, parameter_input, report)
+                _warn_of_a_value_in_clear(parameter, parameter_input, report)
         except Unresolved:
             inputs.waiting.add(name)
         except BridgeError as cause:
@@ -73,14 +76,10 @@ def value_input(parameter: Parameter, value: Value, declared_type: str, at: Posi
     return ParameterInput(text=text, field="value", value=value, at=at)
 
 
-def warn_of_an_empty_list(parameter: Parameter, parameter_input: ParameterInput | None, report: BuildReport) -> None:
+def warn_of_an_empty_list(parameter: Parameter, parameter_input: ParameterInput, report: BuildReport) -> None:
     """A Default is the template's own, and Terraform never sees it."""
-    is_empty = (
-        parameter_input is not None
-        and parameter_input.text == ""
-        and not (parameter_input.value and parameter_input.value.items)
-    )
-    if parameter_input and is_empty and parameter.is_list and parameter_input.field in ("value", "literal"):
+    is_empty = parameter_input.text == "" and not (parameter_input.value and parameter_input.value.items)
+    if is_empty and parameter.is_list and parameter_input.field in ("value", "literal"):
         source = parameter_input.value.key if parameter_input.value else "its value in the manifest"
         report.warnings.append(lists.empty_list_warning(parameter.name, source, parameter.at))
 
@@ -105,14 +104,8 @@ def _needs_rewriting(text: str) -> bool:
     return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
-def _warn_of_a_value_in_clear(
-    parameter: Parameter, parameter_input: ParameterInput | None, report: BuildReport
-) -> None:
-    value = (
-        parameter_input.value
-        if parameter.no_echo and parameter_input and parameter_input.field in ("value", "name")
-        else None
-    )
+def _warn_of_a_value_in_clear(parameter: Parameter, parameter_input: ParameterInput, report: BuildReport) -> None:
+    value = parameter_input.value if parameter.no_echo and parameter_input.field in ("value", "name") else None
     if value and not value.secret and value.address and value.address.is_parameter:
         message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
         report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
@@ -123,7 +116,7 @@ def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Paramet
         value = values.get(binding.key, at=binding.at)
         return _input(parameter, value, cast(ValuePart, binding.field or "value"), binding.at)
     value = literal("its value", "" if binding.literal is None else binding.literal, binding.at)
-    is_list, source = is_list_type(parameter.type), "its value" if value.items is None else "its list"
+    is_list, source = parameter.is_split, "its value" if value.items is None else "its list"
     text = _fitted(value.text or "", value.items, parameter.name, source, binding.at, is_list=is_list)
     return ParameterInput(text=text, field="literal", at=binding.at)
 

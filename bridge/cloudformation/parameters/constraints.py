@@ -79,13 +79,10 @@ def _constraint_breaches(parameter: Parameter, item: str) -> Iterator[str]:
         if (most := _number(rules.max_value)) is not None and number > most:
             yield f"is above its MaxValue, {rules.max_value}"
         return
-    if (
-        rules.allowed_pattern is not None
-        and (pattern := _compiled(rules.allowed_pattern))
-        and not pattern.fullmatch(item)
-    ):
+    pattern = None if rules.allowed_pattern is None else _compiled(rules.allowed_pattern)
+    if pattern and not pattern.fullmatch(item):
         yield f"does not match its AllowedPattern, {rules.allowed_pattern}"
-    if not is_list_type(parameter.type):
+    if not parameter.is_split:
         if (least := _number(rules.min_length)) is not None and len(item) < least:
             yield f"is shorter than its MinLength, {rules.min_length}"
         if (most := _number(rules.max_length)) is not None and len(item) > most:

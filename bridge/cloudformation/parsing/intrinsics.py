@@ -14,6 +14,7 @@ LOOP = "Fn::ForEach::"
 _VARIABLE = re.compile(r"\$\{([^}]*)\}")
 
 Location = tuple[str | int, ...]  # keys and indexes, from a template's root
+Loop = tuple[str, Node]  # the variable and the collection of an Fn::ForEach
 
 
 class IntrinsicCall(NamedTuple):
@@ -54,6 +55,20 @@ def long_call_of(node: Node) -> IntrinsicCall | None:
         if key == "Ref" or (key.startswith("Fn::") and not key.startswith(LOOP)):
             return IntrinsicCall(key.removeprefix("Fn::"), argument, False)
     return None
+
+
+def ref_name(node: Node) -> str:
+    """The name that a Ref takes; empty for any other node."""
+    call = call_of(node)
+    return call.scalar.text if call and call.name == "Ref" and call.scalar else ""
+
+
+def loop_of(key: str, node: Node) -> tuple[Loop, Node] | None:
+    """The loop and its body, if this member of a mapping is an Fn::ForEach."""
+    if not (key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3):
+        return None
+    variable, collection, body = node.items
+    return (text_of(variable) or "", collection), body
 
 
 def node_at(root: Node, location: Location) -> Node | None:

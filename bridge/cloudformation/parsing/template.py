@@ -37,6 +37,7 @@ class Parameter:
     name: str
     type: str
     default: str | None  # None also where `Default` is not text, which CloudFormation refuses
+    default_node: Scalar | None  # None where `default` is
     no_echo: bool
     constraints: Constraints
     at: Position
@@ -48,6 +49,11 @@ class Parameter:
         """Whether a `Ref` to it gives a list."""
         return is_list_type(self.ssm_value_type or self.type)
 
+    @property
+    def is_split(self) -> bool:
+        """Whether CloudFormation splits the text that it is given. A typed SSM parameter is given a name."""
+        return is_list_type(self.type)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class Resource:
@@ -55,6 +61,7 @@ class Resource:
     type: str
     node: Mapping
     properties: dict[str, Node]
+    condition: str | None
     at: Position
 
 
@@ -174,8 +181,8 @@ def _is_null(node: Node) -> bool:
     return isinstance(node, Scalar) and node.is_null
 
 
-def _parameter_text(node: Node | None) -> str | None:
-    return parameter_text(node) if isinstance(node, Scalar) and text_of(node) is not None else None
+def _text_node(node: Node | None) -> Scalar | None:
+    return node if isinstance(node, Scalar) and text_of(node) is not None else None
 
 
 def _parameter(name: str, node: Node, at: Position) -> Parameter:
@@ -183,15 +190,16 @@ def _parameter(name: str, node: Node, at: Position) -> Parameter:
     parameter_type = text_of(fields.get("Type"))
     if not isinstance(node, Mapping) or not parameter_type:
         raise error(f"the parameter {name} has no Type", at=at, fix="add `Type: String`, or the type that it takes")
-    allowed = fields.get("AllowedValues")
+    allowed, default = fields.get("AllowedValues"), _text_node(fields.get("Default"))
     typed = _SSM_VALUE_TYPE.fullmatch(parameter_type)
     return Parameter(
         name=name,
         type=parameter_type,
-        default=_parameter_text(fields.get("Default")),
+        default=parameter_text(default) if default else None,
+        default_node=default,
         no_echo=(text_of(fields.get("NoEcho")) or "").lower() in ("true", "yes", "on"),
         constraints=Constraints(
-            allowed_values=tuple(_parameter_text(item) or "" for item in allowed.items)
+            allowed_values=tuple(parameter_text(text) if (text := _text_node(item)) else "" for item in allowed.items)
             if isinstance(allowed, Sequence) and not allowed.tag
             else None,
             allowed_pattern=text_of(fields.get("AllowedPattern")),
@@ -215,6 +223,7 @@ def _resources(section: Node | None, document: Document) -> dict[str, Resource]:
             type=text_of(node.values.get("Type")) or "",
             node=node,
             properties=members(node.values.get("Properties")),
+            condition=text_of(node.values.get("Condition")),
             at=document.at(section.keys[name]),
         )
         for name, node in section.values.items()

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import BareScalar, Deferred, Dependencies
 from bridge.cloudformation.pinning import skip_rules, split_results
-from bridge.cloudformation.pinning.groups import ScopedUse
+from bridge.cloudformation.pinning.groups import Group
 from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import SecretReference, SsmReference, version_edit
-from bridge.resolve import Unresolved, Value, Values, lists
+from bridge.resolve import Unresolved, Value, lists
 
 _PUBLIC = "/aws/service/"
 
@@ -25,29 +24,21 @@ class Pinned(NamedTuple):
     inline: bool = False  # the value itself takes the reference's place
 
 
-def skip_of_group(group: list[ScopedUse]) -> Skip | None:
+def skip_of_group(group: Group) -> Skip | None:
     """The first reason to skip any use of a group."""
-    found = (
-        check(frame, use)
-        for check in (skip_rules.skip_before_fetching, skip_rules.skip_by_name)
-        for frame, use in group
-    )
-    return next(filter(None, found), None)
+    checks = (skip_rules.skip_before_fetching, skip_rules.skip_by_name)
+    return next((skip for check in checks for frame, use in group if (skip := check(frame, use))), None)
 
 
-def decide(group: list[ScopedUse]) -> Pinned | Skip:
+def decide(group: Group) -> Pinned | Skip:
     """For a group of one reference that has no obstacle. Raises Unresolved while a value is lacking."""
     frame, use = group[0]
     values, reference = frame.build.values, use.reference
-    if (
-        use.under_split
-        and not all(split_results.is_part_of_a_list(each) for _, each in group)
-        and _is_secret(values, use)
-    ):
+    if _must_become_a_list(group) and (use.is_secret or (reference and values.is_sensitive(reference.name))):
         return Skip(Reason.SECRET_LIST)
     if isinstance(reference, SecretReference) and (skip := skip_rules.skip_by_entries(frame.build, reference)):
         return skip
-    if any(piece.is_deferred for piece in use.pieces):
+    if texts.is_deferred(use.pieces):
         raise Unresolved
     if reference is None or not use.is_known:
         return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
@@ -80,22 +71,21 @@ def is_public(reference: SsmReference | SecretReference | None) -> bool:
     return isinstance(reference, SsmReference) and not reference.secure and reference.name.startswith(_PUBLIC)
 
 
-def is_undecided(group: list[ScopedUse]) -> bool:
+def is_undecided(group: Group) -> bool:
     """Whether a value that this run lacks chooses among the group's uses."""
-    return any(Deferred.VALUE in texts.dependencies_of(use.pieces) | use.guard_needs for _, use in group)
+    return any(Deferred.VALUE in use.needs | use.guard_needs for _, use in group)
 
 
-def _newly_needed_by(group: list[ScopedUse], address: Address) -> Skip | None:
+def _newly_needed_by(group: Group, address: Address) -> Skip | None:
     skips = [
-        newly_needed(frame, address, texts.dependencies_of(use.pieces) | use.guard_needs, with_value=use.under_split)
-        for frame, use in group
+        newly_needed(frame, address, use.needs | use.guard_needs, with_value=use.under_split) for frame, use in group
     ]
     return skips[0] if all(skips) else None
 
 
-def _parameter(group: list[ScopedUse], reference: SsmReference) -> Pinned | Skip:
+def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
     frame, use = group[0]
-    values, report = frame.build.values, frame.build.report
+    values, report = frame.build.values, frame.report
     version = reference.version if reference.is_versioned else None
     address = Address.of(SSM, reference.name, label=reference.label, version=version)
     if skip := _newly_needed_by(group, address):
@@ -105,7 +95,7 @@ def _parameter(group: list[ScopedUse], reference: SsmReference) -> Pinned | Skip
         is_public(reference) and (not values.is_frozen or values.can_read(address, with_value=True))
     )
     value = values.parameter(reference.name, label=reference.label, version=version, with_value=inline, at=use.at)
-    if use.under_split and value.text is None and not all(split_results.is_part_of_a_list(each) for _, each in group):
+    if value.text is None and _must_become_a_list(group):
         return Skip(Reason.SECRET_LIST)
     if reference.secure != (value.type == "SecureString"):
         service = "ssm" if reference.secure else "ssm-secure"
@@ -115,9 +105,9 @@ def _parameter(group: list[ScopedUse], reference: SsmReference) -> Pinned | Skip
     return _under_split(group, value) if use.under_split else Pinned(value, inline=True)
 
 
-def _under_split(group: list[ScopedUse], value: Value) -> Pinned | Skip:
+def _under_split(group: Group, value: Value) -> Pinned | Skip:
     frame, use = group[0]
-    report, effects = frame.build.report, {split_results.effect_of(each, value) for _, each in group}
+    report, effects = frame.report, {split_results.effect_of(each, value) for _, each in group}
     if SplitEffect.MAY_BREAK in effects and effects <= {SplitEffect.MAY_BREAK, SplitEffect.NONE}:
         return _by_version(group, value)
     if SplitEffect.BREAKS in effects:
@@ -140,10 +130,10 @@ def _under_split(group: list[ScopedUse], value: Value) -> Pinned | Skip:
     return Pinned(value, inline=True)
 
 
-def _by_version(group: list[ScopedUse], value: Value) -> Pinned | Skip:
+def _by_version(group: Group, value: Value) -> Pinned | Skip:
     for _, use in group:
         delimiter = use.consumer.delimiter if use.consumer else None
-        is_new = use.reference is not None and not use.reference.is_versioned
+        is_new = use.reference and not use.is_versioned
         if delimiter and is_new and delimiter in pinned_text(texts.flat(use.pieces), value):
             return Skip(Reason.SPLIT_CUTS_VERSION)
     return Pinned(value)
@@ -154,5 +144,5 @@ def pinned_text(written: str, value: Value) -> str:
     return written[:cut] + ending + "}}"
 
 
-def _is_secret(values: Values, use: ReferenceUse) -> bool:
-    return use.is_secret or (use.reference is not None and values.is_sensitive(use.reference.name))
+def _must_become_a_list(group: Group) -> bool:
+    return group[0].use.under_split and not all(split_results.is_part_of_a_list(use) for _, use in group)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parameters.binding import ParameterInput
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
-from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.uses import iterations
 from bridge.resolve import Unresolved
 from bridge.userdata.layers import looks_like_base64
@@ -33,8 +32,8 @@ def _is_encoded(parameter_input: ParameterInput) -> bool:
 
 
 def _check_frame(frame: StackScope, encoded: dict[str, ParameterInput]) -> None:
-    report, document = frame.build.report, frame.template.document
-    for expression in frame.template.derived(expressions_of).all:
+    report, document = frame.report, frame.template.document
+    for expression in frame.expressions.all:
         if "Base64" not in document.text[expression.node.start : expression.node.end]:
             continue
         for variables, _ in iterations(expression.context, frame):
@@ -47,8 +46,8 @@ def _check_frame(frame: StackScope, encoded: dict[str, ParameterInput]) -> None:
             finally:
                 taken, frame.encoded, frame.carriers = frame.encoded, None, carriers
             # Inside a longer script, base64 may be just what is meant.
-            for parameter_input, node in ((encoded.get(texts.flat(text).strip()), node) for text, node in taken):
-                if parameter_input is None:
+            for text, node in taken:
+                if (parameter_input := encoded.get(texts.flat(text).strip())) is None:
                     continue
                 message = (
                     f"Fn::Base64 takes {parameter_input.origin}, which is base64 already, so it would be encoded twice"

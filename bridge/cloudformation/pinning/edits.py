@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import Pin, Skipped
+from bridge.cloudformation.built_stack import Pin
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parameters.constraints import breaches
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import Pinned, decide, is_public, is_undecided, pinned_text, skip_of_group
-from bridge.cloudformation.pinning.groups import ScopedUse, distinct, grouped, uses_of
+from bridge.cloudformation.pinning.groups import Group, ScopedUse, distinct, grouped, uses_of
 from bridge.cloudformation.pinning.placement import check_count, check_placement
-from bridge.cloudformation.pinning.splice import Edit, Splicer, edited
+from bridge.cloudformation.pinning.splice import Edit, edited
 from bridge.cloudformation.pinning.split_results import is_part_of_a_list, list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope
 from bridge.cloudformation.references.create_only import is_newly_guarded
@@ -27,7 +27,7 @@ from bridge.resolve.values import every
 _TEXT_CHANGES = "a stack that was deployed with a version there will see a new text"
 
 
-def pin_references(build: StackBuild, root: TopStackScope) -> None:
+def pin_references(root: TopStackScope) -> None:
     met = uses_of(root)
     groups = grouped(met)
     cured: set[tuple[StackScope, int]] = set()
@@ -42,12 +42,12 @@ def pin_references(build: StackBuild, root: TopStackScope) -> None:
         with suppress(Unresolved):
             check_placement(frame, use, cured=(frame, id(use)) in cured)
     check_count(root, [use for frame, use in met if frame is root])
-    _report_unused(build, {(frame.copy, use.origin) for frame, use in met})
+    _report_unused(root.build, {(frame.copy, use.origin) for frame, use in met})
 
 
-def _pin(group: list[ScopedUse]) -> Skip | None:
+def _pin(group: Group) -> Skip | None:
     frame, use = group[0]
-    if all(map(_needs_nothing, group)):
+    if all(_needs_nothing(each) for _, each in group):
         return None
     if len(group) > 1 and len({(each.parsed, each.under_split, _place_to_edit(each)) for _, each in group}) > 1:
         if is_undecided(group):
@@ -62,7 +62,7 @@ def _pin(group: list[ScopedUse]) -> Skip | None:
         return None
     edit = _value_edit(use, _value_text(use, pinned)) if pinned.inline else None
     pinned = pinned._replace(inline=edit is not None)
-    if not pinned.inline and use.reference and use.reference.is_versioned:
+    if not pinned.inline and use.is_versioned:
         return None
     if (edit := edit or _version_edit(use, pinned.value.version or "")) is None:
         return Skip(Reason.NO_PLACE_FOR_VERSION)
@@ -73,24 +73,24 @@ def _pin(group: list[ScopedUse]) -> Skip | None:
     return None
 
 
-def _replace_split(group: list[ScopedUse]) -> Skip | None:
+def _replace_split(group: Group) -> Skip | None:
     """Put the text in place of Split's whole source, where a reference is written in parts or elsewhere."""
     frame, consumer = group[0].frame, group[0].use.consumer
     assert consumer is not None
     text = texts.exact(consumer.text)
     sources = {texts.flat(use.consumer.text) for _, use in group if use.consumer}
-    is_deferred = texts.can_fetch(consumer.text) and any(piece.is_deferred for piece in consumer.text)
+    is_deferred = texts.can_fetch(consumer.text) and texts.is_deferred(consumer.text)
     if len(sources) > 1 and is_undecided(group):
         raise Unresolved
-    if len(sources) > 1 or not frame.template.derived(Splicer).stands_alone(consumer.node):
+    if len(sources) > 1 or not frame.can_replace(consumer.node):
         return Skip(Reason.SEVERAL_NAMES)
-    if (text is None and not is_deferred) or any(piece.mask for piece in consumer.text):
+    if (text is None and not is_deferred) or texts.is_masked(consumer.text):
         return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
     if doubts := texts.doubtful(texts.dependencies_of(consumer.text)):
         return Skip(Reason.BARE_SCALAR, doubts[0].shown)
-    by_reference: dict[object, list[ScopedUse]] = {}
+    by_reference: dict[object, Group] = {}
     for each in group:
-        if not _needs_nothing(each):
+        if not _needs_nothing(each.use):
             by_reference.setdefault(each.use.parsed, []).append(each)
     decided = dict(zip(by_reference, every(decide, by_reference.values()), strict=True))
     if skip := next((each for each in decided.values() if isinstance(each, Skip)), None):
@@ -99,26 +99,23 @@ def _replace_split(group: list[ScopedUse]) -> Skip | None:
         raise Unresolved
     for span in reversed(find_references(text)):
         if isinstance(pinned := decided.get(span.parsed), Pinned):
-            reference = by_reference[span.parsed][0].use.reference
-            if pinned.inline or not (reference and reference.is_versioned):
-                new = (
-                    list_text(pinned.value) if pinned.inline else pinned_text(text[span.start : span.end], pinned.value)
-                )
+            same = by_reference[span.parsed]
+            if pinned.inline or not same[0].use.is_versioned:
+                written = text[span.start : span.end]
+                new = list_text(pinned.value) if pinned.inline else pinned_text(written, pinned.value)
                 text = text[: span.start] + new + text[span.end :]
-                _record(by_reference[span.parsed], pinned, consumer.node)
+                _record(same, pinned, consumer.node)
     frame.copy.changes.replaced[consumer.node] = text
     frame.build.needs |= texts.dependencies_of(consumer.text)
     return None
 
 
-def _needs_nothing(met: ScopedUse) -> bool:
+def _needs_nothing(use: ReferenceUse) -> bool:
     """A secret with a version that is one item of a list works as it is written."""
-    use = met.use
-    is_versioned = use.reference is not None and use.reference.is_versioned
-    return use.under_split and use.is_secret and is_versioned and is_part_of_a_list(use)
+    return use.under_split and use.is_secret and use.is_versioned and is_part_of_a_list(use)
 
 
-def _replace_expression(group: list[ScopedUse], pinned: Pinned) -> Node | None:
+def _replace_expression(group: Group, pinned: Pinned) -> Node | None:
     """Put the value in place of the smallest expression that makes a reference out of several pieces."""
     frame, use = group[0]
     written = texts.flat(use.pieces)
@@ -128,10 +125,8 @@ def _replace_expression(group: list[ScopedUse], pinned: Pinned) -> Node | None:
         text, pieces = texts.exact(result), texts.pieces_in(result)
         origins = {piece.node for piece in pieces}
         if text and written in text and use.origin[0] in origins and use.origin_of(-1)[0] in origins:
-            is_simple = len(find_references(text)) == 1 and not consumed and not any(piece.mask for piece in pieces)
-            if not is_simple or texts.doubtful(texts.dependencies_of(pieces)):
-                return None
-            if not frame.template.derived(Splicer).stands_alone(node):
+            is_simple = len(find_references(text)) == 1 and not consumed and not texts.is_masked(pieces)
+            if not is_simple or texts.doubtful(texts.dependencies_of(pieces)) or not frame.can_replace(node):
                 return None
             frame.copy.changes.replaced[node] = text.replace(written, pinned.value.text or "")
             frame.build.needs |= texts.dependencies_of(pieces)
@@ -177,11 +172,11 @@ def _breaks_default(template: Template, edit: Edit) -> bool:
     return bool(after) and not before
 
 
-def _record(group: list[ScopedUse], pinned: Pinned, changed: Node) -> None:
+def _record(group: Group, pinned: Pinned, changed: Node) -> None:
     value = pinned.value
     assert value.address is not None and value.version is not None
     for frame, use in distinct(group):
-        frame.build.report.pins.append(
+        frame.report.pins.append(
             Pin(
                 at=use.at,
                 address=value.address,
@@ -195,7 +190,7 @@ def _record(group: list[ScopedUse], pinned: Pinned, changed: Node) -> None:
         if not pinned.inline and is_public(use.reference):
             _warn_of_a_public_version(frame, use, is_lacking=value.text is None and frame.build.values.is_frozen)
     for frame, use in group:
-        frame.build.needs |= texts.dependencies_of(use.pieces)
+        frame.build.needs |= use.needs
         frame.build.guard_needs |= use.guard_needs
         _warn_of_bare_scalars(frame, use.guard_needs | frame.guard_needs, "so it decides no condition")
 
@@ -204,18 +199,16 @@ def _warn_of_a_public_version(frame: StackScope, use: ReferenceUse, *, is_lackin
     fix = "write the reference as one text, or pass the value through a key"
     if is_lacking:
         fix = f"run `{frame.build.values.fixes.lock_command}`, and the copy will hold the value itself"
-    frame.build.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
+    frame.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
 
 
-def _skip(group: list[ScopedUse], skip: Skip) -> None:
+def _skip(group: Group, skip: Skip) -> None:
     for frame, use in distinct(group):
         # A name that a bare scalar spells is not certainly the one that is read.
         address = None if skip.reason is Reason.BARE_SCALAR else use.address
-        frame.build.report.skipped.append(
-            Skipped(at=use.at, reference=use.text, skip=skip, address=address, path=frame.path)
-        )
+        frame.report_skip(use.at, use.text, skip, address)
     for frame, use in group:
-        report = frame.build.report
+        report = frame.report
         if skip.reason is Reason.SECRET_LIST:
             report.refuse(
                 use.at,
@@ -232,17 +225,15 @@ def _skip(group: list[ScopedUse], skip: Skip) -> None:
         elif skip.reason is Reason.CREATE_ONLY:
             place = skip_rules.replaced_place(frame, use.place)
             if place and is_newly_guarded(place.type, place.property):
-                message = (
-                    f"{use.text} is not pinned, because SAM makes a create-only property of {place}; {_TEXT_CHANGES}"
-                )
+                message = f"{use.text} is not pinned, because SAM makes a create-only property of {place}"
                 fix = "to keep the version, list its name under the stack's `pinned`; to accept this, under `unpinned`"
-                report.warn(use.at, message, fix)
+                report.warn(use.at, f"{message}; {_TEXT_CHANGES}", fix)
 
 
 def _warn_of_bare_scalars(frame: StackScope, needs: texts.Dependencies, result: str) -> None:
     for bare in texts.doubtful(needs):
         message = f"{bare.shown} has no quotes and CloudFormation may read it as another text, {result}"
-        frame.build.report.warn(bare.at, message, "put it in quotes")
+        frame.report.warn(bare.at, message, "put it in quotes")
 
 
 def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) -> None:
@@ -253,5 +244,5 @@ def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) ->
 
 
 def _written_without_version(template: Template) -> list[ReferenceUse]:
-    uses = (use for use in written_references(template) if use.reference is None or not use.reference.is_versioned)
+    uses = (use for use in written_references(template) if not use.is_versioned)
     return list({use.origin: use for use in uses}.values())

@@ -8,7 +8,7 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import PassedText, Piece
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
-from bridge.cloudformation.references.expressions import Destination, TemplateExpression, expressions_of
+from bridge.cloudformation.references.expressions import Destination, TemplateExpression
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, splitter_of, uses_at, uses_in
 from bridge.document import Node
 from bridge.resolve import Unresolved
@@ -19,9 +19,12 @@ class ScopedUse(NamedTuple):
     use: ReferenceUse
 
 
+Group = list[ScopedUse]
+
+
 class Groups(NamedTuple):
-    in_place: list[list[ScopedUse]]  # each changes part of one scalar
-    by_split: list[list[ScopedUse]]  # each replaces the whole source of one Fn::Split
+    in_place: list[Group]  # each changes part of one scalar
+    by_split: list[Group]  # each replaces the whole source of one Fn::Split
 
 
 def uses_of(root: TopStackScope) -> list[ScopedUse]:
@@ -32,8 +35,8 @@ def uses_of(root: TopStackScope) -> list[ScopedUse]:
 
 def grouped(met: list[ScopedUse]) -> Groups:
     """The groups in which something is due to change."""
-    by_end: dict[tuple[TemplateCopy, Origin], list[ScopedUse]] = {}
-    by_split: dict[tuple[TemplateCopy, Node], list[ScopedUse]] = {}
+    by_end: dict[tuple[TemplateCopy, Origin], Group] = {}
+    by_split: dict[tuple[TemplateCopy, Node], Group] = {}
     apart = {(frame.copy, use.consumer.node) for frame, use in met if use.consumer and _is_written_apart(use)}
     for each in met:
         frame, use = each
@@ -49,7 +52,7 @@ def grouped(met: list[ScopedUse]) -> Groups:
     )
 
 
-def distinct(group: list[ScopedUse]) -> Iterator[ScopedUse]:
+def distinct(group: Group) -> Iterator[ScopedUse]:
     """One for each place where a reference is written, however many it lands in."""
     if len(group) == 1:
         return iter(group)
@@ -60,7 +63,7 @@ def distinct(group: list[ScopedUse]) -> Iterator[ScopedUse]:
 
 
 def _uses(frame: StackScope) -> Iterator[ReferenceUse]:
-    for expression in frame.template.derived(expressions_of).carrying(frame.carriers):
+    for expression in frame.expressions.carrying(frame.carriers):
         with suppress(Unresolved):
             yield from _settled_uses(expression, frame)
 
@@ -80,12 +83,12 @@ def _settled_uses(expression: TemplateExpression, frame: StackScope) -> list[Ref
 def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceUse]:
     parameter = root.template.parameters[passed.parameter]
     text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
-    place = Destination(section="Parameters", name=parameter.name)
+    place = Destination("Parameters", parameter.name)
     return uses_in(text, parameter.node, place, root.template, splitter_of(parameter, text))
 
 
 def _is_due(use: ReferenceUse) -> bool:
-    return use.reference is None or not use.reference.is_versioned or use.under_split
+    return not use.is_versioned or use.under_split
 
 
 def _is_written_apart(use: ReferenceUse) -> bool:

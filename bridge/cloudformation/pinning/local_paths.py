@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from bridge.cloudformation.parsing.intrinsics import LOOP, call_of
+from bridge.cloudformation.parsing.intrinsics import Loop, call_of, loop_of, ref_name
 from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
 from bridge.cloudformation.pinning.rain_paths import rain_paths
 from bridge.cloudformation.pinning.splice import Changes, Edit, Splicer, first_own_key
@@ -52,10 +52,10 @@ _SOME_NAME = "name"
 
 
 class _Looped(NamedTuple):
-    """A node, and the Fn::ForEach loops around it: each one's variable and collection."""
+    """A node, and the Fn::ForEach loops around it."""
 
     node: Node
-    loops: tuple[tuple[str, Node], ...] = ()
+    loops: tuple[Loop, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -99,7 +99,8 @@ def local_paths(template: Template) -> LocalPaths:
     for key in ("LicenseUrl", "ReadmeUrl"):
         found += ((key, each) for each in _at(root, ["Metadata", "AWS::ServerlessRepo::Application", key]))
     everything = list(_within(root))
-    includes = list(_includes(everything))
+    transforms = (each for each in everything if text_of(members(each.node).get("Name")) == "AWS::Include")
+    includes = [location for each in transforms for location in _at(each, ["Parameters", "Location"])]
     found += (("Location", each) for each in includes)
 
     at = template.document.at
@@ -119,7 +120,7 @@ def local_paths(template: Template) -> LocalPaths:
             fix="write the path out in each place",
         )
         for node, count in counts.items()
-        if template.derived(Splicer).uses(node) > count + anchors[node]
+        if template.derived(Splicer).counts[node] > count + anchors[node]
     ]
     message = "the function's code is the template's folder, and the copy has no place to say so"
     problems += (
@@ -144,7 +145,7 @@ def rebase(template: Template, folder: Path, changes: Changes, *, but: Container
             moved = _relative(template.path.parent / path.text, folder) + slash
             changes.edits.add(Edit(path.node, 0, len(path.text), moved))
     for properties in local.implicit_code:
-        changes.added[properties] = ("CodeUri", _relative(template.path.parent, folder))
+        changes.added[properties] = {"CodeUri": _relative(template.path.parent, folder)}
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -183,7 +184,7 @@ def _items(collection: Node, template: Template) -> list[str]:
     """A loop's items. They go into logical ids, so one that is not written down is taken for a plain name."""
     if isinstance(collection, Sequence) and not collection.tag:
         return [text_of(item) or _SOME_NAME for item in collection.items]
-    parameter = template.parameters.get(_referred(collection))
+    parameter = template.parameters.get(ref_name(collection))
     if parameter and parameter.default and not parameter.ssm_value_type:
         return [item.strip() for item in parameter.default.split(",")]
     return [_SOME_NAME]
@@ -191,12 +192,7 @@ def _items(collection: Node, template: Template) -> list[str]:
 
 def _values(node: Node, variables: dict[str, list[str]]) -> list[str]:
     """What one of a Sub's own variables can be; nothing where that is not known."""
-    return [text] if (text := text_of(node)) else variables.get(_referred(node), [])
-
-
-def _referred(node: Node) -> str:
-    call = call_of(node)
-    return call.scalar.text if call and call.name == "Ref" and call.scalar else ""
+    return [text] if (text := text_of(node)) else variables.get(ref_name(node), [])
 
 
 def _is_relative(text: str) -> bool:
@@ -213,9 +209,9 @@ def _is_archive(text: str, template: Template) -> bool:
 def _members(parent: _Looped) -> Iterator[tuple[str, _Looped]]:
     """A mapping's members, with those of each loop's body in the loop's place."""
     for key, node in members(parent.node).items():
-        if key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3:
-            variable, collection, body = node.items
-            yield from _members(_Looped(body, (*parent.loops, (text_of(variable) or "", collection))))
+        if found := loop_of(key, node):
+            loop, body = found
+            yield from _members(_Looped(body, (*parent.loops, loop)))
         else:
             yield key, _Looped(node, parent.loops)
 
@@ -240,9 +236,3 @@ def _within(top: _Looped) -> Iterator[_Looped]:
             waiting += reversed([child for _, child in _members(each)])
         else:
             waiting += (_Looped(child, each.loops) for child in reversed(children_of(each.node)))
-
-
-def _includes(nodes: list[_Looped]) -> Iterator[_Looped]:
-    for each in nodes:
-        if text_of(members(each.node).get("Name")) == "AWS::Include":
-            yield from _at(each, ["Parameters", "Location"])

@@ -1,12 +1,12 @@
 """Follow local nested stacks, with the parameters that their parents pass."""
 
 import os
-from collections.abc import Iterator
+from pathlib import Path
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Text, unknown
-from bridge.cloudformation.parsing.intrinsics import MARK, call_of
-from bridge.cloudformation.parsing.template import Parameter, Resource, Templates, members, text_of
+from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Text, UnknownKind
+from bridge.cloudformation.parsing.intrinsics import MARK, call_of, ref_name
+from bridge.cloudformation.parsing.template import Parameter, Resource, Templates, members
 from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import Node
@@ -22,12 +22,9 @@ class NestedStackScope(StackScope):
     def __init__(self, parent: StackScope, resource: Resource, copy: TemplateCopy) -> None:
         super().__init__(parent.build, copy, (*parent.path, resource.name))
         self.parent, self._resource = parent, resource
-        marked = (name for name, each in self.template.parameters.items() if MARK.search(each.default or ""))
-        self.carriers = set(marked)
-        condition = text_of(resource.node.values.get("Condition"))
-        self.guard_needs = parent.guard_needs | (
-            parent.conditions.get(condition).needs if condition else NO_DEPENDENCIES
-        )
+        self.carriers = {name for name, each in self.template.parameters.items() if MARK.search(each.default or "")}
+        own_needs = parent.conditions.get(resource.condition).needs if resource.condition else NO_DEPENDENCIES
+        self.guard_needs = parent.guard_needs | own_needs
 
     def takes_default(self, name: str) -> bool:
         """True also if that is not known."""
@@ -38,34 +35,26 @@ class NestedStackScope(StackScope):
         name = parameter.name
         if (node := self._passed_by_parent(name)) is None:
             return self._default(parameter)
-        with self.parent.watching():
-            value = self.parent.evaluate(node, {})
+        value = self.parent.evaluate_apart(node, {}, fetching=False)
         if not isinstance(value, tuple) or find_references(texts.flat(value)):
             # The parent resolves a reference before the child sees it.
-            return unknown(name, f"the parameter {name}, which the parent resolves")
+            return texts.unknown(name, UnknownKind.RESOLVED_BY_PARENT)
         return tuple([piece._replace(node=None) for piece in value])
 
     def can_retype(self, parameter: Parameter) -> bool:
         return super().can_retype(parameter) and sum(frame.copy is self.copy for frame in self.build.frames) == 1
 
     def why_not_held(self, parameter: Parameter) -> Skip | None:
-        return (
-            Skip(Reason.TYPED_NAME_PASSED)
-            if self._passed_by_parent(parameter.name)
-            else super().why_not_held(parameter)
-        )
+        if self._passed_by_parent(parameter.name):
+            return Skip(Reason.TYPED_NAME_PASSED)
+        return super().why_not_held(parameter)
 
     def _passed_by_parent(self, name: str) -> Node | None:
         """What the parent passes; an undecided Fn::If, or a macro, where that hides it."""
-        node: Node | None = self._resource.properties.get("Parameters")
-        for key in (name, None):
-            node = self.parent.branch(node)
-            if node is not None and (call := call_of(node)):
-                absent = call.name == "Ref" and call.scalar is not None and call.scalar.text == "AWS::NoValue"
-                return None if absent else node
-            if key is not None:
-                node = members(node).get(key)
-        return node
+        node = self.parent.branch(self._resource.properties.get("Parameters"))
+        if node and not call_of(node):
+            node = self.parent.branch(members(node).get(name))
+        return None if node and ref_name(node) == "AWS::NoValue" else node
 
 
 def add_nested_stacks(root: TopStackScope, templates: Templates | None) -> None:
@@ -84,7 +73,7 @@ def add_nested_stacks(root: TopStackScope, templates: Templates | None) -> None:
             at = frame.template.document.at(child.node)
             if not (name.isascii() and name.isalnum()):
                 raise error(f"the logical id {name} is not valid", at=child.resource.at, fix="use letters and digits")
-            chain = [each.template.path for each in _ancestry(frame)][::-1]
+            chain = _template_paths(frame)
             if os.path.realpath(child.path) in map(os.path.realpath, chain):
                 circle = " > ".join(path.name for path in (*chain, child.path))
                 raise error(f"nested stacks go in a circle: {circle}", at=at, fix="remove one of them")
@@ -99,7 +88,7 @@ def add_nested_stacks(root: TopStackScope, templates: Templates | None) -> None:
             frames.append(frame.children[name])
 
 
-def _ancestry(frame: StackScope) -> Iterator[StackScope]:
-    yield frame
-    while isinstance(frame, NestedStackScope):
-        yield (frame := frame.parent)
+def _template_paths(frame: StackScope) -> list[Path]:
+    """The templates from the top stack down to this one."""
+    above = _template_paths(frame.parent) if isinstance(frame, NestedStackScope) else []
+    return [*above, frame.template.path]

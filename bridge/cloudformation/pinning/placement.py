@@ -14,14 +14,14 @@ from bridge.model.dynamic_references import HOLE, SsmReference
 def check_placement(frame: StackScope, use: ReferenceUse, *, cured: bool) -> None:
     if skip_rules.in_stack_set(use.place):
         return
-    report, passed = frame.build.report, use.passed
+    report, passed = frame.report, use.passed
     for fault in faults_of(use):
         if fault.kind is FaultKind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
             continue
         if fault.kind in (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION):
             report.warn(fault.at, fault.message, "it is skipped, so write a version number")
         elif passed and fault.kind is not FaultKind.MALFORMED:
-            report.refuse(fault.at, _subject(passed) + fault.message.removeprefix(use.text), fault.fix)
+            report.refuse(fault.at, f"{_subject(passed)} {fault.predicate}", fault.fix)
         elif fault.kind is FaultKind.LABEL:
             report.warn(fault.at, fault.message, "it is skipped, so write a version number or none")
         elif fault.kind is FaultKind.SPLIT and not any(problem.at == use.at for problem in report.problems):
@@ -30,7 +30,7 @@ def check_placement(frame: StackScope, use: ReferenceUse, *, cured: bool) -> Non
             report.warnings.append(fault.problem)
     if passed and use.reference and use.place.section != "Parameters":
         _check_passed(frame, use, passed)
-    elif isinstance(frame, TopStackScope) and use.reference and use.reference.is_versioned:
+    elif isinstance(frame, TopStackScope) and use.is_versioned:
         _check_passed_version(frame, use)
 
 
@@ -41,7 +41,7 @@ def check_count(root: TopStackScope, uses: list[ReferenceUse]) -> None:
     own = {texts.flat(use.pieces) for use in uses if not use.passed}
     total = len(own | {texts.flat(use.pieces) for use in uses})
     if len(own) <= MAX_REFERENCES < total:
-        root.build.report.refuse(
+        root.report.refuse(
             root.build.stack.at,
             f"the references passed to stack {root.build.stack.key} would bring its template to {total}, "
             f"and CloudFormation takes at most {MAX_REFERENCES}",
@@ -50,7 +50,7 @@ def check_count(root: TopStackScope, uses: list[ReferenceUse]) -> None:
 
 
 def _check_passed(frame: StackScope, use: ReferenceUse, passed: PassedText) -> None:
-    report, reference, subject = frame.build.report, use.reference, _subject(passed)
+    report, reference, subject = frame.report, use.reference, _subject(passed)
     assert reference is not None
     if use.inner:
         message = f"{subject} is inside another reference ({use.place}), and AWS documents no such nesting"
@@ -79,16 +79,15 @@ def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
     reference = use.reference
     if not isinstance(reference, SsmReference) or HOLE in reference.name:
         return
-    for name in sorted(need.name for need in texts.dependencies_of(use.pieces) if isinstance(need, ParameterId)):
+    for name in sorted(need.name for need in use.needs if isinstance(need, ParameterId)):
         parameter_input = root.inputs.bound.get(name)
-        value = (
-            parameter_input.value
-            if parameter_input and parameter_input.field == "version" and parameter_input.text == reference.version
-            else None
+        gives_version = (
+            parameter_input and parameter_input.field == "version" and parameter_input.text == reference.version
         )
+        value = parameter_input.value if parameter_input and gives_version else None
         if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):
             message = f"{use.text} takes its version from {value.key}, which is {value.name}"
-            root.build.report.warn(use.at, message, "use one name in both places, or drop the version here")
+            root.report.warn(use.at, message, "use one name in both places, or drop the version here")
 
 
 def _subject(passed: PassedText) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
-from bridge.cloudformation.references.expressions import CREATES, Destination, expressions_of
+from bridge.cloudformation.references.expressions import CREATES, Destination
 from bridge.cloudformation.references.faults import in_user_data, unresolved_spot
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
@@ -32,7 +32,7 @@ def skip_before_fetching(frame: StackScope, use: ReferenceUse) -> Skip | None:
     holes = (piece for piece in use.pieces if piece.unknown and not piece.fetches)
     if hole := next((piece for piece in holes if not texts.doubtful(piece.needs)), None):
         creator = _named_by_ref(frame, use)
-        return Skip(Reason.CREATED_BY_STACK, creator) if creator else Skip(Reason.DEPLOY_TIME_NAME, hole.unknown or "")
+        return Skip(Reason.CREATED_BY_STACK, creator) if creator else Skip(Reason.DEPLOY_TIME_NAME, str(hole.unknown))
     # A name that is yet to be fetched may turn out to be opted in.
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
     if not may_opt_in and (place := replaced_place(frame, use.place)):
@@ -72,7 +72,7 @@ def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | Non
 def doubts_of(frame: StackScope, use: ReferenceUse) -> list[texts.BareScalar]:
     """The bare scalars that its name depends on. Nothing is fetched for a name that such a scalar may switch off."""
     guards = texts.NO_DEPENDENCIES if use.is_known else use.guard_needs | frame.guard_needs
-    return texts.doubtful(texts.dependencies_of(use.pieces) | guards)
+    return texts.doubtful(use.needs | guards)
 
 
 def replaced_place(frame: StackScope, place: Destination) -> Destination | None:
@@ -80,10 +80,10 @@ def replaced_place(frame: StackScope, place: Destination) -> Destination | None:
     if place.replaces:
         return place
     if place.passed_as and (child := frame.children.get(place.name)):
-        for expression in child.template.derived(expressions_of).all:
-            found = (
-                replaced_place(child, expression.context.place) if place.passed_as in expression.parameters else None
-            )
+        for expression in child.expressions.all:
+            if place.passed_as not in expression.parameters:
+                continue
+            found = replaced_place(child, expression.context.place)
             if found and any(iterations(expression.context, child)):
                 return found
     return None

@@ -5,19 +5,20 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bridge.cloudformation.parsing.source_map import SourceMap, quoted
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import Mapping, Node, Scalar, Sequence, parse_document
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, walk
 from bridge.model.problems import BridgeError, error
 
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_./:<>-]+")
 _STAYS_TEXT = re.compile(r"[/{]|\A(?:String|CommaDelimitedList|(?:List<|AWS::).*)\Z")  # never a number or a boolean
 
-DeclarationFields = dict[str, str | tuple[str, ...]]
+Fields = dict[str, str | tuple[str, ...]]
 
 
 class Edit(NamedTuple):
@@ -33,7 +34,7 @@ class _Splice(NamedTuple):
     start: int
     end: int
     text: str
-    manner: str  # with the position, all that decides whether the copy parses as meant
+    manner: Literal["all", "part", "drop", "add"]  # this and the position decide whether the copy parses as meant
 
 
 @dataclass(kw_only=True, slots=True)
@@ -41,11 +42,7 @@ class Changes:
     edits: set[Edit] = field(default_factory=set)
     replaced: dict[Node, str] = field(default_factory=dict)  # an expression, by the text that it comes to
     dropped: dict[Mapping, set[str]] = field(default_factory=dict)
-    added: dict[Mapping, tuple[str, str]] = field(default_factory=dict)
-    constraints: dict[Mapping, DeclarationFields] = field(default_factory=dict)
-
-    def fields_for(self, node: Mapping) -> DeclarationFields:
-        return dict([self.added[node]]) if node in self.added else self.constraints.get(node, {})
+    added: dict[Mapping, Fields] = field(default_factory=dict)
 
 
 class Splicer:
@@ -56,22 +53,18 @@ class Splicer:
         self._text = template.document.text
         self._map = template.derived(SourceMap)
         self._proven: set[tuple[tuple[int, int, str], ...]] = {()}
-        self._uses: Counter[Node] | None = None
 
-    def uses(self, node: Node) -> int:
-        """How often the node appears once aliases are written out."""
-        if self._uses is None:
-            counts: Counter[Node] = Counter()
-            waiting = [self._document.root]
-            while waiting:
-                counts[each := waiting.pop()] += 1
-                waiting += children_of(each)
-            self._uses = counts
-        return self._uses[node]
+    @cached_property
+    def counts(self) -> Counter[Node]:
+        """How often each node appears once aliases are written out."""
+        nodes = [self._document.root]
+        for node in nodes:
+            nodes += children_of(node)
+        return Counter(nodes)
 
     def stands_alone(self, node: Node) -> bool:
         """Whether nothing in it is an alias or has one, so that it can be cut out."""
-        return self.uses(node) == 1 and all(map(self.stands_alone, children_of(node)))
+        return all(self.counts[each] == 1 for each in walk(node))
 
     def render(self, changes: Changes) -> bytes:
         by_node: dict[Scalar, list[Edit]] = {}
@@ -82,10 +75,7 @@ class Splicer:
             _Splice(node.start, self._end(node), quoted(text), "all") for node, text in changes.replaced.items()
         )
         splices += (splice for node, keys in changes.dropped.items() for splice in self._drop(node, keys))
-        splices += (
-            self._add(node, changes.fields_for(node), changes.dropped.get(node, ()))
-            for node in (*changes.added, *changes.constraints)
-        )
+        splices += (self._add(node, fields, changes.dropped.get(node, ())) for node, fields in changes.added.items())
         splices.sort()
         parts: list[str] = []
         at = 0
@@ -149,7 +139,7 @@ class Splicer:
         assert match is not None
         return _Splice(key.start - indent, match.end(), "", "drop")
 
-    def _add(self, node: Mapping, fields: DeclarationFields, dropped: Container[str]) -> _Splice:
+    def _add(self, node: Mapping, fields: Fields, dropped: Container[str]) -> _Splice:
         key = first_own_key(node, but=dropped)
         assert key is not None
         written = {
@@ -202,7 +192,7 @@ def _difference(old: Node, new: Node, changes: Changes, texts: dict[Scalar, str]
         pairs = zip(old.items, new.items, strict=True)
     else:
         kept = {key: value for key, value in old.values.items() if key not in changes.dropped.get(old, ())}
-        kept |= {name: _node_of(value, old) for name, value in changes.fields_for(old).items()}
+        kept |= {name: _node_of(value, old) for name, value in changes.added.get(old, {}).items()}
         if not isinstance(new, Mapping) or kept.keys() != new.values.keys():
             return old
         pairs = ((value, new.values[key]) for key, value in kept.items())

@@ -5,8 +5,7 @@ from enum import Enum, auto
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.references.uses import ReferenceUse
-from bridge.document import Node
-from bridge.document.nodes import children_of
+from bridge.document.nodes import walk
 from bridge.resolve import Value
 
 
@@ -48,15 +47,7 @@ def effect_of(use: ReferenceUse, value: Value) -> SplitEffect:
 
 def _is_split_again(use: ReferenceUse) -> bool:
     """Whether its expression has a split around the one that takes it, or beside the list parameter that does."""
-
-    def holds(node: Node) -> bool:
-        return (use.consumer is not None and node is use.consumer.node) or any(map(holds, children_of(node)))
-
-    def has_outer(node: Node) -> bool:
-        if (call := call_of(node)) and call.name == "Split" and len(call.items) == 2 and use.consumer:
-            source = call.items[1]
-            if source is not use.consumer.node and (holds(source) or not holds(use.expression)):
-                return True
-        return any(map(has_outer, children_of(node)))
-
-    return has_outer(use.expression)
+    assert use.consumer is not None
+    own, calls = use.consumer.node, map(call_of, walk(use.expression))
+    sources = (call.items[1] for call in calls if call and call.name == "Split" and len(call.items) == 2)
+    return any(source is not own and (own in walk(source) or own not in walk(use.expression)) for source in sources)

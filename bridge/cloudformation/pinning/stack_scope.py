@@ -4,34 +4,25 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
 
-from bridge.cloudformation.built_stack import BuildReport
+from bridge.cloudformation.built_stack import BuildReport, Skipped
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
-from bridge.cloudformation.evaluation.text import (
-    NO_DEPENDENCIES,
-    BareScalar,
-    Dependencies,
-    ParameterId,
-    PassedText,
-    Piece,
-    Text,
-    known,
-    unknown,
-)
+from bridge.cloudformation.evaluation.text import BareScalar, ParameterId, PassedText, Piece, Text, UnknownKind
 from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.scalars import is_respelled
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.pinning.splice import Changes, Splicer
-from bridge.cloudformation.references.expressions import expressions_of
+from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import iterations
 from bridge.document import Node, Scalar
 from bridge.manifest.scope import Stack
 from bridge.model.address import SSM, Address, bare_parameter_name
 from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import Position
 from bridge.resolve import Unresolved, Value, Values
 
 _SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
@@ -79,14 +70,13 @@ class StackBuild:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
         wanted = _comparable(kind, name)
         for frame in self.frames:
-            for made, expression in frame.template.derived(expressions_of).created:
+            for made, expression in frame.expressions.created:
                 if made != kind or (not expression.context.loops and not frame.may_make(expression.node, wanted, kind)):
                     continue
                 for variables, _ in iterations(expression.context, frame):
-                    with frame.watching():
-                        text = texts.pieces_in(frame.evaluate(expression.node, variables))
-                        if fetching and _may_be(text, wanted, kind):
-                            text = texts.pieces_in(frame.settled(expression.node, variables))
+                    text = texts.pieces_in(frame.evaluate_apart(expression.node, variables, fetching=False))
+                    if fetching and _may_be(text, wanted, kind):
+                        text = texts.pieces_in(frame.evaluate_apart(expression.node, variables))
                     if _comparable(kind, texts.symbolic(text)) == wanted:
                         return expression.context.place.name
         return None
@@ -98,14 +88,18 @@ class StackScope(Evaluator):
     def __init__(self, build: StackBuild, copy: TemplateCopy, path: tuple[str, ...]) -> None:
         name = None if path else build.stack.name
         super().__init__(copy.template, region=build.values.target.region, stack_name=name)
-        self.build, self.copy, self.path = build, copy, path
+        self.build, self.report, self.copy, self.path = build, build.report, copy, path
         self.conditions.unsure = build.unsure
         self.children: dict[str, StackScope] = {}
         self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
-        self.guard_needs = NO_DEPENDENCIES  # what decided that this nested stack is deployed
+        self.guard_needs = texts.NO_DEPENDENCIES  # what decided that this nested stack is deployed
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
-        self._deferred: set[str] = set()  # the sources that could not be read without AWS
+        self._deferred: set[texts.Unknown | None] = set()  # what could not be read without AWS
         self._made_names: dict[Node, Text] = {}
+
+    @cached_property
+    def expressions(self) -> TemplateExpressions:
+        return self.template.derived(expressions_of)
 
     def given(self, parameter: Parameter) -> Text:
         """What the parameter receives; for a typed SSM parameter, the name."""
@@ -114,13 +108,19 @@ class StackScope(Evaluator):
     def is_keyed(self, parameter: Parameter) -> bool:
         return False
 
+    def can_replace(self, node: Node) -> bool:
+        return self.template.derived(Splicer).stands_alone(node)
+
     def can_retype(self, parameter: Parameter) -> bool:
-        return self.template.derived(Splicer).stands_alone(parameter.node)
+        return self.can_replace(parameter.node)
+
+    def report_skip(self, at: Position, reference: str, skip: Skip, address: Address | None = None) -> None:
+        self.report.skipped.append(Skipped(at=at, reference=reference, skip=skip, address=address, path=self.path))
 
     def parameter(self, parameter: Parameter) -> Text:
         name = parameter.name
         text = self._typed_text(parameter) if parameter.ssm_value_type else self.given(parameter)
-        need: Dependencies = frozenset({ParameterId(self.path, name)})
+        need = {ParameterId(self.path, name)}
         mask = f"${{{name}}}" if parameter.no_echo else None
         return tuple([piece._replace(needs=piece.needs | need, mask=mask or piece.mask) for piece in text])
 
@@ -130,8 +130,8 @@ class StackScope(Evaluator):
             is_the_targets = texts.exact(text) is not None
             return texts.deferred(name) if is_the_targets and not self.build.has_target else _as_given(text, name)
         if self.build.account:
-            return _as_given(known(self.build.account), name)
-        return self._fetchable(name, name, self._fetch_account)
+            return _as_given(texts.known(self.build.account), name)
+        return self._fetchable(self._fetch_account, name, UnknownKind.NAME)
 
     def on_encode(self, text: Text, node: Node) -> None:
         if self.encoded is not None:
@@ -139,14 +139,13 @@ class StackScope(Evaluator):
 
     def export(self, name: str, node: Node) -> Text:
         if name in self.build.exports:
-            return known(self.build.exports[name])
-        return self._fetchable(f"ImportValue {name}", f"the export {name}", partial(self._fetch_export, name, node))
+            return texts.known(self.build.exports[name])
+        return self._fetchable(partial(self._fetch_export, name, node), f"ImportValue {name}", UnknownKind.EXPORT, name)
 
     def may_make(self, node: Node, wanted: str, kind: str) -> bool:
         """Whether the Name of a resource, outside any loop, may be the wanted one."""
         if node not in self._made_names:
-            with self.watching():
-                self._made_names[node] = texts.pieces_in(self.evaluate(node, {}))
+            self._made_names[node] = texts.pieces_in(self.evaluate_apart(node, {}, fetching=False))
         return _may_be(self._made_names[node], wanted, kind)
 
     def typed_name(self, parameter: Parameter) -> tuple[str, str] | None:
@@ -164,7 +163,7 @@ class StackScope(Evaluator):
             return Skip(Reason.TYPED_NO_ECHO)
         if not self.can_retype(parameter):
             return Skip(Reason.TYPED_ALIASED)
-        if self.path and (creator := self.build.creator("ssm", named[0], fetching=False)):
+        if self.path and (creator := self.build.creator(SSM, named[0], fetching=False)):
             return Skip(Reason.CREATED_BY_STACK, creator)
         return None
 
@@ -182,23 +181,29 @@ class StackScope(Evaluator):
     def _typed_text(self, parameter: Parameter) -> Text:
         name = parameter.name
         if name not in self.typed:
-            return self._fetchable(name, f"the parameter {name}", partial(self._fetch_typed, parameter))
+            return self._fetchable(partial(self._fetch_typed, parameter), name, UnknownKind.PARAMETER)
         value = self.typed[name]
-        return unknown(name, f"the parameter {name}") if value is None or value.text is None else known(value.text)
+        return (
+            texts.known(value.text) if value and value.text is not None else texts.unknown(name, UnknownKind.PARAMETER)
+        )
 
-    def _fetchable(self, placeholder: str, source: str, fetch: Callable[[], None]) -> Text:
+    def _fetchable(
+        self, fetch: Callable[[], None], placeholder: str, kind: UnknownKind, name: str | None = None
+    ) -> Text:
+        (piece,) = texts.unknown(placeholder, kind, name)
+
         def fetch_or_defer() -> None:
             try:
                 fetch()
             except Unresolved:
-                self._deferred.add(source)
+                self._deferred.add(piece.unknown)
 
-        if source in self._deferred or not self.build.has_target:
+        if piece.unknown in self._deferred or not self.build.has_target:
             return texts.deferred(placeholder)
-        return unknown(placeholder, source, fetch_or_defer if self.build.is_offline else fetch)
+        return (piece._replace(fetches=(fetch_or_defer if self.build.is_offline else fetch,)),)
 
     def _fetch_typed(self, parameter: Parameter) -> None:
-        if any(piece.is_deferred for piece in self.given(parameter)):
+        if texts.is_deferred(self.given(parameter)):
             raise Unresolved
         self.read_typed(parameter)
 
@@ -209,9 +214,8 @@ class StackScope(Evaluator):
         self.build.exports[name] = self.build.values.export(name, at=self.template.document.at(node)).text or ""
 
     def _default(self, parameter: Parameter) -> Text:
-        node = parameter.node.values.get("Default")
-        if parameter.default is None or not isinstance(node, Scalar):
-            return unknown(parameter.name, f"the parameter {parameter.name}")
+        if (node := parameter.default_node) is None or parameter.default is None:
+            return texts.unknown(parameter.name, UnknownKind.PARAMETER)
         is_boolean = parameter.default != node.text
         # The parameter file passes a top template's number as typed, so only a nested stack's is in doubt.
         if not (is_boolean or (self.path and is_respelled(node))):
@@ -226,9 +230,7 @@ class TopStackScope(StackScope):
         super().__init__(build, TemplateCopy(template=template, folder=""), ())
         self.inputs = inputs
         self.passed: dict[str, PassedText] = {}
-        self.retyped: dict[
-            str, ParameterInput
-        ] = {}  # what each typed parameter that the copy retypes gets instead of a name
+        self.retyped: dict[str, ParameterInput] = {}  # what each retyped parameter gets in place of a name
         for name, parameter_input in inputs.bound.items():
             self.note(name, parameter_input)
             if parameter_input.field == "default" and template.parameters[name].no_echo:
@@ -239,13 +241,7 @@ class TopStackScope(StackScope):
             self.carriers.add(name)
             if parameter_input.field != "default":
                 self.passed[name] = PassedText(
-                    text=parameter_input.text,
-                    parameter=name,
-                    secret=parameter_input.is_secret,
-                    start=0,
-                    end=0,
-                    line=0,
-                    column=0,
+                    text=parameter_input.text, parameter=name, secret=parameter_input.is_secret
                 )
 
     def is_keyed(self, parameter: Parameter) -> bool:
@@ -263,7 +259,7 @@ class TopStackScope(StackScope):
         if self.takes_default(name):
             return self._default(parameter)
         if (parameter_input := self.inputs.bound.get(name)) is None or parameter_input.text is None:
-            return unknown(name, f"the parameter {name}")
+            return texts.unknown(name, UnknownKind.PARAMETER)
         return _as_given((Piece(parameter_input.text, self.passed.get(name)),), name)
 
     def _typed_text(self, parameter: Parameter) -> Text:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import Pin, Skipped
+from bridge.cloudformation.built_stack import Pin
 from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import plain_type, value_input, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import breaches
@@ -36,16 +36,13 @@ def hold_needed(build: StackBuild) -> None:
     for frame in build.frames:
         for name, value in frame.typed.items():
             parameter = frame.template.parameters[name]
-            if (
-                value
-                and ParameterId(frame.path, name) in build.needs
-                and parameter.node not in frame.copy.changes.dropped
-            ):
+            is_needed = ParameterId(frame.path, name) in build.needs
+            if value and is_needed and parameter.node not in frame.copy.changes.dropped:
                 _retype(frame, parameter, value)
 
 
 def _hold_if_due(frame: StackScope, parameter: Parameter) -> None:
-    report, name = frame.build.report, parameter.name
+    report, name = frame.report, parameter.name
     parameter_input = frame.inputs.bound.get(name) if isinstance(frame, TopStackScope) else None
     if isinstance(frame, TopStackScope) and (parameter_input is None or HOLE in (parameter_input.text or "")):
         return
@@ -54,27 +51,22 @@ def _hold_if_due(frame: StackScope, parameter: Parameter) -> None:
             _retype(frame, parameter, parameter_input.value)
         else:
             message = f"{name} must be retyped to take {parameter_input.value.key}, but an alias shares its declaration"
-            report.refuse(
-                parameter.at, message, f"declare it as {plain_type(parameter)}, or write it out with no alias"
-            )
+            fix = f"declare it as {plain_type(parameter)}, or write it out with no alias"
+            report.refuse(parameter.at, message, fix)
         return
-    if reason := frame.why_not_held(parameter):
-        _leave(frame, parameter, reason)
-    elif not (frame.build.is_locked or (frame.typed_name(parameter) or ("", ""))[1]):
+    source, selector = frame.typed_name(parameter) or ("", "")
+    if skip := frame.why_not_held(parameter):
+        _leave(frame, parameter, skip)
+    elif not (frame.build.is_locked or selector):
         return  # live, and with no version after its name, CloudFormation may read it
-    elif reason := _newly_needed(frame, parameter):
-        _leave(frame, parameter, reason)
+    elif skip := newly_needed(frame, typed_address(source, selector), frame.guard_needs, with_value=True):
+        _leave(frame, parameter, skip)
     elif value := frame.read_typed(parameter):
         _retype(frame, parameter, value)
 
 
-def _newly_needed(frame: StackScope, parameter: Parameter) -> Skip | None:
-    name, selector = frame.typed_name(parameter) or ("", "")
-    return newly_needed(frame, typed_address(name, selector), frame.guard_needs, with_value=True)
-
-
 def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
-    report, changes, kind = frame.build.report, frame.copy.changes, plain_type(parameter)
+    report, changes, kind = frame.report, frame.copy.changes, plain_type(parameter)
     if value.type == "SecureString":
         message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
         report.warn(parameter.at, message, "use an ssm-secure reference where the value is needed")
@@ -89,11 +81,8 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
         report.problems += cause.problems
         return
     warn_of_an_empty_list(parameter, parameter_input, report)
-    if (
-        not frame.is_keyed(parameter)
-        and parameter.is_list
-        and (value.is_rewritten or is_meant_as_json(value.text or ""))
-    ):
+    is_json = parameter.is_list and (value.is_rewritten or is_meant_as_json(value.text or ""))
+    if is_json and not frame.is_keyed(parameter):
         message = (
             f"{parameter.name} gets the items of the JSON in {value.key}, which CloudFormation would split as text"
         )
@@ -107,7 +96,7 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
         frame.retyped[parameter.name] = parameter_input
         frame.note(parameter.name, parameter_input)
         if fields := guard_fields(parameter, kind, parameter_input.text, value):
-            changes.constraints[parameter.node] = fields
+            changes.added[parameter.node] = fields
     elif isinstance(default, Scalar):
         # No parameter file reaches a nested stack.
         dropped.discard("Default")
@@ -130,9 +119,7 @@ def _retype(frame: StackScope, parameter: Parameter, value: Value) -> None:
 
 
 def _leave(frame: StackScope, parameter: Parameter, skip: Skip) -> None:
-    what, named = f"the parameter {parameter.name}", frame.typed_name(parameter)
+    named = frame.typed_name(parameter)
     # A NoEcho parameter's value is not read, so that no report can show it.
     address = Address(SSM, named[0]) if named and not parameter.no_echo else None
-    frame.build.report.skipped.append(
-        Skipped(at=parameter.at, reference=what, skip=skip, address=address, path=frame.path)
-    )
+    frame.report_skip(parameter.at, f"the parameter {parameter.name}", skip, address)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_local_path
 from bridge.cloudformation.pinning.local_paths import local_paths
@@ -16,7 +15,7 @@ from bridge.model.problems import BridgeError, Position
 def report_unfollowed(frame: StackScope) -> None:
     for resource, at, what, reason in frame.template.derived(_unfollowed):
         if resource is None or frame.exists(resource):
-            frame.build.report.skipped.append(Skipped(at=at, reference=what, skip=Skip(reason), path=frame.path))
+            frame.report_skip(at, what, Skip(reason))
 
 
 def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Reason]]:

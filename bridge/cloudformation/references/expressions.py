@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from bridge.cloudformation.parsing.intrinsics import LOOP, MentionIndex, call_of
+from bridge.cloudformation.parsing.intrinsics import Loop, MentionIndex, call_of, loop_of
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, members, text_of
 from bridge.cloudformation.references.create_only import replaces_resource
-from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document import Mapping, Node, Scalar
 from bridge.document.nodes import children_of
+from bridge.model.address import SECRET, SSM
 
-CREATES = {"AWS::SSM::Parameter": "ssm", "AWS::SecretsManager::Secret": "secret"}
+CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
 _CODE = {
     ("AWS::AppSync::FunctionConfiguration", "Code"),
     ("AWS::AppSync::Resolver", "Code"),
@@ -21,7 +22,7 @@ _CODE = {
 _LOGIC = ("And", "Or", "Not")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Destination:
     """Where a value lands."""
 
@@ -58,11 +59,11 @@ class Destination:
         return self.path[1:] if self.type and self.path[:1] == ("Properties",) else ()
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class ExpressionContext:
     place: Destination
     guards: tuple[tuple[str, bool], ...] = ()  # the conditions that must hold, or must not
-    loops: tuple[tuple[str, Node], ...] = ()  # each Fn::ForEach's variable and collection
+    loops: tuple[Loop, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -79,22 +80,14 @@ class TemplateExpressions:
 
     all: list[TemplateExpression] = field(default_factory=list)
     marked: list[TemplateExpression] = field(default_factory=list)
-    created: list[tuple[str, TemplateExpression]] = field(
-        default_factory=list
-    )  # the Name of each parameter and secret it makes
-    looped_stacks: list[TemplateExpression] = field(
-        default_factory=list
-    )  # the template of each nested stack inside a loop
+    created: list[tuple[str, TemplateExpression]] = field(default_factory=list)  # each parameter's or secret's Name
+    looped_stacks: list[TemplateExpression] = field(default_factory=list)  # each TemplateURL inside a loop
 
     def carrying(self, parameters: set[str]) -> list[TemplateExpression]:
         """Those with a reference written in them, or that use one of these parameters."""
         if not parameters:
             return self.marked
-        return [
-            expression
-            for expression in self.all
-            if expression.marked or not parameters.isdisjoint(expression.parameters)
-        ]
+        return [each for each in self.all if each.marked or not parameters.isdisjoint(each.parameters)]
 
 
 def expressions_of(template: Template) -> TemplateExpressions:
@@ -108,19 +101,17 @@ class _Walk:
         self.expressions = TemplateExpressions()
         self._mentions = template.derived(MentionIndex)
         for name, parameter in template.parameters.items():
-            if isinstance(default := parameter.node.values.get("Default"), Scalar) and parameter.default is not None:
-                self._add(
-                    default, ExpressionContext(place=Destination(section="Parameters", name=name, path=("Default",)))
-                )
+            if parameter.default_node:
+                self._add(parameter.default_node, ExpressionContext(Destination("Parameters", name, path=("Default",))))
         for name, node in template.section("Conditions").items():
-            self._condition(node, ExpressionContext(place=Destination(section="Conditions", name=name)))
+            self._condition(node, ExpressionContext(Destination("Conditions", name)))
         for name, node in template.section("Rules").items():
-            self._rule(node, ExpressionContext(place=Destination(section="Rules", name=name)))
+            self._rule(node, ExpressionContext(Destination("Rules", name)))
         for name, node in template.section("Globals").items():
-            place = Destination(section="Globals", name=name, type=f"AWS::Serverless::{name}", path=("Properties",))
-            self._value(node, ExpressionContext(place=place))
+            place = Destination("Globals", name, type=f"AWS::Serverless::{name}", path=("Properties",))
+            self._value(node, ExpressionContext(place))
         for section in ("Resources", "Outputs"):
-            self._entries(template.section(section), ExpressionContext(place=Destination(section=section)))
+            self._entries(template.section(section), ExpressionContext(Destination(section)))
 
     def _entries(self, entries: dict[str, Node], outer: ExpressionContext) -> None:
         for name, node in entries.items():
@@ -200,7 +191,7 @@ class _Walk:
 
 
 def _loop(key: str, node: Node, context: ExpressionContext) -> tuple[dict[str, Node], ExpressionContext] | None:
-    if not (key.startswith(LOOP) and isinstance(node, Sequence) and len(node.items) == 3):
+    if (found := loop_of(key, node)) is None:
         return None
-    variable, collection, body = node.items
-    return members(body), replace(context, loops=(*context.loops, (text_of(variable) or "", collection)))
+    loop, body = found
+    return members(body), replace(context, loops=(*context.loops, loop))

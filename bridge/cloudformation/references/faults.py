@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
+from bridge.cloudformation.evaluation.evaluator import TextConsumer
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template, members
 from bridge.cloudformation.references.expressions import Destination
@@ -31,10 +32,11 @@ SECURE_PROPERTIES = {
 }
 # Where a reference only waits to be used; it is judged where it lands.
 _DEFINITIONS = ("Parameters", "Mappings")
+_RESOLVED_OUTSIDE_PROPERTIES = (("Resources", "Metadata"), ("Outputs", "Value"))
 _LOOKUPS = {
-    "FindInMap": "a key of Fn::FindInMap",
-    "Select": "the index of Fn::Select",
-    "ImportValue": "an export's name",
+    TextConsumer.FIND_IN_MAP: "a key of Fn::FindInMap",
+    TextConsumer.SELECT: "the index of Fn::Select",
+    TextConsumer.IMPORT_VALUE: "an export's name",
 }
 
 
@@ -60,12 +62,13 @@ CURED_BY_PINNING = frozenset(
 )
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class Fault:
     kind: FaultKind
     at: Position
     message: str
     fix: str
+    predicate: str = field(default="", compare=False)  # the message without the reference that starts it
 
     @property
     def problem(self) -> Problem:
@@ -81,7 +84,7 @@ def template_faults(template: Template) -> list[Fault]:
 
 def faults_of(use: ReferenceUse) -> list[Fault]:
     found = (*_of_text(use), *_of_place(use))
-    return [Fault(kind=kind, at=use.at, message=f"{use.text} {what}", fix=fix) for kind, what, fix in found]
+    return [Fault(kind, use.at, f"{use.text} {what}", fix, what) for kind, what, fix in found]
 
 
 def whole_template_faults(template: Template) -> tuple[Fault, ...]:
@@ -97,15 +100,13 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         elif isinstance(default, Scalar):
             what, fix = "null", 'write "" for the empty text'
         message = f"the Default of {name} is {what}, and CloudFormation takes only text there"
-        faults.append(
-            Fault(kind=FaultKind.DEFAULT_NOT_TEXT, at=template.document.at(default), message=message, fix=fix)
-        )
+        faults.append(Fault(FaultKind.DEFAULT_NOT_TEXT, template.document.at(default), message, fix))
     faults += _unquoted_with_one_brace(template)
-    places = list(dict.fromkeys(use.at for use in written_references(template) if use.place.section != "Mappings"))
-    if len(places) > MAX_REFERENCES:
-        message = f"the template has {len(places)} references, and AWS documents a limit of {MAX_REFERENCES}"
+    positions = list(dict.fromkeys(use.at for use in written_references(template) if use.place.section != "Mappings"))
+    if len(positions) > MAX_REFERENCES:
+        message = f"the template has {len(positions)} references, and AWS documents a limit of {MAX_REFERENCES}"
         fix = "move some resources to a nested stack, or pass values as parameters"
-        faults.append(Fault(kind=FaultKind.TOO_MANY, at=places[MAX_REFERENCES], message=message, fix=fix))
+        faults.append(Fault(FaultKind.TOO_MANY, positions[MAX_REFERENCES], message, fix))
     return tuple(faults)
 
 
@@ -118,12 +119,12 @@ def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
             text = "{" + next(iter(node.keys)) + "}"
             if any(span.parsed is ONE_BRACE for span in find_references(text)):
                 message = f"{text} is malformed: with one brace and no quotes, YAML reads it as a mapping"
-                yield Fault(kind=FaultKind.MALFORMED, at=template.document.at(node), message=message, fix=ONE_BRACE.fix)
+                yield Fault(FaultKind.MALFORMED, template.document.at(node), message, ONE_BRACE.fix)
 
 
 def in_user_data(use: ReferenceUse) -> bool:
     path = use.place.path
-    encoded = use.consumer is not None and use.consumer.by == "Base64"
+    encoded = use.consumer is not None and use.consumer.by is TextConsumer.BASE64
     return encoded or _is_user_data(use.place) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
@@ -165,7 +166,7 @@ def _of_place(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
     if isinstance(use.parsed, Malformed) or place.section in _DEFINITIONS:
         return
     secure = isinstance(reference, SsmReference) and reference.secure
-    secret = use.is_secret
+    secret, pass_value = use.is_secret, "pass the value itself"
     if use.under_split:
         fix = "pass the value as a parameter, or deploy the pinned copy, which holds the value itself"
         what = "is under Fn::Split, which runs before references are resolved and so yields one item"
@@ -174,26 +175,17 @@ def _of_place(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
         yield FaultKind.SPLIT, what, "use the secret whole, or store each item as a key of its own" if secret else fix
     if in_user_data(use):
         fix = "build the script with a `user_data` entry in the manifest, or have the instance read the value"
-        where = "AWS::CloudFormation::Init" if place.path[:1] == ("Metadata",) else "user data"
-        where = where if where != "user data" or _is_user_data(place) else "Fn::Base64"
+        where = "user data" if _is_user_data(place) else "Fn::Base64"
+        if place.path[:1] == ("Metadata",):
+            where = "AWS::CloudFormation::Init"
         yield FaultKind.USER_DATA, f"is in {where} ({place}), where CloudFormation does not resolve references", fix
     elif spot := unresolved_spot(use):
-        yield (
-            FaultKind.NOT_RESOLVED,
-            f"is in {spot} ({place}), which sees its text and not its value",
-            "pass the value itself",
-        )
+        yield FaultKind.NOT_RESOLVED, f"is in {spot} ({place}), which sees its text and not its value", pass_value
     elif secret and not place.property:
         fix = "use a secret only in a resource's properties"
         yield FaultKind.NOT_RESOLVED, f"is in {place}, where CloudFormation does not resolve secrets", fix
-    elif not (
-        place.property or (place.section, place.path[:1]) in (("Resources", ("Metadata",)), ("Outputs", ("Value",)))
-    ):
-        yield (
-            FaultKind.NOT_RESOLVED,
-            f"is in {place}, where CloudFormation does not resolve references",
-            "pass the value itself",
-        )
+    elif not place.property and (place.section, *place.path[:1]) not in _RESOLVED_OUTSIDE_PROPERTIES:
+        yield FaultKind.NOT_RESOLVED, f"is in {place}, where CloudFormation does not resolve references", pass_value
     elif secret and (place.type.startswith("Custom::") or place.type == "AWS::CloudFormation::CustomResource"):
         fix = "pass the secret's name, and let the resource's handler read it"
         yield FaultKind.CUSTOM_RESOURCE, f"is in a custom resource ({place}), which cannot take a secret reference", fix
@@ -202,11 +194,8 @@ def _of_place(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
             f"is in {place}, and ssm-secure works only in the password properties of RDS, Redshift, "
             "Directory Service, ElastiCache, IAM users, Firehose and OpsWorks"
         )
-        yield (
-            FaultKind.SECURE_PROPERTY,
-            what,
-            "keep the value in Secrets Manager, or pass its name and read it at run time",
-        )
+        fix = "keep the value in Secrets Manager, or pass its name and read it at run time"
+        yield FaultKind.SECURE_PROPERTY, what, fix
 
 
 def unresolved_spot(use: ReferenceUse) -> str | None:

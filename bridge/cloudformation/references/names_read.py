@@ -10,7 +10,7 @@ from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of
 from bridge.cloudformation.parsing.template import Template, members
 from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of
-from bridge.model.address import EXPORT, SSM
+from bridge.model.address import EXPORT, SECRET, SSM
 from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position
 
@@ -83,5 +83,5 @@ class _Reader(Evaluator):
             texts = [*texts_in(self.evaluate(node, {})), *(each.text for each in consumed)]
         for parsed in (span.parsed for text in texts for span in find_references(flat(text))):
             if isinstance(parsed, SsmReference | SecretReference) and HOLE not in parsed.name:
-                kind, is_secure = ("ssm", parsed.secure) if isinstance(parsed, SsmReference) else ("secret", True)
+                kind, is_secure = (SSM, parsed.secure) if isinstance(parsed, SsmReference) else (SECRET, True)
                 yield NameRead(kind=kind, name=parsed.name, at=self.template.document.at(node), is_secure=is_secure)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.evaluator import ConsumedText, Evaluator, Variables
+from bridge.cloudformation.evaluation.evaluator import ConsumedText, Evaluator, TextConsumer, Variables
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Dependencies, PassedText, Piece, Text
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of, sub_parts
 from bridge.cloudformation.parsing.source_map import SourceMap
@@ -18,7 +18,7 @@ from bridge.cloudformation.references.expressions import (
     expressions_of,
 )
 from bridge.document import Node, Scalar
-from bridge.document.nodes import children_of
+from bridge.document.nodes import scalars
 from bridge.manifest.specs import secret_address
 from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import HOLE, OPENING, Parsed, SecretReference, SsmReference, find_references
@@ -61,7 +61,7 @@ class ReferenceUse:
     def address(self) -> Address | None:
         """What it reads; None if part of the name is unknown or NoEcho."""
         reference = self.reference
-        if reference is None or HOLE in reference.name or any(piece.mask for piece in self.pieces):
+        if reference is None or HOLE in reference.name or texts.is_masked(self.pieces):
             return None
         if isinstance(reference, SecretReference):
             return None if HOLE in (reference.stage or "") else secret_address(reference.secret_id, reference.stage)
@@ -94,9 +94,18 @@ class ReferenceUse:
         return None, 0
 
     @property
+    def needs(self) -> Dependencies:
+        return texts.dependencies_of(self.pieces)
+
+    @property
+    def is_versioned(self) -> bool:
+        return self.reference is not None and self.reference.is_versioned
+
+    @property
     def is_secret(self) -> bool:
-        reference = self.reference
-        return isinstance(reference, SecretReference) or (reference is not None and reference.secure)
+        return isinstance(self.parsed, SecretReference) or (
+            isinstance(self.parsed, SsmReference) and self.parsed.secure
+        )
 
     @property
     def is_known(self) -> bool:
@@ -104,7 +113,7 @@ class ReferenceUse:
 
     @property
     def under_split(self) -> bool:
-        return self.consumer is not None and self.consumer.by == "Split"
+        return self.consumer is not None and self.consumer.by is TextConsumer.SPLIT
 
     @property
     def passed(self) -> PassedText | None:
@@ -178,9 +187,7 @@ def parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
 
 def splitter_of(parameter: Parameter, text: Text) -> ConsumedText | None:
     """What a list parameter does to the text that it is given."""
-    return (
-        ConsumedText("Split", text, parameter.node, ",") if parameter.is_list and not parameter.ssm_value_type else None
-    )
+    return ConsumedText(TextConsumer.SPLIT, text, parameter.node, ",") if parameter.is_split else None
 
 
 def iterations(context: ExpressionContext, evaluator: Evaluator) -> Iterator[tuple[Variables, Dependencies]]:
@@ -189,8 +196,7 @@ def iterations(context: ExpressionContext, evaluator: Evaluator) -> Iterator[tup
     for name, collection in context.loops:
         outer, rounds = rounds, []
         for variables in outer:
-            with evaluator.watching():
-                items = evaluator.settled(collection, variables)
+            items = evaluator.evaluate_apart(collection, variables)
             each = items if isinstance(items, list) else [texts.derived(name, items)]
             rounds += ({**variables, name: item} for item in each)
             if len(rounds) > MAX_ITERATIONS:
@@ -273,8 +279,7 @@ class _WithoutValues(Evaluator):
         self.conditions.decides = False
 
     def parameter(self, parameter: Parameter) -> Text:
-        default = parameter.node.values.get("Default")
-        if parameter.name in self.carriers and isinstance(default, Scalar):
+        if parameter.name in self.carriers and (default := parameter.default_node):
             return (Piece(default.text, default),)
         return super().parameter(parameter)
 
@@ -283,11 +288,11 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     uses = active_references(_WithoutValues(template))
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
-    roots = [(expression.node, expression.context.place) for expression in template.derived(expressions_of).marked]
-    roots = [(node, place) for node, place in roots if not place.is_code]
-    roots += ((node, Destination(section="Mappings", name=name)) for name, node in template.section("Mappings").items())
+    marked = template.derived(expressions_of).marked
+    roots = [(each.node, each.context.place) for each in marked if not each.context.place.is_code]
+    roots += ((node, Destination("Mappings", name)) for name, node in template.section("Mappings").items())
     for root, place in roots:
-        for node in _scalars(root):
+        for node in scalars(root):
             if any((node, match.start()) not in seen for match in OPENING.finditer(node.text)):
                 missed = [use for use in uses_in(_as_written(node), node, place, template) if use.origin not in seen]
                 seen.update(use.origin for use in missed)
@@ -298,14 +303,7 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
 def _as_written(node: Scalar) -> Text:
     """Out of its context, a scalar may be under Sub, or be only the start of a reference."""
     pieces = [
-        texts.unknown(text, "a variable")[0] if is_variable else Piece(text, node, offset)
+        texts.unknown(text)[0] if is_variable else Piece(text, node, offset)
         for offset, text, is_variable in sub_parts(node.text)
     ]
-    return (*pieces, *texts.unknown("...", "the next piece"))
-
-
-def _scalars(node: Node) -> Iterator[Scalar]:
-    if isinstance(node, Scalar):
-        yield node
-    for child in children_of(node):
-        yield from _scalars(child)
+    return (*pieces, *texts.unknown("..."))
