@@ -8,7 +8,7 @@ from typing import TypeVar
 from bridge.cloudformation.built_stack import BoundParameter, BuildReport, BuiltStack, Pin, Skipped
 from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import ParameterInput, bind, plain_type
-from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES, breaches, doubt
+from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES, caveat, violations
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
 from bridge.cloudformation.parsing.template import Parameter, Templates
@@ -18,7 +18,7 @@ from bridge.cloudformation.pinning.local_paths import local_paths, rebase
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks
 from bridge.cloudformation.pinning.splice import Edit, Splicer, edited
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TemplateCopy, TopStackScope
-from bridge.cloudformation.pinning.typed_parameters import hold_needed, hold_versions
+from bridge.cloudformation.pinning.typed_parameters import pin_typed_dependencies, pin_typed_parameters
 from bridge.cloudformation.pinning.unfollowed_templates import report_unfollowed
 from bridge.cloudformation.references.faults import whole_template_faults
 from bridge.document import Scalar
@@ -50,7 +50,7 @@ def build_stack(
     pin_stack(root, templates)
     check_encoding(root)
     parameters, bound = _parameters(root)
-    copies = list(dict.fromkeys(frame.copy for frame in build.frames))
+    copies = list(dict.fromkeys(scope.copy for scope in build.scopes))
     differs = any(copy.changes.edits or copy.changes.replaced for copy in copies)
     files = {copy.folder + copy.name: _render(copy, out_dir, report) for copy in copies}
     skipped = _in_order(report.skipped)
@@ -79,18 +79,18 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
     """Pin or skip all that the stack reads. Without `templates`, its nested stacks are not followed."""
     build = root.build
     try:
-        hold_versions(root)
+        pin_typed_parameters(root)
         add_nested_stacks(root, templates)
-        for frame in build.frames[1:]:
-            hold_versions(frame)
+        for scope in build.scopes[1:]:
+            pin_typed_parameters(scope)
         pin_references(root)
     except RecursionError:
         message = "its expressions and nested stacks together are nested too deeply"
         raise error(message, at=Position(root.template.path), fix="flatten them") from None
-    hold_needed(build)
-    for frame in build.frames:
+    pin_typed_dependencies(build)
+    for scope in build.scopes:
         with suppress(Unresolved):
-            report_unfollowed(frame)
+            report_unfollowed(scope)
 
 
 def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
@@ -98,12 +98,12 @@ def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundPar
     report = root.report
     edits, needed = root.copy.changes.edits, root.build.needs | root.build.guard_needs
     for name, first in root.inputs.bound.items():
-        parameter, parameter_input = root.template.parameters[name], root.retyped.get(name, first)
-        is_retyped, is_default = name in root.retyped, parameter_input.field == "default"
+        parameter, given = root.template.parameters[name], root.retyped.get(name, first)
+        is_retyped, is_default = name in root.retyped, given.field == "default"
         bound[name] = BoundParameter(
-            field=parameter_input.field, value=parameter_input.value, no_echo=parameter.no_echo, retyped=is_retyped
+            field=given.field, value=given.value, no_echo=parameter.no_echo, retyped=is_retyped
         )
-        if (text := parameter_input.text) is None:
+        if (text := given.text) is None:
             continue
         if name in root.carriers:
             node = root.passed.get(name) or parameter.node.values["Default"]
@@ -111,41 +111,41 @@ def _parameters(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundPar
             text = edited(text, own)
             if name in root.passed:
                 edits.difference_update(own)
-        if is_default and parameter.no_echo and text == parameter_input.text:
+        if is_default and parameter.no_echo and text == given.text:
             # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
             if ParameterId((), name) not in needed:
                 continue
             message = f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
             report.warn(parameter.at, message, "bind it in the manifest, or with --set")
         parameters[name] = text
-        _check(parameter, parameter_input, text, plain_type(parameter) if is_retyped else None, report)
+        _check(parameter, given, text, plain_type(parameter) if is_retyped else None, report)
     return parameters, bound
 
 
 def _check(
-    parameter: Parameter, parameter_input: ParameterInput, text: str, declared_type: str | None, report: BuildReport
+    parameter: Parameter, given: ParameterInput, text: str, declared_type: str | None, report: BuildReport
 ) -> None:
-    found, unsure = breaches(parameter, text, declared_type), doubt(parameter, text, declared_type)
-    is_default = parameter_input.field == "default"
+    found, unchecked = violations(parameter, text, declared_type), caveat(parameter, text, declared_type)
+    is_default = given.field == "default"
     _warn_of_spelling(parameter, report, takes_default=is_default, is_compared=declared_type is None)
-    if not (found or unsure) or (is_default and (not found or MARK.search(text))):
+    if not (found or unchecked) or (is_default and (not found or MARK.search(text))):
         return
     shown = "" if parameter.no_echo else f' "{text[:_SHOWN_CHARACTERS]}{"..." * (len(text) > _SHOWN_CHARACTERS)}"'
-    subject = f"the value{shown} for {parameter.name}, from {parameter_input.origin},"
+    subject = f"the value{shown} for {parameter.name}, from {given.origin},"
     fix = "change the value, or the parameter's type or constraints"
-    if parameter_input.field == "ref":
-        subject = f"the reference for {parameter.name}, from {parameter_input.origin},"
+    if given.field == "ref":
+        subject = f"the reference for {parameter.name}, from {given.origin},"
         fix = "remove the constraint: it would be held against the reference's text, not the value"
-    elif parameter_input.value and parameter_input.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
-        key = parameter_input.value.key
+    elif given.value and given.value.type == "UserData" and len(text.encode()) > MAX_VALUE_BYTES:
+        key = given.value.key
         fix = f"give {key} `gzip: true` and pass it as {key}Base64, or shorten the script"
     elif boolean_of(text) in (parameter.constraints.allowed_values or ()):
         fix = f"CloudFormation reads an allowed value without quotes as {boolean_of(text)}: write that, or quote them"
-    for breach in found:
-        problem = Problem(at=parameter.at, message=f"{subject} {breach}", fix=fix, quote=shown)
+    for violation in found:
+        problem = Problem(at=parameter.at, message=f"{subject} {violation}", fix=fix, quote=shown)
         (report.warnings if is_default else report.problems).append(problem)
-    if unsure and not found:
-        report.warn(parameter.at, f"{subject} {unsure}")
+    if unchecked and not found:
+        report.warn(parameter.at, f"{subject} {unchecked}")
 
 
 def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_default: bool, is_compared: bool) -> None:

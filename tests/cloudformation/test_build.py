@@ -42,7 +42,7 @@ def test_a_suffix_that_replaces_a_default_is_a_warning_until_it_is_bound(project
     assert (built.parameters, said(built.warnings)) == ({"EngineVersion": "3"}, warnings)
 
 
-def test_an_unfed_no_echo_parameter_decides_no_condition_and_is_not_overwritten(project):
+def test_an_unbound_no_echo_parameter_decides_no_condition_and_is_not_overwritten(project):
     before = (
         "Parameters:\n  Pw: {Type: String, NoEcho: true, Default: ''}\n"
         "Conditions:\n  HasPw: !Not [!Equals [!Ref Pw, '']]\n"

@@ -36,9 +36,9 @@ def stand_in(address):
 
 def inputs(path):
     """The first allowed value, or a word, for each parameter that has no default."""
-    unfed = (each for each in read_template(path).parameters.values() if each.default is None)
+    unbound = (each for each in read_template(path).parameters.values() if each.default is None)
     return {
-        each.name: (each.constraints.allowed_values or ["1" if "Number" in each.type else "x"])[0] for each in unfed
+        each.name: (each.constraints.allowed_values or ["1" if "Number" in each.type else "x"])[0] for each in unbound
     }
 
 

@@ -61,10 +61,10 @@ def next_deploy(
 
 
 def _passed(parent: DeployedStack, logical_id: str, child: Template, current: DeployedStack | None) -> dict[str, str]:
-    evaluator, held = parent.evaluator, current.parameters if current else {}
+    evaluator, previous = parent.evaluator, current.parameters if current else {}
     given = evaluator.branch(parent.template.resources[logical_id].properties.get("Parameters"))
     if given is not None and call_of(given):
-        return dict(held)
+        return dict(previous)
     found = {}
     for name, parameter in child.parameters.items():
         node = members(given).get(name)
@@ -72,7 +72,7 @@ def _passed(parent: DeployedStack, logical_id: str, child: Template, current: De
         if result is None or is_absent(result):
             text = parameter.default
         elif (text := exact(result)) is None or MARK.search(text):  # the parent resolves a reference
-            text = held.get(name)
+            text = previous.get(name)
         if text is not None:
             found[name] = text
     return found

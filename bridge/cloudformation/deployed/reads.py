@@ -7,7 +7,7 @@ from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.pinning.skip_rules import in_stack_set
 from bridge.cloudformation.references.expressions import expressions_of
-from bridge.cloudformation.references.faults import unresolved_spot
+from bridge.cloudformation.references.faults import text_only_context
 from bridge.cloudformation.references.uses import ReferenceUse, iterations
 from bridge.manifest.specs import secret_address
 from bridge.model.address import SSM, Address, bare_parameter_name
@@ -54,19 +54,19 @@ def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
     uses = [
         use
         for use in stack.references
-        if not (isinstance(use.parsed, Malformed) or unresolved_spot(use) or in_stack_set(use.place))
+        if not (isinstance(use.parsed, Malformed) or text_only_context(use) or in_stack_set(use.place))
         # Nothing shows whether a deploy gave a NoEcho parameter something other than its default.
         and (is_nested or not (use.place.section == "Parameters" and declared[use.place.name].no_echo))
     ]
-    landed = {use.parsed for use in uses if use.origin[0] is None}
+    used = {use.parsed for use in uses if use.origin[0] is None}
     passed = (
         read
         for name, text in stack.parameters.items()
         if name in declared and not declared[name].no_echo
         for parsed, read in _reads_in(text)
-        if parsed not in landed
+        if parsed not in used
     )
-    return [*map(_read_at, uses), *dict.fromkeys(passed)]
+    return [*map(_read_of, uses), *dict.fromkeys(passed)]
 
 
 def created_by(stack: DeployedStack) -> Iterator[Address]:
@@ -107,11 +107,11 @@ def _fits(pattern: str, name: str) -> bool:
     return bool(hole) and name.startswith(start) and name.endswith(end)
 
 
-def _read_at(use: ReferenceUse) -> StackRead:
+def _read_of(use: ReferenceUse) -> StackRead:
     """CloudFormation may read a scalar without quotes as another text, so a name made from one is not known."""
     read = StackRead.of(use.parsed, use.text)
-    is_doubtful = any(isinstance(need, texts.BareScalar) for need in use.needs)
-    return replace(read, is_known=False) if is_doubtful else read
+    is_ambiguous = any(isinstance(need, texts.BareScalar) for need in use.needs)
+    return replace(read, is_known=False) if is_ambiguous else read
 
 
 def _reads_in(text: str) -> Iterator[tuple[Parsed, StackRead]]:

@@ -16,13 +16,13 @@ from bridge.document import Node, Sequence
 from bridge.userdata.compare import Pair
 
 # Where each type keeps its user data, and whether a change replaces it. For an instance, its root volume decides.
-_PLACES: dict[str, tuple[tuple[str, ...], bool | None]] = {
+_USER_DATA_PATHS: dict[str, tuple[tuple[str, ...], bool | None]] = {
     "AWS::EC2::Instance": (("UserData",), None),
     "AWS::EC2::LaunchTemplate": (("LaunchTemplateData", "UserData"), False),
     "AWS::AutoScaling::LaunchConfiguration": (("UserData",), True),
     "AWS::EC2::SpotFleet": (("SpotFleetRequestConfigData", "LaunchSpecifications", "UserData"), True),
 }
-Trail = tuple[str, ...]
+StackPath = tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -34,11 +34,11 @@ class StackIdentity:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class _Found:
+class _UserData:
     text: str
     is_encoded: bool = False  # the text is base64 already
     replaces: bool | None = None
-    unseen: Unknown | None = None  # something that it depends on, and that could change without showing
+    hidden_input: Unknown | None = None  # something that it depends on, and that could change without showing
     placeholders: tuple[str, ...] = ()
     is_remote: bool = False  # a child that is no local file; the text is all that its parent says of it
 
@@ -51,19 +51,19 @@ def user_data_pairs(
     `masked` are the deployed stack's parameters whose values must not show.
     """
     copies = {tuple(name.split("/")[1::2]): template_in(data.decode(), name) for name, data in built.files.items()}
-    new = dict(_Side(copies[()], built.parameters, where).walk((), copies, None))
+    new = dict(_UserDataReader(copies[()], built.parameters, where).walk((), copies, None))
     old = {}
     if deployed:
         given: dict[str, str | Text] = {**deployed.parameters, **{name: _masked(name) for name in masked}}
         shown = replace(
             deployed, resolved={name: text for name, text in deployed.resolved.items() if name not in masked}
         )
-        old = dict(_Side.of(shown, given, copies[()], where).walk((), copies, deployed))
+        old = dict(_UserDataReader.of(shown, given, copies[()], where).walk((), copies, deployed))
     pairs = (_pair(name, old.get(name), new.get(name)) for name in {**new, **old})
     return [pair for pair in pairs if pair]
 
 
-class _Side(Evaluator):
+class _UserDataReader(Evaluator):
     def __init__(
         self,
         template: Template,
@@ -77,7 +77,9 @@ class _Side(Evaluator):
         self._given, self._resolved, self._where = given, resolved or {}, where
 
     @classmethod
-    def of(cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: StackIdentity) -> "_Side":
+    def of(
+        cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: StackIdentity
+    ) -> "_UserDataReader":
         """A typed SSM parameter whose value the next side does not have, as for a sensitive one, stays hidden."""
         plain = {name for name, each in copy.parameters.items() if not each.ssm_value_type}
         # An earlier copy of a nested stack may have had that value as its Default.
@@ -93,21 +95,21 @@ class _Side(Evaluator):
         return texts.known(value) if isinstance(value, str) else value
 
     def walk(
-        self, trail: Trail, copies: Mapping[Trail, Template], deployed: DeployedStack | None
-    ) -> Iterator[tuple[str, _Found]]:
+        self, stack_path: StackPath, copies: Mapping[StackPath, Template], deployed: DeployedStack | None
+    ) -> Iterator[tuple[str, _UserData]]:
         for name, resource in self.template.resources.items():
-            if resource.type in _PLACES and self.exists(name):
-                path, replaces = _PLACES[resource.type]
+            if resource.type in _USER_DATA_PATHS and self.exists(name):
+                path, replaces = _USER_DATA_PATHS[resource.type]
                 for suffix, node in self._nodes(resource.node.values.get("Properties"), path):
                     if found := self._user_data(node, replaces):
-                        yield "/".join((*trail, name)) + suffix, found
+                        yield "/".join((*stack_path, name)) + suffix, found
             elif resource.type in CHILD_PROPERTY and self.exists(name):
-                yield from self._child((*trail, name), resource, copies, deployed)
+                yield from self._child((*stack_path, name), resource, copies, deployed)
         for name, node in self.template.section("Resources").items():
             if name.startswith(LOOP) and "UserData" in self.template.document.text[node.start : node.end]:
-                yield "/".join((*trail, name)), _Found(text="", unseen=Unknown(UnknownKind.LOOP))
+                yield "/".join((*stack_path, name)), _UserData(text="", hidden_input=Unknown(UnknownKind.LOOP))
 
-    def _nodes(self, node: Node | None, path: Trail) -> Iterator[tuple[str, Node]]:
+    def _nodes(self, node: Node | None, path: StackPath) -> Iterator[tuple[str, Node]]:
         """It stops early at a function, such as an Fn::If that cannot be decided."""
         if (node := self.branch(node)) is None:
             return
@@ -119,7 +121,7 @@ class _Side(Evaluator):
         else:
             yield from self._nodes(members(node).get(path[0]), path[1:])
 
-    def _user_data(self, node: Node, replaces: bool | None) -> _Found | None:
+    def _user_data(self, node: Node, replaces: bool | None) -> _UserData | None:
         call = call_of(node)
         encoder = call if call and call.name == "Base64" else None
         if encoder:  # encoding would hide which parts are unknown
@@ -127,37 +129,41 @@ class _Side(Evaluator):
         elif texts.is_absent(result := self.evaluate(node, {})):
             return None
         pieces = texts.pieces_in(result)
-        return _Found(
+        return _UserData(
             text="".join(piece.text for piece in pieces),
             is_encoded=encoder is None,
             replaces=replaces,
             placeholders=tuple(each.text for each in pieces if each.unknown),
-            unseen=next((each.unknown for each in pieces if not _is_steady(each)), None),
+            hidden_input=next((each.unknown for each in pieces if not _is_comparable(each)), None),
         )
 
     def _child(
-        self, trail: Trail, resource: Resource, copies: Mapping[Trail, Template], parent: DeployedStack | None
-    ) -> Iterator[tuple[str, _Found]]:
-        if trail not in copies:
-            said = [self.property(resource.name, key) for key in (CHILD_PROPERTY[resource.type], "Parameters")]
-            yield "/".join(trail), _Found(text=json.dumps(said, sort_keys=True), is_remote=True)
+        self,
+        stack_path: StackPath,
+        resource: Resource,
+        copies: Mapping[StackPath, Template],
+        parent: DeployedStack | None,
+    ) -> Iterator[tuple[str, _UserData]]:
+        if stack_path not in copies:
+            properties = [self.property(resource.name, key) for key in (CHILD_PROPERTY[resource.type], "Parameters")]
+            yield "/".join(stack_path), _UserData(text=json.dumps(properties, sort_keys=True), is_remote=True)
             return
         node = resource.properties.get("Parameters")
         passed = self.evaluate(node, {}) if node else {}
         if not isinstance(passed, dict):  # what is passed is itself undecided
-            passed = {} if texts.is_absent(passed) else dict.fromkeys(copies[trail].parameters, passed)
+            passed = {} if texts.is_absent(passed) else dict.fromkeys(copies[stack_path].parameters, passed)
         given = {name: texts.pieces_in(each) for name, each in passed.items() if not texts.is_absent(each)}
         if parent is None:
-            yield from _Side(copies[trail], given, self._where).walk(trail, copies, None)
+            yield from _UserDataReader(copies[stack_path], given, self._where).walk(stack_path, copies, None)
         elif stack := parent.read_child(resource.name):
-            yield from _Side.of(stack, given, copies[trail], self._where).walk(trail, copies, stack)
+            yield from _UserDataReader.of(stack, given, copies[stack_path], self._where).walk(stack_path, copies, stack)
 
 
 def _masked(name: str) -> Text:
     return texts.unknown(name, UnknownKind.MASKED)
 
 
-def _is_steady(piece: Piece) -> bool:
+def _is_comparable(piece: Piece) -> bool:
     """Known; or a resource's own attribute or a pseudo parameter, which the placeholder names in full."""
     if piece.unknown is None:
         return True
@@ -165,11 +171,11 @@ def _is_steady(piece: Piece) -> bool:
     return (kind is UnknownKind.RESOURCE or name.startswith("AWS::")) and piece.text[2:-1].partition(".")[0] == name
 
 
-def _pair(name: str, old: _Found | None, new: _Found | None) -> Pair | None:
+def _pair(name: str, old: _UserData | None, new: _UserData | None) -> Pair | None:
     if any(side and side.is_remote for side in (old, new)):
         return None if old == new else _unknown(name, "a nested stack changes, and its template is no local file")
-    if old and new and old.text == new.text and new.unseen:
-        return _unknown(name, f"it depends on {new.unseen}")
+    if old and new and old.text == new.text and new.hidden_input:
+        return _unknown(name, f"it depends on {new.hidden_input}")
     if old and new and may_read_back_as(new.text, old.text):
         return _unknown(name, "CloudFormation reads back ? for what is not ASCII")
     return Pair(
@@ -187,7 +193,7 @@ def _unknown(name: str, why: str) -> Pair:
     return Pair(name=f"{name} ({why})", old=None, new=None, unknown=True)
 
 
-def _data(found: _Found | None) -> str | None:
+def _data(found: _UserData | None) -> str | None:
     if found is None:
         return None
     return found.text if found.is_encoded else base64.b64encode(found.text.encode()).decode()

@@ -26,7 +26,7 @@ UNDECIDED = ConditionResult(None)
 class Conditions:
     def __init__(self, definitions: Mapping[str, Node], evaluate: Callable[[Node], Result]) -> None:
         self.decides = True  # if not, every condition is undecided, so that both branches are looked at
-        self.unsure: set[texts.Dependency] = set()  # parameters whose known value may not be the deployed one
+        self.uncertain: set[texts.Dependency] = set()  # parameters whose known value may not be the deployed one
         self._definitions, self._evaluate = definitions, evaluate
         self._decided: dict[str, ConditionResult] = {}
         self._open: set[str] = set()
@@ -64,14 +64,14 @@ class Conditions:
         return UNDECIDED
 
     def _combine(self, operands: list[Node], *, decisive: bool) -> ConditionResult:
-        truths = []
+        results = []
         for operand in operands:
-            truths.append(self._decide(operand))
-            if truths[-1].holds is decisive:
-                return truths[-1]
-        if still_open := [truth.needs for truth in truths if truth.holds is None]:
+            results.append(self._decide(operand))
+            if results[-1].holds is decisive:
+                return results[-1]
+        if still_open := [result.needs for result in results if result.holds is None]:
             return ConditionResult(None, NO_DEPENDENCIES.union(*still_open))
-        return ConditionResult(not decisive, NO_DEPENDENCIES.union(*(truth.needs for truth in truths)))
+        return ConditionResult(not decisive, NO_DEPENDENCIES.union(*(result.needs for result in results)))
 
     def _equals(self, *operands: Node) -> ConditionResult:
         results = [self._evaluate(operand) for operand in operands]
@@ -80,25 +80,25 @@ class Conditions:
         if left is None or right is None:
             is_deferred = texts.can_fetch(pieces) and texts.is_deferred(pieces)
             holes = texts.dependencies_of(tuple(piece for piece in pieces if piece.unknown))
-            return ConditionResult(None, frozenset({Deferred.VALUE} if is_deferred else texts.doubtful(holes)))
+            return ConditionResult(None, frozenset({Deferred.VALUE} if is_deferred else texts.ambiguous_in(holes)))
         needs = texts.dependencies_of(pieces)
-        if not self.unsure.isdisjoint(needs):
+        if not self.uncertain.isdisjoint(needs):
             return UNDECIDED
-        if not (doubts := frozenset(texts.doubtful(needs))):
+        if not (ambiguous := frozenset(texts.ambiguous_in(needs))):
             return ConditionResult(left == right, needs)
         sides = [texts.pieces_in(result) for result in results]
         if all(_is_as_written(side) for side in sides):
             if not may_read_alike(left, right):
-                return ConditionResult(False, needs - doubts)
+                return ConditionResult(False, needs - ambiguous)
             if boolean_of(left) and all(map(_is_bare, sides)):
-                return ConditionResult(True, needs - doubts)
-        return ConditionResult(None, doubts)
+                return ConditionResult(True, needs - ambiguous)
+        return ConditionResult(None, ambiguous)
 
 
 def _is_as_written(side: Text) -> bool:
     """Whether the side depends on no doubtful scalar, or is nothing but one."""
-    doubts = texts.doubtful(texts.dependencies_of(side))
-    return not doubts or [each.shown for each in doubts] == [piece.text for piece in side]
+    ambiguous = texts.ambiguous_in(texts.dependencies_of(side))
+    return not ambiguous or [each.shown for each in ambiguous] == [piece.text for piece in side]
 
 
 def _is_bare(side: Text) -> bool:

@@ -140,7 +140,7 @@ class Evaluator:
         """Called with each text that Fn::Base64 takes."""
 
     @contextmanager
-    def watching(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[ConsumedText]]:
+    def recording(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[ConsumedText]]:
         """Gather what functions consume. `choose` picks a branch where an unknown input decides between references."""
         before = self._consumed, self._choose
         self._consumed, self._choose = [], choose
@@ -149,7 +149,7 @@ class Evaluator:
         finally:
             self._consumed, self._choose = before
 
-    def settled(self, node: Node, variables: Variables) -> Result:
+    def evaluate_fetching(self, node: Node, variables: Variables) -> Result:
         """Evaluate, fetching whatever would make the result known."""
         while texts.fetch(texts.pieces_in(result := self.evaluate(node, variables))):
             pass
@@ -157,8 +157,8 @@ class Evaluator:
 
     def evaluate_apart(self, node: Node, variables: Variables, *, fetching: bool = True) -> Result:
         """Evaluate a node that is no part of the expression at hand, so what it consumes is not recorded."""
-        with self.watching():
-            return self.settled(node, variables) if fetching else self.evaluate(node, variables)
+        with self.recording():
+            return self.evaluate_fetching(node, variables) if fetching else self.evaluate(node, variables)
 
     def evaluate(self, node: Node, variables: Variables) -> Result:
         """`variables` are those of the loops around the node."""
@@ -275,7 +275,7 @@ class Evaluator:
         return depending_on(self.evaluate(then if holds else otherwise, variables), needs)
 
     def _select(self, index: Node, items: Node, variables: Variables) -> Result:
-        chosen = self.settled(index, variables)
+        chosen = self.evaluate_fetching(index, variables)
         self._consume(TextConsumer.SELECT, chosen, index)
         written = items.items if isinstance(items, Sequence) and not items.tag else None
         options = written if written is not None else self.evaluate(items, variables)
@@ -304,7 +304,7 @@ class Evaluator:
         name = text_of(call.items[0])
         table = self.template.sections.get("Mappings")
         carries = table is not None and mentions.of(members(table).get(name or "", table)).marked
-        keys = [(self.settled if carries else self.evaluate)(node, variables) for node in call.items[:3]]
+        keys = [(self.evaluate_fetching if carries else self.evaluate)(node, variables) for node in call.items[:3]]
         shown = "FindInMap " + ".".join(map(texts.readable, keys))
         needs: Dependencies = NO_DEPENDENCIES
         if self._consume(TextConsumer.FIND_IN_MAP, keys, call.argument):
@@ -317,8 +317,8 @@ class Evaluator:
                 chosen = list(options)[self._choose(table, len(options))]
             needs |= dependencies_of(key)
             if isinstance(table, Mapping):
-                chosen, doubts = self._key_in(table, chosen)
-                needs |= doubts
+                chosen, ambiguous = self._key_in(table, chosen)
+                needs |= ambiguous
             table = options.get(chosen)
         if table is None and len(call.items) > 3:
             table = members(call.items[3]).get("DefaultValue")

@@ -189,7 +189,7 @@ def dependencies_of(result: Result) -> Dependencies:
     return NO_DEPENDENCIES.union(*[piece.needs for piece in pieces_in(result)])
 
 
-def doubtful(needs: Dependencies) -> list[BareScalar]:
+def ambiguous_in(needs: Dependencies) -> list[BareScalar]:
     """The bare scalars whose reading is not known, in the order of their files."""
     found = (need for need in needs if isinstance(need, BareScalar) and not need.is_certain)
     return sorted(found, key=lambda each: (each.at.file, each.at.line or 0, each.at.column or 0))

@@ -50,17 +50,17 @@ def bind(
     inputs = ParameterInputs(bound={}, waiting=set())
     for name, parameter in template.parameters.items():
         try:
-            parameter_input: ParameterInput | None
+            given: ParameterInput | None
             if name in overrides:
-                parameter_input = ParameterInput(text=overrides[name], field="override", at=parameter.at)
+                given = ParameterInput(text=overrides[name], field="override", at=parameter.at)
             elif name in stack.parameters:
-                parameter_input = _explicit(parameter, stack.parameters[name], values)
+                given = _explicit(parameter, stack.parameters[name], values)
             else:
-                parameter_input = _by_name(parameter, values, report) or _default(parameter, stack, values)
-            if parameter_input:
-                inputs.bound[name] = parameter_input
-                warn_of_an_empty_list(parameter, parameter_input, report)
-                _warn_of_a_value_in_clear(parameter, parameter_input, report)
+                given = _by_name(parameter, values, report) or _default(parameter, stack, values)
+            if given:
+                inputs.bound[name] = given
+                warn_of_an_empty_list(parameter, given, report)
+                _warn_of_a_value_in_clear(parameter, given, report)
         except Unresolved:
             inputs.waiting.add(name)
         except BridgeError as cause:
@@ -76,11 +76,11 @@ def value_input(parameter: Parameter, value: Value, declared_type: str, at: Posi
     return ParameterInput(text=text, field="value", value=value, at=at)
 
 
-def warn_of_an_empty_list(parameter: Parameter, parameter_input: ParameterInput, report: BuildReport) -> None:
+def warn_of_an_empty_list(parameter: Parameter, given: ParameterInput, report: BuildReport) -> None:
     """A Default is the template's own, and Terraform never sees it."""
-    is_empty = parameter_input.text == "" and not (parameter_input.value and parameter_input.value.items)
-    if is_empty and parameter.is_list and parameter_input.field in ("value", "literal"):
-        source = parameter_input.value.key if parameter_input.value else "its value in the manifest"
+    is_empty = given.text == "" and not (given.value and given.value.items)
+    if is_empty and parameter.is_list and given.field in ("value", "literal"):
+        source = given.value.key if given.value else "its value in the manifest"
         report.warnings.append(lists.empty_list_warning(parameter.name, source, parameter.at))
 
 
@@ -104,8 +104,8 @@ def _needs_rewriting(text: str) -> bool:
     return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
-def _warn_of_a_value_in_clear(parameter: Parameter, parameter_input: ParameterInput, report: BuildReport) -> None:
-    value = parameter_input.value if parameter.no_echo and parameter_input.field in ("value", "name") else None
+def _warn_of_a_value_in_clear(parameter: Parameter, given: ParameterInput, report: BuildReport) -> None:
+    value = given.value if parameter.no_echo and given.field in ("value", "name") else None
     if value and not value.secret and value.address and value.address.is_parameter:
         message = f"{parameter.name} is NoEcho, but {value.key} is no secret, so locks and reports show its value"
         report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
@@ -125,11 +125,11 @@ def _by_name(parameter: Parameter, values: Values, report: BuildReport) -> Param
     name, at = parameter.name, parameter.at
     if (match := match_name(name, values)) is None:
         return None
-    parameter_input = _input(parameter, values.get(match.key), match.part, at)
-    origin = parameter_input.origin
+    given = _input(parameter, values.get(match.key), match.part, at)
+    origin = given.origin
     fix = f"say which is meant under the stack's `parameters`: `{name}: {origin}` or `{name}: {{value: ...}}`"
     report.warnings += chance_warnings(name, match, has_default=parameter.default is not None, at=at, fix=fix)
-    return parameter_input
+    return given
 
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:

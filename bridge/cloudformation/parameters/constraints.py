@@ -36,7 +36,7 @@ _JAVA_CLASSES = {
 _JAVA_TOKEN = re.compile(r"\\p\{\w+\}|\\.|\[\^?\]?|\(\?<(?=[A-Za-z])|&&|--|.", re.DOTALL)
 
 
-def breaches(parameter: Parameter, text: str, declared_type: str | None = None) -> list[str]:
+def violations(parameter: Parameter, text: str, declared_type: str | None = None) -> list[str]:
     """How the text fails, each as the end of a sentence about it. None repeats the text.
 
     With `declared_type`, the copy declares the parameter so, without constraints.
@@ -49,12 +49,12 @@ def breaches(parameter: Parameter, text: str, declared_type: str | None = None) 
     for item in [each.strip() for each in text.split(",")] if is_list else [text]:
         problems = ["is not a number"] if "Number" in kind and "SSM" not in kind and not _NUMBER.fullmatch(item) else []
         if not problems and declared_type is None:
-            problems += _constraint_breaches(parameter, item)
+            problems += _constraint_violations(parameter, item)
         found += (f"has an item that {problem}" if is_list else problem for problem in problems)
     return list(dict.fromkeys(found))
 
 
-def doubt(parameter: Parameter, text: str, declared_type: str | None = None) -> str | None:
+def caveat(parameter: Parameter, text: str, declared_type: str | None = None) -> str | None:
     """What could not be checked, or looks wrong though only AWS can tell."""
     kind = declared_type or parameter.type
     pattern = parameter.constraints.allowed_pattern
@@ -66,7 +66,7 @@ def doubt(parameter: Parameter, text: str, declared_type: str | None = None) -> 
     return None
 
 
-def _constraint_breaches(parameter: Parameter, item: str) -> Iterator[str]:
+def _constraint_violations(parameter: Parameter, item: str) -> Iterator[str]:
     rules = parameter.constraints
     number = _number(item) if "Number" in parameter.type else None
     allowed = rules.allowed_values

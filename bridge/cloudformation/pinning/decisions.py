@@ -27,16 +27,16 @@ class Pinned(NamedTuple):
 def skip_of_group(group: Group) -> Skip | None:
     """The first reason to skip any use of a group."""
     checks = (skip_rules.skip_before_fetching, skip_rules.skip_by_name)
-    return next((skip for check in checks for frame, use in group if (skip := check(frame, use))), None)
+    return next((skip for check in checks for scope, use in group if (skip := check(scope, use))), None)
 
 
 def decide(group: Group) -> Pinned | Skip:
     """For a group of one reference that has no obstacle. Raises Unresolved while a value is lacking."""
-    frame, use = group[0]
-    values, reference = frame.build.values, use.reference
+    scope, use = group[0]
+    values, reference = scope.build.values, use.reference
     if _must_become_a_list(group) and (use.is_secret or (reference and values.is_sensitive(reference.name))):
         return Skip(Reason.SECRET_LIST)
-    if isinstance(reference, SecretReference) and (skip := skip_rules.skip_by_entries(frame.build, reference)):
+    if isinstance(reference, SecretReference) and (skip := skip_rules.skip_by_entries(scope.build, reference)):
         return skip
     if texts.is_deferred(use.pieces):
         raise Unresolved
@@ -53,16 +53,16 @@ def decide(group: Group) -> Pinned | Skip:
     return _parameter(group, reference)
 
 
-def newly_needed(frame: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
+def newly_needed(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
     """A bare scalar may switch on a name that need not exist, or that a lock made by an earlier release lacks."""
-    needs |= frame.guard_needs
-    values = frame.build.values
-    if frame.build.is_offline and not frame.build.is_locked:
+    needs |= scope.guard_needs
+    values = scope.build.values
+    if scope.build.is_offline and not scope.build.is_locked:
         return None
     if not any(isinstance(need, BareScalar) for need in needs) or values.can_read(address, with_value=with_value):
         return None
-    if doubts := texts.doubtful(needs):
-        return Skip(Reason.BARE_SCALAR, doubts[0].shown)
+    if ambiguous := texts.ambiguous_in(needs):
+        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
     return Skip(Reason.NOT_LOCKED) if values.is_frozen else None
 
 
@@ -78,14 +78,14 @@ def is_undecided(group: Group) -> bool:
 
 def _newly_needed_by(group: Group, address: Address) -> Skip | None:
     skips = [
-        newly_needed(frame, address, use.needs | use.guard_needs, with_value=use.under_split) for frame, use in group
+        newly_needed(scope, address, use.needs | use.guard_needs, with_value=use.under_split) for scope, use in group
     ]
     return skips[0] if all(skips) else None
 
 
 def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
-    frame, use = group[0]
-    values, report = frame.build.values, frame.report
+    scope, use = group[0]
+    values, report = scope.build.values, scope.report
     version = reference.version if reference.is_versioned else None
     address = Address.of(SSM, reference.name, label=reference.label, version=version)
     if skip := _newly_needed_by(group, address):
@@ -106,8 +106,8 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
 
 
 def _under_split(group: Group, value: Value) -> Pinned | Skip:
-    frame, use = group[0]
-    report, effects = frame.report, {split_results.effect_of(each, value) for _, each in group}
+    scope, use = group[0]
+    report, effects = scope.report, {split_results.effect_of(each, value) for _, each in group}
     if SplitEffect.MAY_BREAK in effects and effects <= {SplitEffect.MAY_BREAK, SplitEffect.NONE}:
         return _by_version(group, value)
     if SplitEffect.BREAKS in effects:

@@ -13,46 +13,40 @@ _SHORTEST = 16  # a shorter word is base64 too often by chance
 
 
 def check_encoding(root: TopStackScope) -> None:
-    encoded = {
-        parameter_input.text: parameter_input
-        for parameter_input in root.inputs.bound.values()
-        if parameter_input.text and _is_encoded(parameter_input)
-    }
-    for frame in root.build.frames if encoded else ():
-        if "Base64" in frame.template.document.text:
+    encoded = {given.text: given for given in root.inputs.bound.values() if given.text and _is_encoded(given)}
+    for scope in root.build.scopes if encoded else ():
+        if "Base64" in scope.template.document.text:
             with suppress(Unresolved):
-                _check_frame(frame, encoded)
+                _check_scope(scope, encoded)
 
 
-def _is_encoded(parameter_input: ParameterInput) -> bool:
-    text = parameter_input.text or ""
-    return parameter_input.field == "base64" or (
-        parameter_input.field == "value" and len(text) >= _SHORTEST and looks_like_base64(text.encode(errors="replace"))
+def _is_encoded(given: ParameterInput) -> bool:
+    text = given.text or ""
+    return given.field == "base64" or (
+        given.field == "value" and len(text) >= _SHORTEST and looks_like_base64(text.encode(errors="replace"))
     )
 
 
-def _check_frame(frame: StackScope, encoded: dict[str, ParameterInput]) -> None:
-    report, document = frame.report, frame.template.document
-    for expression in frame.expressions.all:
+def _check_scope(scope: StackScope, encoded: dict[str, ParameterInput]) -> None:
+    report, document = scope.report, scope.template.document
+    for expression in scope.expressions.all:
         if "Base64" not in document.text[expression.node.start : expression.node.end]:
             continue
-        for variables, _ in iterations(expression.context, frame):
-            frame.encoded, carriers = [], frame.carriers
-            frame.carriers = set(expression.parameters)  # so that a condition which is not known has its branches tried
+        for variables, _ in iterations(expression.context, scope):
+            scope.encoded, carriers = [], scope.carriers
+            scope.carriers = set(expression.parameters)  # so that a condition which is not known has its branches tried
             try:
                 for branch in (0, 1):
-                    with frame.watching(lambda _, count, branch=branch: branch % count):  # type: ignore[misc]
-                        frame.evaluate(expression.node, variables)
+                    with scope.recording(lambda _, count, branch=branch: branch % count):  # type: ignore[misc]
+                        scope.evaluate(expression.node, variables)
             finally:
-                taken, frame.encoded, frame.carriers = frame.encoded, None, carriers
+                taken, scope.encoded, scope.carriers = scope.encoded, None, carriers
             # Inside a longer script, base64 may be just what is meant.
             for text, node in taken:
-                if (parameter_input := encoded.get(texts.flat(text).strip())) is None:
+                if (given := encoded.get(texts.flat(text).strip())) is None:
                     continue
-                message = (
-                    f"Fn::Base64 takes {parameter_input.origin}, which is base64 already, so it would be encoded twice"
-                )
-                if parameter_input.field == "base64":
+                message = f"Fn::Base64 takes {given.origin}, which is base64 already, so it would be encoded twice"
+                if given.field == "base64":
                     report.refuse(document.at(node), message, "drop Fn::Base64, and give the parameter as it is")
-                elif expression.context.place.property[-1:] == ("UserData",):
+                elif expression.context.destination.property[-1:] == ("UserData",):
                     report.warn(document.at(node), message, "drop Fn::Base64, or give its key `decode: true`")

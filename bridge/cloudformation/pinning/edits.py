@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from bridge.cloudformation.built_stack import Pin
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.parameters.constraints import breaches
+from bridge.cloudformation.parameters.constraints import violations
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.pinning import skip_rules
@@ -28,32 +28,32 @@ _TEXT_CHANGES = "a stack that was deployed with a version there will see a new t
 
 
 def pin_references(root: TopStackScope) -> None:
-    met = uses_of(root)
-    groups = grouped(met)
-    cured: set[tuple[StackScope, int]] = set()
+    uses = uses_of(root)
+    groups = grouped(uses)
+    pinned: set[tuple[StackScope, int]] = set()
     for each, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
         for group in each:
             with suppress(Unresolved):
                 if skip := skip_of_group(group) or change(group):
                     _skip(group, skip)
                 else:
-                    cured.update((frame, id(use)) for frame, use in group)
-    for frame, use in met:
+                    pinned.update((scope, id(use)) for scope, use in group)
+    for scope, use in uses:
         with suppress(Unresolved):
-            check_placement(frame, use, cured=(frame, id(use)) in cured)
-    check_count(root, [use for frame, use in met if frame is root])
-    _report_unused(root.build, {(frame.copy, use.origin) for frame, use in met})
+            check_placement(scope, use, pinned=(scope, id(use)) in pinned)
+    check_count(root, [use for scope, use in uses if scope is root])
+    _report_unused(root.build, {(scope.copy, use.origin) for scope, use in uses})
 
 
 def _pin(group: Group) -> Skip | None:
-    frame, use = group[0]
+    scope, use = group[0]
     if all(_needs_nothing(each) for _, each in group):
         return None
-    if len(group) > 1 and len({(each.parsed, each.under_split, _place_to_edit(each)) for _, each in group}) > 1:
+    if len(group) > 1 and len({(each.parsed, each.under_split, _trial_edit(each)) for _, each in group}) > 1:
         if is_undecided(group):
             raise Unresolved
         return Skip(Reason.SEVERAL_NAMES)
-    if use.reference and _place_to_edit(use) is None:
+    if use.reference and _trial_edit(use) is None:
         return Skip(Reason.NO_PLACE_FOR_VERSION)
     if isinstance(pinned := decide(group), Skip):
         return pinned
@@ -66,28 +66,28 @@ def _pin(group: Group) -> Skip | None:
         return None
     if (edit := edit or _version_edit(use, pinned.value.version or "")) is None:
         return Skip(Reason.NO_PLACE_FOR_VERSION)
-    if _breaks_default(frame.template, edit):
+    if _breaks_default(scope.template, edit):
         return Skip(Reason.BREAKS_DEFAULT)
-    frame.copy.changes.edits.add(edit)
+    scope.copy.changes.edits.add(edit)
     _record(group, pinned, edit.node)
     return None
 
 
 def _replace_split(group: Group) -> Skip | None:
     """Put the text in place of Split's whole source, where a reference is written in parts or elsewhere."""
-    frame, consumer = group[0].frame, group[0].use.consumer
+    scope, consumer = group[0].scope, group[0].use.consumer
     assert consumer is not None
     text = texts.exact(consumer.text)
     sources = {texts.flat(use.consumer.text) for _, use in group if use.consumer}
     is_deferred = texts.can_fetch(consumer.text) and texts.is_deferred(consumer.text)
     if len(sources) > 1 and is_undecided(group):
         raise Unresolved
-    if len(sources) > 1 or not frame.can_replace(consumer.node):
+    if len(sources) > 1 or not scope.can_replace(consumer.node):
         return Skip(Reason.SEVERAL_NAMES)
     if (text is None and not is_deferred) or texts.is_masked(consumer.text):
         return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
-    if doubts := texts.doubtful(texts.dependencies_of(consumer.text)):
-        return Skip(Reason.BARE_SCALAR, doubts[0].shown)
+    if ambiguous := texts.ambiguous_in(texts.dependencies_of(consumer.text)):
+        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
     by_reference: dict[object, Group] = {}
     for each in group:
         if not _needs_nothing(each.use):
@@ -105,8 +105,8 @@ def _replace_split(group: Group) -> Skip | None:
                 new = list_text(pinned.value) if pinned.inline else pinned_text(written, pinned.value)
                 text = text[: span.start] + new + text[span.end :]
                 _record(same, pinned, consumer.node)
-    frame.copy.changes.replaced[consumer.node] = text
-    frame.build.needs |= texts.dependencies_of(consumer.text)
+    scope.copy.changes.replaced[consumer.node] = text
+    scope.build.needs |= texts.dependencies_of(consumer.text)
     return None
 
 
@@ -117,19 +117,19 @@ def _needs_nothing(use: ReferenceUse) -> bool:
 
 def _replace_expression(group: Group, pinned: Pinned) -> Node | None:
     """Put the value in place of the smallest expression that makes a reference out of several pieces."""
-    frame, use = group[0]
+    scope, use = group[0]
     written = texts.flat(use.pieces)
     for node in _calls_within(use.expression) if len(group) == 1 else ():
-        with frame.watching() as consumed:
-            result = frame.evaluate(node, {})
+        with scope.recording() as consumed:
+            result = scope.evaluate(node, {})
         text, pieces = texts.exact(result), texts.pieces_in(result)
         origins = {piece.node for piece in pieces}
         if text and written in text and use.origin[0] in origins and use.origin_of(-1)[0] in origins:
             is_simple = len(find_references(text)) == 1 and not consumed and not texts.is_masked(pieces)
-            if not is_simple or texts.doubtful(texts.dependencies_of(pieces)) or not frame.can_replace(node):
+            if not is_simple or texts.ambiguous_in(texts.dependencies_of(pieces)) or not scope.can_replace(node):
                 return None
-            frame.copy.changes.replaced[node] = text.replace(written, pinned.value.text or "")
-            frame.build.needs |= texts.dependencies_of(pieces)
+            scope.copy.changes.replaced[node] = text.replace(written, pinned.value.text or "")
+            scope.build.needs |= texts.dependencies_of(pieces)
             return node
     return None
 
@@ -142,7 +142,7 @@ def _calls_within(node: Node) -> Iterator[Node]:
         yield node
 
 
-def _place_to_edit(use: ReferenceUse) -> Edit | None:
+def _trial_edit(use: ReferenceUse) -> Edit | None:
     return _value_edit(use, "0") if use.under_split else _version_edit(use, "0")
 
 
@@ -168,47 +168,47 @@ def _breaks_default(template: Template, edit: Edit) -> bool:
     parameter = template.derived(parameters_by_default).get(edit.node)
     if parameter is None:
         return False
-    before, after = (breaches(parameter, text) for text in (edit.node.text, edited(edit.node.text, [edit])))
+    before, after = (violations(parameter, text) for text in (edit.node.text, edited(edit.node.text, [edit])))
     return bool(after) and not before
 
 
 def _record(group: Group, pinned: Pinned, changed: Node) -> None:
     value = pinned.value
     assert value.address is not None and value.version is not None
-    for frame, use in distinct(group):
-        frame.report.pins.append(
+    for scope, use in distinct(group):
+        scope.report.pins.append(
             Pin(
                 at=use.at,
                 address=value.address,
                 version=value.version,
                 reference=use.text,
-                path=frame.path,
+                path=scope.path,
                 kind="version" if not pinned.inline else "list" if use.under_split else "value",
-                location=frame.template.derived(locations).get(changed, ()) if pinned.inline else (),
+                location=scope.template.derived(locations).get(changed, ()) if pinned.inline else (),
             )
         )
         if not pinned.inline and is_public(use.reference):
-            _warn_of_a_public_version(frame, use, is_lacking=value.text is None and frame.build.values.is_frozen)
-    for frame, use in group:
-        frame.build.needs |= use.needs
-        frame.build.guard_needs |= use.guard_needs
-        _warn_of_bare_scalars(frame, use.guard_needs | frame.guard_needs, "so it decides no condition")
+            _warn_of_a_public_version(scope, use, is_lacking=value.text is None and scope.build.values.is_frozen)
+    for scope, use in group:
+        scope.build.needs |= use.needs
+        scope.build.guard_needs |= use.guard_needs
+        _warn_of_bare_scalars(scope, use.guard_needs | scope.guard_needs, "so it decides no condition")
 
 
-def _warn_of_a_public_version(frame: StackScope, use: ReferenceUse, *, is_lacking: bool) -> None:
+def _warn_of_a_public_version(scope: StackScope, use: ReferenceUse, *, is_lacking: bool) -> None:
     fix = "write the reference as one text, or pass the value through a key"
     if is_lacking:
-        fix = f"run `{frame.build.values.fixes.lock_command}`, and the copy will hold the value itself"
-    frame.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
+        fix = f"run `{scope.build.values.fixes.lock_command}`, and the copy will hold the value itself"
+    scope.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
 
 
 def _skip(group: Group, skip: Skip) -> None:
-    for frame, use in distinct(group):
+    for scope, use in distinct(group):
         # A name that a bare scalar spells is not certainly the one that is read.
         address = None if skip.reason is Reason.BARE_SCALAR else use.address
-        frame.report_skip(use.at, use.text, skip, address)
-    for frame, use in group:
-        report = frame.report
+        scope.report_skip(use.at, use.text, skip, address)
+    for scope, use in group:
+        report = scope.report
         if skip.reason is Reason.SECRET_LIST:
             report.refuse(
                 use.at,
@@ -219,28 +219,28 @@ def _skip(group: Group, skip: Skip) -> None:
         elif skip.reason is Reason.BARE_SCALAR:
             needs = texts.dependencies_of(use.consumer.text if use.consumer else use.pieces)
             result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
-            _warn_of_bare_scalars(frame, needs | use.guard_needs | frame.guard_needs, result)
+            _warn_of_bare_scalars(scope, needs | use.guard_needs | scope.guard_needs, result)
         elif skip.reason is Reason.NOT_LOCKED:
-            report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{frame.build.values.fixes.lock_command}`")
+            report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{scope.build.values.fixes.lock_command}`")
         elif skip.reason is Reason.CREATE_ONLY:
-            place = skip_rules.replaced_place(frame, use.place)
-            if place and is_newly_guarded(place.type, place.property):
-                message = f"{use.text} is not pinned, because SAM makes a create-only property of {place}"
+            destination = skip_rules.create_only_destination(scope, use.place)
+            if destination and is_newly_guarded(destination.type, destination.property):
+                message = f"{use.text} is not pinned, because SAM makes a create-only property of {destination}"
                 fix = "to keep the version, list its name under the stack's `pinned`; to accept this, under `unpinned`"
                 report.warn(use.at, f"{message}; {_TEXT_CHANGES}", fix)
 
 
-def _warn_of_bare_scalars(frame: StackScope, needs: texts.Dependencies, result: str) -> None:
-    for bare in texts.doubtful(needs):
+def _warn_of_bare_scalars(scope: StackScope, needs: texts.Dependencies, result: str) -> None:
+    for bare in texts.ambiguous_in(needs):
         message = f"{bare.shown} has no quotes and CloudFormation may read it as another text, {result}"
-        frame.report.warn(bare.at, message, "put it in quotes")
+        scope.report.warn(bare.at, message, "put it in quotes")
 
 
 def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) -> None:
-    for frame in build.frames:
-        for use in frame.template.derived(_written_without_version):
-            if (frame.copy, use.origin) not in seen:
-                _skip([ScopedUse(frame, use)], Skip(Reason.UNUSED))
+    for scope in build.scopes:
+        for use in scope.template.derived(_written_without_version):
+            if (scope.copy, use.origin) not in seen:
+                _skip([ScopedUse(scope, use)], Skip(Reason.UNUSED))
 
 
 def _written_without_version(template: Template) -> list[ReferenceUse]:

@@ -15,7 +15,7 @@ from bridge.resolve import Unresolved
 
 
 class ScopedUse(NamedTuple):
-    frame: StackScope
+    scope: StackScope
     use: ReferenceUse
 
 
@@ -29,24 +29,24 @@ class Groups(NamedTuple):
 
 def uses_of(root: TopStackScope) -> list[ScopedUse]:
     """Every use in the stack's templates and in its parameter file."""
-    met = [ScopedUse(frame, use) for frame in root.build.frames for use in _uses(frame)]
-    return met + [ScopedUse(root, use) for passed in root.passed.values() for use in _passed_uses(root, passed)]
+    uses = [ScopedUse(scope, use) for scope in root.build.scopes for use in _uses(scope)]
+    return uses + [ScopedUse(root, use) for passed in root.passed.values() for use in _passed_uses(root, passed)]
 
 
-def grouped(met: list[ScopedUse]) -> Groups:
+def grouped(uses: list[ScopedUse]) -> Groups:
     """The groups in which something is due to change."""
     by_end: dict[tuple[TemplateCopy, Origin], Group] = {}
     by_split: dict[tuple[TemplateCopy, Node], Group] = {}
-    apart = {(frame.copy, use.consumer.node) for frame, use in met if use.consumer and _is_written_apart(use)}
-    for each in met:
-        frame, use = each
+    apart = {(scope.copy, use.consumer.node) for scope, use in uses if use.consumer and _is_written_apart(use)}
+    for each in uses:
+        scope, use = each
         if use.under_split and use.passed:
             continue  # refused when its landing is checked
-        if use.consumer and use.under_split and (frame.copy, use.consumer.node) in apart:
-            by_split.setdefault((frame.copy, use.consumer.node), []).append(each)
+        if use.consumer and use.under_split and (scope.copy, use.consumer.node) in apart:
+            by_split.setdefault((scope.copy, use.consumer.node), []).append(each)
         else:
             end = use.origin_of(-2)
-            by_end.setdefault((frame.copy, end if end[0] else use.origin), []).append(each)
+            by_end.setdefault((scope.copy, end if end[0] else use.origin), []).append(each)
     return Groups(
         *([group for group in each.values() if any(_is_due(use) for _, use in group)] for each in (by_end, by_split))
     )
@@ -58,21 +58,21 @@ def distinct(group: Group) -> Iterator[ScopedUse]:
         return iter(group)
     first: dict[object, ScopedUse] = {}
     for each in group:
-        first.setdefault((each.frame, each.use.origin, each.use.parsed), each)
+        first.setdefault((each.scope, each.use.origin, each.use.parsed), each)
     return iter(first.values())
 
 
-def _uses(frame: StackScope) -> Iterator[ReferenceUse]:
-    for expression in frame.expressions.carrying(frame.carriers):
+def _uses(scope: StackScope) -> Iterator[ReferenceUse]:
+    for expression in scope.expressions.carrying(scope.carriers):
         with suppress(Unresolved):
-            yield from _settled_uses(expression, frame)
+            yield from _uses_after_fetching(expression, scope)
 
 
-def _settled_uses(expression: TemplateExpression, frame: StackScope) -> list[ReferenceUse]:
+def _uses_after_fetching(expression: TemplateExpression, scope: StackScope) -> list[ReferenceUse]:
     while True:
-        uses = uses_at(expression, frame)
-        unsettled = (use for use in uses if not use.is_known or use.under_split)
-        due = [use for use in unsettled if _is_due(use) and not skip_rules.skip_before_fetching(frame, use)]
+        uses = uses_at(expression, scope)
+        incomplete = (use for use in uses if not use.is_known or use.under_split)
+        due = [use for use in incomplete if _is_due(use) and not skip_rules.skip_before_fetching(scope, use)]
         wanted = [use.pieces for use in due]
         wanted += (use.consumer.text for use in due if use.consumer and _is_written_apart(use))
         pieces = (piece for text in wanted if texts.can_fetch(text) for piece in text)
@@ -83,8 +83,8 @@ def _settled_uses(expression: TemplateExpression, frame: StackScope) -> list[Ref
 def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceUse]:
     parameter = root.template.parameters[passed.parameter]
     text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
-    place = Destination("Parameters", parameter.name)
-    return uses_in(text, parameter.node, place, root.template, splitter_of(parameter, text))
+    destination = Destination("Parameters", parameter.name)
+    return uses_in(text, parameter.node, destination, root.template, splitter_of(parameter, text))
 
 
 def _is_due(use: ReferenceUse) -> bool:

@@ -42,12 +42,12 @@ class NestedStackScope(StackScope):
         return tuple([piece._replace(node=None) for piece in value])
 
     def can_retype(self, parameter: Parameter) -> bool:
-        return super().can_retype(parameter) and sum(frame.copy is self.copy for frame in self.build.frames) == 1
+        return super().can_retype(parameter) and sum(scope.copy is self.copy for scope in self.build.scopes) == 1
 
-    def why_not_held(self, parameter: Parameter) -> Skip | None:
+    def skip_of_typed(self, parameter: Parameter) -> Skip | None:
         if self._passed_by_parent(parameter.name):
             return Skip(Reason.TYPED_NAME_PASSED)
-        return super().why_not_held(parameter)
+        return super().skip_of_typed(parameter)
 
     def _passed_by_parent(self, name: str) -> Node | None:
         """What the parent passes; an undecided Fn::If, or a macro, where that hides it."""
@@ -59,36 +59,36 @@ class NestedStackScope(StackScope):
 
 def add_nested_stacks(root: TopStackScope, templates: Templates | None) -> None:
     """Follow local children that are not switched off, level by level."""
-    frames = root.build.frames
-    frames.append(root)
+    scopes = root.build.scopes
+    scopes.append(root)
     if templates is None:
         return
-    for frame in frames:
-        for name, child in frame.template.children.items():
+    for scope in scopes:
+        for name, child in scope.template.children.items():
             try:
-                if not frame.exists(name):
+                if not scope.exists(name):
                     continue
             except Unresolved:
                 continue
-            at = frame.template.document.at(child.node)
+            at = scope.template.document.at(child.node)
             if not (name.isascii() and name.isalnum()):
                 raise error(f"the logical id {name} is not valid", at=child.resource.at, fix="use letters and digits")
-            chain = _template_paths(frame)
+            chain = _template_paths(scope)
             if os.path.realpath(child.path) in map(os.path.realpath, chain):
                 circle = " > ".join(path.name for path in (*chain, child.path))
                 raise error(f"nested stacks go in a circle: {circle}", at=at, fix="remove one of them")
             if len(chain) > MAX_DEPTH:
                 raise error(f"stacks are nested more than {MAX_DEPTH} levels deep", at=at, fix="flatten them")
-            if len(frames) > MAX_NESTED_STACKS:
+            if len(scopes) > MAX_NESTED_STACKS:
                 raise error(f"more than {MAX_NESTED_STACKS:,} nested stacks", at=at, fix="split the stack")
-            if child.node not in frame.copy.children:
-                folder = f"{frame.copy.folder}nested/{name}/"
-                frame.copy.children[child.node] = TemplateCopy(template=templates.read(child.path, at), folder=folder)
-            frame.children[name] = NestedStackScope(frame, child.resource, frame.copy.children[child.node])
-            frames.append(frame.children[name])
+            if child.node not in scope.copy.children:
+                folder = f"{scope.copy.folder}nested/{name}/"
+                scope.copy.children[child.node] = TemplateCopy(template=templates.read(child.path, at), folder=folder)
+            scope.children[name] = NestedStackScope(scope, child.resource, scope.copy.children[child.node])
+            scopes.append(scope.children[name])
 
 
-def _template_paths(frame: StackScope) -> list[Path]:
+def _template_paths(scope: StackScope) -> list[Path]:
     """The templates from the top stack down to this one."""
-    above = _template_paths(frame.parent) if isinstance(frame, NestedStackScope) else []
-    return [*above, frame.template.path]
+    above = _template_paths(scope.parent) if isinstance(scope, NestedStackScope) else []
+    return [*above, scope.template.path]

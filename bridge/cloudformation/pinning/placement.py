@@ -11,12 +11,12 @@ from bridge.model.address import bare_parameter_name
 from bridge.model.dynamic_references import HOLE, SsmReference
 
 
-def check_placement(frame: StackScope, use: ReferenceUse, *, cured: bool) -> None:
+def check_placement(scope: StackScope, use: ReferenceUse, *, pinned: bool) -> None:
     if skip_rules.in_stack_set(use.place):
         return
-    report, passed = frame.report, use.passed
+    report, passed = scope.report, use.passed
     for fault in faults_of(use):
-        if fault.kind is FaultKind.UNVERSIONED or (cured and fault.kind in CURED_BY_PINNING):
+        if fault.kind is FaultKind.UNVERSIONED or (pinned and fault.kind in CURED_BY_PINNING):
             continue
         if fault.kind in (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION):
             report.warn(fault.at, fault.message, "it is skipped, so write a version number")
@@ -29,9 +29,9 @@ def check_placement(frame: StackScope, use: ReferenceUse, *, cured: bool) -> Non
         elif fault.kind is not FaultKind.SPLIT:
             report.warnings.append(fault.problem)
     if passed and use.reference and use.place.section != "Parameters":
-        _check_passed(frame, use, passed)
-    elif isinstance(frame, TopStackScope) and use.is_versioned:
-        _check_passed_version(frame, use)
+        _check_passed(scope, use, passed)
+    elif isinstance(scope, TopStackScope) and use.is_versioned:
+        _check_passed_version(scope, use)
 
 
 def check_count(root: TopStackScope, uses: list[ReferenceUse]) -> None:
@@ -49,8 +49,8 @@ def check_count(root: TopStackScope, uses: list[ReferenceUse]) -> None:
         )
 
 
-def _check_passed(frame: StackScope, use: ReferenceUse, passed: PassedText) -> None:
-    report, reference, subject = frame.report, use.reference, _subject(passed)
+def _check_passed(scope: StackScope, use: ReferenceUse, passed: PassedText) -> None:
+    report, reference, subject = scope.report, use.reference, _subject(passed)
     assert reference is not None
     if use.inner:
         message = f"{subject} is inside another reference ({use.place}), and AWS documents no such nesting"
@@ -62,14 +62,14 @@ def _check_passed(frame: StackScope, use: ReferenceUse, passed: PassedText) -> N
     if is_sensitive and use.place.section in ("Outputs", "Resources") and not use.place.property:
         message = f"{subject} is to a sensitive value, which {use.place} would show in clear"
         report.refuse(use.at, message, "use it only in a resource's properties")
-    child = frame.children.get(use.place.name) if use.place.passed_as else None
+    child = scope.children.get(use.place.name) if use.place.passed_as else None
     receiver = child and child.template.parameters.get(use.place.passed_as or "")
     if passed.secret and receiver and not receiver.no_echo:
         message = f"{receiver.name} receives the secret {passed.parameter} from its parent, already resolved"
         report.warn(receiver.at, message, "add `NoEcho: true`, or the nested stack shows the value")
-    is_guarded = reference.is_versioned and not skip_rules.is_opted_in(frame.build, reference)
-    if is_guarded and (place := skip_rules.replaced_place(frame, use.place)):
-        message = f"{subject} has a version and lands in {place}, where each new version can replace the resource"
+    is_guarded = reference.is_versioned and not skip_rules.is_opted_in(scope.build, reference)
+    if is_guarded and (destination := skip_rules.create_only_destination(scope, use.place)):
+        message = f"{subject} has a version and lands in {destination}, where each new version can replace the resource"
         fix = "if that is meant, list its name under the stack's `pinned`; if not, write an unversioned one there"
         report.refuse(use.at, message, fix)
 
@@ -80,11 +80,9 @@ def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
     if not isinstance(reference, SsmReference) or HOLE in reference.name:
         return
     for name in sorted(need.name for need in use.needs if isinstance(need, ParameterId)):
-        parameter_input = root.inputs.bound.get(name)
-        gives_version = (
-            parameter_input and parameter_input.field == "version" and parameter_input.text == reference.version
-        )
-        value = parameter_input.value if parameter_input and gives_version else None
+        given = root.inputs.bound.get(name)
+        gives_version = given and given.field == "version" and given.text == reference.version
+        value = given.value if given and gives_version else None
         if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):
             message = f"{use.text} takes its version from {value.key}, which is {value.name}"
             root.report.warn(use.at, message, "use one name in both places, or drop the version here")

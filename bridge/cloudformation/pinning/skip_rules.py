@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
 from bridge.cloudformation.references.expressions import CREATES, Destination
-from bridge.cloudformation.references.faults import in_user_data, unresolved_spot
+from bridge.cloudformation.references.faults import in_user_data, text_only_context
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
 from bridge.manifest.specs import SecretSpec
@@ -16,9 +16,9 @@ from bridge.model.problems import BridgeError
 from bridge.resolve.secret_names import may_be_same
 
 
-def skip_before_fetching(frame: StackScope, use: ReferenceUse) -> Skip | None:
+def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
     """What shows before anything is fetched for the name."""
-    build, reference = frame.build, use.reference
+    build, reference = scope.build, use.reference
     if isinstance(use.parsed, Malformed):
         return Skip(Reason.MALFORMED)
     if _is_unpinned(build, use):
@@ -27,18 +27,18 @@ def skip_before_fetching(frame: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(Reason.STACK_SET)
     if in_user_data(use):
         return Skip(Reason.USER_DATA)
-    if (spot := unresolved_spot(use)) and not _only_compared(frame, use):
-        return Skip(Reason.NOT_RESOLVED, spot)
+    if (context := text_only_context(use)) and not _only_compared(scope, use):
+        return Skip(Reason.NOT_RESOLVED, context)
     holes = (piece for piece in use.pieces if piece.unknown and not piece.fetches)
-    if hole := next((piece for piece in holes if not texts.doubtful(piece.needs)), None):
-        creator = _named_by_ref(frame, use)
+    if hole := next((piece for piece in holes if not texts.ambiguous_in(piece.needs)), None):
+        creator = _named_by_ref(scope, use)
         return Skip(Reason.CREATED_BY_STACK, creator) if creator else Skip(Reason.DEPLOY_TIME_NAME, str(hole.unknown))
     # A name that is yet to be fetched may turn out to be opted in.
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
-    if not may_opt_in and (place := replaced_place(frame, use.place)):
-        return Skip(Reason.CREATE_ONLY, str(place))
-    if doubts := doubts_of(frame, use):
-        return Skip(Reason.BARE_SCALAR, doubts[0].shown)
+    if not may_opt_in and (destination := create_only_destination(scope, use.place)):
+        return Skip(Reason.CREATE_ONLY, str(destination))
+    if ambiguous := _ambiguous_in_name(scope, use):
+        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
     needs_fetching = any(piece.unknown and not piece.is_deferred for piece in use.pieces)
     is_secret = isinstance(reference, SecretReference) and not use.under_split
     if is_secret and needs_fetching and not build.values.scope.of_kind(SecretSpec):
@@ -46,7 +46,7 @@ def skip_before_fetching(frame: StackScope, use: ReferenceUse) -> Skip | None:
     return None
 
 
-def skip_by_name(frame: StackScope, use: ReferenceUse) -> Skip | None:
+def skip_by_name(scope: StackScope, use: ReferenceUse) -> Skip | None:
     """What shows once all that can be fetched for the name has been."""
     reference = use.reference
     if len(find_references(texts.flat(use.pieces))) > 1 or not texts.can_fetch(use.pieces):
@@ -56,7 +56,7 @@ def skip_by_name(frame: StackScope, use: ReferenceUse) -> Skip | None:
     if reference is None:
         return None
     kind = SSM if isinstance(reference, SsmReference) else SECRET
-    if creator := frame.build.creator(kind, use.symbolic_name):
+    if creator := scope.build.creator(kind, use.symbolic_name):
         return Skip(Reason.CREATED_BY_STACK, creator)
     return None
 
@@ -69,21 +69,21 @@ def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | Non
     return Skip(Reason.PIN_FALSE if choices else Reason.NO_ENTRY)
 
 
-def doubts_of(frame: StackScope, use: ReferenceUse) -> list[texts.BareScalar]:
+def _ambiguous_in_name(scope: StackScope, use: ReferenceUse) -> list[texts.BareScalar]:
     """The bare scalars that its name depends on. Nothing is fetched for a name that such a scalar may switch off."""
-    guards = texts.NO_DEPENDENCIES if use.is_known else use.guard_needs | frame.guard_needs
-    return texts.doubtful(use.needs | guards)
+    guards = texts.NO_DEPENDENCIES if use.is_known else use.guard_needs | scope.guard_needs
+    return texts.ambiguous_in(use.needs | guards)
 
 
-def replaced_place(frame: StackScope, place: Destination) -> Destination | None:
+def create_only_destination(scope: StackScope, destination: Destination) -> Destination | None:
     """A create-only property that a value put here reaches, in this template or through a child's parameter."""
-    if place.replaces:
-        return place
-    if place.passed_as and (child := frame.children.get(place.name)):
+    if destination.replaces:
+        return destination
+    if destination.passed_as and (child := scope.children.get(destination.name)):
         for expression in child.expressions.all:
-            if place.passed_as not in expression.parameters:
+            if destination.passed_as not in expression.parameters:
                 continue
-            found = replaced_place(child, expression.context.place)
+            found = create_only_destination(child, expression.context.destination)
             if found and any(iterations(expression.context, child)):
                 return found
     return None
@@ -98,9 +98,9 @@ def _is_unpinned(build: StackBuild, use: ReferenceUse) -> bool:
     return any(map(build.is_unpinned, {*_names(use.reference), use.written_name}))
 
 
-def _named_by_ref(frame: StackScope, use: ReferenceUse) -> str | None:
+def _named_by_ref(scope: StackScope, use: ReferenceUse) -> str | None:
     """The stack's own parameter or secret, where the name is nothing but a Ref to it."""
-    resource = frame.template.resources.get(use.written_name.removeprefix("${").removesuffix("}"))
+    resource = scope.template.resources.get(use.written_name.removeprefix("${").removesuffix("}"))
     return resource.name if resource and resource.type in CREATES and use.written_name[0] == "$" else None
 
 
@@ -127,8 +127,8 @@ def is_opted_in(build: StackBuild, reference: SsmReference | SecretReference) ->
     return any(map(build.is_opted_in, _names(reference)))
 
 
-def in_stack_set(place: Destination) -> bool:
-    return place.type == "AWS::CloudFormation::StackSet" and place.property[:1] == ("TemplateBody",)
+def in_stack_set(destination: Destination) -> bool:
+    return destination.type == "AWS::CloudFormation::StackSet" and destination.property[:1] == ("TemplateBody",)
 
 
 def _names(reference: SsmReference | SecretReference) -> set[str]:
@@ -136,9 +136,9 @@ def _names(reference: SsmReference | SecretReference) -> set[str]:
     return {reference.name, reference.name.split(":", 6)[-1]}
 
 
-def _only_compared(frame: StackScope, use: ReferenceUse) -> bool:
+def _only_compared(scope: StackScope, use: ReferenceUse) -> bool:
     """A default that a condition tests equals no plain text, with or without its version."""
-    written = written_references(frame.template)
+    written = written_references(scope.template)
     defaults = {each.origin for each in written if each.place.section == "Parameters"}
     compared = {each.origin for each in written if each.place.section == "Conditions"}
     return use.place.section == "Conditions" and use.origin in defaults and compared <= defaults

@@ -52,7 +52,7 @@ class Splicer:
         self._document = template.document
         self._text = template.document.text
         self._map = template.derived(SourceMap)
-        self._proven: set[tuple[tuple[int, int, str], ...]] = {()}
+        self._verified: set[tuple[tuple[int, int, str], ...]] = {()}
 
     @cached_property
     def counts(self) -> Counter[Node]:
@@ -84,9 +84,9 @@ class Splicer:
             at = end
         copy = "".join(parts) + self._text[at:]
         shape = tuple((start, end, manner) for start, end, _, manner in splices)
-        if shape not in self._proven:
-            self._prove(copy, changes, {node: edited(node.text, edits) for node, edits in by_node.items()})
-            self._proven.add(shape)
+        if shape not in self._verified:
+            self._verify(copy, changes, {node: edited(node.text, edits) for node, edits in by_node.items()})
+            self._verified.add(shape)
         return (codecs.BOM_UTF8 if self._document.bom else b"") + copy.encode()
 
     def _scalar(self, node: Scalar, edits: list[Edit]) -> list[_Splice]:
@@ -153,7 +153,7 @@ class Splicer:
             text = "".join(f"{name}: {value}{line_end}{' ' * (key.column - 1)}" for name, value in written.items())
         return _Splice(key.start, key.start, text, "add")
 
-    def _prove(self, copy: str, changes: Changes, texts: dict[Scalar, str]) -> None:
+    def _verify(self, copy: str, changes: Changes, texts: dict[Scalar, str]) -> None:
         try:
             wrong = _difference(self._document.root, parse_document(copy, self._document.path).root, changes, texts)
         except BridgeError:

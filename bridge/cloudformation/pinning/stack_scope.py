@@ -52,13 +52,13 @@ class StackBuild:
     is_locked: bool
     is_offline: bool = False  # what the lock and the manifest do not hold is deferred, and no error
     has_target: bool = True  # if not, the region and the stack's name are deferred too
-    frames: list["StackScope"] = field(default_factory=list)
+    scopes: list["StackScope"] = field(default_factory=list)
     exports: dict[str, str] = field(default_factory=dict)
     account: str | None = None
     needs: set[texts.Dependency] = field(default_factory=set)  # what a pinned name was worked out from
     guard_needs: set[texts.Dependency] = field(default_factory=set)  # what decided that a pinned reference is in use
     # A NoEcho parameter that nothing feeds keeps what an earlier deploy gave it, so its default decides no condition.
-    unsure: set[texts.Dependency] = field(default_factory=set)
+    uncertain: set[texts.Dependency] = field(default_factory=set)
 
     def is_unpinned(self, name: str) -> bool:
         return any(fnmatchcase(name, glob) for glob in self.stack.unpinned)
@@ -69,16 +69,16 @@ class StackBuild:
     def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
         wanted = _comparable(kind, name)
-        for frame in self.frames:
-            for made, expression in frame.expressions.created:
-                if made != kind or (not expression.context.loops and not frame.may_make(expression.node, wanted, kind)):
+        for scope in self.scopes:
+            for made, expression in scope.expressions.created:
+                if made != kind or (not expression.context.loops and not scope.may_make(expression.node, wanted, kind)):
                     continue
-                for variables, _ in iterations(expression.context, frame):
-                    text = texts.pieces_in(frame.evaluate_apart(expression.node, variables, fetching=False))
+                for variables, _ in iterations(expression.context, scope):
+                    text = texts.pieces_in(scope.evaluate_apart(expression.node, variables, fetching=False))
                     if fetching and _may_be(text, wanted, kind):
-                        text = texts.pieces_in(frame.evaluate_apart(expression.node, variables))
+                        text = texts.pieces_in(scope.evaluate_apart(expression.node, variables))
                     if _comparable(kind, texts.symbolic(text)) == wanted:
-                        return expression.context.place.name
+                        return expression.context.destination.name
         return None
 
 
@@ -89,7 +89,7 @@ class StackScope(Evaluator):
         name = None if path else build.stack.name
         super().__init__(copy.template, region=build.values.target.region, stack_name=name)
         self.build, self.report, self.copy, self.path = build, build.report, copy, path
-        self.conditions.unsure = build.unsure
+        self.conditions.uncertain = build.uncertain
         self.children: dict[str, StackScope] = {}
         self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
         self.guard_needs = texts.NO_DEPENDENCIES  # what decided that this nested stack is deployed
@@ -154,7 +154,7 @@ class StackScope(Evaluator):
         match = None if MARK.search(text) else _SELECTOR.fullmatch(text)
         return (match[1], match[2] or "") if match else None
 
-    def why_not_held(self, parameter: Parameter) -> Skip | None:
+    def skip_of_typed(self, parameter: Parameter) -> Skip | None:
         if (named := self.typed_name(parameter)) is None:
             return Skip(Reason.TYPED_NAME_UNKNOWN)
         if self.build.is_unpinned(named[0]):
@@ -169,7 +169,7 @@ class StackScope(Evaluator):
 
     def read_typed(self, parameter: Parameter) -> Value | None:
         if parameter.name not in self.typed:
-            named = None if self.why_not_held(parameter) else self.typed_name(parameter)
+            named = None if self.skip_of_typed(parameter) else self.typed_name(parameter)
             self.typed[parameter.name] = named and self._read(parameter, *named)
         return self.typed[parameter.name]
 
@@ -231,18 +231,16 @@ class TopStackScope(StackScope):
         self.inputs = inputs
         self.passed: dict[str, PassedText] = {}
         self.retyped: dict[str, ParameterInput] = {}  # what each retyped parameter gets in place of a name
-        for name, parameter_input in inputs.bound.items():
-            self.note(name, parameter_input)
-            if parameter_input.field == "default" and template.parameters[name].no_echo:
-                build.unsure.add(ParameterId((), name))
+        for name, given in inputs.bound.items():
+            self.track_references(name, given)
+            if given.field == "default" and template.parameters[name].no_echo:
+                build.uncertain.add(ParameterId((), name))
 
-    def note(self, name: str, parameter_input: ParameterInput) -> None:
-        if parameter_input.text and MARK.search(parameter_input.text):
+    def track_references(self, name: str, given: ParameterInput) -> None:
+        if given.text and MARK.search(given.text):
             self.carriers.add(name)
-            if parameter_input.field != "default":
-                self.passed[name] = PassedText(
-                    text=parameter_input.text, parameter=name, secret=parameter_input.is_secret
-                )
+            if given.field != "default":
+                self.passed[name] = PassedText(text=given.text, parameter=name, secret=given.is_secret)
 
     def is_keyed(self, parameter: Parameter) -> bool:
         return parameter.name in self.inputs.bound and self.inputs.bound[parameter.name].value is not None
@@ -258,13 +256,13 @@ class TopStackScope(StackScope):
             raise Unresolved
         if self.takes_default(name):
             return self._default(parameter)
-        if (parameter_input := self.inputs.bound.get(name)) is None or parameter_input.text is None:
+        if (given := self.inputs.bound.get(name)) is None or given.text is None:
             return texts.unknown(name, UnknownKind.PARAMETER)
-        return _as_given((Piece(parameter_input.text, self.passed.get(name)),), name)
+        return _as_given((Piece(given.text, self.passed.get(name)),), name)
 
     def _typed_text(self, parameter: Parameter) -> Text:
-        if parameter_input := self.retyped.get(parameter.name):
-            return (Piece(parameter_input.text or "", self.passed.get(parameter.name)),)
+        if given := self.retyped.get(parameter.name):
+            return (Piece(given.text or "", self.passed.get(parameter.name)),)
         return super()._typed_text(parameter)
 
     def _read(self, parameter: Parameter, name: str, selector: str) -> Value:

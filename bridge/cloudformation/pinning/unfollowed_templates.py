@@ -12,10 +12,10 @@ from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position
 
 
-def report_unfollowed(frame: StackScope) -> None:
-    for resource, at, what, reason in frame.template.derived(_unfollowed):
-        if resource is None or frame.exists(resource):
-            frame.report_skip(at, what, Skip(reason))
+def report_unfollowed(scope: StackScope) -> None:
+    for resource, at, what, reason in scope.template.derived(_unfollowed):
+        if resource is None or scope.exists(resource):
+            scope.report_skip(at, what, Skip(reason))
 
 
 def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Reason]]:
@@ -26,7 +26,7 @@ def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Rea
         elif resource.type == "AWS::CloudFormation::StackSet" and "TemplateURL" in resource.properties:
             found.append((name, resource.at, f"the StackSet {name}", Reason.STACK_SET_URL))
     for expression in template.derived(expressions_of).looped_stacks:
-        what = f"the nested stack {expression.context.place.name}"
+        what = f"the nested stack {expression.context.destination.name}"
         found.append((None, template.document.at(expression.node), what, Reason.LOOPED_CHILD))
     for location, at in template.derived(local_paths).includes:
         if not is_local_path(location):

@@ -61,7 +61,7 @@ class Destination:
 
 @dataclass(frozen=True, slots=True)
 class ExpressionContext:
-    place: Destination
+    destination: Destination
     guards: tuple[tuple[str, bool], ...] = ()  # the conditions that must hold, or must not
     loops: tuple[Loop, ...] = ()
 
@@ -108,8 +108,8 @@ class _Walk:
         for name, node in template.section("Rules").items():
             self._rule(node, ExpressionContext(Destination("Rules", name)))
         for name, node in template.section("Globals").items():
-            place = Destination("Globals", name, type=f"AWS::Serverless::{name}", path=("Properties",))
-            self._value(node, ExpressionContext(place))
+            destination = Destination("Globals", name, type=f"AWS::Serverless::{name}", path=("Properties",))
+            self._value(node, ExpressionContext(destination))
         for section in ("Resources", "Outputs"):
             self._entries(template.section(section), ExpressionContext(Destination(section)))
 
@@ -119,18 +119,22 @@ class _Walk:
                 self._entries(*loop)
                 continue
             fields = members(node)
-            place = replace(outer.place, name=name, type=text_of(fields.get("Type")) or "", in_macro=name[:4] == "Fn::")
+            destination = replace(
+                outer.destination, name=name, type=text_of(fields.get("Type")) or "", in_macro=name[:4] == "Fn::"
+            )
             condition = text_of(fields.get("Condition"))
-            context = replace(outer, place=place, guards=((condition, True),) if condition else ())
+            context = replace(outer, destination=destination, guards=((condition, True),) if condition else ())
             self._members({key: value for key, value in fields.items() if key != "Description"}, context)
             properties = members(fields.get("Properties"))
-            if place.type in CREATES and "Name" in properties:
-                self.expressions.created.append((CREATES[place.type], self._expression(properties["Name"], context)))
-            if outer.loops and (child := properties.get(CHILD_PROPERTY.get(place.type, ""))):
+            if destination.type in CREATES and "Name" in properties:
+                self.expressions.created.append(
+                    (CREATES[destination.type], self._expression(properties["Name"], context))
+                )
+            if outer.loops and (child := properties.get(CHILD_PROPERTY.get(destination.type, ""))):
                 self.expressions.looped_stacks.append(self._expression(child, context))
 
     def _members(self, values: dict[str, Node], context: ExpressionContext) -> None:
-        place = context.place
+        destination = context.destination
         for key, node in values.items():
             mentions = self._mentions.of(node)
             if not (mentions.marked or mentions.parameters):
@@ -138,8 +142,10 @@ class _Walk:
             if loop := _loop(key, node, context):
                 self._members(*loop)
             else:
-                inner = replace(place, path=(*place.path, key), in_macro=place.in_macro or key == "Fn::Transform")
-                self._value(node, replace(context, place=inner))
+                inner = replace(
+                    destination, path=(*destination.path, key), in_macro=destination.in_macro or key == "Fn::Transform"
+                )
+                self._value(node, replace(context, destination=inner))
 
     def _value(self, node: Node, context: ExpressionContext) -> None:
         call = call_of(node)
@@ -147,7 +153,9 @@ class _Walk:
             for branch, holds in zip(call.items[1:], (True, False), strict=True):
                 self._value(branch, replace(context, guards=(*context.guards, (condition, holds))))
         elif call and call.name == "Transform":
-            self._members(members(call.argument), replace(context, place=replace(context.place, in_macro=True)))
+            self._members(
+                members(call.argument), replace(context, destination=replace(context.destination, in_macro=True))
+            )
         elif call or isinstance(node, Scalar):
             self._add(node, context)
         elif isinstance(node, Mapping):

@@ -83,7 +83,7 @@ def template_faults(template: Template) -> list[Fault]:
 
 
 def faults_of(use: ReferenceUse) -> list[Fault]:
-    found = (*_of_text(use), *_of_place(use))
+    found = (*_of_text(use), *_of_destination(use))
     return [Fault(kind, use.at, f"{use.text} {what}", fix, what) for kind, what, fix in found]
 
 
@@ -128,13 +128,17 @@ def in_user_data(use: ReferenceUse) -> bool:
     return encoded or _is_user_data(use.place) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
-def _is_user_data(place: Destination) -> bool:
-    return place.property[-1:] == ("UserData",) and place.type.startswith("AWS::") and _is_own_property(place)
+def _is_user_data(destination: Destination) -> bool:
+    return (
+        destination.property[-1:] == ("UserData",)
+        and destination.type.startswith("AWS::")
+        and _is_own_property(destination)
+    )
 
 
-def _is_own_property(place: Destination) -> bool:
+def _is_own_property(destination: Destination) -> bool:
     """Not a key that the user chose, as in a function's environment or a nested stack's parameters."""
-    return place.property[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in place.property
+    return destination.property[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in destination.property
 
 
 def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
@@ -161,9 +165,9 @@ def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
             yield FaultKind.BACKSLASH, "ends in a backslash, which CloudFormation cannot resolve", "rename the key"
 
 
-def _of_place(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
-    place, reference = use.place, use.reference
-    if isinstance(use.parsed, Malformed) or place.section in _DEFINITIONS:
+def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
+    destination, reference = use.place, use.reference
+    if isinstance(use.parsed, Malformed) or destination.section in _DEFINITIONS:
         return
     secure = isinstance(reference, SsmReference) and reference.secure
     secret, pass_value = use.is_secret, "pass the value itself"
@@ -175,30 +179,48 @@ def _of_place(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
         yield FaultKind.SPLIT, what, "use the secret whole, or store each item as a key of its own" if secret else fix
     if in_user_data(use):
         fix = "build the script with a `user_data` entry in the manifest, or have the instance read the value"
-        where = "user data" if _is_user_data(place) else "Fn::Base64"
-        if place.path[:1] == ("Metadata",):
+        where = "user data" if _is_user_data(destination) else "Fn::Base64"
+        if destination.path[:1] == ("Metadata",):
             where = "AWS::CloudFormation::Init"
-        yield FaultKind.USER_DATA, f"is in {where} ({place}), where CloudFormation does not resolve references", fix
-    elif spot := unresolved_spot(use):
-        yield FaultKind.NOT_RESOLVED, f"is in {spot} ({place}), which sees its text and not its value", pass_value
-    elif secret and not place.property:
+        yield (
+            FaultKind.USER_DATA,
+            f"is in {where} ({destination}), where CloudFormation does not resolve references",
+            fix,
+        )
+    elif context := text_only_context(use):
+        yield (
+            FaultKind.NOT_RESOLVED,
+            f"is in {context} ({destination}), which sees its text and not its value",
+            pass_value,
+        )
+    elif secret and not destination.property:
         fix = "use a secret only in a resource's properties"
-        yield FaultKind.NOT_RESOLVED, f"is in {place}, where CloudFormation does not resolve secrets", fix
-    elif not place.property and (place.section, *place.path[:1]) not in _RESOLVED_OUTSIDE_PROPERTIES:
-        yield FaultKind.NOT_RESOLVED, f"is in {place}, where CloudFormation does not resolve references", pass_value
-    elif secret and (place.type.startswith("Custom::") or place.type == "AWS::CloudFormation::CustomResource"):
+        yield FaultKind.NOT_RESOLVED, f"is in {destination}, where CloudFormation does not resolve secrets", fix
+    elif not destination.property and (destination.section, *destination.path[:1]) not in _RESOLVED_OUTSIDE_PROPERTIES:
+        yield (
+            FaultKind.NOT_RESOLVED,
+            f"is in {destination}, where CloudFormation does not resolve references",
+            pass_value,
+        )
+    elif secret and (
+        destination.type.startswith("Custom::") or destination.type == "AWS::CloudFormation::CustomResource"
+    ):
         fix = "pass the secret's name, and let the resource's handler read it"
-        yield FaultKind.CUSTOM_RESOURCE, f"is in a custom resource ({place}), which cannot take a secret reference", fix
-    elif secure and ".".join(place.property) not in SECURE_PROPERTIES.get(place.type, ()):
+        yield (
+            FaultKind.CUSTOM_RESOURCE,
+            f"is in a custom resource ({destination}), which cannot take a secret reference",
+            fix,
+        )
+    elif secure and ".".join(destination.property) not in SECURE_PROPERTIES.get(destination.type, ()):
         what = (
-            f"is in {place}, and ssm-secure works only in the password properties of RDS, Redshift, "
+            f"is in {destination}, and ssm-secure works only in the password properties of RDS, Redshift, "
             "Directory Service, ElastiCache, IAM users, Firehose and OpsWorks"
         )
         fix = "keep the value in Secrets Manager, or pass its name and read it at run time"
         yield FaultKind.SECURE_PROPERTY, what, fix
 
 
-def unresolved_spot(use: ReferenceUse) -> str | None:
+def text_only_context(use: ReferenceUse) -> str | None:
     if use.place.section == "Conditions":
         return "a condition"
     if use.place.section == "Rules":

@@ -79,7 +79,7 @@ class _Reader(Evaluator):
             for child in children_of(node):
                 yield from self._references(child)
             return
-        with self.watching() as consumed:
+        with self.recording() as consumed:
             texts = [*texts_in(self.evaluate(node, {})), *(each.text for each in consumed)]
         for parsed in (span.parsed for text in texts for span in find_references(flat(text))):
             if isinstance(parsed, SsmReference | SecretReference) and HOLE not in parsed.name:

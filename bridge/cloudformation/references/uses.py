@@ -151,7 +151,7 @@ def _plain_expressions(template: Template) -> dict[TemplateExpression, list[str]
     found = {}
     for expression in template.derived(expressions_of).marked:
         context, call = expression.context, call_of(expression.node)
-        if context.guards or context.loops or context.place.section == "Parameters":
+        if context.guards or context.loops or context.destination.section == "Parameters":
             continue
         if call is None or (call.name == "Sub" and call.scalar):
             parts = sub_parts(call.scalar.text) if call and call.scalar else ()
@@ -166,16 +166,16 @@ def _last_results(template: Template) -> dict[TemplateExpression, tuple[list[Tex
 
 
 def _evaluated_uses(expression: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
-    place = expression.context.place
-    if place.section == "Parameters" and not evaluator.takes_default(place.name):
+    destination = expression.context.destination
+    if destination.section == "Parameters" and not evaluator.takes_default(destination.name):
         return []
     uses: list[ReferenceUse] = []
     for variables, needs in iterations(expression.context, evaluator):
         outcomes, exhaustive = _outcomes(expression.node, variables, evaluator)
         for text, consumer in outcomes:
-            if place.section == "Parameters":
-                consumer = splitter_of(evaluator.template.parameters[place.name], text)
-            found = uses_in(text, expression.node, place, evaluator.template, consumer, needs)
+            if destination.section == "Parameters":
+                consumer = splitter_of(evaluator.template.parameters[destination.name], text)
+            found = uses_in(text, expression.node, destination, evaluator.template, consumer, needs)
             uses += found if exhaustive else (replace(use, exhaustive=False) for use in found)
     return list(dict.fromkeys(uses)) if len(uses) > 1 else uses
 
@@ -230,7 +230,7 @@ def _outcomes(
                 chosen[key] = 0
             return chosen[key] % options
 
-        with evaluator.watching(choose) as consumed:
+        with evaluator.recording(choose) as consumed:
             outcomes += ((text, None) for text in texts.texts_in(evaluator.evaluate(node, variables)))
         outcomes += ((each.text, each) for each in consumed)
         if not waiting:
@@ -241,14 +241,14 @@ def _outcomes(
 def uses_in(
     text: Text,
     node: Node,
-    place: Destination,
+    destination: Destination,
     template: Template,
     consumer: ConsumedText | None = None,
     needs: Dependencies = NO_DEPENDENCIES,
 ) -> Iterator[ReferenceUse]:
     whole = texts.flat(text)
     for span in find_references(whole):
-        if place.is_code and _BUILT_BY_CODE.search(whole[span.start : span.end].lstrip("{")):
+        if destination.is_code and _BUILT_BY_CODE.search(whole[span.start : span.end].lstrip("{")):
             continue
         pieces = texts.cut(text, span.start, span.end)
         first = pieces[0]
@@ -260,7 +260,7 @@ def uses_in(
             parsed=span.parsed,
             pieces=pieces,
             at=at,
-            place=place,
+            place=destination,
             expression=node,
             origin=(first.node, first.offset),
             in_default=first.node in template.derived(parameters_by_default),
@@ -289,12 +289,14 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
     marked = template.derived(expressions_of).marked
-    roots = [(each.node, each.context.place) for each in marked if not each.context.place.is_code]
+    roots = [(each.node, each.context.destination) for each in marked if not each.context.destination.is_code]
     roots += ((node, Destination("Mappings", name)) for name, node in template.section("Mappings").items())
-    for root, place in roots:
+    for root, destination in roots:
         for node in scalars(root):
             if any((node, match.start()) not in seen for match in OPENING.finditer(node.text)):
-                missed = [use for use in uses_in(_as_written(node), node, place, template) if use.origin not in seen]
+                missed = [
+                    use for use in uses_in(_as_written(node), node, destination, template) if use.origin not in seen
+                ]
                 seen.update(use.origin for use in missed)
                 uses += missed
     return tuple(sorted(uses, key=lambda use: (use.at.line or 0, use.at.column or 0)))

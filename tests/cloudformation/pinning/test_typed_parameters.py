@@ -103,19 +103,19 @@ def test_json_stays_json(project, order):
     )
 
 
-def test_one_that_a_pinned_name_is_made_from_is_held_even_live(project):
+def test_one_that_a_pinned_name_is_made_from_is_pinned_even_live(project):
     built = build(project, typed(default="/app/name", value="!Sub '{{resolve:ssm:/${P}/host}}'"))
     assert without_guard(copy_of(built)) == declaring("P", "{Type: 'String'}", "!Sub '{{resolve:ssm:/${P}/host:3}}'")
     assert (built.parameters, [pin.kind for pin in built.pins]) == ({"P": "app"}, ["parameter", "version"])
 
 
-def test_one_that_only_switches_a_reference_on_is_read_but_not_held(project):
+def test_one_that_only_switches_a_reference_on_is_read_but_not_pinned(project):
     template = typed(default="/app/name", value="!If [C, '{{resolve:ssm:/app/host}}', '{{resolve:ssm:/none}}']")
     built = build(project, template + "Conditions: {C: !Equals [!Ref P, app]}\n", source=FakeSource(ENTRIES))
     assert (built.parameters, [pin.version for pin in built.pins]) == ({"P": "/app/name"}, ["3"])
 
 
-def test_what_cannot_be_held_is_reported(project):
+def test_what_cannot_be_pinned_is_reported(project):
     before = f"""
         Parameters:
           A: &shared {{Type: '{TYPED}', Default: /app/host}}

@@ -96,7 +96,7 @@ def test_every_branch_is_seen_however_many_there_are():
     assert len({use.parsed.name for use in uses}) == 140
 
 
-def test_a_mappings_value_is_followed_to_where_it_lands():
+def test_a_mappings_value_is_followed_to_where_it_is_used():
     before = f"Mappings:\n  M:\n    a: {{K: x}}\n    b: {{K: {SECURE}}}\n"
     (fault,) = template_faults(read(holding("!FindInMap [M, !Ref 'AWS::Region', K]", before=before)))
     assert (fault.kind, fault.at.line, fault.at.column) == ("secure-property", 4, 13)
