@@ -1,1 +1,1 @@
-"""Read, evaluate, bind, pin and lint CloudFormation templates."""
+"""Parse, evaluate, bind and pin CloudFormation templates."""

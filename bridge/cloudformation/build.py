@@ -39,9 +39,9 @@ Reported = TypeVar("Reported", Pin, Skipped)
 def build_stack(
     stack: Stack, values: Values, templates: Templates, *, out_dir: Path, overrides: Mapping[str, str]
 ) -> BuiltStack:
-    """Asks `values` for all that it can. The result holds only if nothing was left unresolved.
+    """The built stack. It is valid only if `values`, which is asked for all that is needed, left nothing unresolved.
 
-    `out_dir` is where the copy will stand; nothing is written. BridgeError means that a template cannot be read.
+    `out_dir` is where the copy will go; nothing is written. BridgeError means that a template cannot be read.
     """
     template = templates.read(stack.template, stack.at)
     report = BuildReport()

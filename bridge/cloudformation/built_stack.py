@@ -1,4 +1,4 @@
-"""What building a stack gives."""
+"""The result of building a stack."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,11 +14,11 @@ Field = Literal["value", "version", "ref", "name", "arn", "base64", "default", "
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BoundParameter:
-    """What feeds one of the template's parameters."""
+    """Where one of the template's parameters gets its text."""
 
     field: Field
     no_echo: bool
-    value: Value | None = None  # None for a default, a literal or an override, unless it names what is held
+    value: Value | None = None  # None for a default, a literal or an override, unless the parameter is retyped
     retyped: bool = False  # a typed SSM parameter that the copy declares as plain
 
 
@@ -75,7 +75,7 @@ class BuiltStack:
 
 @dataclass(kw_only=True, slots=True)
 class BuildReport:
-    """What the steps of one build have to say."""
+    """What the steps of one build have found so far."""
 
     pins: list[Pin] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)

@@ -20,7 +20,7 @@ def next_deploy(
     account: str,
     exports: Mapping[str, str],
 ) -> DeployedStack | None:
-    """None where the copy could not be made. What only a deploy decides is taken from `deployed`."""
+    """The next deploy; None if there is no copy. What only a deploy decides is taken from `deployed`."""
 
     def copy(file: Path) -> str:
         return built.files.get(file.as_posix(), b"").decode()

@@ -49,7 +49,7 @@ class StackRead:
 
 
 def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
-    """In the order of the template, then those that are only passed to it."""
+    """The stack's reads in the template's order, then those that are only passed to it."""
     declared = stack.template.parameters
     uses = [
         use
@@ -70,7 +70,7 @@ def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
 
 
 def created_by(stack: DeployedStack) -> Iterator[Address]:
-    """Each name holds a HOLE for each unknown part."""
+    """The parameters and secrets that the stack creates, with a HOLE for each unknown part of a name."""
     evaluator = stack.evaluator
     for kind, expression in stack.template.derived(expressions_of).created:
         for variables, _ in iterations(expression.context, evaluator):
@@ -88,7 +88,7 @@ def version_in(reference: Reference) -> str | None:
 
 
 def may_be_same_source(one: Address, other: Address) -> bool:
-    """By name, whichever version each selects. A HOLE may stand for anything."""
+    """Whether the names may be the same, whatever the versions. A HOLE may stand for anything."""
     if one.kind != other.kind:
         return False
     first, second = _short_name(one), _short_name(other)

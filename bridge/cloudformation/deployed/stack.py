@@ -18,7 +18,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 @dataclass(frozen=True, kw_only=True)
 class DeployedStack:
-    """Its template and children are fetched only if they are asked for."""
+    """A stack whose template and children are fetched on first use."""
 
     name: str
     region: str
@@ -53,7 +53,7 @@ class DeployedStack:
 
     @cached_property
     def references(self) -> list[ReferenceUse]:
-        """One for each place where a reference is written, in the order of the file."""
+        """One use for each reference as written, in the order of the file."""
         uses = {(use.origin, use.parsed): use for use in active_references(self.evaluator)}
         return sorted(uses.values(), key=lambda use: (use.at.line or 0, use.at.column or 0))
 

@@ -1,4 +1,4 @@
-"""The user data of a deployed stack, set against that of its next deploy."""
+"""Pair the user data of a deployed stack with that of its next deploy."""
 
 import base64
 import json
@@ -46,7 +46,7 @@ class _UserData:
 def user_data_pairs(
     built: BuiltStack, deployed: DeployedStack | None, where: StackIdentity, masked: Collection[str] = ()
 ) -> list[Pair]:
-    """Both sides are worked out alike, so what exists only after a deploy is the same placeholder in each.
+    """Both sides are evaluated alike, so what exists only after a deploy is the same placeholder in each.
 
     `masked` are the deployed stack's parameters whose values must not show.
     """
@@ -80,7 +80,7 @@ class _UserDataReader(Evaluator):
     def of(
         cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: StackIdentity
     ) -> "_UserDataReader":
-        """A typed SSM parameter whose value the next side does not have, as for a sensitive one, stays hidden."""
+        """The deployed side. It masks each typed SSM parameter whose value the copy lacks, such as a sensitive one."""
         plain = {name for name, each in copy.parameters.items() if not each.ssm_value_type}
         # An earlier copy of a nested stack may have had that value as its Default.
         retyped = {name: _masked(name) for name, each in copy.parameters.items() if each.ssm_value_type}
@@ -110,7 +110,7 @@ class _UserDataReader(Evaluator):
                 yield "/".join((*stack_path, name)), _UserData(text="", hidden_input=Unknown(UnknownKind.LOOP))
 
     def _nodes(self, node: Node | None, path: StackPath) -> Iterator[tuple[str, Node]]:
-        """It stops early at a function, such as an Fn::If that cannot be decided."""
+        """The nodes at a path, or the function on the way to them, such as an undecided Fn::If."""
         if (node := self.branch(node)) is None:
             return
         if not path or call_of(node):
@@ -164,7 +164,7 @@ def _masked(name: str) -> Text:
 
 
 def _is_comparable(piece: Piece) -> bool:
-    """Known; or a resource's own attribute or a pseudo parameter, which the placeholder names in full."""
+    """Whether it is known, or its placeholder names it in full: a resource's attribute or a pseudo parameter."""
     if piece.unknown is None:
         return True
     kind, name = piece.unknown

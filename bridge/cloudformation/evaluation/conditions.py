@@ -17,7 +17,7 @@ _MAX_DEPTH = 50
 
 class ConditionResult(NamedTuple):
     holds: bool | None
-    needs: Dependencies = NO_DEPENDENCIES  # what decided it; or the bare scalars and deferred values that kept it open
+    needs: Dependencies = NO_DEPENDENCIES  # what decided it, or the bare scalars and deferred values that prevent that
 
 
 UNDECIDED = ConditionResult(None)
@@ -96,7 +96,7 @@ class Conditions:
 
 
 def _is_as_written(side: Text) -> bool:
-    """Whether the side depends on no doubtful scalar, or is nothing but one."""
+    """Whether the side depends on no ambiguous scalar, or is nothing but one."""
     ambiguous = texts.ambiguous_in(texts.dependencies_of(side))
     return not ambiguous or [each.shown for each in ambiguous] == [piece.text for piece in side]
 

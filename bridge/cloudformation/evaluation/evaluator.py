@@ -141,7 +141,7 @@ class Evaluator:
 
     @contextmanager
     def recording(self, choose: Callable[[object, int], int] | None = None) -> Iterator[list[ConsumedText]]:
-        """Gather what functions consume. `choose` picks a branch where an unknown input decides between references."""
+        """Record what functions consume. `choose` picks a branch where an unknown input decides between references."""
         before = self._consumed, self._choose
         self._consumed, self._choose = [], choose
         try:

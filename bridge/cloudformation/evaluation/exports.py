@@ -12,7 +12,7 @@ from bridge.model.problems import BridgeError
 
 
 def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
-    """As "stack network"; None unless just one stack can be it."""
+    """The exporter, as "stack network"; None unless just one stack can be it."""
     found = []
     for key in scope.stack_keys:
         with suppress(BridgeError):  # a broken template is its own stack's problem

@@ -38,7 +38,7 @@ NO_DEPENDENCIES: Dependencies = frozenset()
 
 @dataclass(eq=False, kw_only=True, slots=True)
 class PassedText(Scalar):
-    """Text that is in no template: a value on its way to the parameter file."""
+    """A value for the parameter file. It is in no template, so it has no position."""
 
     parameter: str
     secret: bool = False
@@ -81,7 +81,7 @@ class Piece(NamedTuple):
     offset: int = 0  # where `text` starts in the node's
     needs: Dependencies = NO_DEPENDENCIES
     unknown: Unknown | None = None
-    fetches: tuple[Callable[[], None], ...] = ()  # after these, evaluating again tells more
+    fetches: tuple[Callable[[], None], ...] = ()  # what to call so that the next evaluation knows the text
     mask: str | None = None  # what messages show instead of a NoEcho parameter's value
     absent: bool = False  # AWS::NoValue
     in_sub: bool = False  # its node is the text of an Fn::Sub
@@ -116,7 +116,7 @@ def deferred(placeholder: str) -> Text:
 
 
 def _defer() -> None:
-    """Marks a piece that counts as one that can be fetched, though not in this run."""
+    """The fetch of a piece that generation can fetch and this run cannot."""
 
 
 def derived(placeholder: str, *inputs: Result) -> Text:
@@ -152,7 +152,7 @@ def plain(result: Result) -> PlainData:
 
 
 def flat(text: Text) -> str:
-    """With one HOLE for each unknown piece. Indexes into a Text count in this form."""
+    """The text with one HOLE for each unknown piece. Indexes into a Text count in this form."""
     return "".join([HOLE if piece.unknown else piece.text for piece in text])
 
 
@@ -206,7 +206,7 @@ def depending_on(result: Result, needs: Dependencies) -> Result:
 
 
 def cut(text: Text, start: int, end: int) -> Text:
-    """A slice. Empty pieces inside it stay, for the sake of their needs."""
+    """A slice. Empty pieces inside it stay, so that their dependencies do."""
     kept, at = [], 0
     for piece in text:
         size = piece.size

@@ -16,7 +16,7 @@ from bridge.resolve.value import literal
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParameterInput:
-    """`text` is None for a typed SSM parameter that no name can feed, so that it must get `value` itself."""
+    """What a parameter is given. `text` is None for a typed SSM parameter that must get `value` and not a name."""
 
     text: str | None
     field: Field
@@ -77,7 +77,7 @@ def value_input(parameter: Parameter, value: Value, declared_type: str, at: Posi
 
 
 def warn_of_an_empty_list(parameter: Parameter, given: ParameterInput, report: BuildReport) -> None:
-    """A Default is the template's own, and Terraform never sees it."""
+    """An empty Default gets no warning: Terraform never sees it."""
     is_empty = given.text == "" and not (given.value and given.value.items)
     if is_empty and parameter.is_list and given.field in ("value", "literal"):
         source = given.value.key if given.value else "its value in the manifest"
@@ -195,7 +195,7 @@ def plain_type(parameter: Parameter) -> str:
 
 
 def join_items(items: tuple[str, ...], name: str, source: str, at: Position, *, is_list: bool) -> str:
-    """Refuses a list that would not come back as the items that Terraform gets."""
+    """Join the items, or refuse if CloudFormation would read other items than Terraform gets."""
     if number := lists.item_with_comma(items):
         what = "is a list" if is_list else "gets a list joined by commas"
         raise error(

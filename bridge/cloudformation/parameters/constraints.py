@@ -95,7 +95,7 @@ def _number(text: str | None) -> Decimal | None:
 
 @lru_cache(maxsize=1024)
 def _compiled(java: str) -> re.Pattern[str] | None:
-    """None where Python would read the pattern differently, or not at all."""
+    """The Java pattern compiled; None if Python would read it differently, or not at all."""
     parts, in_class = [], False
     for token in _JAVA_TOKEN.findall(java):
         if token.startswith("\\p{"):

@@ -39,7 +39,7 @@ def file_name(format: str) -> str:
 
 
 def render_parameters(parameters: Mapping[str, str], format: str) -> bytes:
-    """In the order given, and in ASCII: AWS CLI and SAM CLI decode a file by the machine's locale."""
+    """The file, in the order given. It is ASCII, since AWS CLI and SAM CLI decode a file by the machine's locale."""
     raise_any(_uncarried(parameters, format))
     if format == "sam":
         lines = (f"{_yaml_string(name)}: {_yaml_string(_sam_quoted(value))}\n" for name, value in parameters.items())
@@ -53,7 +53,7 @@ def render_parameters(parameters: Mapping[str, str], format: str) -> bytes:
 
 
 def read_parameters(document: Document) -> ParameterFile | None:
-    """None for a document of another shape. Any flat YAML mapping has the shape of `sam`: the caller judges."""
+    """The parameter file; None if it is not one. Any flat YAML mapping passes for `sam`, so the caller must judge."""
     found = _pairs(document)
     if found is None:
         return None

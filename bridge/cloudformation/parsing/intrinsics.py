@@ -82,7 +82,7 @@ def node_at(root: Node, location: Location) -> Node | None:
 
 
 def locations(template: Template) -> dict[Node, Location]:
-    """Where each node first stands. Use through `template.derived(locations)`."""
+    """The location of each node; of an aliased one, the nearest to the root. Use through `template.derived`."""
     found: dict[Node, Location] = {template.document.root: ()}
     waiting = [template.document.root]
     for node in waiting:
@@ -112,7 +112,7 @@ _NOTHING, _ONLY_MARKED = Mentions(False, frozenset()), Mentions(True, frozenset(
 
 
 class MentionIndex:
-    """Use through `template.derived(MentionIndex)`."""
+    """What each node mentions. Use through `template.derived`."""
 
     def __init__(self, template: Template) -> None:
         self._parameters = template.parameters

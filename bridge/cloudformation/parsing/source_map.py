@@ -25,7 +25,7 @@ _ESCAPED_SPACE = f"tnrN_LP{_SPACE}"
 
 
 class SourceMap:
-    """Use through `template.derived(SourceMap)`."""
+    """Use through `template.derived`."""
 
     def __init__(self, template: Template) -> None:
         self._document = template.document

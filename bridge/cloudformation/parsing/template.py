@@ -22,7 +22,7 @@ _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|arn:")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Constraints:
-    """Each as it was typed, but for booleans among the allowed values."""
+    """A parameter's constraints as typed, except that an allowed boolean is `true` or `false`."""
 
     allowed_values: tuple[str, ...] | None = None
     allowed_pattern: str | None = None
@@ -37,7 +37,7 @@ class Parameter:
     name: str
     type: str
     default: str | None  # None also where `Default` is not text, which CloudFormation refuses
-    default_node: Scalar | None  # None where `default` is
+    default_node: Scalar | None
     no_echo: bool
     constraints: Constraints
     at: Position

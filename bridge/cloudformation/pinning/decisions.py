@@ -31,7 +31,7 @@ def skip_of_group(group: Group) -> Skip | None:
 
 
 def decide(group: Group) -> Pinned | Skip:
-    """For a group of one reference that has no obstacle. Raises Unresolved while a value is lacking."""
+    """Decide a group that `skip_of_group` let pass. Raises Unresolved while a value is lacking."""
     scope, use = group[0]
     values, reference = scope.build.values, use.reference
     if _must_become_a_list(group) and (use.is_secret or (reference and values.is_sensitive(reference.name))):
@@ -54,7 +54,7 @@ def decide(group: Group) -> Pinned | Skip:
 
 
 def newly_needed(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
-    """A bare scalar may switch on a name that need not exist, or that a lock made by an earlier release lacks."""
+    """Skip an unreadable name that a bare scalar may switch on: it need not exist, and an older lock lacks it."""
     needs |= scope.guard_needs
     values = scope.build.values
     if scope.build.is_offline and not scope.build.is_locked:

@@ -135,7 +135,7 @@ def _replace_expression(group: Group, pinned: Pinned) -> Node | None:
 
 
 def _calls_within(node: Node) -> Iterator[Node]:
-    """The innermost first."""
+    """The function calls in a node, innermost first."""
     for child in children_of(node):
         yield from _calls_within(child)
     if call_of(node):

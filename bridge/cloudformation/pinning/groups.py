@@ -1,4 +1,4 @@
-"""Gather the uses of references into groups. One piece of text takes one version or none, so each group is one."""
+"""Group the uses that share one piece of text, since that text takes one version or none."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,7 +41,7 @@ def grouped(uses: list[ScopedUse]) -> Groups:
     for each in uses:
         scope, use = each
         if use.under_split and use.passed:
-            continue  # refused when its landing is checked
+            continue  # refused by check_placement
         if use.consumer and use.under_split and (scope.copy, use.consumer.node) in apart:
             by_split.setdefault((scope.copy, use.consumer.node), []).append(each)
         else:
@@ -53,7 +53,7 @@ def grouped(uses: list[ScopedUse]) -> Groups:
 
 
 def distinct(group: Group) -> Iterator[ScopedUse]:
-    """One for each place where a reference is written, however many it lands in."""
+    """One use for each reference as written, however many destinations it has."""
     if len(group) == 1:
         return iter(group)
     first: dict[object, ScopedUse] = {}
@@ -92,7 +92,7 @@ def _is_due(use: ReferenceUse) -> bool:
 
 
 def _is_written_apart(use: ReferenceUse) -> bool:
-    """Under Split, but not as part of one scalar inside its source."""
+    """Whether it is under Split, and is not written within one scalar of the Split's source."""
     if not (use.under_split and use.consumer) or use.passed:
         return False
     node, source = use.origin[0], use.consumer.node

@@ -27,7 +27,7 @@ class NestedStackScope(StackScope):
         self.guard_needs = parent.guard_needs | own_needs
 
     def takes_default(self, name: str) -> bool:
-        """True also if that is not known."""
+        """Whether the parameter takes its Default, or may."""
         node = self._passed_by_parent(name)
         return node is None or bool((call := call_of(node)) and call.name in ("If", "Transform"))
 

@@ -1,4 +1,4 @@
-"""Judge where a reference lands: the template's own fault is a warning, and one that we would add is an error."""
+"""Check where a reference is used: the template's own fault is a warning, and one that we would add is an error."""
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import ParameterId, PassedText

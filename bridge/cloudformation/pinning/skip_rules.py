@@ -17,7 +17,7 @@ from bridge.resolve.secret_names import may_be_same
 
 
 def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
-    """What shows before anything is fetched for the name."""
+    """A reason to skip that needs nothing fetched."""
     build, reference = scope.build, use.reference
     if isinstance(use.parsed, Malformed):
         return Skip(Reason.MALFORMED)
@@ -47,7 +47,7 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
 
 
 def skip_by_name(scope: StackScope, use: ReferenceUse) -> Skip | None:
-    """What shows once all that can be fetched for the name has been."""
+    """A reason to skip, once all that can be fetched for the name has been."""
     reference = use.reference
     if len(find_references(texts.flat(use.pieces))) > 1 or not texts.can_fetch(use.pieces):
         return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
@@ -62,7 +62,7 @@ def skip_by_name(scope: StackScope, use: ReferenceUse) -> Skip | None:
 
 
 def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | None:
-    """What the manifest's `secret:` entries show by their names alone."""
+    """A reason to skip, from the manifest's `secret:` entries alone."""
     choices = set(_pin_choices(build, reference.secret_id))
     if choices - {False}:
         return None
@@ -137,7 +137,7 @@ def _names(reference: SsmReference | SecretReference) -> set[str]:
 
 
 def _only_compared(scope: StackScope, use: ReferenceUse) -> bool:
-    """A default that a condition tests equals no plain text, with or without its version."""
+    """Whether a condition only tests it as a Default. With or without a version, that equals no plain text."""
     written = written_references(scope.template)
     defaults = {each.origin for each in written if each.place.section == "Parameters"}
     compared = {each.origin for each in written if each.place.section == "Conditions"}

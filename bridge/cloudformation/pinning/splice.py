@@ -1,4 +1,4 @@
-"""Make a copy of a template that differs only where it is told to, and prove it by parsing the copy."""
+"""Make a copy of a template that differs only where it is told to, and verify it by parsing the copy."""
 
 import codecs
 import re
@@ -46,7 +46,7 @@ class Changes:
 
 
 class Splicer:
-    """Use through `template.derived(Splicer)`."""
+    """Use through `template.derived`."""
 
     def __init__(self, template: Template) -> None:
         self._document = template.document
@@ -173,7 +173,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 def first_own_key(node: Mapping, *, but: Container[str] = ()) -> Scalar | None:
-    """Keys that `<<` brought in are written elsewhere."""
+    """The first key written in the mapping itself, and not brought in by `<<`."""
     return next((key for key in node.keys.values() if node.start <= key.start < node.end and key.text not in but), None)
 
 

@@ -57,7 +57,7 @@ class StackBuild:
     account: str | None = None
     needs: set[texts.Dependency] = field(default_factory=set)  # what a pinned name was worked out from
     guard_needs: set[texts.Dependency] = field(default_factory=set)  # what decided that a pinned reference is in use
-    # A NoEcho parameter that nothing feeds keeps what an earlier deploy gave it, so its default decides no condition.
+    # A NoEcho parameter that is not bound keeps what an earlier deploy gave it, so its default decides no condition.
     uncertain: set[texts.Dependency] = field(default_factory=set)
 
     def is_unpinned(self, name: str) -> bool:
@@ -83,7 +83,7 @@ class StackBuild:
 
 
 class StackScope(Evaluator):
-    """One stack of the tree. It reads the account, exports and typed parameters only when something turns on them."""
+    """One stack of the tree. It reads the account, exports and typed parameters only when something depends on them."""
 
     def __init__(self, build: StackBuild, copy: TemplateCopy, path: tuple[str, ...]) -> None:
         name = None if path else build.stack.name
@@ -217,7 +217,7 @@ class StackScope(Evaluator):
         if (node := parameter.default_node) is None or parameter.default is None:
             return texts.unknown(parameter.name, UnknownKind.PARAMETER)
         is_boolean = parameter.default != node.text
-        # The parameter file passes a top template's number as typed, so only a nested stack's is in doubt.
+        # The parameter file passes a top template's number as typed, so only a nested stack's is ambiguous.
         if not (is_boolean or (self.path and is_respelled(node))):
             return (Piece(node.text, node),)
         shown = f"the Default of {parameter.name}" if parameter.no_echo else node.text

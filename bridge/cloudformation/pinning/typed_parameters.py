@@ -1,4 +1,4 @@
-"""Hold a typed SSM parameter at one version: the copy declares it as plain, and it gets the value."""
+"""Pin a typed SSM parameter: the copy declares it as plain, and it gets the value."""
 
 from contextlib import suppress
 
@@ -24,7 +24,7 @@ _ABOUT_THE_NAME = {"Default", "AllowedValues", "AllowedPattern", "MinLength", "M
 
 
 def pin_typed_parameters(scope: StackScope) -> None:
-    """Retype each parameter that a lock, a label or a version holds."""
+    """Retype each parameter whose version a lock, a label or a number fixes."""
     for parameter in scope.template.parameters.values():
         if parameter.ssm_value_type:
             with suppress(Unresolved):
@@ -32,7 +32,7 @@ def pin_typed_parameters(scope: StackScope) -> None:
 
 
 def pin_typed_dependencies(build: StackBuild) -> None:
-    """Retype each one that a pinned name was made from, so that the version cannot meet another name."""
+    """Retype each parameter that a pinned name was made from, so that the name cannot change under its version."""
     for scope in build.scopes:
         for name, value in scope.typed.items():
             parameter = scope.template.parameters[name]

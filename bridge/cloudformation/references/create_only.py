@@ -25,7 +25,7 @@ _ALWAYS_GUARDED_IN_SAM = {
 
 
 def replaces_resource(resource_type: str, path: tuple[str, ...]) -> bool:
-    """`path` is the keys under Properties, without list indexes."""
+    """Whether a change can replace the resource. `path` is the keys under Properties, without list indexes."""
     return _was_always_guarded(resource_type, path) or is_newly_guarded(resource_type, path)
 
 

@@ -24,7 +24,7 @@ _LOGIC = ("And", "Or", "Not")
 
 @dataclass(frozen=True)
 class Destination:
-    """Where a value lands."""
+    """The property, output or other part of a template that receives a value."""
 
     section: str
     name: str = ""  # of the resource, output, parameter or condition
@@ -76,21 +76,20 @@ class TemplateExpression:
 
 @dataclass(kw_only=True, slots=True)
 class TemplateExpressions:
-    """Use through `template.derived(expressions_of)`."""
-
     all: list[TemplateExpression] = field(default_factory=list)
     marked: list[TemplateExpression] = field(default_factory=list)
     created: list[tuple[str, TemplateExpression]] = field(default_factory=list)  # each parameter's or secret's Name
     looped_stacks: list[TemplateExpression] = field(default_factory=list)  # each TemplateURL inside a loop
 
     def carrying(self, parameters: set[str]) -> list[TemplateExpression]:
-        """Those with a reference written in them, or that use one of these parameters."""
+        """The expressions with a reference in them, or that use one of these parameters."""
         if not parameters:
             return self.marked
         return [each for each in self.all if each.marked or not parameters.isdisjoint(each.parameters)]
 
 
 def expressions_of(template: Template) -> TemplateExpressions:
+    """Use through `template.derived`."""
     return _Walk(template).expressions
 
 
@@ -176,7 +175,7 @@ class _Walk:
                 self._condition(child, context)
 
     def _rule(self, node: Node, context: ExpressionContext) -> None:
-        """Only the references that are written in it: a rule may well test a parameter that holds one."""
+        """Add only the references written in the rule, since it may well test a parameter that holds one."""
         if isinstance(node, Scalar) and self._mentions.of(node).marked:
             self._add(node, context)
         description = members(node).get("AssertDescription")

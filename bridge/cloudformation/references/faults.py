@@ -1,4 +1,4 @@
-"""What is wrong with a reference where it stands. `lint` reports these, and generating warns of them."""
+"""What is wrong with a reference or with where it is used. `lint` reports these, and generating warns of them."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ SECURE_PROPERTIES = {
     "AWS::RDS::DBInstance": ["MasterUserPassword"],
     "AWS::Redshift::Cluster": ["MasterUserPassword"],
 }
-# Where a reference only waits to be used; it is judged where it lands.
+# A reference in these sections is judged where it is used.
 _DEFINITIONS = ("Parameters", "Mappings")
 _RESOLVED_OUTSIDE_PROPERTIES = (("Resources", "Metadata"), ("Outputs", "Value"))
 _LOOKUPS = {

@@ -28,7 +28,7 @@ class NameRead:
 def names_read(
     template: Template, given: Mapping[str, str | None], *, region: str, children: Mapping[Path, Template]
 ) -> list[NameRead]:
-    """Those that follow from `given` and the defaults. None in `given` is a value that is not known."""
+    """The names that follow from `given` and the defaults. None in `given` is a value that is not known."""
     reads: list[NameRead] = []
     pending = [(template, given)]
     for template, given in pending:
@@ -46,7 +46,7 @@ def names_read(
 
 
 def no_echo_parameters(template: Template, children: Mapping[Path, Template]) -> set[str]:
-    """Its own, and those that it passes on to a nested stack's."""
+    """The template's NoEcho parameters, and those that it passes to a nested stack's."""
     found: dict[Path, set[str]] = {}
 
     def of(each: Template) -> set[str]:

@@ -1,4 +1,4 @@
-"""The references in a template, each with the place where it lands."""
+"""The references in a template, each with its destination."""
 
 import re
 from collections import deque
@@ -117,7 +117,7 @@ class ReferenceUse:
 
     @property
     def passed(self) -> PassedText | None:
-        """Set if it comes from the parameter file and not from the template."""
+        """The value in the parameter file that it comes from, if any."""
         return self.origin[0] if isinstance(self.origin[0], PassedText) else None
 
 
@@ -133,7 +133,7 @@ def active_references(evaluator: Evaluator) -> list[ReferenceUse]:
 
 
 def uses_at(expression: TemplateExpression, evaluator: Evaluator) -> list[ReferenceUse]:
-    """An environment's regions mostly give a site the same inputs, so its last result is kept."""
+    """The uses in an expression. The last result is kept, since regions mostly give it the same inputs."""
     template = evaluator.template
     if (names := template.derived(_plain_expressions).get(expression)) is None:
         return _evaluated_uses(expression, evaluator)
@@ -147,7 +147,7 @@ def uses_at(expression: TemplateExpression, evaluator: Evaluator) -> list[Refere
 
 
 def _plain_expressions(template: Template) -> dict[TemplateExpression, list[str]]:
-    """The sites that depend on nothing but some parameters, with their names: text, or a Sub of parameters."""
+    """Each expression that is plain text or a Sub of parameters, with the names of those parameters."""
     found = {}
     for expression in template.derived(expressions_of).marked:
         context, call = expression.context, call_of(expression.node)
@@ -181,7 +181,7 @@ def _evaluated_uses(expression: TemplateExpression, evaluator: Evaluator) -> lis
 
 
 def parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
-    """Use through `template.derived`."""
+    """Each parameter by its Default's node. Use through `template.derived`."""
     return {node: each for each in template.parameters.values() if (node := each.node.values.get("Default"))}
 
 
@@ -191,7 +191,7 @@ def splitter_of(parameter: Parameter, text: Text) -> ConsumedText | None:
 
 
 def iterations(context: ExpressionContext, evaluator: Evaluator) -> Iterator[tuple[Variables, Dependencies]]:
-    """The loop variables of each time that a place is deployed, and what its conditions depend on."""
+    """The loop variables of each time that an expression is deployed, and what its conditions depend on."""
     rounds: list[Variables] = [{}]
     for name, collection in context.loops:
         outer, rounds = rounds, []
@@ -216,7 +216,7 @@ def iterations(context: ExpressionContext, evaluator: Evaluator) -> Iterator[tup
 def _outcomes(
     node: Node, variables: Variables, evaluator: Evaluator
 ) -> tuple[list[tuple[Text, ConsumedText | None]], bool]:
-    """Evaluate once for each way that unknown inputs could decide, the fewest departures from the first way first."""
+    """The texts of every branch that unknown inputs could take, breadth first, and whether all were tried."""
     if node.tag is None and isinstance(node, Scalar):
         return [((Piece(node.text, node),), None)], True
     outcomes: list[tuple[Text, ConsumedText | None]] = []
@@ -271,7 +271,7 @@ def uses_in(
 
 
 class _WithoutValues(Evaluator):
-    """Nothing is known, but a default that holds a reference is followed to where it lands."""
+    """An evaluator that knows only the defaults that hold a reference."""
 
     def __init__(self, template: Template) -> None:
         super().__init__(template)
