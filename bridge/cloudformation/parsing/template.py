@@ -141,7 +141,7 @@ def template_of(document: Document) -> Template:
     problems = [
         Problem(message=f"{name} must be a mapping", at=document.at(node), fix=f"write each of the {name} by name")
         for name in ("Parameters", "Mappings", "Conditions", "Resources", "Outputs")
-        if (node := sections.get(name)) and not isinstance(node, Mapping) and not _is_null(node) and not node.tag
+        if (node := sections.get(name)) and not node.tag and (isinstance(node, Sequence) or _text_node(node))
     ]
     parameters = {}
     if isinstance(declared := sections.get("Parameters"), Mapping):
@@ -175,10 +175,6 @@ def is_list_type(parameter_type: str) -> bool:
 
 def is_local_path(text: str) -> bool:
     return bool(text) and not _REMOTE.match(text) and not any(mark in text for mark in ("{{", "${", "\n", "\0"))
-
-
-def _is_null(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.is_null
 
 
 def _text_node(node: Node | None) -> Scalar | None:

@@ -13,7 +13,7 @@ from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.model.address import SSM, Address
-from bridge.model.dynamic_references import SecretReference, SsmReference, version_edit
+from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, version_edit
 from bridge.resolve import Unresolved, Value, lists
 
 _PUBLIC = "/aws/service/"
@@ -66,7 +66,7 @@ def newly_needed(scope: StackScope, address: Address, needs: Dependencies, *, wi
     return Skip(Reason.NOT_LOCKED) if values.is_frozen else None
 
 
-def is_public(reference: SsmReference | SecretReference | None) -> bool:
+def is_public(reference: Reference | None) -> bool:
     """AWS may refuse a version in a reference to one of its own parameters."""
     return isinstance(reference, SsmReference) and not reference.secure and reference.name.startswith(_PUBLIC)
 

@@ -11,7 +11,7 @@ from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import SECRET, SSM
-from bridge.model.dynamic_references import HOLE, Malformed, SecretReference, SsmReference, find_references
+from bridge.model.dynamic_references import HOLE, Malformed, Reference, SecretReference, SsmReference, find_references
 from bridge.model.problems import BridgeError
 from bridge.resolve.secret_names import may_be_same
 
@@ -123,7 +123,7 @@ def _may_fit(partial: str, name: str) -> bool:
     return HOLE in partial and (HOLE in name or all(re.sub(r"-\w{6}$", "", part) in name for part in parts))
 
 
-def is_opted_in(build: StackBuild, reference: SsmReference | SecretReference) -> bool:
+def is_opted_in(build: StackBuild, reference: Reference) -> bool:
     return any(map(build.is_opted_in, _names(reference)))
 
 
@@ -131,7 +131,7 @@ def in_stack_set(destination: Destination) -> bool:
     return destination.type == "AWS::CloudFormation::StackSet" and destination.property[:1] == ("TemplateBody",)
 
 
-def _names(reference: SsmReference | SecretReference) -> set[str]:
+def _names(reference: Reference) -> set[str]:
     """A glob may name a secret by its ARN, or by the name inside it."""
     return {reference.name, reference.name.split(":", 6)[-1]}
 

@@ -104,13 +104,12 @@ def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
         for violation in violations(parameter, given.text, kind):
             report.refuse(parameter.at, f"the value of {parameter.name} {violation}", "change the value")
     if value.address and value.version:
-        what = f"the parameter {parameter.name}"
         report.pins.append(
             Pin(
                 at=parameter.at,
                 address=value.address,
                 version=value.version,
-                reference=what,
+                reference=f"the parameter {parameter.name}",
                 path=scope.path,
                 kind="parameter",
                 parameter=parameter.name,

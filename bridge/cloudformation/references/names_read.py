@@ -11,7 +11,7 @@ from bridge.cloudformation.parsing.template import Template, members
 from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of
 from bridge.model.address import EXPORT, SECRET, SSM
-from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, find_references
+from bridge.model.dynamic_references import HOLE, Reference, SsmReference, find_references
 from bridge.model.problems import Position
 
 _MAX_TEMPLATES = 500  # read for one stack, counting a child each time that it is used
@@ -82,6 +82,6 @@ class _Reader(Evaluator):
         with self.recording() as consumed:
             texts = [*texts_in(self.evaluate(node, {})), *(each.text for each in consumed)]
         for parsed in (span.parsed for text in texts for span in find_references(flat(text))):
-            if isinstance(parsed, SsmReference | SecretReference) and HOLE not in parsed.name:
+            if isinstance(parsed, Reference) and HOLE not in parsed.name:
                 kind, is_secure = (SSM, parsed.secure) if isinstance(parsed, SsmReference) else (SECRET, True)
                 yield NameRead(kind=kind, name=parsed.name, at=self.template.document.at(node), is_secure=is_secure)

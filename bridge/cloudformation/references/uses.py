@@ -21,7 +21,15 @@ from bridge.document import Node, Scalar
 from bridge.document.nodes import scalars
 from bridge.manifest.specs import secret_address
 from bridge.model.address import SSM, Address
-from bridge.model.dynamic_references import HOLE, OPENING, Parsed, SecretReference, SsmReference, find_references
+from bridge.model.dynamic_references import (
+    HOLE,
+    OPENING,
+    Parsed,
+    Reference,
+    SecretReference,
+    SsmReference,
+    find_references,
+)
 from bridge.model.problems import Position, error
 
 MAX_BRANCHES = 64
@@ -54,8 +62,8 @@ class ReferenceUse:
         return texts.readable(self.pieces)
 
     @property
-    def reference(self) -> SsmReference | SecretReference | None:
-        return self.parsed if isinstance(self.parsed, SsmReference | SecretReference) else None
+    def reference(self) -> Reference | None:
+        return self.parsed if isinstance(self.parsed, Reference) else None
 
     @property
     def address(self) -> Address | None:
