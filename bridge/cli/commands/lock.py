@@ -41,6 +41,6 @@ def command(
         raise click.UsageError("--prune has to read every stack and root, so it takes neither --stack nor --root")
     request = LockRequest(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides, prune=prune)
     with where.open() as (session, targets):
-        relocked = run(session, targets, request, write=not check)
-    print_changes(session.manifest, relocked, report, written=not check)
-    return int(check and any(each.differs for each in relocked))
+        results = run(session, targets, request, write=not check)
+    print_changes(session.manifest, results, report, written=not check)
+    return int(check and any(each.differs for each in results))

@@ -47,6 +47,6 @@ def command(
     chosen, write = Chosen(stacks=stacks, roots=roots), not (dry_run or check)
     request = LockRequest(chosen=chosen, update=True, patterns=keys, to_version=to_version, overrides=overrides)
     with where.open() as (session, targets):
-        relocked = run(session, targets, request, write=write)
-    print_changes(session.manifest, relocked, report, written=write)
-    return int(check and any(each.differs for each in relocked))
+        results = run(session, targets, request, write=write)
+    print_changes(session.manifest, results, report, written=write)
+    return int(check and any(each.differs for each in results))

@@ -15,45 +15,45 @@ _HEADER = ("value", "change", "old", "new", "affects")
 _WIDTH = 60
 
 
-def print_changes(manifest: Manifest, relocked: Sequence[NextLock], report: str, *, written: bool) -> None:
-    printing.print_problems("warning", (warning for each in relocked for warning in each.warnings))
-    paths = [manifest.lock_path(each.target).relative_to(manifest.folder).as_posix() for each in relocked]
+def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, *, written: bool) -> None:
+    printing.print_problems("warning", (warning for each in results for warning in each.warnings))
+    paths = [manifest.lock_path(each.target).relative_to(manifest.folder).as_posix() for each in results]
     if report == "json":
-        targets = [_target_json(each, path) for each, path in zip(relocked, paths, strict=True)]
-        printing.print_json({"changed": any(each.differs for each in relocked), "written": written, "targets": targets})
+        targets = [_target_json(each, path) for each, path in zip(results, paths, strict=True)]
+        printing.print_json({"changed": any(each.differs for each in results), "written": written, "targets": targets})
         return
-    for each, path in zip(relocked, paths, strict=True):
+    for each, path in zip(results, paths, strict=True):
         summary = _summary(each, path, written)
         (_print_markdown if report == "markdown" else _print_text)(each, summary)
 
 
-def _summary(relocked: NextLock, path: str, written: bool) -> str:
-    if not relocked.differs:
+def _summary(result: NextLock, path: str, written: bool) -> str:
+    if not result.differs:
         return "up to date"
-    counts = Counter(change.action for change in relocked.changes)
+    counts = Counter(change.action for change in result.changes)
     what = ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no version moves"
     return f"{what}; {'wrote' if written else 'would write'} {path}"
 
 
-def _print_text(relocked: NextLock, summary: str) -> None:
-    printing.say(f"{relocked.target}: {summary}", bold=True)
-    if relocked.changes:
-        printing.print_table(_HEADER, map(_row, relocked.changes))
-    for change in relocked.changes:
+def _print_text(result: NextLock, summary: str) -> None:
+    printing.say(f"{result.target}: {summary}", bold=True)
+    if result.changes:
+        printing.print_table(_HEADER, map(_row, result.changes))
+    for change in result.changes:
         if change.diff:
             printing.say(f"\n  {printing.one_line(_title(change))}", bold=True)
             printing.print_diff(change.diff, indent="  ")
 
 
-def _print_markdown(relocked: NextLock, summary: str) -> None:
-    blocks = [f"### {markdown_text(str(relocked.target))}", markdown_text(summary)]
-    if relocked.changes:
+def _print_markdown(result: NextLock, summary: str) -> None:
+    blocks = [f"### {markdown_text(str(result.target))}", markdown_text(summary)]
+    if result.changes:
         rows = (
             [markdown_code(title), action, markdown_code(old), markdown_code(new), markdown_text(affected)]
-            for title, action, old, new, affected in map(_row, relocked.changes)
+            for title, action, old, new, affected in map(_row, result.changes)
         )
         blocks.append(printing.markdown_table([name.capitalize() for name in _HEADER], rows))
-    for change in relocked.changes:
+    for change in result.changes:
         if change.diff:
             blocks += [markdown_text(_title(change)), printing.markdown_block("\n".join(change.diff), "diff")]
     printing.say("\n\n".join(blocks) + "\n")
@@ -106,7 +106,7 @@ def _text(entry: Entry | None) -> str:
     return entry.value if entry.value and entry.value == entry.value.strip() else f'"{entry.value}"'
 
 
-def _target_json(relocked: NextLock, path: str) -> dict[str, object]:
+def _target_json(result: NextLock, path: str) -> dict[str, object]:
     changes = [
         {
             "action": change.action,
@@ -120,9 +120,9 @@ def _target_json(relocked: NextLock, path: str) -> dict[str, object]:
             "stacks": [consumer.key for consumer in change.affected if consumer.kind == "stack"],
             "roots": [consumer.key for consumer in change.affected if consumer.kind == "root"],
         }
-        for change in relocked.changes
+        for change in result.changes
     ]
-    return {**relocked.target._asdict(), "lock": path, "changed": relocked.differs, "changes": changes}
+    return {**result.target._asdict(), "lock": path, "changed": result.differs, "changes": changes}
 
 
 def _entry_json(entry: Entry | None) -> dict[str, object] | None:

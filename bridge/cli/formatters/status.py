@@ -8,7 +8,7 @@ from bridge.cli.formatters.versions import version_label
 from bridge.cli.printing import markdown_code, markdown_text
 from bridge.cloudformation.built_stack import Skipped
 from bridge.commands.choice import Consumer
-from bridge.commands.status.model import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
+from bridge.commands.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 from bridge.model.problems import shown
 
 _HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
@@ -25,7 +25,7 @@ def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_
         lines, summary = list(_lines(status, in_full)), _summary(status, pins_only)
         if report == "markdown":
             cells = (
-                [(markdown_code if place in _CODE_COLUMNS else markdown_text)(cell) for place, cell in enumerate(line)]
+                [(markdown_code if index in _CODE_COLUMNS else markdown_text)(cell) for index, cell in enumerate(line)]
                 for line in lines
             )
             table = [printing.markdown_table(_HEADER, cells)] if lines else []
@@ -47,8 +47,8 @@ def _summary(status: TargetStatus, pins_only: bool) -> str:
     if count := _not_compared(status):
         parts.append(f"{count} with no version, and not compared")
     if status.consumers and not pins_only:
-        seen = sum(verdict.state == "ok" for verdict in status.consumers.values())
-        parts.append(f"{seen} of {len(status.consumers)} stacks and roots checked")
+        checked = sum(verdict.state == "ok" for verdict in status.consumers.values())
+        parts.append(f"{checked} of {len(status.consumers)} stacks and roots checked")
     return "; ".join(parts)
 
 
@@ -59,11 +59,11 @@ def _not_compared(status: TargetStatus) -> int:
 def _lines(status: TargetStatus, in_full: bool) -> Iterator[TableRow]:
     for row in status.rows:
         start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
-        for users, seen, verdict in _findings(row, status, in_full):
-            yield (*start, ", ".join(map(str, users)), _cell(seen, row), *_ending(verdict))
-    said = {(consumer, each.verdict) for row in status.rows for consumer, each in row.holdings.items() if in_full}
+        for users, observed, verdict in _findings(row, status, in_full):
+            yield (*start, ", ".join(map(str, users)), _cell(observed, row), *_ending(verdict))
+    printed = {(consumer, each.verdict) for row in status.rows for consumer, each in row.holdings.items() if in_full}
     for consumer, verdict in status.consumers.items():
-        if verdict.state != "ok" and (consumer, verdict) not in said:
+        if verdict.state != "ok" and (consumer, verdict) not in printed:
             yield ("", "", "", str(consumer), "", *_ending(verdict))
 
 
@@ -76,9 +76,9 @@ def _findings(
         yield sharing, None, row.verdict
     for consumer, holding in row.holdings.items():
         skips = dict.fromkeys(map(skip_verdict, holding.skips))
-        said = (Verdict(), row.verdict, status.consumers.get(consumer))
-        if holding.verdict not in skips and (in_full or holding.verdict not in said):
-            yield [consumer], holding.seen, holding.verdict
+        printed = (Verdict(), row.verdict, status.consumers.get(consumer))
+        if holding.verdict not in skips and (in_full or holding.verdict not in printed):
+            yield [consumer], holding.observed, holding.verdict
         yield from (([consumer], None, verdict) for verdict in skips)
 
 
@@ -86,15 +86,15 @@ def _ending(verdict: Verdict) -> tuple[str, str]:
     return f"{verdict.state}: {verdict.note}" if verdict.note else verdict.state, verdict.fix
 
 
-def _cell(seen: Observed | None, row: Row) -> str:
-    if seen is None:
+def _cell(observed: Observed | None, row: Row) -> str:
+    if observed is None:
         return ""
-    text = "" if row.is_secret else seen.value or ""
+    text = "" if row.is_secret else observed.value or ""
     if "\n" in text:
         text = f"({printing.counted(len(text.splitlines()), 'line')})"
     elif len(text) > _WIDTH:
         text = f"{text[: _WIDTH // 2 - 1]}...{text[2 - _WIDTH // 2 :]}"
-    return " ".join(filter(None, (version_label(seen.version, seen.value), text)))
+    return " ".join(filter(None, (version_label(observed.version, observed.value), text)))
 
 
 def _target_json(status: TargetStatus) -> dict[str, object]:
@@ -110,19 +110,19 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
 
 
 def _row_json(row: Row) -> dict[str, object]:
-    def seen_json(seen: Observed) -> dict[str, str | None]:
-        return {"version": seen.version, "value": None if row.is_secret else seen.value}
+    def observed_json(observed: Observed) -> dict[str, str | None]:
+        return {"version": observed.version, "value": None if row.is_secret else observed.value}
 
     return {
         "keys": row.keys,
         "address": None if isinstance(row.subject, str) else str(row.subject),
         "secret": row.is_secret,
-        "aws": seen_json(row.aws) if row.aws else None,
-        "lock": seen_json(row.lock) if row.lock else None,
+        "aws": observed_json(row.aws) if row.aws else None,
+        "lock": observed_json(row.lock) if row.lock else None,
         **_verdict_json(row.own_verdict),
         "state": row.state,
         "users": [
-            {**consumer._asdict(), **seen_json(holding.seen), **_verdict_json(holding.verdict)}
+            {**consumer._asdict(), **observed_json(holding.observed), **_verdict_json(holding.verdict)}
             for consumer, holding in row.holdings.items()
         ],
         "skipped": [_skip_json(consumer, skip) for consumer, skip in row.skips],

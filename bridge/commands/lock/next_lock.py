@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from bridge.commands.choice import Chosen, Consumer, consumers
 from bridge.commands.consumers import read_consumer, warnings_of
 from bridge.commands.lock.changes import LockChange, compare
-from bridge.commands.lock.moves import Moves
 from bridge.commands.lock.new_secrets import WithholdingResolver, still_locked, taken_out
-from bridge.commands.lock.switches import changed_by_switch
+from bridge.commands.lock.switched_sources import changed_by_switch
+from bridge.commands.lock.update_patterns import UpdatePatterns
 from bridge.commands.session import Session
 from bridge.lock import Lock
 from bridge.manifest import Target
@@ -51,33 +51,33 @@ class NextLock:
 def next_lock(session: Session, request: LockRequest, target: Target) -> NextLock:
     stored = session.lock(target)
     source = session.accounts.source(target, stored, for_lock=True)
-    held = stored or Lock(account=source.account(), region=target.region)
-    scope = Scope(session.manifest, target, lambda: held.account)
-    matcher = Moves(scope, request.patterns)
+    current = stored or Lock(account=source.account(), region=target.region)
+    scope = Scope(session.manifest, target, lambda: current.account)
+    patterns = UpdatePatterns(scope, request.patterns)
 
     def moves(address: Address) -> bool:
-        return request.update and matcher(address)
+        return request.update and patterns(address)
 
-    secrets = SecretTracker(scope, session.secrecy, held, source)
+    secrets = SecretTracker(scope, session.secrecy, current, source)
     known_without_aws = secrets.in_lock()
     # The stored lock, so that user data which today's scripts still give keeps its bytes. The resolver hides the rest.
     fixes = session.fixes(scope)
     resolver = WithholdingResolver(
-        scope, session.secrecy, secrets, held, fixes, moves=moves, to_version=request.to_version
+        scope, session.secrecy, secrets, current, fixes, moves=moves, to_version=request.to_version
     )
     chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
     jobs = {consumer: _job(session, request, consumer) for consumer in chosen}
     outcomes = run_in_rounds(resolver, jobs)
-    if _used_a_secret(secrets, request, held, outcomes):
+    if _used_a_secret(secrets, request, current, outcomes):
         outcomes = run_in_rounds(resolver, jobs)
     scrubbed = secrets.to_scrub()
-    before = held.scrubbed(scrubbed.__contains__)
+    before = current.scrubbed(scrubbed.__contains__)
     is_whole = request.chosen.is_all and (request.prune or not request.overrides)
     is_whole &= not any(outcome.usage.problems for outcome in outcomes.values())
-    reachable = _reachable_by_overrides(session, scope, held, outcomes) if is_whole and not request.prune else {}
+    reachable = _reachable_by_overrides(session, scope, current, outcomes) if is_whole and not request.prune else {}
     # A parameter that nothing feeds always comes from --set, so such a stack's entries need no mark.
-    always_set = any(_has_unfed(outcome.result) for outcome in outcomes.values())
-    kept = {each: with_value for each, with_value in reachable.items() if always_set or each in held.by_override}
+    always_set = any(_has_unbound(outcome.result) for outcome in outcomes.values())
+    kept = {each: with_value for each, with_value in reachable.items() if always_set or each in current.by_override}
     # A consumer that is not being read may need a value of which the others need only the version.
     valued = {address: before.entries[address] for address, with_value in kept.items() if with_value}
     entries, keys = _used(outcomes, keep_values=valued if is_whole else before.entries)
@@ -88,7 +88,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     # `update KEY` is not held up by a fault in some other value.
     if fatal := [each for each, address in faults.items() if not request.patterns or not address or moves(address)]:
         raise BridgeError(*fatal, *still_locked(resolver, secrets.in_lock() - known_without_aws))
-    matched = {pattern for address in entries for pattern in matcher.matched_by(address)}
+    matched = {pattern for address in entries for pattern in patterns.matched_by(address)}
     _add_path_parameters(resolver, before, entries, keys)
     unread = {each: valued.get(each) or replace(before.entries[each], value=None) for each in kept.keys() - entries}
     entries |= unread
@@ -96,7 +96,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
         entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
     after = replace(before, entries=entries, keys=keys).scrubbed(secrets.is_secret)
     marked = _only_with_overrides(session, target, after, outcomes) if request.overrides else set()
-    marked.update(() if request.prune else held.by_override)
+    marked.update(() if request.prune else current.by_override)
     after = replace(after, by_override=frozenset(marked & after.entries.keys()))
     warnings = [*faults, *warnings_of(outcomes.values())]
     warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
@@ -126,30 +126,32 @@ def _job(session: Session, request: LockRequest, consumer: Consumer | None) -> C
     return job
 
 
-def _used_a_secret(secrets: SecretTracker, request: LockRequest, held: Lock, outcomes: Outcomes) -> bool:
+def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, outcomes: Outcomes) -> bool:
     """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
-    usage = [outcome.usage for outcome in outcomes.values()]
-    used = {address: each.entries[address] for each in usage for address in each.valued}
+    usages = [outcome.usage for outcome in outcomes.values()]
+    used = {address: each.entries[address] for each in usages for address in each.valued}
     plain = [address for address, entry in used.items() if entry.value is not None]
     if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
-        changed = {address for address in (*held.entries, *used) if held.entries.get(address) != used.get(address)}
-        script_changes = any(address.is_user_data and address in held.entries for address in changed)
+        changed = {
+            address for address in (*current.entries, *used) if current.entries.get(address) != used.get(address)
+        }
+        script_changes = any(address.is_user_data and address in current.entries for address in changed)
         if request.update or script_changes:
             secrets.read_lock()
-        texts = (*plain, *(address for address, entry in held.entries.items() if entry.value is not None))
+        texts = (*plain, *(address for address, entry in current.entries.items() if entry.value is not None))
         secrets.read(address for address in texts if address in changed and not address.is_path)
         if script_changes and secrets.unverified_user_data():
             secrets.read_earlier_versions()
     return any(map(secrets.is_secret, plain))
 
 
-def _reachable_by_overrides(session: Session, scope: Scope, held: Lock, outcomes: Outcomes) -> dict[Address, bool]:
-    usage = [outcome.usage for outcome in outcomes.values()]
-    used = {address for each in usage for address in each.entries}
-    valued = {address for each in usage for address in each.valued}
+def _reachable_by_overrides(session: Session, scope: Scope, current: Lock, outcomes: Outcomes) -> dict[Address, bool]:
+    usages = [outcome.usage for outcome in outcomes.values()]
+    used = {address for each in usages for address in each.entries}
+    valued = {address for each in usages for address in each.valued}
     spare = {
         address: entry
-        for address, entry in held.entries.items()
+        for address, entry in current.entries.items()
         if address not in (used if entry.value is None else valued)
     }
     if not (spare and scope.stack_keys):
@@ -161,7 +163,7 @@ def _reachable_by_overrides(session: Session, scope: Scope, held: Lock, outcomes
         for consumer, outcome in outcomes.items()
         if consumer and outcome.result
     }
-    return overridable_entries(scope, session.templates, session.secrecy, replace(held, entries=spare), skipped)
+    return overridable_entries(scope, session.templates, session.secrecy, replace(current, entries=spare), skipped)
 
 
 def _passed_references(overrides: Mapping[str, str]) -> list[Problem]:
@@ -176,7 +178,7 @@ def _passed_references(overrides: Mapping[str, str]) -> list[Problem]:
     ]
 
 
-def _has_unfed(built: "BuiltStack | None") -> bool:
+def _has_unbound(built: "BuiltStack | None") -> bool:
     return built is not None and any(name not in built.bound for name in built.declared)
 
 
@@ -189,7 +191,7 @@ def _only_with_overrides(session: Session, target: Target, after: Lock, outcomes
     return {
         address
         for each, outcome in stacks.items()
-        if not _has_unfed(plain[each].result)
+        if not _has_unbound(plain[each].result)
         for address in outcome.usage.entries.keys() - after.keys.values()
         if address not in (plain[each].usage.valued if address in outcome.usage.valued else plain[each].usage.entries)
     }
@@ -219,13 +221,13 @@ def _not_moved(addresses: Sequence[Address], flags: str) -> list[Problem]:
 def _used(
     outcomes: Outcomes, *, keep_values: Mapping[Address, Entry]
 ) -> tuple[dict[Address, Entry], dict[str, Address]]:
-    usage = [outcome.usage for outcome in outcomes.values()]
-    pins = {address: entry for each in usage for address, entry in each.entries.items()}
-    valued = {address: each.entries[address] for each in usage for address in each.valued}
+    usages = [outcome.usage for outcome in outcomes.values()]
+    pins = {address: entry for each in usages for address, entry in each.entries.items()}
+    valued = {address: each.entries[address] for each in usages for address in each.valued}
     for address, entry in pins.items():
         if address not in keep_values or keep_values[address].value is None:
             pins[address] = replace(entry, value=None)
-    return pins | valued, {key: address for each in usage for key, address in each.keys.items()}
+    return pins | valued, {key: address for each in usages for key, address in each.keys.items()}
 
 
 def _add_path_parameters(

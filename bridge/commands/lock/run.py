@@ -24,28 +24,28 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
         raise error("--to moves one value in one target", fix=fix)
     # Locks are read with the folder held, so that two runs at once do not undo each other.
     with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
-        relocked = for_each_target(session, targets, partial(next_lock, session, request), calls_aws=True)
-        matched = {pattern for each in relocked for pattern in each.matched}
-        raise_any(_unmatched(manifest, relocked, pattern) for pattern in request.patterns if pattern not in matched)
-        for each in relocked:
+        results = for_each_target(session, targets, partial(next_lock, session, request), calls_aws=True)
+        matched = {pattern for each in results for pattern in each.matched}
+        raise_any(_unmatched(manifest, results, pattern) for pattern in request.patterns if pattern not in matched)
+        for each in results:
             if writer and each.differs:
                 writer.write(manifest.lock_path(each.target), render_lock(each.lock))
-    return relocked
+    return results
 
 
-def _unmatched(manifest: Manifest, relocked: Sequence[NextLock], pattern: str) -> Problem:
-    declared = [entry for each in relocked for entry in manifest.keys[each.target.env].values()]
+def _unmatched(manifest: Manifest, results: Sequence[NextLock], pattern: str) -> Problem:
+    declared = [entry for each in results for entry in manifest.keys[each.target.env].values()]
     for entry in declared:
         if matches(entry.name, pattern):
             if not entry.spec.has_address:
                 return Problem(at=entry.at, message=f"{entry.name} is a `value:`, which is not locked", fix="edit it")
             message = f"the chosen stacks and roots do not use {entry.name}"
             return Problem(at=entry.at, message=message, fix="leave out --stack and --root")
-    if any(pattern in (one.name, str(one)) for each in relocked for one in each.lock.entries):
+    if any(pattern in (one.name, str(one)) for each in results for one in each.lock.entries):
         message = f"{pattern} is locked, but this run does not use it"
         return Problem(message=message, fix="pass the --set that names it, or leave out --stack and --root")
     names = {entry.name for entry in declared}
-    names.update(name for each in relocked for name in (*each.lock.keys, *(one.name for one in each.lock.entries)))
+    names.update(name for each in results for name in (*each.lock.keys, *(one.name for one in each.lock.entries)))
     return Problem(
         at=Position(manifest.path), message=f"no key or source matches {pattern}", fix=suggest(pattern, names)
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.commands.status.comparison import Comparison
-from bridge.commands.status.model import Holding, Row, Verdict, skip_verdict, types_read_by, worst
+from bridge.commands.status.compared_stack import ComparedStack
+from bridge.commands.status.report import Holding, Row, Verdict, skip_verdict, types_read_by, worst
 from bridge.commands.status.stack_tree import may_create
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
@@ -18,14 +18,14 @@ from bridge.resolve.values import Usage
 from bridge.sources.protocol import Failure
 
 
-def skip_holdings(sides: Comparison) -> Iterator[Holding]:
-    for skip in sides.built.skipped:
+def skip_holdings(stack: ComparedStack) -> Iterator[Holding]:
+    for skip in stack.built.skipped:
         if skip.floats:
-            address = _address(sides, skip)
+            address = _address(stack, skip)
             yield Holding(
                 subject=address or skip.reference,
                 verdict=skip_verdict(skip),
-                needs_source=address is not None and _must_exist(sides, skip, address),
+                needs_source=address is not None and _must_exist(stack, skip, address),
                 skips=(skip,),
                 floating_types=types_read_by(skip.reference),
             )
@@ -45,10 +45,10 @@ def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address,
                 row.holdings[consumer] = replace(holding, verdict=verdict)
 
 
-def claim_denied_secrets(live: Resolver, every: Sequence[Usage]) -> set[Address]:
+def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address]:
     """A secret with `pin: false` floats whatever AWS says, so a denied read of it is its own row's problem."""
     denied: set[Address] = set()
-    if all(address for usage in every for address in usage.problems.values()):
+    if all(address for usage in usages for address in usage.problems.values()):
         return denied
     for declared in live.scope.of_kind(SecretSpec):
         if declared.spec.pin is False:
@@ -57,7 +57,7 @@ def claim_denied_secrets(live: Resolver, every: Sequence[Usage]) -> set[Address]
                 if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:
                     denied.add(address)
                     problem = Problem(message=answer.message, fix=answer.fix)
-                    for usage in (each for each in every if problem in each.problems):
+                    for usage in (each for each in usages if problem in each.problems):
                         usage.problems[problem] = address
     return denied
 
@@ -66,21 +66,21 @@ def is_unpinned_secret(entry: Entry) -> bool:
     return entry.type == "Secret" and entry.version is None
 
 
-def _address(sides: Comparison, skip: Skipped) -> Address | None:
+def _address(stack: ComparedStack, skip: Skipped) -> Address | None:
     if skip.cause is Reason.STACK_SET:
         return None  # other accounts and regions read their own
     if skip.address or skip.path:
         return skip.address
     # What a key feeds to a NoEcho parameter is known, though messages show only the parameter's name.
-    for name, parameter in sides.declared.items():
-        bound = sides.built.bound.get(name)
+    for name, parameter in stack.declared.items():
+        bound = stack.built.bound.get(name)
         is_typed = parameter.ssm_value_type is not None and skip.at == parameter.at
         if bound and bound.value and (is_typed or skip.reference == f"${{{name}}}"):
             return bound.value.address
     return None
 
 
-def _must_exist(sides: Comparison, skip: Skipped, address: Address) -> bool:
+def _must_exist(stack: ComparedStack, skip: Skipped, address: Address) -> bool:
     """What the stack creates is there only once that part of the stack is deployed."""
-    is_own = skip.cause is Reason.CREATED_BY_STACK or may_create(sides.local, address)
-    return not is_own or may_create(sides.deployed, address)
+    is_own = skip.cause is Reason.CREATED_BY_STACK or may_create(stack.local, address)
+    return not is_own or may_create(stack.deployed, address)

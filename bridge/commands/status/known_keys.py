@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bridge.cloudformation.deployed.reads import may_be_same_source
-from bridge.commands.status.model import Observed, Subject
+from bridge.commands.status.report import Observed, Subject
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.manifest.specs import SsmPathSpec
@@ -17,7 +17,7 @@ from bridge.resolve.values import Usage
 
 
 class KnownKeys:
-    def __init__(self, resolver: Resolver, lock: Lock | None, needs: Sequence[Usage]) -> None:
+    def __init__(self, resolver: Resolver, lock: Lock | None, usages: Sequence[Usage]) -> None:
         self._resolver, scope = resolver, resolver.scope
         self._current: dict[str, Subject] = {}
         self._paths: dict[str, Address] = {}
@@ -29,7 +29,7 @@ class KnownKeys:
                     self._current[key] = key if not declared.spec.has_address else scope.address(key)
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
-        self._entries = [*(lock.entries.items() if lock else ()), *(e for each in needs for e in each.entries.items())]
+        self._entries = [*(lock.entries.items() if lock else ()), *(e for each in usages for e in each.entries.items())]
 
     def with_text(self, text: str) -> list[Address]:
         """The sources that have this value, in the lock or as they were read."""
@@ -49,7 +49,7 @@ class KnownKeys:
         under = (child_key(key, path.name, address.name) for key, path in self._paths.items() if address.is_under(path))
         return [*(key for key, subject in self._current.items() if subject == address), *under]
 
-    def keys_near(self, address: Address) -> list[str]:
+    def related_keys(self, address: Address) -> list[str]:
         """Those that read another version of its source, or that read it when the lock was made."""
         return [
             key

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bridge.commands.status.model import Holding, Observed, Row, Verdict
+from bridge.commands.status.report import Holding, Observed, Row, Verdict
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.model.address import Address, Entry, fold
@@ -71,23 +71,23 @@ def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None
     """A path is locked whole: each name in its list has a key and an entry, and no other does."""
     lists = {key: lock.entries[a].value or () for key, a in lock.keys.items() if a.is_path and a in lock.entries}
     listed = {child_key(key, lock.keys[key].name, name) for key, names in lists.items() for name in names}
-    held = {key: a for key, a in lock.keys.items() if a in lock.entries and not lock.entries[a].is_absent}
+    keyed = {key: a for key, a in lock.keys.items() if a in lock.entries and not lock.entries[a].is_absent}
     for path_key, names in lists.items():
         path = lock.keys[path_key]
         if (row := rows.get(path)) is None:
             continue
         unlisted = [
             address
-            for key, address in held.items()
+            for key, address in keyed.items()
             if key not in listed and fold(key) not in live.scope.by_folded
             if address.is_under(path)
             if key == child_key(path_key, path.name, address.name)
         ]
-        odd = [name for name in names if path.child(name) not in lock.entries]
+        mismatched = [name for name in names if path.child(name) not in lock.entries]
         # An update for one consumer leaves the key of a parameter that was deleted.
-        odd += (a.name for a, now in ask_all(live, unlisted).items() if isinstance(now, Entry))
-        if odd:
-            note = f"the lock's list of {path.name} and its entries disagree about {odd[0]}"
+        mismatched += (a.name for a, now in ask_all(live, unlisted).items() if isinstance(now, Entry))
+        if mismatched:
+            note = f"the lock's list of {path.name} and its entries disagree about {mismatched[0]}"
             row.verdict = Verdict(state="broken", note=note, fix=_update(row, live.fixes.target_flags))
             row.is_compared = True
 
@@ -106,7 +106,7 @@ def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: date
         return holding
     # AWS's times are not all to the millisecond.
     is_younger = (entries[address].modified or "") > (timestamp(deployed + timedelta(seconds=1)) or "")
-    if not (is_younger and holding.seen.version and holding.verdict.state == "ok"):
+    if not (is_younger and holding.observed.version and holding.verdict.state == "ok"):
         return holding
     note = f"{address.name} was created again after the deploy, and CloudFormation sees no change in the same number"
     fix = _WRITE_AGAIN.format(f"parambridge update {address.name} {flags}")
@@ -120,17 +120,17 @@ def _update(row: Row, flags: str) -> str:
 def name_versions(live: Resolver, rows: Mapping[Address, Row]) -> None:
     """A stack that takes a plain value does not say which version it was. Look for it among the nearest ones."""
     for step in range(_LOOK_BACK):
-        wanted = {
+        candidates = {
             address: address.at_version(v) for address, row in rows.items() if (v := _candidate(address, row, step))
         }
-        for address, found in zip(wanted, _in_order(live, list(wanted.values())), strict=True):
+        for address, found in zip(candidates, _in_order(live, list(candidates.values())), strict=True):
             for consumer, holding in rows[address].holdings.items():
                 if (
                     isinstance(found, Entry)
                     and found.value
-                    and holding.seen == Observed(value=Observed.of(found).value)
+                    and holding.observed == Observed(value=Observed.of(found).value)
                 ):
-                    rows[address].holdings[consumer] = replace(holding, seen=Observed.of(found))
+                    rows[address].holdings[consumer] = replace(holding, observed=Observed.of(found))
 
 
 def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:
@@ -139,10 +139,10 @@ def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:
 
 
 def _candidate(address: Address, row: Row, step: int) -> str | None:
-    unnamed = (each for each in row.holdings.values() if each.seen.value and not each.seen.version)
+    unnamed = (each for each in row.holdings.values() if each.observed.value and not each.observed.version)
     if not address.is_parameter or not any(each.verdict.state == "differs" for each in unnamed):
         return None
-    known = [int(seen.version) for seen in (row.lock, row.aws) if seen and seen.version]
+    known = [int(observed.version) for observed in (row.lock, row.aws) if observed and observed.version]
     if not known:
         return None
     near = range(max(known[0] - _LOOK_BACK, 1), min(known[0] + _LOOK_BACK, max(known)) + 1)

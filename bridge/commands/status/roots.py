@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from bridge.commands.session import Session
-from bridge.commands.status.model import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of
+from bridge.commands.status.report import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of
 from bridge.commands.status.stack_queries import stack_query_holdings
 from bridge.manifest import Target
 from bridge.manifest.names import matches, may_match_child
@@ -32,8 +32,8 @@ def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
     return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
 
 
-def look_at_root(
-    session: Session, expected: Resolver, key: str, wanted: Sequence[Value] | None, usage: Usage
+def check_root(
+    session: Session, expected: Resolver, key: str, selected: Sequence[Value] | None, usage: Usage
 ) -> ConsumerStatus:
     """`wanted` is what the root's `keys` select, and None where some of that could not be read."""
     scope = expected.scope
@@ -43,15 +43,17 @@ def look_at_root(
         return ConsumerStatus(usage=usage, verdict=_without_reads(root, _state(session, scope, root), apply))
     outcome = run_in_rounds(expected, {key: partial(_holdings, reads, root, apply)})[key]
     holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
-    held = {*(holding.subject for holding in holdings), *outcome.usage.problems.values()}
-    needed: list[Subject] = [*usage.asked.values(), *usage.literals] if wanted is None else [*map(subject_of, wanted)]
+    covered = {*(holding.subject for holding in holdings), *outcome.usage.problems.values()}
+    needed: list[Subject] = (
+        [*usage.asked.values(), *usage.literals] if selected is None else [*map(subject_of, selected)]
+    )
     only_deploys_stacks = root.keys is None and all(read.query.get("stack") for read in reads)
-    unseen = [subject for subject in dict.fromkeys(needed) if subject not in held and not only_deploys_stacks]
+    missing = [subject for subject in dict.fromkeys(needed) if subject not in covered and not only_deploys_stacks]
     verdict = Verdict()
-    if unseen:
-        note = f"no read in its state holds {len(unseen)} of its keys, as with tfvars"
+    if missing:
+        note = f"no read in its state holds {len(missing)} of its keys, as with tfvars"
         verdict = Verdict(state="unknown", note=note, fix=f"read them, or take them out of the `keys` of root {key}")
-    holdings += [Holding(subject=subject, verdict=verdict) for subject in unseen]
+    holdings += [Holding(subject=subject, verdict=verdict) for subject in missing]
     return ConsumerStatus(usage=outcome.usage, holdings=holdings, verdict=verdict, is_deployed=True)
 
 
@@ -94,10 +96,10 @@ def _of_read(read: StoredRead, root: Root, values: Values, apply: str) -> Iterat
             else:
                 yield Holding(subject=name, verdict=_without_key(read, root, values, apply))
     # Code that loops over the result misses a new key without a word.
-    patterns, held = _patterns(read, values), set(map(fold, stored))
+    patterns, folded = _patterns(read, values), set(map(fold, stored))
     for key in _keys(values, patterns):
         with suppress(Unresolved):
-            if fold(key) not in held and is_selected(values, key, patterns):
+            if fold(key) not in folded and is_selected(values, key, patterns):
                 verdict = Verdict(state="differs", note="it does not have it yet", fix=apply)
                 yield Holding(subject=subject_of(values.get(key)), verdict=verdict)
 
@@ -122,15 +124,17 @@ def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
 
 
 def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
-    wanted = result_fields(value)
-    is_same = all(read.result.get(name + field) == wanted.get(value.key + field) for field in _COMPARED)
+    fields = result_fields(value)
+    is_same = all(read.result.get(name + field) == fields.get(value.key + field) for field in _COMPARED)
     # A state may be older than the mark that made its value secret.
-    seen = Observed(version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name))
+    observed = Observed(
+        version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name)
+    )
     if is_same:
-        return Holding(subject=subject_of(value), seen=seen)
-    looks_same = seen == Observed(version=value.version, value=value.text)
+        return Holding(subject=subject_of(value), observed=observed)
+    looks_same = observed == Observed(version=value.version, value=value.text)
     note = "it holds it from another source, or in another form" if looks_same else ""
-    return Holding(subject=subject_of(value), seen=seen, verdict=Verdict(state="differs", note=note, fix=apply))
+    return Holding(subject=subject_of(value), observed=observed, verdict=Verdict(state="differs", note=note, fix=apply))
 
 
 def _patterns(read: StoredRead, values: Values) -> Sequence[str] | None:

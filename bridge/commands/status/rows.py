@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from bridge.commands.choice import Consumer
 from bridge.commands.status.known_keys import KnownKeys
-from bridge.commands.status.model import ConsumerStatus, Holding, Observed, Row, Subject, Verdict
+from bridge.commands.status.report import ConsumerStatus, Holding, Observed, Row, Subject, Verdict
 from bridge.model.address import Address
 from bridge.resolve.values import Usage
 
 _NOT_MADE = Verdict(state="unknown", note="it is made from a value that could not be read")
 
 
-def gather(
-    needs: Sequence[Usage],
-    looks: Mapping[Consumer, ConsumerStatus],
+def build_rows(
+    usages: Sequence[Usage],
+    statuses: Mapping[Consumer, ConsumerStatus],
     keys: KnownKeys,
     *,
     is_locked: bool,
@@ -22,7 +22,7 @@ def gather(
     denied: Collection[Address],
 ) -> dict[Subject, Row]:
     rows: dict[Subject, Row] = {}
-    for usage in (*needs, *(look.usage for look in looks.values())):
+    for usage in (*usages, *(status.usage for status in statuses.values())):
         for subject in subjects(usage):
             _row(rows, subject)
         for problem, address in usage.problems.items():
@@ -38,8 +38,8 @@ def gather(
             if address in rows and key not in rows[address].keys:
                 rows[address].keys.append(key)
     resolved = set(rows)
-    for consumer, look in looks.items():
-        for holding in look.holdings if pins_only else _holdings(rows, consumer, look, is_locked, denied):
+    for consumer, status in statuses.items():
+        for holding in status.holdings if pins_only else _holdings(rows, consumer, status, is_locked, denied):
             if isinstance(holding.subject, Address) and holding.subject not in resolved:
                 holding = replace(holding, subject=keys.as_in_manifest(holding.subject))
             row = _row(rows, holding.subject)
@@ -48,26 +48,32 @@ def gather(
     for subject, row in rows.items():
         if isinstance(subject, Address) and not row.keys:
             row.keys = keys.keys_of(subject)
-            row.aliases += keys.keys_near(subject)
-    for address, entry in {address: entry for usage in needs for address, entry in usage.entries.items()}.items():
+            row.aliases += keys.related_keys(subject)
+    for address, entry in {address: entry for usage in usages for address, entry in usage.entries.items()}.items():
         for name in entry.value or () if entry.type == "Path" else ():
             if child := rows.get(address.child(name)):
                 child.path = rows[address]
     return rows
 
 
-def add_doubts(rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerStatus], keys: KnownKeys) -> None:
+def add_possible_users(
+    rows: Mapping[Subject, Row], statuses: Mapping[Consumer, ConsumerStatus], keys: KnownKeys
+) -> None:
     """A stack that may hold a value is its user, as `unknown`."""
     for subject, row in rows.items():
         if isinstance(subject, str) and not keys.is_key(subject):
             continue
         kinds = ("any", "unused secrets") if row.is_secret and not row.holdings else ("any",)
-        for consumer, look in looks.items():
-            for doubt in look.doubts:
-                if subject in doubt.among if isinstance(doubt.among, tuple) else doubt.among in kinds:
-                    is_hidden = doubt.among == "unused secrets"
+        for consumer, status in statuses.items():
+            for parameter in status.untraced:
+                if (
+                    subject in parameter.may_hold
+                    if isinstance(parameter.may_hold, tuple)
+                    else parameter.may_hold in kinds
+                ):
+                    is_hidden = parameter.may_hold == "unused secrets"
                     fix = "give the template the Version parameter of the key that it is bound to" if is_hidden else ""
-                    verdict = Verdict(state="unknown", note=doubt.note, fix=fix or look.redeploy)
+                    verdict = Verdict(state="unknown", note=parameter.note, fix=fix or status.redeploy)
                     row.holdings.setdefault(consumer, Holding(subject=subject, verdict=verdict))
 
 
@@ -77,8 +83,8 @@ def subjects(usage: Usage) -> list[Subject]:
 
 def _not_made(usage: Usage) -> list[Address]:
     """User data that waits for an input."""
-    told = {*usage.entries, *usage.problems.values()}
-    return [address for address in usage.asked.values() if address not in told]
+    known = {*usage.entries, *usage.problems.values()}
+    return [address for address in usage.asked.values() if address not in known]
 
 
 def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
@@ -86,35 +92,35 @@ def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
 
 
 def _holdings(
-    rows: dict[Subject, Row], consumer: Consumer, look: ConsumerStatus, is_locked: bool, denied: Collection[Address]
+    rows: dict[Subject, Row], consumer: Consumer, status: ConsumerStatus, is_locked: bool, denied: Collection[Address]
 ) -> Iterator[Holding]:
     """The consumer's own, and one for each value that it needs and that could not be compared."""
-    yield from look.holdings
+    yield from status.holdings
     # A root's own holdings cover all that its state has read.
-    if look.verdict.state != "ok" and not (consumer.kind == "root" and look.is_deployed):
-        compared = {holding.subject for holding in look.holdings}
-        rest = (subject for subject in subjects(look.usage) if subject not in compared)
-        yield from (Holding(subject=subject, verdict=look.verdict) for subject in rest)
-    for faulty in filter(None, look.usage.problems.values()):
+    if status.verdict.state != "ok" and not (consumer.kind == "root" and status.is_deployed):
+        compared = {holding.subject for holding in status.holdings}
+        rest = (subject for subject in subjects(status.usage) if subject not in compared)
+        yield from (Holding(subject=subject, verdict=status.verdict) for subject in rest)
+    for faulty in filter(None, status.usage.problems.values()):
         row = rows[faulty]
         # What is deployed rests on something that the source no longer gives.
-        if look.is_deployed and not is_locked and faulty not in denied:
+        if status.is_deployed and not is_locked and faulty not in denied:
             row.verdict = replace(row.verdict, state="broken")
-        yield Holding(subject=faulty, verdict=row.verdict if look.is_deployed else look.verdict)
-    for address in _not_made(look.usage):
-        yield Holding(subject=address, verdict=_NOT_MADE if look.is_deployed else look.verdict)
+        yield Holding(subject=faulty, verdict=row.verdict if status.is_deployed else status.verdict)
+    for address in _not_made(status.usage):
+        yield Holding(subject=address, verdict=_NOT_MADE if status.is_deployed else status.verdict)
 
 
 def _merged(one: Holding, other: Holding) -> Holding:
     """One consumer can hold a value in several forms. The worst counts, with what its equals add to it."""
     first, second = sorted((one, other), key=lambda each: each.verdict.rank, reverse=True)
-    seen = first.seen
+    observed = first.observed
     if first.verdict.state == second.verdict.state:
-        value = second.seen.value if seen.value is None else seen.value
-        seen = Observed(version=seen.version or second.seen.version, value=value)
+        value = second.observed.value if observed.value is None else observed.value
+        observed = Observed(version=observed.version or second.observed.version, value=value)
     return replace(
         first,
-        seen=seen,
+        observed=observed,
         versions=one.versions | other.versions,
         needs_source=one.needs_source or other.needs_source,
         skips=one.skips + other.skips,

@@ -10,7 +10,6 @@ from bridge.commands.choice import Chosen, Consumer
 from bridge.commands.consumers import check_overrides_ahead, read_consumer
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
-from bridge.commands.status.existence import answers_or_refusals, is_refused, judge_deployed_versions, judge_sources
 from bridge.commands.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
 from bridge.commands.status.known_keys import KnownKeys
 from bridge.commands.status.lock_entries import (
@@ -21,10 +20,16 @@ from bridge.commands.status.lock_entries import (
     mark_not_compared,
     name_versions,
 )
-from bridge.commands.status.model import ConsumerStatus, Observed, Row, Subject, TargetStatus
-from bridge.commands.status.roots import look_at_root, stored_reads
-from bridge.commands.status.rows import add_doubts, gather
-from bridge.commands.status.secrecy import mark_secrets
+from bridge.commands.status.missing_sources import (
+    answers_or_refusals,
+    is_refused,
+    judge_deployed_versions,
+    judge_sources,
+)
+from bridge.commands.status.redaction import mark_secrets
+from bridge.commands.status.report import ConsumerStatus, Observed, Row, Subject, TargetStatus
+from bridge.commands.status.roots import check_root, stored_reads
+from bridge.commands.status.rows import add_possible_users, build_rows
 from bridge.commands.status.stack_queries import overrides_by_stack
 from bridge.commands.status.stacks import StackChecker
 from bridge.manifest import Target
@@ -80,28 +85,30 @@ class _TargetCheck:
         if pins_only and not self._is_locked:
             return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
         outcomes = self._outcomes()
-        needs = [outcome.usage for outcome in outcomes.values()]
-        self._raise_general(needs)
-        keys = KnownKeys(self._expected, self._lock, needs)
-        looks = self._looks(outcomes, keys)
-        needs_and_reads = [*needs, *(look.usage for look in looks.values())]
-        self._raise_general(needs_and_reads)
-        rows = gather(needs, looks, keys, is_locked=self._is_locked, pins_only=pins_only, denied=self._denied)
+        usages = [outcome.usage for outcome in outcomes.values()]
+        self._raise_general(usages)
+        keys = KnownKeys(self._expected, self._lock, usages)
+        statuses = self._statuses(outcomes, keys)
+        all_usages = [*usages, *(status.usage for status in statuses.values())]
+        self._raise_general(all_usages)
+        rows = build_rows(usages, statuses, keys, is_locked=self._is_locked, pins_only=pins_only, denied=self._denied)
         if pins_only:
             rows = {subject: row for subject, row in rows.items() if isinstance(subject, Address) or row.skips}
         if patterns := self._request.patterns:
             rows = {subject: row for subject, row in rows.items() if any(row.is_named(each) for each in patterns)}
-        self._compare_with_aws(rows, looks, needs_and_reads)
+        self._compare_with_aws(rows, statuses, all_usages)
         if patterns:
-            add_doubts(rows, looks, keys)
+            add_possible_users(rows, statuses, keys)
             users = {consumer for row in rows.values() for consumer in row.holdings}
-            looks = {name: look for name, look in looks.items() if name in users or look.may_use_anything}
+            statuses = {name: status for name, status in statuses.items() if name in users or status.may_use_anything}
         return TargetStatus(
             target=self._target,
             is_locked=self._is_locked,
             rows=sorted(rows.values(), key=lambda row: (not row.keys, row.title, str(row.subject))),
             consumers={
-                name: look.verdict for name, look in looks.items() if not pins_only or look.verdict.state != "ok"
+                name: status.verdict
+                for name, status in statuses.items()
+                if not pins_only or status.verdict.state != "ok"
             },
         )
 
@@ -113,14 +120,14 @@ class _TargetCheck:
             self._account()
         queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
 
-        def needs(consumer: Consumer | None, values: Values) -> Expected:
+        def job(consumer: Consumer | None, values: Values) -> Expected:
             given = queried.get(consumer.key, {}) if consumer else {}
             return read_consumer(self._session, consumer, values, overrides={**given, **self._request.overrides})
 
         every = [*chosen, None] if self._request.chosen.is_all else [*chosen]
-        return run_in_rounds(self._expected, {consumer: partial(needs, consumer) for consumer in every})
+        return run_in_rounds(self._expected, {consumer: partial(job, consumer) for consumer in every})
 
-    def _looks(
+    def _statuses(
         self, outcomes: Mapping[Consumer | None, Outcome[Expected]], keys: KnownKeys
     ) -> dict[Consumer, ConsumerStatus]:
         pins_only = self._request.pins_only
@@ -129,23 +136,23 @@ class _TargetCheck:
 
         def stack(consumer: Consumer) -> ConsumerStatus:
             result, usage = outcomes[consumer].result, outcomes[consumer].usage
-            look = checker.local if pins_only else checker.deployed
-            return look(consumer.key, result if isinstance(result, BuiltStack) else None, usage)
+            check = checker.local if pins_only else checker.deployed
+            return check(consumer.key, result if isinstance(result, BuiltStack) else None, usage)
 
         stacks = [each for each in outcomes if each and each.kind == "stack"]
-        looks = dict(zip(stacks, in_parallel(stack, stacks, workers=4), strict=True))
+        statuses = dict(zip(stacks, in_parallel(stack, stacks, workers=4), strict=True))
         for consumer, outcome in outcomes.items():
             if consumer and consumer.kind == "root" and not pins_only:
-                wanted = outcome.result if isinstance(outcome.result, list) else None
-                looks[consumer] = look_at_root(self._session, self._expected, consumer.key, wanted, outcome.usage)
-        return looks
+                selected = outcome.result if isinstance(outcome.result, list) else None
+                statuses[consumer] = check_root(self._session, self._expected, consumer.key, selected, outcome.usage)
+        return statuses
 
     def _compare_with_aws(
-        self, rows: Mapping[Subject, Row], looks: Mapping[Consumer, ConsumerStatus], needs: Sequence[Usage]
+        self, rows: Mapping[Subject, Row], statuses: Mapping[Consumer, ConsumerStatus], usages: Sequence[Usage]
     ) -> None:
         locked = self._lock.entries if self._lock else {}
-        entries = {address: entry for usage in needs for address, entry in usage.entries.items()}
-        needed = {*entries, *(address for usage in needs for address in usage.problems.values())}
+        entries = {address: entry for usage in usages for address, entry in usage.entries.items()}
+        needed = {*entries, *(address for usage in usages for address in usage.problems.values())}
         addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
         sourced = {address: row for address, row in addressed.items() if not address.is_user_data}
         if self._request.pins_only:  # the lock holds the whole of a value that has no version
@@ -170,12 +177,12 @@ class _TargetCheck:
                 judge_paths(self._live, addressed, self._lock)
         mark_unpinned_secrets(sourced, entries)
         judge_sources(sourced, latest)
-        judge_deployed_versions(sourced, looks, latest, ask)
+        judge_deployed_versions(sourced, statuses, latest, ask)
         name_versions(self._live, required)
         mark_secrets(rows, self._live, self._lock, latest)
 
-    def _raise_general(self, every: Sequence[Usage]) -> None:
+    def _raise_general(self, usages: Sequence[Usage]) -> None:
         """A fault in one value becomes its row. Any other stops the job."""
         if not self._is_locked:
-            self._denied |= claim_denied_secrets(self._live, every)
-        raise_any(problem for usage in every for problem, address in usage.problems.items() if address is None)
+            self._denied |= claim_denied_secrets(self._live, usages)
+        raise_any(problem for usage in usages for problem, address in usage.problems.items() if address is None)

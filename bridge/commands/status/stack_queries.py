@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bridge.commands.session import Session
 from bridge.commands.stack_query import stack_result
-from bridge.commands.status.model import Holding, Verdict
+from bridge.commands.status.report import Holding, Verdict
 from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError
 from bridge.terraform.external import Query
@@ -34,10 +34,10 @@ def _verdict(session: Session, scope: Scope, key: str, read: StoredRead, apply: 
         note = f"it deploys the stack {key}, which the manifest does not have here"
         return Verdict(state="unknown", note=note, fix=f"add the stack to the manifest, or check {read.address}")
     try:
-        wanted, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
+        expected, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
     except BridgeError as cause:
         return Verdict(state="unknown", note=cause.problems[0].summary_without_value, fix=cause.problems[0].fix or "")
     # Terraform stores every string in Unicode's composed form.
-    if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in wanted.items()):
+    if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in expected.items()):
         return Verdict()
     return Verdict(state="differs", note="its state holds another template or other parameters", fix=apply)

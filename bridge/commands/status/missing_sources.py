@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from bridge.commands.choice import Consumer
-from bridge.commands.status.model import ConsumerStatus, Holding, Row, Verdict, worst
+from bridge.commands.status.report import ConsumerStatus, Holding, Row, Verdict, worst
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem, raise_any
@@ -68,25 +68,30 @@ def _judge_type(address: Address, row: Row, now: Entry) -> None:
 
 def judge_deployed_versions(
     rows: Mapping[Address, Row],
-    looks: Mapping[Consumer, ConsumerStatus],
+    statuses: Mapping[Consumer, ConsumerStatus],
     latest: Mapping[Address, Answer],
     ask: Callable[[Collection[Address]], Mapping[Address, Answer]],
 ) -> None:
     """A rollback reads the versions that the stack held before, and fails if one is gone."""
 
-    def in_doubt(address: Address, holding: Holding) -> list[Address]:
+    def older_versions(address: Address, holding: Holding) -> list[Address]:
         now = latest.get(address)
         versions = holding.versions - {now.version if isinstance(now, Entry) else None}
         return [address.at_version(version) for version in sorted(versions)] if spec_of(address).has_reference else []
 
     found = ask(
-        {each for address, row in rows.items() for held in row.holdings.values() for each in in_doubt(address, held)}
+        {
+            each
+            for address, row in rows.items()
+            for holding in row.holdings.values()
+            for each in older_versions(address, holding)
+        }
     )
     for address, row in rows.items():
         for consumer, holding in row.holdings.items():
-            for exact in in_doubt(address, holding):
+            for exact in older_versions(address, holding):
                 if isinstance(answer := found[exact], Failure):
-                    holding = _without_version(holding, exact, answer, row, looks[consumer].redeploy)
+                    holding = _without_version(holding, exact, answer, row, statuses[consumer].redeploy)
             row.holdings[consumer] = holding
 
 
@@ -97,5 +102,9 @@ def _without_version(holding: Holding, exact: Address, failure: Failure, row: Ro
     note = f"a rollback would fail: {failure.message}"
     verdict = Verdict(state="broken", note=note, fix=row.verdict.fix if row.verdict.state == "broken" else redeploy)
     version = exact.get("version")
-    seen = holding.seen if holding.seen.version == version else replace(holding.seen, version=version, value=None)
-    return replace(holding, seen=seen, verdict=verdict)
+    observed = (
+        holding.observed
+        if holding.observed.version == version
+        else replace(holding.observed, version=version, value=None)
+    )
+    return replace(holding, observed=observed, verdict=verdict)

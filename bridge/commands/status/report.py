@@ -61,7 +61,7 @@ class Holding:
     """What one consumer holds of one value."""
 
     subject: Subject
-    seen: Observed = field(default_factory=Observed)
+    observed: Observed = field(default_factory=Observed)
     verdict: Verdict = field(default_factory=Verdict)
     versions: frozenset[str] = frozenset()  # those that a rollback of the deployed stack would read again
     needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
@@ -71,11 +71,11 @@ class Holding:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Doubt:
+class UntracedParameter:
     """A deployed parameter that may hold a value for which its stack has no holding."""
 
     note: str
-    among: Literal["any", "unused secrets"] | tuple[Subject, ...]
+    may_hold: Literal["any", "unused secrets"] | tuple[Subject, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -87,7 +87,7 @@ class ConsumerStatus:
     verdict: Verdict = field(default_factory=Verdict)
     is_deployed: bool = False  # and was read
     may_use_anything: bool = False  # what is deployed could not all be read, so no value can be ruled out
-    doubts: Sequence[Doubt] = ()
+    untraced: Sequence[UntracedParameter] = ()
     redeploy: str = ""
 
 

@@ -11,7 +11,7 @@ from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 
 
-class Moves:
+class UpdatePatterns:
     """A pattern is a key or a source's name, or a glob of either. A path takes its parameters with it."""
 
     def __init__(self, scope: Scope, patterns: Sequence[str]) -> None:

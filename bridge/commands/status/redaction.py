@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bridge.commands.status.model import Row, Subject
+from bridge.commands.status.report import Row, Subject
 from bridge.lock import Lock
 from bridge.model.address import Address
 from bridge.resolve.live import LiveResolver
@@ -35,14 +35,17 @@ def mark_secrets(
     for subject, row in rows.items():
         for consumer, holding in row.holdings.items():
             # Nothing says what a deployed script was built from, unless it is the one that is expected.
-            text = holding.seen.value
+            text = holding.observed.value
             if (
                 text
                 and holding.verdict.state != "ok"
                 and (subject in scripts or (has_secrets and secrets.are_in(text)))
             ):
-                row.holdings[consumer] = replace(holding, seen=replace(holding.seen, value=None))
+                row.holdings[consumer] = replace(holding, observed=replace(holding.observed, value=None))
 
 
 def _has_text(row: Row) -> bool:
-    return any(seen and seen.value for seen in (row.aws, row.lock, *(each.seen for each in row.holdings.values())))
+    return any(
+        observed and observed.value
+        for observed in (row.aws, row.lock, *(each.observed for each in row.holdings.values()))
+    )
