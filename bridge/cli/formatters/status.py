@@ -29,9 +29,8 @@ def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_
                 for line in lines
             )
             table = [printing.markdown_table(_HEADER, cells)] if lines else []
-            printing.say(
-                "\n\n".join([f"### {markdown_text(str(status.target))}", markdown_text(summary), *table]) + "\n"
-            )
+            blocks = [f"### {markdown_text(str(status.target))}", markdown_text(summary), *table]
+            printing.say("\n\n".join(blocks) + "\n")
         else:
             printing.say(f"{status.target}: {summary}", bold=True)
             if lines:
@@ -70,7 +69,7 @@ def _lines(status: TargetStatus, in_full: bool) -> Iterator[TableRow]:
 def _findings(
     row: Row, status: TargetStatus, in_full: bool
 ) -> Iterator[tuple[list[Consumer], Observed | None, Verdict]]:
-    """What is true of a whole row, or of a whole consumer, is said once."""
+    """A row's lines. What is true of a whole row, or of a whole consumer, is printed once."""
     sharing = [consumer for consumer, holding in row.holdings.items() if holding.verdict == row.verdict]
     if (row.verdict.state != "ok" and not (in_full and sharing)) or (in_full and not row.holdings):
         yield sharing, None, row.verdict

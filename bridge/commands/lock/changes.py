@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from bridge.commands.choice import Consumer
 from bridge.lock import Lock
@@ -14,10 +15,12 @@ from bridge.resolve.value import text_and_items
 from bridge.userdata.decode import decode
 from bridge.userdata.diff import line_diff
 
+Action = Literal["added", "moved", "switched", "removed"]
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LockChange:
-    action: str  # added, moved, switched or removed
+    action: Action
     address: Address
     keys: tuple[str, ...]
     old: Entry | None
@@ -44,7 +47,7 @@ def compare(
     withdrawn = {} if is_checked else _withdrawn(before, after)
     old_keys, new_keys = _keys_by_address(before), _keys_by_address(after)
 
-    def change(action: str, source: Address, address: Address, keys: tuple[str, ...]) -> LockChange:
+    def change(action: Action, source: Address, address: Address, keys: tuple[str, ...]) -> LockChange:
         old, new = before.entries.get(source), after.entries.get(address)
         # A value that has just become a secret is still the same value on the old side.
         is_secret = source in hidden or address in hidden or any(entry and entry.is_secret for entry in (old, new))
@@ -117,7 +120,7 @@ def _script(entry: Entry | None) -> str:
 
 
 def _has_moved(old: Entry, new: Entry) -> bool:
-    """A pin that gains or loses its value has not."""
+    """A pin that only gains or loses its value has not moved."""
     if (old.type, old.version, old.modified, old.input) != (new.type, new.version, new.modified, new.input):
         return True
     return old.value is not None and new.value is not None and old.value != new.value

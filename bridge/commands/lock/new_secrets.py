@@ -33,7 +33,7 @@ class WithholdingResolver(UpdatingResolver):
 
 
 def still_locked(resolver: Resolver, addresses: Collection[Address]) -> list[Problem]:
-    """For a run that fails. `lock` may not call AWS next time, and so would not know."""
+    """Problems to add to a run that fails. The next `lock` may not call AWS, and so would not know of them."""
     return [
         Problem(
             message=f"the lock of {resolver.scope.target} still holds the text of {address.name}, which is now secret",
@@ -45,7 +45,7 @@ def still_locked(resolver: Resolver, addresses: Collection[Address]) -> list[Pro
 
 
 def taken_out(resolver: Resolver, after: Lock, scrubbed: Collection[Address]) -> list[Problem]:
-    """For the keys that scrubbing leaves with no value to give."""
+    """Warnings for the keys that scrubbing leaves with no value to give."""
     return [
         Problem(
             message=f"the lock of {resolver.scope.target} drops the text of {key}, which "

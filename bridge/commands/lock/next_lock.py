@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from bridge.commands.choice import Chosen, Consumer, consumers
 from bridge.commands.consumers import read_consumer, warnings_of
 from bridge.commands.lock.changes import LockChange, compare
+from bridge.commands.lock.lock_warnings import change_warnings, override_warnings
 from bridge.commands.lock.new_secrets import WithholdingResolver, still_locked, taken_out
 from bridge.commands.lock.switched_sources import changed_by_switch
 from bridge.commands.lock.update_patterns import UpdatePatterns
@@ -16,16 +17,16 @@ from bridge.manifest import Target
 from bridge.manifest.names import child_key
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry, fold
-from bridge.model.dynamic_references import find_references
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve import Outcome, Values, run_in_rounds
 from bridge.resolve.resolver import Resolver, Unresolved
 from bridge.resolve.secret_tracking import SecretTracker
+from bridge.resolve.values import Usage
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
 
-Outcomes = Mapping[Consumer | None, Outcome["BuiltStack | None"]]  # None reads every key, for whoever may ask
+Outcomes = Mapping[Consumer | None, Outcome["BuiltStack | None"]]  # the consumer None reads every key
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -56,35 +57,34 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     patterns = UpdatePatterns(scope, request.patterns)
 
     def moves(address: Address) -> bool:
-        return request.update and patterns(address)
+        return request.update and (not request.patterns or bool(patterns.matched_by(address)))
 
     secrets = SecretTracker(scope, session.secrecy, current, source)
     known_without_aws = secrets.in_lock()
-    # The stored lock, so that user data which today's scripts still give keeps its bytes. The resolver hides the rest.
     fixes = session.fixes(scope)
+    # The lock is not scrubbed yet, so that unchanged user data keeps its bytes. The resolver withholds what is secret.
     resolver = WithholdingResolver(
         scope, session.secrecy, secrets, current, fixes, moves=moves, to_version=request.to_version
     )
     chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
     jobs = {consumer: _job(session, request, consumer) for consumer in chosen}
     outcomes = run_in_rounds(resolver, jobs)
-    if _used_a_secret(secrets, request, current, outcomes):
+    if _used_a_secret(secrets, request, current, _combined(outcomes)):
         outcomes = run_in_rounds(resolver, jobs)
+    usage = _combined(outcomes)
     scrubbed = secrets.to_scrub()
     before = current.scrubbed(scrubbed.__contains__)
-    is_whole = request.chosen.is_all and (request.prune or not request.overrides)
-    is_whole &= not any(outcome.usage.problems for outcome in outcomes.values())
+    is_whole = request.chosen.is_all and (request.prune or not request.overrides) and not usage.problems
     reachable = _reachable_by_overrides(session, scope, current, outcomes) if is_whole and not request.prune else {}
-    # A parameter that nothing feeds always comes from --set, so such a stack's entries need no mark.
+    # A parameter that is not bound always comes from --set, so such a stack's entries need no mark.
     always_set = any(_has_unbound(outcome.result) for outcome in outcomes.values())
     kept = {each: with_value for each, with_value in reachable.items() if always_set or each in current.by_override}
     # A consumer that is not being read may need a value of which the others need only the version.
     valued = {address: before.entries[address] for address, with_value in kept.items() if with_value}
-    entries, keys = _used(outcomes, keep_values=valued if is_whole else before.entries)
+    entries, keys = _entries(usage, keep_values=valued if is_whole else before.entries), usage.keys
     switched = changed_by_switch(resolver, before, entries, keys)
     switched = {key: problem for key, problem in switched.items() if not moves(keys[key])}
-    faults = {problem: address for each in outcomes.values() for problem, address in each.usage.problems.items()}
-    faults |= {problem: keys.pop(key) for key, problem in switched.items()}
+    faults = usage.problems | {problem: keys.pop(key) for key, problem in switched.items()}
     # `update KEY` is not held up by a fault in some other value.
     if fatal := [each for each, address in faults.items() if not request.patterns or not address or moves(address)]:
         raise BridgeError(*fatal, *still_locked(resolver, secrets.in_lock() - known_without_aws))
@@ -105,11 +105,9 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
         outcomes = {**outcomes, **run_in_rounds(offline, {each: _job(session, request, each) for each in others})}
     hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
     changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden, is_checked=request.update)
-    warnings += _left_with_gaps(changes, {each: outcomes[each] for each in others}, resolver)
-    warnings += _made_again(changes, resolver.fixes.target_flags)
-    warnings += _not_moved(sorted(filter(moves, unread)), resolver.fixes.target_flags)
-    warnings += _passed_references(request.overrides)
-    warnings += _dropped(sorted(reachable.keys() - after.entries.keys()), resolver.fixes.target_flags)
+    warnings += change_warnings(resolver, changes, [each for each in others if outcomes[each].usage.problems])
+    not_moved, dropped = filter(moves, unread), reachable.keys() - after.entries.keys()
+    warnings += override_warnings(request.overrides, fixes.target_flags, not_moved=not_moved, dropped=dropped)
     warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
     return NextLock(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
@@ -126,10 +124,20 @@ def _job(session: Session, request: LockRequest, consumer: Consumer | None) -> C
     return job
 
 
-def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, outcomes: Outcomes) -> bool:
+def _combined(outcomes: Outcomes) -> Usage:
+    """What all the jobs used. If one needs an entry's value and another only its version, the first counts."""
+    total = Usage()
+    for usage in (outcome.usage for outcome in outcomes.values()):
+        total.entries |= {a: entry for a, entry in usage.entries.items() if a in usage.valued or a not in total.valued}
+        total.valued |= usage.valued
+        total.keys |= usage.keys
+        total.problems |= usage.problems
+    return total
+
+
+def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, usage: Usage) -> bool:
     """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
-    usages = [outcome.usage for outcome in outcomes.values()]
-    used = {address: each.entries[address] for each in usages for address in each.valued}
+    used = {address: usage.entries[address] for address in usage.valued}
     plain = [address for address, entry in used.items() if entry.value is not None]
     if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
         changed = {
@@ -146,14 +154,8 @@ def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, 
 
 
 def _reachable_by_overrides(session: Session, scope: Scope, current: Lock, outcomes: Outcomes) -> dict[Address, bool]:
-    usages = [outcome.usage for outcome in outcomes.values()]
-    used = {address for each in usages for address in each.entries}
-    valued = {address for each in usages for address in each.valued}
-    spare = {
-        address: entry
-        for address, entry in current.entries.items()
-        if address not in (used if entry.value is None else valued)
-    }
+    usage = _combined(outcomes)
+    spare = {a: e for a, e in current.entries.items() if a not in (usage.entries if e.value is None else usage.valued)}
     if not (spare and scope.stack_keys):
         return {}
     from bridge.commands.lock.override_pins import overridable_entries
@@ -164,18 +166,6 @@ def _reachable_by_overrides(session: Session, scope: Scope, current: Lock, outco
         if consumer and outcome.result
     }
     return overridable_entries(scope, session.templates, session.secrecy, replace(current, entries=spare), skipped)
-
-
-def _passed_references(overrides: Mapping[str, str]) -> list[Problem]:
-    """No template names such a reference, so a later run cannot tell its pin from one that is unused."""
-    return [
-        Problem(
-            message=f"--set {name} passes a whole reference, and a `lock` or `update` without it may drop its pin",
-            fix=f"give {name} that reference under the stack's `parameters`",
-        )
-        for name, text in overrides.items()
-        if find_references(text)
-    ]
 
 
 def _has_unbound(built: "BuiltStack | None") -> bool:
@@ -197,43 +187,16 @@ def _only_with_overrides(session: Session, target: Target, after: Lock, outcomes
     }
 
 
-def _dropped(addresses: Sequence[Address], flags: str) -> list[Problem]:
-    """A lock that an earlier release wrote has no marks, so one of these may have come from --set."""
-    return [
-        Problem(
-            message=f"{address} is dropped, as no run without --set uses it",
-            fix=f"if you deploy with --set, restore the lock and run `parambridge lock {flags}` with that --set",
-        )
-        for address in addresses
-    ]
-
-
-def _not_moved(addresses: Sequence[Address], flags: str) -> list[Problem]:
-    return [
-        Problem(
-            message=f"{address} stays as it is locked: only a run with --set can use it",
-            fix=f"pass that --set to move it, or run `parambridge lock {flags} --prune` to drop it",
-        )
-        for address in addresses
-    ]
-
-
-def _used(
-    outcomes: Outcomes, *, keep_values: Mapping[Address, Entry]
-) -> tuple[dict[Address, Entry], dict[str, Address]]:
-    usages = [outcome.usage for outcome in outcomes.values()]
-    pins = {address: entry for each in usages for address, entry in each.entries.items()}
-    valued = {address: each.entries[address] for each in usages for address in each.valued}
-    for address, entry in pins.items():
-        if address not in keep_values or keep_values[address].value is None:
-            pins[address] = replace(entry, value=None)
-    return pins | valued, {key: address for each in usages for key, address in each.keys.items()}
+def _entries(usage: Usage, *, keep_values: Mapping[Address, Entry]) -> dict[Address, Entry]:
+    """The used entries. One that only pins loses its value, unless `keep_values` has a value for it."""
+    valued = usage.valued | {address for address, entry in keep_values.items() if entry.value is not None}
+    return {a: entry if a in valued else replace(entry, value=None) for a, entry in usage.entries.items()}
 
 
 def _add_path_parameters(
     resolver: Resolver, before: Lock, entries: dict[Address, Entry], keys: dict[str, Address]
 ) -> None:
-    """A path is locked whole, even for one consumer: its listing is everyone's."""
+    """A path is locked whole, even for one consumer, since all consumers share its listing."""
     for path_key, path in [(key, address) for key, address in keys.items() if address.is_path]:
         for name in entries[path].value or ():
             key, address = child_key(path_key, path.name, name), path.child(name)
@@ -253,22 +216,6 @@ def _merged_keys(before: Mapping[str, Address], used: Mapping[str, Address]) -> 
     return {**{key: address for key, address in before.items() if fold(key) not in respelled}, **used}
 
 
-def _made_again(changes: Sequence[LockChange], flags: str) -> list[Problem]:
-    return [
-        Problem(
-            message=f"{change.address.name} was deleted and created again, and is at version {change.new.version} as "
-            "before, so a stack that pins it will see no change",
-            fix=f"write it once more, and run `parambridge update {change.address.name} {flags}`",
-        )
-        for change in changes
-        if change.action == "moved"
-        and change.address.is_parameter
-        and change.old
-        and change.new
-        and change.old.version == change.new.version
-    ]
-
-
 def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
     users: dict[Address, list[Consumer]] = {}
     for consumer in consumers(scope):
@@ -276,22 +223,3 @@ def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
             for address in {*outcome.usage.entries, *filter(None, outcome.usage.problems.values())}:
                 users.setdefault(address, []).append(consumer)
     return users
-
-
-def _left_with_gaps(changes: Sequence[LockChange], others: Outcomes, resolver: Resolver) -> list[Problem]:
-    target = resolver.scope.target
-    affected = {consumer for change in changes if change.old for consumer in change.affected}
-    return [
-        Problem(
-            message=f"{consumer} uses a value that moved, and the lock of {target} lacks something that it needs",
-            fix=f"run `parambridge lock {_flags_for(consumer, resolver)}`",
-        )
-        for consumer, outcome in others.items()
-        if consumer and consumer in affected and outcome.usage.problems
-    ]
-
-
-def _flags_for(consumer: Consumer, resolver: Resolver) -> str:
-    if consumer.kind == "stack":
-        return resolver.fixes.stack_flags(consumer.key)
-    return resolver.fixes.target_flags  # --root would refuse a --set

@@ -20,7 +20,7 @@ _MAX_DEPTH = 50
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class _Pattern:
-    """The addresses that one place in a template can name. A HOLE stands for any text."""
+    """The addresses that one reference or typed parameter can name. A HOLE stands for any text."""
 
     kind: str
     name: str
@@ -44,7 +44,7 @@ class _Pattern:
 def overridable_entries(
     scope: Scope, templates: Templates, secrecy: Secrecy, lock: Lock, skipped: Mapping[str, Collection[Address]]
 ) -> dict[Address, bool]:
-    """Each with whether its value is needed too. `skipped` has what each stack meets and does not pin.
+    """Each such entry, and whether its value is needed too. `skipped` has each stack's floating references.
 
     The lock does not say how an entry came to be there, so this goes by what the templates could name.
     """
@@ -61,12 +61,9 @@ def overridable_entries(
                 continue
             for pattern in (*by_name.get(address.name, ()), *by_name.get(HOLE, ())):
                 if pattern.matches(address) and _could_have_locked(pattern, address, entry, keyed, secrecy):
-                    found[address] = found.get(address, False) or pattern.with_value or _is_inlined(address)
+                    is_inlined = is_public(SsmReference(name=address.name))
+                    found[address] = found.get(address, False) or pattern.with_value or is_inlined
     return found
-
-
-def _is_inlined(address: Address) -> bool:
-    return is_public(SsmReference(name=address.name))
 
 
 def _could_have_locked(
@@ -74,7 +71,7 @@ def _could_have_locked(
 ) -> bool:
     if entry.is_absent or (address.is_elsewhere and not address.is_secret):
         return False
-    # A key explains an entry better than a place that could name anything.
+    # A key explains an entry better than a pattern that could name anything.
     if address in keyed and (pattern.is_any_name or address.is_secret):
         return False
     return not pattern.is_typed or entry.value is not None or secrecy.covers(address)
@@ -107,11 +104,11 @@ def _patterns(
         if evaluator.exists(logical_id):
             inner = templates.read(child.path, template.document.at(child.node))
             yield from _patterns(
-                inner, _fixed(evaluator, logical_id, inner), stack, scope, templates, account, depth + 1
+                inner, _fixed_parameters(evaluator, logical_id, inner), stack, scope, templates, account, depth + 1
             )
 
 
-def _fixed(parent: Evaluator, logical_id: str, child: Template) -> dict[str, str]:
+def _fixed_parameters(parent: Evaluator, logical_id: str, child: Template) -> dict[str, str]:
     passed = parent.property(logical_id, "Parameters") or {}
     if not isinstance(passed, dict):
         return {}

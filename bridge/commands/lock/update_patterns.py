@@ -25,9 +25,6 @@ class UpdatePatterns:
             with suppress(BridgeError):  # that key's own users are told
                 self._paths[path.name] = scope.address(path.name)
 
-    def __call__(self, address: Address) -> bool:
-        return not self._patterns or bool(self.matched_by(address))
-
     def matched_by(self, address: Address) -> set[str]:
         hits = self._direct(address)
         for key, path in self._paths.items():

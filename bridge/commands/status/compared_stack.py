@@ -1,4 +1,4 @@
-"""The two sides that `status` compares for one stack, and the comparisons that its parts share."""
+"""One stack as it is built and as it is deployed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,24 +26,18 @@ class ComparedStack:
     def is_built_whole(self) -> bool:
         return not (self.usage.problems or self.built.problems)
 
-    def holding(
-        self, subject: Subject, state: StatusState, note: str = "", observed: Observed | None = None
-    ) -> Holding:
-        verdict = Verdict(state=state, note=note, fix="" if state == "ok" else self.redeploy)
-        return Holding(subject=subject, observed=observed or Observed(), verdict=verdict)
+    def holding(self, subject: Subject, state: StatusState, note: str = "", *, value: str | None = None) -> Holding:
+        verdict = Verdict(state, note, "" if state == "ok" else self.redeploy)
+        return Holding(subject, verdict, observed=Observed(value=value))
 
     def versioned(self, subject: Subject, state: StatusState, version: str, note: str = "") -> Holding:
-        """The deployed stack names this version, so a rollback needs it."""
+        """A holding whose version the deployed stack names, so that a rollback needs it."""
         verdict = self.holding(subject, state, note).verdict
-        return Holding(
-            subject=subject, observed=Observed(version=version), verdict=verdict, versions=frozenset({version})
-        )
+        return Holding(subject, verdict, observed=Observed(version=version), versions=frozenset({version}))
 
     def texts(self, subject: Subject, sent: str, actual: str) -> Holding:
+        holding = self.holding(subject, "ok" if actual == sent else "differs", value=actual)
         if actual != sent and may_read_back_as(sent, actual):
-            note = "CloudFormation reads back ? for what is not ASCII"
             fix = "keep it to ASCII" if isinstance(subject, str) else "give the template the key's Version parameter"
-            return Holding(
-                subject=subject, observed=Observed(value=actual), verdict=Verdict(state="unknown", note=note, fix=fix)
-            )
-        return self.holding(subject, "ok" if actual == sent else "differs", observed=Observed(value=actual))
+            holding.verdict = Verdict("unknown", "CloudFormation reads back ? for what is not ASCII", fix)
+        return holding

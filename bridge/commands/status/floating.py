@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.status.compared_stack import ComparedStack
-from bridge.commands.status.report import Holding, Row, Verdict, skip_verdict, types_read_by, worst
+from bridge.commands.status.report import Holding, Row, Verdict, services_of, skip_verdict, worst
 from bridge.commands.status.stack_tree import may_create
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
@@ -23,26 +22,25 @@ def skip_holdings(stack: ComparedStack) -> Iterator[Holding]:
         if skip.floats:
             address = _address(stack, skip)
             yield Holding(
-                subject=address or skip.reference,
-                verdict=skip_verdict(skip),
+                address or skip.reference,
+                skip_verdict(skip),
                 needs_source=address is not None and _must_exist(stack, skip, address),
                 skips=(skip,),
-                floating_types=types_read_by(skip.reference),
+                floating_services=services_of(skip.reference),
             )
 
 
 def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address, Entry]) -> None:
-    """Where a stack's reference is skipped, its own reason stands."""
     for address, row in rows.items():
         if not (address in entries and is_unpinned_secret(entries[address])):
             continue
         why = "rotates" if entries[address].rotates else "has `pin: false`"
-        verdict = Verdict(state="floating", note=f"the secret {why}", fix=f"to pin it, give {row.title} `pin: true`")
-        if not row.skips:
+        verdict = Verdict("floating", f"the secret {why}", f"to pin it, give {row.title} `pin: true`")
+        if not row.skips:  # a skipped reference gives its own reason
             row.verdict = worst(row.verdict, verdict)
-        for consumer, holding in row.holdings.items():
+        for holding in row.holdings.values():
             if holding.verdict.state == "ok":
-                row.holdings[consumer] = replace(holding, verdict=verdict)
+                holding.verdict = verdict
 
 
 def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address]:
@@ -71,7 +69,7 @@ def _address(stack: ComparedStack, skip: Skipped) -> Address | None:
         return None  # other accounts and regions read their own
     if skip.address or skip.path:
         return skip.address
-    # What a key feeds to a NoEcho parameter is known, though messages show only the parameter's name.
+    # What a key gives a NoEcho parameter is known, though messages show only the parameter's name.
     for name, parameter in stack.declared.items():
         bound = stack.built.bound.get(name)
         is_typed = parameter.ssm_value_type is not None and skip.at == parameter.at

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from bridge.cloudformation.deployed.reads import may_be_same_source
 from bridge.commands.status.report import Observed, Subject
@@ -10,7 +11,7 @@ from bridge.manifest.names import child_key
 from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, Position
-from bridge.resolve import Value, Values, run_in_rounds
+from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
@@ -26,7 +27,7 @@ class KnownKeys:
                 if isinstance(declared.spec, SsmPathSpec):
                     self._paths[key] = scope.address(key)
                 else:
-                    self._current[key] = key if not declared.spec.has_address else scope.address(key)
+                    self._current[key] = scope.address(key) if declared.spec.has_address else key
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
         self._entries = [*(lock.entries.items() if lock else ()), *(e for each in usages for e in each.entries.items())]
@@ -45,12 +46,12 @@ class KnownKeys:
         return next((self._by_folded[key] for key in possible_keys(parameter) if key in self._by_folded), None)
 
     def keys_of(self, address: Address) -> list[str]:
-        """Those that read this very address."""
+        """The keys that read this very address."""
         under = (child_key(key, path.name, address.name) for key, path in self._paths.items() if address.is_under(path))
         return [*(key for key, subject in self._current.items() if subject == address), *under]
 
     def related_keys(self, address: Address) -> list[str]:
-        """Those that read another version of its source, or that read it when the lock was made."""
+        """The keys that read another version of its source, or that read it when the lock was made."""
         return [
             key
             for key, subject in (*self._current.items(), *self._locked.items())
@@ -58,7 +59,7 @@ class KnownKeys:
         ]
 
     def as_in_manifest(self, address: Address) -> Address:
-        """A template can spell a key's source in another way, such as by its ARN."""
+        """The address as a key spells it. A template may spell it otherwise, such as by its ARN."""
         if address.is_secret:
             named = self._secret(address)
             return named.at_version(version) if (version := address.get("version")) else named
@@ -74,12 +75,9 @@ class KnownKeys:
     def _secret(self, address: Address) -> Address:
         if address in self._current.values():
             return address
-        at, stage = Position(self._resolver.scope.manifest.path), address.get("stage")
-
-        def named(values: Values) -> Value | None:
-            return values.secret(address.name, stage=stage, at=at)
-
-        outcome = run_in_rounds(self._resolver, {address: named})[address]
+        at = Position(self._resolver.scope.manifest.path)
+        job = partial(Values.secret, secret_id=address.name, stage=address.get("stage"), at=at)
+        outcome = run_in_rounds(self._resolver, {address: job})[address]
         if outcome.result and outcome.result.address:
             return outcome.result.address
         # An entry whose secret is gone has no ARN to compare, so its name has to do.

@@ -1,34 +1,23 @@
-"""Hold a lock against AWS: is it behind, and can its versions still be deployed?"""
+"""Compare a lock with AWS: is it behind, and can its versions still be deployed?"""
 
 import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from bridge.commands.status.aws_answers import answers
 from bridge.commands.status.report import Holding, Observed, Row, Verdict
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
 from bridge.model.address import Address, Entry, fold
-from bridge.model.problems import Problem, raise_any
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
 from bridge.sources.context import timestamp
 from bridge.sources.protocol import Answer, Failure
 from bridge.userdata.locked import fits_input
 
-_LOOK_BACK = 10
+_NEAR_VERSIONS = 10
 _WRITE_AGAIN = "{}  # after writing the parameter once more, for a new number"
-
-
-def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
-    """A call that fails stops the job: it says nothing about the value."""
-    found = ask_all(live, addresses)
-    raise_any(
-        Problem(message=each.message, fix=each.fix)
-        for each in found.values()
-        if isinstance(each, Failure) and each.is_general
-    )
-    return found
 
 
 def judge_lock(
@@ -44,7 +33,7 @@ def judge_lock(
         if not fault and isinstance(exact, Entry) and _is_edited(then, exact):
             note = f"the lock holds something other than version {then.version} of {address.name}"
             is_latest = isinstance(now, Entry) and now.version == then.version
-            row.verdict = Verdict(state="broken", note=note, fix=fix if is_latest else f"{fix} --to {then.version}")
+            row.verdict = Verdict("broken", note, fix if is_latest else f"{fix} --to {then.version}")
             continue
         if isinstance(now, Failure):  # there is nothing to update to, unless a path can let it go
             fix = _update(row.path, live.fixes.target_flags) if row.path else now.fix or ""
@@ -52,19 +41,20 @@ def judge_lock(
         elif fault and now.version == then.version:
             fix = _WRITE_AGAIN.format(fix)
         if fault:
-            row.verdict = Verdict(state="broken", note=fault, fix=fix)
+            row.verdict = Verdict("broken", fault, fix)
         elif isinstance(now, Failure):
-            row.verdict = Verdict(state="behind" if now.is_absent else "unknown", note=now.message, fix=fix)
+            row.verdict = Verdict("behind" if now.is_absent else "unknown", now.message, fix)
         else:
-            row.verdict = Verdict(state="behind", note="AWS has another value", fix=fix)
+            row.verdict = Verdict("behind", "AWS has another value", fix)
 
 
 def judge_user_data(rows: Mapping[Address, Row], locked: Mapping[Address, Entry]) -> None:
     """An edited script is a gap in the lock, but not one that is merely waiting for `lock`."""
     for address, row in rows.items():
         entry = locked.get(address)
-        if address.is_user_data and row.verdict.state == "unknown" and entry and entry.value is not None:
-            row.verdict = row.verdict if fits_input(address, entry) else replace(row.verdict, state="broken")
+        has_gap = address.is_user_data and row.verdict.state == "unknown"
+        if has_gap and entry and entry.value is not None and not fits_input(address, entry):
+            row.verdict = replace(row.verdict, state="broken")
 
 
 def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None:
@@ -88,7 +78,7 @@ def judge_paths(live: Resolver, rows: Mapping[Address, Row], lock: Lock) -> None
         mismatched += (a.name for a, now in ask_all(live, unlisted).items() if isinstance(now, Entry))
         if mismatched:
             note = f"the lock's list of {path.name} and its entries disagree about {mismatched[0]}"
-            row.verdict = Verdict(state="broken", note=note, fix=_update(row, live.fixes.target_flags))
+            row.verdict = Verdict("broken", note, _update(row, live.fixes.target_flags))
             row.is_compared = True
 
 
@@ -96,21 +86,19 @@ def mark_not_compared(rows: Collection[Row]) -> None:
     for row in rows:
         if row.verdict.state == "ok":
             row.is_compared = False
-            row.verdict = Verdict(note="it has no version, and was not compared with its source")
+            row.verdict = Verdict("ok", "it has no version, and was not compared with its source")
 
 
-def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> Holding:
+def judge_age(holding: Holding, entries: Mapping[Address, Entry], deployed: datetime | None, flags: str) -> None:
     """A version that is younger than the deploy is not the one of that number which the stack read."""
     address = holding.subject
     if not (isinstance(address, Address) and address.is_parameter and address in entries and deployed):
-        return holding
+        return
     # AWS's times are not all to the millisecond.
     is_younger = (entries[address].modified or "") > (timestamp(deployed + timedelta(seconds=1)) or "")
-    if not (is_younger and holding.observed.version and holding.verdict.state == "ok"):
-        return holding
     note = f"{address.name} was created again after the deploy, and CloudFormation sees no change in the same number"
-    fix = _WRITE_AGAIN.format(f"parambridge update {address.name} {flags}")
-    return replace(holding, verdict=Verdict(state="differs", note=note, fix=fix))
+    if is_younger and holding.observed.version and holding.verdict.state == "ok":
+        holding.verdict = Verdict("differs", note, _WRITE_AGAIN.format(f"parambridge update {address.name} {flags}"))
 
 
 def _update(row: Row, flags: str) -> str:
@@ -119,23 +107,17 @@ def _update(row: Row, flags: str) -> str:
 
 def name_versions(live: Resolver, rows: Mapping[Address, Row]) -> None:
     """A stack that takes a plain value does not say which version it was. Look for it among the nearest ones."""
-    for step in range(_LOOK_BACK):
+    for step in range(_NEAR_VERSIONS):
         candidates = {
             address: address.at_version(v) for address, row in rows.items() if (v := _candidate(address, row, step))
         }
-        for address, found in zip(candidates, _in_order(live, list(candidates.values())), strict=True):
-            for consumer, holding in rows[address].holdings.items():
-                if (
-                    isinstance(found, Entry)
-                    and found.value
-                    and holding.observed == Observed(value=Observed.of(found).value)
-                ):
-                    rows[address].holdings[consumer] = replace(holding, observed=Observed.of(found))
-
-
-def _in_order(live: Resolver, addresses: list[Address]) -> list[Answer]:
-    found = answers(live, addresses)
-    return [found[address] for address in addresses]
+        found = answers(live, list(candidates.values()))
+        for address, exact in candidates.items():
+            if isinstance(entry := found[exact], Entry) and entry.value:
+                observed = Observed.of(entry)
+                for holding in rows[address].holdings.values():
+                    if holding.observed == Observed(value=observed.value):
+                        holding.observed = observed
 
 
 def _candidate(address: Address, row: Row, step: int) -> str | None:
@@ -145,7 +127,7 @@ def _candidate(address: Address, row: Row, step: int) -> str | None:
     known = [int(observed.version) for observed in (row.lock, row.aws) if observed and observed.version]
     if not known:
         return None
-    near = range(max(known[0] - _LOOK_BACK, 1), min(known[0] + _LOOK_BACK, max(known)) + 1)
+    near = range(max(known[0] - _NEAR_VERSIONS, 1), min(known[0] + _NEAR_VERSIONS, max(known)) + 1)
     ordered = sorted(near, key=lambda version: abs(version - known[0]))
     return str(ordered[step]) if step < len(ordered) else None
 
@@ -167,6 +149,7 @@ def _is_edited(locked: Entry, stored: Entry) -> bool:
 
 
 def _undeployable(address: Address, locked: Entry, now: Answer, kept: Answer | None) -> str | None:
+    """Why the locked version cannot be deployed, if so. `kept` is what AWS has at that version."""
     if locked.type == "Secret":
         if isinstance(now, Failure):
             return now.message

@@ -18,7 +18,7 @@ from bridge.resolve import Value
 
 def parameter_holdings(stack: ComparedStack) -> list[Holding]:
     found = [*_compared(stack), *_unbound(stack)]
-    # Parameters come from one file, so one that shows the version speaks for one that is hidden.
+    # Parameters come from one file, so one that shows the version confirms one that is hidden.
     confirmed = {each.subject for each in found if each.observed.version and each.verdict.state != "unknown"}
     return [each for each in found if each.verdict.state != "unknown" or each.subject not in confirmed]
 
@@ -47,16 +47,16 @@ def _compared(stack: ComparedStack) -> Iterator[Holding]:
 
 
 def _unbound(stack: ComparedStack) -> Iterator[Holding]:
-    """Where a value could not be read, its own row speaks for the parameters that wait for it."""
+    """The parameters with no value to compare. If a source could not be read, its row reports that instead."""
     for name in () if stack.usage.problems else stack.built.declared:
         if name not in stack.built.bound:
             fix = f"bind {name} in the manifest, or pass the --set that the deploy was given"
-            verdict = Verdict(state="unknown", note=f"there is no value to compare {name} with", fix=fix)
-            yield Holding(subject=f"{stack.key}.{name}", verdict=verdict, aliases=(name,))
+            verdict = Verdict("unknown", f"there is no value to compare {name} with", fix)
+            yield Holding(f"{stack.key}.{name}", verdict, aliases=(name,))
 
 
 def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Holding | None:
-    """None where the stack's pins, or its skipped references, speak for it."""
+    """None if the stack's pins or its skipped references already cover the parameter."""
     top, value = stack.deployed[()], bound.value
     subject = subject_of(value) if value else f"{stack.key}.{name}"
     sent, actual = stack.built.parameters.get(name), top.stack.parameters.get(name)
@@ -96,7 +96,7 @@ def _hidden(subject: Subject, name: str, bound: BoundParameter) -> Holding | Non
     if value and value.type == "Secret" and value.version is None and bound.field == "ref":
         return None  # it floats, whatever the stack was given
     fix = f"give the template a parameter {value.key}Version" if value and value.version else f"drop NoEcho from {name}"
-    return Holding(subject=subject, verdict=Verdict(state="unknown", note=f"{name} is NoEcho", fix=fix))
+    return Holding(subject, Verdict("unknown", f"{name} is NoEcho", fix))
 
 
 def _name_in_place_of_value(stack: ComparedStack, subject: Subject, name: str, member: Member) -> Holding:
@@ -113,12 +113,10 @@ def _passed_reference(stack: ComparedStack, name: str, value: Value, actual: str
             return stack.texts(subject, value.text, actual)
         return stack.holding(subject, "unknown", f"{name} shows no reference")
     version, expected = version_in(reference), value.reference
-    if expected is None or reference.name != expected.name:
-        return stack.holding(subject, "differs", f"it holds {reference}")
-    if version is None:
-        return None if reference == expected else stack.holding(subject, "differs", f"it holds {reference}")
     if reference == expected:
-        return stack.versioned(subject, "ok", version)
+        return None if version is None else stack.versioned(subject, "ok", version)
+    if expected is None or reference.name != expected.name or version is None:
+        return stack.holding(subject, "differs", f"it holds {reference}")
     is_clear = value.version is not None and version != value.version
     return stack.versioned(subject, "differs", version, "" if is_clear else f"it holds {reference}")
 
@@ -129,7 +127,7 @@ def _other_than_default(holding: Holding, name: str, actual: str, declared: Para
     note = f"{name} was given another value than its Default"
     fix = f"if the deploy had `--set {name}=...`, pass the same to status; else {holding.verdict.fix}"
     # Nothing says where that value came from, so it may be a secret.
-    return Holding(subject=holding.subject, verdict=Verdict(state="differs", note=note, fix=fix))
+    return Holding(holding.subject, Verdict("differs", note, fix))
 
 
 def _differs_only_by_pins(stack: ComparedStack, sent: str, actual: str) -> bool:
@@ -145,7 +143,7 @@ def _differs_only_by_pins(stack: ComparedStack, sent: str, actual: str) -> bool:
 
 
 def _is_name_of(text: str, address: Address | None) -> bool:
-    """With or without a version or a label."""
+    """Whether the text is the parameter's name, with or without a version or a label."""
     if address is None or not address.is_parameter:
         return False
     return bare_parameter_name(text).partition(":")[0] == bare_parameter_name(address.name)

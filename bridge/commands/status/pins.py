@@ -39,7 +39,7 @@ def pin_holdings(stack: ComparedStack) -> Iterator[Holding]:
 
 
 def written_version_holdings(stack: ComparedStack) -> Iterator[Holding]:
-    """References whose version the template, or a literal, gives. Each is a value of its own."""
+    """The references whose version the template, or a literal, gives. Each has a row of its own."""
     ours = [(pin.address, pin.version) for pin in stack.built.pins]
     ours += (
         (v.address, v.version) for each in stack.built.bound.values() if (v := each.value) and v.address and v.version
@@ -55,7 +55,7 @@ def written_version_holdings(stack: ComparedStack) -> Iterator[Holding]:
 def _written_version(stack: ComparedStack, path: StackPath, source: Address, version: str) -> Holding:
     subject = source.at_version(version)
     if not stack.deployed:
-        return Holding(subject=subject)
+        return Holding(subject)
     if (member := stack.deployed.get(path)) is None:
         return _not_there(stack, subject, path)
     actual = [read.version for read in member.reads if read.is_known and read.may_read(source)]
@@ -120,7 +120,7 @@ def _value(stack: ComparedStack, pin: Pin, member: Member) -> Holding:
         what = "list" if pin.kind == "list" else "value"
         return stack.holding(pin.address, "differs", f"the deployed template has another {what}")
     if pairs and all(sent == actual for sent, actual in pairs):
-        return stack.holding(pin.address, "ok", observed=Observed(value=value))
+        return stack.holding(pin.address, "ok", value=value)
     return stack.holding(pin.address, "unknown", "what the deployed stack holds there cannot be compared")
 
 

@@ -27,25 +27,20 @@ def mark_secrets(
         then = lock and lock.entries.get(address)
         row.is_secret = secrets.is_secret(address) or address in scrubbed or bool(then and then.is_secret)
     has_secrets = secrets.exist()
-    unverified = secrets.unverified_user_data() if has_secrets else ()
-    for address, row in scripts.items() if has_secrets else ():
-        row.is_secret |= secrets.script_names_one(address)
-        if row.lock and address in unverified:
-            row.lock = replace(row.lock, value=None)
+    if has_secrets:
+        unverified = secrets.unverified_user_data()
+        for address, row in scripts.items():
+            row.is_secret |= secrets.script_names_one(address)
+            if row.lock and address in unverified:
+                row.lock = replace(row.lock, value=None)
     for subject, row in rows.items():
-        for consumer, holding in row.holdings.items():
+        for holding in row.holdings.values():
             # Nothing says what a deployed script was built from, unless it is the one that is expected.
-            text = holding.observed.value
-            if (
-                text
-                and holding.verdict.state != "ok"
-                and (subject in scripts or (has_secrets and secrets.are_in(text)))
-            ):
-                row.holdings[consumer] = replace(holding, observed=replace(holding.observed, value=None))
+            text = None if holding.verdict.state == "ok" else holding.observed.value
+            if text and (subject in scripts or (has_secrets and secrets.are_in(text))):
+                holding.observed = replace(holding.observed, value=None)
 
 
 def _has_text(row: Row) -> bool:
-    return any(
-        observed and observed.value
-        for observed in (row.aws, row.lock, *(each.observed for each in row.holdings.values()))
-    )
+    deployed = (holding.observed for holding in row.holdings.values())
+    return any(each and each.value for each in (row.aws, row.lock, *deployed))

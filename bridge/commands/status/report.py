@@ -1,9 +1,10 @@
-"""What `status` finds."""
+"""The records of a `status` report: a row for each value, with a holding for each consumer of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum, auto
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, get_args
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
@@ -16,14 +17,13 @@ from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
 
 StatusState = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
-# From best to worst.
-STATES: tuple[StatusState, ...] = ("ok", "behind", "not deployed", "floating", "unknown", "differs", "broken")
+STATES: tuple[StatusState, ...] = get_args(StatusState)  # from best to worst
 Subject = Address | str  # a name or a text, for what has no address
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Observed:
-    """As much of a value as one place shows."""
+    """What AWS, the lock or a consumer shows of a value."""
 
     version: str | None = None
     value: str | None = None  # never a secret's
@@ -33,7 +33,7 @@ class Observed:
         return cls(version=entry.version, value=text_and_items(entry)[0])
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class Verdict:
     state: StatusState = "ok"
     note: str = ""
@@ -46,49 +46,52 @@ class Verdict:
         return STATES.index(self.state), not self.is_intended
 
     def fails(self, *, strict: bool) -> bool:
-        return not self.is_intended and STATES.index(self.state) >= STATES.index(
-            "not deployed" if strict else "differs"
-        )
+        threshold = STATES.index("not deployed" if strict else "differs")
+        return not self.is_intended and STATES.index(self.state) >= threshold
 
 
 def worst(*verdicts: Verdict) -> Verdict:
-    """Of equals, the first."""
+    """The first of the worst."""
     return max(verdicts, key=lambda verdict: verdict.rank)
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(slots=True)
 class Holding:
-    """What one consumer holds of one value."""
+    """What one stack or root holds of one value, and whether that is right."""
 
     subject: Subject
-    observed: Observed = field(default_factory=Observed)
-    verdict: Verdict = field(default_factory=Verdict)
+    verdict: Verdict = Verdict()
+    _: KW_ONLY
+    observed: Observed = Observed()
     versions: frozenset[str] = frozenset()  # those that a rollback of the deployed stack would read again
     needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
     skips: tuple[Skipped, ...] = ()
     aliases: tuple[str, ...] = ()
-    floating_types: frozenset[str] = frozenset()  # String or SecureString: what its floating reads can take
+    floating_services: frozenset[str] = frozenset()  # ssm or ssm-secure, for each read that has no version
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+class AnyOf(Enum):
+    VALUES = auto()
+    UNUSED_SECRETS = auto()
+
+
+@dataclass(frozen=True, slots=True)
 class UntracedParameter:
-    """A deployed parameter that may hold a value for which its stack has no holding."""
+    """A deployed parameter that does not show which key gave it its value."""
 
-    note: str
-    may_hold: Literal["any", "unused secrets"] | tuple[Subject, ...]
+    verdict: Verdict
+    may_hold: Sequence[Subject | AnyOf]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ConsumerStatus:
-    """All that could be seen of one consumer."""
-
     usage: Usage
     holdings: Sequence[Holding] = ()
-    verdict: Verdict = field(default_factory=Verdict)
+    verdict: Verdict = Verdict()
     is_deployed: bool = False  # and was read
     may_use_anything: bool = False  # what is deployed could not all be read, so no value can be ruled out
     untraced: Sequence[UntracedParameter] = ()
-    redeploy: str = ""
+    redeploy: str = ""  # the command
 
 
 @dataclass(kw_only=True, slots=True)
@@ -101,7 +104,7 @@ class Row:
     is_compared: bool = True  # False where `--pins-only` has no version to ask AWS for
     aws: Observed | None = None
     lock: Observed | None = None
-    verdict: Verdict = field(default_factory=Verdict)  # on the lock and the source
+    verdict: Verdict = Verdict()  # on the lock and the source
     holdings: dict[Consumer, Holding] = field(default_factory=dict)
 
     @property
@@ -122,16 +125,12 @@ class Row:
 
     @property
     def own_verdict(self) -> Verdict:
-        """On the value, whatever is deployed."""
+        """The verdict on the value itself, whatever is deployed."""
         return worst(self.verdict, *(skip_verdict(skip) for _, skip in self.skips))
 
     @property
-    def overall(self) -> Verdict:
-        return worst(self.own_verdict, *(each.verdict for each in self.holdings.values()))
-
-    @property
     def state(self) -> StatusState:
-        return self.overall.state
+        return worst(self.own_verdict, *(each.verdict for each in self.holdings.values())).state
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -154,11 +153,11 @@ def subject_of(value: Value) -> Subject:
     return value.address or value.key
 
 
-def types_read_by(reference: str) -> frozenset[str]:
-    """Nothing where the text does not show the service."""
-    services = {"{{resolve:ssm:": "String", "{{resolve:ssm-secure:": "SecureString", "the parameter ": "String"}
-    return frozenset(kind for start, kind in services.items() if reference.startswith(start))
+def services_of(reference: str) -> frozenset[str]:
+    """The SSM service of a dynamic reference or a typed parameter, if its text shows one."""
+    starts = {"{{resolve:ssm:": "ssm", "{{resolve:ssm-secure:": "ssm-secure", "the parameter ": "ssm"}
+    return frozenset(service for start, service in starts.items() if reference.startswith(start))
 
 
 def skip_verdict(skip: Skipped) -> Verdict:
-    return Verdict(state="floating", note=f"{skip.at}: {skip.reason}", is_intended=skip.cause is Reason.UNPINNED)
+    return Verdict("floating", f"{skip.at}: {skip.reason}", is_intended=skip.cause is Reason.UNPINNED)

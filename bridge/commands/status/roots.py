@@ -1,4 +1,4 @@
-"""Look at one Terraform root: the `external` results in its state."""
+"""Check one Terraform root by the `external` results in its state."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _COMPARED = ("", ".version", ".ref", ".json", ".name", ".arn")
 
 
 def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
-    """Those of this target."""
+    """The reads in the root's state that are for this target."""
     state = _state(session, scope, scope.root(key))
     return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
 
@@ -35,7 +35,7 @@ def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
 def check_root(
     session: Session, expected: Resolver, key: str, selected: Sequence[Value] | None, usage: Usage
 ) -> ConsumerStatus:
-    """`wanted` is what the root's `keys` select, and None where some of that could not be read."""
+    """`selected` is what the root's `keys` select, and None where some of that could not be read."""
     scope = expected.scope
     root = scope.root(key)
     apply = f"terraform -chdir={shlex.quote(shown(root.folder))} apply"
@@ -52,8 +52,8 @@ def check_root(
     verdict = Verdict()
     if missing:
         note = f"no read in its state holds {len(missing)} of its keys, as with tfvars"
-        verdict = Verdict(state="unknown", note=note, fix=f"read them, or take them out of the `keys` of root {key}")
-    holdings += [Holding(subject=subject, verdict=verdict) for subject in missing]
+        verdict = Verdict("unknown", note, f"read them, or take them out of the `keys` of root {key}")
+    holdings += [Holding(subject, verdict) for subject in missing]
     return ConsumerStatus(usage=outcome.usage, holdings=holdings, verdict=verdict, is_deployed=True)
 
 
@@ -68,16 +68,14 @@ def _target(read: StoredRead) -> Target:
 
 def _without_reads(root: Root, state: State | None, apply: str) -> Verdict:
     if root.state is None:
-        fix = f"give root {root.key} a `state` in the manifest"
-        return Verdict(state="unknown", note="the manifest names no state", fix=fix)
+        return Verdict("unknown", "the manifest names no state", f"give root {root.key} a `state` in the manifest")
     if state is None or state.is_empty:
-        note = f"{root.state} {'is empty' if state else 'does not exist'}"
-        return Verdict(state="not deployed", note=note, fix=apply)
+        return Verdict("not deployed", f"{root.state} {'is empty' if state else 'does not exist'}", apply)
     if others := ", ".join(dict.fromkeys(str(_target(read)) for read in state.reads)):
         note, fix = f"its state holds the values of {others}", f"check the `state` of root {root.key}"
     else:
         note, fix = "its state has no read of ours, as with tfvars", "read the values through the parameters module"
-    return Verdict(state="unknown", note=note, fix=fix)
+    return Verdict("unknown", note, fix)
 
 
 def _holdings(reads: Sequence[StoredRead], root: Root, apply: str, values: Values) -> list[Holding]:
@@ -91,17 +89,16 @@ def _of_read(read: StoredRead, root: Root, values: Values, apply: str) -> Iterat
             if key := values.find(name):
                 yield _compared(read, name, values.get(key), apply)
             elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
-                verdict = Verdict(state="differs", note=f"it still holds {name}", fix=apply)
-                yield Holding(subject=values.scope.address(path.name), verdict=verdict, aliases=(name,))
+                verdict = Verdict("differs", f"it still holds {name}", apply)
+                yield Holding(values.scope.address(path.name), verdict, aliases=(name,))
             else:
-                yield Holding(subject=name, verdict=_without_key(read, root, values, apply))
-    # Code that loops over the result misses a new key without a word.
+                yield Holding(name, _without_key(read, root, values, apply))
+    # Code that loops over the result would silently miss a new key.
     patterns, folded = _patterns(read, values), set(map(fold, stored))
     for key in _keys(values, patterns):
         with suppress(Unresolved):
             if fold(key) not in folded and is_selected(values, key, patterns):
-                verdict = Verdict(state="differs", note="it does not have it yet", fix=apply)
-                yield Holding(subject=subject_of(values.get(key)), verdict=verdict)
+                yield Holding(subject_of(values.get(key)), Verdict("differs", "it does not have it yet", apply))
 
 
 def _without_key(read: StoredRead, root: Root, values: Values, apply: str) -> Verdict:
@@ -109,8 +106,8 @@ def _without_key(read: StoredRead, root: Root, values: Values, apply: str) -> Ve
     with suppress(OSError, ValueError):
         if manifest.is_file() and not manifest.samefile(values.scope.manifest.path):
             note = f"it reads it from another manifest, {shown(manifest)}"
-            return Verdict(state="unknown", note=note, fix="run status with that manifest")
-    return Verdict(state="differs", note="it still holds it, and the manifest has no such key", fix=apply)
+            return Verdict("unknown", note, "run status with that manifest")
+    return Verdict("differs", "it still holds it, and the manifest has no such key", apply)
 
 
 def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
@@ -131,10 +128,10 @@ def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
         version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name)
     )
     if is_same:
-        return Holding(subject=subject_of(value), observed=observed)
+        return Holding(subject_of(value), observed=observed)
     looks_same = observed == Observed(version=value.version, value=value.text)
     note = "it holds it from another source, or in another form" if looks_same else ""
-    return Holding(subject=subject_of(value), observed=observed, verdict=Verdict(state="differs", note=note, fix=apply))
+    return Holding(subject_of(value), Verdict("differs", note, apply), observed=observed)
 
 
 def _patterns(read: StoredRead, values: Values) -> Sequence[str] | None:

@@ -1,15 +1,15 @@
-"""Gather what each consumer needs and holds into one row a value."""
+"""Make one row for each value, from what each consumer needs and holds."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.commands.choice import Consumer
 from bridge.commands.status.known_keys import KnownKeys
-from bridge.commands.status.report import ConsumerStatus, Holding, Observed, Row, Subject, Verdict
+from bridge.commands.status.report import AnyOf, ConsumerStatus, Holding, Observed, Row, StatusState, Subject, Verdict
 from bridge.model.address import Address
 from bridge.resolve.values import Usage
 
-_NOT_MADE = Verdict(state="unknown", note="it is made from a value that could not be read")
+_NOT_MADE = Verdict("unknown", "it is made from a value that could not be read")
 
 
 def build_rows(
@@ -23,15 +23,12 @@ def build_rows(
 ) -> dict[Subject, Row]:
     rows: dict[Subject, Row] = {}
     for usage in (*usages, *(status.usage for status in statuses.values())):
-        for subject in subjects(usage):
+        for subject in _subjects(usage):
             _row(rows, subject)
         for problem, address in usage.problems.items():
             if address:
-                is_broken = pins_only or address in usage.too_old
-                verdict = Verdict(
-                    state="broken" if is_broken else "unknown", note=problem.message, fix=problem.fix or ""
-                )
-                _row(rows, address).verdict = verdict
+                state: StatusState = "broken" if pins_only or address in usage.too_old else "unknown"
+                _row(rows, address).verdict = Verdict(state, problem.message, problem.fix or "")
         for address in _not_made(usage):
             _row(rows, address).verdict = _NOT_MADE
         for key, address in (usage.keys | usage.asked).items():
@@ -59,30 +56,25 @@ def build_rows(
 def add_possible_users(
     rows: Mapping[Subject, Row], statuses: Mapping[Consumer, ConsumerStatus], keys: KnownKeys
 ) -> None:
-    """A stack that may hold a value is its user, as `unknown`."""
+    """Add, as `unknown`, each stack that may hold a value in an untraced parameter."""
     for subject, row in rows.items():
         if isinstance(subject, str) and not keys.is_key(subject):
             continue
-        kinds = ("any", "unused secrets") if row.is_secret and not row.holdings else ("any",)
+        candidates: set[Subject | AnyOf] = {subject, AnyOf.VALUES}
+        if row.is_secret and not row.holdings:
+            candidates.add(AnyOf.UNUSED_SECRETS)
         for consumer, status in statuses.items():
             for parameter in status.untraced:
-                if (
-                    subject in parameter.may_hold
-                    if isinstance(parameter.may_hold, tuple)
-                    else parameter.may_hold in kinds
-                ):
-                    is_hidden = parameter.may_hold == "unused secrets"
-                    fix = "give the template the Version parameter of the key that it is bound to" if is_hidden else ""
-                    verdict = Verdict(state="unknown", note=parameter.note, fix=fix or status.redeploy)
-                    row.holdings.setdefault(consumer, Holding(subject=subject, verdict=verdict))
+                if candidates.intersection(parameter.may_hold):
+                    row.holdings.setdefault(consumer, Holding(subject, parameter.verdict))
 
 
-def subjects(usage: Usage) -> list[Subject]:
+def _subjects(usage: Usage) -> list[Subject]:
     return [*usage.entries, *usage.literals]
 
 
 def _not_made(usage: Usage) -> list[Address]:
-    """User data that waits for an input."""
+    """The user data that lacks one of its inputs."""
     known = {*usage.entries, *usage.problems.values()}
     return [address for address in usage.asked.values() if address not in known]
 
@@ -94,25 +86,25 @@ def _row(rows: dict[Subject, Row], subject: Subject) -> Row:
 def _holdings(
     rows: dict[Subject, Row], consumer: Consumer, status: ConsumerStatus, is_locked: bool, denied: Collection[Address]
 ) -> Iterator[Holding]:
-    """The consumer's own, and one for each value that it needs and that could not be compared."""
+    """The consumer's holdings, and one for each value that it needs and that could not be compared."""
     yield from status.holdings
     # A root's own holdings cover all that its state has read.
     if status.verdict.state != "ok" and not (consumer.kind == "root" and status.is_deployed):
         compared = {holding.subject for holding in status.holdings}
-        rest = (subject for subject in subjects(status.usage) if subject not in compared)
-        yield from (Holding(subject=subject, verdict=status.verdict) for subject in rest)
+        rest = (subject for subject in _subjects(status.usage) if subject not in compared)
+        yield from (Holding(subject, status.verdict) for subject in rest)
     for faulty in filter(None, status.usage.problems.values()):
         row = rows[faulty]
         # What is deployed rests on something that the source no longer gives.
         if status.is_deployed and not is_locked and faulty not in denied:
             row.verdict = replace(row.verdict, state="broken")
-        yield Holding(subject=faulty, verdict=row.verdict if status.is_deployed else status.verdict)
+        yield Holding(faulty, row.verdict if status.is_deployed else status.verdict)
     for address in _not_made(status.usage):
-        yield Holding(subject=address, verdict=_NOT_MADE if status.is_deployed else status.verdict)
+        yield Holding(address, _NOT_MADE if status.is_deployed else status.verdict)
 
 
 def _merged(one: Holding, other: Holding) -> Holding:
-    """One consumer can hold a value in several forms. The worst counts, with what its equals add to it."""
+    """One consumer can hold a value in several forms. The worse counts; one in the same state fills its gaps."""
     first, second = sorted((one, other), key=lambda each: each.verdict.rank, reverse=True)
     observed = first.observed
     if first.verdict.state == second.verdict.state:
@@ -124,5 +116,5 @@ def _merged(one: Holding, other: Holding) -> Holding:
         versions=one.versions | other.versions,
         needs_source=one.needs_source or other.needs_source,
         skips=one.skips + other.skips,
-        floating_types=one.floating_types | other.floating_types,
+        floating_services=one.floating_services | other.floating_services,
     )

@@ -1,31 +1,26 @@
-"""Look at one target: what each consumer should hold, and what it does."""
+"""Run `status`: for each target, what its consumers should hold, and what they do."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from bridge.aws.parallel import in_parallel
-from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.built_stack import BuiltStack
 from bridge.commands.choice import Chosen, Consumer
 from bridge.commands.consumers import check_overrides_ahead, read_consumer
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
+from bridge.commands.status.aws_answers import answers, answers_or_refusals, is_refused
 from bridge.commands.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
 from bridge.commands.status.known_keys import KnownKeys
 from bridge.commands.status.lock_entries import (
-    answers,
     judge_lock,
     judge_paths,
     judge_user_data,
     mark_not_compared,
     name_versions,
 )
-from bridge.commands.status.missing_sources import (
-    answers_or_refusals,
-    is_refused,
-    judge_deployed_versions,
-    judge_sources,
-)
+from bridge.commands.status.missing_sources import judge_deployed_versions, judge_sources
 from bridge.commands.status.redaction import mark_secrets
 from bridge.commands.status.report import ConsumerStatus, Observed, Row, Subject, TargetStatus
 from bridge.commands.status.roots import check_root, stored_reads
@@ -101,15 +96,13 @@ class _TargetCheck:
             add_possible_users(rows, statuses, keys)
             users = {consumer for row in rows.values() for consumer in row.holdings}
             statuses = {name: status for name, status in statuses.items() if name in users or status.may_use_anything}
+        if pins_only:
+            statuses = {name: status for name, status in statuses.items() if status.verdict.state != "ok"}
         return TargetStatus(
             target=self._target,
             is_locked=self._is_locked,
             rows=sorted(rows.values(), key=lambda row: (not row.keys, row.title, str(row.subject))),
-            consumers={
-                name: status.verdict
-                for name, status in statuses.items()
-                if not pins_only or status.verdict.state != "ok"
-            },
+            consumers={name: status.verdict for name, status in statuses.items()},
         )
 
     def _outcomes(self) -> dict[Consumer | None, Outcome[Expected]]:
@@ -132,12 +125,12 @@ class _TargetCheck:
     ) -> dict[Consumer, ConsumerStatus]:
         pins_only = self._request.pins_only
         account = (self._lock.account if self._lock else "") if pins_only else self._account()
-        checker = StackChecker(session=self._session, expected=self._expected, keys=keys, account=account)
+        new_checker = partial(StackChecker, session=self._session, expected=self._expected, keys=keys, account=account)
 
         def stack(consumer: Consumer) -> ConsumerStatus:
-            result, usage = outcomes[consumer].result, outcomes[consumer].usage
-            check = checker.local if pins_only else checker.deployed
-            return check(consumer.key, result if isinstance(result, BuiltStack) else None, usage)
+            result, checker = outcomes[consumer].result, new_checker(key=consumer.key, usage=outcomes[consumer].usage)
+            built = result if isinstance(result, BuiltStack) else None
+            return checker.local(built) if pins_only else checker.deployed(built)
 
         stacks = [each for each in outcomes if each and each.kind == "stack"]
         statuses = dict(zip(stacks, in_parallel(stack, stacks, workers=4), strict=True))

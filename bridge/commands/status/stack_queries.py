@@ -26,18 +26,18 @@ def overrides_by_stack(reads: Iterable[StoredRead]) -> dict[str, dict[str, str]]
 def stack_query_holdings(session: Session, scope: Scope, reads: Iterable[StoredRead], apply: str) -> Iterator[Holding]:
     for read in reads:
         if key := read.query.get("stack"):
-            yield Holding(subject=f"stack {key}", verdict=_verdict(session, scope, key, read, apply))
+            yield Holding(f"stack {key}", _verdict(session, scope, key, read, apply))
 
 
 def _verdict(session: Session, scope: Scope, key: str, read: StoredRead, apply: str) -> Verdict:
     if key not in scope.stack_keys:
         note = f"it deploys the stack {key}, which the manifest does not have here"
-        return Verdict(state="unknown", note=note, fix=f"add the stack to the manifest, or check {read.address}")
+        return Verdict("unknown", note, f"add the stack to the manifest, or check {read.address}")
     try:
         expected, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
     except BridgeError as cause:
-        return Verdict(state="unknown", note=cause.problems[0].summary_without_value, fix=cause.problems[0].fix or "")
+        return Verdict("unknown", cause.problems[0].summary_without_value, cause.problems[0].fix or "")
     # Terraform stores every string in Unicode's composed form.
     if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in expected.items()):
         return Verdict()
-    return Verdict(state="differs", note="its state holds another template or other parameters", fix=apply)
+    return Verdict("differs", "its state holds another template or other parameters", apply)

@@ -1,4 +1,4 @@
-"""A stack and its nested stacks, each with what it reads. It serves for a deployed stack and for a built one."""
+"""A stack and its nested stacks, deployed or built, each with what it reads."""
 
 from dataclasses import dataclass
 

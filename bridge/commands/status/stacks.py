@@ -1,4 +1,4 @@
-"""Look at one stack: what it should hold, and what it does."""
+"""Check one stack: what it should hold, and what it does."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,32 +26,35 @@ from bridge.sources.stacks import DescribedStack, describe_stack
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StackChecker:
     session: Session
-    expected: Resolver  # what built the stacks
+    expected: Resolver  # what built the stack
     keys: KnownKeys
     account: str
+    key: str
+    usage: Usage
 
-    def local(self, key: str, built: BuiltStack | None, usage: Usage) -> ConsumerStatus:
+    def local(self, built: BuiltStack | None) -> ConsumerStatus:
         """What can be said without the deployed stack: which sources its next deploy reads from AWS."""
         if built is None:
-            return ConsumerStatus(usage=usage)
-        stack = self._compared_stack(key, built, usage, None)
+            return ConsumerStatus(usage=self.usage)
+        stack = self._compared(built, None)
         holdings = [*skip_holdings(stack), *written_version_holdings(stack)]
-        return ConsumerStatus(usage=usage, holdings=holdings, verdict=_unbuilt(built), redeploy=stack.redeploy)
+        return ConsumerStatus(usage=self.usage, holdings=holdings, verdict=_unbuilt(built), redeploy=stack.redeploy)
 
-    def deployed(self, key: str, built: BuiltStack | None, usage: Usage) -> ConsumerStatus:
+    def deployed(self, built: BuiltStack | None) -> ConsumerStatus:
         aws, connection = self.session.aws, self.session.accounts.connection(self.expected.scope.target)
-        name = self.expected.scope.stack(key).name
+        name = self.expected.scope.stack(self.key).name
         described = describe_stack(aws, connection, name)
         if described is None or not (described.is_deployed and described.is_settled) or built is None:
-            verdict, status = self._unread(key, name, described), self.local(key, built, usage)
+            verdict, status = self._not_compared(name, described), self.local(built)
             holdings = [replace(each, verdict=verdict) for each in status.holdings]
             return replace(status, holdings=holdings, verdict=verdict, may_use_anything=verdict.state == "unknown")
-        stack = self._compared_stack(key, built, usage, deployed_stack(aws, connection, described, usage.entries))
-        flags = self.expected.fixes.target_flags
-        holdings = [judge_age(each, usage.entries, described.changed, flags) for each in self._holdings(stack)]
+        stack = self._compared(built, deployed_stack(aws, connection, described, self.usage.entries))
+        holdings = self._holdings(stack)
+        for holding in holdings:
+            judge_age(holding, self.usage.entries, described.changed, self.expected.fixes.target_flags)
         unread = list(_unread_templates(stack))
         return ConsumerStatus(
-            usage=usage,
+            usage=self.usage,
             holdings=holdings,
             verdict=worst(_unbuilt(built), *unread),
             is_deployed=True,
@@ -61,7 +64,7 @@ class StackChecker:
         )
 
     def _holdings(self, stack: ComparedStack) -> list[Holding]:
-        # Without the templates no pin can be checked, so that must not pass for a check.
+        # Without the templates no pin can be checked, so a denied read stops the job.
         if any(pin.path or pin.kind != "parameter" for pin in stack.built.pins):
             for member in stack.deployed.values():
                 if isinstance(member.fault, AwsError) and member.fault.is_denied:
@@ -70,53 +73,51 @@ class StackChecker:
         found += skip_holdings(stack)
         return [*found, *unmatched_holdings(stack, self.keys, found)]
 
-    def _compared_stack(
-        self, key: str, built: BuiltStack, usage: Usage, deployed: DeployedStack | None
-    ) -> ComparedStack:
+    def _compared(self, built: BuiltStack, deployed: DeployedStack | None) -> ComparedStack:
         scope = self.expected.scope
-        spec, tree = scope.stack(key), read_tree(deployed)
+        spec, tree = scope.stack(self.key), read_tree(deployed)
         # The copy's nested stacks are set beside the deployed ones only where those can be listed.
         beside = None if any(member.fault for member in tree.values()) else deployed
-        exports, region = exports_among(usage.entries), scope.target.region
+        exports, region = exports_among(self.usage.entries), scope.target.region
         local = next_deploy(built, beside, name=spec.name, region=region, account=self.account, exports=exports)
         return ComparedStack(
-            key=key,
+            key=self.key,
             built=built,
             declared=self.session.templates.read(spec.template, spec.at).parameters,
             bindings={name: binding.key for name, binding in spec.parameters.items() if binding.key},
-            usage=usage,
+            usage=self.usage,
             local=read_tree(local),
             deployed=tree,
-            redeploy=self._redeploy(key),
+            redeploy=self._redeploy(),
         )
 
-    def _unread(self, key: str, name: str, described: DescribedStack | None) -> Verdict:
+    def _not_compared(self, name: str, described: DescribedStack | None) -> Verdict:
         if described is None or not described.is_deployed:
             note = f"{name} is {described.status}" if described else f"there is no stack {name}"
-            return Verdict(state="not deployed", note=note, fix=self._redeploy(key))
+            return Verdict("not deployed", note, self._redeploy())
         if described.is_settled:
-            return Verdict(state="unknown", note="its copy could not be made", fix=self._redeploy(key))
+            return Verdict("unknown", "its copy could not be made", self._redeploy())
         region = self.expected.scope.target.region
         fix = f"aws cloudformation describe-stack-events --stack-name {name} --region {region}"
-        return Verdict(state="unknown", note=f"{name} is {described.status}", fix=fix)
+        return Verdict("unknown", f"{name} is {described.status}", fix)
 
-    def _redeploy(self, key: str) -> str:
+    def _redeploy(self) -> str:
         frozen = " --frozen" if self.expected.is_frozen and not self.expected.scope.environment.spec.locked else ""
-        return f"parambridge generate-params {self.expected.fixes.stack_flags(key)}{frozen}  # then deploy it"
+        return f"parambridge generate-params {self.expected.fixes.stack_flags(self.key)}{frozen}  # then deploy it"
 
 
 def _unbuilt(built: BuiltStack) -> Verdict:
-    """Its pins may rest on a parameter that nothing feeds here."""
+    """A build with problems is `unknown`: its pins may rest on a parameter that is not bound here."""
     if not built.problems:
         return Verdict()
-    return Verdict(state="unknown", note=built.problems[0].summary_without_value, fix=built.problems[0].fix or "")
+    return Verdict("unknown", built.problems[0].summary_without_value, built.problems[0].fix or "")
 
 
 def _unread_templates(stack: ComparedStack) -> Iterator[Verdict]:
     for member in stack.deployed.values():
         if isinstance(member.fault, AwsError):
             first = member.fault.problems[0]
-            yield Verdict(state="unknown", note=first.summary, fix=first.fix or "")
+            yield Verdict("unknown", first.summary, first.fix or "")
         elif member.fault:  # a parser's message could quote a value
             note = f"the deployed template of {member.stack.name} cannot be read"
-            yield Verdict(state="unknown", note=note, fix=stack.redeploy)
+            yield Verdict("unknown", note, stack.redeploy)

@@ -9,7 +9,7 @@ from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.status.compared_stack import ComparedStack
 from bridge.commands.status.known_keys import KnownKeys
 from bridge.commands.status.parameters import may_be_version
-from bridge.commands.status.report import Holding, Subject, UntracedParameter, Verdict, subject_of, types_read_by
+from bridge.commands.status.report import AnyOf, Holding, Subject, UntracedParameter, Verdict, services_of, subject_of
 from bridge.commands.status.stack_tree import Member, StackPath
 from bridge.model.address import SSM, Address, fold
 from bridge.model.dynamic_references import find_references, parse_reference
@@ -20,19 +20,19 @@ _DROPPED = "the deployed stack still reads it, and the local template does not"
 
 
 def unmatched_holdings(stack: ComparedStack, keys: KnownKeys, compared: Sequence[Holding]) -> Iterator[Holding]:
-    """`compared` is what the local templates account for."""
+    """`compared` has the holdings that the local templates account for."""
     for path, member in stack.deployed.items():
         for read in dict.fromkeys(member.reads):
             if holding := _reference(stack, path, read, compared):
-                floats = holding.verdict.state == "floating"
-                yield replace(holding, floating_types=types_read_by(read.text)) if floats else holding
+                if holding.verdict.state == "floating":
+                    holding.floating_services = services_of(read.text)
+                yield holding
         yield from _parameters(stack, path, member, keys)
 
 
 def untraced_parameters(
     stack: ComparedStack, keys: KnownKeys, compared: Sequence[Holding]
 ) -> Iterator[UntracedParameter]:
-    """The deployed parameters that do not say which key fed them."""
     confirmed = {each.subject for each in compared if each.observed.version and each.verdict.state == "ok"}
     for path, member in stack.deployed.items():
         for name, actual in member.stack.parameters.items():
@@ -41,16 +41,16 @@ def untraced_parameters(
                 is_read = not is_hidden and (_typed_read(member, name, may_guess=True) or find_references(actual))
                 if not (is_read or _key_for(stack, path, name, keys) or _with_text(stack, actual, keys)):
                     note = f"the deployed stack still has the parameter {name}, which cannot be traced to a key"
-                    yield UntracedParameter(note=note, may_hold="any")
+                    yield UntracedParameter(Verdict("unknown", note, stack.redeploy), [AnyOf.VALUES])
             elif not path and is_hidden:
                 bound = stack.built.bound.get(name)
                 if not (bound and bound.value and subject_of(bound.value) in confirmed):
-                    yield UntracedParameter(
-                        note=f"{name} is NoEcho, so it may still hold this secret", may_hold="unused secrets"
-                    )
+                    note = f"{name} is NoEcho, so it may still hold this secret"
+                    fix = "give the template the Version parameter of the key that it is bound to"
+                    yield UntracedParameter(Verdict("unknown", note, fix), [AnyOf.UNUSED_SECRETS])
             elif not path and actual != stack.built.parameters.get(name, actual):
                 note = f"the deployed parameter {name} has the same text, so it may have come from here"
-                yield UntracedParameter(note=note, may_hold=tuple(_with_text(stack, actual, keys)))
+                yield UntracedParameter(Verdict("unknown", note, stack.redeploy), _with_text(stack, actual, keys))
 
 
 def _reference(stack: ComparedStack, path: StackPath, read: StackRead, compared: Sequence[Holding]) -> Holding | None:
@@ -65,7 +65,6 @@ def _reference(stack: ComparedStack, path: StackPath, read: StackRead, compared:
     if not all(each.is_known for each in local):
         return None  # it may be the one whose name the copy leaves open
     same = [each for each in compared if isinstance(each.subject, Address) and read.may_read(each.subject)]
-    same.sort(key=lambda each: not _has_name(each.subject, read.address))
     if not (local or is_unnamed):
         return _unmatched(stack, path, read.address, read.version)
     if read.version is None:
@@ -73,7 +72,9 @@ def _reference(stack: ComparedStack, path: StackPath, read: StackRead, compared:
         return None if is_listed else _floating(read.address, "only the deployed stack shows its name")
     if any(read.version in each.versions for each in same):
         return None
-    subject = same[0].subject if same else _among_problems(stack, read) or read.address
+    same_name = (each for each in same if isinstance(each.subject, Address) and each.subject.name == read.address.name)
+    failed = (address for address in stack.usage.problems.values() if address and read.may_read(address))
+    subject = next(same_name, same[0]).subject if same else next(failed, read.address)
     if any(each.version == read.version for each in local):
         return stack.versioned(subject, "ok", read.version)
     if not stack.is_built_whole:
@@ -115,12 +116,12 @@ def _key_for(stack: ComparedStack, path: StackPath, name: str, keys: KnownKeys) 
 
 
 def _with_text(stack: ComparedStack, actual: str, keys: KnownKeys) -> list[Address]:
-    """A value that the stack still uses is compared where it is used."""
+    """The sources that have this text, but for those that the stack still uses: they are compared there."""
     return [] if actual == HIDDEN else [each for each in keys.with_text(actual) if each not in stack.usage.entries]
 
 
 def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | None:
-    """Where the name does not show, the default is the best guess."""
+    """What a typed SSM parameter reads. If the stack does not show the name, the default is the best guess."""
     declared = member.declared(name)
     if declared is None or not declared.ssm_value_type or declared.no_echo:
         return None
@@ -156,13 +157,12 @@ def _unmatched(stack: ComparedStack, path: StackPath, subject: Subject, version:
     note = f"the nested stack {'/'.join(path)} reads it" if path else "the deployed stack reads it"
     if version is None:
         return _floating(subject, f"{note} with no version")
-    verdict = Verdict(state="unknown", note=f"{note}, and there is no local text to compare with")
+    verdict = Verdict("unknown", f"{note}, and there is no local text to compare with")
     return replace(stack.versioned(subject, "unknown", version), verdict=verdict)
 
 
 def _floating(subject: Subject, note: str) -> Holding:
-    verdict = Verdict(state="floating", note=note)
-    return Holding(subject=subject, verdict=verdict, needs_source=isinstance(subject, Address))
+    return Holding(subject, Verdict("floating", note), needs_source=isinstance(subject, Address))
 
 
 def _is_followed(stack: ComparedStack, path: StackPath) -> bool:
@@ -176,11 +176,3 @@ def _is_followed(stack: ComparedStack, path: StackPath) -> bool:
         return not above.stack.evaluator.exists(path[depth])
     may_make_it = (Reason.LOOPED_CHILD, *_INCLUDES)
     return not any(skip.cause in may_make_it and skip.path == path[:depth] for skip in stack.built.skipped)
-
-
-def _has_name(subject: Subject, address: Address | None) -> bool:
-    return isinstance(subject, Address) and address is not None and subject.name == address.name
-
-
-def _among_problems(stack: ComparedStack, read: StackRead) -> Address | None:
-    return next((address for address in stack.usage.problems.values() if address and read.may_read(address)), None)
