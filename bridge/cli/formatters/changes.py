@@ -17,14 +17,13 @@ _WIDTH = 60
 
 def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, *, written: bool) -> None:
     printing.print_problems("warning", (warning for each in results for warning in each.warnings))
-    paths = [manifest.lock_path(each.target).relative_to(manifest.folder).as_posix() for each in results]
+    with_paths = [(each, manifest.lock_path(each.target).relative_to(manifest.folder).as_posix()) for each in results]
     if report == "json":
-        targets = [_target_json(each, path) for each, path in zip(results, paths, strict=True)]
+        targets = [_target_json(each, path) for each, path in with_paths]
         printing.print_json({"changed": any(each.differs for each in results), "written": written, "targets": targets})
         return
-    for each, path in zip(results, paths, strict=True):
-        summary = _summary(each, path, written)
-        (_print_markdown if report == "markdown" else _print_text)(each, summary)
+    for each, path in with_paths:
+        (_print_markdown if report == "markdown" else _print_text)(each, _summary(each, path, written))
 
 
 def _summary(result: NextLock, path: str, written: bool) -> str:

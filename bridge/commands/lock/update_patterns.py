@@ -22,7 +22,7 @@ class UpdatePatterns:
                 self._by_key.setdefault(scope.address(key), set()).update(hits)
         self._paths = {}
         for path in scope.of_kind(SsmPathSpec) if patterns else ():
-            with suppress(BridgeError):  # that key's own users are told
+            with suppress(BridgeError):  # whoever uses the key reports this
                 self._paths[path.name] = scope.address(path.name)
 
     def matched_by(self, address: Address) -> set[str]:

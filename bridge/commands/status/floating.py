@@ -44,13 +44,13 @@ def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address,
 
 
 def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address]:
-    """A secret with `pin: false` floats whatever AWS says, so a denied read of it is its own row's problem."""
+    """Give each denied read of a secret with `pin: false` to its row: it floats whatever AWS says."""
     denied: set[Address] = set()
     if all(address for usage in usages for address in usage.problems.values()):
         return denied
     for declared in live.scope.of_kind(SecretSpec):
         if declared.spec.pin is False:
-            with suppress(BridgeError):  # that key's own users are told
+            with suppress(BridgeError):  # whoever uses the key reports this
                 address = live.scope.address(declared.name)
                 if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:
                     denied.add(address)

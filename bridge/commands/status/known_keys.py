@@ -23,7 +23,7 @@ class KnownKeys:
         self._current: dict[str, Subject] = {}
         self._paths: dict[str, Address] = {}
         for key, declared in scope.keys.items():
-            with suppress(BridgeError):  # that key's own users are told
+            with suppress(BridgeError):  # whoever uses the key reports this
                 if isinstance(declared.spec, SsmPathSpec):
                     self._paths[key] = scope.address(key)
                 else:

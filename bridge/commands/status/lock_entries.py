@@ -35,7 +35,7 @@ def judge_lock(
             is_latest = isinstance(now, Entry) and now.version == then.version
             row.verdict = Verdict("broken", note, fix if is_latest else f"{fix} --to {then.version}")
             continue
-        if isinstance(now, Failure):  # there is nothing to update to, unless a path can let it go
+        if isinstance(now, Failure):  # there is nothing to update to, but updating its path drops it
             fix = _update(row.path, live.fixes.target_flags) if row.path else now.fix or ""
             fault = now.message if now.is_secret else fault
         elif fault and now.version == then.version:
@@ -49,7 +49,7 @@ def judge_lock(
 
 
 def judge_user_data(rows: Mapping[Address, Row], locked: Mapping[Address, Entry]) -> None:
-    """An edited script is a gap in the lock, but not one that is merely waiting for `lock`."""
+    """User data whose text was edited in the lock is broken, not merely waiting for `lock`."""
     for address, row in rows.items():
         entry = locked.get(address)
         has_gap = address.is_user_data and row.verdict.state == "unknown"

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 
 from bridge.commands.session import Session
 from bridge.commands.status.report import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of
@@ -41,13 +40,18 @@ def check_root(
     apply = f"terraform -chdir={shlex.quote(shown(root.folder))} apply"
     if not (reads := stored_reads(session, scope, key)):
         return ConsumerStatus(usage=usage, verdict=_without_reads(root, _state(session, scope, root), apply))
-    outcome = run_in_rounds(expected, {key: partial(_holdings, reads, root, apply)})[key]
+    direct = [read for read in reads if not read.query.get("stack")]
+
+    def job(values: Values) -> list[Holding]:
+        return [holding for read in direct for holding in _holdings(read, root, values, apply)]
+
+    outcome = run_in_rounds(expected, {key: job})[key]
     holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
     covered = {*(holding.subject for holding in holdings), *outcome.usage.problems.values()}
     needed: list[Subject] = (
         [*usage.asked.values(), *usage.literals] if selected is None else [*map(subject_of, selected)]
     )
-    only_deploys_stacks = root.keys is None and all(read.query.get("stack") for read in reads)
+    only_deploys_stacks = root.keys is None and not direct
     missing = [subject for subject in dict.fromkeys(needed) if subject not in covered and not only_deploys_stacks]
     verdict = Verdict()
     if missing:
@@ -78,11 +82,7 @@ def _without_reads(root: Root, state: State | None, apply: str) -> Verdict:
     return Verdict("unknown", note, fix)
 
 
-def _holdings(reads: Sequence[StoredRead], root: Root, apply: str, values: Values) -> list[Holding]:
-    return [each for read in reads if not read.query.get("stack") for each in _of_read(read, root, values, apply)]
-
-
-def _of_read(read: StoredRead, root: Root, values: Values, apply: str) -> Iterator[Holding]:
+def _holdings(read: StoredRead, root: Root, values: Values, apply: str) -> Iterator[Holding]:
     stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
     for name in stored:
         with suppress(Unresolved):
@@ -127,11 +127,9 @@ def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
     observed = Observed(
         version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name)
     )
-    if is_same:
-        return Holding(subject_of(value), observed=observed)
     looks_same = observed == Observed(version=value.version, value=value.text)
     note = "it holds it from another source, or in another form" if looks_same else ""
-    return Holding(subject_of(value), Verdict("differs", note, apply), observed=observed)
+    return Holding(subject_of(value), Verdict() if is_same else Verdict("differs", note, apply), observed=observed)
 
 
 def _patterns(read: StoredRead, values: Values) -> Sequence[str] | None:

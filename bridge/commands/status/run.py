@@ -163,8 +163,8 @@ class _TargetCheck:
             if row.aws and address not in needed and address.selectors:
                 row.aws = Observed(version=row.aws.version)  # the parameter may have become secret since that version
         if self._is_locked:
-            sound = (a for a, row in sourced.items() if a in needed and row.verdict.state == "ok")
-            judge_lock(self._live, {a: sourced[a] for a in sound if not is_refused(latest[a])}, locked, latest)
+            ok = {a: row for a, row in sourced.items() if a in needed and row.verdict.state == "ok"}
+            judge_lock(self._live, {a: row for a, row in ok.items() if not is_refused(latest[a])}, locked, latest)
             judge_user_data(addressed, locked)
             if self._lock:
                 judge_paths(self._live, addressed, self._lock)

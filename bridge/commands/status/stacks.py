@@ -76,7 +76,7 @@ class StackChecker:
     def _compared(self, built: BuiltStack, deployed: DeployedStack | None) -> ComparedStack:
         scope = self.expected.scope
         spec, tree = scope.stack(self.key), read_tree(deployed)
-        # The copy's nested stacks are set beside the deployed ones only where those can be listed.
+        # The copy's nested stacks are matched with the deployed ones only where those can be listed.
         beside = None if any(member.fault for member in tree.values()) else deployed
         exports, region = exports_among(self.usage.entries), scope.target.region
         local = next_deploy(built, beside, name=spec.name, region=region, account=self.account, exports=exports)
