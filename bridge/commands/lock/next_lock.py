@@ -125,7 +125,7 @@ def _job(session: Session, request: LockRequest, consumer: Consumer | None) -> C
 
 
 def _combined(outcomes: Outcomes) -> Usage:
-    """What all the jobs used. If one needs an entry's value and another only its version, the first counts."""
+    """What all the jobs used. An entry that was read with its value wins over one that was read as a pin."""
     total = Usage()
     for usage in (outcome.usage for outcome in outcomes.values()):
         total.entries |= {a: entry for a, entry in usage.entries.items() if a in usage.valued or a not in total.valued}
