@@ -17,7 +17,7 @@ class StateError(ValueError):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class StoredRead:
+class StoredQuery:
     """One `data "external"` that parambridge answered."""
 
     address: str
@@ -29,7 +29,7 @@ class StoredRead:
 class State:
     outputs: Mapping[str, str | tuple[str, ...]]
     sensitive_outputs: frozenset[str]
-    reads: tuple[StoredRead, ...]
+    reads: tuple[StoredQuery, ...]
     is_empty: bool  # as after `terraform destroy`
 
 
@@ -63,12 +63,12 @@ def parse_state(data: bytes) -> State:
         raise StateError("is not a Terraform state", "name the root's .tfstate file") from None
 
 
-def _reads(resource: dict[str, Any]) -> list[StoredRead]:
+def _reads(resource: dict[str, Any]) -> list[StoredQuery]:
     if (resource["mode"], resource["type"]) != ("data", "external"):
         return []
     address = ".".join(filter(None, (resource.get("module"), "data.external", resource["name"])))
     return [
-        StoredRead(
+        StoredQuery(
             address=address + (f"[{_json(instance['index_key'])}]" if "index_key" in instance else ""),
             query={
                 name: text for name, text in (instance["attributes"].get("query") or {}).items() if text is not None

@@ -102,7 +102,7 @@ class Aws:
             return asked
         return "".join((connection.role_arn or "").split(":")[4:5]) or None
 
-    def gave_up_at(self, problem: Problem) -> Connection | None:
+    def failed_connection(self, problem: Problem) -> Connection | None:
         """The connection that failed, if this problem is the one that stopped every call."""
         return self._fatal_connection if self._fatal and problem in self._fatal.problems else None
 

@@ -92,7 +92,7 @@ _TARGET_OPTIONS = (
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Where:
+class TargetOptions:
     """The options that choose targets and credentials."""
 
     envs: tuple[str, ...]
@@ -144,8 +144,8 @@ def target_options(command: Command) -> Command:
 
     @wraps(command)
     def gathered(**options: Any) -> Any:
-        shared = {name: options.pop(name) for name in Where.__dataclass_fields__ if name != "overrides"}
-        where = Where(**shared, overrides=options.get("overrides", {}))  # the command keeps its --set too
+        shared = {name: options.pop(name) for name in TargetOptions.__dataclass_fields__ if name != "overrides"}
+        where = TargetOptions(**shared, overrides=options.get("overrides", {}))  # the command keeps its --set too
         return command(where=where, **options)
 
     decorated: Command = gathered

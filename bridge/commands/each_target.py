@@ -46,6 +46,6 @@ def _with_targets(session: Session, problem: Problem, targets: Sequence[Target])
     if not session.settings.has_several_targets:
         return problem
     # When the run gives up on one connection, the other targets stop too, and have no fault.
-    if connection := session.aws.gave_up_at(problem):
+    if connection := session.aws.failed_connection(problem):
         targets = [target for target in targets if session.accounts.uses(target, connection)] or targets
     return replace(problem, targets=tuple(FailedTarget(*each, session.accounts.known(each)) for each in targets))

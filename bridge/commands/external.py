@@ -12,7 +12,7 @@ from bridge.manifest import Manifest, Target, find, load
 from bridge.model.problems import Position, Problem, error, shown, suggest
 from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.selection import selected_values
-from bridge.terraform.external import Query, about, recomposed, result_fields
+from bridge.terraform.external import Query, metadata_fields, nfc_warnings, result_fields
 
 
 def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
@@ -39,7 +39,7 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
     else:
         fields, warnings = _values(session, target, query)
     stored = [_for_state(warning, manifest, query) for warning in warnings]
-    return fields | about(target.env, target.region, stored), warnings
+    return fields | metadata_fields(target.env, target.region, stored), warnings
 
 
 def _for_state(warning: Problem, manifest: Manifest, query: Query) -> Problem:
@@ -62,7 +62,7 @@ def _values(session: Session, target: Target, query: Query) -> tuple[dict[str, s
     outcomes = run_in_rounds(session.resolver(target, chosen), {"query": job})
     found = results(outcomes)["query"]
     fields = {name: text for value in found for name, text in result_fields(value).items()}
-    changed = [warning for value in found for warning in recomposed(value.key, value.text or "", value.at)]
+    changed = [warning for value in found for warning in nfc_warnings(value.key, value.text or "", value.at)]
     return fields, [*warnings_of(outcomes.values()), *changed]
 
 

@@ -10,7 +10,7 @@ from bridge.commands.generate import GenerateRequest, build_stacks
 from bridge.commands.session import Session
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, raise_any
-from bridge.terraform.external import recomposed
+from bridge.terraform.external import nfc_warnings
 from bridge.terraform.stack_body import as_sent, rewritten_numbers, template_body
 
 _NEVER_EMPTY = "so every plan will show a change"
@@ -75,7 +75,7 @@ def _plan_warnings(key: str, template: Template, built: BuiltStack, sent: str) -
             f"which CloudFormation reads back as ?, {_NEVER_EMPTY}",
             fix="keep to ASCII, in comments too",
         )
-    yield from recomposed(f"the template of stack {key}", sent, Position(template.path))
+    yield from nfc_warnings(f"the template of stack {key}", sent, Position(template.path))
     for name, text in built.parameters.items():
         parameter, subject = template.parameters[name], f"{name} of stack {key}"
         if parameter.no_echo:
@@ -85,7 +85,7 @@ def _plan_warnings(key: str, template: Template, built: BuiltStack, sent: str) -
         elif not text.isascii():
             message = f"{subject} holds a character that CloudFormation reads back as ?, {_NEVER_EMPTY}"
             yield Problem(at=parameter.at, message=message, fix="keep it in Parameter Store, and pass its reference")
-        yield from recomposed(subject, text, parameter.at)
+        yield from nfc_warnings(subject, text, parameter.at)
         if parameter.ssm_value_type and not built.bound[name].retyped:
             message = f"{subject} gets a parameter's name, so no plan will show a change of its value"
             fix = f"declare {name} as a plain type and bind it to a key, or lock the environment"

@@ -17,7 +17,7 @@ from bridge.discovery.var_files import variable_names
 from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
 from bridge.model.problems import BridgeError, Problem
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, Unknown
+from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, UnknownValue
 from bridge.terraform.lookups.addresses import names_credentials
 from bridge.terraform.lookups.find import Lookup, find_lookups, lookup_blocks
 
@@ -118,7 +118,9 @@ def relative_state(state: str | None, top: Path) -> str | None:
 def unreached(repository: Repository, roots: Sequence[RootLookups]) -> list[Lookup]:
     """Look-ups in modules that no root here calls."""
     reached = {lookup.block for root in roots for lookup in root.lookups}
-    failure = Unknown("it is in a module that no root here calls", "run init in a folder that also holds the caller")
+    failure = UnknownValue(
+        "it is in a module that no root here calls", "run init in a folder that also holds the caller"
+    )
     blocks = (block for module in repository.modules.values() for block in lookup_blocks(module))
     return [Lookup(block=block, addresses={}, failure=failure) for block in blocks if block not in reached]
 
@@ -169,7 +171,7 @@ def _with_outputs_known(lookup: Lookup) -> Lookup:
     if lookup.failure or lookup.outputs:
         return lookup
     if lookup.uses:
-        failure = Unknown(f"{lookup.uses[0].at} does not say which output it reads")
+        failure = UnknownValue(f"{lookup.uses[0].at} does not say which output it reads")
     else:
-        failure = Unknown("nothing reads its outputs", "delete the data source")
+        failure = UnknownValue("nothing reads its outputs", "delete the data source")
     return replace(lookup, addresses={}, failure=failure)

@@ -12,7 +12,7 @@ from bridge.discovery.keys import Key
 from bridge.discovery.needed_values import RootLookups, needs_account_guard
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Position
-from bridge.terraform.evaluation.values import Unknown
+from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.lookups.uses import LookupUse, Shape
 
@@ -88,7 +88,11 @@ def _replacements(found: RootLookups, inventory: Inventory, module: str) -> list
 
 def _replacement(lookup: Lookup, use: LookupUse, inventory: Inventory, module: str) -> Replacement:
     key = inventory.lookup_keys(lookup).get(use.output)
-    if key and (key.source.is_secret or inventory.is_secure_string(key)) and use.attribute in _SECRET_ATTRIBUTES:
+    if (
+        key
+        and (key.source.is_in_secrets_manager or inventory.is_secure_string(key))
+        and use.attribute in _SECRET_ATTRIBUTES
+    ):
         note = (
             f"this is a secret's value, which parambridge never gives: pass on {module}.refs, .arns or .versions"
             f' with ["{key.name}"], or read it with an ephemeral resource'
@@ -163,7 +167,7 @@ def _env(found: RootLookups) -> str | None:
     variable = found.root.env_variable
     try:
         spelled = {scope.filled(scope.variable(variable)): env for env, scope in found.scopes.items() if variable}
-    except Unknown:
+    except UnknownValue:
         spelled = {}
     if len(spelled) < len(found.scopes):
         return _quoted(found.root.own_envs[0]) if len(found.root.own_envs) == 1 else None

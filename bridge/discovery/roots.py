@@ -11,7 +11,7 @@ from bridge.discovery.var_files import VarFile, merged_values, variable_names
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.model.problems import BridgeError, Position
 from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
-from bridge.terraform.evaluation.values import ENV, REGION, HclValue, Unknown
+from bridge.terraform.evaluation.values import ENV, REGION, HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, StringTemplate, literal_text
 from bridge.terraform.lookups.addresses import find_provider, read_data
@@ -62,7 +62,7 @@ class FoundRoot:
 
     @cached_property
     def provider(self) -> Block | None:
-        with suppress(Unknown):
+        with suppress(UnknownValue):
             scope = ModuleScope(module=self.module, root=self.module.folder, env="", read_data=read_data)
             return find_provider(scope, None)[1]
         return None
@@ -124,7 +124,7 @@ class FoundRoot:
         for file in (file for file in without_env if not is_shared(file.path)):
             where = f"{Position(file.path)}, which names no environment"
             fix = "name that environment with --env, or put `common` in the file's name"
-            given |= {name: Unknown(f"var.{name} is set in {where}", fix) for name in file.given(variables)}
+            given |= {name: UnknownValue(f"var.{name} is set in {where}", fix) for name in file.given(variables)}
         given |= merged_values((file for file, its in self._env_of.items() if its == env), variables)
         if self.env_variable and self._is_named_after(env, envs, given.get(self.env_variable)):
             given[self.env_variable] = ENV

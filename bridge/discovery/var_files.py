@@ -8,14 +8,14 @@ from pathlib import Path
 from bridge.discovery.files import FoundFiles
 from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.terraform.evaluation.values import Unknown
+from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import Module, parse_file
 from bridge.terraform.hcl.nodes import Expression, Literal, literal_text
 
 _VAR_FILE = re.compile(r"(?!.*(example|sample)).*\.tfvars(\.json)?")
 _LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
 
-Given = dict[str, Expression | Unknown]
+Given = dict[str, Expression | UnknownValue]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -34,9 +34,9 @@ class VarFile:
         """An ignored file is one machine's, and may hold secrets: it tells only which defaults not to trust."""
         where = Position(self.path)
         if self.values is None:
-            return {name: Unknown(f"var.{name} may be set in {where}", "mend that file") for name in variables}
+            return {name: UnknownValue(f"var.{name} may be set in {where}", "mend that file") for name in variables}
         if self.is_ignored:
-            return {name: Unknown(f"var.{name} is set in {where}, which git ignores") for name in self.values}
+            return {name: UnknownValue(f"var.{name} is set in {where}, which git ignores") for name in self.values}
         return dict(self.values)
 
 
@@ -69,11 +69,11 @@ def merged_values(files: Iterable[VarFile], variables: Sequence[str]) -> Given:
     for file in files:
         for name, value in file.given(variables).items():
             first = merged.setdefault(name, value)
-            if isinstance(value, Unknown):
+            if isinstance(value, UnknownValue):
                 merged[name] = value
             elif isinstance(first, Expression) and _spelling(first) != _spelling(value):
                 fix = "if the files are for different environments, name each with --env"
-                merged[name] = Unknown(f"var.{name} differs between {first.at} and {value.at}", fix)
+                merged[name] = UnknownValue(f"var.{name} differs between {first.at} and {value.at}", fix)
     return merged
 
 

@@ -29,7 +29,7 @@ class _Token(NamedTuple):
 
 
 def parse_json(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
-    builder = _Builder(text, path)
+    builder = _JsonBuilder(text, path)
     return builder.document(), builder.duplicates
 
 
@@ -42,7 +42,7 @@ def _tokens(text: str) -> Iterator[_Token]:
         yield _Token(match[1], start, line, start - line_start + 1)
 
 
-class _Builder:
+class _JsonBuilder:
     def __init__(self, text: str, path: Path) -> None:
         self.duplicates: list[Duplicate] = []
         self._path = path

@@ -20,7 +20,7 @@ class YamlSyntaxError(BridgeError):
 
 
 def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
-    builder = _Builder(text, path)
+    builder = _YamlBuilder(text, path)
     try:
         return builder.document(), builder.duplicates
     except yaml.MarkedYAMLError as cause:
@@ -42,7 +42,7 @@ def parse_yaml(text: str, path: Path) -> tuple[Node, list[Duplicate]]:
         raise YamlSyntaxError(cause.reason, at, f"remove the character U+{cause.character:04X}") from None
 
 
-class _Builder:
+class _YamlBuilder:
     def __init__(self, text: str, path: Path) -> None:
         self.duplicates: list[Duplicate] = []
         self._path = path

@@ -133,7 +133,7 @@ def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
 def _subject(template: Template, fault: Fault, uses: Sequence[ReferenceUse]) -> tuple[list[Node], list[str]]:
     """The resources that use the reference, and the names by which `Metadata` can single it out."""
     document = template.document
-    resources = (template.resources.get(use.place.name) for use in uses if use.place.section == "Resources")
+    resources = (template.resources.get(use.destination.name) for use in uses if use.destination.section == "Resources")
     names = [name for use in uses for name in (use.written_name, use.text)]
     if fault.kind is FaultKind.DEFAULT_NOT_TEXT:
         defaults = ((name, each.node.values.get("Default")) for name, each in template.parameters.items())

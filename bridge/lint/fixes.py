@@ -73,6 +73,6 @@ def _own_parameter_fix(template: Template, creator: str, uses: Sequence[Referenc
             words = set(re.findall(r"\w+", template.document.text[resource.node.start : resource.node.end]))
             needed += (other for other in template.resources if other in words and other not in needed)
     for use in uses:
-        if use.place.section == "Resources" and use.place.name in needed:
-            return f"take the value from elsewhere: {creator} needs {use.place.name}, so it cannot exist first"
+        if use.destination.section == "Resources" and use.destination.name in needed:
+            return f"take the value from elsewhere: {creator} needs {use.destination.name}, so it cannot exist first"
     return f"use `!GetAtt {creator}.Value` where the value is needed"

@@ -60,7 +60,7 @@ class Address(NamedTuple):
         return self.kind == SSM_PATH
 
     @property
-    def is_secret(self) -> bool:
+    def is_in_secrets_manager(self) -> bool:
         return self.kind == SECRET
 
     @property

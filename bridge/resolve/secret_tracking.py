@@ -90,7 +90,7 @@ class SecretTracker:
         self._read_new(earlier)
 
     def read_secrets(self) -> None:
-        self._read_new(address for address in self._declared().values() if address.is_secret)
+        self._read_new(address for address in self._declared().values() if address.is_in_secrets_manager)
 
     def add_text(self, text: str) -> None:
         """Record the text that a deployment holds for a value that is now secret."""
@@ -98,7 +98,7 @@ class SecretTracker:
 
     def is_secret(self, address: Address) -> bool:
         """Once a parameter is a SecureString, its earlier versions are secret too."""
-        if address.is_secret or self._secrecy.covers(address):
+        if address.is_in_secrets_manager or self._secrecy.covers(address):
             return True
         own = self._answers.get(address) or self._lock.entries.get(address)
         return bool(own and own.is_secret) or self._is_secret_now.get(_source_of(address), False)

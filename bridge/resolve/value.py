@@ -41,7 +41,7 @@ def from_entry(
     reference: SsmReference | SecretReference | None = None
     no_reference = f"its source is {address.kind}, not a parameter or a secret"
     is_arn = address.name.startswith("arn:")
-    if address.is_secret:
+    if address.is_in_secrets_manager:
         reference = SecretReference(
             secret_id=entry.arn or address.name if is_arn or address.is_elsewhere else address.name,
             key=json_key,

@@ -55,7 +55,7 @@ def _versions(context: FetchContext, secret: Reply) -> dict[str, Reply]:
 
 def secret_created(aws: Aws, connection: Connection, address: Address) -> str | None:
     """When the secret itself was created. None where the target's own credentials and region cannot tell."""
-    if not address.is_secret or address.is_elsewhere:
+    if not address.is_in_secrets_manager or address.is_elsewhere:
         return None
     try:
         reply = aws.call(connection, "secretsmanager:DescribeSecret", resource=address.name, SecretId=address.name)

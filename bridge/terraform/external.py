@@ -82,7 +82,7 @@ def result_fields(value: Value) -> dict[str, str]:
     return {value.key + suffix: text for suffix, text in forms.items() if text is not None}
 
 
-def recomposed(subject: str, text: str, at: Position | None) -> list[Problem]:
+def nfc_warnings(subject: str, text: str, at: Position | None) -> list[Problem]:
     """Terraform brings every string into Unicode's composed form, which CloudFormation's files do not."""
     if unicodedata.is_normalized("NFC", text):
         return []
@@ -90,7 +90,7 @@ def recomposed(subject: str, text: str, at: Position | None) -> list[Problem]:
     return [Problem(at=at, message=message, fix="save it as NFC")]
 
 
-def about(env: str, region: str, warnings: Iterable[Problem]) -> dict[str, str]:
+def metadata_fields(env: str, region: str, warnings: Iterable[Problem]) -> dict[str, str]:
     """State stores a result, so a warning in it names no file: that would differ from machine to machine."""
     lines = dict.fromkeys(f"{each.message} ({each.fix})" if each.fix else each.message for each in warnings)
     return {"_env": env, "_region": region, "_warnings": "\n".join(lines)}

@@ -25,7 +25,7 @@ _INDEX = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')
 _MAKE_ONE = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan`"
 
 
-class _UserData(NamedTuple):
+class _PlannedUserData(NamedTuple):
     data: str | None = None
     is_base64: bool = False
 
@@ -107,13 +107,13 @@ def _fleet_pairs(name: str, change: Json, *, replaces: bool) -> Iterator[Pair]:
         yield Pair(name=name, old=before, new=after, replaces=replaces, sensitive=sensitive)
 
 
-def _user_data(values: Json, attributes: dict[str, bool]) -> _UserData:
+def _user_data(values: Json, attributes: dict[str, bool]) -> _PlannedUserData:
     for attribute, is_base64 in attributes.items():
         if value := values.get(attribute):
             if not isinstance(value, str):
                 raise TypeError(attribute)
-            return _UserData(value, is_base64)
-    return _UserData()
+            return _PlannedUserData(value, is_base64)
+    return _PlannedUserData()
 
 
 def _is_sensitive(change: Json, *path: str) -> bool:

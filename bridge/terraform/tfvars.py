@@ -8,7 +8,7 @@ from bridge.resolve import Unresolved, Values
 from bridge.resolve.lists import item_with_comma
 from bridge.resolve.matching import chance_warnings, match_name, part_of
 from bridge.resolve.selection import is_selected
-from bridge.terraform.external import recomposed
+from bridge.terraform.external import nfc_warnings
 from bridge.terraform.variables import Variable, typed
 
 
@@ -45,7 +45,7 @@ def _given(root: Root, variable: Variable, values: Values) -> str | tuple[str, .
         message = f"{name} is left out: {key} is a secret, and its value is never read"
         fix = f"declare {name}_ref or {name}_version, or supply it in some other way"
         warnings.append(Problem(at=at, message=message, fix=fix))
-    warnings += recomposed(key, value.text or "", value.at)
+    warnings += nfc_warnings(key, value.text or "", value.at)
     if value.items is None or (variable.type.takes_text and not item_with_comma(value.items)):
         return value.text
     return value.items

@@ -23,9 +23,9 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 @dataclass(frozen=True, slots=True)
-class Type:
+class VariableType:
     kind: str  # string, number, bool, any, list, set, map, tuple or object
-    members: tuple["Type", ...] = ()
+    members: tuple["VariableType", ...] = ()
     names: tuple[str, ...] = ()  # of an object's members
     optional: bool = False
 
@@ -39,13 +39,13 @@ class Type:
         return self.kind if self.kind in _PRIMITIVES else f"{self.kind}(...)"
 
 
-ANY = Type("any")
+ANY = VariableType("any")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Variable:
     name: str
-    type: Type
+    type: VariableType
     has_default: bool
     sensitive: bool
     at: Position
@@ -111,19 +111,19 @@ def _json(value: object, indent: str) -> str:
     return json.dumps(value)
 
 
-def _type(expression: Expression) -> Type:
+def _type(expression: Expression) -> VariableType:
     match expression:
         case Name(name=kind) | Literal(value=str(kind)) if kind in _PRIMITIVES:
-            return Type(kind)
+            return VariableType(kind)
         case Name(name=kind) | Literal(value=str(kind)) if kind in ("list", "map"):
-            return Type(kind, (ANY,))
+            return VariableType(kind, (ANY,))
         case FunctionCall(function=kind, operands=(element,)) if kind in _COLLECTIONS:
-            return Type(kind, (_type(element),))
+            return VariableType(kind, (_type(element),))
         case FunctionCall(function="tuple", operands=(Array(operands=items),)):
-            return Type("tuple", tuple(map(_type, items)))
+            return VariableType("tuple", tuple(map(_type, items)))
         case FunctionCall(function="object", operands=(Object() as members,)):
             names = tuple(key.source.strip('"') for key, _ in members.pairs)
-            return Type("object", tuple(_type(member) for _, member in members.pairs), names)
+            return VariableType("object", tuple(_type(member) for _, member in members.pairs), names)
         case FunctionCall(function="optional", operands=(member, *_)):
             return replace(_type(member), optional=True)
     fix = "use string, number, bool, any, list(...), set(...), map(...), tuple([...]) or object({...})"
@@ -141,7 +141,7 @@ class _Bare(str):
 _Data = str | list["_Data"] | dict[str, "_Data"] | None
 
 
-def _shaped(type: Type, value: str | tuple[str, ...]) -> _Data:
+def _shaped(type: VariableType, value: str | tuple[str, ...]) -> _Data:
     if isinstance(value, str):
         return value
     if type.kind != "string":
@@ -169,15 +169,15 @@ def _data(node: Node) -> _Data:
     return node.text if node.style else None if node.is_null else _Bare(node.text)
 
 
-def _fitted(type: Type, data: _Data, where: str) -> object:
+def _fitted(type: VariableType, data: _Data, where: str) -> object:
     if data is None:
         return None
     if type.kind == "any":
         if isinstance(data, _Bare):
-            return _fitted(Type("bool" if data in ("true", "false") else "number"), data, where)
+            return _fitted(VariableType("bool" if data in ("true", "false") else "number"), data, where)
         if isinstance(data, str):
             return data
-        type = Type("list" if isinstance(data, list) else "map", (ANY,))
+        type = VariableType("list" if isinstance(data, list) else "map", (ANY,))
     if type.kind in _PRIMITIVES:
         return _primitive(type.kind, data, where)
     is_mapping = type.kind in ("map", "object")
@@ -207,7 +207,7 @@ def _primitive(kind: str, data: _Data, where: str) -> object:
     return Decimal(data)
 
 
-def _items(type: Type, data: _Data, where: str) -> list[object]:
+def _items(type: VariableType, data: _Data, where: str) -> list[object]:
     if not isinstance(data, list):
         raise _Mismatch(f"{where} is not a list")
     members = type.members if type.kind == "tuple" else type.members * len(data)
@@ -217,7 +217,7 @@ def _items(type: Type, data: _Data, where: str) -> list[object]:
     return [_fitted(member, item, f"item {number} of {where}") for number, (member, item) in pairs]
 
 
-def _members(type: Type, data: _Data, where: str) -> dict[str, object]:
+def _members(type: VariableType, data: _Data, where: str) -> dict[str, object]:
     if not isinstance(data, dict):
         raise _Mismatch(f"{where} is not a JSON object")
     if type.kind == "map":

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.options import Where, frozen_option, out_option, set_option, stack_option, target_options
+from bridge.cli.options import TargetOptions, frozen_option, out_option, set_option, stack_option, target_options
 from bridge.cli.printing import counted, one_line, print_problems, say
 from bridge.cloudformation.parameters.files import FORMATS
 from bridge.model.problems import shown
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--format", "file_format", type=click.Choice(FORMATS), default="cli", help="Default: cli.")
 @click.option("--stdout", "to_stdout", is_flag=True, help="Print one stack's parameters, and write nothing.")
 def command(
-    where: Where,
+    where: TargetOptions,
     stacks: tuple[str, ...],
     frozen: bool,
     overrides: dict[str, str],

@@ -2,7 +2,7 @@
 
 import click
 
-from bridge.cli.options import Where, report_option, root_option, set_option, stack_option, target_options
+from bridge.cli.options import TargetOptions, report_option, root_option, set_option, stack_option, target_options
 
 
 @click.command("lock")
@@ -14,7 +14,7 @@ from bridge.cli.options import Where, report_option, root_option, set_option, st
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if a lock would change.")
 @click.option("--prune", is_flag=True, help="Also drop the pins that only a run with other --set values could use.")
 def command(
-    where: Where,
+    where: TargetOptions,
     stacks: tuple[str, ...],
     roots: tuple[str, ...],
     overrides: dict[str, str],

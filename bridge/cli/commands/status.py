@@ -3,7 +3,7 @@
 import click
 
 from bridge.cli.options import (
-    Where,
+    TargetOptions,
     frozen_option,
     report_option,
     root_option,
@@ -24,7 +24,7 @@ from bridge.cli.options import (
 @click.option("--strict", is_flag=True, help="Exit 1 also for what floats, is unknown or is not deployed.")
 @click.option("--pins-only", is_flag=True, help="Check only that the next deploy can read its values.")
 def command(
-    where: Where,
+    where: TargetOptions,
     keys: tuple[str, ...],
     stacks: tuple[str, ...],
     roots: tuple[str, ...],

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.options import Where, frozen_option, out_option, root_option, target_options
+from bridge.cli.options import TargetOptions, frozen_option, out_option, root_option, target_options
 from bridge.cli.printing import counted, one_line, print_problems, say
 from bridge.model.problems import shown
 
@@ -12,7 +12,7 @@ from bridge.model.problems import shown
 @root_option
 @frozen_option
 @out_option
-def command(where: Where, roots: tuple[str, ...], frozen: bool, out: Path | None) -> None:
+def command(where: TargetOptions, roots: tuple[str, ...], frozen: bool, out: Path | None) -> None:
     """Write a .tfvars.json file for each root.
 
     It holds the variables that the root declares, typed as declared: for runners without Python.

@@ -2,7 +2,7 @@
 
 import click
 
-from bridge.cli.options import Where, report_option, root_option, set_option, stack_option, target_options
+from bridge.cli.options import TargetOptions, report_option, root_option, set_option, stack_option, target_options
 
 
 @click.command("update")
@@ -16,7 +16,7 @@ from bridge.cli.options import Where, report_option, root_option, set_option, st
 @click.option("--dry-run", is_flag=True, help="Show what would move, and write nothing.")
 @click.option("--check", is_flag=True, help="As --dry-run, and exit 1 if a lock would change.")
 def command(
-    where: Where,
+    where: TargetOptions,
     keys: tuple[str, ...],
     stacks: tuple[str, ...],
     roots: tuple[str, ...],

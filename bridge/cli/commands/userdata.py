@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.options import Where, frozen_option, report_option, set_option, target_options
+from bridge.cli.options import TargetOptions, frozen_option, report_option, set_option, target_options
 from bridge.cli.printing import markdown_block, markdown_code, print_json, print_problems, printable, say
 from bridge.model.problems import Problem
 
@@ -82,7 +82,7 @@ def diff(
     files: tuple[Path, ...],
     plan: Path | None,
     stacks: tuple[str, ...],
-    where: Where,
+    where: TargetOptions,
     frozen: bool,
     overrides: dict[str, str],
     show_sensitive: bool,

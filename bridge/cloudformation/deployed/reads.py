@@ -54,9 +54,9 @@ def reads_of(stack: DeployedStack, *, is_nested: bool) -> list[StackRead]:
     uses = [
         use
         for use in stack.references
-        if not (isinstance(use.parsed, Malformed) or text_only_context(use) or in_stack_set(use.place))
+        if not (isinstance(use.parsed, Malformed) or text_only_context(use) or in_stack_set(use.destination))
         # Nothing shows whether a deploy gave a NoEcho parameter something other than its default.
-        and (is_nested or not (use.place.section == "Parameters" and declared[use.place.name].no_echo))
+        and (is_nested or not (use.destination.section == "Parameters" and declared[use.destination.name].no_echo))
     ]
     used = {use.parsed for use in uses if use.origin[0] is None}
     passed = (
@@ -94,11 +94,11 @@ def may_be_same_source(one: Address, other: Address) -> bool:
     first, second = _short_name(one), _short_name(other)
     if HOLE in first + second:
         return _fits(first, second) or _fits(second, first)
-    return may_be_same(one.name, other) if one.is_secret else first == second
+    return may_be_same(one.name, other) if one.is_in_secrets_manager else first == second
 
 
 def _short_name(address: Address) -> str:
-    return address.name.split(":", 6)[-1] if address.is_secret else bare_parameter_name(address.name)
+    return address.name.split(":", 6)[-1] if address.is_in_secrets_manager else bare_parameter_name(address.name)
 
 
 def _fits(pattern: str, name: str) -> bool:

@@ -223,7 +223,7 @@ def _skip(group: Group, skip: Skip) -> None:
         elif skip.reason is Reason.NOT_LOCKED:
             report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{scope.build.values.fixes.lock_command}`")
         elif skip.reason is Reason.CREATE_ONLY:
-            destination = skip_rules.create_only_destination(scope, use.place)
+            destination = skip_rules.create_only_destination(scope, use.destination)
             if destination and is_newly_guarded(destination.type, destination.property):
                 message = f"{use.text} is not pinned, because SAM makes a create-only property of {destination}"
                 fix = "to keep the version, list its name under the stack's `pinned`; to accept this, under `unpinned`"

@@ -12,7 +12,7 @@ from bridge.model.dynamic_references import HOLE, SsmReference
 
 
 def check_placement(scope: StackScope, use: ReferenceUse, *, pinned: bool) -> None:
-    if skip_rules.in_stack_set(use.place):
+    if skip_rules.in_stack_set(use.destination):
         return
     report, passed = scope.report, use.passed
     for fault in faults_of(use):
@@ -28,7 +28,7 @@ def check_placement(scope: StackScope, use: ReferenceUse, *, pinned: bool) -> No
             report.warn(fault.at, fault.message, "it is skipped, so pass the value as a parameter")
         elif fault.kind is not FaultKind.SPLIT:
             report.warnings.append(fault.problem)
-    if passed and use.reference and use.place.section != "Parameters":
+    if passed and use.reference and use.destination.section != "Parameters":
         _check_passed(scope, use, passed)
     elif isinstance(scope, TopStackScope) and use.is_versioned:
         _check_passed_version(scope, use)
@@ -53,22 +53,22 @@ def _check_passed(scope: StackScope, use: ReferenceUse, passed: PassedText) -> N
     report, reference, subject = scope.report, use.reference, _subject(passed)
     assert reference is not None
     if use.inner:
-        message = f"{subject} is inside another reference ({use.place}), and AWS documents no such nesting"
+        message = f"{subject} is inside another reference ({use.destination}), and AWS documents no such nesting"
         report.refuse(use.at, message, "pass the value itself")
     if reference.is_versioned and is_public(reference):
         message = f"{subject} has a version, which AWS may refuse for a public parameter"
         report.warn(use.at, message, "pass the value itself")
     is_sensitive = passed.secret and isinstance(reference, SsmReference) and not reference.secure
-    if is_sensitive and use.place.section in ("Outputs", "Resources") and not use.place.property:
-        message = f"{subject} is to a sensitive value, which {use.place} would show in clear"
+    if is_sensitive and use.destination.section in ("Outputs", "Resources") and not use.destination.property:
+        message = f"{subject} is to a sensitive value, which {use.destination} would show in clear"
         report.refuse(use.at, message, "use it only in a resource's properties")
-    child = scope.children.get(use.place.name) if use.place.passed_as else None
-    receiver = child and child.template.parameters.get(use.place.passed_as or "")
+    child = scope.children.get(use.destination.name) if use.destination.passed_as else None
+    receiver = child and child.template.parameters.get(use.destination.passed_as or "")
     if passed.secret and receiver and not receiver.no_echo:
         message = f"{receiver.name} receives the secret {passed.parameter} from its parent, already resolved"
         report.warn(receiver.at, message, "add `NoEcho: true`, or the nested stack shows the value")
     is_guarded = reference.is_versioned and not skip_rules.is_opted_in(scope.build, reference)
-    if is_guarded and (destination := skip_rules.create_only_destination(scope, use.place)):
+    if is_guarded and (destination := skip_rules.create_only_destination(scope, use.destination)):
         message = f"{subject} has a version and lands in {destination}, where each new version can replace the resource"
         fix = "if that is meant, list its name under the stack's `pinned`; if not, write an unversioned one there"
         report.refuse(use.at, message, fix)

@@ -23,7 +23,7 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(Reason.MALFORMED)
     if _is_unpinned(build, use):
         return Skip(Reason.UNPINNED)
-    if in_stack_set(use.place):
+    if in_stack_set(use.destination):
         return Skip(Reason.STACK_SET)
     if in_user_data(use):
         return Skip(Reason.USER_DATA)
@@ -35,7 +35,7 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(Reason.CREATED_BY_STACK, creator) if creator else Skip(Reason.DEPLOY_TIME_NAME, str(hole.unknown))
     # A name that is yet to be fetched may turn out to be opted in.
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
-    if not may_opt_in and (destination := create_only_destination(scope, use.place)):
+    if not may_opt_in and (destination := create_only_destination(scope, use.destination)):
         return Skip(Reason.CREATE_ONLY, str(destination))
     if ambiguous := _ambiguous_in_name(scope, use):
         return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
@@ -139,6 +139,6 @@ def _names(reference: Reference) -> set[str]:
 def _only_compared(scope: StackScope, use: ReferenceUse) -> bool:
     """Whether a condition only tests it as a Default. With or without a version, that equals no plain text."""
     written = written_references(scope.template)
-    defaults = {each.origin for each in written if each.place.section == "Parameters"}
-    compared = {each.origin for each in written if each.place.section == "Conditions"}
-    return use.place.section == "Conditions" and use.origin in defaults and compared <= defaults
+    defaults = {each.origin for each in written if each.destination.section == "Parameters"}
+    compared = {each.origin for each in written if each.destination.section == "Conditions"}
+    return use.destination.section == "Conditions" and use.origin in defaults and compared <= defaults

@@ -38,7 +38,7 @@ def effect_of(use: ReferenceUse, value: Value) -> SplitEffect:
         items = source.split(delimiter)
         if source.replace(written, text).split(delimiter) == [item.replace(written, text) for item in items]:
             if is_part_of_a_list(use):
-                return SplitEffect.MAY_BREAK if use.place.passed_as or _is_split_again(use) else SplitEffect.NONE
+                return SplitEffect.MAY_BREAK if use.destination.passed_as or _is_split_again(use) else SplitEffect.NONE
             return SplitEffect.CHANGES if _is_split_again(use) else SplitEffect.NONE
         if value.items is not None and delimiter == "," and written in (item.strip() for item in items):
             return SplitEffect.MAKES_LIST

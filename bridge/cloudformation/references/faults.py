@@ -102,7 +102,9 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         message = f"the Default of {name} is {what}, and CloudFormation takes only text there"
         faults.append(Fault(FaultKind.DEFAULT_NOT_TEXT, template.document.at(default), message, fix))
     faults += _unquoted_with_one_brace(template)
-    positions = list(dict.fromkeys(use.at for use in written_references(template) if use.place.section != "Mappings"))
+    positions = list(
+        dict.fromkeys(use.at for use in written_references(template) if use.destination.section != "Mappings")
+    )
     if len(positions) > MAX_REFERENCES:
         message = f"the template has {len(positions)} references, and AWS documents a limit of {MAX_REFERENCES}"
         fix = "move some resources to a nested stack, or pass values as parameters"
@@ -123,9 +125,9 @@ def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
 
 
 def in_user_data(use: ReferenceUse) -> bool:
-    path = use.place.path
+    path = use.destination.path
     encoded = use.consumer is not None and use.consumer.by is TextConsumer.BASE64
-    return encoded or _is_user_data(use.place) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
+    return encoded or _is_user_data(use.destination) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
 def _is_user_data(destination: Destination) -> bool:
@@ -166,7 +168,7 @@ def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
 
 
 def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
-    destination, reference = use.place, use.reference
+    destination, reference = use.destination, use.reference
     if isinstance(use.parsed, Malformed) or destination.section in _DEFINITIONS:
         return
     secure = isinstance(reference, SsmReference) and reference.secure
@@ -221,10 +223,10 @@ def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
 
 
 def text_only_context(use: ReferenceUse) -> str | None:
-    if use.place.section == "Conditions":
+    if use.destination.section == "Conditions":
         return "a condition"
-    if use.place.section == "Rules":
+    if use.destination.section == "Rules":
         return "a rule"
-    if use.place.in_macro:
+    if use.destination.in_macro:
         return "a macro's parameters"
     return _LOOKUPS.get(use.consumer.by) if use.consumer else None

@@ -47,7 +47,7 @@ class ReferenceUse:
     parsed: Parsed  # names hold a HOLE for each unknown part
     pieces: Text
     at: Position  # of its opening braces
-    place: Destination
+    destination: Destination
     expression: Node  # the whole value that it is part of
     origin: Origin  # the scalar that holds its opening braces, and their offset
     in_default: bool = False  # that scalar is a parameter's Default
@@ -268,7 +268,7 @@ def uses_in(
             parsed=span.parsed,
             pieces=pieces,
             at=at,
-            place=destination,
+            destination=destination,
             expression=node,
             origin=(first.node, first.offset),
             in_default=first.node in template.derived(parameters_by_default),

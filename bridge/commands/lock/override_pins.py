@@ -69,10 +69,10 @@ def overridable_entries(
 def _could_have_locked(
     pattern: _Pattern, address: Address, entry: Entry, keyed: Collection[Address], secrecy: Secrecy
 ) -> bool:
-    if entry.is_absent or (address.is_elsewhere and not address.is_secret):
+    if entry.is_absent or (address.is_elsewhere and not address.is_in_secrets_manager):
         return False
     # A key explains an entry better than a pattern that could name anything.
-    if address in keyed and (pattern.is_any_name or address.is_secret):
+    if address in keyed and (pattern.is_any_name or address.is_in_secrets_manager):
         return False
     return not pattern.is_typed or entry.value is not None or secrecy.covers(address)
 

@@ -60,7 +60,7 @@ class KnownKeys:
 
     def as_in_manifest(self, address: Address) -> Address:
         """The address as a key spells it. A template may spell it otherwise, such as by its ARN."""
-        if address.is_secret:
+        if address.is_in_secrets_manager:
             named = self._secret(address)
             return named.at_version(version) if (version := address.get("version")) else named
         same = (

@@ -25,7 +25,7 @@ def judge_lock(
 ) -> None:
     moved = {a: latest[a] for a in rows if a in locked and not _is_current(locked[a], latest[a])}
     old = {address: address.at_version(version) for address in moved if (version := locked[address].version)}
-    kept = answers(live, [exact for exact in old.values() if not exact.is_secret])
+    kept = answers(live, [exact for exact in old.values() if not exact.is_in_secrets_manager])
     for address, now in moved.items():
         row, then = rows[address], locked[address]
         exact = kept.get(old.get(address, address))

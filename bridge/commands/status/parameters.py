@@ -153,7 +153,7 @@ def may_be_version(text: str, subject: Subject) -> bool:
     """A parameter can have got the name of a key's version by chance, and hold something else."""
     if not isinstance(subject, Address):
         return False
-    return text.isdecimal() and text[0] != "0" if subject.is_parameter else subject.is_secret and bool(text)
+    return text.isdecimal() and text[0] != "0" if subject.is_parameter else subject.is_in_secrets_manager and bool(text)
 
 
 def is_same_list(sent: str, actual: str, declared: Parameter | None) -> bool:

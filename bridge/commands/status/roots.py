@@ -19,13 +19,13 @@ from bridge.resolve.selection import is_selected
 from bridge.resolve.values import Usage
 from bridge.sources.terraform_states import read_state
 from bridge.terraform.external import Query, result_fields
-from bridge.tfstate import State, StoredRead
+from bridge.tfstate import State, StoredQuery
 
 # Not the bytes of gzipped user data: outside a lock they differ between builds of zlib.
 _COMPARED = ("", ".version", ".ref", ".json", ".name", ".arn")
 
 
-def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredRead]:
+def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredQuery]:
     """The reads in the root's state that are for this target."""
     state = _state(session, scope, scope.root(key))
     return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
@@ -66,7 +66,7 @@ def _state(session: Session, scope: Scope, root: Root) -> State | None:
     return read_state(session.aws, connection, session.manifest.folder, root.state) if root.state else None
 
 
-def _target(read: StoredRead) -> Target:
+def _target(read: StoredQuery) -> Target:
     return Target(read.result["_env"], read.result["_region"])
 
 
@@ -82,7 +82,7 @@ def _without_reads(root: Root, state: State | None, apply: str) -> Verdict:
     return Verdict("unknown", note, fix)
 
 
-def _holdings(read: StoredRead, root: Root, values: Values, apply: str) -> Iterator[Holding]:
+def _holdings(read: StoredQuery, root: Root, values: Values, apply: str) -> Iterator[Holding]:
     stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
     for name in stored:
         with suppress(Unresolved):
@@ -101,7 +101,7 @@ def _holdings(read: StoredRead, root: Root, values: Values, apply: str) -> Itera
                 yield Holding(subject_of(values.get(key)), Verdict("differs", "it does not have it yet", apply))
 
 
-def _without_key(read: StoredRead, root: Root, values: Values, apply: str) -> Verdict:
+def _without_key(read: StoredQuery, root: Root, values: Values, apply: str) -> Verdict:
     manifest = root.folder / read.query.get("manifest", "")
     with suppress(OSError, ValueError):
         if manifest.is_file() and not manifest.samefile(values.scope.manifest.path):
@@ -120,7 +120,7 @@ def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
                 yield from [child.key for child in values.children(key).values()]
 
 
-def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
+def _compared(read: StoredQuery, name: str, value: Value, apply: str) -> Holding:
     fields = result_fields(value)
     is_same = all(read.result.get(name + field) == fields.get(value.key + field) for field in _COMPARED)
     # A state may be older than the mark that made its value secret.
@@ -132,7 +132,7 @@ def _compared(read: StoredRead, name: str, value: Value, apply: str) -> Holding:
     return Holding(subject_of(value), Verdict() if is_same else Verdict("differs", note, apply), observed=observed)
 
 
-def _patterns(read: StoredRead, values: Values) -> Sequence[str] | None:
+def _patterns(read: StoredQuery, values: Values) -> Sequence[str] | None:
     root = read.query.get("root")
     if keys := read.query.get("keys"):
         return Query(keys=keys).patterns

@@ -10,10 +10,10 @@ from bridge.commands.status.report import Holding, Verdict
 from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError
 from bridge.terraform.external import Query
-from bridge.tfstate import StoredRead
+from bridge.tfstate import StoredQuery
 
 
-def overrides_by_stack(reads: Iterable[StoredRead]) -> dict[str, dict[str, str]]:
+def overrides_by_stack(reads: Iterable[StoredQuery]) -> dict[str, dict[str, str]]:
     """A query's `set` is what `--set` is to `generate-params`."""
     found = {}
     for read in reads:
@@ -23,13 +23,13 @@ def overrides_by_stack(reads: Iterable[StoredRead]) -> dict[str, dict[str, str]]
     return found
 
 
-def stack_query_holdings(session: Session, scope: Scope, reads: Iterable[StoredRead], apply: str) -> Iterator[Holding]:
+def stack_query_holdings(session: Session, scope: Scope, reads: Iterable[StoredQuery], apply: str) -> Iterator[Holding]:
     for read in reads:
         if key := read.query.get("stack"):
             yield Holding(f"stack {key}", _verdict(session, scope, key, read, apply))
 
 
-def _verdict(session: Session, scope: Scope, key: str, read: StoredRead, apply: str) -> Verdict:
+def _verdict(session: Session, scope: Scope, key: str, read: StoredQuery, apply: str) -> Verdict:
     if key not in scope.stack_keys:
         note = f"it deploys the stack {key}, which the manifest does not have here"
         return Verdict("unknown", note, f"add the stack to the manifest, or check {read.address}")

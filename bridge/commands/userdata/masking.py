@@ -68,7 +68,7 @@ def _refers_to(deployed: DeployedStack, secret: Address) -> bool:
     """Whether the deployed stack reads it by a secret reference, and so never had it in clear."""
     references = [span.parsed for text in deployed.parameters.values() for span in find_references(text)]
     references += (use.parsed for use in deployed.references)
-    if secret.is_secret:
+    if secret.is_in_secrets_manager:
         return any(isinstance(each, SecretReference) and each.name == secret.name for each in references)
     names = {bare_parameter_name(each.name) for each in references if isinstance(each, SsmReference) and each.secure}
     return secret.is_parameter and bare_parameter_name(secret.name) in names

@@ -7,7 +7,17 @@ from decimal import Decimal
 from pathlib import Path
 
 from bridge.model.problems import BridgeError
-from bridge.terraform.evaluation.values import ENV, REGION, HclValue, Unknown, as_bool, as_text, call, converted, known
+from bridge.terraform.evaluation.values import (
+    ENV,
+    REGION,
+    HclValue,
+    UnknownValue,
+    as_bool,
+    as_text,
+    call,
+    converted,
+    known,
+)
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import (
     Access,
@@ -57,7 +67,7 @@ class ModuleScope:
         """The value as text, with the target filled in."""
         text = as_text(value).replace(ENV, self.env).replace(REGION, self.region or REGION)
         if any("\ud800" <= character <= "\udfff" for character in text):
-            raise Unknown("it takes the region or the account apart, or chooses by it")
+            raise UnknownValue("it takes the region or the account apart, or chooses by it")
         return text
 
     def value(self, expression: Expression) -> HclValue:
@@ -86,12 +96,12 @@ class ModuleScope:
                 return self.value(first)
             case FunctionCall(function=function, operands=arguments):
                 return call(function, [self.value(argument) for argument in arguments], self.filled)
-        raise Unknown("it is computed by a for, a splat or a template directive")
+        raise UnknownValue("it is computed by a for, a splat or a template directive")
 
     def attempt(self, expression: Expression) -> HclValue:
         try:
             return self.value(expression)
-        except Unknown as unknown:
+        except UnknownValue as unknown:
             return unknown
 
     def argument(self, block: Block, name: str) -> HclValue:
@@ -106,7 +116,7 @@ class ModuleScope:
             key = self.filled(self.value(step.operands[1]))
             members = {str(n): item for n, item in enumerate(value)} if isinstance(value, list) else value
             if not isinstance(members, dict) or key not in members:
-                raise Unknown(f"{step.source} has no value")
+                raise UnknownValue(f"{step.source} has no value")
             value = known(members[key])
         return value
 
@@ -128,21 +138,21 @@ class ModuleScope:
                     return self.read_data(self, block, attribute), rest[1:]
             case "terraform", ["workspace"]:
                 fix = "if each workspace is an environment, add the entry by hand with ${env}"
-                raise Unknown("it depends on terraform.workspace", fix)
-        raise Unknown(f"it depends on {steps[-1].source}, which only a plan or an apply knows")
+                raise UnknownValue("it depends on terraform.workspace", fix)
+        raise UnknownValue(f"it depends on {steps[-1].source}, which only a plan or an apply knows")
 
     def _declaration(self, kind: str, *labels: str) -> Block:
         if block := self.module.declared.get((kind, *labels)):
             return block
         prefix = {"variable": "var", "locals": "local"}.get(kind, kind)
-        raise Unknown(f"{'.'.join((prefix, *labels))} is declared in no file that could be read")
+        raise UnknownValue(f"{'.'.join((prefix, *labels))} is declared in no file that could be read")
 
     def _cached(self, block: Block, evaluate: Callable[[Block], HclValue]) -> HclValue:
         if block not in self._values:
-            self._values[block] = Unknown(f"{block.labels[0]} depends on itself")
+            self._values[block] = UnknownValue(f"{block.labels[0]} depends on itself")
             try:
                 self._values[block] = evaluate(block)
-            except Unknown as unknown:
+            except UnknownValue as unknown:
                 self._values[block] = unknown
         return known(self._values[block])
 
@@ -150,9 +160,9 @@ class ModuleScope:
         try:
             variable = declared_variable(block)
         except BridgeError:
-            raise Unknown(f"the type of var.{block.labels[0]} cannot be read") from None
+            raise UnknownValue(f"the type of var.{block.labels[0]} cannot be read") from None
         if variable.sensitive or "ephemeral" in block.attributes:
-            raise Unknown(f"var.{variable.name} is sensitive")
+            raise UnknownValue(f"var.{variable.name} is sensitive")
         scope, given = (self.caller[0], self.caller[1].attributes) if self.caller else (self, self.given)
         if variable.name in given:
             source = given[variable.name]
@@ -162,5 +172,5 @@ class ModuleScope:
                 return converted(value, variable.type)
         if not variable.has_default:
             fix = "give it a value in a .tfvars file, or add the entry to the manifest by hand"
-            raise Unknown(f"var.{variable.name} has no value in the files", fix)
+            raise UnknownValue(f"var.{variable.name} has no value in the files", fix)
         return converted(self.value(block.attributes["default"]), variable.type)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.model.address import Address
 from bridge.model.problems import Problem
-from bridge.terraform.variables import Type
+from bridge.terraform.variables import VariableType
 
 # Placeholders for the target in evaluated text. They are surrogates, so no UTF-8 file can contain one.
 ENV, REGION, ACCOUNT = "\ud800", "\ud801", "\ud802"
@@ -25,7 +25,7 @@ def name_problem(kind: str, name: str) -> Problem | None:
     return parameter_name_problem(kind, name.translate(stand_ins))
 
 
-class Unknown(Exception):
+class UnknownValue(Exception):
     """Why a value cannot be worked out. A collection holds one in the place of such a member."""
 
     def __init__(self, reason: str, fix: str = "add the entry to the manifest by hand") -> None:
@@ -40,12 +40,12 @@ class SecretId:
     address: Address
 
 
-HclValue = str | Decimal | bool | SecretId | Unknown | list["HclValue"] | dict[str, "HclValue"] | None
+HclValue = str | Decimal | bool | SecretId | UnknownValue | list["HclValue"] | dict[str, "HclValue"] | None
 Renderer = Callable[[HclValue], str]  # as text, with the target filled in
 
 
 def known(value: HclValue) -> HclValue:
-    if isinstance(value, Unknown):
+    if isinstance(value, UnknownValue):
         raise value
     return value
 
@@ -58,18 +58,18 @@ def as_text(value: HclValue) -> str:
             return str(flag).lower()
         case Decimal() as number if abs(number.adjusted()) < 25 and len(number.as_tuple().digits) < 25:
             return f"{number.normalize():f}"
-    raise Unknown("it is built from something other than plain text")
+    raise UnknownValue("it is built from something other than plain text")
 
 
 def as_bool(value: HclValue) -> bool:
     if (text := as_text(value)) not in ("true", "false"):
-        raise Unknown("a condition is neither true nor false")
+        raise UnknownValue("a condition is neither true nor false")
     return text == "true"
 
 
-def converted(value: HclValue, type: Type) -> HclValue:
+def converted(value: HclValue, type: VariableType) -> HclValue:
     """The value as a variable of that type holds it."""
-    if value is None or isinstance(value, Unknown | SecretId) or type.kind == "any":
+    if value is None or isinstance(value, UnknownValue | SecretId) or type.kind == "any":
         return value
     match type.kind, value:
         case "string", _:
@@ -87,12 +87,12 @@ def converted(value: HclValue, type: Type) -> HclValue:
         case "map", dict(members):
             return {name: converted(member, type.members[0]) for name, member in members.items()}
         case "object", dict(members):
-            left_out = Unknown("it depends on an optional attribute that is left out")
+            left_out = UnknownValue("it depends on an optional attribute that is left out")
             return {
                 name: left_out if members.get(name) is None else converted(members[name], member)
                 for name, member in zip(type.names, type.members, strict=True)
             }
-    raise Unknown(f"it depends on a value that init cannot convert to {type}")
+    raise UnknownValue(f"it depends on a value that init cannot convert to {type}")
 
 
 def call(function: str, arguments: list[HclValue], filled: Renderer) -> HclValue:
@@ -131,14 +131,14 @@ def call(function: str, arguments: list[HclValue], filled: Renderer) -> HclValue
             return as_text(filled(text).replace(filled(old), filled(new)))
         case "split", [str(separator), str(text)] if separator:
             return [*filled(text).split(filled(separator))]
-    raise Unknown(f"it is computed with {function}{'()' if function[0].isalpha() else ''}")
+    raise UnknownValue(f"it is computed with {function}{'()' if function[0].isalpha() else ''}")
 
 
 def _equal(left: HclValue, right: HclValue, filled: Renderer) -> bool:
     if left is None or right is None:
         return left is right
     if type(left) is not type(right):  # Terraform may have converted one of them where we have not
-        raise Unknown("it compares values of different types")
+        raise UnknownValue("it compares values of different types")
     if "" in (left, right):
         return left == right
     return filled(left) == filled(right)
@@ -153,6 +153,6 @@ def _format(pattern: str, values: list[HclValue]) -> str:
         text = as_text(next(remaining, None))
         if verb[1] == "s" or (verb[1] == "d" and re.fullmatch("0|[1-9][0-9]*", text)):
             return text
-        raise Unknown(f"it is computed with format() and %{verb[1]}")
+        raise UnknownValue(f"it is computed with format() and %{verb[1]}")
 
     return as_text(_VERB.sub(fill, pattern))

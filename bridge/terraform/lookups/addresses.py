@@ -12,7 +12,7 @@ from bridge.terraform.evaluation.values import (
     REGION,
     HclValue,
     SecretId,
-    Unknown,
+    UnknownValue,
     as_text,
     known,
     name_problem,
@@ -40,12 +40,12 @@ KEEP = "keep the data source"
 def is_enabled(scope: ModuleScope, block: Block) -> bool:
     """Whether a data source or a module has one instance, rather than none."""
     if "for_each" in block.attributes:
-        raise Unknown("it uses for_each", "add an entry for each name by hand, or one ssm_path")
+        raise UnknownValue("it uses for_each", "add an entry for each name by hand, or one ssm_path")
     if "depends_on" in block.attributes:
-        raise Unknown("it waits for depends_on, so the same apply may change its value", KEEP)
+        raise UnknownValue("it waits for depends_on, so the same apply may change its value", KEEP)
     count = scope.text(block.attributes["count"]) if "count" in block.attributes else "1"
     if count not in ("0", "1"):
-        raise Unknown("its count is more than 1", "add an entry for each name by hand")
+        raise UnknownValue("its count is more than 1", "add an entry for each name by hand")
     return count == "1"
 
 
@@ -54,7 +54,7 @@ def address_of(scope: ModuleScope, block: Block) -> Address:
     type = block.labels[0]
     written = {*block.attributes, *(inner.kind for inner in block.blocks)}
     if extra := sorted(written - _ARGUMENTS[type] - _COMMON_ARGUMENTS):
-        raise Unknown(f"the manifest has nothing like its {extra[0]}", KEEP)
+        raise UnknownValue(f"the manifest has nothing like its {extra[0]}", KEEP)
     if type == "terraform_remote_state":
         return _remote_state(scope, block)
     return _named(scope, block).changed(**_connection(scope, block))
@@ -72,7 +72,7 @@ def read_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
             provider = find_provider(scope, _alias(block.attributes.get("provider")))[1]
             if not (connection["profile"] or connection["role_arn"] or names_credentials(provider)):
                 return ACCOUNT
-    raise Unknown(f"it depends on data.{'.'.join(block.labels)}.{attribute}, which only a plan knows")
+    raise UnknownValue(f"it depends on data.{'.'.join(block.labels)}.{attribute}, which only a plan knows")
 
 
 def _connection(scope: ModuleScope, block: Block) -> dict[str, str | None]:
@@ -83,9 +83,9 @@ def _connection(scope: ModuleScope, block: Block) -> dict[str, str | None]:
         for name in connection:
             try:
                 connection[name] = _provider_setting(owner, provider, name)
-            except Unknown as unknown:
+            except UnknownValue as unknown:
                 if "alias" in provider.attributes:
-                    raise Unknown(f"the {name} of its provider is unclear: {unknown.reason}") from None
+                    raise UnknownValue(f"the {name} of its provider is unclear: {unknown.reason}") from None
     connection["region"] = _optional(scope, block, "region") or connection["region"]
     return connection
 
@@ -116,7 +116,7 @@ def find_provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, B
         if alias is None:
             return find_provider(parent, None)
     if alias:
-        raise Unknown(f"its provider aws.{alias} is declared in no file that could be read")
+        raise UnknownValue(f"its provider aws.{alias} is declared in no file that could be read")
     return scope, None
 
 
@@ -127,7 +127,7 @@ def _provider_setting(scope: ModuleScope, provider: Block, name: str) -> str | N
     settings = _settings(provider)
     is_plain = len(roles) == ("assume_role" in settings) and settings.isdisjoint(_OTHER_ACCESS)
     if not is_plain or any("external_id" in role.attributes for role in roles):
-        raise Unknown("it needs more than a profile and one role")
+        raise UnknownValue("it needs more than a profile and one role")
     return _optional(scope, roles[0], "role_arn") if roles else None
 
 
@@ -139,12 +139,12 @@ def _optional(scope: ModuleScope, block: Block, name: str) -> str | None:
 def _required(scope: ModuleScope, block: Block, name: str) -> str:
     if text := _optional(scope, block, name):
         return text
-    raise Unknown(f"its {name} is empty")
+    raise UnknownValue(f"its {name} is empty")
 
 
 def _checked(address: Address) -> Address:
     if problem := name_problem(address.kind, address.name):
-        raise Unknown(problem.message, problem.fix or KEEP)
+        raise UnknownValue(problem.message, problem.fix or KEEP)
     return address
 
 
@@ -152,7 +152,7 @@ def _named(scope: ModuleScope, block: Block) -> Address:
     match block.labels[0]:
         case "aws_ssm_parameter":
             if not (parts := _SELECTOR.fullmatch(_required(scope, block, "name"))):
-                raise Unknown("its name is not a parameter's name")
+                raise UnknownValue("its name is not a parameter's name")
             return _checked(Address.of("ssm", parts["name"], version=parts["version"], label=parts["label"]))
         case "aws_ssm_parameters_by_path":
             return _checked(Address.of("ssm_path", _required(scope, block, "path").rstrip("/") or "/"))
@@ -173,7 +173,7 @@ def _secret_id(scope: ModuleScope, block: Block) -> str:
     if not isinstance(secret, SecretId):
         return _required(scope, block, "secret_id")
     if secret.address != Address.of("secret", secret.address.name, **_connection(scope, block)):
-        raise Unknown("it reads through another provider than the secret's own data source")
+        raise UnknownValue("it reads through another provider than the secret's own data source")
     return secret.address.name
 
 
@@ -187,10 +187,10 @@ def _image(scope: ModuleScope, block: Block) -> Address:
     names = [values for name, values in filters if name == "name"]
     if others := [name for name, values in filters if name != "name" and (name, values) != ("state", ["available"])]:
         fix = "if the name alone is enough, add the entry by hand"
-        raise Unknown(f"an ami entry cannot filter by {others[0]}", fix)
+        raise UnknownValue(f"an ami entry cannot filter by {others[0]}", fix)
     owners = _texts(scope, block, "owners")
     if len(names) != 1 or len(names[0]) != 1 or not names[0][0] or not owners or not all(owners):
-        raise Unknown("an ami entry takes one name pattern, and owners", KEEP)
+        raise UnknownValue("an ami entry takes one name pattern, and owners", KEEP)
     return Address.of("ami", names[0][0], owners=",".join(sorted(set(owners))))
 
 
@@ -204,7 +204,7 @@ def _remote_state(scope: ModuleScope, block: Block) -> Address:
 
 def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace: str | None) -> Address:
     if backend not in ("s3", "local") or not isinstance(config, dict):
-        raise Unknown(f"its backend is {backend}, and only s3 and local states can be read", KEEP)
+        raise UnknownValue(f"its backend is {backend}, and only s3 and local states can be read", KEEP)
 
     def setting(name: str, within: dict[str, HclValue] = config) -> str | None:
         return None if within.get(name) is None else as_text(within[name]) or None
@@ -218,10 +218,10 @@ def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace:
     role = known(config.get("assume_role")) or {}
     special = {"endpoint", "endpoints", "external_id", *_OTHER_ACCESS}
     if not isinstance(role, dict) or not special.isdisjoint([*config, *role]):
-        raise Unknown("its backend needs more than a region, a profile and a role", KEEP)
+        raise UnknownValue("its backend needs more than a region, a profile and a role", KEEP)
     bucket, key = setting("bucket"), setting("key")
     if not bucket or not key:
-        raise Unknown("its bucket or its key is empty")
+        raise UnknownValue("its bucket or its key is empty")
     if in_workspace:
         prefix = setting("workspace_key_prefix") if "workspace_key_prefix" in config else "env:"
         key = "/".join(filter(None, (prefix, workspace, key)))

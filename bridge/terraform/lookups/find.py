@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.model.address import Address
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import Unknown, as_bool
+from bridge.terraform.evaluation.values import UnknownValue, as_bool
 from bridge.terraform.hcl.module import BACKEND_KINDS, Module, is_override
 from bridge.terraform.hcl.nodes import Block, Literal
 from bridge.terraform.lookups.addresses import KEEP, LOOKUP_TYPES, address_of, is_enabled, state_address
@@ -23,7 +23,7 @@ class Lookup:
     block: Block
     calls: tuple[str, ...] = ()  # the names of the module blocks that lead to it
     addresses: Mapping[str, Address]  # by environment; empty where `failure` says why
-    failure: Unknown | None
+    failure: UnknownValue | None
     uses: tuple[LookupUse, ...] = ()
     is_recursive: bool = False
     decrypts: bool = False  # it sets with_decryption, which hints at a SecureString
@@ -93,7 +93,7 @@ def own_state(scope: ModuleScope) -> str | None:
         config = {name: scope.attempt(value) for name, value in backend.attributes.items()}
         try:
             return state_address(scope, "".join(backend.labels) or backend.kind, config, None).get("state")
-        except Unknown:
+        except UnknownValue:
             return None
     return None
 
@@ -101,7 +101,7 @@ def own_state(scope: ModuleScope) -> str | None:
 def _is_true(scope: ModuleScope, block: Block, name: str) -> bool:
     try:
         return as_bool(scope.argument(block, name))
-    except Unknown:
+    except UnknownValue:
         return False
 
 
@@ -127,35 +127,35 @@ def _instances(
             yield from _instances(inner, modules, (*calls, block))
 
 
-def _addresses(scopes: Mapping[str, ModuleScope], block: Block) -> tuple[dict[str, Address], Unknown | None]:
+def _addresses(scopes: Mapping[str, ModuleScope], block: Block) -> tuple[dict[str, Address], UnknownValue | None]:
     addresses: dict[str, Address] = {}
-    failures: dict[str, Unknown] = {}
+    failures: dict[str, UnknownValue] = {}
     for env, scope in scopes.items():
         try:
             if _is_reached(scope) and is_enabled(scope, block):
                 addresses[env] = address_of(scope, block)
-        except Unknown as unknown:
+        except UnknownValue as unknown:
             failures[env] = unknown
         except RecursionError:
-            failures[env] = Unknown("it depends on itself, or on too long a chain of values")
+            failures[env] = UnknownValue("it depends on itself, or on too long a chain of values")
     if failures:
         first = next(iter(failures.values()))
         where = "" if len(failures) == len(scopes) else f"in {', '.join(failures)}, "
-        return {}, Unknown(where + first.reason, first.fix)
+        return {}, UnknownValue(where + first.reason, first.fix)
     if off := [env for env in scopes if env not in addresses]:
         reason = f"a count of 0 switches it off in {', '.join(off)}, and a root has the same keys everywhere"
-        return {}, Unknown(reason, KEEP)
+        return {}, UnknownValue(reason, KEEP)
     return addresses, None
 
 
 def _is_reached(scope: ModuleScope) -> bool:
     for problem in scope.module.problems:
         if problem.at and is_override(problem.at.file):
-            raise Unknown(f"{problem.at.file.name} could override it, and cannot be read", "mend that file")
+            raise UnknownValue(f"{problem.at.file.name} could override it, and cannot be read", "mend that file")
     if scope.caller is None:
         return True
     parent, call = scope.caller
     try:
         return _is_reached(parent) and is_enabled(parent, call)
-    except Unknown as unknown:
-        raise Unknown(f"for module.{call.labels[0]}, {unknown.reason}", unknown.fix) from None
+    except UnknownValue as unknown:
+        raise UnknownValue(f"for module.{call.labels[0]}, {unknown.reason}", unknown.fix) from None

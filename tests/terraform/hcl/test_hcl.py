@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import Unknown
+from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import parse_file, read_module
 from bridge.terraform.lookups.addresses import read_data
 from tests.support.terraform import Terraform
@@ -92,7 +92,7 @@ def test_what_we_work_out_is_what_terraform_does(project):
 @pytest.mark.parametrize("expression", UNKNOWN)
 def test_the_rest_is_unknown(project, expression):
     scope = scope_of(project, [expression])
-    with pytest.raises(Unknown):
+    with pytest.raises(UnknownValue):
         scope.text(scope.module.declared["output", "o0"].attributes["value"])
 
 
