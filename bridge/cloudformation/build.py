@@ -198,4 +198,4 @@ def _local_files(copy: TemplateCopy) -> Iterator[tuple[str, Position]]:
 
 
 def _in_order(items: list[Reported]) -> tuple[Reported, ...]:
-    return tuple(sorted(dict.fromkeys(items), key=lambda item: (item.path, item.at.line or 0, item.at.column or 0)))
+    return tuple(sorted(dict.fromkeys(items), key=lambda item: (item.path, item.at.order)))

@@ -42,6 +42,7 @@ class Skipped:
     skip: Skip
     address: Address | None = None  # what it reads, where that is known and may be shown
     path: tuple[str, ...] = ()
+    is_typed: bool = False  # it is a typed SSM parameter, not a dynamic reference
 
     @property
     def cause(self) -> Reason:

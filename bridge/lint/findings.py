@@ -102,7 +102,7 @@ def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Pos
 
 def _floating(skipped: Sequence[tuple[Position, Deployment, Skipped]]) -> list[Floating]:
     targets: dict[tuple[Position, str, str], dict[Target, None]] = {}
-    for at, deployment, each in sorted(skipped, key=lambda item: (item[0].line or 0, item[0].column or 0)):
+    for at, deployment, each in sorted(skipped, key=lambda item: item[0].order):
         if each.floats:
             targets.setdefault((at, each.reference, each.reason), {})[deployment.target] = None
     return [

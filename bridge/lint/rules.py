@@ -56,8 +56,8 @@ _ALL = (
         summary="A reference ends in a colon with no version",
         details=(
             "AWS documents no such form and cfn-lint refuses it, though a public template has it. Pinning puts the "
-            "number there, so in a template that a manifest pins this is reported only where pinning leaves the "
-            "reference alone."
+            "number there, so in a template that a manifest pins this is reported only where pinning skips the "
+            "reference."
         ),
         example=_topic("'{{resolve:ssm:/app/name:}}'"),
     ),
@@ -100,8 +100,8 @@ _ALL = (
         summary="`Fn::Split` takes a reference",
         details=(
             "CloudFormation splits before it resolves, so the list has one item. The pinned copy holds the value "
-            "itself, so in a template that a manifest pins this is reported only where pinning leaves the reference "
-            "alone, as it does a secret."
+            "itself, so in a template that a manifest pins this is reported only where pinning skips the reference, "
+            "as it does a secret."
         ),
         example=_resource("AWS::EC2::Instance", "SecurityGroupIds: !Split [',', '{{resolve:ssm:/app/groups:3}}']"),
     ),

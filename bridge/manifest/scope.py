@@ -1,6 +1,7 @@
 """The manifest as one target sees it, with its variables filled in."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -86,6 +87,15 @@ class Scope:
         if key not in self._addresses:
             self._addresses[key] = self._address(self.keys[key])
         return self._addresses[key]
+
+    def addresses(self) -> dict[str, Address]:
+        """The address of each key that has one. A key with a problem is left out, since its consumers report it."""
+        found = {}
+        for key, declared in self.keys.items():
+            if declared.spec.has_address:
+                with suppress(BridgeError):
+                    found[key] = self.address(key)
+        return found
 
     @property
     def stack_keys(self) -> list[str]:

@@ -18,6 +18,11 @@ class Position:
     line: int | None = None
     column: int | None = None
 
+    @property
+    def order(self) -> tuple[int, int]:
+        """A key that sorts the positions of one file."""
+        return self.line or 0, self.column or 0
+
     def __str__(self) -> str:
         return shown(self.file) if self.line is None else f"{shown(self.file)}:{self.line}"
 

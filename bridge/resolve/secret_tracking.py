@@ -75,11 +75,13 @@ class SecretTracker:
         self.read([*self._locked_values(), *(now for _, now in self._switches())])
 
     def read_keys(self) -> None:
-        self.read(self._declared().values())
+        self.read(self._scope.addresses().values())
 
     def read_earlier_versions(self) -> None:
         """Learn the text that each secret parameter had while it was plain."""
-        parameters = {_latest(each) for each in (*self._known(), *self._declared().values()) if self.is_secret(each)}
+        parameters = {
+            _latest(each) for each in (*self._known(), *self._scope.addresses().values()) if self.is_secret(each)
+        }
         parameters = {each for each in parameters | self._replaced() if each.is_parameter}
         self._read_new(parameters)
         earlier: list[Address] = []
@@ -90,7 +92,7 @@ class SecretTracker:
         self._read_new(earlier)
 
     def read_secrets(self) -> None:
-        self._read_new(address for address in self._declared().values() if address.is_in_secrets_manager)
+        self._read_new(address for address in self._scope.addresses().values() if address.is_in_secrets_manager)
 
     def add_text(self, text: str) -> None:
         """Record the text that a deployment holds for a value that is now secret."""
@@ -109,7 +111,7 @@ class SecretTracker:
 
     def exist(self) -> bool:
         """Whether the target has any secret at all."""
-        addresses = (*self._known(), *self._declared().values())
+        addresses = (*self._known(), *self._scope.addresses().values())
         paths = (path.child(f"{path.name.rstrip('/')}/x") for path in addresses if path.is_path)
         return any(map(self.is_secret, (*addresses, *paths)))
 
@@ -159,7 +161,7 @@ class SecretTracker:
 
     def script_names_one(self, user_data: Address) -> bool:
         """Whether today's script, or one that it includes, has a placeholder for a secret."""
-        waiting = [key for key, address in self._declared().items() if address == user_data]
+        waiting = [key for key, address in self._scope.addresses().items() if address == user_data]
         for key in waiting:
             for name in self._placeholders(key):
                 if self.is_secret_key(name):
@@ -202,14 +204,6 @@ class SecretTracker:
     def _locked_values(self) -> list[Address]:
         entries = self._lock.entries.items()
         return [each for each, entry in entries if entry.value is not None and entry.type not in ("Path", "UserData")]
-
-    def _declared(self) -> dict[str, Address]:
-        addresses = {}
-        for key, declared in self._scope.keys.items():
-            if declared.spec.has_address:
-                with suppress(BridgeError):  # the key's consumers report it
-                    addresses[key] = self._scope.address(key)
-        return addresses
 
     def _switches(self) -> Iterator[tuple[Address, Address]]:
         """Where a key read from when it was locked, and where it reads from now."""

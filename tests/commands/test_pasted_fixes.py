@@ -175,8 +175,8 @@ def test_a_warning_in_state_is_the_same_in_every_checkout(project, is_absolute):
     write_manifest(Project(project.folder / ODD), "A: {value: a}")
     script = """if True:
         from bridge.cli.main import main
-        from bridge.errors import Problem
-        from bridge.workflows import external
+        from bridge.commands import external
+        from bridge.model.problems import Problem
 
         def values(session, target, query):
             return {}, [Problem(message="old", fix=session.resolver(target).fixes.lock_command)]

@@ -55,7 +55,7 @@ class DeployedStack:
     def references(self) -> list[ReferenceUse]:
         """One use for each reference as written, in the order of the file."""
         uses = {(use.origin, use.parsed): use for use in active_references(self.evaluator)}
-        return sorted(uses.values(), key=lambda use: (use.at.line or 0, use.at.column or 0))
+        return sorted(uses.values(), key=lambda use: use.at.order)
 
     def descendant(self, path: tuple[str, ...]) -> "DeployedStack | None":
         child = self.read_child(path[0]) if path else self

@@ -1,13 +1,12 @@
 """Which of the manifest's stacks makes an export, as far as its template tells without reading any value."""
 
-import re
 from contextlib import suppress
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import Templates, members
 from bridge.manifest.scope import Scope
-from bridge.model.dynamic_references import HOLE
+from bridge.model.dynamic_references import HOLE, may_stand_for
 from bridge.model.problems import BridgeError
 
 
@@ -21,10 +20,6 @@ def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
             evaluator = Evaluator(template, region=scope.target.region, stack_name=stack.name)
             nodes = (members(members(each).get("Export")).get("Name") for each in template.section("Outputs").values())
             names = (texts.flat(texts.pieces_in(evaluator.evaluate(node, {}))) for node in nodes if node)
-            if any(name.strip(HOLE) and _may_be(name, export) for name in names):
+            if any(name.strip(HOLE) and may_stand_for(name, export) for name in names):
                 found.append(f"stack {key}")
     return found[0] if len(found) == 1 else None
-
-
-def _may_be(name: str, export: str) -> bool:
-    return re.fullmatch(".*".join(map(re.escape, re.split(f"{HOLE}+", name))), export) is not None

@@ -192,7 +192,7 @@ def dependencies_of(result: Result) -> Dependencies:
 def ambiguous_in(needs: Dependencies) -> list[BareScalar]:
     """The bare scalars whose reading is not known, in the order of their files."""
     found = (need for need in needs if isinstance(need, BareScalar) and not need.is_certain)
-    return sorted(found, key=lambda each: (each.at.file, each.at.line or 0, each.at.column or 0))
+    return sorted(found, key=lambda each: (each.at.file, each.at.order))
 
 
 def depending_on(result: Result, needs: Dependencies) -> Result:

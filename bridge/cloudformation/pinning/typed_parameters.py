@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bridge.cloudformation.built_stack import Pin
+from bridge.cloudformation.built_stack import Pin, Skipped
 from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import plain_type, value_input, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import violations
@@ -121,4 +121,6 @@ def _skip(scope: StackScope, parameter: Parameter, skip: Skip) -> None:
     named = scope.typed_name(parameter)
     # A NoEcho parameter's value is not read, so that no report can show it.
     address = Address(SSM, named[0]) if named and not parameter.no_echo else None
-    scope.report_skip(parameter.at, f"the parameter {parameter.name}", skip, address)
+    name = f"the parameter {parameter.name}"
+    skipped = Skipped(at=parameter.at, reference=name, skip=skip, address=address, path=scope.path, is_typed=True)
+    scope.report.skipped.append(skipped)

@@ -79,7 +79,7 @@ def template_faults(template: Template) -> list[Fault]:
     """Every fault that shows without values, in the order of the file."""
     faults = [fault for use in written_references(template) for fault in faults_of(use)]
     faults += template.derived(whole_template_faults)
-    return sorted(dict.fromkeys(faults), key=lambda fault: (fault.at.line or 0, fault.at.column or 0))
+    return sorted(dict.fromkeys(faults), key=lambda fault: fault.at.order)
 
 
 def faults_of(use: ReferenceUse) -> list[Fault]:

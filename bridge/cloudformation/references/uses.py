@@ -307,7 +307,7 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
                 ]
                 seen.update(use.origin for use in missed)
                 uses += missed
-    return tuple(sorted(uses, key=lambda use: (use.at.line or 0, use.at.column or 0)))
+    return tuple(sorted(uses, key=lambda use: use.at.order))
 
 
 def _as_written(node: Scalar) -> Text:

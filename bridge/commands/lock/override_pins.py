@@ -1,6 +1,5 @@
 """Which lock entries a run with `--set` may need, though a run without it does not."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -13,7 +12,7 @@ from bridge.lock import Lock
 from bridge.manifest.scope import Scope, Stack
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import EXPORT, SECRET, SSM, Address, Entry
-from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, UnknownReference
+from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, UnknownReference, may_stand_for
 
 _MAX_DEPTH = 50
 
@@ -37,8 +36,8 @@ class _Pattern:
         if address.kind != self.kind:
             return False
         if self.name.endswith(HOLE) and not self.selector:  # the text that fills it can end in a selector
-            return _fits(self.name, address.name)
-        return _fits(self.name, address.name) and _fits(self.selector, selector)
+            return may_stand_for(self.name, address.name)
+        return may_stand_for(self.name, address.name) and may_stand_for(self.selector, selector)
 
 
 def overridable_entries(
@@ -127,7 +126,3 @@ def _of_use(use: ReferenceUse) -> Iterator[_Pattern]:
         selector = "" if reference.version == "latest" else reference.version or ""
         if use.under_split or is_public(reference) or not selector.isdigit():
             yield _Pattern(kind=SSM, name=reference.name, selector=selector, with_value=use.under_split)
-
-
-def _fits(pattern: str, text: str) -> bool:
-    return re.fullmatch(".*".join(map(re.escape, re.split(f"{HOLE}+", pattern))), text) is not None

@@ -1,14 +1,11 @@
 """Which addresses `update KEY...` moves."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from bridge.manifest.names import child_key, matches
 from bridge.manifest.scope import Scope
-from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address
-from bridge.model.problems import BridgeError
 
 
 class UpdatePatterns:
@@ -20,10 +17,7 @@ class UpdatePatterns:
         for key, declared in scope.keys.items():
             if declared.spec.has_address and (hits := self._matching(key)):
                 self._by_key.setdefault(scope.address(key), set()).update(hits)
-        self._paths = {}
-        for path in scope.of_kind(SsmPathSpec) if patterns else ():
-            with suppress(BridgeError):  # whoever uses the key reports this
-                self._paths[path.name] = scope.address(path.name)
+        self._paths = {key: each for key, each in scope.addresses().items() if each.is_path} if patterns else {}
 
     def matched_by(self, address: Address) -> set[str]:
         hits = self._direct(address)

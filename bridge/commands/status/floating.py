@@ -26,7 +26,7 @@ def skip_holdings(stack: ComparedStack) -> Iterator[Holding]:
                 skip_verdict(skip),
                 needs_source=address is not None and _must_exist(stack, skip, address),
                 skips=(skip,),
-                floating_services=services_of(skip.reference),
+                floating_services=frozenset({"ssm"}) if skip.is_typed else services_of(skip.reference),
             )
 
 

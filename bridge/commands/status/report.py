@@ -154,9 +154,8 @@ def subject_of(value: Value) -> Subject:
 
 
 def services_of(reference: str) -> frozenset[str]:
-    """The SSM service of a dynamic reference or a typed parameter, if its text shows one."""
-    starts = {"{{resolve:ssm:": "ssm", "{{resolve:ssm-secure:": "ssm-secure", "the parameter ": "ssm"}
-    return frozenset(service for start, service in starts.items() if reference.startswith(start))
+    """The SSM service of a dynamic reference, if its text shows one."""
+    return frozenset(each for each in ("ssm", "ssm-secure") if reference.startswith(f"{{{{resolve:{each}:"))
 
 
 def skip_verdict(skip: Skipped) -> Verdict:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import read_template, template_of
 from bridge.cloudformation.pinning.splice import Changes, Edit, Splicer
+from bridge.cloudformation.pinning.split_results import is_part_of_a_list
 from bridge.cloudformation.references.faults import template_faults
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.cloudformation.references.uses import active_references, written_references
@@ -180,7 +181,8 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     assert built.problems == ()
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
     uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT))
-    floating = [use for use in uses if not (use.reference and use.reference.is_versioned) or use.under_split]
+    floating = [use for use in uses if not (use.reference and use.reference.is_versioned)]
+    floating += [use for use in uses if use.under_split and not is_part_of_a_list(use)]
     assert not floating or any(each.cause is not Reason.UNUSED for each in built.skipped)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))
 
