@@ -107,9 +107,9 @@ class TargetOptions:
 
     @contextmanager
     def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
-        from bridge.commands.fix_flags import named_manifest
         from bridge.commands.session import Session
         from bridge.commands.settings import RunSettings, is_frozen_by_environment
+        from bridge.commands.suggested_flags import named_manifest
 
         if self.is_all and self.envs:
             raise click.UsageError("--all and --env exclude each other")

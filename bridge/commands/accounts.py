@@ -11,7 +11,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Position, error
 from bridge.sources.context import FetchContext, failed
-from bridge.sources.protocol import Answer, Source
+from bridge.sources.protocol import Answer, TargetFetcher
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -32,10 +32,10 @@ def _check_claims_agree(claims: Sequence[Claim], fix: str) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class GuardedSource:
+class GuardedFetcher:
     """Checks the account before the first read, and not at all if nothing is read."""
 
-    source: Source
+    source: TargetFetcher
     claims: Sequence[Claim]
     always_identify: bool
 
@@ -62,15 +62,15 @@ class Accounts:
         self._locked: dict[Target, str] = {}
         self._connections: dict[Target, Connection] = {}
 
-    def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedSource:
+    def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedFetcher:
         """The source that reads the target's values. `lock` only says which account is meant."""
-        from bridge.sources.fetchers import AwsSource
+        from bridge.sources.fetchers import AwsFetcher
 
         folder = self._manifest.folder
         context = FetchContext(aws=self._aws, connection=self.connection(target), folder=folder, for_lock=for_lock)
         # The rate limit is per account, so with several targets each one's account has to be known.
         always_identify = for_lock or self._settings.has_several_targets
-        return GuardedSource(AwsSource(context), self._claims(target, lock), always_identify)
+        return GuardedFetcher(AwsFetcher(context), self._claims(target, lock), always_identify)
 
     def check_lock(self, target: Target, lock: Lock | None) -> None:
         self._claims(target, lock)

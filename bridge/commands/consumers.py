@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from bridge.commands.choice import Chosen, Consumer
+from bridge.commands.chosen_consumers import Chosen, Consumer
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
 from bridge.manifest import Target
@@ -12,7 +12,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any, suggest
 from bridge.output.record import output_root, target_folder
 from bridge.resolve import Outcome, Value, Values
-from bridge.resolve.selection import all_values, selected_values
+from bridge.resolve.key_globs import all_values, selected_values
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack

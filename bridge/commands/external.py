@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.commands.choice import Chosen
+from bridge.commands.chosen_consumers import Chosen
 from bridge.commands.consumers import results, root_values, warnings_of
-from bridge.commands.fix_flags import manifest_flag, named_manifest
 from bridge.commands.session import Session
 from bridge.commands.settings import RunSettings, is_frozen_by_environment, is_true
+from bridge.commands.suggested_flags import manifest_flag, named_manifest
 from bridge.manifest import Manifest, Target, find, load
 from bridge.model.problems import Position, Problem, error, shown, suggest
 from bridge.resolve import Value, Values, run_in_rounds
-from bridge.resolve.selection import selected_values
+from bridge.resolve.key_globs import selected_values
 from bridge.terraform.external import Query, metadata_fields, nfc_warnings, result_fields
 
 
@@ -29,7 +29,7 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
     frozen = is_true(query.frozen or "", "the query's `frozen`") or is_frozen_by_environment()
     session = Session(manifest, RunSettings(manifest=named, overrides=overrides, frozen=frozen, account=query.account))
     if query.stack:
-        from bridge.commands.stack_query import stack_result
+        from bridge.commands.external_stack import stack_result
 
         if query.keys or query.root:
             raise error("a query with `stack` takes neither `keys` nor `root`", fix="ask in two queries")

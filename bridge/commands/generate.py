@@ -9,7 +9,7 @@ from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.parameters.binding import join_items
 from bridge.cloudformation.parameters.files import file_name, render_parameters
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.commands.choice import Chosen, Consumer, consumers
+from bridge.commands.chosen_consumers import Chosen, Consumer, consumers
 from bridge.commands.consumers import build, check_overrides, results, warnings_of
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
@@ -18,8 +18,8 @@ from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.output.record import drop_removed_targets, output_root, stage_outputs, target_folder
 from bridge.output.writer import Writer, writing
 from bridge.resolve import Values, run_in_rounds
+from bridge.resolve.key_globs import all_values
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.selection import all_values
 
 EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stacks
 

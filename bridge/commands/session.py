@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from bridge.aws.client import Aws
 from bridge.commands.accounts import Accounts
-from bridge.commands.choice import EVERY_CONSUMER, Chosen
-from bridge.commands.fix_flags import fix_flags
+from bridge.commands.chosen_consumers import EVERY_CONSUMER, Chosen
 from bridge.commands.settings import RunSettings
+from bridge.commands.suggested_flags import fix_flags
 from bridge.lock import Lock, read_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
@@ -89,7 +89,7 @@ class Session:
             return fix_flags(self.settings, Scope(self.manifest, scope.target, account), stacks, lambda: self.templates)
 
         def exporter(export: str) -> str | None:
-            from bridge.cloudformation.evaluation.exports import exporter
+            from bridge.cloudformation.evaluation.export_owners import exporter
 
             return exporter(self.templates, scope, export)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from bridge.commands.choice import Chosen, Consumer, consumers
+from bridge.commands.chosen_consumers import Chosen, Consumer, consumers
 from bridge.commands.consumers import results, warnings_of
 from bridge.commands.each_target import for_each_target
 from bridge.commands.generate import EVERY_KEY

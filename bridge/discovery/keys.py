@@ -8,8 +8,8 @@ from string import ascii_uppercase
 
 from bridge.discovery.names import key_name
 from bridge.discovery.targets import Targets, as_word
+from bridge.manifest.key_names import KEY
 from bridge.manifest.loading import BINDING_FIELDS
-from bridge.manifest.names import KEY
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, fold
 from bridge.model.problems import Position

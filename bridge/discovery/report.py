@@ -8,7 +8,7 @@ from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key, ValueReader, common_spelling
 from bridge.discovery.manifest_text import readable
 from bridge.discovery.needed_values import StackNeeds, needs_account_guard, unreached
-from bridge.discovery.replacements import RootReport, root_report
+from bridge.discovery.terraform_edits import RootReport, root_report
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Problem
 

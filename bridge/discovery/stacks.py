@@ -150,8 +150,8 @@ class FoundStack:
 
     def _covered(self, env: str, targets: Targets) -> Sequence[str]:
         """The regions that the environment's files apply to."""
-        is_general = not all(self._region_of[file.path] for file in self._files_for(env))
-        return targets.regions[env] if is_general else self.regions(env) or targets.regions[env]
+        is_about_target = not all(self._region_of[file.path] for file in self._files_for(env))
+        return targets.regions[env] if is_about_target else self.regions(env) or targets.regions[env]
 
     def _files_for(self, env: str) -> list[ParameterFile]:
         return [file for file in self.used_files if self.env_of[file.path] in (env, None)]

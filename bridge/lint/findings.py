@@ -9,9 +9,9 @@ from bridge.cloudformation.references.faults import CURED_BY_PINNING, Fault, Fau
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, written_references
 from bridge.document import Node
-from bridge.lint import fixes
-from bridge.lint.deployments import Deployment
+from bridge.lint import advice
 from bridge.lint.offline import skipped_in_any_stack
+from bridge.lint.pinned_templates import Deployment
 from bridge.lint.rules import RULE_OF_KIND, Rule
 from bridge.lint.silencing import Silences
 from bridge.manifest import Target
@@ -73,7 +73,7 @@ def lint_template(template: Template, deployments: Deployments | None, ignored: 
                 continue
             if deployments:
                 deployment, skip = first_skipped[fault.at]
-                fault = fixes.skipped(
+                fault = advice.skipped(
                     template, fault, uses, skip, stack=deployment.stack.key, env=deployment.target.env
                 )
             elif unavoidable := template.derived(_unavoidable_skips).get(fault.at):
@@ -81,9 +81,9 @@ def lint_template(template: Template, deployments: Deployments | None, ignored: 
                     _is_own_secret(template, use, unavoidable) for use in uses
                 ):
                     continue
-                fault = fixes.unpinnable(template, fault, uses, unavoidable)
+                fault = advice.unpinnable(template, fault, uses, unavoidable)
             else:
-                fault = fixes.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
+                fault = advice.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
         ids = {rule.id, RULE_OF_KIND[FaultKind.UNVERSIONED].id} if fault.kind in _ALSO_UNVERSIONED else {rule.id}
         subject = _subject(template, fault, uses)
         is_silenced = rule.id in ignored or any(silences.covers(each, fault.at, *subject) for each in ids)

@@ -11,14 +11,14 @@ from typing import TypeVar
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, parse_document, read_text
 from bridge.document.nodes import scalars
 from bridge.manifest import variables
-from bridge.manifest.entries import read_entry
 from bridge.manifest.invisible import INVISIBLE, blame_invisible
+from bridge.manifest.key_declarations import read_entry
+from bridge.manifest.key_names import KEY, is_glob, may_match_child
 from bridge.manifest.model import Declared, Manifest
-from bridge.manifest.names import KEY, is_glob, may_match_child
-from bridge.manifest.parameter_names import key_name_problem
-from bridge.manifest.reader import SectionReader, names_in
+from bridge.manifest.section_reader import SectionReader, names_in
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
 from bridge.manifest.specs import Spec, SsmPathSpec, SsmSpec
+from bridge.manifest.ssm_names import key_name_problem
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown, suggest
 

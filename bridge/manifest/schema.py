@@ -3,7 +3,7 @@
 from typing import Any
 
 from bridge.manifest.fields import Section
-from bridge.manifest.names import KEY
+from bridge.manifest.key_names import KEY
 from bridge.manifest.sections import Environment, RootSection, Settings, StackSection
 from bridge.manifest.specs import SPECS
 

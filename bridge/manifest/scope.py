@@ -9,9 +9,9 @@ from typing import TypeVar, cast
 
 from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared, Manifest, Target
-from bridge.manifest.parameter_names import key_name_problem
 from bridge.manifest.sections import LiteralBinding, RootSection, StackSection
 from bridge.manifest.specs import AwsSpec, Spec, StackOutputSpec, TerraformOutputSpec, UserDataSpec, state_location
+from bridge.manifest.ssm_names import key_name_problem
 from bridge.manifest.variables import substitute
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, Position, error

@@ -29,7 +29,7 @@ class Spec(Section):
             SPECS[cls.kind] = cls
 
 
-class Readable(Spec):
+class Decodable(Spec):
     decode: bool = Field(False, description="Give the readable text of a base64, gzip or MIME value.")
 
 
@@ -42,7 +42,7 @@ class AwsSpec(Spec):
         return Address.of(self.kind, expand(getattr(self, self.kind)))
 
 
-class SsmSpec(AwsSpec, Readable):
+class SsmSpec(AwsSpec, Decodable):
     kind = SSM
     has_versions = has_reference = may_turn_secret = True
     ssm: NonEmptyText = Field(description="A parameter's name, or a shared parameter's ARN.")
@@ -65,7 +65,7 @@ class SsmSpec(AwsSpec, Readable):
         return Address.of(self.kind, expand(self.ssm), label=label, version=version)
 
 
-class SsmPathSpec(AwsSpec, Readable):
+class SsmPathSpec(AwsSpec, Decodable):
     kind = SSM_PATH
     may_turn_secret = True
     ssm_path: NonEmptyText = Field(description="A path; each parameter below it becomes a key.")
@@ -89,25 +89,25 @@ class SecretSpec(AwsSpec):
         return secret_address(expand(self.secret), self.stage and expand(self.stage))
 
 
-class ValueSpec(Readable):
+class ValueSpec(Decodable):
     kind = "value"
     has_address = False
     value: TextOrTexts = Field(description="Text, or a list of texts.")
 
 
-class StackOutputSpec(AwsSpec, Readable):
+class StackOutputSpec(AwsSpec, Decodable):
     kind = "stack_output"
     is_output = True
     stack_output: Annotated[str, shaped(r".+\..+|.*\$\{.*", "STACK.OUTPUT")] = Field(description="STACK.OUTPUT")
 
 
-class ExportSpec(AwsSpec, Readable):
+class ExportSpec(AwsSpec, Decodable):
     kind = EXPORT
     is_output = True
     export: NonEmptyText = Field(description="A CloudFormation export's name.")
 
 
-class TerraformOutputSpec(AwsSpec, Readable):
+class TerraformOutputSpec(AwsSpec, Decodable):
     kind = "terraform_output"
     is_output = may_turn_secret = True
     terraform_output: NonEmptyText = Field(description="An output of a Terraform root.")
@@ -117,13 +117,13 @@ class TerraformOutputSpec(AwsSpec, Readable):
         return Address.of(self.kind, expand(self.terraform_output), state=state_location(expand(self.state)))
 
 
-class LambdaLayerSpec(AwsSpec, Readable):
+class LambdaLayerSpec(AwsSpec, Decodable):
     kind = "lambda_layer"
     has_versions = True
     lambda_layer: NonEmptyText = Field(description="A layer's name or ARN; gives the newest version's ARN.")
 
 
-class AmiSpec(AwsSpec, Readable):
+class AmiSpec(AwsSpec, Decodable):
     kind = "ami"
     has_versions = True
     ami: NonEmptyText = Field(description="A name pattern; gives the newest match's id.")

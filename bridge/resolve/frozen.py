@@ -21,7 +21,7 @@ class FrozenResolver(Resolver):
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         locked = self.lock.entries.get(address) if self.lock else None
-        if locked and self.suffices(address, locked, with_value=with_value):
+        if locked and self.lock_entry_is_enough(address, locked, with_value=with_value):
             return locked
         return self.gap(f"has no {'value' if locked else 'entry'} for {address}")
 
@@ -38,7 +38,7 @@ class FrozenResolver(Resolver):
     def fetch(self, addresses: Collection[Address]) -> None:
         raise AssertionError("a frozen run has nothing pending")
 
-    def key_gap(self, key: str, address: Address) -> Failure | None:
+    def key_missing_from_lock(self, key: str, address: Address) -> Failure | None:
         if self.lock and self.lock.keys.get(key) != address:
             return self.gap(f"does not have the key {key} from {address}")
         return None
@@ -49,5 +49,5 @@ class FrozenResolver(Resolver):
         fix = f"run `{self.fixes.lock_command}` and commit the lock"
         if self.lock is None:
             message = f"{target} is read from its lock, and {path} does not exist"
-            return Failure(message=message, fix=fix, is_general=True)
+            return Failure(message=message, fix=fix, is_about_target=True)
         return Failure(message=f"{path} {fault}", fix=fix)

@@ -7,11 +7,11 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address, Entry
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.sources.protocol import Answer, Source
+from bridge.sources.protocol import Answer, TargetFetcher
 
 
 class LiveResolver(Resolver):
-    def __init__(self, scope: Scope, secrecy: Secrecy, source: Source, fixes: Fixes | None = None) -> None:
+    def __init__(self, scope: Scope, secrecy: Secrecy, source: TargetFetcher, fixes: Fixes | None = None) -> None:
         super().__init__(scope, secrecy, fixes)
         self.source = source
         self._fetched: dict[Address, Answer] = {}

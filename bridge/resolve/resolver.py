@@ -59,7 +59,7 @@ class Resolver(ABC):
     def is_from_lock(self, address: Address) -> bool:
         return self.lock is not None and address in self.lock.entries
 
-    def key_gap(self, key: str, address: Address) -> Failure | None:
+    def key_missing_from_lock(self, key: str, address: Address) -> Failure | None:
         """Why this key may not read this address. Only a frozen run has a reason."""
         return None
 
@@ -67,7 +67,7 @@ class Resolver(ABC):
         """AWS drops the old versions of a secret that rotates, so such a secret is pinned only on request."""
         return self._pin_choices.get(address.changed(stage=None), not secret.rotates)
 
-    def suffices(self, address: Address, locked: Entry, *, with_value: bool) -> bool:
+    def lock_entry_is_enough(self, address: Address, locked: Entry, *, with_value: bool) -> bool:
         """Whether a lock entry holds all that is asked for. The entry of a template's pin has no value."""
         if locked.type == "Secret":
             return locked.version is not None or not self.is_pinned(address, locked)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from bridge.lock import Lock
-from bridge.manifest.names import child_key
+from bridge.manifest.key_names import child_key
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SsmPathSpec, UserDataSpec, spec_of
@@ -15,7 +15,7 @@ from bridge.model.problems import BridgeError
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.value import text_and_items
-from bridge.sources.protocol import Answer, Failure, Source
+from bridge.sources.protocol import Answer, Failure, TargetFetcher
 from bridge.userdata.compose import read_script
 from bridge.userdata.decode import decode
 
@@ -35,7 +35,7 @@ class SecretTracker:
         scope: Scope,
         secrecy: Secrecy,
         lock: Lock | None,
-        source: Source,
+        source: TargetFetcher,
         answers: Mapping[Address, Answer] | None = None,
     ) -> None:
         self._scope, self._secrecy, self._source = scope, secrecy, source
@@ -54,7 +54,7 @@ class SecretTracker:
 
     @property
     def has_failed_call(self) -> bool:
-        return any(isinstance(each, Failure) and each.is_general for each in self._answers.values())
+        return any(isinstance(each, Failure) and each.is_about_target for each in self._answers.values())
 
     def account(self) -> str:
         return self._source.account()

@@ -10,7 +10,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.live import LiveResolver
-from bridge.sources.protocol import Answer, Failure, Source
+from bridge.sources.protocol import Answer, Failure, TargetFetcher
 
 
 class UpdatingResolver(LiveResolver):
@@ -20,7 +20,7 @@ class UpdatingResolver(LiveResolver):
         self,
         scope: Scope,
         secrecy: Secrecy,
-        source: Source,
+        source: TargetFetcher,
         lock: Lock,
         fixes: Fixes | None = None,
         *,
@@ -42,7 +42,7 @@ class UpdatingResolver(LiveResolver):
             if locked and locked.type == "Secret" and isinstance(answer, Entry) and answer.version == locked.version:
                 return replace(answer, modified=locked.modified)
             return answer
-        if locked and self.suffices(address, locked, with_value=with_value):
+        if locked and self.lock_entry_is_enough(address, locked, with_value=with_value):
             return locked
         return self._same_version(address, locked) if locked and address.is_parameter else self.fetched(address)
 
@@ -72,7 +72,7 @@ class UpdatingResolver(LiveResolver):
         answer = self.fetched(address.at_version(locked.version or ""))
         fix = self.fixes.update(address.name)
         if isinstance(answer, Failure):
-            return answer if answer.is_general else Failure(message=answer.message, fix=fix)
+            return answer if answer.is_about_target else Failure(message=answer.message, fix=fix)
         if answer.modified != locked.modified:
             return Failure(message=f"{address.name} was deleted and created again since it was locked", fix=fix)
         return answer

@@ -7,7 +7,7 @@ from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 from bridge.manifest.model import Declared
 from bridge.manifest.specs import (
-    Readable,
+    Decodable,
     SecretSpec,
     Spec,
     SsmPathSpec,
@@ -18,7 +18,7 @@ from bridge.manifest.specs import (
 )
 from bridge.model.address import ABSENT, EXPORT, SSM, Address, Entry, fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
-from bridge.resolve import secret_names
+from bridge.resolve import secret_matching
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.path_keys import PathKey, children, collision
 from bridge.resolve.resolver import Resolver, Unresolved
@@ -114,7 +114,7 @@ class Values:
             known = [*self.scope.keys, *(each.key for path in self._children.values() for each in path.values())]
             message = f"there is no key named {key} in {self.target.env}"
             raise error(message, at=at or Position(self.scope.manifest.path), fix=suggest(key, known))
-        if isinstance(declared.spec, Readable) and declared.spec.decode:
+        if isinstance(declared.spec, Decodable) and declared.spec.decode:
             from bridge.resolve.user_data import decoded
 
             value, warnings = decoded(value)
@@ -156,7 +156,7 @@ class Values:
         """The address, at this stage, and the key of each `secret:` entry that may name this secret."""
         found: dict[Address, str] = {}
         for declared in self.scope.of_kind(SecretSpec):
-            if secret_names.may_be_same(secret_id, named := self.scope.address(declared.name)):
+            if secret_matching.may_be_same(secret_id, named := self.scope.address(declared.name)):
                 found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
         return found
 
@@ -165,7 +165,7 @@ class Values:
         """A secret that a template names; None unless a `secret:` entry names it too."""
         for address, key in self.secret_addresses(secret_id, stage).items():
             entry = self._entry(address, at)
-            if (secret_id == address.name and not address.is_elsewhere) or secret_names.is_same(
+            if (secret_id == address.name and not address.is_elsewhere) or secret_matching.is_same(
                 secret_id, entry.arn or "", region=self.target.region, account=self.scope.account
             ):
                 return self._value(key, address, entry, at)
@@ -272,7 +272,7 @@ class Values:
         return entry
 
     def _record(self, key: str, address: Address, at: Position) -> None:
-        if gap := self._resolver.key_gap(key, address):
+        if gap := self._resolver.key_missing_from_lock(key, address):
             self._accept(gap, address, at)
         self.usage.keys[key] = address
 
@@ -294,7 +294,7 @@ class Values:
         self, answer: Answer, address: Address, at: Position, *, key: str | None = None, with_value: bool = True
     ) -> Entry:
         if isinstance(answer, Failure):
-            if answer.is_general:
+            if answer.is_about_target:
                 self._fail(Problem(message=answer.message, fix=answer.fix), None)
             self._fail(
                 Problem(at=at, message=f"{key}: {answer.message}" if key else answer.message, fix=answer.fix), address

@@ -53,7 +53,7 @@ def merged(found: Iterable[Mapping[Address, Answer]]) -> dict[Address, Answer]:
 
 def failed(cause: BridgeError) -> Failure:
     first = cause.problems[0]
-    return Failure(message=first.summary, fix=first.fix, is_general=True, is_refused=is_refusal(cause))
+    return Failure(message=first.summary, fix=first.fix, is_about_target=True, request_rejected=is_refusal(cause))
 
 
 def is_refusal(cause: BridgeError) -> bool:

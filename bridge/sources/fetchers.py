@@ -18,7 +18,7 @@ for _module in pkgutil.iter_modules(sources.__path__):
 
 
 @dataclass(frozen=True, slots=True)
-class AwsSource:
+class AwsFetcher:
     context: FetchContext  # the target's own
 
     def account(self) -> str:

@@ -7,8 +7,8 @@ from functools import partial
 
 from bridge.aws.client import Reply
 from bridge.aws.parallel import in_parallel
-from bridge.manifest.parameter_names import parameter_name_problem
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
+from bridge.manifest.ssm_names import parameter_name_problem
 from bridge.model.address import Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
 from bridge.sources.context import FetchContext, failed, fetches, merged, timestamp
@@ -95,7 +95,7 @@ def _read_path(context: FetchContext, path: Address) -> dict[Address, Answer]:
 
 def _unanswered(context: FetchContext, action: str, asked: str) -> Failure:
     message = f"{action} in {context.connection.region} did not answer for {asked}"
-    return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_general=True)
+    return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_about_target=True)
 
 
 def _entry(parameter: Reply) -> Entry:

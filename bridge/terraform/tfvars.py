@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from bridge.manifest.scope import Root
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve import Unresolved, Values
+from bridge.resolve.key_globs import is_selected
 from bridge.resolve.lists import item_with_comma
 from bridge.resolve.matching import chance_warnings, match_name, part_of
-from bridge.resolve.selection import is_selected
 from bridge.terraform.external import nfc_warnings
 from bridge.terraform.variables import Variable, typed
 

@@ -7,8 +7,8 @@ from enum import Enum
 
 from bridge.model.problems import BridgeError, Problem
 from bridge.userdata.decode import Decoded, decode
-from bridge.userdata.diff import line_diff
 from bridge.userdata.mime import UNCLOSED
+from bridge.userdata.unified_diff import line_diff
 
 _HASH_OF_NOTHING = hashlib.sha1(b"", usedforsecurity=False).hexdigest()
 

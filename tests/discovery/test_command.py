@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bridge.cloudformation.parameters.files import render_parameters
-from bridge.discovery.replacements import MODULE_SOURCE
+from bridge.discovery.terraform_edits import MODULE_SOURCE
 from tests.support.environment import REPOSITORY
 from tests.support.terraform import AWS_PROVIDER, MODULES, Terraform
 

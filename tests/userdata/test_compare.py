@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.userdata.compare import Pair, compare
-from bridge.userdata.diff import NO_LINE_END, line_diff
+from bridge.userdata.unified_diff import NO_LINE_END, line_diff
 from tests.support.wrappings import SCRIPT, b64, gz, multipart, part, sha1
 
 OTHER = SCRIPT.replace("café", "tea")

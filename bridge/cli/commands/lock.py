@@ -33,7 +33,7 @@ def command(
       parambridge lock --all --check
     """
     from bridge.cli.formatters.changes import print_changes
-    from bridge.commands.choice import Chosen
+    from bridge.commands.chosen_consumers import Chosen
     from bridge.commands.lock.next_lock import LockRequest
     from bridge.commands.lock.run import run
 

@@ -46,7 +46,7 @@ def command(
       parambridge status --env prod --pins-only
     """
     from bridge.cli.formatters.status import print_status
-    from bridge.commands.choice import Chosen
+    from bridge.commands.chosen_consumers import Chosen
     from bridge.commands.status.run import StatusRequest, check_status
 
     chosen = Chosen(stacks=stacks, roots=roots)

@@ -38,7 +38,7 @@ def command(
       parambridge update DbHost --env prod --region us-east-1 --to 6
     """
     from bridge.cli.formatters.changes import print_changes
-    from bridge.commands.choice import Chosen
+    from bridge.commands.chosen_consumers import Chosen
     from bridge.commands.lock.next_lock import LockRequest
     from bridge.commands.lock.run import run
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bridge.cli import printing
-from bridge.cli.formatters.versions import version_label
+from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
 from bridge.commands.lock.changes import LockChange
 from bridge.commands.lock.next_lock import NextLock

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from bridge.cli import printing
 from bridge.cli.printing import counted, markdown_code, markdown_text, one_line, say
-from bridge.discovery.replacements import RootReport
 from bridge.discovery.report import Adoption
+from bridge.discovery.terraform_edits import RootReport
 from bridge.model.problems import Position, Problem, shown
 
 _SOURCE = "For `source`, copy terraform/modules/parameters from parambridge's repository, or point to that folder."

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bridge.cli import printing
-from bridge.cli.formatters.versions import version_label
+from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
 from bridge.cloudformation.built_stack import Skipped
-from bridge.commands.choice import Consumer
+from bridge.commands.chosen_consumers import Consumer
 from bridge.commands.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 from bridge.model.problems import shown
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import BareScalar, Deferred, Dependencies
 from bridge.cloudformation.pinning import skip_rules, split_results
-from bridge.cloudformation.pinning.groups import Group
 from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
+from bridge.cloudformation.pinning.use_groups import Group
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, version_edit
@@ -44,7 +44,7 @@ def decide(group: Group) -> Pinned | Skip:
         return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
     if isinstance(reference, SecretReference):
         for address in values.secret_addresses(reference.secret_id, reference.stage) if reference.stage else ():
-            if skip := _newly_needed_by(group, address):
+            if skip := _skip_if_unreadable(group, address):
                 return skip
         secret = values.secret(reference.secret_id, stage=reference.stage, at=use.at)
         if not (secret and secret.version):
@@ -53,7 +53,7 @@ def decide(group: Group) -> Pinned | Skip:
     return _parameter(group, reference)
 
 
-def newly_needed(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
+def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
     """Skip an unreadable name that a bare scalar may switch on: it need not exist, and an older lock lacks it."""
     needs |= scope.guard_needs
     values = scope.build.values
@@ -76,9 +76,10 @@ def is_undecided(group: Group) -> bool:
     return any(Deferred.VALUE in use.needs | use.guard_needs for _, use in group)
 
 
-def _newly_needed_by(group: Group, address: Address) -> Skip | None:
+def _skip_if_unreadable(group: Group, address: Address) -> Skip | None:
     skips = [
-        newly_needed(scope, address, use.needs | use.guard_needs, with_value=use.under_split) for scope, use in group
+        skip_if_unreadable(scope, address, use.needs | use.guard_needs, with_value=use.under_split)
+        for scope, use in group
     ]
     return skips[0] if all(skips) else None
 
@@ -88,7 +89,7 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
     values, report = scope.build.values, scope.report
     version = reference.version if reference.is_versioned else None
     address = Address.of(SSM, reference.name, label=reference.label, version=version)
-    if skip := _newly_needed_by(group, address):
+    if skip := _skip_if_unreadable(group, address):
         return skip
     # A lock that holds only the version keeps its pin until `lock` has added the value.
     inline = use.under_split or (
@@ -132,7 +133,7 @@ def _under_split(group: Group, value: Value) -> Pinned | Skip:
 
 def _by_version(group: Group, value: Value) -> Pinned | Skip:
     for _, use in group:
-        delimiter = use.consumer.delimiter if use.consumer else None
+        delimiter = use.enclosing.delimiter if use.enclosing else None
         is_new = use.reference and not use.is_versioned
         if delimiter and is_new and delimiter in pinned_text(texts.flat(use.pieces), value):
             return Skip(Reason.SPLIT_CUTS_VERSION)

@@ -10,11 +10,11 @@ from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import Pinned, decide, is_public, is_undecided, pinned_text, skip_of_group
-from bridge.cloudformation.pinning.groups import Group, ScopedUse, distinct, grouped, uses_of
-from bridge.cloudformation.pinning.placement import check_count, check_placement
+from bridge.cloudformation.pinning.placement_checks import check_count, check_placement
 from bridge.cloudformation.pinning.splice import Edit, edited
 from bridge.cloudformation.pinning.split_results import is_part_of_a_list, list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope
+from bridge.cloudformation.pinning.use_groups import Group, ScopedUse, distinct, grouped, uses_of
 from bridge.cloudformation.references.create_only import is_newly_guarded
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, parameters_by_default, written_references
@@ -75,18 +75,18 @@ def _pin(group: Group) -> Skip | None:
 
 def _replace_split(group: Group) -> Skip | None:
     """Put the text in place of Split's whole source, where a reference is written in parts or elsewhere."""
-    scope, consumer = group[0].scope, group[0].use.consumer
-    assert consumer is not None
-    text = texts.exact(consumer.text)
-    sources = {texts.flat(use.consumer.text) for _, use in group if use.consumer}
-    is_deferred = texts.can_fetch(consumer.text) and texts.is_deferred(consumer.text)
+    scope, enclosing = group[0].scope, group[0].use.enclosing
+    assert enclosing is not None
+    text = texts.exact(enclosing.text)
+    sources = {texts.flat(use.enclosing.text) for _, use in group if use.enclosing}
+    is_deferred = texts.can_fetch(enclosing.text) and texts.is_deferred(enclosing.text)
     if len(sources) > 1 and is_undecided(group):
         raise Unresolved
-    if len(sources) > 1 or not scope.can_replace(consumer.node):
+    if len(sources) > 1 or not scope.can_replace(enclosing.node):
         return Skip(Reason.SEVERAL_NAMES)
-    if (text is None and not is_deferred) or texts.is_masked(consumer.text):
+    if (text is None and not is_deferred) or texts.is_masked(enclosing.text):
         return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
-    if ambiguous := texts.ambiguous_in(texts.dependencies_of(consumer.text)):
+    if ambiguous := texts.ambiguous_in(texts.dependencies_of(enclosing.text)):
         return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
     by_reference: dict[object, Group] = {}
     for each in group:
@@ -104,9 +104,9 @@ def _replace_split(group: Group) -> Skip | None:
                 written = text[span.start : span.end]
                 new = list_text(pinned.value) if pinned.inline else pinned_text(written, pinned.value)
                 text = text[: span.start] + new + text[span.end :]
-                _record(same, pinned, consumer.node)
-    scope.copy.changes.replaced[consumer.node] = text
-    scope.build.needs |= texts.dependencies_of(consumer.text)
+                _record(same, pinned, enclosing.node)
+    scope.copy.changes.replaced[enclosing.node] = text
+    scope.build.needs |= texts.dependencies_of(enclosing.text)
     return None
 
 
@@ -217,7 +217,7 @@ def _skip(group: Group, skip: Skip) -> None:
                 "store each item on its own; or, if one item is what is meant, list it under the stack's `unpinned`",
             )
         elif skip.reason is Reason.BARE_SCALAR:
-            needs = texts.dependencies_of(use.consumer.text if use.consumer else use.pieces)
+            needs = texts.dependencies_of(use.enclosing.text if use.enclosing else use.pieces)
             result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
             _warn_of_bare_scalars(scope, needs | use.guard_needs | scope.guard_needs, result)
         elif skip.reason is Reason.NOT_LOCKED:

@@ -13,7 +13,7 @@ from bridge.manifest.specs import SecretSpec
 from bridge.model.address import SECRET, SSM
 from bridge.model.dynamic_references import HOLE, Malformed, Reference, SecretReference, SsmReference, find_references
 from bridge.model.problems import BridgeError
-from bridge.resolve.secret_names import may_be_same
+from bridge.resolve.secret_matching import may_be_same
 
 
 def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:

@@ -21,9 +21,9 @@ class SplitEffect(Enum):
 
 def is_part_of_a_list(use: ReferenceUse) -> bool:
     """Whether the source has other text too, and the reference comes through the split whole."""
-    assert use.consumer is not None
-    written, delimiter = texts.flat(use.pieces), use.consumer.delimiter
-    return texts.flat(use.consumer.text).strip() != written and not (delimiter and delimiter in written)
+    assert use.enclosing is not None
+    written, delimiter = texts.flat(use.pieces), use.enclosing.delimiter
+    return texts.flat(use.enclosing.text).strip() != written and not (delimiter and delimiter in written)
 
 
 def list_text(value: Value) -> str:
@@ -31,8 +31,8 @@ def list_text(value: Value) -> str:
 
 
 def effect_of(use: ReferenceUse, value: Value) -> SplitEffect:
-    assert use.consumer is not None
-    source, delimiter = texts.flat(use.consumer.text), use.consumer.delimiter
+    assert use.enclosing is not None
+    source, delimiter = texts.flat(use.enclosing.text), use.enclosing.delimiter
     written, text = texts.flat(use.pieces), list_text(value)
     if delimiter:
         items = source.split(delimiter)
@@ -47,7 +47,7 @@ def effect_of(use: ReferenceUse, value: Value) -> SplitEffect:
 
 def _is_split_again(use: ReferenceUse) -> bool:
     """Whether its expression has a split around the one that takes it, or beside the list parameter that does."""
-    assert use.consumer is not None
-    own, calls = use.consumer.node, map(call_of, walk(use.expression))
+    assert use.enclosing is not None
+    own, calls = use.enclosing.node, map(call_of, walk(use.expression))
     sources = (call.items[1] for call in calls if call and call.name == "Split" and len(call.items) == 2)
     return any(source is not own and (own in walk(source) or own not in walk(use.expression)) for source in sources)

@@ -6,9 +6,9 @@ from bridge.cloudformation.built_stack import Pin, Skipped
 from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import plain_type, value_input, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import violations
-from bridge.cloudformation.parameters.retype_constraint import guard_fields
+from bridge.cloudformation.parameters.reject_ssm_names import guard_fields
 from bridge.cloudformation.parsing.template import Parameter
-from bridge.cloudformation.pinning.decisions import newly_needed
+from bridge.cloudformation.pinning.decisions import skip_if_unreadable
 from bridge.cloudformation.pinning.splice import Edit
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
@@ -59,7 +59,7 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
         _skip(scope, parameter, skip)
     elif not (scope.build.is_locked or selector):
         return  # live, and with no version after its name, CloudFormation may read it
-    elif skip := newly_needed(scope, typed_address(source, selector), scope.guard_needs, with_value=True):
+    elif skip := skip_if_unreadable(scope, typed_address(source, selector), scope.guard_needs, with_value=True):
         _skip(scope, parameter, skip)
     elif value := scope.read_typed(parameter):
         _retype(scope, parameter, value)

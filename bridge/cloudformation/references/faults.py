@@ -126,7 +126,7 @@ def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
 
 def in_user_data(use: ReferenceUse) -> bool:
     path = use.destination.path
-    encoded = use.consumer is not None and use.consumer.by is TextConsumer.BASE64
+    encoded = use.enclosing is not None and use.enclosing.by is TextConsumer.BASE64
     return encoded or _is_user_data(use.destination) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
@@ -176,7 +176,7 @@ def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
     if use.under_split:
         fix = "pass the value as a parameter, or deploy the pinned copy, which holds the value itself"
         what = "is under Fn::Split, which runs before references are resolved and so yields one item"
-        if use.consumer and "Type" in members(use.consumer.node):
+        if use.enclosing and "Type" in members(use.enclosing.node):
             what = "is given to a list parameter, which is split before references are resolved and so has one item"
         yield FaultKind.SPLIT, what, "use the secret whole, or store each item as a key of its own" if secret else fix
     if in_user_data(use):
@@ -229,4 +229,4 @@ def text_only_context(use: ReferenceUse) -> str | None:
         return "a rule"
     if use.destination.in_macro:
         return "a macro's parameters"
-    return _LOOKUPS.get(use.consumer.by) if use.consumer else None
+    return _LOOKUPS.get(use.enclosing.by) if use.enclosing else None

@@ -51,7 +51,7 @@ class ReferenceUse:
     expression: Node  # the whole value that it is part of
     origin: Origin  # the scalar that holds its opening braces, and their offset
     in_default: bool = False  # that scalar is a parameter's Default
-    consumer: ConsumedText | None = None  # the function that takes it apart before CloudFormation resolves it
+    enclosing: ConsumedText | None = None  # the function that takes it apart before CloudFormation resolves it
     inner: bool = False  # it stands inside another reference
     guard_needs: Dependencies = NO_DEPENDENCIES
     exhaustive: bool = True  # false if its expression has more unknown branches than were tried
@@ -121,7 +121,7 @@ class ReferenceUse:
 
     @property
     def under_split(self) -> bool:
-        return self.consumer is not None and self.consumer.by is TextConsumer.SPLIT
+        return self.enclosing is not None and self.enclosing.by is TextConsumer.SPLIT
 
     @property
     def passed(self) -> PassedText | None:
@@ -180,10 +180,10 @@ def _evaluated_uses(expression: TemplateExpression, evaluator: Evaluator) -> lis
     uses: list[ReferenceUse] = []
     for variables, needs in iterations(expression.context, evaluator):
         outcomes, exhaustive = _outcomes(expression.node, variables, evaluator)
-        for text, consumer in outcomes:
+        for text, enclosing in outcomes:
             if destination.section == "Parameters":
-                consumer = splitter_of(evaluator.template.parameters[destination.name], text)
-            found = uses_in(text, expression.node, destination, evaluator.template, consumer, needs)
+                enclosing = splitter_of(evaluator.template.parameters[destination.name], text)
+            found = uses_in(text, expression.node, destination, evaluator.template, enclosing, needs)
             uses += found if exhaustive else (replace(use, exhaustive=False) for use in found)
     return list(dict.fromkeys(uses)) if len(uses) > 1 else uses
 
@@ -251,7 +251,7 @@ def uses_in(
     node: Node,
     destination: Destination,
     template: Template,
-    consumer: ConsumedText | None = None,
+    enclosing: ConsumedText | None = None,
     needs: Dependencies = NO_DEPENDENCIES,
 ) -> Iterator[ReferenceUse]:
     whole = texts.flat(text)
@@ -272,7 +272,7 @@ def uses_in(
             expression=node,
             origin=(first.node, first.offset),
             in_default=first.node in template.derived(parameters_by_default),
-            consumer=consumer,
+            enclosing=enclosing,
             inner=span.inner,
             guard_needs=needs,
         )

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bridge.commands.choice import Consumer
+from bridge.commands.chosen_consumers import Consumer
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope
-from bridge.manifest.specs import Readable
+from bridge.manifest.specs import Decodable
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
 from bridge.resolve.value import text_and_items
 from bridge.userdata.decode import decode
-from bridge.userdata.diff import line_diff
+from bridge.userdata.unified_diff import line_diff
 
 Action = Literal["added", "moved", "switched", "removed"]
 
@@ -135,7 +135,7 @@ def _keys_by_address(lock: Lock) -> dict[Address, tuple[str, ...]]:
 
 def _is_encoded(scope: Scope, key: str) -> bool:
     declared = scope.keys.get(key)
-    return declared is not None and isinstance(declared.spec, Readable) and declared.spec.decode
+    return declared is not None and isinstance(declared.spec, Decodable) and declared.spec.decode
 
 
 def _diff(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from bridge.commands.choice import Consumer
+from bridge.commands.chosen_consumers import Consumer
 from bridge.commands.lock.changes import LockChange
 from bridge.model.address import Address
 from bridge.model.dynamic_references import find_references

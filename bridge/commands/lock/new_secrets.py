@@ -32,7 +32,7 @@ class WithholdingResolver(UpdatingResolver):
         return Failure(message=message, fix=fix, is_secret=True)
 
 
-def still_locked(resolver: Resolver, addresses: Collection[Address]) -> list[Problem]:
+def plaintext_left_errors(resolver: Resolver, addresses: Collection[Address]) -> list[Problem]:
     """Problems to add to a run that fails. The next `lock` may not call AWS, and so would not know of them."""
     return [
         Problem(
@@ -44,7 +44,7 @@ def still_locked(resolver: Resolver, addresses: Collection[Address]) -> list[Pro
     ]
 
 
-def taken_out(resolver: Resolver, after: Lock, scrubbed: Collection[Address]) -> list[Problem]:
+def scrubbed_key_warnings(resolver: Resolver, after: Lock, scrubbed: Collection[Address]) -> list[Problem]:
     """Warnings for the keys that scrubbing leaves with no value to give."""
     return [
         Problem(

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from bridge.commands.choice import Chosen, Consumer, consumers
+from bridge.commands.chosen_consumers import Chosen, Consumer, consumers
 from bridge.commands.consumers import read_consumer, warnings_of
 from bridge.commands.lock.changes import LockChange, compare
 from bridge.commands.lock.lock_warnings import change_warnings, override_warnings
-from bridge.commands.lock.new_secrets import WithholdingResolver, still_locked, taken_out
+from bridge.commands.lock.new_secrets import WithholdingResolver, plaintext_left_errors, scrubbed_key_warnings
 from bridge.commands.lock.switched_sources import changed_by_switch
 from bridge.commands.lock.update_patterns import UpdatePatterns
 from bridge.commands.session import Session
 from bridge.lock import Lock
 from bridge.manifest import Target
-from bridge.manifest.names import child_key
+from bridge.manifest.key_names import child_key
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry, fold
 from bridge.model.problems import BridgeError, Problem
@@ -87,7 +87,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     faults = usage.problems | {problem: keys.pop(key) for key, problem in switched.items()}
     # `update KEY` is not held up by a fault in some other value.
     if fatal := [each for each, address in faults.items() if not request.patterns or not address or moves(address)]:
-        raise BridgeError(*fatal, *still_locked(resolver, secrets.in_lock() - known_without_aws))
+        raise BridgeError(*fatal, *plaintext_left_errors(resolver, secrets.in_lock() - known_without_aws))
     matched = {pattern for address in entries for pattern in patterns.matched_by(address)}
     _add_path_parameters(resolver, before, entries, keys)
     unread = {each: valued.get(each) or replace(before.entries[each], value=None) for each in kept.keys() - entries}
@@ -108,7 +108,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     warnings += change_warnings(resolver, changes, [each for each in others if outcomes[each].usage.problems])
     not_moved, dropped = filter(moves, unread), reachable.keys() - after.entries.keys()
     warnings += override_warnings(request.overrides, fixes.target_flags, not_moved=not_moved, dropped=dropped)
-    warnings += taken_out(resolver, after, scrubbed - set(faults.values()))
+    warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
     return NextLock(
         target=target, lock=after, differs=after != stored, changes=changes, warnings=warnings, matched=matched
     )

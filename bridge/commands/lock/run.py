@@ -10,7 +10,7 @@ from bridge.commands.lock.next_lock import LockRequest, NextLock, next_lock
 from bridge.commands.session import Session
 from bridge.lock import render_lock
 from bridge.manifest import Manifest, Target
-from bridge.manifest.names import is_glob, matches
+from bridge.manifest.key_names import is_glob, matches
 from bridge.model.problems import Position, Problem, error, raise_any, suggest
 from bridge.output.writer import writing
 

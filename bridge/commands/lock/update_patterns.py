@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from bridge.manifest.names import child_key, matches
+from bridge.manifest.key_names import child_key, matches
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 

@@ -52,7 +52,7 @@ def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address
         if declared.spec.pin is False:
             with suppress(BridgeError):  # whoever uses the key reports this
                 address = live.scope.address(declared.name)
-                if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.is_refused:
+                if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.request_rejected:
                     denied.add(address)
                     problem = Problem(message=answer.message, fix=answer.fix)
                     for usage in (each for each in usages if problem in each.problems):

@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bridge.commands.status.aws_answers import answers
+from bridge.commands.status.fetching import answers
 from bridge.commands.status.report import Holding, Observed, Row, Verdict
 from bridge.lock import Lock
-from bridge.manifest.names import child_key
+from bridge.manifest.key_names import child_key
 from bridge.model.address import Address, Entry, fold
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all

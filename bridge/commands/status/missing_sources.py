@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 
-from bridge.commands.choice import Consumer
+from bridge.commands.chosen_consumers import Consumer
 from bridge.commands.status.report import ConsumerStatus, Observed, Row, Verdict, worst
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
@@ -15,12 +15,16 @@ def judge_sources(rows: Mapping[Address, Row], latest: Mapping[Address, Answer])
             _judge_type(address, row, now)
         if not isinstance(now, Failure):
             continue
-        verdict = Verdict("unknown" if now.is_refused else "broken", now.message, now.fix or "")
-        if now.is_refused or any(holding.needs_source for holding in row.holdings.values()):
+        verdict = Verdict("unknown" if now.request_rejected else "broken", now.message, now.fix or "")
+        if now.request_rejected or any(holding.needs_source for holding in row.holdings.values()):
             row.verdict = worst(row.verdict, verdict)
         for holding in row.holdings.values():
             is_gone = row.verdict.state == "broken" and holding.verdict.state == "floating"
-            if holding.needs_source or is_gone or (now.is_refused and holding.verdict.state in ("ok", "floating")):
+            if (
+                holding.needs_source
+                or is_gone
+                or (now.request_rejected and holding.verdict.state in ("ok", "floating"))
+            ):
                 holding.verdict = worst(holding.verdict, row.verdict)
 
 
@@ -53,7 +57,7 @@ def judge_deployed_versions(
     found = ask({exact for _, _, exact in older})
     for row, consumer, exact in older:
         holding, answer = row.holdings[consumer], found[exact]
-        if isinstance(answer, Failure) and answer.is_refused:
+        if isinstance(answer, Failure) and answer.request_rejected:
             holding.verdict = worst(holding.verdict, Verdict("unknown", answer.message, answer.fix or ""))
         elif isinstance(answer, Failure):
             fix = row.verdict.fix if row.verdict.state == "broken" else statuses[consumer].redeploy

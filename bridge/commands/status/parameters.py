@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
 from bridge.cloudformation.built_stack import BoundParameter, Pin
-from bridge.cloudformation.deployed.reads import sole_reference, version_in
+from bridge.cloudformation.deployed.referenced_sources import sole_reference, version_in
 from bridge.cloudformation.deployed.stack import HIDDEN
 from bridge.cloudformation.parsing.template import Parameter, text_of
 from bridge.commands.status.compared_stack import ComparedStack

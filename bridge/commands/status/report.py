@@ -8,9 +8,9 @@ from typing import Literal, get_args
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.commands.choice import Consumer
+from bridge.commands.chosen_consumers import Consumer
 from bridge.manifest import Target
-from bridge.manifest.names import matches
+from bridge.manifest.key_names import matches
 from bridge.model.address import Address, Entry
 from bridge.resolve import Value
 from bridge.resolve.value import text_and_items

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from bridge.commands.session import Session
 from bridge.commands.status.report import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of
-from bridge.commands.status.stack_queries import stack_query_holdings
+from bridge.commands.status.terraform_stacks import stack_query_holdings
 from bridge.manifest import Target
-from bridge.manifest.names import matches, may_match_child
+from bridge.manifest.key_names import matches, may_match_child
 from bridge.manifest.scope import Root, Scope
 from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import fold
 from bridge.model.problems import shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
+from bridge.resolve.key_globs import is_selected
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.selection import is_selected
 from bridge.resolve.values import Usage
 from bridge.sources.terraform_states import read_state
 from bridge.terraform.external import Query, result_fields

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bridge.commands.choice import Consumer
-from bridge.commands.status.known_keys import KnownKeys
+from bridge.commands.chosen_consumers import Consumer
+from bridge.commands.status.key_lookup import KnownKeys
 from bridge.commands.status.report import AnyOf, ConsumerStatus, Holding, Observed, Row, StatusState, Subject, Verdict
 from bridge.model.address import Address
 from bridge.resolve.values import Usage

@@ -6,13 +6,13 @@ from functools import partial
 
 from bridge.aws.parallel import in_parallel
 from bridge.cloudformation.built_stack import BuiltStack
-from bridge.commands.choice import Chosen, Consumer
+from bridge.commands.chosen_consumers import Chosen, Consumer
 from bridge.commands.consumers import check_overrides_ahead, read_consumer
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
-from bridge.commands.status.aws_answers import answers, answers_or_refusals, is_refused
+from bridge.commands.status.fetching import answers, answers_or_refusals, request_rejected
 from bridge.commands.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
-from bridge.commands.status.known_keys import KnownKeys
+from bridge.commands.status.key_lookup import KnownKeys
 from bridge.commands.status.lock_entries import (
     judge_lock,
     judge_paths,
@@ -25,10 +25,10 @@ from bridge.commands.status.redaction import mark_secrets
 from bridge.commands.status.report import ConsumerStatus, Observed, Row, Subject, TargetStatus
 from bridge.commands.status.roots import check_root, stored_reads
 from bridge.commands.status.rows import add_possible_users, build_rows
-from bridge.commands.status.stack_queries import overrides_by_stack
 from bridge.commands.status.stacks import StackChecker
+from bridge.commands.status.terraform_stacks import overrides_by_stack
 from bridge.manifest import Target
-from bridge.manifest.names import matches
+from bridge.manifest.key_names import matches
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Position, Problem, raise_any, suggest
@@ -164,7 +164,7 @@ class _TargetCheck:
                 row.aws = Observed(version=row.aws.version)  # the parameter may have become secret since that version
         if self._is_locked:
             ok = {a: row for a, row in sourced.items() if a in needed and row.verdict.state == "ok"}
-            judge_lock(self._live, {a: row for a, row in ok.items() if not is_refused(latest[a])}, locked, latest)
+            judge_lock(self._live, {a: row for a, row in ok.items() if not request_rejected(latest[a])}, locked, latest)
             judge_user_data(addressed, locked)
             if self._lock:
                 judge_paths(self._live, addressed, self._lock)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bridge.aws.errors import AwsError
-from bridge.cloudformation.deployed.reads import StackRead, created_by, may_be_same_source, reads_of
+from bridge.cloudformation.deployed.referenced_sources import StackRead, created_by, may_be_same_source, reads_of
 from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Template
 from bridge.model.address import Address

@@ -10,14 +10,14 @@ from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.commands.deployed_stacks import deployed_stack, exports_among
 from bridge.commands.session import Session
 from bridge.commands.status.compared_stack import ComparedStack
+from bridge.commands.status.deployed_only import unmatched_holdings, untraced_parameters
 from bridge.commands.status.floating import skip_holdings
-from bridge.commands.status.known_keys import KnownKeys
+from bridge.commands.status.key_lookup import KnownKeys
 from bridge.commands.status.lock_entries import judge_age
 from bridge.commands.status.parameters import parameter_holdings
 from bridge.commands.status.pins import pin_holdings, written_version_holdings
 from bridge.commands.status.report import ConsumerStatus, Holding, Verdict, worst
 from bridge.commands.status.stack_tree import read_tree
-from bridge.commands.status.unmatched_reads import unmatched_holdings, untraced_parameters
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
 from bridge.sources.stacks import DescribedStack, describe_stack

@@ -7,7 +7,7 @@ from functools import partial
 
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.deployed.user_data import StackIdentity
-from bridge.commands.choice import Chosen
+from bridge.commands.chosen_consumers import Chosen
 from bridge.commands.consumers import build, check_overrides, results
 from bridge.commands.deployed_stacks import deployed_stack, exports_among
 from bridge.commands.each_target import for_each_target

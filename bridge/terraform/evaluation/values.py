@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bridge.manifest.parameter_names import parameter_name_problem
+from bridge.manifest.ssm_names import parameter_name_problem
 from bridge.model.address import Address
 from bridge.model.problems import Problem
 from bridge.terraform.variables import VariableType

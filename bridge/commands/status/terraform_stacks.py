@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from bridge.commands.external_stack import stack_result
 from bridge.commands.session import Session
-from bridge.commands.stack_query import stack_result
 from bridge.commands.status.report import Holding, Verdict
 from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError

@@ -37,18 +37,23 @@ def grouped(uses: list[ScopedUse]) -> Groups:
     """The groups in which something is due to change."""
     by_end: dict[tuple[TemplateCopy, Origin], Group] = {}
     by_split: dict[tuple[TemplateCopy, Node], Group] = {}
-    apart = {(scope.copy, use.consumer.node) for scope, use in uses if use.consumer and _is_written_apart(use)}
+    apart = {
+        (scope.copy, use.enclosing.node) for scope, use in uses if use.enclosing and _is_assembled_outside_split(use)
+    }
     for each in uses:
         scope, use = each
         if use.under_split and use.passed:
             continue  # refused by check_placement
-        if use.consumer and use.under_split and (scope.copy, use.consumer.node) in apart:
-            by_split.setdefault((scope.copy, use.consumer.node), []).append(each)
+        if use.enclosing and use.under_split and (scope.copy, use.enclosing.node) in apart:
+            by_split.setdefault((scope.copy, use.enclosing.node), []).append(each)
         else:
             end = use.origin_of(-2)
             by_end.setdefault((scope.copy, end if end[0] else use.origin), []).append(each)
     return Groups(
-        *([group for group in each.values() if any(_is_due(use) for _, use in group)] for each in (by_end, by_split))
+        *(
+            [group for group in each.values() if any(_needs_edit(use) for _, use in group)]
+            for each in (by_end, by_split)
+        )
     )
 
 
@@ -72,9 +77,9 @@ def _uses_after_fetching(expression: TemplateExpression, scope: StackScope) -> l
     while True:
         uses = uses_at(expression, scope)
         incomplete = (use for use in uses if not use.is_known or use.under_split)
-        due = [use for use in incomplete if _is_due(use) and not skip_rules.skip_before_fetching(scope, use)]
-        wanted = [use.pieces for use in due]
-        wanted += (use.consumer.text for use in due if use.consumer and _is_written_apart(use))
+        to_edit = [use for use in incomplete if _needs_edit(use) and not skip_rules.skip_before_fetching(scope, use)]
+        wanted = [use.pieces for use in to_edit]
+        wanted += (use.enclosing.text for use in to_edit if use.enclosing and _is_assembled_outside_split(use))
         pieces = (piece for text in wanted if texts.can_fetch(text) for piece in text)
         if not texts.fetch([piece for piece in pieces if not piece.is_deferred]):
             return uses
@@ -87,13 +92,13 @@ def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceU
     return uses_in(text, parameter.node, destination, root.template, splitter_of(parameter, text))
 
 
-def _is_due(use: ReferenceUse) -> bool:
+def _needs_edit(use: ReferenceUse) -> bool:
     return not use.is_versioned or use.under_split
 
 
-def _is_written_apart(use: ReferenceUse) -> bool:
+def _is_assembled_outside_split(use: ReferenceUse) -> bool:
     """Whether it is under Split, and is not written within one scalar of the Split's source."""
-    if not (use.under_split and use.consumer) or use.passed:
+    if not (use.under_split and use.enclosing) or use.passed:
         return False
-    node, source = use.origin[0], use.consumer.node
+    node, source = use.origin[0], use.enclosing.node
     return node is None or node is not use.origin_of(-1)[0] or not source.start <= node.start < source.end

@@ -20,7 +20,7 @@ from bridge.model.dynamic_references import (
     SsmReference,
     find_references,
 )
-from bridge.resolve.secret_names import may_be_same
+from bridge.resolve.secret_matching import may_be_same
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

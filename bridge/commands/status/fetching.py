@@ -20,24 +20,29 @@ def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Ans
 def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collection[Address]) -> dict[Address, Answer]:
     """For sources that generation does not read. A role may well be denied them, so a refusal is an answer."""
     found: dict[Address, Answer] = {
-        address: Failure(message=f"{address.name} can be read only with decryption", is_general=True, is_refused=True)
+        address: Failure(
+            message=f"{address.name} can be read only with decryption", is_about_target=True, request_rejected=True
+        )
         for address in addresses
         if address.is_parameter and address.name.startswith(_SECRET_BY_PARAMETER)
     }
     asked = ask_all(new_resolver(), [address for address in addresses if address not in found])
     # One name that is denied fails its whole batch.
-    if len(again := [address for address, each in asked.items() if address.is_parameter and is_refused(each)]) > 1:
+    if (
+        len(again := [address for address, each in asked.items() if address.is_parameter and request_rejected(each)])
+        > 1
+    ):
         reader = new_resolver()
         for address in again:
             asked |= ask_all(reader, [address])
-    _raise_failed_calls(each for each in asked.values() if not is_refused(each))
+    _raise_failed_calls(each for each in asked.values() if not request_rejected(each))
     return found | asked
 
 
-def is_refused(answer: Answer) -> bool:
-    return isinstance(answer, Failure) and answer.is_refused
+def request_rejected(answer: Answer) -> bool:
+    return isinstance(answer, Failure) and answer.request_rejected
 
 
 def _raise_failed_calls(found: Iterable[Answer]) -> None:
-    failures = (each for each in found if isinstance(each, Failure) and each.is_general)
+    failures = (each for each in found if isinstance(each, Failure) and each.is_about_target)
     raise_any(Problem(message=each.message, fix=each.fix) for each in failures)

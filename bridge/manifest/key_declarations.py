@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.document import Mapping, Node, Scalar
 from bridge.manifest.model import Declared
-from bridge.manifest.reader import SectionReader, is_blank
+from bridge.manifest.section_reader import SectionReader, is_blank
 from bridge.manifest.specs import SPECS, Spec
 from bridge.model.problems import suggest
 

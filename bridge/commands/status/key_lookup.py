@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from bridge.cloudformation.deployed.reads import may_be_same_source
+from bridge.cloudformation.deployed.referenced_sources import may_be_same_source
 from bridge.commands.status.report import Observed, Subject
 from bridge.lock import Lock
-from bridge.manifest.names import child_key
+from bridge.manifest.key_names import child_key
 from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, Position
