@@ -113,7 +113,7 @@ def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[Key]:
 
 
 def _can_join(key: Key, need: NeededValue, sources: Mapping[str, Address]) -> bool:
-    """A stack's parameter that lacks a value somewhere must not get another consumer's there."""
+    """Sharing a key must not give a parameter a value in an environment where it has none today."""
     is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
     return is_clear and need.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.needs)
 

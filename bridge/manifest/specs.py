@@ -20,8 +20,8 @@ class Spec(Section):
     has_address: ClassVar[bool] = True  # and so a lock entry
     has_versions: ClassVar[bool] = False  # `update --to` can choose one, and `status` checks that it still exists
     has_reference: ClassVar[bool] = False  # a dynamic reference can read it
-    may_turn_secret: ClassVar[bool] = False  # with no edit of the manifest
-    # Another deployment makes it, so it may not exist yet: a root gets it only by naming it.
+    may_turn_secret: ClassVar[bool] = False  # at its source, as when a String becomes a SecureString
+    # Another deployment makes it, so it may not exist yet. A root gets it only by listing its key.
     is_output: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:

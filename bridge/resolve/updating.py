@@ -63,6 +63,8 @@ class UpdatingResolver(LiveResolver):
         answer = self.fetched(address.at_version(version))
         if isinstance(answer, Failure):
             return replace(answer, is_absent=False)
+        if answer.version != version:
+            return Failure(message=f"{address.name} has no version {version}", fix="choose a version that exists")
         if answer.type == "Secret" and not self.is_pinned(address, answer):
             return Failure(message=f"the secret {address.name} is not pinned", fix="give its entry `pin: true`")
         return answer

@@ -16,8 +16,8 @@ class Failure:
     nearest: str | None = None  # a name that exists and is spelled much like the one asked for
     is_absent: bool = False  # the thing does not exist at all: only then may a default stand in
     is_secret: bool = False  # it is refused because it has become a secret
-    is_about_target: bool = False  # the call failed, so this says nothing about the address
-    request_rejected: bool = False  # the call failed for what it asked, as when it is denied; another may succeed
+    is_about_target: bool = False  # a call failed or there is no lock, so this says nothing about the address
+    request_rejected: bool = False  # this request was denied or invalid, and others may succeed
 
 
 Answer = Entry | Failure

@@ -10,6 +10,7 @@ from bridge.aws.client import Aws, Connection
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import read_template
 from bridge.manifest.specs import SPECS
+from bridge.sources.fetchers import FETCHERS
 from tests.support.deploying import deploy_stack
 from tests.support.environment import REPOSITORY
 from tests.support.manifests import write_manifest, write_template
@@ -119,6 +120,8 @@ def test_a_writing_or_decrypting_call_cannot_be_made(wire, action, arguments):
 
 @pytest.mark.parametrize("kind", sorted(SPECS.keys() - {"value", "user_data"}))
 def test_each_source_makes_the_calls_that_its_row_lists(project, aws, wire, kind):
+    assert kind in FETCHERS, "no function in bridge/sources is marked with @fetches for this kind"
+    assert kind in SOURCES, "add a sample entry of this kind to SOURCES"
     aws.put_secret("a", "x")
     write_manifest(project, f"K: {SOURCES[kind]}")
     project.run("lock", "--env", "prod", expect=None)

@@ -1,4 +1,4 @@
-"""The constraint that keeps a retyped parameter from taking a name, as an old parameter file would give it."""
+"""A constraint for an SSM parameter that the copy makes plain. It rejects the name that an old file would pass."""
 
 import re
 

@@ -54,7 +54,10 @@ def decide(group: Group) -> Pinned | Skip:
 
 
 def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
-    """Skip an unreadable name that a bare scalar may switch on: it need not exist, and an older lock lacks it."""
+    """Skip a reference that cannot be read, if it is active only by one reading of a scalar without quotes.
+
+    Its source need not exist, and an older lock lacks it.
+    """
     needs |= scope.guard_needs
     values = scope.build.values
     if scope.build.is_offline and not scope.build.is_locked:
@@ -72,7 +75,7 @@ def is_public(reference: Reference | None) -> bool:
 
 
 def is_undecided(group: Group) -> bool:
-    """Whether a value that this run lacks chooses among the group's uses."""
+    """Whether the active use depends on a value that this run does not have."""
     return any(Deferred.VALUE in use.needs | use.guard_needs for _, use in group)
 
 
@@ -91,7 +94,7 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
     address = Address.of(SSM, reference.name, label=reference.label, version=version)
     if skip := _skip_if_unreadable(group, address):
         return skip
-    # A lock that holds only the version keeps its pin until `lock` has added the value.
+    # A public parameter is inlined. If the lock has only its version, that stays the pin until `lock` adds the value.
     inline = use.under_split or (
         is_public(reference) and (not values.is_frozen or values.can_read(address, with_value=True))
     )

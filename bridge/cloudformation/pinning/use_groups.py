@@ -34,7 +34,7 @@ def uses_of(root: TopStackScope) -> list[ScopedUse]:
 
 
 def grouped(uses: list[ScopedUse]) -> Groups:
-    """The groups in which something is due to change."""
+    """The groups that need an edit."""
     by_end: dict[tuple[TemplateCopy, Origin], Group] = {}
     by_split: dict[tuple[TemplateCopy, Node], Group] = {}
     apart = {
@@ -47,7 +47,7 @@ def grouped(uses: list[ScopedUse]) -> Groups:
         if use.enclosing and use.under_split and (scope.copy, use.enclosing.node) in apart:
             by_split.setdefault((scope.copy, use.enclosing.node), []).append(each)
         else:
-            end = use.origin_of(-2)
+            end = use.origin_of(-2)  # where its closing braces are written
             by_end.setdefault((scope.copy, end if end[0] else use.origin), []).append(each)
     return Groups(
         *(

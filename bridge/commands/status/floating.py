@@ -44,7 +44,7 @@ def mark_unpinned_secrets(rows: Mapping[Address, Row], entries: Mapping[Address,
 
 
 def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address]:
-    """Give each denied read of a secret with `pin: false` to its row: it floats whatever AWS says."""
+    """Attach a denied read of a `pin: false` secret to that secret's row, since it is reported as floating anyway."""
     denied: set[Address] = set()
     if all(address for usage in usages for address in usage.problems.values()):
         return denied

@@ -71,6 +71,8 @@ class Holding:
 
 
 class AnyOf(Enum):
+    """What an untraced parameter may hold, where no address can be named."""
+
     VALUES = auto()
     UNUSED_SECRETS = auto()
 
