@@ -59,6 +59,7 @@ class GuardedFetcher:
 class Accounts:
     def __init__(self, manifest: Manifest, settings: RunSettings, aws: Aws) -> None:
         self._manifest, self._settings, self._aws = manifest, settings, aws
+        self.always_identify = False
         self._locked: dict[Target, str] = {}
         self._connections: dict[Target, Connection] = {}
 
@@ -68,9 +69,7 @@ class Accounts:
 
         folder = self._manifest.folder
         context = FetchContext(aws=self._aws, connection=self.connection(target), folder=folder, for_lock=for_lock)
-        # The rate limit is per account, so with several targets each one's account has to be known.
-        always_identify = for_lock or self._settings.has_several_targets
-        return GuardedFetcher(AwsFetcher(context), self._claims(target, lock), always_identify)
+        return GuardedFetcher(AwsFetcher(context), self._claims(target, lock), for_lock or self.always_identify)
 
     def check_lock(self, target: Target, lock: Lock | None) -> None:
         self._claims(target, lock)

@@ -31,6 +31,8 @@ def for_each_target(
                 done += 1
                 session.on_progress(done, len(targets))
 
+    # The rate limit is per account, so with several targets each one's account has to be known.
+    session.accounts.always_identify = len(targets) > 1
     session.on_progress(0, len(targets))
     waits = calls_aws or not all(map(session.is_frozen, targets))
     results = in_parallel(attempt, targets, workers=_TARGETS_AT_ONCE if waits else 1)

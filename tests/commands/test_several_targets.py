@@ -55,3 +55,12 @@ def test_a_run_of_one_target_does_not_name_it(project):
     write_template(project, "t.yaml", "Unfed")
     write_manifest(project, "", "stacks:\n  app: {template: t.yaml}")
     assert "[dev" not in project.run("generate-params", "--env", "dev", expect=2).stderr
+
+
+def test_a_run_that_a_stack_narrows_to_one_target_does_not_ask_for_the_account(project, aws, wire):
+    aws.put("/host", "one")
+    write_template(project, "app.yaml", "Host")
+    write_manifest(project, "Host: /host", "stacks:\n  only: {template: app.yaml, environments: [dev]}")
+    wire.calls.clear()
+    project.run("generate-params", "--all", "--stack", "only")
+    assert [call.action for call in wire.calls] == ["GetParameters"]
