@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.model.problems import BridgeError, Position
-from bridge.terraform.variables import Type, Variable, read_variables, render_tfvars, typed
+from bridge.terraform.variables import Variable, VariableType, read_variables, render_tfvars, typed
 from tests.support.terraform import Terraform
 
 BIG = "12345678901234567890123456789.000000000000000000001"
@@ -93,7 +93,7 @@ def test_a_value_that_does_not_fit(project, type, value, message):
 
 @given(st.from_regex(r"-?(0|[1-9][0-9]{0,60})(\.[0-9]{1,60})?", fullmatch=True))
 def test_a_number_keeps_every_digit(text):
-    variable = Variable(name="n", type=Type("number"), has_default=False, sensitive=False, at=Position(None))
+    variable = Variable(name="n", type=VariableType("number"), has_default=False, sensitive=False, at=Position(None))
     assert render_tfvars({"n": typed(variable, text)}).decode() == f'{{\n  "n": {text}\n}}\n'
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bridge.model.problems import BridgeError
 from bridge.terraform.external import result_fields
 from bridge.terraform.tfvars import bind_variables
-from bridge.terraform.variables import ANY, Type, Variable
+from bridge.terraform.variables import ANY, Variable, VariableType
 from tests.support.building import build, declaring
 from tests.support.deploying import deploy_stack
 from tests.support.fake_source import FakeSource, parameter, resolve
@@ -81,7 +81,7 @@ def in_a_root(project, source, name, is_list, has_default):
         b"version: 1\nenvironments: {dev: {regions: [us-east-1]}}\nterraform: {net: {dir: .}}\n"
         + f"parameters:\n  DbHost: {entry_for(source)}\n".encode(),
     )
-    kind = Type("list", (Type("string"),)) if is_list else Type("string")
+    kind = VariableType("list", (VariableType("string"),)) if is_list else VariableType("string")
     variable = Variable(name=name, type=kind, has_default=has_default, sensitive=False, at=None)
     fake = FakeSource({} if source[0] == "value" else {"ssm:/app/key": parameter(source[1], type=source[0])})
 
