@@ -17,6 +17,7 @@ from bridge.cloudformation.references.faults import template_faults
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.cloudformation.references.uses import active_references, written_references
 from bridge.document import parse_document
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 from tests.support.building import build
 from tests.support.fake_source import ACCOUNT, FakeSource, parameter
@@ -164,6 +165,7 @@ def calls(inner):
 @shares_a_folder
 @example({"Fn::Split": [{"Ref": "D"}]}, False, yaml.safe_dump)
 @example({"Fn::Split": [",", {"Ref": "L"}]}, False, json.dumps)
+@example({"Fn::FindInMap": ["M", {"Fn::ImportValue": "/b"}, "K"]}, False, json.dumps)
 @given(st.recursive(leaves, calls, max_leaves=10), st.booleans(), st.sampled_from([json.dumps, yaml.safe_dump]))
 def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expression, locked, dump):
     data = document_with(expression) | {
@@ -180,7 +182,8 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     built = build(project, dump(data).encode(), source=source, locked=locked)
     assert built.problems == ()
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
-    uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT))
+    exports = {each.name: "v" for round_ in source.rounds for each in map(Address.parse, round_) if each.is_export}
+    uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT, exports=exports))
     floating = [use for use in uses if not (use.reference and use.reference.is_versioned)]
     floating += [use for use in uses if use.under_split and not is_part_of_a_list(use)]
     assert not floating or any(each.cause is not Reason.UNUSED for each in built.skipped)
