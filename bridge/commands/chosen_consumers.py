@@ -31,6 +31,10 @@ class Chosen:
     def among(self, scope: Scope) -> list[Consumer]:
         return [each for each in consumers(scope) if self.is_all or each in self._named]
 
+    def jobs(self, scope: Scope) -> list[Consumer | None]:
+        """The chosen consumers. Where all are chosen, a last None stands for the manifest's keys, used or not."""
+        return [*self.among(scope), *([None] if self.is_all else [])]
+
     def narrow(self, manifest: Manifest, targets: Sequence[Target]) -> list[Target]:
         """The targets that have a chosen consumer. Each name must be in one of them."""
         if self.is_all:

@@ -66,7 +66,7 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     resolver = WithholdingResolver(
         scope, session.secrecy, secrets, current, fixes, moves=moves, to_version=request.to_version
     )
-    chosen: list[Consumer | None] = [*request.chosen.among(scope), *([None] if request.chosen.is_all else [])]
+    chosen = request.chosen.jobs(scope)
     jobs = {consumer: _job(session, request, consumer) for consumer in chosen}
     outcomes = run_in_rounds(resolver, jobs)
     if _used_a_secret(secrets, request, current, _combined(outcomes)):
@@ -75,7 +75,9 @@ def next_lock(session: Session, request: LockRequest, target: Target) -> NextLoc
     scrubbed = secrets.to_scrub()
     before = current.scrubbed(scrubbed.__contains__)
     is_whole = request.chosen.is_all and (request.prune or not request.overrides) and not usage.problems
-    reachable = _reachable_by_overrides(session, scope, current, outcomes) if is_whole and not request.prune else {}
+    reachable = (
+        _reachable_by_overrides(session, scope, current, outcomes, usage) if is_whole and not request.prune else {}
+    )
     # A parameter that is not bound always comes from --set, so such a stack's entries need no mark.
     always_set = any(_has_unbound(outcome.result) for outcome in outcomes.values())
     kept = {each: with_value for each, with_value in reachable.items() if always_set or each in current.by_override}
@@ -153,8 +155,9 @@ def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, 
     return any(map(secrets.is_secret, plain))
 
 
-def _reachable_by_overrides(session: Session, scope: Scope, current: Lock, outcomes: Outcomes) -> dict[Address, bool]:
-    usage = _combined(outcomes)
+def _reachable_by_overrides(
+    session: Session, scope: Scope, current: Lock, outcomes: Outcomes, usage: Usage
+) -> dict[Address, bool]:
     spare = {a: e for a, e in current.entries.items() if a not in (usage.entries if e.value is None else usage.valued)}
     if not (spare and scope.stack_keys):
         return {}

@@ -28,10 +28,8 @@ def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collect
     }
     asked = ask_all(new_resolver(), [address for address in addresses if address not in found])
     # One name that is denied fails its whole batch.
-    if (
-        len(again := [address for address, each in asked.items() if address.is_parameter and request_rejected(each)])
-        > 1
-    ):
+    again = [address for address, each in asked.items() if address.is_parameter and request_rejected(each)]
+    if len(again) > 1:
         reader = new_resolver()
         for address in again:
             asked |= ask_all(reader, [address])

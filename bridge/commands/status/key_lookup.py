@@ -1,16 +1,14 @@
 """Which of the manifest's keys, or of those that the lock remembers, a name or a source belongs to."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from bridge.cloudformation.deployed.referenced_sources import may_be_same_source
 from bridge.commands.status.report import Observed, Subject
 from bridge.lock import Lock
 from bridge.manifest.key_names import child_key
-from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import Address, fold
-from bridge.model.problems import BridgeError, Position
+from bridge.model.problems import Position
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
@@ -20,14 +18,10 @@ from bridge.resolve.values import Usage
 class KnownKeys:
     def __init__(self, resolver: Resolver, lock: Lock | None, usages: Sequence[Usage]) -> None:
         self._resolver, scope = resolver, resolver.scope
-        self._current: dict[str, Subject] = {}
-        self._paths: dict[str, Address] = {}
-        for key, declared in scope.keys.items():
-            with suppress(BridgeError):  # whoever uses the key reports this
-                if isinstance(declared.spec, SsmPathSpec):
-                    self._paths[key] = scope.address(key)
-                else:
-                    self._current[key] = scope.address(key) if declared.spec.has_address else key
+        addresses = scope.addresses()
+        self._paths = {key: address for key, address in addresses.items() if address.is_path}
+        self._current: dict[str, Subject] = {key: each for key, each in addresses.items() if not each.is_path}
+        self._current |= {key: key for key, declared in scope.keys.items() if not declared.spec.has_address}
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
         self._entries = [*(lock.entries.items() if lock else ()), *(e for each in usages for e in each.entries.items())]

@@ -107,8 +107,8 @@ class _TargetCheck:
 
     def _outcomes(self) -> dict[Consumer | None, Outcome[Expected]]:
         """What each consumer needs. None stands for the manifest's keys, used or not."""
-        chosen = self._request.chosen.among(self._scope)
-        roots = [] if self._request.pins_only else [each.key for each in chosen if each.kind == "root"]
+        chosen = self._request.chosen.jobs(self._scope)
+        roots = [] if self._request.pins_only else [each.key for each in chosen if each and each.kind == "root"]
         if roots:
             self._account()
         queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
@@ -117,8 +117,7 @@ class _TargetCheck:
             given = queried.get(consumer.key, {}) if consumer else {}
             return read_consumer(self._session, consumer, values, overrides={**given, **self._request.overrides})
 
-        every = [*chosen, None] if self._request.chosen.is_all else [*chosen]
-        return run_in_rounds(self._expected, {consumer: partial(job, consumer) for consumer in every})
+        return run_in_rounds(self._expected, {consumer: partial(job, consumer) for consumer in chosen})
 
     def _statuses(
         self, outcomes: Mapping[Consumer | None, Outcome[Expected]], keys: KnownKeys
