@@ -44,7 +44,7 @@ def root_of(
         snapshot=Path(os.path.normpath(manifest.folder / expand(spec.snapshot, at))) if spec.snapshot else None,
         cli=cli,
         state=state_of(declared, cli, lambda text: expand(text, at)),
-        keys=tuple(keys) if spec.keys or spec.optional_keys else None,
+        keys=tuple(keys) if spec.keys is not None or spec.optional_keys else None,
         variables=bindings_of(declared, "variables", spec.variables, expand, expand_each),
         at=at,
     )

@@ -39,7 +39,7 @@ class Settings(Section):
     version = required(_FORMAT, "The version of the manifest's format, which is always 1.")
     max_rate = optional(
         number_from(0.1),
-        "The most Parameter Store calls to make a second, in each account and region. The default is 40.",
+        "The most Parameter Store calls to make a second, in each account and region. The default is 20.",
     )
 
 
@@ -185,8 +185,8 @@ class RootSection(Section):
         REGIONS, "The regions that the root is applied in. The default is all of each environment's regions."
     )
     keys = optional(
-        list_of(NON_EMPTY_TEXT, may_be_empty=False),
-        "The keys that the root reads, or globs of them. The default is every key except those of "
+        list_of(NON_EMPTY_TEXT),
+        "The keys that the root reads, or globs of them; `[]` is none. The default is every key except those of "
         "`stack_output`, `export` and `terraform_output`, which may not exist yet.",
     )
     optional_keys = field(

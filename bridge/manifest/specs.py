@@ -17,7 +17,7 @@ from bridge.manifest.fields import (
     shaped,
 )
 from bridge.manifest.section import Section, field, optional, required
-from bridge.model.address import EXPORT, SECRET, SSM, SSM_PATH, USER_DATA, Address
+from bridge.model.address import EXPORT, ONE_LEVEL, SECRET, SSM, SSM_PATH, USER_DATA, Address
 
 Expand = Callable[[str], str]
 SPECS: dict[str, type["Spec"]] = {}  # by kind
@@ -105,9 +105,10 @@ class SsmPathSpec(AwsSpec, Decodable):
         "becomes `FlagsABC`.",
     )
     sensitive = field(FLAG, False, "If true, every parameter below the path is treated as a secret.")
+    recursive = field(FLAG, True, "If false, only the parameters directly below the path are read.")
 
     def address(self, expand: Expand) -> Address:
-        return Address.of(self.kind, expand(self.ssm_path).rstrip("/") or "/")
+        return Address.of(self.kind, expand(self.ssm_path).rstrip("/") or "/", **({} if self.recursive else ONE_LEVEL))
 
 
 class SecretSpec(AwsSpec):
@@ -231,6 +232,11 @@ class UserDataSpec(Spec):
         "The path of a script for EC2 user data. The files of a list become the parts of one MIME message.",
     )
     gzip = field(FLAG, False, "If true, the user data is compressed for EC2.")
+    merge = optional(
+        FLAG,
+        "Needed where several cloud-config parts have the same setting. If true, cloud-init joins them. If false, "
+        "the last part's setting replaces the others.",
+    )
 
     def check(self) -> None:
         if not self.user_data:
@@ -246,7 +252,8 @@ class UserDataSpec(Spec):
 
     def address(self, expand: Expand) -> Address:
         gzip, mime = "true" if self.gzip else None, "true" if self.is_multipart else None
-        return Address.of(self.kind, ",".join(self.files(expand)), gzip=gzip, mime=mime)
+        merge = "true" if self.merge else None
+        return Address.of(self.kind, ",".join(self.files(expand)), gzip=gzip, mime=mime, merge=merge)
 
 
 def spec_of(address: Address) -> type[Spec]:

@@ -9,6 +9,8 @@ from urllib.parse import unquote
 SSM, SSM_PATH, SECRET, EXPORT, USER_DATA = "ssm", "ssm_path", "secret", "export", "user_data"
 # The selector of a secret that is not pinned, but whose version is locked so that a task restarts when it moves.
 RESTART = {"for": "restart"}
+# The selector of a path that is read without the paths below it.
+ONE_LEVEL = {"recursive": "false"}
 # With a `version`, these ask a fetcher for the one before it, or for the one whose id starts with it. No lock has them.
 BEFORE, BY_PREFIX = {"pick": "before"}, {"pick": "prefix"}
 
@@ -58,7 +60,7 @@ class Address(NamedTuple):
 
     def child(self, name: str) -> "Address":
         """A parameter found under this `ssm_path`."""
-        return Address(SSM, name, self.selectors)
+        return Address(SSM, name, tuple(pair for pair in self.selectors if pair[0] not in ONE_LEVEL))
 
     @property
     def is_parameter(self) -> bool:
@@ -93,7 +95,12 @@ class Address(NamedTuple):
 
     def is_under(self, path: "Address") -> bool:
         """Whether this is one of the parameters of an `ssm_path`."""
-        return self == path.child(self.name) and self.name.startswith(path.name.rstrip("/") + "/")
+        return self == path.child(self.name) and path.holds(self.name)
+
+    def holds(self, name: str) -> bool:
+        """Whether this `ssm_path` reads the parameter of that name."""
+        start = self.name.rstrip("/") + "/"
+        return name.startswith(start) and not (self.has(ONE_LEVEL) and "/" in name[len(start) :])
 
     @property
     def is_elsewhere(self) -> bool:

@@ -9,7 +9,7 @@ from bridge.aws.client import Reply
 from bridge.aws.parallel import in_parallel
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
 from bridge.manifest.ssm_names import parameter_name_problem
-from bridge.model.address import Address, Entry, bare_parameter_name
+from bridge.model.address import ONE_LEVEL, Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
 from bridge.sources.context import FetchContext, failed, fetches, merged, timestamp
 from bridge.sources.protocol import Answer, Failure
@@ -80,8 +80,9 @@ def _read_batch(context: FetchContext, batch: list[Address]) -> dict[Address, An
 def _read_path(context: FetchContext, path: Address) -> dict[Address, Answer]:
     if fault := _malformed(path):
         return {path: fault}
+    is_recursive = not path.has(ONE_LEVEL)
     pages = context.aws.pages(
-        context.connection, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=True
+        context.connection, "ssm:GetParametersByPath", resource=path.name, Path=path.name, Recursive=is_recursive
     )
     try:
         listed = [page.get("Parameters") for page in pages]
