@@ -46,6 +46,10 @@ class Connection(NamedTuple):
         return Connection(region or self.region, profile or self.profile, role_arn)
 
 
+def account_of_role(arn: str) -> str | None:
+    return "".join(arn.split(":")[4:5]) or None
+
+
 def in_main_process(function: F) -> F:
     """For a function whose first argument is the run's `Aws`. In a worker, it is sent to the main process.
 
@@ -139,7 +143,7 @@ class Aws:
         """The account that an earlier call gave, or that the role's ARN names."""
         if isinstance(asked := self._results.get(("account", connection.profile, connection.role_arn)), str):
             return asked
-        return "".join((connection.role_arn or "").split(":")[4:5]) or None
+        return account_of_role(connection.role_arn or "")
 
     def failed_connection(self, problem: Problem) -> Connection | None:
         """The connection that failed, if this problem is the one that stopped every call."""
