@@ -6,7 +6,7 @@ from dataclasses import replace
 from bridge.document import Mapping, Node, Scalar
 from bridge.manifest.model import Declared
 from bridge.manifest.section_reader import SectionReader, is_blank
-from bridge.manifest.specs import SPECS, Spec
+from bridge.manifest.specs import SPECS, AlwaysPlain, Spec
 from bridge.model.problems import suggest
 
 _RIVALS = {
@@ -73,10 +73,12 @@ def _overrides(
 
 
 def _merge(base: Mapping, override: Mapping) -> Mapping:
-    """An override changes fields. One of another source kind keeps only `sensitive` and `decode`."""
+    """An override changes fields. One of another source kind keeps only `decode`, and a parameter's `sensitive`."""
     dropped = {rival for field in override.values for rival in _RIVALS.get(field, ())}
     if _kinds(base) and (kinds := _kinds(override)) and kinds != _kinds(base):
-        dropped = set(base.values) - ({"sensitive", "decode"} & set(SPECS[kinds[0]].fields))
+        spec = SPECS[kinds[0]]
+        shared = {"decode"} if issubclass(spec, AlwaysPlain) else {"decode", "sensitive"}
+        dropped = set(base.values) - (shared & set(spec.fields))
     kept = _without(base, dropped)
     return replace(kept, values=kept.values | override.values, keys={**kept.keys, **override.keys})
 

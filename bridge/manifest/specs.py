@@ -49,6 +49,18 @@ class Decodable(Spec):
     )
 
 
+class AlwaysPlain(Spec):
+    """No reference can read it, so it cannot be passed as a secret."""
+
+    sensitive = optional(
+        FLAG, "Set this to false if the value is taken for a credential, and may be committed. It cannot be true."
+    )
+
+    def check(self) -> None:
+        if self.sensitive:
+            raise Invalid("cannot be sensitive, as no reference can read it: keep a credential in Secrets Manager")
+
+
 class AwsSpec(Spec):
     region = optional(NON_EMPTY_TEXT, "The region to read from, in place of the one that is being deployed to.")
     profile = optional(NON_EMPTY_TEXT, "The AWS profile to read with, in place of the environment's profile and role.")
@@ -81,8 +93,10 @@ class SsmSpec(AwsSpec, Decodable):
         "The value to use, with a warning, if the parameter does not exist. A denied call or a missing label "
         "is still an error.",
     )
-    sensitive = field(
-        FLAG, False, "If true, a String parameter is treated as a secret, so its value is not stored or shown."
+    sensitive = optional(
+        FLAG,
+        "If true, a String parameter is treated as a secret, so its value is not stored or shown. If false, its value "
+        "may be committed, even if it is taken for a credential.",
     )
 
     def check(self) -> None:
@@ -104,7 +118,7 @@ class SsmPathSpec(AwsSpec, Decodable):
         "A path in Parameter Store. Each parameter below it becomes a key: under the key `Flags`, `.../a/b-c` "
         "becomes `FlagsABC`.",
     )
-    sensitive = field(FLAG, False, "If true, every parameter below the path is treated as a secret.")
+    sensitive = optional(FLAG, "As for `ssm`, for every parameter below the path.")
     recursive = field(FLAG, True, "If false, only the parameters directly below the path are read.")
 
     def address(self, expand: Expand) -> Address:
@@ -142,7 +156,7 @@ class ValueSpec(Decodable):
     )
 
 
-class CloudFormationSpec(AwsSpec, Decodable):
+class CloudFormationSpec(AwsSpec, Decodable, AlwaysPlain):
     is_output = True
     allow_question_marks = field(
         FLAG,
@@ -165,7 +179,7 @@ class ExportSpec(CloudFormationSpec):
     export = required(NON_EMPTY_TEXT, "The name of a CloudFormation export.")
 
 
-class TerraformOutputSpec(AwsSpec, Decodable):
+class TerraformOutputSpec(AwsSpec, Decodable, AlwaysPlain):
     kind = "terraform_output"
     is_output = may_turn_secret = True
     terraform_output = required(
@@ -177,6 +191,7 @@ class TerraformOutputSpec(AwsSpec, Decodable):
     )
 
     def check(self) -> None:
+        super().check()
         if not (self.state or self.root):
             raise Invalid("needs state or root")
         if self.state and self.root:
@@ -225,7 +240,7 @@ class AmiSpec(AwsSpec, Decodable):
         return Address.of(self.kind, expand(self.ami), owners=owners, **filters)
 
 
-class UserDataSpec(Spec):
+class UserDataSpec(AlwaysPlain):
     kind = USER_DATA
     user_data = required(
         TEXT_OR_TEXTS,
@@ -239,6 +254,7 @@ class UserDataSpec(Spec):
     )
 
     def check(self) -> None:
+        super().check()
         if not self.user_data:
             raise Invalid("names no file")
 

@@ -118,6 +118,7 @@ class Entry:
     value: str | tuple[str, ...] | None = None  # a Path's value is its parameters' names
     arn: str | None = None
     rotates: bool = False
+    withheld: bool = False  # its text may be a credential, so it is read by reference
     input: str | None = None  # user data: the hash of what `base64` was made from
     base64: str | None = None
 

@@ -12,6 +12,7 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
+from bridge.resolve.credentials import Credentials
 from bridge.resolve.fixes import Fixes
 from bridge.sources.protocol import Answer, Failure
 
@@ -29,9 +30,11 @@ class Unresolved(Exception):
 class Resolver(ABC):
     lock: Lock | None = None
     is_frozen = False  # it makes no AWS call
+    writes_lock = False  # what it gives will be committed
 
     def __init__(self, scope: Scope, secrecy: Secrecy, fixes: Fixes | None = None) -> None:
         self.scope, self.secrecy, self.fixes = scope, secrecy, fixes or Fixes(scope)
+        self.credentials = Credentials(scope, secrecy)
 
     @abstractmethod
     def find(self, address: Address, *, with_value: bool) -> Answer:
@@ -72,6 +75,8 @@ class Resolver(ABC):
         if locked.type == "Secret":
             return locked.version is not None or not self.is_pinned(address, locked)
         if locked.value is not None or not with_value:
+            return True
+        if locked.withheld and not self.credentials.is_settled(address):
             return True
         return locked.is_absent or locked.is_secret or self.secrecy.covers(address)
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
 from bridge.lock import Lock
 from bridge.manifest.key_names import child_key
@@ -13,8 +14,10 @@ from bridge.manifest.specs import SsmPathSpec, UserDataSpec, spec_of
 from bridge.model.address import Address, Entry, bare_parameter_name, fold
 from bridge.model.problems import BridgeError
 from bridge.resolve import Values, run_in_rounds
+from bridge.resolve.credentials import Credentials
 from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.value import text_and_items
+from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer, Failure, TargetFetcher
 from bridge.userdata.compose import read_script
 from bridge.userdata.decode import decode
@@ -41,6 +44,9 @@ class SecretTracker:
         self._scope, self._secrecy, self._source = scope, secrecy, source
         self._lock = lock or Lock(account="", region=scope.target.region)
         self._answers: dict[Address, Answer] = {}
+        self._credentials = Credentials(scope, secrecy)
+        self._fed: set[Address] = set()  # credentials that only a consumer knows of, by what they feed
+        self.withheld: set[Address] = set()  # those of them that a template reads with no key
         self._texts: set[str] = set()
         self._found_texts: set[str] | None = None
         # Until AWS is asked, the newest version in the lock says whether its source is secret.
@@ -102,7 +108,43 @@ class SecretTracker:
         """Record the text that a deployment holds for a value that is now secret."""
         self._texts |= _forms(Entry(type="String", value=text))
 
+    def add_credentials(self, usages: Iterable[Usage]) -> None:
+        for usage in usages:
+            self._fed |= usage.credentials
+            self.withheld.update(each for each in usage.credentials if usage.entries[each].withheld)
+        self._found_texts = None
+
     def is_secret(self, address: Address) -> bool:
+        """Whether its text, now or as it is locked, may not be shown."""
+        entries = (self._lock.entries.get(address), self._answers.get(address))
+        return self.is_secret_source(address) or any(
+            isinstance(entry, Entry) and self.is_credential(address, entry) for entry in entries
+        )
+
+    def is_credential(self, address: Address, entry: Entry) -> bool:
+        """Whether this text of the source may be a credential that the manifest has not settled."""
+        if address in self._fed or (entry.withheld and not self._credentials.is_settled(address)):
+            return True
+        keys = self._keys.get(address, ())
+        # An export with no key is read only as part of a name, which the lock holds anyway.
+        is_a_value = entry.value is not None and (address.is_parameter or bool(keys))
+        return is_a_value and bool(self._credentials.why(address, text_and_items(entry)[0], *keys))
+
+    def scrub(self, lock: Lock) -> Lock:
+        """The next lock, with no secret's or credential's text."""
+        credentials = {
+            address
+            for address, entry in lock.entries.items()
+            # A run that did not read the entry has only taken its text out.
+            if (read := entry if entry.value is not None else self._lock.entries.get(address))
+            and read.value is not None
+            and self.is_credential(address, read)
+        }
+        lock = lock.scrubbed(lambda address: address in credentials or self.is_secret_source(address))
+        withheld = {each: replace(lock.entries[each], withheld=True) for each in credentials if each.is_parameter}
+        return replace(lock, entries={**lock.entries, **withheld})
+
+    def is_secret_source(self, address: Address) -> bool:
         """Once a parameter is a SecureString, its earlier versions are secret too."""
         if address.is_in_secrets_manager or self._secrecy.covers(address):
             return True
@@ -201,6 +243,14 @@ class SecretTracker:
         for address, answer in answers.items():
             if _is_latest(address) and (isinstance(answer, Entry) or answer.is_secret):
                 self._is_secret_now[_source_of(address)] = answer.is_secret
+
+    @cached_property
+    def _keys(self) -> dict[Address, list[str]]:
+        """Today's keys, and the lock's for the sources that no key names any more."""
+        found: dict[Address, list[str]] = {}
+        for key, address in self._scope.addresses().items():
+            found.setdefault(address, []).append(key)
+        return {address: [key] for key, address in self._lock.keys.items()} | found
 
     def _known(self) -> list[Address]:
         return [*self._lock.entries, *self._answers]

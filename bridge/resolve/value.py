@@ -17,6 +17,7 @@ class Value:
     text: str | None = None  # a list is joined by commas; None for a secret, or where only a version is locked
     items: tuple[str, ...] | None = None
     secret: bool = False
+    may_be_credential: bool = False  # by its own names and text, so only the deploy tool may be given it
     version: str | None = None
     modified: str | None = None  # that version's time; for a secret, only a lock has it
     name: str | None = None  # a parameter's or a secret's
@@ -59,7 +60,7 @@ def from_entry(
         at=at,
         text=text,
         items=items,
-        secret=secret or entry.is_secret,
+        secret=secret or entry.is_secret or entry.withheld,
         version=entry.version,
         modified=entry.modified,
         name=address.name if spec_of(address).has_reference else None,

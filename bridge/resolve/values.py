@@ -18,13 +18,14 @@ from bridge.manifest.specs import (
     secret_address,
 )
 from bridge.model.address import ABSENT, EXPORT, RESTART, SSM, Address, Entry, fold
+from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import secret_matching
 from bridge.resolve.damaged_outputs import damage_warning, may_be_damaged
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.path_keys import PathKey, children, collision
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.resolve.value import Value, from_entry, literal
+from bridge.resolve.value import Value, from_entry, literal, text_and_items
 from bridge.sources.protocol import Answer, Failure
 
 P = ParamSpec("P")
@@ -41,6 +42,7 @@ class Usage:
     literals: list[str] = field(default_factory=list)  # `value:` keys
     too_old: set[Address] = field(default_factory=set)  # below a min_version
     damaged: dict[Address, Problem] = field(default_factory=dict)  # outputs that may have lost characters
+    credentials: set[Address] = field(default_factory=set)  # may be ones, and the manifest does not say
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
     warnings: list[Problem] = field(default_factory=list)
     pending: set[Address] = field(default_factory=set)  # asked for, and not fetched yet
@@ -122,7 +124,20 @@ class Values:
 
             value, warnings = decoded(value)
             self.usage.warnings += warnings
-        return value
+        return replace(value, may_be_credential=True) if self.check_credential(value) else value
+
+    def check_credential(self, value: Value, *names: str, hidden_in: str | None = None) -> bool:
+        """Whether a key's text may be a credential, given what it feeds. If so, no lock can be written."""
+        address, credentials = value.address, self._resolver.credentials
+        # With no name of its own, a parameter has its `default`, which the manifest holds in clear.
+        if address is None or (address.is_parameter and value.name is None):
+            return False
+        if not (reason := credentials.why(address, value.text, value.key, *names, hidden_in=hidden_in)):
+            return False
+        if self._resolver.writes_lock and not value.may_be_credential and value.key in self.usage.keys:
+            self.usage.problems[credentials.question(value.key, address, reason, self._declaration(value.key))] = None
+        self.usage.credentials.add(address)
+        return True
 
     @_recording
     def children(self, path_key: str) -> dict[str, PathKey]:
@@ -137,11 +152,29 @@ class Values:
 
     @_recording
     def parameter(
-        self, name: str, *, label: str | None = None, version: str | None = None, with_value: bool = False, at: Position
+        self,
+        name: str,
+        *,
+        label: str | None = None,
+        version: str | None = None,
+        with_value: bool = False,
+        feeds: str | None = None,
+        no_echo: bool = False,
+        at: Position,
     ) -> Value:
-        """A parameter that a template names."""
-        address = Address.of(SSM, name, label=label, version=version)
-        return self._value(name, address, self._entry(address, at, with_value=with_value), at)
+        """A parameter that a template names. With no key to settle it, what may be a credential is a secret.
+
+        `feeds` is the template's parameter or property that gets it.
+        """
+        address, hidden_in = Address.of(SSM, name, label=label, version=version), feeds if no_echo else None
+        entry = self._entry(address, at, with_value=with_value)
+        text = text_and_items(entry)[0]
+        if self._resolver.credentials.why(address, text, feeds or "", hidden_in=hidden_in):
+            self.usage.credentials.add(address)
+            entry = replace(entry, value=None, withheld=with_value)
+            if with_value:
+                self.usage.entries[address] = entry
+        return self._value(name, address, entry, at)
 
     @_recording
     def can_read(self, address: Address, *, with_value: bool = False) -> bool:
@@ -287,6 +320,11 @@ class Values:
             raise BridgeError(collision(found[0], found[1].address.name))
         return found[0] if found else None
 
+    def _declaration(self, key: str) -> Declared[Spec]:
+        """The key's own, or that of the path that it is under."""
+        under = (each[fold(key)].path for each in self._children.values() if fold(key) in each)
+        return self.scope.keys.get(key) or next(under)
+
     def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
         value = from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
         if isinstance(entry.value, str) and value.items and not value.is_rewritten and is_meant_as_json(entry.value):
@@ -301,6 +339,10 @@ class Values:
             fix = f"run `{self.fixes.lock_command}`; if the value differs, it will ask for `update {key}`"
             self._fail(Problem(at=at, message=message, fix=fix), address)
         entry = self._entry(address, at, key=key, optional=optional)
+        if entry.withheld and not self._resolver.secrecy.covers(address):
+            credentials, reason = self._resolver.credentials, "the lock withholds it for a template that reads it"
+            reason = why_credential(key, address.name) or reason
+            self._fail(credentials.question(key, address, reason, self._declaration(key)), None)
         self._record(key, address, at)
         return entry
 

@@ -1,10 +1,11 @@
 """Keep the text of what has become secret out of the next lock, and out of what is said about it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from bridge.lock import Lock
-from bridge.model.address import Address, Entry
-from bridge.model.problems import Problem
+from bridge.model.address import ABSENT, Address, Entry
+from bridge.model.problems import Position, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.updating import UpdatingResolver
@@ -15,13 +16,16 @@ class WithholdingResolver(UpdatingResolver):
     """Refuses a plain value whose source is secret now: a locked one, or one that a label or a version picks."""
 
     source: SecretTracker
+    writes_lock = True
 
     def answer(self, address: Address, *, with_value: bool) -> Answer:
         answer = super().answer(address, with_value=with_value)
-        if not (
-            with_value and isinstance(answer, Entry) and answer.value is not None and self.source.is_secret(address)
-        ):
+        if not (with_value and isinstance(answer, Entry) and answer.value is not None):
             return answer
+        if not self.source.is_secret_source(address):
+            # What one template hides, none gets as text. A key is asked about instead.
+            is_withheld = address in self.source.withheld
+            return replace(answer, value=None, withheld=True) if is_withheld else answer
         if not address.is_parameter:
             message = f"the output {address.name} is now sensitive, so its locked value is not used"
             return Failure(message=message, fix=self.fixes.update(address.name), is_secret=True)
@@ -32,7 +36,7 @@ class WithholdingResolver(UpdatingResolver):
         return Failure(message=message, fix=fix, is_secret=True)
 
 
-def plaintext_left_errors(resolver: Resolver, addresses: Collection[Address]) -> list[Problem]:
+def plaintext_left_errors(resolver: WithholdingResolver, addresses: Collection[Address]) -> list[Problem]:
     """Problems to add to a run that fails. The next `lock` may not call AWS, and so would not know of them."""
     return [
         Problem(
@@ -41,6 +45,21 @@ def plaintext_left_errors(resolver: Resolver, addresses: Collection[Address]) ->
             "which takes it out; `lock` would not, and could print it",
         )
         for address in sorted(addresses)
+        if not resolver.source.is_credential(address, resolver.lock.entries[address])
+    ]
+
+
+def exposed_text_warnings(resolver: WithholdingResolver, after: Lock) -> list[Problem]:
+    """Taking a text out of the lock does not take it out of git."""
+    return [
+        Problem(
+            at=Position(resolver.scope.manifest.lock_path(resolver.scope.target)),
+            message=f"the lock held the text of {address.name}, which is secret or may be a credential. "
+            "It is taken out, but stays in git's history",
+            fix=f"change the credential, and run `parambridge update {resolver.fixes.target_flags}`",
+        )
+        for address in sorted(resolver.source.in_lock())
+        if (old := resolver.lock.entries[address].value) is not None and after.entries.get(address, ABSENT).value != old
     ]
 
 
@@ -55,5 +74,5 @@ def scrubbed_key_warnings(resolver: Resolver, after: Lock, scrubbed: Collection[
         for key, address in sorted(after.keys.items())
         if address in scrubbed
         and (entry := after.entries.get(address))
-        and not (entry.value is not None or entry.is_secret or resolver.secrecy.covers(address))
+        and not (entry.withheld or entry.value is not None or entry.is_secret or resolver.secrecy.covers(address))
     ]

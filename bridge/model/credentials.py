@@ -1,0 +1,86 @@
+"""Whether a plain value may be a credential. Every command asks this one function."""
+
+import re
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEY_KINDS = "api|secret|private|priv|access|encryption|signing|master|licen[cs]e|shared|auth|hmac|jwt|app|subscription"
+# These name a credential wherever they stand, unless a later word says that the value is only about one.
+_STRONG = re.compile(
+    rf"(?:pass ?(?:word|wd|phrase)|\b(?:{_KEY_KINDS}) ?key|apikey|\bclient ?secret"
+    r"|\b(?:access|auth|api|bearer|refresh) ?token)\b"
+)
+# These have other meanings too, so they count only as a name's last word.
+_WEAK = re.compile(r"(?:secret|token|\b(?:credentials?|creds|pass|pwd|pw|psk|pepper))$")
+_FOLDER = re.compile(r"secrets|passwords|credentials|tokens|api ?keys")
+_VARIANT = re.compile(
+    r"(?:(?:^| )(?:value|string|text|json|base|b|v|raw|plain|old|new|current|previous|primary|secondary"
+    r"|dev|development|test|qa|uat|stage|staging|prod|production))+$"
+)
+_ABOUT = re.compile(
+    r"\b(?:arn|id|name|username|user|email|alias|path|file|location|key|field|header|prefix|suffix|param|parameter|ssm"
+    r"|ref|version|url|uri|endpoint|host|port|domain|region|account|bucket|table|queue|topic|function|lambda|role|stack"
+    r"|store|source|provider|type|algorithm|format|pattern|regex|template|subject|message|policy|policie|length|size"
+    r"|character|count|limit|attempt|retrie|min|max|minimum|maximum|ttl|age|expiry|expire|expiration|lifetime"
+    r"|validity|duration|timeout|interval|second|minute|hour|day|rotation|schedule|reset|enabled|disabled|required"
+    r"|less|hint|description|scope|issuer|audience)s?\b"
+)
+_NOT_ONE = re.compile(r"^(?:p )?(?:is|has|use|enable|disable|require|allow|rotate|manage|min|max)\b|\b(?:kms|public)\b")
+# Under a credential's name, such text says where the credential is, or switches something.
+_POINTER = re.compile(r"arn:[\w-]+:\S+|\{\{resolve:[^}]+\}\}|(?i:true|false)")
+
+# What starts with one of these is a placeholder, which a script fills in later.
+_LITERAL = r"""[^\s$%<{*`"'\\@/;&]"""
+_TEXTS = {
+    "a URL with a password": re.compile(rf"://[^\s/:@]*:{_LITERAL}[^\s/@]*@"),
+    "a private key": re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY"),
+    "a connection string with a password": re.compile(rf"(?i)[;?&] ?(?:password|pwd|accountkey)={_LITERAL}"),
+    "an access token": re.compile(
+        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abpr]-|[sr]k_live_)[\w-]{16}|hooks\.slack\.com/services/\w+/\w+/\w"
+    ),
+}
+_JSON_MEMBER = re.compile(rf'"([\w.-]{{2,64}})"\s*:\s*"({_LITERAL}[^"]*)"')
+
+
+def why_credential(*names: str, text: str | None = None, hidden_in: str | None = None) -> str | None:
+    """The reason, which never quotes the text, or None.
+
+    `names` are the value's: its key, its source, and what it is bound to. `hidden_in` is the NoEcho parameter or
+    sensitive variable that it feeds.
+
+    >>> why_credential("DbHost", "/shop/API_KEY")
+    'the name /shop/API_KEY says so'
+    >>> why_credential("DbUrl", text="postgres://app:pw@db/shop")
+    'it holds a URL with a password'
+    >>> why_credential("TokenTtl", "SecretArn", "KmsKeyId", text="30") is None
+    True
+    """
+    if text == "":
+        return None
+    if hidden_in:
+        return f"it feeds {hidden_in}, whose value is hidden"
+    if (name := next(filter(_is_a_credentials_name, names), None)) and not _POINTER.fullmatch(text or ""):
+        return f"the name {name} says so"
+    return _why_text(text) if text else None
+
+
+def _why_text(text: str) -> str | None:
+    for kind, pattern in _TEXTS.items():
+        if pattern.search(text):
+            return f"it holds {kind}"
+    for name, member in _JSON_MEMBER.findall(text):
+        if _is_a_credentials_name(name) and not _POINTER.fullmatch(member):
+            return f"it holds JSON with the field {name}"
+    return None
+
+
+@lru_cache(maxsize=2**13)
+def _is_a_credentials_name(name: str) -> bool:
+    """A path's last part decides. `/db/password/prod` and `DbPassword2` are variants of one name."""
+    parts = [_VARIANT.sub("", " ".join(_WORD.findall(part)).lower()) for part in name.split("/")]
+    *folders, last = [part for part in parts if part] or [""]
+    if _NOT_ONE.search(last):
+        return False
+    if _WEAK.search(last) or any(not _ABOUT.search(last, found.end()) for found in _STRONG.finditer(last)):
+        return True
+    return bool(folders and _FOLDER.fullmatch(folders[-1])) and not _ABOUT.search(last.removesuffix("key"))

@@ -1,0 +1,63 @@
+"""Which of a target's values may be credentials that the manifest has not settled with `sensitive`."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from bridge.manifest.model import Declared
+from bridge.manifest.scope import Scope
+from bridge.manifest.secrecy import Secrecy
+from bridge.manifest.specs import AlwaysPlain, Spec, SsmPathSpec, spec_of
+from bridge.model.address import Address, bare_parameter_name
+from bridge.model.credentials import why_credential
+from bridge.model.problems import BridgeError, Problem
+
+
+class Credentials:
+    def __init__(self, scope: Scope, secrecy: Secrecy) -> None:
+        self._scope, self._secrecy = scope, secrecy
+
+    def why(self, address: Address, text: str | None, *names: str, hidden_in: str | None = None) -> str | None:
+        """Why the text at this address may be a credential. `names` are those of its keys and of what it feeds."""
+        if text is None or address.is_path or "sensitive" not in spec_of(address).fields:
+            return None
+        # A script's name says what it does, as `RotatePassword` would, and not what it holds.
+        names = () if address.is_user_data else (*names, address.name)
+        reason = why_credential(*names, text=text, hidden_in=hidden_in)
+        return reason if reason and not self.is_settled(address) else None
+
+    def is_settled(self, address: Address) -> bool:
+        """`true` holds in every environment. `false` holds only in its own, since accounts may share a name."""
+        return self._secrecy.covers(address) or any(_includes(each, address) for each in self._harmless)
+
+    def question(self, key: str, address: Address, reason: str, declared: Declared[Spec]) -> Problem:
+        """`declared` is the key, or the path that it is under."""
+        harmless = "`sensitive: false` if its text may be committed"
+        if isinstance(declared.spec, AlwaysPlain):
+            fix = f"keep the credential in Secrets Manager; or give {key} {harmless}"
+        elif isinstance(declared.spec, SsmPathSpec):
+            fix = (
+                f"add a key such as `{key}Only: {{ssm: {address.name}, sensitive: true}}`, or {harmless}; "
+                f"or give {declared.name} one of the two, for all that is below it"
+            )
+        else:
+            fix = f"give {key} `sensitive: true` to pass it as a reference, or {harmless}"
+        message = f"{key} may be a credential, so no lock takes its text: {reason}"
+        return Problem(at=declared.at, message=message, fix=fix)
+
+    @cached_property
+    def _harmless(self) -> list[Address]:
+        found = []
+        for key, declared in self._scope.keys.items():
+            if declared.spec.given.get("sensitive") is False:
+                with suppress(BridgeError):  # that key's own readers are told
+                    found.append(self._scope.address(key))
+        return found
+
+
+def _includes(declared: Address, address: Address) -> bool:
+    """A label or a version picks another text of the same parameter."""
+    if not address.is_parameter:
+        return declared == address
+    if declared.is_path:
+        return declared.holds(address.name)
+    return declared.is_parameter and bare_parameter_name(declared.name) == bare_parameter_name(address.name)
