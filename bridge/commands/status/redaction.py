@@ -1,6 +1,6 @@
 """Which rows of `status` must show no value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from bridge.commands.status.report import Row, Subject
@@ -8,14 +8,20 @@ from bridge.lock import Lock
 from bridge.model.address import Address
 from bridge.resolve.live import LiveResolver
 from bridge.resolve.secret_tracking import SecretTracker
+from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer
 
 
 def mark_secrets(
-    rows: Mapping[Subject, Row], live: LiveResolver, lock: Lock | None, latest: Mapping[Address, Answer]
+    rows: Mapping[Subject, Row],
+    live: LiveResolver,
+    lock: Lock | None,
+    latest: Mapping[Address, Answer],
+    usages: Iterable[Usage] = (),
 ) -> None:
     """`latest` is what AWS has answered for the rows."""
     secrets = SecretTracker(live.scope, live.secrecy, lock, live.source, latest)
+    secrets.add_credentials(usages)
     addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
     scripts = {address: row for address, row in addressed.items() if address.is_user_data}
     secrets.read_without_programs(
