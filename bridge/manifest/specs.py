@@ -119,6 +119,7 @@ class SsmPathSpec(AwsSpec, Decodable):
         "becomes `FlagsABC`.",
     )
     sensitive = optional(FLAG, "As for `ssm`, for every parameter below the path.")
+    allow_empty = field(FLAG, False, "If true, it is no error that the path has no parameter below it.")
     recursive = field(FLAG, True, "If false, only the parameters directly below the path are read.")
 
     def address(self, expand: Expand) -> Address:
@@ -161,7 +162,7 @@ class CloudFormationSpec(AwsSpec, Decodable, AlwaysPlain):
     allow_question_marks = field(
         FLAG,
         False,
-        "If true, a `?` in the value gets no warning. CloudFormation returns `?` for each character that is "
+        "If true, a `?` in the value is no error. CloudFormation returns `?` for each character that is "
         "not ASCII, so it can be a sign of damage.",
     )
 

@@ -21,7 +21,7 @@ from bridge.model.address import ABSENT, EXPORT, RESTART, SSM, Address, Entry, f
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import secret_matching
-from bridge.resolve.damaged_outputs import damage_warning, may_be_damaged
+from bridge.resolve.damaged_outputs import damage_problem, may_be_damaged
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.path_keys import PathKey, children, collision
 from bridge.resolve.resolver import Resolver, Unresolved
@@ -119,6 +119,10 @@ class Values:
             known = [*self.scope.keys, *(each.key for path in self._children.values() for each in path.values())]
             message = f"there is no key named {key} in {self.target.env}"
             raise error(message, at=at or Position(self.scope.manifest.path), fix=suggest(key, known))
+        if value.name and value.items and not value.is_rewritten and is_meant_as_json(value.text or ""):
+            message = f"{value.key} looks like JSON but is not a list of texts, and a StringList is split at its commas"
+            fix = f'store {value.name} as a,b or as ["a","b"], or as a String if it is no list'
+            self._fail(Problem(at=value.at, message=message, fix=fix), value.address)
         if isinstance(declared.spec, Decodable) and declared.spec.decode:
             from bridge.resolve.user_data import decoded
 
@@ -145,8 +149,12 @@ class Values:
         if path_key not in self._children:
             path, address = self.scope.keys[path_key], self.scope.address(path_key)
             names = self._keyed(path_key, address, path.at).value or ()
-            if not names:
-                self._warn(path.at, f"{path_key}: there is no parameter under {address.name} in {self.target.region}")
+            if not (names or path.spec.given.get("allow_empty")):
+                message = f"{path_key}: there is no parameter under {address.name} in {self.target.region}"
+                fix = f"correct the path, or give {path_key} `allow_empty: true`"
+                if self._resolver.is_from_lock(address):
+                    fix += f"; if it has parameters now, {self.fixes.update(path_key)}"
+                self._fail(Problem(at=path.at, message=message, fix=fix), address)
             self._children[path_key] = children(self.scope, path, names)
         return self._children[path_key]
 
@@ -247,8 +255,7 @@ class Values:
             return self._ssm(declared, spec, address)
         entry = self._keyed(key, address, at)
         if isinstance(spec, CloudFormationSpec) and not spec.allow_question_marks and may_be_damaged(str(entry.value)):
-            self.usage.damaged[address] = warning = damage_warning(key, at)
-            self.usage.warnings.append(warning)
+            self._fail(damage_problem(key, at), address)
         if not isinstance(spec, SecretSpec):
             return self._value(key, address, entry, at)
         if entry.version is None and spec.pin is None and entry.rotates:
@@ -326,11 +333,7 @@ class Values:
         return self.scope.keys.get(key) or next(under)
 
     def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
-        value = from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
-        if isinstance(entry.value, str) and value.items and not value.is_rewritten and is_meant_as_json(entry.value):
-            message = f"{key} looks like JSON but is not a list of texts, so as a StringList it is split at its commas"
-            self._warn(at, message, 'store it as a,b or as ["a","b"]')
-        return value
+        return from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
 
     def _keyed(self, key: str, address: Address, at: Position, *, optional: bool = False) -> Entry:
         lock = self._resolver.lock

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from bridge.commands.lock.request import Outcomes
 from bridge.commands.session import Session
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope
@@ -17,6 +18,7 @@ _SECRET = Entry(type="SecureString")
 class Side(NamedTuple):
     scope: Scope
     lock: Lock
+    outcomes: Outcomes  # of its consumers, which know what feeds a NoEcho parameter
 
 
 class _NoAws:
@@ -30,19 +32,20 @@ class _NoAws:
 def hidden_entries(session: Session, sides: Sequence[Side], others: Iterable[Lock]) -> set[Address]:
     """`others` are further locks, which only tell what is secret."""
     names = {_name(address) for lock in (*others, *(side.lock for side in sides)) for address in _secrets(lock)}
+    names |= {_name(address) for side in sides for each in side.outcomes.values() for address in each.usage.credentials}
     keys = {
         fold(key)
-        for scope, lock in sides
+        for scope, lock, _ in sides
         for key, address in (*lock.keys.items(), *scope.addresses().items())
         if _name(address) in names or address.is_in_secrets_manager or session.secrecy.covers(address)
     }
-    names |= {_name(address) for _, lock in sides for key, address in lock.keys.items() if fold(key) in keys}
+    names |= {_name(address) for _, lock, _ in sides for key, address in lock.keys.items() if fold(key) in keys}
     trackers = []
-    for scope, lock in sides:
+    for scope, lock, _ in sides:
         known = {address: _SECRET for address in lock.entries if _name(address) in names and not address.is_path}
         trackers.append((SecretTracker(scope, session.secrecy, lock, _NoAws(), known), lock))
     hidden = {address for tracker, lock in trackers for address in lock.entries if tracker.is_secret(address)}
-    texts = [text_and_items(entry)[0] for _, lock in sides for at, entry in lock.entries.items() if at in hidden]
+    texts = [text_and_items(entry)[0] for _, lock, _ in sides for at, entry in lock.entries.items() if at in hidden]
     for tracker, lock in trackers:
         for text in filter(None, texts):
             tracker.add_text(text)
@@ -60,7 +63,7 @@ def _secrets(lock: Lock) -> Iterable[Address]:
     keyed = set(lock.keys.values())
     for address, entry in lock.entries.items():
         is_scrubbed = address in keyed and entry.value is None and entry.type in ("String", "StringList")
-        if entry.is_secret or is_scrubbed:
+        if entry.is_secret or entry.withheld or is_scrubbed:
             yield address
 
 

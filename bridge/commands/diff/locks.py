@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from bridge.commands.chosen_consumers import consumers
-from bridge.commands.lock.request import LockRequest, Outcomes, job_of
+from bridge.commands.diff.hiding import Side
+from bridge.commands.lock.request import LockRequest, job_of
 from bridge.commands.session import Session
 from bridge.lock import Lock
 from bridge.manifest import Target
@@ -28,6 +29,7 @@ def every_lock(session: Session) -> list[Lock]:
     return [lock for lock in locks if lock]
 
 
-def frozen_outcomes(session: Session, target: Target, lock: Lock) -> Outcomes:
+def side_of(session: Session, target: Target, lock: Lock) -> Side:
     resolver = session.frozen_resolver(target, lock)
-    return run_in_rounds(resolver, {each: job_of(session, LockRequest(), each) for each in consumers(resolver.scope)})
+    jobs = {each: job_of(session, LockRequest(), each) for each in consumers(resolver.scope)}
+    return Side(resolver.scope, lock, run_in_rounds(resolver, jobs))

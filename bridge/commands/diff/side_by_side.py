@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bridge.commands.diff.hiding import Side, hidden_entries
-from bridge.commands.diff.locks import every_lock, frozen_outcomes, required_lock
+from bridge.commands.diff.locks import every_lock, required_lock, side_of
 from bridge.commands.diff.verdicts import State, Unknown, reading_difference, reading_of, verdict
 from bridge.commands.each_target import for_each_target
 from bridge.commands.lock.changes import diff_of
@@ -56,7 +56,7 @@ def side_by_side(session: Session, targets: Sequence[Target]) -> tuple[list[Lock
     pairs = _target_pairs(targets)
     paired = list(dict.fromkeys(target for pair in pairs for target in pair))
     locks = dict(zip(paired, for_each_target(session, paired, lambda each: required_lock(session, each)), strict=True))
-    sides = {target: Side(session.frozen_resolver(target, lock).scope, lock) for target, lock in locks.items()}
+    sides = {target: side_of(session, target, lock) for target, lock in locks.items()}
     others = every_lock(session)
     warnings = [
         Problem(message=f"{each} is left out: the other environment is not in its region", fix="choose with --region")
@@ -82,7 +82,7 @@ def _compared(session: Session, left: Side, right: Side, others: Sequence[Lock])
     hidden = hidden_entries(session, [left, right], others)
     locks = (left.lock, right.lock)
     entries = []
-    for key, *addresses in _address_pairs(session, left, right):
+    for key, *addresses in _address_pairs(left, right):
         is_secret = not hidden.isdisjoint(addresses)
         one, other = (_locked(lock, at, is_secret=is_secret) for lock, at in zip(locks, addresses, strict=True))
         if not (one and other):
@@ -119,9 +119,7 @@ def _locked(lock: Lock, address: Address | None, *, is_secret: bool) -> Locked |
     return Locked(address, replace(entry, value=None) if is_secret else entry, address in lock.held)
 
 
-def _address_pairs(
-    session: Session, left: Side, right: Side
-) -> Iterator[tuple[str | None, Address | None, Address | None]]:
+def _address_pairs(left: Side, right: Side) -> Iterator[tuple[str | None, Address | None, Address | None]]:
     """Entries pair by key, then by their place in a template, then by address."""
     ours, theirs = (
         {fold(key): address for key, address in side.lock.keys.items() if address in side.lock.entries}
@@ -130,7 +128,7 @@ def _address_pairs(
     names = {fold(key): key for key in (*left.lock.keys, *right.lock.keys) if fold(key) in ours or fold(key) in theirs}
     yield from ((names[key], ours.get(key), theirs.get(key)) for key in sorted(names))
     by_key = {(ours.get(key), theirs.get(key)) for key in names}
-    places = counterparts_by_place(*(frozen_outcomes(session, scope.target, lock) for scope, lock in (left, right)))
+    places = counterparts_by_place(left.outcomes, right.outcomes)
     by_place = {(one, other) for one, others in places.items() for other in others} - by_key
     rest_left = left.lock.entries.keys() - {one for one, _ in (*by_key, *by_place)}
     rest_right = right.lock.entries.keys() - {other for _, other in (*by_key, *by_place)}

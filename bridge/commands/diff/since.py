@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.commands.chosen_consumers import Consumer
-from bridge.commands.diff.hiding import Side, hidden_entries
-from bridge.commands.diff.locks import every_lock, frozen_outcomes, required_lock
+from bridge.commands.diff.hiding import hidden_entries
+from bridge.commands.diff.locks import every_lock, required_lock, side_of
 from bridge.commands.each_target import for_each_target
 from bridge.commands.graph.root_queries import RootQueries, root_queries, root_usage
 from bridge.commands.graph.root_variables import TerraformCode
@@ -52,10 +52,11 @@ def _since(session: Session, target: Target, old: Lock | None, new: Lock, others
     resolver, code = session.frozen_resolver(target, new), TerraformCode(session.manifest)
     scope = resolver.scope
     queries = {key: root_queries(resolver, key, code) for key in scope.root_keys}
-    hidden = hidden_entries(session, [Side(scope, before), Side(scope, new)], others)
+    sides = [side_of(session, target, new), side_of(session, target, before)]
+    hidden = hidden_entries(session, sides, others)
     users: dict[Address, list[Consumer]] = {}
-    for lock in (new, before) if before.entries.keys() - new.entries.keys() else (new,):
-        usages = {each: outcome.usage for each, outcome in frozen_outcomes(session, target, lock).items()}
+    for _, lock, outcomes in sides if before.entries.keys() - new.entries.keys() else sides[:1]:
+        usages = {each: outcome.usage for each, outcome in outcomes.items()}
         resolver = session.frozen_resolver(target, lock)
         usages |= {Consumer("root", key): root_usage(session, resolver, key, each) for key, each in queries.items()}
         for consumer, usage in usages.items():

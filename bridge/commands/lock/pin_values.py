@@ -41,6 +41,8 @@ def with_pin_values(changes: Sequence[LockChange], secrets: SecretTracker) -> tu
 
     def with_texts(change: LockChange) -> LockChange:
         old, new = with_text(change, change.old), with_text(change, change.new)
+        if any(entry and secrets.is_credential(change.address, entry) for entry in (old, new)):
+            return replace(change, is_secret=True)
         return replace(change, old=old, new=new, diff=diff_of(old, new, is_encoded=False))
 
     return [with_texts(change) if change in shown else change for change in changes], warnings

@@ -6,6 +6,8 @@ from dataclasses import replace
 from bridge.commands.status.report import Row, Subject
 from bridge.lock import Lock
 from bridge.model.address import Address
+from bridge.model.credentials import why_credential
+from bridge.resolve.credentials import Credentials
 from bridge.resolve.live import LiveResolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.values import Usage
@@ -42,6 +44,7 @@ def mark_secrets(
             if row.lock and address in unverified:
                 row.lock = replace(row.lock, value=None)
     for subject, row in rows.items():
+        row.is_secret |= _shows_a_credential(row, live.credentials)
         for holding in row.holdings.values():
             # Nothing says what a deployed script was built from, unless it is the one that is expected.
             text = None if holding.verdict.state == "ok" else holding.observed.value
@@ -49,6 +52,17 @@ def mark_secrets(
                 holding.observed = replace(holding.observed, value=None)
 
 
+def _shows_a_credential(row: Row, credentials: Credentials) -> bool:
+    """A deployment may hold a text that neither the lock nor AWS still has."""
+    if isinstance(row.subject, Address):
+        return any(credentials.why(row.subject, text, *row.keys, *row.aliases) for text in _texts(row))
+    return any(why_credential(row.subject, text=text) for text in _texts(row))
+
+
 def _has_text(row: Row) -> bool:
+    return bool(_texts(row))
+
+
+def _texts(row: Row) -> list[str]:
     deployed = (holding.observed for holding in row.holdings.values())
-    return any(each and each.value for each in (row.aws, row.lock, *deployed))
+    return [each.value for each in (row.aws, row.lock, *deployed) if each and each.value]
