@@ -11,7 +11,7 @@ import pytest
 from bridge.aws.client import Aws
 from bridge.manifest.states import Cli
 from bridge.model.problems import BridgeError
-from bridge.sources import state_pull
+from bridge.sources import root_programs, state_pull
 
 STATE = json.dumps({"version": 4, "outputs": {"a": {"value": "1"}, "b": {"value": "2"}}})
 MANIFEST = """
@@ -68,7 +68,7 @@ def refusal(project, **options):
     ],
 )
 def test_what_it_printed_is_never_quoted(project, tofu, monkeypatch, script, message):
-    monkeypatch.setattr(state_pull, "MAX_STATE_BYTES", 2**20)
+    monkeypatch.setattr(root_programs, "MAX_STATE_BYTES", 2**20)
     tofu(script)
     assert refusal(project) == message
 

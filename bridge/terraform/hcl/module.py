@@ -80,6 +80,10 @@ def parse_file(text: str, path: Path, *, only_variables: bool = False) -> Block:
         if path.suffix == ".json":
             is_tfvars = path.name.endswith(".tfvars.json")
             return parse_json_syntax(text, path, is_tfvars=is_tfvars, only_variables=only_variables)
+        # Terraform refuses such a file, or takes all of it for its first comment.
+        if "\r" in (lines := text.rstrip()) and "\n" not in lines:
+            message = "its lines end in a carriage return alone, so Terraform reads it as one line"
+            raise error(message, at=Position(path, 1), fix="save it with LF or CRLF line ends")
         lazy = None if only_variables else parse_lazily(text, path)
         return lazy or parse_native(text, path, only_variables=only_variables)
     except RecursionError:
