@@ -114,7 +114,7 @@ def _entry(address: str, data: dict[str, Any]) -> Entry:
         for name, value in data.items():
             if name == "value" and isinstance(value, list):
                 data[name] = tuple(map(_text, value))
-            elif not isinstance(value, bool if name == "rotates" else str):
+            elif not isinstance(value, bool if name in ("rotates", "withheld") else str):
                 raise TypeError
         entry = Entry(**data)
     except (TypeError, AttributeError):

@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING
 
 from bridge.commands.chosen_consumers import Consumer, consumers
 from bridge.commands.consumers import warnings_of
+from bridge.commands.first_lock import check_first_lock
 from bridge.commands.lock.changes import LockChange, compare
 from bridge.commands.lock.hold_problems import bypassed_holds, hold_warnings
 from bridge.commands.lock.lock_warnings import change_warnings, override_warnings
 from bridge.commands.lock.moves import Moves
-from bridge.commands.lock.new_secrets import WithholdingResolver, plaintext_left_errors, scrubbed_key_warnings
+from bridge.commands.lock.new_secrets import (
+    WithholdingResolver,
+    exposed_text_warnings,
+    plaintext_left_errors,
+    scrubbed_key_warnings,
+)
 from bridge.commands.lock.pin_values import with_pin_values
 from bridge.commands.lock.promotion import Promotion, promotion
 from bridge.commands.lock.request import LockRequest, Outcomes, combined, job_of
@@ -73,6 +79,7 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
     chosen = request.chosen.jobs(scope)
     jobs = {consumer: job_of(session, request, consumer) for consumer in chosen}
     outcomes = run_in_rounds(resolver, jobs)
+    secrets.add_credentials(each.usage for each in outcomes.values())
     if _used_a_secret(secrets, request, current, combined(outcomes)):
         outcomes = run_in_rounds(resolver, jobs)
     usage = combined(outcomes)
@@ -88,7 +95,7 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
     # A consumer that is not being read may need a value of which the others need only the version.
     valued = {address: before.entries[address] for address, with_value in kept.items() if with_value}
     entries, keys = _entries(usage, keep_values=valued if is_whole else before.entries), usage.keys
-    switched = changed_by_switch(resolver, before, entries, keys)
+    switched = changed_by_switch(resolver, secrets.is_secret, before, entries, keys)
     switched = {
         key: problem
         for key, problem in switched.items()
@@ -106,17 +113,20 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
     entries |= unread
     if switched or not is_whole:
         entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
-    after = replace(before, entries=entries, keys=keys).scrubbed(secrets.is_secret)
+    after = secrets.scrub(replace(before, entries=entries, keys=keys))
     marked = _only_with_overrides(session, target, after, outcomes) if request.overrides else set()
     marked.update(() if request.prune else current.by_override)
     after = replace(after, by_override=frozenset(marked & after.entries.keys()))
     after = moves.with_holds(after, usage.entries)
+    check_first_lock(session, target, stored, after)
     raise_any(bypassed_holds(resolver, before, after, moves))
     warnings = [*(promoted.warnings if promoted else ()), *faults, *warnings_of(outcomes.values())]
     warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:
         offline = session.frozen_resolver(target, after)
         outcomes = {**outcomes, **run_in_rounds(offline, {each: job_of(session, request, each) for each in others})}
+        secrets.add_credentials(outcomes[each].usage for each in others)
+        after = secrets.scrub(after)
     hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
     changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden, is_checked=request.update)
     warnings += change_warnings(resolver, changes, [each for each in others if outcomes[each].usage.problems])
@@ -127,6 +137,7 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
     not_moved, dropped = filter(moves, unread), reachable.keys() - after.entries.keys()
     warnings += override_warnings(request.overrides, fixes.target_flags, not_moved=not_moved, dropped=dropped)
     warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
+    warnings += exposed_text_warnings(resolver, after)
     files = snapshots(session, target, after)
     warnings += (each.warning for each in files if each.warning)
     return NextLock(

@@ -9,6 +9,7 @@ from bridge.commands.each_target import as_it_is, in_workers
 from bridge.commands.lock.next_lock import NextLock, next_lock
 from bridge.commands.lock.request import LockRequest
 from bridge.commands.session import Session
+from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.lock import render_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.key_names import is_glob, matches
@@ -20,6 +21,7 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
     manifest = session.manifest
     targets = [each for each in targets if each.env != request.from_env] or targets  # as with --all
     targets = request.chosen.narrow(manifest, targets)
+    refuse_shared_stacks(session, targets, request.chosen, calls_aws=True)
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
     if request.to_version and (len(request.patterns) != 1 or is_glob(request.patterns[0]) or len(targets) != 1):
         fix = "name one KEY, one --env and one --region: version numbers differ from region to region"

@@ -322,7 +322,8 @@ def test_a_value_that_becomes_a_secret_is_not_shown_on_its_way(locked, aws, sour
     aws.put("/secure", "a1", type="SecureString")
     aws.put_secret("s", "a1")
     write_manifest(locked, f"A: {source}")
-    assert "from a secret (ssm:/a) to a secret" in locked.run("lock", "--env", "prod", expect=2).stderr
+    hidden = "a value that is not shown"
+    assert f"from {hidden} (ssm:/a) to {hidden}" in locked.run("lock", "--env", "prod", expect=2).stderr
     change = locked.run("update", "A", "--env", "prod", "--format", "json").json["targets"][0]["changes"][0]
     assert (change["secret"], change["old"]["value"], change["new"]["value"]) == (True, None, None)
 
