@@ -32,7 +32,7 @@ _POINTER = re.compile(r"arn:[\w-]+:\S+|\{\{resolve:[^}]+\}\}|(?i:true|false)")
 # What starts with one of these is a placeholder, which a script fills in later.
 _LITERAL = r"""[^\s$%<{*`"'\\@/;&]"""
 _TEXTS = {
-    "a URL with a password": re.compile(rf"://[^\s/:@]*:{_LITERAL}[^\s/@]*@"),
+    "a URL with a password": re.compile(rf"://[^\s/:@]*:{_LITERAL}[^\s/@?]*@"),
     "a private key": re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY"),
     "a connection string with a password": re.compile(rf"(?i)[;?&] ?(?:password|pwd|accountkey)={_LITERAL}"),
     "an access token": re.compile(

@@ -11,7 +11,7 @@ from tests.sources.test_sources import deploy_outputs
 from tests.support.manifests import write_manifest, write_template
 
 URL = "https://example.com/find?city=Bern&page=2"
-WARNING = "City may be damaged: it has a ?, which CloudFormation gives for a character that is not ASCII"
+DAMAGED = "City may be damaged: it has a ?, which CloudFormation gives for a character that is not ASCII"
 FIX = "pass the value through Parameter Store, or add `allow_question_marks: true` if the ? is meant"
 CONSUMERS = """
 stacks:
@@ -22,7 +22,16 @@ terraform:
 
 
 @pytest.mark.parametrize(
-    "text", [URL, "jdbc:mysql://db:3306/shop?useSSL=true", f'["{URL}", "{URL}"]', f"{URL},{URL}", "Zürich?", ""]
+    "text",
+    [
+        URL,
+        "jdbc:mysql://db:3306/shop?useSSL=true",
+        f'["{URL}", "{URL}"]',
+        f"{URL},{URL}",
+        "Zürich?",
+        "cron(0 12 * * ? *)",
+        "",
+    ],
 )
 def test_a_query_and_text_that_came_through_whole_raise_no_alarm(text):
     assert not may_be_damaged(text)
@@ -41,7 +50,7 @@ def test_damage_anywhere_in_a_url_with_a_query_is_seen(place, length):
 
 
 @pytest.mark.parametrize("source", ["stack_output: net.City", "export: net-City"])
-def test_every_reader_is_warned_until_the_key_allows_it(project, aws, source):
+def test_every_reader_stops_until_the_key_allows_it(project, aws, source):
     deploy_outputs(aws, "net", City="Z?rich", Link=URL)
     write_template(project, "app.yaml", "City", "Link")
     project.write("net/main.tf", 'variable "city" {}\n')
@@ -51,17 +60,18 @@ def test_every_reader_is_warned_until_the_key_allows_it(project, aws, source):
         (target,) = project.run("status", "--env", "prod", "--format", "json").json["targets"]
         return next(row for row in target["values"] if row["keys"] == ["City"])
 
-    for command in ("lock --env prod", "update --env prod", "generate-params --env prod", "generate-params --env dev"):
-        said = " ".join(project.run(*command.split()).stderr.split())
-        assert f"params.yaml:6: {WARNING}" in said and FIX in said and said.count("may be damaged") == 1, command
-    assert project.parameters("app", "prod") == {"City": "Z?rich", "Link": URL}
-    assert WARNING in project.external(env="prod", root="net")["_warnings"]
-    assert WARNING in json.loads(project.read("net/prod.json"))["_warnings"]
-    row = city_in_status()
-    assert (row["state"], row["note"], row["fix"]) == ("unknown", WARNING, FIX)
+    for command in ("lock --env prod", "update --env prod", "generate-params --env dev"):
+        assert project.run(*command.split(), expect=2).stderr == f"error: params.yaml:6: {DAMAGED}\n  fix: {FIX}\n"
+    assert DAMAGED in project.external(env="dev", keys="City", expect=2).stderr
 
     project.replace("params.yaml", source, f"{source}, allow_question_marks: true")
-    lock = project.read("locks/prod.us-east-1.json")
-    assert "damaged" not in project.run("lock", "--env", "prod").stderr + project.read("net/prod.json")
-    assert project.read("locks/prod.us-east-1.json") == lock
+    assert project.run("lock", "--env", "prod").stderr == ""
+    project.run("generate-params", "--env", "prod")
+    assert project.parameters("app", "prod") == {"City": "Z?rich", "Link": URL}
+    assert json.loads(project.read("net/prod.json"))["City"] == "Z?rich"
     assert city_in_status()["note"] == ""
+
+    project.replace("params.yaml", ", allow_question_marks: true", "")
+    assert DAMAGED in project.run("generate-params", "--env", "prod", expect=2).stderr
+    row = city_in_status()
+    assert (row["state"], row["note"], row["fix"]) == ("unknown", DAMAGED, FIX)

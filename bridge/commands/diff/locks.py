@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bridge.commands.chosen_consumers import consumers
+from bridge.commands.chosen_consumers import Consumer, consumers
 from bridge.commands.diff.hiding import Side
 from bridge.commands.lock.request import LockRequest, job_of
 from bridge.commands.session import Session
@@ -31,5 +31,6 @@ def every_lock(session: Session) -> list[Lock]:
 
 def side_of(session: Session, target: Target, lock: Lock) -> Side:
     resolver = session.frozen_resolver(target, lock)
-    jobs = {each: job_of(session, LockRequest(), each) for each in consumers(resolver.scope)}
+    everyone: list[Consumer | None] = [*consumers(resolver.scope)]
+    jobs = {each: job_of(session, LockRequest(), each) for each in everyone}
     return Side(resolver.scope, lock, run_in_rounds(resolver, jobs))
