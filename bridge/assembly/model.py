@@ -33,6 +33,7 @@ class StackArtifact:
     account: str | None  # None where the stack fits any
     region: str | None
     template: Path
+    bootstrap_parameter: str | None  # the SSM parameter that holds the version of `cdk bootstrap`
     metadata_file: Path | None
     asset_manifests: Mapping[str, Path]  # by artifact id
     needs: Mapping[str, str]  # the display names of the stacks that deploy before it, by artifact id
@@ -43,3 +44,8 @@ class CdkStack:
     artifact: StackArtifact
     asset_manifests: Mapping[Path, JsonObject]
     file_assets: Mapping[str, Path]  # each file that is uploaded as it is, such as a nested template, by its key in S3
+
+    def keeps(self, parameter_name: str) -> bool:
+        """Whether the CDK keeps this SSM parameter for itself."""
+        is_usual = parameter_name.startswith(("/cdk-bootstrap/", "/cdk/exports/"))
+        return is_usual or parameter_name == self.artifact.bootstrap_parameter

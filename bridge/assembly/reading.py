@@ -76,6 +76,7 @@ def _stack(stage: Stage, manifest: AssemblyManifest, stack_id: str) -> StackArti
         account=None if account == "unknown-account" else account,
         region=None if region == "unknown-region" else region,
         template=_inside(stage, artifact.properties.template_file, f"the template of {stack_id}"),
+        bootstrap_parameter=artifact.properties.bootstrap_stack_version_ssm_parameter,
         metadata_file=_inside(stage, metadata, f"the metadata of {stack_id}") if metadata else None,
         asset_manifests={
             name: _inside(stage, each.properties.file, f"the file of {name}")

@@ -23,6 +23,7 @@ class Properties(_Fields):
     template_file: Name | None = None
     stack_name: Name | None = None
     stack_template_asset_object_url: Name | None = None
+    bootstrap_stack_version_ssm_parameter: Name | None = None
     additional_dependencies: list[str] = []
     file: Name | None = None
     directory_name: Name | None = None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
+from bridge.assembly.environment_words import why_of_other_environments
 from bridge.assembly.model import CdkStack, StackArtifact
 from bridge.assembly.reading import read_assets, read_stacks
 from bridge.manifest.model import Declared, Manifest, Target
@@ -49,7 +50,7 @@ def select_stacks(
     if HOLE in "".join((str(folder), *globs)):
         message = f"the stacks of {entry.name} depend on the account, which is not known without AWS"
         raise error(message, at=at, fix=f"give {target.env} an `account`")
-    stacks = _once(manifest, folder, lambda: read_stacks(folder, entry.at_field("cdk")))
+    stacks = stacks_in(manifest, entry, folder)
     regions = set(manifest.environments[target.env].spec.regions)
     regions &= set(entry.spec.regions or regions)
     found, of_other_accounts, misfits = {}, {}, []
@@ -74,7 +75,19 @@ def select_stacks(
     if not found:
         fix = f"synthesize one for it, or limit {entry.name} with `environments` and `regions`"
         raise BridgeError(Problem(at=at, message=f"no stack of {entry.name} fits {target}", fix=fix), *misfits)
+    # Without the account, it is not known which of the stacks that name one the target takes.
+    taken = [stack for stack in found.values() if not stack.account or account() == stack.account]
+    if why := not globs and why_of_other_environments(taken, target.env, manifest.names.exact):
+        raise error(
+            f"{entry.name} has no `select`, so {target.env} would take every stack, but {why}",
+            at=at,
+            fix='say which to take, as in `select: ["*-${env}"]`; or write `select: ["*"]` if all are meant',
+        )
     return Selection(stacks=found, of_other_accounts=of_other_accounts)
+
+
+def stacks_in(manifest: Manifest, entry: Declared[StackSection], folder: Path) -> list[StackArtifact]:
+    return _once(manifest, folder, lambda: read_stacks(folder, entry.at_field("cdk")))
 
 
 def with_assets(manifest: Manifest, stack: StackArtifact) -> CdkStack:

@@ -53,9 +53,9 @@ def fetch_image(context: FetchContext, address: Address) -> Answer:
         IncludeDeprecated=bool(chosen),
         MaxResults=1000,
     )
-    images = sorted(
+    images = sorted(  # one with no date counts as the oldest, as it does for Terraform's aws_ami
         (image for page in pages for image in page.get("Images", ())),
-        key=lambda image: (image["CreationDate"], image.get("Name", ""), image["ImageId"]),
+        key=lambda image: (image.get("CreationDate") or "", image.get("Name", ""), image["ImageId"]),
     )
     if is_before:
         ids = [image["ImageId"] for image in images]
@@ -66,4 +66,8 @@ def fetch_image(context: FetchContext, address: Address) -> Answer:
         fix = "check the pattern, the owners and the filters" if own else "check the pattern and the owners"
         return Failure(message=message, fix=fix, is_absent=True)
     newest = images[-1]
-    return Entry(type="String", version=newest["ImageId"], modified=newest["CreationDate"], value=newest["ImageId"])
+    created = newest.get("CreationDate") or None
+    if not created and len(images) > 1:
+        message = f"{len(images)} images are named {address.name}, and none has a creation date to tell the newest by"
+        return Failure(message=message, fix="narrow the pattern or the filters to one of them")
+    return Entry(type="String", version=newest["ImageId"], modified=created, value=newest["ImageId"])

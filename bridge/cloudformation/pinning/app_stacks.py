@@ -7,11 +7,13 @@ from weakref import WeakKeyDictionary
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.export_owners import export_name_of
 from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.template import Templates
 from bridge.cloudformation.pinning.stack_scope import StackBuild, comparable_name
 from bridge.cloudformation.references.expressions import expressions_of
 from bridge.manifest.scope import Scope, entry_of
+from bridge.model.address import EXPORT
 from bridge.model.problems import BridgeError
 
 T = TypeVar("T")
@@ -34,9 +36,12 @@ def _made_names(scope: Scope, entry: str, templates: Templates) -> dict[tuple[st
     made: dict[tuple[str, str], list[str]] = {}
     for key in scope.keys_of(entry):
         with suppress(BridgeError):  # a broken template is its own stack's problem
-            for _, template in every_template(scope.stack(key), templates):
-                for kind, expression in template.derived(expressions_of).created:
-                    name = Evaluator(template, region=scope.target.region).evaluate(expression.node, {})
-                    if text := texts.exact(name):
+            stack = scope.stack(key)
+            for path, template in every_template(stack, templates):
+                evaluator = Evaluator(template, region=scope.target.region, stack_name=None if path else stack.name)
+                names = [(kind, expression.node) for kind, expression in template.derived(expressions_of).created]
+                names += ((EXPORT, node) for node in map(export_name_of, template.section("Outputs").values()) if node)
+                for kind, node in names:
+                    if text := texts.exact(evaluator.evaluate(node, {})):
                         made.setdefault((kind, comparable_name(kind, text)), []).append(key)
     return made
