@@ -31,6 +31,7 @@ from bridge.sources.protocol import Answer, Failure
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
+_MAX_USER_DATA_DEPTH = 50
 
 
 @dataclass(kw_only=True, slots=True)
@@ -91,6 +92,7 @@ class Values:
         self._resolver = resolver
         self._children: dict[str, dict[str, PathKey]] = {}
         self._building: list[str] = []
+        self._scripts: dict[str, Value | None] = {}  # None where the usage says why there is none
 
     @_recording
     def account(self) -> str:
@@ -197,9 +199,10 @@ class Values:
         return answer if isinstance(answer, Entry) else None
 
     @_recording
-    def export(self, name: str, *, at: Position) -> Value:
+    def export(self, name: str, *, at: Position, optional: bool = False) -> Value:
+        """If it is `optional` and does not exist, it has no text, and is locked as absent."""
         address = Address(EXPORT, name)
-        return self._value(name, address, self._entry(address, at), at)
+        return self._value(name, address, self._entry(address, at, optional=optional), at)
 
     @_recording
     def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
@@ -291,10 +294,22 @@ class Values:
             self._fail(Problem(at=at, message=message, fix="choose a newer version, or lower min_version"), address)
 
     def _user_data(self, key: str, spec: UserDataSpec, address: Address, at: Position) -> Value:
-        from bridge.resolve import user_data
-
+        """Each is built once, however many placeholders name it."""
         if key in self._building:
             raise error(f"the user data {key} includes itself", at=at, fix="remove one {{ bridge.* }} from the circle")
+        if len(self._building) == _MAX_USER_DATA_DEPTH:
+            message = f"user data includes other user data more than {_MAX_USER_DATA_DEPTH} levels deep"
+            raise error(message, at=self.scope.keys[self._building[0]].at, fix="join some of the scripts")
+        if key not in self._scripts:
+            self._scripts[key] = None
+            self._scripts[key] = self._build_user_data(key, spec, address, at)
+        if (value := self._scripts[key]) is None:
+            raise Unresolved
+        return value
+
+    def _build_user_data(self, key: str, spec: UserDataSpec, address: Address, at: Position) -> Value:
+        from bridge.resolve import user_data
+
         self._building.append(key)
         try:
             text, warnings = user_data.compose_text(
@@ -385,7 +400,8 @@ class Values:
 
     def _absence(self, address: Address) -> str:
         if self._resolver.is_from_lock(address):
-            return f"the parameter {address.name} did not exist when it was locked"
+            what = "export" if address.kind == EXPORT else "parameter"
+            return f"the {what} {address.name} did not exist when it was locked"
         return f"the parameter {address.name} does not exist"
 
     def _warn(self, at: Position, message: str, fix: str | None = None) -> None:
