@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from benchmarks.store import RATE
+
 REGIONS = ("us-east-1", "us-west-2", "eu-west-1")
 TEMPLATE_LINES = 500
 REFERENCES = 8
@@ -19,7 +21,8 @@ def write_estate(
 
     In a chain, each stack imports from the one before it.
     """
-    lines = ["version: 1", "environments:"]
+    # The whole quota, as --max-rate would give it. `external` takes no flag, so the manifest says it for all.
+    lines = ["version: 1", f"max_rate: {RATE}", "environments:"]
     lines += (f"  e{n}: {{regions: [{', '.join(REGIONS[:regions])}]}}" for n in range(envs))
     lines += ["parameters:", *(f"  P{n}: {parameter_name('${env}', n)}" for n in range(parameters))]
     lines += ["  Env: {value: '${env}'}", "stacks:"] if templates else []

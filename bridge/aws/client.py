@@ -14,7 +14,7 @@ from bridge.aws.actions import ACTIONS
 from bridge.aws.deadline import Deadline, DeadlinePassed
 from bridge.aws.errors import AwsError, explain, is_bug, is_transient, not_from_aws, unanswered
 from bridge.aws.profiles import Profile, read_profile
-from bridge.aws.rate_limit import RateLimit, SharedRateLimit
+from bridge.aws.rate_limit import DEFAULT_RATE, RateLimit, SharedRateLimit, wait_for_turn
 from bridge.model.problems import BridgeError, Problem
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ class Aws:
         self.calls: Counter[str] = Counter()  # by action, retries included
         self.seconds: dict[str, float] = defaultdict(float)
         self.while_asking: Callable[[], AbstractContextManager[object]] = nullcontext  # frees the terminal
-        self._max_rate = max_rate
+        self._max_rate = max_rate or DEFAULT_RATE
         self._lock = threading.Lock()
         self._building = threading.Lock()  # botocore's sessions are not thread-safe
         self._key_locks: dict[Hashable, threading.Lock] = {}
@@ -184,8 +184,9 @@ class Aws:
         failure, failures, since = unanswered(action, client.meta.endpoint_url), 0, None
         try:
             while True:
-                deadline.sleep(rate_limit.delay(time.monotonic()) if rate_limit else 0, since=since)
-                deadline.sleep(shared.delay(time.time()) if shared else 0, since=since)
+                if rate_limit and shared:
+                    wait_for_turn(rate_limit, shared, partial(deadline.sleep, since=since))
+                deadline.sleep(0, since=since)  # no call is sent once the run has given up
                 since = since or time.monotonic()
                 with self._lock:
                     self.calls[action] += 1

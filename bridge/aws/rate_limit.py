@@ -4,15 +4,14 @@ import os
 import struct
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-QUOTA = 40.0  # calls a second, for each account and region
-_BURST = 30  # short of the quota's, since calls that leave evenly may arrive in a bunch
+DEFAULT_RATE = 20.0  # calls a second, for each account and region; half of the quota
 _SLOWEST = 2.0
-_CUT_FACTOR = 0.7
 _REGAINED = 0.5  # calls a second, for each answer
 _LONGEST_QUEUE = 2000  # calls; a booking further ahead was made before the clock was set back
 _WAIT_SECONDS = 5
@@ -20,30 +19,32 @@ _TIMESTAMP = struct.Struct("d")
 
 
 class RateLimit:
-    """The default allows a burst, and then keeps to the quota. Under `max_rate` calls are spaced evenly.
+    """Calls are spaced evenly, with no burst.
 
-    Throttling means that others are calling too, so it cuts the rate; answers bring it back.
+    Throttling means that others need the quota, so it halves the rate. The first half is given up for the rest of the
+    run, and answers win back the others.
     """
 
-    def __init__(self, max_rate: float | None) -> None:
-        self.rate = self._ceiling = max_rate or QUOTA
-        self._burst_seconds = _burst_seconds(max_rate)
+    def __init__(self, max_rate: float) -> None:
+        self.rate = self._ceiling = max_rate
+        self.cuts = 0  # a call that was booked before the last cut has to book again
         self._next = self._last_cut = float("-inf")
         self._lock = threading.Lock()
 
     def delay(self, now: float) -> float:
         """Book the next call, and say how long it must wait."""
         with self._lock:
-            self._next = max(self._next + 1 / self.rate, now - self._burst_seconds)
-            return max(self._next - now, 0.0)
+            self._next = max(self._next + 1 / self.rate, now)
+            return self._next - now
 
     def throttled(self, now: float) -> None:
         with self._lock:
-            self._burst_seconds = 0.0
             # Calls sent together are throttled together, so cut once a second at most.
             if now >= self._last_cut + 1:
-                self._last_cut = now
-                self.rate = min(max(self.rate * _CUT_FACTOR, _SLOWEST), self._ceiling)
+                self.rate = min(max(self.rate / 2, _SLOWEST), self._ceiling)
+                self._ceiling = self._ceiling if self.cuts else self.rate
+                self._next = self._last_cut = now
+                self.cuts += 1
 
     def answered(self) -> None:
         with self._lock:
@@ -56,30 +57,29 @@ class SharedRateLimit:
     The last booking is kept in a temporary file. If that cannot be used, each process has only its own limit.
     """
 
-    def __init__(self, max_rate: float | None, quota_name: str) -> None:
+    def __init__(self, max_rate: float, quota_name: str) -> None:
         import hashlib
 
-        self._interval = 1 / (max_rate or QUOTA)
-        self._burst_seconds = _burst_seconds(max_rate)
-        self._name = hashlib.sha256(repr((max_rate, quota_name)).encode()).hexdigest()[:32]
+        self._name = hashlib.sha256(repr((float(max_rate), quota_name)).encode()).hexdigest()[:32]
 
-    def delay(self, now: float) -> float:
-        """Like `RateLimit.delay`, but `now` is wall-clock time."""
+    def delay(self, now: float, rate: float) -> float:
+        """Like `RateLimit.delay`, but `now` is wall-clock time. `rate` is this process's, as throttling left it."""
         with suppress(OSError), _locked_file(self._name) as file:
-            booked = self._after(file.read(_TIMESTAMP.size), now)
+            stored = file.read(_TIMESTAMP.size)
+            last: float = _TIMESTAMP.unpack(stored)[0] if len(stored) == _TIMESTAMP.size else float("-inf")
+            booked = max(last + 1 / rate, now) if last < now + _LONGEST_QUEUE / rate else now
             file.seek(0)
             file.write(_TIMESTAMP.pack(booked))
-            return max(booked - now, 0.0)
+            return booked - now
         return 0.0
 
-    def _after(self, stored: bytes, now: float) -> float:
-        earliest = now - self._burst_seconds
-        last: float = _TIMESTAMP.unpack(stored)[0] if len(stored) == _TIMESTAMP.size else float("-inf")
-        return max(last + self._interval, earliest) if last < now + _LONGEST_QUEUE * self._interval else earliest
 
-
-def _burst_seconds(max_rate: float | None) -> float:
-    return 0.0 if max_rate else (_BURST - 1) / QUOTA
+def wait_for_turn(own: RateLimit, shared: SharedRateLimit, sleep: Callable[[float], None]) -> None:
+    cuts = None
+    while cuts != own.cuts:
+        cuts = own.cuts
+        sleep(own.delay(time.monotonic()))
+    sleep(shared.delay(time.time(), own.rate))
 
 
 @contextmanager

@@ -1,21 +1,21 @@
 """The arithmetic of pacing, on a clock that the test holds."""
 
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.store import Bucket
-from bridge.aws.rate_limit import RateLimit, SharedRateLimit
+from bridge.aws.rate_limit import DEFAULT_RATE, RateLimit, SharedRateLimit, wait_for_turn
 from bridge.cli.group import parambridge
 from tests.support.store import IDENTITY, write_keys
 from tests.support.wire import failure
 
 
-def test_the_default_is_a_burst_of_30_and_then_40_a_second():
-    rate_limit = RateLimit(None)
-    assert [rate_limit.delay(100) for _ in range(80)] == pytest.approx(
-        [0] * 30 + [n / 40 for n in range(1, 51)], abs=1e-9
-    )
+def test_the_default_is_20_a_second_with_no_burst():
+    rate_limit = RateLimit(DEFAULT_RATE)
+    assert [rate_limit.delay(100) for _ in range(80)] == pytest.approx([n / 20 for n in range(80)], abs=1e-9)
 
 
 def test_a_chosen_rate_is_even_and_a_pause_saves_nothing_up():
@@ -24,26 +24,39 @@ def test_a_chosen_rate_is_even_and_a_pause_saves_nothing_up():
 
 
 @given(st.lists(st.sampled_from([0] * 20 + [0.01, 0.3, 5]), min_size=100, max_size=400))
-def test_however_calls_arrive_they_leave_within_the_quota(gaps):
-    rate_limit, quota, now = RateLimit(None), Bucket(rate=40, burst=40), 0
+def test_however_calls_arrive_they_leave_within_half_of_the_quota(gaps):
+    rate_limit, quota, now = RateLimit(DEFAULT_RATE), Bucket(rate=20, burst=1.001), 0
     for gap in gaps:
         now += gap
         assert quota.take(now + rate_limit.delay(now))
 
 
-def test_throttling_cuts_the_rate_once_a_second_and_answers_bring_it_back():
-    rate_limit, rates = RateLimit(None), []
+def test_throttling_halves_the_rate_once_a_second_and_the_first_half_is_not_taken_back():
+    rate_limit, rates = RateLimit(DEFAULT_RATE), []
     for now in (0, 0.5, 1):
         rate_limit.throttled(now)
         rates.append(rate_limit.rate)
-    assert rates == pytest.approx([28, 28, 19.6])
-    assert [rate_limit.delay(9), rate_limit.delay(9)] == pytest.approx([0, 1 / 19.6])
+    assert rates == [10, 10, 5]
+    assert [rate_limit.delay(9), rate_limit.delay(9)] == pytest.approx([0, 1 / 5])
     for now in range(2, 50):
         rate_limit.throttled(now)
     assert rate_limit.rate == 2
     for _ in range(100):
         rate_limit.answered()
-    assert rate_limit.rate == 40
+    assert rate_limit.rate == 10
+
+
+def test_a_call_that_was_waiting_at_a_throttle_books_again_at_the_new_rate(temporary, monkeypatch):
+    monkeypatch.setattr("bridge.aws.rate_limit.time", SimpleNamespace(monotonic=lambda: 0, time=lambda: 0))
+    rate_limit, slept = RateLimit(20), []
+    rate_limit.delay(0)
+
+    def sleep(seconds):
+        slept.append(seconds)
+        rate_limit.throttled(0)
+
+    wait_for_turn(rate_limit, SharedRateLimit(20, "a"), sleep)
+    assert slept == pytest.approx([1 / 20, 1 / 10, 0])
 
 
 def test_throttling_never_raises_a_slow_rate():
@@ -59,24 +72,24 @@ def temporary(tmp_path, monkeypatch):
 
 
 def test_processes_share_a_rate_limit_by_its_name(temporary):
-    one, two, elsewhere = SharedRateLimit(None, "a"), SharedRateLimit(None, "a"), SharedRateLimit(None, "b")
-    delays = [rate_limit.delay(100) for rate_limit in (one, two) * 16]
-    assert delays == pytest.approx([0] * 30 + [1 / 40, 2 / 40], abs=1e-9)
-    assert elsewhere.delay(100) == 0
+    one, two, elsewhere = SharedRateLimit(20, "a"), SharedRateLimit(20, "a"), SharedRateLimit(20, "b")
+    delays = [rate_limit.delay(100, rate) for rate_limit, rate in ((one, 20), (two, 20), (one, 10))]
+    assert delays == pytest.approx([0, 1 / 20, 1 / 20 + 1 / 10], abs=1e-9)
+    assert elsewhere.delay(100, 20) == 0
 
 
 def test_a_clock_that_was_set_back_holds_no_call_up(temporary):
     rate_limit = SharedRateLimit(4, "a")
-    assert [rate_limit.delay(now) for now in (9000, 100, 100)] == [0, 0, 0.25]
+    assert [rate_limit.delay(now, 4) for now in (9000, 100, 100)] == [0, 0, 0.25]
 
 
 def test_a_limit_that_cannot_be_shared_stops_nothing_and_follows_no_link(temporary):
     rate_limit = SharedRateLimit(4, "a")
-    rate_limit.delay(0)
+    rate_limit.delay(0, 4)
     (file,) = temporary.glob("*.pace")
     file.unlink()
     file.symlink_to(temporary / "mine")
-    assert ([rate_limit.delay(0), rate_limit.delay(0)], (temporary / "mine").exists()) == ([0, 0], False)
+    assert ([rate_limit.delay(0, 4), rate_limit.delay(0, 4)], (temporary / "mine").exists()) == ([0, 0], False)
 
 
 @pytest.fixture
@@ -88,7 +101,7 @@ def booked(project, monkeypatch):
         monkeypatch.setattr(
             RateLimit, "delay", lambda rate_limit, now: rates.setdefault(rate_limit, []).append(rate_limit.rate) or 0
         )
-        monkeypatch.setattr(SharedRateLimit, "delay", lambda rate_limit, now: 0)
+        monkeypatch.setattr(SharedRateLimit, "delay", lambda rate_limit, now, rate: 0)
         monkeypatch.chdir(project.folder)
         assert parambridge.main(["lock", "--all", *flags], standalone_mode=False) == 0
         return sorted(rates.values())
@@ -97,7 +110,7 @@ def booked(project, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("settings", "flags", "rate"), [("", [], 40), ("max_rate: 5", [], 5), ("max_rate: 5", ["--max-rate", "2.5"], 2.5)]
+    ("settings", "flags", "rate"), [("", [], 20), ("max_rate: 5", [], 5), ("max_rate: 5", ["--max-rate", "2.5"], 2.5)]
 )
 def test_the_flag_wins_over_the_manifest_and_each_region_has_one_rate_limit(
     project, store, booked, settings, flags, rate
@@ -114,14 +127,14 @@ def test_profiles_share_a_rate_limit_only_if_they_share_an_account(project, stor
     write_keys(project, 1, envs="abc")
     for name in "abc":
         project.replace("params.yaml", f"  {name}: {{", f"  {name}: {{profile: {name}, ")
-    assert booked() == [[40], [40, 40]]
+    assert booked() == [[20], [20, 20]]
 
 
-def test_a_retry_is_rate_limitd_and_after_throttling_more_slowly(project, store, booked):
+def test_a_retry_is_rate_limited_and_after_throttling_more_slowly(project, store, booked):
     answers = iter([failure("ThrottlingException")])
     store.fault = lambda call: next(answers, None) if call.service == "ssm" else None
     write_keys(project, 1)
-    assert booked() == [[40, 28]]
+    assert booked() == [[20, 10]]
 
 
 def test_two_runs_book_their_calls_in_one_queue(project, store, temporary):
