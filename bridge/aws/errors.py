@@ -33,6 +33,7 @@ _TIMED_OUT = {"PriorRequestNotComplete", "RequestTimeout", "RequestTimeoutExcept
 _AWS_LIBRARIES = ("botocore", "dateutil", "urllib3")
 # These validation errors are our bugs. A value of the wrong length is the user's mistake.
 _MISBUILT_REQUEST = re.compile(r"^(Unknown parameter|Missing required parameter|Invalid type for parameter)", re.M)
+_ABOUT_A_URL = re.compile(r"(?i)@|\b(endpoint|port|url|uri|netloc|ipv6|proxy)\b")
 _CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
 
@@ -138,6 +139,9 @@ def explain(
         return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
     if not isinstance(cause, exceptions.BotoCoreError) and _is_unreadable_reply(cause):
         return not_from_aws(action, region)
+    if _ABOUT_A_URL.search(str(cause)):  # which would quote the URL, or a piece of its password
+        fix = "check AWS_ENDPOINT_URL, HTTPS_PROXY and the profile's endpoint_url; write a / in a password as %2F"
+        return AwsError(f"{action} failed in {region}: the endpoint or proxy is not a valid URL", fix, is_lasting=True)
     return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", is_lasting=True)
 
 
@@ -158,4 +162,10 @@ def raised_through(cause: Exception) -> list[str]:
 
 
 def origin(url: str) -> str:
-    return "/".join(url.split("/")[:3])
+    """The scheme and host. A password may hold a / or an @, so all up to the last @ is left out.
+
+    >>> origin("https://me:a/b@c@proxy:8080/path")
+    'https://proxy:8080'
+    """
+    scheme = found[0] if (found := re.match(r"\w+://", url)) else ""
+    return scheme + url.removeprefix(scheme).rpartition("@")[2].partition("/")[0]

@@ -17,7 +17,9 @@ from bridge.aws.profiles import Profile, read_profile
 
 def new_session(name: str | None, region: str | None, *, seconds: float, pause: Pause) -> tuple[Session, Profile]:
     """`region` is where a role is assumed, and `seconds` is the run's deadline."""
-    session = Session(profile=name)
+    # botocore reads these two the other way round. The AWS CLI v2 and Terraform's provider read them so.
+    variables = [each for each in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE") if os.environ.get(each)]
+    session = Session(session_vars={"profile": (None, variables, None, None)}, profile=name)
     # botocore does not read AWS_REGION. Renewing `aws login` takes the default region, so there must be one.
     default_region = os.environ.get("AWS_REGION") or session.get_config_variable("region") or region
     session.set_config_variable("region", default_region)

@@ -1,5 +1,9 @@
+import re
+
 import pytest
 
+from bridge.aws.client import Aws, Connection
+from bridge.aws.errors import AwsError
 from tests.support.manifests import write_manifest, write_template
 from tests.support.wire import failure
 
@@ -58,6 +62,58 @@ def test_an_unreachable_endpoint(project, monkeypatch):
         "error: ssm:GetParameters cannot reach http://127.0.0.1:1\n"
         "  fix: check the network, the proxy, the region and AWS_ENDPOINT_URL\n"
     )
+
+
+@pytest.mark.parametrize("variable", ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_SSM", "HTTP_PROXY"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://me:hunter2@127.0.0.1:1",
+        "http://me:a@hunter2@127.0.0.1:1/",
+        "http://127.0.0.1:hunter2/x@127.0.0.1:1",
+        "http://127.0.0.1:hunter2#x@127.0.0.1:1",
+        "http://me:[hunter2@127.0.0.1:1",
+        "http://me:hunter2@127.0.0.1:port",
+        "ftp://me:hunter2@127.0.0.1:1",
+        "me:hunter2@127.0.0.1:1",
+    ],
+)
+def test_the_password_of_an_endpoint_or_a_proxy_is_not_printed(monkeypatch, variable, url):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    for name in ("NO_PROXY", "no_proxy", "http_proxy"):
+        monkeypatch.setenv(name, "")
+        monkeypatch.delenv(name)
+    monkeypatch.setenv(variable, url)
+    with pytest.raises(AwsError) as raised:
+        Aws(max_rate=1000).call(Connection("us-east-1"), "ssm:GetParameters", resource="/a", Names=["/a"])
+    assert "hunter2" not in str(raised.value)
+    assert re.search("cannot reach|is not a valid URL", str(raised.value))
+
+
+def test_a_command_names_the_endpoint_without_its_password(project):
+    manifest_with(project, "")
+    env = {"AWS_MAX_ATTEMPTS": "1", "AWS_ENDPOINT_URL": "http://me:hunter2@127.0.0.1:1"}
+    refusal = project.run("generate-params", "--env", "dev", "--verbose", env=env, expect=2).stderr
+    assert "error: ssm:GetParameters cannot reach http://127.0.0.1:1\n" in refusal
+    assert "hunter2" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("shell", "key"),
+    [
+        ({"AWS_DEFAULT_PROFILE": "one", "AWS_PROFILE": "two"}, "two-key"),
+        ({"AWS_DEFAULT_PROFILE": "one", "AWS_PROFILE": ""}, "one-key"),
+        ({"AWS_DEFAULT_PROFILE": "one"}, "one-key"),
+        ({"AWS_PROFILE": "two", "AWS_ACCESS_KEY_ID": "shell-key", "AWS_SECRET_ACCESS_KEY": "x"}, "shell-key"),
+    ],
+)
+def test_aws_profile_comes_before_aws_default_profile(store, profiles, monkeypatch, shell, key):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+    for name, value in shell.items():
+        monkeypatch.setenv(name, value)
+    Aws().account(Connection("us-east-1"))
+    assert [call.access_key for call in store.wire.calls] == [key]
 
 
 def test_the_wrong_account_is_refused_before_any_read(project, wire):
