@@ -6,7 +6,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -53,9 +53,25 @@ def _tune() -> None:
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
 
 
+def _open_closed_streams() -> None:
+    """Or the next file that is opened would take a closed stream's number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode))
+
+
+def _report(problems: Iterable[Problem]) -> None:
+    """Where standard error takes no more, the exit status alone tells of the error."""
+    with suppress(OSError):
+        print_problems("error", problems)
+
+
 def _run(command: Callable[[], Any]) -> None:
     """`command` gives the exit status."""
     _tune()
+    _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
@@ -66,20 +82,24 @@ def _run(command: Callable[[], Any]) -> None:
     try:
         sys.exit(command())
     except KeyboardInterrupt:
-        print_problems("error", [Problem(message="interrupted")])
+        _report([Problem(message="interrupted")])
         os._exit(2)  # without waiting for the calls that are under way
     except BridgeError as cause:
-        print_problems("error", cause.problems)
+        _report(cause.problems)
     except OSError as cause:
         if not isinstance(cause, BrokenPipeError):
-            print_problems("error", [Problem(message=str(cause))])
-        with suppress(OSError):
-            sys.stdout.close()  # or Python retries the failed write at exit, which changes the exit status
+            _report([Problem(message=str(cause))])
     except MemoryError as cause:
         cause.__traceback__ = None  # frees the run's memory
         fix = "give it more memory, or choose fewer targets with --env and --region"
-        print_problems("error", [Problem(message="parambridge ran out of memory", fix=fix)])
+        _report([Problem(message="parambridge ran out of memory", fix=fix)])
     except Exception as cause:
         message = f"parambridge {__version__} failed unexpectedly: {bug_summary(cause)}"
-        print_problems("error", [Problem(message=message, fix="please report this, with the command that you ran")])
+        _report([Problem(message=message, fix="please report this, with the command that you ran")])
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()  # or Python retries the failed write at exit, which changes the exit status
     sys.exit(2)
