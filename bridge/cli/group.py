@@ -8,6 +8,7 @@ import click
 
 from bridge import __version__
 from bridge.cli.repeats import ignore_repeats
+from bridge.cli.stray_words import check_stray_words
 
 COMMANDS = (
     "init",
@@ -33,6 +34,7 @@ _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content
 def _load(name: str) -> click.Command:
     command: click.Command = import_module(f"bridge.cli.commands.{name.replace('-', '_')}").command
     ignore_repeats(command)
+    check_stray_words(command)
     return command
 
 

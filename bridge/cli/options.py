@@ -1,6 +1,7 @@
 """Options that several commands share, and the session that they describe."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,13 +14,18 @@ import click
 
 from bridge.cli.printing import say
 from bridge.cli.progress import target_progress
+from bridge.cli.stray_words import key_after_set, words_of_this_run
+from bridge.model.address import SSM_PATH
 from bridge.model.problems import BridgeError, error
 
 if TYPE_CHECKING:
     from bridge.commands.session import Session
     from bridge.manifest import Manifest, Target
+    from bridge.manifest.model import Declared
+    from bridge.manifest.specs import Spec
 
 Command = Callable[..., Any]
+_SET_NAME = re.compile(r"[\w.:-]+")
 
 
 def _names_option(flag: str, section: str, metavar: str, help: str) -> Callable[[Command], Command]:
@@ -39,7 +45,7 @@ def _names_option(flag: str, section: str, metavar: str, help: str) -> Callable[
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for name, equals, value in (text.partition("=") for text in given):
-        if not (name and equals):
+        if not (equals and _SET_NAME.fullmatch(name)):  # what is not a name may be a value, and is not printed
             raise click.BadParameter("write it as NAME=VALUE (where a printed fix has only NAME, add the value)")
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name} is given two values")
@@ -115,7 +121,7 @@ _TARGET_OPTIONS = (
         callback=_rate,
         metavar="N",
         help="Make at most N Parameter Store calls a second in each account and region. Default: the manifest's "
-        "`max_rate`, or 40.",
+        "`max_rate`, or 20.",
     ),
     click.option(
         "-j",
@@ -157,6 +163,7 @@ class TargetOptions:
             raise click.UsageError("--profile and --no-profile exclude each other")
         start = time.perf_counter()
         manifest = read_manifest(self.manifest)
+        _check_keys(manifest, has_env=bool(self.envs))
         if not (self.is_all or self.envs):
             raise error("no environment was given: name one with --env, or use --all", fix=manifest.names.suggest(""))
         if self.is_all and not manifest.names.exact:
@@ -202,6 +209,22 @@ def read_manifest(given: Path | None) -> "Manifest":
     from bridge.manifest import find, load
 
     return load(find(given))
+
+
+def _check_keys(manifest: "Manifest", *, has_env: bool) -> None:
+    """Refuse a KEY that looks like the rest of a --set, or like an environment with no --env."""
+    from bridge.manifest.key_names import matches, may_match_child
+
+    def is_named(key: "Declared[Spec]", word: str) -> bool:
+        return matches(key.name, word) or (key.spec.kind == SSM_PATH and may_match_child(key.name, word))
+
+    for word in words_of_this_run():
+        if any(is_named(each, word.text) for keys in manifest.keys.values() for each in keys.values()):
+            continue
+        if word.follows_set:
+            raise key_after_set()
+        if not has_env and word.text in manifest.names.exact:
+            raise error(f"{word.text} is an environment, not a key", fix=f"write `--env {word.text}`")
 
 
 def _print_costs(session: "Session", elapsed: float) -> None:

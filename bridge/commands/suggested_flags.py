@@ -12,6 +12,7 @@ from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec, SsmPathSpec, SsmSpec
 from bridge.model.address import fold
+from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def fix_flags(
         secret |= secret_names
     for name, value in settings.overrides.items():
         if name in declared:
-            is_printed = name not in secret and _fits_a_shell_word(value)
+            is_printed = name not in secret and not why_credential(name, text=value) and _fits_a_shell_word(value)
             flags += f" --set {_shell_word(f'{name}={value}' if is_printed else name)}"
     return flags
 
@@ -68,20 +69,21 @@ def _parameters(scope: Scope, key: str, templates: "Templates") -> tuple[set[str
     secret = no_echo_parameters(template, tree)
     for name in template.parameters:
         binding = stack.parameters.get(name)
-        if _is_secret_key(scope, binding.key if binding and binding.key else name):
+        bound = binding.key if binding and binding.key else name
+        if _is_secret_key(scope, bound) or (bound != name and why_credential(bound)):
             secret.add(name)
     return set(template.parameters), secret
 
 
 def _is_secret_key(scope: Scope, name: str) -> bool:
-    """Whether the manifest says so: of the key, of a path above it, or of another key with the same parameter."""
+    """By its parameter's name, or by what the manifest says of it, of a path above it or of a key like it."""
     if (key := scope.by_folded.get(fold(name))) is None:
         paths = (each.spec for each in scope.keys.values() if fold(name).startswith(fold(each.name)))
         return any(isinstance(spec, SsmPathSpec) and spec.sensitive for spec in paths)
-    spec = scope.keys[key].spec
-    return isinstance(spec, SecretSpec) or (
-        isinstance(spec, SsmSpec) and Secrecy(scope.manifest).covers(scope.address(key))
-    )
+    if not isinstance(spec := scope.keys[key].spec, SsmSpec):
+        return isinstance(spec, SecretSpec)
+    address = scope.address(key)
+    return Secrecy(scope.manifest).covers(address) or (spec.sensitive is None and bool(why_credential(address.name)))
 
 
 def _with_all_children(stack: "Stack", templates: "Templates") -> dict[Path, "Template"]:

@@ -86,6 +86,25 @@ def test_a_value_that_cannot_be_printed_makes_the_command_refuse(project, store,
     assert not (project.folder / "locks").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("Token", "hunter2"),
+        ("ApiKey", "hunter2"),
+        ("Url", "postgres://app:hunter2@db/shop"),
+        ("Bound", "hunter2"),
+        ("Db", "hunter2"),
+    ],
+)
+def test_a_value_that_may_be_a_credential_is_left_out_of_a_fix(project, name, value):
+    write_template(project, "t.yaml", name, "TokenTtl")
+    bound = ", parameters: {Bound: DbPassword}" if name == "Bound" else ""
+    write_manifest(project, "DbPassword: /a\nDb: /db/password", f"stacks:\n  app: {{template: t.yaml{bound}}}\n")
+    session = Session(load(project.folder / "params.yaml"), RunSettings(overrides={name: value, "TokenTtl": "30"}))
+    fixes = session.resolver(Target("prod", "us-east-1")).fixes
+    assert fixes.lock_command == f"parambridge lock --env prod --set {name} --set TokenTtl=30"
+
+
 def test_a_fix_names_only_the_stacks_and_parameters_of_its_own_target(project, store):
     write_stacks(project, stacks=STACKS.replace("plain.yaml", "plain.yaml, environments: [dev]"))
     arguments = [
