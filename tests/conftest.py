@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
-from tests.support import quick
+from tests.support import manifests, quick
 from tests.support.emulators import running_ministack, running_moto
 from tests.support.environment import CORPUS, NOWHERE, isolated_environment
 from tests.support.project import Project
@@ -79,6 +79,7 @@ def ministack(ministack_server, monkeypatch):
     """An empty MiniStack, which resolves dynamic references."""
     ministack_server.reset()
     monkeypatch.setenv("AWS_ENDPOINT_URL", ministack_server.url)
+    monkeypatch.setattr(manifests, "account", ministack_server.account)
     return ministack_server
 
 

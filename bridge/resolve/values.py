@@ -101,6 +101,10 @@ class Values:
     def is_sensitive(self, parameter_name: str) -> bool:
         return self._resolver.secrecy.covers(Address(SSM, parameter_name))
 
+    def is_in_lock(self, address: Address) -> bool:
+        """Whether the lock that this run started from has an entry for it."""
+        return self._resolver.lock is not None and address in self._resolver.lock.entries
+
     @_recording
     def find(self, name: str) -> str | None:
         """The key that matches, whatever its case and underscores."""

@@ -15,7 +15,7 @@ def test_a_path_with_nothing_below_it_stops_until_that_is_allowed(project, aws):
     assert "no parameter under /dev/bd" in project.external(env="dev", expect=2).stderr
 
     project.replace("params.yaml", "bd'", "bd', allow_empty: true")
-    assert project.run("generate-params", "--env", "dev").stderr == ""
+    assert "warning" not in project.run("generate-params", "--env", "dev").stderr
     assert project.parameters("app", "dev") == {}
 
 

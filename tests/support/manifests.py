@@ -8,10 +8,12 @@ environments:
   dev: {regions: [us-east-1]}
   prod: {regions: [us-east-1], locked: true}
 """
+account = "123456789012"  # moto's; the `ministack` fixture sets its own
 
 
-def write_manifest(project, parameters, rest="", *, environments=ENVIRONMENTS):
-    """With the default environments, the first key is on line 6."""
+def write_manifest(project, parameters, rest="", *, environments=None):
+    """With the default environments, the first key is on line 6, and prod names the emulator's account."""
+    environments = environments or ENVIRONMENTS.replace("locked: true", f'locked: true, account: "{account}"')
     keys = indent(dedent(parameters).strip("\n"), "  ")
     text = f"{dedent(environments).lstrip()}parameters:\n{keys}\n{dedent(rest).lstrip()}"
     return project.write("params.yaml", text.encode())

@@ -22,7 +22,7 @@ class Unknown(Enum):
     SECRET = "a secret's value is never read, and these are two sources"
     NOT_PINNED = "the secret is not pinned, so the locks have no version"
     NO_VALUE = "a pin's value is not in the lock, and these are two sources"
-    ABSENT = "neither exists, so each takes its default"
+    ABSENT = "neither exists"
     SCRIPT = "it may have been built from what is now secret"
 
 
