@@ -33,9 +33,10 @@ def assembly_copy(
     contents = AssemblyContents(pinned)
     raise_any(_oversized(pinned, contents, source))
     items: dict[str, Item] = {}
+    is_output = output_root.resolve().__eq__
     for name, asset in contents.assets.items():
         items |= copied_items(
-            asset.path, name, may_link=asset.is_staged, keeps_every_link=asset.is_image, but=output_root
+            asset.path, name, may_link=asset.is_staged, keeps_every_link=asset.is_image, but=is_output
         )
     copy = FolderContents(items=items | contents.files, is_ignored=contents.is_the_clis)
     return copy, list(_left_out(pinned, at))

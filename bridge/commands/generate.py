@@ -16,6 +16,7 @@ from bridge.commands.consumers import build, check_overrides, results, warnings_
 from bridge.commands.each_target import in_workers
 from bridge.commands.parameter_output import parameters_without_a_stack, printed_parameters, written_parameters
 from bridge.commands.session import Session
+from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.manifest.stack import Stack
@@ -23,6 +24,7 @@ from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.output.folder_contents import FolderContents
 from bridge.output.record import ASSEMBLY, drop_removed_targets, output_root, stage_outputs, target_folder
 from bridge.output.writer import Writer, writing
+from bridge.parameter_files.formats import file_name
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.key_globs import all_values
 from bridge.resolve.resolver import Resolver
@@ -69,6 +71,7 @@ class _Outputs:
     files: Mapping[str, Mapping[str, bytes | FolderContents]]  # by owner
     written: Mapping[str, Written]  # by owner
     owners: Collection[str]  # all that exist, also those that this run leaves alone
+    committed: Collection[str]  # the owners whose files git may take
     warnings: list[Problem]
     declared: set[str]
 
@@ -76,6 +79,7 @@ class _Outputs:
 def generate(session: Session, targets: Sequence[Target], request: GenerateRequest, *, is_all: bool) -> list[Generated]:
     manifest = session.manifest
     targets = request.chosen.narrow(manifest, targets)
+    refuse_shared_stacks(session, targets, request.chosen)
     root = output_root(manifest, request.out)
     with writing(root) as writer:
         generated = in_workers(session, targets, partial(_outputs, request), then=partial(_stage, session, writer))
@@ -88,6 +92,7 @@ def generate(session: Session, targets: Sequence[Target], request: GenerateReque
 def one_file(session: Session, targets: Sequence[Target], request: GenerateRequest) -> tuple[bytes, list[Problem]]:
     """For --stdout: one stack's parameters, to go with the template as the user wrote it."""
     targets = request.chosen.narrow(session.manifest, targets)
+    refuse_shared_stacks(session, targets, request.chosen)
     if len(targets) != 1:
         raise error(f"--stdout takes one target, not {len(targets)}", fix="choose one with --env and --region")
     resolver = session.resolver(targets[0], request.chosen)
@@ -163,13 +168,26 @@ def _outputs(request: GenerateRequest, session: Session, target: Target) -> _Out
         files[EVERY_KEY] = dict([parameters_without_a_stack(parameters, request.format)])
         written[EVERY_KEY] = Written(folder=folder, changed=False, parameters=len(parameters))
         declared = set(parameters)
-    owners = output_owners(resolver.scope)
-    return _Outputs(folder=folder, files=files, written=written, owners=owners, warnings=warnings, declared=declared)
+    return _Outputs(
+        folder=folder,
+        files=files,
+        written=written,
+        owners=output_owners(resolver.scope),
+        committed=[
+            owner
+            for owner, each in files.items()
+            if request.out or any(name.endswith(file_name("gitsync")) for name in each)
+        ],
+        warnings=warnings,
+        declared=declared,
+    )
 
 
 def _stage(session: Session, writer: Writer, outputs: _Outputs) -> Generated:
     with session.timed("writing files"):
-        changed = stage_outputs(writer, session.manifest, outputs.folder, outputs.files, owners=outputs.owners)
+        changed = stage_outputs(
+            writer, session.manifest, outputs.folder, outputs.files, owners=outputs.owners, committed=outputs.committed
+        )
     listed = [replace(each, changed=owner in changed) for owner, each in outputs.written.items()]
     return Generated(written=listed, warnings=outputs.warnings, declared=outputs.declared)
 

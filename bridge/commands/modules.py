@@ -29,6 +29,11 @@ def copy_modules(folder: Path, *, force: bool) -> list[CopiedModule]:
     with writing(folder) as writer:
         old = read_record(folder)
         found = {name: digest(read_bytes(folder / name)) for name in sorted({*old, *new}) if (folder / name).exists()}
+        raise_any(
+            Problem(at=Position(path), message="this is a symbolic link, which is not replaced", fix="delete it")
+            for name in (*sorted({*old, *new}), MODULES_RECORD)
+            if (path := folder / name).is_symlink()
+        )
         if not force:
             raise_any(_conflicts(folder, found, old, new))
         changed = [name for name in sorted({*found, *new}) if found.get(name) != new.get(name)]

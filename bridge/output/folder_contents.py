@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bridge.model.problems import Position, error, shown
+from bridge.output.private import PRIVATE_MODE, Private, create, is_too_open
 
 _MAX_ITEMS = 1_000_000  # in one copied folder
 
@@ -38,18 +39,27 @@ Item = bytes | CopiedFile | SymbolicLink | Subfolder
 class FolderContents:
     items: Mapping[str, Item]  # by their paths in the folder
     is_ignored: Callable[[str], bool]  # what another tool may leave there
+    is_ignored_by_git: bool = False  # even where the files beside it are to be committed
+
+    @property
+    def is_private(self) -> bool:
+        return any(isinstance(item, Private) for item in self.items.values())
 
 
-def copied_items(source: Path, name: str, *, may_link: bool, keeps_every_link: bool, but: Path) -> dict[str, Item]:
-    """The items that copy a file or a folder to `name`, leaving out the folder `but`.
+def copied_items(
+    source: Path, name: str, *, may_link: bool, keeps_every_link: bool, but: Callable[[Path], bool]
+) -> dict[str, Item]:
+    """The items that copy a file or a folder to `name`, leaving out the real paths for which `but` holds.
 
     Unless `keeps_every_link`, a link that would break in the copy is replaced by what it leads to.
     """
-    top, but = source.resolve(), but.resolve()
+    top = source.resolve()
     items: dict[str, Item] = {}
     waiting: list[tuple[Path, str, tuple[Path, ...]]] = [(top, name, ())]
     try:
         for path, place, followed in waiting:
+            if path != top and but(path):
+                continue
             mode = path.lstat().st_mode
             if stat.S_ISLNK(mode):
                 real, text = Path(os.path.realpath(path)), os.readlink(path)  # noqa: PTH115 (keeps the spelling)
@@ -60,7 +70,7 @@ def copied_items(source: Path, name: str, *, may_link: bool, keeps_every_link: b
                     waiting.append((real, place, (*followed, path)))
             elif stat.S_ISREG(mode):
                 items[place] = CopiedFile(path, stat.S_IMODE(mode), may_link and not followed)
-            elif stat.S_ISDIR(mode) and path != but:
+            elif stat.S_ISDIR(mode):
                 items[place] = Subfolder(stat.S_IMODE(mode) | stat.S_IRWXU)  # or we could not replace it
                 waiting += ((each, f"{place}/{each.name}", followed) for each in path.iterdir())
             if len(waiting) > _MAX_ITEMS:
@@ -95,7 +105,8 @@ def build_folder(new: Path, contents: FolderContents, *, old: Path, unchanged: s
         elif name in unchanged:
             _link_or_copy(old / name, path)
         elif isinstance(item, bytes):
-            _create(path).write_bytes(item)
+            with create(path, PRIVATE_MODE if isinstance(item, Private) else None) as file:
+                file.write(item)
         elif item.may_link:
             _link_or_copy(item.source, path)
         else:
@@ -138,7 +149,7 @@ def _is_same(path: Path, status: os.stat_result, item: Item) -> bool:
     if isinstance(item, Subfolder):
         return status.st_mode == stat.S_IFDIR | item.mode
     if isinstance(item, bytes):
-        return stat.S_ISREG(status.st_mode) and path.read_bytes() == item
+        return stat.S_ISREG(status.st_mode) and path.read_bytes() == item and not is_too_open(item, status.st_mode)
     return status.st_mode == stat.S_IFREG | item.mode and (
         path.samefile(item.source) or filecmp.cmp(path, item.source, shallow=False)
     )

@@ -13,6 +13,7 @@ from bridge.model.problems import BridgeError, error, shown
 from bridge.output.signals import uninterrupted
 
 _WAIT_SECONDS = 900
+_SILENT_SECONDS = 0.5
 _RETRY_SECONDS = 0.05
 _TRIES = 100  # to open a folder, which another run that made it may remove at that moment
 
@@ -24,11 +25,15 @@ if sys.platform == "win32":
         from filelock import FileLock, Timeout
 
         name = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()[:32]
+        lock = FileLock(Path(tempfile.gettempdir()) / f"parambridge-{name}.lock")
+        for _ in _attempts(folder):
+            with suppress(Timeout):
+                lock.acquire(timeout=0)
+                break
         try:
-            with FileLock(Path(tempfile.gettempdir()) / f"parambridge-{name}.lock", timeout=_WAIT_SECONDS):
-                yield
-        except Timeout:
-            raise _waited_too_long(folder) from None
+            yield
+        finally:
+            lock.release()
 
 else:
     import fcntl
@@ -40,12 +45,11 @@ else:
         A folder that is created for the lock is removed if it stays empty.
         """
         made: list[Path] = []
-        descriptor, deadline = None, time.monotonic() + _WAIT_SECONDS
+        descriptor = None
         try:
-            while (descriptor := _make_and_lock(folder, made)) is None:
-                if time.monotonic() > deadline:
-                    raise _waited_too_long(folder)
-                time.sleep(_RETRY_SECONDS)
+            for _ in _attempts(folder):
+                if (descriptor := _make_and_lock(folder, made)) is not None:
+                    break
             yield
         finally:
             with uninterrupted():
@@ -95,6 +99,16 @@ def cannot_write(path: Path, cause: OSError) -> BridgeError:
     return error(f"cannot write {shown(path)}: {cause.strerror}", fix=fix)
 
 
-def _waited_too_long(folder: Path) -> BridgeError:
+def _attempts(folder: Path) -> Iterator[None]:
+    """Yields for each try at the lock, and raises once the time is up."""
+    start, has_said = time.monotonic(), False
+    yield
+    while (waited := time.monotonic() - start) <= _WAIT_SECONDS:
+        if waited > _SILENT_SECONDS and not has_said:
+            has_said = True
+            with suppress(OSError):
+                print(f"waiting for another parambridge, which is writing {shown(folder)}", file=sys.stderr, flush=True)
+        time.sleep(_RETRY_SECONDS)
+        yield
     message = f"another parambridge has been writing {shown(folder)} for {_WAIT_SECONDS // 60} minutes"
-    return error(message, fix="wait for it, or stop it")
+    raise error(message, fix="wait for it, or stop it")

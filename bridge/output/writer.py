@@ -7,14 +7,21 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.model.problems import BridgeError, error, shown
 from bridge.output.folder_contents import FolderContents, build_folder, unchanged_items
 from bridge.output.folder_lock import cannot_write, locked
+from bridge.output.private import PRIVATE_MODE, Private, create, is_too_open
 from bridge.output.signals import uninterrupted
 from bridge.output.windows_files import make_deletable, when_closed
 
-_STAGED = ".parambridge-tmp"
+STAGED = ".parambridge-tmp"
+
+
+class _File(NamedTuple):
+    data: bytes
+    mode: int
 
 
 class Writer:
@@ -22,8 +29,8 @@ class Writer:
 
     def __init__(self, *, durable: bool) -> None:
         self._durable = durable
-        self._staged: dict[Path, bytes | None] = {}  # with what was there, to put back
-        self._removals: dict[Path, bytes] = {}
+        self._staged: dict[Path, _File | None] = {}  # with what was there, to put back
+        self._removals: dict[Path, _File] = {}
         self._removed_names: set[str] = set()
         self._new_folders: dict[Path, None] = {}  # in order
         self._whole_folders: dict[Path, bool] = {}  # to replace, or else to remove
@@ -38,11 +45,12 @@ class Writer:
             assert self._is_open
             before = None if folder in self._new_folders else _content(path)
             # Where a file system ignores case, removing App/x removes app/x too.
-            if before == data and str(path).casefold() not in self._removed_names:
+            is_same = before is not None and before.data == data and not is_too_open(data, before.mode)
+            if is_same and str(path).casefold() not in self._removed_names:
                 return False
             self._make_folder(folder)
             self._staged[path] = before
-            self._stage(path, data, replaces=before is not None)
+            self._stage(path, data, PRIVATE_MODE if isinstance(data, Private) else before.mode if before else None)
             return True
 
     def write_folder(self, path: Path, contents: FolderContents) -> bool:
@@ -75,14 +83,14 @@ class Writer:
         """Delete what a killed run had staged. Call it before writing there."""
         for parent, folders, files in os.walk(folder):
             for name in (*folders, *files):
-                if name.startswith(".") and name.endswith(_STAGED):
+                if name.startswith(".") and name.endswith(STAGED):
                     _delete(path := Path(parent, name))
                     self._deleted.append(path)
             if not deep:
                 return
 
     def commit(self, root: Path) -> None:
-        done: dict[Path, bytes | None] = {}
+        done: dict[Path, _File | None] = {}
         moved: list[tuple[Path, Path]] = []
         try:
             for source, target in self._folder_moves():
@@ -143,28 +151,22 @@ class Writer:
                     with suppress(FileNotFoundError):
                         folder.rmdir()
 
-    def _stage(self, path: Path, data: bytes, *, replaces: bool) -> None:
+    def _stage(self, path: Path, data: bytes, mode: int | None) -> None:
         temporary = _temporary(path)
-        try:
-            file = temporary.open("xb")
-        except FileExistsError:
-            temporary.unlink()  # a link in its place would lead the write elsewhere
-            file = temporary.open("xb")
-        with file:
-            if replaces:
-                with suppress(OSError):
-                    temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+        if os.path.lexists(temporary):
+            temporary.unlink()
+        with create(temporary, mode) as file:
             file.write(data)
             if self._durable:
                 file.flush()
                 os.fsync(file.fileno())
 
-    def _restore(self, path: Path, before: bytes | None) -> None:
+    def _restore(self, path: Path, before: _File | None) -> None:
         if before is None:
             path.unlink()
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._stage(path, before, replaces=True)
+            self._stage(path, *before)
             when_closed(_temporary(path).replace, path)
 
     def _make_folder(self, folder: Path) -> None:
@@ -198,9 +200,9 @@ def _explained(path: Path) -> Iterator[None]:
         raise cannot_write(path, cause) from None
 
 
-def _content(path: Path) -> bytes | None:
+def _content(path: Path) -> _File | None:
     try:
-        return path.read_bytes()
+        return _File(path.read_bytes(), stat.S_IMODE(path.stat().st_mode))
     except FileNotFoundError:
         return None
 
@@ -214,8 +216,8 @@ def _delete(path: Path) -> None:
 
 
 def _set_aside(path: Path) -> Path:
-    return path.with_name(f".{path.name}.old{_STAGED}")
+    return path.with_name(f".{path.name}.old{STAGED}")
 
 
 def _temporary(path: Path) -> Path:
-    return path.with_name(f".{path.name}{_STAGED}")
+    return path.with_name(f".{path.name}{STAGED}")

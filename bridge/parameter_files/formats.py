@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bridge.model.problems import Problem, raise_any
-from bridge.parameter_files.model import Data
+from bridge.parameter_files.model import Data, StackFiles
 from bridge.parameter_files.sam_quoting import FILE_UNQUOTINGS, quoted
 
 PLAIN_FORMATS = ("cli", "deploy", "codepipeline", "sam")
@@ -21,6 +21,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def file_name(format: str) -> str:
     return _FILE_NAMES.get(format, "params.json")
+
+
+def default_format(files: StackFiles) -> str:
+    """The format for a stack when none is asked for: that of its own files. Those that hold more come first."""
+    own = {content.format for content in files.contents}
+    return next(
+        (each for each in ("samconfig", "gitsync", "codepipeline", "sam", "deploy") if each in own), DEFAULT_FORMAT
+    )
 
 
 def format_written_in(folder: Path) -> str | None:

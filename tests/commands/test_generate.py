@@ -111,6 +111,7 @@ def test_stale_outputs_go_and_other_files_stay(two_stacks):
     write_manifest(two_stacks, "A: {value: a}", "stacks:\n  one: {template: one.yaml}", environments=environments)
     two_stacks.run("generate-params", "--all", "--format", "sam")
     assert built(two_stacks) == [
+        ".gitignore",
         ".parambridge.json",
         "one/params.sam.yaml",
         "one/template.yaml",

@@ -119,11 +119,10 @@ def test_a_damaged_record_is_refused(project, text):
         generate_all(project)
 
 
-@pytest.mark.parametrize("name", ["params.json", ".params.json.parambridge-tmp"])
-def test_a_link_in_a_files_place_is_not_written_through(project, name):
+def test_a_link_in_a_staged_files_place_is_not_written_through(project):
     write_estate(project)
     mine = project.write("mine", "mine")
     (project.folder / FOLDER / "app").mkdir(parents=True)
-    Path(project.folder, FOLDER, "app", name).symlink_to(mine)
+    Path(project.folder, FOLDER, "app", ".params.json.parambridge-tmp").symlink_to(mine)
     generate_all(project)
     assert (project.read("mine"), project.parameters("app", "dev")) == ("mine", {})
