@@ -1,5 +1,6 @@
 """The result of building a stack."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,7 +11,9 @@ from bridge.model.address import Address
 from bridge.model.problems import Position, Problem
 from bridge.resolve import Value
 
-Field = Literal["value", "version", "ref", "name", "arn", "base64", "default", "literal", "file", "override"]
+Field = Literal[
+    "value", "version", "ref", "name", "arn", "base64", "default", "literal", "file", "override", "supplied"
+]
 
 
 class BoundParameter(NamedTuple):
@@ -20,7 +23,9 @@ class BoundParameter(NamedTuple):
     no_echo: bool
     value: Value | None = None  # None for a default, a literal or an override, unless the parameter is retyped
     retyped: bool = False  # a typed SSM parameter that the copy declares as plain
-    decides_a_pin: bool = False  # a pinned name is made from it, or it holds a reference that is pinned
+    default: str | None = None  # its Default as written, where nothing binds it
+    is_confidential: bool = False  # its text is NoEcho or may be a credential, so only the deploy tool may see it
+    switches_off: bool = False  # its Default is why a reference is not in use, and so not pinned
 
     @property
     def is_private(self) -> bool:
@@ -111,6 +116,16 @@ class BuiltStack:
     @property
     def template_name(self) -> str:
         return self.templates[()].file
+
+    @property
+    def supplied(self) -> list[str]:
+        return [name for name, bound in self.bound.items() if bound.field == "supplied"]
+
+    def parameters_after(self, previous: Mapping[str, str]) -> dict[str, str]:
+        """What a deploy leaves in a stack that held `previous`. What the file leaves out keeps its value."""
+        defaults = {name: bound.default for name, bound in self.bound.items() if bound.default is not None}
+        kept = {name: text for name, text in previous.items() if name in self.declared}
+        return defaults | kept | self.parameters
 
 
 @dataclass(kw_only=True, slots=True)

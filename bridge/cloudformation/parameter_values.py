@@ -9,56 +9,94 @@ from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning.changes import edited
 from bridge.cloudformation.pinning.stack_scope import TopStackScope
+from bridge.cloudformation.pinning.switches import switches_of_unused
 from bridge.document import Scalar
 from bridge.document.nodes import children_of
+from bridge.model.credentials import why_credential
+from bridge.model.dynamic_references import Reference, find_references
 from bridge.model.problems import Problem
 
 _SHOWN_CHARACTERS = 60
 
 
 def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
+    """The parameter file, and where each parameter gets its text. A default is in the file only if a pin needs it."""
     parameters, bound = {}, {}
-    report = root.report
     edits, needed = root.copy.changes.edits, root.build.needs | root.build.guard_needs
-    for name, first in root.inputs.bound.items():
-        parameter, given = root.template.parameters[name], root.retyped.get(name, first)
-        is_retyped, is_default = name in root.retyped, given.field == "default"
-        text, is_needed = given.text, ParameterId((), name) in needed
+    switches = switches_of_unused(root)
+    for name, parameter in root.template.parameters.items():
+        if name in root.inputs.supplied:
+            bound[name] = BoundParameter(field="supplied", no_echo=parameter.no_echo)
+        if (first := root.inputs.bound.get(name)) is None:
+            continue
+        given, is_retyped = root.retyped.get(name, first), name in root.retyped
+        text = given.text
         if text is not None and name in root.carriers:
             node = root.passed.get(name) or parameter.node.values["Default"]
             own = [edit for edit in edits if edit.node is node]
             text = edited(text, own)
             if name in root.passed:
                 edits.difference_update(own)
+        is_written = given.field != "default" or text != given.text or ParameterId((), name) in needed
+        is_confidential = _is_confidential(root, parameter, given)
         bound[name] = BoundParameter(
             field=given.field,
             value=given.value,
             no_echo=parameter.no_echo,
             retyped=is_retyped,
-            decides_a_pin=is_needed or text != given.text,
+            default=first.text if first.field == "default" else None,
+            is_confidential=is_confidential and is_written,
+            switches_off=first.field == "default" and ParameterId((), name) in switches,
         )
-        if text is None:
+        if text is None or (parameter.no_echo and not is_written):  # such a Default is mostly a stand-in
             continue
-        if is_default and parameter.no_echo and text == given.text:
-            # A NoEcho default is mostly a stand-in for what an earlier deploy was given, which it must not overwrite.
-            if not is_needed:
-                continue
-            message = f"a pin depends on {name}, so its Default is passed, in place of what an earlier deploy was given"
-            report.warn(parameter.at, message, "bind it in the manifest, or with --set")
-        parameters[name] = text
-        _check(parameter, given, text, plain_type(parameter) if is_retyped else None, report)
+        declared_type = plain_type(parameter) if is_retyped else None
+        _check(parameter, given, text, declared_type, root.report, is_written=is_written, is_hidden=is_confidential)
+        if is_written:
+            parameters[name] = text
+            _warn_of_spelling(
+                parameter, root.report, takes_default=given.field == "default", is_compared=not is_retyped
+            )
     return parameters, bound
 
 
+def _is_confidential(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:
+    """For a key's text, this also records that no lock may hold it."""
+    name, text, value = parameter.name, given.text, given.value
+    hidden_in = name if parameter.no_echo else None
+    if text is None or _is_a_reference(text):
+        return False
+    is_a_name = parameter.name not in root.retyped and parameter.type.startswith("AWS::SSM::Parameter::")
+    if value and (given.field in ("value", "base64") or (is_a_name and parameter.ssm_value_type)):
+        is_credential = root.build.values.check_credential(value, name, hidden_in=hidden_in)
+        if value.address and not is_a_name:  # the manifest may have said that it is none
+            return is_credential or parameter.no_echo
+    if is_a_name or given.field in ("version", "name", "arn"):
+        return parameter.no_echo
+    return parameter.no_echo or bool(why_credential(name, *([value.key] if value else []), text=text))
+
+
+def _is_a_reference(text: str) -> bool:
+    whole = (span for span in find_references(text) if (span.start, span.end) == (0, len(text)))
+    return any(isinstance(span.parsed, Reference) for span in whole)
+
+
 def _check(
-    parameter: Parameter, given: ParameterInput, text: str, declared_type: str | None, report: BuildReport
+    parameter: Parameter,
+    given: ParameterInput,
+    text: str,
+    declared_type: str | None,
+    report: BuildReport,
+    *,
+    is_written: bool,
+    is_hidden: bool,
 ) -> None:
     found, unchecked = violations(parameter, text, declared_type), caveat(parameter, text, declared_type)
     is_default = given.field == "default"
-    _warn_of_spelling(parameter, report, takes_default=is_default, is_compared=declared_type is None)
     if not (found or unchecked) or (is_default and (not found or MARK.search(text))):
         return
-    shown = "" if parameter.no_echo else f' "{text[:_SHOWN_CHARACTERS]}{"..." * (len(text) > _SHOWN_CHARACTERS)}"'
+    is_hidden |= parameter.no_echo
+    shown = "" if is_hidden else f' "{text[:_SHOWN_CHARACTERS]}{"..." * (len(text) > _SHOWN_CHARACTERS)}"'
     subject = f"the value{shown} for {parameter.name}, from {given.origin},"
     fix = "change the value, or the parameter's type or constraints"
     if given.field == "ref":
@@ -71,7 +109,7 @@ def _check(
         fix = f"CloudFormation reads an allowed value without quotes as {boolean_of(text)}: write that, or quote them"
     for violation in found:
         problem = Problem(at=parameter.at, message=f"{subject} {violation}", fix=fix, quote=shown)
-        (report.warnings if is_default else report.problems).append(problem)
+        (report.problems if is_written else report.warnings).append(problem)
     if unchecked and not found:
         report.warn(parameter.at, f"{subject} {unchecked}")
 

@@ -8,6 +8,7 @@ from bridge.cloudformation.parsing.template import Template
 from bridge.commands.consumers import check_overrides
 from bridge.commands.generate import GenerateRequest, build_stacks
 from bridge.commands.session import Session
+from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.model.problems import Position, Problem, error, raise_any
@@ -26,6 +27,7 @@ def stack_result(
     if (declared := session.manifest.stacks[entry_of(key)]).spec.cdk:
         fix = "run `generate-params`, and deploy its assembly with `cdk deploy --app`"
         raise error(f"stack {key} is a CDK app, whose assets Terraform does not upload", at=declared.at, fix=fix)
+    refuse_shared_stacks(session, [target], request.chosen)
     resolver = session.resolver(target, request.chosen)
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)
@@ -61,14 +63,22 @@ def _refusals(key: str, template: Template, built: BuiltStack, sent: str) -> Ite
             fix=f'write "{number.text}", or the number in its shortest form',
         )
     for name, parameter in template.parameters.items():
-        if name in built.bound and built.bound[name].is_private:
+        bound = built.bound.get(name)
+        if bound and bound.field == "file" and bound.is_confidential:
+            why = "is NoEcho" if parameter.no_echo else "may hold a credential"
             yield Problem(
                 at=parameter.at,
-                message=f"{name} of stack {key} is NoEcho and comes from a parameter file, "
+                message=f"{name} of stack {key} {why} and comes from a parameter file, "
                 "and Terraform would keep its value in the state",
                 fix="store the value as a secret and bind its key, or deploy the files of `generate-params`",
             )
-        if parameter.no_echo and name not in built.parameters:
+        if name in built.supplied:
+            yield Problem(
+                at=parameter.at,
+                message=f"{name} of stack {key} is left to the pipeline, and Terraform keeps no previous value",
+                fix="pass it in the module's `parameters`",
+            )
+        elif parameter.no_echo and name not in built.parameters:
             yield Problem(
                 at=parameter.at,
                 message=f"no value is bound to the NoEcho parameter {name} of stack {key}, "

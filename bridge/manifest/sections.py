@@ -101,6 +101,12 @@ class StackSection(Section):
         "What to give the template parameters whose names match no key. Write `Name: Key`, `Name: "
         "Key.version` (or `.ref`, `.name`, `.arn`, `.base64`), or `Name: {value: text}`.",
     )
+    supplied = field(
+        NAME_OR_NAMES,
+        (),
+        "Globs of the template parameters that your pipeline passes. They need no value, and are neither written "
+        "nor compared.",
+    )
     parameter_file = field(
         NAME_OR_NAMES,
         (),

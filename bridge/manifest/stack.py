@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +33,7 @@ class Stack:
     template: Path
     at: Position
     parameters: Mapping[str, Binding]
+    supplied: Mapping[str, Position]  # globs of the parameters that the pipeline passes
     files: StackFiles  # those of `parameter_file`; if one is broken, `name` may be only the default
     config_env: str  # the section of a samconfig
     nested: Mapping[str, NestedSource]  # by logical id, or by the ids from the top stack down, joined by /
@@ -45,6 +47,13 @@ class Stack:
     @property
     def parameter_settings(self) -> Mapping[str, ParameterSetting]:
         return self.files.settings
+
+    def is_supplied(self, name: str) -> bool:
+        """Whether the parameter is left to the pipeline. A binding outranks a glob."""
+        if name in self.parameters:
+            return False
+        setting = self.parameter_settings.get(name)
+        return bool(setting and setting.keeps_previous) or any(fnmatchcase(name, glob) for glob in self.supplied)
 
     def is_the_cdks(self, parameter_name: str) -> bool:
         """Whether the CDK keeps this SSM parameter for itself."""
@@ -65,6 +74,7 @@ def stack_of(
         template=manifest.folder / expand(spec.template or spec.cdk or "", at),
         at=at,
         parameters=bindings_of(declared, "parameters", spec.parameters, expand, expand_each),
+        supplied=dict.fromkeys(filled(spec.supplied), declared.at_field("supplied")),
         files=files,
         config_env=config_env,
         nested={

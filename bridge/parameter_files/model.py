@@ -20,6 +20,7 @@ class ParameterSetting:
     text: str = ""
     items: tuple[str, ...] | None = None  # where it is written as a list
     fault: Problem | None = None  # why its value is not known; an error unless something outranks the file
+    keeps_previous: bool = False  # UsePreviousValue: only the deployed stack knows the value
     differs_in_sam: bool = False  # the file may be meant for SAM CLI, which would read another text
 
 

@@ -11,7 +11,7 @@ from bridge.document import Document, Mapping, Node, parse_document, read_text
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.parameter_files.formats import NAME
 from bridge.parameter_files.git_sync import deployment_destination, is_deployment_file, read_deployment_file
-from bridge.parameter_files.model import Destination, FileContent, ParameterSetting, StackFiles, unknown_setting
+from bridge.parameter_files.model import Destination, FileContent, ParameterSetting, StackFiles
 from bridge.parameter_files.name_value_lines import has_name_value_lines, read_lines
 from bridge.parameter_files.node_values import data_of, is_null, setting_of, text_in
 from bridge.parameter_files.sam_overrides import OverridesReader, is_respelled
@@ -116,7 +116,8 @@ def _once_each(pairs: Iterable[_Pair]) -> dict[str, ParameterSetting]:
     problems = []
     for name, setting in pairs:
         first = settings.setdefault(name, setting)
-        if first is not setting and (first.text != setting.text or first.fault or setting.fault):
+        differs = (first.text, first.keeps_previous) != (setting.text, setting.keeps_previous)
+        if first is not setting and (differs or first.fault or setting.fault):
             fix = f"keep this or line {first.at.line}"
             problems.append(Problem(at=setting.at, message=f"{name} is given twice", fix=fix))
     raise_any(problems)
@@ -133,9 +134,7 @@ def _item(document: Document, item: Node) -> _Pair:
             at = document.at(fields[key_field])
             if (text_in(fields.get(previous_field)) or "").lower() != "true":
                 return name, setting_of(name, fields.get(value_field), at)
-            reason = f"has {previous_field}, so only the deployed stack knows its value"
-            fix = "write the value, map it to a key under the stack's `parameters`, or pass --set"
-            return name, unknown_setting(name, reason, at, fix)
+            return name, ParameterSetting(at=at, keeps_previous=True)
     fix = 'write {"ParameterKey": "Name", "ParameterValue": "value"}, or "Name=value"'
     raise error("this item names no parameter", at=document.at(item), fix=fix)
 

@@ -29,6 +29,30 @@ def possible_keys(name: str) -> dict[str, ValuePart]:
     return {folded: "value", **{folded.removesuffix(each): each for each in _SUFFIXES if folded.endswith(each)}}
 
 
+def check_suffix(
+    name: str, match: KeyMatch, value: Value, *, takes_a_version: bool, has_default: bool, at: Position, section: str
+) -> None:
+    """Refuse a match by suffix that may be chance, as that of EngineVersion with the key Engine.
+
+    `takes_a_version` says that the consumer's own code shows a key's version to be meant. `section` is where the
+    manifest binds names, such as "the stack's `parameters`".
+    """
+    is_meant = {
+        "version": takes_a_version,
+        "base64": value.type == "UserData",
+        "ref": value.secret or not has_default,
+    }.get(match.part, True)
+    if not is_meant:
+        what = {"version": "the version of", "base64": "the encoded user data of", "ref": "a reference to"}[match.part]
+        other = f"`{name}: {{value: ...}}`"
+        choices = other if match.part == "base64" else f"`{name}: {match.key}.{match.part}` or {other}"
+        raise error(
+            f"by its name {name} would get {what} the key {match.key}, and nothing shows that this is meant",
+            at=at,
+            fix=f"say what is meant under {section}: {choices}",
+        )
+
+
 def chance_warnings(name: str, match: KeyMatch, *, has_default: bool, at: Position, fix: str) -> list[Problem]:
     """EngineVersion with a default of its own is unlikely to mean the version of the key Engine."""
     if match.part == "value" or not has_default:

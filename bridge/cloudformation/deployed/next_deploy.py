@@ -58,7 +58,10 @@ def next_deploy(
         )
         return planned
 
-    return stack((), name, built.parameters, deployed) if copy(()) else None
+    # The copy was made for the defaults. A stack that holds another value has a row for that parameter.
+    previous = deployed.parameters if deployed else {}
+    supplied = {each: previous[each] for each in built.supplied if each in previous}
+    return stack((), name, built.parameters_after(supplied), deployed) if copy(()) else None
 
 
 def _passed(parent: DeployedStack, logical_id: str, child: Template, current: DeployedStack | None) -> dict[str, str]:

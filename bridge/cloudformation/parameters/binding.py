@@ -1,18 +1,22 @@
 """Choose what each of a template's parameters receives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import NamedTuple, cast
 
 from bridge.cloudformation.built_stack import BuildReport, Field
+from bridge.cloudformation.parameters.versions import used_as_versions
 from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type
 from bridge.manifest.bindings import Binding
+from bridge.manifest.key_names import is_glob
 from bridge.manifest.specs import spec_of
 from bridge.manifest.stack import Stack
-from bridge.model.problems import BridgeError, Position, error, nearest, raise_any, suggest
+from bridge.model.address import fold
+from bridge.model.problems import BridgeError, Position, Problem, error, nearest, raise_any, suggest
 from bridge.parameter_files.model import ParameterSetting
 from bridge.resolve import Unresolved, Value, Values, lists
-from bridge.resolve.matching import ValuePart, chance_warnings, match_name, part_of
+from bridge.resolve.matching import ValuePart, check_suffix, match_name, part_of
 from bridge.resolve.value import literal
 
 
@@ -41,6 +45,7 @@ class ParameterInput(NamedTuple):
 class ParameterInputs:
     bound: dict[str, ParameterInput]
     waiting: set[str]  # their values are not fetched yet, or could not be
+    supplied: set[str] = field(default_factory=set)  # the pipeline passes them, so their values are not known
 
 
 def bind(
@@ -56,6 +61,12 @@ def bind(
         if name not in template.parameters and not stack.cdk:
             message = f"the file sets {name}, but the template of stack {stack.key} has no such parameter"
             report.refuse(setting.at, message, suggest(name, template.parameters))
+    for name, at in stack.supplied.items():
+        if name in stack.parameters:
+            report.refuse(at, f"stack {stack.key} binds {name}, and lists it under `supplied`", "keep one of the two")
+        elif not (name in template.parameters or is_glob(name) or stack.cdk):
+            message = f"stack {stack.key} lists {name} under `supplied`, but its template has no such parameter"
+            report.refuse(at, message, suggest(name, template.parameters))
     inputs = ParameterInputs(bound={}, waiting=set())
     for name, parameter in template.parameters.items():
         try:
@@ -64,17 +75,20 @@ def bind(
                 given = ParameterInput(text=overrides[name], field="override", at=parameter.at)
             elif name in stack.parameters:
                 given = _explicit(parameter, stack.parameters[name], values)
+            elif stack.is_supplied(name):
+                inputs.supplied.add(name)
+                _check_no_key_is_meant(name, stack, values)
+                continue
             elif name in stack.parameter_settings:
                 setting = stack.parameter_settings[name]
                 given = _key_over_file(parameter, setting, values, report) or _from_file(parameter, setting)
             elif parameter.ssm_value_type and stack.is_the_cdks(parameter.default or ""):
                 given = _default(parameter, stack, values)
             else:
-                given = _by_name(parameter, values, report) or _default(parameter, stack, values)
+                given = _by_name(parameter, stack, template, values) or _default(parameter, stack, values)
             if given:
                 inputs.bound[name] = given
                 warn_of_an_empty_list(parameter, given, report)
-                _warn_of_a_value_in_clear(parameter, given, report)
         except Unresolved:
             inputs.waiting.add(name)
         except BridgeError as cause:
@@ -118,13 +132,6 @@ def _needs_rewriting(text: str) -> bool:
     return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
-def _warn_of_a_value_in_clear(parameter: Parameter, given: ParameterInput, report: BuildReport) -> None:
-    value = given.value if parameter.no_echo and given.field in ("value", "name") else None
-    if value and not value.secret and value.address and value.address.is_parameter:
-        message = f"{parameter.name} is NoEcho, but {value.key} is not a secret, so locks and reports show its value"
-        report.warn(parameter.at, message, f"give {value.key} `sensitive: true`")
-
-
 def _explicit(parameter: Parameter, binding: Binding, values: Values) -> ParameterInput:
     if binding.key is not None:
         value = values.get(binding.key, at=binding.at)
@@ -138,16 +145,30 @@ def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Paramet
 def _key_over_file(
     parameter: Parameter, setting: ParameterSetting, values: Values, report: BuildReport
 ) -> ParameterInput | None:
-    """Only a key of the very same name outranks the file. The warning shows no value, since either may be secret."""
+    """Only a key of the very same name outranks the file. The error shows no value, since either may be secret."""
     name = parameter.name
     if (key := values.find(name)) is None:
         return None
     given = _input(parameter, values.get(key), "value", parameter.at)
     if setting.fault or given.text is None or items_read(parameter, given.text) != items_read(parameter, setting.text):
-        message = f"{name} gets the key {key}, in place of the different value in this file"
-        fix = f"remove it from the file, or write `{name}: {key}` under the stack's `parameters` if the key is meant"
-        report.warn(setting.at, message, fix)
+        report.problems.append(_key_or_file(name, key, setting))
     return given
+
+
+def _check_no_key_is_meant(name: str, stack: Stack, values: Values) -> None:
+    """`supplied` says which is meant, and a file's UsePreviousValue does not."""
+    if not any(fnmatchcase(name, glob) for glob in stack.supplied) and (key := values.find(name)):
+        raise BridgeError(_key_or_file(name, key, stack.parameter_settings[name]))
+
+
+def _key_or_file(name: str, key: str, setting: ParameterSetting) -> Problem:
+    message = f"this file and the key {key} give {name} different values"
+    fix = f"if the key is meant, remove {name} from the file, or write `{name}: {key}` under the stack's `parameters`"
+    other = "rename the key"
+    if setting.keeps_previous:
+        message = f"this file keeps the previous value of {name}, but the key {key} gives it one"
+        other = "list it under the stack's `supplied`"
+    return Problem(at=setting.at, message=message, fix=f"{fix}; if not, {other}")
 
 
 def items_read(parameter: Parameter, text: str) -> list[str]:
@@ -167,15 +188,28 @@ def _from_file(parameter: Parameter, setting: ParameterSetting) -> ParameterInpu
     return ParameterInput(text=setting.text, field="file", at=setting.at)
 
 
-def _by_name(parameter: Parameter, values: Values, report: BuildReport) -> ParameterInput | None:
+def _by_name(parameter: Parameter, stack: Stack, template: Template, values: Values) -> ParameterInput | None:
     name, at = parameter.name, parameter.at
     if (match := match_name(name, values)) is None:
         return None
-    given = _input(parameter, values.get(match.key), match.part, at)
-    origin = given.origin
-    fix = f"say which is meant under the stack's `parameters`: `{name}: {origin}` or `{name}: {{value: ...}}`"
-    report.warnings += chance_warnings(name, match, has_default=parameter.default is not None, at=at, fix=fix)
-    return given
+    value = values.get(match.key)
+    takes_a_version = match.part == "version" and (
+        _goes_to_no_echo(match.key, stack, template) or name in template.derived(used_as_versions)
+    )
+    has_default, section = parameter.default is not None, "the stack's `parameters`"
+    check_suffix(name, match, value, takes_a_version=takes_a_version, has_default=has_default, at=at, section=section)
+    return _input(parameter, value, match.part, at)
+
+
+def _goes_to_no_echo(key: str, stack: Stack, template: Template) -> bool:
+    """A NoEcho parameter reads back as ****, so only a version beside it shows what the stack holds."""
+    hidden = (name for name, each in template.parameters.items() if each.no_echo)
+    return any(fold(name) == fold(key) or fold(_bound_key(name, stack)) == fold(key) for name in hidden)
+
+
+def _bound_key(name: str, stack: Stack) -> str:
+    binding = stack.parameters.get(name)
+    return (binding and binding.key) or ""
 
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:
@@ -186,7 +220,10 @@ def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInp
     if stack.cdk:
         return None  # `cdk deploy --parameters` gives it, or it keeps its previous value
     meant = nearest(parameter.name, values.scope.keys)
-    fix = f"add the key {parameter.name} to the manifest, map it to a key under the stack's `parameters`, or pass --set"
+    fix = (
+        f"add the key {parameter.name} to the manifest, map it to a key under the stack's `parameters`, "
+        "list it under the stack's `supplied` if your pipeline passes it, or pass --set"
+    )
     raise error(
         f"no value is bound to the parameter {parameter.name} of stack {stack.key} in {values.target.env}, "
         "and it has no default",

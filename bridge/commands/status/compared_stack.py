@@ -41,7 +41,7 @@ class ComparedStack:
             fix = (
                 "keep it to ASCII"
                 if isinstance(subject, str)
-                else "add a template parameter named after the key plus Version, such as DbHostVersion"
+                else "add a template parameter for the key's version, and bind it as in `DbHostVersion: DbHost.version`"
             )
             holding.verdict = Verdict("unknown", "CloudFormation returns ? for each character that is not ASCII", fix)
         return holding

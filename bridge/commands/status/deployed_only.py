@@ -35,6 +35,7 @@ def untraced_parameters(
     stack: ComparedStack, keys: KnownKeys, compared: Sequence[Holding]
 ) -> Iterator[UntracedParameter]:
     confirmed = {each.subject for each in compared if each.observed.version and each.verdict.state == "ok"}
+    expected = stack.built.parameters_after({})
     for path, member in stack.deployed.items():
         for name, actual in member.stack.parameters.items():
             is_hidden = actual == HIDDEN or bool((declared := member.declared(name)) and declared.no_echo)
@@ -49,7 +50,7 @@ def untraced_parameters(
                     note = f"{name} is NoEcho, so it may still hold this secret"
                     fix = "give the template the Version parameter of the key that it is bound to"
                     yield UntracedParameter(Verdict("unknown", note, fix), [AnyOf.UNUSED_SECRETS])
-            elif not path and actual != stack.built.parameters.get(name, actual):
+            elif not path and actual != expected.get(name, actual):
                 note = f"the deployed parameter {name} has the same text, so it may have come from here"
                 yield UntracedParameter(Verdict("unknown", note, stack.redeploy), _with_text(stack, actual, keys))
 
@@ -109,6 +110,8 @@ def _is_declared(stack: ComparedStack, path: StackPath, name: str) -> bool:
 
 
 def _is_dropped(stack: ComparedStack, path: StackPath, name: str) -> bool:
+    if name.startswith("ParambridgeAccount"):  # the copy's own, for its rule on the account
+        return False
     return not _is_declared(stack, path, name) and (not path or _is_followed(stack, path))
 
 
@@ -137,8 +140,8 @@ def _typed_read(member: Member, name: str, *, may_guess: bool) -> StackRead | No
 def _is_read_locally(stack: ComparedStack, path: StackPath, name: str, address: Address) -> bool:
     sources = [pin.address for pin in stack.built.pins if pin.path == path and pin.parameter == name]
     if not path and name in stack.declared:
-        if (bound := stack.built.bound.get(name)) is None:
-            return True  # its value could not be read, which is reported
+        if (bound := stack.built.bound.get(name)) is None or bound.field == "supplied":
+            return True  # its value could not be read or is not ours, and either is reported
         sources += [bound.value.address] if bound.value and bound.value.address else []
     local = stack.local.get(path)
     if local and (declared := local.declared(name)) and declared.ssm_value_type:

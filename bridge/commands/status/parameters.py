@@ -7,11 +7,13 @@ from decimal import Decimal, InvalidOperation
 from bridge.cloudformation.built_stack import BoundParameter, Pin
 from bridge.cloudformation.deployed.referenced_sources import sole_reference, version_in
 from bridge.cloudformation.deployed.stack import HIDDEN
+from bridge.cloudformation.parsing.scalars import is_respelled, may_read_alike
 from bridge.cloudformation.parsing.template import Parameter, text_of
 from bridge.commands.status.compared_stack import ComparedStack
 from bridge.commands.status.report import Holding, Observed, Subject, Verdict, subject_of
 from bridge.commands.status.stack_tree import Member
 from bridge.model.address import Address, bare_parameter_name
+from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import find_references
 from bridge.resolve import Value
 
@@ -41,8 +43,9 @@ def nested_parameter(stack: ComparedStack, pin: Pin, child: Member) -> Holding:
 
 def _compared(stack: ComparedStack) -> Iterator[Holding]:
     for name, bound in stack.built.bound.items():
-        # A NoEcho default is left out of the parameter file, and keeps what an earlier deploy gave it.
-        if (bound.value or name in stack.built.parameters) and (holding := _parameter(stack, name, bound)):
+        # A NoEcho default is mostly a stand-in for what an earlier deploy gave the stack.
+        is_compared = bound.value or name in stack.built.parameters or (bound.field == "default" and not bound.no_echo)
+        if is_compared and (holding := _parameter(stack, name, bound)):
             yield holding if bound.value else replace(holding, aliases=(name,))
 
 
@@ -50,7 +53,7 @@ def _unbound(stack: ComparedStack) -> Iterator[Holding]:
     """The parameters with no value to compare. If a source could not be read, its row reports that instead."""
     for name in () if stack.usage.problems else stack.built.declared:
         if name not in stack.built.bound:
-            fix = f"bind {name} in the manifest, or pass the --set that the deploy was given"
+            fix = f"bind {name} in the manifest, list it under the stack's `supplied`, or pass the deploy's --set"
             verdict = Verdict("unknown", f"there is no value to compare {name} with", fix)
             yield Holding(f"{stack.key}.{name}", verdict, aliases=(name,))
 
@@ -59,7 +62,7 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Holdin
     """None if the stack's pins or its skipped references already cover the parameter."""
     top, value = stack.deployed[()], bound.value
     subject = subject_of(value) if value else f"{stack.key}.{name}"
-    sent, actual = stack.built.parameters.get(name), top.stack.parameters.get(name)
+    sent, actual = stack.built.parameters.get(name, bound.default), top.stack.parameters.get(name)
     if actual is None:
         return stack.holding(subject, "differs", f"the deployed stack has no parameter {name}")
     if sent is None:
@@ -86,9 +89,12 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Holdin
     if value is None and actual != sent and _differs_only_by_pins(stack, sent, actual):
         return None
     holding = stack.texts(subject, sent, actual)
-    if value is None and bound.field == "default" and holding.verdict.state == "differs":
-        holding = _other_than_default(holding, name, actual, top.declared(name))
-    return replace(holding, observed=Observed()) if bound.no_echo or (value and value.secret) else holding
+    if bound.field == "default" and holding.verdict.state == "differs":
+        holding = _other_than_default(stack, holding, name, actual)
+    is_hidden = bound.no_echo or bound.is_confidential or (value and value.secret)
+    if value is None and why_credential(name, text=actual):  # a key's row is judged by all of its names
+        is_hidden = True
+    return replace(holding, observed=Observed()) if is_hidden else holding
 
 
 def _hidden(subject: Subject, name: str, bound: BoundParameter) -> Holding | None:
@@ -121,13 +127,19 @@ def _passed_reference(stack: ComparedStack, name: str, value: Value, actual: str
     return stack.versioned(subject, "differs", version, "" if is_clear else f"it holds {reference}")
 
 
-def _other_than_default(holding: Holding, name: str, actual: str, declared: Parameter | None) -> Holding:
-    if declared and actual in (declared.default, text_of(declared.node.values.get("Default"))):
-        return replace(holding, verdict=replace(holding.verdict, note=f"the Default of {name} is now another text"))
+def _other_than_default(stack: ComparedStack, holding: Holding, name: str, actual: str) -> Holding:
+    """No deploy of ours puts this right: one keeps the stack's value, or stops if a pin depends on the Default."""
+    then, node = stack.deployed[()].declared(name), stack.declared[name].default_node
+    if name not in stack.built.parameters and node and is_respelled(node) and may_read_alike(node.text, actual):
+        note = f"the Default of {name} has no quotes, so CloudFormation may have read it as another text"
+        return Holding(holding.subject, Verdict("unknown", note, "put it in quotes"))
+    fix = f"write `{name}: {{value: ...}}` under the stack's `parameters`"
+    if then and actual in (then.default, text_of(then.node.values.get("Default"))):
+        note = f"the Default of {name} is now another text, and a deploy keeps the old one"
+        return replace(holding, verdict=Verdict("differs", note, fix))
     note = f"{name} was given another value than its Default"
-    fix = f"if the deploy had `--set {name}=...`, pass the same to status; else {holding.verdict.fix}"
     # Nothing says where that value came from, so it may be a secret.
-    return Holding(holding.subject, Verdict("differs", note, fix))
+    return Holding(holding.subject, Verdict("differs", note, f"{fix}, or list it under `supplied`"))
 
 
 def _differs_only_by_pins(stack: ComparedStack, sent: str, actual: str) -> bool:

@@ -10,7 +10,7 @@ from bridge.commands.chosen_consumers import Chosen, Consumer
 from bridge.commands.consumers import check_overrides_ahead, read_consumer
 from bridge.commands.each_target import as_it_is, in_workers
 from bridge.commands.session import Session
-from bridge.commands.status.damaged_outputs import mark_damaged_outputs
+from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.commands.status.fetching import answers, answers_or_refusals, request_rejected
 from bridge.commands.status.floating import claim_denied_secrets, is_unpinned_secret, mark_unpinned_secrets
 from bridge.commands.status.key_lookup import KnownKeys
@@ -49,6 +49,8 @@ class StatusRequest:
 
 def check_status(session: Session, targets: Sequence[Target], request: StatusRequest) -> list[TargetStatus]:
     targets = request.chosen.narrow(session.manifest, targets)
+    if not request.pins_only:
+        refuse_shared_stacks(session, targets, request.chosen, calls_aws=True)
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
     found = in_workers(session, targets, partial(_target_status, request), then=as_it_is, calls_aws=True)
     keys = {key for target in targets for key in session.manifest.keys[target.env]}
@@ -174,9 +176,8 @@ class _TargetCheck:
         mark_unpinned_secrets(sourced, entries)
         judge_sources(sourced, latest)
         judge_deployed_versions(sourced, statuses, latest, ask)
-        mark_damaged_outputs(sourced, usages)
         name_versions(self._live, required)
-        mark_secrets(rows, self._live, self._lock, latest)
+        mark_secrets(rows, self._live, self._lock, latest, usages)
 
     def _raise_general(self, usages: Sequence[Usage]) -> None:
         """A fault in one value becomes its row. Any other stops the job."""

@@ -1,13 +1,13 @@
 """Check one stack: what it should hold, and what it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from bridge.aws.errors import AwsError
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.deployed.next_deploy import next_deploy
 from bridge.cloudformation.deployed.stack import DeployedStack
-from bridge.commands.cdk_values import our_parameters
+from bridge.cloudformation.parsing.template import Parameter
 from bridge.commands.deployed_stacks import deployed_stack, exports_among
 from bridge.commands.session import Session
 from bridge.commands.status.compared_stack import ComparedStack
@@ -90,10 +90,11 @@ class StackChecker:
         beside = None if any(member.fault for member in tree.values()) else deployed
         exports, region = exports_among(self.usage.entries), scope.target.region
         local = next_deploy(built, beside, name=spec.name, region=region, account=self.account, exports=exports)
+        declared = self.session.templates.read(spec.template, spec.at).parameters
         return ComparedStack(
             key=self.key,
-            built=_without_foreign_parameters(built) if spec.cdk else built,
-            declared=self.session.templates.read(spec.template, spec.at).parameters,
+            built=_without_foreign_parameters(built, declared) if spec.cdk else built,
+            declared=declared,
             bindings={name: binding.key for name, binding in spec.parameters.items() if binding.key},
             usage=self.usage,
             local=read_tree(local),
@@ -136,10 +137,14 @@ class StackChecker:
         return next(filter(None, (format_written_in(target_folder(root, each) / self.key) for each in targets)), None)
 
 
-def _without_foreign_parameters(built: BuiltStack) -> BuiltStack:
-    """The copy of a CDK app leaves some parameters to the CLI, so nothing of ours says what they should hold."""
-    ours = our_parameters(built)
-    return replace(built, declared=tuple(ours), bound={name: built.bound[name] for name in ours})
+def _without_foreign_parameters(built: BuiltStack, declared: Mapping[str, Parameter]) -> BuiltStack:
+    """The CDK makes typed parameters of its own, and its CLI gives a value to those that have no Default."""
+    ours = {
+        name: bound
+        for name, bound in built.bound.items()
+        if name in built.parameters or not declared[name].ssm_value_type
+    }
+    return replace(built, declared=tuple(ours), bound=ours)
 
 
 def _unbuilt(built: BuiltStack) -> Verdict:
