@@ -25,7 +25,7 @@ class BoundParameter(NamedTuple):
     retyped: bool = False  # a typed SSM parameter that the copy declares as plain
     default: str | None = None  # its Default as written, where nothing binds it
     is_confidential: bool = False  # its text is NoEcho or may be a credential, so only the deploy tool may see it
-    switches_off: bool = False  # its Default is why a reference is not in use, and so not pinned
+    is_relied_on: bool = False  # nothing binds it, and its Default decides what is pinned
 
     @property
     def is_private(self) -> bool:

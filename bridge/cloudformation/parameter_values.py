@@ -46,7 +46,7 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
             retyped=is_retyped,
             default=first.text if first.field == "default" else None,
             is_confidential=is_confidential and is_written,
-            switches_off=first.field == "default" and ParameterId((), name) in switches,
+            is_relied_on=first.field == "default" and (is_written or ParameterId((), name) in switches),
         )
         if text is None or (parameter.no_echo and not is_written):  # such a Default is mostly a stand-in
             continue

@@ -1,16 +1,15 @@
 """Which parameters of a CDK app's stack get a value of ours, and what stands in the way."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from bridge.assembly.parameters import LONGEST_NAME
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.parsing.template import Templates
 from bridge.cloudformation.pinning.app_stacks import of_the_app
-from bridge.cloudformation.stack_fields import unmatched_fields
+from bridge.cloudformation.stack_fields import unmatched_in_app
 from bridge.manifest.scope import Scope
 from bridge.manifest.stack import Stack
-from bridge.model.problems import BridgeError, Problem, suggest
+from bridge.model.problems import Problem
 
 
 def our_parameters(built: BuiltStack) -> dict[str, str]:
@@ -19,7 +18,7 @@ def our_parameters(built: BuiltStack) -> dict[str, str]:
 
 def with_cdk_problems(built: BuiltStack, stack: Stack, scope: Scope, templates: Templates) -> BuiltStack:
     declared = templates.read(stack.template, stack.at).parameters
-    problems = list(of_the_app(_unmatched_names, scope, stack.key, templates))
+    problems = list(of_the_app(unmatched_in_app, scope, stack.key, templates))
     for name in built.parameters:
         bound, at = built.bound[name], declared[name].at
         if len(name) > LONGEST_NAME:
@@ -33,21 +32,3 @@ def with_cdk_problems(built: BuiltStack, stack: Stack, scope: Scope, templates: 
                 fix = f"give {bound.value.key} `sensitive: true`, or `sensitive: false` if it is none"
             problems.append(Problem(at=at, message=message, fix=fix))
     return replace(built, problems=(*built.problems, *problems))
-
-
-def _unmatched_names(scope: Scope, entry: str, templates: Templates) -> list[Problem]:
-    """An assembly's stacks share their entry's fields, so one of them must have what each names."""
-    problems: list[Problem] = []
-    with suppress(BridgeError):  # a broken template is its own stack's problem
-        stacks = [scope.stack(key) for key in scope.keys_of(entry)]
-        given = {name: setting.at for each in stacks[:1] for name, setting in each.parameter_settings.items()}
-        given |= {name: binding.at for each in stacks[:1] for name, binding in each.parameters.items()}
-        if not (given or any(each.restart for each in stacks)):
-            return []
-        problems += unmatched_fields(stacks, templates)
-        declared = {name for each in stacks for name in templates.read(each.template, each.at).parameters}
-        for name, at in given.items():
-            if name not in declared:
-                message = f"stack {entry} binds {name}, but none of its stacks has such a parameter"
-                problems.append(Problem(at=at, message=message, fix=suggest(name, declared)))
-    return problems

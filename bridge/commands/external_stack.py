@@ -7,6 +7,7 @@ from bridge.cloudformation.build import INLINE_LIMIT, BuiltStack
 from bridge.cloudformation.parsing.template import Template
 from bridge.commands.consumers import check_overrides
 from bridge.commands.generate import GenerateRequest, build_stacks
+from bridge.commands.relied_defaults import check_relied_defaults
 from bridge.commands.session import Session
 from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.manifest import Target
@@ -33,6 +34,8 @@ def stack_result(
     template = session.templates.read(stack.template, stack.at)
     check_overrides(overrides, template.parameters, queried=key)
     stacks, warnings = build_stacks(session, resolver, [key], request)
+    if not resolver.is_frozen:
+        check_relied_defaults(session, resolver.scope, stacks)
     built = stacks[key]
     body = template_body(built.files[built.template_name])
     sent = as_sent(body, is_json=template.document.is_json)

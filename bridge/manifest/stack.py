@@ -57,7 +57,7 @@ class Stack:
 
     def is_the_cdks(self, parameter_name: str) -> bool:
         """Whether the CDK keeps this SSM parameter for itself."""
-        return self.cdk is not None and parameter_name.startswith(("/cdk-bootstrap/", "/cdk/exports/"))
+        return self.cdk is not None and self.cdk.keeps(parameter_name)
 
 
 def stack_of(

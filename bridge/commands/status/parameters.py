@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import Decimal, InvalidOperation
 
 from bridge.cloudformation.built_stack import BoundParameter, Pin
+from bridge.cloudformation.deployed.defaults import is_same_list, is_same_number
 from bridge.cloudformation.deployed.referenced_sources import sole_reference, version_in
 from bridge.cloudformation.deployed.stack import HIDDEN
 from bridge.cloudformation.parsing.scalars import is_respelled, may_read_alike
-from bridge.cloudformation.parsing.template import Parameter, text_of
+from bridge.cloudformation.parsing.template import text_of
 from bridge.commands.status.compared_stack import ComparedStack
 from bridge.commands.status.report import Holding, Observed, Subject, Verdict, subject_of
 from bridge.commands.status.stack_tree import Member
@@ -84,7 +84,7 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Holdin
         return stack.holding(subject, "ok") if actual == sent else stack.holding(subject, "differs", f"{name} differs")
     if is_same_list(sent, actual, top.declared(name)):
         actual = sent
-    if actual != sent and _is_same_number(sent, actual, top.declared(name)):
+    if actual != sent and is_same_number(sent, actual, top.declared(name)):
         return stack.holding(subject, "unknown", f"{name} shows the same number in another spelling")
     if value is None and actual != sent and _differs_only_by_pins(stack, sent, actual):
         return None
@@ -166,19 +166,3 @@ def may_be_version(text: str, subject: Subject) -> bool:
     if not isinstance(subject, Address):
         return False
     return text.isdecimal() and text[0] != "0" if subject.is_parameter else subject.is_in_secrets_manager and bool(text)
-
-
-def is_same_list(sent: str, actual: str, declared: Parameter | None) -> bool:
-    """CloudFormation trims a list's items, and moto shows a list as Python does."""
-    if actual == str(sent.split(",")):
-        return True
-    items = [item.strip(" ") for item in sent.split(",")]
-    spellings = (items, f"[{', '.join(items)}]".split(", "))
-    return bool(declared and declared.is_list) and [item.strip(" ") for item in actual.split(",")] in spellings
-
-
-def _is_same_number(sent: str, actual: str, declared: Parameter | None) -> bool:
-    try:
-        return declared is not None and declared.type == "Number" and Decimal(sent) == Decimal(actual)
-    except InvalidOperation:
-        return False
