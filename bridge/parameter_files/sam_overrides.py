@@ -1,12 +1,13 @@
 """Read and write `parameter_overrides` as SAM CLI reads it. What it would cut or respell is refused."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from bridge.document import Document, Mapping, Node, Scalar, Sequence
-from bridge.model.problems import Position, error
+from bridge.model.problems import Position, error, shown
 from bridge.parameter_files.model import Data, ParameterSetting, unknown_setting
 from bridge.parameter_files.node_values import is_null, text_in, without_text
 from bridge.parameter_files.sam_quoting import quoted, unquoted
@@ -46,30 +47,42 @@ def override_item(name: str, value: str) -> Data:
     return item if found == [(f" {item}", value)] else {name: quoted(value)}
 
 
+def in_working_folder(name: str, folders: tuple[Path, ...], at: Position) -> Path:
+    """The file that SAM CLI reads, given the folders that it may be run in."""
+    found = [*{os.path.realpath(path): path for folder in folders if os.path.exists(path := folder / name)}.values()]  # noqa: PTH110
+    if len(found) > 1:
+        message = f"{name} is {' or '.join(map(shown, found))}, depending on the folder that SAM CLI is run in"
+        raise error(message, at=at, fix="rename one of them")
+    return found[0] if found else folders[0] / name
+
+
 class OverridesReader:
     def __init__(self, read: ReadDocument) -> None:
         self._read = read
         self._includes = 0
 
-    def settings(self, document: Document, node: Node) -> dict[str, ParameterSetting]:
-        """Of two values for one name the later holds. `file://` paths start at the document's folder."""
+    def settings(self, document: Document, node: Node, folders: tuple[Path, ...] = ()) -> dict[str, ParameterSetting]:
+        """Of two values for one name the later holds. `file://` starts at one of `folders`, or at the document's."""
         return {
             unquoted(name): replace(setting, text=unquoted(setting.text))
-            for name, setting in self._still_quoted(document, node)
+            for name, setting in self._still_quoted(document, node, folders or (document.path.parent,))
         }
 
-    def _still_quoted(self, document: Document, node: Node) -> Iterator[tuple[str, ParameterSetting]]:
+    def _still_quoted(
+        self, document: Document, node: Node, folders: tuple[Path, ...]
+    ) -> Iterator[tuple[str, ParameterSetting]]:
         if isinstance(node, Sequence):
             for item in node.items:
-                yield from self._still_quoted(document, item)
+                yield from self._still_quoted(document, item, folders)
         elif isinstance(node, Mapping):
             for name, value in node.values.items():
                 if name == "$include":
-                    yield from self.settings(document, value).items()
+                    yield from self.settings(document, value, folders).items()
                 else:
                     yield name, _member(name, value, document.at(node.keys[name]))
         elif node.text.startswith("file://"):
-            included = self._included(document.path.parent / node.text.removeprefix("file://"), document.at(node))
+            at = document.at(node)
+            included = self._included(in_working_folder(node.text.removeprefix("file://"), folders, at), at)
             yield from self.settings(included, included.root).items()
         elif node.text and not node.is_null:
             yield from _in_string(document, node)

@@ -1,5 +1,6 @@
 """Read one section of a samconfig, and write a samconfig.toml."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from bridge.model.paths import relative_path
 from bridge.model.problems import error, nearest
 from bridge.parameter_files.model import Data, Destination, FileContent
 from bridge.parameter_files.node_values import data_of, is_null, text_in
-from bridge.parameter_files.sam_overrides import OverridesReader, ReadDocument, override_item
+from bridge.parameter_files.sam_overrides import OverridesReader, ReadDocument, in_working_folder, override_item
 
 Table = dict[str, Data]
 
@@ -57,7 +58,9 @@ def sam_destinations(document: Document) -> list[Destination]:
     return found
 
 
-def read_samconfig(document: Document, section: str, read: ReadDocument) -> FileContent:
+def read_samconfig(document: Document, section: str, read: ReadDocument, folders: tuple[Path, ...] = ()) -> FileContent:
+    """`folders` are the template's and the manifest's."""
+    folders = _working_folders(document.path, folders)
     sections = _sections(document)
     if section not in sections:
         meant = nearest(section, sections) or next(iter(sections), None)
@@ -72,13 +75,13 @@ def read_samconfig(document: Document, section: str, read: ReadDocument) -> File
     if name and text_in(name) is None:
         raise error("stack_name must be text", at=document.at(name), fix="write the stack's name in quotes")
     return FileContent(
-        settings=OverridesReader(read).settings(document, overrides) if overrides else {},
+        settings=OverridesReader(read).settings(document, overrides, folders) if overrides else {},
         format="samconfig",
         stack_name=text_in(name),
         carried={
-            "deploy": _carried(document, deploy),
-            "build": _carried(document, _options(document, section, "build")),
-            "default_build": _carried(document, _options(document, DEFAULT_SECTION, "build")),
+            "deploy": _carried(document, deploy, folders),
+            "build": _carried(document, _options(document, section, "build"), folders),
+            "default_build": _carried(document, _options(document, DEFAULT_SECTION, "build"), folders),
         },
     )
 
@@ -111,6 +114,14 @@ def render_samconfig(parameters: Mapping[str, str], carried: Mapping[str, Data],
     return "".join(f"{line}\n" for line in lines).encode()
 
 
+def _working_folders(path: Path, folders: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Where SAM CLI may be run, which is where its paths start. By itself it finds only a samconfig in that folder."""
+    if path.stem != "samconfig":
+        return folders or (path.parent,)
+    is_beside_template = not folders or os.path.realpath(folders[0]) == os.path.realpath(path.parent)
+    return (path.parent,) if is_beside_template else (path.parent, *folders)
+
+
 def _sections(document: Document) -> list[str]:
     return [name for name in _members(document.root) if _options(document, name, "deploy")]
 
@@ -132,11 +143,11 @@ def _options(document: Document, section: str, command: str) -> dict[str, Node]:
     return {name: node for name, node in found.items() if not is_null(node)}
 
 
-def _carried(document: Document, options: Mapping[str, Node]) -> Table:
+def _carried(document: Document, options: Mapping[str, Node], folders: tuple[Path, ...]) -> Table:
     table = {name: data_of(node, typed=True) for name, node in options.items() if name not in _NOT_CARRIED}
     for name in _PATHS:
         if (text := text_in(options.get(name))) and not Path(text).is_absolute():
-            table[name] = document.path.parent / text
+            table[name] = in_working_folder(text, folders, document.at(options[name]))
     return table
 
 

@@ -45,6 +45,8 @@ _PATH_PROPERTIES = {
     "AWS::StepFunctions::StateMachine": ["DefinitionS3Location"],
 }
 _BUILD_METADATA = ("DockerContext", "ContextPath", "ProjectRootDirectory", "WorkingDirectory")
+_BUILT_FOLDERS = ("CodeUri", "ContentUri", "DockerContext")
+_TEXT_FUNCTIONS = ("Ref", "FindInMap", "Sub", "Join", "Select")
 _CDK_ASSET = "aws:asset:path"
 _CODE_PROPERTIES = {"CodeUri", "InlineCode", "ImageUri"}
 _ARCHIVE = re.compile(r"\.\.?/.*|[^:@]*\.(tar|tar\.gz|tgz)")
@@ -61,10 +63,23 @@ class LocalPath:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class ComputedPath:
+    """An expression where a path may stand, such as `!Ref Source`. `sam build` evaluates it."""
+
+    node: Node
+    property: str
+    resource: str | None
+    is_looped: bool
+    is_code: bool  # `sam build` would package whatever folder it names, even a missing one
+    at: Position
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class LocalPaths:
     """Use through `template.derived(local_paths)`."""
 
     paths: tuple[LocalPath, ...]
+    computed: tuple[ComputedPath, ...]
     includes: tuple[tuple[str, Position], ...]  # each AWS::Include's Location, local or not
     implicit_code: tuple[Mapping, ...]  # the Properties of functions whose code is the template's own folder
     problems: tuple[Problem, ...]
@@ -73,16 +88,19 @@ class LocalPaths:
 def local_paths(template: Template) -> LocalPaths:
     found: list[tuple[str, Looped]] = []
     implicit: list[Mapping] = []
+    owners: dict[Node, str] = {}  # the logical id of each expression's resource
+    names: dict[Node, str] = {resource.node: name for name, resource in template.resources.items()}
     root = Looped(template.document.root)
     shared = members(template.section("Globals").get("Function"))
     for resource in _at(root, ["Resources", "*"]):
-        fields = members(resource.node)
+        fields, first = members(resource.node), len(found)
         kind, properties = text_of(fields.get("Type")) or "", fields.get("Properties")
         for path in _PATH_PROPERTIES.get(kind, ()):
             found += ((path, each) for each in _at(resource, ["Properties", *path.split(".")]))
         is_built = kind.startswith(("AWS::Serverless::", "AWS::Lambda::"))
         for key in (*(_BUILD_METADATA if is_built else ()), _CDK_ASSET):
             found += ((key, each) for each in _at(resource, ["Metadata", key]))
+        owners |= {each.node: names[resource.node] for _, each in found[first:] if resource.node in names}
         if kind == "AWS::Serverless::Function" and isinstance(properties, Mapping) and not call_of(properties):
             merged = shared | {key: each.node for key, each in looped_members(Looped(properties))}
             if _CODE_PROPERTIES.isdisjoint(merged) and text_of(merged.get("PackageType")) != "Image":
@@ -99,10 +117,25 @@ def local_paths(template: Template) -> LocalPaths:
 
     at = template.document.at
     paths = [local for name, each in found if (local := _local(name, each, template))]
+    written = {path.node for path in paths}
+    computed = tuple(
+        ComputedPath(
+            node=each.node,
+            property=name,
+            resource=owners.get(each.node),
+            is_looped=bool(each.loops),
+            is_code=name in _BUILT_FOLDERS,
+            at=at(each.node),
+        )
+        for name, each in found
+        if (call := call_of(each.node))
+        and call.name in _TEXT_FUNCTIONS
+        and written.isdisjoint((each.node, call.argument, *call.items[:1]))
+    )
     paths += (
         LocalPath(node=node, text=node.text, property=name, at=at(node))
         for name, node in rain_paths(template, (each.node for each in everything))
-        if _is_relative(node.text)
+        if is_relative(node.text)
     )
     counts = Counter(path.node for path in paths)
     # Anchors are often defined in Metadata.
@@ -122,6 +155,7 @@ def local_paths(template: Template) -> LocalPaths:
     )
     return LocalPaths(
         paths=tuple(dict.fromkeys(paths)),
+        computed=computed,
         includes=tuple((text_of(node) or "", at(node)) for node in dict.fromkeys(each.node for each in includes)),
         implicit_code=tuple(node for node in implicit if first_own_key(node)),
         problems=tuple(problems),
@@ -160,7 +194,7 @@ def _local(name: str, found: Looped, template: Template) -> LocalPath | None:
     if leading := _VARIABLE.match(text):
         spellings = [value + text[leading.end() :] for value in variables.get(leading[1], ())]
     starts = [fixed] if fixed else [_VARIABLE.sub(_SOME_NAME, each) for each in spellings]
-    if not starts or not all(map(_is_relative, starts)):
+    if not starts or not all(map(is_relative, starts)):
         return None
     if name.endswith("ImageUri") and not any(_is_archive(each, template) for each in spellings):
         return None
@@ -182,8 +216,14 @@ def _values(node: Node, variables: dict[str, list[str]]) -> list[str]:
     return [text] if (text := text_of(node)) else variables.get(ref_name(node), [])
 
 
-def _is_relative(text: str) -> bool:
+def is_relative(text: str) -> bool:
     return is_local_path(text) and not PurePath(text).anchor
+
+
+def names_a_file(property: str, text: str, template: Template) -> bool:
+    if property.endswith("ImageUri"):
+        return _is_archive(text, template)
+    return os.path.exists(template.path.parent / text)  # noqa: PTH110 (Path's raises for a name that is too long)
 
 
 def _is_archive(text: str, template: Template) -> bool:

@@ -1,0 +1,119 @@
+"""Make a stack's copies, which stand in another folder, find the files that its templates name."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.text import UnknownKind
+from bridge.cloudformation.parsing.template import text_of
+from bridge.cloudformation.pinning.changes import Edit
+from bridge.cloudformation.pinning.local_paths import ComputedPath, is_relative, local_paths, names_a_file
+from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
+from bridge.document import Node
+from bridge.model.dynamic_references import HOLE
+from bridge.model.paths import relative_path
+from bridge.model.problems import Position
+from bridge.resolve import Unresolved
+
+# Only CloudFormation knows these, so they are no paths for a build tool.
+_KNOWN_IN_AWS = (UnknownKind.RESOURCE, UnknownKind.EXPORT, UnknownKind.NAME)
+
+
+class LocalFiles:
+    """Make it before the parameter file is settled, since a path may depend on a parameter."""
+
+    def __init__(self, build: StackBuild, out_dir: Path) -> None:
+        self.code_folders: dict[str, Path] = {}  # to copy into `out_dir`, by their names there
+        self._build, self._out_dir = build, out_dir
+        self._computed: dict[TemplateCopy, dict[ComputedPath, str]] = {}
+        for scope in () if build.stack.cdk else build.scopes:  # an assembly keeps its layout
+            found = self._computed.setdefault(scope.copy, {})
+            for path in scope.template.derived(local_paths).computed:
+                with suppress(Unresolved):
+                    text = None if path.node in scope.copy.children else self._evaluate(scope, path)
+                    if text is not None and found.setdefault(path, text) != text:
+                        self._refuse(path, "differs between the nested stacks that share this template")
+
+    def rebase(self) -> None:
+        for copy, computed in self._computed.items():
+            local, changes = copy.template.derived(local_paths), copy.changes
+            self._build.report.problems += local.problems
+            for path in local.paths:
+                if path.node not in copy.children:
+                    moved = self._moved(copy, path.text, is_whole=path.text == path.node.text)
+                    changes.edits.add(Edit(path.node, 0, len(path.text), moved))
+            for each, text in computed.items():
+                changes.replaced[each.node] = self._moved(copy, text)
+            for properties in local.implicit_code:
+                changes.add(properties, ("CodeUri",), self._moved(copy, "."))
+
+    @property
+    def listed(self) -> tuple[tuple[str, Position], ...]:
+        """Each local path of the top template, as "CodeUri: src/", and where it is."""
+        return tuple(self._paths_of(self._build.scopes[0].copy))
+
+    def _paths_of(self, copy: TemplateCopy) -> Iterator[tuple[str, Position]]:
+        local, at = copy.template.derived(local_paths), copy.template.document.at
+        yield from ((f"{path.property}: {path.node.text}", path.at) for path in local.paths)
+        yield from ((f"{path.property}: {text}", path.at) for path, text in self._computed.get(copy, {}).items())
+        yield from (("CodeUri: .", at(node)) for node in local.implicit_code)
+        rebased: set[Node] = {path.node for path in local.paths}
+        for node, child in copy.children.items():
+            if node not in rebased:
+                yield text_of(node) or child.template.path.name, at(node)
+
+    def _evaluate(self, scope: StackScope, path: ComputedPath) -> str | None:
+        """The relative path that an expression gives in this target, if it gives one."""
+        result = scope.evaluate_apart(path.node, {}, fetching=False)
+        if not isinstance(result, tuple) or texts.is_absent(result):
+            return None
+        text = texts.exact(result)
+        if text is None:
+            # What it starts with may show it to be remote or absolute.
+            start = texts.flat(result).partition(HOLE)[0]
+            cause = next(piece.unknown for piece in result if piece.unknown)
+            is_open = (not start or is_relative(start)) and (path.is_looped or cause.kind not in _KNOWN_IN_AWS)
+            if is_open and path.is_code and not texts.is_deferred(result) and self._is_deployed(scope, path):
+                self._refuse(path, f"depends on {'a loop' if path.is_looped else cause}")
+            return None
+        if not is_relative(text) or not (path.is_code or names_a_file(path.property, text, scope.template)):
+            return None
+        if texts.is_masked(result):
+            self._refuse(path, "depends on a NoEcho parameter")
+        elif not scope.can_replace(path.node):
+            self._refuse(path, "is shared through an alias")
+        else:
+            self._build.needs |= texts.dependencies_of(result)
+            return text
+        return None
+
+    def _is_deployed(self, scope: StackScope, path: ComputedPath) -> bool:
+        return path.resource not in scope.template.resources or scope.exists(path.resource)
+
+    def _refuse(self, path: ComputedPath, reason: str) -> None:
+        message = f"{path.property} {reason}, so the copy cannot adjust it, and a build could take the wrong folder"
+        fix = "write the path out, or bind its parameters; for code in S3, write s3:// in the template"
+        self._build.report.refuse(path.at, message, fix)
+
+    def _moved(self, copy: TemplateCopy, text: str, *, is_whole: bool = True) -> str:
+        path, folder = copy.template.path.parent / text, self._out_dir / copy.folder
+        if is_whole and self._holds_output(path):
+            path = self._out_dir / self._code_folder(Path(os.path.realpath(path)))
+        moved = relative_path(path, folder)
+        # Past a symbolic link, tools disagree on where `..` leads.
+        if os.path.realpath(folder / moved) != os.path.realpath(os.path.normpath(path)):
+            moved = Path(os.path.normpath(path)).as_posix()
+        return moved + ("/" if text.endswith("/") or not text else "")
+
+    def _holds_output(self, path: Path) -> bool:
+        """The manifest's folder counts whatever --out says, since other runs write below it."""
+        places = (self._out_dir, self._build.stack.at.file)
+        above = (folder for each in places for folder in (*each.parents, *Path(os.path.realpath(each)).parents))
+        return os.path.realpath(path) in map(os.path.realpath, above)
+
+    def _code_folder(self, source: Path) -> str:
+        if source not in self.code_folders.values():
+            self.code_folders[f"code-{len(self.code_folders) + 1}" if self.code_folders else "code"] = source
+        return next(name for name, each in self.code_folders.items() if each == source)
