@@ -24,13 +24,8 @@ class BoundParameter(NamedTuple):
     value: Value | None = None  # None for a default, a literal or an override, unless the parameter is retyped
     retyped: bool = False  # a typed SSM parameter that the copy declares as plain
     default: str | None = None  # its Default as written, where nothing binds it
-    is_confidential: bool = False  # its text is NoEcho or may be a credential, so only the deploy tool may see it
+    is_private: bool = False  # its text is NoEcho or may be a credential, so only the deploy tool may see it
     is_relied_on: bool = False  # nothing binds it, and its Default decides what is pinned
-
-    @property
-    def is_private(self) -> bool:
-        """A NoEcho value from a parameter file goes to the generated parameter file, and nowhere else."""
-        return self.no_echo and self.field == "file"
 
 
 class Pin(NamedTuple):
@@ -112,6 +107,7 @@ class BuiltStack:
     needs_copy: bool  # the parameters do not fit the original
     bound: dict[str, BoundParameter]
     rebased_or_nested: tuple[tuple[str, Position], ...]  # each local path, as "CodeUri: src/", and where it is
+    code_folders: dict[str, Path] = field(default_factory=dict)  # to copy beside the template, by their names there
 
     @property
     def template_name(self) -> str:

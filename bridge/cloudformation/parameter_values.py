@@ -38,20 +38,20 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
             if name in root.passed:
                 edits.difference_update(own)
         is_written = given.field != "default" or text != given.text or ParameterId((), name) in needed
-        is_confidential = _is_confidential(root, parameter, given)
+        is_private = _is_private(root, parameter, given)
         bound[name] = BoundParameter(
             field=given.field,
             value=given.value,
             no_echo=parameter.no_echo,
             retyped=is_retyped,
             default=first.text if first.field == "default" else None,
-            is_confidential=is_confidential and is_written,
+            is_private=is_private and is_written,
             is_relied_on=first.field == "default" and (is_written or ParameterId((), name) in switches),
         )
         if text is None or (parameter.no_echo and not is_written):  # such a Default is mostly a stand-in
             continue
         declared_type = plain_type(parameter) if is_retyped else None
-        _check(parameter, given, text, declared_type, root.report, is_written=is_written, is_hidden=is_confidential)
+        _check(parameter, given, text, declared_type, root.report, is_written=is_written, is_hidden=is_private)
         if is_written:
             parameters[name] = text
             _warn_of_spelling(
@@ -60,7 +60,7 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
     return parameters, bound
 
 
-def _is_confidential(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:
+def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:
     """For a key's text, this also records that no lock may hold it."""
     name, text, value = parameter.name, given.text, given.value
     hidden_in = name if parameter.no_echo else None

@@ -24,7 +24,7 @@ def with_cdk_problems(built: BuiltStack, stack: Stack, scope: Scope, templates: 
         if len(name) > LONGEST_NAME:
             message = f"the name of {name} leaves no room for the digest that the copy adds"
             problems.append(Problem(at=at, message=message, fix=f"shorten it to {LONGEST_NAME} characters"))
-        elif bound.is_confidential and bound.field != "default":
+        elif bound.is_private and bound.field != "default":
             why = "is NoEcho" if bound.no_echo else "may hold a credential"
             message = f"{name} {why}, and the copy of a CDK app would hold its value in clear"
             fix = "bind it to a secret or to a key's `.ref`, or give it only to `cdk deploy --parameters`"

@@ -67,7 +67,7 @@ def _refusals(key: str, template: Template, built: BuiltStack, sent: str) -> Ite
         )
     for name, parameter in template.parameters.items():
         bound = built.bound.get(name)
-        if bound and bound.field == "file" and bound.is_confidential:
+        if bound and bound.field == "file" and bound.is_private:
             why = "is NoEcho" if parameter.no_echo else "may hold a credential"
             yield Problem(
                 at=parameter.at,

@@ -125,7 +125,7 @@ class StackSection(Section):
         NAMES,
         (),
         "Globs of parameter and secret names. References to them are pinned, even where a new version can "
-        "replace the resource.",
+        "replace the resource, or where Fn::Split then gives another result.",
     )
     pin_secrets = field(
         FLAG,

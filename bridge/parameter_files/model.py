@@ -30,6 +30,7 @@ class FileContent:
     format: str | None = None  # the output format that takes `carried`
     carried: Mapping[str, Data] = field(default_factory=dict)
     stack_name: str | None = None
+    place: Mapping[str, ParameterSetting] = field(default_factory=dict)  # its `region` and `profile`
     is_flat: bool = False  # only names and values, a form that many other files have too
 
 

@@ -70,10 +70,12 @@ class ParameterFileReader:
             # SAM CLI unquotes once more for the option that names the file.
             return FileContent(
                 settings={name: replace(each, text=unquoted(each.text)) for name, each in settings.items()},
+                format="sam",
                 is_flat=True,
             )
         if isinstance(root, nodes.Sequence):
-            return FileContent(settings=_once_each(_item(document, item) for item in root.items))
+            format = "deploy" if any(text_in(item) for item in root.items) else None
+            return FileContent(settings=_once_each(_item(document, item) for item in root.items), format=format)
         if isinstance(root, Mapping):
             return _of_mapping(document, root)
         raise error("this is not a parameter file", at=document.at(root), fix=_FORMS)

@@ -91,7 +91,7 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Holdin
     holding = stack.texts(subject, sent, actual)
     if bound.field == "default" and holding.verdict.state == "differs":
         holding = _other_than_default(stack, holding, name, actual)
-    is_hidden = bound.no_echo or bound.is_confidential or (value and value.secret)
+    is_hidden = bound.no_echo or bound.is_private or (value and value.secret)
     if value is None and why_credential(name, text=actual):  # a key's row is judged by all of its names
         is_hidden = True
     return replace(holding, observed=Observed()) if is_hidden else holding

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bridge.cloudformation.built_stack import Pin
+from bridge.cloudformation.deployed.defaults import is_same_list
 from bridge.cloudformation.deployed.referenced_sources import StackRead, may_be_same_source, sole_reference
 from bridge.cloudformation.deployed.stack import HIDDEN, may_read_back_as, text_at
 from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.commands.status.compared_stack import ComparedStack
-from bridge.commands.status.parameters import is_same_list, nested_parameter
+from bridge.commands.status.parameters import nested_parameter
 from bridge.commands.status.report import Holding, Observed
 from bridge.commands.status.stack_tree import Member, may_create
 from bridge.model.address import Address
