@@ -17,7 +17,10 @@ from bridge.model.problems import BridgeError, Position, Problem, error, nearest
 from bridge.parameter_files.model import ParameterSetting
 from bridge.resolve import Unresolved, Value, Values, lists
 from bridge.resolve.matching import ValuePart, check_suffix, match_name, part_of
+from bridge.resolve.misspelt_keys import check_misspelt_key
 from bridge.resolve.value import literal
+
+_SECTION = "the stack's `parameters`"
 
 
 class ParameterInput(NamedTuple):
@@ -196,8 +199,8 @@ def _by_name(parameter: Parameter, stack: Stack, template: Template, values: Val
     takes_a_version = match.part == "version" and (
         _goes_to_no_echo(match.key, stack, template) or name in template.derived(used_as_versions)
     )
-    has_default, section = parameter.default is not None, "the stack's `parameters`"
-    check_suffix(name, match, value, takes_a_version=takes_a_version, has_default=has_default, at=at, section=section)
+    has_default = parameter.default is not None
+    check_suffix(name, match, value, takes_a_version=takes_a_version, has_default=has_default, at=at, section=_SECTION)
     return _input(parameter, value, match.part, at)
 
 
@@ -214,6 +217,8 @@ def _bound_key(name: str, stack: Stack) -> str:
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:
     if parameter.default is not None:
+        if not stack.is_the_cdks(parameter.default):
+            check_misspelt_key(parameter.name, values, at=parameter.at, section=_SECTION)
         return ParameterInput(text=parameter.default, field="default", at=parameter.at)
     if "Default" in parameter.node.values:
         return None  # not text: the template's own fault, which is reported as such

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
 
+from bridge.cloudformation.parameters.patterns import matches_pattern
 from bridge.cloudformation.parsing.template import Parameter, is_list_type
 
 MAX_VALUE_BYTES = 4096
@@ -18,22 +18,6 @@ _ID_PREFIXES = {
     "AWS::EC2::Volume::Id": "vol-",
     "AWS::EC2::VPC::Id": "vpc-",
 }
-# CloudFormation's patterns are Java's. These are its ASCII classes, as the inside of a [...].
-_JAVA_CLASSES = {
-    "Alnum": "A-Za-z0-9",
-    "Alpha": "A-Za-z",
-    "ASCII": r"\x00-\x7f",
-    "Blank": r" \t",
-    "Digit": "0-9",
-    "Graph": "!-~",
-    "Lower": "a-z",
-    "Print": " -~",
-    "Punct": r"!-/:-@\[-`{-~",
-    "Space": r"\s",
-    "Upper": "A-Z",
-    "XDigit": "0-9A-Fa-f",
-}
-_JAVA_TOKEN = re.compile(r"\\p\{\w+\}|\\.|\[\^?\]?|\(\?<(?=[A-Za-z])|&&|--|.", re.DOTALL)
 
 
 def violations(parameter: Parameter, text: str, declared_type: str | None = None) -> list[str]:
@@ -46,7 +30,7 @@ def violations(parameter: Parameter, text: str, declared_type: str | None = None
         return [f"is {size:,} bytes long, and a parameter takes at most {MAX_VALUE_BYTES:,}"]
     kind = declared_type or parameter.type
     is_list = is_list_type(kind)
-    for item in [each.strip() for each in text.split(",")] if is_list else [text]:
+    for item in _items(text, kind):
         problems = ["is not a number"] if "Number" in kind and "SSM" not in kind and not _NUMBER.fullmatch(item) else []
         if not problems and declared_type is None:
             problems += _constraint_violations(parameter, item)
@@ -58,12 +42,17 @@ def caveat(parameter: Parameter, text: str, declared_type: str | None = None) ->
     """What could not be checked, or looks wrong though only AWS can tell."""
     kind = declared_type or parameter.type
     pattern = parameter.constraints.allowed_pattern
-    if declared_type is None and pattern is not None and _compiled(pattern) is None:
-        return "was not checked against AllowedPattern, which uses syntax that only Java reads"
+    items = _items(text, kind) if declared_type is None and len(text) <= MAX_VALUE_BYTES else []
+    if pattern is not None and any(matches_pattern(pattern, item) is None for item in items):
+        return "could not be checked against AllowedPattern here, so CloudFormation will be the first to check it"
     prefix = _ID_PREFIXES.get(kind.removeprefix("List<").removesuffix(">"))
     if prefix and not all(item.strip().startswith(prefix) for item in text.split(",")):
         return f"does not look like {kind}: ids of that type start with {prefix}"
     return None
+
+
+def _items(text: str, kind: str) -> list[str]:
+    return [each.strip() for each in text.split(",")] if is_list_type(kind) else [text]
 
 
 def _constraint_violations(parameter: Parameter, item: str) -> Iterator[str]:
@@ -79,8 +68,7 @@ def _constraint_violations(parameter: Parameter, item: str) -> Iterator[str]:
         if (most := _number(rules.max_value)) is not None and number > most:
             yield f"is above its MaxValue, {rules.max_value}"
         return
-    pattern = None if rules.allowed_pattern is None else _compiled(rules.allowed_pattern)
-    if pattern and not pattern.fullmatch(item):
+    if rules.allowed_pattern is not None and matches_pattern(rules.allowed_pattern, item) is False:
         yield f"does not match its AllowedPattern, {rules.allowed_pattern}"
     if not parameter.is_split:
         if (least := _number(rules.min_length)) is not None and len(item) < least:
@@ -91,28 +79,3 @@ def _constraint_violations(parameter: Parameter, item: str) -> Iterator[str]:
 
 def _number(text: str | None) -> Decimal | None:
     return Decimal(text) if text is not None and _NUMBER.fullmatch(text) else None
-
-
-@lru_cache(maxsize=1024)
-def _compiled(java: str) -> re.Pattern[str] | None:
-    """The Java pattern compiled; None if Python would read it differently, or not at all."""
-    parts, in_class = [], False
-    for token in _JAVA_TOKEN.findall(java):
-        if token.startswith("\\p{"):
-            if (characters := _JAVA_CLASSES.get(token[3:-1])) is None:
-                return None
-            token = characters if in_class else f"[{characters}]"
-        elif in_class:
-            if token[0] == "[" or token in ("&&", "--"):
-                return None
-            in_class = token != "]"
-            token = f"\\{token}" if token in "|~" else token
-        elif token[0] == "[":
-            in_class = True
-        else:
-            token = {"(?<": "(?P<", "\\z": "\\Z"}.get(token, token)
-        parts.append(token)
-    try:
-        return re.compile("".join(parts), re.ASCII)
-    except (re.error, OverflowError, RecursionError):
-        return None
