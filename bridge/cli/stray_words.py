@@ -1,7 +1,7 @@
 """Words that belong to no option. One that may be the rest of a --set is never printed."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -61,7 +61,7 @@ def _parse(
     return parse(command, context, arguments)
 
 
-def _refuse(words: Sequence[Word], takes: set[str | None], options: Sequence[str]) -> None:
+def _refuse(words: Sequence[Word], takes: Collection[str | None], options: Sequence[str]) -> None:
     """`takes` names the command's arguments. A KEY may follow --set, so it is checked once the manifest is read."""
     for word in words:
         if word.follows_set and word.text.startswith("-"):

@@ -69,14 +69,14 @@ class _Check:
         return names
 
     def _common_account(self, target: Target, other: Target) -> str | None:
-        """Words for the account that the two share, or None if they are known or declared to be apart."""
+        """The message's end, which names the account. None if the two are known or declared to be apart."""
         ours, theirs = self._account(target), self._account(other)
         if ours and theirs:
-            return f"account {ours}" if ours == theirs else None
+            return f" of account {ours}" if ours == theirs else None
         # Where only this one's account is on record, a run for the other is checked against it.
         if self._recorded(target) or self._recorded(other) or self._profile(target) != self._profile(other):
             return None
-        return "what may be one account"
+        return ", and nothing says that their accounts differ"
 
     def _find_account(self, target: Target) -> str | None:
         """The credentials are asked only for a target that this run would ask AWS about anyway."""
@@ -116,6 +116,6 @@ class _Check:
         return Problem(
             at=entry.at_field(field),
             message=f"{target.env} and {other.env} would both deploy the stack {name.replace(HOLE, '${account}')} "
-            f"in {target.region} of {where}",
+            f"in {target.region}{where}",
             fix=f"{fix}; if they are in two accounts, give each environment its `account`",
         )
