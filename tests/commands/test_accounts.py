@@ -1,6 +1,7 @@
 """Environments that only their credentials tell apart."""
 
 import json
+from functools import partial
 
 import boto3
 import pytest
@@ -11,11 +12,13 @@ from bridge.commands.session import Session
 from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.manifest import load
 from bridge.model.problems import BridgeError
-from tests.support.manifests import write_manifest, write_template
+from tests.support import manifests
+from tests.support.manifests import ENVIRONMENTS, write_template
 
 OURS, OTHER = "123456789012", "210987654321"
 AMI = "/aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64"
 APP = "stacks:\n  app: {template: t.yaml}\n"
+write_manifest = partial(manifests.write_manifest, environments=ENVIRONMENTS)  # which name no account
 
 
 def environments(**settings):
