@@ -21,7 +21,7 @@ from tests.end_to_end.reader_role.roles import ACCOUNT, EVERYTHING, OIDC, OTHER,
 from tests.end_to_end.test_release import GIT, JOBS, MANIFEST
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest, write_template
-from tests.support.pages import shell
+from tests.support.pages import page, shell
 from tests.support.terraform import Terraform, provider_mirror
 from tests.support.workflows import run_job
 
@@ -166,6 +166,32 @@ def test_every_command_passes_with_the_role_alone(project, aws, wire):
             run(line)
     assert ran == {*COMMANDS} - {"demo"}
     assert {f"{call.service}:{call.action}" for call in wire.calls} == ACTIONS - {"lambda:ListLayerVersions"}
+
+
+def test_the_role_may_read_the_stack_whose_default_a_pin_depends_on(project, aws, wire):
+    make_role(aws, READER, OIDC)
+    aws.put("/shop/blue", "one")
+    write_manifest(project, "A: {value: a}", "stacks:\n  app: {template: app.yaml}\n")
+    project.write(
+        "app.yaml",
+        """
+        Parameters:
+          Colour: {Type: String, Default: blue}
+        Resources:
+          Topic: {Type: AWS::SNS::Topic, Properties: {DisplayName: !Sub '{{resolve:ssm:/shop/${Colour}}}'}}
+        """,
+    )
+
+    def actions(line):
+        wire.calls.clear()
+        project.run(*line.split())
+        return {f"{call.service}:{call.action}" for call in wire.calls} - {"sts:GetCallerIdentity"}
+
+    with signed_in(aws):
+        for line in ("lock --env prod", "generate-params --env dev"):
+            assert actions(line) == {"ssm:GetParameters", "cloudformation:DescribeStacks"}
+        assert actions("generate-params --env prod") == set()
+    assert "nothing binds | `cloudformation:DescribeStacks` |" in page("docs/reference/iam.md")
 
 
 def test_the_pipelines_reading_steps_pass_with_the_role_alone_and_a_state_in_s3(project, aws, tmp_path):
