@@ -1,6 +1,6 @@
 """Build one stack for one target: its parameters, and the pinned copies of its templates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -8,17 +8,25 @@ from typing import TypeVar
 from bridge.cloudformation.built_stack import BuildReport, BuiltStack, BuiltTemplate, Pin, Skipped
 from bridge.cloudformation.parameter_values import parameter_values
 from bridge.cloudformation.parameters.binding import bind
-from bridge.cloudformation.parsing.template import Templates, text_of
+from bridge.cloudformation.parsing.template import Templates
 from bridge.cloudformation.pinning.app_stacks import add_names_made_by_the_app
+from bridge.cloudformation.pinning.changes import Changes
 from bridge.cloudformation.pinning.child_urls import point_at_children
 from bridge.cloudformation.pinning.double_encoding import check_encoding
 from bridge.cloudformation.pinning.edits import pin_references
-from bridge.cloudformation.pinning.local_paths import local_paths, rebase
+from bridge.cloudformation.pinning.lasting_texts import keep_values_as_text
+from bridge.cloudformation.pinning.local_files import LocalFiles
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks
+from bridge.cloudformation.pinning.no_echo import check_keys_passed_on, hide_secrets_in_children
+from bridge.cloudformation.pinning.one_target import ties_to_target
 from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.pinning.stack_outputs import report_stack_outputs
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TemplateCopy, TopStackScope
-from bridge.cloudformation.pinning.typed_parameters import pin_typed_dependencies, pin_typed_parameters
+from bridge.cloudformation.pinning.typed_parameters import (
+    pin_typed_credentials,
+    pin_typed_dependencies,
+    pin_typed_parameters,
+)
 from bridge.cloudformation.pinning.unfollowed_templates import report_unfollowed
 from bridge.cloudformation.references.faults import whole_template_faults
 from bridge.cloudformation.stack_fields import unmatched_fields
@@ -50,14 +58,20 @@ def build_stack(
     pin_stack(root, templates)
     stamp_functions(build)
     check_encoding(root)
+    check_keys_passed_on(root)
+    local = LocalFiles(build, out_dir)
     if values.usage.pending:  # all has been asked for, and the next round builds it again
         raise Unresolved
     if not stack.cdk:  # an assembly's stacks are checked together
         report.problems += unmatched_fields([stack], templates)
     parameters, bound = parameter_values(root)
+    hide_secrets_in_children(root)
+    keep_values_as_text(build)
+    ties = ties_to_target(root, parameters, bound)
     copies = list(dict.fromkeys(scope.copy for scope in build.scopes))
     differs = any(copy.changes.edits or copy.changes.replaced or copy.is_stamped for copy in copies)
-    files = {copy.file: _render(copy, out_dir, build) for copy in copies}
+    local.rebase()
+    files = {copy.file: _render(copy, ties if copy is root.copy else Changes(), build) for copy in copies}
     skipped = _in_order(report.skipped)
     if values.locked and (floating := sum(each.floats for each in skipped)):
         what = "1 is skipped, and has no version" if floating == 1 else f"{floating} are skipped, and have no version"
@@ -82,13 +96,15 @@ def build_stack(
         copy_differs=differs,
         needs_copy=bool(root.retyped),
         bound=bound,
-        rebased_or_nested=tuple(_local_files(root.copy)),
+        rebased_or_nested=local.listed,
+        code_folders=local.code_folders,
     )
 
 
 def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
     """Pin or skip all that the stack reads. Without `templates`, its nested stacks are not followed."""
     build = root.build
+    build.templates = templates
     try:
         if build.stack.cdk and templates:
             add_names_made_by_the_app(build, templates)
@@ -96,6 +112,9 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
         add_nested_stacks(root, templates)
         for scope in build.scopes[1:]:
             pin_typed_parameters(scope)
+        for scope in build.scopes:
+            with suppress(Unresolved):
+                pin_typed_credentials(scope)
         pin_references(root)
         stamp_task_definitions(build)
     except RecursionError:
@@ -108,16 +127,15 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
             report_stack_outputs(scope)
 
 
-def _render(copy: TemplateCopy, out_dir: Path, build: StackBuild) -> bytes:
+def _render(copy: TemplateCopy, ties: Changes, build: StackBuild) -> bytes:
     template, changes, report = copy.template, copy.changes, build.report
     report.warnings += (fault.problem for fault in template.derived(whole_template_faults))
     is_cdk = build.stack.cdk is not None
     if not is_cdk:  # an assembly keeps its layout, and gives its nested templates their URLs itself
-        report.problems += template.derived(local_paths).problems
-        rebase(template, out_dir / copy.folder, changes, but=copy.children)
         point_at_children(copy)
+    splicer = template.derived(Splicer)
     try:
-        data = template.derived(Splicer).render(changes)
+        data = splicer.render(changes.with_members(ties))
     except BridgeError as cause:
         report.problems += cause.problems
         return b""
@@ -125,23 +143,14 @@ def _render(copy: TemplateCopy, out_dir: Path, build: StackBuild) -> bytes:
     for limit in (S3_LIMIT,) if copy.folder or is_cdk else (S3_LIMIT, INLINE_LIMIT):
         if len(data) > limit >= len(template.document.text.encode()) + 3 * template.document.bom:
             # SAM and `deploy --s3-bucket` upload the template, and CloudFormation itself refuses what is too long.
-            is_new = limit == INLINE_LIMIT and (copy.is_stamped or copy.version_tables)
-            (report.warn if is_new else report.refuse)(
-                Position(template.path),
-                f"the copy would be {len(data):,} bytes, past a limit of {limit:,} that the template meets",
-                "shorten the template, comments included, or list some references under the stack's `unpinned`",
-            )
+            is_added = limit == INLINE_LIMIT and (copy.is_stamped or copy.version_tables)
+            message = f"the copy would be {len(data):,} bytes, past a limit of {limit:,} that the template meets"
+            at, fix = Position(template.path), "shorten the template, comments included, or"
+            if is_added or (limit == INLINE_LIMIT and len(splicer.render(changes)) <= limit):
+                report.warn(at, message, f"{fix} deploy it through S3, as SAM and `deploy --s3-bucket` do")
+            else:
+                report.refuse(at, message, f"{fix} list some references under the stack's `unpinned`")
     return data
-
-
-def _local_files(copy: TemplateCopy) -> Iterator[tuple[str, Position]]:
-    local = copy.template.derived(local_paths)
-    yield from ((f"{path.property}: {path.node.text}", path.at) for path in local.paths)
-    yield from (("CodeUri: .", copy.template.document.at(node)) for node in local.implicit_code)
-    rebased = {path.node for path in local.paths}
-    for node, child in copy.children.items():
-        if node not in rebased:
-            yield text_of(node) or child.template.path.name, copy.template.document.at(node)
 
 
 def _in_order(items: list[Reported]) -> tuple[Reported, ...]:

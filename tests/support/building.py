@@ -1,6 +1,7 @@
 """Build one stack in-process, from a template and the parts of a manifest that matter."""
 
 import json
+import re
 from textwrap import dedent, indent
 
 from bridge.cloudformation.build import build_stack
@@ -19,6 +20,13 @@ ENTRIES = {
     "secret:app/db": secret("app/db"),
     "secret:app/db?stage=AWSPREVIOUS": secret("app/db", "P"),
 }
+
+_RULE = r'\{"Assertions": [^\r\n]*? for this deploy"\}\]\}'
+TIES = re.compile(
+    rf'(?:"?Rules"?: \{{"ParambridgeTarget": {_RULE}\}}|"?ParambridgeTarget"?: {_RULE}'
+    r'|"?Allowed\w+"?: (?:\[[^\]\r\n]*\]|"[^"\r\n]*"),?\s+"?ConstraintDescription"?: "does not fit: [^"]*")'
+    r"(?:, |(?:\r\n|\r|\n) *)"
+)
 
 
 def build(project, template=None, *, keys="", stack="", entries=None, source=None, locked=False, file="t.yaml", **set_):
@@ -52,7 +60,12 @@ def declaring(name, declaration, value=None, **options):
 
 def copy_of(built, name=None):
     assert built.problems == ()
-    return built.files[name or built.template_name].decode()
+    return untied(built.files[name or built.template_name].decode())
+
+
+def untied(copy):
+    """The copy less what it adds to fit only its target, which has tests of its own."""
+    return TIES.sub("", copy)
 
 
 def said(problems):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from collections.abc import Mapping as MappingOf
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -47,6 +48,18 @@ class Changes:
             assert isinstance(inner, dict)
             fields = inner
         fields[path[-1]] = data
+
+    def redeclare(self, mapping: Mapping, fields: MappingOf[str, Data]) -> None:
+        """Add members, in place of any that have the same keys."""
+        if written := fields.keys() & mapping.values.keys():
+            self.dropped.setdefault(mapping, set()).update(written)
+        self.added.setdefault(mapping, {}).update(fields)
+
+    def with_members(self, other: "Changes") -> "Changes":
+        """These changes, with the members that the other drops and adds."""
+        dropped = {node: self.dropped.get(node, set()) | keys for node, keys in other.dropped.items()}
+        added = {node: self.added.get(node, {}) | fields for node, fields in other.added.items()}
+        return replace(self, dropped=self.dropped | dropped, added=self.added | added)
 
     def tree_of(self, data: Data, at: Node) -> Node:
         """The data as the copy should hold it. New nodes take the position of `at`."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of
+from bridge.cloudformation.parsing.repackaging import loses_quotes
 from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.changes import Data, Edit, TextOf
 from bridge.cloudformation.pinning.decisions import is_public
@@ -120,6 +121,8 @@ def _rounds(
     lookup: Data = names[0] if len(names) == 1 else {"Fn::Join": ("-", tuple(names))}
     for character in sorted({each for items in every for each in _NOT_IN_A_KEY.findall("".join(items))}):
         lookup = {"Fn::Join": ("", {"Fn::Split": (character, lookup)})}
+    if any(map(loses_quotes, rounds)):  # as some account ids would
+        return {"Fn::Join": ("", ("v", lookup))}, {f"v{key}": use for key, use in rounds.items()}
     return lookup, rounds
 
 

@@ -147,7 +147,9 @@ class Splicer:
             assert node.flow and not node.values
             text = ", ".join(f"{quoted(name)}: {value}" for name, value in written.items())
             return _Splice(node.end - 1, node.end - 1, text, "add")
-        if node.flow:
+        if node.flow and node is self._document.root and not key.style:  # a quoted first key would look like JSON
+            text = "".join(f"{name}: {value}, " for name, value in written.items())
+        elif node.flow:
             text = "".join(f"{quoted(name)}: {value}, " for name, value in written.items())
         else:
             text = "".join(

@@ -1,7 +1,7 @@
 """One stack of a build, with what its parameters receive."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -15,15 +15,16 @@ from bridge.cloudformation.parameters.binding import ParameterInput, ParameterIn
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.nested_templates import nested_templates
 from bridge.cloudformation.parsing.scalars import is_respelled
-from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Template
+from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Template, Templates
 from bridge.cloudformation.pinning.changes import Changes, Data
+from bridge.cloudformation.pinning.receivers import receivers
 from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import iterations
 from bridge.document import Node, Scalar
 from bridge.manifest.stack import Stack
-from bridge.model.address import SSM, Address, bare_parameter_name
+from bridge.model.address import EXPORT, SSM, Address, bare_parameter_name
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.resolve import Unresolved, Value, Values
@@ -40,6 +41,7 @@ class TemplateCopy:
     changes: Changes = field(default_factory=Changes)
     children: dict[Node, "TemplateCopy"] = field(default_factory=dict)
     sub_variables: dict[Scalar, dict[str, Data]] = field(default_factory=dict)  # those that the copy adds to a text
+    retyped: set[str] = field(default_factory=set)  # the typed SSM parameters that the copy declares as plain
     version_tables: int = 0  # the mappings that the copy adds for its loops
     is_stamped: bool = False
 
@@ -59,8 +61,9 @@ class StackBuild:
     is_locked: bool
     is_offline: bool = False  # what the lock and the manifest do not hold is deferred, and no error
     has_target: bool = True  # if not, the region and the stack's name are deferred too
+    templates: Templates | None = None  # without them, nested stacks are not followed
     scopes: list["StackScope"] = field(default_factory=list)
-    exports: dict[str, str] = field(default_factory=dict)
+    exports: dict[str, str | None] = field(default_factory=dict)  # None until the CDK app's own deploy makes it
     account: str | None = None
     needs: set[texts.Dependency] = field(default_factory=set)  # what a pinned name was worked out from
     guard_needs: set[texts.Dependency] = field(default_factory=set)  # what decided that a pinned reference is in use
@@ -74,6 +77,14 @@ class StackBuild:
 
     def is_opted_in(self, name: str) -> bool:
         return any(fnmatchcase(name, glob) for glob in self.stack.pinned)
+
+    def receivers(self, template: Template, path: tuple[str, ...], name: str) -> Iterator[Parameter]:
+        return receivers(self.stack, self.templates, template, path, name) if self.templates else iter(())
+
+    def hidden_in(self, template: Template, path: tuple[str, ...], name: str) -> str | None:
+        """The NoEcho parameter that this one is, or is passed to."""
+        fed = (template.parameters[name], *self.receivers(template, path, name))
+        return next((each.name for each in fed if each.no_echo), None)
 
     def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
@@ -108,6 +119,7 @@ class StackScope(Evaluator):
         self.conditions.uncertain = build.uncertain
         self.children: dict[str, StackScope] = {}
         self.typed: dict[str, Value | None] = {}  # None where the value is not ours to read
+        self.withheld: dict[str, Value] = {}  # of those, the ones to pin that have no key and may be credentials
         self.guard_needs = texts.NO_DEPENDENCIES  # what decided that this nested stack is deployed
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
         self.pinned_values: dict[Node, list[Value]] = {}  # by the expression that reads them
@@ -141,8 +153,14 @@ class StackScope(Evaluator):
     def can_replace(self, node: Node) -> bool:
         return self.template.derived(Splicer).stands_alone(node)
 
+    def can_redeclare(self, parameter: Parameter) -> bool:
+        return self.can_replace(parameter.node) and self.template.derived(Splicer).can_add_to(parameter.node)
+
     def can_retype(self, parameter: Parameter) -> bool:
         return self.can_replace(parameter.node)
+
+    def is_retyped(self, name: str) -> bool:
+        return name in self.copy.retyped
 
     def report_skip(self, at: Position, reference: str, skip: Skip, address: Address | None = None) -> None:
         self.report.skipped.append(Skipped(at=at, reference=reference, skip=skip, address=address, path=self.path))
@@ -169,7 +187,8 @@ class StackScope(Evaluator):
 
     def export(self, name: str, node: Node) -> Text:
         if name in self.build.exports:
-            return texts.known(self.build.exports[name])
+            text = self.build.exports[name]
+            return texts.unknown(f"ImportValue {name}", UnknownKind.EXPORT, name) if text is None else texts.known(text)
         return self._fetchable(partial(self._fetch_export, name, node), f"ImportValue {name}", UnknownKind.EXPORT, name)
 
     def may_make(self, node: Node, wanted: str, kind: str) -> bool:
@@ -193,8 +212,6 @@ class StackScope(Evaluator):
             return Skip(Reason.CDK_OWN)
         if self.build.is_unpinned(named[0]):
             return Skip(Reason.UNPINNED)
-        if parameter.no_echo and not (self.is_keyed(parameter) or self.build.values.is_sensitive(named[0])):
-            return Skip(Reason.TYPED_NO_ECHO)
         if not self.can_retype(parameter):
             return Skip(Reason.TYPED_ALIASED)
         if self.path and (creator := self.build.creator(SSM, named[0], fetching=False)):
@@ -212,7 +229,16 @@ class StackScope(Evaluator):
     def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
         address = typed_address(name, selector)
         label, version = address.get("label"), address.get("version")
-        return self.build.values.parameter(name, label=label, version=version, with_value=True, at=parameter.at)
+        hidden_in = self.build.hidden_in(self.template, self.path, parameter.name)
+        return self.build.values.parameter(
+            name,
+            label=label,
+            version=version,
+            with_value=True,
+            feeds=hidden_in or parameter.name,
+            no_echo=hidden_in is not None,
+            at=parameter.at,
+        )
 
     def _typed_text(self, parameter: Parameter) -> Text:
         name = parameter.name
@@ -247,7 +273,9 @@ class StackScope(Evaluator):
         self.build.account = self.build.values.account()
 
     def _fetch_export(self, name: str, node: Node) -> None:
-        self.build.exports[name] = self.build.values.export(name, at=self.template.document.at(node)).text or ""
+        is_the_apps = (EXPORT, comparable_name(EXPORT, name)) in self.build.made_by_the_app
+        text = self.build.values.export(name, at=self.template.document.at(node), optional=is_the_apps).text
+        self.build.exports[name] = text if is_the_apps else text or ""
 
     def _default(self, parameter: Parameter) -> Text:
         if (node := parameter.default_node) is None or parameter.default is None:
@@ -296,7 +324,7 @@ class TopStackScope(StackScope):
 
     def given(self, parameter: Parameter) -> Text:
         name = parameter.name
-        if self.build.is_offline and name not in self.inputs.bound:
+        if self.build.is_offline and name not in self.inputs.bound and name not in self.inputs.supplied:
             return texts.deferred(name)
         if name in self.inputs.waiting:
             raise Unresolved

@@ -11,6 +11,8 @@ from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning.changes import Edit
 from bridge.cloudformation.pinning.decisions import skip_if_unreadable
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
+from bridge.cloudformation.pinning.typed_credentials import obstacle, room_for_references
+from bridge.cloudformation.references.faults import MAX_REFERENCES
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import Scalar
 from bridge.model.address import SSM, Address
@@ -31,13 +33,27 @@ def pin_typed_parameters(scope: StackScope) -> None:
                 _pin_if_due(scope, parameter)
 
 
+def pin_typed_credentials(scope: StackScope) -> None:
+    """Pass a reference where a value with no key may be a credential. The nested stacks must be known by now."""
+    room = room_for_references(scope) if scope.withheld else 0
+    for name, value in scope.withheld.items():
+        parameter = scope.template.parameters[name]
+        why = obstacle(scope, parameter, value)
+        if why or room <= 0:
+            why = why or f"the template already has the {MAX_REFERENCES} references that CloudFormation takes"
+            _skip(scope, parameter, Skip(Reason.TYPED_CREDENTIAL, why))
+        else:
+            _retype(scope, parameter, value)
+            room -= 1
+
+
 def pin_typed_dependencies(build: StackBuild) -> None:
     """Retype each parameter that a pinned name was made from, so that the name cannot change under its version."""
     for scope in build.scopes:
         for name, value in scope.typed.items():
             parameter = scope.template.parameters[name]
             is_needed = ParameterId(scope.path, name) in build.needs
-            if value and is_needed and parameter.node not in scope.copy.changes.dropped:
+            if value and is_needed and not scope.is_retyped(name) and (not value.secret or scope.is_keyed(parameter)):
                 _retype(scope, parameter, value)
 
 
@@ -45,8 +61,9 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
     report, name = scope.report, parameter.name
     given = scope.inputs.bound.get(name) if isinstance(scope, TopStackScope) else None
     if isinstance(scope, TopStackScope) and (given is None or HOLE in (given.text or "")):
-        if given is None and scope.build.stack.cdk and name not in scope.inputs.waiting:
-            _skip(scope, parameter, Skip(Reason.TYPED_NAME_UNKNOWN))  # `cdk deploy --parameters` gives it
+        is_supplied = scope.build.stack.cdk or name in scope.inputs.supplied
+        if given is None and is_supplied and name not in scope.inputs.waiting:
+            _skip(scope, parameter, Skip(Reason.TYPED_NAME_UNKNOWN))  # the deploy tool gives it
         return
     if given and given.value and (given.text is None or given.value.selected):
         if scope.can_retype(parameter):
@@ -64,18 +81,18 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
     elif skip := skip_if_unreadable(scope, typed_address(source, selector), scope.guard_needs, with_value=True):
         _skip(scope, parameter, skip)
     elif value := scope.read_typed(parameter):
-        _retype(scope, parameter, value)
+        if value.secret and value.type != "SecureString" and not scope.is_keyed(parameter):
+            scope.withheld[name] = value
+        else:
+            _retype(scope, parameter, value)
 
 
 def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
     report, changes, kind = scope.report, scope.copy.changes, plain_type(parameter)
     if value.type == "SecureString":
         message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
-        report.warn(parameter.at, message, "use an ssm-secure reference where the value is needed")
-        _skip(scope, parameter, Skip(Reason.TYPED_SECURE))
-        return
-    if value.secret and scope.path:
-        _skip(scope, parameter, Skip(Reason.TYPED_SENSITIVE))
+        fix = f"remove it, and write {value.reference or 'an ssm-secure reference'} where the value is needed"
+        report.refuse(parameter.at, message, fix)
         return
     try:
         given = value_input(parameter, value, kind, parameter.at)
@@ -85,19 +102,21 @@ def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
     warn_of_an_empty_list(parameter, given, report)
     is_json = parameter.is_list and (value.is_rewritten or is_meant_as_json(value.text or ""))
     if is_json and not scope.is_keyed(parameter):
-        message = (
-            f"{parameter.name} gets the items of the JSON in {value.key}, which CloudFormation would split as text"
-        )
-        report.warn(parameter.at, message, "bind it to a key, so that every environment gets the items")
+        message = f"{parameter.name} reads JSON from {value.key}, which CloudFormation would split at its commas"
+        fix = f"to get its items, add the key `{parameter.name}: {value.key}`; or list it under the stack's `unpinned`"
+        report.refuse(parameter.at, message, fix if not scope.path else "store it as a,b, or list it under `unpinned`")
     declared, default = parameter.node.values["Type"], parameter.node.values.get("Default")
     assert isinstance(declared, Scalar) and given.text is not None
     changes.edits.add(Edit(declared, 0, len(declared.text), kind))
     changes.dropped[parameter.node] = dropped = _ABOUT_THE_NAME & parameter.node.values.keys()
     scope.typed[parameter.name] = value
+    scope.copy.retyped.add(parameter.name)
     if isinstance(scope, TopStackScope):
         scope.retyped[parameter.name] = given
         scope.track_references(parameter.name, given)
-        if fields := guard_fields(parameter, kind, given.text, value):
+        is_hidden = scope.build.hidden_in(scope.template, (), parameter.name) is not None
+        is_hidden = is_hidden or scope.build.values.check_credential(value, parameter.name)
+        if fields := guard_fields(parameter, kind, given.text, value, is_hidden=is_hidden):
             changes.added[parameter.node] = dict(fields)
     elif isinstance(default, Scalar):
         # No parameter file reaches a nested stack.
@@ -122,8 +141,9 @@ def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
 
 def _skip(scope: StackScope, parameter: Parameter, skip: Skip) -> None:
     named = scope.typed_name(parameter)
-    # A NoEcho parameter's value is not read, so that no report can show it.
-    address = Address(SSM, named[0]) if named and not parameter.no_echo else None
+    # Without its address no report can show a NoEcho parameter's value, unless that is known to be withheld.
+    is_shown = not parameter.no_echo or parameter.name in scope.withheld
+    address = Address(SSM, named[0]) if named and is_shown else None
     name = f"the parameter {parameter.name}"
     skipped = Skipped(at=parameter.at, reference=name, skip=skip, address=address, path=scope.path, is_typed=True)
     scope.report.skipped.append(skipped)

@@ -20,7 +20,7 @@ from bridge.cloudformation.references.uses import active_references, written_ref
 from bridge.document import parse_document
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
-from tests.support.building import build
+from tests.support.building import build, copy_of
 from tests.support.fake_source import ACCOUNT, FakeSource, parameter
 
 REFERENCE = "{{resolve:ssm:/app/host}}"
@@ -77,8 +77,7 @@ def property_in(data, layout):
 
 def copied(project, original, value="v"):
     built = build(project, original, source=FakeSource(otherwise=lambda address: parameter(value, VERSION)))
-    assert built.problems == ()
-    return built.files["template.yaml"]
+    return copy_of(built).encode()
 
 
 @shares_a_folder
