@@ -9,11 +9,10 @@ from functools import partial
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import UserDataSpec
 from bridge.model.address import Entry
-from bridge.model.problems import BridgeError, Position, Problem, error
+from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.resolve.value import Value
 from bridge.userdata.compose import compose, gzip_problems, pack, read_script
 from bridge.userdata.decode import decode
-from bridge.userdata.script_warnings import script_warnings
 
 Uses = list[tuple[str, Position]]
 
@@ -21,11 +20,10 @@ Uses = list[tuple[str, Position]]
 def compose_text(
     scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]
 ) -> tuple[str, list[Problem]]:
-    """The text, and the warnings about its scripts."""
     files = spec.files(partial(scope.expand, at=at))
     scripts = [read_script(scope.manifest.folder / name, named_at=at) for name in files]
     uses = [(placeholder.key, placeholder.at) for script in scripts for placeholder in script.placeholders]
-    texts, problems = {}, []
+    texts, lists, problems = {}, {}, []
     for (key, used_at), value in zip(uses, resolve(uses), strict=True):
         if value.text is None:
             message = f"{value.key} is a secret, and user data is not a safe place for one"
@@ -34,13 +32,13 @@ def compose_text(
             )
         else:
             texts[key] = value.text
-    if problems:
-        raise BridgeError(*problems)
-    text = compose(scripts, texts, multipart=spec.is_multipart)
-    warnings = [warning for script in scripts for warning in script_warnings(script, texts)]
-    if spec.gzip:  # `pack` refuses these, but bytes that a lock already holds are not packed again
-        warnings += gzip_problems(text, at)
-    return text, warnings
+        if value.items is not None:
+            lists[key] = value.items
+    raise_any(problems)
+    text = compose(scripts, texts, multipart=spec.is_multipart, lists=lists, merge=spec.merge, at=at)
+    if spec.gzip:  # bytes that a lock already holds are not packed again
+        raise_any(gzip_problems(text, at))
+    return text, []
 
 
 def digest(text: str) -> str:

@@ -11,14 +11,16 @@ from pathlib import Path
 from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.userdata.decode import decode
+from bridge.userdata.documents import yaml_documents
+from bridge.userdata.filling import PLACEHOLDER, Lists, fill
 from bridge.userdata.kinds import is_windows, part_type
-from bridge.userdata.layers import looks_like_base64
+from bridge.userdata.merging import MERGE_HEADER, merge_problems
 from bridge.userdata.mime import looks_like_mime
+from bridge.userdata.script_checks import script_problems
 
 EC2_LIMIT = 16 * 1024  # bytes, before base64
 BOUNDARY = "PARAMBRIDGE-PART"
 
-_PLACEHOLDER = re.compile(r"\{\{[ \t]*bridge\.([A-Za-z][A-Za-z0-9_]*)[ \t]*\}\}")
 _MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{-?\s*bridge\s*\.")
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\xff"  # no name, no time, no operating system
 
@@ -43,7 +45,7 @@ def read_script(path: Path, *, named_at: Position) -> Script:
     for opening in _MEANT_AS_PLACEHOLDER.finditer(text):
         start = opening.start()
         line, counted = line + text.count("\n", counted, start), start
-        if whole := _PLACEHOLDER.match(text, start):
+        if whole := PLACEHOLDER.match(text, start):
             placeholders.append(Placeholder(key=whole[1], at=Position(path, line)))
         else:
             typed = "".join(text[start : start + 60].partition("\n")[0].partition("}}")[:2])
@@ -53,19 +55,32 @@ def read_script(path: Path, *, named_at: Position) -> Script:
     return Script(path=path, text=text, placeholders=tuple(placeholders))
 
 
-def fill(text: str, texts: Mapping[str, str]) -> str:
-    """`texts` has every placeholder's key. A value that looks like a placeholder is not filled in again."""
-    return _PLACEHOLDER.sub(lambda match: texts[match[1]], text)
-
-
-def compose(scripts: Sequence[Script], texts: Mapping[str, str], *, multipart: bool) -> str:
-    bodies = [fill(script.text, texts) for script in scripts]
+def compose(
+    scripts: Sequence[Script],
+    texts: Mapping[str, str],
+    *,
+    multipart: bool,
+    lists: Lists | None = None,
+    merge: bool | None = None,
+    at: Position | None = None,
+) -> str:
+    """The text, unless it would not run as it is written. `texts` and `lists` are as `fill` takes them."""
+    parts: list[tuple[Path, str]] = []
+    problems: list[Problem] = []
+    for script in scripts:
+        try:
+            body = fill(script.text, script.path, texts, lists)
+        except BridgeError as cause:
+            problems += cause.problems
+        else:
+            problems += script_problems(script.path, body, is_part=multipart)
+            parts.append((script.path, body))
+    raise_any([*problems, *merge_problems(parts, merge, at)])
     if not multipart:
-        (body,) = bodies
+        ((_, body),) = parts
         return body
-    raise_any(filter(None, map(_part_problem, scripts, bodies)))
-    parts = "".join(f"--{BOUNDARY}\n{_part(body)}\n" for body in bodies)
-    return f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"\nMIME-Version: 1.0\n\n{parts}--{BOUNDARY}--\n'
+    joined = "".join(f"--{BOUNDARY}\n{_part(body, merge=bool(merge))}\n" for _, body in parts)
+    return f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"\nMIME-Version: 1.0\n\n{joined}--{BOUNDARY}--\n'
 
 
 def pack(text: str, *, gzip: bool, at: Position) -> bytes:
@@ -97,29 +112,19 @@ def gzip_problems(text: str, at: Position) -> list[Problem]:
 def _parts_of(text: str) -> tuple[str, ...]:
     try:
         return decode(text).parts if looks_like_mime(text.encode()) else ()
-    except BridgeError:  # `script_warnings` reports it
+    except BridgeError:  # `script_problems` reports it
         return ()
 
 
-def _part_problem(script: Script, body: str) -> Problem | None:
-    at = Position(script.path, 1)
-    if is_windows(body):
-        fix = "give `user_data` this one file, not a list"
-        return Problem(at=at, message="Windows does not read a script that is a MIME part", fix=fix)
-    if looks_like_base64(body.encode()):
-        return Problem(at=at, message="this part is already base64", fix="keep the script itself in the file")
-    if part_type(body) is None:
-        fix = "start it with #!, #cloud-config, #cloud-boothook, #include or `## template: jinja`"
-        return Problem(at=at, message="the first line does not say what kind of part this is", fix=fix)
-    return None
-
-
-def _part(body: str) -> str:
+def _part(body: str, *, merge: bool) -> str:
     """Parts have no file names, by which cloud-init would order the scripts in place of the list's order."""
     # Only plain ASCII is sure to pass a MIME reader unchanged, and base64 cannot spell the boundary.
     as_it_is = body.isascii() and not any(unsafe in body for unsafe in ("\r", "\0", f"--{BOUNDARY}"))
     encoding, content = ("7bit", body) if as_it_is else ("base64", base64.encodebytes(body.encode()).decode())
-    return f'Content-Type: {part_type(body)}; charset="utf-8"\nContent-Transfer-Encoding: {encoding}\n\n{content}'
+    headers = [f'Content-Type: {part_type(body)}; charset="utf-8"', f"Content-Transfer-Encoding: {encoding}"]
+    if merge and any(each.is_cloud_config for each in yaml_documents(body)):
+        headers.append(MERGE_HEADER)
+    return "\n".join([*headers, "", content])
 
 
 def _gzip(data: bytes) -> bytes:

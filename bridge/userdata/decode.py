@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bridge.model.problems import BridgeError, error
 from bridge.userdata import layers, mime
@@ -20,6 +21,12 @@ _LIKE_A_HEADING = re.compile(r"(?m)^(?=\\*=== part: )")
 _Layers = tuple[str | int, ...]  # the layers around some bytes, outermost first; a number is that of a MIME part
 
 
+class Part(NamedTuple):
+    text: str
+    content_type: str
+    settings: tuple[str, ...]  # see `mime.Entity`
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Decoded:
     """
@@ -33,8 +40,12 @@ class Decoded:
     layers: tuple[str, ...]
     warnings: tuple[str, ...]
     hashes: frozenset[str]  # every SHA-1 that a Terraform state could hold for this input
-    parts: tuple[str, ...] = ()  # the text of each MIME part
+    mime_parts: tuple[Part, ...] = ()
     is_unclosed: bool = False  # a MIME part has no boundary after it
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(part.text for part in self.mime_parts)
 
     @property
     def encoding(self) -> str:
@@ -68,7 +79,7 @@ def decode(
         layers=(*decoder.layers, *sorted(decoder.part_layers)),
         warnings=tuple(dict.fromkeys(decoder.warnings)),
         hashes=frozenset(decoder.hashes),
-        parts=tuple(decoder.part_texts),
+        mime_parts=tuple(decoder.mime_parts),
         is_unclosed=decoder.is_unclosed,
     )
 
@@ -83,7 +94,7 @@ class _Decoder:
         self.part_layers: set[str] = set()
         self.warnings: list[str] = []
         self.hashes: set[str] = set()
-        self.part_texts: list[str] = []
+        self.mime_parts: list[Part] = []
         self._bytes_left = MAX_UNPACKED_BYTES
         self._parts = 0
 
@@ -121,6 +132,8 @@ class _Decoder:
                     "the text starts with a byte order mark, which hides its first line from cloud-init"
                 )
         if mime.looks_like_mime(data):
+            if not mime.is_announced(data):
+                self.warnings.append("there is no MIME-Version header near the start, so cloud-init would run no part")
             outer = tuple(self.layers)
             self.layers.append("mime")
             return "\n".join(self._sections(data, outer))
@@ -150,7 +163,7 @@ class _Decoder:
             text = _part_text(_whole_characters(content) if is_unclosed else content, entity)
             if was_gzipped and "gzip" in content_type:  # cloud-init then goes by the first line
                 content_type = part_type(text) or content_type
-            self.part_texts.append(text)
+            self.mime_parts.append(Part(text, content_type, entity.settings))
             self._check_yaml(text, content_type, outer)
             return [_heading(content_type, entity) + _LIKE_A_HEADING.sub(r"\\", text)]
         except LayerError as cause:

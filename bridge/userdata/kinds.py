@@ -2,18 +2,20 @@
 
 import re
 
+CLOUD_CONFIG = "text/cloud-config"
 # Longer starts first, since `#include-once` also starts with `#include`.
 _PART_TYPES = {
     "#!": "text/x-shellscript",
     "#cloud-config-archive": "text/cloud-config-archive",
     "#cloud-config-jsonp": "text/cloud-config-jsonp",
-    "#cloud-config": "text/cloud-config",
+    "#cloud-config": CLOUD_CONFIG,
     "#cloud-boothook": "text/cloud-boothook",
     "#include-once": "text/x-include-once-url",
     "#include": "text/x-include-url",
     "#part-handler": "text/part-handler",
     "## template: jinja": "text/jinja2",
 }
+_JINJA = re.compile(r"(?i)\s*##[ \t]*template:")
 _EKS_NODE_CONFIG = re.compile(r"""(?m)^apiVersion: *["']?node\.eks\.aws/""")
 _WINDOWS_TAG = re.compile(r"(?i)<(powershell|powershellArguments|script|persist|detach|runAsLocalSystem)\s*>")
 # White space, a comment of XML, PowerShell, YAML or a batch file, or the start of an XML or YAML document.
@@ -33,13 +35,24 @@ def part_type(text: str) -> str | None:
     return "application/node.eks.aws" if _EKS_NODE_CONFIG.search(text) else None
 
 
+def is_jinja(text: str) -> bool:
+    return bool(_JINJA.match(text))
+
+
 def is_windows(text: str) -> bool:
     """Whether the text is for EC2Launch: a script in its tags, or its YAML document."""
-    if part_type(text):
+    return is_launch_document(text) or bool(not part_type(text) and _WINDOWS_TAG.match(text, _past_preamble(text)))
+
+
+def is_launch_document(text: str) -> bool:
+    start = _past_preamble(text)
+    if part_type(text) or not _LAUNCH_START.match(text, start):
         return False
+    return bool(_LAUNCH_TASKS.search(text, start) and _LAUNCH_DETAIL.search(text, start))
+
+
+def _past_preamble(text: str) -> int:
     start = 0
     while skipped := _PREAMBLE.match(text, start):
         start = skipped.end()
-    if _LAUNCH_START.match(text, start):
-        return bool(_LAUNCH_TASKS.search(text, start) and _LAUNCH_DETAIL.search(text, start))
-    return bool(_WINDOWS_TAG.match(text, start))
+    return start

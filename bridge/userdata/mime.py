@@ -14,6 +14,9 @@ from typing import NamedTuple
 from bridge.userdata.layers import LayerError, from_base64
 
 UNCLOSED = "the closing MIME boundary is missing or spoiled, so the last part is read to the end and may be cut off"
+LEFT_OPEN = "the last MIME boundary lacks its closing `--`, so parts may be missing"
+INDENTED = "a MIME boundary is indented, so cloud-init takes it and what follows for text, and not for a new part"
+_VERSION_WITHIN = 4096  # bytes; cloud-init looks no further
 _MAX_HEADER_BYTES = 16 * 1024
 _HEADERS = re.compile(rb"(?:From [^\n]*\n)?(?:[!-9;-~]+:[^\r\n]*(?:\r?\n|\Z)(?:[ \t][^\r\n]*(?:\r?\n|\Z))*)*")
 _STARTS_WITH_HEADER = re.compile(rb"From |[A-Za-z][A-Za-z0-9-]*:")
@@ -66,6 +69,11 @@ def looks_like_mime(data: bytes) -> bool:
     return bool(_MULTIPART.search(headers) or (_TYPE.search(headers) and _VERSION.search(headers)))
 
 
+def is_announced(data: bytes) -> bool:
+    """Whether cloud-init takes a whole message for MIME."""
+    return b"mime-version:" in data[:_VERSION_WITHIN].lower()
+
+
 def read_entity(data: bytes) -> Entity:
     """As in cloud-init, the body starts after a blank line, or at the first line that is no header."""
     headers = _headers(data)
@@ -98,6 +106,8 @@ def split_parts(entity: Entity, warnings: list[str]) -> Iterator[MimePart]:
         raise LayerError("the MIME header names no boundary", 'add boundary="..." to its Content-Type')
     body, start = entity.body, None
     boundary = re.escape(entity.boundary.encode(errors="replace"))
+    if is_indented := bool(re.search(rb"(?m)^[ \t]+--" + boundary + rb"(--)?[ \t]*\r?$", body)):
+        warnings.append(INDENTED)
     for line in re.finditer(rb"(?m)^--" + boundary + rb"(--)?[ \t]*\r?$\n?", body):
         if start is not None:  # the line end before a boundary belongs to the boundary
             yield MimePart(_without_line_end(body[start : line.start()]))
@@ -108,13 +118,16 @@ def split_parts(entity: Entity, warnings: list[str]) -> Iterator[MimePart]:
         if start is None and body[: line.start()].lstrip().startswith(b"#"):
             warnings.append("there is a script before the first MIME boundary, which is not run and not shown")
         start = line.end()
+    if start is None and is_indented:
+        yield MimePart(b"\n" + body)
+        return
     if start is None:
         raise LayerError("the MIME boundary that the header names never occurs", "make the two the same")
     if body[start:].strip():
         warnings.append(UNCLOSED)
         yield MimePart(_without_line_end(body[start:]), is_unclosed=True)
     else:
-        warnings.append("the last MIME boundary lacks its closing `--`, so parts may be missing")
+        warnings.append(LEFT_OPEN)
 
 
 def _without_line_end(data: bytes) -> bytes:

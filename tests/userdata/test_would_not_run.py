@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from bridge.model.problems import BridgeError, Position
 from bridge.resolve.user_data import digest
 from bridge.userdata.compare import Pair, compare
-from bridge.userdata.compose import pack
+from bridge.userdata.compose import Script, compose, pack
 from bridge.userdata.decode import decode
-from bridge.userdata.mime import UNCLOSED
+from bridge.userdata.mime import INDENTED, UNCLOSED
 from tests.support.manifests import write_manifest
 from tests.support.wrappings import SCRIPT, b64, gz, multipart, part
 
@@ -64,7 +64,7 @@ def test_a_part_for_windows_is_refused(project, text):
     assert "boot:1: Windows does not read a script that is a MIME part" in project.external(env="dev", expect=2).stderr
 
 
-def test_gzipped_bytes_for_windows_that_a_lock_holds_are_given_with_a_warning(project, aws):
+def test_gzipped_bytes_for_windows_that_a_lock_holds_are_refused(project, aws):
     project.write("boot", SCRIPT)
     write_manifest(project, "Boot: {user_data: boot, gzip: true}")
     project.run("lock", "--env", "prod")
@@ -74,8 +74,7 @@ def test_gzipped_bytes_for_windows_that_a_lock_holds_are_given_with_a_warning(pr
     (entry,) = lock["entries"].values()
     entry.update(value=text, input=digest(text), base64=packed)
     project.write("locks/prod.us-east-1.json", json.dumps(lock))
-    result = project.external(env="prod")
-    assert (result["Boot.base64"], "Windows does not unpack" in result["_warnings"]) == (packed, True)
+    assert "Windows does not unpack" in project.external(env="prod", expect=2).stderr
 
 
 @pytest.mark.parametrize("ending", [b"", b"--B-\r\n", b"--C--\r\n", b"-B--", b"--B--x\r\n"])
@@ -111,6 +110,7 @@ def test_a_diff_says_that_its_old_side_is_cut_off():
         (b64(gz(BROKEN)), "line 4"),
         ("#cloud-config\na: 'open\n\n", "line 2"),
         ("#cloud-config\na:\n\tb: c\n", "line 3"),
+        ("#cloud-config\na: b\nc:\td\n", "line 3"),
         ("#cloud-config\nhostname: {{ v1.id }}\n", "line 2"),
         (multipart(part(SCRIPT), part(BROKEN, "text/cloud-config")), "line 4 of MIME part 2"),
         (multipart(part("a: b: c\n", "text/cloud-config")), "line 1 of MIME part 1"),
@@ -149,29 +149,59 @@ def test_the_warning_never_quotes_the_text():
 
 
 @pytest.mark.parametrize("files", ["init.yaml", "[boot.sh, init.yaml]"])
-def test_building_warns_at_the_line_of_the_script(project, aws, files):
+def test_building_stops_at_the_line_of_the_script(project, aws, files):
     project.write("boot.sh", SCRIPT)
-    project.write("init.yaml", "#cloud-config\n{{ bridge.Lines }}\nmotd: {{ bridge.Motd }}\nc: 3\n")
-    write_manifest(project, f'Lines: {{value: "a: 1\\nb: 2"}}\nMotd: {{value: "x: y"}}\nBoot: {{user_data: {files}}}')
-    message = "cloud-init would ignore the cloud-config: line 3 of init.yaml is not valid YAML: mapping values"
-    assert message in project.external(env="dev")["_warnings"]
-    assert f"warning: init.yaml:3: {message}" in project.run("lock", "--env", "prod").stderr
+    project.write("init.yaml", "#cloud-config\na: |\n  {{ bridge.Lines }}\nmotd: x: y\nc: 3\n")
+    write_manifest(project, f'Lines: {{value: "a: 1\\nb: 2"}}\nBoot: {{user_data: {files}}}')
+    message = "line 4 of init.yaml is not valid YAML: mapping values"
+    assert message in project.external(env="dev", expect=2).stderr
+    assert project.run("lock", "--env", "prod", expect=2).stderr.startswith("error: init.yaml:4: ")
 
 
 @pytest.mark.parametrize(
     "content", [b64(SCRIPT), b64(gz(SCRIPT)) + "\n", base64.encodebytes(POWERSHELL.encode() * 9).decode()]
 )
-def test_a_file_that_is_already_base64_gets_a_warning(project, content):
+@pytest.mark.parametrize("files", ["boot.b64", "[boot.b64]"])
+def test_a_file_that_is_already_base64_is_refused(project, content, files):
     project.write("boot.b64", content)
-    write_manifest(project, "Boot: {user_data: boot.b64}")
-    result = project.external(env="dev")
-    assert result["Boot.base64"] == b64(content)
-    assert "boot.b64 is already base64, so it would be encoded twice" in result["_warnings"]
-    write_manifest(project, "Boot: {user_data: [boot.b64]}")
-    assert "boot.b64:1: this part is already base64" in project.external(env="dev", expect=2).stderr
+    write_manifest(project, f"Boot: {{user_data: {files}}}")
+    refusal = project.external(env="dev", expect=2).stderr
+    assert "boot.b64:1: boot.b64 is already base64, so it would be encoded twice" in refusal
 
 
-def test_a_file_of_mime_gets_the_warnings_of_decoding(project):
-    project.write("boot.mime", multipart(part(SCRIPT))[:-3])
-    write_manifest(project, "Boot: {user_data: boot.mime}")
-    assert f"boot.mime: {UNCLOSED}" in project.external(env="dev")["_warnings"]
+TWO = multipart(part("#!/bin/sh\necho 1"), part("#!/bin/sh\necho 2")).decode()
+SECOND_INDENTED = TWO.replace("1\r\n--B", "1\r\n  --B")
+
+
+def built(text):
+    return compose([Script(path=Path("boot"), text=text, placeholders=())], {}, multipart=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BROKEN, "cloud-init would ignore the cloud-config: line 4 of boot is not valid YAML"),
+        ("#cloud-config\n- echo 1\n", "the cloud-config of boot, which is not a mapping"),
+        ("#cloud-config\nruncmd: [a]\nruncmd: [b]\n", "lines 2 and 3 of the cloud-config of boot have the same key"),
+        (TWO[:-3], f"boot: {UNCLOSED}"),
+        (SECOND_INDENTED, f"boot: {INDENTED}"),
+        (TWO.replace("MIME-Version: 1.0\r\n", ""), "boot: there is no MIME-Version header near the start"),
+    ],
+)
+def test_what_would_not_run_is_not_built(text, message):
+    with pytest.raises(BridgeError) as raised:
+        built(text)
+    assert message in raised.value.problems[0].message
+
+
+def test_mime_that_ends_in_an_open_boundary_is_built():
+    assert built(text := TWO.replace("--B--", "--B")) == text
+
+
+NESTED = 'Content-Type: multipart/mixed; boundary="C"\r\n\r\n  --C\r\n\r\n#!/bin/sh\necho 2\r\n  --C--'
+
+
+@pytest.mark.parametrize("data", [SECOND_INDENTED, multipart(part(SCRIPT), NESTED.encode())])
+def test_reading_warns_of_an_indented_boundary(project, data):
+    result = project.run("userdata", "decode", "-", stdin=data)
+    assert "echo 2" in result.stdout and result.stderr.startswith(f"warning: standard input: {INDENTED}\n")
