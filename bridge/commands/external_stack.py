@@ -26,7 +26,7 @@ def stack_result(
     overrides = overrides or {}
     request = GenerateRequest(stacks=[key], overrides=overrides)
     if (declared := session.manifest.stacks[entry_of(key)]).spec.cdk:
-        fix = "run `generate-params`, and deploy its assembly with `cdk deploy --app`"
+        fix = "deploy it with `parambridge generate-params ... && cdk deploy --app ...`"
         raise error(f"stack {key} is a CDK app, whose assets Terraform does not upload", at=declared.at, fix=fix)
     refuse_shared_stacks(session, [target], request.chosen)
     resolver = session.resolver(target, request.chosen)

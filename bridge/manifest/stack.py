@@ -67,11 +67,12 @@ def stack_of(
     spec, at = declared.spec, declared.at
     filled = partial(_filled, expand, at)
     config_env = expand(spec.config_env, declared.at_field("config_env")) if spec.config_env else target.env
-    files = _files(declared, manifest, config_env, expand)
+    template = manifest.folder / expand(spec.template or spec.cdk or "", at)
+    files = _files(declared, manifest, template, config_env, expand)
     return Stack(
         key=declared.name,
         name=expand(spec.name, at) if spec.name else files.stack_name or f"{declared.name}-{target.env}",
-        template=manifest.folder / expand(spec.template or spec.cdk or "", at),
+        template=template,
         at=at,
         parameters=bindings_of(declared, "parameters", spec.parameters, expand, expand_each),
         supplied=dict.fromkeys(filled(spec.supplied), declared.at_field("supplied")),
@@ -89,14 +90,15 @@ def stack_of(
     )
 
 
-def _files(declared: Declared[StackSection], manifest: Manifest, config_env: str, expand: Expand) -> StackFiles:
+def _files(declared: Declared[StackSection], manifest: Manifest, template: Path, config_env: str, expand: Expand) -> StackFiles:
     at = declared.at_field("parameter_file")
     if not (paths := _filled(expand, at, declared.spec.parameter_file)):
         return StackFiles()
     if any(HOLE in text for text in (*paths, config_env)):
         message = f"the parameter file of stack {declared.name} depends on the account, which is not known here"
         return StackFiles(problems=(Problem(at=at, message=message, fix="give the environment an `account`"),))
-    return manifest.parameter_files.read([manifest.folder / path for path in paths], config_env, at)
+    folders = (template.parent, manifest.folder)
+    return manifest.parameter_files.read([manifest.folder / path for path in paths], config_env, at, folders)
 
 
 def _filled(expand: Expand, at: Position, texts: tuple[str, ...]) -> tuple[str, ...]:

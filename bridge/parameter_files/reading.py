@@ -33,16 +33,19 @@ class ParameterFileReader:
 
     def __init__(self) -> None:
         self._parsed: dict[Path, Document | FileContent] = {}
-        self._stacks: dict[tuple[tuple[Path, ...], str, Position], StackFiles] = {}
+        self._stacks: dict[tuple[tuple[Path, ...], str, Position, tuple[Path, ...]], StackFiles] = {}
 
-    def read(self, paths: Sequence[Path], section: str, named_at: Position) -> StackFiles:
-        """It raises nothing: a broken file is a problem only for a command that builds its stack."""
-        key = (tuple(paths), section, named_at)
+    def read(self, paths: Sequence[Path], section: str, named_at: Position, folders: tuple[Path, ...] = ()) -> StackFiles:
+        """It raises nothing: a broken file is a problem only for a command that builds its stack.
+
+        `folders` are where SAM CLI may run, for a samconfig's `file://`.
+        """
+        key = (tuple(paths), section, named_at, folders)
         if key not in self._stacks:
             contents, problems = [], list[Problem]()
             for path in paths:
                 try:
-                    contents.append(self._content(path, section, named_at))
+                    contents.append(self._content(path, section, named_at, folders))
                 except BridgeError as cause:
                     # What a parser takes for syntax may be a password.
                     problems += (
@@ -59,12 +62,12 @@ class ParameterFileReader:
                 return sam_destinations(document) if is_samconfig(document) else deployment_destination(document, root)
         return []
 
-    def _content(self, path: Path, section: str, named_at: Position) -> FileContent:
+    def _content(self, path: Path, section: str, named_at: Position, folders: tuple[Path, ...]) -> FileContent:
         if isinstance(document := self._parse(path, named_at), FileContent):
             return document
         root = document.root
         if is_samconfig(document):
-            return read_samconfig(document, section, self._included)
+            return read_samconfig(document, section, self._included, folders)
         if _FOR_SAM.fullmatch(path.name):
             settings = OverridesReader(self._included).settings(document, root)
             # SAM CLI unquotes once more for the option that names the file.

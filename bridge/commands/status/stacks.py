@@ -24,7 +24,7 @@ from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.model.address import Address
 from bridge.output.record import output_root, target_folder
-from bridge.parameter_files.formats import DEFAULT_FORMAT, SAM_FORMATS, format_written_in
+from bridge.parameter_files.formats import SAM_FORMATS, default_format, format_written_in
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
 from bridge.sources.stacks import DescribedStack, describe_stack
@@ -116,20 +116,19 @@ class StackChecker:
         frozen = " --frozen" if self.expected.is_frozen and not self.expected.scope.environment.spec.locked else ""
         # A CDK app's stacks share one copy, which would otherwise lose the others.
         flags = self.expected.fixes.stack_flags(entry_of(self.key))
-        format = self._format()
-        flags += f" --format {format}" if format != DEFAULT_FORMAT else ""
+        default = default_format(self.expected.scope.stack(self.key).files)
+        format = self._format() or default
+        flags += f" --format {format}" if format != default else ""
         then = "sam build, and deploy it" if format in SAM_FORMATS else "deploy it"
         return f"parambridge generate-params {flags}{frozen}  # then {then}"
 
-    def _format(self) -> str:
+    def _format(self) -> str | None:
         """The one that the user deploys with, since another would replace the file that their deploy reads."""
         scope = self.expected.scope
-        own = (each.format for each in scope.stack(self.key).files.contents if each.format in ("samconfig", "gitsync"))
         return (
             self._format_written([scope.target])
             # Every target would otherwise search every other's folder.
             or self.session.aws.once(("format", self.key), lambda: self._format_written(scope.manifest.targets()))
-            or next(own, DEFAULT_FORMAT)
         )
 
     def _format_written(self, targets: list[Target]) -> str | None:

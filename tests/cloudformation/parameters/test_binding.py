@@ -26,7 +26,6 @@ DATABASE = {"type": "AWS::RDS::DBInstance", "property": "MasterUserPassword"}
     [
         ("DbHost", "{Type: String, Default: unused}", "db.example", "value"),
         ("DBHOST", "{Type: String}", "db.example", "value"),
-        ("DbHostVersion", "{Type: Number}", "3", "version"),
         ("DbHostRef", "{Type: String}", "{{resolve:ssm:/app/host:3}}", "ref"),
         ("DbHost", "{Type: 'AWS::SSM::Parameter::Value<String>'}", "/app/host", "name"),
         ("DbHost", "{Type: 'AWS::SSM::Parameter::Name'}", "/app/host", "name"),
@@ -34,13 +33,9 @@ DATABASE = {"type": "AWS::RDS::DBInstance", "property": "MasterUserPassword"}
         ("Token", "{Type: String}", "{{resolve:ssm-secure:/app/token:5}}", "ref"),
         ("Hook", "{Type: String}", "{{resolve:ssm:/app/name:9}}", "ref"),
         ("Password", "{Type: String}", PASSWORD, "ref"),
-        ("PasswordVersion", "{Type: String}", "V", "version"),
         ("Size", "{Type: String, AllowedValues: ['1.10', '1.20']}", "1.20", "value"),
         ("Far", "{Type: String}", "far.example", "value"),
         ("Written", "{Type: String}", "{{resolve:ssm:/app/port:7}}", "value"),
-        ("Other", "{Type: Number, Default: '007'}", "007", "default"),
-        ("Other", "{Type: String, Default: true}", "true", "default"),
-        ("Other", "{Type: String, Default: ''}", "", "default"),
     ],
 )
 def test_what_a_parameter_receives(project, name, declaration, text, field):
@@ -68,8 +63,6 @@ def test_what_a_parameter_receives(project, name, declaration, text, field):
             "{Type: CommaDelimitedList}",
             "Spaced is a list, and CloudFormation would trim the spaces around item 2 of Spaced",
         ),
-        ("SizeVersion", "{Type: String}", "SizeVersion asks for the version of Size, which has none"),
-        ("SizeBase64", "{Type: String}", "SizeBase64 asks for the base64 of Size, which is not user data"),
         (
             "FarRef",
             "{Type: String}",
@@ -97,6 +90,18 @@ def test_what_a_parameter_receives(project, name, declaration, text, field):
 def test_what_cannot_be_bound(project, name, declaration, message):
     built = build(project, declaring(name, declaration, **DATABASE), keys=KEYS, entries=FAR)
     assert said(built.problems) == [f"2: {message}"]
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        ("version", "P asks for the version of Size, which has none"),
+        ("base64", "P asks for the base64 of Size, which is not user data"),
+    ],
+)
+def test_a_part_that_the_key_lacks(project, part, message):
+    built = build(project, declaring("P", "{Type: String}"), keys=KEYS, stack=f"parameters: {{P: Size.{part}}}")
+    assert [problem.message for problem in built.problems] == [message]
 
 
 @pytest.mark.parametrize(
@@ -149,11 +154,6 @@ def test_the_size_limit_counts_bytes_and_a_no_echo_value_is_not_shown(project):
             'the value "a" for P, from its Default, is shorter than its MinLength, 2',
         ),
         (
-            "Type: String, Default: Yes",
-            {},
-            "the Default of P is passed as true, which is how YAML reads Yes",
-        ),
-        (
             "Type: String, Default: !ImportValue x",
             {},
             "the Default of P is a function, and CloudFormation takes only text there",
@@ -167,8 +167,8 @@ def test_the_size_limit_counts_bytes_and_a_no_echo_value_is_not_shown(project):
         (
             "Type: String, AllowedPattern: '[a-z&&[^b]]'",
             {"P": "a"},
-            'the value "a" for P, from --set, was not checked against AllowedPattern, '
-            "which uses syntax that only Java reads",
+            'the value "a" for P, from --set, could not be checked against AllowedPattern here, '
+            "so CloudFormation will be the first to check it",
         ),
     ],
 )
@@ -203,8 +203,8 @@ def test_every_problem_at_once_and_the_rest_is_still_asked_for(project):
         ("stack app binds Hotz, but its template has no such parameter", "did you mean Hots?"),
         (
             "no value is bound to the parameter Hots of stack app in dev, and it has no default",
-            "add the key Hots to the manifest, map it to a key under the stack's `parameters`, or pass --set; "
-            "did you mean Host?",
+            "add the key Hots to the manifest, map it to a key under the stack's `parameters`, "
+            "list it under the stack's `supplied` if your pipeline passes it, or pass --set; did you mean Host?",
         ),
     ]
     assert asked(source) == ["ssm:/app/port"]

@@ -13,12 +13,24 @@ def template(**declarations):
 def test_the_file_ranks_below_a_key_and_above_a_suffix_and_the_default(project):
     names = dict.fromkeys(["Set", "Bound", "Host", "Same", "HostVersion"], "")
     text = template(**names, Plain="{Type: String, Default: d}", Unset="{Type: String, Default: d}")
-    project.write("dev.yaml", "Set: f\nBound: f\nHost: f\nSame: f\nHostVersion: f\nPlain: ${env}\n")
+    project.write("dev.yaml", "Set: f\nBound: f\nHost: db.example\nSame: f\nHostVersion: f\nPlain: ${env}\n")
     stack, keys = FILE + "\nparameters: {Bound: {value: b}}", "Host: /app/host\nSame: {value: f}"
     built = build(project, text, keys=keys, stack=stack, Set="s")
-    assert list(built.parameters.values()) == ["s", "b", "db.example", "f", "f", "${env}", "d"]
-    assert said(built.warnings) == ["3: Host gets the key Host, in place of the different value in this file"]
-    assert built.warnings[0].at.file.name == "dev.yaml"
+    assert list(built.parameters.values()) == ["s", "b", "db.example", "f", "f", "${env}"]
+    assert (built.problems, built.warnings) == ((), ())
+
+
+def test_a_key_and_a_file_that_disagree_stop_until_the_manifest_chooses(project):
+    project.write("dev.yaml", "Host: old.example")
+    (problem,) = build(project, template(Host=""), keys="Host: /app/host", stack=FILE).problems
+    assert (problem.at.file.name, said([problem]), problem.fix) == (
+        "dev.yaml",
+        ["1: this file and the key Host give Host different values"],
+        "if the key is meant, remove Host from the file, or write `Host: Host` under the stack's `parameters`; "
+        "if not, rename the key",
+    )
+    built = build(project, keys="Host: /app/host", stack=FILE + "\nparameters: {Host: Host}")
+    assert (built.parameters, built.problems) == ({"Host": "db.example"}, ())
 
 
 def test_no_message_shows_a_no_echo_value(project):
@@ -27,20 +39,25 @@ def test_no_message_shows_a_no_echo_value(project):
     text = template(Token="{Type: String, NoEcho: true}", Long=hidden, Copied=hidden)
     built = build(project, text, keys="Token: /app/token", stack=FILE)
     assert [line.split()[:4] for line in said([*built.warnings, *built.problems])] == [
-        ["1:", "Token", "gets", "the"],
         ["3:", "the", "file", "sets"],
+        ["1:", "this", "file", "and"],
         ["4:", "Copied", "is", "****,"],
         ["3:", "the", "value", "for"],
     ]
-    assert built.problems[0].fix == "did you mean Long?" and "dev.yaml:2, is longer" in built.problems[2].message
+    assert built.problems[0].fix == "did you mean Long?" and "dev.yaml:2, is longer" in built.problems[3].message
     assert "hunter2" not in repr((built.problems, built.warnings))
 
 
-def test_a_previous_value_is_an_error_unless_something_outranks_it(project):
+def test_a_previous_value_counts_as_supplied(project):
     project.write("dev.yaml", "- {ParameterKey: A, UsePreviousValue: true}")
     text = template(A="{Type: String, Default: d}")
-    problems = build(project, text, stack=FILE).problems
-    assert said(problems) == ["1: A has UsePreviousValue, so only the deployed stack knows its value"]
+    for each in (template(A=""), text):
+        built = build(project, each, stack=FILE)
+        assert (built.parameters, built.supplied, built.problems) == ({}, ["A"], ())
+    assert said(build(project, stack=FILE, keys="A: /app/host").problems) == [
+        "1: this file keeps the previous value of A, but the key A gives it one"
+    ]
+    assert build(project, stack=FILE + "\nsupplied: A", keys="A: /app/host").problems == ()
     built = build(project, text, stack=FILE, A="s")
     assert (built.parameters, built.problems) == ({"A": "s"}, ())
 
