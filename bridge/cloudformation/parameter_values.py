@@ -38,6 +38,8 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
             if name in root.passed:
                 edits.difference_update(own)
         is_written = given.field != "default" or text != given.text or ParameterId((), name) in needed
+        # An earlier copy may have passed it the value, which a deploy would keep as the name to read.
+        is_written |= name in root.withheld
         is_private = _is_private(root, parameter, given)
         bound[name] = BoundParameter(
             field=given.field,
@@ -63,17 +65,17 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
 def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:
     """For a key's text, this also records that no lock may hold it."""
     name, text, value = parameter.name, given.text, given.value
-    hidden_in = name if parameter.no_echo else None
+    hidden_in = root.build.hidden_in(root.template, (), name)
     if text is None or _is_a_reference(text):
         return False
     is_a_name = parameter.name not in root.retyped and parameter.type.startswith("AWS::SSM::Parameter::")
     if value and (given.field in ("value", "base64") or (is_a_name and parameter.ssm_value_type)):
         is_credential = root.build.values.check_credential(value, name, hidden_in=hidden_in)
         if value.address and not is_a_name:  # the manifest may have said that it is none
-            return is_credential or parameter.no_echo
+            return is_credential or bool(hidden_in)
     if is_a_name or given.field in ("version", "name", "arn"):
         return parameter.no_echo
-    return parameter.no_echo or bool(why_credential(name, *([value.key] if value else []), text=text))
+    return bool(hidden_in or why_credential(name, *([value.key] if value else []), text=text))
 
 
 def _is_a_reference(text: str) -> bool:

@@ -90,7 +90,9 @@ def stack_of(
     )
 
 
-def _files(declared: Declared[StackSection], manifest: Manifest, template: Path, config_env: str, expand: Expand) -> StackFiles:
+def _files(
+    declared: Declared[StackSection], manifest: Manifest, template: Path, config_env: str, expand: Expand
+) -> StackFiles:
     at = declared.at_field("parameter_file")
     if not (paths := _filled(expand, at, declared.spec.parameter_file)):
         return StackFiles()

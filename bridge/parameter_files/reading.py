@@ -35,7 +35,9 @@ class ParameterFileReader:
         self._parsed: dict[Path, Document | FileContent] = {}
         self._stacks: dict[tuple[tuple[Path, ...], str, Position, tuple[Path, ...]], StackFiles] = {}
 
-    def read(self, paths: Sequence[Path], section: str, named_at: Position, folders: tuple[Path, ...] = ()) -> StackFiles:
+    def read(
+        self, paths: Sequence[Path], section: str, named_at: Position, folders: tuple[Path, ...] = ()
+    ) -> StackFiles:
         """It raises nothing: a broken file is a problem only for a command that builds its stack.
 
         `folders` are where SAM CLI may run, for a samconfig's `file://`.

@@ -43,7 +43,7 @@ def test_it_stops_over_stage_and_once_that_is_bound_count_stays(ministack, proje
     folder = f"build/{env}/us-east-1/app"
     assert json.loads(project.read(f"{folder}/params.json")) == ["Stage=prod"]
     flags = ["--template-file", f"{folder}/template.yaml", "--parameter-overrides", f"file://{folder}/params.json"]
-    deploy = [tool(AWS_CLI), "cloudformation", "deploy", "--region", "us-east-1", "--stack-name", f"app-{env}"]
+    deploy = [tool("awscli/bin/aws"), "cloudformation", "deploy", "--region", "us-east-1", "--stack-name", f"app-{env}"]
     execute([*deploy, *flags], cwd=project.folder)
     (stack,) = ministack.client("cloudformation").describe_stacks()["Stacks"]
     held = {each["ParameterKey"]: each["ParameterValue"] for each in stack["Parameters"]}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.intrinsics import Location, long_call_of, node_at
-from bridge.cloudformation.parsing.template import Template, template_of
+from bridge.cloudformation.parsing.template import Template, template_of, text_of
 from bridge.cloudformation.references.uses import ReferenceUse, active_references
-from bridge.document import Node, Scalar, parse_document
+from bridge.document import Node, Scalar, Sequence, parse_document
 
 HIDDEN = "****"  # what a NoEcho parameter reads back as
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -82,7 +82,11 @@ def text_at(template: Template, location: Location) -> str | None:
             node = found
         else:
             return None
-    node = _argument(node)
+    match node := _argument(node):
+        # The copy writes a text such as 1234e56 as a Join of two parts, so that no tool takes it for a number.
+        case Sequence(items=[Scalar(text=""), Sequence(items=parts)]):
+            texts = [text for each in parts if (text := text_of(each)) is not None]
+            return "".join(texts) if len(texts) == len(parts) else None
     return node.text if isinstance(node, Scalar) else None
 
 

@@ -31,11 +31,15 @@ def nested_parameter(stack: ComparedStack, pin: Pin, child: Member) -> Holding:
     actual = child.stack.resolved.get(name, child.stack.parameters.get(name))
     if actual is None:
         return stack.holding(pin.address, "differs", f"{'/'.join(pin.path)} has no parameter {name}")
+    declared = child.declared(name)
+    # The copy gives one whose text is withheld a pinned reference as its Default.
+    reference = sole_reference(declared.default or "") if declared and sent is None else None
+    if reference and (version := version_in(reference)) and _is_name_of(reference.name, pin.address):
+        return stack.versioned(pin.address, "ok" if version == pin.version else "differs", version)
     if actual == HIDDEN or sent is None:
         return stack.holding(pin.address, "unknown", f"the value of {name} does not show in {'/'.join(pin.path)}")
     if actual != sent and name not in child.stack.resolved and _is_name_of(actual, pin.address):
         return _name_in_place_of_value(stack, pin.address, name, child)
-    declared = child.declared(name)
     if declared and declared.is_list and pin.path in stack.local:
         sent = stack.local[pin.path].stack.parameters.get(name, sent)
     return stack.texts(pin.address, sent, sent if is_same_list(sent, actual, declared) else actual)

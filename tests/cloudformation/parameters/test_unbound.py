@@ -128,7 +128,7 @@ def test_both_sides_of_a_condition_on_a_supplied_parameter_are_pinned(project):
 
 def test_a_key_that_nobody_reads_beside_a_default_stops(project):
     (problem,) = build(project, declaring("DbHost", "{Type: String, Default: d}"), keys="DbHots: /app/host").problems
-    assert problem.at.line == 2 and problem.message.endswith("params.yaml:8), which is spelled nearly the same")
+    assert problem.at.line == 2 and problem.message.endswith("params.yaml:9), which is spelled nearly the same")
     assert problem.message.startswith("DbHost would take its default, though nothing reads the key DbHots (")
     assert problem.fix == (
         "rename the key to DbHost; if the default is meant, remove the key, "
@@ -141,8 +141,8 @@ def test_a_key_that_nobody_reads_beside_a_default_stops(project):
     [
         ("  other: {template: o.yaml}", "o.yaml", "Parameters: {DbHosts: {Type: String}}"),
         ("  other: {template: o.yaml, parameters: {All: DbHosts}}", "o.yaml", ""),
-        ("roots: {net: {dir: net, keys: ['Db*']}}", "net/main.tf", ""),
-        ("roots: {net: {dir: net}}", "net/main.tf", 'variable "db_hosts" {}'),
+        ("terraform: {net: {dir: net, keys: ['Db*']}}", "net/main.tf", ""),
+        ("terraform: {net: {dir: net}}", "net/main.tf", 'variable "db_hosts" {}'),
     ],
 )
 def test_a_like_key_that_another_consumer_names_is_no_slip(project, others, file, text):
