@@ -8,11 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from bridge.cloudformation.parsing.template import Template, Templates, members
+from bridge.cloudformation.references.silencing import unknown_rule
 from bridge.discovery.files import find_files
 from bridge.document import read_document
 from bridge.lint.findings import Deployments, TemplateFindings, lint_template
 from bridge.lint.pinned_templates import ManifestTemplates
-from bridge.lint.rules import RULES, unknown_rule
+from bridge.lint.rules import RULES
 from bridge.lint.template_files import SUFFIXES, template_in
 from bridge.manifest import find, load
 from bridge.manifest.loading import FILE_NAME

@@ -1,1 +1,1 @@
-"""Findings in a template: the rules, what pinning cures, and what the template silences."""
+"""Findings in a template: the rules, and what pinning cures."""

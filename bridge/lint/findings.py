@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.template import Template
-from bridge.cloudformation.references.faults import CURED_BY_PINNING, Fault, FaultKind, template_faults
+from bridge.cloudformation.references import advice
+from bridge.cloudformation.references.faults import CURED_BY_PINNING, FaultKind, template_faults
+from bridge.cloudformation.references.silencing import Silences
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import ReferenceUse, written_references
-from bridge.document import Node
-from bridge.lint import advice
+from bridge.cloudformation.references.uses import ReferenceUse, written_references_at
 from bridge.lint.offline import skipped_in_any_stack
 from bridge.lint.pinned_templates import Deployment
 from bridge.lint.rules import RULE_OF_KIND, Rule
-from bridge.lint.silencing import Silences
 from bridge.manifest import Target
 from bridge.model.dynamic_references import SecretReference
 from bridge.model.problems import Position, Problem
@@ -22,8 +21,6 @@ Deployments = Sequence[tuple[Deployment, Template]]
 
 # A reference that is never resolved has no use for a version.
 _NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
-# Silencing `unversioned` silences these too.
-_ALSO_UNVERSIONED = (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION)
 # These skips come from having no manifest, not from the template.
 _CURED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
 
@@ -56,12 +53,10 @@ class TemplateFindings:
 
 def lint_template(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> TemplateFindings:
     """`deployments` are the stacks that pin the template. They are None if a manifest is broken."""
-    silences, skipped = Silences(template), list(_skipped(template, deployments or ()))
-    result = TemplateFindings(problems=silences.problems, floating=_floating(skipped))
+    silences, skipped = template.derived(Silences), list(_skipped(template, deployments or ()))
+    result = TemplateFindings(problems=[*silences.problems], floating=_floating(skipped))
     first_skipped = {at: (deployment, each.skip) for at, deployment, each in reversed(skipped)}
-    uses_at: dict[Position, list[ReferenceUse]] = {}
-    for use in written_references(template):
-        uses_at.setdefault(use.at, []).append(use)
+    uses_at = template.derived(written_references_at)
     faults = template_faults(template)
     unresolved = {fault.at for fault in faults if fault.kind in _NEVER_RESOLVED}
     for fault in faults:
@@ -84,9 +79,7 @@ def lint_template(template: Template, deployments: Deployments | None, ignored: 
                 fault = advice.unpinnable(template, fault, uses, unavoidable)
             else:
                 fault = advice.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
-        ids = {rule.id, RULE_OF_KIND[FaultKind.UNVERSIONED].id} if fault.kind in _ALSO_UNVERSIONED else {rule.id}
-        subject = _subject(template, fault, uses)
-        is_silenced = rule.id in ignored or any(silences.covers(each, fault.at, *subject) for each in ids)
+        is_silenced = rule.id in ignored or silences.covers(fault)
         finding = Finding(rule=rule, at=fault.at, message=fault.message, fix=fault.fix)
         (result.silenced if is_silenced else result.findings).append(finding)
     return result
@@ -128,14 +121,3 @@ def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
     )
     is_own = skip.reason is Reason.CREATED_BY_STACK or any(name in template.resources for name in sources)
     return isinstance(use.reference, SecretReference) and is_own
-
-
-def _subject(template: Template, fault: Fault, uses: Sequence[ReferenceUse]) -> tuple[list[Node], list[str]]:
-    """The resources that use the reference, and the names by which `Metadata` can single it out."""
-    document = template.document
-    resources = (template.resources.get(use.destination.name) for use in uses if use.destination.section == "Resources")
-    names = [name for use in uses for name in (use.written_name, use.text)]
-    if fault.kind is FaultKind.DEFAULT_NOT_TEXT:
-        defaults = ((name, each.node.values.get("Default")) for name, each in template.parameters.items())
-        names += (name for name, default in defaults if default and document.at(default) == fault.at)
-    return [each.node for each in resources if each], names

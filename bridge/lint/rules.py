@@ -4,17 +4,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bridge.cloudformation.references.faults import MAX_REFERENCES, FaultKind
-from bridge.model.problems import Position, Problem, suggest
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Rule:
-    id: str
     kind: FaultKind
-    level: Literal["error", "warning"] = "error"  # a warning's template still deploys as written
     summary: str
     details: str  # Markdown
     example: str  # a whole template that breaks this rule and no other
+
+    @property
+    def id(self) -> str:
+        return self.kind.value
+
+    @property
+    def level(self) -> Literal["error", "warning"]:
+        return "error" if self.kind.is_error else "warning"
 
 
 def _resource(resource_type: str, *properties: str) -> str:
@@ -28,9 +33,7 @@ def _topic(name: str) -> str:
 
 _ALL = (
     Rule(
-        id="unversioned",
         kind=FaultKind.UNVERSIONED,
-        level="warning",
         summary="A reference has no version",
         details=(
             "CloudFormation compares a reference's text, not its value, so after the value changes a deploy answers "
@@ -40,7 +43,6 @@ _ALL = (
         example=_topic("'{{resolve:ssm:/app/name}}'"),
     ),
     Rule(
-        id="label",
         kind=FaultKind.LABEL,
         summary="A reference ends in `:latest` or a label",
         details=(
@@ -50,9 +52,7 @@ _ALL = (
         example=_topic("'{{resolve:ssm:/app/name:stable}}'"),
     ),
     Rule(
-        id="empty-version",
         kind=FaultKind.EMPTY_VERSION,
-        level="warning",
         summary="A reference ends in a colon with no version",
         details=(
             "AWS documents no such form and cfn-lint refuses it, though a public template has it. Pinning puts the "
@@ -62,9 +62,7 @@ _ALL = (
         example=_topic("'{{resolve:ssm:/app/name:}}'"),
     ),
     Rule(
-        id="default-version",
         kind=FaultKind.DEFAULT_VERSION,
-        level="warning",
         summary="A reference in a parameter's `Default` has no version",
         details=(
             "AWS documents that an `ssm` reference there needs one, though public templates go without. In a template "
@@ -74,7 +72,6 @@ _ALL = (
         + _topic("!Ref Name"),
     ),
     Rule(
-        id="malformed",
         kind=FaultKind.MALFORMED,
         summary="A reference is malformed",
         details=(
@@ -85,7 +82,6 @@ _ALL = (
         example=_topic("'{{ resolve:ssm:/app/name:3 }}'"),
     ),
     Rule(
-        id="stage-and-version",
         kind=FaultKind.STAGE_AND_VERSION,
         summary="A secret reference has both a stage and a version id",
         details="A `secretsmanager` reference takes one of the two.",
@@ -95,18 +91,16 @@ _ALL = (
         ),
     ),
     Rule(
-        id="split",
         kind=FaultKind.SPLIT,
         summary="`Fn::Split` takes a reference",
         details=(
             "CloudFormation splits before it resolves, so the list has one item. The pinned copy holds the value "
             "itself, so in a template that a manifest pins this is reported only where pinning skips the reference, "
-            "as it does a secret."
+            "as it does a secret. A secret that is one item of a longer text is not reported."
         ),
         example=_resource("AWS::EC2::Instance", "SecurityGroupIds: !Split [',', '{{resolve:ssm:/app/groups:3}}']"),
     ),
     Rule(
-        id="user-data",
         kind=FaultKind.USER_DATA,
         summary="A reference is in user data",
         details=(
@@ -116,7 +110,6 @@ _ALL = (
         example=_resource("AWS::EC2::Instance", "UserData: !Base64 'echo {{resolve:ssm:/app/host:3}}'"),
     ),
     Rule(
-        id="secure-property",
         kind=FaultKind.SECURE_PROPERTY,
         summary="`ssm-secure` is in a property that does not take it",
         details=(
@@ -128,14 +121,12 @@ _ALL = (
         ),
     ),
     Rule(
-        id="custom-resource",
         kind=FaultKind.CUSTOM_RESOURCE,
         summary="A secret reference is in a custom resource",
         details="CloudFormation resolves neither `ssm-secure` nor `secretsmanager` references for a custom resource.",
         example=_resource("Custom::User", "Password: '{{resolve:ssm-secure:/app/password:3}}'"),
     ),
     Rule(
-        id="not-resolved",
         kind=FaultKind.NOT_RESOLVED,
         summary="A reference is where CloudFormation does not resolve it",
         details=(
@@ -145,16 +136,13 @@ _ALL = (
         example=_topic("!ImportValue '{{resolve:ssm:/app/export:3}}'"),
     ),
     Rule(
-        id="backslash",
         kind=FaultKind.BACKSLASH,
         summary="A reference ends in a backslash",
         details="AWS documents that CloudFormation cannot resolve such a reference.",
         example=_topic("'{{resolve:secretsmanager:app/db:SecretString:name::4f9c\\}}'"),
     ),
     Rule(
-        id="too-many",
         kind=FaultKind.TOO_MANY,
-        level="warning",
         summary=f"A template has more than {MAX_REFERENCES} references",
         details=(
             f"AWS documents a limit of {MAX_REFERENCES}. Public templates exceed it, so it may not be enforced. "
@@ -167,7 +155,6 @@ _ALL = (
         ),
     ),
     Rule(
-        id="default-not-text",
         kind=FaultKind.DEFAULT_NOT_TEXT,
         summary="A parameter's `Default` is a function, or otherwise not text",
         details=(
@@ -179,10 +166,15 @@ _ALL = (
             + _topic("!Ref Name")
         ),
     ),
+    Rule(
+        kind=FaultKind.RUNTIME,
+        summary="A reference is in the `Runtime` of a function that SAM builds",
+        details=(
+            "`sam build` chooses how to build a function by its runtime, and resolves no reference. A function with "
+            "inline code, or with code in S3, is not reported."
+        ),
+        example=_resource("AWS::Serverless::Function", "CodeUri: src/", "Runtime: '{{resolve:ssm:/app/runtime:3}}'"),
+    ),
 )
 RULES = {rule.id: rule for rule in _ALL}
 RULE_OF_KIND = {rule.kind: rule for rule in _ALL}
-
-
-def unknown_rule(name: str, at: Position | None = None) -> Problem:
-    return Problem(at=at, message=f"there is no lint rule named {name}", fix=suggest(name, RULES))

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
+from bridge.cloudformation.references.advice import LIST_IT
 from bridge.cloudformation.references.faults import FaultKind
-from bridge.lint.advice import LIST_IT
 from bridge.lint.rules import RULE_OF_KIND, RULES
 from tests.lint.samples import LABELLED, OWN_PARAMETER, UNVERSIONED, create_only, holding, ids
 

@@ -1,6 +1,6 @@
 """Carry out each decision in the copy, and report it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from bridge.cloudformation.built_stack import Pin
@@ -20,8 +20,8 @@ from bridge.cloudformation.pinning.decisions import (
     skip_of_group,
 )
 from bridge.cloudformation.pinning.loop_versions import LoopedText, looped_text
-from bridge.cloudformation.pinning.placement_checks import check_count, check_placement
-from bridge.cloudformation.pinning.split_results import is_part_of_a_list, list_text
+from bridge.cloudformation.pinning.placement_checks import check_count, check_placement, check_template
+from bridge.cloudformation.pinning.split_results import list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope, shown_as
 from bridge.cloudformation.pinning.use_groups import Group, ScopedUse, distinct, grouped, uses_of, version_edit_of
 from bridge.cloudformation.references.create_only import is_newly_guarded
@@ -39,21 +39,28 @@ _TEXT_CHANGES = "a stack that was deployed with a version there will see a new t
 def pin_references(root: TopStackScope) -> None:
     uses = uses_of(root)
     groups = grouped(uses)
-    pinned: set[tuple[StackScope, int]] = set()
+    skips: dict[tuple[StackScope, int], Skip] = {}
     for each, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
         for group in each:
             with suppress(Unresolved):
-                if looped := change is _pin and looped_text(group):
-                    pinned.update((scope, id(use)) for scope, use in _pin_each_round(group, looped))
-                elif skip := skip_of_group(group) or change(group):
-                    _skip(group, skip)
-                else:
-                    pinned.update((scope, id(use)) for scope, use in group)
+                for same, skip in _carry_out(group, change):
+                    _skip(same, skip)
+                    skips |= {(scope, id(use)): skip for scope, use in same}
     for scope, use in uses:
         with suppress(Unresolved):
-            check_placement(scope, use, pinned=(scope, id(use)) in pinned)
+            check_placement(scope, use, skips.get((scope, id(use))))
+    for scope in root.build.scopes:
+        check_template(scope)
     check_count(root, [use for scope, use in uses if scope is root])
     _report_unused(root.build, {(scope.copy, use.origin) for scope, use in uses})
+
+
+def _carry_out(group: Group, change: Callable[[Group], Skip | None]) -> list[tuple[Group, Skip]]:
+    """Returns the uses that are skipped."""
+    if looped := change is _pin and looped_text(group):
+        return _pin_each_round(group, looped)
+    skip = skip_of_group(group) or change(group)
+    return [(group, skip)] if skip else []
 
 
 def _pin(group: Group) -> Skip | None:
@@ -85,21 +92,22 @@ def _pin(group: Group) -> Skip | None:
     return None
 
 
-def _pin_each_round(group: Group, looped: LoopedText) -> Group:
-    """Decide each name of a loop by itself. Returns the uses that are pinned."""
+def _pin_each_round(group: Group, looped: LoopedText) -> list[tuple[Group, Skip]]:
+    """Decide each name of a loop by itself. Returns the uses that are skipped."""
     by_name: dict[Parsed, Group] = {}
     for each in group:
         by_name.setdefault(each.use.parsed, []).append(each)
     versions: dict[Parsed, str] = {}
+    skipped = []
     for same, decided in zip(by_name.values(), every(decide_in_loop, by_name.values()), strict=True):
         if isinstance(decided, Skip):
-            _skip(same, decided)
+            skipped.append((same, decided))
         else:
             versions[same[0].use.parsed] = decided.value.version or ""
             _record(same, decided, looped.ending.node)
     if versions:
         looped.write(versions)
-    return [each for each in group if each.use.parsed in versions]
+    return skipped
 
 
 def _replace_split(group: Group) -> Skip | None:
@@ -141,7 +149,7 @@ def _replace_split(group: Group) -> Skip | None:
 
 def _needs_nothing(use: ReferenceUse) -> bool:
     """A secret with a version that is one item of a list works as it is written."""
-    return use.under_split and use.is_secret and use.is_versioned and is_part_of_a_list(use)
+    return use.under_split and use.is_secret and use.is_versioned and use.is_part_of_a_list
 
 
 def _replace_expression(group: Group, pinned: Pinned) -> Node | None:
@@ -232,14 +240,7 @@ def _skip(group: Group, skip: Skip) -> None:
         scope.report_skip(use.at, use.text, skip, address)
     for scope, use in group:
         report = scope.report
-        if skip.reason is Reason.SECRET_LIST:
-            report.refuse(
-                use.at,
-                f"{use.text} is a secret under Fn::Split, which runs before it is resolved; "
-                "only its value would make a list",
-                "store each item on its own; or, if one item is what is meant, list it under the stack's `unpinned`",
-            )
-        elif skip.reason is Reason.BARE_SCALAR:
+        if skip.reason is Reason.BARE_SCALAR:
             needs = texts.dependencies_of(use.enclosing.text if use.enclosing else use.pieces)
             result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
             _warn_of_bare_scalars(scope, needs | use.guard_needs | scope.guard_needs, result)

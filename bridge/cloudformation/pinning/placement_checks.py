@@ -1,36 +1,61 @@
-"""Check where a reference is used: the template's own fault is a warning, and one that we would add is an error."""
+"""Check where a reference is used. What `lint` calls an error stops the run, unless the template silences it."""
 
 from bridge.cloudformation.evaluation.text import ParameterId, PassedText
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import is_public
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
-from bridge.cloudformation.references.faults import CURED_BY_PINNING, MAX_REFERENCES, Fault, FaultKind, faults_of
+from bridge.cloudformation.references import advice
+from bridge.cloudformation.references.faults import (
+    CURED_BY_PINNING,
+    MAX_REFERENCES,
+    Fault,
+    FaultKind,
+    faults_of,
+    in_stack_set,
+    whole_template_faults,
+)
+from bridge.cloudformation.references.silencing import Silences
+from bridge.cloudformation.references.skip_reasons import Skip
 from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.model.address import bare_parameter_name
 from bridge.model.dynamic_references import HOLE, SsmReference
 
 
-def check_placement(scope: StackScope, use: ReferenceUse, *, pinned: bool) -> None:
-    if skip_rules.in_stack_set(use.destination):
-        return
-    report, passed = scope.report, use.passed
+def check_placement(scope: StackScope, use: ReferenceUse, skip: Skip | None) -> None:
+    """`skip` is why the reference stays as it is written, if it does."""
+    passed = use.passed
     for fault in use.derived(_faults):
-        if pinned and fault.kind in CURED_BY_PINNING:
+        # No edit of the copy reaches a list that the parameter file passes.
+        if fault.kind in CURED_BY_PINNING and not (skip or (passed and use.under_split)):
             continue
-        if fault.kind in (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION):
-            report.warn(fault.at, fault.message, "it is skipped, so write a version number")
-        elif passed and fault.kind is not FaultKind.MALFORMED:
-            report.refuse(fault.at, f"{_subject(passed)} {fault.predicate}", fault.fix)
-        elif fault.kind is FaultKind.LABEL:
-            report.warn(fault.at, fault.message, "it is skipped, so write a version number or none")
-        elif fault.kind is FaultKind.SPLIT and not any(problem.at == use.at for problem in report.problems):
-            report.warn(fault.at, fault.message, "it is skipped, so pass the value as a parameter")
-        elif fault.kind is not FaultKind.SPLIT:
-            report.warnings.append(fault.problem)
+        if passed and fault.kind.is_error and fault.kind is not FaultKind.MALFORMED:
+            scope.report.refuse(fault.at, f"{_subject(passed)} {fault.predicate}", fault.fix)
+        elif skip and fault.kind in CURED_BY_PINNING:
+            _report(scope, advice.not_pinned(scope.template, fault, [use], skip), use)
+        else:
+            _report(scope, fault, use)
+    if in_stack_set(use.destination):
+        return
     if passed and use.reference and use.destination.section != "Parameters":
         _check_passed(scope, use, passed)
     elif isinstance(scope, TopStackScope) and use.is_versioned:
         _check_passed_version(scope, use)
+
+
+def check_template(scope: StackScope) -> None:
+    for fault in scope.template.derived(whole_template_faults):
+        _report(scope, fault)
+
+
+def _report(scope: StackScope, fault: Fault, use: ReferenceUse | None = None) -> None:
+    report, silences = scope.report, scope.template.derived(Silences)
+    if silences.covers(fault, use):
+        return
+    if not fault.kind.is_error:
+        report.warnings.append(fault.problem)
+        return
+    report.refuse(fault.at, fault.message, f"{fault.fix}; or, if it is meant, {silences.how_to_silence(fault)}")
+    report.problems += silences.problems  # one of them may have been meant for this fault
 
 
 def _faults(use: ReferenceUse) -> list[Fault]:
@@ -66,11 +91,6 @@ def _check_passed(scope: StackScope, use: ReferenceUse, passed: PassedText) -> N
     if is_sensitive and use.destination.section in ("Outputs", "Resources") and not use.destination.property:
         message = f"{subject} is to a sensitive value, which {use.destination} would show in clear"
         report.refuse(use.at, message, "use it only in a resource's properties")
-    child = scope.children.get(use.destination.name) if use.destination.passed_as else None
-    receiver = child and child.template.parameters.get(use.destination.passed_as or "")
-    if passed.secret and receiver and not receiver.no_echo:
-        message = f"{receiver.name} receives the secret {passed.parameter} from its parent, already resolved"
-        report.warn(receiver.at, message, "add `NoEcho: true`, or the nested stack shows the value")
     is_guarded = reference.is_versioned and not skip_rules.is_opted_in(scope.build, reference)
     if is_guarded and (destination := skip_rules.create_only_destination(scope, use.destination)):
         message = f"{subject} has a version and lands in {destination}, where each new version can replace the resource"
@@ -89,7 +109,7 @@ def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
         value = given.value if given and gives_version else None
         if value and value.name and bare_parameter_name(value.name) != bare_parameter_name(reference.name):
             message = f"{use.text} takes its version from {value.key}, which is {value.name}"
-            root.report.warn(use.at, message, "use one name in both places, or drop the version here")
+            root.report.refuse(use.at, message, "use one name in both places, or drop the version here")
 
 
 def _subject(passed: PassedText) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
 from bridge.cloudformation.references.expressions import CREATES, Destination
-from bridge.cloudformation.references.faults import in_user_data, text_only_context
+from bridge.cloudformation.references.faults import in_stack_set, in_user_data, text_only_context
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
 from bridge.manifest.specs import SecretSpec
@@ -138,10 +138,6 @@ def _may_fit(partial: str, name: str) -> bool:
 
 def is_opted_in(build: StackBuild, reference: Reference) -> bool:
     return any(map(build.is_opted_in, _names(reference)))
-
-
-def in_stack_set(destination: Destination) -> bool:
-    return destination.type == "AWS::CloudFormation::StackSet" and destination.property[:1] == ("TemplateBody",)
 
 
 def _names(reference: Reference) -> set[str]:

@@ -20,10 +20,7 @@ class SplitEffect(Enum):
 
 
 def is_part_of_a_list(use: ReferenceUse) -> bool:
-    """Whether the source has other text too, and the reference comes through the split whole."""
-    assert use.enclosing is not None
-    written, delimiter = texts.flat(use.pieces), use.enclosing.delimiter
-    return texts.flat(use.enclosing.text).strip() != written and not (delimiter and delimiter in written)
+    return use.is_part_of_a_list
 
 
 def list_text(value: Value) -> str:

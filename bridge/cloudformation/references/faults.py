@@ -1,4 +1,4 @@
-"""What is wrong with a reference or with where it is used. `lint` reports these, and generating warns of them."""
+"""What is wrong with a reference or with where it is used. `lint` reports these, and an error stops generating."""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from enum import Enum
 
 from bridge.cloudformation.evaluation.evaluator import TextConsumer
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
-from bridge.cloudformation.parsing.template import Template, members
+from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
 from bridge.cloudformation.references.expressions import Destination
 from bridge.cloudformation.references.uses import ReferenceUse, written_references
-from bridge.document import Mapping, Scalar
+from bridge.document import Mapping, Node, Scalar
 from bridge.model.dynamic_references import HOLE, ONE_BRACE, Malformed, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position, Problem
 
@@ -41,6 +41,8 @@ _LOOKUPS = {
 
 
 class FaultKind(str, Enum):
+    """Each value is the id of a lint rule."""
+
     UNVERSIONED = "unversioned"
     LABEL = "label"  # `:latest` too
     EMPTY_VERSION = "empty-version"
@@ -55,8 +57,17 @@ class FaultKind(str, Enum):
     BACKSLASH = "backslash"
     TOO_MANY = "too-many"
     DEFAULT_NOT_TEXT = "default-not-text"
+    RUNTIME = "runtime"
+
+    @property
+    def is_error(self) -> bool:
+        """Whether the deploy fails or gets a wrong value. With any other fault the template deploys as written."""
+        return self not in _WARNINGS
 
 
+_WARNINGS = frozenset(
+    {FaultKind.UNVERSIONED, FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION, FaultKind.TOO_MANY, FaultKind.RUNTIME}
+)
 CURED_BY_PINNING = frozenset(
     {FaultKind.UNVERSIONED, FaultKind.LABEL, FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION, FaultKind.SPLIT}
 )
@@ -91,7 +102,7 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
     faults = []
     for name, parameter in template.parameters.items():
         default = parameter.node.values.get("Default")
-        if default is None or parameter.default is not None:
+        if default is None or parameter.default is not None or _is_for_rain(default):
             continue
         what, fix = "a list or a mapping", "write it as text; a list's items are joined by commas"
         if call_of(default):
@@ -102,6 +113,7 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         message = f"the Default of {name} is {what}, and CloudFormation takes only text there"
         faults.append(Fault(FaultKind.DEFAULT_NOT_TEXT, template.document.at(default), message, fix))
     faults += _unquoted_with_one_brace(template)
+    faults += _in_runtimes(template)
     positions = list(
         dict.fromkeys(use.at for use in written_references(template) if use.destination.section != "Mappings")
     )
@@ -110,6 +122,30 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         fix = "move some resources to a nested stack, or pass values as parameters"
         faults.append(Fault(FaultKind.TOO_MANY, positions[MAX_REFERENCES], message, fix))
     return tuple(faults)
+
+
+def _is_for_rain(node: Node) -> bool:
+    """rain puts text in the place of its directive before CloudFormation sees the template."""
+    return any(name.startswith(("!Rain::", "Rain::")) for name in (node.tag or "", *members(node)))
+
+
+def _in_runtimes(template: Template) -> Iterator[Fault]:
+    for use in written_references(template):
+        if use.reference and use.destination.property == ("Runtime",) and _is_built_by_sam(template, use.destination):
+            message = f"{use.text} is in {use.destination}, and `sam build` refuses a runtime that it does not know"
+            yield Fault(FaultKind.RUNTIME, use.at, message, "write the runtime, or pass it as a parameter")
+
+
+def _is_built_by_sam(template: Template, destination: Destination) -> bool:
+    """SAM builds a function whose code is local. A SAM function that names no code has the template's folder."""
+    resource = template.resources.get(destination.name) if destination.section == "Resources" else None
+    properties = resource.properties if resource else {}
+    if destination.type == "AWS::Lambda::Function":
+        return is_local_path(text_of(properties.get("Code")) or "")
+    if destination.type != "AWS::Serverless::Function" or "InlineCode" in properties:
+        return False
+    code = properties.get("CodeUri")
+    return code is None or call_of(code) is not None or is_local_path(text_of(code) or "")
 
 
 def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
@@ -128,6 +164,10 @@ def in_user_data(use: ReferenceUse) -> bool:
     path = use.destination.path
     encoded = use.enclosing is not None and use.enclosing.by is TextConsumer.BASE64
     return encoded or _is_user_data(use.destination) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
+
+
+def in_stack_set(destination: Destination) -> bool:
+    return destination.type == "AWS::CloudFormation::StackSet" and destination.property[:1] == ("TemplateBody",)
 
 
 def _is_user_data(destination: Destination) -> bool:
@@ -169,11 +209,11 @@ def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
 
 def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
     destination, reference = use.destination, use.reference
-    if isinstance(use.parsed, Malformed) or destination.section in _DEFINITIONS:
+    if isinstance(use.parsed, Malformed) or destination.section in _DEFINITIONS or in_stack_set(destination):
         return
     secure = isinstance(reference, SsmReference) and reference.secure
     secret, pass_value = use.is_secret, "pass the value itself"
-    if use.under_split:
+    if use.under_split and not (secret and use.is_part_of_a_list):
         fix = "pass the value as a parameter, or deploy the pinned copy, which holds the value itself"
         what = "is under Fn::Split, which runs before references are resolved and so yields one item"
         if use.enclosing and "Type" in members(use.enclosing.node):

@@ -38,6 +38,7 @@ class Reason(Enum):
     TYPED_NAME_UNKNOWN = "its name is known only at deploy time"
     TYPED_NAME_PASSED = "its parent passes its name"
     TYPED_NO_ECHO = "it is NoEcho, so its value is not read; an entry that marks it `sensitive` would pin it"
+    TYPED_CREDENTIAL = "it may be a credential, so its value cannot stand in the copy, and {}"
     TYPED_ALIASED = "an alias shares its declaration, so the copy cannot change it alone"
     TYPED_SENSITIVE = "it is marked sensitive, so its value cannot stand in the copy"
     # Templates that are not followed.
@@ -51,12 +52,20 @@ class Reason(Enum):
     NOT_RESOLVED = "it is in {}, which sees its text"
     TYPED_SECURE = "it names a SecureString"
     SECRET_LIST = "it is secret, so its value cannot stand in the copy"
+    CREDENTIAL_LIST = "{} may be a credential, so its value cannot stand in the copy"
     UNUSED = "this target does not use it"
     # This is no value of the user's, so no report lists it.
     CDK_OWN = "the CDK keeps it for itself"
 
 
-_READS_NOTHING = (Reason.MALFORMED, Reason.NOT_RESOLVED, Reason.TYPED_SECURE, Reason.SECRET_LIST, Reason.UNUSED)
+_READS_NOTHING = (
+    Reason.MALFORMED,
+    Reason.NOT_RESOLVED,
+    Reason.TYPED_SECURE,
+    Reason.SECRET_LIST,
+    Reason.CREDENTIAL_LIST,
+    Reason.UNUSED,
+)
 
 
 class Skip(NamedTuple):

@@ -130,6 +130,13 @@ class ReferenceUse:
         return None, 0
 
     @property
+    def is_part_of_a_list(self) -> bool:
+        """Whether what Fn::Split takes has other text too, and the reference comes through the split whole."""
+        assert self.enclosing is not None
+        delimiter = self.enclosing.delimiter
+        return texts.flat(self.enclosing.text).strip() != self.flat and not (delimiter and delimiter in self.flat)
+
+    @property
     def is_secret(self) -> bool:
         return isinstance(self.parsed, SecretReference) or (
             isinstance(self.parsed, SsmReference) and self.parsed.secure
@@ -139,6 +146,14 @@ class ReferenceUse:
 def written_references(template: Template) -> tuple[ReferenceUse, ...]:
     """Every reference, with no values: each branch of every condition counts. In the order of the file."""
     return template.derived(_written_references)
+
+
+def written_references_at(template: Template) -> dict[Position, list[ReferenceUse]]:
+    """The uses of each written reference. Use through `template.derived`."""
+    found: dict[Position, list[ReferenceUse]] = {}
+    for use in written_references(template):
+        found.setdefault(use.at, []).append(use)
+    return found
 
 
 def active_references(evaluator: Evaluator) -> list[ReferenceUse]:

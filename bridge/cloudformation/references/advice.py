@@ -1,4 +1,4 @@
-"""Choose a finding's fix, which depends on why pinning would skip its reference."""
+"""Choose a fault's fix, which depends on why pinning would skip its reference."""
 
 import re
 from collections.abc import Sequence
@@ -49,6 +49,12 @@ def skipped(
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
 
 
+def not_pinned(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> Fault:
+    """The fault as reported when a copy is generated."""
+    message = f"{fault.message}; it is not pinned, because {skip}"
+    return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
+
+
 def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> str:
     by_hand = _BY_HAND[fault.kind]
     match skip.reason:
@@ -60,6 +66,9 @@ def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: S
             return f"put {skip.subject} in quotes"
         case Reason.SECRET_LIST:
             return "use the secret whole, or store each item on its own"
+        case Reason.CREDENTIAL_LIST:
+            key = f"{{ssm: {skip.subject}, sensitive: false}}"
+            return f"store each item on its own; or, if it is no credential, give it a key with {key}"
         case Reason.CREATED_BY_STACK if skip.subject in template.resources and not any(use.is_secret for use in uses):
             return _own_parameter_fix(template, skip.subject, uses)
     return by_hand

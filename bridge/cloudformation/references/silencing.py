@@ -1,18 +1,26 @@
-"""The findings that a template silences: by a comment in YAML, or under `Metadata` in either format."""
+"""The faults that a template silences: by a comment in YAML, or under `Metadata` in either format.
+
+`lint` and generation both ask here, so a fault that one passes over does not stop the other.
+"""
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.cloudformation.references.faults import Fault, FaultKind
+from bridge.cloudformation.references.uses import ReferenceUse, written_references_at
 from bridge.document import Mapping, Node, Scalar, Sequence
 from bridge.document.nodes import walk
-from bridge.lint.rules import RULES, unknown_rule
-from bridge.model.problems import Position, Problem
+from bridge.model.problems import Position, Problem, suggest
 
+RULE_IDS = tuple(kind.value for kind in FaultKind)
 _KEY = "parambridge"
+# Silencing `unversioned` silences these too.
+_ALSO_UNVERSIONED = (FaultKind.EMPTY_VERSION, FaultKind.DEFAULT_VERSION)
 _COMMENT = re.compile(r"#[ \t]*parambridge:[ \t]*ignore\b([^#\r\n]*)")
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _NEXT_CODE = re.compile(r"(?:\s|#[^\r\n]*)*")
@@ -28,26 +36,55 @@ class _Silence:
 
 
 class Silences:
+    """Use through `template.derived`."""
+
     def __init__(self, template: Template) -> None:
         self.problems: list[Problem] = []
         self._template, self._text = template, template.document.text
         self._silences: list[_Silence] = []
+        self._line_starts = [0, *(match.end() for match in _LINE_END.finditer(self._text))]
         if _KEY in self._text:
-            self._line_starts = [0, *(match.end() for match in _LINE_END.finditer(self._text))]
-            self._nodes = list(walk(template.document.root))
             self._read_comments()
             for node in self._nodes:
                 if settings := members(members(node).get("Metadata")).get(_KEY):
                     self._read_metadata(settings, node)
 
-    def covers(self, rule: str, at: Position, used_in: Collection[Node], names: Collection[str]) -> bool:
-        """Whether a finding is silenced at its position, or by a resource that uses the value."""
+    def covers(self, fault: Fault, evaluated: ReferenceUse | None = None) -> bool:
+        """Whether a fault is silenced at its position, or by a resource that uses the value.
+
+        `evaluated` is the use as a target has it, where a target's values show the fault.
+        """
+        rules = (fault.kind, FaultKind.UNVERSIONED) if fault.kind in _ALSO_UNVERSIONED else (fault.kind,)
+        if not (silences := [each for each in self._silences if each.rule in rules]):
+            return False
+        template = self._template
+        uses = [*template.derived(written_references_at).get(fault.at, ()), *filter(None, [evaluated])]
+        resources = (template.resources.get(u.destination.name) for u in uses if u.destination.section == "Resources")
+        owners = [each.node for each in resources if each]
+        names = [name for use in uses for name in (use.written_name, use.text)]
+        if fault.kind is FaultKind.DEFAULT_NOT_TEXT:
+            defaults = ((name, each.node.values.get("Default")) for name, each in template.parameters.items())
+            names += (name for name, default in defaults if default and template.document.at(default) == fault.at)
         return any(
-            each.rule == rule
-            and (each.name is None or each.name in names)
-            and (each.owner in used_in or self._line_starts[(at.line or 1) - 1] + (at.column or 1) - 1 in each.span)
-            for each in self._silences
+            (each.name is None or each.name in names) and (each.owner in owners or self._offset(fault.at) in each.span)
+            for each in silences
         )
+
+    def how_to_silence(self, fault: Fault) -> str:
+        rule = fault.kind.value
+        if self._template.document.is_json:
+            return f'add "{_KEY}": {{"ignore": ["{rule}"]}} to the Metadata of its resource or of the template'
+        # Within a text of several lines, a comment would be part of the text.
+        around = (node for node in self._nodes if node.start <= self._offset(fault.at) < node.end)
+        line = next((node.line for node in around if isinstance(node, Scalar)), fault.at.line)
+        return f"put `# {_KEY}: ignore {rule}` above line {line}"
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        return list(walk(self._template.document.root))
+
+    def _offset(self, at: Position) -> int:
+        return self._line_starts[(at.line or 1) - 1] + (at.column or 1) - 1
 
     def _read_comments(self) -> None:
         texts = sorted(self._scalar_spans())
@@ -111,7 +148,11 @@ class Silences:
         self.problems.append(Problem(at=self._template.document.at(node), message=message, fix=_SHAPE))
 
     def _add(self, silence: _Silence, at: Position) -> None:
-        if silence.rule in RULES:
+        if silence.rule in RULE_IDS:
             self._silences.append(silence)
         else:
             self.problems.append(unknown_rule(silence.rule, at))
+
+
+def unknown_rule(name: str, at: Position | None = None) -> Problem:
+    return Problem(at=at, message=f"there is no lint rule named {name}", fix=suggest(name, RULE_IDS))
