@@ -1,5 +1,6 @@
 import pytest
 
+from bridge.model.problems import BridgeError
 from bridge.resolve.lists import NotAList, items_of
 from tests.support.building import build, declaring, said
 from tests.support.fake_source import parameter
@@ -34,7 +35,7 @@ def test_a_typed_list_that_only_the_copy_reads_as_json_is_a_warning(project):
     )
 
 
-def test_a_string_list_of_broken_json_is_a_warning(project, aws):
-    aws.put("/list", '["a",null]', type="StringList")
-    project.write("params.yaml", "version: 1\nenvironments: {dev: {regions: [us-east-1]}}\nparameters: {L: /list}")
-    assert project.external(env="dev")["_warnings"].startswith("L looks like JSON but is not a list of texts")
+def test_a_string_list_of_broken_json_is_an_error(project):
+    entries = {"ssm:/list": parameter('["a",null]', type="StringList")}
+    with pytest.raises(BridgeError, match="L looks like JSON but is not a list of texts"):
+        build(project, declaring("L", "{Type: CommaDelimitedList}"), keys="L: /list", entries=entries)

@@ -30,16 +30,26 @@ from bridge.cloudformation.evaluation.text import (
     texts_in,
     unknown,
 )
-from bridge.cloudformation.parsing.intrinsics import MARK, IntrinsicCall, MentionIndex, call_of, long_call_of, sub_parts
+from bridge.cloudformation.parsing.intrinsics import (
+    MARK,
+    IntrinsicCall,
+    MentionIndex,
+    call_of,
+    long_call_of,
+    ref_name,
+    sub_parts,
+)
 from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled, may_read_alike
 from bridge.cloudformation.parsing.template import Parameter, Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import walk
 from bridge.model.dynamic_references import OPENING
 from bridge.model.problems import error
 
 Variables = MappingOf[str, Result]
 
 MAX_PIECES = 100_000
+_NO_VALUE = "AWS::NoValue"
 
 
 class TextConsumer(Enum):
@@ -221,7 +231,7 @@ class Evaluator:
             if parameter.is_split and self._consume(TextConsumer.SPLIT, value, parameter.node, ","):
                 return unknown(name, UnknownKind.LIST_OF_REFERENCE)
             return texts.split(value, ",", trim=True) if parameter.is_list and exact(value) is not None else value
-        if name == "AWS::NoValue":
+        if name == _NO_VALUE:
             return NO_VALUE
         return self.pseudo(name) if name.startswith("AWS::") else self._attribute(name)
 
@@ -263,8 +273,9 @@ class Evaluator:
         if holds is None:
             if not (self._choose and (self.may_carry(then) or self.may_carry(otherwise))):
                 if Deferred.VALUE in needs:
-                    return texts.deferred(f"If {condition}")
-                return depending_on(unknown(f"If {condition}", UnknownKind.CONDITION, condition), needs)
+                    return _one_of(texts.deferred(f"If {condition}"), then, otherwise)
+                undecided = unknown(f"If {condition}", UnknownKind.CONDITION, condition)
+                return depending_on(_one_of(undecided, then, otherwise), needs)
             holds = self._choose(condition, 2) == 0
         return depending_on(self.evaluate(then if holds else otherwise, variables), needs)
 
@@ -278,11 +289,35 @@ class Evaluator:
         number = exact(chosen)
         if number is None and options and self._choose and self.may_carry(items):
             number = str(self._choose(index, len(options)))
-        if number is None or not (number.isdecimal() and len(number) < 9 and int(number) < len(options)):
+        if number is None or not (number.isdecimal() and len(number) < 9):
             return derived("Select", chosen)
-        option = options[int(number)]
-        value = option if isinstance(option, tuple | list | dict) else self.evaluate(option, variables)
-        return depending_on(value, dependencies_of(chosen))
+        left, needs = int(number), dependencies_of(chosen)
+        drops = any(ref_name(node) == _NO_VALUE for node in walk(items))
+        for place, option in enumerate(options):
+            # CloudFormation drops each AWS::NoValue before it counts.
+            if drops and (item := self._droppable(option, variables)) is not None:
+                needs |= dependencies_of(item)
+                is_dropped = texts.is_absent(item)
+                if isinstance(item, tuple) and len(item) == 1 and item[0].may_be_absent:
+                    if not (self._choose and self.may_carry(items)):
+                        return derived("Select", chosen, item)
+                    is_dropped = self._choose((items, place), 2) == 1
+                if is_dropped:
+                    continue
+            if not left:
+                value = option if isinstance(option, tuple | list | dict) else self.evaluate(option, variables)
+                return depending_on(value, needs)
+            left -= 1
+        return depending_on(derived("Select", chosen), needs)
+
+    def _droppable(self, option: Node | Result, variables: Variables) -> Result | None:
+        """An item of a list, evaluated only if it could be AWS::NoValue."""
+        if isinstance(option, tuple | list | dict):
+            return option
+        if not _may_be_no_value(option):
+            return None
+        with self.recording(self._choose):
+            return self.evaluate(option, variables)
 
     def _split(self, delimiter: Node, source: Node, variables: Variables) -> Result:
         between, whole = self.evaluate(delimiter, variables), self.evaluate(source, variables)
@@ -307,7 +342,7 @@ class Evaluator:
             options, chosen = members(table), exact(key)
             if chosen is None:
                 if not (carries and options and self._choose):
-                    return derived(shown, *keys)
+                    return _one_of(derived(shown, *keys), *map(_default_value, call.items[3:]))
                 chosen = list(options)[self._choose(table, len(options))]
             needs |= dependencies_of(key)
             if isinstance(table, Mapping):
@@ -315,7 +350,7 @@ class Evaluator:
                 needs |= ambiguous
             table = options.get(chosen)
         if table is None and len(call.items) > 3:
-            table = members(call.items[3]).get("DefaultValue")
+            table = _default_value(call.items[3])
         elif table is not None and any(call_of(node) for node in (table, *getattr(table, "items", ()))):
             table = None  # a mapping holds no functions, and one that did could refer to itself
         if table is None:
@@ -352,3 +387,22 @@ class Evaluator:
         if len(pieces) > MAX_PIECES:
             message = f"this expression grows past {MAX_PIECES:,} pieces of text"
             raise error(message, at=self.template.document.at(node), fix="simplify it")
+
+
+def _default_value(options: Node) -> Node | None:
+    return members(options).get("DefaultValue")
+
+
+def _may_be_no_value(node: Node | None) -> bool:
+    if node is None or (call := call_of(node)) is None:
+        return False
+    if call.name == "If":
+        return any(map(_may_be_no_value, call.items[1:]))
+    if call.name == "FindInMap":
+        return any(_may_be_no_value(_default_value(each)) for each in call.items[3:])
+    return ref_name(node) == _NO_VALUE
+
+
+def _one_of(placeholder: Text, *results: Node | None) -> Text:
+    """The placeholder for a choice that is not known, among these results and perhaps others."""
+    return (placeholder[0]._replace(may_be_absent=True),) if any(map(_may_be_no_value, results)) else placeholder

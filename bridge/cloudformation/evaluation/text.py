@@ -85,6 +85,7 @@ class Piece(NamedTuple):
     mask: str | None = None  # what messages show instead of a NoEcho parameter's value
     absent: bool = False  # AWS::NoValue
     in_sub: bool = False  # its node is the text of an Fn::Sub
+    may_be_absent: bool = False  # an unknown piece that may turn out to be AWS::NoValue
 
     @property
     def size(self) -> int:

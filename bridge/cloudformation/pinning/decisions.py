@@ -3,6 +3,7 @@
 Generation, `lint` and `status` all come here, so they cannot disagree.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
@@ -12,11 +13,12 @@ from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.pinning.use_groups import Group
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import ReferenceUse
+from bridge.cloudformation.references.uses import ReferenceUse, parameters_by_default, written_references
 from bridge.model.address import SSM, Address
-from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, version_edit
+from bridge.model.credentials import why_credential
+from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, may_stand_for, version_edit
+from bridge.model.problems import Problem
 from bridge.resolve import Unresolved, Value, lists
-from bridge.resolve.values import every
 
 _PUBLIC = "/aws/service/"
 
@@ -59,35 +61,22 @@ def decide(group: Group) -> Pinned | Skip:
     return _parameter(group, reference)
 
 
-def decide_in_loop(group: Group) -> Pinned | Skip:
-    """Decide one of a loop's names. An older lock lacks it, so what cannot be read is skipped and is no error."""
-    if skip := skip_of_group(group):
-        return skip
-    scope, use = group[0]
-    build, reference = scope.build, use.reference
-    if isinstance(reference, SsmReference):
-        addresses = [Address.of(SSM, reference.name, label=reference.label)]
-    else:
-        addresses = list(build.values.secret_addresses(reference.name, reference.stage)) if reference else []
-    if (build.is_locked or not build.is_offline) and not all(every(build.values.can_read, addresses)):
-        return Skip(Reason.NOT_LOCKED if build.values.is_frozen else Reason.ABSENT)
-    return decide(group)
-
-
 def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
-    """Skip a reference that cannot be read, if it is active only by one reading of a scalar without quotes.
+    """Stop over the quotes, if what cannot be read is in use only by one reading of a scalar that has none."""
+    ambiguous = texts.ambiguous_in(needs | scope.guard_needs)
+    if not ambiguous or (scope.build.is_offline and not scope.build.is_locked):
+        return None
+    if scope.build.values.can_read(address, with_value=with_value):
+        return None
+    lack = "the lock lacks" if scope.build.values.is_frozen else "does not exist"
+    scope.report.problems += bare_scalar_problems(ambiguous, f"so the stack may read {address}, which {lack}")
+    return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
 
-    Its source need not exist, and an older lock lacks it.
-    """
-    needs |= scope.guard_needs
-    values = scope.build.values
-    if scope.build.is_offline and not scope.build.is_locked:
-        return None
-    if not any(isinstance(need, BareScalar) for need in needs) or values.can_read(address, with_value=with_value):
-        return None
-    if ambiguous := texts.ambiguous_in(needs):
-        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
-    return Skip(Reason.NOT_LOCKED) if values.is_frozen else None
+
+def bare_scalar_problems(ambiguous: list[BareScalar], result: str) -> Iterator[Problem]:
+    for bare in ambiguous:
+        message = f"{bare.shown} has no quotes and CloudFormation may read it as another text, {result}"
+        yield Problem(at=bare.at, message=message, fix="put it in quotes")
 
 
 def is_public(reference: Reference | None) -> bool:
@@ -110,24 +99,65 @@ def _skip_if_unreadable(group: Group, address: Address) -> Skip | None:
 
 def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
     scope, use = group[0]
-    values, report = scope.build.values, scope.report
-    version = reference.version if use.is_versioned else None
-    address = use.derived(_parameter_address)
-    if skip := _skip_if_unreadable(group, address):
+    values = scope.build.values
+    if skip := _skip_if_unreadable(group, use.derived(_parameter_address)):
         return skip
-    # A public parameter is inlined. If the lock has only its version, that stays the pin until `lock` adds the value.
-    inline = use.under_split or (
-        is_public(reference) and (not values.is_frozen or values.can_read(address, with_value=True))
+    inline = use.under_split or is_public(reference)
+    feeds, no_echo = (None, False) if is_public(reference) else _receiver(group)
+    value = values.parameter(
+        reference.name,
+        label=reference.label,
+        version=reference.version if use.is_versioned else None,
+        with_value=inline,
+        feeds=feeds,
+        no_echo=no_echo,
+        at=use.at,
     )
-    value = values.parameter(reference.name, label=reference.label, version=version, with_value=inline, at=use.at)
+    if use.under_split and value.secret and value.type != "SecureString" and not values.is_sensitive(reference.name):
+        # As a reference, a StringList would be one item, where a list with a harmless name is several.
+        is_list = value.type == "StringList" and any(split_results.items_matter(u, s.template) for s, u in group)
+        if is_list or _must_become_a_list(group):
+            return Skip(Reason.CREDENTIAL_LIST, use.written_name if use.address else "its source")
     if value.text is None and _must_become_a_list(group):
         return Skip(Reason.SECRET_LIST)
-    if reference.secure != (value.type == "SecureString"):
-        service = "ssm" if reference.secure else "ssm-secure"
-        report.warn(use.at, f"{use.text} names a {value.type}", f"use {service} for it")
+    _check_service(scope, use, reference, value)
     if not inline or value.text is None or reference.secure:
         return _by_version(group, value)
     return _under_split(group, value) if use.under_split else Pinned(value, inline=True)
+
+
+def _receiver(group: Group) -> tuple[str | None, bool]:
+    """The parameter or property that gets the value, and whether it is NoEcho. One that suggests a credential wins."""
+    found: list[tuple[str | None, bool]] = []
+    for scope, use in group:
+        destination = use.destination
+        child = scope.children.get(destination.name) if destination.passed_as else None
+        parameters = (
+            scope.template.derived(parameters_by_default).get(use.origin[0]),
+            use.passed and scope.template.parameters[use.passed.parameter],
+            child and child.template.parameters.get(destination.passed_as or ""),
+        )
+        found += ((each.name, each.no_echo) for each in parameters if each)
+        found += ((name, False) for name in destination.property[-1:])
+    return max(found, key=lambda each: (each[1], bool(why_credential(each[0] or ""))), default=(None, False))
+
+
+def _check_service(scope: StackScope, use: ReferenceUse, reference: SsmReference, value: Value) -> None:
+    if reference.secure == (value.type == "SecureString"):
+        return
+    # A template may have both spellings, under a condition that only the deploy decides.
+    others = (each.reference for each in written_references(scope.template))
+    has_both = any(
+        isinstance(other, SsmReference)
+        and other.secure != reference.secure
+        and may_stand_for(other.name, reference.name)
+        for other in others
+    )
+    (scope.report.warn if has_both else scope.report.refuse)(
+        use.at,
+        f"{use.text} names a {value.type}, so CloudFormation would refuse it",
+        f"use {'ssm' if reference.secure else 'ssm-secure'} for it",
+    )
 
 
 def _parameter_address(use: ReferenceUse) -> Address:
@@ -151,15 +181,32 @@ def _under_split(group: Group, value: Value) -> Pinned | Skip:
     if value.items is not None and lists.item_with_comma(value.items):
         message = f"an item of {use.text} holds a comma, which Fn::Split would cut in two"
         report.refuse(use.at, message, "store it as a String, with another delimiter")
-    if value.items == ():
-        message = f"{use.text} is an empty list, so Fn::Split gives one empty item where Terraform gets none"
-        report.warn(use.at, message, "have the template test for that")
-    if SplitEffect.CHANGES in effects:
-        message = f"Fn::Split cuts the value of {use.text} in the copy, and in the template only the reference's text"
-        report.warn(use.at, message, "if the list is meant, pass it as a parameter, or store it as a StringList")
-    elif SplitEffect.MAKES_LIST in effects:
-        report.note(use.at, f"{use.text} gives {len(value.items or ())} items in the copy, and one in the template")
+    count = len(value.items or ())
+    if SplitEffect.ADDS_ITEMS in effects or value.items == ():
+        _check_consent(group, count)
+    elif SplitEffect.REPAIRS in effects and value.items is None:
+        report.note(use.at, f"Fn::Split cuts the value of {use.text} in the copy, and in the template only its text")
+    elif SplitEffect.REPAIRS in effects:
+        report.note(use.at, f"{use.text} gives {count} items in the copy, and one in the template")
     return Pinned(value, inline=True)
+
+
+def _check_consent(group: Group, count: int) -> None:
+    """A list's items change what the template gives as it is written, so `pinned` must accept that."""
+    scope, use = group[0]
+    if not any(split_results.items_matter(each, where.template) for where, each in group):
+        return
+    message = f"{use.text} gives {count} items in the copy, and one in the template"
+    other = "if one item is meant, write the list out with no Fn::Split"
+    if not count:
+        message = f"{use.text} is an empty list, so Fn::Split gives one empty item where Terraform gets none"
+        other = "if not, pass it as a parameter, and have the template test for the empty text"
+    if use.reference and skip_rules.is_opted_in(scope.build, use.reference):
+        scope.report.note(use.at, message)
+    else:
+        name = use.written_name if use.address else "its name"
+        fix = f"to accept that, list {name} under `pinned` in stack {scope.build.stack.key.partition('/')[0]}; {other}"
+        scope.report.refuse(use.at, message, fix)
 
 
 def _by_version(group: Group, value: Value) -> Pinned | Skip:
@@ -177,4 +224,4 @@ def pinned_text(written: str, value: Value) -> str:
 
 
 def _must_become_a_list(group: Group) -> bool:
-    return group[0].use.under_split and not all(split_results.is_part_of_a_list(use) for _, use in group)
+    return group[0].use.under_split and not all(use.is_part_of_a_list for _, use in group)

@@ -49,4 +49,4 @@ def _check_scope(scope: StackScope, encoded: dict[str, ParameterInput]) -> None:
                 if given.field == "base64":
                     report.refuse(document.at(node), message, "drop Fn::Base64, and give the parameter as it is")
                 elif expression.context.destination.property[-1:] == ("UserData",):
-                    report.warn(document.at(node), message, "drop Fn::Base64, or give its key `decode: true`")
+                    report.refuse(document.at(node), message, "drop Fn::Base64, or give its key `decode: true`")

@@ -8,32 +8,30 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parameters.constraints import violations
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template
-from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.changes import Edit, edited
 from bridge.cloudformation.pinning.decisions import (
     Pinned,
+    bare_scalar_problems,
     decide,
-    decide_in_loop,
     is_public,
     is_undecided,
     pinned_text,
     skip_of_group,
 )
+from bridge.cloudformation.pinning.earlier_pins import check_earlier_pin
 from bridge.cloudformation.pinning.loop_versions import LoopedText, looped_text
 from bridge.cloudformation.pinning.placement_checks import check_count, check_placement, check_template
 from bridge.cloudformation.pinning.split_results import list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope, shown_as
 from bridge.cloudformation.pinning.use_groups import Group, ScopedUse, distinct, grouped, uses_of, version_edit_of
-from bridge.cloudformation.references.create_only import is_newly_guarded
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, parameters_by_default, written_references
 from bridge.document import Node
 from bridge.document.nodes import children_of
+from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import Parsed, find_references
 from bridge.resolve import Unresolved
 from bridge.resolve.values import every
-
-_TEXT_CHANGES = "a stack that was deployed with a version there will see a new text"
 
 
 def pin_references(root: TopStackScope) -> None:
@@ -99,7 +97,9 @@ def _pin_each_round(group: Group, looped: LoopedText) -> list[tuple[Group, Skip]
         by_name.setdefault(each.use.parsed, []).append(each)
     versions: dict[Parsed, str] = {}
     skipped = []
-    for same, decided in zip(by_name.values(), every(decide_in_loop, by_name.values()), strict=True):
+    for same, decided in zip(
+        by_name.values(), every(lambda same: skip_of_group(same) or decide(same), by_name.values()), strict=True
+    ):
         if isinstance(decided, Skip):
             skipped.append((same, decided))
         else:
@@ -121,7 +121,7 @@ def _replace_split(group: Group) -> Skip | None:
         raise Unresolved
     if len(sources) > 1 or not scope.can_replace(enclosing.node):
         return Skip(Reason.SEVERAL_NAMES)
-    if (text is None and not is_deferred) or texts.is_masked(enclosing.text):
+    if (text is None and not is_deferred) or _must_stay_out(enclosing.text):
         return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
     if ambiguous := texts.ambiguous_in(texts.dependencies_of(enclosing.text)):
         return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
@@ -147,6 +147,12 @@ def _replace_split(group: Group) -> Skip | None:
     return None
 
 
+def _must_stay_out(text: texts.Text) -> bool:
+    """Whether the text takes in a value that no copy may hold."""
+    taken_in = (piece.text for piece in text if piece.node is None)
+    return texts.is_masked(text) or any(why_credential(text=each) for each in taken_in)
+
+
 def _needs_nothing(use: ReferenceUse) -> bool:
     """A secret with a version that is one item of a list works as it is written."""
     return use.under_split and use.is_secret and use.is_versioned and use.is_part_of_a_list
@@ -162,7 +168,7 @@ def _replace_expression(group: Group, pinned: Pinned) -> Node | None:
         text, pieces = texts.exact(result), texts.pieces_in(result)
         origins = {piece.node for piece in pieces}
         if text and written in text and use.origin[0] in origins and use.origin_of(-1)[0] in origins:
-            is_simple = len(find_references(text)) == 1 and not consumed and not texts.is_masked(pieces)
+            is_simple = len(find_references(text)) == 1 and not consumed and not _must_stay_out(pieces)
             if not is_simple or texts.ambiguous_in(texts.dependencies_of(pieces)) or not scope.can_replace(node):
                 return None
             scope.copy.changes.replaced[node] = text.replace(written, pinned.value.text or "")
@@ -218,19 +224,14 @@ def _record(group: Group, pinned: Pinned, changed: Node) -> None:
             )
         )
         if not pinned.inline and is_public(use.reference):
-            _warn_of_a_public_version(scope, use, is_lacking=value.text is None and scope.build.values.is_frozen)
+            message = f"{use.text} gets a version, which AWS may refuse for a public parameter"
+            scope.report.warn(use.at, message, "write the reference as one text, or pass the value through a key")
     for scope, use in group:
         scope.pinned_values.setdefault(use.expression, []).append(shown_as(value, use.pieces))
         scope.build.needs |= use.needs
         scope.build.guard_needs |= use.guard_needs
-        _warn_of_bare_scalars(scope, use.guard_needs | scope.guard_needs, "so it decides no condition")
-
-
-def _warn_of_a_public_version(scope: StackScope, use: ReferenceUse, *, is_lacking: bool) -> None:
-    fix = "write the reference as one text, or pass the value through a key"
-    if is_lacking:
-        fix = f"run `{scope.build.values.fixes.lock_command}`, and the copy will hold the value itself"
-    scope.report.warn(use.at, f"{use.text} gets a version, which AWS may refuse for a public parameter", fix)
+        ambiguous = texts.ambiguous_in(use.guard_needs | scope.guard_needs)
+        scope.report.warnings += bare_scalar_problems(ambiguous, "so it decides no condition")
 
 
 def _skip(group: Group, skip: Skip) -> None:
@@ -239,25 +240,15 @@ def _skip(group: Group, skip: Skip) -> None:
         address = None if skip.reason is Reason.BARE_SCALAR else use.address
         scope.report_skip(use.at, use.text, skip, address)
     for scope, use in group:
-        report = scope.report
         if skip.reason is Reason.BARE_SCALAR:
             needs = texts.dependencies_of(use.enclosing.text if use.enclosing else use.pieces)
-            result = f"so {use.text} is not pinned; {_TEXT_CHANGES}"
-            _warn_of_bare_scalars(scope, needs | use.guard_needs | scope.guard_needs, result)
-        elif skip.reason is Reason.NOT_LOCKED:
-            report.warn(use.at, f"{use.text} is not pinned: {skip}", f"run `{scope.build.values.fixes.lock_command}`")
+            ambiguous = texts.ambiguous_in(needs | use.guard_needs | scope.guard_needs)
+            reported = {problem.at for problem in scope.report.problems}
+            ambiguous = [each for each in ambiguous if each.at not in reported]
+            scope.report.problems += bare_scalar_problems(ambiguous, f"so {use.text} cannot be pinned")
         elif skip.reason is Reason.CREATE_ONLY:
-            destination = skip_rules.create_only_destination(scope, use.destination)
-            if destination and is_newly_guarded(destination.type, destination.property):
-                message = f"{use.text} is not pinned, because SAM makes a create-only property of {destination}"
-                fix = "to keep the version, list its name under the stack's `pinned`; to accept this, under `unpinned`"
-                report.warn(use.at, f"{message}; {_TEXT_CHANGES}", fix)
-
-
-def _warn_of_bare_scalars(scope: StackScope, needs: texts.Dependencies, result: str) -> None:
-    for bare in texts.ambiguous_in(needs):
-        message = f"{bare.shown} has no quotes and CloudFormation may read it as another text, {result}"
-        scope.report.warn(bare.at, message, "put it in quotes")
+            with suppress(Unresolved):
+                check_earlier_pin(scope, use)
 
 
 def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) -> None:

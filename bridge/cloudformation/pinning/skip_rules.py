@@ -40,12 +40,12 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(Reason.CREATE_ONLY, str(destination))
     if not build.private.isdisjoint(use.needs) and not (use.passed and len(use.pieces) == 1):
         return Skip(Reason.PRIVATE_NAME)
-    if ambiguous := _ambiguous_in_name(scope, use):
-        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
     needs_fetching = not use.is_known and any(piece.unknown and not piece.is_deferred for piece in use.pieces)
     is_secret = isinstance(reference, SecretReference) and not use.under_split
     if is_secret and needs_fetching and not (build.stack.pin_secrets or build.values.scope.of_kind(SecretSpec)):
         return Skip(Reason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
+    if ambiguous := _ambiguous_in_name(scope, use):
+        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
     return None
 
 

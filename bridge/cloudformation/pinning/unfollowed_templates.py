@@ -1,4 +1,4 @@
-"""Report the templates that a stack deploys or includes, but that are not followed."""
+"""Report the templates that a stack deploys or includes, but that are not followed, and what a preprocessor moves."""
 
 from contextlib import suppress
 
@@ -8,6 +8,7 @@ from bridge.cloudformation.pinning.local_paths import local_paths
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.uses import preprocessed_references
 from bridge.document import read_text
 from bridge.model.problems import BridgeError, Position
 
@@ -16,6 +17,9 @@ def report_unfollowed(scope: StackScope) -> None:
     for resource, at, what, reason in scope.template.derived(_unfollowed):
         if resource is None or (resource not in scope.nested and scope.exists(resource)):
             scope.report_skip(at, what, Skip(reason))
+    for use in scope.template.derived(preprocessed_references):
+        if not use.is_versioned:
+            scope.report_skip(use.at, use.text, Skip(Reason.PREPROCESSED, use.destination.section), use.address)
 
 
 def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Reason]]:

@@ -9,7 +9,7 @@ from bridge.cloudformation.evaluation.evaluator import TextConsumer
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
 from bridge.cloudformation.references.expressions import Destination
-from bridge.cloudformation.references.uses import ReferenceUse, written_references
+from bridge.cloudformation.references.uses import ReferenceUse, shown_malformed, written_references
 from bridge.document import Mapping, Node, Scalar
 from bridge.model.dynamic_references import HOLE, ONE_BRACE, Malformed, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position, Problem
@@ -156,7 +156,9 @@ def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
         if isinstance(node, Mapping) and node.flow and len(node.keys) == 1:
             text = "{" + next(iter(node.keys)) + "}"
             if any(span.parsed is ONE_BRACE for span in find_references(text)):
-                message = f"{text} is malformed: with one brace and no quotes, YAML reads it as a mapping"
+                message = (
+                    f"{shown_malformed(text)} is malformed: with one brace and no quotes, YAML reads it as a mapping"
+                )
                 yield Fault(FaultKind.MALFORMED, template.document.at(node), message, ONE_BRACE.fix)
 
 

@@ -26,21 +26,18 @@ class Reason(Enum):
     )
     NO_PLACE_FOR_VERSION = "its end is not written where a version could be put"
     BREAKS_DEFAULT = "with a version, the default would break its parameter's constraints"
-    SPLIT_SOURCE_UNKNOWN = "the rest of what Fn::Split takes is NoEcho, or known only at deploy time"
+    SPLIT_SOURCE_UNKNOWN = "the rest of what Fn::Split takes may be a credential, or is known only at deploy time"
     SPLIT_CUTS_VERSION = "Fn::Split would cut both its version and its value in two"
-    NOT_LOCKED = "the lock does not hold it yet"
-    ABSENT = "it does not exist"
     USER_DATA = "it is in user data, where references do not work and a new text restarts or replaces an instance"
     STACK_SET = "it is in a StackSet's template, which is deployed in other accounts and regions"
     STACK_OUTPUT = "CloudFormation reads it anew at each update; a parameter bound to a `stack_output` key is locked"
     NOT_WRITTEN_OUT = "a function or a macro gives its containers, so their secrets cannot be listed"
+    PREPROCESSED = "it is in the section {}, and only a preprocessor or a macro knows where it goes"
     # Typed SSM parameters.
     TYPED_NAME_UNKNOWN = "its name is known only at deploy time"
     TYPED_NAME_PASSED = "its parent passes its name"
-    TYPED_NO_ECHO = "it is NoEcho, so its value is not read; an entry that marks it `sensitive` would pin it"
     TYPED_CREDENTIAL = "it may be a credential, so its value cannot stand in the copy, and {}"
     TYPED_ALIASED = "an alias shares its declaration, so the copy cannot change it alone"
-    TYPED_SENSITIVE = "it is marked sensitive, so its value cannot stand in the copy"
     # Templates that are not followed.
     REMOTE_CHILD = "its template is not given as a local path"
     LOOPED_CHILD = "a loop makes it, so its template is not followed"
@@ -50,7 +47,6 @@ class Reason(Enum):
     # With these CloudFormation reads no value, so nothing floats.
     MALFORMED = "it is malformed"
     NOT_RESOLVED = "it is in {}, which sees its text"
-    TYPED_SECURE = "it names a SecureString"
     SECRET_LIST = "it is secret, so its value cannot stand in the copy"
     CREDENTIAL_LIST = "{} may be a credential, so its value cannot stand in the copy"
     UNUSED = "this target does not use it"
@@ -61,7 +57,6 @@ class Reason(Enum):
 _READS_NOTHING = (
     Reason.MALFORMED,
     Reason.NOT_RESOLVED,
-    Reason.TYPED_SECURE,
     Reason.SECRET_LIST,
     Reason.CREDENTIAL_LIST,
     Reason.UNUSED,

@@ -22,9 +22,11 @@ from bridge.document import Node, Scalar
 from bridge.document.nodes import scalars
 from bridge.manifest.specs import secret_address
 from bridge.model.address import SSM, Address
+from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import (
     HOLE,
     OPENING,
+    Malformed,
     Parsed,
     Reference,
     SecretReference,
@@ -37,6 +39,12 @@ MAX_BRANCHES = 64
 MAX_ITERATIONS = 10_000
 # A quote or a format field inside a reference, or no end to it, shows that the code only puts such a text together.
 _BUILT_BY_CODE = re.compile(r"""["'`{%]|[^}]\Z""")
+_START = re.compile(r"\{+\s*resolve\s*:\s*(?:[\w-]+:)?[\w./${}-]*", re.IGNORECASE)
+_OTHER_TEXT = re.compile(r"[=@\n]")
+_SECTIONS = (
+    *("AWSTemplateFormatVersion", "Description", "Metadata", "Transform", "Parameters", "Rules", "Mappings"),
+    *("Conditions", "Globals", "Resources", "Outputs"),
+)
 
 T = TypeVar("T")
 Origin = tuple[Scalar | None, int]
@@ -75,6 +83,8 @@ class ReferenceUse:
     def __post_init__(self) -> None:
         self.text = texts.readable(self.pieces)
         self.flat = self.text if (flat := texts.flat(self.pieces)) == self.text else flat
+        if isinstance(self.parsed, Malformed):
+            self.text = shown_malformed(self.text)
         self.reference = self.parsed if isinstance(self.parsed, Reference) else None
         self.needs = texts.dependencies_of(self.pieces)
         self.is_known = not any(piece.unknown for piece in self.pieces)
@@ -143,6 +153,13 @@ class ReferenceUse:
         )
 
 
+def shown_malformed(text: str) -> str:
+    """A malformed reference may run on into other text, such as a script or a URL with a password in it."""
+    start = _START.match(text)
+    may_hold_more = start and (_OTHER_TEXT.search(text, start.end()) or why_credential(text=text))
+    return f"{start[0]}..." if start and may_hold_more else text
+
+
 def written_references(template: Template) -> tuple[ReferenceUse, ...]:
     """Every reference, with no values: each branch of every condition counts. In the order of the file."""
     return template.derived(_written_references)
@@ -154,6 +171,20 @@ def written_references_at(template: Template) -> dict[Position, list[ReferenceUs
     for use in written_references(template):
         found.setdefault(use.at, []).append(use)
     return found
+
+
+def preprocessed_references(template: Template) -> list[ReferenceUse]:
+    """The references in sections that CloudFormation does not know, such as rain's constants."""
+    aliased = {use.origin for use in written_references(template)}
+    return [
+        use
+        for name, section in template.sections.items()
+        if name not in _SECTIONS
+        for node in scalars(section)
+        if OPENING.search(node.text)
+        for use in uses_in(_as_written(node), node, Destination(name), template)
+        if use.origin not in aliased
+    ]
 
 
 def active_references(evaluator: Evaluator) -> list[ReferenceUse]:

@@ -62,26 +62,23 @@ def test_whatever_a_yaml_reader_writes_back_differently_counts(text):
         (BY_CONDITION, V + "Conditions: {C: !Not [!Or [!Equals [a, b], !Equals [3.10, !Ref V]]]}\n", 3, "3.10"),
     ],
 )
-def test_it_decides_no_name(project, value, before, line, shown):
+def test_a_name_that_depends_on_it_is_an_error(project, value, before, line, shown):
     source, template = anything(), holding(value, before=before)
     built = build(project, template, source=source, keys="V: {value: '3.10'}")
-    assert (copy_of(built), asked(source), {each.cause for each in built.skipped}) == (
-        template,
-        [],
-        {Reason.BARE_SCALAR},
-    )
-    warnings = {(each.at.line, each.message.partition(" has no quotes")[0], each.fix) for each in built.warnings}
-    assert warnings == {(line, shown, "put it in quotes")}
+    assert (asked(source), {each.cause for each in built.skipped}) == ([], {Reason.BARE_SCALAR})
+    problems = {(each.at.line, each.message.partition(" has no quotes")[0], each.fix) for each in built.problems}
+    assert problems == {(line, shown, "put it in quotes")}
 
 
 @pytest.mark.parametrize(("passed", "default"), [("{N: 007}", ""), ("{}", ", Default: 007")])
-def test_nor_in_a_nested_stack(project, passed, default):
+def test_also_in_a_nested_stack(project, passed, default):
     project.write("child.yaml", declaring("N", f"{{Type: String{default}}}", "!Sub '{{resolve:ssm:/x/${N}}}'"))
     parent = holding(
         f"child.yaml\n      Parameters: {passed}", type="AWS::CloudFormation::Stack", property="TemplateURL"
     )
     built = build(project, parent, source=anything())
     assert (built.pins, [each.cause for each in built.skipped]) == ((), [Reason.BARE_SCALAR])
+    assert [each.fix for each in built.problems] == ["put it in quotes"]
 
 
 @pytest.mark.parametrize(
@@ -114,36 +111,30 @@ def test_what_is_certain_is_pinned(project, value, before, name):
     assert ([pin.address.name for pin in built.pins], built.skipped) == ([name], ())
 
 
-def test_both_sides_of_a_condition_that_it_keeps_open_are_pinned_where_they_exist(project):
-    value = "!If [C, ['{{resolve:ssm:/app/host}}'], ['{{resolve:ssm:/app/port}}', '{{resolve:ssm:/none}}']]"
+def test_both_sides_of_a_condition_that_it_keeps_open_are_pinned(project):
+    value = "!If [C, '{{resolve:ssm:/app/host}}', '{{resolve:ssm:/app/port}}']"
     template = holding(value, before=V + "Conditions: {C: !Equals [!Ref V, 3.10]}\n")
     built = build(project, template, V="3.10")
     assert copy_of(built) == template.replace("host}", "host:3}").replace("port}", "port:7}")
-    assert [(each.reference, each.cause) for each in built.skipped] == [("{{resolve:ssm:/none}}", Reason.BARE_SCALAR)]
-    assert said(built.warnings)[0] == (
-        "3: 3.10 has no quotes and CloudFormation may read it as another text, so it decides no condition"
-    )
+    start = "3: 3.10 has no quotes and CloudFormation may read it as another text"
+    assert said(built.warnings) == [f"{start}, so it decides no condition"]
+    missing = template.replace("/app/port", "/none")
+    problems = build(project, missing, V="3.10").problems
+    assert said(problems) == [f"{start}, so the stack may read ssm:/none, which does not exist"]
+    assert "host:3}" in copy_of(build(project, missing.replace("3.10", "'3.10'"), V="3.10"))
 
 
 @pytest.mark.parametrize(
-    ("declaration", "given", "text", "warning"),
+    ("declaration", "text"),
     [
-        ("AllowedValues: [True, False]", {"P": "true"}, "true", None),
-        (
-            "AllowedValues: [Yes, No], Default: No",
-            {},
-            "false",
-            "the Default of P is passed as false, which is how YAML",
-        ),
-        ("AllowedValues: ['Yes', 'No'], Default: 'No'", {}, "No", None),
-        ("Default: 007", {}, "007", "the Default of P is passed as 007, though without quotes YAML reads another text"),
-        ("AllowedValues: [1.10, 1.20]", {"P": "1.20"}, "1.20", "the AllowedValues of P are compared as typed"),
+        ("AllowedValues: [True, False]", "true"),
+        ("AllowedValues: [Yes, No]", "false"),
+        ("AllowedValues: ['Yes', 'No']", "No"),
     ],
 )
-def test_defaults_and_allowed_values(project, declaration, given, text, warning):
-    built = build(project, declaring("P", f"{{Type: String, {declaration}}}"), **given)
-    assert (built.parameters, built.problems) == ({"P": text}, ())
-    assert [each.message[: len(warning or "")] for each in built.warnings] == ([warning] if warning else [])
+def test_allowed_values_are_read_as_yaml_reads_them(project, declaration, text):
+    built = build(project, declaring("P", f"{{Type: String, {declaration}}}"), P=text)
+    assert (built.parameters, built.problems, built.warnings) == ({"P": text}, (), ())
 
 
 def test_a_boolean_as_typed_is_not_one_of_its_allowed_values(project):
@@ -151,8 +142,8 @@ def test_a_boolean_as_typed_is_not_one_of_its_allowed_values(project):
     assert problem.message == 'the value "True" for P, from --set, is not one of its AllowedValues (true, false)'
 
 
-def test_a_secrets_stage_behind_such_a_condition_need_not_exist(project):
+def test_a_missing_stage_behind_such_a_condition_asks_for_the_quotes(project):
     value = "!If [C, '{{resolve:secretsmanager:app/db:SecretString:pw:OLD}}', x]"
     template = holding(value, before=V + "Conditions: {C: !Equals [!Ref V, 3.10]}\n")
     built = build(project, template, keys="Db: {secret: app/db}", V="3.9")
-    assert [each.cause for each in built.skipped] == [Reason.BARE_SCALAR]
+    assert [(each.at.line, each.fix) for each in built.problems] == [(3, "put it in quotes")]

@@ -49,6 +49,7 @@ AT_DEPLOY = "its name is known only at deploy time: it comes from"
         "!Sub ['{{resolve:${Lookup}<|:3>}}', {Lookup: !FindInMap [M, us-east-1, Lookup]}]",
         "!Sub ['{{resolve:ssm:/${A}/host<|:3>}}', {A: !If [IsApp, app, other]}]",
         "!Sub ['{{resolve:ssm:/${A}/host<|:3>}}', {A: !Select [1, !Ref Apps]}]",
+        "!Select [1, [!Ref 'AWS::NoValue', a, '{{resolve:ssm:/app/host<|:3>}}']]",
         "!Sub ['{{resolve:ssm:/${A}/host<|:3>}}', {A: !Select [1, !Split [/, !Ref Name]]}]",
         "!Sub ['{{resolve:ssm:/${A}/host<|:3>}}', {A: {Fn::ImportValue: !Sub '${App}-name'}}]",
         "!Sub ['${A}', {A: '{{resolve:ssm:/app/host<|:3>}}'}]",
@@ -201,7 +202,7 @@ def test_every_missing_name_is_reported_with_its_line(project):
 
 def test_a_default_is_pinned_in_the_copy_and_written_out(project):
     template = declaring("P", "{Type: String, Default: '{{resolve:ssm:/app/host}}'}")
-    template += "Conditions: {C: !Equals [!Ref P, a]}\n"
+    template += "Conditions: {C: !Equals [!Ref P, a]}\nMetadata: {parambridge: {ignore: [not-resolved]}}\n"
     built = build(project, template)
     assert copy_of(built) == template.replace("host}", "host:3}")
     assert (built.parameters, len(built.pins)) == ({"P": "{{resolve:ssm:/app/host:3}}"}, 1)
@@ -218,7 +219,7 @@ def test_a_default_is_pinned_in_the_copy_and_written_out(project):
 def test_a_default_that_cannot_take_a_version(project, constraint, property, reason):
     reference = "{{resolve:ssm:/app/host}}"
     built = build(project, declaring("P", f"{{Type: String, Default: '{reference}', {constraint}}}", property=property))
-    assert (built.parameters, reasons(built)) == ({"P": reference}, [(reference, reason)])
+    assert (built.parameters, reasons(built)) == ({}, [(reference, reason)])
 
 
 def test_mappings_and_globals(project):
@@ -277,16 +278,11 @@ def test_an_alias_is_pinned_only_if_all_its_uses_agree(project):
     assert asked(source) == ["ssm:/app/port"]
 
 
-def test_a_label_from_another_piece_is_reported_with_a_warning(project):
-    template = holding("!Join [':', ['{{resolve:ssm:/app/host', 'stable}}']]")
-    built = build(project, template)
-    assert (copy_of(built), built.skipped[0].reason) == (
-        template,
-        "its end is not written where a version could be put",
-    )
-    assert said(built.warnings) == [
-        "5: {{resolve:ssm:/app/host:stable}} has no version number, "
-        "and CloudFormation takes neither :latest nor a label"
+def test_a_label_from_another_piece_is_an_error(project):
+    built = build(project, holding("!Join [':', ['{{resolve:ssm:/app/host', 'stable}}']]"))
+    assert said(built.problems) == [
+        "5: {{resolve:ssm:/app/host:stable}} has no version number, and CloudFormation takes neither :latest nor a "
+        "label; it is not pinned, because its end is not written where a version could be put"
     ]
 
 
@@ -308,9 +304,10 @@ def test_split_over_a_block_join_keeps_the_comments_around_it(project):
 def test_a_secret_under_split_is_an_error(project, reference):
     text = "{{resolve:" + reference + "}}"
     built = build(project, holding(f"!Split [',', '{text}']"), keys="Hook: {ssm: /app/name, sensitive: true}")
-    assert said(built.problems) == [
-        f"5: {text} is a secret under Fn::Split, which runs before it is resolved; only its value would make a list"
-    ]
+    assert said(built.problems)[0] == (
+        f"5: {text} is under Fn::Split, which runs before references are resolved and so yields one item; "
+        "it is not pinned, because it is secret, so its value cannot stand in the copy"
+    )
     assert built.files["template.yaml"].decode() == project.read("t.yaml")
 
 
@@ -320,15 +317,43 @@ def test_a_value_under_sub_stays_text(project):
     assert copy_of(built) == holding("!Split [',', !Sub '${!a},it''s']")
 
 
-def test_the_templates_own_faults_are_warnings(project):
+def test_the_templates_own_faults_are_errors(project):
     value = "{Fn::Base64: 'echo {{resolve:ssm:/a}}'}\n      Other: '{{resolve:ssm:/app/token}} {{ resolve:ssm:/b }}'"
     built = build(project, holding(value, type="AWS::EC2::Instance", property="UserData"))
-    assert built.problems == ()
-    assert sorted(said(built.warnings)) == [
+    assert sorted(said(built.problems)) == [
         "5: {{resolve:ssm:/a}} is in user data (R.UserData), where CloudFormation does not resolve references",
         "6: {{ resolve:ssm:/b }} is malformed: it would be deployed as plain text",
-        "6: {{resolve:ssm:/app/token}} names a SecureString",
+        "6: {{resolve:ssm:/app/token}} names a SecureString, so CloudFormation would refuse it",
     ]
+
+
+def test_a_template_may_have_both_services_where_only_the_deploy_chooses(project):
+    before = "Conditions: {Plain: !Equals [!Ref 'AWS::StackId', a]}\n"
+    value = "!If [Plain, '{{resolve:ssm:/app/token}}', '{{resolve:ssm-secure:/app/token}}']"
+    template = holding(value, before=before, type="AWS::RDS::DBInstance", property="MasterUserPassword")
+    built = build(project, template)
+    assert (copy_of(built), len(built.warnings)) == (template.replace("token}", "token:5}"), 1)
+
+
+@pytest.mark.parametrize("value", ["!Rain::Constant Host", "!Sub 'db://${Rain::Host}'", "{Rain::Constant: Host}"])
+def test_a_reference_in_rains_constants_is_listed(project, value):
+    constants = "Rain:\n  Constants:\n    Host: '{{resolve:ssm:/app/host}}'\n    Old: '{{resolve:ssm:/app/host:1}}'\n"
+    template = holding(value, before=constants)
+    built = build(project, template)
+    (skipped,) = built.skipped
+    assert (copy_of(built), skipped.at.line, str(skipped.address), skipped.floats) == (
+        template,
+        3,
+        "ssm:/app/host",
+        True,
+    )
+    assert skipped.reason == "it is in the section Rain, and only a preprocessor or a macro knows where it goes"
+
+
+def test_an_anchor_in_such_a_section_is_pinned_for_its_aliases(project):
+    template = holding("*host", before="Anchors: [&host '{{resolve:ssm:/app/host}}']\n")
+    built = build(project, template)
+    assert (copy_of(built), built.skipped) == (template.replace("host}", "host:3}"), ())
 
 
 def test_a_lock_warns_of_what_still_floats(project):
@@ -347,7 +372,7 @@ def test_a_copy_may_not_outgrow_a_limit_that_the_template_met(project):
 
     assert (of_size(51_198).problems, of_size(51_201).problems) == ((), ())
     assert [problem.message for problem in of_size(51_199).problems] == [
-        "the copy would be 51,201 bytes, past a limit of 51,200 that the template meets"
+        "the copy would be 51,426 bytes, past a limit of 51,200 that the template meets"
     ]
 
 
@@ -355,4 +380,4 @@ def test_json_with_tabs_escapes_a_bom_and_crlf_in_an_odd_folder(project):
     data = {"Resources": {"R": {"Type": "AWS::SNS::Topic", "Properties": {"A": "é😀\n{{resolve:ssm:/app/host}}"}}}}
     saved = b"\xef\xbb\xbf" + json.dumps(data, indent="\t").replace("/", "\\/").replace("\n", "\r\n").encode()
     built = build(project, saved, file="my infra (é)/t.json")
-    assert built.files == {"template.json": saved.replace(b"host}", b"host:3}")}
+    assert copy_of(built, "template.json").encode() == saved.replace(b"host}", b"host:3}")
