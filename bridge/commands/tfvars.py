@@ -15,10 +15,11 @@ from bridge.manifest import Target
 from bridge.manifest.root import Root
 from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.output.comparer import Comparer
+from bridge.output.private import Private
 from bridge.output.record import RECORD, output_root, stage_outputs, target_folder
 from bridge.output.writer import writing
 from bridge.resolve import Values, run_in_rounds
-from bridge.terraform.tfvars import bind_variables, file_warnings
+from bridge.terraform.tfvars import BoundVariables, bind_variables
 from bridge.terraform.variables import is_terragrunt_unit, read_variables, render_tfvars
 
 
@@ -46,15 +47,12 @@ def write_tfvars(
     variables_of, top, comparer = cache(read_variables), output_root(manifest, out), Comparer()
     units: list[Problem] = []
 
-    def job(key: str, values: Values) -> dict[str, object] | None:
+    def job(key: str, values: Values) -> BoundVariables | None:
         root = values.scope.root(key)
         if is_terragrunt_unit(root.folder, named_at=root.at):
             units.append(_unit_problem(root))
             return None
-        variables = variables_of(root.folder, named_at=root.at)
-        bound = bind_variables(root, variables.declared, values)
-        values.usage.warnings += file_warnings(root, variables, bound)
-        return bound
+        return bind_variables(root, variables_of(root.folder, named_at=root.at), values)
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
         resolver = session.resolver(target, chosen)
@@ -63,11 +61,11 @@ def write_tfvars(
         bound = {root: variables for root, variables in results(outcomes).items() if variables is not None}
         folder, names = target_folder(top, target), {root: f"{root.key}.tfvars.json" for root in bound}
         # A root that has become a Terragrunt unit loses its old file, which nothing would keep current.
-        files = {str(root): {names[root]: render_tfvars(bound[root])} if root in bound else {} for root in outcomes}
+        files = {str(root): {names[root]: _content(bound[root])} if root in bound else {} for root in outcomes}
         owners = [*output_owners(resolver.scope), EVERY_KEY]
-        changed = stage_outputs(writer, manifest, folder, files, owners=owners)
+        changed = stage_outputs(writer, manifest, folder, files, owners=owners, committed=files if out else ())
         return [
-            VariablesFile(path=folder / names[root], variables=len(variables), changed=str(root) in changed)
+            VariablesFile(path=folder / names[root], variables=len(variables.values), changed=str(root) in changed)
             for root, variables in bound.items()
         ], warnings_of(outcomes.values())
 
@@ -81,6 +79,10 @@ def write_tfvars(
         stale=sorted(path for path in comparer.removed if path.name != RECORD),
         warnings=[*units, *(warning for _, warnings in done for warning in warnings)],
     )
+
+
+def _content(bound: BoundVariables) -> bytes:
+    return (Private if bound.is_private else bytes)(render_tfvars(bound.values))
 
 
 def _unit_problem(root: Root) -> Problem:

@@ -1,5 +1,7 @@
 """Everything that a repository's stacks and roots read, merged into keys."""
 
+from bridge.discovery.accounts import accounts_needed
+from bridge.discovery.credentials import FoundCredentials
 from bridge.discovery.keys import ConsumerKind, Key, ValueReader, make_keys
 from bridge.discovery.repository import Repository
 from bridge.discovery.roots.keys import RootKeys
@@ -7,7 +9,9 @@ from bridge.discovery.roots.lookups import root_lookups
 from bridge.discovery.roots.needs import RootNeeds
 from bridge.discovery.source_names import SourceName, name_of
 from bridge.discovery.stacks.needs import guessed_names, stack_needs
-from bridge.model.address import SSM, SSM_PATH
+from bridge.manifest.specs import spec_of
+from bridge.model.address import SSM
+from bridge.model.credentials import why_credential
 from bridge.model.problems import Problem
 from bridge.terraform.lookups.written_sources import WrittenSources
 
@@ -15,17 +19,26 @@ from bridge.terraform.lookups.written_sources import WrittenSources
 class Inventory:
     def __init__(self, repository: Repository, problems: list[Problem]) -> None:
         self.repository, self.targets = repository, repository.targets
+        # What templates read is compared only with roots, and between environments.
+        with_reads = bool(repository.roots) or len(self.targets.regions) > 1
         self.stacks = [
-            stack_needs(stack, self.targets.common, with_reads=bool(repository.roots), problems=problems)
+            stack_needs(stack, self.targets.common, with_reads=with_reads, problems=problems)
             for stack in repository.stacks
         ]
         problems += guessed_names(self.stacks)
         found = root_lookups(repository.roots, self.targets)
+        credentials = FoundCredentials(self.stacks, found, self.targets)
+        found = list(map(credentials.without_unmarkable, found))
         read_by_stacks = {name for stack in self.stacks for name in stack.reads}
         self.root_needs = RootNeeds(found, self.targets, repository.top, read_by_stacks)
         every = [need for stack in self.stacks for need in stack.needs.values()]
         every += (need for its in self.root_needs.of.values() for need in its.values())
         self.keys = make_keys(every, {name for stack in self.stacks for name in stack.reserved}, self.targets)
+        for key in (each for each in self.keys if "sensitive" in spec_of(each.source).fields):
+            reasons = (credentials.why(env, address) for env, address in key.sources.items())
+            key.credential = next(filter(None, reasons), None if key.source.is_path else why_credential(key.name))
+        with_credentials = [env for env, given in self.root_needs.credentials.items() if given]
+        self.accounts_needed = accounts_needed(self.keys, self.stacks, self.targets, with_credentials)
         self.key_of = {need: key for key in self.keys for need in key.needs}
         self.shared = {key: readers for key in self.keys if (readers := self._readers_in_both_tools(key))}
         secure = {name for stack in self.stacks for name, read in stack.reads.items() if read.is_secure} | {
@@ -34,7 +47,7 @@ class Inventory:
             for scope in root.scopes.values()
             for name in WrittenSources(scope).secure_strings()
         }
-        secure_strings = {key for key in self.keys if not secure.isdisjoint(_names(key))}
+        secrets = {key for key in self.keys if key.credential or not secure.isdisjoint(_names(key))}
         self.roots = [
             RootKeys(
                 found=root,
@@ -42,7 +55,7 @@ class Inventory:
                     lookup: {read: self.key_of[need] for read, need in self.root_needs.of[lookup].items()}
                     for lookup in root.converted
                 },
-                secure_strings=secure_strings,
+                secrets=secrets,
             )
             for root in found
         ]
@@ -53,13 +66,13 @@ class Inventory:
         if not roots or any(address.is_elsewhere for address in key.sources.values()):
             return []
         names = _names(key)
-        paths = [(env, f"{path}/".lstrip("/")) for env, kind, path in names if kind == SSM_PATH]
+        paths = {env: address for env, address in key.sources.items() if address.is_path}
         stacks = {
             each.stack.name: ValueReader(ConsumerKind.STACK, each.stack.name, read.at)
             for each in self.stacks
             for source, read in reversed(list(each.reads.items()))
             if source in names
-            or (source.kind == SSM and any(source.env == env and source.name.startswith(path) for env, path in paths))
+            or (source.kind == SSM and source.env in paths and paths[source.env].holds(f"/{source.name}"))
         }
         return [*stacks.values(), *dict.fromkeys(roots)] if stacks else []
 

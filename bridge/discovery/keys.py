@@ -47,6 +47,7 @@ class Key:
     name: str = ""
     sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
     needs: list[NeededValue] = field(default_factory=list)
+    credential: str | None = None  # why it may be one
 
     @property
     def source(self) -> Address:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
+from bridge.discovery.credentials import CREDENTIAL_FIX, credential_question
 from bridge.discovery.env_variables import EnvVariables
 from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key, common_spelling
@@ -11,7 +12,7 @@ from bridge.discovery.roots.backends import backend_files
 from bridge.discovery.roots.section import roots_section
 from bridge.discovery.stacks.section import stacks_section
 from bridge.discovery.targets import Targets, looks_like_production
-from bridge.discovery.yaml_text import comment_text, fields, flow_list, flow_mapping, scalar, some
+from bridge.discovery.yaml_text import comment_text, fields, flow_list, flow_mapping, readable, scalar, some
 
 # The schema has no public address, so the line for editors names a file that the user makes.
 _HEADER = """\
@@ -81,6 +82,8 @@ def _environments(inventory: Inventory, variables: EnvVariables) -> Iterator[str
         yield f"    regions: {flow_list(regions)}{todo}"
         if looks_like_production(env):
             yield "    locked: true  # it looks like production, so its values move only by `parambridge update`"
+        if why := inventory.accounts_needed.get(env):
+            yield "    " + comment_text(f'TODO: add `account: "<its 12 digits>"`, since {why}.')
         for name, text in inventory.root_needs.credentials.get(env, {}).items():
             yield f"    {name}: {scalar(text)}  # as the Terraform code reads"
         own = [f"{name}: {scalar(text)}" for name, text in variables.of(env).items()]
@@ -103,12 +106,17 @@ def _entry(key: Key, comment: str, targets: Targets) -> Iterator[str]:
         if env in key.sources and not (has_base and env in covered)
     }
     tail = f"  {comment_text(comment)}" if comment else ""
-    if has_base and not overrides and base.is_parameter and not base.selectors:
+    if has_base and not overrides and base.is_parameter and not base.selectors and not key.credential:
         yield f"  {scalar(key.name)}: {scalar(base.name)}{tail}"
         return
     yield f"  {scalar(key.name)}:{tail}"
     if has_base:
         yield from (f"    {pair}" for pair in fields(base, in_flow=False))
+    if key.credential and base.is_parameter:
+        why = f"it may be a credential: {readable(key.credential)}. Write false if its text may be committed"
+        yield f"    sensitive: true  {comment_text(why)}"
+    elif key.credential:
+        yield f"    {comment_text(f'TODO: {credential_question(key)}; {CREDENTIAL_FIX}.')}"
     if overrides:
         yield "    environments:"
         for env, address in overrides.items():

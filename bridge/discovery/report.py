@@ -1,10 +1,11 @@
 """The report of `init`, as records."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.discovery.credentials import CREDENTIAL_FIX, credential_question
 from bridge.discovery.inventory import Inventory
 from bridge.discovery.keys import Key, ValueReader, common_spelling
 from bridge.discovery.roots.lookups import unreached
@@ -55,6 +56,7 @@ def make_report(inventory: Inventory, manifest: str, problems: Sequence[Problem]
     lookups = [*(lookup for root in roots for lookup in root.lookups), *unreached(inventory.repository.code, roots)]
     left: dict[Problem, Reason | None] = dict.fromkeys(problems)
     left |= dict.fromkeys(each for root in inventory.roots for each in credential_problems(root, inventory.root_needs))
+    left |= dict.fromkeys(_questions(inventory))
     reasons: dict[Block, Reason] = {}
     for lookup in lookups:
         if why := lookup.failure:
@@ -84,6 +86,14 @@ def make_report(inventory: Inventory, manifest: str, problems: Sequence[Problem]
         ),
         left={problem: left[problem] for problem in sorted(left, key=_file_and_line)},
     )
+
+
+def _questions(inventory: Inventory) -> Iterator[Problem]:
+    """What `lock` will stop over until the manifest says it."""
+    for env, why in inventory.accounts_needed.items():
+        yield Problem(message=f"{why}, so only the account tells them apart", fix=f"give {env} its `account`")
+    for key in (each for each in inventory.keys if each.credential and not each.source.is_parameter):
+        yield Problem(message=credential_question(key), at=key.needs[0].reader.at, fix=CREDENTIAL_FIX)
 
 
 def _file_and_line(problem: Problem) -> tuple[Path, int]:

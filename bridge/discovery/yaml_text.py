@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from bridge.manifest.specs import IMAGE_FILTER, image_filters
-from bridge.model.address import Address
+from bridge.model.address import ONE_LEVEL, Address
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
 from bridge.terraform.lookups.blanks import CLOSE, OPEN
 
@@ -25,7 +25,9 @@ def flow_mapping(address: Address) -> str:
 
 def fields(address: Address, *, in_flow: bool) -> Iterator[str]:
     for name, text in ((address.kind, address.name), *address.selectors):
-        if not name.startswith(IMAGE_FILTER):
+        if name in ONE_LEVEL:
+            yield f"{name}: {text}"
+        elif not name.startswith(IMAGE_FILTER):
             yield f"{name}: {flow_list(text.split(',')) if name == 'owners' else scalar(text, in_flow=in_flow)}"
     if filters := image_filters(address):
         pairs = (f"{scalar(name, in_flow=True)}: {scalar(text, in_flow=True)}" for name, text in filters.items())

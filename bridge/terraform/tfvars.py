@@ -1,21 +1,25 @@
 """Bind a root's variables: as its `variables` say, or else by name."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import cast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
 from bridge.manifest.bindings import Binding
 from bridge.manifest.root import Root
+from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.key_globs import is_selected
 from bridge.resolve.lists import item_with_comma
-from bridge.resolve.matching import ValuePart, chance_warnings, match_name, part_of
+from bridge.resolve.matching import ValuePart, check_suffix, match_name, part_of
+from bridge.resolve.misspelt_keys import check_misspelt_key
 from bridge.resolve.value import literal
 from bridge.terraform.external import nfc_warnings
 from bridge.terraform.secrets import value_from, write_only_version
-from bridge.terraform.variables import RootVariables, Variable, typed
+from bridge.terraform.variables import Variable, typed
 
 _Given = str | tuple[str, ...]
+_SECTION = "the root's `variables`"
 # The fields that only a root can bind, each with what a key needs to have it.
 _SECRET_FIELDS: dict[str, tuple[Callable[[Value], str | None], str]] = {
     "wo_version": (write_only_version, "only a secret with a pinned version has one"),
@@ -23,87 +27,108 @@ _SECRET_FIELDS: dict[str, tuple[Callable[[Value], str | None], str]] = {
 }
 
 
-def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values) -> dict[str, object]:
-    usage = values.usage
+class _Source(NamedTuple):
+    """What a variable gets, and where that is decided."""
+
+    value: Value
+    part: str
+    at: Position
+
+
+@dataclass(kw_only=True, slots=True)
+class BoundVariables:
+    values: dict[str, object] = field(default_factory=dict)
+    is_private: bool = False  # one of them may be a credential
+
+
+def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values) -> BoundVariables:
+    usage, bound = values.usage, BoundVariables()
     for name, binding in root.variables.items():
         if name not in declared:
             message = f"root {root.key} binds {name}, but declares no such variable"
             usage.problems[Problem(at=binding.at, message=message, fix=suggest(name, declared))] = None
-    bound = {}
     for name, variable in sorted(declared.items()):
         try:
             if name in root.variables:
-                bound[name] = _explicit(variable, root.variables[name], values)
-            elif (given := _by_name(root, variable, values)) is not None:
-                bound[name] = typed(variable, given)
+                source: _Source | None = _explicit(variable, root.variables[name], values)
+            else:
+                source = _by_name(root, variable, declared, values)
+            if source:
+                bound.values[name] = typed(variable, _given(variable, source, values), bound_at=source.at)
+                if source.part in ("value", "base64"):
+                    hidden_in = name if variable.sensitive else None
+                    bound.is_private |= values.check_credential(source.value, name, hidden_in=hidden_in)
         except Unresolved:
             continue
         except BridgeError as cause:
             usage.problems |= dict.fromkeys(cause.problems)
+    if not bound.values and root.keys != ():
+        message = f"no variable of root {root.key} gets a value from a key, so its file is empty"
+        fix = f"name a variable after one of the root's keys, or bind it under {_SECTION}"
+        usage.warnings.append(Problem(at=root.at, message=message, fix=fix))
     return bound
 
 
-def file_warnings(root: Root, variables: RootVariables, bound: Mapping[str, object]) -> Iterator[Problem]:
-    for name, at in variables.hidden.items():
-        message = f"{name} is left out: as in OpenTofu, the .tofu file of the same name hides this file"
-        yield Problem(at=at, message=message, fix="if Terraform needs it, declare it in both")
-    if not bound:
-        message = f"no variable of root {root.key} gets a value from a key, so its file is empty"
-        fix = "name a variable after one of the root's keys, or bind it under the root's `variables`"
-        yield Problem(at=root.at, message=message, fix=fix)
-
-
-def _explicit(variable: Variable, binding: Binding, values: Values) -> object:
+def _explicit(variable: Variable, binding: Binding, values: Values) -> _Source:
     name, at = variable.name, binding.at
     if binding.key is None:
         value = literal(name, "" if binding.literal is None else binding.literal, at)
     else:
         value = values.get(binding.key, at=at)
-    if binding.field:
-        given: _Given = _field(value, binding.field, name, at)
-    elif value.text is None:
+    if value.text is None and not binding.field:
         message = f"{name} cannot take {value.key}: it is a secret, and its value is never read"
         raise error(message, at=at, fix=f"bind one of its fields, such as {value.key}.arn or {value.key}.version")
-    else:
-        given = _own_value(variable, value, values)
-    return typed(variable, given, bound_at=at)
+    return _Source(value, binding.field or "value", at)
 
 
-def _field(value: Value, field: str, name: str, at: Position) -> str:
-    fix = f"bind {name} to something else under the root's `variables`"
-    if field not in _SECRET_FIELDS:
-        return part_of(value, cast(ValuePart, field), name=name, at=at, fix=fix)
-    read, needs = _SECRET_FIELDS[field]
-    if (text := read(value)) is not None:
-        return text
-    if field == "wo_version" and value.type == "Secret":
-        fix = f"add `pin: true` to {value.key}"
-    raise error(f"{name} asks for the {field} of {value.key}, which has none: {needs}", at=at, fix=fix)
-
-
-def _by_name(root: Root, variable: Variable, values: Values) -> _Given | None:
-    name, at, warnings = variable.name, variable.at, values.usage.warnings
+def _by_name(root: Root, variable: Variable, declared: Mapping[str, Variable], values: Values) -> _Source | None:
+    name, at = variable.name, variable.at
     if (match := match_name(name, values)) is None:
+        if variable.has_default and root.keys != ():
+            check_misspelt_key(name, values, at=at, section=_SECTION)
         return None
     key = match.key
     if not is_selected(values, key, root.keys):
-        if root.keys is None:
-            message = f"{name} is left out: {key} is another deployment's output, and must be named"
-            warnings.append(Problem(at=at, message=message, fix=f"list it in root {root.key}'s `keys`"))
+        if root.keys is None and match.part == "value":
+            why = f"{key} is another deployment's output, and must be named"
+            _leave_out(variable, why, f"give root {root.key} `keys`, with {key} among them if it is meant", values)
         return None
     value = values.get(key)
     if match.part != "value":
-        choices = f"`{name}: {key}.{match.part}` or `{name}: {{value: ...}}`"
-        fix = f"say which is meant under the root's `variables`: {choices}"
-        warnings += chance_warnings(name, match, has_default=variable.has_default, at=at, fix=fix)
-        fix = f"rename the variable, or bind {name} to something else under the root's `variables`"
-        return part_of(value, match.part, name=name, at=at, fix=fix)
-    if value.text is None:
-        message = f"{name} is left out: {key} is a secret, and its value is never read"
-        fix = f"declare {name}_ref or {name}_version, or supply it in some other way"
-        warnings.append(Problem(at=at, message=message, fix=fix))
+        # As beside a NoEcho parameter: only a version shows which value a sensitive variable got.
+        is_hidden = any(each.sensitive and fold(each.name.replace("-", "_")) == fold(key) for each in declared.values())
+        has_default = variable.has_default
+        check_suffix(name, match, value, takes_a_version=is_hidden, has_default=has_default, at=at, section=_SECTION)
+    elif value.text is None:
+        fix = f"pass it to Terraform in another way, and leave {key} out of the `keys` of root {root.key}"
+        _leave_out(variable, f"{key} is a secret, and its value is never read", fix, values)
         return None
-    return _own_value(variable, value, values)
+    return _Source(value, match.part, at)
+
+
+def _leave_out(variable: Variable, why: str, fix: str, values: Values) -> None:
+    """Terraform asks for a variable that has no value, unless it has a default."""
+    if variable.has_default:
+        raise error(f"{variable.name} would keep its default: {why}", at=variable.at, fix=f"{fix}; or drop the default")
+    values.usage.warnings.append(Problem(at=variable.at, message=f"{variable.name} is left out: {why}", fix=fix))
+
+
+def _given(variable: Variable, source: _Source, values: Values) -> _Given:
+    if source.part == "value":
+        return _own_value(variable, source.value, values)
+    return _field(source.value, source.part, variable.name, source.at)
+
+
+def _field(value: Value, part: str, name: str, at: Position) -> str:
+    fix = f"bind {name} to something else under {_SECTION}"
+    if part not in _SECRET_FIELDS:
+        return part_of(value, cast(ValuePart, part), name=name, at=at, fix=fix)
+    read, needs = _SECRET_FIELDS[part]
+    if (text := read(value)) is not None:
+        return text
+    if part == "wo_version" and value.type == "Secret":
+        fix = f"add `pin: true` to {value.key}"
+    raise error(f"{name} asks for the {part} of {value.key}, which has none: {needs}", at=at, fix=fix)
 
 
 def _own_value(variable: Variable, value: Value, values: Values) -> _Given:

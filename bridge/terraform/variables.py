@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -54,18 +54,12 @@ class Variable:
     at: Position
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class RootVariables:
-    declared: Mapping[str, Variable]
-    hidden: Mapping[str, Position]  # those that Terraform has and OpenTofu has not
-
-
 def is_terragrunt_unit(folder: Path, *, named_at: Position | None) -> bool:
     """Whether Terragrunt fetches all of the folder's code from elsewhere."""
     return not code_files(folder, named_at=named_at) and any((folder / name).is_file() for name in UNIT_FILES)
 
 
-def read_variables(folder: Path, *, named_at: Position | None) -> RootVariables:
+def read_variables(folder: Path, *, named_at: Position | None) -> dict[str, Variable]:
     """`named_at` is where the user wrote the folder's path."""
     if not code_files(folder, named_at=named_at):
         raise error(f"{Position(folder)} holds no Terraform files", at=named_at, fix="name the root module's folder")
@@ -79,24 +73,40 @@ def read_variables(folder: Path, *, named_at: Position | None) -> RootVariables:
         except BridgeError as cause:
             problems += cause.problems
     raise_any(problems)
-    hidden: dict[str, Position] = {}
+    for block in _hidden_variables(folder):
+        with suppress(BridgeError):
+            variable = declared_variable(block)
+            declared.setdefault(variable.name, variable)
+    return declared
+
+
+def sensitive_variables(folder: Path) -> frozenset[str]:
+    """Those of the files that can be read."""
+    blocks = [*read_module(folder, only_variables=True).of_kind("variable"), *_hidden_variables(folder)]
+    return frozenset(name for block in blocks if is_sensitive(block) for name in block.labels)
+
+
+def is_sensitive(variable: Block) -> bool:
+    sensitive = variable.attributes.get("sensitive")
+    return sensitive is not None and not (isinstance(sensitive, Literal) and sensitive.value in (False, "false"))
+
+
+def _hidden_variables(folder: Path) -> Iterator[Block]:
+    """Terraform reads the `x.tf` that `x.tofu` hides from OpenTofu. Both pass over a value that they do not declare."""
     for path in code_files(folder, hidden=True):
         with suppress(BridgeError):  # OpenTofu never reads it, and Terraform would refuse it
-            blocks = read_file(path, only_variables=True).of_kind("variable")
-            hidden |= {name: block.at for block in blocks for name in block.labels if name not in declared}
-    return RootVariables(declared=declared, hidden=hidden)
+            yield from read_file(path, only_variables=True).of_kind("variable")
 
 
 def declared_variable(block: Block) -> Variable:
     if len(block.labels) != 1:
         raise error("a variable takes one name", at=block.at, fix='write variable "name" { ... }')
-    declared, sensitive = block.attributes.get("type"), block.attributes.get("sensitive")
-    is_false = isinstance(sensitive, Literal) and sensitive.value in (False, "false")
+    declared = block.attributes.get("type")
     return Variable(
         name=block.labels[0],
         type=_type(declared) if declared else ANY,
         has_default="default" in block.attributes,
-        sensitive=sensitive is not None and not is_false,
+        sensitive=is_sensitive(block),
         at=block.at,
     )
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import stat
 from dataclasses import replace
 
 import pytest
@@ -35,7 +36,7 @@ def test_the_pages_example(project, aws):
     assert project.read("build/prod/us-east-1/web.tfvars.json") == blocks("docs/reference/tfvars.md", "json")[0]
 
 
-def test_bindings_outrank_names_and_silence_the_warning(project, aws):
+def test_bindings_outrank_names(project, aws):
     aws.put("/engine", "mysql", "postgres")
     arn = aws.client("secretsmanager").create_secret(Name="db", SecretString="hidden")["ARN"]
     given = {"engine": "Other", "engine_version": "{value: 015}", "meant_version": "Meant.version", "db": "Db.arn"}
@@ -80,10 +81,10 @@ def test_a_secrets_fields_are_bound_but_never_matched(project, aws):
     given = {"a": ("Token", "wo_version"), "b": ("Token", "value_from"), "c": ("Plain", "wo_version")}
     given["d"] = ("Plain", "text")
     root = replace(root, variables={n: Binding(key=k, field=field, at=root.at) for n, (k, field) in given.items()})
-    declared = read_variables(root.folder, named_at=None).declared
+    declared = read_variables(root.folder, named_at=None)
     outcome = run_in_rounds(resolver, {0: lambda values: bind_variables(root, declared, values)})[0]
     result = project.external(env="dev")
-    assert outcome.result == {"a": result["Token.wo_version"], "b": result["Token.value_from"]}
+    assert outcome.result.values == {"a": result["Token.wo_version"], "b": result["Token.value_from"]}
     assert [problem.message for problem in outcome.usage.problems] == [
         "c asks for the wo_version of Plain, which has none: only a secret with a pinned version has one",
         "d asks for Plain.text, which is not a field that it can take",
@@ -128,11 +129,101 @@ def test_check_says_what_would_change_and_writes_nothing(project):
     assert check(1) == [f"would write {FILE}: 1 variable"]
 
 
-def test_a_root_that_gets_nothing_and_a_hidden_variable_are_warned_of(project):
-    write_root(project, "A: {value: one}", [], "a")
-    project.write("net/main.tofu", "variable b {}")
+def test_variables_are_matched_by_name_and_typed_as_declared(project, aws):
+    aws.put("/host", "a", "b")
+    aws.put("/ports", "80,443", type="StringList")
+    aws.put("/token", "x", type="SecureString")
+    keys = "DbHost: /host\nPorts: /ports\nToken: /token\nOn: {value: true}\nUnused: /absent\nVpc: {export: vpc}"
+    typed = ["ports { type = list(number) }", "on { type = bool }", "token_version { type = number }"]
+    write_root(
+        project, keys, [], "token { sensitive = true }", "vpc", "db_host", "token_ref", *typed, "x { default = 1 }"
+    )
     assert project.run("tfvars", "--env", "dev").stderr.splitlines()[::2] == [
-        "warning: net/main.tf:1: a is left out: as in OpenTofu, the .tofu file of the same name hides this file",
+        "warning: net/main.tf:1: token is left out: Token is a secret, and its value is never read",
+        "warning: net/main.tf:2: vpc is left out: Vpc is another deployment's output, and must be named",
+        f"wrote {FILE}: 5 variables",
+    ]
+    assert json.loads(project.read(FILE)) == {
+        "db_host": "b",
+        "on": True,
+        "ports": [80, 443],
+        "token_ref": "{{resolve:ssm-secure:/token:1}}",
+        "token_version": 1,
+    }
+
+
+CHANCE = "by its name engine_version would get the version of the key Engine, and nothing shows that this is meant"
+
+
+@pytest.mark.parametrize(
+    ("keys", "variable", "message"),
+    [
+        ("Engine: /a", 'engine_version { default = "15" }', CHANCE),
+        ("Engine: /a", "engine_version", CHANCE),
+        ("Engine: /secure", "engine_version", CHANCE),
+        ("Db: /secure", 'db { default = "changeme" }', "db would keep its default: Db is a secret"),
+        ("Vpc: {export: vpc}", 'vpc { default = "x" }', "vpc would keep its default: Vpc is another deployment's"),
+        ("DbHots: /a", 'db_host { default = "x" }', "db_host would take its default, though nothing reads the key"),
+    ],
+)
+def test_a_variable_that_would_be_wrong_stops_it(project, aws, keys, variable, message):
+    aws.put("/a", "postgres")
+    aws.put("/secure", "hidden", type="SecureString")
+    write_root(project, keys, [], variable)
+    assert project.run("tfvars", "--env", "dev", expect=2).stderr.startswith(f"error: net/main.tf:1: {message}")
+    assert not (project.folder / FILE).exists()
+    write_root(project, keys, ["keys: []"], variable)
+    assert project.run("tfvars", "--env", "dev").stderr == f"wrote {FILE}: 0 variables\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "variable", "reason"),
+    [
+        ([], "db-login { sensitive = true }", "it feeds db-login, whose value is hidden"),
+        (["keys: []", "variables: {a: DbLogin}"], "a { sensitive = true }", "it feeds a, whose value is hidden"),
+        (["variables: {password: DbLogin}"], "password", "the name password says so"),
+    ],
+)
+def test_what_a_variable_hides_enters_no_lock_and_no_commit(project, aws, settings, variable, reason):
+    aws.put("/login", "planted")
+    write_root(project, "DbLogin: /login", settings, variable)
+    project.write("net/broken.tf", "variable {")
+    printed = project.run("lock", "--env", "prod", expect=2).stderr
+    assert f"params.yaml:6: DbLogin may be a credential, so no lock takes its text: {reason}" in printed
+    assert "planted" not in printed and not (project.folder / "locks/prod.us-east-1.json").exists()
+
+    project.write("net/broken.tf", "")
+    project.run("tfvars", "--env", "dev", "--out", "vars")
+    written = project.folder / "vars/dev/us-east-1/net.tfvars.json"
+    assert list(json.loads(written.read_text()).values()) == ["planted"]
+    assert stat.S_IMODE(written.stat().st_mode) == 0o600
+    assert project.paste("git init -q . && git add . && git grep --cached planted", expect=1).stdout == ""
+
+    project.replace("params.yaml", "/login", "{ssm: /login, sensitive: false}")
+    project.run("lock", "--env", "prod")
+    project.run("tfvars", "--env", "prod", "--out", "vars")
+    assert "vars/prod/us-east-1/net.tfvars.json" in project.paste("git add . && git grep --cached planted").stdout
+
+
+def test_lock_needs_no_code_and_passes_a_sensitive_variable_that_gets_no_text(project, aws):
+    aws.put("/login", "plain")
+    write_root(project, "Login: /login", ["keys: []", "variables: {a: Login.name}"], "a { sensitive = true }")
+    project.write("net/more.tf", "variable login { sensitive = true }")
+    project.run("lock", "--env", "prod")
+    project.replace("params.yaml", "dir: net", "dir: gone")
+    project.run("lock", "--env", "prod", "--check")
+
+
+def test_a_variable_that_only_terraform_sees_gets_its_value(project):
+    write_root(project, "A: {value: one}", [], "a { default = 0 }")
+    project.write("net/main.tofu", "variable b {}")
+    assert project.run("tfvars", "--env", "dev").stderr == f"wrote {FILE}: 1 variable\n"
+    assert json.loads(project.read(FILE)) == {"a": "one"}
+
+
+def test_a_root_that_gets_nothing_is_warned_of(project):
+    write_root(project, "A: {value: one}", [], "b")
+    assert project.run("tfvars", "--env", "dev").stderr.splitlines()[::2] == [
         "warning: params.yaml:8: no variable of root net gets a value from a key, so its file is empty",
         f"wrote {FILE}: 0 variables",
     ]

@@ -91,9 +91,14 @@ def test_any_other_value_is_listed_and_its_default_is_not_deployed(init, written
     assert stacks(made)["app"] == []
 
 
-@pytest.mark.parametrize("written", ["hunter2", "!ssm /password"])
-def test_a_no_echo_parameter_gets_neither_a_copy_nor_a_key(init, written):
-    made = init(PROJECT | app(written) | {"templates/app.yaml": template(Size={"NoEcho": True})})
+def test_a_no_echo_parameter_gets_a_sensitive_key(init):
+    made = init(PROJECT | app("!ssm /size") | {"templates/app.yaml": template(Size={"NoEcho": True})})
+    assert (made.keys("prod"), made.left) == ({"Size": "ssm:/size"}, [])
+    assert "    sensitive: true  # it may be a credential: it feeds Size, whose value is hidden." in made.text
+
+
+def test_a_no_echo_parameter_gets_no_copy(init):
+    made = init(PROJECT | app("hunter2") | {"templates/app.yaml": template(Size={"NoEcho": True})})
     assert made.left == ["config/prod/app.yaml:3: Size is NoEcho, so its value is not copied"]
     assert made.keys("prod") == {} and "hunter2" not in repr(made.adoption)
 

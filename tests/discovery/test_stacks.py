@@ -135,7 +135,7 @@ def test_any_copied_value_survives_the_manifest(texts):
     assert found == [{"TheValue": text} for text in texts]
 
 
-def test_a_previous_value_is_reported_and_a_number_becomes_text(init):
+def test_a_previous_value_is_kept_and_a_number_becomes_text(init):
     made = init(
         {
             "app.json": template(Count={}, Image={"Default": "latest"}),
@@ -146,8 +146,11 @@ def test_a_previous_value_is_reported_and_a_number_becomes_text(init):
     )
     assert deployed(made, "dev") == {"app-dev": {"Count": "1.10", "Image": "latest"}}
     assert deployed(made, "prod") == {"app-prod": {"Count": "3"}}
-    assert made.left == ["prod.json:2: Image has UsePreviousValue, so only the deployed stack knows its value"]
-    assert "# TODO: give a value to Image." in made.text
+    assert made.left == [] and "supplied" not in made.text
+    # A name that the template lacks has the values copied into the manifest.
+    made = init({"dev.json": '[{"ParameterKey": "Count", "ParameterValue": 1}, "Old=x"]'})
+    assert deployed(made, "prod") == {"app-prod": {"Count": "3"}}
+    assert "    supplied: [Image]" in made.text
 
 
 def test_a_no_echo_value_stays_in_its_file(init):

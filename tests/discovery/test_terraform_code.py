@@ -72,7 +72,8 @@ def test_one_file_that_does_not_parse_leaves_the_other_nine(init):
         ),
         (data("aws_ssm_parameter", 'name = "/a"\nregion = "eu-west-1"'), "ssm:/a?region=eu-west-1"),
         (data("aws_ssm_parameter", 'name = "/a"\ncount = var.environment != "" ? 1 : 0'), "ssm:/a"),
-        (data("aws_ssm_parameters_by_path", 'path = "/a/${var.environment}/"'), "ssm_path:/a/prod"),
+        (data("aws_ssm_parameters_by_path", 'path = "/a/${var.environment}/"'), "ssm_path:/a/prod?recursive=false"),
+        (data("aws_ssm_parameters_by_path", 'path = "/a"\nrecursive = true'), "ssm_path:/a"),
         (data("aws_secretsmanager_secret_version", 'secret_id = "a"\nversion_stage = "OLD"'), "secret:a?stage=OLD"),
         (
             data("aws_secretsmanager_secret", 'name = "a/${var.environment}"')
@@ -297,7 +298,11 @@ def test_a_root_in_one_of_several_regions_is_read_there(init):
 def test_a_key_never_feeds_a_variable_or_a_paths_child_by_accident(init):
     code = 'variable "host" {}\n' + parameter('"/db/name"', "host") + parameter('"/b"', "flags_on")
     made = init({"main.tf": code + data("aws_ssm_parameters_by_path", 'path = "/flags"', "flags")})
-    assert made.keys("dev") == {"DbName": "ssm:/db/name", "FlagsOn": "ssm:/b", "MainFlags": "ssm_path:/flags"}
+    assert made.keys("dev") == {
+        "DbName": "ssm:/db/name",
+        "FlagsOn": "ssm:/b",
+        "MainFlags": "ssm_path:/flags?recursive=false",
+    }
 
 
 def test_a_data_source_that_gives_a_secrets_value_stays_and_gets_the_locked_version(init):

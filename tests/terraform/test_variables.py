@@ -44,7 +44,7 @@ def in_the_project(project, monkeypatch):
 
 
 def variables(project):
-    return read_variables(project.folder, named_at=Position(project.folder / "params.yaml", 9)).declared
+    return read_variables(project.folder, named_at=Position(project.folder / "params.yaml", 9))
 
 
 def refusal(call):
@@ -131,7 +131,18 @@ def test_every_kind_of_file_declares_variables(project):
         "bare": ("any", True, False, "a.tf:2"),
         "json": ("set(bool)", True, True, "b.tf.json:1"),
         "tofu": ("any", False, False, "c.tofu:1"),
+        "hidden": ("any", False, False, "c.tf:1"),
     }
+
+
+@pytest.mark.parametrize("text", [b'# sizes\rvariable "a" {}\r', b'variable "a" {\r  default = 1\r}\r\n'])
+def test_cr_line_ends_are_named(project, text):
+    project.write("a.tf", text)
+    assert refusal(lambda: variables(project)) == [
+        "its lines end in a carriage return alone, so Terraform reads it as one line"
+    ]
+    project.write("a.tf", b'# as in Terraform,\rthis is a comment\nvariable "a" {}\r\n')
+    assert list(variables(project)) == ["a"]
 
 
 def test_every_problem_is_reported_at_once(project):

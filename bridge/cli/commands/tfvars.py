@@ -18,8 +18,8 @@ def command(where: TargetOptions, roots: tuple[str, ...], frozen: bool, out: Pat
 
     \b
     Examples:
-      parambridge tfvars --env prod --root network
-      terraform plan -var-file=../../build/prod/us-east-1/network.tfvars.json
+      parambridge tfvars --env prod --root network &&
+        terraform plan -var-file=../../build/prod/us-east-1/network.tfvars.json
       parambridge tfvars --all --check
 
     Use it where Terraform runs on a machine without Python. The file gives values to the variables that the root

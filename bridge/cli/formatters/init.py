@@ -19,8 +19,8 @@ from bridge.terraform.lookups.reasons import Reason
 
 _EXTERNAL = 'Without the module, a value is data.external.NAME.result["Key"], and its reference is ["Key.ref"]:'
 _TYPES = (
-    "Each of `values` is text, and a SecureString has none. For an output that is a list use `lists`, and for a map"
-    " jsondecode(). Terraform does not mask them: mark a confidential String `sensitive: true` in the manifest."
+    "Each of `values` is text, and Terraform does not mask it. A SecureString or a `sensitive` key has none. For an"
+    " output that is a list use `lists`, and for a map jsondecode()."
 )
 
 
@@ -57,8 +57,7 @@ def _summary(adoption: Adoption, comparisons: Sequence[Comparison], written: boo
 
 def _next_commands(adoption: Adoption) -> list[str]:
     manifest = [] if adoption.path.parent == Path.cwd() else ["--manifest", _argument(adoption.path)]
-    generate = "generate-params --all" + " --format samconfig" * all(each.has_samconfig for each in adoption.stacks)
-    lines = ["lock --all", *[generate] * bool(adoption.stacks), "status --all", "lint"]
+    lines = ["lock --all", *["generate-params --all"] * bool(adoption.stacks), "status --all", "lint"]
     commands = [shlex.join(["parambridge", *line.split(), *manifest]) for line in lines]
     return [*_modules_commands(adoption)[:1], *commands][:3]
 

@@ -66,6 +66,10 @@ def _item(scope: Scope, key: str, children: str, at: Position) -> Item:
     if address.kind == TERRAFORM_OUTPUT:
         name = state_name(scope, address.get("state") or "")
         return Item(kind=address.kind, name=name, shown=shown, at=at, producer=producer)
+
+    def takes(child: str) -> bool:
+        return address.holds(child) and matches(child_key(key, name, child), children)
+
     profile = address.get("profile")
     return Item(
         kind=address.kind,
@@ -75,5 +79,5 @@ def _item(scope: Scope, key: str, children: str, at: Position) -> Item:
         region=address.get("region"),
         account=account_in(address.get("role_arn")) or (profile and f"profile {profile}"),
         producer=producer,
-        takes=(lambda child: matches(child_key(key, name, child), children)) if address.is_path else None,
+        takes=takes if address.is_path else None,
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bridge.cloudformation.references.name_index import NameIndex, Names
 from bridge.commands.chosen_consumers import Consumer
 from bridge.commands.graph.model import ACCOUNT, DEPENDENCY, STACK_OUTPUT, TERRAFORM_OUTPUT, Edge, Inventory, Item
+from bridge.commands.graph.waves import with_possible
 from bridge.manifest.scope import Scope
 from bridge.model.address import EXPORT, SECRET, SSM, SSM_PATH, bare_parameter_name
 from bridge.model.dynamic_references import HOLE, may_stand_for
@@ -36,6 +37,7 @@ class _Located(NamedTuple):
 @dataclass(kw_only=True, slots=True)
 class Matches:
     edges: list[Edge] = field(default_factory=list)
+    order: list[Edge] = field(default_factory=list)  # the edges, and those that may be real
     warnings: list[Problem] = field(default_factory=list)
 
 
@@ -96,14 +98,18 @@ class _Matcher:
                     f"though {doubts[0]} is not known without AWS"
                 )
                 warnings.append(Problem(at=edge.at, message=message))
+        edges = sorted(self._edges, key=lambda e: (str(e.producer), str(e.consumer), e.kind, e.name))
+        possible = {end: [_edge(*end, other) for other in others] for end, others in self._possible.items()}
+        order = with_possible([*self._inventories], edges, [edge for each in possible.values() for edge in each])
+        followed = set(order)
         for (owner, item, is_read), others in self._possible.items():
-            warnings.append(_possible_edge(owner, item, [*others], is_read=is_read))
+            is_followed = followed.issuperset(possible[owner, item, is_read])
+            warnings.append(_possible_edge(owner, item, [*others], is_read=is_read, is_followed=is_followed))
         for owner, inventory in self._inventories.items() if len(self._inventories) > 1 else ():
             for part in inventory.unread:
                 message = f"{part.message} is not read, so {owner} may be ordered wrongly"
                 warnings.append(Problem(at=part.at, message=message, fix=part.fix))
-        edges = sorted(self._edges, key=lambda e: (str(e.producer), str(e.consumer), e.kind, e.name))
-        return Matches(edges=edges, warnings=list(dict.fromkeys(warnings)))
+        return Matches(edges=edges, order=order, warnings=list(dict.fromkeys(warnings)))
 
     def _is_shared(self, read: _Located, made: _Located) -> bool:
         """Whether it is the reader's own, listed again because a root deploys a stack."""
@@ -126,7 +132,12 @@ def _without_needless_writers(read: _Located, candidates: list[_Located]) -> lis
     return [made for made in candidates if not (made.item.is_version and (writes or read.item.is_metadata))]
 
 
-def _possible_edge(owner: Consumer, item: Item, others: list[Consumer], *, is_read: bool) -> Problem:
+def _edge(owner: Consumer, item: Item, is_read: bool, other: Consumer) -> Edge:
+    producer, consumer = (other, owner) if is_read else (owner, other)
+    return Edge(producer=producer, consumer=consumer, kind=item.kind, name=item.shown, at=item.at)
+
+
+def _possible_edge(owner: Consumer, item: Item, others: list[Consumer], *, is_read: bool, is_followed: bool) -> Problem:
     names = " or ".join(map(str, others))
     fix = "give the name a value in the repository, or order them by hand"
     if item.kind == TERRAFORM_OUTPUT and is_read:
@@ -137,7 +148,8 @@ def _possible_edge(owner: Consumer, item: Item, others: list[Consumer], *, is_re
     else:
         own, other = ("reads", "make") if is_read else ("makes", "read")
         what = f"{owner} {own} {item.kind} {item.shown}, whose name is not all known, and {names} may {other} it"
-    return Problem(at=item.at, message=f"the order may be wrong: {what}", fix=fix)
+    verdict = "the order assumes an edge" if is_followed else "the order may be wrong"
+    return Problem(at=item.at, message=f"{verdict}: {what}", fix=fix)
 
 
 def _located(scope: Scope, owner: Consumer, item: Item) -> _Located:

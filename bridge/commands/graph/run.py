@@ -62,7 +62,7 @@ class _Builder:
             target=target,
             deployments=deployments,
             edges=found.edges,
-            waves=[] if cycles else waves_of(deployments, found.edges, kept),
+            waves=[] if cycles else waves_of(deployments, found.order, kept),
             cycles=cycles,
             unchanged=[each for each in deployments if each not in kept],
             warnings=found.warnings + warnings,

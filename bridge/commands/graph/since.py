@@ -33,13 +33,15 @@ def changed_between(
         if _taken(before) != _taken(now) or (asked and _lost_a_key(scope, each.key, asked, old, new)):
             changed.append(each)
             continue
+        unread = asked.unread if asked and old != new else []
+        if now.problems or unread:
+            changed.append(each)
         if now.problems:
-            message = f"the lock lacks values of {each}, so --since may leave it out wrongly"
+            message = f"the lock lacks values of {each}, so --since keeps it"
             fix = f"run `{session.fixes(scope).lock_command}`"
             warnings.append(Problem(at=Position(scope.manifest.lock_path(scope.target)), message=message, fix=fix))
-        for part in asked.unread if asked and old != new else ():
-            message = f"{part.message} is not read, so --since may leave {each} out wrongly"
-            warnings.append(Problem(at=part.at, message=message, fix="if it reads keys, add them to the root's `keys`"))
+        for part in unread:
+            warnings.append(Problem(at=part.at, message=f"{part.message} is not read, so --since keeps {each}"))
     return changed, warnings
 
 

@@ -88,6 +88,8 @@ def _keys_of(scope: Scope, stack: Stack, parameter: Parameter) -> Iterator[Item]
     if binding := stack.parameters.get(parameter.name):
         yield from key_reads(scope, [binding.key] if binding.key else [], binding.at)
         return
+    if stack.is_supplied(parameter.name):
+        return
     for name in [fold(parameter.name)] if parameter.name in stack.parameter_settings else possible_keys(parameter.name):
         if key := scope.by_folded.get(name):
             if scope.keys[key].spec.kind != SSM_PATH:

@@ -24,6 +24,16 @@ def waves_of(
     return waves
 
 
+def with_possible(deployments: Sequence[Consumer], edges: Sequence[Edge], possible: Sequence[Edge]) -> list[Edge]:
+    """The edges, and each possible one that closes no cycle. To wait for one that is not real does no harm."""
+    producers, kept = _producers(deployments, edges), [*edges]
+    for edge in possible:
+        if edge.consumer not in _upstream(edge.producer, producers):
+            producers[edge.consumer].add(edge.producer)
+            kept.append(edge)
+    return kept
+
+
 def cycles_of(deployments: Sequence[Consumer], edges: Sequence[Edge]) -> list[list[Edge]]:
     """For each group of deployments that all wait for each other, the edges among them."""
     producers = _producers(deployments, edges)

@@ -12,7 +12,7 @@ from bridge.cloudformation.parsing.template import Parameter, Template, Template
 from bridge.commands.graph.key_reads import paths_above
 from bridge.commands.init.comparisons import Comparison, Outcome
 from bridge.discovery.keys import ConsumerKind
-from bridge.discovery.stacks.found import LITERAL, Deployment, FoundStack
+from bridge.discovery.stacks.found import LITERAL, Deployment, FoundStack, why_hidden
 from bridge.discovery.stacks.needs import StackNeeds
 from bridge.discovery.stacks.templates import child_file_names
 from bridge.manifest import Manifest, Target
@@ -46,7 +46,7 @@ class _NamingResolver(Resolver):
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         if address.is_path:
-            return Entry(type="Path", value=())
+            return Entry(type="Path", value=(f"{address.name.rstrip('/')}/stand-in",))
         if address.is_in_secrets_manager:
             return Entry(type="Secret", version="1", arn=address.name)
         return Entry(type="String", version="1", value="stand-in", arn=address.name)
@@ -189,13 +189,24 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
         yield texts(NAME, deployment.name, entry.name)
     yield from _compare_nested(expected, template, entry, partial(record, at=deployment.at))
     for name, parameter in template.parameters.items():
-        found = _compare_parameter(parameter, deployment, bound.get(name), record)
+        found = _compare_supplied(parameter, deployment, entry, bound.get(name), record)
+        found = found or _compare_parameter(parameter, deployment, bound.get(name), record)
         if found.outcome is Outcome.SAME and name not in entry.parameters and paths_above(values.scope, fold(name)):
             found = replace(found, outcome=Outcome.UNKNOWN, reason="a parameter under an ssm_path may have its name")
-        if name in deployment.no_echo:
-            reason = found.reason or ("its NoEcho value differs" if found.outcome is Outcome.DIFFERS else None)
+        if _is_hidden(parameter, deployment, bound.get(name)):
+            what = "NoEcho" if name in deployment.no_echo else "hidden"
+            reason = found.reason or (f"its {what} value differs" if found.outcome is Outcome.DIFFERS else None)
             found = replace(found, in_files=None, in_manifest=None, reason=reason)
         yield found
+
+
+def _is_hidden(parameter: Parameter, deployment: Deployment, bound: ParameterInput | None) -> bool:
+    """Whether either side's text may be a credential."""
+    given, after = deployment.given.get(parameter.name), bound and _source_of(parameter, bound)
+    texts = [given.text if given and not given.is_assumed else parameter.default]
+    texts += [after.name] if after and after.kind == LITERAL else []
+    is_any = any(text and why_hidden(parameter, text, is_no_echo=False) for text in texts)
+    return is_any or parameter.name in deployment.no_echo
 
 
 def _compare_nested(expected: _Expected, template: Template, entry: Stack, record: _Record) -> Iterator[Comparison]:
@@ -217,6 +228,23 @@ def _compare_nested(expected: _Expected, template: Template, entry: Stack, recor
             yield row(outcome=Outcome.DIFFERS, in_files=", ".join(sorted(names)), in_manifest=shown(path))
         else:
             yield row(outcome=Outcome.UNKNOWN, reason="the files do not tell this child's source")
+
+
+def _compare_supplied(
+    parameter: Parameter, deployment: Deployment, entry: Stack, bound: ParameterInput | None, record: _Record
+) -> Comparison | None:
+    """None unless one side leaves the value to the deploy tool."""
+    given = deployment.given.get(parameter.name)
+    record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
+    if not (given and given.keeps_previous):
+        is_supplied = entry.is_supplied(parameter.name)
+        return record(outcome=Outcome.UNKNOWN, reason="the manifest leaves it to the pipeline") if is_supplied else None
+    if entry.is_supplied(parameter.name):
+        return record(outcome=Outcome.SAME)
+    if bound is None or bound.field == "default":
+        reason = "the files keep its previous value, and the manifest does not list it under `supplied`"
+        return record(outcome=Outcome.DIFFERS, reason=reason)
+    return record(outcome=Outcome.UNKNOWN, reason="the files keep its previous value, which is not known")
 
 
 def _compare_parameter(
@@ -245,7 +273,7 @@ def _compare_parameter(
         return record(outcome=Outcome.SAME)
     if HOLE in _shown(after):
         return record(outcome=Outcome.UNKNOWN, reason="it depends on the account")
-    if before.kind == LITERAL and parameter.name in deployment.no_echo and bound.is_secret:
+    if before.kind == LITERAL and bound.is_secret and _is_hidden(parameter, deployment, None):
         return record(outcome=Outcome.UNKNOWN, reason="the manifest reads it from a secret")
     return record(outcome=Outcome.DIFFERS)
 

@@ -53,7 +53,7 @@ def attribute_text(lookup: Lookup, use: LookupUse, attribute: str | None, module
     if output == "names" and any(address.name.startswith("arn:") for address in addresses_of(lookup)):
         return None
     if type == _PATH:
-        return _path_items(lookup, module, output, key)
+        return _path_items(module, output, key)
     return f"tonumber({module}.{output}[{key}])" if attribute == "version" else f"{module}.{output}[{key}]"
 
 
@@ -67,13 +67,7 @@ def _is_state(lookup: Lookup) -> bool:
     return lookup.block.labels[0] == "terraform_remote_state"
 
 
-def _path_items(lookup: Lookup, module: str, output: str, key: str) -> str | None:
+def _path_items(module: str, output: str, key: str) -> str:
     """Every list goes through `names`, so that their items match by position."""
-    condition = f"startswith(ssm_key, {key})"
-    if not lookup.is_recursive:
-        depth, *others = {address.name.rstrip("/").count("/") + 2 for address in addresses_of(lookup)}
-        if others or lookup.is_recursive is None or depth == 2:  # a name at the top may have no slash
-            return None
-        condition += f' && length(split("/", ssm_name)) == {depth}'
     item = "ssm_name" if output == "names" else f"{module}.{output}[ssm_key]"
-    return f"[for ssm_key, ssm_name in {module}.names : {item} if {condition}]"
+    return f"[for ssm_key, ssm_name in {module}.names : {item} if startswith(ssm_key, {key})]"

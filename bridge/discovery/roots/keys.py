@@ -13,7 +13,7 @@ from bridge.terraform.lookups.find import Lookup
 class RootKeys:
     found: RootLookups
     of: Mapping[Lookup, Mapping[Read, Key]]
-    secure_strings: Container[Key]
+    secrets: Container[Key]  # SecureStrings, and the keys that get `sensitive: true`
 
     @property
     def names(self) -> list[str]:

@@ -63,7 +63,7 @@ def _root_lookups(root: AnyRoot, targets: Targets) -> RootLookups:
     lookups = list(find_lookups(scopes))
     if isinstance(root, FoundUnits):
         lookups = [_by_env(lookup, root.places(targets)) for lookup in lookups]
-    return RootLookups(root=root, scopes=scopes, lookups=list(map(_with_usable_uses, lookups)))
+    return RootLookups(root=root, scopes=scopes, lookups=list(map(with_usable_uses, lookups)))
 
 
 def _left(lookup: Lookup, failure: Failure) -> Lookup:
@@ -96,7 +96,7 @@ def _with_iam_role(address: Address, unit: FoundUnit) -> Address:
     return address.changed(role_arn=role) if isinstance(role, str) and role and not (has_own or is_local) else address
 
 
-def _with_usable_uses(lookup: Lookup) -> Lookup:
+def with_usable_uses(lookup: Lookup) -> Lookup:
     if lookup.failure:
         return lookup
     if not lookup.outputs and not lookup.uses:

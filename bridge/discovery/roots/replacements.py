@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bridge.discovery.keys import Key
 from bridge.discovery.roots.equivalents import (
     PARAMETER,
     SECRET_VERSION,
@@ -31,10 +30,8 @@ _ITEMS_ARE_TEXT = (
     "`lists` gives the items as text; a map, or a list of numbers or objects, needs jsondecode() of `values`"
 )
 _SECRET_STAYS = "parambridge never gives a secret's value, so this stays, and its data source gets the locked version"
-_WRITE_ONLY = (
-    "to write the secret again when it moves, set the argument's `_wo_version` from `wo_versions`."
-    " A parameter must be a SecureString, or `sensitive` in the manifest"
-)
+_WRITE_ONLY = "to write the secret again when it moves, set the argument's `_wo_version` from `wo_versions`"
+_OUTPUT_STAYS = "this output may be a credential, so it gets no key: keep the data source for it"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -141,18 +138,20 @@ class LookupEdits:
         attributes = {use.attribute, *(use.item_attributes or ())}
         is_secret = any((self._type, each) in _SECRET_VALUES for each in attributes)
         reads_value = self._type == PARAMETER and not attributes.isdisjoint(("value", "insecure_value"))
-        is_secret |= reads_value and (self._lookup.decrypts or any(map(self._is_secure, self._reads.values())))
-        if (is_secret or reads_value) and (new := self._from_secret_module(use)):
+        is_secret |= reads_value and (self._lookup.decrypts or self._may_read_a_secret(use))
+        if is_secret and (new := self._from_secret_module(use)):
             return Replacement(at=use.at, old=use.source, new=new, note=_WRITE_ONLY, is_secret_value=True)
         if is_secret:
             return Replacement(at=use.at, old=use.source, note=_SECRET_STAYS, is_secret_value=True)
+        if use.output in self._lookup.withheld:
+            return Replacement(at=use.at, old=use.source, note=_OUTPUT_STAYS, is_secret_value=True)
         if has_equivalent(self._lookup, use) and (new := self._new(use)):
             return Replacement(at=use.at, old=use.source, new=new, note="; ".join(self._cautions(use)) or None)
         note = "no equivalent: keep the data source for this"
         return Replacement(at=use.at, old=use.source, note=note)
 
-    def _is_secure(self, key: Key) -> bool:
-        return key in self._root.secure_strings
+    def _may_read_a_secret(self, use: LookupUse) -> bool:
+        return any(key in self._root.secrets and use.may_read(read.instance.key) for read, key in self._reads.items())
 
     def _from_secret_module(self, use: LookupUse) -> str | None:
         """Its value is ephemeral, and the module is called from the root, with the root's providers."""

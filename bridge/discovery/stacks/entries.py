@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.discovery.stacks.found import why_hidden
 from bridge.discovery.stacks.needs import StackNeeds
 from bridge.discovery.targets import Targets, in_every_region, with_env
 from bridge.manifest import Target
@@ -66,6 +67,8 @@ def _texts(found: StackNeeds, target: Target) -> Iterator[tuple[Field, str]]:
     for name, given in deployment.given.items():
         if (text := found.literal(name, target)) is not None:
             yield ("parameters", name), marked(text) if given.is_assumed else text
+        elif given.keeps_previous and not deployment.files:
+            yield ("supplied", name), name
 
 
 def _pad(found: StackNeeds, texts: Mapping[Target, dict[Field, str]]) -> None:
@@ -78,9 +81,11 @@ def _pad(found: StackNeeds, texts: Mapping[Target, dict[Field, str]]) -> None:
                 its[field, member] = its[field, str(int(member) - 1)]
             elif field == "parameters" and deployment.template and not deployment.files:
                 parameter = deployment.template.parameters.get(member)
-                is_free = member not in (*deployment.given, *deployment.no_echo) and not found.is_keyed(member, target)
-                if parameter and is_free and parameter.default is not None and not UNWRITABLE.search(parameter.default):
-                    its[field, member] = parameter.default
+                is_free = member not in deployment.given and not found.is_keyed(member, target)
+                if parameter and is_free and (default := parameter.default) is not None:
+                    is_hidden = why_hidden(parameter, default, is_no_echo=member in deployment.no_echo)
+                    if not (is_hidden or UNWRITABLE.search(default)):
+                        its[field, member] = default
 
 
 def _entry(

@@ -110,7 +110,8 @@ class FileChoice:
     def _maybe_set(self, target: Target) -> Iterator[tuple[str, Problem]]:
         for config in (each for each in self._may_be_shared if each.region in (None, target.region)):
             for name, setting in config.settings.items():
-                if (parameter := config.template.parameters.get(name)) and setting.text != parameter.default:
+                parameter = config.template.parameters.get(name)
+                if parameter and not setting.keeps_previous and setting.text != parameter.default:
                     yield name, self.not_taken[config]
 
     def _differences(self, rivals: Sequence[StackConfig]) -> dict[str, Problem]:
@@ -121,7 +122,7 @@ class FileChoice:
         found = {}
         for name in rivals[0].template.parameters:
             settings = [each.settings.get(name) for each in rivals]
-            if len({each and (each.text, each.fault) for each in settings}) > 1:
+            if len({each and (each.text, each.fault, each.keeps_previous) for each in settings}) > 1:
                 found[name] = problem
         return found
 

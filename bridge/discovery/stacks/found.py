@@ -5,13 +5,22 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.cloudformation.parsing.template import Template
+from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.discovery.targets import Targets
 from bridge.manifest import Target
 from bridge.model.address import Address
+from bridge.model.credentials import why_credential
 from bridge.model.problems import Position, Problem
 
 LITERAL = "value"  # the kind of an address that holds the value itself
+
+
+def why_hidden(parameter: Parameter, text: str, *, is_no_echo: bool) -> str | None:
+    """Why this text of the parameter may be neither copied nor shown. The reason follows the parameter's name."""
+    if is_no_echo:
+        return "is NoEcho" if text else None
+    names = () if parameter.ssm_value_type else (parameter.name,)  # its text is only a name
+    return (why := why_credential(*names, text=text)) and f"may be a credential ({why})"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -22,6 +31,7 @@ class Given:
     source: Address | None = None
     problem: Problem | None = None
     is_assumed: bool = False  # no file sets it, and it is taken for the environment's name
+    keeps_previous: bool = False  # UsePreviousValue, so the deploy tool supplies it
     may_be_unset: bool = False  # with a problem: by one reading of the files, it keeps its default
 
     @property

@@ -13,6 +13,7 @@ from bridge.discovery.targets import Targets, in_every_region
 from bridge.discovery.yaml_text import some
 from bridge.manifest import Target
 from bridge.model.address import SSM, Address
+from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation.values import REGION, name_problem
 
@@ -146,7 +147,10 @@ def _source(name: str, deployment: Deployment) -> Address | None:
     if parameter is None or (given and given.text is None):
         return given.source if given else None
     text = _ssm_name(parameter, deployment)
-    return Address(SSM, text) if text and not name_problem(SSM, text) else None
+    if not text or name_problem(SSM, text):
+        return None
+    # A `sensitive` key is passed as a reference, which fits only a String.
+    return None if parameter.ssm_value_type != "String" and why_credential(name, text) else Address(SSM, text)
 
 
 def _ssm_name(parameter: Parameter, deployment: Deployment) -> str | None:

@@ -14,10 +14,6 @@ class StackReport:
     environments: Sequence[str]
     files: Mapping[Path, str | None]  # each file that gives it values, and that file's environments
 
-    @property
-    def has_samconfig(self) -> bool:
-        return any("samconfig" in path.name for path in self.files)
-
 
 def stack_report(found: StackNeeds) -> StackReport:
     stack = found.stack

@@ -76,6 +76,8 @@ def _fields(
         yield list_field("environments", envs)
     if entry.regions:
         yield list_field("regions", entry.regions)
+    if "supplied" in fields:
+        yield list_field("supplied", list(fields["supplied"]))
     bindings = {name: flow_mapping(Address(LITERAL, text)) for name, text in fields.get("parameters", {}).items()}
     for name in entry.keyed:
         own = key_names[found.needs[name]]

@@ -9,7 +9,7 @@ from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.references.names_read import no_echo_parameters
 from bridge.discovery.stacks.configs import StackConfig, env_parameter_of
 from bridge.discovery.stacks.file_choice import FileChoice
-from bridge.discovery.stacks.found import LITERAL, Deployment, FoundStack, Given
+from bridge.discovery.stacks.found import LITERAL, Deployment, FoundStack, Given, why_hidden
 from bridge.discovery.stacks.templates import nested_sources
 from bridge.discovery.stacks.unusable_parameter_files import UnusableFile
 from bridge.discovery.targets import OFTEN_NOT_ENVIRONMENTS, EnvNames, Targets, as_word, is_other_env
@@ -71,7 +71,7 @@ class TemplateStack(FoundStack):
                 continue
             one = self._given(parameter, configs, target.env)
             if one and not stays:
-                one = _fit_to_copy(parameter, one, is_secret=name in no_echo)
+                one = _fit_to_copy(parameter, one, is_no_echo=name in no_echo)
             if one:
                 given[name] = one
             if one.problem if one else parameter.default is None:
@@ -185,8 +185,8 @@ class TemplateStack(FoundStack):
                 return Given(at=parameter.at, source=Address(LITERAL, env), is_assumed=True)
             return None
         setting = setting_it[-1].settings[name]
-        if setting.fault:
-            return Given(at=setting.at, problem=setting.fault)
+        if setting.fault or setting.keeps_previous:
+            return Given(at=setting.at, problem=setting.fault, keeps_previous=setting.keeps_previous)
         return Given(at=setting.at, source=setting_it[-1].sources.get(name) or Address(LITERAL, setting.text))
 
     def _set_elsewhere(self, parameter: Parameter, env: str, setting_it: Sequence[StackConfig]) -> Problem | None:
@@ -199,23 +199,28 @@ class TemplateStack(FoundStack):
         rival_envs = () if is_own else (env,) if setting_it else (env, None)
         unset = env if default is None and parameter is env_parameter_of(self.template) else default
         for setting in (each.settings.get(name) for each in self.ambiguous if each.env in rival_envs):
-            if setting and (setting.fault or setting_it or setting.text != unset):
+            if setting and (setting.fault or setting.keeps_previous or setting_it or setting.text != unset):
                 message = f"{name} of the stack {self.name} may be set here"
                 return Problem(message=message, at=setting.at, fix="put the template's name in the file's name")
         return None
 
 
-def _fit_to_copy(parameter: Parameter, given: Given, *, is_secret: bool) -> Given:
-    """The same, unless the manifest must not hold the value, or cannot give it."""
+def _fit_to_copy(parameter: Parameter, given: Given, *, is_no_echo: bool) -> Given | None:
+    """The same, unless the manifest must not hold the value, or cannot give it. None leaves it to its default."""
     source, fix = given.source, "give it a value under the stack's `parameters`"
     if source is None:
         return given
-    if is_secret and (source.kind == SSM or given.text not in (None, parameter.default)):
-        reason, fix = "is NoEcho, so its value is not copied", "keep it in AWS, and add a `secret:` key of its name"
+    if given.text is not None and (why := why_hidden(parameter, given.text, is_no_echo=is_no_echo)):
+        if given.text == parameter.default:
+            return None
+        reason, fix = f"{why}, so its value is not copied", "keep it in AWS, and add a `secret:` key of its name"
+        fix += "" if is_no_echo else "; if it is no credential, give it under the stack's `parameters`"
     elif UNWRITABLE.search(source.name):
         reason = "is not text"
     elif parameter.ssm_value_type and given.text is None:
         reason = "takes a parameter's name, and that name is itself read from AWS"
+    elif source.kind == SSM and is_no_echo and parameter.type != "String":
+        reason, fix = "is NoEcho, and a secret's reference fits only a String", "declare it as String"
     else:
         return given
     return Given(at=given.at, problem=Problem(message=f"{parameter.name} {reason}", at=given.at, fix=fix))

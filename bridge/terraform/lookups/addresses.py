@@ -3,12 +3,12 @@
 import re
 
 from bridge.manifest.specs import IMAGE_FILTER, IMAGE_FILTER_NAME, secret_address
-from bridge.model.address import Address
+from bridge.model.address import ONE_LEVEL, Address
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ACCOUNT, REGION, Cause, HclValue, SecretId, UnknownValue, name_problem
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.lookups.arguments import optional_text, required_text, texts_of
+from bridge.terraform.lookups.arguments import flag, optional_text, required_text, texts_of
 from bridge.terraform.lookups.providers import connection_of, names_credentials, provider_of
 from bridge.terraform.lookups.reasons import KEEP, Refused
 from bridge.terraform.lookups.states import remote_state
@@ -79,7 +79,8 @@ def _named(scope: ModuleScope, block: Block) -> Address:
                 raise Refused("its name is not a parameter's name")
             return _checked(Address.of("ssm", parts["name"], version=parts["version"], label=parts["label"]))
         case "aws_ssm_parameters_by_path":
-            return _checked(Address.of("ssm_path", required_text(scope, block, "path").rstrip("/") or "/"))
+            path = required_text(scope, block, "path").rstrip("/") or "/"
+            return _checked(Address.of("ssm_path", path, **({} if flag(scope, block, "recursive") else ONE_LEVEL)))
         case "aws_secretsmanager_secret":
             return Address.of("secret", optional_text(scope, block, "arn") or required_text(scope, block, "name"))
         case "aws_secretsmanager_secret_version":

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from bridge.model.address import Address
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import UnknownValue, as_bool
+from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Block
 from bridge.terraform.lookups.addresses import address_of, has_known_name, lookup_blocks
+from bridge.terraform.lookups.arguments import flag
 from bridge.terraform.lookups.module_calls import (
     InstanceKey,
     ModuleInstance,
@@ -42,7 +43,7 @@ class Lookup:
     failure: Failure | None
     has_known_name: bool = True
     uses: tuple[LookupUse, ...] = ()
-    is_recursive: bool | None = False  # None where that differs, or is not known
+    withheld: frozenset[str] = frozenset()  # outputs that may be credentials, and so get no key
     decrypts: bool = False  # it sets with_decryption, which hints at a SecureString
     is_aliased: bool = False  # it reads through another provider than the default one
 
@@ -59,7 +60,8 @@ class Lookup:
         """The outputs that a stack or a state must have; for any other data source, only None."""
         if self.block.labels[0] not in WITH_OUTPUTS:
             return [None]
-        return list(dict.fromkeys(use.output for use in self.uses if use.output and not use.is_in_try))
+        read = (use.output for use in self.uses if use.output and not use.is_in_try)
+        return [output for output in dict.fromkeys(read) if output not in self.withheld]
 
 
 def index_text(key: InstanceKey) -> str:
@@ -72,7 +74,6 @@ class _Found:
     addresses: dict[Instance, dict[str, Address]] = field(default_factory=dict)
     failures: dict[str, UnknownValue] = field(default_factory=dict)  # by environment
     has_known_name: bool = True
-    recursive: set[bool | None] = field(default_factory=set)
     decrypts: bool = False
     is_aliased: bool = False
 
@@ -102,7 +103,6 @@ def find_lookups(scopes: Mapping[str, ModuleScope]) -> Iterator[Lookup]:
             failure=failure,
             has_known_name=each.has_known_name,
             uses=tuple(uses[each.module].get(block, ())),
-            is_recursive=next(iter(each.recursive)) if len(each.recursive) == 1 else None,
             decrypts=each.decrypts,
             is_aliased=each.is_aliased,
         )
@@ -127,19 +127,13 @@ def _read(found: _Found, module: ModuleInstance, block: Block, env: str, written
             address = address_of(scope, block)
             written.check_waiting(scope, block, address)
             found.addresses.setdefault(Instance(module.keys, instance_key(scope)), {})[env] = address
-            found.recursive.add(_flag(scope, block, "recursive"))
-            found.decrypts |= bool(_flag(scope, block, "with_decryption"))
+            with suppress(UnknownValue):
+                found.decrypts |= flag(scope, block, "with_decryption")
             found.is_aliased |= is_aliased(*provider_of(scope, block))
     except (UnknownValue, RecursionError) as cause:
         circle = UnknownValue("it depends on itself, or on too long a chain of values")
         found.failures.setdefault(env, cause if isinstance(cause, UnknownValue) else circle)
         found.has_known_name &= all(has_known_name(scope, block) for scope in scopes)
-
-
-def _flag(scope: ModuleScope, block: Block, name: str) -> bool | None:
-    with suppress(UnknownValue):
-        return (value := scope.argument(block, name)) is not None and as_bool(value)
-    return None
 
 
 def _failure(found: _Found, envs: int) -> Failure | None:

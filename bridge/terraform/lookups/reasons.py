@@ -16,6 +16,7 @@ class Reason(Enum):
     REMOTE_MODULE = "it depends on a remote module"
     SAME_APPLY = "the same apply may write its source"
     ARGUMENT = "the manifest cannot read it in the same way"
+    CREDENTIAL = "it may read a credential, which no lock may hold"
     USES = "none of its uses has an equivalent"
     SHARED_CODE = "units that share its code read different sources"
     NOT_CALLED = "no root here calls its module"

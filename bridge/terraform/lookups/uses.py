@@ -64,6 +64,9 @@ class LookupUse:
     is_in_try: bool = False  # or in can(), so an error here gives another value and does not stop the plan
     argument: str = ""  # the name of the attribute that holds it
 
+    def may_read(self, instance: str | int | None) -> bool:
+        return not isinstance(self.index, Literal) or str(self.index.value) == str(instance)
+
 
 class _Reference(NamedTuple):
     kind: str

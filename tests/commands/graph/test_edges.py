@@ -105,10 +105,31 @@ def test_what_is_not_known_is_a_warning(graph):
     assert found["links"] == ["a > b: ssm /app/port"]
     assert found["warnings"] == [
         "b.yaml:5: stack b is put after stack a for ssm /app/port, though the condition B is not known without AWS",
-        "b.yaml:4: the order may be wrong: stack b reads export ${Mode}-url, whose name is not all known, "
+        "b.yaml:4: the order assumes an edge: stack b reads export ${Mode}-url, whose name is not all known, "
         "and stack a may make it",
         "b.yaml:6: the nested stack C is not read, so stack b may be ordered wrongly",
     ]
+
+
+def test_the_order_follows_a_possible_edge_unless_it_closes_a_cycle(graph):
+    unsure = reading("{'Fn::ImportValue': !Sub '${Mode}-url'}", OFF)
+    found = graph("parameters: {Mode: /mode}\n" + TWO_STACKS, {"a.yaml": MAKER, "b.yaml": unsure})
+    assert (found["links"], found["order"]) == ([], [["a"], ["b"]])
+    files = {
+        "a.yaml": MAKER.replace("/app/port, Value: x", "/app/port, Value: !ImportValue made-by-b"),
+        "b.yaml": unsure + "Outputs: {B: {Value: x, Export: {Name: made-by-b}}}\n",
+    }
+    found = graph("parameters: {Mode: /mode}\n" + TWO_STACKS, files)
+    assert (found["order"], found["cycles"]) == ([["b"], ["a"]], [])
+    assert found["warnings"][0].startswith("b.yaml:6: the order may be wrong")
+
+
+@pytest.mark.parametrize(
+    ("recursive", "names"), [("true", ["/app/port", "/app/us-east-1/host"]), ("false", ["/app/port"])]
+)
+def test_a_path_reads_one_level_or_all(graph, recursive, names):
+    params = f"parameters: {{App: {{ssm_path: /app, recursive: {recursive}}}}}\n" + STACK_AND_ROOT
+    assert graph(params, {"a.yaml": MAKER, "r/main.tf": ""})["links"] == [f"a > r: ssm {name}" for name in names]
 
 
 def test_a_no_echo_value_is_not_shown(graph):

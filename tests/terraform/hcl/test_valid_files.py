@@ -150,7 +150,7 @@ AWKWARD = {
 def test_we_find_the_variables_that_terraform_does(project, program):
     for name, content in AWKWARD.items():
         project.write(name, content if isinstance(content, bytes) else content.encode())
-    ours = read_variables(project.folder, named_at=None).declared
+    ours = read_variables(project.folder, named_at=None)
     project.write("terraform.tfvars.json", json.dumps(dict.fromkeys(ours)))
     terraform = Terraform(project.folder, program)
     terraform.plan("-out=plan")

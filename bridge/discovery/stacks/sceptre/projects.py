@@ -18,6 +18,7 @@ from bridge.discovery.targets import ENV_NAME, EnvNames
 from bridge.document import read_text
 from bridge.manifest.fields import REGION
 from bridge.model.address import Address
+from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.parameter_files.model import ParameterSetting, unknown_setting
 
@@ -132,7 +133,7 @@ def _stack(
             value = value_of(node, config, reader)
         except NotKnown as cause:
             # A password that starts with ! and has no quotes is read as a resolver's name.
-            why = "has a value that init does not work out" if name in no_echo else str(cause)
+            why = "has a value that init does not work out" if name in no_echo or why_credential(name) else str(cause)
             settings[name] = unknown_setting(name, why, at, "give it a value under the stack's `parameters`")
             continue
         if isinstance(value, Address):
