@@ -110,7 +110,9 @@ def _plan_warnings(key: str, template: Template, built: BuiltStack, sent: str) -
             message = f"{subject} holds a character that CloudFormation reads back as ?, {_NEVER_EMPTY}"
             yield Problem(at=parameter.at, message=message, fix="keep it in Parameter Store, and pass its reference")
         yield from nfc_warnings(subject, text, parameter.at)
-        if parameter.ssm_value_type and not built.bound[name].retyped:
+    for name, bound in built.bound.items():
+        parameter, subject = template.parameters[name], f"{name} of stack {key}"
+        if parameter.ssm_value_type and not bound.retyped:
             message = f"{subject} gets a parameter's name, so no plan will show a change of its value"
             fix = f"declare {name} as a plain type and bind it to a key, or lock the environment"
             yield Problem(at=parameter.at, message=message, fix=fix)

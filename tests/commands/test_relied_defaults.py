@@ -120,7 +120,7 @@ def test_a_key_that_feeds_a_no_echo_parameter_is_not_locked(aws, project):
     assert "sensitive: true" in refused.stderr and "hunter2" not in repr(refused) and project.files() == before
 
 
-@pytest.mark.parametrize("format", ["table", "json", "markdown"])
+@pytest.mark.parametrize("format", ["text", "json", "markdown"])
 def test_status_shows_no_credential_that_is_given_or_deployed(aws, project, format):
     names = ["DbPassword: {Type: String}", "Url: {Type: String}", "Dsn: {Type: String, Default: none}"]
     url = "postgres://app:hunter2@db/x"

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.pinning.skip_rules import in_stack_set
 from bridge.cloudformation.references.expressions import expressions_of
-from bridge.cloudformation.references.faults import text_only_context
+from bridge.cloudformation.references.faults import in_stack_set, text_only_context
 from bridge.cloudformation.references.name_index import Names
 from bridge.cloudformation.references.uses import ReferenceUse, iterations
 from bridge.manifest.specs import secret_address

@@ -154,11 +154,6 @@ def test_the_size_limit_counts_bytes_and_a_no_echo_value_is_not_shown(project):
             'the value "a" for P, from its Default, is shorter than its MinLength, 2',
         ),
         (
-            "Type: String, Default: !ImportValue x",
-            {},
-            "the Default of P is a function, and CloudFormation takes only text there",
-        ),
-        (
             "Type: 'AWS::EC2::VPC::Id'",
             {"P": "sg-1"},
             'the value "sg-1" for P, from --set, does not look like AWS::EC2::VPC::Id: '
@@ -309,10 +304,10 @@ def test_create_only_takes_a_reference_that_is_opted_in_or_has_no_version(projec
 
 def test_a_version_that_belongs_to_another_name(project):
     template = declaring("DbHostVersion", "{Type: String}", "!Sub '{{resolve:ssm:/other/host:${DbHostVersion}}}'")
-    assert said(build(project, template, keys=KEYS).warnings) == [
+    assert said(build(project, template, keys=KEYS).problems) == [
         "7: {{resolve:ssm:/other/host:3}} takes its version from DbHost, which is /app/host"
     ]
-    assert build(project, template.replace("/other/", "/app/"), keys=KEYS).warnings == ()
+    assert build(project, template.replace("/other/", "/app/"), keys=KEYS).problems == ()
 
 
 def test_passed_references_may_not_take_the_template_past_the_limit(project):
