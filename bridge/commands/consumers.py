@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from bridge.commands.chosen_consumers import Chosen, Consumer
+from bridge.commands.hidden_variables import check_variables
 from bridge.commands.session import Session
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
@@ -79,7 +80,9 @@ def root_values(key: str, values: Values) -> list[Value]:
         return [] if binding.key is None else [values.get(binding.key, at=binding.at)]
 
     groups = every(read, [None, *root.variables.values()])
-    return list({value.key: value for group in groups for value in group}.values())
+    found = list({value.key: value for group in groups for value in group}.values())
+    check_variables(root, found, values)
+    return found
 
 
 def results(outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:

@@ -42,7 +42,6 @@ class Usage:
     asked: dict[str, Address] = field(default_factory=dict)  # like `keys`, but with those that failed too
     literals: list[str] = field(default_factory=list)  # `value:` keys
     too_old: set[Address] = field(default_factory=set)  # below a min_version
-    damaged: dict[Address, Problem] = field(default_factory=dict)  # outputs that may have lost characters
     credentials: set[Address] = field(default_factory=set)  # may be ones, and the manifest does not say
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
     warnings: list[Problem] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 import json
 
-import click
+import parambridgeck
 
 from bridge.cli.group import cli
 from tests.support.canary import holds
@@ -77,7 +77,7 @@ COMMANDS = [
 
 
 def formats_of(command):
-    found = cli
+    found = parambridge
     for word in command.split():
         if isinstance(found, click.Group):
             found = found.get_command(click.Context(found), word)
