@@ -2,9 +2,9 @@
 
 import json
 
-import parambridgeck
+import click
 
-from bridge.cli.group import cli
+from bridge.cli.group import parambridge
 from tests.support.canary import holds
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest

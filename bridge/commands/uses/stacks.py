@@ -116,7 +116,7 @@ class _StackReader:
         stack, name = self._top.build.stack, parameter.name
         if binding := stack.parameters.get(name):
             return binding.key and self._keys.named(binding.key)
-        if parameter.ssm_value_type and stack.is_the_cdks(parameter.default or ""):
+        if stack.is_supplied(name) or (parameter.ssm_value_type and stack.is_the_cdks(parameter.default or "")):
             return None
         return self._keys.bound_by_name(name, with_suffix=name not in stack.parameter_settings)
 
