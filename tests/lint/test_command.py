@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 
+import pytest
 import yaml
 
 from tests.lint.samples import LABELLED, UNVERSIONED, create_only, holding, manifest
@@ -118,3 +119,20 @@ def test_it_agrees_with_generate_params_and_skips_the_copy(project, aws):
             "targets": targets,
         }
     ]
+
+
+@pytest.mark.parametrize("format", ["text", "json", "markdown", "github", "sarif"])
+def test_no_finding_shows_what_may_be_a_credential(project, format):
+    lines = (
+        "A: 'postgres://{{resolve:ssm:/app/user:hunter2@db/shop'",
+        'B: "{{resolve:ssm:/app/host\\nexport DB_PASSWORD=hunter2\\necho {{x}}"',
+        "C: !Sub '{{resolve:ssm:/app/${Url}}}'",
+        "D: {resolve:ssm:postgres://app:hunter2@db}",
+        "TopicName: !Sub '{{resolve:ssm:/app/${Pw}:stable}}'",
+    )
+    before = "Parameters:\n  Url: {Type: String}\n  Pw: {Type: String, NoEcho: true, Default: hunter2}\n"
+    project.write("t.yaml", holding("\n      ".join(("x", *lines)), before=before))
+    project.write("params.yaml", manifest(keys="Url: {value: 'postgres://app:hunter2@db/shop'}"))
+    result = project.run("lint", "--format", format, expect=1)
+    assert result.stdout.count("is malformed: ") == 3
+    assert "hunter2" not in result.stdout + result.stderr

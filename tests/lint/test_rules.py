@@ -173,3 +173,20 @@ def test_public_templates_that_deploy_get_no_false_error(lint, corpus):
     for each in linted.findings:
         line = each.at.file.read_text(encoding="utf-8-sig").splitlines()[each.at.line - 1]
         assert line[each.at.column - 1 :].startswith("{{resolve:"), each
+
+
+@pytest.mark.parametrize(
+    ("template", "is_found"),
+    [
+        (holding("@\n      CodeUri: src/", type="AWS::Serverless::Function", property="Runtime"), True),
+        (holding("@", type="AWS::Serverless::Function", property="Runtime"), True),
+        (holding("x", before="Globals: {Function: {Runtime: @}}\n"), True),
+        (holding("@\n      Code: src/", type="AWS::Lambda::Function", property="Runtime"), True),
+        (holding("@\n      Code: {S3Bucket: a, S3Key: b}", type="AWS::Lambda::Function", property="Runtime"), False),
+        (holding("@\n      CodeUri: s3://a/b", type="AWS::Serverless::Function", property="Runtime"), False),
+        (holding("@\n      InlineCode: pass", type="AWS::Serverless::Function", property="Runtime"), False),
+        (holding("{Variables: {Runtime: @}}", type="AWS::Serverless::Function", property="Environment"), False),
+    ],
+)
+def test_a_reference_in_the_runtime_that_sam_builds(findings, template, is_found):
+    assert ids(findings(template.replace("@", "'{{resolve:ssm:/app/runtime:1}}'"))) == ["runtime"] * is_found

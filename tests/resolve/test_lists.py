@@ -26,13 +26,14 @@ def test_what_is_no_list(text):
         items_of(text)
 
 
-def test_a_typed_list_that_only_the_copy_reads_as_json_is_a_warning(project):
+def test_a_typed_list_that_only_the_copy_would_read_as_json_needs_a_key(project):
     template = declaring("P", "{Type: 'AWS::SSM::Parameter::Value<List<String>>', Default: /json}")
-    built = build(project, template, entries={"ssm:/json": parameter('["a","b"]')}, locked=True)
-    assert (built.parameters, said(built.warnings)) == (
-        {"P": "a,b"},
-        ["2: P gets the items of the JSON in /json, which CloudFormation would split as text"],
-    )
+    options = {"entries": {"ssm:/json": parameter('["a","b"]')}, "locked": True}
+    assert said(build(project, template, **options).problems) == [
+        "2: P reads JSON from /json, which CloudFormation would split at its commas"
+    ]
+    built = build(project, keys="P: /json", **options)
+    assert (built.parameters, built.problems) == ({"P": "a,b"}, ())
 
 
 def test_a_string_list_of_broken_json_is_an_error(project):

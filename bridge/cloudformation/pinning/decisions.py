@@ -115,7 +115,10 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
     )
     if use.under_split and value.secret and value.type != "SecureString" and not values.is_sensitive(reference.name):
         # As a reference, a StringList would be one item, where a list with a harmless name is several.
-        is_list = value.type == "StringList" and any(split_results.items_matter(u, s.template) for s, u in group)
+        is_list = value.type == "StringList" and any(
+            split_results.is_between_commas(each) and split_results.items_matter(each, where.template)
+            for where, each in group
+        )
         if is_list or _must_become_a_list(group):
             return Skip(Reason.CREDENTIAL_LIST, use.written_name if use.address else "its source")
     if value.text is None and _must_become_a_list(group):

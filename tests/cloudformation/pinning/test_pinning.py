@@ -3,11 +3,16 @@ import re
 
 import pytest
 
+from bridge.cloudformation.build import build_stack
+from bridge.cloudformation.parsing.template import Templates
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.model.address import Entry
+from bridge.lock import Lock
+from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
+from bridge.resolve import Values
+from bridge.resolve.frozen import FrozenResolver
 from tests.support.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
-from tests.support.fake_source import FakeSource, parameter, secret
+from tests.support.fake_source import ACCOUNT, FakeSource, parameter, resolver_for, secret
 
 BEFORE = """
     Parameters:
@@ -381,3 +386,27 @@ def test_json_with_tabs_escapes_a_bom_and_crlf_in_an_odd_folder(project):
     saved = b"\xef\xbb\xbf" + json.dumps(data, indent="\t").replace("/", "\\/").replace("\n", "\r\n").encode()
     built = build(project, saved, file="my infra (é)/t.json")
     assert copy_of(built, "template.json").encode() == saved.replace(b"host}", b"host:3}")
+
+
+@pytest.mark.parametrize(
+    ("value", "before", "lacking"),
+    [
+        (
+            "!If [Loud, '{{resolve:ssm:/app/loud}}', x]",
+            "Parameters: {Debug: {Type: String, Default: Yes}}\nConditions: {Loud: !Equals [!Ref Debug, 'true']}\n",
+            "no entry for ssm:/app/loud",
+        ),
+        ("'{{resolve:ssm:/aws/service/ami}}'", "", "no value for ssm:/aws/service/ami"),
+    ],
+)
+def test_a_gap_in_the_lock_stops_the_run(project, value, before, lacking):
+    build(project, holding("x"))
+    project.write("t.yaml", holding(value, before=before))
+    live = resolver_for(project.folder / "params.yaml", FakeSource())
+    entries = {Address.parse("ssm:/aws/service/ami"): Entry(type="String", version="4")}
+    frozen = FrozenResolver(live.scope, live.secrecy, Lock(account=ACCOUNT, region="us-east-1", entries=entries))
+    values = Values(frozen)
+    build_stack(frozen.scope.stack("app"), values, Templates(), out_dir=project.folder, overrides={})
+    (problem,) = values.usage.problems
+    assert problem.message.endswith(lacking)
+    assert problem.fix.startswith("run `parambridge lock")

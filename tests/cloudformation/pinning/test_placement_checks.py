@@ -143,3 +143,13 @@ def test_a_version_of_another_parameter_is_an_error(project):
     assert said(build(project, template, keys="Host: /app/host").problems) == [
         "7: {{resolve:ssm:/other/host:3}} takes its version from Host, which is /app/host"
     ]
+
+
+def test_a_file_with_a_bom_and_crlf_names_the_same_line(project):
+    def saved(text):
+        return b"\xef\xbb\xbf" + f"Description: é😀\n{text}".replace("\n", "\r\n").encode()
+
+    (problem,) = build(project, saved(INSTANCE)).problems
+    assert (problem.at.line, problem.fix[-6:]) == (8, "line 6")
+    silenced = INSTANCE.replace("      UserData", "      # parambridge: ignore user-data\n      UserData")
+    assert build(project, saved(silenced)).problems == ()

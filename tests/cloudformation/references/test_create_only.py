@@ -87,3 +87,27 @@ def test_a_reference_in_such_a_property_is_skipped_unless_it_is_opted_in(project
     built = build(project, template)
     assert "/app/host}}" in copy_of(built) and len(built.skipped) == 1
     assert "/app/host:3}}" in copy_of(build(project, template, stack="pinned: [/app/host]"))
+
+
+@pytest.mark.parametrize(("choice", "ending"), [("pinned", "queue:1}}"), ("unpinned", "queue}}")])
+def test_a_version_that_a_lock_shows_was_there_is_not_taken_out_unasked(project, aws, choice, ending):
+    aws.put("/app/queue", "arn")
+    events = "{Jobs: {Type: SQS, Properties: {Queue: '{{resolve:ssm:/app/queue}}'}}}\n      CodeUri: s3://a/b"
+    project.write("t.yaml", holding(events, type="AWS::Serverless::Function", property="Events"))
+    manifest = "version: 1\nenvironments: {prod: {regions: [us-east-1], locked: true}}\n"
+    manifest += "stacks:\n  app:\n    template: t.yaml\n"
+    project.write("params.yaml", f"{manifest}    pinned: [/app/queue]\n")
+    project.run("lock", "--env", "prod")
+    project.write("params.yaml", manifest)
+    project.run("lock", "--env", "prod")
+    error = project.run("generate-params", "--env", "prod", expect=2).stderr
+    assert "t.yaml:5: {{resolve:ssm:/app/queue}} is not pinned" in error and "replaces that resource" in error
+    project.write("params.yaml", f"{manifest}    {choice}: [/app/queue]\n")
+    project.run("generate-params", "--env", "prod")
+    assert ending in project.read("build/prod/us-east-1/app/template.yaml")
+
+
+def test_a_first_lock_has_nothing_to_ask(project):
+    events = "{Jobs: {Type: SQS, Properties: {Queue: '{{resolve:ssm:/app/host}}'}}}\n      CodeUri: s3://a/b"
+    template = holding(events, type="AWS::Serverless::Function", property="Events")
+    assert copy_of(build(project, template, locked=True)) == template
