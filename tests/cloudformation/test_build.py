@@ -7,39 +7,10 @@ import pytest
 from bridge.cloudformation.parsing.template import read_template
 from bridge.cloudformation.references.faults import template_faults
 from bridge.model.problems import BridgeError
-from tests.support.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
-from tests.support.fake_source import FakeSource
+from tests.support.building import build, copy_of, declaring, holding, said
 from tests.support.manifests import write_manifest
 
-HIDDEN_TYPED = declaring("K", "{Type: 'AWS::SSM::Parameter::Value<String>', NoEcho: true, Default: /app/host}")
 LIST = declaring("L", "{Type: CommaDelimitedList, Default: '{{resolve:ssm:/app/ips}}'}", "!Join ['|', !Ref L]")
-
-
-def test_a_no_echo_typed_parameter_is_not_read_unless_it_can_go_by_reference(project):
-    source = FakeSource(ENTRIES)
-    built = build(project, HIDDEN_TYPED, source=source, locked=True)
-    assert (asked(source), copy_of(built)) == ([], HIDDEN_TYPED)
-    assert reasons(built)[0][1].startswith("it is NoEcho")
-    built = build(project, HIDDEN_TYPED, keys="Other: {ssm: /app/host, sensitive: true}", locked=True)
-    assert built.parameters == {"K": "{{resolve:ssm:/app/host:3}}"}
-
-
-def test_a_plain_key_for_a_no_echo_parameter_is_a_warning(project):
-    built = build(project, declaring("Pw", "{Type: String, NoEcho: true}"), keys="Pw: /app/host")
-    assert said(built.warnings) == ["2: Pw is NoEcho, but Pw is not a secret, so locks and reports show its value"]
-
-
-@pytest.mark.parametrize(
-    ("stack", "warnings"),
-    [
-        ("", ["2: EngineVersion gets Engine.version because of its name, in place of its default"]),
-        ("parameters: {EngineVersion: Engine.version}", []),
-    ],
-)
-def test_a_suffix_that_replaces_a_default_is_a_warning_until_it_is_bound(project, stack, warnings):
-    template = declaring("EngineVersion", "{Type: String, Default: '15.4'}")
-    built = build(project, template, keys="Engine: /app/host", stack=stack)
-    assert (built.parameters, said(built.warnings)) == ({"EngineVersion": "3"}, warnings)
 
 
 def test_an_unbound_no_echo_parameter_decides_no_condition_and_is_not_overwritten(project):

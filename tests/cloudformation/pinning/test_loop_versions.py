@@ -137,3 +137,10 @@ def test_a_lock_that_lacks_the_loops_names_still_generates(project, aws):
 def test_a_name_that_does_not_exist_is_listed(project):
     built = build(project, looping(HOST, "[app, gone]"))
     assert (reasons(built), said(built.problems)) == ([("{{resolve:ssm:/gone/host}}", "it does not exist")], [])
+
+
+def test_a_key_that_packaging_would_take_for_a_number_starts_with_a_letter(project):
+    source = FakeSource({"ssm:/012345678909/host": parameter(version=1), "ssm:/b/host": parameter(version=2)})
+    copy = copy_of(build(project, looping(HOST, "['012345678909', b]"), source=source))
+    assert list(loads(copy)["Mappings"]["ParambridgeVersions1"]) == ["v012345678909", "vb"]
+    assert names(copy) == ["{{resolve:ssm:/012345678909/host:1}}", "{{resolve:ssm:/b/host:2}}"]

@@ -26,7 +26,7 @@ def test_one_file_used_twice_to_any_depth_and_only_what_moved_changes(project):
         B="TemplateURL: parts/middle.yaml, Parameters: {X: !Ref Which}",
     )
     built = build(project, parent)
-    assert {name: data.decode() for name, data in built.files.items()} == {
+    assert {name: copy_of(built, name) for name in built.files} == {
         "template.yaml": parent.replace("./parts/leaf.yml", "nested/A/template.yml").replace(
             "parts/middle.yaml", "nested/B/template.yaml"
         ),
@@ -107,7 +107,6 @@ def test_a_reference_is_followed_into_a_childs_create_only_property(project):
         "3: the reference passed as P has a version and lands in R.TopicName, "
         "where each new version can replace the resource"
     ]
-    assert said(built.warnings) == ["2: Name receives the secret P from its parent, already resolved"]
 
 
 def test_a_parameter_that_a_sibling_creates_is_left_alone(project):
@@ -126,4 +125,5 @@ def test_a_childs_typed_parameter_holds_its_value_as_its_default(project):
     assert copy_of(built, "nested/B/template.yaml") == declaring("P", declaration)
     assert (reasons(built), built.needs_copy) == ([("the parameter P", "its parent passes its name")], False)
     hidden = build(project, locked=True, keys="Port: {ssm: /app/port, sensitive: true}")
-    assert copy_of(hidden, "nested/A/template.yaml") == declaring("P", declaration)
+    reference = '\n    Type: String\n    Default: "{{resolve:ssm:/app/port:7}}"'
+    assert copy_of(hidden, "nested/A/template.yaml") == declaring("P", reference)

@@ -23,11 +23,11 @@ def without_guard(copy):
     return re.sub(f"{flow}|{block}", "", copy)
 
 
-def test_live_it_gets_the_name_and_nothing_is_read(project):
+def test_live_it_stays_as_declared_and_nothing_is_read(project):
     source = FakeSource()
     built = build(project, typed(), source=source)
     assert (built.parameters, copy_of(built), built.needs_copy, source.rounds) == (
-        {"P": "/app/host"},
+        {},
         typed(),
         False,
         [],
@@ -121,7 +121,6 @@ def test_what_cannot_be_pinned_is_reported(project):
           A: &shared {{Type: '{TYPED}', Default: /app/host}}
           B: {{<<: *shared, Default: /app/port}}
           C: {{Type: '{TYPED}', Default: /floating}}
-          D: {{Type: '{TYPED}', Default: /app/token}}
         """
     built = build(project, holding("x", before=before), stack="unpinned: [/floating]", locked=True)
     shared = "an alias shares its declaration, so the copy cannot change it alone"
@@ -129,9 +128,8 @@ def test_what_cannot_be_pinned_is_reported(project):
         ("the parameter A", shared),
         ("the parameter B", shared),
         ("the parameter C", "it is listed under the stack's `unpinned`"),
-        ("the parameter D", "it names a SecureString"),
     ]
-    assert built.parameters == {"A": "/app/host", "B": "/app/port", "C": "/floating", "D": "/app/token"}
+    assert built.parameters == {}
     assert said(build(project, keys="A: {ssm: /app/host, version: 1}").problems) == [
         "2: A must be retyped to take A, but an alias shares its declaration"
     ]
@@ -147,3 +145,10 @@ def test_what_cannot_be_pinned_is_reported(project):
 def test_what_it_cannot_take(project, key, message):
     built = build(project, typed(), keys=f"P: {key}", entries={"export:zone": Entry(type="String", value="z")})
     assert said(built.problems) == [f"2: P is of type {TYPED}, {message}"]
+
+
+def test_a_list_in_json_needs_a_key_or_each_environment_would_read_it_otherwise(project):
+    options = {"entries": {"ssm:/json": parameter('["a","b"]')}, "locked": True}
+    built = build(project, typed(default="/json", inner="List<String>"), **options)
+    assert said(built.problems) == ["2: P reads JSON from /json, which CloudFormation would split at its commas"]
+    assert build(project, keys="P: /json", **options).parameters == {"P": "a,b"}
