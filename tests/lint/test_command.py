@@ -55,7 +55,7 @@ def test_ignore(project):
 
 
 def test_annotations_keep_names_and_text_as_data(project):
-    project.write("infra/a,b:100%\n.yaml", holding('"{{ resolve:5%0A\\n::stop\\e##[x]}}"'))
+    project.write("infra/a,b:100%\n.yaml", holding('"{{ resolve:5%0A\\r::stop\\e##[x]}}"'))
     project.write("infra/z.yaml", holding("x", before="Parameters:\n  P: {}\n"))
     result = execute(
         ["parambridge", "lint", ".", "--format", "github"],
@@ -65,7 +65,7 @@ def test_annotations_keep_names_and_text_as_data(project):
     )
     assert result.stdout.splitlines() == [
         "::error file=infra/a%2Cb%3A100%25%0A.yaml,line=5,col=21,title=parambridge malformed::"
-        f"{{{{ resolve:5%250A%0A::stop\\x1b#\\#[x]}}}} {MALFORMED}%0Afix: start it with exactly {{{{resolve:",
+        f"{{{{ resolve:5%250A%0D::stop\\x1b#\\#[x]}}}} {MALFORMED}%0Afix: start it with exactly {{{{resolve:",
         "::error file=infra/z.yaml,line=2,col=3,title=parambridge::"
         "the parameter P has no Type%0Afix: add `Type: String`, or the type that it takes",
     ]

@@ -40,7 +40,7 @@ MAX_ITERATIONS = 10_000
 # A quote or a format field inside a reference, or no end to it, shows that the code only puts such a text together.
 _BUILT_BY_CODE = re.compile(r"""["'`{%]|[^}]\Z""")
 _START = re.compile(r"\{+\s*resolve\s*:\s*(?:[\w-]+:)?[\w./${}-]*", re.IGNORECASE)
-_OTHER_TEXT = re.compile(r"[=@\n]")
+_OTHER_TEXT = re.compile(r"[=\n]|:[^:@]+@")
 _SECTIONS = (
     *("AWSTemplateFormatVersion", "Description", "Metadata", "Transform", "Parameters", "Rules", "Mappings"),
     *("Conditions", "Globals", "Resources", "Outputs"),
