@@ -1,20 +1,23 @@
 """The copy of a cloud assembly that `generate-params` writes."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from bridge.assembly.contents import AssemblyContents
+from bridge.assembly.contents import AssemblyContents, Asset
 from bridge.assembly.templates import PinnedStack
 from bridge.cloudformation.build import S3_LIMIT
 from bridge.cloudformation.built_stack import BuiltStack
-from bridge.commands.cdk_values import our_parameters
+from bridge.commands.parameter_output import holds_private_text
 from bridge.manifest.stack import Stack
 from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.output.folder_contents import FolderContents, Item, copied_items
+from bridge.output.private import Private
+from bridge.output.record import RECORD
 
 
 def assembly_copy(
-    stacks: Sequence[tuple[Stack, BuiltStack]], *, folder: Path, output_root: Path
+    stacks: Sequence[tuple[Stack, BuiltStack]], *, folder: Path, is_output: Callable[[Path], bool]
 ) -> tuple[FolderContents, list[Problem]]:
     """What `folder` must hold for these stacks of one entry, and the warnings."""
     at = stacks[0][0].at
@@ -22,7 +25,7 @@ def assembly_copy(
         PinnedStack(
             cdk=stack.cdk,
             templates={path: built.files[each.file] for path, each in built.templates.items()},
-            parameters=our_parameters(built),
+            parameters=built.parameters,
         )
         for stack, built in stacks
         if stack.cdk
@@ -33,13 +36,30 @@ def assembly_copy(
     contents = AssemblyContents(pinned)
     raise_any(_oversized(pinned, contents, source))
     items: dict[str, Item] = {}
-    is_output = output_root.resolve().__eq__
     for name, asset in contents.assets.items():
+        raise_any(_output_taken_in(asset, folder.parent.parent, at))
         items |= copied_items(
             asset.path, name, may_link=asset.is_staged, keeps_every_link=asset.is_image, but=is_output
         )
-    copy = FolderContents(items=items | contents.files, is_ignored=contents.is_the_clis)
-    return copy, list(_left_out(pinned, at))
+    is_private = any(holds_private_text(built) for _, built in stacks)
+    items |= {name: Private(data) if is_private else data for name, data in contents.files.items()}
+    return FolderContents(items=items, is_ignored=contents.is_the_clis), list(_left_out(pinned, at))
+
+
+def _output_taken_in(asset: Asset, own: Path, at: Position) -> Iterator[Problem]:
+    """To leave it out of the copy would not do: the CDK has named the asset by a hash of all that it took in.
+
+    `own` is the target's folder.
+    """
+    for folder, folders, files in os.walk(asset.path) if asset.is_staged else ():
+        target = Path(folder).relative_to(asset.path)
+        if RECORD in files or (target.parts[-3:] == own.parts[-3:] and folders):
+            folders.clear()
+            root = (target.parent.parent if len(target.parts) > 2 else target).as_posix()
+            kind = "an image" if asset.is_image else "an asset"
+            place = "the .dockerignore beside its Dockerfile" if asset.is_image else "the asset's `exclude`"
+            message = f"{kind} of this app has taken in the generated files under {root}, so it changes with each run"
+            yield Problem(at=at, message=message, fix=f"add `{root}` to {place}, and synthesize again")
 
 
 def _oversized(stacks: Sequence[PinnedStack], contents: AssemblyContents, source: Path) -> Iterator[Problem]:

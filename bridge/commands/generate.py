@@ -1,5 +1,6 @@
 """`generate-params`: each stack's parameter file and pinned template."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,22 +11,26 @@ from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.parameters.binding import join_items
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.assembly_output import assembly_copy
-from bridge.commands.cdk_values import our_parameters
 from bridge.commands.chosen_consumers import Chosen, Consumer, output_owners
 from bridge.commands.consumers import build, check_overrides, results, warnings_of
+from bridge.commands.deploy_place import misplaced
 from bridge.commands.each_target import in_workers
 from bridge.commands.parameter_output import parameters_without_a_stack, printed_parameters, written_parameters
+from bridge.commands.relied_defaults import check_relied_defaults
 from bridge.commands.session import Session
 from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.manifest.stack import Stack
-from bridge.model.problems import Position, Problem, error, raise_any
-from bridge.output.folder_contents import FolderContents
-from bridge.output.record import ASSEMBLY, drop_removed_targets, output_root, stage_outputs, target_folder
+from bridge.model.credentials import why_credential
+from bridge.model.problems import Position, Problem, error, raise_any, shown
+from bridge.output.copied_code import code_copy, output_test
+from bridge.output.private import Private
+from bridge.output.record import ASSEMBLY, Content, drop_removed_targets, output_root, stage_outputs, target_folder
+from bridge.output.sam_build import Copies, stage_sam_build
 from bridge.output.writer import Writer, writing
-from bridge.parameter_files.formats import file_name
-from bridge.resolve import Values, run_in_rounds
+from bridge.parameter_files.formats import DEFAULT_FORMAT, default_format, file_name
+from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.key_globs import all_values
 from bridge.resolve.resolver import Resolver
 
@@ -36,12 +41,15 @@ EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stack
 class GenerateRequest:
     stacks: Sequence[str] = ()
     overrides: Mapping[str, str] = field(default_factory=dict)
-    format: str = "cli"
+    format: str | None = None  # None follows each stack's own parameter file
     out: Path | None = None
 
     @property
     def chosen(self) -> Chosen:
         return Chosen(stacks=self.stacks)
+
+    def format_of(self, stack: Stack) -> str:
+        return self.format or default_format(stack.files)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -68,9 +76,10 @@ class _Outputs:
     """A target's files, before they are written."""
 
     folder: Path
-    files: Mapping[str, Mapping[str, bytes | FolderContents]]  # by owner
+    files: Mapping[str, Mapping[str, Content]]  # by owner
     written: Mapping[str, Written]  # by owner
     owners: Collection[str]  # all that exist, also those that this run leaves alone
+    copies: Mapping[Path, Copies]  # by the stack's folder
     committed: Collection[str]  # the owners whose files git may take
     warnings: list[Problem]
     declared: set[str]
@@ -97,31 +106,38 @@ def one_file(session: Session, targets: Sequence[Target], request: GenerateReque
         raise error(f"--stdout takes one target, not {len(targets)}", fix="choose one with --env and --region")
     resolver = session.resolver(targets[0], request.chosen)
     if not session.manifest.stacks:
-        parameters, warnings = _every_key(resolver, request.overrides)
+        parameters, private, warnings = _every_key(resolver, request.overrides)
         check_overrides(request.overrides, parameters)
-        return parameters_without_a_stack(parameters, request.format)[1], warnings
+        fix = "leave out --stdout; if it is no secret, give the key `sensitive: false`"
+        raise_any(
+            Problem(at=at, message=f"{key} may be a credential, so it is not printed", fix=fix)
+            for key, at in private.items()
+        )
+        return parameters_without_a_stack(parameters, request.format or DEFAULT_FORMAT)[1], warnings
     keys = request.stacks or resolver.scope.stack_entries
     if len(keys) != 1:
         raise error(f"--stdout takes one stack, and {targets[0].env} has {len(keys)}", fix="choose one with --stack")
     if (entry := session.manifest.stacks[entry_of(keys[0])]).spec.cdk:
         fix = "leave out --stdout, and deploy the generated assembly with `cdk deploy --app`"
         raise error(f"stack {entry.name} is a CDK app, which reads no parameter file", at=entry.at, fix=fix)
-    stacks, warnings = build_stacks(session, resolver, keys, request)
-    built, at = stacks[keys[0]], session.manifest.stacks[keys[0]].at
+    stacks, warnings = _stacks_to_deploy(session, resolver, keys, request)
+    stack, built = resolver.scope.stack(keys[0]), stacks[keys[0]]
     check_overrides(request.overrides, built.declared)
     fix = "leave out --stdout, and deploy the generated template"
     if built.needs_copy:
-        raise error(f"the parameters of stack {keys[0]} fit only the pinned copy of its template", at=at, fix=fix)
+        raise error(
+            f"the parameters of stack {stack.key} fit only the pinned copy of its template", at=stack.at, fix=fix
+        )
     if built.copy_differs:
         lacks = (
             "references that only its generated copy pins"
             if built.pins
             else "no stamp, which the generated copy adds so that running code gets new values"
+            if built.stamped
+            else "to be changed for these parameters, as its generated copy is"
         )
-        message = f"the template of stack {keys[0]} has {lacks}"
-        warnings.append(Problem(at=at, message=message, fix=fix))
-    content, more = printed_parameters(resolver.scope.stack(keys[0]), built, request.format, target=targets[0])
-    return content, warnings + more
+        raise error(f"the template of stack {stack.key} has {lacks}", at=stack.at, fix=fix)
+    return printed_parameters(stack, built, request.format_of(stack), target=targets[0]), warnings
 
 
 def build_stacks(
@@ -138,34 +154,52 @@ def build_stacks(
     return stacks, [*warnings_of(outcomes.values()), *(each for built in stacks.values() for each in built.warnings)]
 
 
+def _stacks_to_deploy(
+    session: Session, resolver: Resolver, keys: Sequence[str], request: GenerateRequest
+) -> tuple[dict[str, BuiltStack], list[Problem]]:
+    """As `build_stacks`, with the checks that only a deploy needs."""
+    scope = resolver.scope
+    raise_any(problem for key in keys for problem in misplaced(scope.stack(key), scope, session.settings.profile))
+    stacks, warnings = build_stacks(session, resolver, keys, request)
+    if not resolver.is_frozen:
+        check_relied_defaults(session, scope, stacks)
+    return stacks, warnings
+
+
 def _outputs(request: GenerateRequest, session: Session, target: Target) -> _Outputs:
     manifest, resolver = session.manifest, session.resolver(target, request.chosen)
     root = output_root(manifest, request.out)
-    folder = target_folder(root, target)
-    files: dict[str, Mapping[str, bytes | FolderContents]] = {}
+    folder, is_output = target_folder(root, target), output_test(manifest, root)
+    files: dict[str, Mapping[str, Content]] = {}
     written: dict[str, Written] = {}
+    copies: dict[Path, Copies] = {}
+    for_git_sync = []
     if manifest.stacks:
         keys = [each.key for each in request.chosen.among(resolver.scope) if each.kind == "stack"]
-        stacks, warnings = build_stacks(session, resolver, keys, request)
+        stacks, warnings = _stacks_to_deploy(session, resolver, keys, request)
         if not keys:
             warnings.append(Problem(at=Position(manifest.path), message=f"no stack is deployed in {target.env}"))
         for entry, its_keys in groupby(keys, entry_of):
             own = [(resolver.scope.stack(key), stacks[key]) for key in its_keys]
             owner = str(Consumer("stack", entry))
             if manifest.stacks[entry].spec.cdk:
-                copy, more = assembly_copy(own, folder=folder / entry / ASSEMBLY, output_root=root)
+                copy, more = assembly_copy(own, folder=folder / entry / ASSEMBLY, is_output=is_output)
                 files[owner] = {f"{entry}/{ASSEMBLY}": copy}
-                ours = [replace(built, parameters=our_parameters(built)) for _, built in own]
-                written[owner] = _written(folder / entry / ASSEMBLY, ours)
-            else:
-                contents, more = _template_files(*own[0], request.format, target, folder / entry)
-                files[owner] = {f"{entry}/{path}": data for path, data in contents.items()}
-                written[owner] = _written(folder / entry, [stacks[entry]])
-            warnings += more
+                written[owner] = _written(folder / entry / ASSEMBLY, [built for _, built in own])
+                warnings += more
+                continue
+            ((stack, built),) = own
+            contents = _template_files(stack, built, request.format_of(stack), target, folder / entry)
+            contents |= {name: code_copy(source, is_output) for name, source in built.code_folders.items()}
+            files[owner] = {f"{entry}/{path}": data for path, data in contents.items()}
+            written[owner] = _written(folder / entry, [built])
+            copies[folder / entry] = {ids: (each.file, built.files[each.file]) for ids, each in built.templates.items()}
+            for_git_sync += [owner] if request.format_of(stack) == "gitsync" else []
         declared = {parameter for built in stacks.values() for parameter in built.declared}
     else:
-        parameters, warnings = _every_key(resolver, request.overrides)
-        files[EVERY_KEY] = dict([parameters_without_a_stack(parameters, request.format)])
+        parameters, private, warnings = _every_key(resolver, request.overrides)
+        name, data = parameters_without_a_stack(parameters, request.format or DEFAULT_FORMAT)
+        files[EVERY_KEY] = {name: Private(data) if private else data}
         written[EVERY_KEY] = Written(folder=folder, changed=False, parameters=len(parameters))
         declared = set(parameters)
     return _Outputs(
@@ -173,11 +207,8 @@ def _outputs(request: GenerateRequest, session: Session, target: Target) -> _Out
         files=files,
         written=written,
         owners=output_owners(resolver.scope),
-        committed=[
-            owner
-            for owner, each in files.items()
-            if request.out or any(name.endswith(file_name("gitsync")) for name in each)
-        ],
+        copies=copies,
+        committed=list(files) if request.out else for_git_sync,
         warnings=warnings,
         declared=declared,
     )
@@ -188,17 +219,25 @@ def _stage(session: Session, writer: Writer, outputs: _Outputs) -> Generated:
         changed = stage_outputs(
             writer, session.manifest, outputs.folder, outputs.files, owners=outputs.owners, committed=outputs.committed
         )
+        for folder, copies in outputs.copies.items():
+            stage_sam_build(writer, folder, copies)
     listed = [replace(each, changed=owner in changed) for owner, each in outputs.written.items()]
     return Generated(written=listed, warnings=outputs.warnings, declared=outputs.declared)
 
 
-def _template_files(
-    stack: Stack, built: BuiltStack, format: str, target: Target, folder: Path
-) -> tuple[dict[str, bytes], list[Problem]]:
-    if stack.template == folder / built.template_name:
-        raise error(f"the copy of stack {stack.key}'s template would replace the template", fix="choose another --out")
-    beside, warnings = written_parameters(stack, built, format, target=target, folder=folder)
-    return {**beside, **built.files}, warnings
+def _template_files(stack: Stack, built: BuiltStack, format: str, target: Target, folder: Path) -> dict[str, Content]:
+    sources = {os.path.realpath(each.source): "template" for each in built.templates.values()}
+    sources |= {os.path.realpath(path): "parameter file" for path in stack.files.paths}
+    raise_any(
+        Problem(
+            at=stack.at,
+            message=f"{shown(folder / name)} would replace the {source} of stack {stack.key}",
+            fix="choose another --out",
+        )
+        for name in (*built.files, file_name(format))
+        if (source := sources.get(os.path.realpath(folder / name)))
+    )
+    return {**written_parameters(stack, built, format, target=target, folder=folder), **built.files}
 
 
 def _written(folder: Path, stacks: Sequence[BuiltStack]) -> Written:
@@ -219,8 +258,17 @@ def _written(folder: Path, stacks: Sequence[BuiltStack]) -> Written:
     )
 
 
-def _every_key(resolver: Resolver, overrides: Mapping[str, str]) -> tuple[dict[str, str], list[Problem]]:
-    def job(values: Values) -> dict[str, str]:
+def _every_key(
+    resolver: Resolver, overrides: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, Position], list[Problem]]:
+    """Each key's text, the keys whose text may be a credential, and the warnings."""
+
+    def is_private(value: Value) -> bool:
+        if value.key not in overrides:
+            return value.text is not None and value.may_be_credential
+        return value.secret or why_credential(value.key, text=overrides[value.key]) is not None
+
+    def job(values: Values) -> tuple[dict[str, str], dict[str, Position]]:
         found = all_values(values, with_outputs=True)
         raise_any(
             Problem(
@@ -235,7 +283,8 @@ def _every_key(resolver: Resolver, overrides: Mapping[str, str]) -> tuple[dict[s
             if value.items is not None and value.key not in overrides:
                 join_items(value.items, value.key, "its list", value.at, is_list=False)
         texts = {value.key: str(value.reference) if value.text is None else value.text for value in found}
-        return {key: overrides.get(key, text) for key, text in texts.items()}
+        private = {value.key: value.at for value in found if is_private(value)}
+        return {key: overrides.get(key, text) for key, text in texts.items()}, private
 
     outcomes = run_in_rounds(resolver, {EVERY_KEY: job})
-    return results(outcomes)[EVERY_KEY], warnings_of(outcomes.values())
+    return *results(outcomes)[EVERY_KEY], warnings_of(outcomes.values())

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from bridge import document as nodes
 from bridge.document import Document
 from bridge.model.problems import error, nearest
+from bridge.parameter_files.deploy_options import place_in
 from bridge.parameter_files.formats import yaml_string
 from bridge.parameter_files.model import Data, Destination, FileContent
 from bridge.parameter_files.node_values import is_null, members_of, setting_of, text_in
@@ -38,7 +39,13 @@ def read_deployment_file(document: Document, root: nodes.Mapping) -> FileContent
         name: data for name, data in members_of(root, typed=False).items() if name not in (_TEMPLATE, "parameters")
     }
     name_in_file = text_in(root.values.get("stack-name"))
-    return FileContent(settings=settings, format="gitsync", carried=carried, stack_name=name_in_file)
+    return FileContent(
+        settings=settings,
+        format="gitsync",
+        carried=carried,
+        stack_name=name_in_file,
+        place=place_in(document, root.values),
+    )
 
 
 def render_deployment_file(

@@ -10,6 +10,7 @@ from bridge import document as nodes
 from bridge.document import Document, Node
 from bridge.model.paths import relative_path
 from bridge.model.problems import error, nearest
+from bridge.parameter_files.deploy_options import place_in
 from bridge.parameter_files.model import Data, Destination, FileContent
 from bridge.parameter_files.node_values import data_of, is_null, text_in
 from bridge.parameter_files.sam_overrides import OverridesReader, ReadDocument, in_working_folder, override_item
@@ -78,6 +79,7 @@ def read_samconfig(document: Document, section: str, read: ReadDocument, folders
         settings=OverridesReader(read).settings(document, overrides, folders) if overrides else {},
         format="samconfig",
         stack_name=text_in(name),
+        place=place_in(document, deploy),
         carried={
             "deploy": _carried(document, deploy, folders),
             "build": _carried(document, _options(document, section, "build"), folders),

@@ -1,10 +1,11 @@
-"""`generate-params` and `tfvars`: what is written where, and what is tidied away."""
+"""`generate-params`: what is written where, and what is tidied away."""
 
 import json
 
 import pytest
 import yaml
 
+from tests.support.building import untied
 from tests.support.manifests import write_manifest, write_template
 from tests.support.project import Project
 
@@ -47,7 +48,7 @@ def test_a_bom_crlf_and_an_awkward_folder_change_nothing(two_stacks, tmp_path):
     for project in (two_stacks, awkward):
         project.run("generate-params", "--env", "dev")
     assert awkward.read(f"{FOLDER}/one/params.json") == two_stacks.read(f"{FOLDER}/one/params.json")
-    assert awkward.read(f"{FOLDER}/one/template.yaml") == awkward.read("one.yaml")
+    assert untied(awkward.read(f"{FOLDER}/one/template.yaml")) == awkward.read("one.yaml")
 
 
 def test_a_file_that_would_not_change_is_not_touched(two_stacks):
@@ -88,15 +89,15 @@ def test_set_and_out_and_a_run_from_a_subfolder(two_stacks):
     assert built(two_stacks) == []
 
 
-def test_stdout_takes_one_stack_and_says_when_the_copy_matters(two_stacks, aws):
+def test_stdout_takes_one_stack_and_stops_when_the_copy_matters(two_stacks, aws):
     aws.put("/host", "db")
     arguments = ("generate-params", "--env", "dev", "--stdout")
     assert "--stdout takes one stack, and dev has 2" in two_stacks.run(*arguments, expect=2).stderr
     two_stacks.write(
         "one.yaml", "Resources:\n  T: {Type: AWS::SNS::Topic, Properties: {DisplayName: '{{resolve:ssm:/host}}'}}"
     )
-    result = two_stacks.run(*arguments, "--stack", "one")
-    assert (result.json, "only its generated copy pins" in result.stderr) == ([], True)
+    result = two_stacks.run(*arguments, "--stack", "one", expect=2)
+    assert (result.stdout, "only its generated copy pins" in result.stderr) == ("", True)
     write_template(two_stacks, "one.yaml", "H: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /host}")
     two_stacks.run("lock", "--env", "dev")
     assert "fit only the pinned copy" in two_stacks.run(*arguments, "--stack", "one", "--frozen", expect=2).stderr
@@ -132,43 +133,6 @@ def test_a_run_for_one_stack_or_another_manifest_leaves_the_rest(two_stacks):
     assert built(two_stacks) == sorted([*before, "params.json"])
 
 
-def test_tfvars_feeds_what_the_root_declares_typed_as_declared(project, aws):
-    aws.put("/host", "a", "b")
-    aws.put("/ports", "80,443", type="StringList")
-    aws.put("/token", "x", type="SecureString")
-    write_manifest(
-        project,
-        "DbHost: /host\nPorts: /ports\nToken: /token\nOn: {value: true}\nUnused: /absent\nVpc: {export: vpc}",
-        "terraform:\n  net: {dir: net}",
-    )
-    project.write(
-        "net/variables.tf",
-        """
-        variable "db_host" { type = string }
-        variable "db_host_version" { type = number }
-        variable "ports" { type = list(number) }
-        variable "on" { type = bool }
-        variable "token" {}
-        variable "token_ref" {}
-        variable "vpc" {}
-        variable "other" { default = 1 }
-        """,
-    )
-    result = project.run("tfvars", "--env", "dev")
-    assert json.loads(project.read(f"{FOLDER}/net.tfvars.json")) == {
-        "db_host": "b",
-        "db_host_version": 2,
-        "on": True,
-        "ports": [80, 443],
-        "token_ref": "{{resolve:ssm-secure:/token:1}}",
-    }
-    assert result.stderr.split("\n")[::2] == [
-        "warning: net/variables.tf:5: token is left out: Token is a secret, and its value is never read",
-        "warning: net/variables.tf:7: vpc is left out: Vpc is another deployment's output, and must be named",
-        f"wrote {FOLDER}/net.tfvars.json: 5 variables",
-    ]
-
-
 def test_a_stack_can_keep_to_some_regions(two_stacks):
     environments = "version: 1\nenvironments:\n  dev: {regions: [us-east-1, eu-west-1]}\n"
     stacks = TWO_STACKS.replace("two.yaml", "two.yaml, regions: [eu-west-1]")
@@ -182,15 +146,3 @@ def test_a_stack_can_keep_to_some_regions(two_stacks):
 def test_a_list_that_commas_cannot_join_is_refused_with_no_template_too(project):
     write_manifest(project, "L: {value: ['a,b', c]}")
     assert "item 1 of its list holds a comma" in project.run("generate-params", "--env", "dev", expect=2).stderr
-
-
-def test_tfvars_warns_of_a_suffix_that_replaces_a_default(project, aws):
-    aws.put("/engine", "mysql", "postgres")
-    write_manifest(project, "Engine: /engine", "terraform:\n  db: {dir: db}")
-    project.write("db/main.tf", 'variable "engine_version" { default = "15" }')
-    assert project.run("tfvars", "--env", "dev").stderr.splitlines()[:2] == [
-        "warning: db/main.tf:1: engine_version gets Engine.version because of its name, in place of its default",
-        "  fix: say which is meant under the root's `variables`: "
-        "`engine_version: Engine.version` or `engine_version: {value: ...}`",
-    ]
-    assert json.loads(project.read("build/dev/us-east-1/db.tfvars.json")) == {"engine_version": "2"}

@@ -86,3 +86,11 @@ def test_ours_are_not_mixed_into_a_module_of_the_same_name(project, copy):
 def test_a_damaged_record_is_refused(project, copy, record):
     project.write(RECORD, record)
     assert refusals(project, lambda: copy(FIRST)) == [f"{RECORD}: the record of copied modules is damaged"]
+
+
+def test_a_symbolic_link_is_not_replaced(project):
+    link = project.folder / "modules/stack/main.tf"
+    link.parent.mkdir(parents=True)
+    link.symlink_to("absent.tf")
+    said = project.run("modules", "modules", "--force", expect=2).stderr
+    assert "modules/stack/main.tf: this is a symbolic link, which is not replaced" in said and link.is_symlink()

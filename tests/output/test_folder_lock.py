@@ -14,6 +14,7 @@ from bridge.model.problems import BridgeError
 from bridge.output import folder_lock
 from bridge.output.folder_lock import locked
 from tests.support.manifests import write_manifest
+from tests.support.store import finish, start
 
 HOLD = """if True:
     import os, pathlib, sys
@@ -92,3 +93,11 @@ def test_what_cannot_be_a_folder_is_refused(project, out, reason):
     (project.folder / "broken").symlink_to("nowhere")
     result = project.run("generate-params", "--env", "dev", "--out", out, expect=2)
     assert result.stderr.startswith(f"error: cannot write {out}: {reason}\n")
+
+
+def test_a_run_that_waits_says_so_once(project):
+    write_manifest(project, "A: {value: a}")
+    with locked(project.folder / "build"):
+        process = start(project, "generate-params", "--env", "dev")
+        assert process.stderr.readline() == "waiting for another parambridge, which is writing build\n"
+    assert finish(process) == (0, "", "wrote build/dev/us-east-1: 1 parameter\n")

@@ -112,7 +112,7 @@ def test_sam_builds_the_copy_and_would_deploy_it_with_no_other_flag(project, aws
         cache_dir = "../cache"
         [dev.global.parameters]
         stack_name = "shop-api"
-        region = "eu-west-2"
+        region = "us-east-1"
         [dev.deploy.parameters]
         template = "out/template.yaml"
         s3_bucket = "artifacts"
@@ -122,8 +122,7 @@ def test_sam_builds_the_copy_and_would_deploy_it_with_no_other_flag(project, aws
         parameter_overrides = "Size=large"
         """,
     )
-    said = project.run("generate-params", "--env", "dev", "--format", "samconfig").stderr
-    assert "is for eu-west-2, and its s3_bucket may not serve us-east-1" in said
+    project.run("generate-params", "--env", "dev")
     execute([tool("sam/bin/sam"), "build"], cwd=project.folder / FOLDER, env=sam_environment(project))
     (options,) = sam_options(project, FOLDER)
     assert "{{resolve:ssm:/app/host:1}}" in project.read(options["template_file"])
@@ -173,3 +172,24 @@ def test_without_a_samconfig_the_output_has_a_bucket_and_the_capabilities_that_t
         written = tomlkit.parse(project.read(f"build/dev/us-east-1/s{number}/samconfig.toml"))
         always = {"region": "us-east-1", "resolve_s3": True, "parameter_overrides": ['A="a"']}
         assert written["dev"]["deploy"]["parameters"] == {"stack_name": f"s{number}-dev", **always, **more}
+
+
+def test_a_file_item_starts_at_sams_working_folder(project):
+    write_manifest(
+        project, "A: {value: a}", "stacks:\n  app: {template: template.yaml, parameter_file: config/dev.toml}"
+    )
+    write_template(project, "template.yaml", "A", "Size")
+    project.write("config/dev.toml", f"{HEAD}parameter_overrides = ['file://values.yaml']\n")
+    project.write("values.yaml", "Size: large")
+    project.write("config/values.yaml", "Size: small")
+    script = SAM_OPTIONS.replace('"dev"]', '"dev", "--config-file", "config/dev.toml"]')
+    command = [tool("sam/bin/python"), "-c", script, project.folder]
+    (theirs,) = execute(command, cwd=project.folder, env=sam_environment(project)).json
+    project.run("generate-params", "--env", "dev", "--format", "cli")
+    assert project.parameters("app", "dev")["Size"] == theirs["parameter_overrides"]["Size"] == "large"
+
+    write_template(project, "api/template.yaml", "A", "Size")
+    project.replace("params.yaml", "template.yaml", "api/template.yaml")
+    project.write("api/values.yaml", "Size: medium")
+    said = project.run("generate-params", "--env", "dev", expect=2).stderr
+    assert "config/dev.toml:4: values.yaml is api/values.yaml or values.yaml, depending on the folder" in said

@@ -7,7 +7,7 @@ import click
 from bridge.cli.options import TargetOptions, frozen_option, out_option, set_option, stack_option, target_options
 from bridge.cli.printing import counted, one_line, print_problems, say
 from bridge.model.problems import shown
-from bridge.parameter_files.formats import DEFAULT_FORMAT, FORMATS
+from bridge.parameter_files.formats import FORMATS
 
 if TYPE_CHECKING:
     from bridge.commands.generate import Written
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     "--format",
     "file_format",
     type=click.Choice(FORMATS),
-    default=DEFAULT_FORMAT,
     help="The format of the parameter file: cli for `aws cloudformation create-stack`, deploy for `aws "
-    "cloudformation deploy`, or that of another deploy tool. Default: cli.",
+    "cloudformation deploy`, or that of another deploy tool. "
+    "Default: the form of the stack's `parameter_file`, or else cli.",
 )
 @click.option("--stdout", "to_stdout", is_flag=True, help="Print one stack's parameters, and write nothing.")
 def command(
@@ -34,7 +34,7 @@ def command(
     frozen: bool,
     overrides: dict[str, str],
     out: Path | None,
-    file_format: str,
+    file_format: str | None,
     to_stdout: bool,
 ) -> None:
     """Write CloudFormation parameter files and pinned templates.

@@ -71,6 +71,8 @@ class LocalFiles:
             return None
         text = texts.exact(result)
         if text is None:
+            if any(piece.unknown and piece.unknown.name.startswith("Rain::") for piece in result):
+                return None  # rain works it out first
             # What it starts with may show it to be remote or absolute.
             start = texts.flat(result).partition(HOLE)[0]
             cause = next(piece.unknown for piece in result if piece.unknown)

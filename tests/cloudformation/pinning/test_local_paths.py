@@ -99,8 +99,6 @@ def assert_rebased(project, template):
         "!If [C, '@${Job}', '@old/${Job}']",
         "s3://bucket/${Job}.zip",
         "/opt/${Job}",
-        "!Sub ${Uri}/${Job}",
-        "!Sub ['${Job}/src', {Job: !Ref Uri}]",
         "!Sub ['${Uri}/${Job}', {Uri: 's3://bucket'}]",
     ],
 )
@@ -213,3 +211,61 @@ Resources:
   D: {Type: !Rain::Module old/d.yaml}
 """,
     )
+
+
+COMPUTED = """\
+Parameters:
+  Source: {Type: String, Default: src}
+Mappings:
+  Code: {us-east-1: {Path: ../lambdas/us}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "given", "new"),
+    [
+        ("!Ref Source", {}, f"{UP}cfn/src"),
+        ("!Ref Source", {"Source": "."}, f"{UP}cfn"),
+        ("!Ref Source", {"Source": ".."}, "code"),
+        ("!Sub ${Source}/api/", {"Source": "dist"}, f"{UP}cfn/dist/api/"),
+        ("!Join [/, [!Ref Source, api]]", {}, f"{UP}cfn/src/api"),
+        ("!FindInMap [Code, !Ref AWS::Region, Path]", {}, f"{UP}lambdas/us"),
+    ],
+)
+def test_a_path_from_a_parameter_or_a_mapping_is_rebased(project, old, given, new):
+    built = build(project, holding(old, before=COMPUTED, **FUNCTION), file="cfn/t.yaml", **given)
+    assert (copy_of(built).splitlines()[-1], built.copy_differs) == (f'      CodeUri: "{new}"', False)
+    assert ("AllowedValues" in built.files["template.yaml"].decode()) == ("Source" in old)
+
+
+@pytest.mark.parametrize("source", ["s3://bucket/key", "/opt/code"])
+def test_a_parameter_that_gives_no_relative_path_stays(project, source):
+    built = build(project, holding("!Ref Source", before=COMPUTED, **FUNCTION), Source=source)
+    assert copy_of(built).endswith("CodeUri: !Ref Source\n")
+
+
+def test_code_that_the_pipeline_names_is_refused_unless_it_is_in_s3(project):
+    built = build(project, holding("!Ref Source", before=COMPUTED, **FUNCTION), stack="supplied: [Source]")
+    assert said(built.problems) == [
+        "9: CodeUri depends on the parameter Source, so the copy cannot adjust it, "
+        "and a build could take the wrong folder"
+    ]
+    for value, options in (
+        ("!Sub s3://${Source}/key", FUNCTION),
+        ("!Ref Source", {"type": "AWS::Serverless::Function", "property": "ImageUri"}),
+    ):
+        built = build(project, holding(value, before=COMPUTED, **options), stack="supplied: [Source]")
+        assert copy_of(built).endswith(f"{value}\n")
+
+
+def test_past_a_symbolic_link_a_path_is_absolute(project, tmp_path):
+    (tmp_path / "far/away").mkdir(parents=True)
+    (project.folder / "build").symlink_to(tmp_path / "far/away")
+    built = build(project, holding("src", **FUNCTION))
+    assert copy_of(built) == holding(f"{project.folder}/src", **FUNCTION)
+
+
+@pytest.mark.parametrize("value", ["!Sub ${Source}/${Job}", "!FindInMap [Code, !Ref Job, Path]"])
+def test_code_that_a_loop_works_out_is_refused(project, value):
+    (problem,) = build(project, looping(value, before=COMPUTED)).problems
+    assert problem.message.startswith("CodeUri depends on a loop, so the copy cannot adjust it")
