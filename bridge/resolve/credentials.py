@@ -7,9 +7,10 @@ from bridge.manifest.model import Declared
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import AlwaysPlain, Spec, SsmPathSpec, spec_of
-from bridge.model.address import Address, bare_parameter_name
+from bridge.model.address import Address, Entry, bare_parameter_name
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Problem
+from bridge.resolve.value import text_and_items
 
 
 class Credentials:
@@ -24,6 +25,13 @@ class Credentials:
         names = () if address.is_user_data else (*names, address.name)
         reason = why_credential(*names, text=text, hidden_in=hidden_in)
         return reason if reason and not self.is_settled(address) else None
+
+    def is_read_as_one(self, address: Address, entry: Entry, feeds: str, *, hidden_in: str | None) -> bool:
+        """For a template's own read. A lock has no text for a pin, so then only what it feeds can tell."""
+        if (text := text_and_items(entry)[0]) is not None:
+            return bool(self.why(address, text, feeds, hidden_in=hidden_in))
+        is_plain = not (entry.is_secret or entry.is_absent)
+        return is_plain and bool(why_credential(feeds, hidden_in=hidden_in)) and not self.is_settled(address)
 
     def is_settled(self, address: Address) -> bool:
         """`true` holds in every environment. `false` holds only in its own, since accounts may share a name."""

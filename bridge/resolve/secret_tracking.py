@@ -111,7 +111,7 @@ class SecretTracker:
     def add_credentials(self, usages: Iterable[Usage]) -> None:
         for usage in usages:
             self._fed |= usage.credentials
-            self.withheld.update(each for each in usage.credentials if usage.entries[each].withheld)
+            self.withheld |= usage.withheld
         self._found_texts = None
 
     def is_secret(self, address: Address) -> bool:

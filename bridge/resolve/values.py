@@ -25,7 +25,7 @@ from bridge.resolve.damaged_outputs import damage_problem, may_be_damaged
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.path_keys import PathKey, children, collision
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.resolve.value import Value, from_entry, literal, text_and_items
+from bridge.resolve.value import Value, from_entry, literal
 from bridge.sources.protocol import Answer, Failure
 
 P = ParamSpec("P")
@@ -43,6 +43,7 @@ class Usage:
     literals: list[str] = field(default_factory=list)  # `value:` keys
     too_old: set[Address] = field(default_factory=set)  # below a min_version
     credentials: set[Address] = field(default_factory=set)  # may be ones, and the manifest does not say
+    withheld: set[Address] = field(default_factory=set)  # those of them that a template reads with no key
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
     warnings: list[Problem] = field(default_factory=list)
     pending: set[Address] = field(default_factory=set)  # asked for, and not fetched yet
@@ -181,9 +182,9 @@ class Values:
         """
         address, hidden_in = Address.of(SSM, name, label=label, version=version), feeds if no_echo else None
         entry = self._entry(address, at, with_value=with_value)
-        text = text_and_items(entry)[0]
-        if self._resolver.credentials.why(address, text, feeds or "", hidden_in=hidden_in):
+        if self._resolver.credentials.is_read_as_one(address, entry, feeds or "", hidden_in=hidden_in):
             self.usage.credentials.add(address)
+            self.usage.withheld.add(address)
             entry = replace(entry, value=None, withheld=with_value)
             if with_value:
                 self.usage.entries[address] = entry
@@ -361,7 +362,7 @@ class Values:
             self._fail(Problem(at=at, message=message, fix=fix), address)
         entry = self._entry(address, at, key=key, optional=optional)
         if entry.withheld and not self._resolver.secrecy.covers(address):
-            credentials, reason = self._resolver.credentials, "the lock withholds it for a template that reads it"
+            credentials, reason = self._resolver.credentials, "a template reads it as one"
             reason = why_credential(key, address.name) or reason
             self._fail(credentials.question(key, address, reason, self._declaration(key)), None)
         self._record(key, address, at)

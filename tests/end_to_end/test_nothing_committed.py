@@ -35,7 +35,8 @@ CONSUMERS = """
 stacks:
   app: {template: app.yaml, parameter_file: private.json}
 terraform:
-  net: {dir: net, snapshot: "net/${env}.json"}
+  net: {dir: net, snapshot: "net/${env}.json", environments: [prod]}
+  live: {dir: net, environments: [dev]}
 """
 PLAIN = ("Maps", "Url", "Pem", "TreeToken", "Host", "GithubToken")
 HIDDEN = ("Header", "FromFile", "FromSet")
@@ -114,7 +115,7 @@ def test_no_credential_is_printed_or_staged(project, ministack):
 
     stopped = project.run("lock", "--env", "prod", *SET.split(), expect=2).stderr
     keys = [line.split()[2] for line in stopped.splitlines() if "may be a credential" in line]
-    assert sorted(keys) == ["Header", "Maps", "Pem", "Salt", "TreeToken", "Url"]
+    assert sorted(keys) == ["Header", "Maps", "Pem", "Salt", "TreeToken", "Url"], stopped
     run_all(project, [*COMMANDS[:3], *LIVE, "tfvars --env dev", "tfvars --env dev --out vars"])
     project.run("generate-params", "--env", "dev", "--format", "cli", *SET.split())
     assert project.parameters("app", "dev")["Maps"] == f"{MARK}-name"

@@ -188,7 +188,8 @@ def test_an_old_locks_next_write_takes_out_what_no_key_names(project, aws, flags
     project.run("lock", "--env", "prod")
     with_text_in_the_lock(project, "ssm:/app/header", MARK)
 
-    assert "fix: change the credential" in silent(project, f"lock --env prod{flags}").stderr
+    aws.put("/app/host", "db2")
+    assert "fix: change the credential" in silent(project, f"update Host --env prod{flags}").stderr
     assert MARK not in project.read(LOCK)
     silent(project, "generate-params --env prod")
     assert project.parameters("app", "prod") == {"DbPassword": "{{resolve:ssm:/app/header:1}}"}
@@ -225,3 +226,12 @@ def test_no_report_shows_the_text_of_a_pin(project, aws, name, text, property):
     silent(project, "status * --env prod --format json")
     assert name in silent(project, "update --env prod --values --format json").stdout
     assert entry(project, f"ssm:{name}")["version"] == "2"
+
+
+def test_a_key_stops_the_lock_where_a_template_reads_its_source_as_a_password(project, aws):
+    aws.put("/app/a", MARK)
+    resource = "{Type: AWS::RDS::DBInstance, Properties: {MasterUserPassword: '{{resolve:ssm:/app/a}}'}}"
+    project.write("app.yaml", f"Resources:\n  Db: {resource}\n")
+    write_manifest(project, "Setting: /app/a", STACK)
+    said = silent(project, "lock --env prod", expect=2).stderr
+    assert "Setting may be a credential, so no lock takes its text: a template reads it as one" in said
