@@ -2,18 +2,35 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bridge.model.address import Address, Entry, fold
+
+FORMAT = 2
+
+
+class Version(NamedTuple):
+    """One version of a source. The time tells it from the same number of a parameter that was created again."""
+
+    version: str
+    modified: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Lock:
+    format: int = field(default=FORMAT, compare=False)  # a lock is never written for its format alone
     account: str
     region: str
     entries: Mapping[Address, Entry] = field(default_factory=dict)
     keys: Mapping[str, Address] = field(default_factory=dict)
-    by_override: frozenset[Address] = frozenset()  # the entries that only a run with --set uses
+    by_override: frozenset[Address] = frozenset()  # the entries that a stack reads only with --set
     held: frozenset[Address] = frozenset()  # the entries that an `update` moves only if it names them exactly
+    previous: Mapping[Address, Version] = field(default_factory=dict)  # what each entry held before its last move
+
+    @property
+    def marks_every_override(self) -> bool:
+        """In format 1, an entry that came from --set may be missing from `by_override`."""
+        return self.format > 1
 
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
         """Those of `keys` that this lock has from another source, each with that source."""

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from bridge.document import read_text
-from bridge.lock.model import Lock
+from bridge.lock.model import FORMAT, Lock, Version
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Position, error, shown
 
-FORMAT = 1
 MAX_LOCK_BYTES = 64 * 2**20
 _FIELDS = [field.name for field in fields(Entry)]
 _TYPES = frozenset(("String", "StringList", "SecureString", "Secret", "Path", "UserData", "Absent"))
@@ -24,14 +23,15 @@ _address = lru_cache(maxsize=2**14)(Address.parse)  # each is in a lock twice, a
 def render_lock(lock: Lock) -> bytes:
     entries = {
         str(address): {name: value for name in _FIELDS if (value := getattr(entry, name)) not in (None, False)}
-        # The mark is in the entry's own line, so that branches which hold different entries merge.
+        # These are in the entry's own line, so that branches which move or hold different entries merge.
+        | ({"previous": _version_fields(lock.previous[address])} if address in lock.previous else {})
         | ({"held": True} if address in lock.held else {})
         for address, entry in lock.entries.items()
     }
     keys = {key: str(address) for key, address in lock.keys.items()}
     marks = f',\n  "set": {_block(dict.fromkeys(map(str, lock.by_override), True))}' if lock.by_override else ""
     return (
-        f'{{\n  "format": {FORMAT},\n  "account": {_json(lock.account)},\n  "region": {_json(lock.region)},\n'
+        f'{{\n  "format": {lock.format},\n  "account": {_json(lock.account)},\n  "region": {_json(lock.region)},\n'
         f'  "entries": {_block(entries)},\n  "keys": {_block(keys)}{marks}\n}}\n'
     ).encode()
 
@@ -49,19 +49,26 @@ def is_lock(text: str) -> bool:
 def parse_lock(text: str, path: Path, *, env: str) -> Lock:
     try:
         data = json.loads(text, object_pairs_hook=_unrepeated)
-        if not isinstance(found := data["format"], int) or found < FORMAT:
+        if not isinstance(found := data["format"], int) or found < 1:
             raise _Damaged("format", "is not a format's number")
         if found > FORMAT:
-            message = f"the lock has format {found}, and this parambridge reads format {FORMAT}"
+            message = f"the lock has format {found}, and this parambridge reads up to format {FORMAT}"
             raise error(message, at=Position(path), fix="upgrade parambridge")
         held = frozenset(_address(address) for address, entry in data["entries"].items() if _is_held(address, entry))
+        previous = {
+            _address(address): version
+            for address, entry in data["entries"].items()
+            if (version := _previous(address, entry))
+        }
         return Lock(
+            format=found,
             account=_text(data["account"]),
             region=_text(data["region"]),
             entries={_address(address): _entry(address, entry) for address, entry in data["entries"].items()},
             keys={key: _address(_text(address)) for key, address in data["keys"].items()},
             by_override=frozenset(map(_address, data.get("set", {}).keys())),
             held=held,
+            previous=previous,
         )
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as cause:
         raise _unreadable(path, text, cause, env) from None
@@ -107,6 +114,20 @@ def _is_held(address: str, data: object) -> bool:
     if not isinstance(held := data.pop("held", False) if isinstance(data, dict) else False, bool):
         raise _Damaged(address, "has a `held` that is neither true nor false")
     return held
+
+
+def _previous(address: str, data: object) -> Version | None:
+    """Take the record out of an entry's fields."""
+    if not isinstance(data, dict) or "previous" not in data:
+        return None
+    try:
+        return Version(**{name: _text(text) for name, text in data.pop("previous").items()})
+    except (TypeError, AttributeError):
+        raise _Damaged(address, "has a `previous` that is not a version and its time") from None
+
+
+def _version_fields(version: Version) -> dict[str, str]:
+    return {name: text for name, text in version._asdict().items() if text is not None}
 
 
 def _entry(address: str, data: dict[str, Any]) -> Entry:

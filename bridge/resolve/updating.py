@@ -1,6 +1,7 @@
 """Resolve for the next lock: from the present one, and from AWS for what is new or is to move."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -8,7 +9,8 @@ from bridge.lock import Lock
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import spec_of
-from bridge.model.address import BEFORE, BY_PREFIX, Address, Entry
+from bridge.model.address import BY_PREFIX, Address, Entry
+from bridge.model.problems import shown
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.live import LiveResolver
 from bridge.sources.protocol import Answer, Failure, TargetFetcher
@@ -67,10 +69,8 @@ class UpdatingResolver(LiveResolver):
             return Failure(message=f"{address} has no versions to choose from", fix="leave out --to")
         if address.get("version"):
             return Failure(message=f"the manifest fixes the version of {address.name}", fix="change it there")
-        if not address.is_in_secrets_manager and re.fullmatch(r"v\d+", version):
-            # Reports show version 2 as v2, but that may also be the label of another version.
-            message = f"--to takes a version's number, and {version} could be a label"
-            return Failure(message=message, fix=f"for version {version[1:]}, write --to {version[1:]}")
+        if not address.is_in_secrets_manager and re.fullmatch(r"[vV][0-9]+", version):
+            version = version[1:]  # as reports show it
         answer = self._previous(address, locked) if version == PREVIOUS else self._chosen(address, version)
         if isinstance(answer, Failure):
             return replace(answer, is_absent=False)
@@ -85,21 +85,17 @@ class UpdatingResolver(LiveResolver):
         return self.fetched(exact.changed(**BY_PREFIX) if address.is_in_secrets_manager else exact)
 
     def _previous(self, address: Address, locked: Entry | None) -> Answer:
-        if locked is None or locked.version is None:
-            message = f"the lock holds no version of {address.name}, so there is none before it"
-            return Failure(message=message, fix="give --to a version")
-        if not address.is_parameter:
-            answer = self.fetched(address.at_version(locked.version).changed(**BEFORE))
-        elif locked.version == "1":
-            return Failure(message=f"{address.name} has no version before 1", fix="write the value that you want")
-        else:
-            answer = self.fetched(address.at_version(str(int(locked.version) - 1)))
-        if isinstance(answer, Entry) and answer.version == locked.version:
-            return Failure(message=f"the previous version of {address.name} is not known", fix="give --to a version")
-        is_newer = isinstance(answer, Entry) and locked.modified and (answer.modified or "") > locked.modified
-        if is_newer and address.is_parameter:
-            message = f"{address.name} was deleted and created again since it was locked"
-            return Failure(message=message, fix="give --to a version")
+        """Only the lock's own record counts: the version before the locked one in AWS may never have been deployed."""
+        if (previous := self.lock.previous.get(address)) is None:
+            message = f"the lock has no record of an earlier version of {address.name}"
+            if locked and address in self.lock.held:
+                message += f", which is already held at version {locked.version}"
+            path = shlex.quote(shown(self.scope.manifest.lock_path(self.scope.target)))
+            return Failure(message=message, fix=f"give --to a version; `git log -p {path}` shows those that it has had")
+        answer = self.fetched(address.at_version(previous.version))
+        if isinstance(answer, Entry) and address.is_parameter and answer.modified != previous.modified:
+            message = f"{address.name} was deleted and created again, so version {previous.version} is another value"
+            return Failure(message=message, fix="give --to a version, or write the old value to AWS again")
         return answer
 
     def _same_version(self, address: Address, locked: Entry) -> Answer:

@@ -5,7 +5,7 @@ from functools import partial
 from bridge.aws.client import Aws, Connection, Reply, once_in_main_process
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import SecretSpec
-from bridge.model.address import BEFORE, BY_PREFIX, Address, Entry
+from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import BridgeError
 from bridge.sources.context import FetchContext, fetches, one_by_one, timestamp
 from bridge.sources.protocol import Answer, Failure
@@ -49,15 +49,7 @@ def _chosen(address: Address, versions: dict[str, Reply], title: str) -> str | F
     if len(fitting) != 1:
         fault = f"several versions that start with {wanted}" if fitting else f"no version {wanted}"
         return Failure(message=f"{title} has {fault}", fix=fix)
-    if not address.has(BEFORE):
-        return fitting[0]
-    stages = {stage: each for each, version in versions.items() for stage in version.get("VersionStages", ())}
-    if stages.get("AWSCURRENT") == wanted and "AWSPREVIOUS" in stages:
-        return stages["AWSPREVIOUS"]
-    by_age = sorted(versions, key=lambda each: versions[each]["CreatedDate"])
-    # A rotation that failed leaves a pending version, which nothing ever used.
-    earlier = [each for each in by_age[: by_age.index(wanted)] if versions[each].get("VersionStages") != ["AWSPENDING"]]
-    return earlier[-1] if earlier else Failure(message=f"{title} has no version before {wanted}", fix=fix)
+    return fitting[0]
 
 
 @once_in_main_process

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.lock import Lock, read_lock, render_lock
+from bridge.lock import Lock, Version, read_lock, render_lock
+from bridge.lock.storage import parse_lock
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
 
@@ -16,6 +17,8 @@ ADDRESSES = st.builds(
 ENTRIES = st.builds(
     Entry, type=st.just("String"), value=st.none() | TEXT | st.lists(TEXT).map(tuple), rotates=st.booleans()
 )
+VERSIONS = st.builds(Version, TEXT, st.none() | TEXT)
+BAD_PREVIOUS = "has a `previous` that is not a version and its time"
 LOCK = render_lock(
     Lock(account="1", region="r", entries={Address("ssm", "/a"): Entry(type="String", version="1", value="x")})
 ).decode()
@@ -34,10 +37,27 @@ def test_a_lock_round_trips_with_one_line_an_entry_in_any_order(tmp_path_factory
     )
 
 
+@given(st.dictionaries(ADDRESSES, st.tuples(ENTRIES, st.booleans(), st.booleans(), st.none() | VERSIONS), max_size=4))
+def test_holds_marks_and_previous_versions_round_trip(rows):
+    lock = Lock(
+        account="1",
+        region="r",
+        entries={address: entry for address, (entry, *_) in rows.items()},
+        held=frozenset(address for address, (_, is_held, _, _) in rows.items() if is_held),
+        by_override=frozenset(address for address, (_, _, is_marked, _) in rows.items() if is_marked),
+        previous={address: version for address, (*_, version) in rows.items() if version},
+    )
+    assert parse_lock(render_lock(lock).decode(), Path("lock.json"), env="prod") == lock
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "lock.json: the lock has format 2, and this parambridge reads format 1"),
+        ('"format": 2', '"format": 3', "lock.json: the lock has format 3, and this parambridge reads up to format 2"),
+        *(
+            ('"x"}', f'"x", "previous": {record}}}', f"lock.json:7: the lock is damaged: ssm:/a {BAD_PREVIOUS}")
+            for record in ('"1"', "null", "{}", '{"version": 1}', '{"version": "1", "value": "x"}')
+        ),
         ('"x"}', '"x"},\n"ssm:/a": {"type": "Absent"}', "lock.json:8: the lock is damaged: ssm:/a is there twice"),
         ('"version": "1", ', "", "lock.json:7: the lock is damaged: ssm:/a has no version number"),
         (
@@ -46,7 +66,7 @@ def test_a_lock_round_trips_with_one_line_an_entry_in_any_order(tmp_path_factory
             "lock.json:7: the lock is damaged: ssm:/a has a field that is missing, unknown or of the wrong type",
         ),
         ('"x"}', '"x"', "lock.json:12: the lock is damaged: not valid JSON (Expecting ',' delimiter)"),
-        ('"format": 1', '"format": "1"', "lock.json:2: the lock is damaged: format is not a format's number"),
+        ('"format": 2', '"format": "2"', "lock.json:2: the lock is damaged: format is not a format's number"),
         ('"keys"', '"other"', "lock.json: the lock is damaged: it does not have a lock's fields"),
     ],
 )

@@ -11,11 +11,14 @@ from bridge.cli.options import TargetOptions, report_option, root_option, set_op
 @root_option
 @set_option
 @report_option
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option(
     "--check", is_flag=True, help="Write nothing, and exit 1 if a lock or a root's `snapshot` file would change."
 )
 @click.option(
-    "--prune", is_flag=True, help="Also remove the entries that only a run with other --set values would use."
+    "--prune",
+    is_flag=True,
+    help="Also remove the entries that are kept for --set or a hold, if this run does not use them.",
 )
 def command(
     where: TargetOptions,
@@ -23,6 +26,7 @@ def command(
     roots: tuple[str, ...],
     overrides: dict[str, str],
     report: str,
+    dry_run: bool,
     check: bool,
     prune: bool,
 ) -> int:
@@ -38,7 +42,7 @@ def command(
     a template or a user data script, and commit the lock.
 
     A value that is already locked keeps its version: use `update` to move it. Entries that nothing uses are
-    removed, unless you give --stack, --root or --set.
+    removed, unless you give --stack, --root or --set. One that is held, or that came from --set, stays until --prune.
     """
     from bridge.cli.formatters.changes import print_changes
     from bridge.commands.chosen_consumers import Chosen
@@ -48,7 +52,8 @@ def command(
     if prune and (stacks or roots):
         raise click.UsageError("--prune has to read every stack and root, so it takes neither --stack nor --root")
     request = LockRequest(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides, prune=prune)
+    write = not (dry_run or check)
     with where.open() as (session, targets):
-        results = run(session, targets, request, write=not check)
-    print_changes(session.manifest, results, report, written=not check)
+        results = run(session, targets, request, write=write)
+    print_changes(session.manifest, results, report, written=write)
     return int(check and any(each.changes_a_file for each in results))

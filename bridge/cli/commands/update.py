@@ -16,9 +16,9 @@ from bridge.cli.options import TargetOptions, report_option, root_option, set_op
     "--to",
     "to_version",
     metavar="VERSION",
-    help="Move one KEY to this version. Give `previous` to roll back by one version.",
+    help="Move one KEY to this version. `previous` is the one that the lock held before. A move backwards is held.",
 )
-@click.option("--hold", is_flag=True, help="With --to, keep KEY at that version until a later update names it exactly.")
+@click.option("--hold", is_flag=True, help="With --to, hold KEY even if it does not move backwards.")
 @click.option(
     "--from",
     "from_env",
@@ -56,13 +56,13 @@ def command(
       parambridge update --env prod
       parambridge update DbHost 'Flags*' --env prod --format markdown
       parambridge update --env prod --from staging
-      parambridge update DbHost --env prod --region us-east-1 --to previous --hold
+      parambridge update DbHost --env prod --region us-east-1 --to previous
 
     It shows each old and new value, and the stacks and Terraform roots that use it. It changes the lock and deploys
     nothing, so commit the lock and then deploy.
 
     KEY is a key of the manifest, a name in AWS such as /shop/prod/db/host, or a glob of either. With no KEY, every
-    value moves, except those that --hold keeps in place.
+    value moves, except those that are held. A hold lasts until an update names that value exactly.
     """
     from bridge.cli.formatters.changes import print_changes
     from bridge.commands.chosen_consumers import Chosen

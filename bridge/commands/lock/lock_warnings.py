@@ -1,11 +1,11 @@
 """Warnings about a target's next lock."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from bridge.commands.chosen_consumers import Consumer
 from bridge.commands.lock.changes import LockChange
+from bridge.lock import Lock
 from bridge.model.address import Address
-from bridge.model.dynamic_references import find_references
 from bridge.model.problems import Problem
 from bridge.resolve.resolver import Resolver
 
@@ -29,22 +29,18 @@ def change_warnings(resolver: Resolver, changes: Sequence[LockChange], with_gaps
             )
 
 
-def override_warnings(
-    overrides: Mapping[str, str], flags: str, *, not_moved: Iterable[Address], dropped: Iterable[Address]
+def kept_warnings(
+    resolver: Resolver, after: Lock, *, not_moved: Iterable[Address], unexplained: Iterable[Address]
 ) -> Iterator[Problem]:
+    """`unexplained` are the unused entries of a format 1 lock, which does not mark all that came from --set."""
+    scope = resolver.scope
+    prune = f"run `parambridge lock {resolver.fixes.target_flags} --prune` to drop it"
     for address in sorted(not_moved):
-        yield Problem(
-            message=f"{address} stays as it is locked: only a run with --set can use it",
-            fix=f"pass that --set to move it, or run `parambridge lock {flags} --prune` to drop it",
-        )
-    for name, text in overrides.items():
-        if find_references(text):  # no template names it, so a later run cannot tell its pin from an unused one
-            yield Problem(
-                message=f"--set {name} passes a whole reference, and a `lock` or `update` without it may drop its pin",
-                fix=f"give {name} that reference under the stack's `parameters`",
-            )
-    for address in sorted(dropped):  # an earlier release's lock does not mark what came from --set
-        yield Problem(
-            message=f"{address} is dropped, as no run without --set uses it",
-            fix=f"if you deploy with --set, restore the lock and run `parambridge lock {flags}` with that --set",
-        )
+        message = f"{address} stays as it is locked: only a run with --set can use it"
+        yield Problem(message=message, fix=f"pass that --set to move it, or {prune}")
+    for address in sorted(unexplained):
+        message = f"{address} is kept: this run does not use it, but an earlier release may have locked it for --set"
+        yield Problem(message=message, fix=f"if no deploy needs it, {prune}")
+    for address in () if scope.environment.spec.locked else sorted(after.held):
+        message = f"{scope.target.env} is not locked, so only its runs with --frozen obey the hold on {address.name}"
+        yield Problem(message=message, fix=f"give {scope.target.env} `locked: true`")

@@ -1,44 +1,71 @@
-"""Which lock entries a run may move, and which are held afterwards."""
+"""Which lock entries a run may move, and what the lock records of each move."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from bridge.commands.lock.request import LockRequest
 from bridge.commands.lock.update_patterns import UpdatePatterns
-from bridge.lock import Lock
+from bridge.lock import Lock, Version
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
+from bridge.resolve.updating import PREVIOUS
 
 
 class Moves:
     def __init__(self, scope: Scope, request: LockRequest, lock: Lock) -> None:
         self.patterns = UpdatePatterns(scope, request.patterns)
         self.promoted: Mapping[Address, Entry] | None = None  # with --from, nothing else moves
+        self.promoted_backwards: Collection[Address] = ()
         self._request, self._lock = request, lock
 
+    def is_covered(self, address: Address) -> bool:
+        """Whether the run would move it, if it were not held."""
+        return self._request.update and (not self._request.patterns or bool(self.patterns.matched_by(address)))
+
     def is_asked_for(self, address: Address) -> bool:
-        request = self._request
-        is_named = request.update and (not request.patterns or bool(self.patterns.matched_by(address)))
-        return is_named and (address not in self._lock.held or self.patterns.names_exactly(address))
+        return self.is_covered(address) and (address not in self._lock.held or self.patterns.names_exactly(address))
 
     def __call__(self, address: Address) -> bool:
         return self.is_asked_for(address) if self.promoted is None else address in self.promoted
 
     def accepts_switch(self, source: Address, address: Address) -> bool:
         """Whether a key may take another value with its new source. A hold on the old one counts."""
-        return self._is_asked_and_moves(address) and (
-            source not in self._lock.held or self.patterns.names_exactly(address)
+        return (
+            self.is_asked_for(address)
+            and self(address)
+            and (source not in self._lock.held or self.patterns.names_exactly(address))
         )
 
-    def with_holds(self, after: Lock, moved: Mapping[Address, Entry]) -> Lock:
-        """Naming a held entry ends its hold. A key that gets the same value from a new source stays held."""
-        named = {address for address in moved if self._request.patterns and self._is_asked_and_moves(address)}
-        switched = {
-            after.keys[key] for key, source in self._lock.switched(after.keys).items() if source in self._lock.held
-        }
-        held = (self._lock.held | switched) - named | (named if self._request.hold else set())
-        floating = {address for address, entry in after.entries.items() if entry.type == "Secret" and not entry.version}
-        return replace(after, held=frozenset(held & after.entries.keys() - floating))
+    def is_rolled_back(self, address: Address, new: Entry) -> bool:
+        """Whether the user chose an earlier version. To follow a label that was moved back is no rollback."""
+        old, to_version = self._lock.entries.get(address), self._request.to_version
+        if not (old and has_other_version(address, old, new) and self(address)):
+            return False
+        if to_version:
+            return to_version == PREVIOUS or age(new) <= age(old)
+        return address in self.promoted_backwards
 
-    def _is_asked_and_moves(self, address: Address) -> bool:
-        return self.is_asked_for(address) and self(address)
+    def with_previous(self, after: Lock) -> Lock:
+        """A rollback records nothing, so that a second `--to previous` cannot return to the version that it left."""
+        previous = {}
+        for address, new in after.entries.items():
+            old = self._lock.entries.get(address)
+            if not (old and old.version and new.version) or self.is_rolled_back(address, new):
+                continue
+            if has_other_version(address, old, new):
+                previous[address] = Version(old.version, old.modified)
+            elif address in self._lock.previous:
+                previous[address] = self._lock.previous[address]
+        return replace(after, previous=previous)
+
+
+def has_other_version(address: Address, old: Entry, new: Entry) -> bool:
+    """Only a parameter can have one number twice, by being deleted and created again."""
+    if not (old.version and new.version):
+        return False
+    return old.version != new.version or (address.is_parameter and old.modified != new.modified)
+
+
+def age(entry: Entry) -> tuple[str, int]:
+    """Sorts one source's versions. The time comes first, since a parameter that is made again starts at 1."""
+    return entry.modified or "", int(entry.version) if entry.version and entry.version.isdecimal() else 0

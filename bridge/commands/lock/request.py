@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 from bridge.commands.chosen_consumers import Chosen, Consumer
 from bridge.commands.consumers import read_consumer
 from bridge.commands.session import Session
+from bridge.manifest.scope import Scope
+from bridge.model.address import Address
+from bridge.model.problems import Position
 from bridge.resolve import Outcome, Values
 from bridge.resolve.values import Usage
 
@@ -26,7 +29,7 @@ class LockRequest:
     hold: bool = False
     shows_values: bool = False  # of templates' pins too
     overrides: Mapping[str, str] = field(default_factory=dict)
-    prune: bool = False  # also drop what only a run with other overrides could use
+    prune: bool = False  # also drop the entries that are kept for --set or for a hold, if this run does not use them
 
 
 def job_of(
@@ -50,3 +53,15 @@ def combined(outcomes: Outcomes) -> Usage:
         total.keys |= usage.keys
         total.problems |= usage.problems
     return total
+
+
+def where_read(scope: Scope, outcomes: Outcomes, address: Address) -> Position:
+    """The line of the address's key or of its path's, or else of its first pin, or else the lock."""
+    keyed = (
+        key for key, each in scope.addresses().items() if each == address or (each.is_path and address.is_under(each))
+    )
+    stacks = [outcome.result for outcome in outcomes.values() if outcome.result]
+    pinned = (read.at for built in stacks for read in built.pins if read.address == address)
+    return next((scope.keys[key].at for key in keyed), None) or next(
+        pinned, Position(scope.manifest.lock_path(scope.target))
+    )

@@ -26,6 +26,12 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
     if request.to_version and (len(request.patterns) != 1 or is_glob(request.patterns[0]) or len(targets) != 1):
         fix = "name one KEY, one --env and one --region: version numbers differ from region to region"
         raise error("--to moves one value in one target", fix=fix)
+    if request.to_version and not (environment := manifest.environments[targets[0].env]).spec.locked:
+        raise error(
+            f"--to would have no effect: {targets[0].env} is not locked, so its runs read the latest from AWS",
+            at=environment.at,
+            fix=f"give {environment.name} `locked: true`, or write the value that you want to AWS",
+        )
     # Locks are read with the folder held, so that two runs at once do not undo each other.
     with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
         then = partial(_staged, writer, manifest) if writer else as_it_is

@@ -25,16 +25,139 @@ def test_a_hold_lasts_until_an_update_names_it_exactly(project, aws, in_lock):
     write(project, "{Host: /app/host, App: {ssm_path: /app}}")
     aws.put("/app/host", "good", "bad")
     project.run("lock", *PROD)
-    plain = project.read("locks/prod.us-east-1.json")
-    assert "held:\n  AppHost, Host: at v1" in project.run("update", "Host", *PROD, *BACK, "--hold").stdout
-    for command in (["update"], ["update", "Ho*"], ["update", "App"], ["lock"], ["update", "--stack", "app"]):
+    assert "held:\n  AppHost, Host: at v1" in project.run("update", "Host", *PROD, "--to", "1").stdout
+    project.run("update", "Host", *PROD, "--to", "1", "--check")
+    for command in (
+        ["update"],
+        ["update", "Ho*"],
+        ["update", "App"],
+        ["lock", "--prune"],
+        ["update", "--stack", "app"],
+    ):
         (target,) = project.run(*command, *PROD, "--check", "--format", "json").json["targets"]
         assert target["held"] == [{"keys": ["AppHost", "Host"], "address": "ssm:/app/host", "version": "1"}]
     assert "- `AppHost, Host`: at v1" in project.run("update", *PROD, "--format", "markdown").stdout
     (row,) = (each for each in report(project, "--pins-only", expect=0)["values"] if each["held"])
     assert (row["state"], row["note"]) == ("behind", "it is held, and AWS has another value")
     project.paste(row["fix"])
-    assert project.read("locks/prod.us-east-1.json") == plain
+    assert (in_lock()["/app/host"], in_lock("held")["/app/host"]) == ("2", None)
+
+
+def test_previous_is_the_version_that_the_lock_held_and_it_holds_by_itself(project, aws, in_lock):
+    write(project, "{K: /k}")
+    aws.put("/k", "ran")
+    project.run("lock", *PROD)
+    aws.put("/k", "never ran", "bad")
+    project.run("update", *PROD)
+    for command in ("update", "lock"):  # a run that moves nothing keeps the record, and finds nothing to write
+        project.run(command, *PROD, "--check")
+    assert in_lock("previous")["/k"].keys() == {"version", "modified"}
+    project.run("update", "K", *PROD, *BACK)
+    project.run("update", *PROD)
+    assert (project.external(env="prod")["K"], in_lock(), in_lock("held")) == ("ran", {"/k": "1"}, {"/k": True})
+
+    before = project.files()
+    assert project.run("update", "K", *PROD, *BACK, expect=2).stderr == (
+        "error: params.yaml:3: K: the lock has no record of an earlier version of /k, "
+        "which is already held at version 1\n"
+        "  fix: give --to a version; `git log -p locks/prod.us-east-1.json` shows those that it has had\n"
+    )
+    assert project.files() == before
+    project.run("update", "K", *PROD, "--to", "2")
+    assert (in_lock(), in_lock("held"), in_lock("previous")["/k"]["version"]) == ({"/k": "2"}, {"/k": None}, "1")
+
+
+def test_following_a_label_back_sets_no_hold_and_can_be_undone(project, aws, in_lock):
+    write(project, "{K: {ssm: /k, label: stable}}")
+    aws.put("/k", "one", "two")
+    for version in (2, 1):
+        aws.label("/k", version, "stable")
+        project.run("update", *PROD)
+    assert (in_lock(), in_lock("held")) == ({"/k": "1"}, {"/k": None})
+    project.run("update", "K", *PROD, *BACK)
+    assert (in_lock(), in_lock("held")) == ({"/k": "2"}, {"/k": True})
+
+
+def test_previous_is_not_the_same_number_of_a_parameter_that_was_made_again(project, aws):
+    write(project, "{K: /k}")
+    aws.put("/k", "ran")
+    project.run("lock", *PROD)
+    aws.client("ssm").delete_parameter(Name="/k")
+    aws.put("/k", "never ran", "bad")
+    project.run("update", *PROD)
+    refused = project.run("update", "K", *PROD, *BACK, expect=2).stderr
+    assert "/k was deleted and created again, so version 1 is another value" in refused
+
+
+@pytest.mark.parametrize("values", [("other",), ("other", "other"), ("other", "other", "other")])
+def test_update_fails_where_a_held_parameter_was_deleted_and_created_again(project, aws, in_lock, values):
+    write(project, "{K: /k, Other: /other}")
+    aws.put("/other", "one")
+    aws.put("/k", "one", "good", "bad")
+    project.run("update", "K", *PROD, "--to", "2", "--hold")
+    aws.client("ssm").delete_parameter(Name="/k")
+    aws.put("/k", *values)
+    before = project.files()
+    refused = project.run("update", *PROD, expect=2).stderr
+    assert refused.startswith("error: params.yaml:3: /k is held at version 2, which is gone: ")
+    project.run("update", "Other", *PROD)
+    assert project.files() == before
+    project.paste(re.search(r"to end the hold, run `(.*?)`", refused)[1])
+    assert (in_lock()["/k"], in_lock("held")["/k"]) == (str(len(values)), None)
+
+
+def test_a_held_parameter_does_not_leave_its_path_in_silence(project, aws, in_lock):
+    write(project, "{App: {ssm_path: /app}}")
+    for name in ("/app/a", "/app/b"):
+        aws.put(name, "one")
+    project.run("update", "AppA", *PROD, "--to", "1", "--hold")
+    aws.client("ssm").delete_parameter(Name="/app/a")
+    refused = project.run("update", *PROD, expect=2).stderr
+    project.paste(re.search(r"to end the hold, run `(.*?)`", refused)[1])
+    assert in_lock("held") == {"/app": None, "/app/b": None}
+
+
+@pytest.mark.parametrize("ending", [("lock", "--prune"), ("update", "/a")])
+def test_a_held_reference_that_leaves_the_template_is_kept_until_it_is_pruned_or_named(project, aws, in_lock, ending):
+    reference = "'{{resolve:ssm:/a}}'"
+    write(project, "{}", reference)
+    aws.put("/a", "good", "bad")
+    project.run("lock", *PROD)
+    project.run("update", "/a", *PROD, "--to", "1")
+    write(project)
+    for command in ("lock", "update"):
+        assert project.run(command, *PROD).stdout == "prod/us-east-1: up to date\nheld:\n  ssm:/a: at v1\n"
+    write(project, "{}", reference)
+    project.run("update", *PROD)
+    project.run("generate-params", *PROD)
+    assert "{{resolve:ssm:/a:1}}" in project.read("build/prod/us-east-1/app/template.yaml")
+    write(project)
+    project.run(*ending, *PROD)
+    assert in_lock() == {}
+
+
+def test_a_held_key_that_leaves_the_manifest_comes_back_at_its_version(project, aws, in_lock):
+    write(project, "{K: /k}")
+    aws.put("/k", "good", "bad")
+    project.run("update", "K", *PROD, "--to", "1", "--hold")
+    write(project)
+    project.run("lock", *PROD)
+    project.run("lock", *PROD, "--check")
+    assert (in_lock("held"), in_lock("value")) == ({"/k": True}, {"/k": None})
+    write(project, "{K: /k}")
+    project.run("update", *PROD)
+    assert project.external(env="prod")["K"] == "good"
+
+
+def test_a_held_reference_is_not_unpinned_in_silence(project, aws, in_lock):
+    write(project, "{}", "'{{resolve:ssm:/a}}'")
+    aws.put("/a", "good", "bad")
+    project.run("update", "/a", *PROD, "--to", "1", "--hold")
+    project.replace("params.yaml", "template: app.yaml", "template: app.yaml, unpinned: [/a]")
+    refused = project.run("lock", *PROD, expect=2).stderr
+    assert refused.startswith("error: app.yaml:2: /a is held, and would no longer be pinned")
+    project.paste(re.search(r"to end the hold, run `(.*?)`", refused)[1])
+    assert in_lock() == {}
 
 
 def test_a_hold_that_moves_nothing_is_a_change_and_outlasts_a_switch_of_source(project, aws, in_lock):
@@ -56,27 +179,28 @@ def test_a_secret_goes_back_by_previous_or_by_a_prefix_and_is_behind_while_held(
     write(project, "{Db: {secret: db}}")
     secrets, versions = aws.client("secretsmanager"), [f"{start}{'0' * 32}" for start in ("ab1", "ab2", "c")]
     secrets.create_secret(Name="db", SecretString="s", ClientRequestToken=versions[0])
+    project.run("lock", *PROD)
     for version in versions[1:]:
         secrets.put_secret_value(SecretId="db", SecretString="s", ClientRequestToken=version)
-    project.run("lock", *PROD)
+    project.run("update", *PROD)
     project.run("update", "Db", *PROD, *BACK)
-    assert (in_lock()["db"], report(project, "--pins-only", expect=1)["values"][0]["state"]) == (versions[1], "broken")
-    assert "several versions that start with ab" in project.run("update", "Db", *PROD, "--to", "ab", expect=2).stderr
-    project.run("update", "Db", *PROD, "--to", "ab1", "--hold")
     assert (in_lock()["db"], report(project, "--pins-only", expect=0)["values"][0]["state"]) == (versions[0], "behind")
-    assert "has no version before" in project.run("update", "Db", *PROD, *BACK, expect=2).stderr
-    project.replace("locks/prod.us-east-1.json", versions[0], "gone")
+    assert "several versions that start with ab" in project.run("update", "Db", *PROD, "--to", "ab", expect=2).stderr
+    project.run("update", "Db", *PROD, "--to", "ab2", "--hold")
+    assert (in_lock(), in_lock("held")) == ({"db": versions[1]}, {"db": True})
+    project.replace("locks/prod.us-east-1.json", versions[1], "gone")
+    assert "db is held at version gone, which is gone" in project.run("update", *PROD, expect=2).stderr
     assert report(project, "--pins-only", expect=1)["values"][0]["state"] == "broken"
 
 
-def test_previous_is_the_one_before_the_locked_layer_or_image(project, aws, in_lock):
+def test_previous_is_the_layer_or_image_that_was_locked(project, aws, in_lock):
     write(project, "{Layer: {lambda_layer: tools}, Image: {ami: 'web-*', owners: [self]}}")
-    images = [aws.client("ec2").register_image(Name=f"web-{number}")["ImageId"] for number in range(2)]
-    for _ in range(3):
+    images = []
+    for number in range(3):
+        images.append(aws.client("ec2").register_image(Name=f"web-{number}")["ImageId"])
         publish_layer(aws, "tools")
-    aws.client("lambda").delete_layer_version(LayerName="tools", VersionNumber=2)
-    project.run("lock", *PROD)
-    aws.client("ec2").register_image(Name="web-9")
+        if number != 1:
+            project.run("update", *PROD)
     for key in ("Layer", "Image"):
         project.run("update", key, *PROD, *BACK)
     assert in_lock() == {"tools": "1", "web-*": images[0]}
@@ -87,12 +211,12 @@ def test_previous_is_the_one_before_the_locked_layer_or_image(project, aws, in_l
     [
         (("A", "--hold"), "--hold needs --to"),
         (("A", *BACK, "--from", "dev"), "--to and --from exclude each other"),
-        (("A", *BACK), "/a has no version before 1"),
+        (("A", *BACK), "the lock has no record of an earlier version of /a\n"),
     ],
 )
 def test_what_cannot_be_meant_is_refused(project, aws, arguments, message):
     write(project, "{A: /a}")
-    aws.put("/a", "one")
+    aws.put("/a", "never ran", "locked")
     project.run("lock", *PROD)
     assert message in project.run("update", *arguments, *PROD, expect=2).stderr
 
@@ -102,15 +226,16 @@ def test_branches_that_hold_different_entries_merge(project, aws, in_lock):
         execute(["git", *IDENTITY, *arguments], cwd=project.folder)
 
     write(project, "{A: /a, B: /b}")
-    for name in ("/a", "/b"):
-        aws.put(name, "one", "two")
-    project.run("lock", *PROD)
+    for value in ("one", "two"):
+        for name in ("/a", "/b"):
+            aws.put(name, value)
+        project.run("update", *PROD)
     git("init", "-b", "main")
     git("add", ".")
     git("commit", "-m", "Lock")
     for key in "AB":
         git("checkout", "-b", key, "main")
-        project.run("update", key, *PROD, *BACK, "--hold")
+        project.run("update", key, *PROD, *BACK)
         git("commit", "-am", "Hold")
     git("merge", "--no-edit", "A")
     project.run("update", *PROD, "--check")
@@ -144,23 +269,54 @@ def test_a_hold_never_ends_in_silence(project, aws, in_lock):
     good, _ = (aws.put_secret("db", value) for value in ("good", "bad"))
     arn = aws.client("secretsmanager").describe_secret(SecretId="db")["ARN"]
     project.run("lock", *PROD)
-    project.run("update", "db", *PROD, *BACK, "--hold")
+    project.run("update", "db", *PROD, "--to", good, "--hold")
     project.replace("app.yaml", ":db}", f":{arn}}}")
     refused = project.run("lock", *PROD, expect=2).stderr
     project.paste(re.search(r"to keep the hold, run `(.*?)`", refused)[1])
     assert (in_lock(), in_lock("held")) == ({arn: good}, {arn: True})
     project.replace("params.yaml", "parameters: {}", f"parameters: {{Db: {{secret: '{arn}', pin: false}}}}")
-    assert "since it is no longer pinned" in project.run("lock", *PROD).stderr
+    refused = project.run("lock", *PROD, expect=2).stderr
+    assert refused.startswith(f"error: params.yaml:3: {arn} is held, and would no longer be pinned")
+    project.paste(re.search(r"to end the hold, run `(.*?)`", refused)[1])
     assert in_lock("held") == {arn: None}
 
 
-def test_a_hold_that_cannot_hold_gets_a_warning(project, aws):
-    write(project)
+def test_a_second_spelling_of_a_held_source_shares_the_hold(project, aws, in_lock):
+    write(project, "{}", "'{{resolve:secretsmanager:db}}'")
+    project.replace("params.yaml", "template: app.yaml", "template: app.yaml, pin_secrets: true")
+    good = aws.put_secret("db", "good")
+    arn = aws.client("secretsmanager").describe_secret(SecretId="db")["ARN"]
+    project.run("update", "db", *PROD, "--to", good, "--hold")
+    project.write("app.yaml", template(*(f"'{{{{resolve:secretsmanager:{name}}}}}'" for name in ("db", arn))))
+    project.run("lock", *PROD)
+    aws.put_secret("db", "bad")
+    project.run("update", *PROD)
+    assert in_lock() == {"db": good, arn: good}
+
+
+@pytest.mark.parametrize("flags", [("--to", "1", "--hold"), BACK])
+def test_to_is_refused_in_a_live_environment(project, aws, flags):
+    write(project, "{K: /k}")
     project.replace("params.yaml", "locked: true", "locked: false")
+    aws.put("/k", "one", "two")
+    before = project.files()
+    assert project.run("update", "K", *PROD, *flags, expect=2).stderr == (
+        "error: params.yaml:2: --to would have no effect: prod is not locked, so its runs read the latest from AWS\n"
+        "  fix: give prod `locked: true`, or write the value that you want to AWS\n"
+    )
+    assert project.files() == before
+
+
+def test_a_rollback_that_only_a_task_would_read_is_refused(project, aws, in_lock):
+    write(project)
     project.replace("params.yaml", "template: app.yaml", "template: app.yaml, restart: Web")
     containers = "{ContainerDefinitions: [{Secrets: [{Name: A, ValueFrom: /a}]}]}"
-    project.write("app.yaml", f"Resources: {{Web: {{Type: 'AWS::ECS::TaskDefinition', Properties: {containers}}}}}")
-    aws.put("/a", "one")
-    warned = project.run("update", "/a", *PROD, "--to", "1", "--hold").stderr
-    assert "prod is not locked, so only its runs with --frozen obey the hold on /a" in warned
-    assert "the hold on /a does not reach Web" in warned
+    task = f"  Web: {{Type: 'AWS::ECS::TaskDefinition', Properties: {containers}}}\n"
+    project.write("app.yaml", f"Resources:\n{task}")
+    aws.put("/a", "one", "two")
+    project.run("lock", *PROD)
+    fault = "the hold on /a does not reach Web: a new task reads the latest version"
+    assert project.run("update", "/a", *PROD, "--to", "1", expect=2).stderr.startswith(f"error: app.yaml:2: {fault}")
+    project.write("app.yaml", template("'{{resolve:ssm:/a}}'", more=task))
+    assert fault in project.run("update", "/a", *PROD, "--to", "1").stderr
+    assert in_lock() == {"/a": "1"}

@@ -37,8 +37,9 @@ def test_lock_adds_and_drops_but_moves_nothing(locked, aws):
     aws.put("/c", "c1", "c2")
     write_manifest(locked, "A: /a\nC: /c\nAlso: /a")
     before = locked.files()
-    locked.run("lock", "--env", "prod", "--check", expect=1)
-    assert locked.files() == before
+    checked = locked.run("lock", "--env", "prod", "--check", expect=1).stdout
+    assert locked.run("lock", "--env", "prod", "--dry-run").stdout == checked
+    assert "1 added, 1 removed; would write" in checked and locked.files() == before
     assert locked.run("lock", "--env", "prod").stdout == (
         "prod/us-east-1: 1 added, 1 removed; wrote locks/prod.us-east-1.json\n"
         "  value  change   old    new    affects\n"
@@ -117,7 +118,8 @@ def test_update_to_a_version(locked, aws):
     aws.put("/a", "a2", "a3")
     locked.run("update", "A", "--env", "prod", "--to", "2")
     assert locked.external(env="prod")["A"] == "a2"
-    assert "write --to 3" in locked.run("update", "A", "--env", "prod", "--to", "v3", expect=2).stderr
+    locked.run("update", "A", "--env", "prod", "--to", "v1")
+    assert locked.external(env="prod")["A"] == "a1"
     assert locked.run("update", "A", "--env", "prod", "--to", "9", expect=2).stderr.startswith(
         "error: params.yaml:6: A: /a in us-east-1 has no version 9; the latest is 3\n"
     )

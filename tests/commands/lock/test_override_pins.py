@@ -95,7 +95,7 @@ def test_how_it_is_moved_and_dropped(project, aws):
     assert versions(project) == {"ssm:/blue/host": "1"}
 
 
-def test_what_no_override_can_reach_is_still_dropped(project, aws):
+def test_only_what_set_gave_outlasts_its_template(project, aws):
     for name in ("/key", "/written", "/floats", "/blue/host", "/green/host"):
         aws.put(name, "first")
     typed = "Parameters:\n  C: {Type: String, Default: blue}\n"
@@ -111,18 +111,36 @@ def test_what_no_override_can_reach_is_still_dropped(project, aws):
     assert set(versions(project)) == {"ssm:/blue/host", "ssm:/green/host"}
     project.write("app.yaml", DEFAULT + topic("none"))
     project.run("lock", "--env", "prod")
+    assert versions(project) == {"ssm:/green/host": "1"}
+    project.run("lock", "--env", "prod", "--prune")
     assert versions(project) == {}
 
 
-def test_a_whole_reference_that_is_passed_is_warned_of(project, aws):
+def test_a_whole_reference_that_is_passed_is_kept_until_it_is_pruned(project, aws):
+    passed = ("--env", "prod", "--set", "C={{resolve:ssm:/a}}")
     aws.put("/a", "first")
     project.write("app.yaml", DEFAULT + topic("!Ref C"))
     write_manifest(project, "", STACK)
-    assert project.run("lock", "--env", "prod", "--set", "C={{resolve:ssm:/a}}").stderr == (
-        "warning: --set C passes a whole reference, and a `lock` or `update` without it may drop its pin\n"
-        "  fix: give C that reference under the stack's `parameters`\n"
-    )
-    assert versions(project) == {"ssm:/a": "1"}
+    assert project.run("lock", *passed).stderr == ""
+    aws.put("/a", "second")
+    assert project.run("lock", "--env", "prod").stdout == "prod/us-east-1: up to date\n"
+    project.run("lock", *passed)
+    project.run("generate-params", *passed)
+    assert project.parameters("app", "prod")["C"] == "{{resolve:ssm:/a:1}}"
+    project.run("lock", "--env", "prod", "--prune")
+    assert versions(project) == {}
+
+
+def test_a_value_that_set_needs_stays_where_a_plain_run_needs_only_the_version(project, aws):
+    for name in ("/blue/host", "/green/host"):
+        aws.put(name, "first")
+    project.write("app.yaml", CASES["typed"][0].replace("!Ref C", "!Sub '${C} {{resolve:ssm:/green/host}}'"))
+    write_manifest(project, "", STACK)
+    project.run("lock", "--env", "prod", "--set", "C=/green/host")
+    aws.put("/green/host", "second")
+    project.run("update", "--env", "prod")
+    project.run("generate-params", "--env", "prod", "--set", "C=/green/host")
+    assert project.parameters("app", "prod")["C"] == "second"
 
 
 def test_a_name_that_the_template_has_left_is_dropped_and_comes_back_at_the_latest(project, aws):
@@ -132,7 +150,7 @@ def test_a_name_that_the_template_has_left_is_dropped_and_comes_back_at_the_late
     write_manifest(project, "", STACK)
     project.run("lock", "--env", "prod")
     project.replace("app.yaml", "blue", "green")
-    assert "ssm:/blue/host is dropped, as no run without --set uses it" in project.run("lock", "--env", "prod").stderr
+    assert "1 added, 1 removed" in project.run("lock", "--env", "prod").stdout
     aws.put("/blue/host", "second")
     project.replace("app.yaml", "green", "blue")
     project.run("lock", "--env", "prod")

@@ -13,6 +13,7 @@ OTHER = "210987654321"
 
 
 def write(project, keys="{}", *texts, staging="regions: [us-east-1]", prod="regions: [us-east-1]"):
+    staging, prod = (each if "role_arn" in each else f"{each}, account: '123456789012'" for each in (staging, prod))
     environments = f"environments:\n  staging: {{{staging}, locked: true}}\n  prod: {{{prod}, locked: true}}"
     stacks = "stacks: {app: {template: app.yaml, parameters: {Stage: {value: '${env}'}}}}"
     project.write("params.yaml", f"version: 1\n{environments}\nparameters: {keys}\n{stacks}\n")
@@ -51,10 +52,75 @@ def test_the_very_same_source_takes_the_same_version_and_not_the_latest(project,
     assert (in_lock(), in_lock("value")) == (in_lock(env="staging"), in_lock("value", "staging"))
     project.run(*PROMOTE, "--check")
 
-    project.run("update", "A", "C", "--env", "prod")
-    warned = project.run(*PROMOTE).stderr
-    assert "/host takes a step back in prod/us-east-1" in warned and "db takes a step back" in warned
-    assert in_lock()["/host"] == "2"
+
+def test_a_shared_source_steps_back_only_if_it_is_named_and_is_then_held(project, aws, in_lock):
+    write(project, "{Host: /host, Db: {secret: db}}")
+    secrets = []
+    for env in ("staging", "prod"):
+        aws.put("/host", env)
+        secrets.append(aws.put_secret("db", env))
+        project.run("lock", "--env", env)
+    before = project.files()
+    reason = "staging holds an earlier version; name it to step back"
+    assert promote(project) == promote(project, "*") == {"Host": reason, "Db": reason}
+    assert (project.files(), in_lock()) == (before, {"/host": "2", "db": secrets[1]})
+    assert promote(project, "Host", "Db") == {}
+    assert (in_lock(), in_lock("held")) == ({"/host": "1", "db": secrets[0]}, {"/host": True, "db": True})
+
+
+def test_a_version_that_prod_has_replaced_is_promoted_only_if_it_is_named(project, aws, in_lock):
+    write(project, "{Host: '/${env}/host'}", "!Sub '{{resolve:ssm:/${Stage}/pin}}'")
+    for name in ("host", "pin"):
+        aws.put(f"/staging/{name}", "staging-db")
+        aws.put(f"/prod/{name}", "prod-db")
+    project.run("lock", "--all")
+    for name in ("host", "pin"):
+        aws.put(f"/prod/{name}", "staging-db", "prod-db")
+    before = project.files()
+    reason = (
+        "version 2 holds staging's value, but was replaced, and the two now hold different values; "
+        "name it to take that version"
+    )
+    assert promote(project) == {"Host": reason, "ssm:/prod/pin": reason}
+    assert (project.files(), project.external(env="prod")["Host"]) == (before, "prod-db")
+    assert (promote(project, "Host"), in_lock(), in_lock("held")["/prod/host"]) == (
+        {},
+        {"/prod/host": "2", "/prod/pin": "1"},
+        None,
+    )
+
+
+def test_a_new_entry_that_cannot_be_promoted_stops_the_run(project, aws, in_lock):
+    write(project, "{A: /a}")
+    aws.put("/a", "one")
+    project.run("lock", "--all")
+    free = "Fixed: {ssm: /a, version: 1}, Absent: {ssm: /absent, default: x}, Floats: {secret: '${env}', pin: false}"
+    write(project, f"{{A: /a, Host: '/${{env}}/host', {free}}}")
+    for env in ("staging", "prod"):
+        aws.put(f"/{env}/host", f"{env}-db")
+        aws.put_secret(env, "s")
+    project.run("lock", "--env", "staging")
+    before = project.files()
+    assert project.run(*PROMOTE, expect=2).stderr == (
+        "error: params.yaml:5: /prod/host is new in prod/us-east-1, and cannot be promoted from staging/us-east-1: "
+        "no version holds staging's value\n"
+        "  fix: write the tested value to it, if it is a plain parameter; "
+        "or first run `parambridge lock --env prod`, which takes the latest version of each new entry\n"
+    )
+    assert project.files() == before
+    project.run("lock", "--env", "prod")
+    assert "Host" in promote(project) and in_lock("value")["/prod/host"] == "prod-db"
+
+
+def test_a_new_path_is_promoted_whole_even_for_one_stack(project, aws, in_lock):
+    write(project, "{Flags: {ssm_path: /flags}}")
+    project.write("app.yaml", template(parameters=["Stage: {Type: String}", "FlagsA: {Type: String}"]))
+    for name in "ab":
+        aws.put(f"/flags/{name}", "tested")
+    project.run("lock", "--env", "staging")
+    aws.put("/flags/b", "untested")
+    promote(project, "--stack", "app")
+    assert in_lock("value")["/flags/b"] == "tested"
 
 
 def test_a_source_of_its_own_takes_its_newest_version_with_that_value(project, aws, in_lock):
@@ -81,9 +147,10 @@ def test_a_source_of_its_own_takes_its_newest_version_with_that_value(project, a
     assert in_lock() == {"/prod/key": "4", "/prod/pin": "4", "/prod/old": "2", "/prod/token": "1"}
     assert in_lock("value")["/prod/pin"] is None
     before = project.files()
-    assert "/prod/old cannot be promoted from staging/us-east-1" in project.run(*PROMOTE, "Old", expect=2).stderr
+    assert "/prod/token cannot be promoted from staging/us-east-1" in project.run(*PROMOTE, "Token", expect=2).stderr
     assert ": nothing moved, 1 not promoted\nnot promoted:\n  Old: neither" in project.run(*PROMOTE, "Ol*").stdout
     assert project.files() == before
+    assert (promote(project, "Old"), in_lock()["/prod/old"], in_lock("held")["/prod/old"]) == ({}, "1", True)
 
 
 @pytest.mark.parametrize("elsewhere", ["region", "account"])
@@ -102,6 +169,7 @@ def test_one_name_in_two_accounts_or_regions_never_exchanges_a_number(project, a
     project.run("lock", "--all")
     for name in ("/a", "/pin"):
         aws.put(name, "wrong", "two", "later")
+        theirs.put_parameter(Name=name, Value="later", Type="String", Overwrite=True)
     aws.put("/b", "wrong")
     aws.put("/token", "wrong", type="SecureString")
     assert promote(project).keys() == {"B", "T"}
@@ -144,6 +212,7 @@ def test_a_pin_that_set_names_is_paired_with_the_same_set(project, aws, in_lock)
     aws.put("/prod/green", "on", "off")
     for flags in ((), ("--set", "Color=green")):
         project.run("lock", "--env", "staging", *flags)
+    aws.put("/staging/green", "off")
     assert (promote(project, "--set", "Color=green"), in_lock()["/prod/green"]) == ({}, "1")
 
 
@@ -163,13 +232,22 @@ def test_two_texts_in_one_property_are_paired_only_if_their_names_agree(project,
     assert in_lock() == {"/audit": "1", "/prod/a": "2"}
 
 
-def test_all_leaves_out_the_source_and_a_live_source_gets_a_warning(project, aws):
-    write(project)
-    project.replace("params.yaml", "locked: true", "locked: false")
+def test_all_leaves_out_the_source_and_a_live_one_must_have_a_current_lock(project, aws, in_lock):
+    write(project, "{A: /a}")
+    project.write("params.yaml", project.read("params.yaml").replace("locked: true", "locked: false", 1))
+    aws.put("/a", "one")
     project.run("lock", "--all")
     done = project.run("update", "--all", "--from", "staging")
-    assert done.stdout == "prod/us-east-1, from staging/us-east-1: up to date\n"
-    assert "staging is not locked, so only its runs with --frozen have used the lock" in done.stderr
+    assert (done.stdout, done.stderr) == ("prod/us-east-1, from staging/us-east-1: up to date\n", "")
+    aws.put("/a", "never ran")
+    project.run("update", "--env", "staging")
+    aws.put("/a", "tested")
+    assert project.run(*PROMOTE, expect=2).stderr == (
+        "error: params.yaml:3: staging is not locked, and its runs no longer read the /a in its lock\n"
+        "  fix: run `parambridge update --env staging`, or give staging `locked: true`\n"
+    )
+    project.run("update", "--env", "staging")
+    assert (promote(project), in_lock("value")) == ({}, {"/a": "tested"})
 
 
 def test_a_path_gains_only_the_parameters_that_were_tested(project, aws, in_lock):
