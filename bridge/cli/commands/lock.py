@@ -51,7 +51,7 @@ def command(
 
     if prune and (stacks or roots):
         raise click.UsageError("--prune has to read every stack and root, so it takes neither --stack nor --root")
-    request = LockRequest(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides, prune=prune)
+    request = LockRequest(chosen=Chosen(stacks=stacks, roots=roots), overrides=overrides, prune=prune, is_check=check)
     write = not (dry_run or check)
     with where.open() as (session, targets):
         results = run(session, targets, request, write=write)

@@ -21,6 +21,7 @@ from bridge.commands.lock.pin_values import with_pin_values
 from bridge.commands.lock.promotion import check_new_entries, not_promoted, promotion
 from bridge.commands.lock.request import LockRequest, Outcomes, combined, job_of
 from bridge.commands.lock.switched_sources import changed_by_switch
+from bridge.commands.relied_defaults import check_relied_defaults
 from bridge.commands.session import Session
 from bridge.commands.snapshots import Snapshot, snapshots
 from bridge.lock import FORMAT, Lock
@@ -102,6 +103,9 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
         each for each, address in faults.items() if not request.patterns or not address or moves.is_asked_for(address)
     ] or list(holds.lost_versions(source)):
         raise BridgeError(*fatal, *plaintext_left_errors(resolver, secrets.in_lock() - known_without_aws))
+    if secrets.has_called_aws or not request.is_check:
+        built = {each.key: outcome.result for each, outcome in outcomes.items() if each and outcome.result}
+        check_relied_defaults(session, scope, built, current)
     released = filter(holds.is_released, before.held) if is_whole else ()
     matched = {pattern for address in (*entries, *released) for pattern in moves.patterns.matched_by(address)}
     _add_path_parameters(resolver, before, entries, keys)

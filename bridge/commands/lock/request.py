@@ -29,6 +29,7 @@ class LockRequest:
     hold: bool = False
     shows_values: bool = False  # of templates' pins too
     overrides: Mapping[str, str] = field(default_factory=dict)
+    is_check: bool = False  # `lock --check`, which needs no credentials if the lock lacks nothing
     prune: bool = False  # also drop the entries that are kept for --set or for a hold, if this run does not use them
 
 
