@@ -1,0 +1,8 @@
+Parameters:
+  Release: {Type: String}
+  Colour: {Type: String, Default: blue}
+Resources:
+  Topic:
+    Type: AWS::SNS::Topic
+    Properties:
+      DisplayName: !Sub "${Release} {{resolve:ssm:/app/${Colour}:1}}"

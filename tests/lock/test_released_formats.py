@@ -1,0 +1,85 @@
+"""The locks and snapshots in tests/formats/, against the files that their own release generated from them."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from bridge.lock import FORMAT, read_lock, render_lock
+from tests.support.environment import REPOSITORY
+from tests.support.terraform import MODULES, Terraform
+
+FORMATS = REPOSITORY / "tests" / "formats"
+LOCK, SNAPSHOT = "locks/prod.us-east-1.json", "values/prod.json"
+PROD, SET = ("--env", "prod"), ("--set", "Colour=green", "--set", "Tier=gold")
+
+
+def sample(project, name):
+    shutil.copytree(FORMATS / name, project.folder, dirs_exist_ok=True)
+
+
+def pins(template):
+    return re.findall(r"\{\{resolve:.*?\}\}", template)
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.glob(f"*/{LOCK}")), ids=lambda path: path.parts[-3])
+def test_each_lock_opens_whole(path):
+    assert render_lock(read_lock(path, env="prod")) == path.read_bytes()
+
+
+def test_each_format_has_a_sample():
+    assert {json.loads(path.read_text())["format"] for path in FORMATS.glob(f"*/{LOCK}")} == set(range(1, FORMAT + 1))
+
+
+@pytest.mark.parametrize("name", ["1-held", "2"])
+def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(project, name):
+    sample(project, name)
+    for flags in ((), SET):
+        checked = project.run("lock", *PROD, "--check", *flags).stdout
+        assert checked == "prod/us-east-1: up to date\nheld:\n  Release: at v1\n"
+    assert project.external(env="prod", root="infra") == json.loads(project.read(SNAPSHOT))
+    project.run("generate-params", *PROD, *SET)
+    for stack in ("app", "web"):
+        old, new = f"released/{stack}", f"build/prod/us-east-1/{stack}"
+        assert project.read(f"{new}/params.json") == project.read(f"{old}/params.json")
+        assert pins(project.read(f"{new}/template.yaml")) == pins(project.read(f"{old}/template.yaml")) != []
+
+
+def test_todays_module_reads_a_released_snapshot(project):
+    sample(project, "1-held")
+    module = f'module "params" {{\n  source = "{MODULES / "snapshot"}"\n  file = "{SNAPSHOT}"\n}}\n'
+    project.write("main.tf", module + 'output "values" {\n  value = module.params.values\n}\n')
+    terraform = Terraform(project.folder).init()
+    terraform.apply()
+    assert terraform.outputs()["values"] == {
+        "FlagsDarkMode": "on",
+        "Host": "db3.internal",
+        "Ips": "10.0.0.0/24,10.0.1.0/24",
+        "Release": "1.0",
+    }
+
+
+@pytest.mark.parametrize("flags", [(), ("--stack", "app")])
+def test_the_first_write_marks_what_format_1_left_unmarked(project, aws, flags):
+    sample(project, "1-held")
+    assert "ssm:/web/gold is kept: this run does not use it" in project.run("lock", *PROD).stderr
+    aws.put("/app/blue", "one", "two")
+    project.run("update", "/app/blue", *PROD, *flags)
+    assert "/web/gold" not in project.run("lock", *PROD).stderr
+    lock = json.loads(project.read(LOCK))
+    assert (lock["format"], lock["set"].keys()) == (2, {"ssm:/app/green", "ssm:/web/gold"})
+    assert (lock["entries"]["ssm:/web/gold"]["version"], lock["entries"]["ssm:/app/release"]["held"]) == ("2", True)
+    project.run("lock", *PROD, "--prune")
+    assert "/web/gold" not in project.read(LOCK)
+
+
+def test_previous_is_never_guessed_for_an_entry_of_format_1(project, aws):
+    sample(project, "1-held")
+    aws.put("/app/host", "db1.internal", "db2.internal", "db3.internal")
+    before = project.files()
+    assert project.run("update", "Host", *PROD, "--to", "previous", expect=2).stderr == (
+        "error: params.yaml:7: Host: the lock has no record of an earlier version of /app/host\n"
+        f"  fix: give --to a version; `git log -p {LOCK}` shows those that it has had\n"
+    )
+    assert project.files() == before
