@@ -64,7 +64,8 @@ def test_a_change_is_promoted_deployed_in_order_and_rolled_back(project, minista
     def release_state(env, expect):
         return states(report(project, "Release", env=env, expect=expect))["Release"]
 
-    for name, text in (("params.yaml", MANIFEST), ("api.yaml", API), ("network/main.tf", NETWORK)):
+    manifest = MANIFEST.replace("123456789012", ministack.account)
+    for name, text in (("params.yaml", manifest), ("api.yaml", API), ("network/main.tf", NETWORK)):
         project.write(name, text)
     project.write(".gitignore", "build/\n.terraform*\nterraform.tfstate*\n")
     shutil.copytree(
@@ -99,7 +100,7 @@ def test_a_change_is_promoted_deployed_in_order_and_rolled_back(project, minista
     assert release_state("prod", 1) == differs
     assert (deployed("prod"), running("prod"), release_state("prod", 0)) == (in_order, "two", ("behind", *ok))
 
-    project.run("update", "Release", "--env", "prod", "--to", "previous", "--hold")
+    project.run("update", "Release", "--env", "prod", "--to", "previous")
     commit()
     assert release_state("prod", 1) == differs
     assert (deployed("prod"), running("prod")) == (in_order, "one")
