@@ -316,12 +316,11 @@ class Values:
 
         self._building.append(key)
         try:
-            text, warnings = user_data.compose_text(
+            text = user_data.filled_text(
                 self.scope, spec, at, lambda uses: every(lambda use: self.get(use[0], at=use[1]), uses)
             )
         finally:
             self._building.pop()
-        self.usage.warnings += warnings
         answer = self._resolver.user_data(
             address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at)
         )

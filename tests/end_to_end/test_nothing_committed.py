@@ -83,7 +83,7 @@ def formats_of(command):
         if isinstance(found, click.Group):
             found = found.get_command(click.Context(found), word)
     choices = [each.type.choices for each in found.params if "--format" in each.opts]
-    return [["--format", name] for name in choices[0]] if choices else [[]]
+    return [["--format", name] for name in choices[0]] if choices and command != "init --stdout" else [[]]
 
 
 def git(project, *arguments):
