@@ -9,6 +9,7 @@ from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Templates
 from bridge.cloudformation.stamps.task_definitions import task_definitions
 from bridge.manifest.cdk_stacks import stacks_in, with_assets
+from bridge.manifest.key_names import is_glob
 from bridge.manifest.model import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.stack import Stack
@@ -52,12 +53,14 @@ def _unmatched_among(stacks: Sequence[Stack], entry: str, templates: Templates) 
     yield from unmatched_fields(stacks, templates)
     given = {name: setting.at for name, setting in stacks[0].parameter_settings.items()}
     given |= {name: binding.at for name, binding in stacks[0].parameters.items()}
-    if not given:
+    supplied = {name: at for name, at in stacks[0].supplied.items() if not is_glob(name)}
+    if not (given or supplied):
         return
     declared = {name for each in stacks for name in templates.read(each.template, each.at).parameters}
-    for name, at in given.items():
+    for name, at in (supplied | given).items():
         if name not in declared:
-            message = f"stack {entry} binds {name}, but none of its stacks has such a parameter"
+            what = f"binds {name}" if name in given else f"lists {name} under `supplied`"
+            message = f"stack {entry} {what}, but none of its stacks has such a parameter"
             yield Problem(at=at, message=message, fix=suggest(name, declared))
 
 

@@ -20,6 +20,10 @@ Uses = list[tuple[str, Position]]
 def compose_text(
     scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]
 ) -> tuple[str, list[Problem]]:
+    return filled_text(scope, spec, at, resolve), []
+
+
+def filled_text(scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]) -> str:
     files = spec.files(partial(scope.expand, at=at))
     scripts = [read_script(scope.manifest.folder / name, named_at=at) for name in files]
     uses = [(placeholder.key, placeholder.at) for script in scripts for placeholder in script.placeholders]
@@ -38,7 +42,7 @@ def compose_text(
     text = compose(scripts, texts, multipart=spec.is_multipart, lists=lists, merge=spec.merge, at=at)
     if spec.gzip:  # bytes that a lock already holds are not packed again
         raise_any(gzip_problems(text, at))
-    return text, []
+    return text
 
 
 def digest(text: str) -> str:
@@ -63,6 +67,9 @@ def decoded(value: Value) -> tuple[Value, list[Problem]]:
     except BridgeError as cause:
         problems = (replace(each, at=value.at, message=f"{value.key}: {each.message}") for each in cause.problems)
         raise BridgeError(*problems) from None
+    if result.is_unclosed or "binary" in result.layers:
+        what = "is MIME that may be cut off" if result.is_unclosed else "is not text"
+        raise error(f"what {value.key} decodes to {what}", at=value.at, fix="correct the value, or remove `decode`")
     warnings = [Problem(at=value.at, message=f"{value.key}: {warning}") for warning in result.warnings]
     return replace(value, type="String", text=result.text, items=None, is_rewritten=True), warnings
 

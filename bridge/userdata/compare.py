@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from bridge.model.problems import BridgeError, Problem
+from bridge.userdata.credential_lines import holds_any, masked_lines
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.mime import UNCLOSED
 from bridge.userdata.unified_diff import line_diff
@@ -34,7 +35,10 @@ class Pair:
     old: bytes | str | None  # in any wrapping; None where there is no user data
     new: bytes | str | None
     replaces: bool | None = None  # None where that is not known
-    sensitive: bool = False
+    sensitive: bool = False  # its text is shown only on request
+    secret: bool = False  # its text may hold a secret of the manifest, and is never shown
+    credentials: frozenset[str] = frozenset()  # texts that make it sensitive, if either side holds one
+    inputs: frozenset[tuple[str, str]] = frozenset()  # the parameters that a stack's user data reads, with their texts
     unknown: bool = False  # the new user data is known only once it is applied
     old_is_base64: bool = False  # see `decode`
     new_is_base64: bool = False
@@ -47,6 +51,7 @@ class UserDataChange:
     status: Status
     replaces: bool | None
     hidden: bool = False  # sensitive, so `lines` is empty
+    masked: bool = False  # a mask stands in `lines` for what may be a credential
     old_encoding: str | None = None
     new_encoding: str | None = None
     line_ends: tuple[str, str] | None = None  # old and new, where they differ; `lines` leaves that out
@@ -65,10 +70,23 @@ def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[User
     changes = []
     for pair in pairs:
         change = _compare(pair)
-        if pair.sensitive and not show_sensitive and change.lines:
+        if change.lines and pair.secret:
             change = replace(change, lines=(), hidden=True)
+        elif change.lines and not show_sensitive:
+            change = _without_credentials(change, pair)
         changes.append(change)
     return changes
+
+
+def _without_credentials(change: UserDataChange, pair: Pair) -> UserDataChange:
+    """A known credential hides the whole diff, since the other side may hold an earlier one that is not known."""
+    sides = ((pair.old, pair.old_is_base64), (pair.new, pair.new_is_base64))
+    texts = [decode(data, is_base64=is_base64).text for data, is_base64 in sides if data is not None]
+    if pair.sensitive or any(holds_any(text, pair.credentials) for text in texts):
+        return replace(change, lines=(), hidden=True)
+    masks = {line: shown for text in texts for line, shown in masked_lines(text).items()}
+    lines = tuple(line[0] + masks.get(line[1:].rstrip("\r"), line[1:]) for line in change.lines)
+    return replace(change, lines=lines, masked=lines != change.lines)
 
 
 def _compare(pair: Pair) -> UserDataChange:

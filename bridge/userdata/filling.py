@@ -215,7 +215,7 @@ def _keeps_its_spelling(plain: str) -> bool:
     loader = yaml.SafeLoader("")
     tag = loader.resolve(yaml.ScalarNode, plain, (True, False))  # type: ignore[no-untyped-call]
     try:
-        read = loader.construct_object(yaml.ScalarNode(tag, plain))  # type: ignore[no-untyped-call]
+        read = loader.construct_object(yaml.ScalarNode(tag, plain))
     except (yaml.YAMLError, ValueError):
         return False
     return read is None or isinstance(read, bool) or str(read) == plain

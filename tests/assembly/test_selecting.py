@@ -37,6 +37,10 @@ def test_the_account_is_asked_for_only_if_a_stack_names_one(app, store):
             "no stack of web fits dev/us-east-1",
         ),
         ({"parameters": {"Lnik": "Host"}}, "stack web binds Lnik, but none of its stacks has such a parameter"),
+        (
+            {"supplied": ["Lnik", "X*"]},
+            "stack web lists Lnik under `supplied`, but none of its stacks has such a parameter",
+        ),
         ({"parameters": {"Token": "Host"}}, "Token is NoEcho, and the copy of a CDK app would hold its value in clear"),
         (
             {"parameters": {"Token": {"value": "secret{{resolve:ssm:/a:1}}"}}},

@@ -113,3 +113,9 @@ def test_update_shows_the_changed_line_of_a_part_that_is_not_ascii(app, aws):
 def test_the_decode_query_needs_no_manifest(project):
     assert project.external(decode=b64(gz(SCRIPT))) == {"text": SCRIPT, "sha1": sha1(SCRIPT), "encoding": "base64+gzip"}
     assert project.external(decode="") == {"text": "", "sha1": sha1(""), "encoding": "plain"}
+
+
+def test_a_decoded_entry_that_is_not_text_is_refused(app, aws):
+    aws.put("/app/boot", b64(gz(b"\0\1\2")))
+    app.replace("params.yaml", "user_data: boot.sh\n    gzip: false", "ssm: /app/boot\n    decode: true")
+    assert "what Boot decodes to is not text" in app.run("lock", *PROD, expect=2).stderr

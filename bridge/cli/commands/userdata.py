@@ -7,6 +7,9 @@ from bridge.cli.printing import markdown_block, markdown_code, print_json, print
 from bridge.model.problems import Problem
 
 _FILE = click.Path(path_type=Path, allow_dash=True, readable=False)
+_show_sensitive_option = click.option(
+    "--show-sensitive", is_flag=True, help="Also print what may be a credential, and text that a plan marks sensitive."
+)
 
 
 @click.group()
@@ -34,6 +37,7 @@ def command() -> None:
     "--region", metavar="REGION", help="The region to read from. Default: $AWS_REGION, or the profile's region."
 )
 @click.option("--profile", metavar="NAME", help="Use this AWS profile.")
+@_show_sensitive_option
 @report_option
 def decode(
     file: Path | None,
@@ -41,6 +45,7 @@ def decode(
     launch_template: str | None,
     region: str | None,
     profile: str | None,
+    show_sensitive: bool,
     report: str,
 ) -> None:
     """Print user data as readable text.
@@ -51,8 +56,8 @@ def decode(
       parambridge userdata decode --instance i-0123456789abcdef0
       parambridge userdata decode --launch-template web:latest --region eu-west-1
 
-    Give `-` as FILE to read standard input. Control characters are shown as escapes, so use `--format json` if you
-    need the exact text.
+    Give `-` as FILE to read standard input. Control characters are shown as escapes and credentials are masked, so
+    use `--format json --show-sensitive` if you need the exact text.
     """
     from bridge.commands.userdata import inputs
 
@@ -64,7 +69,7 @@ def decode(
         found = inputs.from_instance(instance, region=region, profile=profile)
     else:
         found = inputs.from_launch_template(launch_template or "", region=region, profile=profile)
-    decoded = found.decoded()
+    decoded = found.decoded() if show_sensitive else inputs.without_credentials(found.decoded())
     warnings = decoded.warnings if found.data else ("there is no user data",)
     print_problems("warning", (Problem(message=f"{found.name}: {warning}") for warning in warnings))
     text = decoded.text.replace("\r\n", "\n")
@@ -96,7 +101,7 @@ def decode(
 @target_options
 @frozen_option
 @set_option
-@click.option("--show-sensitive", is_flag=True, help="Also print text that a plan marks sensitive.")
+@_show_sensitive_option
 @report_option
 def diff(
     files: tuple[Path, ...],
@@ -130,8 +135,8 @@ def diff(
         from bridge.commands.userdata.stack_diff import stack_pairs
 
         with where.open(frozen=frozen) as (session, targets):
-            pairs, warnings = stack_pairs(session, targets, stacks, overrides)
+            pairs, warnings = stack_pairs(session, targets, stacks, overrides, show_sensitive=show_sensitive)
         print_problems("warning", warnings)
-        return report_changes(compare(pairs), report, hides_secrets=True)
+        return report_changes(compare(pairs, show_sensitive=show_sensitive), report, hides_secrets=True)
     pairs = inputs.file_pairs(*files) if plan is None else inputs.plan_pairs(plan)
     return report_changes(compare(pairs, show_sensitive=show_sensitive), report)

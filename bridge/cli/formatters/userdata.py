@@ -7,6 +7,7 @@ import click
 from bridge.cli.printing import markdown_block, markdown_code, markdown_text, one_line, print_diff, print_json, say
 from bridge.model.problems import raise_any
 from bridge.userdata.compare import Status, UserDataChange
+from bridge.userdata.credential_lines import MASK
 from bridge.userdata.decode import HASHED
 
 _HEADLINES = {
@@ -26,7 +27,7 @@ _HEADLINES = {
 def report_changes(changes: Sequence[UserDataChange], report: str, *, hides_secrets: bool = False) -> int:
     """Print the report and return the exit status. What was unreadable is raised after the rest is shown.
 
-    `hides_secrets` means that hidden text may hold a secret of the manifest, so no flag prints it.
+    `hides_secrets` means that hidden text may hold a secret of the manifest, which no flag prints.
     """
     differs = any(change.differs for change in changes)
     notable = [change for change in changes if change.status is not Status.SAME]
@@ -62,10 +63,12 @@ def _notes(change: UserDataChange, hides_secrets: bool) -> list[str]:
     if new == HASHED:
         notes.append("to see the text in a plan, set user_data_base64 in place of user_data")
     if change.hidden and hides_secrets:
-        notes.append("the text is not shown: it may hold a value that is now secret")
-        notes.append("it has a secret's earlier text, or loses a line while a secret is younger than the deploy")
+        notes.append("the text is not shown: it may hold a credential, or a value that is now secret")
+        notes.append("--show-sensitive prints a credential, but never a secret's earlier text")
     elif change.hidden:
         notes.append("the text is sensitive: --show-sensitive prints it")
+    elif change.masked:
+        notes.append(f"{MASK} stands for what may be a credential: --show-sensitive prints it")
     return notes + [f"warning: {warning}" for warning in change.warnings]
 
 
@@ -93,6 +96,7 @@ def _as_json(change: UserDataChange) -> dict[str, object]:
         "differs": change.differs,
         "replaces": change.replaces,
         "hidden": change.hidden,
+        "masked": change.masked,
         "old_encoding": change.old_encoding,
         "new_encoding": change.new_encoding,
         "line_ends": change.line_ends,

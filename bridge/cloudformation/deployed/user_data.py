@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.deployed.stack import DeployedStack, may_read_back_as, template_in
@@ -40,6 +40,7 @@ class _UserData:
     replaces: bool | None = None
     hidden_input: Unknown | None = None  # something that it depends on, and that could change without showing
     placeholders: tuple[str, ...] = ()
+    inputs: frozenset[tuple[str, str]] = field(default=frozenset(), compare=False)  # see `Pair`
     is_remote: bool = False  # a child that is no local file; the text is all that its parent says of it
 
 
@@ -51,7 +52,9 @@ def user_data_pairs(
     `masked` are the deployed stack's parameters whose values must not show.
     """
     copies = {tuple(name.split("/")[1::2]): template_in(data.decode(), name) for name, data in built.files.items()}
-    new = dict(_UserDataReader(copies[()], built.parameters, where).walk((), copies, None))
+    after: dict[str, str | Text] = {**built.parameters_after(deployed.parameters if deployed else {})}
+    after |= {name: _masked(name) for name in masked if name not in built.parameters}  # these keep their values
+    new = dict(_UserDataReader(copies[()], after, where).walk((), copies, None))
     old = {}
     if deployed:
         given: dict[str, str | Text] = {**deployed.parameters, **{name: _masked(name) for name in masked}}
@@ -75,6 +78,7 @@ class _UserDataReader(Evaluator):
             template, region=where.region, account=where.account, stack_name=where.stack_name, exports=where.exports
         )
         self._given, self._resolved, self._where = given, resolved or {}, where
+        self._inputs: set[tuple[str, str]] = set()
 
     @classmethod
     def of(
@@ -92,7 +96,9 @@ class _UserDataReader(Evaluator):
         value = self._resolved.get(name) if parameter.ssm_value_type else self._given.get(name, parameter.default)
         if value is None or parameter.no_echo:
             return _masked(name)
-        return texts.known(value) if isinstance(value, str) else value
+        text = texts.known(value) if isinstance(value, str) else value
+        self._inputs.add((name, texts.exact(text) or ""))
+        return text
 
     def walk(
         self, stack_path: StackPath, copies: Mapping[StackPath, Template], deployed: DeployedStack | None
@@ -133,6 +139,7 @@ class _UserDataReader(Evaluator):
             text="".join(piece.text for piece in pieces),
             is_encoded=encoder is None,
             replaces=replaces,
+            inputs=frozenset(self._inputs),
             placeholders=tuple(each.text for each in pieces if each.unknown),
             hidden_input=next((each.unknown for each in pieces if not _is_comparable(each)), None),
         )
@@ -154,9 +161,12 @@ class _UserDataReader(Evaluator):
             passed = {} if texts.is_absent(passed) else dict.fromkeys(copies[stack_path].parameters, passed)
         given = {name: texts.pieces_in(each) for name, each in passed.items() if not texts.is_absent(each)}
         if parent is None:
-            yield from _UserDataReader(copies[stack_path], given, self._where).walk(stack_path, copies, None)
+            found = _UserDataReader(copies[stack_path], given, self._where).walk(stack_path, copies, None)
         elif stack := parent.read_child(resource.name):
-            yield from _UserDataReader.of(stack, given, copies[stack_path], self._where).walk(stack_path, copies, stack)
+            found = _UserDataReader.of(stack, given, copies[stack_path], self._where).walk(stack_path, copies, stack)
+        else:
+            return
+        yield from ((name, replace(each, inputs=each.inputs | self._inputs)) for name, each in found)
 
 
 def _masked(name: str) -> Text:
@@ -184,6 +194,7 @@ def _pair(name: str, old: _UserData | None, new: _UserData | None) -> Pair | Non
         new=_data(new),
         replaces=new.replaces if old and new else None,
         placeholders=tuple(text for side in (old, new) if side for text in side.placeholders),
+        inputs=frozenset(each for side in (old, new) if side for each in side.inputs),
         old_is_base64="${" not in (_data(old) or ""),
         new_is_base64="${" not in (_data(new) or ""),
     )

@@ -1,7 +1,8 @@
 """Fetch user data from where the user points: a file, standard input, a plan or EC2."""
 
+import hashlib
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.aws.client import Aws, Connection
@@ -10,6 +11,7 @@ from bridge.model.problems import BridgeError, Position, Problem, error, raise_a
 from bridge.sources.ec2_user_data import instance_user_data, launch_template_user_data
 from bridge.terraform.plan import user_data_pairs
 from bridge.userdata.compare import Pair
+from bridge.userdata.credential_lines import MASK, mask
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.layers import MAX_UNPACKED_BYTES
 
@@ -25,6 +27,15 @@ class UserDataInput:
 
     def decoded(self) -> Decoded:
         return decode(self.data, name=self.name, is_base64=self.is_base64)
+
+
+def without_credentials(decoded: Decoded) -> Decoded:
+    """The hash is that of the masked text too: the other would let a short password be guessed."""
+    if (text := mask(decoded.text)) == decoded.text:
+        return decoded
+    warning = f"{MASK} stands for what may be a credential: --show-sensitive prints it"
+    sha1 = hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
+    return replace(decoded, text=text, sha1=sha1, warnings=(*decoded.warnings, warning))
 
 
 def from_file(path: Path) -> UserDataInput:

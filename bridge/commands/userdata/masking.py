@@ -7,11 +7,18 @@ from datetime import datetime
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.deployed.stack import HIDDEN, DeployedStack
 from bridge.cloudformation.deployed.user_data import StackIdentity, user_data_pairs
-from bridge.model.address import SSM, Address, bare_parameter_name
+from bridge.model.address import SSM, Address, Entry, bare_parameter_name
 from bridge.model.dynamic_references import SecretReference, SsmReference, find_references
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.sources.context import timestamp
 from bridge.userdata.compare import Pair, compare
+
+
+class SecretsAlone(SecretTracker):
+    """For --show-sensitive, with which a plain value is no secret, whatever its name."""
+
+    def is_credential(self, address: Address, entry: Entry) -> bool:
+        return False
 
 
 def masked_pairs(
@@ -23,9 +30,9 @@ def masked_pairs(
     identity: StackIdentity,
     created: Callable[[Address], str | None],
 ) -> list[Pair]:
-    """Put placeholders for parameters that are now secret, and mark as sensitive what may still hold a secret."""
+    """Put placeholders for parameters that are now secret, and mark what may still hold a secret."""
     pairs = user_data_pairs(built, deployed, identity)
-    if not any(change.lines or change.problems for change in compare(pairs)):
+    if not any(change.lines or change.problems for change in compare(pairs, show_sensitive=True)):
         return pairs
     secrets.read_keys()
     secrets.read_lock()
@@ -45,7 +52,7 @@ def masked_pairs(
         secrets.read_secrets()
         younger = secrets.made_since(timestamp(deployed_at) or "", created)
         is_unsure |= any(not _refers_to(deployed, each) for each in younger)
-    return [replace(pair, sensitive=_may_show_a_secret(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
+    return [replace(pair, secret=_may_show_a_secret(secrets, pair, is_unsure=is_unsure)) for pair in pairs]
 
 
 def _secret_parameters(secrets: SecretTracker, built: BuiltStack, deployed: DeployedStack) -> dict[str, str]:
@@ -78,4 +85,4 @@ def _may_show_a_secret(secrets: SecretTracker, pair: Pair, *, is_unsure: bool) -
     """`is_unsure` says that something has become secret whose deployed text is not known."""
     if any(isinstance(side, str) and secrets.are_in(side) for side in (pair.old, pair.new)):
         return True
-    return is_unsure and any(line.startswith("-") for line in compare([pair])[0].lines)
+    return is_unsure and any(line.startswith("-") for line in compare([pair], show_sensitive=True)[0].lines)

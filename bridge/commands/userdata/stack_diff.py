@@ -12,21 +12,28 @@ from bridge.commands.consumers import build, check_overrides, results
 from bridge.commands.deployed_stacks import deployed_stack, exports_among
 from bridge.commands.each_target import for_each_target
 from bridge.commands.session import Session
-from bridge.commands.userdata.masking import masked_pairs
+from bridge.commands.shared_stacks import refuse_shared_stacks
+from bridge.commands.userdata.credentials import with_credentials
+from bridge.commands.userdata.masking import SecretsAlone, masked_pairs
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
-from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
+from bridge.resolve.values import Usage
 from bridge.sources.secrets_manager import secret_created
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair
 
 
 def stack_pairs(
-    session: Session, targets: Sequence[Target], stacks: Sequence[str], overrides: Mapping[str, str]
+    session: Session,
+    targets: Sequence[Target],
+    stacks: Sequence[str],
+    overrides: Mapping[str, str],
+    *,
+    show_sensitive: bool = False,
 ) -> tuple[list[Pair], list[Problem]]:
     """Each stack's deployed user data, and what `generate-params` would deploy. `stacks` are keys or names."""
     chosen = Chosen(stacks=[_key(session, targets, name) for name in stacks])
@@ -39,34 +46,37 @@ def stack_pairs(
         account, lock = source.account(), resolver.lock
         with suppress(BridgeError):  # a live run needs no lock, but one shows what was once not secret
             lock = lock or session.lock(target)
-        secrets = SecretTracker(resolver.scope, session.secrecy, lock, source)
+        secrets = (SecretsAlone if show_sensitive else SecretTracker)(resolver.scope, session.secrecy, lock, source)
         created = partial(secret_created, session.aws, connection)
-        for key, (built, entries) in _next_deploys(session, resolver, chosen, overrides).items():
-            name, deployed = resolver.scope.stack(key).name, None
+        for key, (built, usage) in _next_deploys(session, resolver, chosen, overrides).items():
+            name, entries, deployed = resolver.scope.stack(key).name, usage.entries, None
             described = describe_stack(session.aws, connection, name)
             if described is None or not described.is_deployed:
                 warnings.append(Problem(message=f"the stack {name} is not deployed in {target.region}"))
             else:
                 deployed = deployed_stack(session.aws, connection, described, entries)
-                if not described.is_settled:
-                    message = f"the stack {name} is {described.status}, so it may hold other user data"
-                    warnings.append(Problem(message=message))
             identity = StackIdentity(
                 region=target.region, account=account, stack_name=name, exports=exports_among(entries)
             )
             prefix = f"{target.region} {name}" if len(targets) > 1 else name
             deployed_at = described.changed if described else None
             found = masked_pairs(secrets, built, entries, deployed, deployed_at, identity, created)
+            found = [with_credentials(each, resolver, built, usage, deployed) for each in found]
+            if found and described and deployed and not described.is_settled:
+                why = f"(it is {described.status}, so it may hold other user data)"
+                found.append(Pair(name=why, old=None, new=None, unknown=True))
             pairs += (replace(each, name=f"{prefix} {each.name}") for each in found)
         return pairs
 
-    found = for_each_target(session, chosen.narrow(session.manifest, targets), of_target, calls_aws=True)
+    narrowed = chosen.narrow(session.manifest, targets)
+    refuse_shared_stacks(session, narrowed, chosen, calls_aws=True)
+    found = for_each_target(session, narrowed, of_target, calls_aws=True)
     return [pair for pairs in found for pair in pairs], sorted(warnings, key=str)
 
 
 def _next_deploys(
     session: Session, resolver: Resolver, chosen: Chosen, overrides: Mapping[str, str]
-) -> dict[str, tuple[BuiltStack, Mapping[Address, Entry]]]:
+) -> dict[str, tuple[BuiltStack, Usage]]:
     jobs = {each.key: partial(build, session, each.key, overrides=overrides) for each in chosen.among(resolver.scope)}
     outcomes = run_in_rounds(
         resolver if resolver.is_frozen else session.first_lock_resolver(resolver.scope.target), jobs
@@ -76,7 +86,7 @@ def _next_deploys(
     stacks = results(outcomes)
     raise_any(problem for built in stacks.values() for problem in built.problems)
     check_overrides(overrides, {name for built in stacks.values() for name in built.declared})
-    return {key: (built, outcomes[key].usage.entries) for key, built in stacks.items()}
+    return {key: (built, outcomes[key].usage) for key, built in stacks.items()}
 
 
 def _key(session: Session, targets: Sequence[Target], name: str) -> str:

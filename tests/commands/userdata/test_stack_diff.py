@@ -168,3 +168,14 @@ def test_a_placeholder_is_not_taken_for_broken_yaml(project):
     where = StackIdentity(region="us-east-1", account="1", stack_name="app", exports={})
     (change,) = compare(user_data_pairs(build(project, template(script, "")), None, where))
     assert (change.status, change.warnings) == ("added", ())
+
+
+@pytest.mark.parametrize(("status", "exit_status"), [("UPDATE_COMPLETE", 0), ("UPDATE_IN_PROGRESS", 1)])
+def test_a_parameter_that_nothing_binds_keeps_its_deployed_value(project, aws, wire, status, exit_status):
+    project.write("app.yaml", template(ECHO, "Tok: {Type: String, Default: one}"))
+    write_manifest(project, "", STACK)
+    deployed(aws, project)
+    reply = described_stack("app-dev", status, parameters={"Tok": "two"})
+    wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
+    changes = project.run(*DIFF, "--format", "json", expect=exit_status).json["changes"]
+    assert [each["status"] for each in changes] == ["same", *["unknown"] * exit_status]
