@@ -32,7 +32,12 @@ runs:
       shell: bash
       env:
         ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$ACTION_PYTHON" "$GITHUB_ACTION_PATH/scripts/action/install.py"'
+      # In a container job, this Python finds its own library only through LD_LIBRARY_PATH.
+      run: |
+        if [ "$(uname)" = Linux ]; then
+          export LD_LIBRARY_PATH="${ACTION_PYTHON%/*}/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
+        "$ACTION_PYTHON" "$GITHUB_ACTION_PATH/scripts/action/install.py"
     - id: run
       if: inputs.command != ''
       shell: bash

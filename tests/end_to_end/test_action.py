@@ -39,6 +39,33 @@ def test_it_installs_its_checkout_once_and_puts_only_its_commands_on_the_path(pr
     assert again == first
 
 
+def moved_python(prefix):
+    """As in a container job: an interpreter whose library is not where it was built to look."""
+    real = Path(sys.executable).resolve()
+    name, library = re.search(r"(lib(?:python\S+|m\.so\S*)) => (\S+)", execute(["ldd", real], cwd=".").stdout).groups()
+    moved, python, standard = f"liB{name[3:]}", prefix / "bin" / real.name, Path(sysconfig.get_path("stdlib"))
+    python.parent.mkdir(parents=True)
+    python.write_bytes(real.read_bytes().replace(name.encode(), moved.encode()))
+    python.chmod(0o755)
+    (prefix / "lib").mkdir()
+    (prefix / "lib" / moved).symlink_to(library)
+    (prefix / "lib" / standard.name).symlink_to(standard)
+    return python
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux runners have container jobs")
+def test_it_works_in_a_container_job(project, tmp_path, action):
+    offline = {"PIP_NO_INDEX": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0", "LD_LIBRARY_PATH": None}
+    offline["PYTHONPATH"] = sysconfig.get_path("purelib")
+    python = moved_python(tmp_path / "tool cache")
+    assert "cannot open shared object" in execute([python, "-V"], cwd=tmp_path, env=offline, expect=127).stderr
+    context = {"steps.python.outputs.python-path": python}
+    installed = run_step(STEPS["install"], context, project.folder, tmp_path, env=offline)
+    assert "| label |" in action("lint .", python=installed.outputs["python"], env=offline, expect=1).summary
+    later_step = [Path(installed.path, "parambridge"), "lint", "--list-rules"]
+    assert "label" in execute(later_step, cwd=tmp_path, env=offline).stdout
+
+
 def test_the_report_is_the_summary_and_the_exit_status_is_kept(action):
     result = action("lint é.yaml", {"working-directory": "my infra"}, expect=1)
     assert result.stdout.startswith("## parambridge lint\n") and "`é.yaml:5:21`" in result.stdout
