@@ -10,8 +10,8 @@ _SHORTEST = 4  # shorter text is in most scripts by chance
 
 # NAME=text, name: text, or --name text. What starts with one of these characters is filled in on the instance.
 _ASSIGNED = re.compile(
-    r"""(?<![\w.-])(?:--(?P<flag>[\w-]{2,64})(?<!-stdin)[ =]|(?P<name>[\w.-]{2,64})["']?[ \t]{0,9}[=:])[ \t]{0,9}["']?"""
-    r"""(?=(?P<text>[^\s$%<{\[(`"'\\|>=/-][^\s"']{0,200}))"""
+    r"""(?<![\w.-])(?:--(?P<flag>[\w-]{2,64})(?<!-stdin)[ =]|(?P<name>[\w.-]{2,64})["']?[ \t]{0,9}[=:])"""
+    r"""[ \t]{0,9}["']?(?=(?P<text>[^\s$%<{\[(`"'\\|>=/-][^\s"']{0,200}))"""
 )
 _WORD = re.compile(r"\S+")
 

@@ -34,7 +34,8 @@ def test_a_value_reaches_the_resources_only_through_a_new_copy(project, ministac
     put("old")
     assert blocks(GUIDE, "js")[0].strip() in project.read("app.js")
     project.write("params.yaml", blocks(GUIDE, "yaml")[0])
-    (synth, *rest), (first_deploy,), release = (block.splitlines() for block in blocks(GUIDE, "sh"))
+    steps = ([command.strip() for command in block.split("&&")] for block in blocks(GUIDE, "sh"))
+    (synth, lock), first_deploy, release = steps
     update, generate, second_deploy, status = release
     paste(synth)
     ministack.put("/shop/prod/queue", "first queue")
@@ -43,7 +44,7 @@ def test_a_value_reaches_the_resources_only_through_a_new_copy(project, ministac
     deploy(project, "cdk.out", "Prod/*")
     assert held()["QUEUE"] == "first queue"  # the original assembly does not see the change
 
-    for command in (*rest, first_deploy):
+    for command in (lock, *first_deploy):
         paste(command)
     old = {"DB_HOST": "old host", "QUEUE": "old queue", "RELEASE": "old release", "banner": "old banner"}
     assert held() == old
