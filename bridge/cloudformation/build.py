@@ -28,7 +28,6 @@ from bridge.cloudformation.pinning.typed_parameters import (
     pin_typed_parameters,
 )
 from bridge.cloudformation.pinning.unfollowed_templates import report_unfollowed
-from bridge.cloudformation.references.faults import whole_template_faults
 from bridge.cloudformation.stack_fields import unmatched_fields
 from bridge.cloudformation.stamps.functions import stamp_functions
 from bridge.cloudformation.stamps.task_definitions import stamp_task_definitions
@@ -129,7 +128,6 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
 
 def _render(copy: TemplateCopy, ties: Changes, build: StackBuild) -> bytes:
     template, changes, report = copy.template, copy.changes, build.report
-    report.warnings += (fault.problem for fault in template.derived(whole_template_faults))
     is_cdk = build.stack.cdk is not None
     if not is_cdk:  # an assembly keeps its layout, and gives its nested templates their URLs itself
         point_at_children(copy)

@@ -91,9 +91,9 @@ def test_also_in_a_nested_stack(project):
     assert (problem.at.file.name, problem.at.line) == ("child.yaml", 7)
 
 
-def test_a_value_that_looks_encoded_is_a_warning(project):
+def test_a_value_that_looks_encoded_is_an_error(project):
     built = build(project, instance("{Fn::Base64: !Ref Data}", "Data"), keys="Data: {value: IyEvYmluL3NoCmVjaG8gaGkK}")
-    assert (built.problems, said(built.warnings)) == (
+    assert (built.warnings, said(built.problems)) == (
         (),
         ["7: Fn::Base64 takes Data, which is base64 already, so it would be encoded twice"],
     )

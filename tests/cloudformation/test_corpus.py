@@ -9,7 +9,7 @@ import pytest
 from bridge.cloudformation.parsing.template import read_template
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.model.address import Entry
-from tests.support.building import build
+from tests.support.building import build, untied
 from tests.support.environment import REPOSITORY
 from tests.support.fake_source import FakeSource, secret
 from tests.support.project import execute
@@ -19,6 +19,7 @@ OPENING = re.compile(r"\{\{resolve:")
 # Read off the text, without the product's grammar: a version that is written, or passed in through Join.
 VERSIONED = re.compile(r'\{\{resolve:ssm(-secure)?:[^:}]+:([0-9]+\}\}|",$)')
 GUARD = re.compile(r'Allowed\w+: .*\s*ConstraintDescription: "must come from.*\s*')
+UNBOUND = re.compile(r"no value is bound to the parameter (\w+)")
 SECRET_TAIL = "(?::SecretString)?:*"
 KINDS = {
     "its name is known only at deploy time": "the name is known only at deploy time",
@@ -27,11 +28,20 @@ KINDS = {
 }
 
 
-def stand_in(address):
-    if address.kind == "secret":
-        return secret(address.name, VERSION)
-    is_image = re.search("ami|image|^/aws/service/", address.name, re.IGNORECASE)
-    return Entry(type="String", version=VERSION, value="ami-0123456789abcdef0" if is_image else "7")
+def source_for(path):
+    """Each name exists. One that the template reads with ssm-secure is a SecureString."""
+    names = re.findall(r"\{\{resolve:ssm-secure:((?:\$\{.*?\}|[^:}])+)", path.read_text(encoding="utf-8"))
+    secure = [".*".join(map(re.escape, re.split(r"\$\{.*?\}", name))) for name in names]
+
+    def stand_in(address):
+        if address.kind == "secret":
+            return secret(address.name, VERSION)
+        if any(re.fullmatch(pattern, address.name) for pattern in secure):
+            return Entry(type="SecureString", version=VERSION)
+        is_image = re.search("ami|image|^/aws/service/", address.name, re.IGNORECASE)
+        return Entry(type="String", version=VERSION, value="ami-0123456789abcdef0" if is_image else "7")
+
+    return FakeSource(otherwise=stand_in)
 
 
 def inputs(path):
@@ -44,7 +54,7 @@ def inputs(path):
 
 def pinned(project, path, **options):
     """The manifest names every secret that the template does."""
-    options |= {"file": path, "source": FakeSource(otherwise=stand_in), **inputs(path)}
+    options |= {"file": path, "source": source_for(path), **inputs(path)}
     unnamed = build(project, keys="Secret0: {secret: none}", **options).skipped
     ids = {
         re.match(r"(arn:(.*?:){5})?[^:}]+", each.reference[25:])[0]
@@ -75,12 +85,21 @@ def templates(corpus):
 
 def test_every_parameter_is_bound_or_named_as_missing(project, templates):
     for path in templates:
-        built = build(project, file=path, source=FakeSource(otherwise=stand_in))
-        missing = {
-            re.match(r"no value is bound to the parameter (\w+)", problem.message)[1] for problem in built.problems
-        }
+        built = build(project, file=path, source=source_for(path))
+        missing = {found[1] for problem in built.problems if (found := UNBOUND.match(problem.message))}
         assert missing == set(inputs(path)), path
         assert missing | set(built.bound) == set(built.declared), path
+
+
+def test_only_true_faults_stop_a_template(project, templates):
+    stops = {
+        (path.name, problem.at.line, "is under Fn::Split" in problem.message)
+        for path in templates
+        for locked in (False, True)
+        for problem in pinned(project, path, locked=locked).problems
+        if not problem.message.startswith("the value")  # a stand-in that a constraint refuses
+    }
+    assert stops == {("cfnlint-split.yaml", 40, True)}
 
 
 def test_every_reference_is_pinned_or_reported_and_the_docs_give_the_share(project, templates):
@@ -115,7 +134,7 @@ def test_taking_the_versions_out_gives_the_original_bytes(project, templates):
     for path in templates:
         built = pinned(project, path, stack="pinned: ['*']\nunpinned: [/aws/service/*]\nstamp: false")
         old = dict(enumerate(path.read_bytes().decode().splitlines(keepends=True), 1))
-        new = GUARD.sub("", built.files[built.template_name].decode()).splitlines(keepends=True)
+        new = GUARD.sub("", untied(built.files[built.template_name].decode())).splitlines(keepends=True)
         aside = {at.line for _, at in built.rebased_or_nested} | {p.at.line for p in built.pins if p.kind == "list"}
         for name in (name for name, bound in built.bound.items() if bound.retyped):
             template = read_template(path)
@@ -124,6 +143,11 @@ def test_taking_the_versions_out_gives_the_original_bytes(project, templates):
             for key in keys.keys() - {"Type", "Description"}:
                 for number in range(keys[key].line, template.document.text.count("\n", 0, fields[key].end - 1) + 2):
                     del old[number]
+        for name, parameter in read_template(path).parameters.items():
+            if f"another value of {name};" in built.files[built.template_name].decode():
+                fields = parameter.node.values
+                for key in fields.keys() & {"AllowedPattern", "ConstraintDescription"}:
+                    del old[parameter.node.keys[key].line]
         for (number, before), after in zip(old.items(), new, strict=True):
             if number not in aside:
                 assert without_versions(after, before) == before, (path, number)

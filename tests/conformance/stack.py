@@ -53,7 +53,7 @@ class Stack:
         return {
             "StackName": self.name,
             "TemplateBody": template if isinstance(template, str) else json.dumps(template, ensure_ascii=False),
-            "Parameters": [{"ParameterKey": key, "ParameterValue": value} for key, value in parameters.items()],
+            "Parameters": [{"ParameterKey": key, **_given(value)} for key, value in parameters.items()],
             "Capabilities": ["CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"],
         }
 
@@ -114,3 +114,8 @@ class Stack:
     def _rejected(self, reason):
         # Our names hold the check's id, whose words must not pass for CloudFormation's.
         return Rejected(re.sub(rf"/?{self._created.prefix}[\w/-]*", "NAME", reason))
+
+
+def _given(value):
+    """None keeps the previous value, as `deploy` does for a parameter that it is not given."""
+    return {"UsePreviousValue": True} if value is None else {"ParameterValue": value}

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from botocore.exceptions import ClientError
 
+from tests.support.cdk import bootstrap, synthesize
 from tests.support.deploying import deploy_stack
 from tests.support.pages import shell
 from tests.support.sam import run_sam
@@ -54,7 +55,7 @@ def test_stagings_copy_is_refused_for_prod_and_in_another_region_or_account(proj
     env = "{Type: String, Default: dev, AllowedValues: [dev, staging, prod]}"
     generate(project, template("!Sub '{{resolve:ssm:/${Env}/cert}}'", Env=env), locked=locked)
     for env, place, message in [
-        ("prod", {}, "AllowedValues"),
+        ("prod", {}, "this copy was generated for another value of Env"),
         ("staging", {"region": "eu-west-1"}, "this copy was generated for us-east-1"),
         ("staging", {"account": "111122223333"}, "this copy was generated for account 000000000000"),
     ]:
@@ -141,3 +142,52 @@ def test_texts_that_look_like_numbers_arrive_as_they_are(project, ministack, mon
     arrived = [ssm.get_parameter(Name=name)["Parameter"]["Value"] for name in ("/out", "/child")]
     assert arrived == ["1234e56 012345678909 1e3 d", "1234e56 012345678909"]
     project.run("status", "--env", "staging", "--strict")
+
+
+def test_terraforms_stack_module_gets_the_same_copy(project, ministack):
+    ministack.put("/staging/cert", "one")
+    generate(project, template("!Sub '{{resolve:ssm:/${Env}/cert}}'", Env="{Type: String}"))
+    body = project.external(env="staging", stack="app")["template_body"]
+    assert body == project.read(f"{BUILD}/template.yaml") and "ParambridgeTarget" in body
+
+
+def test_a_cdk_stack_keeps_its_own_rule_beside_ours(project, ministack):
+    ministack.put("/staging/cert", "one")
+    project.write(
+        "app.js",
+        """
+        const cdk = require("aws-cdk-lib");
+        const stack = new cdk.Stack(new cdk.App(), "Web");
+        const env = new cdk.CfnParameter(stack, "Env", { default: "dev" }).valueAsString;
+        const value = `{{resolve:ssm:/${env}/cert}}`;
+        new cdk.aws_ssm.CfnParameter(stack, "Out", { name: "/out", type: "String", value });
+        """,
+    )
+    synthesize(project)
+    bootstrap(ministack)
+    project.write("params.yaml", MANIFEST.replace("LOCKED", "false").replace("template: t.yaml", "cdk: cdk.out"))
+    project.run("generate-params", "--env", "staging")
+    body = project.read(f"{BUILD}/cdk.out/Web.template.json")
+    assert set(json.loads(body)["Rules"]) == {"CheckBootstrapVersion", "ParambridgeTarget"}
+    (name,) = (name for name in json.loads(body)["Parameters"] if name.startswith("Env"))
+    with pytest.raises(ClientError, match="another value of Env"):
+        given = [{"ParameterKey": name, "ParameterValue": "prod"}]
+        client(ministack).create_stack(StackName="Web", TemplateBody=body, Parameters=given)
+    deploy_stack(ministack, project, "app", "staging", name="Web", template=body, parameters=[])
+    assert out(ministack) == "one"
+
+
+def test_status_compares_a_credential_in_a_nested_stack_by_its_version(project, ministack):
+    ministack.put("/x/DB_PASSWORD", "hunter2")
+    ministack.client("s3").create_bucket(Bucket="code")
+    project.write("child.yaml", template("!Ref P", P=TYPED.replace("NAME", "/x/DB_PASSWORD")))
+    child = "{Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml}}"
+    generate(project, f"Parameters:\n  Env: {{Type: String}}\nResources:\n  Child: {child}\n")
+    source = f"{BUILD}/template.yaml"
+    shell(project, f"aws cloudformation package --template-file {source} --s3-bucket code --output-template-file p.yml")
+    deploy_stack(ministack, project, "app", "staging", template=project.read("p.yml"))
+    project.run("status", "--env", "staging", "--strict")
+    ministack.put("/x/DB_PASSWORD", "hunter3")
+    project.run("update", "--env", "staging")
+    shown = project.run("status", "--env", "staging", expect=1)
+    assert "differs" in shown.stdout and "hunter" not in shown.stdout + shown.stderr + repr(project.files())

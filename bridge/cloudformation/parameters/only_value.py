@@ -22,10 +22,9 @@ def allowed_texts(kind: str, text: str) -> tuple[str, ...]:
 def allowing_only(kind: str, text: str) -> Fields:
     """The constraint for a parameter of this type; none if the type takes none that would last."""
     allowed = allowed_texts(kind, text)
-    is_plain = text.isascii() and not any(map(loses_quotes, allowed))
-    if kind == "CommaDelimitedList" or (kind == "String" and not is_plain):
-        return {"AllowedPattern": pattern_of(allowed)}
-    if is_plain:
+    if kind in TAKES_A_PATTERN:  # with AllowedValues, cfn-lint would report each branch for another value
+        return {"AllowedPattern": _pattern_of(allowed)}
+    if not any(map(loses_quotes, allowed)):
         return {"AllowedValues": allowed}
     try:
         return dict.fromkeys(("MinValue", "MaxValue"), str(Decimal(text))) if kind == "Number" else {}
@@ -33,9 +32,9 @@ def allowing_only(kind: str, text: str) -> Fields:
         return {}
 
 
-def pattern_of(allowed: tuple[str, ...]) -> str:
+def _pattern_of(allowed: tuple[str, ...]) -> str:
     r"""
-    >>> print(pattern_of(("db.example", "é")), pattern_of(("1234e56",)))
+    >>> print(_pattern_of(("db.example", "é")), _pattern_of(("1234e56",)))
     db\.example|\u00e9 (1234e56)
     """
     pattern = "|".join(map(escaped, allowed))

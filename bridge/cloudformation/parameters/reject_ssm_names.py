@@ -8,7 +8,6 @@ from bridge.cloudformation.parameters.only_value import (
     allowed_texts,
     allowing_only,
     escaped,
-    pattern_of,
 )
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.template import Parameter
@@ -24,12 +23,11 @@ def guard_fields(parameter: Parameter, kind: str, text: str, value: Value, *, is
     allowed = allowed_texts(kind, text)
     is_plain = text.isascii() and text.isprintable() and text == text.strip() and len(text) <= _LONGEST_SPELLED
     may_spell = is_plain and not (is_hidden or value.secret or MARK.search(text))
-    if kind not in TAKES_A_PATTERN:
-        # CloudFormation itself refuses a name where it wants an id or a number.
-        fields = allowing_only(kind, text) if may_spell else {}
-        return fields and fields | {"ConstraintDescription": _DESCRIPTION}
-    pattern = pattern_of(allowed) if may_spell else _anything_but_a_name(parameter, allowed, value)
-    return {"AllowedPattern": pattern, "ConstraintDescription": _DESCRIPTION}
+    # Where CloudFormation wants an id or a number, it refuses a name by itself.
+    fields = allowing_only(kind, text) if may_spell else {}
+    if kind in TAKES_A_PATTERN and not fields:
+        fields = {"AllowedPattern": _anything_but_a_name(parameter, allowed, value)}
+    return fields and fields | {"ConstraintDescription": _DESCRIPTION}
 
 
 def _anything_but_a_name(parameter: Parameter, allowed: tuple[str, ...], value: Value) -> str:

@@ -22,7 +22,7 @@ def passed_on(template: Template) -> dict[str, list[tuple[str, str]]]:
 
 def receivers(
     stack: Stack, templates: Templates, template: Template, path: StackPath, name: str
-) -> Iterator[Parameter]:
+) -> Iterator[tuple[Template, Parameter]]:
     """The parameters of local templates, at any depth, that this one is passed to under any condition."""
     waiting, seen = [(template, path, name)], set[Parameter]()
     for parent, above, passed in waiting:
@@ -35,4 +35,4 @@ def receivers(
             if child and (parameter := child.parameters.get(received)) and parameter not in seen:
                 seen.add(parameter)
                 waiting.append((child, (*above, logical_id), received))
-                yield parameter
+                yield child, parameter

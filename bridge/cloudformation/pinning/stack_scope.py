@@ -21,10 +21,11 @@ from bridge.cloudformation.pinning.receivers import receivers
 from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import iterations
+from bridge.cloudformation.references.uses import iterations, written_references
 from bridge.document import Node, Scalar
 from bridge.manifest.stack import Stack
 from bridge.model.address import EXPORT, SSM, Address, bare_parameter_name
+from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.resolve import Unresolved, Value, Values
@@ -79,12 +80,20 @@ class StackBuild:
         return any(fnmatchcase(name, glob) for glob in self.stack.pinned)
 
     def receivers(self, template: Template, path: tuple[str, ...], name: str) -> Iterator[Parameter]:
-        return receivers(self.stack, self.templates, template, path, name) if self.templates else iter(())
+        found = receivers(self.stack, self.templates, template, path, name) if self.templates else ()
+        return (parameter for _, parameter in found)
 
     def hidden_in(self, template: Template, path: tuple[str, ...], name: str) -> str | None:
         """The NoEcho parameter that this one is, or is passed to."""
         fed = (template.parameters[name], *self.receivers(template, path, name))
         return next((each.name for each in fed if each.no_echo), None)
+
+    def is_in_a_name(self, top: Template, name: str) -> bool:
+        """Whether a parameter of the top template is written inside a reference, there or in a nested stack."""
+        if name in top.derived(_written_in_references):
+            return True
+        below = receivers(self.stack, self.templates, top, (), name) if self.templates else ()
+        return any(each.name in template.derived(_written_in_references) for template, each in below)
 
     def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
@@ -150,6 +159,10 @@ class StackScope(Evaluator):
     def is_keyed(self, parameter: Parameter) -> bool:
         return False
 
+    def is_masked(self, parameter: Parameter) -> bool:
+        """Whether its text must stay out of messages and of the copy."""
+        return parameter.no_echo
+
     def can_replace(self, node: Node) -> bool:
         return self.template.derived(Splicer).stands_alone(node)
 
@@ -169,7 +182,7 @@ class StackScope(Evaluator):
         name = parameter.name
         text = self._typed_text(parameter) if parameter.ssm_value_type else self.given(parameter)
         need = {ParameterId(self.path, name)}
-        mask = f"${{{name}}}" if parameter.no_echo else None
+        mask = f"${{{name}}}" if self.is_masked(parameter) else None
         return tuple([piece._replace(needs=piece.needs | need, mask=mask or piece.mask) for piece in text])
 
     def pseudo(self, name: str) -> Text:
@@ -187,8 +200,9 @@ class StackScope(Evaluator):
 
     def export(self, name: str, node: Node) -> Text:
         if name in self.build.exports:
-            text = self.build.exports[name]
-            return texts.unknown(f"ImportValue {name}", UnknownKind.EXPORT, name) if text is None else texts.known(text)
+            if (text := self.build.exports[name]) is None:
+                return texts.unknown(f"ImportValue {name}", UnknownKind.EXPORT, name)
+            return (Piece(text, mask=f"${{ImportValue {name}}}" if why_credential(text=text) else None),)
         return self._fetchable(partial(self._fetch_export, name, node), f"ImportValue {name}", UnknownKind.EXPORT, name)
 
     def may_make(self, node: Node, wanted: str, kind: str) -> bool:
@@ -319,6 +333,18 @@ class TopStackScope(StackScope):
     def is_keyed(self, parameter: Parameter) -> bool:
         return parameter.name in self.inputs.bound and self.inputs.bound[parameter.name].value is not None
 
+    def is_masked(self, parameter: Parameter) -> bool:
+        name, build = parameter.name, self.build
+        given = self.retyped.get(name) or self.inputs.bound.get(name)
+        if parameter.no_echo or given is None or name in self.carriers or given.field in ("default", "version", "name"):
+            return parameter.no_echo
+        if given.value and given.value.address:
+            is_credential = given.value.may_be_credential
+        else:
+            is_credential = why_credential(name, text=given.text) is not None
+        # `DbSecret` in a reference's name only says where a credential is.
+        return is_credential and not build.is_in_a_name(self.template, name)
+
     def takes_default(self, name: str) -> bool:
         return name in self.inputs.bound and self.inputs.bound[name].field == "default"
 
@@ -351,6 +377,10 @@ def shown_as(value: Value, name: Text) -> Value:
 def typed_address(name: str, selector: str) -> Address:
     version = selector if selector.isdigit() else None
     return Address.of(SSM, name, label=None if version or selector in ("", "latest") else selector, version=version)
+
+
+def _written_in_references(template: Template) -> set[str]:
+    return {piece.unknown.name for use in written_references(template) for piece in use.pieces if piece.unknown}
 
 
 def _as_given(text: Text, placeholder: str) -> Text:

@@ -7,7 +7,7 @@ from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import is_public
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
-from bridge.cloudformation.references.faults import MAX_REFERENCES, faults_of
+from bridge.cloudformation.references.faults import MAX_REFERENCES, faults_of, in_stack_set
 from bridge.cloudformation.references.uses import ReferenceUse, active_references, uses_at, written_references
 from bridge.resolve import Value
 
@@ -59,5 +59,5 @@ def room_for_references(scope: StackScope) -> int:
 
 def _works(use: ReferenceUse) -> bool:
     """Outside a resource's properties it would be shown in clear, if it is resolved at all."""
-    is_whole = use.exhaustive and not (use.enclosing or use.inner or skip_rules.in_stack_set(use.destination))
+    is_whole = use.exhaustive and not (use.enclosing or use.inner or in_stack_set(use.destination))
     return is_whole and bool(use.destination.property) and not faults_of(use)

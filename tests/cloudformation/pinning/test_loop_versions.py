@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bridge.cloudformation.references.skip_reasons import Reason
-from tests.support.building import build, copy_of, reasons, said
+from bridge.model.problems import BridgeError
+from tests.support.building import build, copy_of
 from tests.support.fake_source import FakeSource, parameter, secret
 
 HOST = "!Sub '{{resolve:ssm:/${App}/host}}'"
@@ -114,7 +115,7 @@ def test_what_the_copy_cannot_tell_apart_is_skipped(project, template):
     assert (copy_of(built), {each.cause for each in built.skipped}) == (template, {Reason.SEVERAL_NAMES})
 
 
-def test_a_lock_that_lacks_the_loops_names_still_generates(project, aws):
+def test_a_lock_that_lacks_the_loops_names_stops_until_it_is_locked_again(project, aws):
     aws.put("/app/host", "a", "b")
     aws.put("/other/host", "c")
     manifest = (
@@ -124,9 +125,8 @@ def test_a_lock_that_lacks_the_loops_names_still_generates(project, aws):
     project.write("t.yaml", looping("x"))
     project.run("lock", "--env", "prod")
     project.write("t.yaml", looping(HOST))
-    warned = project.run("generate-params", "--env", "prod").stderr
-    assert "{{resolve:ssm:/app/host}} is not pinned: the lock does not hold it yet" in warned
-    assert project.read("build/prod/us-east-1/app/template.yaml") == looping(HOST)
+    refused = project.run("generate-params", "--env", "prod", expect=2).stderr
+    assert "has no entry for ssm:/app/host" in refused and not (project.folder / "build/prod").exists()
     project.run("lock", "--env", "prod")
     project.run("generate-params", "--env", "prod")
     copy = project.read("build/prod/us-east-1/app/template.yaml")
@@ -134,9 +134,9 @@ def test_a_lock_that_lacks_the_loops_names_still_generates(project, aws):
     assert project.run("lint", "--format", "json").json["floating"] == []
 
 
-def test_a_name_that_does_not_exist_is_listed(project):
-    built = build(project, looping(HOST, "[app, gone]"))
-    assert (reasons(built), said(built.problems)) == ([("{{resolve:ssm:/gone/host}}", "it does not exist")], [])
+def test_a_name_that_does_not_exist_is_an_error(project):
+    with pytest.raises(BridgeError, match=r"t\.yaml:9: ssm:/gone/host does not exist"):
+        build(project, looping(HOST, "[app, gone]"))
 
 
 def test_a_key_that_packaging_would_take_for_a_number_starts_with_a_letter(project):

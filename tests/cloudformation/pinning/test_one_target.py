@@ -36,13 +36,17 @@ def declared(built, name="Env"):
 @pytest.mark.parametrize(
     ("declaration", "text", "expected"),
     [
-        ("{Type: String}", "app", {"AllowedValues": ["app"]}),
-        ("{Type: String, Default: app}", "app", {"AllowedValues": ["app"], "Default": "app"}),
-        ("{Type: String, Default: dev, AllowedValues: [dev, app]}", "app", {"AllowedValues": ["app"]}),
-        ("{Type: String, MaxLength: 5, ConstraintDescription: x}", "app", {"AllowedValues": ["app"], "MaxLength": 5}),
+        ("{Type: String}", "app", {"AllowedPattern": "app"}),
+        ("{Type: String, Default: app}", "app", {"AllowedPattern": "app", "Default": "app"}),
+        (
+            "{Type: String, Default: dev, AllowedValues: [app]}",
+            "app",
+            {"AllowedPattern": "app", "AllowedValues": ["app"]},
+        ),
+        ("{Type: String, MaxLength: 5, ConstraintDescription: x}", "app", {"AllowedPattern": "app", "MaxLength": 5}),
         ("{Type: String, AllowedPattern: '.*'}", "1234e56", {"AllowedPattern": "(1234e56)"}),
         ("{Type: String, Default: '1234e56'}", "1234e56", {"AllowedPattern": "(1234e56)"}),
-        ("{Type: String, Default: 007}", "007", {"AllowedValues": ["007"]}),
+        ("{Type: String, Default: 007}", "007", {"AllowedPattern": "007"}),
         ("{Type: Number, Default: 1}", "20", {"AllowedValues": ["20"]}),
         ("{Type: Number}", "09", {"MinValue": "9", "MaxValue": "9"}),
     ],
@@ -69,7 +73,7 @@ def test_only_what_a_pin_depends_on_is_fixed(project, value, is_fixed):
     if "FindInMap" in value:
         before += "Mappings: {Hosts: {app: {Host: '{{resolve:ssm:/app/host}}'}}}\n"
     built = build(project, before + declaring("Env", "{Type: String}", value), Env="app")
-    assert declared(built).get("AllowedValues") == (["app"] if is_fixed else None)
+    assert declared(built).get("AllowedPattern") == ("app" if is_fixed else None)
 
 
 def test_a_list_allows_only_its_items(project):
@@ -84,7 +88,7 @@ def test_a_childs_pin_fixes_the_parameter_of_the_top_stack(project):
     passing = "child.yaml\n      Parameters: {Env: !Ref Stage}"
     parent = declaring("Stage", "{Type: String}", passing, type="AWS::CloudFormation::Stack", property="TemplateURL")
     built = build(project, parent, Stage="app")
-    assert (declared(built, "Stage")["AllowedValues"], asserted(built)) == (["app"], [REGION])
+    assert (declared(built, "Stage")["AllowedPattern"], asserted(built)) == ("app", [REGION])
     assert built.files["nested/R/template.yaml"].decode() == child.replace("host}", "host:3}")
 
 
@@ -100,7 +104,8 @@ def test_hidden_text_is_not_spelled_out(project):
 def test_the_name_of_a_credential_is_no_credential(project):
     template = declaring("DbSecret", "{Type: String}", "!Sub '{{resolve:secretsmanager:${DbSecret}}}'")
     built = build(project, template, stack="pin_secrets: true", DbSecret="app/db")
-    assert declared(built, "DbSecret")["AllowedValues"] == ["app/db"]
+    assert declared(built, "DbSecret")["AllowedPattern"] == "app/db"
+    assert [pin.reference for pin in built.pins] == ["{{resolve:secretsmanager:app/db}}"]
 
 
 def test_a_declaration_that_an_alias_shares_gets_a_rule(project):
@@ -202,9 +207,9 @@ def test_in_any_layout_the_copy_means_the_same_and_keeps_the_rest(project, env, 
 
     assert [each["Assert"] for each in copy["Rules"].pop("ParambridgeTarget")["Assertions"]] == [REGION]
     assert copy["Parameters"]["Env"].pop("ConstraintDescription").startswith("does not fit")
-    kept = {key: text for key, text in env.items() if key in ("Type", "Description") or text == "app"}
+    kept = {key: text for key, text in env.items() if key in ("Type", "Description", "AllowedValues") or text == "app"}
     expected = json.loads(json.dumps(sections).replace("host}", "host:3}"))
-    expected["Parameters"]["Env"] = kept | {"AllowedValues": ["app"]}
+    expected["Parameters"]["Env"] = kept | {"AllowedPattern": "app"}
     assert copy == {"Rules": {}} | expected
     if kept == env and rules != {"Rules": {}}:
         assert copy_of(built) == original.replace("host}", "host:3}")
@@ -213,13 +218,9 @@ def test_in_any_layout_the_copy_means_the_same_and_keeps_the_rest(project, env, 
 
 @given(texts, texts)
 def test_a_constraint_takes_its_text_and_no_other(text, other):
-    ((key, constraint),) = allowing_only("String", text).items()
-
-    def allows(given):
-        return given in constraint if key == "AllowedValues" else re.fullmatch(constraint, given) is not None
-
-    assert allows(text) and allows(other) == (other == text)
-    assert not any(map(loses_quotes, constraint if key == "AllowedValues" else [constraint]))
+    pattern = allowing_only("String", text)["AllowedPattern"]
+    assert re.fullmatch(pattern, text) and bool(re.fullmatch(pattern, other)) == (other == text)
+    assert pattern.isascii() and not loses_quotes(pattern)
 
 
 @given(st.text(alphabet="0189eE.-_xo", min_size=1, max_size=14))

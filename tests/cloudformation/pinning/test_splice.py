@@ -13,8 +13,8 @@ from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import read_template, template_of
 from bridge.cloudformation.pinning.changes import Changes, Edit
 from bridge.cloudformation.pinning.splice import Splicer
-from bridge.cloudformation.pinning.split_results import is_part_of_a_list
 from bridge.cloudformation.references.faults import template_faults
+from bridge.cloudformation.references.silencing import RULE_IDS
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.cloudformation.references.uses import active_references, written_references
 from bridge.document import parse_document
@@ -175,6 +175,7 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
             "L": {"Type": "CommaDelimitedList", "Default": "1,{{resolve:ssm:/l}}"},
             "T": {"Type": "AWS::SSM::Parameter::Value<String>", "Default": "/t"},
         },
+        "Metadata": {"parambridge": {"ignore": list(RULE_IDS)}},
         "Conditions": {"Yes": {"Fn::Equals": ["a", "a"]}, "No": {"Fn::Equals": ["a", "b"]}},
         "Mappings": {"M": {"0": {"K": "{{resolve:ssm:/m}}"}, "p": {"K": "ssm"}}},
     }
@@ -183,9 +184,9 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     assert built.problems == ()
     copy = template_of(parse_document(built.files["template.yaml"].decode(), Path("t.yaml")))
     exports = {each.name: "v" for round_ in source.rounds for each in map(Address.parse, round_) if each.is_export}
-    uses = active_references(Evaluator(copy, built.parameters | {"T": "v"}, account=ACCOUNT, exports=exports))
+    uses = active_references(Evaluator(copy, built.parameters_after({}) | {"T": "v"}, account=ACCOUNT, exports=exports))
     floating = [use for use in uses if not (use.reference and use.reference.is_versioned)]
-    floating += [use for use in uses if use.under_split and not is_part_of_a_list(use)]
+    floating += [use for use in uses if use.under_split and not use.is_part_of_a_list]
     assert not floating or any(each.cause is not Reason.UNUSED for each in built.skipped)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))
 

@@ -3,7 +3,8 @@
 import re
 
 from tests.conformance.account import items
-from tests.conformance.checks.references import GIVEN, reference
+from tests.conformance.checks.references import GIVEN, reference, taking
+from tests.conformance.checks.templates import TYPED
 from tests.conformance.verdicts import NotTried, Refuted, check, claim, control
 
 
@@ -41,3 +42,13 @@ def not_ascii(box):
     if not all(re.fullmatch(r"Z\?+rich", each["Accented"]) for each in (shown, exports)):
         raise Refuted(seen)
     return seen
+
+
+@check("typed-read-back", creates="a stack and 2 parameters", not_on_emulator="emulators show only the value")
+def typed_read_back(box):
+    source = box.put("one")
+    box.stack.create(taking(box, Type=TYPED), Given=source)
+    control("the resource", box.value(), "one")
+    (shown,) = box.stack.describe()["Parameters"]
+    claim("DescribeStacks", [shown["ParameterValue"] == source, shown.get("ResolvedValue")], [True, "one"])
+    return "DescribeStacks showed the name, and the value beside it"

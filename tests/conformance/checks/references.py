@@ -51,6 +51,27 @@ def passed_secret(box):
     return _pass_each(box, *(f"{{{{resolve:secretsmanager:{name}:SecretString:key::{id}}}}}" for id in ids))
 
 
+@check("default-reference", creates="a stack and 2 parameters")
+def default_reference(box):
+    source = box.put("one", "two")
+    box.stack.create(taking(box, Default="plain"))
+    control("a plain Default", box.value(), "plain")
+    with refuted_by(rf"{UNRESOLVED}|dynamic reference"):
+        box.stack.update(taking(box, Default=reference(source, 1)))
+    claim("a pin as the Default", box.value(expecting="one"), "one")
+    return "a pin in a Default gave the older version"
+
+
+@check("wrong-service", creates="a stack and 2 parameters", not_on_emulator="an emulator does not check the type")
+def wrong_service(box):
+    source = box.put("made up", type="SecureString")
+    box.stack.create(box.template("plain"))
+    control("plain text", box.value(), "plain")
+    if is_rejected(r"secure", lambda: box.stack.update(box.template(reference(source, 1)))):
+        return "an ssm reference to a SecureString was refused"
+    raise Refuted("an ssm reference to a SecureString deployed")
+
+
 @check("constraint", creates="a stack and 2 parameters")
 def constraint(box):
     source, violation = box.put("/path"), r"pattern|constraint"

@@ -34,3 +34,27 @@ def typed_version(box):
     if is_rejected(r"NAME:1|\bGiven\b", lambda: box.stack.update(template, Given=f"{source}:1")):
         return "the bare name deployed, and the name with a version was refused"
     raise Refuted(f"the name with version 1 was taken, and gave {box.value(expecting='one')!r}")
+
+
+@check("select-no-value", creates="a stack and a parameter")
+def select_no_value(box):
+    box.stack.create(box.template({"Fn::Select": [1, ["first", "second", "third"]]}))
+    control("a list of texts", box.value(), "second")
+    box.stack.update(box.template({"Fn::Select": [1, [{"Ref": "AWS::NoValue"}, "second", "third"]]}))
+    claim("a list that starts with AWS::NoValue", box.value(expecting="third"), "third")
+    return "AWS::NoValue was dropped before the items were counted"
+
+
+@check(
+    "number-like-text", creates="a stack and a parameter", not_on_emulator="an emulator has a YAML parser of its own"
+)
+def number_like_text(box):
+    def template(value):
+        return f"Resources:\n  Result: {json.dumps(box.resource('VALUE'))}\n".replace('"VALUE"', value)
+
+    box.stack.create(template("!Join ['', [1234e, '56']]"))
+    claim("the text in parts", box.value(), "1234e56")
+    box.stack.update(template("1234e56"))
+    if (found := box.value(expecting="1.234E59")) == "1234e56":
+        raise Refuted("a bare 1234e56 stayed as it was")
+    return f"in parts it stayed 1234e56, and bare it gave {found}"

@@ -86,7 +86,7 @@ def in_a_root(project, source, name, is_list, has_default):
     fake = FakeSource({} if source[0] == "value" else {"ssm:/app/key": parameter(source[1], type=source[0])})
 
     def job(values):
-        fed = bind_variables(values.scope.root("net"), {name: variable}, values).get(name)
+        fed = bind_variables(values.scope.root("net"), {name: variable}, values).values.get(name)
         return fed, [each.message for each in values.usage.warnings], result_fields(values.get("DbHost"))
 
     try:
@@ -133,7 +133,7 @@ def test_a_variable_of_any_type_gets_a_list_only_from_a_list(project):
     )
     variables = {name: Variable(name=name, type=ANY, has_default=False, sensitive=False, at=None) for name in "ab"}
     fed = resolve(manifest, FakeSource(), lambda values: bind_variables(values.scope.root("net"), variables, values))
-    assert fed == {"a": "a,b", "b": ["a", "b"]}
+    assert fed.values == {"a": "a,b", "b": ["a", "b"]}
 
 
 def test_a_deployed_stack_and_an_applied_root_hold_the_same(project, ministack):

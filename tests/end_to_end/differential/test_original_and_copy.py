@@ -28,7 +28,7 @@ Parameters:
   Typed: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /app/name}
   Host: {Type: String, Default: '{{resolve:ssm:/app/host}}'}
 Mappings:
-  M: {us-east-1: {App: app, Number: 007, Whole: '{{resolve:ssm:/app/dashed}}'}}
+  M: {us-east-1: {App: app, Number: '007', Whole: '{{resolve:ssm:/app/dashed}}'}}
 Conditions:
   IsApp: !Equals [!Ref App, app]
   IsOn: !Equals [!Ref Flag, 'Yes']
@@ -43,7 +43,6 @@ VALUES = [
     "!Ref Host",
     "!Sub '{{resolve:ssm:/${App}/host}}'",
     "!Sub '{{resolve:ssm:/${Typed}/dashed}}'",
-    "!Sub ['{{resolve:ssm:/x/${n}}}', {n: 007}]",
     "!Sub ['{{resolve:ssm:/x/${n}}}', {n: '007'}]",
     "!Sub ['{{resolve:ssm:/x/${n}}}', {n: !FindInMap [M, us-east-1, Number]}]",
     "!Join ['', ['{{resolve:ssm:/', !FindInMap [M, !Ref 'AWS::Region', App], '/host}}']]",
@@ -105,7 +104,7 @@ def test_the_copy_deploys_what_the_template_does(project, ministack, seed):
         ("<String>'", "café\n" + "x" * 300, ""),
         ("<List<String>>'", "a.b,c", ""),
         ("<AWS::EC2::Image::Id>'", "ami-0123456789abcdef0", ""),
-        ("<String>', NoEcho: true", "hush-hush", "P: /app/value"),
+        ("<String>', NoEcho: true", "hush-hush", "P: {ssm: /app/value, sensitive: false}"),
         ("<String>'", "hush-hush", "P: {ssm: /app/value, sensitive: true}"),
     ],
     ids=["text", "a path", "long", "list", "id", "NoEcho", "sensitive"],

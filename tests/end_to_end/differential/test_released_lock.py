@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+from tests.support.building import untied
 from tests.support.environment import REPOSITORY
 
 COPY = "build/prod/us-east-1/app/template.yaml"
@@ -15,23 +16,14 @@ def sample(project):
     shutil.copytree(REPOSITORY / "tests" / "formats" / "1-stack", project.folder, dirs_exist_ok=True)
 
 
-def test_there_is_no_gap_and_each_line_that_changes_has_its_warning(project):
+def test_each_value_that_would_change_stops_the_run(project):
     sample(project)
-    warnings = project.run("generate-params", "--env", "prod").stderr
-    released = {row["ParameterKey"]: row["ParameterValue"] for row in json.loads(project.read("released/params.json"))}
-    assert project.parameters("app", "prod") == released | {"Debug": "true"}
-    old, new = (project.read(name).splitlines() for name in ("released/template.yaml", COPY))
-    assert [line[2:].split(":")[0].strip() for line in difflib.ndiff(old, new) if line[0] == "+"] == [
-        "Typed",  # the constraint that refuses a name
-        "Jobs",
-        "LEVEL",
-        "SHARD",
-    ]
-    assert {int(line) for line in re.findall(r"warning: app\.yaml:(\d+)", warnings)} == {5, 8, 16, 20, 22, 23}
-    assert f"{PUBLIC}:208}}}}" in project.read(COPY)
+    before, refused = project.files(), project.run("generate-params", "--env", "prod", expect=2).stderr
+    assert {int(line) for line in re.findall(r"error: app\.yaml:(\d+)", refused)} == {8, 16, 20, 22, 23}
+    assert project.files() == before
 
 
-def test_lock_then_takes_in_what_is_new(project, aws):
+def test_once_that_is_settled_the_rest_is_as_the_release_wrote_it(project, aws):
     sample(project)
     for name in ("old", "quiet"):
         aws.put(f"/app/{name}", name)
@@ -39,7 +31,14 @@ def test_lock_then_takes_in_what_is_new(project, aws):
     lock = json.loads(project.read("locks/prod.us-east-1.json"))
     del lock["entries"][f"ssm:{PUBLIC}"]  # the emulator's public parameters have no history
     project.write("locks/prod.us-east-1.json", json.dumps(lock))
+    project.replace("app.yaml", "{n: 007}", "{n: '007'}")
+    project.replace("params.yaml", "template: app.yaml", "template: app.yaml, pinned: [/app/queue]")
     project.run("lock", "--env", "prod")
     project.run("generate-params", "--env", "prod")
-    copy = project.read(COPY)
+    copy = untied(project.read(COPY))
     assert all(text in copy for text in ("/app/old:1}}", "/app/quiet:1}}", f'IMAGE: "{public["Value"]}"'))
+    old, new = project.read("released/template.yaml").splitlines(), copy.splitlines()
+    changed = [line[2:].split(":")[0].strip() for line in difflib.ndiff(old, new) if line[0] == "+"]
+    assert changed == ["Debug", "Typed", "IMAGE", "RUNTIME", "LEVEL", "SHARD"]
+    released = {row["ParameterKey"]: row["ParameterValue"] for row in json.loads(project.read("released/params.json"))}
+    assert project.parameters("app", "prod") == released | {"Debug": "true"}

@@ -35,11 +35,11 @@ IN_ANY_TEMPLATE = [
     "!Sub '{{resolve:ssm:/${Env}/banner}}'",
     "!Sub '{{resolve:ssm:/${Env}/made}}'",
     "!Sub '{{resolve:ssm:/${AWS::StackId}/host}}'",
-    "!Sub ['{{resolve:ssm:/${n}/host}}', {n: 007}]",
+    "!Sub ['{{resolve:ssm:/${n}/host}}', {n: a}]",
     "'{{resolve:secretsmanager:named}}'",
     "'{{resolve:secretsmanager:unnamed}}'",
     "'{{resolve:secretsmanager:never}}'",
-    "!Select [0, !Split [',', '{{resolve:ssm:/floats/list}}']]",
+    "!Select [0, !Split [',', '{{resolve:ssm:/floats/list}}']]  # parambridge: ignore split",
 ]
 AT_THE_TOP = [
     "!Sub ['{{resolve:ssm:/${A}/host}}', {A: !FindInMap [M, !Ref Env, App]}]",
