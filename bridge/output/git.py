@@ -29,7 +29,7 @@ def stage_ignore_file(writer: Writer, folder: Path, names: Collection[str]) -> N
             message = "parambridge did not write this file, and git would take the generated files beside it"
             raise error(message, at=Position(path), fix=f"delete it, or add these lines: {' '.join(missing)}")
     elif wanted:
-        writer.write(path, "\n".join([_HEADER, f"/{IGNORE_FILE}", f".*{STAGED}", *wanted, ""]).encode())
+        writer.write(path, "\n".join([_HEADER, f"/{IGNORE_FILE}", f".*{STAGED}", ".aws-sam/", *wanted, ""]).encode())
     else:
         writer.remove(path)
 

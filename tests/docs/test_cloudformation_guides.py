@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.deploying import deploy_stack
 from tests.support.pages import blocks, page, shell
 from tests.support.sam import shell_with_sam
@@ -33,6 +35,15 @@ def test_a_changed_value_reaches_a_plain_stack(project, ministack):
             held = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
             timeouts.append((held["VisibilityTimeout"], held["MessageRetentionPeriod"]))
     assert timeouts == [("30", "86400"), ("60", "86400")]
+
+
+@pytest.mark.parametrize("guide", ["cloudformation", "sam"])
+def test_no_recipe_deploys_after_a_failed_run(project, guide):
+    recipes = [each for each in blocks(f"docs/how-to/deploy-with-{guide}.md", "sh") if " deploy --" in each]
+    (project.folder / "build/prod/us-east-1/api").mkdir(parents=True)
+    for recipe in recipes:  # there is no manifest
+        assert project.paste(f"aws() {{ echo deployed; }}; sam() {{ echo deployed; }}\n{recipe}", expect=2).stdout == ""
+    assert len(recipes) == 2
 
 
 def test_a_changed_value_reaches_the_alias_of_a_sam_function(project, ministack):

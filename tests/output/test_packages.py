@@ -25,7 +25,7 @@ Resources:
 
 
 @pytest.fixture
-def code_at_the_root(project):
+def code_at_the_root(project, aws):
     write_manifest(project, "A: {value: a}", "stacks:\n  app: {template: template.yaml}")
     project.write("template.yaml", TEMPLATE)
     for name in ("index.js", "lib/db.js", "build/compiled.js"):

@@ -144,6 +144,7 @@ def test_sam_builds_the_copy_and_would_deploy_it_with_no_other_flag(project, aws
     project.replace("api/samconfig.toml", 'base_dir = "."', 'base_dir = ".."')
     flags = ("generate-params", "--env", "dev", "--format", "samconfig")
     assert "has a base_dir, which the paths in the copy cannot follow" in project.run(*flags, expect=2).stderr
+    project.replace("api/api.yaml", "{{resolve:ssm:/app/host}}", "nothing to pin")
     build = tomlkit.parse(project.run(*flags, "--stdout").stdout)["default"]["build"]["parameters"]
     assert (build["template"], build["base_dir"]) == ("api.yaml", "..")
 

@@ -49,6 +49,9 @@ def command(
     Each stack gets a parameter file and a copy of its template, in build/ENV/REGION/STACK/. Deploy the two
     together. The copy is pinned: its `{{resolve:...}}` references name a version, so CloudFormation notices when a
     value changes. A CDK app gets a copy of its cloud assembly instead.
+
+    Git ignores what is written, unless --out names the folder or the format is gitsync. A file that holds a NoEcho
+    value or a credential is always ignored.
     """
     from bridge.commands.generate import GenerateRequest, generate, one_file
 

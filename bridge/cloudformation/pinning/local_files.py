@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from bridge.cloudformation.evaluation import text as texts
@@ -101,19 +102,23 @@ class LocalFiles:
 
     def _moved(self, copy: TemplateCopy, text: str, *, is_whole: bool = True) -> str:
         path, folder = copy.template.path.parent / text, self._out_dir / copy.folder
-        if is_whole and self._holds_output(path):
-            path = self._out_dir / self._code_folder(Path(os.path.realpath(path)))
+        if is_whole and (real := os.path.realpath(path)) in self._above_output:
+            path = self._out_dir / self._code_folder(Path(real))
         moved = relative_path(path, folder)
         # Past a symbolic link, tools disagree on where `..` leads.
         if os.path.realpath(folder / moved) != os.path.realpath(os.path.normpath(path)):
             moved = Path(os.path.normpath(path)).as_posix()
         return moved + ("/" if text.endswith("/") or not text else "")
 
-    def _holds_output(self, path: Path) -> bool:
+    @cached_property
+    def _above_output(self) -> set[str]:
         """The manifest's folder counts whatever --out says, since other runs write below it."""
         places = (self._out_dir, self._build.stack.at.file)
-        above = (folder for each in places for folder in (*each.parents, *Path(os.path.realpath(each)).parents))
-        return os.path.realpath(path) in map(os.path.realpath, above)
+        return {
+            os.path.realpath(folder)
+            for each in places
+            for folder in (*each.parents, *Path(os.path.realpath(each)).parents)
+        }
 
     def _code_folder(self, source: Path) -> str:
         if source not in self.code_folders.values():
