@@ -17,12 +17,6 @@ from bridge.userdata.decode import decode
 Uses = list[tuple[str, Position]]
 
 
-def compose_text(
-    scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]
-) -> tuple[str, list[Problem]]:
-    return filled_text(scope, spec, at, resolve), []
-
-
 def filled_text(scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]) -> str:
     files = spec.files(partial(scope.expand, at=at))
     scripts = [read_script(scope.manifest.folder / name, named_at=at) for name in files]

@@ -2,7 +2,7 @@
 
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import AmiSpec, LambdaLayerSpec, image_filters
-from bridge.model.address import BEFORE, Address, Entry
+from bridge.model.address import Address, Entry
 from bridge.sources.context import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
 
@@ -20,12 +20,9 @@ def fetch_layer(context: FetchContext, address: Address) -> Answer:
         if cause.code != "ResourceNotFoundException":
             raise
         versions = []
-    if address.has(BEFORE):
-        versions, what = [each for each in versions if each["Version"] < int(chosen or 0)], f"version before {chosen}"
-    else:
-        versions = [each for each in versions if chosen in (None, str(each["Version"]))]
-        what = f"version {chosen}" if chosen else "versions"
+    versions = [each for each in versions if chosen in (None, str(each["Version"]))]
     if not versions:
+        what = f"version {chosen}" if chosen else "versions"
         message = f"the layer {name} has no {what} in {context.connection.region}"
         return Failure(message=message, fix="publish it, or correct the name", is_absent=True)
     newest = max(versions, key=lambda each: int(each["Version"]))
@@ -40,10 +37,9 @@ def fetch_image(context: FetchContext, address: Address) -> Answer:
     owners, chosen = (address.get("owners") or "").split(","), address.get("version")
     if not all(owners):  # with no owner, anyone could publish a match
         return Failure(message=f"an owner of the image {address.name} is empty", fix="name an account, self or amazon")
-    is_before = address.has(BEFORE)
     own = image_filters(address)
     filters = {"name": [address.name], "state": ["available"]} | {name: text.split(",") for name, text in own.items()}
-    filters |= {"image-id": [chosen]} if chosen and not is_before else {}
+    filters |= {"image-id": [chosen]} if chosen else {}
     pages = context.aws.pages(
         context.connection,
         "ec2:DescribeImages",
@@ -57,11 +53,8 @@ def fetch_image(context: FetchContext, address: Address) -> Answer:
         (image for page in pages for image in page.get("Images", ())),
         key=lambda image: (image.get("CreationDate") or "", image.get("Name", ""), image["ImageId"]),
     )
-    if is_before:
-        ids = [image["ImageId"] for image in images]
-        images = images[: ids.index(chosen)] if chosen in ids else []
     if not images:
-        what = f"image {'before ' * is_before}{chosen}" if chosen else "image"
+        what = f"image {chosen}" if chosen else "image"
         message = f"no available {what} of {', '.join(owners)} in {context.connection.region} is named {address.name}"
         fix = "check the pattern, the owners and the filters" if own else "check the pattern and the owners"
         return Failure(message=message, fix=fix, is_absent=True)
