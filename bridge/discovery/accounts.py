@@ -1,23 +1,47 @@
-"""Which environments must name their `account`, because nothing else tells them from another."""
+"""Which profile each environment is read with, and which must name their `account`."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 
 from bridge.discovery.keys import Key
+from bridge.discovery.roots.lookups import RootLookups
 from bridge.discovery.source_names import name_of
 from bridge.discovery.stacks.needs import StackNeeds
 from bridge.discovery.targets import Targets, looks_like_production
 
+Credentials = Mapping[str, Mapping[str, str]]  # by environment, its `profile` and `role_arn`
+
+
+def sam_profiles(stacks: Sequence[StackNeeds], env: str) -> set[str | None]:
+    """Those that the environment's stacks are deployed with. None stands for the shell's credentials."""
+    found = (each.profile for stack in stacks for target, each in stack.deployments.items() if target.env == env)
+    return {None if profile == "default" else profile for profile in found}
+
+
+def environment_credentials(
+    stacks: Sequence[StackNeeds], roots: Sequence[RootLookups], of_roots: Credentials, targets: Targets
+) -> Credentials:
+    """The providers' credentials, or else the profile that all of an environment is deployed with."""
+    with_roots = {env for root in roots if root.converted for env in root.envs}
+    profiles = {env: sam_profiles(stacks, env) for env in targets.regions if env not in with_roots}
+    return {
+        **of_roots,
+        **{env: {"profile": one} for env, its in profiles.items() if len(its) == 1 for one in its if one},
+    }
+
 
 def accounts_needed(
-    keys: Sequence[Key], stacks: Sequence[StackNeeds], targets: Targets, with_credentials: Container[str]
+    keys: Sequence[Key], stacks: Sequence[StackNeeds], targets: Targets, credentials: Credentials
 ) -> dict[str, str]:
     """Why, by environment."""
     sources = {env: set(_sources(keys, stacks, env)) for env in targets.regions}
     names = {env: set(_deployed_names(stacks, env)) for env in targets.regions}
     reasons: dict[str, str] = {}
+    for env in targets.regions:
+        if others := sorted(filter(None, sam_profiles(stacks, env) - {credentials.get(env, {}).get("profile")})):
+            reasons[env] = f"SAM deploys to {env} with the profile {others[0]}, which parambridge does not read with"
     for env, other in permutations(targets.regions, 2):
-        if env in with_credentials or set(targets.regions[env]).isdisjoint(targets.regions[other]):
+        if credentials.get(env) or set(targets.regions[env]).isdisjoint(targets.regions[other]):
             continue
         if shared := names[env] & names[other]:
             reasons.setdefault(env, f"{env} and {other} both deploy a stack named {min(shared)[1]}")

@@ -1,6 +1,6 @@
 """Everything that a repository's stacks and roots read, merged into keys."""
 
-from bridge.discovery.accounts import accounts_needed
+from bridge.discovery.accounts import accounts_needed, environment_credentials
 from bridge.discovery.credentials import FoundCredentials
 from bridge.discovery.keys import ConsumerKind, Key, ValueReader, make_keys
 from bridge.discovery.repository import Repository
@@ -27,18 +27,18 @@ class Inventory:
         ]
         problems += guessed_names(self.stacks)
         found = root_lookups(repository.roots, self.targets)
-        credentials = FoundCredentials(self.stacks, found, self.targets)
-        found = list(map(credentials.without_unmarkable, found))
+        suspects = FoundCredentials(self.stacks, found, self.targets)
+        found = list(map(suspects.without_unmarkable, found))
         read_by_stacks = {name for stack in self.stacks for name in stack.reads}
         self.root_needs = RootNeeds(found, self.targets, repository.top, read_by_stacks)
         every = [need for stack in self.stacks for need in stack.needs.values()]
         every += (need for its in self.root_needs.of.values() for need in its.values())
         self.keys = make_keys(every, {name for stack in self.stacks for name in stack.reserved}, self.targets)
         for key in (each for each in self.keys if "sensitive" in spec_of(each.source).fields):
-            reasons = (credentials.why(env, address) for env, address in key.sources.items())
+            reasons = (suspects.why(env, address) for env, address in key.sources.items())
             key.credential = next(filter(None, reasons), None if key.source.is_path else why_credential(key.name))
-        with_credentials = [env for env, given in self.root_needs.credentials.items() if given]
-        self.accounts_needed = accounts_needed(self.keys, self.stacks, self.targets, with_credentials)
+        self.credentials = environment_credentials(self.stacks, found, self.root_needs.credentials, self.targets)
+        self.accounts_needed = accounts_needed(self.keys, self.stacks, self.targets, self.credentials)
         self.key_of = {need: key for key in self.keys for need in key.needs}
         self.shared = {key: readers for key in self.keys if (readers := self._readers_in_both_tools(key))}
         secure = {name for stack in self.stacks for name, read in stack.reads.items() if read.is_secure} | {

@@ -84,8 +84,8 @@ def _environments(inventory: Inventory, variables: EnvVariables) -> Iterator[str
             yield "    locked: true  # it looks like production, so its values move only by `parambridge update`"
         if why := inventory.accounts_needed.get(env):
             yield "    " + comment_text(f'TODO: add `account: "<its 12 digits>"`, since {why}.')
-        for name, text in inventory.root_needs.credentials.get(env, {}).items():
-            yield f"    {name}: {scalar(text)}  # as the Terraform code reads"
+        for name, text in inventory.credentials.get(env, {}).items():
+            yield f"    {name}: {scalar(text)}  # as your own files name it"
         own = [f"{name}: {scalar(text)}" for name, text in variables.of(env).items()]
         blanks = inventory.root_needs.blanks.get(env, {}).values()
         own += (f"{name}:  # TODO: part of a provider's credentials, which the files do not give" for name in blanks)

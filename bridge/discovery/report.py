@@ -91,7 +91,7 @@ def make_report(inventory: Inventory, manifest: str, problems: Sequence[Problem]
 def _questions(inventory: Inventory) -> Iterator[Problem]:
     """What `lock` will stop over until the manifest says it."""
     for env, why in inventory.accounts_needed.items():
-        yield Problem(message=f"{why}, so only the account tells them apart", fix=f"give {env} its `account`")
+        yield Problem(message=why, fix=f"give {env} its `account`")
     for key in (each for each in inventory.keys if each.credential and not each.source.is_parameter):
         yield Problem(message=credential_question(key), at=key.needs[0].reader.at, fix=CREDENTIAL_FIX)
 

@@ -32,3 +32,12 @@ def test_environments_that_deploy_a_stack_of_one_name(init):
     sections = "".join(f'[{env}.deploy.parameters]\nstack_name = "shop"\n' for env in ("dev", "qa"))
     made = init({"template.yaml": TEMPLATE.replace("NAME", "/a"), "samconfig.toml": f"version = 0.1\n{sections}"})
     assert todos(made) == ["dev and qa both deploy a stack named shop.", "qa and dev both deploy a stack named shop."]
+
+
+def test_the_profile_that_sam_deploys_with(init):
+    samconfig = 'version = 0.1\n[qa.deploy.parameters]\nstack_name = "shop"\nprofile = "shop"\n'
+    made = init({"a/template.yaml": TEMPLATE.replace("NAME", "/a"), "a/samconfig.toml": samconfig})
+    assert (made.manifest.environments["qa"].spec.profile, todos(made)) == ("shop", [])
+    made = init({"b/template.yaml": TEMPLATE.replace("NAME", "/a")})
+    assert made.manifest.environments["qa"].spec.profile is None
+    assert todos(made) == ["SAM deploys to qa with the profile shop, which parambridge does not read with."]

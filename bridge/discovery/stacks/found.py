@@ -47,6 +47,7 @@ class Deployment:
     select: tuple[str, ...] = ()
     nested: Mapping[str, Path] = field(default_factory=dict)
     name: str | None = None  # as deployed, if a file gives it
+    profile: str | None = None  # that SAM CLI deploys with
     is_configured: bool = False  # a file says that the stack is deployed here
     files: tuple[Path, ...] = ()  # for `parameter_file`; with none, the manifest has to hold the values
     section: str | None = None

@@ -84,6 +84,7 @@ class TemplateStack(FoundStack):
             template=template,
             nested=nested_sources(template, self.templates),
             name=next((config.stack_name for config in reversed(configs) if config.stack_name), None),
+            profile=next((config.profile for config in reversed(configs) if config.profile), None),
             is_configured=bool(configs),
             files=tuple(config.path for config in configs if stays),
             section=next((config.section for config in configs if stays and config.section), None),
@@ -107,10 +108,6 @@ class TemplateStack(FoundStack):
         for config in (each for each in self._used if each.is_env_guessed):
             message = f"{config.stack_name} is taken to be in {config.env}, as that name suggests"
             yield Problem(message=message, at=config.at, fix="if it is not, change the stack's `environments`")
-        for config in (each for each in self._used if each.profile):
-            where = f" to {config.env}" if config.env else ""
-            message = f"SAM deploys{where} with the profile {config.profile}, which parambridge does not read with"
-            yield Problem(message=message, at=config.at, fix="set `profile` or `role_arn` on the environment")
         if nested_sources(self.template, self.templates):
             message = "the local files under `nested` will be deployed in place of the children's URLs"
             fix = "check that each is the source of what is in S3, and add to `stacks` any that is also deployed alone"
