@@ -4,10 +4,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from bridge.model.problems import Position, error
+from bridge.terraform.plan_credentials import credentials_in
 from bridge.userdata.compare import Pair
 
 Json = dict[str, Any]
@@ -34,7 +36,9 @@ def user_data_pairs(data: bytes, at: Position) -> list[Pair]:
     """A pair for each resource whose user data, before or after, the plan may touch."""
     plan = _parse(data, at)
     try:
-        return [pair for resource in plan.get("resource_changes") or () for pair in _pairs(resource, plan)]
+        pairs = [pair for resource in plan.get("resource_changes") or () for pair in _pairs(resource, plan)]
+        credentials = credentials_in(plan) if pairs else frozenset()
+        return [replace(pair, credentials=credentials) for pair in pairs]
     except (AttributeError, KeyError, TypeError):
         raise error("the plan's resource_changes are not as Terraform writes them", at=at, fix=_MAKE_ONE) from None
 

@@ -119,9 +119,10 @@ def test_workspaces_instances_and_secrets(project, aws):
     ssm.put_parameter(Name="/prod/token", Value="moved", Type="SecureString", Overwrite=True)
     terraform.init()
     assert {workspace: applied(workspace) for workspace in before} == before
-    assert "password of" not in project.read("locks/shop-prod.us-east-1.json")
+    lock = project.read("locks/shop-prod.us-east-1.json")
+    assert "password of" not in lock and "flags/aB" in lock and "flags/deep" not in lock
     status = project.run("status", "--env", "shop-dev", "--strict").stdout
-    assert "10 values (10 ok); 1 of 1 stacks and roots checked" in status
+    assert "9 values (9 ok); 1 of 1 stacks and roots checked" in status
 
 
 def test_a_secret_for_a_write_only_argument_leaves_the_state(project, aws):

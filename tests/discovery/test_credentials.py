@@ -131,9 +131,7 @@ def test_verify_compares_it_and_does_not_show_it(init, project):
     assert "planted" not in repr(found)
 
 
-@pytest.mark.parametrize(
-    "line", ['password = "planted', "password = a planted", "a planted"]
-)
+@pytest.mark.parametrize("line", ['password = "planted', "password = a planted", "a planted"])
 def test_a_broken_variables_file_is_not_quoted(init, line):
     made = init({"main.tf": 'variable "password" {}\n' + LOOKUP + resource(f"a = {X}"), "dev.tfvars": line + "\n"})
     assert made.left and "planted" not in repr(made.adoption)

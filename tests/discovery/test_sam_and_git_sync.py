@@ -152,8 +152,8 @@ def test_a_section_takes_nothing_from_other_files(init):
     assert [each.partition(":")[0] for each in made.left] == ["defaults.json", "prod.json"]
 
 
-def test_the_next_steps_write_a_samconfig_and_name_no_todo_where_there_is_none(project):
+def test_the_next_steps_name_no_todo_where_there_is_none(project):
     project.write("template.yaml", APP)
     project.write("samconfig.toml", TOML)
     printed = project.run("init").stdout
-    assert "Next, review it, and run" in printed and "generate-params --all --format samconfig\n" in printed
+    assert "Next, review it, and run" in printed and "generate-params --all\n" in printed

@@ -88,3 +88,15 @@ def test_the_command_exits_1_on_a_difference_and_writes_nothing(edited, project)
 def test_verify_needs_a_manifest_and_takes_no_option_for_a_new_one(project):
     assert "there is no params.yaml in ." in project.run("init", "--verify", expect=2).stderr
     assert "--verify writes no manifest" in project.run("init", "--verify", "--force", expect=2).stderr
+
+
+def test_a_path_that_reads_deeper_than_the_code_differs(init, project):
+    lookup = 'data "aws_ssm_parameters_by_path" "a" { path = "/a" }\n'
+    made = init({"main.tf": lookup + "locals { a = data.aws_ssm_parameters_by_path.a.values }"})
+    project.write("params.yaml", made.text.replace("    recursive: false\n", ""))
+    [row] = verify(project.folder)
+    assert (row.outcome, row.in_files, row.in_manifest) == (
+        Outcome.DIFFERS,
+        "ssm_path:/a?recursive=false",
+        "ssm_path:/a",
+    )
