@@ -23,10 +23,6 @@ class SplitEffect(Enum):
     BREAKS = auto()  # it would cut up one item of a list that works as written
 
 
-def is_part_of_a_list(use: ReferenceUse) -> bool:
-    return use.is_part_of_a_list
-
-
 def list_text(value: Value) -> str:
     return value.text or "" if value.items is None else ",".join(value.items)
 
