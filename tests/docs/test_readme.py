@@ -53,8 +53,10 @@ def test_sam_builds_the_pinned_copy_and_its_settings_have_the_values(project, mi
     ministack.put_secret("shop/prod/payments", '{"token": "t"}')
     copy_app(project, "cfn/sam")
     *ours, last = follow(project, "SAM").splitlines()
-    shell(project, "\n".join(ours))
-    folder, build, env = re.fullmatch(r"\(cd (\S+) && sam (.+) && sam deploy --config-env (\w+)\)", last).groups()
+    shell(project, "\n".join(ours).removesuffix("&&"))
+    folder, build, env = re.fullmatch(
+        r"\(cd (\S+) && sam (.+) && sam deploy --config-env (\w+)\)", last.strip()
+    ).groups()
     run_sam(project.folder / folder, *build.split())
     assert "/banner:1}}" in project.read(f"{folder}/.aws-sam/build/template.yaml")
     settings = tomlkit.parse(project.read(f"{folder}/samconfig.toml"))[env]["deploy"]["parameters"]
@@ -69,7 +71,7 @@ def test_the_cdk_deploys_the_locked_version(project, ministack):
     bootstrap(ministack)
     copy_app(project, "cfn/cdk")
     *before, deploy = follow(project, "CDK").replace("cdk synth", "cdk synth --no-notices --no-lookups").splitlines()
-    project.paste(" && ".join(before), env=cdk_environment(project.folder))
+    project.paste("\n".join(before).removesuffix("&&"), env=cdk_environment(project.folder))
     ministack.put("/shop/prod/queue", "newer")
     project.paste(f"{deploy} --no-notices --no-lookups --require-approval never", env=cdk_environment(project.folder))
     assert function_variables(ministack).items() >= {"DB_HOST": "old.internal", "QUEUE": "locked"}.items()
