@@ -16,6 +16,14 @@ class Version(NamedTuple):
     modified: str | None = None
 
 
+class Previous(NamedTuple):
+    """What an entry held before its last move."""
+
+    version: Version
+    # The pins that left the lock in the same run. The old value may have been part of their names.
+    dropped: Mapping[Address, Version]
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Lock:
     format: int = field(default=FORMAT, compare=False)  # a lock is never written for its format alone
@@ -25,7 +33,7 @@ class Lock:
     keys: Mapping[str, Address] = field(default_factory=dict)
     by_override: frozenset[Address] = frozenset()  # the entries that a stack reads only with --set
     held: frozenset[Address] = frozenset()  # the entries that an `update` moves only if it names them exactly
-    previous: Mapping[Address, Version] = field(default_factory=dict)  # what each entry held before its last move
+    previous: Mapping[Address, Previous] = field(default_factory=dict)
 
     @property
     def marks_every_override(self) -> bool:

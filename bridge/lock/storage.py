@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.document import read_text
-from bridge.lock.model import FORMAT, Lock, Version
+from bridge.lock.model import FORMAT, Lock, Previous, Version
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Position, error, shown
 
@@ -24,7 +24,7 @@ def render_lock(lock: Lock) -> bytes:
     entries = {
         str(address): {name: value for name in _FIELDS if (value := getattr(entry, name)) not in (None, False)}
         # These are in the entry's own line, so that branches which move or hold different entries merge.
-        | ({"previous": _version_fields(lock.previous[address])} if address in lock.previous else {})
+        | ({"previous": _previous_fields(lock.previous[address])} if address in lock.previous else {})
         | ({"held": True} if address in lock.held else {})
         for address, entry in lock.entries.items()
     }
@@ -116,17 +116,28 @@ def _is_held(address: str, data: object) -> bool:
     return held
 
 
-def _previous(address: str, data: object) -> Version | None:
+def _previous(address: str, data: object) -> Previous | None:
     """Take the record out of an entry's fields."""
     if not isinstance(data, dict) or "previous" not in data:
         return None
     try:
-        return Version(**{name: _text(text) for name, text in data.pop("previous").items()})
+        record = data.pop("previous")
+        dropped = {_address(pin): _version(each) for pin, each in record.pop("dropped", {}).items()}
+        return Previous(_version(record), dropped)
     except (TypeError, AttributeError):
         raise _Damaged(address, "has a `previous` that is not a version and its time") from None
 
 
-def _version_fields(version: Version) -> dict[str, str]:
+def _version(data: dict[str, Any]) -> Version:
+    return Version(**{name: _text(text) for name, text in data.items()})
+
+
+def _previous_fields(previous: Previous) -> dict[str, object]:
+    dropped = {str(address): _version_fields(version) for address, version in sorted(previous.dropped.items())}
+    return _version_fields(previous.version) | ({"dropped": dropped} if dropped else {})
+
+
+def _version_fields(version: Version) -> dict[str, object]:
     return {name: text for name, text in version._asdict().items() if text is not None}
 
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from bridge.lock import Lock
+from bridge.lock import Lock, Version
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import spec_of
@@ -37,6 +37,8 @@ class UpdatingResolver(LiveResolver):
         super().__init__(scope, secrecy, source, fixes)
         self.lock, self._moves, self._to_version = lock, moves, to_version
         self._promoted = promoted or {}
+        undone = (each for address, each in lock.previous.items() if moves(address)) if to_version == PREVIOUS else ()
+        self._dropped = {address: version for each in undone for address, version in each.dropped.items()}
 
     def is_from_lock(self, address: Address) -> bool:
         return address in self.lock.entries and not self._moves(address)
@@ -51,6 +53,9 @@ class UpdatingResolver(LiveResolver):
             return answer
         if locked and self.lock_entry_is_enough(address, locked, with_value=with_value):
             return locked
+        if not locked and address in self._dropped:
+            fix = "give --to the version itself, and not `previous`; this source then takes its latest"
+            return self._recorded(address, self._dropped[address], fix)
         return self._same_version(address, locked) if locked and address.is_parameter else self.fetched(address)
 
     def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
@@ -92,10 +97,15 @@ class UpdatingResolver(LiveResolver):
                 message += f", which is already held at version {locked.version}"
             path = shlex.quote(shown(self.scope.manifest.lock_path(self.scope.target)))
             return Failure(message=message, fix=f"give --to a version; `git log -p {path}` shows those that it has had")
-        answer = self.fetched(address.at_version(previous.version))
-        if isinstance(answer, Entry) and address.is_parameter and answer.modified != previous.modified:
-            message = f"{address.name} was deleted and created again, so version {previous.version} is another value"
-            return Failure(message=message, fix="give --to a version, or write the old value to AWS again")
+        return self._recorded(address, previous.version, "give --to a version, or write the old value to AWS again")
+
+    def _recorded(self, address: Address, recorded: Version, fix: str) -> Answer:
+        answer = self.fetched(address.at_version(recorded.version))
+        if isinstance(answer, Failure):
+            return answer if answer.is_about_target else Failure(message=answer.message, fix=fix)
+        if address.is_parameter and answer.modified != recorded.modified:
+            message = f"{address.name} was deleted and created again, so version {recorded.version} is another value"
+            return Failure(message=message, fix=fix)
         return answer
 
     def _same_version(self, address: Address, locked: Entry) -> Answer:

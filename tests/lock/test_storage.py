@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.lock import Lock, Version, read_lock, render_lock
+from bridge.lock import Lock, Previous, Version, read_lock, render_lock
 from bridge.lock.storage import parse_lock
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
@@ -18,6 +18,7 @@ ENTRIES = st.builds(
     Entry, type=st.just("String"), value=st.none() | TEXT | st.lists(TEXT).map(tuple), rotates=st.booleans()
 )
 VERSIONS = st.builds(Version, TEXT, st.none() | TEXT)
+PREVIOUS = st.builds(Previous, VERSIONS, st.dictionaries(ADDRESSES, VERSIONS, max_size=2))
 BAD_PREVIOUS = "has a `previous` that is not a version and its time"
 LOCK = render_lock(
     Lock(account="1", region="r", entries={Address("ssm", "/a"): Entry(type="String", version="1", value="x")})
@@ -37,7 +38,7 @@ def test_a_lock_round_trips_with_one_line_an_entry_in_any_order(tmp_path_factory
     )
 
 
-@given(st.dictionaries(ADDRESSES, st.tuples(ENTRIES, st.booleans(), st.booleans(), st.none() | VERSIONS), max_size=4))
+@given(st.dictionaries(ADDRESSES, st.tuples(ENTRIES, st.booleans(), st.booleans(), st.none() | PREVIOUS), max_size=4))
 def test_holds_marks_and_previous_versions_round_trip(rows):
     lock = Lock(
         account="1",
@@ -56,7 +57,15 @@ def test_holds_marks_and_previous_versions_round_trip(rows):
         ('"format": 2', '"format": 3', "lock.json: the lock has format 3, and this parambridge reads up to format 2"),
         *(
             ('"x"}', f'"x", "previous": {record}}}', f"lock.json:7: the lock is damaged: ssm:/a {BAD_PREVIOUS}")
-            for record in ('"1"', "null", "{}", '{"version": 1}', '{"version": "1", "value": "x"}')
+            for record in (
+                '"1"',
+                "null",
+                "[]",
+                "{}",
+                '{"version": "1", "dropped": {"ssm:/b": 1}}',
+                '{"version": 1}',
+                '{"version": "1", "value": "x"}',
+            )
         ),
         ('"x"}', '"x"},\n"ssm:/a": {"type": "Absent"}', "lock.json:8: the lock is damaged: ssm:/a is there twice"),
         ('"version": "1", ', "", "lock.json:7: the lock is damaged: ssm:/a has no version number"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.commands.lock.request import LockRequest
 from bridge.commands.lock.update_patterns import UpdatePatterns
-from bridge.lock import Lock, Version
+from bridge.lock import Lock, Previous, Version
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
 from bridge.resolve.updating import PREVIOUS
@@ -45,15 +45,25 @@ class Moves:
             return to_version == PREVIOUS or age(new) <= age(old)
         return address in self.promoted_backwards
 
-    def with_previous(self, after: Lock) -> Lock:
-        """A rollback records nothing, so that a second `--to previous` cannot return to the version that it left."""
-        previous = {}
+    def with_previous(self, after: Lock, *, in_templates: Collection[Address]) -> Lock:
+        """A rollback records nothing, so that a second `--to previous` cannot return to the version that it left.
+
+        `in_templates` are the values that stacks read, and so may have made a pin's name from.
+        """
+        previous, keyed = {}, set(self._lock.keys.values())
+        dropped = {
+            address: Version(entry.version, entry.modified)
+            for address, entry in self._lock.entries.items()
+            if entry.version and address not in after.entries and address not in keyed
+        }
         for address, new in after.entries.items():
             old = self._lock.entries.get(address)
             if not (old and old.version and new.version) or self.is_rolled_back(address, new):
                 continue
             if has_other_version(address, old, new):
-                previous[address] = Version(old.version, old.modified)
+                previous[address] = Previous(
+                    Version(old.version, old.modified), dropped if address in in_templates else {}
+                )
             elif address in self._lock.previous:
                 previous[address] = self._lock.previous[address]
         return replace(after, previous=previous)

@@ -120,7 +120,8 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
     marked |= only_with_overrides(session, scope, after, outcomes) if request.overrides else set()
     after = replace(after, by_override=frozenset(marked))
     check_first_lock(session, target, stored, after)
-    after = secrets.scrub(moves.with_previous(holds.applied(after, is_whole=is_whole and not switched)))
+    after = secrets.scrub(holds.applied(after, is_whole=is_whole and not switched))
+    after = moves.with_previous(after, in_templates={a for o in outcomes.values() if o.result for a in o.usage.valued})
     warnings = [*faults, *warnings_of(outcomes.values())]
     warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:

@@ -67,6 +67,19 @@ def test_previous_is_the_version_that_the_lock_held_and_it_holds_by_itself(proje
     assert (in_lock(), in_lock("held"), in_lock("previous")["/k"]["version"]) == ({"/k": "2"}, {"/k": None}, "1")
 
 
+def test_previous_brings_back_the_pin_that_the_old_value_named(project, aws, in_lock):
+    write(project, "{Colour: /colour}")
+    project.write("app.yaml", template("!Sub '{{resolve:ssm:/${Colour}}}'", parameters=["Colour: {Type: String}"]))
+    for colour in ("blue", "green"):
+        aws.put(f"/{colour}", "ran")
+        aws.put("/colour", colour)
+        project.run("update", *PROD)
+    assert in_lock() == {"/colour": "2", "/green": "1"}
+    aws.put("/blue", "never ran")
+    project.run("update", "Colour", *PROD, *BACK)
+    assert in_lock() == {"/colour": "1", "/blue": "1"}
+
+
 def test_following_a_label_back_sets_no_hold_and_can_be_undone(project, aws, in_lock):
     write(project, "{K: {ssm: /k, label: stable}}")
     aws.put("/k", "one", "two")
