@@ -1,4 +1,4 @@
-"""Which parameters of a CDK app's stack get a value of ours, and what stands in the way."""
+"""What stands in the way of putting a CDK stack's parameter values into its copy."""
 
 from dataclasses import replace
 
@@ -10,10 +10,6 @@ from bridge.cloudformation.stack_fields import unmatched_in_app
 from bridge.manifest.scope import Scope
 from bridge.manifest.stack import Stack
 from bridge.model.problems import Problem
-
-
-def our_parameters(built: BuiltStack) -> dict[str, str]:
-    return built.parameters
 
 
 def with_cdk_problems(built: BuiltStack, stack: Stack, scope: Scope, templates: Templates) -> BuiltStack:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, get_args
 
 from bridge.model.address import fold
-from bridge.model.problems import Position, Problem, error
+from bridge.model.problems import Position, error
 from bridge.resolve.value import Value
 from bridge.resolve.values import Values
 
@@ -51,14 +51,6 @@ def check_suffix(
             at=at,
             fix=f"say what is meant under {section}: {choices}",
         )
-
-
-def chance_warnings(name: str, match: KeyMatch, *, has_default: bool, at: Position, fix: str) -> list[Problem]:
-    """EngineVersion with a default of its own is unlikely to mean the version of the key Engine."""
-    if match.part == "value" or not has_default:
-        return []
-    message = f"{name} gets {match.key}.{match.part} because of its name, in place of its default"
-    return [Problem(at=at, message=message, fix=fix)]
 
 
 def part_of(value: Value, part: ValuePart, *, name: str, at: Position, fix: str) -> str:

@@ -8,6 +8,7 @@ from tests.support.deploying import deploy_stack
 from tests.support.environment import tool
 from tests.support.manifests import write_manifest
 from tests.support.project import execute
+from tests.support.replies import described_stack
 from tests.support.status import STACK, TYPED, report, states, template
 
 DEFAULTS = ["Stage: {Type: String, Default: dev}", "Count: {Type: Number, Default: 1}"]
@@ -68,9 +69,8 @@ def test_update_and_a_stack_query_stop_too(aws, project):
     [
         ("{Type: String, Default: dev}", "!Sub '{{resolve:ssm:/${P}/db}}'", "prod"),
         ("{Type: String, Default: '{{resolve:ssm:/dev/db}}'}", "!Ref P", "{{resolve:ssm:/prod/db}}"),
-        (f"{{Type: {TYPED}, Default: /dev/db}}", "!Ref P", "/prod/db"),
     ],
-    ids=["in a name", "a reference", "typed"],
+    ids=["in a name", "a reference"],
 )
 def test_what_an_earlier_copy_passed_is_no_other_value(ministack, project, declaration, value, other):
     text = template(value, parameters=[f"P: {declaration}"])
@@ -83,6 +83,21 @@ def test_what_an_earlier_copy_passed_is_no_other_value(ministack, project, decla
         project.run("generate-params", "--env", "prod")
         deploy_stack(ministack, project, "app", "prod")
         ministack.put("/dev/db", newer)
+
+
+@pytest.mark.parametrize(
+    ("shown", "resolved", "code"), [("/prod/db", "prod-db", 2), ("/dev/db", "older", 0), ("older", None, 0)]
+)
+def test_a_typed_parameter_is_compared_by_the_name_that_it_reads(aws, wire, project, shown, resolved, code):
+    """No emulator shows a name beside its resolved value, as AWS does. An earlier copy passed only a value."""
+    aws.put("/dev/db", "dev-db")
+    project.write("app.yaml", template("!Ref P", parameters=[f"P: {{Type: {TYPED}, Default: /dev/db}}"]))
+    write_manifest(project, "{}", STACK)
+    status, body = described_stack("app-prod", "UPDATE_COMPLETE", parameters={"P": shown})
+    if resolved:
+        body = body.replace("</ParameterValue>", f"</ParameterValue><ResolvedValue>{resolved}</ResolvedValue>")
+    wire.intercept = lambda call: (status, body) if call.action == "DescribeStacks" else None
+    assert (stop("prod", "P") in project.run("lock", "--env", "prod", expect=code).stderr) == bool(code)
 
 
 def test_a_no_echo_default_that_a_pin_depends_on_cannot_be_confirmed(aws, project):

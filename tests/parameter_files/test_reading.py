@@ -73,7 +73,7 @@ def test_values_stay_as_typed(project, name, text, values):
         ("a.json", '["A=1",\n"A=2"]', "2: A is given twice"),
         ("a.json", '["A=1",\n{"Key": "B"}]', "2: this item names no parameter"),
         ("a.json", '{\n"A": null}', "2: A has no text for a value"),
-        ("a.json", '[\n{"ParameterKey": "A", "UsePreviousValue": true}]', "2: A has UsePreviousValue, so only"),
+        ("a.json", '[\n{"ParameterKey": "A", "UsePreviousValue": true}, "A="]', "2: A is given twice"),
         ("a.yaml", "A: 1\nA: 2", "2: A is given twice"),
         ("a.yaml", "A: 1\nB: !Ref A", "2: B has no text for a value"),
         ("a.yaml", "words", "1: this is not a parameter file"),

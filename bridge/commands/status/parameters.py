@@ -134,7 +134,8 @@ def _passed_reference(stack: ComparedStack, name: str, value: Value, actual: str
 def _other_than_default(stack: ComparedStack, holding: Holding, name: str, actual: str) -> Holding:
     """No deploy of ours puts this right: one keeps the stack's value, or stops if a pin depends on the Default."""
     then, node = stack.deployed[()].declared(name), stack.declared[name].default_node
-    if name not in stack.built.parameters and node and is_respelled(node) and may_read_alike(node.text, actual):
+    is_left_bare = name not in stack.built.parameters and is_respelled(node)
+    if node and is_left_bare and actual != node.text and may_read_alike(node.text, actual):
         note = f"the Default of {name} has no quotes, so CloudFormation may have read it as another text"
         return Holding(holding.subject, Verdict("unknown", note, "put it in quotes"))
     fix = f"write `{name}: {{value: ...}}` under the stack's `parameters`"

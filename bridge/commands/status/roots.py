@@ -41,7 +41,10 @@ def check_root(
     root = scope.root(key)
     apply = root.cli.command("apply")
     if not (reads := stored_reads(session, scope, key)):
-        return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, _state(session, scope, root), apply))
+        state = _state(session, scope, root)
+        if root.keys == () and selected == [] and state and not state.is_empty:  # it is meant to read nothing
+            return ConsumerStatus(usage=usage, verdict=Verdict(), is_deployed=True)
+        return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply))
     direct = [read for read in reads if not read.query.get("stack")]
 
     def job(values: Values) -> list[Holding]:

@@ -9,7 +9,7 @@ LOCK = "locks/prod.us-east-1.json"
 
 
 @pytest.mark.parametrize("emulator", ["aws", "ministack"])
-def test_the_defaults_that_we_write_out_are_compared(project, request, emulator):
+def test_defaults_are_compared(project, request, emulator):
     aws = request.getfixturevalue(emulator)
     aws.put("/host", "1")
     parameters = [
@@ -35,8 +35,11 @@ def test_the_defaults_that_we_write_out_are_compared(project, request, emulator)
         for row in report(project, env="dev", expect=1)["values"]
     }
     assert {name: (each["value"], each["fix"]) for name, each in users.items() if each["state"] != "ok"} == {
-        "app.Colour": (None, f"if the deploy had `--set Colour=...`, pass the same to status; else {redeploy}"),
-        "app.Size": ("small", redeploy),
+        "app.Colour": (
+            None,
+            "write `Colour: {value: ...}` under the stack's `parameters`, or list it under `supplied`",
+        ),
+        "app.Size": ("small", "write `Size: {value: ...}` under the stack's `parameters`"),
         "ssm:/host": (None, redeploy),
     }
 
@@ -47,8 +50,16 @@ def test_a_stack_that_got_a_boolean_default_as_it_was_typed_differs(project, min
     release(ministack, project, "dev", "--set", "Debug=Yes")
     ((user,),) = (row["users"] for row in report(project, env="dev", expect=1)["values"])
     assert (user["state"], user["value"]) == ("differs", "Yes")
-    release(ministack, project, "dev")
+    release(ministack, project, "dev", "--set", "Debug=true")
     project.run("status", "--env", "dev", "--strict")
+
+
+def test_a_bare_number_that_reads_back_as_another_is_unknown(project, aws):
+    project.write("app.yaml", template(parameters=["Python: {Type: String, Default: 3.10}"]))
+    write_manifest(project, "", STACK)
+    release(aws, project, "dev", "--set", "Python=3.1")
+    ((user,),) = (row["users"] for row in report(project, env="dev", expect=0)["values"])
+    assert (user["state"], user["fix"]) == ("unknown", "put it in quotes")
 
 
 def test_a_value_that_was_edited_in_the_lock_is_broken(project, aws):

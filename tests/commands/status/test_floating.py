@@ -167,8 +167,10 @@ def test_a_floating_parameter_of_a_type_that_its_reader_refuses_is_broken(projec
     types = {"/free/plain": "String", "/free/typed": "String", "/free/secure": "SecureString"}
     for name, kind in types.items():
         aws.put(name, "1", type=kind)
-    texts = ("'{{resolve:ssm:/free/plain}}'", "!Sub 'a{{resolve:ssm-secure:/free/secure}}'", "!Ref Typed")
-    project.write("app.yaml", template(*texts, parameters=[f"Typed: {{Type: {TYPED}, Default: /free/typed}}"]))
+    texts = ("'{{resolve:ssm:/free/plain}}'", "!Ref Typed")
+    secure = "  D: {Type: AWS::RDS::DBCluster, Properties: {MasterUserPassword: '{{resolve:ssm-secure:/free/secure}}'}}"
+    typed = f"Typed: {{Type: {TYPED}, Default: /free/typed}}"
+    project.write("app.yaml", template(*texts, parameters=[typed], more=secure))
     write_manifest(project, "", UNPINNED)
     project.run("lock", "--env", "prod")
     project.run("status", "--env", "prod", "--pins-only", "--strict")

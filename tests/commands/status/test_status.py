@@ -329,12 +329,12 @@ def test_with_nothing_generated_the_fix_follows_a_samconfig(project, aws):
     write_manifest(project, "Name: {value: a}", STACK.replace("}", ", parameter_file: samconfig.toml}"))
     write_template(project, "app.yaml", "Name")
     project.write("samconfig.toml", '[dev.deploy.parameters]\nstack_name = "app"\n')
-    assert "--stack app --format samconfig  # then sam build" in project.run("status", "--env", "dev").stdout
+    assert "--stack app  # then sam build" in project.run("status", "--env", "dev").stdout
 
 
 def test_a_version_younger_than_the_deploy_is_not_the_one_deployed(project, aws, wire):
     aws.put("/name", "made again")
-    write_manifest(project, "Name: /name", STACK)
+    write_manifest(project, "Name: /name", STACK.replace("}", ", parameters: {NameVersion: Name.version}}"))
     write_template(project, "app.yaml", "NameVersion")
     for year, state, code in ((2001, "differs", 1), (2999, "ok", 0)):
         reply = described_stack(
