@@ -64,7 +64,10 @@ def in_a_template(project, source, name, is_list, has_default):
     kind = "CommaDelimitedList" if is_list else "String"
     template = declaring(name, f"{{Type: {kind}{', Default: unset' * has_default}}}")
     entries = {} if source[0] == "value" else {"ssm:/app/key": parameter(source[1], type=source[0])}
-    built = build(project, template, keys=f"DbHost: {entry_for(source)}", entries=entries)
+    try:
+        built = build(project, template, keys=f"DbHost: {entry_for(source)}", entries=entries)
+    except BridgeError as cause:
+        return REFUSED, [each.message for each in cause.problems]
     messages = [each.message for each in built.problems]
     if any("no value is bound" in each for each in messages) or (not messages and built.bound[name].field == "default"):
         return None, []
@@ -87,7 +90,8 @@ def in_a_root(project, source, name, is_list, has_default):
 
     def job(values):
         fed = bind_variables(values.scope.root("net"), {name: variable}, values).values.get(name)
-        return fed, [each.message for each in values.usage.warnings], result_fields(values.get("DbHost"))
+        result = {} if fed is None else result_fields(values.get("DbHost"))
+        return fed, [each.message for each in values.usage.warnings], result
 
     try:
         return resolve(manifest, fake, job)
@@ -115,8 +119,9 @@ def test_the_same_value_or_the_same_refusal(project, source, names, is_list, has
     else:
         assert theirs == ours
     if REFUSED not in (ours, theirs):
-        by_chance = [["because of its name" in each for each in side].count(True) for side in (said, warnings)]
-        assert by_chance == [int(has_default and names[1].endswith(("_version", "_ref")))] * 2
+        assert not any("because of its name" in each for each in (*said, *warnings))
+    if names[1].endswith("_version"):  # nothing here shows that the key's version is meant
+        assert theirs == ours == REFUSED
     if ours not in (None, REFUSED) and names[0].lower() == "dbhost":
         assert ours == (json.loads(result.get("DbHost.json", json.dumps(ours))) if is_list else result["DbHost"])
 
