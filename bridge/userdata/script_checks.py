@@ -1,5 +1,6 @@
 """What would keep a script from running as it is written, though EC2 takes it."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from bridge.userdata.decode import decode
 from bridge.userdata.documents import yaml_documents
 from bridge.userdata.kinds import is_windows, part_type
 
+_LATE_START = re.compile(r"(?:(?:#[^\n]*|---|[ \t]*)\n)+?(#cloud-config[ \t]*(?:\n|\Z)|#! ?/)")
+
 
 def script_problems(path: Path, body: str, *, is_part: bool) -> list[Problem]:
     """`body` has its values in. Each message names the file, since Terraform shows no position."""
@@ -22,6 +25,13 @@ def script_problems(path: Path, body: str, *, is_part: bool) -> list[Problem]:
     if is_part and is_windows(body):
         fix = "give `user_data` this one file, not a list"
         return [Problem(at=start, message="Windows does not read a script that is a MIME part", fix=fix)]
+    if "\r" in body.rstrip() and "\n" not in body.rstrip() and part_type(body):
+        message = f"{name} has CR line ends, so the instance would read it as one line"
+        return [Problem(at=start, message=message, fix="save it with LF or CRLF line ends")]
+    if part_type(body) is None and (late := _LATE_START.match(body)):
+        at = Position(path, body.count("\n", 0, late.start(1)) + 1)
+        message = f"cloud-init would ignore {name}, since only its first line can say what kind of script it is"
+        return [Problem(at=at, message=message, fix="make this line the first")]
     if is_part and part_type(body) is None:
         fix = "start it with #!, #cloud-config, #cloud-boothook, #include or `## template: jinja`"
         return [Problem(at=start, message="the first line does not say what kind of part this is", fix=fix)]

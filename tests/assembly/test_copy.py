@@ -179,7 +179,7 @@ def test_the_copy_goes_with_its_entry(app):
     app.generate()
     app.project.replace("params.yaml", '"web":', '"site":')
     app.generate()
-    assert sorted(path.name for path in app.copy.parents[1].iterdir()) == [".parambridge.json", "site"]
+    assert sorted(path.name for path in app.copy.parents[1].iterdir()) == [".gitignore", ".parambridge.json", "site"]
 
 
 def test_the_copy_never_replaces_the_assembly(app):

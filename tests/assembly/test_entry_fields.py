@@ -1,6 +1,9 @@
 """The fields that an entry's stacks share."""
 
 import json
+from functools import partial
+
+from tests.support.replies import described_stack
 
 
 def test_a_parameter_file_serves_whichever_stack_declares_the_name(app):
@@ -33,15 +36,18 @@ def test_terraform_cannot_deploy_a_cdk_stack(app):
 TYPED = "AWS::SSM::Parameter::Value<String>"
 
 
-def test_a_typed_parameter_of_the_users_is_never_changed_or_left_in_silence(app):
+def test_a_typed_parameter_of_the_users_is_never_changed_or_left_in_silence(app, store):
     declared = {"Which": {"Type": TYPED}, "Typed": {"Type": TYPED, "Default": "/app/dev:3"}}
     declared["SsmParameterValueappdevC96584B6Parameter"] = declared["Typed"]
     app.edit("Base.template.json", lambda template: template["Parameters"].update(declared))
     app.configure(select="Base")
+    held = {"Typed": "/app/other", "SsmParameterValueappdevC96584B6Parameter": "/app/other"}
+    reply = partial(described_stack, "the-base", "UPDATE_COMPLETE", parameters=held)
+    store.fault = lambda call: reply() if call.action == "DescribeStacks" else None
+    (stop,) = app.refusal().splitlines()
+    assert "the Default of Typed" in stop
+    held["Typed"] = "/app/dev:3"
     (generated,) = app.generate()
-    assert [each.message for each in generated.warnings] == [
-        "Typed reads /app/dev:3, its Default, whatever name an earlier deploy was given"
-    ]
     assert [each.message for each in generated.written[0].skipped] == [
         "the parameter Which: its name is known only at deploy time"
     ]
