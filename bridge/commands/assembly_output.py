@@ -8,11 +8,9 @@ from bridge.assembly.contents import AssemblyContents, Asset
 from bridge.assembly.templates import PinnedStack
 from bridge.cloudformation.build import S3_LIMIT
 from bridge.cloudformation.built_stack import BuiltStack
-from bridge.commands.parameter_output import holds_private_text
 from bridge.manifest.stack import Stack
 from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.output.folder_contents import FolderContents, Item, copied_items
-from bridge.output.private import Private
 from bridge.output.record import RECORD
 
 
@@ -41,9 +39,7 @@ def assembly_copy(
         items |= copied_items(
             asset.path, name, may_link=asset.is_staged, keeps_every_link=asset.is_image, but=is_output
         )
-    is_private = any(holds_private_text(built) for _, built in stacks)
-    items |= {name: Private(data) if is_private else data for name, data in contents.files.items()}
-    return FolderContents(items=items, is_ignored=contents.is_the_clis), list(_left_out(pinned, at))
+    return FolderContents(items=items | contents.files, is_ignored=contents.is_the_clis), list(_left_out(pinned, at))
 
 
 def _output_taken_in(asset: Asset, own: Path, at: Position) -> Iterator[Problem]:

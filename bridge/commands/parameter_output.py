@@ -28,7 +28,7 @@ def written_parameters(
     if format == "gitsync" and (rule := ignoring_rule(folder / file_name(format))):
         message = f"Git sync reads {shown(folder)} from the repository, and {rule} makes git ignore it"
         raise error(message, at=stack.at, fix="remove that line, or choose another folder with --out")
-    return {file_name(format): Private(content) if holds_private_text(built) else content}
+    return {file_name(format): Private(content) if any(bound.is_private for bound in built.bound.values()) else content}
 
 
 def printed_parameters(stack: Stack, built: BuiltStack, format: str, *, target: Target) -> bytes:
@@ -43,10 +43,6 @@ def parameters_without_a_stack(parameters: Mapping[str, str], format: str) -> tu
         message = f"the {format} format names a template, and the manifest has no stacks"
         raise error(message, fix=f"add one under `stacks`, or choose from {', '.join(PLAIN_FORMATS)}")
     return file_name(format), render_parameters(parameters, format)
-
-
-def holds_private_text(built: BuiltStack) -> bool:
-    return any(bound.is_private for bound in built.bound.values())
 
 
 def _private_texts(stack: Stack, built: BuiltStack, consequence: str, *, fix: str) -> Iterator[Problem]:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bridge.model.problems import Position, error, shown
-from bridge.output.private import PRIVATE_MODE, Private, create, is_too_open
 
 _MAX_ITEMS = 1_000_000  # in one copied folder
 
@@ -40,10 +39,6 @@ class FolderContents:
     items: Mapping[str, Item]  # by their paths in the folder
     is_ignored: Callable[[str], bool]  # what another tool may leave there
     is_ignored_by_git: bool = False  # even where the files beside it are to be committed
-
-    @property
-    def is_private(self) -> bool:
-        return any(isinstance(item, Private) for item in self.items.values())
 
 
 def copied_items(
@@ -105,8 +100,7 @@ def build_folder(new: Path, contents: FolderContents, *, old: Path, unchanged: s
         elif name in unchanged:
             _link_or_copy(old / name, path)
         elif isinstance(item, bytes):
-            with create(path, PRIVATE_MODE if isinstance(item, Private) else None) as file:
-                file.write(item)
+            _create(path).write_bytes(item)
         elif item.may_link:
             _link_or_copy(item.source, path)
         else:
@@ -149,7 +143,7 @@ def _is_same(path: Path, status: os.stat_result, item: Item) -> bool:
     if isinstance(item, Subfolder):
         return status.st_mode == stat.S_IFDIR | item.mode
     if isinstance(item, bytes):
-        return stat.S_ISREG(status.st_mode) and path.read_bytes() == item and not is_too_open(item, status.st_mode)
+        return stat.S_ISREG(status.st_mode) and path.read_bytes() == item
     return status.st_mode == stat.S_IFREG | item.mode and (
         path.samefile(item.source) or filecmp.cmp(path, item.source, shallow=False)
     )

@@ -39,8 +39,8 @@ def refuse_tracked(paths: Iterable[Path]) -> None:
     raise_any(
         Problem(
             at=Position(path),
-            message="git tracks this, and it would now hold a NoEcho value or a credential",
-            fix=f"run `git rm -r --cached {shlex.quote(shown(path))}`, or store the value as a secret and bind its key",
+            message="git tracks this file, and it would now hold a NoEcho value or a credential",
+            fix=f"run `git rm --cached {shlex.quote(shown(path))}`, or store the value as a secret and bind its key",
         )
         for path in paths
         if _git(path, "--literal-pathspecs", "ls-files")

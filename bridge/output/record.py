@@ -73,7 +73,7 @@ def stage_outputs(
                 (writer.remove_folder if written == _WHOLE_FOLDER else writer.remove)(folder / name)
                 changed.add(owner)
     if isinstance(writer, Writer):
-        refuse_tracked(folder / name for name, data in contents.items() if _is_private(data))
+        refuse_tracked(folder / name for name, data in contents.items() if isinstance(data, Private))
         stage_ignore_file(writer, folder, _to_ignore(folder, files, kept, committed))
     if record:
         writer.write(folder / RECORD, json.dumps(record, indent=1, sort_keys=True).encode() + b"\n")
@@ -104,7 +104,7 @@ def _to_ignore(
         for name, data in each.items():
             if owner not in committed:
                 names.add(_top(name))
-            elif _is_private(data) or (isinstance(data, FolderContents) and data.is_ignored_by_git):
+            elif isinstance(data, Private) or (isinstance(data, FolderContents) and data.is_ignored_by_git):
                 names.add(name)
     # The record goes where the files go, so that a clone knows them for ours.
     return names | {RECORD} if tops and tops <= names else names
@@ -112,10 +112,6 @@ def _to_ignore(
 
 def _top(name: str) -> str:
     return name.partition("/")[0]
-
-
-def _is_private(data: Content) -> bool:
-    return isinstance(data, Private) or (isinstance(data, FolderContents) and data.is_private)
 
 
 def _entries(record: Mapping[str, Owners]) -> list[tuple[str, str]]:

@@ -18,6 +18,7 @@ from bridge.output import windows_files
 from bridge.output.writer import writing
 from bridge.sources.programs import OutOfTime, run_program
 from tests.lint.samples import UNVERSIONED, holding
+from tests.support.building import untied
 from tests.support.manifests import write_manifest
 from tests.support.project import execute
 
@@ -40,7 +41,7 @@ def test_a_run_in_workers_writes_the_same_bytes_on_every_system(shop, store):
     shop.run("generate-params", "--env", "prod")
     lock = shop.read("locks/prod.us-east-1.json")
     assert "\r" not in lock and "my é/boot.sh" in json.loads(lock)["keys"]["Boot"]
-    assert shop.read("build/prod/us-east-1/app/template.yaml") == holding("'{{resolve:ssm:/app/host:2}}'")
+    assert untied(shop.read("build/prod/us-east-1/app/template.yaml")) == holding("'{{resolve:ssm:/app/host:2}}'")
     assert [*json.loads(shop.read("build/prod/us-east-1/.parambridge.json"))] == ["../../../params.yaml"]
     assert shop.external(env="prod", keys="Boot")["Boot"] == "#!/bin/sh\necho é /app/host in us-east-1 at 2\n"
 
@@ -101,7 +102,7 @@ def test_windows_gets_a_read_only_file_ready_to_delete(project, monkeypatch):
 def test_processes_on_windows_share_a_rate_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(rate_limit, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert [rate_limit.SharedRateLimit(4, "a").delay(100) for _ in range(3)] == [0, 0.25, 0.5]
+    assert [rate_limit.SharedRateLimit(4, "a").delay(100, 4) for _ in range(3)] == [0, 0.25, 0.5]
 
 
 def test_a_program_gives_its_bytes_and_is_ended_in_time(tmp_path):

@@ -102,8 +102,8 @@ def test_ctrl_c_at_any_moment_leaves_all_old_or_all_new(project, stale_outputs):
 
 def test_a_killed_runs_leftovers_go_even_if_nothing_is_written_there_again(project, stale_locks, stale_outputs):
     stacks(project, "old", "kept", "removed", "added")
-    signalled(project, "SIGKILL", 4, stale_outputs)
-    assert any(project.folder.glob("build/*/*/added/.*.parambridge-tmp"))
+    trials = (trial for trial, _ in at_every_moment(project, "SIGKILL", stale_outputs))
+    project = next(each for each in trials if any(each.folder.glob("build/*/*/added/.*.parambridge-tmp")))
     stacks(project, "old", "kept", "removed")
     project.run(*stale_outputs)
     assert not (project.folder / "build/dev/us-east-1/added").exists()

@@ -235,7 +235,7 @@ Mappings:
 def test_a_path_from_a_parameter_or_a_mapping_is_rebased(project, old, given, new):
     built = build(project, holding(old, before=COMPUTED, **FUNCTION), file="cfn/t.yaml", **given)
     assert (copy_of(built).splitlines()[-1], built.copy_differs) == (f'      CodeUri: "{new}"', False)
-    assert ("AllowedValues" in built.files["template.yaml"].decode()) == ("Source" in old)
+    assert ("AllowedPattern" in built.files["template.yaml"].decode()) == ("Source" in old)
 
 
 @pytest.mark.parametrize("source", ["s3://bucket/key", "/opt/code"])
