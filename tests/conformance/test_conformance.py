@@ -83,7 +83,7 @@ def cloudformation_error(code, message):
 def test_each_row_of_the_page_has_one_check():
     assert [each.id for each in CHECKS] == ROWS and len(set(ROWS)) == len(ROWS)
     assert all(bool(each.run and each.creates) != bool(each.why_not) for each in CHECKS)
-    assert [each.id for each in CHECKS if not each.run] == ROWS[-8:] and "The last eight rows" in PAGE
+    assert [each.id for each in CHECKS if not each.run] == ROWS[-9:] and "The last nine rows" in PAGE
 
 
 def test_a_whole_run_holds_only_what_the_emulator_shows_and_removes_only_its_own(ministack, wire):

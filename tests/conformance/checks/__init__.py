@@ -45,6 +45,7 @@ CHECKS = (
     reader_role.no_decryption,
     Check(id="shared-parameter", why_not="it needs a second account, and an advanced parameter, which costs"),
     Check(id="read-rate", why_not="reaching the limit would throttle the account's own applications"),
+    Check(id="image-date", why_not="AWS gives each new image a date, so the run cannot make one without"),
     Check(id="ecs-secret", why_not="ECS reads the secret only for a running task, which costs and needs a network"),
     Check(id="oidc-trust", why_not="it needs a token from a CI job"),
     Check(id="sign-in", why_not="it needs sessions that have expired"),
