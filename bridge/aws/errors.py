@@ -139,7 +139,8 @@ def explain(
         return AwsError(f"{action} cannot be asked for {resource}: {cause}", "check the name")
     if not isinstance(cause, exceptions.BotoCoreError) and _is_unreadable_reply(cause):
         return not_from_aws(action, region)
-    if _ABOUT_A_URL.search(str(cause)):  # which would quote the URL, or a piece of its password
+    # botocore's own words would quote the URL, or a piece of its password.
+    if re.search(r"://\S*@", str(cause)) or (isinstance(cause, ValueError) and _ABOUT_A_URL.search(str(cause))):
         fix = "check AWS_ENDPOINT_URL, HTTPS_PROXY and the profile's endpoint_url; write a / in a password as %2F"
         return AwsError(f"{action} failed in {region}: the endpoint or proxy is not a valid URL", fix, is_lasting=True)
     return AwsError(f"{action} failed in {region}: {cause}", "check your AWS configuration", is_lasting=True)

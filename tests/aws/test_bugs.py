@@ -80,6 +80,8 @@ def test_a_foreign_reply_for_a_profiles_role_is_named(project, store, monkeypatc
 def test_a_wrong_setting_is_still_the_configurations(project, store):
     write_keys(project, 1)
     env = {"AWS_ENDPOINT_URL": "no url"}
+    assert "the endpoint or proxy is not a valid URL" in project.run("lock", "--all", env=env, expect=2).stderr
+    env = {"AWS_DEFAULTS_MODE": "none such"}
     assert "check your AWS configuration" in project.run("lock", "--all", env=env, expect=2).stderr
 
 
