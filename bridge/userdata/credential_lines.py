@@ -39,9 +39,9 @@ def mask(text: str) -> str:
 
 
 def holds_any(text: str, credentials: Iterable[str]) -> bool:
-    """A value of several lines may have been indented, so each of its lines counts."""
-    lines = (line.strip() for each in credentials for line in each.split("\n"))
-    return any(len(line) >= _SHORTEST and line in text for line in lines)
+    """A value of several lines may have been indented, so white space is not compared."""
+    packed = "".join(text.split())
+    return any(len(each) >= _SHORTEST and each in packed for each in ("".join(c.split()) for c in credentials))
 
 
 def _masked(line: str) -> str:

@@ -42,7 +42,7 @@ def test_a_typed_parameter_of_the_users_is_never_changed_or_left_in_silence(app,
     app.edit("Base.template.json", lambda template: template["Parameters"].update(declared))
     app.configure(select="Base")
     held = {"Typed": "/app/other", "SsmParameterValueappdevC96584B6Parameter": "/app/other"}
-    reply = partial(described_stack, "the-base", "UPDATE_COMPLETE", parameters=held)
+    reply = partial(described_stack, "the-base", "UPDATE_COMPLETE", parameters=held, resolved=dict.fromkeys(held, "x"))
     store.fault = lambda call: reply() if call.action == "DescribeStacks" else None
     (stop,) = app.refusal().splitlines()
     assert "the Default of Typed" in stop
