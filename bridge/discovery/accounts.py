@@ -14,8 +14,7 @@ Credentials = Mapping[str, Mapping[str, str]]  # by environment, its `profile` a
 
 def sam_profiles(stacks: Sequence[StackNeeds], env: str) -> set[str | None]:
     """Those that the environment's stacks are deployed with. None stands for the shell's credentials."""
-    found = (each.profile for stack in stacks for target, each in stack.deployments.items() if target.env == env)
-    return {None if profile == "default" else profile for profile in found}
+    return {each.profile for stack in stacks for target, each in stack.deployments.items() if target.env == env}
 
 
 def environment_credentials(

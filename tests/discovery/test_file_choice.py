@@ -79,7 +79,6 @@ def test_an_empty_file_deploys_the_defaults(init, empty):
         ({"dev.json": OTHER, "prod-dr.json": LARGE}, "though its path also says dr"),
         ({"samconfig.toml": section("default", stack_name="shop-test")}, "shop-test is taken to be in test"),
         ({"samconfig.toml": section("prod", stack_name="a"), "prod.json": LARGE}, "prod.json is taken to be passed"),
-        ({"samconfig.toml": section("prod", profile="live")}, "SAM deploys to prod with the profile live"),
         ({"prod/web.json": template()}, "no file names an environment for the stack app"),
         (
             {"prod.json": LARGE, "web.json": template(A={}), "web-prod.eu-west-1.json": values(A="a")},

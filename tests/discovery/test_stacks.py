@@ -147,8 +147,8 @@ def test_a_previous_value_is_kept_and_a_number_becomes_text(init):
     assert deployed(made, "dev") == {"app-dev": {"Count": "1.10", "Image": "latest"}}
     assert deployed(made, "prod") == {"app-prod": {"Count": "3"}}
     assert made.left == [] and "supplied" not in made.text
-    # A name that the template lacks has the values copied into the manifest.
-    made = init({"dev.json": '[{"ParameterKey": "Count", "ParameterValue": 1}, "Old=x"]'})
+    # A name in snake case has the values copied into the manifest.
+    made = init({"prod.json": '["count=3", {"ParameterKey": "Image", "UsePreviousValue": true}]'})
     assert deployed(made, "prod") == {"app-prod": {"Count": "3"}}
     assert "    supplied: [Image]" in made.text
 

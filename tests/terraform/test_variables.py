@@ -139,7 +139,7 @@ def test_every_kind_of_file_declares_variables(project):
 def test_cr_line_ends_are_named(project, text):
     project.write("a.tf", text)
     assert refusal(lambda: variables(project)) == [
-        "its lines end in a carriage return alone, so Terraform reads it as one line"
+        "a.tf:1: its lines end in a carriage return alone, so Terraform reads it as one line"
     ]
     project.write("a.tf", b'# as in Terraform,\rthis is a comment\nvariable "a" {}\r\n')
     assert list(variables(project)) == ["a"]

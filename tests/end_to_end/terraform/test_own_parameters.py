@@ -24,6 +24,6 @@ def test_a_root_uses_its_own_resource_and_others_lock_the_parameter_afterwards(p
     assert "/shop/prod/db/url does not exist" in project.run("lock", "--env", "prod", expect=2).stderr
     terraform = Terraform(project.folder).init()
     for command in block("sh").splitlines():
-        terraform.apply() if command.startswith("terraform") else project.paste(command)
+        terraform.apply() if command.startswith("terraform") else project.paste(command.removesuffix(" &&"))
     assert project.external(env="prod")["DbUrl"] == terraform.outputs()["db_url"] == "postgres://db.internal/shop"
     assert states(report(project, expect=0)) == {"DbHost": ("ok", "database ok"), "DbUrl": ("ok",)}
