@@ -23,6 +23,7 @@ def test_the_lock_hook_fails_until_the_lock_has_a_new_reference_and_then_needs_n
     assert hook["pass_filenames"] is False and hook["stages"][0] in CONFIG["default_install_hook_types"]
     project.write("params.yaml", manifest())
     project.replace("params.yaml", "  dev:", "  staging: {regions: [us-east-1], locked: true}\n  dev:")
+    project.replace("params.yaml", "locked: true", 'locked: true, account: "123456789012"')
     project.write("t.yaml", holding("plain"))
     project.run("lock", "--env", "staging", "--env", "prod")
     project.write("t.yaml", holding(UNVERSIONED))
