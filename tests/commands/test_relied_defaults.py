@@ -93,11 +93,37 @@ def test_a_typed_parameter_is_compared_by_the_name_that_it_reads(aws, wire, proj
     aws.put("/dev/db", "dev-db")
     project.write("app.yaml", template("!Ref P", parameters=[f"P: {{Type: {TYPED}, Default: /dev/db}}"]))
     write_manifest(project, "{}", STACK)
-    status, body = described_stack("app-prod", "UPDATE_COMPLETE", parameters={"P": shown})
-    if resolved:
-        body = body.replace("</ParameterValue>", f"</ParameterValue><ResolvedValue>{resolved}</ResolvedValue>")
-    wire.intercept = lambda call: (status, body) if call.action == "DescribeStacks" else None
+    reply = described_stack("app-prod", "UPDATE_COMPLETE", parameters={"P": shown}, resolved={"P": resolved})
+    wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
     assert (stop("prod", "P") in project.run("lock", "--env", "prod", expect=code).stderr) == bool(code)
+
+
+def test_a_cdk_stack_follows_the_same_rules(aws, project):
+    def deploy(path, **parameters):
+        rows = [{"ParameterKey": name, "ParameterValue": value} for name, value in parameters.items()]
+        deploy_stack(aws, project, "web", "dev", name="Web", template=project.read(path), parameters=rows)
+
+    aws.put("/dev/db", "dev-db")
+    topic = {"Type": "AWS::SNS::Topic", "Properties": {"DisplayName": {"Fn::Sub": "{{resolve:ssm:/${Stage}/db}}"}}}
+    declared = {"Stage": {"Type": "String", "Default": "dev"}, "Count": {"Type": "Number", "Default": "1"}}
+    project.write("cdk.out/Web.template.json", json.dumps({"Parameters": declared, "Resources": {"T": topic}}))
+    stack = {
+        "type": "aws:cloudformation:stack",
+        "environment": "aws://unknown-account/unknown-region",
+        "properties": {"templateFile": "Web.template.json"},
+    }
+    project.write("cdk.out/manifest.json", json.dumps({"version": "36.0.0", "artifacts": {"Web": stack}}))
+    write_manifest(project, "{}", "stacks:\n  web: {cdk: cdk.out, environments: [dev]}\n")
+    deploy("cdk.out/Web.template.json", Stage="prod")
+    refused = project.run("generate-params", "--env", "dev", expect=2).stderr
+    assert "the Default of Stage, and the deployed stack Web has another value" in refused
+
+    deploy("cdk.out/Web.template.json", Stage="dev")
+    project.run("generate-params", "--env", "dev")
+    deploy("build/dev/us-east-1/web/cdk.out/Web.template.json", Count="20")
+    project.run("generate-params", "--env", "dev")
+    found = states(report(project, env="dev", expect=1))
+    assert [name for name, state in found.items() if state[0] != "ok"] == ["web/Web.Count"]
 
 
 def test_a_no_echo_default_that_a_pin_depends_on_cannot_be_confirmed(aws, project):

@@ -43,19 +43,22 @@ def refusal(ask, *arguments, **query):
 def test_the_result_is_what_generate_params_writes_from_any_checkout(tmp_path, aws):
     aws.put("/app/blue", "one", "two")
     clean, windows = Project(tmp_path / "clean"), Project(tmp_path / "my infra (é)" / "deep")
+    bodies = []
     for project, data in ((clean, PINNED.encode()), (windows, PINNED.replace("\n", "\r\n").encode("utf-8-sig"))):
         write_manifest(project, "Size: {value: 010}", "stacks:\n  app:\n    template: app.yaml\n    name: a-${env}")
         project.write("app.yaml", data)
-        assert project.external(env="dev", stack="app") == {
+        result = project.external(env="dev", stack="app")
+        bodies.append(result.pop("template_body"))
+        assert result == {
             "name": "a-dev",
-            "template_body": PINNED.replace("${Colour}", "${Colour}:2"),
             "parameters": '{"Colour": "blue", "Size": "010"}',
             "_env": "dev",
             "_region": "us-east-1",
             "_warnings": "",
         }
     clean.run("generate-params", "--env", "dev")
-    assert clean.read("build/dev/us-east-1/app/template.yaml") == PINNED.replace("${Colour}", "${Colour}:2")
+    assert bodies == [clean.read("build/dev/us-east-1/app/template.yaml")] * 2
+    assert "{{resolve:ssm:/app/${Colour}:2}}" in bodies[0]
     assert clean.parameters("app", "dev") == {"Colour": "blue", "Size": "010"}
 
 
