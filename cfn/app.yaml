@@ -5,8 +5,6 @@ Parameters:
   DbHost:
     Type: String
     AllowedPattern: "[a-z0-9.-]+"
-  DbHostVersion:
-    Type: Number
   DbPassword:
     Type: String
     NoEcho: true
@@ -57,5 +55,5 @@ Resources:
 Outputs:
   Consumer:
     Value: !Ref Consumer
-  DbHostVersion:
-    Value: !Ref DbHostVersion
+  DbHost:
+    Value: !Ref DbHost

@@ -11,8 +11,8 @@ SSM, SSM_PATH, SECRET, EXPORT, USER_DATA = "ssm", "ssm_path", "secret", "export"
 RESTART = {"for": "restart"}
 # The selector of a path that is read without the paths below it.
 ONE_LEVEL = {"recursive": "false"}
-# With a `version`, these ask a fetcher for the one before it, or for the one whose id starts with it. No lock has them.
-BEFORE, BY_PREFIX = {"pick": "before"}, {"pick": "prefix"}
+# With a `version`, this asks a fetcher for the one whose id starts with it. No lock has it.
+BY_PREFIX = {"pick": "prefix"}
 
 _RESERVED = re.compile(r"[%?&=]")
 _SSM_ARN_PREFIX = re.compile(r"arn:[^:]+:ssm:[^:]*:[^:]*:parameter")

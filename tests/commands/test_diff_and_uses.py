@@ -20,14 +20,14 @@ environments:
   prod: {regions: [us-east-1], locked: true}
 parameters:
   Host: /${env}/host
-  Token: /token
+  Tint: /tint
   Db: {secret: db}
   Boot: {user_data: boot.sh}
   Spare: {value: x}
 stacks:
   app: {template: app.yaml}
 terraform:
-  net: {dir: net, keys: [Host, Token]}
+  net: {dir: net, keys: [Host, Tint]}
 """
 TEMPLATE = """
 Parameters:
@@ -49,26 +49,26 @@ Resources:
 """
 
 
-def lock(project, env, *, account="111111111111", host="a", token="hunter2", delay="1", held=()):
-    """A `token` of None is a SecureString."""
+def lock(project, env, *, account="111111111111", host="a", tint="hunter2", delay="1", held=()):
+    """A `tint` of None is a SecureString."""
 
     def parameter(name, version, value):
         arn = f"arn:aws:ssm:us-east-1:{account}:parameter{name}"
         return Entry(type="String", version=version, modified=f"2026-01-0{version}", value=value, arn=arn)
 
-    script = project.read("boot.sh").replace("{{ bridge.Host }}", host).replace("{{ bridge.Token }}", token or "")
+    script = project.read("boot.sh").replace("{{ bridge.Host }}", host).replace("{{ bridge.Tint }}", tint or "")
     secret = f"arn:aws:secretsmanager:us-east-1:{account}:secret:db-AbCdEf"
     entries = {
         f"ssm:/{env}/host": parameter(f"/{env}/host", str(len(host)), host),
-        "ssm:/token": parameter("/token", "1", token)
-        if token
-        else replace(parameter("/token", "2", None), type="SecureString"),
+        "ssm:/tint": parameter("/tint", "1", tint)
+        if tint
+        else replace(parameter("/tint", "2", None), type="SecureString"),
         "ssm:/delay": parameter("/delay", delay, None),
         "ssm:/size": parameter("/size", "1", "small"),
         "secret:db": Entry(type="Secret", version="abcdef012345", arn=secret),
         "user_data:boot.sh": Entry(type="UserData", value=script, input=digest(script)),
     }
-    keys = {"Host": f"ssm:/{env}/host", "Token": "ssm:/token", "Db": "secret:db", "Boot": "user_data:boot.sh"}
+    keys = {"Host": f"ssm:/{env}/host", "Tint": "ssm:/tint", "Db": "secret:db", "Boot": "user_data:boot.sh"}
     content = Lock(
         account=account,
         region="us-east-1",
@@ -89,8 +89,8 @@ def commit(project):
 def shop(project):
     project.write("params.yaml", MANIFEST)
     project.write("app.yaml", TEMPLATE)
-    project.write("boot.sh", "#!/bin/sh\nhost={{ bridge.Host }}\ntoken={{ bridge.Token }}\n")
-    project.write("net/main.tf", '# values["Token"]\noutput "host" { value = module.p.values["Host"] }\n')
+    project.write("boot.sh", "#!/bin/sh\nhost={{ bridge.Host }}\ntint={{ bridge.Tint }}\n")
+    project.write("net/main.tf", '# values["Tint"]\noutput "host" { value = module.p.values["Host"] }\n')
     lock(project, "staging")
     lock(project, "prod")
     return project
@@ -141,14 +141,14 @@ def test_since_shows_values_scripts_users_and_holds(shop):
 @pytest.mark.parametrize("how", ["secure", "sensitive", "switched", "secure in the other lock"])
 def test_text_that_is_now_secret_is_never_shown(shop, how):
     commit(shop)
-    shop.replace("boot.sh", "token={{ bridge.Token }}", "fetch-token")
-    lock(shop, "prod", host="bb", token=None if how == "secure" else "hunter2", delay="2")
+    shop.replace("boot.sh", "tint={{ bridge.Tint }}", "fetch-tint")
+    lock(shop, "prod", host="bb", tint=None if how == "secure" else "hunter2", delay="2")
     if how == "sensitive":
-        shop.replace("params.yaml", "Token: /token", "Token: {ssm: /token, sensitive: true}")
+        shop.replace("params.yaml", "Tint: /tint", "Tint: {ssm: /tint, sensitive: true}")
     elif how == "switched":
-        shop.replace("params.yaml", "Token: /token", "Token: {secret: token}")
+        shop.replace("params.yaml", "Tint: /tint", "Tint: {secret: tint}")
     elif how != "secure":
-        lock(shop, "staging", token=None)
+        lock(shop, "staging", tint=None)
     for command in (SINCE, BOTH):
         result = shop.run(*command, "--format", "json", expect=1)
         assert '"bb"' in result.stdout
@@ -183,7 +183,7 @@ def test_uses_gives_every_reader_with_its_line(shop, has_lock):
         "Db": ["app.yaml:16"],
         "Host": ["net/main.tf:2", "boot.sh:2", "app.yaml:2"],
         "Spare": [],
-        "Token": ["params.yaml:14", "boot.sh:3", "app.yaml:2"],
+        "Tint": ["params.yaml:14", "boot.sh:3", "app.yaml:2"],
         "ssm:/delay": ["app.yaml:9"],
         "ssm:/name": ["app.yaml:8"],
         "ssm:/size": ["app.yaml:3"],
@@ -282,25 +282,25 @@ def test_the_docs_commands_on_real_locks_whose_pins_pair_by_place(project, aws):
 
 
 def test_a_root_reads_through_variables_local_modules_and_computed_keys(shop):
-    shop.write("net/main.tf", 'variable "token" {}\nmodule "m" { source = "../shared" }\nlocals { a = var.token }\n')
+    shop.write("net/main.tf", 'variable "tint" {}\nmodule "m" { source = "../shared" }\nlocals { a = var.tint }\n')
     shop.write("shared/main.tf", 'variable "host" {}\nmodule "p" {\n  keys = ["Spa*"]\n}\n')
-    (target,) = report(shop, "uses", "Host", "Spare", "Token", "--env", "prod")["targets"]
+    (target,) = report(shop, "uses", "Host", "Spare", "Tint", "--env", "prod")["targets"]
     lines = {v["key"]: [f"{u['file']}:{u['line']}" for u in v["uses"] if u["kind"] == "root"] for v in target["values"]}
     assert lines == {
         "Host": ["params.yaml:14"],
         "Spare": ["shared/main.tf:3"],
-        "Token": ["net/main.tf:1", "net/main.tf:3"],
+        "Tint": ["net/main.tf:1", "net/main.tf:3"],
     }
     shop.write("net/main.tf", CALL % "keys = local.wanted")
     assert "net/main.tf:1: the query of module.p is not read" in shop.run("uses", "--unused").stderr
-    shop.write("net/main.tf", CALL % 'keys = ["Host", "Token"]')
+    shop.write("net/main.tf", CALL % 'keys = ["Host", "Tint"]')
     shop.run("uses", "--unused", expect=1)
 
 
-def with_token(project, env, **fields):
+def with_tint(project, env, **fields):
     path = project.folder / f"locks/{env}.us-east-1.json"
     content = json.loads(path.read_text(encoding="utf-8"))
-    content["entries"]["ssm:/token"] |= fields
+    content["entries"]["ssm:/tint"] |= fields
     path.write_text(json.dumps(content), encoding="utf-8")
 
 
@@ -312,29 +312,29 @@ def with_token(project, env, **fields):
     ],
 )
 def test_a_value_that_left_a_script_is_hidden_however_it_was_spelled(shop, text, stored):
-    lock(shop, "prod", token=text)
-    with_token(shop, "prod", **stored)
+    lock(shop, "prod", tint=text)
+    with_tint(shop, "prod", **stored)
     commit(shop)
-    shop.replace("boot.sh", "token={{ bridge.Token }}", "fetch-token")
-    shop.replace("params.yaml", "  Token: /token\n", "")
-    shop.replace("params.yaml", "Host, Token", "Host")
+    shop.replace("boot.sh", "tint={{ bridge.Tint }}", "fetch-tint")
+    shop.replace("params.yaml", "  Tint: /tint\n", "")
+    shop.replace("params.yaml", "Host, Tint", "Host")
     lock(shop, "prod")
     content = json.loads(shop.read("locks/prod.us-east-1.json"))
-    del content["entries"]["ssm:/token"], content["keys"]["Token"]
+    del content["entries"]["ssm:/tint"], content["keys"]["Tint"]
     shop.write("locks/prod.us-east-1.json", json.dumps(content))
     for form in ("json", "markdown"):
         printed = shop.run(*SINCE, "--format", form, expect=1).stdout
-        assert "-token={{ bridge.Token }}" in printed
+        assert "-tint={{ bridge.Tint }}" in printed
         assert "HUNTER2" not in printed
 
 
 def test_one_entry_that_is_read_in_two_ways_differs(shop):
     shop.replace("params.yaml", "{secret: db}", '{secret: db, key: "${env}"}')
-    shop.replace("params.yaml", "Token: /token", "Token: {ssm: /token, environments: {prod: {decode: true}}}")
+    shop.replace("params.yaml", "Tint: /tint", "Tint: {ssm: /tint, environments: {prod: {decode: true}}}")
     assert [key for key, state in states(shop, 1).items() if state != "same"] == ["Db"]
     for env in ("staging", "prod"):
-        with_token(shop, env, value="SFVOVEVSMlBBU1NXT1JE")
-    assert states(shop, 1)["Token"] == "differs"
+        with_tint(shop, env, value="SFVOVEVSMlBBU1NXT1JE")
+    assert states(shop, 1)["Tint"] == "differs"
     assert "only one has" in shop.run(*BOTH, expect=1).stdout
 
 
@@ -359,14 +359,14 @@ def test_graph_uses_and_diff_agree_on_what_a_roots_code_asks_for(shop):
     for name, code in ROOTS.items():
         shop.write(f"{name}/{'main.tf' if code else 'terragrunt.hcl'}", code or 'terraform { source = "../keys" }')
     entries = "".join(f"  {name}: {{dir: {name}, keys: [Db]}}\n" for name in ROOTS)
-    shop.replace("params.yaml", "Token]}\n", 'Token], snapshot: "net/${env}.json"}\n' + entries)
+    shop.replace("params.yaml", "Tint]}\n", 'Tint], snapshot: "net/${env}.json"}\n' + entries)
     commit(shop)
     lock(shop, "prod", host="bb")
     readers = {"net", *ROOTS} - {"other", "remote"}
 
     graph = shop.run("graph", *SINCE[1:], "--format", "json")
-    assert {each["key"] for each in graph.json["targets"][0]["unchanged"]} == {"other", "remote"}
-    assert "--since may leave root remote out wrongly" in graph.stderr
+    assert {each["key"] for each in graph.json["targets"][0]["unchanged"]} == {"other"}
+    assert "--since keeps root remote" in graph.stderr
     diff = shop.run(*SINCE, "--format", "json", expect=1)
     assert [set(c["roots"]) for c in diff.json["targets"][0]["changes"] if c["keys"] == ["Host"]] == [readers]
     assert "more may affect root remote" in diff.stderr
@@ -383,3 +383,16 @@ def test_a_key_that_only_a_child_module_asks_for_is_used(shop, call):
     shop.write("child/main.tf", call)
     found = report(shop, "uses", "--unused")
     assert found["unused"] == found["unknown"] == []
+
+
+@pytest.mark.parametrize("sign", ["text", "NoEcho"])
+def test_an_old_locks_credential_is_in_no_diff(shop, sign):
+    old, new = (f"https://app:hunter{n}@db" if sign == "text" else f"hunter{n}" for n in (2, 3))
+    if sign == "NoEcho":
+        shop.replace("app.yaml", "Parameters:\n", "Parameters:\n  Tint: {Type: String, NoEcho: true}\n")
+    lock(shop, "prod", tint=old)
+    commit(shop)
+    lock(shop, "prod", host="bb", tint=new)
+    for command in (SINCE, BOTH):
+        printed = shop.run(*command, "--format", "json", expect=1).stdout
+        assert '"bb"' in printed and "hunter" not in printed

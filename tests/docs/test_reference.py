@@ -65,7 +65,7 @@ def test_the_help_explains_each_option_and_its_examples_parse(name):
     examples = re.findall(rf"(?m)parambridge {name}((?: [^|>\n]*)?)(?:[|>]|$)", command.help.partition("Example")[2])
     assert examples
     for arguments in examples:
-        command.make_context(name, shlex.split(arguments))
+        command.make_context(name, shlex.split(arguments.partition(" &&")[0]))
 
 
 def test_the_page_has_every_environment_variable():

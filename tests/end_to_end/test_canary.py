@@ -22,7 +22,7 @@ Under: {ssm_path: /under}
 Marked: {ssm: /marked}
 Tree: {ssm_path: /tree}
 Switched: /switched
-Output: {terraform_output: token, state: source/terraform.tfstate}
+Output: {terraform_output: tok, state: source/terraform.tfstate}
 Packed: {ssm: /packed, decode: true}
 Inner: {user_data: inner.sh}
 Boot: {user_data: boot.sh, gzip: true}
@@ -58,7 +58,7 @@ def write_code(project, names):
 
 def write_output(project, *, sensitive):
     output = {"value": f"{MARK}-output", "type": "string", "sensitive": sensitive}
-    project.write("source/terraform.tfstate", json.dumps({"version": 4, "outputs": {"token": output}}))
+    project.write("source/terraform.tfstate", json.dumps({"version": 4, "outputs": {"tok": output}}))
 
 
 def check(project, *commands, formats=FORMATS):

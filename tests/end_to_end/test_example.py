@@ -25,16 +25,16 @@ def test_both_tools_hold_the_same_versions(example, aws, program, env):
         example.run("generate-params", "--env", env)
         outputs = deploy_stack(aws, example, "app", env, name=f"app{next(deploys)}")
         terraform.apply(f"-var=env={env}")
-        return outputs["DbHostVersion"], terraform.outputs()["versions"]["DbHost"], terraform.outputs()["db_host"]
+        return outputs["DbHost"], terraform.outputs()["versions"]["DbHost"], terraform.outputs()["db_host"]
 
     seed_example(aws, env)
     example.run("lock", "--env", env)
-    assert deploy_both() == ("1", "1", "old.internal")
+    assert deploy_both() == ("old.internal", "1", "old.internal")
     aws.put(f"/shop/{env}/db/host", "new.internal")
     if env == "prod":
-        assert deploy_both() == ("1", "1", "old.internal")
+        assert deploy_both() == ("old.internal", "1", "old.internal")
         example.run("update", "--env", env)
-    assert deploy_both() == ("2", "2", "new.internal")
+    assert deploy_both() == ("new.internal", "2", "new.internal")
 
     ec2, name = aws.client("ec2"), f"shop-{env}-workers"
     (group,) = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": [name]}])["SecurityGroups"]

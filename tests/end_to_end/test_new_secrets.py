@@ -27,7 +27,7 @@ def template(user_data, parameters):
 
 def write_output(project, *, sensitive):
     output = {"value": MARK, "type": "string", "sensitive": sensitive}
-    project.write("source.tfstate", json.dumps({"version": 4, "outputs": {"token": output}}))
+    project.write("source.tfstate", json.dumps({"version": 4, "outputs": {"tok": output}}))
 
 
 def release(project, aws, key, env="prod"):
@@ -69,7 +69,7 @@ WAYS = {
     "marked path": ("App: {ssm_path: /app}", edit("/app}", "/app, sensitive: true}")),
     "switched": ("AppTok: /app/tok", edit("/app/tok", "{secret: tok}")),
     "output": (
-        "AppTok: {terraform_output: token, state: source.tfstate}",
+        "AppTok: {terraform_output: tok, state: source.tfstate}",
         lambda project, aws: write_output(project, sensitive=True),
     ),
 }
@@ -125,6 +125,9 @@ def test_a_scrubbed_version_is_not_read_back_into_the_lock(project, aws):
     assert quiet(project, "update", "--env", "prod", "--stack", "app", expect=0).stderr == (
         "warning: the lock of prod/us-east-1 drops the text of AppTok, which is now secret\n"
         "  fix: run `parambridge update AppTok --env prod`\n"
+        f"warning: {LOCK}: the lock held the text of /app/tok, which is secret or may be a credential. "
+        "It is taken out, but stays in git's history\n"
+        "  fix: change the credential, and run `parambridge update --env prod`\n"
     )
     assert quiet(project, "lock", "--env", "prod", expect=2).stderr == (
         "error: params.yaml:6: AppTok: /app/tok is now a SecureString, so its version 1 is not used in clear\n"

@@ -60,7 +60,7 @@ def test_a_planted_secret_reaches_no_file_no_output_and_no_state(project, aws, w
     project.write(
         "net/main.tf",
         f"""
-        variable "unmarked" {{ default = "" }}
+        variable "unmarked_ref" {{ default = "" }}
         variable "secure_ref" {{ default = "" }}
         module "params" {{
           source = "{MODULES / "parameters"}"
