@@ -315,6 +315,7 @@ def test_the_fix_generates_the_format_that_was_last_generated(project, aws, form
     aws.put("/name", "one")
     write_manifest(project, "Name: /name", STACK)
     write_template(project, "app.yaml", "Name")
+    (project.folder / ".git").mkdir()  # Git sync reads from a repository
     project.run("generate-params", "--env", "dev", "--format", format)
     before = project.files()
     fix = project.run("status", "--env", "dev", "--format", "json").json["targets"][0]["consumers"][0]["fix"]
