@@ -59,7 +59,8 @@ def _render(stack: Stack, built: BuiltStack, format: str, target: Target, templa
     """`template` is the one that the file is deployed with."""
     raise_any(_read_otherwise_by_sam(stack, built) if format in SAM_FORMATS else ())
     if format in PLAIN_FORMATS:
-        return render_parameters(built.parameters, format, stack.files.carried(format))
+        kept = [name for name in built.supplied if (each := stack.parameter_settings.get(name)) and each.keeps_previous]
+        return render_parameters(built.parameters, format, stack.files.carried(format), kept)
     raise_any(uncarried(built.parameters, format))
     return (_samconfig if format == "samconfig" else _deployment_file)(stack, built, target, template)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bridge.model.problems import Problem, raise_any
@@ -45,8 +45,13 @@ def format_written_in(folder: Path) -> str | None:
     return "deploy" if isinstance(data, list) and any(isinstance(each, str) for each in data) else "cli"
 
 
-def render_parameters(parameters: Mapping[str, str], format: str, carried: Mapping[str, Data] | None = None) -> bytes:
-    """The file, in the order given. It is ASCII, since AWS CLI and SAM CLI decode a file by the machine's locale."""
+def render_parameters(
+    parameters: Mapping[str, str], format: str, carried: Mapping[str, Data] | None = None, kept: Iterable[str] = ()
+) -> bytes:
+    """The file, in the order given. It is ASCII, since AWS CLI and SAM CLI decode a file by the machine's locale.
+
+    `kept` keep their previous values. `update-stack` and change sets must be told so, or they take the Default.
+    """
     raise_any(uncarried(parameters, format))
     if format == "sam":
         lines = (
@@ -55,7 +60,10 @@ def render_parameters(parameters: Mapping[str, str], format: str, carried: Mappi
         )
         return ("".join(lines) or "{}\n").encode()
     data = {
-        "cli": [{"ParameterKey": name, "ParameterValue": value} for name, value in parameters.items()],
+        "cli": [
+            *({"ParameterKey": name, "ParameterValue": value} for name, value in parameters.items()),
+            *({"ParameterKey": name, "UsePreviousValue": True} for name in kept),
+        ],
         "deploy": [f"{name}={value}" for name, value in parameters.items()],
         "codepipeline": {"Parameters": dict(parameters), **(carried or {})},
     }[format]

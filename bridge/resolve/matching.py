@@ -30,7 +30,7 @@ def possible_keys(name: str) -> dict[str, ValuePart]:
 
 
 def check_suffix(
-    name: str, match: KeyMatch, value: Value, *, takes_a_version: bool, has_default: bool, at: Position, section: str
+    name: str, match: KeyMatch, value: Value, *, takes_a_version: bool, at: Position, section: str
 ) -> None:
     """Refuse a match by suffix that may be chance, as that of EngineVersion with the key Engine.
 
@@ -40,7 +40,7 @@ def check_suffix(
     is_meant = {
         "version": takes_a_version,
         "base64": value.type == "UserData",
-        "ref": value.secret or not has_default,
+        "ref": value.secret,
     }.get(match.part, True)
     if not is_meant:
         what = {"version": "the version of", "base64": "the encoded user data of", "ref": "a reference to"}[match.part]

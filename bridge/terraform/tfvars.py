@@ -97,8 +97,7 @@ def _by_name(root: Root, variable: Variable, declared: Mapping[str, Variable], v
     if match.part != "value":
         # As beside a NoEcho parameter: only a version shows which value a sensitive variable got.
         is_hidden = any(each.sensitive and fold(each.name.replace("-", "_")) == fold(key) for each in declared.values())
-        has_default = variable.has_default
-        check_suffix(name, match, value, takes_a_version=is_hidden, has_default=has_default, at=at, section=_SECTION)
+        check_suffix(name, match, value, takes_a_version=is_hidden, at=at, section=_SECTION)
     elif value.text is None:
         fix = f"pass it to Terraform in another way, and leave {key} out of the `keys` of root {root.key}"
         _leave_out(variable, f"{key} is a secret, and its value is never read", fix, values)

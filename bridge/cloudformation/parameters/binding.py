@@ -199,8 +199,7 @@ def _by_name(parameter: Parameter, stack: Stack, template: Template, values: Val
     takes_a_version = match.part == "version" and (
         _goes_to_no_echo(match.key, stack, template) or name in template.derived(used_as_versions)
     )
-    has_default = parameter.default is not None
-    check_suffix(name, match, value, takes_a_version=takes_a_version, has_default=has_default, at=at, section=_SECTION)
+    check_suffix(name, match, value, takes_a_version=takes_a_version, at=at, section=_SECTION)
     return _input(parameter, value, match.part, at)
 
 

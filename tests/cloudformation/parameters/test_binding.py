@@ -26,7 +26,7 @@ DATABASE = {"type": "AWS::RDS::DBInstance", "property": "MasterUserPassword"}
     [
         ("DbHost", "{Type: String, Default: unused}", "db.example", "value"),
         ("DBHOST", "{Type: String}", "db.example", "value"),
-        ("DbHostRef", "{Type: String}", "{{resolve:ssm:/app/host:3}}", "ref"),
+        ("HookRef", "{Type: String}", "{{resolve:ssm:/app/name:9}}", "ref"),
         ("DbHost", "{Type: 'AWS::SSM::Parameter::Value<String>'}", "/app/host", "name"),
         ("DbHost", "{Type: 'AWS::SSM::Parameter::Name'}", "/app/host", "name"),
         ("Ips", "{Type: CommaDelimitedList}", "10.0.0.1,10.0.0.2", "value"),
@@ -88,8 +88,9 @@ def test_what_a_parameter_receives(project, name, declaration, text, field):
     ],
 )
 def test_what_cannot_be_bound(project, name, declaration, message):
-    built = build(project, declaring(name, declaration, **DATABASE), keys=KEYS, entries=FAR)
-    assert said(built.problems) == [f"2: {message}"]
+    stack = "parameters: {FarRef: Far.ref}" * (name == "FarRef")
+    built = build(project, declaring(name, declaration, **DATABASE), keys=KEYS, entries=FAR, stack=stack)
+    assert said(built.problems) == [f"{7 if stack else 2}: {message}"]
 
 
 @pytest.mark.parametrize(
@@ -278,7 +279,8 @@ def test_user_data(project):
     ],
 )
 def test_a_reference_that_we_would_pass_where_it_cannot_work(project, name, value, options, message):
-    built = build(project, declaring(name, "{Type: String}", value, **options), keys=KEYS)
+    stack = "parameters: {IpsRef: Ips.ref}" * (name == "IpsRef")
+    built = build(project, declaring(name, "{Type: String}", value, **options), keys=KEYS, stack=stack)
     assert [problem.message for problem in built.problems] == [f"the reference passed as {name} {message}"]
 
 
@@ -315,7 +317,7 @@ def test_passed_references_may_not_take_the_template_past_the_limit(project):
 
     def with_own(count):
         own = " ".join(f"{{{{resolve:ssm:/p{number}}}}}" for number in range(count))
-        template = declaring("DbHostRef", "{Type: String}", f"!Sub '${{DbHostRef}} {own}'")
+        template = declaring("HookRef", "{Type: String}", f"!Sub '${{HookRef}} {own}'")
         return build(project, template, keys=KEYS, source=source)
 
     assert (with_own(59).problems, with_own(61).problems) == ((), ())

@@ -13,6 +13,7 @@ KEYS = "{Engine: /app/host, App: /app/name, Password: {secret: app/db}}"
         ("EngineVersion", "{Type: String, Default: '8.0'}", "the version of the key Engine", "Engine.version` or "),
         ("AppVersion", "{Type: String}", "the version of the key App", "App.version` or "),
         ("AppBase64", "{Type: String}", "the encoded user data of the key App", ""),
+        ("AppRef", "{Type: String}", "a reference to the key App", "App.ref` or "),
         ("AppRef", "{Type: String, Default: main}", "a reference to the key App", "App.ref` or "),
     ],
 )

@@ -13,7 +13,7 @@ def test_a_deployed_version_that_aws_no_longer_has_is_broken(project, aws, wire)
     parameters = [f"{name}: {{Type: String}}" for name in ("PassedRef", "NumberedVersion", "Plain")]
     texts = ("'{{resolve:ssm:/pin}}'", "'{{resolve:ssm:/written:1}}'", "'{{resolve:secretsmanager:db}}'")
     project.write("app.yaml", template(*texts, parameters=parameters))
-    stack = STACK.replace("}", ", parameters: {NumberedVersion: Numbered.version}}")
+    stack = STACK.replace("}", ", parameters: {NumberedVersion: Numbered.version, PassedRef: Passed.ref}}")
     write_manifest(project, "Passed: /passed\nNumbered: /numbered\nPlain: /plain\nDb: {secret: db}", stack)
     release(aws, project, "dev")
     project.run("status", "--env", "dev", "--strict")

@@ -120,7 +120,7 @@ def test_the_same_value_or_the_same_refusal(project, source, names, is_list, has
         assert theirs == ours
     if REFUSED not in (ours, theirs):
         assert not any("because of its name" in each for each in (*said, *warnings))
-    if names[1].endswith("_version"):  # nothing here shows that the key's version is meant
+    if names[1].endswith(("_version", "_ref")):  # nothing here shows that such a part of the key is meant
         assert theirs == ours == REFUSED
     if ours not in (None, REFUSED) and names[0].lower() == "dbhost":
         assert ours == (json.loads(result.get("DbHost.json", json.dumps(ours))) if is_list else result["DbHost"])
