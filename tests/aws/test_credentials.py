@@ -188,6 +188,7 @@ def test_an_entry_from_another_region_gives_a_value_but_no_reference(project, aw
     result = project.external(env="dev")
     assert (result["Far"], "Far.ref" in result, result["Near.ref"]) == ("far", False, "{{resolve:ssm:/cert:1}}")
     write_template(project, "t.yaml", "FarRef")
+    project.replace("params.yaml", "template: t.yaml", "template: t.yaml, parameters: {FarRef: Far.ref}")
     assert (
         "CloudFormation would look in the stack's own"
         in project.run("generate-params", "--env", "dev", expect=2).stderr
