@@ -18,7 +18,7 @@ from bridge.cli.options import TargetOptions, report_option, root_option, set_op
 @click.option(
     "--prune",
     is_flag=True,
-    help="Also remove the entries that are kept for --set or a hold, if this run does not use them.",
+    help="Remove every entry that this run does not use, even one that is held or came from --set.",
 )
 def command(
     where: TargetOptions,

@@ -30,7 +30,12 @@ def change_warnings(resolver: Resolver, changes: Sequence[LockChange], with_gaps
 
 
 def kept_warnings(
-    resolver: Resolver, after: Lock, *, not_moved: Iterable[Address], unexplained: Iterable[Address]
+    resolver: Resolver,
+    after: Lock,
+    *,
+    not_moved: Iterable[Address],
+    unexplained: Iterable[Address],
+    stranded: Iterable[Address],
 ) -> Iterator[Problem]:
     """`unexplained` are the unused entries of a format 1 lock, which does not mark all that came from --set."""
     scope = resolver.scope
@@ -41,6 +46,9 @@ def kept_warnings(
     for address in sorted(unexplained):
         message = f"{address} is kept: this run does not use it, but an earlier release may have locked it for --set"
         yield Problem(message=message, fix=f"if no deploy needs it, {prune}")
+    for address in sorted(stranded):
+        message = f"{address} stays as it is locked: a stack has a problem, and may need it once that is corrected"
+        yield Problem(message=message, fix=f"correct the problem, or {prune}")
     for address in () if scope.environment.spec.locked else sorted(after.held):
         message = f"{scope.target.env} is not locked, so only its runs with --frozen obey the hold on {address.name}"
         yield Problem(message=message, fix=f"give {scope.target.env} `locked: true`")

@@ -113,7 +113,8 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
         new = {each: entry for each, entry in entries.items() if each not in before.entries and each not in new_sources}
         check_new_entries(promoted, resolver, outcomes, new)
     unread = marked - entries.keys()
-    entries = for_overrides | entries
+    stranded = _stranded(before, outcomes) - marked - entries.keys() if is_whole and not request.prune else set()
+    entries = {address: before.entries[address] for address in stranded} | for_overrides | entries
     if switched or not is_whole:
         entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
     after = secrets.scrub(replace(before, format=FORMAT, entries=entries, keys=keys))
@@ -138,7 +139,9 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
         warnings += unread_texts
     if is_whole:
         not_moved = filter(moves.is_asked_for, unread - unexplained)
-        warnings += kept_warnings(resolver, after, not_moved=not_moved, unexplained=unread & unexplained)
+        warnings += kept_warnings(
+            resolver, after, not_moved=not_moved, unexplained=unread & unexplained, stranded=stranded
+        )
     warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
     warnings += exposed_text_warnings(resolver, after)
     files = snapshots(session, target, after)
@@ -161,6 +164,13 @@ def _differs(stored: Lock | None, after: Lock) -> bool:
     if stored and not stored.marks_every_override and stored.by_override <= after.by_override:
         return replace(stored, by_override=after.by_override) != after
     return stored != after
+
+
+def _stranded(before: Lock, outcomes: Outcomes) -> set[Address]:
+    """The pins that a stack with a problem may have failed to read. If dropped, they would come back at the latest."""
+    if not any(outcome.result and outcome.result.problems for outcome in outcomes.values()):
+        return set()
+    return before.entries.keys() - before.keys.values() - before.held
 
 
 def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, usage: Usage) -> bool:

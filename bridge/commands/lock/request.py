@@ -30,7 +30,7 @@ class LockRequest:
     shows_values: bool = False  # of templates' pins too
     overrides: Mapping[str, str] = field(default_factory=dict)
     is_check: bool = False  # `lock --check`, which needs no credentials if the lock lacks nothing
-    prune: bool = False  # also drop the entries that are kept for --set or for a hold, if this run does not use them
+    prune: bool = False  # drop every entry that this run does not use, even one that is held or came from --set
 
 
 def job_of(

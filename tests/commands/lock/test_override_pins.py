@@ -162,3 +162,22 @@ def test_only_a_set_that_decides_a_pin_leaves_a_mark(project, aws):
     assert json.loads(project.read(LOCK))["set"] == {"ssm:/green/host": True}
     project.run("lock", "--env", "prod", "--prune", "--set", "C=blue")
     assert "set" not in json.loads(project.read(LOCK))
+
+
+@pytest.mark.parametrize(
+    ("file", "right", "wrong"), [("params.yaml", "C: {", "D: {"), ("app.yaml", "{{resolve", "{{ resolve")]
+)
+def test_a_stack_with_a_problem_keeps_its_pins_until_they_are_pruned(project, aws, file, right, wrong):
+    aws.put("/blue/host", "ran")
+    project.write("app.yaml", CASES["fed by a key"][0])
+    write_manifest(project, "C: {value: blue}", STACK)
+    project.run("lock", "--env", "prod")
+    aws.put("/blue/host", "never ran")
+    project.replace(file, right, wrong)
+    assert "ssm:/blue/host stays as it is locked: a stack has a problem" in project.run("lock", "--env", "prod").stderr
+    project.replace(file, wrong, right)
+    project.run("lock", "--env", "prod")
+    assert versions(project) == {"ssm:/blue/host": "1"}
+    project.replace(file, right, wrong)
+    project.run("lock", "--env", "prod", "--prune")
+    assert versions(project) == {}
