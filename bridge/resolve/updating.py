@@ -16,6 +16,7 @@ from bridge.resolve.live import LiveResolver
 from bridge.sources.protocol import Answer, Failure, TargetFetcher
 
 PREVIOUS = "previous"
+_SHOWN = re.compile(r"[vV][0-9]+")
 
 
 class UpdatingResolver(LiveResolver):
@@ -37,7 +38,8 @@ class UpdatingResolver(LiveResolver):
         super().__init__(scope, secrecy, source, fixes)
         self.lock, self._moves, self._to_version = lock, moves, to_version
         self._promoted = promoted or {}
-        undone = (each for address, each in lock.previous.items() if moves(address)) if to_version == PREVIOUS else ()
+        moving = {address: each for address, each in lock.previous.items() if moves(address)} if to_version else {}
+        undone = (each for address, each in moving.items() if self._wanted(address) in (PREVIOUS, each.version.version))
         self._dropped = {address: version for each in undone for address, version in each.dropped.items()}
 
     def is_from_lock(self, address: Address) -> bool:
@@ -54,7 +56,7 @@ class UpdatingResolver(LiveResolver):
         if locked and self.lock_entry_is_enough(address, locked, with_value=with_value):
             return locked
         if not locked and address in self._dropped:
-            fix = "give --to the version itself, and not `previous`; this source then takes its latest"
+            fix = "write the old value to AWS again, and run `update` with no --to; this source then takes its latest"
             return self._recorded(address, self._dropped[address], fix)
         return self._same_version(address, locked) if locked and address.is_parameter else self.fetched(address)
 
@@ -67,15 +69,21 @@ class UpdatingResolver(LiveResolver):
             return locked
         return super().user_data(address, digest, build)
 
+    def _wanted(self, address: Address) -> str | None:
+        """What --to gives, without the v that reports put before a number."""
+        version = self._to_version
+        return version[1:] if version and not address.is_in_secrets_manager and _SHOWN.fullmatch(version) else version
+
     def _next(self, address: Address, locked: Entry | None) -> Answer:
-        if (version := self._to_version) is None:
+        if (version := self._wanted(address)) is None:
             return self.fetched(address)
         if not spec_of(address).has_versions:
             return Failure(message=f"{address} has no versions to choose from", fix="leave out --to")
         if address.get("version"):
             return Failure(message=f"the manifest fixes the version of {address.name}", fix="change it there")
-        if not address.is_in_secrets_manager and re.fullmatch(r"[vV][0-9]+", version):
-            version = version[1:]  # as reports show it
+        if address.is_parameter and version != PREVIOUS and not re.fullmatch(r"[1-9][0-9]*", version):
+            fix = "give --to a number from 1, or `previous`; for the latest version, leave out --to"
+            return Failure(message=f"{version!r} cannot be a version of {address.name}", fix=fix)
         answer = self._previous(address, locked) if version == PREVIOUS else self._chosen(address, version)
         if isinstance(answer, Failure):
             return replace(answer, is_absent=False)

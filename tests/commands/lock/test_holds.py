@@ -67,7 +67,8 @@ def test_previous_is_the_version_that_the_lock_held_and_it_holds_by_itself(proje
     assert (in_lock(), in_lock("held"), in_lock("previous")["/k"]["version"]) == ({"/k": "2"}, {"/k": None}, "1")
 
 
-def test_previous_brings_back_the_pin_that_the_old_value_named(project, aws, in_lock):
+@pytest.mark.parametrize("version", ["previous", "1", "v1"])
+def test_previous_brings_back_the_pin_that_the_old_value_named(project, aws, in_lock, version):
     write(project, "{Colour: /colour}")
     project.write("app.yaml", template("!Sub '{{resolve:ssm:/${Colour}}}'", parameters=["Colour: {Type: String}"]))
     for colour in ("blue", "green"):
@@ -76,7 +77,7 @@ def test_previous_brings_back_the_pin_that_the_old_value_named(project, aws, in_
         project.run("update", *PROD)
     assert in_lock() == {"/colour": "2", "/green": "1"}
     aws.put("/blue", "never ran")
-    project.run("update", "Colour", *PROD, *BACK)
+    project.run("update", "Colour", *PROD, "--to", version)
     assert in_lock() == {"/colour": "1", "/blue": "1"}
 
 
@@ -224,6 +225,7 @@ def test_previous_is_the_layer_or_image_that_was_locked(project, aws, in_lock):
     [
         (("A", "--hold"), "--hold needs --to"),
         (("A", *BACK, "--from", "dev"), "--to and --from exclude each other"),
+        (("A", "--to", "latest"), "fix: give --to a number from 1, or `previous`; for the latest version, leave out"),
         (("A", *BACK), "the lock has no record of an earlier version of /a\n"),
     ],
 )
