@@ -82,6 +82,7 @@ def command(
         patterns=keys,
         to_version=to_version,
         from_env=from_env,
+        is_for_all=where.is_all,
         hold=hold,
         shows_values=shows_values,
         overrides=overrides,

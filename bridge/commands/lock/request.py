@@ -26,6 +26,7 @@ class LockRequest:
     patterns: Sequence[str] = ()  # what `update` moves; none means all
     to_version: str | None = None
     from_env: str | None = None  # take what this environment's lock holds
+    is_for_all: bool = False  # the targets come from --all
     hold: bool = False
     shows_values: bool = False  # of templates' pins too
     overrides: Mapping[str, str] = field(default_factory=dict)

@@ -19,19 +19,16 @@ from bridge.output.writer import Writer, writing
 
 def run(session: Session, targets: Sequence[Target], request: LockRequest, *, write: bool) -> list[NextLock]:
     manifest = session.manifest
-    targets = [each for each in targets if each.env != request.from_env] or targets  # as with --all
+    if request.from_env:
+        targets = _promoted_to(manifest, targets, request)
     targets = request.chosen.narrow(manifest, targets)
     refuse_shared_stacks(session, targets, request.chosen, calls_aws=True)
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
     if request.to_version and (len(request.patterns) != 1 or is_glob(request.patterns[0]) or len(targets) != 1):
         fix = "name one KEY, one --env and one --region: version numbers differ from region to region"
         raise error("--to moves one value in one target", fix=fix)
-    if request.to_version and not (environment := manifest.environments[targets[0].env]).spec.locked:
-        raise error(
-            f"--to would have no effect: {targets[0].env} is not locked, so its runs read the latest from AWS",
-            at=environment.at,
-            fix=f"give {environment.name} `locked: true`, or write the value that you want to AWS",
-        )
+    if request.to_version:
+        _refuse_live(manifest, targets, "--to")
     # Locks are read with the folder held, so that two runs at once do not undo each other.
     with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
         then = partial(_staged, writer, manifest) if writer else as_it_is
@@ -39,6 +36,30 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
         matched = {pattern for each in results for pattern in each.matched}
         raise_any(_unmatched(manifest, results, pattern) for pattern in request.patterns if pattern not in matched)
     return results
+
+
+def _promoted_to(manifest: Manifest, targets: Sequence[Target], request: LockRequest) -> Sequence[Target]:
+    """--all leaves out a live target, unless it has a lock for its runs with --frozen."""
+    others = [each for each in targets if each.env != request.from_env]
+    with_locks = [
+        each for each in others if manifest.environments[each.env].spec.locked or manifest.lock_path(each).exists()
+    ]
+    if request.is_for_all and with_locks:
+        return with_locks
+    _refuse_live(manifest, others, "--from")
+    return others or targets
+
+
+def _refuse_live(manifest: Manifest, targets: Sequence[Target], flag: str) -> None:
+    raise_any(
+        Problem(
+            at=environment.at,
+            message=f"{flag} would have no effect: {env} is not locked, so its runs read the latest from AWS",
+            fix=f"give {environment.name} `locked: true`, or write the value that you want to AWS",
+        )
+        for env in dict.fromkeys(each.env for each in targets)
+        if not (environment := manifest.environments[env]).spec.locked
+    )
 
 
 def _staged(writer: Writer, manifest: Manifest, result: NextLock) -> NextLock:

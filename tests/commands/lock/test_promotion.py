@@ -298,3 +298,20 @@ def test_a_label_a_hold_and_a_key_that_staging_lacks_all_stay(project, aws, in_l
 def test_there_must_be_one_other_lock(project, aws, staging, source, message):
     write(project, staging=staging)
     assert message in project.run("update", "--env", "prod", "--from", source, expect=2).stderr
+
+
+def test_a_live_environment_is_refused_by_name_and_left_out_of_all(project, aws, in_lock):
+    write(project, "{A: /a, B: '/${env}/b'}")
+    project.replace("params.yaml", "environments:\n", "environments:\n  dev: {regions: [us-east-1]}\n")
+    aws.put("/dev/b", "its own")
+    for name in ("/a", "/staging/b", "/prod/b"):
+        aws.put(name, "tested")
+    project.run("lock", "--env", "staging")
+    aws.put("/a", "untested")
+    assert project.run(*PROMOTE, "--env", "dev", expect=2).stderr == (
+        "error: params.yaml:3: --from would have no effect: dev is not locked, so its runs read the latest from AWS\n"
+        "  fix: give dev `locked: true`, or write the value that you want to AWS\n"
+    )
+    project.run("update", "--all", "--from", "staging")
+    assert in_lock("value") == {"/a": "tested", "/prod/b": "tested"}
+    assert not (project.folder / "locks/dev.us-east-1.json").exists()
