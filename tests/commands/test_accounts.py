@@ -37,8 +37,9 @@ def write_reader(project, *names):
 @pytest.fixture
 def lock(project, aws, monkeypatch):
     """Runs `lock` in this process, and gives its refusal or None."""
-    for name in ("/host", "/dev/host", "/prod/host"):
+    for name in ("/host", "/dev/host", "/prod/host", "/pager"):
         aws.put(name, "db")
+    aws.label("/host", 1, "stable")
     monkeypatch.chdir(project.folder)
 
     def run(*flags):
@@ -85,10 +86,18 @@ def test_the_credentials_of_dev_do_not_bring_its_values_to_prod(project, minista
         ("A: /host\nB: {environments: {dev: /dev/host}}", True),
         ("A: {ssm: /host, environments: {prod: {ssm: /host, version: 1}}}", True),
         ("A: {ssm_path: /dev}", True),
+        ("A: /host\nB: {environments: {prod: /pager}}", True),
+        ("A: /host\nB: {environments: {prod: /pager}}\nC: {environments: {dev: /debug}}", True),
+        ("A: /host\nB: {environments: {prod: /pager, dev: /debug}}", False),
+        ("A: /host\nB: {environments: {prod: /prod/host}}", False),
+        ("A: {environments: {prod: /pager}}", False),
+        ("A: {ssm: /host, environments: {prod: {ssm: /host, label: stable}}}", True),
+        ("A: {ssm_path: /dev, environments: {prod: {ssm: /dev/host}}}", True),
+        ("A: {ssm: /dev/host, environments: {prod: {ssm_path: /dev}}}", True),
         ("A: {value: a}", False),
     ],
 )
-def test_one_source_of_its_own_tells_an_environment_apart(project, lock, keys, stops):
+def test_one_source_that_is_named_for_it_tells_an_environment_apart(project, lock, keys, stops):
     write_manifest(project, keys)
     refusal = lock()
     assert refusal.startswith("params.yaml:4: prod reads the same sources") if stops else refusal is None
@@ -111,6 +120,19 @@ def test_a_templates_references_count_as_sources(project, lock, keys, names, sto
     assert "prod reads the same sources" in refusal if stops else refusal is None
 
 
+@pytest.mark.parametrize(("for_dev", "stops"), [("none", True), ("'{{resolve:ssm:/debug}}'", False)])
+def test_a_reference_that_only_prod_reads_does_not_tell_it_apart(project, lock, for_dev, stops):
+    project.write(
+        "t.yaml",
+        "Parameters: {Env: {Type: String}}\nConditions: {Prod: !Equals [!Ref Env, prod]}\nResources:\n  T:\n"
+        "    Type: AWS::SNS::Topic\n"
+        f"    Properties: {{DisplayName: !If [Prod, '{{{{resolve:ssm:/pager}}}}', {for_dev}]}}\n",
+    )
+    write_manifest(project, "Env: {value: '${env}'}\nA: /host", APP)
+    refusal = lock()
+    assert "prod reads the same sources" in refusal if stops else refusal is None
+
+
 @pytest.mark.parametrize(
     "setting", [f'account: "{OURS}"', f"role_arn: 'arn:aws:iam::{OURS}:role/reader'", "profile: prod"]
 )
@@ -121,15 +143,26 @@ def test_the_manifest_settles_it(project, lock, monkeypatch, setting):
     assert lock() is None
 
 
-def test_a_profile_that_the_run_replaces_for_all_settles_nothing(project, lock):
+@pytest.mark.parametrize("targets", ["--all", "--env=prod"])
+def test_a_profile_that_the_run_leaves_out_settles_nothing(project, lock, targets):
     write_manifest(project, "A: /host", environments=environments(dev="", prod="locked: true, profile: prod"))
-    assert "prod reads the same sources" in lock("--all", "--no-profile")
+    assert "prod reads the same sources" in lock(targets, "--no-profile")
 
 
-def test_other_regions_previews_and_live_environments_stop_nothing(project, lock):
-    written = environments(prod="locked: true", **{"pr-*": ""}) + "  dev: {regions: [eu-west-1]}\n"
-    write_manifest(project, "A: /host", environments=written)
-    assert (lock(), lock("--env", "pr-1")) == (None, None)
+def test_previews_count_as_one_environment(project, lock):
+    write_manifest(project, "A: /host", environments=environments(prod="locked: true", **{"pr-*": ""}))
+    assert "prod reads the same sources in us-east-1 as pr-*," in lock()
+    write_manifest(project, "A: /host", environments=environments(**{"pr-*": "locked: true"}))
+    assert lock("--env", "pr-7") is None
+
+
+def test_other_regions_and_live_environments_stop_nothing(project, lock):
+    write_manifest(
+        project, "A: /host", environments=environments(prod="locked: true") + "  dev: {regions: [eu-west-1]}\n"
+    )
+    assert lock() is None
+    write_manifest(project, "A: /host")
+    assert lock("--env", "dev") is None
 
 
 def test_a_lock_that_exists_knows_its_account_in_a_new_region_too(project, aws, lock):
