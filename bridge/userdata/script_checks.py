@@ -13,6 +13,8 @@ from bridge.userdata.decode import decode
 from bridge.userdata.documents import yaml_documents
 from bridge.userdata.kinds import is_windows, part_type
 
+_CR_IN_FIRST_LINE = re.compile(r"[^\n]*\r[^\r\n]")
+_SPACE_BEFORE_SHEBANG = re.compile(r"\s+#!")
 _LATE_START = re.compile(r"(?:(?:#[^\n]*|---|[ \t]*)\n)+?(#cloud-config[ \t]*(?:\n|\Z)|#! ?/)")
 
 
@@ -25,9 +27,12 @@ def script_problems(path: Path, body: str, *, is_part: bool) -> list[Problem]:
     if is_part and is_windows(body):
         fix = "give `user_data` this one file, not a list"
         return [Problem(at=start, message="Windows does not read a script that is a MIME part", fix=fix)]
-    if "\r" in body.rstrip() and "\n" not in body.rstrip() and part_type(body):
-        message = f"{name} has CR line ends, so the instance would read it as one line"
+    if _CR_IN_FIRST_LINE.match(body) and not is_windows(body):
+        message = f"{name} has CR line ends, which Linux does not take for the end of a line"
         return [Problem(at=start, message=message, fix="save it with LF or CRLF line ends")]
+    if _SPACE_BEFORE_SHEBANG.match(body):  # cloud-init takes it for a script, and then cannot start it
+        message = f"Linux would not run {name}, which has an empty line or a space before its #!"
+        return [Problem(at=start, message=message, fix="make #! the first two characters")]
     if part_type(body) is None and (late := _LATE_START.match(body)):
         at = Position(path, body.count("\n", 0, late.start(1)) + 1)
         message = f"cloud-init would ignore {name}, since only its first line can say what kind of script it is"
