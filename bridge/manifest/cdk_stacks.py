@@ -78,10 +78,13 @@ def select_stacks(
     # Without the account, it is not known which of the stacks that name one the target takes.
     taken = [stack for stack in found.values() if not stack.account or account() == stack.account]
     if why := not globs and why_of_other_environments(taken, target.env, manifest.names.exact):
+        how = 'as in `select: ["*-${env}"]`'
+        if not any(name.endswith(f"-{target.env}") for name in found):
+            how = 'as in `select: ["*${stage}*"]`, where `stage` in each environment\'s `vars` is its part of the names'
         raise error(
             f"{entry.name} has no `select`, so {target.env} would take every stack, but {why}",
             at=at,
-            fix='say which to take, as in `select: ["*-${env}"]`; or write `select: ["*"]` if all are meant',
+            fix=f'say which to take, {how}; or write `select: ["*"]` if all are meant',
         )
     return Selection(stacks=found, of_other_accounts=of_other_accounts)
 

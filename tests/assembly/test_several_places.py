@@ -67,10 +67,15 @@ def test_stacks_of_another_environment_need_select(project, store, names, envs, 
     assert len(copied(project, env)) == len(names.split())
 
 
-def test_the_suggested_select_gives_each_environment_its_own(project, store):
-    write_assembly(project, {"api-dev": {}, "api-prod": {}})
-    configure(project, envs={"dev": {}, "prod": {}}, select=["*-${env}"])
-    assert (list(copied(project)), list(copied(project, "prod"))) == (["us-east-1/api-dev"], ["us-east-1/api-prod"])
+@pytest.mark.parametrize(("dev", "prod"), [("api-dev", "api-prod"), ("ApiDevStack", "ApiProdStack")])
+def test_the_suggested_select_gives_each_environment_its_own(project, store, dev, prod):
+    write_assembly(project, {dev: {}, prod: {}})
+    envs = {"dev": {"vars": {"stage": "Dev"}}, "prod": {"vars": {"stage": "Prod"}}}
+    configure(project, envs=envs)
+    with pytest.raises(BridgeError) as raised:
+        copied(project)
+    configure(project, envs=envs, select=[raised.value.problems[0].fix.split('"')[1]])
+    assert (list(copied(project)), list(copied(project, "prod"))) == ([f"us-east-1/{dev}"], [f"us-east-1/{prod}"])
 
 
 @pytest.mark.parametrize("names", ["Api Network", "api-dev network", "Products Devices LoadTest", "dev-to-prod-sync"])
