@@ -14,7 +14,7 @@ _LISTED = 5
 
 class StampInput(NamedTuple):
     name: str  # as messages give it
-    state: tuple[str, ...]  # never a secret's value
+    state: tuple[str, ...]  # never text that may be a credential: a short digest lets anyone test guesses
     source: Address | str | None = None  # an address, or a `value:` key
 
 

@@ -14,6 +14,7 @@ from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.cloudformation.stamps.digest import StampInput, input_of
 from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of, scalars
+from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE, find_references, may_stand_for
 from bridge.resolve import Value
 
@@ -54,6 +55,7 @@ class FunctionInputs:
     def __init__(self) -> None:
         self.found: set[StampInput] = set()
         self.left_out: dict[str, str] = {}  # what can change without the stamp showing it, and why
+        self.private: set[str] = set()  # the parameters whose text has no version, and may be a credential
         self._visited: set[tuple[StackScope, Node]] = set()
 
     def add_function(self, scope: StackScope, function: WrittenResource) -> None:
@@ -122,12 +124,17 @@ class FunctionInputs:
         elif given.value and (given.field not in ("name", "arn") or parameter.ssm_value_type):
             # A manifest's `key` or `decode` gives another text at the same version. A secret's text is its reference.
             text = given.text if given.field in ("value", "ref") else given.field
+            is_text = given.field in ("value", "base64")
+            if is_text and scope.build.values.check_credential(given.value, name, hidden_in=_hidden_in(scope, name)):
+                if not given.value.version:
+                    self.private.add(name)
+                    return
+                text = f"{given.field} {given.value.is_rewritten}"
             self._add_value(given.value, name, *([] if parameter.ssm_value_type else [text or ""]))
-        elif parameter.no_echo and not given.value:
-            if not _is_one_reference(given.text or ""):
-                self.left_out[name] = "it is NoEcho, so no digest is made of it"
-        else:
+        elif given.value or not why_credential(name, text=given.text or "", hidden_in=_hidden_in(scope, name)):
             self.found.add(StampInput(name, (name, given.text or "")))
+        elif not _is_one_reference(given.text or ""):
+            self.private.add(name)
 
     def _add_typed(self, scope: StackScope, parameter: Parameter) -> None:
         """CloudFormation reads the latest for it, even where no key and no lock do."""
@@ -168,6 +175,10 @@ def _resource_named(scope: StackScope, name: str) -> WrittenResource | None:
     return resources.get(name) or next(
         (each for each in looped if may_stand_for(_LOOP_VARIABLE.sub(HOLE, each.name), name)), None
     )
+
+
+def _hidden_in(scope: StackScope, name: str) -> str | None:
+    return scope.build.hidden_in(scope.template, scope.path, name)
 
 
 def _is_one_reference(text: str) -> bool:

@@ -31,9 +31,16 @@ class _Published:
     inputs: FunctionInputs = field(default_factory=FunctionInputs)
 
     def warn(self, why: str, fix: str) -> None:
-        name, values = self.function.name, names_of(self.inputs.found)
-        message = f"the published version of {name} may keep the old value when {values} moves: {why}"
-        self.scope.report.warn(self.function.at, message, fix)
+        self.scope.report.warn(self.function.at, self._message(names_of(self.inputs.found), why), fix)
+
+    def refuse(self, why: str, fix: str, value: str | None = None) -> None:
+        """For what an edit puts right."""
+        stack = self.scope.build.stack.key.partition("/")[0]
+        fix = f"{fix}; or, to publish the versions of stack {stack} yourself, give it `stamp: false`"
+        self.scope.report.refuse(self.function.at, self._message(value or names_of(self.inputs.found), why), fix)
+
+    def _message(self, values: str, why: str) -> str:
+        return f"the published version of {self.function.name} may keep the old value when {values} moves: {why}"
 
 
 def stamp_functions(build: StackBuild) -> None:
@@ -52,6 +59,9 @@ def stamp_functions(build: StackBuild) -> None:
         for name, why in each.inputs.left_out.items():
             message = f"a change of {name} publishes no version of {each.function.name}: {why}"
             build.report.warn(each.function.at, message, "bind it to a key that has a version")
+        for name in sorted(each.inputs.private) if build.stack.stamp else ():
+            fix = f"store {name} as a parameter or a secret, and bind it to that key"
+            each.refuse("it has no version, and no stamp is made of what may be a credential", fix, name)
         if each.inputs.found:
             _stamp(each)
 
@@ -101,7 +111,7 @@ def _stamp(published: _Published) -> None:
     if not scope.build.stack.stamp:
         return published.warn("the stack has `stamp: false`", f"remove that, or {_BY_HAND}")
     if published.has_alias and function.get("AutoPublishCodeSha256"):
-        return published.warn("AutoPublishCodeSha256 alone names its version", f"remove that, or {_BY_HAND}")
+        return published.refuse("AutoPublishCodeSha256 alone names its version", "remove that")
     if published.conflict:
         names = " and ".join(each.name for each in versions)
         published.warn(f"{published.conflict}, so the copy leaves {names} alone", _BY_HAND)
@@ -116,7 +126,7 @@ def _stamp(published: _Published) -> None:
         steps.append(placing.as_member(scope, function.own, ("AutoPublishAliasAllProperties",), True))
     if not all(steps):
         fix = "write its Properties out with no alias or Fn::If, and keep each Description under 220 characters"
-        return published.warn("the generated template has no place for the stamp that publishes a new version", fix)
+        return published.refuse("the generated template has no place for the stamp that publishes a new version", fix)
     for step in filter(None, steps):
         step()
     scope.copy.is_stamped = True

@@ -15,6 +15,8 @@ PARAMETERS = "Parameters:\n  Host: {Type: String}\n  Port: {Type: String}\n"
 HOST_MOVED = {"ssm:/app/host": parameter("db.example", 4)}
 PORT_MOVED = {"ssm:/app/port": parameter("6543", 8)}
 BY_REF = "Environment: {Variables: {HOST: !Ref Host}}"
+MAY_KEEP = "the published version of F may keep the old value when Host moves"
+NO_DIGEST = f"{MAY_KEEP}: it has no version, and no stamp is made of what may be a credential"
 
 
 @pytest.fixture(scope="module")
@@ -159,13 +161,13 @@ def test_another_field_of_the_same_key_moves_the_stamp(project):
     assert copy_of(value) != copy_of(version)
 
 
-def test_a_no_echo_text_around_or_inside_a_reference_is_warned_of_and_not_shown(project):
+def test_a_no_echo_text_around_or_inside_a_reference_stops_the_run_and_is_not_shown(project):
     hidden = PARAMETERS.replace("Host: {", "Host: {NoEcho: true, ")
     inside = sam("Environment: {Variables: {A: !Sub '{{resolve:ssm:/${Host}/host}}'}}", parameters=hidden)
     around = sam(BY_REF, parameters=hidden)
     for template, text in ((inside, "other"), (around, "pg://{{resolve:ssm:/other/host}}/db")):
         built = build(project, template, keys=KEYS, Host=text)
-        assert "a change of Host publishes no version of F" in built.warnings[0].message
+        assert said(built.problems) == [f"14: {NO_DIGEST}"]
         assert "${Host}" in built.stamped[0].message and "other" not in built.stamped[0].message
 
 
@@ -204,16 +206,39 @@ def test_what_no_stamp_can_follow_is_warned_of(project):
     ]
 
 
-def test_a_text_with_no_version_is_stamped_unless_it_is_no_echo(project):
+def test_a_text_with_no_version_is_stamped(project):
     template = sam(BY_REF)
     assert copy_of(build(project, template, keys=KEYS, Host="a")) != copy_of(build(project, keys=KEYS, Host="b"))
-    hidden = build(
-        project, template.replace("Host: {Type: String", "Host: {NoEcho: true, Type: String"), keys=KEYS, Host="a"
+
+
+NO_ECHO = sam(BY_REF).replace("Host: {Type: String", "Host: {NoEcho: true, Type: String")
+URL = "postgres://app:hunter2@db/shop"
+
+
+@pytest.mark.parametrize(("template", "text"), [(NO_ECHO, "a"), (sam(BY_REF), URL)], ids=["NoEcho", "a URL"])
+def test_a_credential_with_no_version_stops_the_run(project, template, text):
+    built = build(project, template, keys=KEYS, Host=text)
+    assert (said(built.problems), built.stamped) == ([f"14: {NO_DIGEST}"], ())
+    assert "`stamp: false`" in built.problems[0].fix
+    assert "PARAMBRIDGE_STAMP" not in copy_of(build(project, keys=KEYS, stack="stamp: false", Host=text))
+    assert "PARAMBRIDGE_STAMP" in copy_of(build(project, keys=KEYS, stack="parameters: {Host: Db}"))
+    assert build(project, keys=KEYS, Host="").problems == ()
+
+
+def test_an_export_that_may_be_a_credential_stops_the_run_until_its_key_says(project):
+    entries = {"export:url": replace(parameter(URL), version=None)}
+    keys = "Port: /app/port\nHost: {export: url%s}"
+    assert said(build(project, sam(BY_REF), keys=keys % "", entries=entries).problems) == [f"14: {NO_DIGEST}"]
+    assert "PARAMBRIDGE_STAMP" in copy_of(build(project, keys=keys % ", sensitive: false", entries=entries))
+
+
+@pytest.mark.parametrize(("template", "text"), [(NO_ECHO, "a"), (sam(BY_REF), URL)], ids=["NoEcho", "a URL"])
+def test_a_credential_with_a_version_gives_the_stamp_that_alone(project, template, text):
+    first, other_text, moved = (
+        copy_of(build(project, template, keys=KEYS, entries={"ssm:/app/host": entry}))
+        for entry in (parameter(text, 3), parameter(f"{text}2", 3), parameter(text, 4))
     )
-    assert "PARAMBRIDGE_STAMP" not in copy_of(hidden)
-    assert said(hidden.warnings) == [
-        "14: a change of Host publishes no version of F: it is NoEcho, so no digest is made of it"
-    ]
+    assert first == other_text != moved
 
 
 def test_a_typed_parameter_that_no_key_binds_is_read_for_the_stamp(project):
@@ -245,26 +270,35 @@ def test_what_needs_no_stamp_gets_none(project, template):
     ("template", "stack", "why"),
     [
         (sam(BY_REF), "stamp: false", "the stack has `stamp: false`"),
-        (sam(BY_REF + "\nAutoPublishCodeSha256: abc"), "", "AutoPublishCodeSha256 alone names its version"),
-        (
-            plain(version=f"Description: {'x' * 240}"),
-            "",
-            "the generated template has no place for the stamp that publishes a new version",
-        ),
         (
             plain(more="W: {Type: 'AWS::Lambda::Version', Properties: {FunctionName: !GetAtt F.Arn}}"),
             "",
             "it has several versions, so the copy leaves V and W alone",
         ),
     ],
-    ids=["turned off", "a fixed hash", "a long description", "two versions"],
+    ids=["turned off", "two versions"],
 )
 def test_where_no_stamp_works_there_is_a_warning(project, template, stack, why):
     built = build(project, template, keys=KEYS, stack=stack)
-    assert [each.message for each in built.warnings] == [
-        f"the published version of F may keep the old value when Host moves: {why}"
-    ]
+    assert [each.message for each in built.warnings] == [f"{MAY_KEEP}: {why}"]
     assert (built.stamped, built.copy_differs) == ((), False)
+
+
+@pytest.mark.parametrize(
+    ("template", "why"),
+    [
+        (sam(BY_REF + "\nAutoPublishCodeSha256: abc"), "AutoPublishCodeSha256 alone names its version"),
+        (
+            plain(version=f"Description: {'x' * 240}"),
+            "the generated template has no place for the stamp that publishes a new version",
+        ),
+    ],
+    ids=["a fixed hash", "a long description"],
+)
+def test_where_an_edit_would_make_the_stamp_work_the_run_stops(project, template, why):
+    (problem,) = build(project, template, keys=KEYS).problems
+    assert problem.message == f"{MAY_KEEP}: {why}" and "`stamp: false`" in problem.fix
+    assert "PARAMBRIDGE_STAMP" not in copy_of(build(project, keys=KEYS, stack="stamp: false"))
 
 
 @pytest.mark.parametrize(
