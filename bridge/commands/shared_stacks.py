@@ -20,21 +20,24 @@ def refuse_shared_stacks(
 ) -> None:
     """For a command that writes or compares the chosen stacks. A preview counts only in a run that names it."""
     if any(each.spec.name or each.spec.parameter_file or each.spec.cdk for each in session.manifest.stacks.values()):
-        raise_any(_Check(session, targets, calls_aws).problems(chosen))
+        raise_any(_Check(session, targets, chosen, calls_aws).problems())
 
 
 class _Check:
-    def __init__(self, session: Session, targets: Sequence[Target], calls_aws: bool) -> None:
-        self._session, self._manifest, self._calls_aws = session, session.manifest, calls_aws
+    def __init__(self, session: Session, targets: Sequence[Target], chosen: Chosen, calls_aws: bool) -> None:
+        self._session, self._manifest, self._chosen, self._calls_aws = session, session.manifest, chosen, calls_aws
+        stacks = session.manifest.stacks
+        entries = stacks if chosen.is_all else stacks.keys() & map(entry_of, chosen.stacks)
+        self._files = {file for entry in entries for file in stacks[entry].spec.parameter_file}
         self._run = dict.fromkeys(targets)
         self._envs = dict.fromkeys(each.env for each in targets)
         self._account: Callable[[Target], str | None] = cache(self._find_account)
         self._stated: Callable[[Target], str | None] = cache(self._find_stated)
         self._names: Callable[[Target], _Names] = cache(self._find_names)
 
-    def problems(self, chosen: Chosen) -> Iterator[Problem]:
+    def problems(self) -> Iterator[Problem]:
         """One for each stack, however many environments share it."""
-        reported: set[str] = set()
+        chosen, reported = self._chosen, set[str]()
         for target in self._run:
             for other in self._neighbours(target):
                 shared = sorted(self._names(target).keys() & self._names(other).keys())
@@ -57,15 +60,21 @@ class _Check:
         ]
 
     def _find_names(self, target: Target) -> _Names:
-        """An app may be synthesized anew for each environment, so its names hold only for the targets of this run."""
+        """An app may be synthesized anew for each environment, so its names hold only for the targets of this run.
+
+        Only the chosen stacks' parameter files are read, since Terraform starts one run for each stack.
+        """
         scope, names = Scope(self._manifest, target, lambda: HOLE), {}
         app_scope = Scope(self._manifest, target, lambda: self._account(target) or HOLE)
         for entry in scope.stack_entries:
+            spec, at = self._manifest.stacks[entry].spec, self._manifest.stacks[entry].at
             with suppress(BridgeError):  # that is reported where the stack is used
-                if not self._manifest.stacks[entry].spec.cdk:
-                    names[scope.stack(entry).name.replace(scope.account(), HOLE)] = entry
-                elif target in self._run and len(self._envs) > 1:
-                    names |= {app_scope.stack(key).name: key for key in app_scope.keys_of(entry)}
+                if spec.cdk:
+                    if target in self._run and len(self._envs) > 1:
+                        names |= {app_scope.stack(key).name: key for key in app_scope.keys_of(entry)}
+                elif spec.name or not spec.parameter_file or self._files.intersection(spec.parameter_file):
+                    name = scope.expand(spec.name, at) if spec.name else scope.stack(entry).name
+                    names[name.replace(scope.account(), HOLE)] = entry
         return names
 
     def _common_account(self, target: Target, other: Target) -> str | None:

@@ -225,6 +225,22 @@ def test_a_preview_does_not_take_the_stack_of_what_it_extends(preview, command):
     assert preview.files() == before
 
 
+def test_a_run_for_one_stack_reads_its_own_parameter_files_alone(preview):
+    preview.write("other.toml", preview.read("samconfig.toml"))
+    stacks = """
+        stacks:
+          preview: {template: t.yaml, parameter_file: samconfig.toml, config_env: dev, environments: ["pr-*"]}
+          app: {template: t.yaml, parameter_file: samconfig.toml, environments: [dev]}
+    """
+    written = environments(dev="", **{"pr-*": ""})
+    write_manifest(preview, "A: {value: a}", stacks, environments=written)
+    assert shared(preview, "pr-7", stacks=["preview"])[0].startswith("pr-7 and dev would both deploy")
+    preview.replace("params.yaml", "samconfig.toml, environments", "other.toml, environments")
+    preview.replace("params.yaml", '["pr-*"]', "[pr-7]")
+    preview.replace("params.yaml", '"pr-*"', "pr-7")
+    assert (len(shared(preview, "pr-7")), shared(preview, "pr-7", stacks=["preview"])) == (1, [])
+
+
 def test_the_name_that_the_fix_offers_settles_it(preview):
     assert shared(preview, "dev") == []
     preview.replace("params.yaml", "config_env: dev", 'config_env: dev, name: "app-${env}"')
