@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 
 from bridge.model.problems import BridgeError, Problem
-from bridge.userdata.credential_lines import holds_any, masked_lines
+from bridge.userdata.credential_lines import holds_any, masked_diff
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.mime import UNCLOSED
 from bridge.userdata.unified_diff import line_diff
@@ -84,8 +84,7 @@ def _without_credentials(change: UserDataChange, pair: Pair) -> UserDataChange:
     texts = [decode(data, is_base64=is_base64).text for data, is_base64 in sides if data is not None]
     if pair.sensitive or any(holds_any(text, pair.credentials) for text in texts):
         return replace(change, lines=(), hidden=True)
-    masks = {line: shown for text in texts for line, shown in masked_lines(text).items()}
-    lines = tuple(line[0] + masks.get(line[1:].rstrip("\r"), line[1:]) for line in change.lines)
+    lines = masked_diff(change.lines, *texts)
     return replace(change, lines=lines, masked=lines != change.lines)
 
 

@@ -8,11 +8,14 @@ from bridge.model.credentials import why_credential
 MASK = "<hidden>"
 _SHORTEST = 4  # shorter text is in most scripts by chance
 
-# NAME=text, name: text, or --name text. What starts with one of these characters is filled in on the instance.
+# NAME=text, name: text, --name text, <name>text, or `aws configure set name text`.
 _ASSIGNED = re.compile(
-    r"""(?<![\w.-])(?:--(?P<flag>[\w-]{2,64})(?<!-stdin)[ =]|(?P<name>[\w.-]{2,64})["']?[ \t]{0,9}[=:])"""
-    r"""[ \t]{0,9}["']?(?=(?P<text>[^\s$%<{\[(`"'\\|>=/-][^\s"']{0,200}))"""
+    r"""(?<![\w.-])(?:(?:--|set )(?P<flag>[\w-]{2,64})(?<!-stdin)[ =]|(?P<name>[\w.-]{2,64})["']?[ \t]{0,9}[=:]"""
+    r"""|(?<=<)(?P<tag>[\w.-]{2,64})>)"""
+    # A variable, a command or a placeholder is filled in on the instance, unless it is in single quotes.
+    r"""[ \t]{0,9}["']?(?=(?P<text>(?:[^\s$%<{\[(`"'\\|>=]|(?<=')\$(?![{(])|%(?!\w+%))[^\s"'<]{0,200}))"""
 )
+_YAML_BLOCK = re.compile(r"""(?P<margin>[ -]{0,99})["']?(?P<name>[\w.-]{2,64})["']?: +[|>][0-9+-]{0,2} *""")
 _WORD = re.compile(r"\S+")
 
 
@@ -22,8 +25,13 @@ def masked_lines(text: str) -> dict[str, str]:
     >>> masked_lines("DB_PASSWORD=hunter2\\nTOKEN=$(cat token)\\npsql postgres://app:pw@db -l\\n")
     {'DB_PASSWORD=hunter2': 'DB_PASSWORD=<hidden>', 'psql postgres://app:pw@db -l': 'psql <hidden> -l'}
     """
-    found, in_block = {}, False
+    found, in_block, margin = {}, False, None
     for line in (each.rstrip("\r") for each in text.split("\n")):
+        if margin and (line.startswith(margin) or not line.strip()):
+            found[line] = line.removesuffix(line.lstrip()) + MASK
+            continue
+        block = _YAML_BLOCK.fullmatch(line)
+        margin = " " * (len(block["margin"]) + 1) if block and why_credential(block["name"]) else None
         if "-----END" in line and in_block:
             found[line], in_block = MASK, False
         elif in_block or ("-----BEGIN" in line and why_credential(text=line)):
@@ -38,6 +46,12 @@ def mask(text: str) -> str:
     return re.sub(r"[^\n]*[^\r\n]", lambda line: shown.get(line[0], line[0]), text) if shown else text
 
 
+def masked_diff(lines: Iterable[str], *texts: str) -> tuple[str, ...]:
+    """`lines` are a unified diff of these texts."""
+    masks = {line: shown for text in texts for line, shown in masked_lines(text).items()}
+    return tuple(line[0] + masks.get(line[1:].rstrip("\r"), line[1:]) for line in lines)
+
+
 def holds_any(text: str, credentials: Iterable[str]) -> bool:
     """A value of several lines may have been indented, so white space is not compared."""
     packed = "".join(text.split())
@@ -46,7 +60,7 @@ def holds_any(text: str, credentials: Iterable[str]) -> bool:
 
 def _masked(line: str) -> str:
     for each in _ASSIGNED.finditer(line):
-        if why_credential(each["flag"] or each["name"], text=each["text"]):
+        if why_credential(each["flag"] or each["name"] or each["tag"], text=each["text"]):
             line = line[: each.end()] + MASK
             break
     if why_credential(text=line):

@@ -22,6 +22,13 @@ KEY = "-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END RSA PRIVATE KEY-----"
         ("mysql --password hunter2", "mysql --password <hidden>"),
         ('$AdminPassword = "hunter2"', '$AdminPassword = "<hidden>'),
         ("git clone https://me:hunter2@example.com/a b", "git clone <hidden> b"),
+        ("AWS_SECRET_ACCESS_KEY=/hunter2", "AWS_SECRET_ACCESS_KEY=<hidden>"),
+        ("aws configure set aws_secret_access_key hunter2", "aws configure set aws_secret_access_key <hidden>"),
+        ("TOKEN=-hunter2", "TOKEN=<hidden>"),
+        ("DB_PASSWORD=%hunter2", "DB_PASSWORD=<hidden>"),
+        ("DB_PASSWORD='$hunter2'", "DB_PASSWORD='<hidden>"),
+        ("<password>hunter2</password>", "<password><hidden>"),
+        ("- password: |\n    hunter2\n  user: app", "- password: |\n    <hidden>\n  user: app"),
         (KEY, "<hidden>\n<hidden>\n<hidden>"),
         (KEY.replace("\n", "\\n"), "<hidden>"),
     ],
@@ -35,6 +42,7 @@ def test_lines_that_fetch_or_only_name_one_stay():
     script = (
         'TOKEN=$(curl -H "X-aws-ec2-metadata-token-ttl-seconds: 60" "$URL")\nPASSWORD="${DB_PASSWORD}"\n'
         "SECRET_ARN=arn:aws:x\nlock_passwd: true\ndocker login --password-stdin registry\nTOKEN_FILE=/run/a\n"
+        "set PASSWORD=%DB_PASSWORD%\nget token >/run/a\nget_token > a\ncontent: |\n  text\n"
     )
     assert mask(script) == script
 
