@@ -64,6 +64,9 @@ class UpdatingResolver(LiveResolver):
         """The lock's entry stays while it fits, since another machine's zlib may give other bytes."""
         from bridge.userdata.locked import fits_input
 
+        if self._to_version and self._moves(address):
+            fix = "give --to the key of the value in the script, or undo the script's edit and run `lock`"
+            return Failure(message=f"the user data {address.name} has no versions to choose from", fix=fix)
         locked = self.lock.entries.get(address)
         if locked and locked.input == digest and locked.value is not None and fits_input(address, locked):
             return locked

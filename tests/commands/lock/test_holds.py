@@ -236,6 +236,14 @@ def test_what_cannot_be_meant_is_refused(project, aws, arguments, message):
     assert message in project.run("update", *arguments, *PROD, expect=2).stderr
 
 
+def test_user_data_is_not_rolled_back_by_its_own_key(project, aws):
+    write(project, "{Boot: {user_data: boot.sh}}")
+    project.write("boot.sh", "#!/bin/sh\necho hello\n")
+    project.run("lock", *PROD)
+    refused = project.run("update", "Boot", *PROD, *BACK, expect=2).stderr
+    assert "the user data boot.sh has no versions to choose from\n  fix: give --to the key of the value" in refused
+
+
 def test_branches_that_hold_different_entries_merge(project, aws, in_lock):
     def git(*arguments):
         execute(["git", *IDENTITY, *arguments], cwd=project.folder)
