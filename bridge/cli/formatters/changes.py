@@ -8,7 +8,7 @@ from pathlib import Path
 from bridge.cli import printing
 from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.commands.lock.changes import LockChange, keys_by_address
+from bridge.commands.lock.changes import LockChange, keys_by_address, shows_a_credential
 from bridge.commands.lock.next_lock import NextLock
 from bridge.lock import Lock
 from bridge.manifest import Manifest
@@ -195,4 +195,5 @@ def _target_json(manifest: Manifest, result: NextLock) -> dict[str, object]:
 def entry_json(entry: Entry | None) -> dict[str, object] | None:
     if entry is None:
         return None
-    return {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": entry.value}
+    value = None if shows_a_credential(entry) else entry.value
+    return {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": value}

@@ -12,6 +12,7 @@ from bridge.manifest.specs import Decodable
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
 from bridge.resolve.value import text_and_items
+from bridge.userdata.credential_lines import masked_diff, masked_lines
 from bridge.userdata.decode import decode
 from bridge.userdata.unified_diff import line_diff
 
@@ -134,6 +135,10 @@ def _script(entry: Entry | None) -> str:
     return text
 
 
+def shows_a_credential(entry: Entry) -> bool:
+    return entry.type == "UserData" and bool(masked_lines(_script(entry)))
+
+
 def _has_moved(old: Entry, new: Entry) -> bool:
     """A pin that only gains or loses its value has not moved."""
     if (old.type, old.version, old.modified, old.input) != (new.type, new.version, new.modified, new.input):
@@ -162,4 +167,4 @@ def diff_of(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[
         with suppress(BridgeError):
             before, after = decode(before).text, decode(after).text
     is_text = is_encoded or "\n" in before + after
-    return tuple(line_diff(before, after)) if is_text else ()
+    return masked_diff(line_diff(before, after), before, after) if is_text else ()

@@ -378,3 +378,15 @@ def test_a_gap_names_the_runs_own_scope_and_set_drops_nothing(project, aws):
         assert "--set Cc: no template" in project.run(command, "--env", "prod", "--set", "Cc=green", expect=2).stderr
     project.run("lock", "--env", "prod", "--set", "C=green")
     assert set(entries(project)) == {"ssm:/blue", "ssm:/green"}
+
+
+@pytest.mark.parametrize("report", ["text", "markdown", "json"])
+def test_a_credential_that_is_written_in_a_script_is_not_reported(project, aws, report):
+    write_manifest(project, "Boot: {user_data: boot.sh}")
+    printed = ""
+    for password in ("hunter2", "hunter3"):
+        project.write("boot.sh", f"#!/bin/sh\nDB_PASSWORD={password}\n")
+        done = project.run("lock", "--env", "prod", "--format", report)
+        printed += done.stdout + done.stderr
+    assert "+DB_PASSWORD=<hidden>" in printed
+    assert "hunter" not in printed
