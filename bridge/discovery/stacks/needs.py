@@ -119,7 +119,8 @@ def _value_problems(stack: FoundStack, deployments: Mapping[Target, Deployment])
     for parameter, envs in lacking.items():
         where = "" if len(envs) == len({target.env for target in deployments}) else f" in {', '.join(envs)}"
         message = f"{parameter.name} has no default, and no parameter file gives it a value{where}"
-        yield Problem(message=message, at=parameter.at, fix="add a key of the parameter's name, or use --set")
+        fix = "add a key of the parameter's name, list it under the stack's `supplied`, or use --set"
+        yield Problem(message=message, at=parameter.at, fix=fix)
     if left_out := _left_out(deployments):
         names = some(list(dict.fromkeys(name for its in left_out.values() for name in its)))
         message = f"the stack {stack.name} is left out of {', '.join(left_out)}, where {names} would get a wrong value"
