@@ -5,11 +5,13 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from bridge.commands.chosen_consumers import Chosen, Consumer, output_owners
 from bridge.commands.consumers import results, warnings_of
 from bridge.commands.each_target import for_each_target
 from bridge.commands.generate import EVERY_KEY
+from bridge.commands.hidden_variables import holds_credential
 from bridge.commands.session import Session
 from bridge.manifest import Target
 from bridge.manifest.root import Root
@@ -19,7 +21,7 @@ from bridge.output.private import Private
 from bridge.output.record import RECORD, output_root, stage_outputs, target_folder
 from bridge.output.writer import writing
 from bridge.resolve import Values, run_in_rounds
-from bridge.terraform.tfvars import BoundVariables, bind_variables
+from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import is_terragrunt_unit, read_variables, render_tfvars
 
 
@@ -37,6 +39,11 @@ class VariablesReport:
     warnings: list[Problem]
 
 
+class _Content(NamedTuple):
+    data: bytes
+    variables: int
+
+
 def write_tfvars(
     session: Session, targets: Sequence[Target], *, roots: Sequence[str], out: Path | None, check: bool = False
 ) -> VariablesReport:
@@ -47,12 +54,14 @@ def write_tfvars(
     variables_of, top, comparer = cache(read_variables), output_root(manifest, out), Comparer()
     units: list[Problem] = []
 
-    def job(key: str, values: Values) -> BoundVariables | None:
+    def job(key: str, values: Values) -> _Content | None:
         root = values.scope.root(key)
         if is_terragrunt_unit(root.folder, named_at=root.at):
             units.append(_unit_problem(root))
             return None
-        return bind_variables(root, variables_of(root.folder, named_at=root.at), values)
+        bound = bind_variables(root, variables_of(root.folder, named_at=root.at), values)
+        kind = Private if holds_credential(root, bound.texts, values) else bytes
+        return _Content(kind(render_tfvars(bound.values)), len(bound.values))
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
         resolver = session.resolver(target, chosen)
@@ -61,12 +70,12 @@ def write_tfvars(
         bound = {root: variables for root, variables in results(outcomes).items() if variables is not None}
         folder, names = target_folder(top, target), {root: f"{root.key}.tfvars.json" for root in bound}
         # A root that has become a Terragrunt unit loses its old file, which nothing would keep current.
-        files = {str(root): {names[root]: _content(bound[root])} if root in bound else {} for root in outcomes}
+        files = {str(root): {names[root]: bound[root].data} if root in bound else {} for root in outcomes}
         owners = [*output_owners(resolver.scope), EVERY_KEY]
         changed = stage_outputs(writer, manifest, folder, files, owners=owners, committed=files if out else ())
         return [
-            VariablesFile(path=folder / names[root], variables=len(variables.values), changed=str(root) in changed)
-            for root, variables in bound.items()
+            VariablesFile(path=folder / names[root], variables=content.variables, changed=str(root) in changed)
+            for root, content in bound.items()
         ], warnings_of(outcomes.values())
 
     with nullcontext(comparer) if check else writing(top) as writer:
@@ -79,10 +88,6 @@ def write_tfvars(
         stale=sorted(path for path in comparer.removed if path.name != RECORD),
         warnings=[*units, *(warning for _, warnings in done for warning in warnings)],
     )
-
-
-def _content(bound: BoundVariables) -> bytes:
-    return (Private if bound.is_private else bytes)(render_tfvars(bound.values))
 
 
 def _unit_problem(root: Root) -> Problem:

@@ -23,7 +23,8 @@ _VALUES = ("value", "insecure_value", "values", "outputs", None)  # None where t
 class FoundCredentials:
     def __init__(self, stacks: Sequence[StackNeeds], roots: Sequence[RootLookups], targets: Targets) -> None:
         self._targets = targets
-        self._flows = {root: Flows(next(iter(root.scopes.values()))) for root in roots if root.converted}
+        scopes = {root: next(iter(root.scopes.values())) for root in roots if root.converted}
+        self._flows = {root: Flows(scope.module, scope.modules) for root, scope in scopes.items()}
         self._reasons: dict[SourceName, str] = {}
         for env, address, reason in (*_of_stacks(stacks), *self._of_roots(roots)):
             if reason:

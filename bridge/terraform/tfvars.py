@@ -38,7 +38,7 @@ class _Source(NamedTuple):
 @dataclass(kw_only=True, slots=True)
 class BoundVariables:
     values: dict[str, object] = field(default_factory=dict)
-    is_private: bool = False  # one of them may be a credential
+    texts: dict[str, Value] = field(default_factory=dict)  # the variables that get a value's own text
 
 
 def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values) -> BoundVariables:
@@ -56,8 +56,7 @@ def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values)
             if source:
                 bound.values[name] = typed(variable, _given(variable, source, values), bound_at=source.at)
                 if source.part in ("value", "base64"):
-                    hidden_in = name if variable.sensitive else None
-                    bound.is_private |= values.check_credential(source.value, name, hidden_in=hidden_in)
+                    bound.texts[name] = source.value
         except Unresolved:
             continue
         except BridgeError as cause:

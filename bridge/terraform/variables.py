@@ -87,8 +87,9 @@ def sensitive_variables(folder: Path) -> frozenset[str]:
 
 
 def is_sensitive(variable: Block) -> bool:
-    sensitive = variable.attributes.get("sensitive")
-    return sensitive is not None and not (isinstance(sensitive, Literal) and sensitive.value in (False, "false"))
+    """An ephemeral variable hides its value even from the state."""
+    marks = (variable.attributes[name] for name in ("sensitive", "ephemeral") if name in variable.attributes)
+    return any(not (isinstance(mark, Literal) and mark.value in (False, "false")) for mark in marks)
 
 
 def _hidden_variables(folder: Path) -> Iterator[Block]:

@@ -181,6 +181,8 @@ def test_a_variable_that_would_be_wrong_stops_it(project, aws, keys, variable, m
     [
         ([], "db-login { sensitive = true }", "it feeds db-login, whose value is hidden"),
         (["keys: []", "variables: {a: DbLogin}"], "a { sensitive = true }", "it feeds a, whose value is hidden"),
+        ([], "db_login { ephemeral = true }", "it feeds db_login, whose value is hidden"),
+        ([], 'db_login {}\nresource "a" "b" { password = var.db_login }', "the name password says so"),
         (["variables: {password: DbLogin}"], "password", "the name password says so"),
     ],
 )
@@ -203,6 +205,40 @@ def test_what_a_variable_hides_enters_no_lock_and_no_commit(project, aws, settin
     project.run("lock", "--env", "prod")
     project.run("tfvars", "--env", "prod", "--out", "vars")
     assert "vars/prod/us-east-1/net.tfvars.json" in project.paste("git add . && git grep --cached planted").stdout
+
+
+LOGIN = 'module.params.values["Login"]'
+
+
+def db(arguments):
+    return f'resource "aws_db_instance" "db" {{\n{arguments}\n}}\n'
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (db(f"password = {LOGIN}"), "the name password says so"),
+        (db("password_wo = data.external.params.result.Login"), "the name password_wo says so"),
+        ("locals { all = module.params.values }\n" + db('password = local.all["Login"]'), "the name password says so"),
+        (f'module "m" {{\nsource = "../m"\na = {LOGIN}\n}}', "it feeds a, whose value is hidden"),
+        (db(f'username = {LOGIN}\npassword = module.params.values["Other"]'), None),
+        (db(f'password = {LOGIN} == "x" ? var.a : var.b'), None),
+        (db('password = lookup(var.all, module.params.names["Login"])'), None),
+        (db(f"password = {LOGIN} +"), None),
+    ],
+)
+def test_a_key_that_the_code_takes_for_a_credential_enters_no_lock(project, aws, code, reason):
+    aws.put("/login", "planted")
+    write_root(project, "Login: /login", [])
+    project.write("net/main.tf", code)
+    project.write("m/main.tf", "variable a { sensitive = true }")
+    printed = project.run("lock", "--env", "prod", expect=2 if reason else 0).stderr
+    if reason:
+        assert f"Login may be a credential, so no lock takes its text: {reason}" in printed
+        assert "planted" not in printed and not (project.folder / "locks").exists()
+        project.replace("params.yaml", "/login", "{ssm: /login, sensitive: false}")
+        project.run("lock", "--env", "prod")
+    assert "planted" in project.read("locks/prod.us-east-1.json")
 
 
 def test_lock_needs_no_code_and_passes_a_sensitive_variable_that_gets_no_text(project, aws):

@@ -188,7 +188,7 @@ class ModuleScope(Evaluator):
             variable = declared_variable(block)
         except BridgeError:
             raise UnknownValue(f"the type of var.{block.labels[0]} cannot be read") from None
-        if variable.sensitive or "ephemeral" in block.attributes:
+        if variable.sensitive:
             raise UnknownValue(f"var.{variable.name} is sensitive", cause=Cause.SENSITIVE)
         scope, given = (self.caller[0], self.caller[1].attributes) if self.caller else (self, self.given)
         if variable.name in given:

@@ -35,11 +35,11 @@ _Tree = Tree[Any]
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _FOLLOWS = {"else": ("if_start",), "endif": ("if_start", "else"), "endfor": ("for_start",)}
 NOT_UTF8 = re.compile("[\ud800-\udfff]")
-_DECLARING = {("variable",), ("variable", "type"), ("variable", "sensitive")}
+_DECLARING = {("variable",), ("variable", "type"), ("variable", "sensitive"), ("variable", "ephemeral")}
 
 
 def parse_native(text: str, path: Path, *, only_variables: bool = False) -> Block:
-    """With `only_variables`, other blocks are empty, and so is all of a variable but its type and `sensitive`."""
+    """With `only_variables`, other blocks are empty, and a variable keeps its type, `sensitive` and `ephemeral`."""
     return _TreeReader(text, Position(path), _variables_alone if only_variables else respell).file()
 
 

@@ -1,19 +1,28 @@
-"""Whether the code takes a looked-up value for a credential, by where it sends it."""
+"""Whether the code takes a value for a credential, by where it sends it."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from bridge.model.credentials import why_credential
-from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
+from bridge.terraform.evaluation.module_scope import key_of, split_reference
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Access, Block, Expression, Name, Object, literal_text
+from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Object, literal_text
 from bridge.terraform.lookups.find import Lookup
-from bridge.terraform.lookups.module_calls import called_module
+from bridge.terraform.lookups.module_calls import Modules, called_module
 from bridge.terraform.lookups.uses import LookupUse
 from bridge.terraform.variables import is_sensitive
 
 _Test = Callable[[str, list[Access]], bool]  # of a reference's start and steps
+_RESULTS = ("values", "lists", "result")  # where our modules and `external` give each key's text
+
+
+class Sink(NamedTuple):
+    """The argument, member or variable that takes the value for a credential."""
+
+    name: str
+    is_hidden: bool = False  # by Terraform or the provider; if not, only its name says so
 
 
 class _Carrier(NamedTuple):
@@ -27,9 +36,26 @@ class _Carrier(NamedTuple):
 class Flows:
     """Follows a value through one root's locals, and into and out of its local modules."""
 
-    def __init__(self, root: ModuleScope) -> None:
-        self._root = root
-        self._reasons: dict[_Carrier, str | None] = {}
+    def __init__(self, root: Module, modules: Modules) -> None:
+        self._root, self._modules = root, modules
+        self._sinks: dict[_Carrier, Sink | None] = {}
+
+    def of_variable(self, name: str) -> Sink | None:
+        return self._carried_by(_Carrier((), ("var", name), None))
+
+    def of_key(self, key: str) -> Sink | None:
+        """Where the root reads it by name, as in `module.params.values["Key"]`."""
+
+        def is_the_key(_start: str, steps: list[Access]) -> bool:
+            return any(holder in self._results and name == key for holder, name in pairwise(map(key_of, steps)))
+
+        return next(filter(None, (self._in_block((), block, key, is_the_key) for block in self._root.blocks)), None)
+
+    @cached_property
+    def _results(self) -> set[str]:
+        """With the locals that stand for one."""
+        pairs = (pair for block in self._root.of_kind("locals") for pair in block.arguments(*_RESULTS))
+        return {*_RESULTS, *(name for name, each in pairs if each.source.rpartition(".")[2] in _RESULTS)}
 
     def why_credential(self, lookup: Lookup, use: LookupUse) -> str | None:
         def is_the_use(_start: str, steps: list[Access]) -> bool:
@@ -39,49 +65,56 @@ class Flows:
             )
 
         try:
-            return self._in_block(lookup.calls, use.within, lookup.block.labels[0], is_the_use)
+            sink = self._in_block(lookup.calls, use.within, lookup.block.labels[0], is_the_use)
         except RecursionError:
             return "it goes through too long a chain of values to tell"
+        if sink is None:
+            return None
+        return why_credential(hidden_in=sink.name) if sink.is_hidden else f"it feeds {sink.name}"
 
-    def _in_block(self, calls: tuple[Block, ...], block: Block, word: str, test: _Test) -> str | None:
-        reasons = (
+    def _in_block(self, calls: tuple[Block, ...], block: Block, word: str, test: _Test) -> Sink | None:
+        sinks = (
             self._given_to(calls, block, argument, members)
             for argument, expression in block.arguments(word)
             for members in _places(expression, test)
         )
-        return next(filter(None, reasons), None)
+        return next(filter(None, sinks), None)
 
-    def _given_to(self, calls: tuple[Block, ...], block: Block, argument: str, members: tuple[str, ...]) -> str | None:
+    def _given_to(self, calls: tuple[Block, ...], block: Block, argument: str, members: tuple[str, ...]) -> Sink | None:
         name = block.labels[0] if block.kind == "output" and block.labels else argument
         if fed := next((each for each in (*members[::-1], name) if why_credential(each)), None):
-            return f"it feeds {fed}"
+            return Sink(fed)
         member = members[0] if members else None
-        if block.kind == "resource" and argument.endswith("_wo"):
-            return f"it feeds {argument}, which is write-only"
+        if block.kind == "resource" and (argument.endswith("_wo") or (argument == "value" and _is_secure(block))):
+            return Sink(argument, is_hidden=True)
         if block.kind == "locals":
             return self._carried_by(_Carrier(calls, ("local", name), member))
         if block.kind == "output" and calls:
             return self._carried_by(_Carrier(calls[:-1], ("module", calls[-1].labels[0], name), member))
         is_call = block.kind == "module" and block not in calls
-        if is_call and (child := called_module(self._module(calls), block, self._root.modules)):
+        if is_call and (child := called_module(self._module(calls), block, self._modules)):
             if (variable := child.declared.get(("variable", name))) and is_sensitive(variable):
-                return why_credential(hidden_in=name)
+                return Sink(name, is_hidden=True)
             return self._carried_by(_Carrier((*calls, block), ("var", name), member))
         return None
 
-    def _carried_by(self, carrier: _Carrier) -> str | None:
-        if carrier not in self._reasons:
-            self._reasons[carrier] = None  # for a local that refers to itself
+    def _carried_by(self, carrier: _Carrier) -> Sink | None:
+        if carrier not in self._sinks:
+            self._sinks[carrier] = None  # for a local that refers to itself
             test, blocks = partial(_names, carrier), self._module(carrier.calls).blocks
             found = (self._in_block(carrier.calls, block, carrier.reference[-1], test) for block in blocks)
-            self._reasons[carrier] = next(filter(None, found), None)
-        return self._reasons[carrier]
+            self._sinks[carrier] = next(filter(None, found), None)
+        return self._sinks[carrier]
 
     def _module(self, calls: tuple[Block, ...]) -> Module:
-        module = self._root.module
+        module = self._root
         for call in calls:
-            module = called_module(module, call, self._root.modules) or module
+            module = called_module(module, call, self._modules) or module
         return module
+
+
+def _is_secure(resource: Block) -> bool:
+    return literal_text(resource.attributes.get("type")) == "SecureString"
 
 
 def _names(carrier: _Carrier, start: str, steps: list[Access]) -> bool:
@@ -106,5 +139,6 @@ def _places(expression: Expression, test: _Test, members: tuple[str, ...] = ()) 
             label = (texts.get("name") or "",) if name == "value" else ()
             yield from _places(value, test, (*members, name, *label))
     else:
-        for operand in start.operands:
+        is_choice = isinstance(start, FunctionCall) and start.function == "?"
+        for operand in start.operands[is_choice:]:  # a condition's text is not in the result
             yield from _places(operand, test, members)

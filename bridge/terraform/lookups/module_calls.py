@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from itertools import count
 from pathlib import Path
 
+from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import UnknownValue
-from bridge.terraform.hcl.module import BACKEND_KINDS, Module, is_override
+from bridge.terraform.hcl.module import BACKEND_KINDS, Module, is_override, read_module
 from bridge.terraform.hcl.nodes import Block, literal_text
 
 Modules = Mapping[Path, Module]
@@ -28,9 +30,24 @@ class ModuleInstance:
 
 
 def called_module(module: Module, call: Block, modules: Modules) -> Module | None:
+    return modules.get(folder) if (folder := _called_folder(module, call)) else None
+
+
+def read_with_children(folder: Path) -> Modules:
+    """The folder's module, and every local one that it calls and that can be read."""
+    modules, folders = {}, [folder]
+    for each in folders:
+        with suppress(BridgeError):
+            modules[each] = module = read_module(each)
+            children = dict.fromkeys(_called_folder(module, call) for call in module.of_kind("module"))
+            folders += (child for child in children if child and child not in folders)
+    return modules
+
+
+def _called_folder(module: Module, call: Block) -> Path | None:
     source = literal_text(call.attributes.get("source")) or ""
     is_local = len(call.labels) == 1 and source.startswith(("./", "../"))
-    return modules.get(Path(os.path.normpath(module.folder / source))) if is_local else None
+    return Path(os.path.normpath(module.folder / source)) if is_local else None
 
 
 def modules_below(module: Module, modules: Modules) -> list[Module]:
