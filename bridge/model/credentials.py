@@ -4,39 +4,57 @@ import re
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_KEY_KINDS = "api|secret|private|priv|access|encryption|signing|master|licen[cs]e|shared|auth|hmac|jwt|app|subscription"
+_LONGEST_NAME = 256  # only the end of a longer one is read, which bounds the time
+_KEY_KINDS = (
+    "api|secret|private|priv|access|encryption|signing|master|licen[cs]e|shared|auth|hmac|jwt|app|subscription|account"
+    "|session|cookie|consumer|integration|write|aes|fernet|stripe|send ?grid|mailgun|twilio|open ?ai|anthropic|datadog"
+)
 # These name a credential wherever they stand, unless a later word says that the value is only about one.
 _STRONG = re.compile(
-    rf"(?:pass ?(?:word|wd|phrase)|\b(?:{_KEY_KINDS}) ?key|apikey|\bclient ?secret"
-    r"|\b(?:access|auth|api|bearer|refresh) ?token)\b"
+    rf"(?:pass ?(?:word|wd|phrase|code)|\b(?:{_KEY_KINDS}) ?key|apikey|\b(?:client|webhook|jwt|signing) ?secret(?! key)"
+    r"|\b(?:access|o?auth|api|bearer|refresh|bot) ?token)s?\b"
 )
 # These have other meanings too, so they count only as a name's last word.
-_WEAK = re.compile(r"(?:secret|token|\b(?:credentials?|creds|pass|pwd|pw|psk|pepper))$")
-_FOLDER = re.compile(r"secrets|passwords|credentials|tokens|api ?keys")
+_WEAK = re.compile(r"(?:secret|token|\b(?:credentials?|creds|(?:db|pg|smtp)?(?:pass|pwd|pw)|psk|pepper|pat))$")
+_FOLDER = re.compile(r"(?:secret|password|credential|token|api ?key)s?")
 _VARIANT = re.compile(
-    r"(?:(?:^| )(?:value|string|text|json|base|b|v|raw|plain|old|new|current|previous|primary|secondary"
-    r"|dev|development|test|qa|uat|stage|staging|prod|production))+$"
+    r"(?:(?:^| )(?:value|string|text|json|base|b|v|raw|plain|old|new|current|previous|primary|secondary|ro|rw"
+    r"|dev|development|test|qa|uat|stage|staging|prod|production|live))+$"
+    r"| (?:for|of) .*"
 )
 _ABOUT = re.compile(
     r"\b(?:arn|id|name|username|user|email|alias|path|file|location|key|field|header|prefix|suffix|param|parameter|ssm"
     r"|ref|version|url|uri|endpoint|host|port|domain|region|account|bucket|table|queue|topic|function|lambda|role|stack"
     r"|store|source|provider|type|algorithm|format|pattern|regex|template|subject|message|policy|policie|length|size"
     r"|character|count|limit|attempt|retrie|min|max|minimum|maximum|ttl|age|expiry|expire|expiration|lifetime"
-    r"|validity|duration|timeout|interval|second|minute|hour|day|rotation|schedule|reset|enabled|disabled|required"
-    r"|less|hint|description|scope|issuer|audience)s?\b"
+    r"|validity|duration|timeout|interval|second|minute|hour|day|rotation|schedule|reset|enabled|disabled|required?"
+    r"|less|hint|description|scope|issuer|audience|authentication|complexity|strength|history|reuse|round|quota|burst"
+    r"|plan|lifespan|unit|mode|strategy|link|page|dns)s?\b"
 )
-_NOT_ONE = re.compile(r"^(?:p )?(?:is|has|use|enable|disable|require|allow|rotate|manage|min|max)\b|\b(?:kms|public)\b")
-# Under a credential's name, such text says where the credential is, or switches something.
-_POINTER = re.compile(r"arn:[\w-]+:\S+|\{\{resolve:[^}]+\}\}|(?i:true|false)")
+_NOT_ONE = re.compile(
+    r"^(?:p )?(?:is|has|use|enable|disable|require|allow|rotate|manage|min(?! io)|max(?! mind))\b"
+    r"|\b(?:kms|public|publishable)\b.*(?:key|token)|\b(?:allow|with) credentials|\bproxy pass$"
+)
+# Under a credential's name, such text says where the credential is, or is a setting.
+_POINTER = re.compile(
+    r"arn:[\w-]+:\S+|\{\{resolve:[^}]+\}\}|(?:alias|s3:/|/[a-z][a-z0-9_-]+)(?:/[\w.-]+)+"
+    r"|(?i:true|false|yes|no|on|off|enabled|disabled|none)|\d{1,3}"
+)
 
-# What starts with one of these is a placeholder, which a script fills in later.
-_LITERAL = r"""[^\s$%<{*`"'\\@/;&]"""
+# What starts with one of these is a placeholder, which a script fills in later. %40 is an encoded character.
+_LITERAL = r"""(?:[^\s$%<{*`"'\\@/;&]|%[2-7][0-9A-F])"""
 _TEXTS = {
-    "a URL with a password": re.compile(rf"://[^\s/:@]*:{_LITERAL}[^\s/@?]*@"),
-    "a private key": re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY"),
-    "a connection string with a password": re.compile(rf"(?i)[;?&] ?(?:password|pwd|accountkey)={_LITERAL}"),
+    "a URL with a password": re.compile(rf"://[^\s/:]*:{_LITERAL}[^\s/@?]*@|\w:{_LITERAL}[^\s:]*@tcp\("),
+    "a private key": re.compile(
+        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY|LS0tLS1CRUdJTi\w{0,16}(?:UFJJVkFURS|BSSVZBVEUg|UklWQVRFIE)"  # in base64
+    ),
+    "a connection string with a password": re.compile(
+        rf"(?i)(?:^|[;?&] ?|\b(?:user|host|dbname)=[\w.@-]{{1,255}} )"
+        rf"(?:password|pwd|accountkey|sharedaccesskey|api[_-]?key|(?:access_)?token)={_LITERAL}"
+    ),
     "an access token": re.compile(
-        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abpr]-|[sr]k_live_)[\w-]{16}|hooks\.slack\.com/services/\w+/\w+/\w"
+        r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abpr]-|[sr]k_live_|whsec_|sk-(?:proj|ant)-)[\w-]{16}"
+        r"|hooks\.slack\.com/services/\w+/\w+/\w|discord\.com/api/webhooks/\d+/\w"
     ),
 }
 _JSON_MEMBER = re.compile(rf'"([\w.-]{{2,64}})"\s*:\s*"({_LITERAL}[^"]*)"')
@@ -77,7 +95,7 @@ def _why_text(text: str) -> str | None:
 @lru_cache(maxsize=2**13)
 def _is_a_credentials_name(name: str) -> bool:
     """A path's last part decides. `/db/password/prod` and `DbPassword2` are variants of one name."""
-    parts = [_VARIANT.sub("", " ".join(_WORD.findall(part)).lower()) for part in name.split("/")]
+    parts = [_VARIANT.sub("", " ".join(_WORD.findall(part)).lower()) for part in name[-_LONGEST_NAME:].split("/")]
     *folders, last = [part for part in parts if part] or [""]
     if _NOT_ONE.search(last):
         return False

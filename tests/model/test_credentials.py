@@ -1,6 +1,7 @@
 """Which names and texts are taken for credentials."""
 
 import re
+from base64 import b64encode
 
 import pytest
 from hypothesis import given
@@ -13,13 +14,19 @@ DbPassword /x/API_KEY ClientSecret /x/DB_PASSWORD db_passwd PGPASSWORD dbpasswor
 /db/password/prod PASSWORD_PROD PasswordAdmin API_KEY_STRIPE SECRET_KEY_BASE AWS_SECRET_ACCESS_KEY apikey ApiKeyValue
 GithubToken /ci/npm-token refresh_token DbPass SMTP_PWD VpnPSK PrivateKey EncryptionKey LicenseKey JWTSecret
 /app/secrets/stripe /app/secrets/key Credentials UserPassword Passphrase
+STRIPE_KEY OpenAiKey GITHUB_PAT SessionKey JWT_SECRET_KEY CLIENT_SECRET_KEY WEBHOOK_SECRET_STRIPE /app/password/admin
+/app/token/github /app/api-key/stripe /app/secrets/stripe/live DB_PASS_RO PGPASS PasswordForUser API_KEYS MinIOPassword
+MaxMindLicenseKey PublicApiPassword KmsAdminPassword
 """
 OTHERS = """
 TokenTtl SecretArn KmsKeyId DbHost SecretName SecretPrefix SecretUserName PasswordPolicy PasswordMinLength
 MinPasswordLength PasswordResetUrl AWS_ACCESS_KEY_ID ApiKeyId ApiKeyHeader TokenEndpoint MaxTokens SshKeyName S3Key
 PartitionKey pKMSKey KmsMasterKey PublicKey EnablePassword Bypass Compass PassThrough Passwordless AccessTokenValidity
 /app/secrets/db-arn /app/credentials/username /password-service/host /token/ttl DbPasswordVersion DbPasswordSecretArn
+NameOfSecret PasswordHistory PasswordAuthentication ApiKeyUsagePlan RefreshTokenUnits CorsAllowCredentials ProxyPass
+NEXT_PUBLIC_API_KEY STRIPE_PUBLISHABLE_API_KEY Compat
 """
+KEY_KINDS = ("", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED ")
 
 
 @pytest.mark.parametrize("name", CREDENTIALS.split())
@@ -34,7 +41,10 @@ def test_a_name_that_is_only_about_a_credential(name):
 
 @pytest.mark.parametrize(
     "text",
-    ["arn:aws:secretsmanager:us-east-1:123456789012:secret:db-AbCdEf", "{{resolve:ssm-secure:/pw:1}}", "true", ""],
+    [
+        *("arn:aws:secretsmanager:us-east-1:123456789012:secret:db-AbCdEf", "{{resolve:ssm-secure:/pw:1}}"),
+        *("/shop/prod/db", "alias/aws/s3", "s3://keys/app.pem", "true", "Yes", "24", ""),
+    ],
 )
 def test_text_that_points_or_switches_is_none_whatever_its_name(text):
     assert why_credential("DbSecret", text=text) is None
@@ -45,6 +55,13 @@ def test_text_that_points_or_switches_is_none_whatever_its_name(text):
     [
         ("postgres://app:pw@db/x", "a URL with a password"),
         ("a,redis://:pw@cache:6379", "a URL with a password"),
+        ("postgres://app:%23pw@db/x", "a URL with a password"),
+        ("smtps://app@example.com:pw@mail", "a URL with a password"),
+        ("app:pw@tcp(db:3306)/x", "a URL with a password"),
+        *((b64encode(f"-----BEGIN {kind}PRIVATE KEY-----".encode()).decode(), "a private key") for kind in KEY_KINDS),
+        ("Password=pw;Server=db", "a connection string with a password"),
+        ("host=db user=app password=pw", "a connection string with a password"),
+        ("https://example.com/v1?api_key=abc", "a connection string with a password"),
         ("-----BEGIN RSA PRIVATE KEY-----\nMII", "a private key"),
         ("-----BEGIN PRIVATE KEY-----\nMII", "a private key"),
         ("Server=db;User Id=app;Password=pw;", "a connection string with a password"),
@@ -66,12 +83,24 @@ def test_text_that_says_so(text, holds):
         'psql "postgres://app:${PW}@db/x"',
         "postgres://app:{{ bridge.Pw }}@db/x",
         "Server=db;Password=$PW",
+        "postgres://app:%PW%@db/x",
+        b64encode(b"-----BEGIN CERTIFICATE-----").decode(),
         "-----BEGIN CERTIFICATE-----",
         '{"password": "", "secretArn": "arn:aws:x:y", "token": "$TOKEN"}',
     ],
 )
 def test_text_that_holds_none(text):
     assert why_credential("Setting", text=text) is None
+
+
+@pytest.mark.parametrize("text", ["/x9Kq/Zt+Lm", "/Xq/ZtLm", "1234", "yes-really"])
+def test_a_password_that_only_resembles_a_path_or_a_setting_is_one(text):
+    assert why_credential("DbPassword", text=text)
+
+
+def test_a_very_long_name_is_judged_by_its_end():
+    assert why_credential("password_" * 100_000 + "id") is None
+    assert why_credential("prod_" * 100_000 + "password")
 
 
 def test_what_feeds_a_hidden_input_is_one_whatever_it_is_called():
