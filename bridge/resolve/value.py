@@ -17,7 +17,7 @@ class Value:
     text: str | None = None  # a list is joined by commas; None for a secret, or where only a version is locked
     items: tuple[str, ...] | None = None
     secret: bool = False
-    may_be_credential: bool = False  # by its own names and text, so only the deploy tool may be given it
+    may_be_credential: bool = False  # by its names and text, or its placeholders; only the deploy tool may get it
     version: str | None = None
     modified: str | None = None  # that version's time; for a secret, only a lock has it
     name: str | None = None  # a parameter's or a secret's

@@ -142,10 +142,12 @@ class Values:
         # With no name of its own, a parameter has its `default`, which the manifest holds in clear.
         if address is None or (address.is_parameter and value.name is None):
             return False
-        if not (reason := credentials.why(address, value.text, value.key, *names, hidden_in=hidden_in)):
-            return False
-        if self._resolver.writes_lock and not value.may_be_credential and value.key in self.usage.keys:
-            self.usage.problems[credentials.question(value.key, address, reason, self._declaration(value.key))] = None
+        if not value.may_be_credential:
+            if not (reason := credentials.why(address, value.text, value.key, *names, hidden_in=hidden_in)):
+                return False
+            if self._resolver.writes_lock and value.key in self.usage.keys:
+                question = credentials.question(value.key, address, reason, self._declaration(value.key))
+                self.usage.problems[question] = None
         self.usage.credentials.add(address)
         return True
 
@@ -314,11 +316,15 @@ class Values:
     def _build_user_data(self, key: str, spec: UserDataSpec, address: Address, at: Position) -> Value:
         from bridge.resolve import user_data
 
+        parts: list[Value] = []
+
+        def fill(use: tuple[str, Position]) -> Value:
+            parts.append(self.get(use[0], at=use[1]))
+            return parts[-1]
+
         self._building.append(key)
         try:
-            text = user_data.filled_text(
-                self.scope, spec, at, lambda uses: every(lambda use: self.get(use[0], at=use[1]), uses)
-            )
+            text = user_data.filled_text(self.scope, spec, at, lambda uses: every(fill, uses))
         finally:
             self._building.pop()
         answer = self._resolver.user_data(
@@ -326,7 +332,11 @@ class Values:
         )
         entry = self._accept(answer, address, at, key=key)
         self._record(key, address, at)
-        return replace(self._value(key, address, entry, at), base64=user_data.encoded(entry, text))
+        return replace(
+            self._value(key, address, entry, at),
+            base64=user_data.encoded(entry, text),
+            may_be_credential=any(part.may_be_credential for part in parts),
+        )
 
     def _under_path(self, child: PathKey) -> Value:
         at, answer = child.path.at, None

@@ -235,3 +235,22 @@ def test_a_key_stops_the_lock_where_a_template_reads_its_source_as_a_password(pr
     write_manifest(project, "Setting: /app/a", STACK)
     said = silent(project, "lock --env prod", expect=2).stderr
     assert "Setting may be a credential, so no lock takes its text: a template reads it as one" in said
+
+
+def test_user_data_that_takes_in_a_credential_is_one(project, aws):
+    aws.put("/app/DB_PASSWORD", MARK)
+    project.write("boot.sh", "#!/bin/sh\n{{ bridge.Inner }}\n")
+    project.write("inner.sh", "mysql -p{{ bridge.Db }}\n")
+    project.write("net/main.tf", 'variable "boot" {}\n')
+    write_template(project, "app.yaml", "BootBase64")
+    keys = "Db: /app/DB_PASSWORD\nBoot: {user_data: boot.sh}\nInner: {user_data: inner.sh}"
+    write_manifest(project, keys, f"{STACK}\nterraform:\n  net: {{dir: net, keys: [Boot]}}")
+    project.paste("git init -q")
+    for flags in ("--stdout", "--format gitsync"):
+        said = silent(project, f"generate-params --env dev {flags}", expect=2).stderr
+        assert "BootBase64 of stack app may be a credential" in said
+    silent(project, "generate-params --env dev --out out")
+    silent(project, "tfvars --env dev --out out")
+    assert holds(project.read("out/dev/us-east-1/app/params.json"), MARK)
+    assert not holds(project.paste("git add . && git diff --cached").stdout, MARK)
+    assert silent(project, "lock --env prod", expect=2).stderr.count("error:") == 1
