@@ -48,8 +48,8 @@ class GenerateRequest:
     def chosen(self) -> Chosen:
         return Chosen(stacks=self.stacks)
 
-    def format_of(self, stack: Stack) -> str:
-        return self.format or default_format(stack.files)
+    def format_of(self, stack: Stack, folder: Path | None = None) -> str:
+        return self.format or default_format(stack.files, folder)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -189,12 +189,13 @@ def _outputs(request: GenerateRequest, session: Session, target: Target) -> _Out
                 warnings += more
                 continue
             ((stack, built),) = own
-            contents = _template_files(stack, built, request.format_of(stack), target, folder / entry)
+            format = request.format_of(stack, folder / entry)
+            contents = _template_files(stack, built, format, target, folder / entry)
             contents |= {name: code_copy(source, is_output) for name, source in built.code_folders.items()}
             files[owner] = {f"{entry}/{path}": data for path, data in contents.items()}
             written[owner] = _written(folder / entry, [built])
             copies[folder / entry] = {ids: (each.file, built.files[each.file]) for ids, each in built.templates.items()}
-            for_git_sync += [owner] if request.format_of(stack) == "gitsync" else []
+            for_git_sync += [owner] if format == "gitsync" else []
         declared = {parameter for built in stacks.values() for parameter in built.declared}
     else:
         parameters, private, warnings = _every_key(resolver, request.overrides)

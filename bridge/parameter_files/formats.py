@@ -23,12 +23,16 @@ def file_name(format: str) -> str:
     return _FILE_NAMES.get(format, "params.json")
 
 
-def default_format(files: StackFiles) -> str:
-    """The format for a stack when none is asked for: that of its own files. Those that hold more come first."""
+def default_format(files: StackFiles, folder: Path | None = None) -> str:
+    """The format for a stack when none is asked for: that of its own files. Those that hold more come first.
+
+    Failing that, a file that an earlier run wrote in `folder` is kept current, where `params.json` would remove it.
+    """
     own = {content.format for content in files.contents}
-    return next(
-        (each for each in ("samconfig", "gitsync", "codepipeline", "sam", "deploy") if each in own), DEFAULT_FORMAT
-    )
+    if found := next((each for each in ("samconfig", "gitsync", "codepipeline", "sam", "deploy") if each in own), None):
+        return found
+    earlier = format_written_in(folder) if folder else None
+    return earlier if earlier and earlier in _FILE_NAMES else DEFAULT_FORMAT
 
 
 def format_written_in(folder: Path) -> str | None:

@@ -5,9 +5,11 @@ import json
 import pytest
 import yaml
 
+from bridge.parameter_files.formats import file_name
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest, write_template
 from tests.support.pages import blocks
+from tests.support.project import Project
 
 FOLDER = "build/dev/us-east-1/app"
 GENERATE = ("generate-params", "--env", "dev")
@@ -138,6 +140,20 @@ def test_with_no_format_the_output_has_the_form_of_the_stacks_own_file(project, 
     before = project.files()
     assert project.run(*GENERATE).stderr == f"unchanged {FOLDER}: 2 parameters\n"
     assert project.files() == before
+
+
+@pytest.mark.parametrize("format", ["sam", "samconfig", "gitsync"])
+def test_with_no_format_and_no_form_of_its_own_a_stack_keeps_the_file_that_it_has(project, format):
+    stack_with(project, "values.json", '{"B": "before"}', "B")
+    (project.folder / ".git").mkdir()
+    project.run(*GENERATE, "--format", format)
+    before = set(project.files())
+    project.replace("values.json", "before", "after")
+    project.run(*GENERATE)
+    assert set(project.files()) == before
+    assert "after" in project.read(f"{FOLDER}/{file_name(format)}")
+    project.run(*GENERATE, "--format", "cli")
+    assert set(Project(project.folder / FOLDER).files()) == {"params.json", "template.yaml"}
 
 
 @pytest.mark.parametrize(
