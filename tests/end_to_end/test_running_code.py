@@ -31,7 +31,8 @@ def test_the_sam_example_publishes_the_function_whose_value_moved_and_no_other(p
 
         def released():
             project.run("update", "--env", "prod")
-            return project.run("generate-params", "--env", "prod").stderr, functions(f"{API}/template.yaml")
+            said = project.run("generate-params", "--env", "prod", "--format", "cli").stderr
+            return said, functions(f"{API}/template.yaml")
 
         def differing(old, new):
             versions, properties = ({name for name in FUNCTIONS if old[name][i] != new[name][i]} for i in (0, 1))
