@@ -60,7 +60,10 @@ def stamp_functions(build: StackBuild) -> None:
             message = f"a change of {name} publishes no version of {each.function.name}: {why}"
             build.report.warn(each.function.at, message, "bind it to a key that has a version")
         for name in sorted(each.inputs.private) if build.stack.stamp else ():
-            fix = f"store {name} as a parameter or a secret, and bind it to that key"
+            fix = (
+                f"store {name} as a parameter or a secret, and bind it to that key; "
+                "or, if it changes only with the code, list it under `supplied` and give it to the deploy tool"
+            )
             each.refuse("it has no version, and no stamp is made of what may be a credential", fix, name)
         if each.inputs.found:
             _stamp(each)
