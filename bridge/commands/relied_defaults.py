@@ -11,6 +11,7 @@ from bridge.commands.session import Session
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.stack import Stack
+from bridge.model.dynamic_references import find_references
 from bridge.model.problems import Problem, raise_any
 
 if TYPE_CHECKING:
@@ -71,9 +72,12 @@ def _problems(
     for parameter in changed:
         name = parameter.name
         holds = "hides its value" if parameter.no_echo else "has another value"
+        is_reference = find_references(parameter.default or "")
+        meant = "the name" if parameter.ssm_value_type else "the reference" if is_reference else "the value"
         yield Problem(
             at=parameter.at,
             message=f"a pin depends on the Default of {name}, and the deployed stack {stack.name} {holds}",
-            fix=f"write `{name}: {{value: ...}}` under the `parameters` of stack {entry_of(stack.key)}; "
+            fix=f"write `{name}: {{value: ...}}` under the `parameters` of stack {entry_of(stack.key)}, "
+            f"with {meant} that is meant; "
             "if your pipeline passes it, list it under `supplied`, and what depends on it is not pinned",
         )

@@ -132,6 +132,21 @@ def test_a_no_echo_default_that_a_pin_depends_on_cannot_be_confirmed(aws, projec
     assert stop("dev", holds="hides its value") in refused and "hunter2" not in refused
 
 
+@pytest.mark.parametrize(
+    ("kind", "spelled", "meant"), [("String", "{{resolve:ssm:%s}}", "reference"), (TYPED, "%s", "name")]
+)
+def test_a_no_echo_default_that_is_pinned_replaces_no_deployed_password(ministack, project, kind, spelled, meant):
+    declared = f"P: {{Type: {kind}, NoEcho: true, Default: '{spelled % '/dev/db'}'}}"
+    running(ministack, project, "prod", template("!Ref P", parameters=[declared]), P=spelled % "/prod/db")
+    before, refused = project.files(), project.run("lock", "--env", "prod", expect=2).stderr
+    assert stop("prod", "P", "hides its value") in refused and f"with the {meant} that is meant" in refused
+    assert project.files() == before
+    write_manifest(project, "{}", BOUND.replace("Stage: {value: prod}", f"P: {{value: '{spelled % '/prod/db'}'}}"))
+    project.run("lock", "--env", "prod")
+    project.run("generate-params", "--env", "prod")
+    assert project.parameters("app", "prod") == {"P": "{{resolve:ssm:/prod/db:1}}"}
+
+
 def test_only_a_stack_that_relies_on_a_default_is_read_and_a_denial_stops(aws, wire, project):
     running(aws, project, "dev")
     denied = "<ErrorResponse><Error><Code>AccessDenied</Code><Message>no</Message></Error></ErrorResponse>"

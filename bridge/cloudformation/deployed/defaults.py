@@ -16,8 +16,7 @@ def may_hold_another(deployed: DeployedStack, parameter: Parameter, bound: Bound
     if (actual := deployed.parameters.get(name)) is None:
         return False
     if parameter.no_echo:
-        # A reference as the Default says that the value comes from there. Any other is mostly a stand-in.
-        return not (parameter.ssm_value_type or find_references(default))
+        return True  # it may be a password that the Default would replace
     if parameter.ssm_value_type:
         # With no resolved value, the stack holds the value that an earlier copy passed, and no name.
         return name in deployed.resolved and _source(actual) != _source(default)
