@@ -10,6 +10,8 @@ from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning.changes import edited
 from bridge.cloudformation.pinning.stack_scope import TopStackScope
 from bridge.cloudformation.pinning.switches import switches_of_unused
+from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.uses import written_references
 from bridge.document import Scalar
 from bridge.document.nodes import children_of
 from bridge.model.credentials import why_credential
@@ -17,6 +19,7 @@ from bridge.model.dynamic_references import Reference, find_references
 from bridge.model.problems import Problem
 
 _SHOWN_CHARACTERS = 60
+_LET_GO = (Reason.UNPINNED, Reason.PIN_FALSE, Reason.ROTATES)
 
 
 def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
@@ -38,8 +41,7 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
             if name in root.passed:
                 edits.difference_update(own)
         is_written = given.field != "default" or text != given.text or ParameterId((), name) in needed
-        # An earlier copy may have passed it the value, which a deploy would keep as the name to read.
-        is_written |= name in root.withheld
+        is_written |= _may_have_been_pinned(root, parameter)
         is_private = _is_private(root, parameter, given)
         bound[name] = BoundParameter(
             field=given.field,
@@ -60,6 +62,18 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
                 parameter, root.report, takes_default=given.field == "default", is_compared=not is_retyped
             )
     return parameters, bound
+
+
+def _may_have_been_pinned(root: TopStackScope, parameter: Parameter) -> bool:
+    """A deploy would keep what an earlier copy passed: a pinned reference, or a value as the name to read."""
+    if parameter.name in root.withheld:
+        return True
+    # A CDK app's copy renames what it pins. A NoEcho parameter had to be bound for that.
+    if root.build.stack.cdk or parameter.no_echo or not (parameter.ssm_value_type or parameter.name in root.carriers):
+        return False
+    places = {use.at for use in written_references(root.template) if use.origin[0] is parameter.default_node}
+    let_go = (each.at for each in root.report.skipped if each.cause in _LET_GO and not each.path)
+    return not (places | {parameter.at}).isdisjoint(let_go)
 
 
 def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:

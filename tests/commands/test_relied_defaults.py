@@ -98,6 +98,18 @@ def test_a_typed_parameter_is_compared_by_the_name_that_it_reads(aws, wire, proj
     assert (stop("prod", "P") in project.run("lock", "--env", "prod", expect=code).stderr) == bool(code)
 
 
+@pytest.mark.parametrize(("kind", "default"), [("String", "{{resolve:ssm:/dev/db}}"), (TYPED, "/dev/db")])
+def test_a_default_that_is_no_longer_pinned_replaces_its_last_pin(ministack, project, kind, default):
+    running(ministack, project, "prod", template("!Ref P", parameters=[f"P: {{Type: {kind}, Default: '{default}'}}"]))
+    project.run("lock", "--env", "prod")
+    project.run("generate-params", "--env", "prod")
+    deploy_stack(ministack, project, "app", "prod")
+    write_manifest(project, "{}", "stacks:\n  app: {template: app.yaml, unpinned: [/dev/db]}\n")
+    project.run("lock", "--env", "prod")
+    project.run("generate-params", "--env", "prod")
+    assert project.parameters("app", "prod") == {"P": default}
+
+
 def test_a_cdk_stack_follows_the_same_rules(aws, project):
     def deploy(path, **parameters):
         rows = [{"ParameterKey": name, "ParameterValue": value} for name, value in parameters.items()]
