@@ -20,10 +20,13 @@ from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
 from bridge.cloudformation.pinning.switches import switches_of_unused
 from bridge.document import Mapping as MappingNode
 from bridge.document import Scalar
+from bridge.manifest.specs import AmiSpec, CloudFormationSpec, LambdaLayerSpec, spec_of
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 
 MAX_PARAMETERS = 200
-_RULE, _ACCOUNT = "ParambridgeTarget", "ParambridgeAccount"
+ACCOUNT_PREFIX = "ParambridgeAccount"
+_RULE = "ParambridgeTarget"
 
 
 def ties_to_target(root: TopStackScope, parameters: Mapping[str, str], bound: Mapping[str, BoundParameter]) -> Changes:
@@ -90,7 +93,7 @@ def _allow_only(root: TopStackScope, parameter: Parameter, text: str, ties: Chan
 
 
 def _account(build: StackBuild) -> str | None:
-    """The target's account, where the manifest, the lock or what was read tells it. It costs no call."""
+    """The target's account, where the manifest, the lock or what was read tells it; or else the credentials do."""
     values = build.values
     if stated := values.scope.environment.spec.account or build.account:
         return stated
@@ -102,12 +105,22 @@ def _account(build: StackBuild) -> str | None:
         account = "".join((entry.arn or "").split(":")[4:5])  # a public parameter's ARN has none
         if account and is_own and (address.is_parameter or address.is_in_secrets_manager):
             return account
+    if any(map(_is_read_with_its_credentials, values.usage.entries)):
+        with suppress(BridgeError):  # the values were read all the same
+            return values.scope.account()
     return None
+
+
+def _is_read_with_its_credentials(address: Address) -> bool:
+    """Of the sources whose entries have no ARN. A script, a state file or a Terraform root may need none."""
+    spec = spec_of(address)
+    is_in_aws = issubclass(spec, (CloudFormationSpec, LambdaLayerSpec, AmiSpec))
+    return not address.is_elsewhere and (is_in_aws or (address.get("state") or "").startswith("s3://"))
 
 
 def _is_account(root: TopStackScope, account: str, ties: Changes) -> Data:
     """A rule takes no Fn::Join. So an id that would lose its quotes becomes an item of a list parameter."""
-    template, name = root.template, _ACCOUNT + account
+    template, name = root.template, ACCOUNT_PREFIX + account
     is_at_risk = loses_quotes(account) and not root.build.stack.cdk
     field: Data = {"Type": "CommaDelimitedList", "Default": f"{account},only"}
     has_room = len(template.parameters) < MAX_PARAMETERS

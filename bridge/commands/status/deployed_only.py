@@ -6,6 +6,7 @@ from dataclasses import replace
 from bridge.cloudformation.deployed.referenced_sources import StackRead, may_be_same_source
 from bridge.cloudformation.deployed.stack import HIDDEN
 from bridge.cloudformation.parsing.nested_templates import StackPath
+from bridge.cloudformation.pinning.one_target import ACCOUNT_PREFIX
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.commands.status.compared_stack import ComparedStack
 from bridge.commands.status.key_lookup import KnownKeys
@@ -110,7 +111,7 @@ def _is_declared(stack: ComparedStack, path: StackPath, name: str) -> bool:
 
 
 def _is_dropped(stack: ComparedStack, path: StackPath, name: str) -> bool:
-    if name.startswith("ParambridgeAccount"):  # the copy's own, for its rule on the account
+    if name.startswith(ACCOUNT_PREFIX):  # the copy's own, for its rule on the account
         return False
     return not _is_declared(stack, path, name) and (not path or _is_followed(stack, path))
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bridge.cloudformation.parameters.only_value import allowing_only
 from bridge.cloudformation.parsing.repackaging import loses_quotes, safe_parts
 from tests.support.building import build, copy_of, declaring, holding, said
-from tests.support.fake_source import FakeSource, parameter
+from tests.support.fake_source import ACCOUNT, FakeSource, parameter
 
 HOST = "!Sub '{{resolve:ssm:/${Env}/host}}'"
 REGION = {"Fn::Equals": [{"Ref": "AWS::Region"}, "us-east-1"]}
@@ -160,6 +160,20 @@ def test_a_live_run_knows_the_account_from_what_it_read(project, name, owner, is
     source = FakeSource(otherwise=lambda address: entry)
     built = build(project, declaring("P", "{Type: String}"), keys=f"P: '{name}'", source=source)
     assert asserted(built) == [REGION, *[{"Fn::Equals": [{"Ref": "AWS::AccountId"}, owner]}] * is_known]
+
+
+@pytest.mark.parametrize(
+    ("key", "is_known"),
+    [
+        ("{export: host}", True),
+        ("{terraform_output: host, state: 's3://states/app.tfstate'}", True),
+        ("{export: host, profile: other}", False),
+        ("{terraform_output: host, state: app.tfstate}", False),
+    ],
+)
+def test_a_live_run_asks_for_the_account_whose_credentials_it_used(project, key, is_known):
+    built = build(project, declaring("P", "{Type: String}"), keys=f"P: {key}", **ANY)
+    assert asserted(built) == [REGION, *[{"Fn::Equals": [{"Ref": "AWS::AccountId"}, ACCOUNT]}] * is_known]
 
 
 def test_rules_alone_take_no_template_past_the_inline_limit_unnoticed(project):
