@@ -77,7 +77,11 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
     if skip := scope.skip_of_typed(parameter):
         _skip(scope, parameter, skip)
     elif not (scope.build.is_locked or selector):
-        return  # live, and with no version after its name, CloudFormation may read it
+        # Live, and with no version after its name, CloudFormation may read it. So a failure to look is no problem.
+        if not (scope.build.is_offline or scope.is_keyed(parameter)):
+            entry = scope.build.values.peek(Address(SSM, source))
+            if entry and entry.is_secret:
+                _refuse_secure_string(scope, parameter, source)
     elif skip := skip_if_unreadable(scope, typed_address(source, selector), scope.guard_needs, with_value=True):
         _skip(scope, parameter, skip)
     elif value := scope.read_typed(parameter):
@@ -90,9 +94,7 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
 def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
     report, changes, kind = scope.report, scope.copy.changes, plain_type(parameter)
     if value.type == "SecureString":
-        message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
-        fix = f"remove it, and write {value.reference or 'an ssm-secure reference'} where the value is needed"
-        report.refuse(parameter.at, message, fix)
+        _refuse_secure_string(scope, parameter, value.name or "")
         return
     try:
         given = value_input(parameter, value, kind, parameter.at)
@@ -137,6 +139,12 @@ def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
                 parameter=parameter.name,
             )
         )
+
+
+def _refuse_secure_string(scope: StackScope, parameter: Parameter, name: str) -> None:
+    message = f"{parameter.name} is of type {parameter.type}, which cannot read a SecureString"
+    reference = "an ssm-secure reference" if name.startswith("arn:") else f"{{{{resolve:ssm-secure:{name}}}}}"
+    scope.report.refuse(parameter.at, message, f"remove it, and write {reference} where the value is needed")
 
 
 def _skip(scope: StackScope, parameter: Parameter, skip: Skip) -> None:

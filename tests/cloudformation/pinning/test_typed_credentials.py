@@ -119,12 +119,18 @@ def test_it_is_followed_into_nested_stacks(project):
     assert "a new text in R.TopicName can replace" in reasons(build(project, **LOCKED))[0][1]
 
 
-def test_a_secure_string_is_an_error(project):
-    (problem,) = build(project, declaring("P", typed("/app/token")), locked=True).problems
+def test_a_live_run_leaves_a_name_that_it_cannot_read_to_cloudformation(project):
+    built = build(project, template := declaring("P", typed("/made/later")))
+    assert (copy_of(built), built.parameters, built.warnings) == (template, {}, ())
+
+
+@pytest.mark.parametrize("locked", [True, False])
+def test_a_secure_string_is_an_error(project, locked):
+    (problem,) = build(project, declaring("P", typed("/app/token")), locked=locked).problems
     assert (problem.at.line, problem.message, problem.fix) == (
         2,
         "P is of type AWS::SSM::Parameter::Value<String>, which cannot read a SecureString",
-        "remove it, and write {{resolve:ssm-secure:/app/token:5}} where the value is needed",
+        "remove it, and write {{resolve:ssm-secure:/app/token}} where the value is needed",
     )
 
 
