@@ -8,6 +8,7 @@ can reach are the bits of one integer, and all of them move together.
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -30,7 +31,9 @@ _JAVA_CLASSES = {
     "Upper": "A-Z",
     "XDigit": "0-9A-Fa-f",
 }
-_JAVA_TOKEN = re.compile(r"\\p\{\w+\}|\\.|\[\^?\]?|\(\?<(?=[A-Za-z])|&&|--|.", re.DOTALL)
+# To Java these are half of a character, an octal number of up to three more digits, and any line end.
+_READ_OTHERWISE = re.compile(r"\\u[Dd][89A-Fa-f]|\\0|\\v")
+_JAVA_TOKEN = re.compile(rf"{_READ_OTHERWISE.pattern}|" r"\\p\{\w+\}|\\.|\[\^?\]?|\(\?<(?=[A-Za-z])|&&|--|.", re.DOTALL)
 _CHARACTERS = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
 _MAX_STEPS = 500_000
 _MAX_BACKTRACKING = 10_000_000
@@ -57,7 +60,10 @@ def matches_pattern(java: str, text: str) -> bool | None:
         tree = _parser.parse(pattern.pattern, pattern.flags)
         return bool(_Matcher(text).sequence(tree, 1, pattern.flags) >> len(text))
     except _NeedsBacktracking:
-        return bool(pattern.fullmatch(text)) if _most_paths(tree, len(text) + 1) <= _MAX_BACKTRACKING else None
+        with suppress(SystemError):  # Python 3.11 to 3.13 fail at some groups under a possessive repeat
+            if _most_paths(tree, len(text) + 1) <= _MAX_BACKTRACKING:
+                return bool(pattern.fullmatch(text))
+        return None
     except (_TooSlow, RecursionError):
         return None
 
@@ -154,6 +160,8 @@ def _compiled(java: str) -> re.Pattern[str] | None:
     """The Java pattern compiled; None if Python would read it differently, or not at all."""
     parts, in_class = [], False
     for token in _JAVA_TOKEN.findall(java):
+        if _READ_OTHERWISE.match(token):
+            return None
         if token.startswith("\\p{"):
             if (characters := _JAVA_CLASSES.get(token[3:-1])) is None:
                 return None
@@ -170,5 +178,5 @@ def _compiled(java: str) -> re.Pattern[str] | None:
         parts.append(token)
     try:
         return re.compile("".join(parts), re.ASCII)
-    except (re.error, OverflowError, RecursionError):
+    except (re.error, ValueError, OverflowError, RecursionError):
         return None

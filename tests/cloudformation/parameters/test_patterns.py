@@ -53,6 +53,14 @@ def test_what_only_endless_backtracking_could_tell_is_left_to_cloudformation():
     assert matches_pattern(r"(a+)+\1b", "a" * 60) is None
 
 
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [("(?u)a", "a"), (r"\uD83D\uDE00", "😀"), (r"\0101", "A"), (r"a\v", "a\n"), ("(?:(a)|b)*+", "abb")],
+)
+def test_what_python_reads_otherwise_or_fails_at_is_not_refused(pattern, text):
+    assert matches_pattern(pattern, text) is not False
+
+
 def test_a_bucket_name_with_a_dot_near_its_end(project):
     name = "mycompanyproductionartifactsbucket0123456.eu"
     built = build(project, declaring("Bucket", f"{{Type: String, AllowedPattern: '{BUCKET}'}}"), Bucket=name)
