@@ -23,14 +23,14 @@ def without_guard(copy):
     return re.sub(f"{flow}|{block}", "", copy)
 
 
-def test_live_it_stays_as_declared_and_nothing_is_read(project):
+def test_live_it_stays_as_declared_and_only_its_type_is_looked_up(project):
     source = FakeSource()
     built = build(project, typed(), source=source)
     assert (built.parameters, copy_of(built), built.needs_copy, source.rounds) == (
         {},
         typed(),
         False,
-        [],
+        [["ssm:/app/host"]],
     )
 
 
@@ -129,7 +129,7 @@ def test_what_cannot_be_pinned_is_reported(project):
         ("the parameter B", shared),
         ("the parameter C", "it is listed under the stack's `unpinned`"),
     ]
-    assert built.parameters == {}
+    assert built.parameters == {"C": "/floating"}
     assert said(build(project, keys="A: {ssm: /app/host, version: 1}").problems) == [
         "2: A must be retyped to take A, but an alias shares its declaration"
     ]
