@@ -20,11 +20,14 @@ _ROOT_FILES = (".tf", ".tofu", ".tf.json", ".tofu.json", ".hcl")
 _SHORTEST_WORD = 4  # in a shorter one, another letter makes another word: AlbArn and NlbArn, SubnetA and SubnetB
 
 
-def check_misspelt_key(name: str, values: Values, *, at: Position, section: str) -> None:
-    """`name` has a default, and nothing binds it. `section` is where the manifest binds names."""
+def check_misspelt_key(name: str, values: Values, *, at: Position, section: str, root: str | None = None) -> None:
+    """`name` has a default, and nothing binds it. `section` is where the manifest binds names.
+
+    `root` is the one that declares the variable. Its own `keys` only offer it a key, and do not show that it reads it.
+    """
     scope = values.scope
     for key, declared in scope.keys.items():
-        if is_a_slip(name, key) and not isinstance(declared.spec, SsmPathSpec) and not _is_named(key, scope):
+        if is_a_slip(name, key) and not isinstance(declared.spec, SsmPathSpec) and not _is_named(key, scope, root):
             raise error(
                 f"{name} would take its default, though nothing reads the key {key} ({declared.at}), "
                 "which is spelled nearly the same",
@@ -65,14 +68,15 @@ def _word_at(name: str, index: int) -> str:
     return ""
 
 
-def _is_named(key: str, scope: Scope) -> bool:
+def _is_named(key: str, scope: Scope, own_root: str | None) -> bool:
     """Whether the manifest, a template, a root's code or a script names the key, in whichever environment."""
     named: list[str | None] = []
     for stack in scope.manifest.stacks.values():
         named += (each.partition(".")[0] for each in stack.spec.parameters.values() if isinstance(each, str))
-    for root in scope.manifest.roots.values():
+    for name, root in scope.manifest.roots.items():
         named += (each.partition(".")[0] for each in root.spec.variables.values() if isinstance(each, str))
-        named += (*(root.spec.keys or ()), *root.spec.optional_keys)
+        if name != own_root:
+            named += (*(root.spec.keys or ()), *root.spec.optional_keys)
     if any(matches(key, _filled(scope, pattern)) for pattern in named if pattern):
         return True
     for path in _files(scope):
