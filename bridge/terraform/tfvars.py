@@ -84,7 +84,7 @@ def _by_name(root: Root, variable: Variable, declared: Mapping[str, Variable], v
     name, at = variable.name, variable.at
     if (match := match_name(name, values)) is None:
         if variable.has_default and root.keys != ():
-            check_misspelt_key(name, values, at=at, section=_SECTION)
+            check_misspelt_key(name, values, at=at, section=_SECTION, root=root.key)
         return None
     key = match.key
     if not is_selected(values, key, root.keys):

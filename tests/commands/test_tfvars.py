@@ -207,6 +207,14 @@ def test_what_a_variable_hides_enters_no_lock_and_no_commit(project, aws, settin
     assert "vars/prod/us-east-1/net.tfvars.json" in project.paste("git add . && git grep --cached planted").stdout
 
 
+@pytest.mark.parametrize("keys", ["DbHots", '"Db*"'])
+def test_a_misspelt_key_stops_it_though_the_roots_keys_list_it(project, keys):
+    write_root(project, "DbHots: {value: db}", [f"keys: [{keys}]"], 'db_host { default = "x" }')
+    assert "though nothing reads the key DbHots" in project.run("tfvars", "--env", "dev", expect=2).stderr
+    project.write("net/more.tf", 'output "a" { value = module.params.values["DbHots"] }')
+    assert project.run("tfvars", "--env", "dev").stderr.endswith(f"wrote {FILE}: 0 variables\n")
+
+
 LOGIN = 'module.params.values["Login"]'
 
 
