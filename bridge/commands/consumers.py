@@ -10,7 +10,7 @@ from bridge.commands.session import Session
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any, suggest
-from bridge.resolve import Outcome, Value, Values
+from bridge.resolve import Outcome, Unresolved, Value, Values
 from bridge.resolve.key_globs import all_values, selected_values
 from bridge.resolve.values import every
 
@@ -79,7 +79,13 @@ def root_values(key: str, values: Values) -> list[Value]:
             return selected_values(values, root.keys, root.at)
         return [] if binding.key is None else [values.get(binding.key, at=binding.at)]
 
-    groups = every(read, [None, *root.variables.values()])
+    try:
+        groups = every(read, [None, *root.variables.values()])
+    except Unresolved:
+        if values.is_frozen:  # the lock of one stack lacks some of the root's keys, and must hide the others
+            keys = [name for name, address in values.usage.keys.items() if not address.is_path]
+            check_variables(root, every(values.get, keys), values)
+        raise
     found = list({value.key: value for group in groups for value in group}.values())
     check_variables(root, found, values)
     return found
