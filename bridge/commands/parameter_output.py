@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bridge.cloudformation.built_stack import BuiltStack
+from bridge.cloudformation.built_stack import BoundParameter, BuiltStack
 from bridge.cloudformation.parameters.capabilities import builds_images, needed_capabilities
 from bridge.cloudformation.parsing.template import template_of
 from bridge.document import parse_document
 from bridge.manifest import Target
 from bridge.manifest.stack import Stack
 from bridge.model.problems import BridgeError, Problem, error, raise_any, shown
-from bridge.output.git import ignoring_rule
+from bridge.output.git import ignoring_rule, is_tracked
 from bridge.output.private import Private
 from bridge.parameter_files.formats import PLAIN_FORMATS, SAM_FORMATS, file_name, render_parameters, uncarried
 from bridge.parameter_files.git_sync import render_deployment_file
@@ -18,6 +18,7 @@ from bridge.parameter_files.samconfig import SamDeployment, carried_table, rende
 
 _ONLY_FOR_BUILDS = ("aws:asset:path", "LicenseUrl", "ReadmeUrl")  # metadata that CloudFormation does not read
 _AS_A_SECRET = "store the value as a secret and bind its key"
+_AS_HARMLESS = "bind a `value:`, or a key with `sensitive: false`"
 
 
 def written_parameters(
@@ -28,7 +29,8 @@ def written_parameters(
     if format == "gitsync" and (rule := ignoring_rule(folder / file_name(format))):
         message = f"Git sync reads {shown(folder)} from the repository, and {rule} makes git ignore it"
         raise error(message, at=stack.at, fix="remove that line, or choose another folder with --out")
-    return {file_name(format): Private(content) if any(bound.is_private for bound in built.bound.values()) else content}
+    is_private = format != "gitsync" and any(bound.is_private for bound in built.bound.values())
+    return {file_name(format): Private(content) if is_private else content}
 
 
 def printed_parameters(stack: Stack, built: BuiltStack, format: str, *, target: Target) -> bytes:
@@ -47,12 +49,21 @@ def parameters_without_a_stack(parameters: Mapping[str, str], format: str) -> tu
 
 def _private_texts(stack: Stack, built: BuiltStack, consequence: str, *, fix: str) -> Iterator[Problem]:
     for name, bound in built.bound.items():
-        if bound.is_private:
+        if bound.is_private and (bound.no_echo or not _is_committed(stack, name, bound)):
             setting = stack.parameter_settings.get(name) if bound.field == "file" else stack.parameters.get(name)
             at = bound.value.at if bound.value else setting.at if setting else stack.at
             what = "is NoEcho" if bound.no_echo else "may be a credential"
-            unless = "" if bound.no_echo else "; if it is no secret, bind a key with `sensitive: false`"
+            unless = "" if bound.no_echo else f"; if it is no secret, {_AS_HARMLESS}"
             yield Problem(at=at, message=f"{name} of stack {stack.key} {what}, {consequence}", fix=fix + unless)
+
+
+def _is_committed(stack: Stack, name: str, bound: BoundParameter) -> bool:
+    """Whether its text comes from the user's own committed files, which have no `sensitive` to settle it."""
+    if bound.value:
+        return bound.value.address is None
+    if bound.field == "file":
+        return is_tracked(stack.parameter_settings[name].at.file)
+    return bound.field in ("literal", "default")
 
 
 def _render(stack: Stack, built: BuiltStack, format: str, target: Target, template: Path) -> bytes:

@@ -43,8 +43,12 @@ def refuse_tracked(paths: Iterable[Path]) -> None:
             fix=f"run `git rm --cached {shlex.quote(shown(path))}`, or store the value as a secret and bind its key",
         )
         for path in paths
-        if _git(path, "--literal-pathspecs", "ls-files")
+        if is_tracked(path)
     )
+
+
+def is_tracked(path: Path) -> bool:
+    return bool(_git(path, "--literal-pathspecs", "ls-files"))
 
 
 def ignoring_rule(path: Path) -> str | None:

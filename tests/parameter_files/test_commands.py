@@ -111,6 +111,21 @@ def test_text_that_may_be_a_credential_is_neither_printed_nor_committed_but_its_
     assert "{{resolve:secretsmanager:url}}" in (result.stdout or project.read(f"{FOLDER}/deployment.yaml"))
 
 
+def test_git_sync_takes_what_only_looks_like_a_credential_and_is_committed_already(project):
+    project.write("sync.yaml", "parameters: {DbSecret: shop/db}")
+    write_template(project, "t.yaml", "DbSecret", "MapsApiKey", "AppKey")
+    stack = "stacks:\n  app: {template: t.yaml, parameter_file: sync.yaml, parameters: {AppKey: {value: shop}}}"
+    write_manifest(project, "MapsApiKey: {value: public}", stack)
+    project.paste("git init -q")
+    said = project.run(*GENERATE, expect=2).stderr
+    assert said.count("error:") == 1 and "sync.yaml:1: DbSecret of stack app may be a credential" in said
+    project.paste("git add .")
+    assert "AppKey of stack app may be" in project.run(*GENERATE, "--set", "AppKey=hunter2", expect=2).stderr
+    project.run(*GENERATE)
+    staged = project.paste(f"git add . && git show :{FOLDER}/deployment.yaml").stdout
+    assert all(text in staged for text in ("shop/db", "public", "AppKey"))
+
+
 def test_git_sync_refuses_a_local_file_and_a_folder_that_git_ignores(project):
     stack_with(project, "sync.yaml", "parameters: {}")
     project.paste("git init -q && echo build/ > .gitignore")
