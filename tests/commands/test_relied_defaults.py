@@ -110,6 +110,18 @@ def test_a_default_that_is_no_longer_pinned_replaces_its_last_pin(ministack, pro
     assert project.parameters("app", "prod") == {"P": default}
 
 
+@pytest.mark.parametrize(("value", "code"), [("'{{resolve:ssm:/prod/db}}'", 2), ("plain", 0), (None, 0)])
+def test_a_default_that_switches_a_nested_stacks_references_off_is_checked(aws, project, value, code):
+    text = template(parameters=["Use: {Type: String, Default: never}"])
+    running(aws, project, "prod", text, Use="always")
+    child = "  Child: {Type: AWS::CloudFormation::Stack, Condition: C, Properties: {TemplateURL: child.yaml}}\n"
+    text = text.replace("Resources:\n", f"Conditions: {{C: !Equals [!Ref Use, always]}}\nResources:\n{child}")
+    project.write("app.yaml", text)
+    if value:
+        project.write("child.yaml", template(value))
+    assert (stop("prod", "Use") in project.run("lock", "--env", "prod", expect=code).stderr) == bool(code)
+
+
 def test_a_cdk_stack_follows_the_same_rules(aws, project):
     def deploy(path, **parameters):
         rows = [{"ParameterKey": name, "ParameterValue": value} for name, value in parameters.items()]
