@@ -64,7 +64,7 @@ class _Check:
 
         Only the chosen stacks' parameter files are read, since Terraform starts one run for each stack.
         """
-        scope, names = Scope(self._manifest, target, lambda: HOLE), {}
+        scope, names = Scope(self._manifest, target, lambda: HOLE), _Names()
         app_scope = Scope(self._manifest, target, lambda: self._account(target) or HOLE)
         for entry in scope.stack_entries:
             spec, at = self._manifest.stacks[entry].spec, self._manifest.stacks[entry].at
