@@ -118,7 +118,7 @@ def next_lock(request: LockRequest, session: Session, target: Target) -> NextLoc
     if switched or not is_whole:
         entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
     after = secrets.scrub(replace(before, format=FORMAT, entries=entries, keys=keys))
-    marked |= only_with_overrides(session, scope, after, outcomes) if request.overrides else set()
+    marked |= only_with_overrides(session, scope, after, outcomes, secrets) if request.overrides else set()
     after = replace(after, by_override=frozenset(marked))
     check_first_lock(session, target, stored, after)
     after = secrets.scrub(holds.applied(after, is_whole=is_whole and not switched))

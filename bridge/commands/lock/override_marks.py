@@ -9,13 +9,17 @@ from bridge.lock import Lock
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.resolve import run_in_rounds
+from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.values import Usage
 
 
-def only_with_overrides(session: Session, scope: Scope, lock: Lock, outcomes: Outcomes) -> set[Address]:
+def only_with_overrides(
+    session: Session, scope: Scope, lock: Lock, outcomes: Outcomes, secrets: SecretTracker
+) -> set[Address]:
     """The entries that this run's stacks use, and would not use, or not by value, without its --set."""
     usages = {each: outcome.usage for each, outcome in outcomes.items() if each and each.kind == "stack"}
     plain = _without_overrides(session, scope, lock, usages)
+    secrets.add_credentials(each.usage for each in plain.values())  # --set hides that a key feeds a NoEcho parameter
     return {
         address
         for stack, usage in usages.items()
