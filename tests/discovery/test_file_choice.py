@@ -90,6 +90,12 @@ def test_what_is_inferred_is_marked(init, files, said):
     assert is_marked(init(APP | files), said)
 
 
+def test_a_stack_that_is_left_out_is_not_said_to_be_put_in(init):
+    made = init(APP | {"prod/web.json": template(), "app-params.json": '{"Size": '})
+    assert "then add prod to `environments`.\n    template: app.json\n    environments: []\n" in made.text
+    assert "is put in" not in made.text
+
+
 def test_a_guessed_deployed_name_is_reported(init):
     made = init(APP | {"web/template.yaml": template(), "web/samconfig.toml": section("prod", stack_name="web")})
     assert "no file gives the deployed name of app, so <stack>-${env} is a guess" in [

@@ -1,7 +1,7 @@
 """What a stack reads, in the manifest's terms."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bridge.cloudformation.parsing.template import Parameter
@@ -61,7 +61,7 @@ class StackNeeds:
 
 def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, problems: list[Problem]) -> StackNeeds:
     deployments = {target: stack.deployment(target) for target in stack.targets(targets)}
-    todos = [*_inferred_targets(stack, targets), *stack.todos(targets)]
+    todos = [*_inferred_targets(stack, targets, _left_out(deployments)), *stack.todos(targets)]
     problems += (*stack.problems(), *_value_problems(stack, deployments), *todos)
     parameters = {
         name: one for each in deployments.values() if each.template for name, one in each.template.parameters.items()
@@ -84,14 +84,14 @@ def guessed_names(stacks: Sequence[StackNeeds]) -> Iterator[Problem]:
         yield Problem(message=message, fix="give `name` to each stack that is deployed under another")
 
 
-def _inferred_targets(stack: FoundStack, targets: Targets) -> Iterator[Problem]:
+def _inferred_targets(stack: FoundStack, targets: Targets, left_out: Container[str]) -> Iterator[Problem]:
     """Those that come from other stacks and roots. A placeholder has a TODO of its own."""
     found = stack.targets(targets)
     if stack.own_envs or targets.placeholder_env:
         what = "a region"
         found = [each for each in found if each.env in targets.regions_from_files and not stack.only_regions(each.env)]
     else:
-        what = "an environment"
+        what, found = "an environment", [each for each in found if each.env not in left_out]
     if found:
         message = f"no file names {what} for the stack {stack.name}, so it is put in {some(list(map(str, found)))}"
         yield Problem(message=message, fix="if it is not deployed there, give it `environments` or `regions`")
