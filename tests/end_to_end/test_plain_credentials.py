@@ -254,3 +254,23 @@ def test_user_data_that_takes_in_a_credential_is_one(project, aws):
     assert holds(project.read("out/dev/us-east-1/app/params.json"), MARK)
     assert not holds(project.paste("git add . && git diff --cached").stdout, MARK)
     assert silent(project, "lock --env prod", expect=2).stderr.count("error:") == 1
+
+
+def test_set_does_not_let_in_the_key_of_a_no_echo_parameter(project, aws):
+    aws.put("/app/header", MARK)
+    write_template(project, "app.yaml", HIDDEN)
+    write_manifest(project, "Header: /app/header", STACK)
+    silent(project, "lock --env prod --set Header=other")
+    assert MARK not in project.read(LOCK)
+    assert FIX in silent(project, "lock --env prod", expect=2).stderr
+
+
+def test_locking_one_stack_takes_in_nothing_that_a_root_hides(project, aws):
+    aws.put("/app/header", MARK)
+    aws.put("/app/host", "db")
+    project.write("net/main.tf", 'variable "header" {\n  sensitive = true\n}\n')
+    write_template(project, "app.yaml", "Header")
+    write_manifest(project, "Header: /app/header\nHost: /app/host", f"{STACK}\nterraform:\n  net: {{dir: net}}")
+    silent(project, "lock --env prod --stack app")
+    assert MARK not in project.read(LOCK)
+    assert FIX in silent(project, "lock --env prod", expect=2).stderr
