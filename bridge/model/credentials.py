@@ -58,6 +58,8 @@ _TEXTS = {
     ),
 }
 _JSON_MEMBER = re.compile(rf'"([\w.-]{{2,64}})"\s*:\s*"({_LITERAL}[^"]*)"')
+_SCRIPT = re.compile(r"(?i)#!|#cloud-|## template:|<powershell>|<script>|content-type:|mime-version:")
+_VARIABLE = re.compile(rf"""(?m)^(?:export )?([\w.-]{{2,64}}) ?= ?["']?({_LITERAL}[^\s"']*)""")
 
 
 def why_credential(*names: str, text: str | None = None, hidden_in: str | None = None) -> str | None:
@@ -86,9 +88,13 @@ def _why_text(text: str) -> str | None:
     for kind, pattern in _TEXTS.items():
         if pattern.search(text):
             return f"it holds {kind}"
-    for name, member in _JSON_MEMBER.findall(text):
-        if _is_a_credentials_name(name) and not _POINTER.fullmatch(member):
-            return f"it holds JSON with the field {name}"
+    settings = {"JSON with the field": _JSON_MEMBER}
+    if "=" in text and not _SCRIPT.match(text):  # a script's own lines are in git already
+        settings["the setting"] = _VARIABLE
+    for kind, pattern in settings.items():
+        for name, value in pattern.findall(text):
+            if _is_a_credentials_name(name) and not _POINTER.fullmatch(value):
+                return f"it holds {kind} {name}"
     return None
 
 

@@ -67,6 +67,7 @@ def test_text_that_points_or_switches_is_none_whatever_its_name(text):
         ("Server=db;User Id=app;Password=pw;", "a connection string with a password"),
         ("jdbc:postgresql://db/x?user=app&password=pw", "a connection string with a password"),
         ("ghp_" + "a" * 36, "an access token"),
+        ("# app\nDB_HOST=db\r\nexport DB_PASSWORD='hunter2'\r\n", "the setting DB_PASSWORD"),
         ('{"host": "db", "password": "pw"}', "JSON with the field password"),
     ],
 )
@@ -83,6 +84,7 @@ def test_text_that_says_so(text, holds):
         'psql "postgres://app:${PW}@db/x"',
         "postgres://app:{{ bridge.Pw }}@db/x",
         "Server=db;Password=$PW",
+        "DB_PASSWORD=$PW\nTOKEN_TTL=3600\nAPI_KEY=\n",
         "postgres://app:%PW%@db/x",
         b64encode(b"-----BEGIN CERTIFICATE-----").decode(),
         "-----BEGIN CERTIFICATE-----",
