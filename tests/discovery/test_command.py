@@ -119,7 +119,7 @@ def test_the_generated_parameters_equal_the_old_files(estate, seeded):
     ]
 
     estate.run("lock", "--all")
-    estate.run("generate-params", "--all")
+    estate.run("generate-params", "--all", "--format", "cli")
     for env in ENVS:
         assert {path.name for path in (estate.folder / f"build/{env}/us-east-1").glob("[!.]*")} == {
             *old_parameters(env)

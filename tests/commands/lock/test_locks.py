@@ -331,7 +331,7 @@ def test_a_value_that_becomes_a_secret_is_not_shown_on_its_way(locked, aws, sour
 
 
 def test_user_data_made_from_a_decoded_value_is_scrubbed_with_it(project, aws):
-    aws.put("/t", base64.b64encode(b"token=marked-secret\n").decode())
+    aws.put("/t", base64.b64encode(b"echo marked-secret\n").decode())
     project.write("boot.sh", "#!/bin/sh\n{{ bridge.T }}")
     project.write("other.sh", "#!/bin/sh\necho other\n")
     rest = "Boot: {user_data: boot.sh}\nOther: {user_data: other.sh, gzip: true}"
