@@ -44,7 +44,7 @@ def test_the_guides_steps(project, aws):
     first, *others = blocks(GUIDE, "sh")
     assert shell(project, first).stdout.startswith(blocks(GUIDE, "text")[0])
     shell(project, "".join(others))
-    assert project.parameters("app", "prod", "eu-west-1")["DbHost"] == "prod.internal"
+    assert "DbHost=prod.internal" in json.loads(project.read("build/prod/eu-west-1/app/params.json"))
     assert indent(re.search(r'(?ms)^module "params".*?^}$', report)[0], "   ") in page(GUIDE)
 
 
