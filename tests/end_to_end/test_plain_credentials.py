@@ -274,3 +274,15 @@ def test_locking_one_stack_takes_in_nothing_that_a_root_hides(project, aws):
     silent(project, "lock --env prod --stack app")
     assert MARK not in project.read(LOCK)
     assert FIX in silent(project, "lock --env prod", expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("value", "expect"), [("!Ref Login", 2), ("!Sub '{{resolve:secretsmanager:${Login}:SecretString:pw}}'", 0)]
+)
+def test_a_key_stops_the_lock_where_a_password_property_takes_it_as_it_is(project, aws, value, expect):
+    aws.put("/app/login", "shop-db")
+    resource = f"Db:\n    Type: AWS::RDS::DBInstance\n    Properties:\n      MasterUserPassword: {value}"
+    project.write("app.yaml", f"Parameters:\n  Login: {{Type: String}}\nResources:\n  {resource}\n")
+    write_manifest(project, "Login: /app/login", STACK)
+    said = project.run("lock", "--env", "prod", expect=expect).stderr
+    assert ("the name MasterUserPassword says so" in said) == bool(expect)
