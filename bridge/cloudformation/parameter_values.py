@@ -16,7 +16,7 @@ from bridge.cloudformation.references.uses import written_references
 from bridge.document import Scalar
 from bridge.document.nodes import children_of
 from bridge.model.credentials import why_credential
-from bridge.model.dynamic_references import Reference, find_references
+from bridge.model.dynamic_references import is_one_reference
 from bridge.model.problems import Problem
 
 _SHOWN_CHARACTERS = 60
@@ -81,7 +81,7 @@ def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput
     """For a key's text, this also records that no lock may hold it."""
     name, text, value = parameter.name, given.text, given.value
     hidden_in = root.build.hidden_in(root.template, (), name)
-    if text is None or _is_a_reference(text):
+    if text is None or is_one_reference(text):
         return False
     is_a_name = parameter.name not in root.retyped and parameter.type.startswith("AWS::SSM::Parameter::")
     names = (name, root.template.derived(credential_properties).get(name, ""))
@@ -92,11 +92,6 @@ def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput
     if is_a_name or given.field in ("version", "name", "arn"):
         return parameter.no_echo
     return bool(hidden_in or why_credential(*names, value.key if value else "", text=text))
-
-
-def _is_a_reference(text: str) -> bool:
-    whole = (span for span in find_references(text) if (span.start, span.end) == (0, len(text)))
-    return any(isinstance(span.parsed, Reference) for span in whole)
 
 
 def _check(

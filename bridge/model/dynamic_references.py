@@ -205,3 +205,9 @@ def _secret(rest: str) -> Parsed:
     return SecretReference(
         secret_id=":".join(identity), key=key or None, stage=stage or None, version_id=version_id or None
     )
+
+
+def is_one_reference(text: str) -> bool:
+    """Whether the whole text is a well-formed reference."""
+    whole = (span for span in find_references(text) if (span.start, span.end) == (0, len(text)))
+    return any(isinstance(span.parsed, Reference) for span in whole)

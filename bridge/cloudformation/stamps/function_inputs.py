@@ -15,7 +15,7 @@ from bridge.cloudformation.stamps.digest import StampInput, input_of
 from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of, scalars
 from bridge.model.credentials import why_credential
-from bridge.model.dynamic_references import HOLE, find_references, may_stand_for
+from bridge.model.dynamic_references import HOLE, is_one_reference, may_stand_for
 from bridge.resolve import Value
 
 # These become other resources, or belong to the function as a whole. A published version holds every other property.
@@ -133,7 +133,7 @@ class FunctionInputs:
             self._add_value(given.value, name, *([] if parameter.ssm_value_type else [text or ""]))
         elif given.value or not why_credential(name, text=given.text or "", hidden_in=_hidden_in(scope, name)):
             self.found.add(StampInput(name, (name, given.text or "")))
-        elif not _is_one_reference(given.text or ""):
+        elif not is_one_reference(given.text or ""):
             self.private.add(name)
 
     def _add_typed(self, scope: StackScope, parameter: Parameter) -> None:
@@ -179,10 +179,6 @@ def _resource_named(scope: StackScope, name: str) -> WrittenResource | None:
 
 def _hidden_in(scope: StackScope, name: str) -> str | None:
     return scope.build.hidden_in(scope.template, scope.path, name)
-
-
-def _is_one_reference(text: str) -> bool:
-    return any((span.start, span.end) == (0, len(text)) for span in find_references(text))
 
 
 def _names_in(call: IntrinsicCall, scope: StackScope) -> list[str]:
