@@ -10,7 +10,6 @@ from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning.changes import edited
 from bridge.cloudformation.pinning.stack_scope import TopStackScope
 from bridge.cloudformation.pinning.switches import switches_of_unused
-from bridge.cloudformation.references.credential_properties import credential_properties
 from bridge.cloudformation.references.skip_reasons import Reason
 from bridge.cloudformation.references.uses import written_references
 from bridge.document import Scalar
@@ -84,7 +83,7 @@ def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput
     if text is None or is_one_reference(text):
         return False
     is_a_name = parameter.name not in root.retyped and parameter.type.startswith("AWS::SSM::Parameter::")
-    names = (name, root.template.derived(credential_properties).get(name, ""))
+    names = root.build.names_fed(root.template, (), name)
     if value and (given.field in ("value", "base64") or (is_a_name and parameter.ssm_value_type)):
         is_credential = root.build.values.check_credential(value, *names, hidden_in=hidden_in)
         if value.address and not is_a_name:  # the manifest may have said that it is none

@@ -10,7 +10,7 @@ from bridge.document import parse_document
 from bridge.manifest import Target
 from bridge.manifest.stack import Stack
 from bridge.model.problems import BridgeError, Problem, error, raise_any, shown
-from bridge.output.git import ignoring_rule, is_tracked
+from bridge.output.git import ignoring_rule, is_as_git_has_it
 from bridge.output.private import Private
 from bridge.parameter_files.formats import PLAIN_FORMATS, SAM_FORMATS, file_name, render_parameters, uncarried
 from bridge.parameter_files.git_sync import render_deployment_file
@@ -62,7 +62,7 @@ def _is_committed(stack: Stack, name: str, bound: BoundParameter) -> bool:
     if bound.value:
         return bound.value.address is None
     if bound.field == "file":
-        return is_tracked(stack.parameter_settings[name].at.file)
+        return is_as_git_has_it(stack.parameter_settings[name].at.file)
     return bound.field in ("literal", "default")
 
 

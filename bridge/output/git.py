@@ -51,6 +51,11 @@ def is_tracked(path: Path) -> bool:
     return bool(_git(path, "--literal-pathspecs", "ls-files"))
 
 
+def is_as_git_has_it(path: Path) -> bool:
+    """A line that was typed since the last `git add` may be one that is never meant to be committed."""
+    return is_tracked(path) and not _git(path, "--literal-pathspecs", "ls-files", "--modified")
+
+
 def ignoring_rule(path: Path) -> str | None:
     """The line, as `.gitignore:3`, that keeps git from taking a file. A target's own .gitignore does not count."""
     source, _, rest = _git(path, "check-ignore", "--verbose").partition(":")

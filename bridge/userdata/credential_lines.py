@@ -13,7 +13,7 @@ _ASSIGNED = re.compile(
     r"""(?<![\w.-])(?:(?:--|set )(?P<flag>[\w-]{2,64})(?<!-stdin)[ =]|(?P<name>[\w.-]{2,64})["']?[ \t]{0,9}[=:]"""
     r"""|(?<=<)(?P<tag>[\w.-]{2,64})>)"""
     # A variable, a command or a placeholder is filled in on the instance, unless it is in single quotes.
-    r"""[ \t]{0,9}["']?(?=(?P<text>(?:[^\s$%<{\[(`"'\\|>=]|(?<=')\$(?![{(])|%(?!\w+%))[^\s"'<]{0,200}))"""
+    r"""[ \t]{0,9}["']?(?=(?P<text>(?:[^\s$%<{\[(`"'\\|>=]|(?<=')\$(?![{(])|%(?!\w+%))(?:(?!</)[^\s"']){0,200}))"""
 )
 _YAML_BLOCK = re.compile(r"""(?P<margin>[ -]{0,99})["']?(?P<name>[\w.-]{2,64})["']?: +[|>][0-9+-]{0,2} *""")
 _WORD = re.compile(r"\S+")
@@ -24,6 +24,8 @@ def masked_lines(text: str) -> dict[str, str]:
 
     >>> masked_lines("DB_PASSWORD=hunter2\\nTOKEN=$(cat token)\\npsql postgres://app:pw@db -l\\n")
     {'DB_PASSWORD=hunter2': 'DB_PASSWORD=<hidden>', 'psql postgres://app:pw@db -l': 'psql <hidden> -l'}
+    >>> masked_lines("mysql --password=7<Kq9")
+    {'mysql --password=7<Kq9': 'mysql --password=<hidden>'}
     """
     found, in_block, margin = {}, False, None
     for line in (each.rstrip("\r") for each in text.split("\n")):

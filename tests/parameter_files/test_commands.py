@@ -124,6 +124,8 @@ def test_git_sync_takes_what_only_looks_like_a_credential_and_is_committed_alrea
     project.run(*GENERATE)
     staged = project.paste(f"git add . && git show :{FOLDER}/deployment.yaml").stdout
     assert all(text in staged for text in ("shop/db", "public", "AppKey"))
+    project.write("sync.yaml", "parameters: {DbSecret: hunter2}")
+    assert "sync.yaml:1: DbSecret of stack app may be a credential" in project.run(*GENERATE, expect=2).stderr
 
 
 def test_git_sync_refuses_a_local_file_and_a_folder_that_git_ignores(project):

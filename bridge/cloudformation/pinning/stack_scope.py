@@ -19,6 +19,7 @@ from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Te
 from bridge.cloudformation.pinning.changes import Changes, Data
 from bridge.cloudformation.pinning.receivers import receivers
 from bridge.cloudformation.pinning.splice import Splicer
+from bridge.cloudformation.references.credential_properties import credential_properties
 from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import iterations, written_references
@@ -87,6 +88,13 @@ class StackBuild:
         """The NoEcho parameter that this one is, or is passed to."""
         fed = (template.parameters[name], *self.receivers(template, path, name))
         return next((each.name for each in fed if each.no_echo), None)
+
+    def names_fed(self, template: Template, path: tuple[str, ...], name: str) -> list[str]:
+        """Its own name, and those of the parameters and the password properties that it is passed to."""
+        below = receivers(self.stack, self.templates, template, path, name) if self.templates else ()
+        fed = [(template, name), *((child, each.name) for child, each in below)]
+        properties = (child.derived(credential_properties).get(each) for child, each in fed)
+        return [*(each for _, each in fed), *filter(None, properties)]
 
     def is_in_a_name(self, top: Template, name: str) -> bool:
         """Whether a parameter of the top template is written inside a reference, there or in a nested stack."""
@@ -244,12 +252,13 @@ class StackScope(Evaluator):
         address = typed_address(name, selector)
         label, version = address.get("label"), address.get("version")
         hidden_in = self.build.hidden_in(self.template, self.path, parameter.name)
+        names = self.build.names_fed(self.template, self.path, parameter.name)
         return self.build.values.parameter(
             name,
             label=label,
             version=version,
             with_value=True,
-            feeds=hidden_in or parameter.name,
+            feeds=hidden_in or next(filter(why_credential, names), parameter.name),
             no_echo=hidden_in is not None,
             at=parameter.at,
         )

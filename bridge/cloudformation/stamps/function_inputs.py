@@ -115,6 +115,8 @@ class FunctionInputs:
     def _add_parameter(self, scope: StackScope, parameter: Parameter) -> None:
         name = parameter.name
         given = scope.retyped.get(name) or scope.inputs.bound.get(name) if isinstance(scope, TopStackScope) else None
+        names = scope.build.names_fed(scope.template, scope.path, name)
+        hidden_in = scope.build.hidden_in(scope.template, scope.path, name)
         if isinstance(scope, NestedStackScope):
             self.add(scope.parent, scope.passed_by_parent(name))
         if parameter.ssm_value_type and not (given and given.value):
@@ -125,13 +127,13 @@ class FunctionInputs:
             # A manifest's `key` or `decode` gives another text at the same version. A secret's text is its reference.
             text = given.text if given.field in ("value", "ref") else given.field
             is_text = given.field in ("value", "base64")
-            if is_text and scope.build.values.check_credential(given.value, name, hidden_in=_hidden_in(scope, name)):
+            if is_text and scope.build.values.check_credential(given.value, *names, hidden_in=hidden_in):
                 if not given.value.version:
                     self.private.add(name)
                     return
                 text = f"{given.field} {given.value.is_rewritten}"
             self._add_value(given.value, name, *([] if parameter.ssm_value_type else [text or ""]))
-        elif given.value or not why_credential(name, text=given.text or "", hidden_in=_hidden_in(scope, name)):
+        elif given.value or not why_credential(*names, text=given.text or "", hidden_in=hidden_in):
             self.found.add(StampInput(name, (name, given.text or "")))
         elif not is_one_reference(given.text or ""):
             self.private.add(name)
@@ -175,10 +177,6 @@ def _resource_named(scope: StackScope, name: str) -> WrittenResource | None:
     return resources.get(name) or next(
         (each for each in looped if may_stand_for(_LOOP_VARIABLE.sub(HOLE, each.name), name)), None
     )
-
-
-def _hidden_in(scope: StackScope, name: str) -> str | None:
-    return scope.build.hidden_in(scope.template, scope.path, name)
 
 
 def _names_in(call: IntrinsicCall, scope: StackScope) -> list[str]:
