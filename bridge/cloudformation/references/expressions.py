@@ -88,8 +88,7 @@ class TemplateExpressions:
     def all(self) -> list[TemplateExpression]:
         """With those that only use a parameter. They are many, and most stacks never ask for them."""
         marked = {(each.node, each.context): each for each in self.marked}
-        found = _Walk(self._template, with_parameters=True).found
-        return [marked.get((each.node, each.context), each) for each in found]
+        return [marked.get((each.node, each.context), each) for each in all_expressions(self._template)]
 
     def carrying(self, parameters: set[str]) -> list[TemplateExpression]:
         """The expressions with a reference in them, or that use one of these parameters."""
@@ -101,6 +100,11 @@ class TemplateExpressions:
 def expressions_of(template: Template) -> TemplateExpressions:
     """Use through `template.derived`."""
     return TemplateExpressions(template)
+
+
+def all_expressions(template: Template) -> list[TemplateExpression]:
+    """Found anew, for a caller that keeps only a summary. Kept for every template, they would take much memory."""
+    return _Walk(template, with_parameters=True).found
 
 
 class _Walk:
