@@ -7,10 +7,13 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import boto3
 
 from tests.support.environment import tool
+
+SERVER = ("-I", Path(__file__).with_name("emulator_server.py"))  # -I keeps this folder's modules off its path
 
 
 class Emulator:
@@ -47,7 +50,7 @@ class Emulator:
 @contextmanager
 def running_moto():
     port = free_port()
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    command = [sys.executable, *SERVER, "moto", "-H", "127.0.0.1", "-p", str(port)]
     with serving(command, port, {}):
         yield Emulator(f"http://127.0.0.1:{port}", account="123456789012", reset_path="/moto-api/reset")
 
@@ -63,7 +66,7 @@ def running_ministack(folder):
         "IOT_MTLS_ENABLED": "0",
         "TMPDIR": str(folder),
     }
-    with serving([tool("ministack/bin/ministack")], port, variables):
+    with serving([tool("ministack/bin/python"), *SERVER, "ministack"], port, variables):
         yield Emulator(f"http://127.0.0.1:{port}", account="000000000000", reset_path="/_ministack/reset")
 
 
