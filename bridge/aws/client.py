@@ -302,7 +302,7 @@ class Aws:
 
 def _downloaded(reply: Reply, deadline: Deadline) -> Reply:
     """Read a streamed body within its call. Each MiB restarts the deadline."""
-    from bridge.tfstate import MAX_STATE_BYTES
+    from bridge.terraform_state.outputs import MAX_STATE_BYTES
 
     if "Body" in reply and reply.get("ContentLength", 0) <= MAX_STATE_BYTES:
         body = io.BytesIO()

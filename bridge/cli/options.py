@@ -19,10 +19,10 @@ from bridge.model.address import SSM_PATH
 from bridge.model.problems import BridgeError, error
 
 if TYPE_CHECKING:
-    from bridge.commands.session import Session
     from bridge.manifest import Manifest, Target
     from bridge.manifest.model import Declared
     from bridge.manifest.specs import Spec
+    from bridge.run.session import Session
 
 Command = Callable[..., Any]
 _SET_NAME = re.compile(r"[\w.:-]+")
@@ -153,9 +153,9 @@ class TargetOptions:
 
     @contextmanager
     def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
-        from bridge.commands.session import Session
-        from bridge.commands.settings import RunSettings, is_frozen_by_environment
-        from bridge.commands.suggested_flags import named_manifest
+        from bridge.run.session import Session
+        from bridge.run.settings import RunSettings, is_frozen_by_environment
+        from bridge.run.suggested_flags import named_manifest
 
         if self.is_all and self.envs:
             raise click.UsageError("--all and --env exclude each other")

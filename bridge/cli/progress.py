@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.status import Status
 
-    from bridge.commands.session import Session
+    from bridge.run.session import Session
 
 
 @contextmanager

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.commands.chosen_consumers import Chosen
-from bridge.commands.consumers import results, warnings_of
-from bridge.commands.session import Session
-from bridge.commands.settings import RunSettings, is_frozen_by_environment, is_true
-from bridge.commands.suggested_flags import manifest_flag, named_manifest
+from bridge.estate.consumers import Chosen
 from bridge.manifest import Manifest, Target, find, load
 from bridge.model.problems import Position, Problem, error, shown, suggest
 from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.key_globs import selected_values
 from bridge.resolve.resolver import Resolver
+from bridge.run.building import results, warnings_of
+from bridge.run.session import Session
+from bridge.run.settings import RunSettings, is_frozen_by_environment, is_true
+from bridge.run.suggested_flags import manifest_flag, named_manifest
 from bridge.terraform.external import Query, metadata_fields, nfc_warnings, result_fields
 
 
@@ -31,7 +31,7 @@ def answer(query: Query) -> tuple[dict[str, str], list[Problem]]:
     frozen = is_true(query.frozen or "", "the query's `frozen`") or is_frozen_by_environment()
     session = Session(manifest, RunSettings(manifest=named, overrides=overrides, frozen=frozen, account=query.account))
     if query.stack:
-        from bridge.commands.external_stack import stack_result
+        from bridge.run.external_stack import stack_result
 
         if query.keys or query.root:
             raise error("a query with `stack` takes neither `keys` nor `root`", fix="ask in two queries")

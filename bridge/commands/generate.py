@@ -8,17 +8,12 @@ from itertools import groupby
 from pathlib import Path
 
 from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.cdk.assembly_copy import assembly_copy
+from bridge.cloudformation.deploy_place import misplaced
+from bridge.cloudformation.parameter_file import parameters_without_a_stack, printed_parameters, written_parameters
 from bridge.cloudformation.parameters.binding import join_items
 from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.commands.assembly_output import assembly_copy
-from bridge.commands.chosen_consumers import Chosen, Consumer, output_owners
-from bridge.commands.consumers import build, check_overrides, results, warnings_of
-from bridge.commands.deploy_place import misplaced
-from bridge.commands.each_target import in_workers
-from bridge.commands.parameter_output import parameters_without_a_stack, printed_parameters, written_parameters
-from bridge.commands.relied_defaults import check_relied_defaults
-from bridge.commands.session import Session
-from bridge.commands.shared_stacks import refuse_shared_stacks
+from bridge.estate.consumers import Chosen, Consumer, output_owners
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.manifest.stack import Stack
@@ -33,6 +28,11 @@ from bridge.parameter_files.formats import DEFAULT_FORMAT, default_format, file_
 from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.key_globs import all_values
 from bridge.resolve.resolver import Resolver
+from bridge.run.building import build, check_overrides, results, warnings_of
+from bridge.run.relied_defaults import check_relied_defaults
+from bridge.run.session import Session
+from bridge.run.shared_stacks import refuse_shared_stacks
+from bridge.run.targets import in_workers
 
 EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stacks
 

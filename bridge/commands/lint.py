@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from bridge.adoption.files import find_files
 from bridge.cloudformation.parsing.template import Template, Templates, members
 from bridge.cloudformation.references.silencing import unknown_rule
-from bridge.discovery.files import find_files
 from bridge.document import read_document
 from bridge.lint.findings import Deployments, TemplateFindings, lint_template
 from bridge.lint.pinned_templates import ManifestTemplates

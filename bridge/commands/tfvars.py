@@ -7,12 +7,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.commands.chosen_consumers import Chosen, Consumer, output_owners
-from bridge.commands.consumers import results, warnings_of
-from bridge.commands.each_target import for_each_target
 from bridge.commands.generate import EVERY_KEY
-from bridge.commands.hidden_variables import holds_credential
-from bridge.commands.session import Session
+from bridge.estate.consumers import Chosen, Consumer, output_owners
 from bridge.manifest import Target
 from bridge.manifest.root import Root
 from bridge.model.problems import Position, Problem, error, raise_any, shown
@@ -21,6 +17,10 @@ from bridge.output.private import Private
 from bridge.output.record import RECORD, output_root, stage_outputs, target_folder
 from bridge.output.writer import writing
 from bridge.resolve import Values, run_in_rounds
+from bridge.run.building import results, warnings_of
+from bridge.run.session import Session
+from bridge.run.targets import for_each_target
+from bridge.terraform.hidden_variables import holds_credential
 from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import is_terragrunt_unit, read_variables, render_tfvars
 

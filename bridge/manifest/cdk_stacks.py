@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from bridge.assembly.environment_words import why_of_other_environments
-from bridge.assembly.model import CdkStack, StackArtifact
-from bridge.assembly.reading import read_assets, read_stacks
+from bridge.cdk.environment_words import why_of_other_environments
+from bridge.cdk.model import CdkStack, StackArtifact
+from bridge.cdk.reading import read_assets, read_stacks
 from bridge.manifest.model import Declared, Manifest, Target
 from bridge.manifest.sections import StackSection
 from bridge.model.dynamic_references import HOLE

@@ -15,7 +15,7 @@ from bridge.model.problems import Position, Problem
 from bridge.parameter_files.model import ParameterSetting, StackFiles
 
 if TYPE_CHECKING:
-    from bridge.assembly.model import CdkStack
+    from bridge.cdk.model import CdkStack
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from bridge.aws.deadline import seconds_setting
 from bridge.manifest.states import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown
 from bridge.sources.programs import Finished, OutOfTime, TooMuchOutput, run_program
-from bridge.tfstate import MAX_STATE_BYTES
+from bridge.terraform_state.outputs import MAX_STATE_BYTES
 
 DEFAULT_SECONDS = 120.0
 _TIMEOUT = "PARAMBRIDGE_STATE_TIMEOUT"

@@ -6,7 +6,7 @@ from bridge.aws.client import Aws
 from bridge.manifest.states import DEFAULT_WORKSPACE, Cli
 from bridge.sources.root_programs import noise, run, workspaces
 from bridge.sources.terragrunt_workspaces import for_reading
-from bridge.tfstate import State, StateError, parse_state
+from bridge.terraform_state.outputs import State, StateError, parse_state
 
 _PULL = "state pull"
 

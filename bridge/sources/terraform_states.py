@@ -11,7 +11,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, error, nearest, suggest
 from bridge.sources.context import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
-from bridge.tfstate import MAX_STATE_BYTES, State, StateError, parse_state
+from bridge.terraform_state.outputs import MAX_STATE_BYTES, State, StateError, parse_state
 
 
 @once_in_main_process

@@ -14,7 +14,13 @@ from tests.support.manifests import write_manifest
 DIRECT, THROUGH_CLICK = ["external"], ["external", "--"]
 UNUSED = (
     *("boto3", "botocore", "click", "pydantic", "rich", "difflib", "hashlib", "random", "tempfile", "traceback"),
-    *("bridge.cloudformation", "bridge.output", "bridge.parameter_files", "bridge.sources.context", "bridge.tfstate"),
+    *(
+        "bridge.cloudformation",
+        "bridge.output",
+        "bridge.parameter_files",
+        "bridge.sources.context",
+        "bridge.terraform_state",
+    ),
 )
 
 

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from bridge.commands.session import Session
-from bridge.commands.settings import RunSettings
 from bridge.manifest import Target, load
+from bridge.run.session import Session
+from bridge.run.settings import RunSettings
 from tests.support.manifests import write_manifest, write_template
 from tests.support.project import Project, execute
 

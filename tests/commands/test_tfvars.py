@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.commands.session import Session
-from bridge.commands.settings import RunSettings
 from bridge.manifest import load
 from bridge.manifest.bindings import Binding
 from bridge.resolve import run_in_rounds
+from bridge.run.session import Session
+from bridge.run.settings import RunSettings
 from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import read_variables
 from tests.support.manifests import write_manifest

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from bridge.commands.generate import GenerateRequest, generate
-from bridge.commands.session import Session
 from bridge.manifest import load
 from bridge.model.problems import BridgeError
+from bridge.run.session import Session
 
 FOLDER = "build/dev/us-east-1"
 RECORD = f"{FOLDER}/.parambridge.json"

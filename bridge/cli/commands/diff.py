@@ -25,8 +25,8 @@ def command(where: TargetOptions, revision: str | None, report: str, strict: boo
     It needs no AWS credentials, and never shows a secret. It exits 1 if there are differences.
     """
     from bridge.cli.formatters.diff import print_side_by_side, print_since
-    from bridge.commands.diff.side_by_side import side_by_side
-    from bridge.commands.diff.since import changes_since
+    from bridge.locking.diff.side_by_side import side_by_side
+    from bridge.locking.diff.since import changes_since
 
     if revision is None and not (len(where.envs) == 2 or (len(where.envs), len(where.regions)) == (1, 2)):
         fix = "give --env twice, one --env with --region twice, or --since with a git revision"

@@ -32,7 +32,7 @@ def command(where: TargetOptions, overrides: dict[str, str], since: str | None, 
     exits 1 if the dependencies form a cycle.
     """
     from bridge.cli.formatters.graph import print_graphs
-    from bridge.commands.graph.run import build_graphs
+    from bridge.commands.graph import build_graphs
 
     with where.open() as (session, targets):
         graphs = build_graphs(session, targets, since)

@@ -54,10 +54,10 @@ def command(
 
     It exits 1 if the manifest would give a stack or a Terraform root a different value than your files give it now.
     """
+    from bridge.adoption.verify.comparisons import has_difference
     from bridge.cli.formatters.init import print_report
     from bridge.cli.formatters.init_verify import print_comparisons
-    from bridge.commands.init import run
-    from bridge.commands.init.comparisons import has_difference
+    from bridge.commands import init as run
 
     if verify and (envs or regions or to_stdout or force):
         raise click.UsageError("--verify writes no manifest, so it takes no --env, --region, --stdout or --force")

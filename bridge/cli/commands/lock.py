@@ -45,9 +45,9 @@ def command(
     removed, unless you give --stack, --root or --set. One that is held, or that came from --set, stays until --prune.
     """
     from bridge.cli.formatters.changes import print_changes
-    from bridge.commands.chosen_consumers import Chosen
-    from bridge.commands.lock.request import LockRequest
-    from bridge.commands.lock.run import run
+    from bridge.commands.lock import run
+    from bridge.estate.consumers import Chosen
+    from bridge.locking.request import LockRequest
 
     if prune and (stacks or roots):
         raise click.UsageError("--prune has to read every stack and root, so it takes neither --stack nor --root")

@@ -65,9 +65,9 @@ def command(
     value moves, except those that are held. A hold lasts until an update names that value exactly.
     """
     from bridge.cli.formatters.changes import print_changes
-    from bridge.commands.chosen_consumers import Chosen
-    from bridge.commands.lock.request import LockRequest
-    from bridge.commands.lock.run import run
+    from bridge.commands.lock import run
+    from bridge.estate.consumers import Chosen
+    from bridge.locking.request import LockRequest
 
     if "" in (to_version, from_env):
         raise click.BadParameter("it is empty", param_hint="--to" if to_version == "" else "--from")

@@ -8,9 +8,9 @@ from pathlib import Path
 from bridge.cli import printing
 from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.commands.lock.changes import LockChange, keys_by_address, shows_a_credential
-from bridge.commands.lock.next_lock import NextLock
 from bridge.lock import Lock
+from bridge.locking.changes import LockChange, keys_by_address, shows_a_credential
+from bridge.locking.next_lock import NextLock
 from bridge.manifest import Manifest
 from bridge.model.address import Address, Entry
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from bridge.cli import printing
 from bridge.cli.formatters import changes
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.commands.diff.side_by_side import EntryPair, Locked, LockPair
-from bridge.commands.diff.since import LockSince
+from bridge.locking.diff.side_by_side import EntryPair, Locked, LockPair
+from bridge.locking.diff.since import LockSince
 from bridge.manifest import Manifest
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from bridge.adoption.report import Adoption
+from bridge.adoption.roots.queries import MODULES_FOLDER
+from bridge.adoption.roots.report import RootReport
+from bridge.adoption.verify.comparisons import Comparison
 from bridge.cli import printing
 from bridge.cli.formatters.init_verify import comparisons_data, differences, summary
 from bridge.cli.formatters.report_parts import Code, Heading, Items, Line, Part, Table, location, print_parts
 from bridge.cli.printing import counted
-from bridge.commands.init.comparisons import Comparison
-from bridge.discovery.report import Adoption
-from bridge.discovery.roots.queries import MODULES_FOLDER
-from bridge.discovery.roots.report import RootReport
 from bridge.model.problems import shown
 from bridge.terraform.lookups.reasons import Reason
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from bridge.adoption.verify.comparisons import Comparison, Outcome
 from bridge.cli import printing
 from bridge.cli.formatters.report_parts import Heading, Part, Table, location, print_parts
-from bridge.commands.init.comparisons import Comparison, Outcome
 
 
 def print_comparisons(comparisons: Sequence[Comparison], report: str) -> None:

@@ -7,9 +7,9 @@ from bridge.cli import printing
 from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
 from bridge.cloudformation.built_stack import Skipped
-from bridge.commands.chosen_consumers import Consumer
-from bridge.commands.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
+from bridge.estate.consumers import Consumer
 from bridge.model.problems import shown
+from bridge.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 
 _HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
 _CODE_COLUMNS = (0, 1, 2, 4, 6)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from bridge.cli import printing
 from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.commands.uses.model import TargetUses, Use, ValueUses
-from bridge.commands.uses.unused import UnreadKey
+from bridge.estate.uses.model import TargetUses, Use, ValueUses
+from bridge.estate.uses.unused import UnreadKey
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, shown
 

@@ -7,14 +7,9 @@ from functools import partial
 
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.deployed.user_data import StackIdentity
-from bridge.commands.chosen_consumers import Chosen
-from bridge.commands.consumers import build, check_overrides, results
-from bridge.commands.deployed_stacks import deployed_stack, exports_among
-from bridge.commands.each_target import for_each_target
-from bridge.commands.session import Session
-from bridge.commands.shared_stacks import refuse_shared_stacks
 from bridge.commands.userdata.credentials import with_credentials
 from bridge.commands.userdata.masking import SecretsAlone, masked_pairs
+from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.model.problems import BridgeError, Problem, raise_any
@@ -22,6 +17,11 @@ from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.values import Usage
+from bridge.run.building import build, check_overrides, results
+from bridge.run.deployed_stacks import deployed_stack, exports_among
+from bridge.run.session import Session
+from bridge.run.shared_stacks import refuse_shared_stacks
+from bridge.run.targets import for_each_target
 from bridge.sources.secrets_manager import secret_created
 from bridge.sources.stacks import describe_stack
 from bridge.userdata.compare import Pair

@@ -1,0 +1,108 @@
+"""Which of the sources that a repository reads may hold credentials, as far as its files tell."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bridge.adoption.keys import Key
+from bridge.adoption.roots.lookups import RootLookups, with_usable_uses
+from bridge.adoption.source_names import SourceName, name_of
+from bridge.adoption.stacks.needs import StackNeeds
+from bridge.adoption.targets import Targets
+from bridge.adoption.yaml_text import readable
+from bridge.model.address import EXPORT, SSM, Address
+from bridge.model.credentials import why_credential
+from bridge.terraform.lookups.find import Instance, Lookup
+from bridge.terraform.lookups.flows import Flows
+from bridge.terraform.lookups.reasons import Failure, Reason
+from bridge.terraform.lookups.uses import LookupUse
+
+CREDENTIAL_FIX = "keep it in Secrets Manager, or give the key `sensitive: false` if its text may be committed"
+_VALUES = ("value", "insecure_value", "values", "outputs", None)  # None where the data source is used whole
+
+
+class FoundCredentials:
+    def __init__(self, stacks: Sequence[StackNeeds], roots: Sequence[RootLookups], targets: Targets) -> None:
+        self._targets = targets
+        scopes = {root: next(iter(root.scopes.values())) for root in roots if root.converted}
+        self._flows = {root: Flows(scope.module, scope.modules) for root, scope in scopes.items()}
+        self._reasons: dict[SourceName, str] = {}
+        for env, address, reason in (*_of_stacks(stacks), *self._of_roots(roots)):
+            if reason:
+                self._reasons.setdefault(self._name(env, address), reason)
+
+    def why(self, env: str, address: Address) -> str | None:
+        return self._reasons.get(self._name(env, address))
+
+    def without_unmarkable(self, root: RootLookups) -> RootLookups:
+        """Only a single parameter can be `sensitive` and still be read at its locked version. The rest stay."""
+        return replace(root, lookups=[each if each.failure else self._safe(root, each) for each in root.lookups])
+
+    def _safe(self, root: RootLookups, lookup: Lookup) -> Lookup:
+        sources = [(env, address) for by_env in lookup.addresses.values() for env, address in by_env.items()]
+        kind, label = sources[0][1].kind, lookup.block.labels[1]
+        if lookup.outputs != [None]:
+            reasons = {
+                use.output: why for use in lookup.uses if use.output and (why := self._why_output(root, lookup, use))
+            }
+            rest = replace(lookup, withheld=frozenset(reasons))
+            if rest.outputs or not reasons:
+                return with_usable_uses(rest)
+            reason = next(iter(reasons.values()))
+        elif kind == EXPORT or sources[0][1].is_path:
+            found = [why_credential(label), *(_why_name(address) for _, address in sources)]
+            found += (self._why_use(root, lookup, use) for use in lookup.uses)
+            found += (self._why_below(env, address) for env, address in sources if address.is_path)
+            if (reason := next(filter(None, found), "")) == "":
+                return lookup
+        else:
+            return lookup
+        return replace(
+            lookup, addresses={}, failure=Failure(Reason.CREDENTIAL, f"it may read a credential: {readable(reason)}")
+        )
+
+    def _why_output(self, root: RootLookups, lookup: Lookup, use: LookupUse) -> str | None:
+        return why_credential(use.output or "") or self._why_use(root, lookup, use)
+
+    def _why_use(self, root: RootLookups, lookup: Lookup, use: LookupUse) -> str | None:
+        attributes = [use.attribute] if use.item_attributes is None else use.item_attributes
+        return self._flows[root].why_credential(lookup, use) if any(each in _VALUES for each in attributes) else None
+
+    def _why_below(self, env: str, path: Address) -> str | None:
+        start = self._targets.filled(path, env)
+        names = (each.name for each in self._reasons if each.env == env and each.kind == SSM)
+        return next((f"/{name} is below its path" for name in names if start.holds(f"/{name}")), None)
+
+    def _of_roots(self, roots: Sequence[RootLookups]) -> Iterator[tuple[str, Address, str | None]]:
+        for root, lookup in ((each, one) for each in roots for one in each.converted):
+            for instance, by_env in lookup.addresses.items():
+                for env, address in (pair for pair in by_env.items() if pair[1].is_parameter):
+                    fed = (self._why_use(root, lookup, use) for use in lookup.uses if use.may_read(instance.key))
+                    named = why_credential(_label(lookup, instance), address.name)
+                    yield env, address, next(filter(None, fed), named)
+
+    def _name(self, env: str, address: Address) -> SourceName:
+        return name_of(env, address.kind, self._targets.fill(address.name, env))
+
+
+def credential_question(key: Key) -> str:
+    """For an output, which cannot be `sensitive`."""
+    return f"{key.name} may be a credential, so `lock` will stop: {readable(key.credential or '')}"
+
+
+def _of_stacks(stacks: Sequence[StackNeeds]) -> Iterator[tuple[str, Address, str | None]]:
+    for stack in stacks:
+        no_echo = {name for each in stack.deployments.values() for name in each.no_echo}
+        for name, need in stack.needs.items():
+            for env, address in need.sources.items():
+                yield env, address, why_credential(name, address.name, hidden_in=name if name in no_echo else None)
+
+
+def _label(lookup: Lookup, instance: Instance) -> str:
+    return "_".join([lookup.block.labels[1], *([instance.key] if isinstance(instance.key, str) else [])])
+
+
+def _why_name(address: Address) -> str | None:
+    """A path such as /app/secrets says so of whatever is below it."""
+    if address.is_path:
+        return why_credential(f"{address.name}/any") and f"the path {address.name} says so"
+    return why_credential(address.name)

@@ -1,0 +1,81 @@
+"""Everything that a repository's stacks and roots read, merged into keys."""
+
+from bridge.adoption.accounts import accounts_needed, environment_credentials
+from bridge.adoption.credentials import FoundCredentials
+from bridge.adoption.keys import ConsumerKind, Key, ValueReader, make_keys
+from bridge.adoption.repository import Repository
+from bridge.adoption.roots.keys import RootKeys
+from bridge.adoption.roots.lookups import root_lookups
+from bridge.adoption.roots.needs import RootNeeds
+from bridge.adoption.source_names import SourceName, name_of
+from bridge.adoption.stacks.needs import guessed_names, stack_needs
+from bridge.manifest.specs import spec_of
+from bridge.model.address import SSM
+from bridge.model.credentials import why_credential
+from bridge.model.problems import Problem
+from bridge.terraform.lookups.written_sources import WrittenSources
+
+
+class Inventory:
+    def __init__(self, repository: Repository, problems: list[Problem]) -> None:
+        self.repository, self.targets = repository, repository.targets
+        # What templates read is compared only with roots, and between environments.
+        with_reads = bool(repository.roots) or len(self.targets.regions) > 1
+        self.stacks = [
+            stack_needs(stack, self.targets.common, with_reads=with_reads, problems=problems)
+            for stack in repository.stacks
+        ]
+        problems += guessed_names(self.stacks)
+        found = root_lookups(repository.roots, self.targets)
+        suspects = FoundCredentials(self.stacks, found, self.targets)
+        found = list(map(suspects.without_unmarkable, found))
+        read_by_stacks = {name for stack in self.stacks for name in stack.reads}
+        self.root_needs = RootNeeds(found, self.targets, repository.top, read_by_stacks)
+        every = [need for stack in self.stacks for need in stack.needs.values()]
+        every += (need for its in self.root_needs.of.values() for need in its.values())
+        self.keys = make_keys(every, {name for stack in self.stacks for name in stack.reserved}, self.targets)
+        for key in (each for each in self.keys if "sensitive" in spec_of(each.source).fields):
+            reasons = (suspects.why(env, address) for env, address in key.sources.items())
+            key.credential = next(filter(None, reasons), None if key.source.is_path else why_credential(key.name))
+        self.credentials = environment_credentials(self.stacks, found, self.root_needs.credentials, self.targets)
+        self.accounts_needed = accounts_needed(self.keys, self.stacks, self.targets, self.credentials)
+        self.key_of = {need: key for key in self.keys for need in key.needs}
+        self.shared = {key: readers for key in self.keys if (readers := self._readers_in_both_tools(key))}
+        secure = {name for stack in self.stacks for name, read in stack.reads.items() if read.is_secure} | {
+            name_of(scope.env, SSM, self.targets.fill(name, scope.env))
+            for root in found
+            for scope in root.scopes.values()
+            for name in WrittenSources(scope).secure_strings()
+        }
+        secrets = {key for key in self.keys if key.credential or not secure.isdisjoint(_names(key))}
+        self.roots = [
+            RootKeys(
+                found=root,
+                of={
+                    lookup: {read: self.key_of[need] for read, need in self.root_needs.of[lookup].items()}
+                    for lookup in root.converted
+                },
+                secrets=secrets,
+            )
+            for root in found
+        ]
+
+    def _readers_in_both_tools(self, key: Key) -> list[ValueReader]:
+        """The stacks and roots that read the key's source; empty unless there is one of each."""
+        roots = [need.reader for need in key.needs if need.reader.kind is ConsumerKind.ROOT]
+        if not roots or any(address.is_elsewhere for address in key.sources.values()):
+            return []
+        names = _names(key)
+        paths = {env: address for env, address in key.sources.items() if address.is_path}
+        stacks = {
+            each.stack.name: ValueReader(ConsumerKind.STACK, each.stack.name, read.at)
+            for each in self.stacks
+            for source, read in reversed(list(each.reads.items()))
+            if source in names
+            or (source.kind == SSM and source.env in paths and paths[source.env].holds(f"/{source.name}"))
+        }
+        return [*stacks.values(), *dict.fromkeys(roots)] if stacks else []
+
+
+def _names(key: Key) -> set[SourceName]:
+    return {name_of(env, address.kind, address.name) for env, address in key.sources.items()}

@@ -1,0 +1,142 @@
+"""Merge needed values into keys, and name each so that it binds nothing else by accident."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from itertools import count
+from string import ascii_uppercase
+
+from bridge.adoption.names import key_name
+from bridge.adoption.targets import Targets, with_env
+from bridge.manifest.key_names import KEY
+from bridge.manifest.loading import BINDING_FIELDS
+from bridge.manifest.specs import spec_of
+from bridge.model.address import Address, fold
+from bridge.model.problems import Position
+from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
+
+
+class ConsumerKind(Enum):
+    STACK = "stack"
+    ROOT = "root"
+
+
+@dataclass(frozen=True, slots=True)
+class ValueReader:
+    kind: ConsumerKind
+    name: str
+    at: Position
+
+    def __str__(self) -> str:
+        return f"{self.kind.value} {self.name}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class NeededValue:
+    """One stack's parameter, or one thing that a root looks up. A `value` address holds the value itself."""
+
+    name: str
+    reader: ValueReader
+    sources: Mapping[str, Address]  # by environment
+    avoid: frozenset[str] = frozenset()  # folded names that the key must not have
+    gaps: frozenset[str] = frozenset()  # the consumer's environments in which its source is not known
+
+
+@dataclass(eq=False, slots=True)
+class Key:
+    name: str = ""
+    sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
+    needs: list[NeededValue] = field(default_factory=list)
+    credential: str | None = None  # why it may be one
+
+    @property
+    def source(self) -> Address:
+        """The first source. All are of one kind."""
+        return next(iter(self.sources.values()))
+
+
+def matching_keys(name: str) -> set[str]:
+    """The folded keys that would bind a parameter or a variable of this name."""
+    return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
+
+
+def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[Key]:
+    """No key gets a `reserved` name: those would bind parameters that keep their defaults."""
+    keys = _merged(needs, targets)
+    taken: set[str] = set()
+    paths: list[str] = []
+    for key in sorted(keys, key=lambda key: key.source.is_path):
+        barred = reserved.union(*(need.avoid for need in key.needs))
+        if key.source.is_path:  # its parameters' keys all start with its own
+            others = taken | barred
+            key.name = next(
+                name
+                for name in _candidates(key)
+                if not fold(name).startswith(tuple(paths)) and not any(each.startswith(fold(name)) for each in others)
+            )
+            paths.append(fold(key.name))
+        else:
+            key.name = next(name for name in _candidates(key) if fold(name) not in taken and fold(name) not in barred)
+        taken.add(fold(key.name))
+    return keys
+
+
+def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
+    """The spelling that is right in the most environments, and those environments."""
+    written = [address for need in key.needs for address in need.sources.values()]
+    written.sort(key=lambda address: not any(mark in str(address) for mark in (ENV, REGION, ACCOUNT)))
+    derived = [_with_env(address, env) for env, address in key.sources.items()]
+    covers = {
+        spelling: [env for env, address in key.sources.items() if targets.filled(spelling, env) == address]
+        for spelling in dict.fromkeys([*written, *derived])
+    }
+    return max(covers.items(), key=lambda pair: len(pair[1]))
+
+
+def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[Key]:
+    """Two needs share a key if their sources match somewhere and differ nowhere. Literals must share a name too."""
+    keys: list[Key] = []
+    alike: dict[tuple[str, Address], list[Key]] = {}
+    for need in needs:
+        sources = {env: targets.filled(address, env) for env, address in need.sources.items()}
+        name = "" if all(spec_of(each).has_address for each in sources.values()) else fold(need.name)
+        forms = [(name, _with_env(each, env)) for env, each in sources.items()]
+        candidates = (key for form in forms for key in alike.get(form, ()))
+        key = next((key for key in candidates if _can_join(key, need, sources)), None)
+        if key is None:
+            keys.append(key := Key())
+        key.sources |= sources
+        key.needs.append(need)
+        for form in forms:
+            if key not in alike.setdefault(form, []):
+                alike[form].append(key)
+    return keys
+
+
+def _can_join(key: Key, need: NeededValue, sources: Mapping[str, Address]) -> bool:
+    """Sharing a key must not give a parameter a value in an environment where it has none today."""
+    is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
+    return is_clear and need.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.needs)
+
+
+def _with_env(address: Address, env: str) -> Address:
+    selectors = {name: with_env(text, env) for name, text in address.selectors}
+    return Address.of(address.kind, with_env(address.name, env), **selectors)
+
+
+def _candidates(key: Key) -> Iterator[str]:
+    names = [
+        need.name if need.reader.kind is ConsumerKind.STACK and KEY.fullmatch(need.name) else key_name(need.name)
+        for need in key.needs
+    ]
+    yield from names
+    if key.source.is_parameter:
+        env, address = next(iter(key.sources.items()))
+        yield key_name(" ".join([part for part in address.name.split("/") if part != env][-2:]))
+    qualified = key_name(key.needs[0].reader.name) + key_name(names[0])
+    yield qualified
+    for number in count(2):
+        if key.source.is_path:
+            yield from (f"{letter}{number}{names[0]}" for letter in "P" + ascii_uppercase)
+        else:
+            yield f"{qualified}{number}"

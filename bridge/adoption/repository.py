@@ -1,0 +1,97 @@
+"""Read a repository: its stacks, its roots and its targets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bridge.adoption.files import FoundFiles, find_files
+from bridge.adoption.roots.code import Code
+from bridge.adoption.roots.found import FoundRoot
+from bridge.adoption.roots.search import AnyRoot, RootSearch
+from bridge.adoption.sibling_envs import sibling_envs
+from bridge.adoption.stacks.found import FoundStack
+from bridge.adoption.stacks.search import StackSearch
+from bridge.adoption.targets import USUAL_ENVS, EnvNames, Targets
+from bridge.model.problems import Problem
+
+_PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class GivenTargets:
+    """Targets to add to those that the files name."""
+
+    envs: Sequence[str] = ()
+    regions: Sequence[str] = ()  # of every environment
+    own_regions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by environment
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Repository:
+    top: Path
+    files: FoundFiles
+    env_names: EnvNames
+    stacks: Sequence[FoundStack]
+    roots: Sequence[AnyRoot]
+    has_templates: bool
+    code: Code
+    targets: Targets
+    without_region: Sequence[str]  # environments whose region is a placeholder
+
+
+def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> Repository:
+    files = find_files(top, problems)
+    problems += filter(None, [files.git_failure])
+    stack_search, root_search = StackSearch(files, top, problems), RootSearch(files, top, problems)
+    siblings = sibling_envs(path.relative_to(top) for path in files.kept)
+    env_names = EnvNames(given.envs, [*stack_search.declared_envs, *root_search.declared_envs], siblings)
+    stacks, roots = stack_search.stacks(env_names, problems), root_search.roots(env_names)
+    consumers: list[FoundStack | AnyRoot] = [*stacks, *roots]
+    private = _private_envs(roots)
+    named = [*given.envs, *(env for each in consumers for env in each.own_envs)]
+    named += (env for stack in stacks for env in stack.unusable_envs)
+    named = [env for env in named if env not in private]
+    defaults = (each.default_env for each in consumers if not each.own_envs)
+    common = env_names.in_order(named or (env for env in defaults if env and env in USUAL_ENVS))
+    placeholder_env = None
+    if not common and not (private and all(each.own_envs for each in consumers)):
+        common = [placeholder_env := _PLACEHOLDER_ENV]
+        whose = " for some stacks or roots" * bool(private)
+        message = f"no file names an environment{whose}, so the manifest has the placeholder {placeholder_env}"
+        problems.append(Problem(message=message, fix="run init again with --force and --env"))
+    found: dict[str, set[str]] = {env: set() for env in (*common, *private)}
+    for each in consumers:
+        for env in each.own_envs or common:
+            found[env].update(each.regions(env) if isinstance(each, FoundStack) else each.regions(env, found))
+    by_env = {
+        env: tuple(dict.fromkeys([*given.own_regions.get(env, given.regions), *sorted(its)]))
+        for env, its in found.items()
+    }
+    placeholder = next((its[0] for its in by_env.values() if its), _PLACEHOLDER_REGION)
+    if without_region := [env for env, its in by_env.items() if not its]:
+        unknown = ", ".join(without_region)
+        message = f"no file names a region for {unknown}, so the manifest has the placeholder {placeholder}"
+        fix = "edit `environments`, or run init again with --force and --region"
+        problems.append(Problem(message=message, fix=fix))
+    return Repository(
+        top=top,
+        files=files,
+        env_names=env_names,
+        stacks=stacks,
+        roots=roots,
+        has_templates=stack_search.has_templates,
+        code=root_search.code,
+        targets=Targets(
+            {env: its or (placeholder,) for env, its in by_env.items()},
+            private=frozenset(private),
+            regions_from_files=frozenset(env for env, its in found.items() if its.difference(given.regions)),
+            placeholder_env=placeholder_env,
+        ),
+        without_region=without_region,
+    )
+
+
+def _private_envs(roots: Sequence[AnyRoot]) -> dict[str, None]:
+    """Workspaces with a prefix, in their roots' order."""
+    prefixed = (root for root in roots if isinstance(root, FoundRoot) and root.workspaces and root.workspaces.prefix)
+    return dict.fromkeys(env for root in prefixed for env in root.own_envs)

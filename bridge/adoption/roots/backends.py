@@ -1,0 +1,158 @@
+"""How `status` reaches a root's state, from its backend and the files that complete it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bridge.adoption.roots.found import FoundRoot
+from bridge.adoption.roots.lookups import RootLookups
+from bridge.adoption.roots.needs import CREDENTIALS, relative_state
+from bridge.adoption.roots.units import FoundUnits
+from bridge.adoption.targets import Targets, in_every_region
+from bridge.manifest.states import DEFAULT_WORKSPACE
+from bridge.model.problems import BridgeError
+from bridge.terraform.evaluation.module_scope import ModuleScope
+from bridge.terraform.evaluation.values import ENV, REGION, HclValue, UnknownValue, as_text
+from bridge.terraform.hcl.module import read_file
+from bridge.terraform.hcl.nodes import Block, Literal, Object, literal_text
+from bridge.terraform.lookups.module_calls import backends_of
+from bridge.terraform.lookups.states import state_address
+
+_BACKEND_FILE = re.compile(r".*\.tfbackend|.*backend.*\.(hcl|conf|config|tfvars)")
+_Fields = dict[str, str]  # of a root's `state`
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StateAccess:
+    state: Mapping[str, _Fields] = field(default_factory=dict)  # by environment
+    cli: str | None = None
+    workspace: str | None = None
+    is_workspace_assumed: bool = False
+    is_shared: bool = False  # several environments have the same backend
+
+
+def backend_files(paths: Iterable[Path], top: Path) -> list[Path]:
+    """Files for `init -backend-config`."""
+    return [path for path in paths if _BACKEND_FILE.fullmatch(path.relative_to(top).as_posix())]
+
+
+def state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -> StateAccess:
+    """A wrong guess shows in `status`, since a state records which target it read."""
+    if isinstance(found.root, FoundUnits):
+        return _of_units(found, found.root, targets)
+    root, backend = found.root, next(iter(backends_of(found.root.module)), None)
+    own = [path for path in files if _nearest_code(path, root) == root.module.folder]
+    states = {
+        env: _fields(scope, _kind(backend), _config(scope, backend) | _completion(own, root, env), root, targets)
+        for env, scope in found.scopes.items()
+    }
+    is_known = all(states.values()) and not _is_encrypted(root) and len({tuple(each) for each in states.values()}) == 1
+    is_one_place = len({targets.fill(each.get("path", ""), env) for env, each in states.items()}) == 1
+    # Several environments cannot share one state, so they are most likely workspaces.
+    is_assumed = not root.workspaces and root.tells_envs_apart and len(states) > 1 and is_known and is_one_place
+    workspace = ENV if root.workspaces or is_assumed else None
+    program = "tofu" if _needs_opentofu(root, backend) else None
+    if is_known:
+        is_shared = is_one_place and len(states) > 1
+        return StateAccess(
+            state=states, cli=program, workspace=workspace, is_workspace_assumed=is_assumed, is_shared=is_shared
+        )
+    # The program reads whichever backend was last initialised, so each target needs a workspace of its own.
+    places = [(env, region) for env in states for region in root_regions(found, targets, env)]
+    if len(places) == (len(states) if workspace else 1):
+        return StateAccess(cli=program or "terraform", workspace=workspace or _cloud_workspace(backend))
+    return StateAccess()
+
+
+def root_regions(found: RootLookups, targets: Targets, env: str) -> list[str]:
+    """The regions of the environment that the manifest puts the root in."""
+    known = [found.root.regions(each, targets.regions) for each in found.envs]
+    return [region for region in targets.regions[env] if not all(known) or any(region in each for each in known)]
+
+
+def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> StateAccess:
+    by_env: dict[str, dict[str, _Fields]] = {}
+    for place, each in root.places(targets).items():
+        scope, backend = found.scopes[place], each.unit.backend
+        is_plain = backend and backend.name == "s3" and each.scope.workspace == DEFAULT_WORKSPACE
+        config = dict(backend.config) if backend and isinstance(backend.config, Mapping) else {}
+        fields = _fields(scope, "s3", config, root, targets) if is_plain and not _is_encrypted(root) else {}
+        by_env.setdefault(scope.env, {})[each.region or ""] = fields
+    every = [fields for by_region in by_env.values() for fields in by_region.values()]
+    if all(every) and len({tuple(fields) for fields in every}) == 1:
+        states = {
+            env: {name: in_every_region({at: its[name] for at, its in each.items()}) or "" for name in every[0]}
+            for env, each in by_env.items()
+        }
+        if all(all(fields.values()) for fields in states.values()):
+            return StateAccess(state=states, cli="terragrunt")
+    places = sum(len(root_regions(found, targets, env)) for env in found.envs)
+    has_own_folders = places == len({each.unit.folder for each in root.places(targets).values()})
+    return StateAccess(cli="terragrunt" if has_own_folders else None)
+
+
+def _kind(backend: Block | None) -> str:
+    return "".join(backend.labels) or backend.kind if backend else "local"
+
+
+def _config(scope: ModuleScope, backend: Block | None) -> dict[str, HclValue]:
+    config = {name: scope.attempt(value) for name, value in backend.attributes.items()} if backend else {}
+    for inner in backend.blocks if backend else ():
+        config[inner.kind] = _config(scope, inner)
+    return config
+
+
+def _completion(paths: Iterable[Path], root: FoundRoot, env: str) -> dict[str, HclValue]:
+    """The settings of the backend files for every environment, and then of this one's."""
+    name = env.removeprefix(root.workspaces.prefix) if root.workspaces else env
+    envs = {path: root.env_names.of_file(path.relative_to(root.module.folder), None) for path in paths}
+    config: dict[str, HclValue] = {}
+    for wanted in (None, name):
+        fitting = [path for path, its in envs.items() if its == wanted]
+        with suppress(BridgeError):
+            settings = read_file(fitting[0]).attributes if len(fitting) == 1 else {}
+            config |= {name: root.code.scope(root.module, env).attempt(value) for name, value in settings.items()}
+    return config
+
+
+def _nearest_code(path: Path, root: FoundRoot) -> Path | None:
+    return next((folder for folder in path.parents if folder in root.code.modules), None)
+
+
+def _fields(
+    scope: ModuleScope, kind: str, config: dict[str, HclValue], root: FoundRoot | FoundUnits, targets: Targets
+) -> _Fields:
+    """Empty where `state` cannot say it."""
+    try:
+        address = state_address(scope, kind, config, None)
+        prefix = (
+            {"workspace_key_prefix": as_text(config["workspace_key_prefix"])}
+            if "workspace_key_prefix" in config
+            else {}
+        )
+    except UnknownValue:
+        return {}
+    if "workspace_dir" in config:
+        return {}
+    fields = {"path": relative_state(address.get("state"), root.top) or ""}
+    if kind == "s3":
+        fields["region"] = address.get("region") or REGION
+    return fields | {name: text for name in CREDENTIALS if (text := address.get(name))} | prefix
+
+
+def _is_encrypted(root: FoundRoot | FoundUnits) -> bool:
+    return any(block.of_kind("encryption") for block in root.module.of_kind("terraform"))
+
+
+def _needs_opentofu(root: FoundRoot, backend: Block | None) -> bool:
+    """Terraform takes no variables in a backend."""
+    settings = backend.attributes.values() if backend else ()
+    has_variables = any(not isinstance(each, Literal | Object) and "." in each.source for each in settings)
+    return has_variables or _is_encrypted(root) or any(".tofu" in each.at.file.suffixes for each in root.module.blocks)
+
+
+def _cloud_workspace(backend: Block | None) -> str | None:
+    chosen = backend.of_kind("workspaces") if backend and backend.kind == "cloud" else []
+    return literal_text(chosen[0].attributes.get("name")) if chosen else None

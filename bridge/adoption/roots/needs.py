@@ -1,0 +1,123 @@
+"""What the roots read, in the manifest's terms."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from pathlib import Path
+from re import Match
+from typing import NamedTuple
+
+from bridge.adoption.keys import ConsumerKind, NeededValue, ValueReader, matching_keys
+from bridge.adoption.names import is_specific, words
+from bridge.adoption.roots.lookups import RootLookups
+from bridge.adoption.roots.var_files import variable_names
+from bridge.adoption.source_names import SourceName, name_of
+from bridge.adoption.targets import Targets
+from bridge.adoption.yaml_text import variable_text
+from bridge.manifest.variables import BUILT_IN
+from bridge.model.address import Address
+from bridge.model.paths import relative_path
+from bridge.terraform.evaluation.values import ACCOUNT, REGION
+from bridge.terraform.lookups.blanks import BLANK
+from bridge.terraform.lookups.find import Instance, Lookup
+
+CREDENTIALS = ("profile", "role_arn")
+
+
+class Read(NamedTuple):
+    """One thing that a look-up reads, and so one key."""
+
+    instance: Instance
+    output: str | None
+
+
+class RootNeeds:
+    def __init__(
+        self, roots: Sequence[RootLookups], targets: Targets, top: Path, read_by_stacks: Container[SourceName]
+    ) -> None:
+        self._targets, self._top, self._read_by_stacks = targets, top, read_by_stacks
+        self.credentials = _common_credentials(targets, roots)  # by environment
+        self.blanks: dict[str, dict[str, str]] = {}  # by environment and digest, the variable that the user must give
+        self.of: dict[Lookup, dict[Read, NeededValue]] = {}
+        for found in roots:
+            avoid = frozenset(name for each in variable_names(found.root.module) for name in matching_keys(each))
+            regions = {env: found.root.regions(env, targets.regions) for env in found.envs} if found.converted else {}
+            self.of |= {lookup: dict(self._needs(found, lookup, avoid, regions)) for lookup in found.converted}
+
+    def blanks_of(self, lookup: Lookup) -> list[str]:
+        """The variables that its entries need a value for."""
+        found = (
+            self.blanks[env][match["digest"]]
+            for by_env in lookup.addresses.values()
+            for env, address in by_env.items()
+            for match in BLANK.finditer(str(address))
+        )
+        return list(dict.fromkeys(found))
+
+    def _needs(
+        self, found: RootLookups, lookup: Lookup, avoid: frozenset[str], regions: Mapping[str, Sequence[str]]
+    ) -> Iterator[tuple[Read, NeededValue]]:
+        reader = ValueReader(ConsumerKind.ROOT, found.root.name, lookup.block.at)
+        for instance, by_env in lookup.addresses.items():
+            addresses = {env: self._as_entry(address, env, regions[env]) for env, address in by_env.items()}
+            for output in lookup.outputs:
+                sources = {env: each._replace(name=each.name + (output or "")) for env, each in addresses.items()}
+                name = _name(lookup, instance, output, next(iter(sources.values())))
+                # Where the instance does not exist, the key must not exist either: the new code tests for it.
+                gaps = frozenset(found.envs) - sources.keys()
+                yield (
+                    Read(instance, output),
+                    NeededValue(name=name, reader=reader, sources=sources, avoid=avoid, gaps=gaps),
+                )
+
+    def _as_entry(self, address: Address, env: str, root_regions: Sequence[str]) -> Address:
+        """With a relative state, and without the region and the credentials that are simply the target's."""
+        targets = self._targets
+        region = targets.fill(address.get("region") or "", env)
+        name = name_of(env, address.kind, targets.fill(address.name, env))
+        # Unless it is the root's own region, it must stay as it is when the user corrects the environment's.
+        is_only = region == targets.only_region(env) and (region in root_regions or address.get("state"))
+        if is_only or address.get("region") == REGION or ([region] == root_regions and name in self._read_by_stacks):
+            address = address.changed(region=None)
+        address = address.changed(**dict.fromkeys(self.credentials.get(env, ())))
+        named = {
+            field: BLANK.sub(lambda match: self._variable(match, env), text)
+            for field in CREDENTIALS
+            if (text := address.get(field))
+        }
+        return address.changed(state=relative_state(address.get("state"), self._top), **named)
+
+    def _variable(self, blank: Match[str], env: str) -> str:
+        names, stem = self.blanks.setdefault(env, {}), blank["stem"]
+        stem += "_part" * (stem in BUILT_IN or stem[-1].isdigit())  # other variables end in a digit
+        candidates = [stem, *(f"{stem}_{number}" for number in range(2, len(names) + 2))]
+        unused = next(name for name in candidates if name not in names.values())
+        return variable_text(names.setdefault(blank["digest"], unused))
+
+
+def relative_state(state: str | None, top: Path) -> str | None:
+    return state if state is None or "://" in state else relative_path(state, top)
+
+
+def _name(lookup: Lookup, instance: Instance, output: str | None, source: Address) -> str:
+    label = lookup.block.labels[1]
+    if not is_specific(label):
+        label = next(filter(words, reversed(source.name.split("/"))), label)
+    keys = [str(key) for key in (*instance.module_keys, instance.key) if key and len(lookup.addresses) > 1]
+    return " ".join([output or label, *keys])[:100]
+
+
+def _common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
+    """For each environment, the profile and the role of its default providers, if every look-up shares them."""
+    found: dict[str, set[tuple[str | None, ...]]] = {}
+    by_default_provider = set()
+    for lookup in (lookup for root in roots for lookup in root.lookups):
+        for env, address in (pair for by_env in lookup.addresses.values() for pair in by_env.items()):
+            if (state := address.get("state")) is None or "://" in state:  # a local state needs no credentials
+                found.setdefault(env, set()).add(tuple(map(targets.filled(address, env).get, CREDENTIALS)))
+            if state is None and not lookup.is_aliased:
+                by_default_provider.add(env)
+    shared = {env: options.pop() for env, options in found.items() if len(options) == 1 and env in by_default_provider}
+    return {
+        env: {name: text for name, text in zip(CREDENTIALS, texts, strict=True) if text}
+        for env, texts in shared.items()
+        if not any(mark in (text or "") for text in texts for mark in (REGION, ACCOUNT))
+    }

@@ -1,0 +1,201 @@
+"""What to change for one look-up: a new expression for each use, or a version for a data source that stays."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from bridge.adoption.roots.equivalents import (
+    PARAMETER,
+    SECRET_VERSION,
+    addresses_of,
+    attribute_text,
+    can_be_pinned,
+    has_equivalent,
+    shape_of,
+)
+from bridge.adoption.roots.hcl_text import block_text, list_text, map_text, quoted
+from bridge.adoption.roots.keys import RootKeys
+from bridge.adoption.roots.queries import Queries
+from bridge.model.problems import Position
+from bridge.terraform.hcl.nodes import Literal
+from bridge.terraform.lookups.find import Lookup
+from bridge.terraform.lookups.module_calls import InstanceKey
+from bridge.terraform.lookups.uses import LookupUse, Shape, is_write_only
+
+_SECRET_VALUES = ((SECRET_VERSION, "secret_string"), (SECRET_VERSION, "secret_binary"))
+_TYPE_IS_LOST = (
+    "an output arrives as text, so check its type: a list needs `lists`, a bool tobool(), a number tonumber(),"
+    " and a map jsondecode()"
+)
+_ITEMS_ARE_TEXT = (
+    "`lists` gives the items as text; a map, or a list of numbers or objects, needs jsondecode() of `values`"
+)
+_SECRET_STAYS = "parambridge never gives a secret's value, so this stays, and its data source gets the locked version"
+_WRITE_ONLY = "to write the secret again when it moves, set the argument's `_wo_version` from `wo_versions`"
+_OUTPUT_STAYS = "this output may be a credential, so it gets no key: keep the data source for it"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Replacement:
+    at: Position
+    old: str
+    new: str | None = None
+    note: str | None = None
+    is_secret_value: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pin:
+    """An argument that makes a data source read the locked version."""
+
+    at: Position
+    data_source: str
+    argument: str
+    value: str
+    note: str | None = None
+
+
+class LookupEdits:
+    """For the instances of a data source within one instance of its module."""
+
+    def __init__(self, root: RootKeys, lookup: Lookup, module_keys: tuple[InstanceKey, ...], queries: Queries) -> None:
+        self._root, self._lookup, self._queries, self._module = root, lookup, queries, queries.module_of(lookup)
+        self._type = lookup.block.labels[0]
+        self._reads = {read: key for read, key in root.of[lookup].items() if read.instance.module_keys == module_keys}
+        self._passing = f"pass it in through {lookup.module_path(module_keys)}" if lookup.calls else None
+        self._secret_module = "secret_" + next(iter(self._reads.values())).name
+        self.rows = {use: self._row(use) for use in lookup.uses}
+
+    @property
+    def is_kept(self) -> bool:
+        return any(row.new is None for row in self.rows.values())
+
+    def pin(self) -> Pin | None:
+        lookup, module = self._lookup, self._module
+        if not (self.is_kept and can_be_pinned(lookup)):
+            return None
+        key = self._selected(self._keys(None), "each.key" if self._is_for_each else "count.index")
+        if self._type == SECRET_VERSION:
+            argument, value = "version_id", f"lookup({module}.versions, {key}, null)"  # one that rotates has none
+        else:
+            names = "arns" if any(address.name.startswith("arn:") for address in addresses_of(lookup)) else "names"
+            argument, value = "name", f'"${{{module}.{names}[{key}]}}:${{{module}.versions[{key}]}}"'
+        name = ".".join((lookup.block.kind, *lookup.block.labels))
+        return Pin(at=lookup.block.at, data_source=name, argument=argument, value=value, note=self._passing)
+
+    def secret_block(self) -> str | None:
+        """The call of the `secret` module that the new expressions need."""
+        if not any(row.is_secret_value and row.new for row in self.rows.values()):
+            return None
+        arguments, secrets = {"source": self._queries.source("secret")}, f"{self._module}.secrets"
+        names = self._keys(None).values()
+        if self._is_single:
+            arguments["secret"] = f"{secrets}[{quoted(*names)}]"
+        else:
+            wanted = f"contains({list_text(dict.fromkeys(names))}, key)"
+            arguments |= {"for_each": f"{{ for key, secret in {secrets} : key => secret if {wanted} }}"}
+            arguments |= {"secret": "each.value"}
+        if provider := self._lookup.block.attributes.get("provider"):
+            arguments["providers"] = "{ aws = " + provider.source.strip('"') + " }"
+        return block_text(f'module "{self._secret_module}"', arguments)
+
+    @property
+    def _is_for_each(self) -> bool:
+        return "for_each" in self._lookup.block.attributes
+
+    @property
+    def _is_single(self) -> bool:
+        """Whether it has exactly one instance, in every environment."""
+        instances = {read.instance for read in self._reads}
+        return len(instances) == 1 and len(self._lookup.addresses[instances.pop()]) == len(self._root.found.envs)
+
+    def _keys(self, output: str | None) -> dict[InstanceKey, str]:
+        found = {read.instance.key: key.name for read, key in self._reads.items() if read.output == output}
+        return dict(sorted(found.items(), key=lambda pair: pair[0] if pair[0] is not None else 0))
+
+    def _all(self, keys: Mapping[InstanceKey, str]) -> str:
+        return map_text({str(at): name for at, name in keys.items()}) if self._is_for_each else list_text(keys.values())
+
+    def _selected(self, keys: Mapping[InstanceKey, str], index: str) -> str:
+        return quoted(*keys.values()) if len(keys) == 1 and not self._is_for_each else f"{self._all(keys)}[{index}]"
+
+    def _key(self, use: LookupUse) -> str | None:
+        """An expression for the name of the key that the use reads."""
+        keys = self._keys(use.output)
+        if use.index is None:
+            return quoted(*keys.values()) if list(keys) == [None] else None
+        if isinstance(use.index, Literal):
+            name = {str(at): name for at, name in keys.items()}.get(str(use.index.value))
+            return name and quoted(name)
+        is_plain = use.index.at.file.suffix != ".json" or not use.index.source.startswith("$")
+        # Inside try(), an index past the end must still fail.
+        return (
+            (f"{self._all(keys)}[{use.index.source}]" if use.is_in_try else self._selected(keys, use.index.source))
+            if is_plain
+            else None
+        )
+
+    def _row(self, use: LookupUse) -> Replacement:
+        attributes = {use.attribute, *(use.item_attributes or ())}
+        is_secret = any((self._type, each) in _SECRET_VALUES for each in attributes)
+        reads_value = self._type == PARAMETER and not attributes.isdisjoint(("value", "insecure_value"))
+        is_secret |= reads_value and (self._lookup.decrypts or self._may_read_a_secret(use))
+        if is_secret and (new := self._from_secret_module(use)):
+            return Replacement(at=use.at, old=use.source, new=new, note=_WRITE_ONLY, is_secret_value=True)
+        if is_secret:
+            return Replacement(at=use.at, old=use.source, note=_SECRET_STAYS, is_secret_value=True)
+        if use.output in self._lookup.withheld:
+            return Replacement(at=use.at, old=use.source, note=_OUTPUT_STAYS, is_secret_value=True)
+        if has_equivalent(self._lookup, use) and (new := self._new(use)):
+            return Replacement(at=use.at, old=use.source, new=new, note="; ".join(self._cautions(use)) or None)
+        note = "no equivalent: keep the data source for this"
+        return Replacement(at=use.at, old=use.source, note=note)
+
+    def _may_read_a_secret(self, use: LookupUse) -> bool:
+        return any(key in self._root.secrets and use.may_read(read.instance.key) for read, key in self._reads.items())
+
+    def _from_secret_module(self, use: LookupUse) -> str | None:
+        """Its value is ephemeral, and the module is called from the root, with the root's providers."""
+        lookup = self._lookup
+        if use.attribute not in ("value", "secret_string") or use.after_splat is not None or use.is_in_try:
+            return None
+        if lookup.calls or "region" in lookup.block.attributes or (key := self._key(use)) is None:
+            return None
+        if lookup.block.kind != "ephemeral" and not is_write_only(lookup.module, use):
+            return None
+        return f"module.{self._secret_module}{'' if self._is_single else f'[{key}]'}.value"
+
+    def _new(self, use: LookupUse) -> str | None:
+        def text(attribute: str | None, key: str) -> str | None:
+            return attribute_text(self._lookup, use, attribute, self._module, key)
+
+        keys = self._keys(use.output or next(iter(self._lookup.outputs)))
+        if use.after_splat is not None and self._is_single:
+            return f"[{text(use.attribute, quoted(*keys.values()))}{use.after_splat}]"
+        if use.after_splat is not None:
+            item = f"{text(use.attribute, 'param_key')}{use.after_splat}"
+        elif use.item_attributes is not None:
+            item = "{" + ",".join(f" {name} = {text(name, 'param_key')} " for name in use.item_attributes) + "}"
+            item = item.replace(" , ", ", ")
+        else:
+            return (key := self._key(use)) and text(use.attribute, key)
+        # An instance exists exactly where its key does. A path's key is not among the results.
+        is_everywhere = all(
+            len(self._lookup.addresses[read.instance]) == len(self._root.found.envs) for read in self._reads
+        )
+        source = next(iter(self._reads.values())).source
+        if source.is_path and not is_everywhere:
+            return None
+        present = "names" if source.is_parameter or source.is_in_secrets_manager else "values"
+        condition = "" if is_everywhere else f" if contains(keys({self._module}.{present}), param_key)"
+        if self._is_for_each:
+            return f"{{ for param_name, param_key in {self._all(keys)} : param_name => {item}{condition} }}"
+        return f"[for param_key in {self._all(keys)} : {item}{condition}]"
+
+    def _cautions(self, use: LookupUse) -> Iterator[str]:
+        if self._passing:
+            yield self._passing
+        source = next(iter(self._reads.values())).source
+        if source.get("state"):
+            yield _ITEMS_ARE_TEXT if shape_of(self._lookup, use) is Shape.LIST else _TYPE_IS_LOST
+        if source.is_path:
+            yield "sorted by key"

@@ -1,0 +1,118 @@
+"""Terragrunt units that run the same code in different environments and regions, as one root."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bridge.adoption.roots.code import Code
+from bridge.adoption.roots.found import env_variable_of
+from bridge.adoption.targets import EnvNames, Targets, region_in, with_env
+from bridge.manifest.fields import REGION as REGION_NAME
+from bridge.terraform.evaluation.module_scope import ModuleScope
+from bridge.terraform.evaluation.values import REGION, UnknownValue
+from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.nodes import Block
+from bridge.terraform.lookups.arguments import optional_text
+from bridge.terraform.lookups.providers import find_provider
+from bridge.terraform.terragrunt.unit import Unit
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FoundUnit:
+    unit: Unit
+    module: Module  # its code, without the files that Terragrunt adds
+    top: Path
+    code: Code
+
+    @cached_property
+    def scope(self) -> ModuleScope:
+        module, workspace = self.unit.module(self.module), self.unit.workspace or "default"
+        known = workspace if isinstance(workspace, str) else None
+        return replace(self.code.scope(module, ""), given=self.unit.given(module), workspace=known)
+
+    @property
+    def declared_env(self) -> str | None:
+        """What its inputs give a variable such as `environment`."""
+        value = self.scope.given.get(env_variable_of(self.module) or "")
+        return value if isinstance(value, str) else None
+
+    @cached_property
+    def provider(self) -> Block | None:
+        with suppress(UnknownValue):
+            return find_provider(self.scope, None)[1]
+        return None
+
+    @cached_property
+    def region(self) -> str | None:
+        with suppress(UnknownValue, RecursionError):
+            if self.provider and REGION_NAME.fullmatch(
+                text := optional_text(self.scope, self.provider, "region") or ""
+            ):
+                return text
+        return next(
+            (part for part in self.unit.folder.relative_to(self.top).parts if region_in(Path(part)) == part), None
+        )
+
+    def env(self, names: EnvNames) -> str | None:
+        folder = self.unit.folder.relative_to(self.top)
+        declared = names.spelling(self.declared_env)
+        return names.of_folder(folder, also=declared) or declared
+
+    def folder(self, env: str | None) -> str:
+        """From the top, with placeholders for the environment and the region."""
+        text = self.unit.folder.relative_to(self.top).as_posix()
+        text = "/".join(REGION if part == self.region else part for part in text.split("/"))
+        return with_env(text, env) if env else text
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FoundUnits:
+    name: str
+    top: Path
+    units: Mapping[str | None, Sequence[FoundUnit]]  # by environment; a unit that names none is alone, under None
+    own_envs: list[str]
+    default_env = None
+
+    @property
+    def first(self) -> FoundUnit:
+        return next(iter(self.units.values()))[0]
+
+    @property
+    def module(self) -> Module:
+        return self.first.module
+
+    @property
+    def provider(self) -> Block | None:
+        return self.first.provider
+
+    def units_in(self, env: str) -> Sequence[FoundUnit]:
+        return self.units.get(env) or self.units[None]
+
+    def regions(self, env: str, envs: Collection[str]) -> list[str]:
+        return sorted({each.region for each in self.units_in(env) if each.region})
+
+    def places(self, targets: Targets) -> dict[str, FoundUnit]:
+        """By environment, or by environment/region where one has several units."""
+        return {
+            env if len(self.units_in(env)) == 1 else f"{env}/{each.region}": each
+            for env in self.own_envs or targets.common.regions
+            for each in self.units_in(env)
+        }
+
+    def scopes(self, targets: Targets) -> dict[str, ModuleScope]:
+        scopes = {}
+        for place, each in self.places(targets).items():
+            env, _, region = place.partition("/")
+            scopes[place] = replace(each.scope, env=env, region=region or targets.only_region(env))
+        return scopes
+
+
+def group_units(units: Iterable[FoundUnit], names: EnvNames) -> list[dict[str | None, list[FoundUnit]]]:
+    """Units are one root if they share their code, and their folders differ only by environment and region."""
+    groups: dict[tuple[Module, str], dict[str | None, list[FoundUnit]]] = {}
+    for each in units:
+        env = each.env(names)
+        groups.setdefault((each.module, each.folder(env)), {}).setdefault(env, []).append(each)
+    return list(groups.values())

@@ -1,0 +1,147 @@
+"""Which of a stack's files count in a target. Files for the same place are alternatives, never layers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from bridge.adoption.stacks.configs import StackConfig
+from bridge.adoption.targets import as_word, is_shared, other_words
+from bridge.adoption.yaml_text import some
+from bridge.manifest import Target
+from bridge.model.problems import Position, Problem
+
+_APART = "if it is deployed too, name its environment with --env, or give it a stack of its own"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Layers:
+    configs: Sequence[StackConfig]  # in the order that they apply
+    undecided: Mapping[str, Problem]  # parameters whose value depends on which file is meant
+    notes: Sequence[Problem]  # what was assumed
+
+
+class FileChoice:
+    def __init__(self, configs: Sequence[StackConfig], top: Path, *, others_name_envs: bool) -> None:
+        """`others_name_envs` tells whether any stack of the repository has a file for an environment."""
+        self._top = top
+        self._words = {each: self._other_words(each) for each in configs}
+        # What all of a stack's paths say, such as the project's name, tells none of them apart.
+        folders = [each.path.relative_to(top).with_name("_") for each in configs]
+        has_several = len({each.path for each in configs}) > 1
+        said = list(self._words.values()) if has_several else list(map(other_words, folders))
+        self._common = frozenset.intersection(*said) if said else frozenset()
+        has_envs = any(each.env for each in configs)
+        unplaced = [
+            each
+            for each in configs
+            if not (each.env or self._is_shared(each))
+            and (has_envs or (others_name_envs and not each.is_whole and self._telling(each)))
+        ]
+        self._may_be_shared = [each for each in unplaced if not (each.is_whole or (has_envs and self._telling(each)))]
+        self.not_taken = {each: self._unplaced(each) for each in unplaced}
+        placed = [each for each in configs if each not in unplaced]
+        for config in placed:
+            if better := next((each for each in placed if self._is_preferred(each, config)), None):
+                message = f"{self._shown(config)} was not taken, since {self._shown(better)} is for the same place"
+                self.not_taken[config] = Problem(message=message, at=Position(config.path), fix=_APART)
+        self.used = [each for each in placed if each not in self.not_taken]
+
+    def of_env(self, env: str) -> list[StackConfig]:
+        """A samconfig or a Git sync file takes nothing from a shared file."""
+        configs = [each for each in self.used if each.env in (env, None)]
+        return [each for each in configs if each.is_whole] if self._stands_alone(configs) else configs
+
+    def layers(self, target: Target) -> Layers:
+        found = [each for each in self.of_env(target.env) if each.region in (None, target.region)]
+        undecided = {} if self._stands_alone(found) else dict(self._maybe_set(target))
+        configs: list[StackConfig] = []
+        for _, group in groupby(sorted(found, key=lambda each: (self._rank(each), bool(each.region))), self._rank):
+            first, *others = alike = list(group)
+            is_layered = len(others) == 1 and first.region != others[0].region
+            taken = alike if is_layered and self._words[first] == self._words[others[0]] else [first]
+            configs += taken
+            undecided = {name: why for name, why in undecided.items() if all(name not in one.settings for one in taken)}
+            undecided |= self._differences(alike) if taken != alike else {}
+        notes = [] if undecided else list(self._notes(configs, target))
+        return Layers(configs=configs, undecided=undecided, notes=notes)
+
+    def _shown(self, config: StackConfig) -> str:
+        return config.path.relative_to(self._top).as_posix()
+
+    def _own_name(self, config: StackConfig) -> str:
+        return config.template.path.relative_to(self._top).as_posix()
+
+    def _other_words(self, config: StackConfig) -> frozenset[str]:
+        return other_words(config.path.relative_to(self._top), f"{self._own_name(config)} {config.env or ''}")
+
+    def _telling(self, config: StackConfig) -> list[str]:
+        return sorted(self._words[config] - self._common)
+
+    def _is_shared(self, config: StackConfig) -> bool:
+        own = " ".join([self._own_name(config), *self._common])
+        is_named_so = is_shared(config.path, self._own_name(config)) or is_shared(config.path, own)
+        return is_named_so and not (config.env or config.is_whole)
+
+    def _rank(self, config: StackConfig) -> tuple[bool, bool, bool]:
+        return not config.is_whole, bool(config.env), not self._is_shared(config)
+
+    def _stands_alone(self, configs: Sequence[StackConfig]) -> bool:
+        """A deploy that sets no parameter may get them from its environment's file, by a script."""
+        with_file = {each.env for each in configs if not (each.is_whole or self._is_shared(each))}
+        return any(each.settings or each.env not in with_file for each in configs if each.is_whole)
+
+    def _is_preferred(self, one: StackConfig, other: StackConfig) -> bool:
+        """Of two files for one place, the one whose path says less is plainly that place's own."""
+        if other.is_whole or one.env != other.env:
+            return False
+        if one.is_whole:
+            return bool(one.settings)
+        is_in_one_region = one.region == other.region or None in (one.region, other.region)
+        return is_in_one_region and self._rank(one) == self._rank(other) and self._words[one] < self._words[other]
+
+    def _unplaced(self, config: StackConfig) -> Problem:
+        message = f"{self._shown(config)} names no environment, so its values were not taken"
+        fix = "put its environment in its name"
+        fix += ", or name that with --env" * bool(self._telling(config))
+        fix += "; if it is for all, put `common` there" * (not config.is_whole)
+        return Problem(message=message, at=Position(config.path), fix=fix)
+
+    def _maybe_set(self, target: Target) -> Iterator[tuple[str, Problem]]:
+        for config in (each for each in self._may_be_shared if each.region in (None, target.region)):
+            for name, setting in config.settings.items():
+                parameter = config.template.parameters.get(name)
+                if parameter and not setting.keeps_previous and setting.text != parameter.default:
+                    yield name, self.not_taken[config]
+
+    def _differences(self, rivals: Sequence[StackConfig]) -> dict[str, Problem]:
+        files = some([self._shown(each) for each in rivals])
+        message = f"{files} are each for {rivals[0].env or 'any environment'}, and differ"
+        fix = "name each one's environment with --env, or give each a stack of its own"
+        problem = Problem(message=message, at=Position(rivals[0].path), fix=fix)
+        found = {}
+        for name in rivals[0].template.parameters:
+            settings = [each.settings.get(name) for each in rivals]
+            if len({each and (each.text, each.fault, each.keeps_previous) for each in settings}) > 1:
+                found[name] = problem
+        return found
+
+    def _notes(self, configs: Sequence[StackConfig], target: Target) -> Iterator[Problem]:
+        def note(config: StackConfig, text: str, fix: str) -> Problem:
+            return Problem(message=f"{self._shown(config)} {text}", at=Position(config.path), fix=fix)
+
+        whole = next((each for each in configs if each.is_whole), None)
+        own = [each for each in configs if each.env and not each.is_whole]
+        for config in (each for each in self.used if whole and not each.env and each not in self.of_env(target.env)):
+            text = f"is not applied in {target.env}, whose own file describes the whole deploy"
+            yield note(config, text, "if a script passes it too, put it first in `parameter_file`")
+        if whole and not configs[-1].is_whole:
+            text = f"is taken to be passed to the deploy that {self._shown(whole)} describes"
+            yield note(configs[-1], text, "if it is not, remove it from `parameter_file`")
+        if len(own) > 1:
+            text = f"names no region, and is taken to lie under {self._shown(own[1])}"
+            yield note(own[0], text, "if it is deployed alone, add its region, and take it out of the other's")
+        for config in own:
+            if (words := self._telling(config)) and as_word(target.env.lower()).search(self._shown(config).lower()):
+                text = f"is taken for {target.env}, though its path also says {some(words)}"
+                yield note(config, text, "if it is another environment's, name that with --env")

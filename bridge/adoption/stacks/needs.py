@@ -1,0 +1,171 @@
+"""What a stack reads, in the manifest's terms."""
+
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from bridge.adoption.keys import ConsumerKind, NeededValue, ValueReader, matching_keys
+from bridge.adoption.source_names import SourceName, name_of
+from bridge.adoption.stacks.found import Deployment, FoundStack
+from bridge.adoption.targets import Targets, in_every_region
+from bridge.adoption.yaml_text import some
+from bridge.cloudformation.parsing.template import Parameter
+from bridge.cloudformation.references.names_read import NameRead, names_read
+from bridge.manifest import Target
+from bridge.model.address import SSM, Address
+from bridge.model.credentials import why_credential
+from bridge.model.problems import BridgeError, Position, Problem
+from bridge.terraform.evaluation.values import REGION, name_problem
+
+_PARAMETER_NAME = re.compile(r"(arn:([^:]*:){4})?[\w./-]+", re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class StackNeeds:
+    stack: FoundStack
+    deployments: Mapping[Target, Deployment]
+    needs: Mapping[str, NeededValue]  # by parameter
+    reads: Mapping[SourceName, NameRead]
+    todos: Sequence[Problem]
+
+    @property
+    def left_out(self) -> dict[str, list[str]]:
+        """By environment, the parameters that would get another value than they have today."""
+        return _left_out(self.deployments)
+
+    @property
+    def deployable(self) -> list[str]:
+        left_out = self.left_out
+        return list(dict.fromkeys(target.env for target in self.deployments if target.env not in left_out))
+
+    @property
+    def reserved(self) -> set[str]:
+        """Folded keys that would bind a parameter by accident. Even a file's value gives way to a key of its name."""
+        names = set(self.stack.other_parameters)
+        for target, deployment in self.deployments.items():
+            for name in deployment.template.parameters if deployment.template else ():
+                if not (self.is_keyed(name, target) or self.literal(name, target) is not None):
+                    names.add(name)
+        return {key for name in names for key in matching_keys(name)}
+
+    def is_keyed(self, name: str, target: Target) -> bool:
+        return name in self.needs and target.env in self.needs[name].sources
+
+    def literal(self, name: str, target: Target) -> str | None:
+        """The text that the stack's `parameters` must give, since neither a file nor a key does."""
+        deployment = self.deployments[target]
+        given = deployment.given.get(name)
+        is_held = given and (given.is_assumed or not deployment.files) and not self.is_keyed(name, target)
+        return given.text if given and is_held else None
+
+
+def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, problems: list[Problem]) -> StackNeeds:
+    deployments = {target: stack.deployment(target) for target in stack.targets(targets)}
+    todos = [*_inferred_targets(stack, targets, _left_out(deployments)), *stack.todos(targets)]
+    problems += (*stack.problems(), *_value_problems(stack, deployments), *todos)
+    parameters = {
+        name: one for each in deployments.values() if each.template for name, one in each.template.parameters.items()
+    }
+    needs = {name: need for name, one in parameters.items() if (need := _need(stack, one, deployments))}
+    reads: dict[SourceName, NameRead] = {}
+    for target, deployment in deployments.items() if with_reads else ():
+        try:
+            for read in _reads(stack, deployment, target.region):
+                for spelling in (read.name, read.name.replace(target.region, REGION)):
+                    reads.setdefault(name_of(target.env, read.kind, spelling), read)
+        except BridgeError as cause:
+            problems += cause.problems
+    return StackNeeds(stack=stack, deployments=deployments, needs=needs, reads=reads, todos=todos)
+
+
+def guessed_names(stacks: Sequence[StackNeeds]) -> Iterator[Problem]:
+    if names := [its.stack.name for its in stacks if any(each.lacks_name for each in its.deployments.values())]:
+        message = f"no file gives the deployed name of {some(names)}, so <stack>-${{env}} is a guess"
+        yield Problem(message=message, fix="give `name` to each stack that is deployed under another")
+
+
+def _inferred_targets(stack: FoundStack, targets: Targets, left_out: Container[str]) -> Iterator[Problem]:
+    """Those that come from other stacks and roots. A placeholder has a TODO of its own."""
+    found = stack.targets(targets)
+    if stack.own_envs or targets.placeholder_env:
+        what = "a region"
+        found = [each for each in found if each.env in targets.regions_from_files and not stack.only_regions(each.env)]
+    else:
+        what, found = "an environment", [each for each in found if each.env not in left_out]
+    if found:
+        message = f"no file names {what} for the stack {stack.name}, so it is put in {some(list(map(str, found)))}"
+        yield Problem(message=message, fix="if it is not deployed there, give it `environments` or `regions`")
+
+
+def _left_out(deployments: Mapping[Target, Deployment]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for target, deployment in deployments.items():
+        if deployment.doubted:
+            found[target.env] = list(dict.fromkeys([*found.get(target.env, ()), *deployment.doubted]))
+    return found
+
+
+def _value_problems(stack: FoundStack, deployments: Mapping[Target, Deployment]) -> Iterator[Problem]:
+    lacking: dict[Parameter, dict[str, None]] = {}
+    for target, deployment in deployments.items():
+        yield from (given.problem for given in deployment.given.values() if given.problem)
+        for name, parameter in deployment.template.parameters.items() if deployment.template else ():
+            given = deployment.given.get(name)
+            if given is None and name in deployment.missing:
+                lacking.setdefault(parameter, {})[target.env] = None
+            elif (text := _ssm_name(parameter, deployment)) and (problem := name_problem(SSM, text)):
+                at = given.at if given else parameter.at
+                yield Problem(message=f"{name}: {problem.message}", at=at, fix=problem.fix)
+    for parameter, envs in lacking.items():
+        where = "" if len(envs) == len({target.env for target in deployments}) else f" in {', '.join(envs)}"
+        message = f"{parameter.name} has no default, and no parameter file gives it a value{where}"
+        fix = "add a key of the parameter's name, list it under the stack's `supplied`, or use --set"
+        yield Problem(message=message, at=parameter.at, fix=fix)
+    if left_out := _left_out(deployments):
+        names = some(list(dict.fromkeys(name for its in left_out.values() for name in its)))
+        message = f"the stack {stack.name} is left out of {', '.join(left_out)}, where {names} would get a wrong value"
+        fix = "give the value, then add the environment to the stack's `environments`"
+        yield Problem(message=message, at=Position(stack.path), fix=fix)
+
+
+def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, Deployment]) -> NeededValue | None:
+    """A key for the environments in which the parameter's value lives in AWS."""
+    by_env: dict[str, dict[str, Address | None]] = {}
+    for target, deployment in deployments.items():
+        by_env.setdefault(target.env, {})[target.region] = _source(parameter.name, deployment)
+    sources = {}
+    for env, by_region in by_env.items():
+        known = {region: each for region, each in by_region.items() if each}
+        if known == by_region and (name := in_every_region({region: each.name for region, each in known.items()})):
+            sources[env] = next(iter(known.values()))._replace(name=name)
+    reader = ValueReader(ConsumerKind.STACK, stack.name, parameter.at)
+    return NeededValue(name=parameter.name, reader=reader, sources=sources) if sources else None
+
+
+def _source(name: str, deployment: Deployment) -> Address | None:
+    parameter = deployment.template.parameters.get(name) if deployment.template else None
+    given = deployment.given.get(name)
+    if parameter is None or (given and given.text is None):
+        return given.source if given else None
+    text = _ssm_name(parameter, deployment)
+    if not text or name_problem(SSM, text):
+        return None
+    # A `sensitive` key is passed as a reference, which fits only a String.
+    return None if parameter.ssm_value_type != "String" and why_credential(name, text) else Address(SSM, text)
+
+
+def _ssm_name(parameter: Parameter, deployment: Deployment) -> str | None:
+    """The name that a typed SSM parameter is given, if it is a plain one that may be shown."""
+    given = deployment.given.get(parameter.name)
+    text = (given.text if given else parameter.default) or ""
+    is_shown = parameter.ssm_value_type and parameter.name not in deployment.no_echo
+    return text if is_shown and _PARAMETER_NAME.fullmatch(text) else None
+
+
+def _reads(stack: FoundStack, deployment: Deployment, region: str) -> Iterator[NameRead]:
+    if deployment.template:
+        texts = {name: None if name in deployment.no_echo else given.text for name, given in deployment.given.items()}
+        yield from names_read(deployment.template, texts, region=region, children=stack.templates)
+    for given in deployment.given.values():
+        if given.source and given.text is None and not given.source.is_elsewhere:
+            yield NameRead(kind=given.source.kind, name=given.source.name, at=given.at)

@@ -1,0 +1,1 @@
+"""`init --verify`: compare a manifest with the repository's own files."""

@@ -1,0 +1,32 @@
+"""What `init --verify` finds for one parameter or look-up in one target."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+from bridge.adoption.keys import ConsumerKind
+from bridge.model.problems import Position
+
+
+class Outcome(Enum):
+    SAME = "same"
+    DIFFERS = "differs"
+    UNKNOWN = "unknown"  # one side has no value to compare
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Comparison:
+    kind: ConsumerKind
+    consumer: str
+    env: str | None  # None where it holds for all
+    region: str | None
+    name: str  # of the parameter or the data source
+    outcome: Outcome
+    in_files: str | None = None  # both are as they may be shown, so never a secret
+    in_manifest: str | None = None
+    reason: str | None = None  # why it is unknown, or what differs where the two texts do not tell
+    at: Position | None = None
+
+
+def has_difference(comparisons: Iterable[Comparison]) -> bool:
+    return any(each.outcome is Outcome.DIFFERS for each in comparisons)

@@ -1,0 +1,291 @@
+"""Compare what a manifest gives each stack with what the repository's own files give it. It needs no AWS."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from bridge.adoption.keys import ConsumerKind
+from bridge.adoption.stacks.found import LITERAL, Deployment, FoundStack, why_hidden
+from bridge.adoption.stacks.needs import StackNeeds
+from bridge.adoption.stacks.templates import child_file_names
+from bridge.adoption.verify.comparisons import Comparison, Outcome
+from bridge.cdk.reading import normal
+from bridge.cloudformation.built_stack import BuildReport
+from bridge.cloudformation.parameters.binding import ParameterInput, bind, items_read
+from bridge.cloudformation.parsing.template import Parameter, Template, Templates
+from bridge.estate.key_reads import paths_above
+from bridge.manifest import Manifest, Target
+from bridge.manifest.scope import Scope
+from bridge.manifest.secrecy import Secrecy
+from bridge.manifest.stack import Stack, stack_of
+from bridge.model.address import Address, Entry, fold
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import BridgeError, shown
+from bridge.resolve import Values
+from bridge.resolve.resolver import Resolver
+from bridge.sources.protocol import Answer, Failure
+
+# What is compared besides parameters. No parameter can have such a name.
+STACK, NAME, REGION, TEMPLATE = "(stack)", "(deployed name)", "(region)", "(template)"
+
+_Record = Callable[..., Comparison]
+
+
+@dataclass(frozen=True, slots=True)
+class _Expected:
+    """A stack that the files have in one target."""
+
+    stack: FoundStack
+    deployment: Deployment
+    is_left_out: bool
+
+
+class _NamingResolver(Resolver):
+    """Answers for every source with a stand-in, so that binding goes through and tells which source it read."""
+
+    def find(self, address: Address, *, with_value: bool) -> Answer:
+        if address.is_path:
+            return Entry(type="Path", value=(f"{address.name.rstrip('/')}/stand-in",))
+        if address.is_in_secrets_manager:
+            return Entry(type="Secret", version="1", arn=address.name)
+        return Entry(type="String", version="1", value="stand-in", arn=address.name)
+
+    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
+        return Failure(message="user data is not built here")
+
+    def fetch(self, addresses: Collection[Address]) -> None:
+        raise AssertionError("nothing is pending")
+
+
+def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator[Comparison]:
+    templates, secrecy = Templates(), Secrecy(manifest)
+    expected = _by_target(manifest, stacks)
+    for target in dict.fromkeys([*manifest.targets(), *expected]):
+        wanted = expected.get(target, [])
+        if not manifest.has_target(target):
+            yield from (_absent(each, target, manifest) for each in wanted)
+            continue
+        scope = Scope(manifest, target, lambda: HOLE)
+        entries: list[Stack] = []
+        for key in scope.stack_entries:
+            try:
+                entries.append(stack_of(manifest.stacks[key], manifest, target, scope.expand, scope.expand_each))
+            except BridgeError as cause:
+                yield _stopped(_record(key, target), Outcome.DIFFERS, cause)
+        matches = _matches(wanted, entries)
+        for number, each in enumerate(wanted):
+            if entry := matches.get(number):
+                yield from _compare(each, entry, Values(_NamingResolver(scope, secrecy)), templates)
+            else:
+                yield _absent(each, target, manifest)
+        for entry in entries:
+            if entry.key not in {each.key for each in matches.values()}:
+                yield _unexpected(entry, target, stacks)
+
+
+def _by_target(manifest: Manifest, stacks: Sequence[StackNeeds]) -> dict[Target, list[_Expected]]:
+    """Where the files name no region, the manifest's count."""
+    found: dict[Target, list[_Expected]] = {}
+    for needs in stacks:
+        for env in dict.fromkeys(target.env for target in needs.deployments):
+            in_manifest = manifest.environments[env].spec.regions if manifest.names.find(env) else ()
+            assumed = [target.region for target in needs.deployments if target.env == env]
+            for region in needs.stack.only_regions(env) or in_manifest or assumed:
+                target = Target(env, region)
+                deployment = needs.stack.deployment(target)
+                found.setdefault(target, []).append(_Expected(needs.stack, deployment, env in needs.left_out))
+    return found
+
+
+def _matches(wanted: Sequence[_Expected], entries: Sequence[Stack]) -> dict[int, Stack]:
+    """Each stack's entry, by the stack's place in `wanted`. The likeliest pairs are made first."""
+    pairs = []
+    for number, each in enumerate(wanted):
+        deployment = each.deployment
+        for entry in entries:
+            has_template, has_name = _is_same_file(entry.template, deployment.path), entry.name == deployment.name
+            if has_template or has_name:
+                has_files = not set(deployment.files).isdisjoint(entry.files.paths)
+                rank = (has_name, has_template, has_files, entry.key == each.stack.name, not each.is_left_out)
+                pairs.append((rank, number, entry))
+    matches: dict[int, Stack] = {}
+    for _, number, entry in sorted(pairs, key=lambda pair: pair[0], reverse=True):
+        if number not in matches and all(entry is not other for other in matches.values()):
+            matches[number] = entry
+    return matches
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return normal(one) == normal(other)
+
+
+def _record(consumer: str, target: Target) -> _Record:
+    return partial(Comparison, kind=ConsumerKind.STACK, consumer=consumer, env=target.env, region=target.region)
+
+
+def _stopped(record: _Record, outcome: Outcome, cause: BridgeError) -> Comparison:
+    problem = cause.problems[0]
+    return record(name=STACK, outcome=outcome, reason=replace(problem, at=None).summary_without_value, at=problem.at)
+
+
+def _absent(expected: _Expected, target: Target, manifest: Manifest) -> Comparison:
+    stack, deployment = expected.stack, expected.deployment
+    record = partial(_record(stack.name, target), at=deployment.at)
+    if expected.is_left_out:
+        return record(name=STACK, outcome=Outcome.UNKNOWN, reason="it is left out, since a value is not known")
+    if not deployment.is_configured:
+        return record(name=STACK, outcome=Outcome.UNKNOWN, reason="the manifest has no stack of this template here")
+    if manifest.names.find(target.env) and not manifest.has_target(target):
+        regions = ", ".join(manifest.environments[target.env].spec.regions)
+        return record(name=REGION, outcome=Outcome.DIFFERS, in_files=target.region, in_manifest=regions)
+    return record(name=STACK, outcome=Outcome.DIFFERS, reason="the files deploy it here, and the manifest does not")
+
+
+def _unexpected(entry: Stack, target: Target, stacks: Sequence[StackNeeds]) -> Comparison:
+    record = partial(_record(entry.key, target), at=entry.at)
+    regions = {
+        region
+        for needs in stacks
+        for its, deployment in needs.deployments.items()
+        if its.env == target.env and _is_same_file(deployment.path, entry.template)
+        if deployment.name in (None, entry.name) or needs.stack.name == entry.key
+        for region in needs.stack.only_regions(target.env) or [target.region]
+    }
+    if regions and target.region not in regions:
+        in_files = ", ".join(sorted(regions))
+        return record(name=REGION, outcome=Outcome.DIFFERS, in_files=in_files, in_manifest=target.region)
+    return record(name=STACK, outcome=Outcome.UNKNOWN, reason="no file that init reads deploys it here")
+
+
+def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templates) -> Iterator[Comparison]:
+    deployment, target = expected.deployment, values.target
+    record = _record(entry.key, target)
+
+    def texts(name: str, in_files: str, in_manifest: str) -> Comparison:
+        outcome = (
+            Outcome.SAME if in_files == in_manifest else Outcome.UNKNOWN if HOLE in in_manifest else Outcome.DIFFERS
+        )
+        reason = "it depends on the account" if outcome is Outcome.UNKNOWN else None
+        found = record(name=name, outcome=outcome, in_files=in_files, reason=reason, at=deployment.at)
+        return replace(found, in_manifest=in_manifest.replace(HOLE, "${account}"))
+
+    if deployment.template is None:
+        yield record(name=STACK, outcome=Outcome.UNKNOWN, reason="a CDK app's values are in its code", at=deployment.at)
+        return
+    if expected.stack.only_regions(target.env):
+        yield texts(REGION, target.region, target.region)
+    if not _is_same_file(entry.template, deployment.path):
+        yield texts(TEMPLATE, shown(deployment.path), shown(entry.template))
+        return
+    try:
+        template = templates.read(entry.template, entry.at)
+        bound = bind(entry, template, values, {}, BuildReport()).bound
+    except BridgeError as cause:
+        is_known = deployment.template.parameters.keys() - deployment.missing
+        yield _stopped(record, Outcome.DIFFERS if is_known else Outcome.UNKNOWN, cause)
+        return
+    if deployment.name:
+        yield texts(NAME, deployment.name, entry.name)
+    yield from _compare_nested(expected, template, entry, partial(record, at=deployment.at))
+    for name, parameter in template.parameters.items():
+        found = _compare_supplied(parameter, deployment, entry, bound.get(name), record)
+        found = found or _compare_parameter(parameter, deployment, bound.get(name), record)
+        if found.outcome is Outcome.SAME and name not in entry.parameters and paths_above(values.scope, fold(name)):
+            found = replace(found, outcome=Outcome.UNKNOWN, reason="a parameter under an ssm_path may have its name")
+        if _is_hidden(parameter, deployment, bound.get(name)):
+            what = "NoEcho" if name in deployment.no_echo else "hidden"
+            reason = found.reason or (f"its {what} value differs" if found.outcome is Outcome.DIFFERS else None)
+            found = replace(found, in_files=None, in_manifest=None, reason=reason)
+        yield found
+
+
+def _is_hidden(parameter: Parameter, deployment: Deployment, bound: ParameterInput | None) -> bool:
+    """Whether either side's text may be a credential."""
+    given, after = deployment.given.get(parameter.name), bound and _source_of(parameter, bound)
+    texts = [given.text if given and not given.is_assumed else parameter.default]
+    texts += [after.name] if after and after.kind == LITERAL else []
+    is_any = any(text and why_hidden(parameter, text, is_no_echo=False) for text in texts)
+    return is_any or parameter.name in deployment.no_echo
+
+
+def _compare_nested(expected: _Expected, template: Template, entry: Stack, record: _Record) -> Iterator[Comparison]:
+    sources, templates = expected.deployment.nested, expected.stack.templates
+    # The manifest may name a child by its own logical id alone.
+    keys = {ids: ids if ids in entry.nested else ids.rpartition("/")[2] for ids in sources}
+    keys |= {ids: ids for ids in entry.nested if ids not in keys.values()}
+    for ids, key in keys.items():
+        row = partial(record, name=f"(nested {ids})")
+        if key not in entry.nested:
+            yield row(outcome=Outcome.UNKNOWN, reason="the manifest leaves this child in S3")
+            continue
+        path = entry.nested[key].path
+        names = child_file_names(template, ids.split("/"), templates) & {each.name for each in templates}
+        if source := sources.get(ids):
+            outcome = Outcome.SAME if _is_same_file(source, path) else Outcome.DIFFERS
+            yield row(outcome=outcome, in_files=shown(source), in_manifest=shown(path))
+        elif names and path.name not in names:
+            yield row(outcome=Outcome.DIFFERS, in_files=", ".join(sorted(names)), in_manifest=shown(path))
+        else:
+            yield row(outcome=Outcome.UNKNOWN, reason="the files do not tell this child's source")
+
+
+def _compare_supplied(
+    parameter: Parameter, deployment: Deployment, entry: Stack, bound: ParameterInput | None, record: _Record
+) -> Comparison | None:
+    """None unless one side leaves the value to the deploy tool."""
+    given = deployment.given.get(parameter.name)
+    record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
+    if not (given and given.keeps_previous):
+        is_supplied = entry.is_supplied(parameter.name)
+        return record(outcome=Outcome.UNKNOWN, reason="the manifest leaves it to the pipeline") if is_supplied else None
+    if entry.is_supplied(parameter.name):
+        return record(outcome=Outcome.SAME)
+    if bound is None or bound.field == "default":
+        reason = "the files keep its previous value, and the manifest does not list it under `supplied`"
+        return record(outcome=Outcome.DIFFERS, reason=reason)
+    return record(outcome=Outcome.UNKNOWN, reason="the files keep its previous value, which is not known")
+
+
+def _compare_parameter(
+    parameter: Parameter, deployment: Deployment, bound: ParameterInput | None, record: _Record
+) -> Comparison:
+    given = deployment.given.get(parameter.name)
+    record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
+    if given and given.problem:
+        if bound and bound.field == "default" and not given.may_be_unset:
+            reason = "the files set it, and the manifest leaves it to its default"
+            return record(outcome=Outcome.DIFFERS, in_manifest=bound.text, reason=reason)
+        return record(outcome=Outcome.UNKNOWN, reason="the files set it to a value that is not known")
+    if given and not given.is_assumed:
+        before = given.source
+    else:
+        before = None if parameter.default is None else Address(LITERAL, parameter.default)
+    if before is None:
+        return record(outcome=Outcome.UNKNOWN, reason="no file gives it a value")
+    if bound is None:
+        return record(outcome=Outcome.DIFFERS, in_files=_shown(before), reason="the manifest gives it no value")
+    after = _source_of(parameter, bound)
+    record = partial(record, in_files=_shown(before), in_manifest=_shown(after).replace(HOLE, "${account}"))
+    if before.kind == after.kind == LITERAL and items_read(parameter, before.name) == items_read(parameter, after.name):
+        return record(outcome=Outcome.SAME)
+    if before == after:
+        return record(outcome=Outcome.SAME)
+    if HOLE in _shown(after):
+        return record(outcome=Outcome.UNKNOWN, reason="it depends on the account")
+    if before.kind == LITERAL and bound.is_secret and _is_hidden(parameter, deployment, None):
+        return record(outcome=Outcome.UNKNOWN, reason="the manifest reads it from a secret")
+    return record(outcome=Outcome.DIFFERS)
+
+
+def _source_of(parameter: Parameter, bound: ParameterInput) -> Address:
+    """The text that the parameter gets, or the source in AWS where that gives the text."""
+    address = bound.value.address if bound.value else None
+    if address is None or (bound.field == "name" and not address.selectors):
+        return Address(LITERAL, bound.text or "")
+    is_whole = bound.field in ("value", "ref") or parameter.ssm_value_type
+    return address if is_whole else address.changed(field=bound.field)
+
+
+def _shown(source: Address) -> str:
+    return source.name if source.kind == LITERAL else str(source)

@@ -1,0 +1,100 @@
+"""A stack's templates as the copy holds them. The CDK uploads a key only once, so each that changed gets a new key."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bridge.cdk.json_files import parse, read_file, render
+from bridge.cdk.model import CdkStack, JsonObject
+from bridge.cdk.parameters import with_values
+from bridge.cdk.reading import normal
+
+_ASSET_PATH = "aws:asset:path"  # where `cdk diff` and `cdk deploy` look for a nested stack's template
+_LAST_HASH = re.compile(r"([0-9a-f]{64})?(\.json)?\Z")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PinnedStack:
+    cdk: CdkStack
+    templates: Mapping[tuple[str, ...], bytes]  # by the logical ids of the nested stacks, from the top
+    parameters: Mapping[str, str]  # the values that go into the top template
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedTemplate:
+    source: Path
+    path: Path  # where it would be in the original assembly
+    data: bytes
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    def key(self, old: str) -> str:
+        """Its key in S3, with the old one's prefix."""
+        return _LAST_HASH.sub(f"{self.digest}.json", old, count=1)
+
+
+@dataclass(kw_only=True, slots=True)
+class StackTemplates:
+    files: dict[Path, bytes] = field(default_factory=dict)  # changed or not
+    changed: list[ChangedTemplate] = field(default_factory=list)
+
+
+def stack_templates(stack: PinnedStack) -> StackTemplates:
+    found = StackTemplates()
+    _add(stack, (), stack.cdk.artifact.template, found)
+    return found
+
+
+def _add(stack: PinnedStack, path: tuple[str, ...], source: Path, found: StackTemplates) -> ChangedTemplate | None:
+    """Add a template and those below it. A nested stack that is switched off has no pinned text."""
+    if path not in stack.templates and source in found.files:
+        return None
+    original, folder = read_file(source), stack.cdk.artifact.stage.folder
+    if path not in stack.templates:
+        found.files[source] = original
+    data = stack.templates.get(path, original)
+    template, is_edited = parse(data, source), False
+    for name, resource, key in _nested_stacks(template, stack.cdk):
+        metadata = resource["Metadata"] if isinstance(resource.get("Metadata"), dict) else {}
+        if child := _add(stack, (*path, name), stack.cdk.file_assets[key], found):
+            properties, is_edited = resource["Properties"], True
+            properties["TemplateURL"] = _with_key(properties["TemplateURL"], key, child.key(key))
+            if _ASSET_PATH in metadata:
+                metadata[_ASSET_PATH] = child.path.name
+        elif isinstance(own := metadata.get(_ASSET_PATH), str) and (twin := normal(folder / own)).parent == folder:
+            # Nested stacks with the same text share one asset, yet each names a file of its own.
+            found.files[twin] = found.files[stack.cdk.file_assets[key]]
+    if not path and stack.parameters:
+        template, is_edited = with_values(template, stack.parameters), True
+    if is_edited:
+        data = render(template, indent=1 if b"\n" in original.strip() else None)
+    if data == original:
+        found.files[source] = data
+        return None
+    place = folder / f"{hashlib.sha256(data).hexdigest()}.nested.template.json" if path else source
+    found.files[place] = data
+    found.changed.append(ChangedTemplate(source, place, data))
+    return found.changed[-1]
+
+
+def _nested_stacks(template: JsonObject, stack: CdkStack) -> Iterator[tuple[str, JsonObject, str]]:
+    """The logical id, the resource and the key of each nested stack whose template is an asset."""
+    resources = template.get("Resources")
+    for name, resource in resources.items() if isinstance(resources, dict) else ():
+        match resource:
+            case {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}:
+                if key := next((key for key in stack.file_assets if _with_key(url, key, "") != url), None):
+                    yield name, resource, key
+
+
+def _with_key(url: Any, old: str, new: str) -> Any:
+    if isinstance(url, dict):
+        return {name: _with_key(value, old, new) for name, value in url.items()}
+    if isinstance(url, list):
+        return [_with_key(item, old, new) for item in url]
+    return url.removesuffix(old) + new if isinstance(url, str) and url.endswith(f"/{old}") else url

@@ -1,0 +1,1 @@
+"""Stacks that a CDK app synthesizes."""

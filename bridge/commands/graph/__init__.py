@@ -1,1 +1,0 @@
-"""`graph`: who produces and who consumes, and the order of deploys that follows."""

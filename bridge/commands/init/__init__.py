@@ -1,1 +1,0 @@
-"""`init`: write a manifest for a repository, and check it against the repository."""

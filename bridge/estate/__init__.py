@@ -1,0 +1,1 @@
+"""What the stacks and roots of a target make and read."""

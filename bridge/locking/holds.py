@@ -1,0 +1,146 @@
+"""Which entries are held after a run, and where a hold would not do what it promises."""
+
+import shlex
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from bridge.lock import Lock
+from bridge.locking.moves import Moves, has_other_version
+from bridge.locking.request import LockRequest, Outcomes, combined, where_read
+from bridge.model.address import Address, Entry
+from bridge.model.problems import Problem, raise_any
+from bridge.resolve.resolver import Resolver
+from bridge.sources.protocol import Failure, TargetFetcher, raise_failed_calls
+
+
+class Holds:
+    """A hold ends only when an `update` names it, or when `--prune` drops its unused entry."""
+
+    def __init__(
+        self, request: LockRequest, resolver: Resolver, moves: Moves, before: Lock, outcomes: Outcomes
+    ) -> None:
+        self._request, self._resolver, self._moves, self._before = request, resolver, moves, before
+        self._outcomes, self._used = outcomes, combined(outcomes).entries
+
+    def lost_versions(self, source: TargetFetcher) -> Iterator[Problem]:
+        """An `update` passes over what is held, and must not call that up to date if AWS no longer has it."""
+        paths = [address for address in self._used if address.is_path]
+        exact = {
+            address: address.at_version(version)
+            for address in sorted(self._before.held)
+            if self._moves.is_covered(address) and not self._moves.is_asked_for(address)
+            if address in self._used or any(map(address.is_under, paths))
+            if (version := self._before.entries[address].version)
+        }
+        found = source.fetch(set(exact.values())) if exact else {}
+        raise_failed_calls(found.values())
+        for address in exact:
+            held, now = self._before.entries[address], found[exact[address]]
+            if isinstance(now, Failure) or has_other_version(address, held, now):
+                fault = now.message if isinstance(now, Failure) else "it was deleted and created again"
+                command = self._update(address)
+                fix = f"to hold another version, run `{command} --to VERSION --hold`; to end the hold, run `{command}`"
+                # Only an update of its path takes a deleted parameter out of the path's list.
+                if isinstance(now, Failure) and now.is_absent and (above := list(filter(address.is_under, paths))):
+                    fix = f"to end the hold, run `{self._update(address, *above)}`"
+                yield self._problem(address, f"is held at version {held.version}, which is gone: {fault}", fix)
+
+    def applied(self, after: Lock, *, is_whole: bool) -> Lock:
+        """The next lock with its holds. Only a run that `is_whole` knows which entries nothing uses."""
+        before, request = self._before, self._request
+        unused = before.held - self._used.keys() if is_whole else set[Address]()
+        switched = {after.keys[key]: old for key, old in before.switched(after.keys).items() if old in before.held}
+        respelled = {new: old for new, old in self._respelled(after, unused) if new not in switched}
+        # Each entry that has a hold, or takes one over, with the entry that had it.
+        inherited = {address: address for address in before.held & after.entries.keys()} | respelled | switched
+        named = set(filter(self._is_named, self._used))
+        raise_any(self._bypassed(after, {new: old for new, old in respelled.items() if new not in named}))
+        raise_any(self._unpinned(after, {new: old for new, old in inherited.items() if new not in named}, unused))
+        held = inherited.keys() - named | {each for each in named if self._is_held_anew(each, after.entries[each])}
+        ended = {*switched.values(), *respelled.values(), *filter(self.is_released, unused)}
+        kept = set() if request.prune else unused - ended - after.entries.keys()
+        entries = {**{each: _as_unused(each, before.entries[each]) for each in kept}, **after.entries}
+        return replace(after, entries=entries, held=frozenset(held | kept))
+
+    def is_released(self, unused: Address) -> bool:
+        """Whether the run names a held entry that nothing uses, which then leaves the lock."""
+        is_plain = not (self._request.to_version or self._request.from_env)
+        return is_plain and self._is_named(unused) and unused not in self._before.by_override
+
+    def _is_named(self, address: Address) -> bool:
+        return self._moves.patterns.names_exactly(address) and self._moves(address)
+
+    def _is_held_anew(self, address: Address, new: Entry) -> bool:
+        """The same `--to` a second time must not undo the hold that it set."""
+        old, request = self._before.entries.get(address), self._request
+        if request.to_version and old and address in self._before.held and not has_other_version(address, old, new):
+            return True
+        is_locked = self._resolver.scope.environment.spec.locked
+        return request.hold or (is_locked and self._moves.is_rolled_back(address, new))
+
+    def _respelled(self, after: Lock, unused: Collection[Address]) -> Iterator[tuple[Address, Address]]:
+        """Each new entry that reads a held source under another name, such as its ARN, and the held entry."""
+        for new in sorted(after.entries.keys() - self._before.entries.keys()):
+            for old in sorted(self._before.held) if after.entries[new].arn and not new.get("version") else ():
+                is_alike = all(new.get(each) == old.get(each) for each in ("label", "stage", "version"))
+                if after.entries[new].arn == self._before.entries[old].arn and (is_alike or old in unused):
+                    yield new, old
+
+    def _bypassed(self, after: Lock, respelled: dict[Address, Address]) -> Iterator[Problem]:
+        for new, old in respelled.items():
+            if has_other_version(new, held := self._before.entries[old], after.entries[new]):
+                command = self._update(new)
+                fix = f"to keep the hold, run `{command} --to {held.version} --hold`; to end it, run `{command}`"
+                yield self._problem(new, "is held under another name, and would move under this one", fix)
+
+    def _unpinned(self, after: Lock, held: dict[Address, Address], unused: Collection[Address]) -> Iterator[Problem]:
+        """A secret with no version, and a reference that floats, would both read the latest."""
+        for address in sorted(held):
+            if after.entries[address].type == "Secret" and not after.entries[address].version:
+                fix = f"give its key `pin: true`; or to end the hold, run `{self._update(address)}`"
+                yield self._problem(address, "is held, and would no longer be pinned", fix)
+        for built in (outcome.result for outcome in self._outcomes.values() if outcome.result):
+            for skipped in built.skipped if not self._request.prune else ():
+                if skipped.floats and (source := skipped.address) and source in unused and not self._is_named(source):
+                    yield Problem(
+                        at=skipped.at,
+                        message=f"{source.name} is held, and would no longer be pinned: {skipped.reason}",
+                        fix=f"let it be pinned again; or to end the hold, run `{self._update(source)}`",
+                    )
+
+    def _update(self, *addresses: Address) -> str:
+        names = shlex.join(address.name for address in addresses)
+        return f"parambridge update {names} {self._resolver.fixes.target_flags}"
+
+    def _problem(self, address: Address, fault: str, fix: str) -> Problem:
+        at = where_read(self._resolver.scope, self._outcomes, address)
+        return Problem(at=at, message=f"{address.name} {fault}", fix=fix)
+
+
+def _as_unused(address: Address, entry: Entry) -> Entry:
+    """A parameter's text can be read again at its version, so the lock need not go on showing it."""
+    return replace(entry, value=None, withheld=False) if address.is_parameter else entry
+
+
+def check_new_holds(resolver: Resolver, before: Lock, after: Lock, outcomes: Outcomes) -> Iterator[Problem]:
+    """An ECS task reads the latest version when it starts. That is an error where nothing else reads the source."""
+    stacks = [outcome.result for outcome in outcomes.values() if outcome.result]
+    tasks = {value.address: value for built in stacks for value in built.startup_values}
+    others = {pin.address for built in stacks for pin in built.pins}
+    others.update(address for each, outcome in outcomes.items() if each for address in outcome.usage.keys.values())
+    unreached = {
+        address: Problem(
+            at=tasks[address].at,
+            message=f"the hold on {address.name} does not reach {tasks[address].task}: "
+            "a new task reads the latest version",
+            fix=f"write the old value to AWS again, and {resolver.fixes.update(shlex.quote(address.name))}",
+        )
+        for address in sorted(after.held & tasks.keys())
+    }
+    moved = {
+        address
+        for address in unreached.keys() & before.entries.keys()
+        if has_other_version(address, before.entries[address], after.entries[address])
+    }
+    raise_any(unreached[address] for address in sorted(moved - others))
+    return (problem for address, problem in unreached.items() if address in moved or address not in before.held)

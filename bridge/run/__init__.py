@@ -1,0 +1,1 @@
+"""What a run shares: its settings, accounts, targets and processes."""

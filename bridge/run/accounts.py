@@ -1,0 +1,142 @@
+"""Connect to each target's account, and refuse credentials or a lock of any other."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bridge.aws.client import Aws, Connection
+from bridge.lock import Lock
+from bridge.manifest import Manifest, Target
+from bridge.manifest.scope import Scope
+from bridge.model.address import Address
+from bridge.model.problems import BridgeError, Position, error
+from bridge.run.settings import RunSettings
+from bridge.sources.protocol import Answer, TargetFetcher
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Claim:
+    """The account that the manifest, the lock or Terraform expects."""
+
+    account: str
+    who: str  # the words before "account 123456789012"
+    at: Position | None
+    fix: str  # for when the credentials disagree
+
+
+def _check_claims_agree(claims: Sequence[Claim], fix: str) -> None:
+    for other in claims[1:]:
+        if other.account != claims[0].account:
+            message = f"{other.who} account {other.account}, but {claims[0].who} account {claims[0].account}"
+            raise error(message, at=other.at or claims[0].at, fix=fix)
+
+
+@dataclass(frozen=True, slots=True)
+class GuardedFetcher:
+    """Checks the account before the first read, and not at all if nothing is read."""
+
+    source: TargetFetcher
+    claims: Sequence[Claim]
+    always_identify: bool
+
+    def account(self) -> str:
+        actual = self.source.account()
+        for claim in self.claims:
+            if claim.account != actual:
+                message = f"{claim.who} account {claim.account}, but the credentials are for account {actual}"
+                raise error(message, at=claim.at, fix=claim.fix)
+        return actual
+
+    def fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
+        from bridge.sources.context import failed
+
+        try:
+            if self.claims or self.always_identify:
+                self.account()
+        except BridgeError as cause:
+            return dict.fromkeys(addresses, failed(cause))
+        return self.source.fetch(addresses)
+
+
+class Learned(NamedTuple):
+    """What the work on a target found out, for the messages that name it."""
+
+    locked_account: str | None
+    connection: Connection | None
+
+
+class Accounts:
+    def __init__(self, manifest: Manifest, settings: RunSettings, aws: Aws) -> None:
+        self._manifest, self._settings, self._aws = manifest, settings, aws
+        self.always_identify = False
+        self._locked: dict[Target, str] = {}
+        self._connections: dict[Target, Connection] = {}
+
+    def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedFetcher:
+        """The source that reads the target's values. `lock` only says which account is meant."""
+        from bridge.sources.context import FetchContext
+        from bridge.sources.fetchers import AwsFetcher
+
+        connection = self.connection(target)
+        scope = Scope(self._manifest, target, lambda: self._aws.account(connection))
+        context = FetchContext(aws=self._aws, connection=connection, scope=scope, for_lock=for_lock)
+        return GuardedFetcher(AwsFetcher(context), self._claims(target, lock), for_lock or self.always_identify)
+
+    def check_lock(self, target: Target, lock: Lock | None) -> None:
+        self._claims(target, lock)
+        if lock:
+            self._locked[target] = lock.account
+
+    def known(self, target: Target) -> str | None:
+        """The target's account, where that takes no further call."""
+        connection = self._connections.get(target)
+        stated = self._manifest.environments[target.env].spec.account or self._locked.get(target)
+        return stated or (self._aws.known_account(connection) if connection else None)
+
+    def learned(self, target: Target) -> Learned:
+        return Learned(self._locked.get(target), self._connections.get(target))
+
+    def learn(self, target: Target, learned: Learned) -> None:
+        if learned.locked_account:
+            self._locked[target] = learned.locked_account
+        if learned.connection:
+            self._connections[target] = learned.connection
+
+    def uses(self, target: Target, connection: Connection) -> bool:
+        return self._connections.get(target) == connection
+
+    def connection(self, target: Target) -> Connection:
+        environment = self._manifest.environments[target.env]
+
+        def unknown() -> str:
+            fix = f"give {environment.name} an `account`"
+            raise error("${account} is needed here before there are credentials to ask", at=environment.at, fix=fix)
+
+        scope, spec = Scope(self._manifest, target, unknown), environment.spec
+        given = self._settings.profile
+        profile = scope.expand(spec.profile or "", environment.at) if given is None else given
+        role_arn = scope.expand(spec.role_arn or "", environment.at)
+        return self._connections.setdefault(target, Connection(target.region, profile or None, role_arn or None))
+
+    def _claims(self, target: Target, lock: Lock | None) -> list[Claim]:
+        environment, claims = self._manifest.environments[target.env], []
+        switch = f"use that account's credentials, or give {environment.name} a `profile` or `role_arn` in the manifest"
+        if account := environment.spec.account:
+            claims.append(
+                Claim(account=account, who=f"{target.env} is", at=environment.at_field("account"), fix=switch)
+            )
+        if lock:
+            at = Position(self._manifest.lock_path(target))
+            fix = f"{switch}; if {target.env} has moved, delete this lock and lock it again"
+            claims.append(Claim(account=lock.account, who="the lock is for", at=at, fix=fix))
+            _check_claims_agree(
+                claims, f"correct `account`; if {target.env} has moved, delete this lock and lock it again"
+            )
+        if self._settings.account:
+            fix = (
+                f"give {environment.name} the provider's role as `role_arn` in the manifest: "
+                "parambridge cannot see Terraform's provider block"
+            )
+            claims.append(Claim(account=self._settings.account, who="Terraform is in", at=None, fix=fix))
+            _check_claims_agree(claims, "check `env`, and the provider's credentials or role_arn")
+        return claims

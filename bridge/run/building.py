@@ -1,0 +1,101 @@
+"""Resolve what a stack or a root reads, and gather the results."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from bridge.estate.consumers import Chosen, Consumer
+from bridge.manifest import Target
+from bridge.manifest.scope import Scope
+from bridge.model.problems import Problem, raise_any, suggest
+from bridge.resolve import Outcome, Unresolved, Value, Values
+from bridge.resolve.key_globs import all_values, selected_values
+from bridge.resolve.values import every
+from bridge.run.session import Session
+from bridge.terraform.hidden_variables import check_variables
+
+if TYPE_CHECKING:
+    from bridge.cloudformation.build import BuiltStack
+    from bridge.manifest.bindings import Binding
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+def build(
+    session: Session, key: str, values: Values, *, overrides: Mapping[str, str], out: Path | None = None
+) -> "BuiltStack":
+    from bridge.cloudformation.build import build_stack
+    from bridge.cloudformation.cdk.parameter_values import with_cdk_problems
+    from bridge.output.record import output_root, target_folder
+
+    folder = target_folder(output_root(session.manifest, out), values.target) / key
+    with session.timed("reading and pinning templates"):
+        stack = values.scope.stack(key)
+        built = build_stack(stack, values, session.templates, out_dir=folder, overrides=overrides)
+        return with_cdk_problems(built, stack, values.scope, session.templates) if stack.cdk else built
+
+
+def read_consumer(
+    session: Session, consumer: Consumer | None, values: Values, *, overrides: Mapping[str, str]
+) -> "BuiltStack | list[Value]":
+    """A stack's build or a root's values. None stands for every key of the manifest, used or not."""
+    if consumer is None:
+        return all_values(values, with_outputs=True)
+    if consumer.kind == "stack":
+        return build(session, consumer.key, values, overrides=overrides)
+    return root_values(consumer.key, values)
+
+
+def check_overrides(overrides: Mapping[str, str], declared: Collection[str], *, queried: str | None = None) -> None:
+    """Refuse names that no template declares. `queried` is the stack, where they come from Terraform's `set`."""
+    message = f"the template of stack {queried} has no parameter {{}}"
+    message = message if queried else "--set {}: no template here has that parameter"
+    raise_any(
+        Problem(message=message.format(name), fix=suggest(name, declared)) for name in overrides if name not in declared
+    )
+
+
+def check_overrides_ahead(
+    session: Session, targets: Sequence[Target], chosen: Chosen, overrides: Mapping[str, str]
+) -> None:
+    from bridge.run.targets import for_each_target
+
+    def declared(target: Target) -> set[str]:
+        scope = Scope(session.manifest, target, session.accounts.source(target).account)
+        stacks = (scope.stack(each.key) for each in chosen.among(scope) if each.kind == "stack")
+        return {name for stack in stacks for name in session.templates.read(stack.template, stack.at).parameters}
+
+    if overrides:
+        check_overrides(overrides, {name for names in for_each_target(session, targets, declared) for name in names})
+
+
+def root_values(key: str, values: Values) -> list[Value]:
+    """What a root reads: its `keys`, and the keys that its `variables` bind for `tfvars`."""
+    root = values.scope.root(key)
+
+    def read(binding: "Binding | None") -> list[Value]:
+        if binding is None:
+            return selected_values(values, root.keys, root.at)
+        return [] if binding.key is None else [values.get(binding.key, at=binding.at)]
+
+    try:
+        groups = every(read, [None, *root.variables.values()])
+    except Unresolved:
+        if values.is_frozen:  # the lock of one stack lacks some of the root's keys, and must hide the others
+            keys = [name for name, address in values.usage.keys.items() if not address.is_path]
+            check_variables(root, every(values.get, keys), values)
+        raise
+    found = list({value.key: value for group in groups for value in group}.values())
+    check_variables(root, found, values)
+    return found
+
+
+def results(outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
+    """The results, if no outcome has a problem. Otherwise all the problems are raised."""
+    raise_any(problem for outcome in outcomes.values() for problem in outcome.usage.problems)
+    return {name: outcome.result for name, outcome in outcomes.items() if outcome.result is not None}
+
+
+def warnings_of(outcomes: Iterable[Outcome[object]]) -> list[Problem]:
+    return list(dict.fromkeys(warning for outcome in outcomes for warning in outcome.usage.warnings))

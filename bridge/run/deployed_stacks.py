@@ -1,0 +1,52 @@
+"""Read a deployed stack for comparing."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from bridge.aws.client import Aws, Connection
+from bridge.cdk.parameters import original_name
+from bridge.cloudformation.deployed.stack import DeployedStack
+from bridge.model.address import Address, Entry
+from bridge.sources.stack_templates import nested_stack_ids, template_text
+from bridge.sources.stacks import DescribedStack, describe_stack
+
+
+def deployed_stack(
+    aws: Aws, connection: Connection, stack: DescribedStack, entries: Mapping[Address, Entry]
+) -> DeployedStack:
+    """`entries` are those that building the stack used, for the exports among them."""
+    ids = cache(lambda: nested_stack_ids(aws, connection, stack))
+
+    @cache
+    def child(logical_id: str) -> DeployedStack | None:
+        described = describe_stack(aws, connection, ids()[logical_id]) if logical_id in ids() else None
+        return deployed_stack(aws, connection, described, entries) if described and described.is_deployed else None
+
+    # The copy of a CDK app renames parameters. They are compared under the names that the user gave them.
+    renamed = {name: original_name(name) for name in stack.parameters if original_name(name) != name}
+
+    def read_template() -> str:
+        text = template_text(aws, connection, stack)
+        for name, original in renamed.items():
+            text = text.replace(name, original)
+        return text
+
+    return DeployedStack(
+        name=stack.name,
+        region=connection.region or "",
+        account=aws.account(connection),
+        parameters={original_name(name): text for name, text in stack.parameters.items()},
+        resolved={original_name(name): text for name, text in stack.resolved.items()},
+        exports=exports_among(entries),
+        read_template=read_template,
+        read_child=child,
+        list_children=ids,
+    )
+
+
+def exports_among(entries: Mapping[Address, Entry]) -> dict[str, str]:
+    return {
+        address.name: entry.value
+        for address, entry in entries.items()
+        if address.is_export and not address.is_elsewhere and isinstance(entry.value, str)
+    }

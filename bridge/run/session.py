@@ -1,0 +1,122 @@
+"""What one run shares between its targets, and the resolver that each target gets."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from bridge.aws.client import Aws
+from bridge.estate.consumers import EVERY_CONSUMER, Chosen
+from bridge.lock import Lock, read_lock
+from bridge.manifest import Manifest, Target
+from bridge.manifest.scope import Scope
+from bridge.manifest.secrecy import Secrecy
+from bridge.model.problems import Position, error
+from bridge.resolve.fixes import Fixes
+from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.live import LiveResolver
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.updating import UpdatingResolver
+from bridge.run.accounts import Accounts
+from bridge.run.settings import RunSettings
+from bridge.run.suggested_flags import fix_flags
+
+if TYPE_CHECKING:
+    from bridge.cloudformation.parsing.template import Templates
+
+
+class Session:
+    def __init__(self, manifest: Manifest, settings: RunSettings | None = None, aws: Aws | None = None) -> None:
+        self.manifest, self.settings = manifest, settings or RunSettings()
+        self.aws = aws or Aws(max_rate=self.settings.max_rate or manifest.max_rate)
+        self.accounts = Accounts(manifest, self.settings, self.aws)
+        self.secrecy = Secrecy(manifest)
+        self.seconds: dict[str, float] = {}  # by activity, added up over threads
+        self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        self._timing = threading.Lock()
+
+    @property
+    def templates(self) -> "Templates":
+        from bridge.cloudformation.parsing.template import Templates
+
+        return self.aws.once("templates", Templates)
+
+    def is_frozen(self, target: Target) -> bool:
+        return self.settings.frozen or self.manifest.environments[target.env].spec.locked
+
+    def resolver(self, target: Target, chosen: Chosen = EVERY_CONSUMER) -> Resolver:
+        """A frozen resolver where the target is locked or the run frozen, and otherwise a live one."""
+        if self.is_frozen(target):
+            return self.frozen_resolver(target, self.lock(target), chosen)
+        return self._live_resolver(target, None)
+
+    def frozen_resolver(self, target: Target, lock: Lock | None, chosen: Chosen = EVERY_CONSUMER) -> FrozenResolver:
+        def account() -> str:
+            if lock is None:
+                gap = resolver.gap("")
+                raise error(gap.message, fix=gap.fix)
+            return lock.account
+
+        scope = Scope(self.manifest, target, account)
+        resolver = FrozenResolver(scope, self.secrecy, lock, self.fixes(scope, chosen))
+        return resolver
+
+    def first_lock_resolver(self, target: Target, lock: Lock | None = None) -> UpdatingResolver:
+        """Reads AWS as a first `lock` would, so typed SSM parameters too. `lock` only says which account is meant."""
+        live, empty = self._live_resolver(target, lock), Lock(account="", region=target.region)
+        return UpdatingResolver(live.scope, self.secrecy, live.source, empty, live.fixes)
+
+    def lock(self, target: Target) -> Lock | None:
+        """The lock as it is stored, so with any value that has since been marked sensitive."""
+        path, scope = self.manifest.lock_path(target), Scope(self.manifest, target, str)
+        fixes = self.fixes(scope)
+        with self.timed("reading locks"):
+            lock = read_lock(path, env=target.env + fixes.run_flags(scope.stack_entries))
+        if lock and lock.region != target.region:
+            fix = f"delete it, and run `{fixes.lock_command}`"
+            raise error(f"the lock was made in {lock.region}, not {target.region}", at=Position(path), fix=fix)
+        self.accounts.check_lock(target, lock)
+        return lock
+
+    def fixes(self, scope: Scope, chosen: Chosen = EVERY_CONSUMER) -> Fixes:
+        def account() -> str:
+            if known := self.accounts.known(scope.target):
+                return known
+            raise error(f"the account of {scope.target} is not known")
+
+        def run_flags(stacks: Collection[str]) -> str:
+            return fix_flags(self.settings, Scope(self.manifest, scope.target, account), stacks, lambda: self.templates)
+
+        def exporter(export: str) -> str | None:
+            from bridge.cloudformation.evaluation.export_owners import exporter
+
+            return exporter(self.templates, scope, export)
+
+        return Fixes(scope, run_flags, exporter, chosen.stacks, chosen.roots)
+
+    @contextmanager
+    def timed(self, activity: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.add_seconds({activity: time.perf_counter() - start})
+
+    def add_seconds(self, seconds: Mapping[str, float]) -> None:
+        with self._timing:
+            for activity, more in seconds.items():
+                self.seconds[activity] = self.seconds.get(activity, 0) + more
+
+    def take_seconds(self) -> dict[str, float]:
+        """Those since the last time."""
+        with self._timing:
+            taken, self.seconds = self.seconds, {}
+        return taken
+
+    def _live_resolver(self, target: Target, lock: Lock | None) -> LiveResolver:
+        source = self.accounts.source(target, lock)
+        if self.settings.account:
+            source.account()
+        scope = Scope(self.manifest, target, source.account)
+        return LiveResolver(scope, self.secrecy, source, self.fixes(scope))

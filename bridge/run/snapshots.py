@@ -1,0 +1,53 @@
+"""The snapshots that go with a lock."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.commands.external import values_result
+from bridge.lock import Lock
+from bridge.manifest import Target
+from bridge.manifest.scope import Scope
+from bridge.model.problems import BridgeError, Problem
+from bridge.resolve.fixes import Fixes
+from bridge.resolve.frozen import FrozenResolver
+from bridge.run.session import Session
+from bridge.terraform.external import metadata_fields
+from bridge.terraform.snapshot import ERROR, holds, render_snapshot
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Snapshot:
+    root: str
+    path: Path
+    content: bytes
+    differs: bool  # from the file
+    warning: Problem | None = None  # the lock cannot give the root's values
+
+
+def snapshots(session: Session, target: Target, lock: Lock) -> list[Snapshot]:
+    scope = Scope(session.manifest, target, lambda: lock.account)
+    keys = (key for key in scope.root_keys if session.manifest.roots[key].spec.snapshot)
+    return [snapshot_of(session, scope, lock, key) for key in keys]
+
+
+def snapshot_of(session: Session, scope: Scope, lock: Lock, key: str) -> Snapshot:
+    path, at = scope.root(key).snapshot, session.manifest.roots[key].at_field("snapshot")
+    assert path is not None
+    # The file is committed, so no fix in it may name this run's flags.
+    resolver = FrozenResolver(scope, session.secrecy, lock, Fixes(scope, roots=[key]))
+    warning = None
+    try:
+        result, warnings = values_result(resolver, key)
+    except BridgeError as cause:
+        # A plan must fail, as it would with `external`, and not go on with values that the lock has left behind.
+        result, warnings = (
+            {ERROR: f"the lock cannot give every value of root {key}; run `{resolver.fixes.lock_command}`"},
+            [],
+        )
+        first = cause.problems[0]
+        warning = Problem(
+            at=at, message=f"root {key} has no usable snapshot in {scope.target}: {first.message}", fix=first.fix
+        )
+    result |= metadata_fields(scope.target.env, scope.target.region, warnings)
+    differs = not holds(path, result, at) and (warning is None or path.exists())
+    return Snapshot(root=key, path=path, content=render_snapshot(result), differs=differs, warning=warning)

@@ -1,0 +1,94 @@
+"""Which of the manifest's keys, or of those that the lock remembers, a name or a source belongs to."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+
+from bridge.cloudformation.deployed.referenced_sources import may_be_same_source, source_names
+from bridge.cloudformation.references.name_index import NameIndex
+from bridge.lock import Lock
+from bridge.manifest.key_names import child_key
+from bridge.model.address import Address, fold
+from bridge.model.problems import Position
+from bridge.resolve import Values, run_in_rounds
+from bridge.resolve.matching import possible_keys
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.values import Usage
+from bridge.status.report import Observed, Subject
+
+
+class KnownKeys:
+    def __init__(self, resolver: Resolver, lock: Lock | None, usages: Sequence[Usage]) -> None:
+        self._resolver, scope = resolver, resolver.scope
+        addresses = scope.addresses()
+        self._paths = {key: address for key, address in addresses.items() if address.is_path}
+        self._current: dict[str, Subject] = {key: each for key, each in addresses.items() if not each.is_path}
+        self._current |= {key: key for key, declared in scope.keys.items() if not declared.spec.has_address}
+        self._locked = lock.keys if lock else {}
+        self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
+        self._entries = [*(lock.entries.items() if lock else ()), *(e for each in usages for e in each.entries.items())]
+        self._current_sources, self._locked_sources = _indexed(self._current), _indexed(self._locked)
+        self._keys_by_subject: dict[Subject, list[str]] = {}
+        for key, subject in self._current.items():
+            self._keys_by_subject.setdefault(subject, []).append(key)
+
+    @cached_property
+    def _by_text(self) -> dict[str | None, dict[Address, None]]:
+        found: dict[str | None, dict[Address, None]] = {}
+        for address, entry in self._entries:
+            if entry.type != "Path":
+                found.setdefault(Observed.of(entry).value, {})[address] = None
+        return found
+
+    def with_text(self, text: str) -> list[Address]:
+        """The sources that have this value, in the lock or as they were read."""
+        return list(self._by_text.get(text, ()))
+
+    def is_key(self, name: str) -> bool:
+        return fold(name) in self._by_folded
+
+    def subject_named(self, parameter: str) -> Subject | None:
+        return next((self._by_folded[key] for key in possible_keys(parameter) if key in self._by_folded), None)
+
+    def keys_of(self, address: Address) -> list[str]:
+        """The keys that read this very address."""
+        under = (child_key(key, path.name, address.name) for key, path in self._paths.items() if address.is_under(path))
+        return [*self._keys_by_subject.get(address, ()), *under]
+
+    def related_keys(self, address: Address) -> list[str]:
+        """The keys that read another version of its source, or that read it when the lock was made."""
+        return [
+            key
+            for sources in (self._current_sources, self._locked_sources)
+            for key, subject in sources.candidates(source_names(address))
+            if not subject.is_elsewhere and may_be_same_source(subject, address)
+        ]
+
+    def as_in_manifest(self, address: Address) -> Address:
+        """The address as a key spells it. A template may spell it otherwise, such as by its ARN."""
+        if address.is_in_secrets_manager:
+            named = self._secret(address)
+            return named.at_version(version) if (version := address.get("version")) else named
+        same = (
+            subject
+            for _, subject in self._current_sources.candidates(source_names(address))
+            if subject.selectors == address.selectors
+            if may_be_same_source(subject, address)
+            and subject.name.startswith("arn:") == address.name.startswith("arn:")
+        )
+        return address if address in self._keys_by_subject else next(same, address)
+
+    def _secret(self, address: Address) -> Address:
+        if address in self._keys_by_subject:
+            return address
+        at = Position(self._resolver.scope.manifest.path)
+        job = partial(Values.secret, secret_id=address.name, stage=address.get("stage"), at=at)
+        outcome = run_in_rounds(self._resolver, {address: job})[address]
+        if outcome.result and outcome.result.address:
+            return outcome.result.address
+        # An entry whose secret is gone has no ARN to compare, so its name has to do.
+        return next(filter(None, outcome.usage.problems.values()), address)
+
+
+def _indexed(keys: Mapping[str, Subject]) -> NameIndex[tuple[str, Address]]:
+    sourced = ((key, subject) for key, subject in keys.items() if isinstance(subject, Address))
+    return NameIndex(sourced, lambda each: source_names(each[1]))

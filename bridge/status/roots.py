@@ -1,0 +1,199 @@
+"""Check one Terraform root by the `external` results in its state."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from bridge.manifest import Target
+from bridge.manifest.key_names import matches, may_match_child
+from bridge.manifest.root import Root
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import SsmPathSpec
+from bridge.manifest.states import LOCAL_WORKSPACES, Cli, StateFile
+from bridge.model.address import fold
+from bridge.model.problems import BridgeError, shown
+from bridge.resolve import Unresolved, Value, Values, run_in_rounds
+from bridge.resolve.key_globs import is_selected
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.values import Usage
+from bridge.run.session import Session
+from bridge.run.snapshots import snapshot_of
+from bridge.sources.terraform_states import read_state
+from bridge.status.report import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of, worst
+from bridge.status.terraform_stacks import stack_query_holdings
+from bridge.terraform.external import Query, result_fields
+from bridge.terraform_state.outputs import State, StoredQuery
+
+_COMPARED = ("", ".version", ".ref", ".json", ".name", ".arn")
+
+
+def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredQuery]:
+    """The reads in the root's state that are for this target."""
+    state = _state(session, scope, scope.root(key))
+    return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
+
+
+def check_root(
+    session: Session, expected: Resolver, key: str, selected: Sequence[Value] | None, usage: Usage
+) -> ConsumerStatus:
+    """`selected` is what the root's `keys` select, and None where some of that could not be read."""
+    scope = expected.scope
+    root = scope.root(key)
+    apply = root.cli.command("apply")
+    if not (reads := stored_reads(session, scope, key)):
+        state = _state(session, scope, root)
+        if root.keys == () and selected == [] and state and not state.is_empty:  # it is meant to read nothing
+            return ConsumerStatus(usage=usage, verdict=Verdict(), is_deployed=True)
+        return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply))
+    direct = [read for read in reads if not read.query.get("stack")]
+
+    def job(values: Values) -> list[Holding]:
+        found = [holding for read in direct for holding in _holdings(read, root, values, apply)]
+        return [*found, *_bound_variables(root, values)]
+
+    outcome = run_in_rounds(expected, {key: job})[key]
+    holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
+    covered = {*(holding.subject for holding in holdings), *outcome.usage.problems.values()}
+    needed: list[Subject] = (
+        [*usage.asked.values(), *usage.literals] if selected is None else [*map(subject_of, selected)]
+    )
+    only_deploys_stacks = root.keys is None and not direct
+    missing = [subject for subject in dict.fromkeys(needed) if subject not in covered and not only_deploys_stacks]
+    verdict = Verdict()
+    if missing:
+        note = f"its state has no record of {len(missing)} of its keys; a tfvars file leaves no record"
+        verdict = Verdict("unknown", note, f"read them, or take them out of the `keys` of root {key}")
+    holdings += [Holding(subject, verdict) for subject in missing]
+    if stale := _stale_snapshot(session, expected, root):
+        # An apply would not mend these until the snapshot is written again.
+        for holding in (each for each in holdings if each.verdict.state == "differs"):
+            holding.verdict = replace(holding.verdict, fix=stale.fix)
+        verdict = worst(stale, verdict)
+    return ConsumerStatus(usage=outcome.usage, holdings=holdings, verdict=verdict, is_deployed=True)
+
+
+def _bound_variables(root: Root, values: Values) -> Iterator[Holding]:
+    """A state shows no variable's value, even where a read in it holds the same key."""
+    for name, binding in root.variables.items():
+        with suppress(Unresolved):
+            if binding.key:
+                note = f"the variable {name} gets it by tfvars, which a state does not show"
+                fix = f"read it through a module, and take it out of the `variables` of root {root.key}"
+                yield Holding(subject_of(values.get(binding.key, at=binding.at)), Verdict("unknown", note, fix))
+
+
+def _stale_snapshot(session: Session, expected: Resolver, root: Root) -> Verdict | None:
+    if not (root.snapshot and expected.lock and snapshot_of(session, expected.scope, expected.lock, root.key).differs):
+        return None
+    fix = f"parambridge lock {expected.fixes.target_flags}  # then apply it"
+    return Verdict("differs", f"{shown(root.snapshot)} does not hold what the lock and the manifest give", fix)
+
+
+def _state(session: Session, scope: Scope, root: Root) -> State | None:
+    connection = session.accounts.connection(scope.target)
+    return read_state(session.aws, connection, session.manifest.folder, root.state) if root.state else None
+
+
+def _target(read: StoredQuery) -> Target:
+    return Target(read.result["_env"], read.result["_region"])
+
+
+def _without_reads(scope: Scope, root: Root, state: State | None, apply: str) -> Verdict:
+    if root.state is None:
+        return Verdict(
+            "unknown", "the manifest names no state", f"give root {root.key} a `state` or a `cli` in the manifest"
+        )
+    if state is None or state.is_empty:
+        note = f"{root.state.title} {'is empty' if state else 'does not exist'}"
+        env = scope.target.env
+        if root.cli.workspace is None and (root.folder / LOCAL_WORKSPACES / env).is_dir():
+            fix = f"give root {root.key} `workspace: ${{env}}` in the manifest"
+            return Verdict("unknown", f"{note}, but the root has a workspace named {env}", fix)
+        return Verdict("not deployed", note, f"{apply}  # or, if its state is elsewhere, correct the manifest")
+    if not (others := dict.fromkeys(map(_target, state.reads))):
+        note = f"{root.state.title} records no values from parambridge; a tfvars file leaves no record"
+        return Verdict("unknown", note, "read the values through the parameters module, or a snapshot")
+    note = f"{root.state.title} holds the values of {', '.join(map(str, others))}"
+    if any(_has_another_state(scope, root, other) for other in others):
+        # No command is given: if two backends share one state, an apply would replace the other's resources.
+        fix = (
+            f"first check that the backend gives {scope.target} a state of its own; "
+            "if it does, correct the module's `env`, `region` or `file`"
+        )
+        return Verdict("differs", note, fix)
+    return Verdict("unknown", note, f"check the `state` and `workspace` of root {root.key}")
+
+
+def _has_another_state(scope: Scope, root: Root, other: Target) -> bool:
+    """By the manifest. The state that was read should then be this target's own."""
+    if not scope.manifest.has_target(other):
+        return False
+    theirs = Scope(scope.manifest, other, scope.account)
+    with suppress(BridgeError):
+        return root.key in theirs.root_keys and _place(theirs.root(root.key)) != _place(root)
+    return False
+
+
+def _place(root: Root) -> str | Cli | None:
+    """Other credentials for one file do not make it another state."""
+    return root.state.location if isinstance(root.state, StateFile) else root.state
+
+
+def _holdings(read: StoredQuery, root: Root, values: Values, apply: str) -> Iterator[Holding]:
+    stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
+    for name in stored:
+        with suppress(Unresolved):
+            if key := values.find(name):
+                yield _compared(read, name, values.get(key), apply, is_frozen=values.is_frozen)
+            elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
+                verdict = Verdict("differs", f"it still holds {name}", apply)
+                yield Holding(values.scope.address(path.name), verdict, aliases=(name,))
+            else:
+                yield Holding(name, _without_key(read, root, values, apply))
+    # Code that loops over the result would silently miss a new key.
+    patterns, folded = root.keys if read.is_snapshot else _patterns(read, values), set(map(fold, stored))
+    for key in _keys(values, patterns):
+        with suppress(Unresolved):
+            if fold(key) not in folded and is_selected(values, key, patterns):
+                yield Holding(subject_of(values.get(key)), Verdict("differs", "it does not have it yet", apply))
+
+
+def _without_key(read: StoredQuery, root: Root, values: Values, apply: str) -> Verdict:
+    manifest = root.folder / read.query.get("manifest", "")
+    with suppress(OSError, ValueError):
+        if manifest.is_file() and not manifest.samefile(values.scope.manifest.path):
+            note = f"it reads it from another manifest, {shown(manifest)}"
+            return Verdict("unknown", note, "run status with that manifest")
+    return Verdict("differs", "it still holds it, and the manifest has no such key", apply)
+
+
+def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
+    """Every key, but of paths only those that the patterns can reach."""
+    for key, declared in values.scope.keys.items():
+        if not isinstance(declared.spec, SsmPathSpec):
+            yield key
+        elif patterns is None or any(matches(key, each) or may_match_child(key, each) for each in patterns):
+            with suppress(Unresolved):
+                yield from [child.key for child in values.children(key).values()]
+
+
+def _compared(read: StoredQuery, name: str, value: Value, apply: str, *, is_frozen: bool) -> Holding:
+    fields = result_fields(value)
+    # An older release stored no `wo_version`, and outside a lock gzipped bytes differ between builds of zlib.
+    optional = (".wo_version", ".base64") if is_frozen else (".wo_version",)
+    compared = (*_COMPARED, *(field for field in optional if name + field in read.result))
+    is_same = all(read.result.get(name + field) == fields.get(value.key + field) for field in compared)
+    # A state may be older than the mark that made its value secret.
+    observed = Observed(
+        version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name)
+    )
+    looks_same = observed == Observed(version=value.version, value=value.text)
+    note = "it holds it from another source, or in another form" if looks_same else ""
+    return Holding(subject_of(value), Verdict() if is_same else Verdict("differs", note, apply), observed=observed)
+
+
+def _patterns(read: StoredQuery, values: Values) -> Sequence[str] | None:
+    root = read.query.get("root")
+    if keys := read.query.get("keys"):
+        return Query(keys=keys).patterns
+    return values.scope.root(root).keys if root and root in values.scope.manifest.roots else None

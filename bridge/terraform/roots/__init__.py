@@ -1,0 +1,1 @@
+"""Read a root and its modules."""

@@ -1,0 +1,195 @@
+"""`--jobs`: several processes give what one gives, and share its limits."""
+
+import os
+import re
+import shutil
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from bridge.aws.client import Aws, Connection
+from bridge.manifest import Target, load
+from bridge.manifest.states import StateFile
+from bridge.model.bugs import BugInAnotherProcess
+from bridge.run.session import Session
+from bridge.run.settings import RunSettings
+from bridge.run.workers.count import worker_count
+from bridge.run.workers.pool import running_workers
+from bridge.sources.terraform_states import read_state
+from tests.support.example import copy_example, seed_example
+from tests.support.manifests import write_manifest
+from tests.support.project import Project
+from tests.support.status import release
+from tests.support.store import finish, start, write_keys
+from tests.support.wire import STALL, failure
+
+ENVS = ("a", "b", "c", "d")
+TWO = ("--all", "--jobs", "2")
+
+
+def children(process):
+    return [
+        int(pid) for file in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in file.read_text().split()
+    ]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
+
+
+@pytest.fixture
+def stalled(project, store):
+    """A `lock` whose two workers wait for AWS, and their ids."""
+    write_keys(project, 1, envs=ENVS)
+    waiting = threading.Event()
+    store.fault = lambda call: (waiting.set() or STALL) if call.action == "GetParameters" else None
+    process = start(project, "lock", *TWO, env={"PARAMBRIDGE_TIMEOUT": "200"})
+    assert waiting.wait(120)
+    workers = children(process)
+    assert len(workers) == 2
+    yield process, workers
+    process.kill()
+
+
+def test_files_and_reports_are_the_same_with_one_job_and_with_several(project, ministack):
+    copy_example(project)
+    for env in ("dev", "prod"):
+        seed_example(ministack, env)
+    project.write("types.py", "raise SystemExit('a file of the user was run')")
+    twin = Project(shutil.copytree(project.folder, project.folder.with_name("twin")))
+
+    def both(*arguments):
+        one = project.run(*arguments, "--all", "--jobs", "1")
+        assert twin.run(*arguments, *TWO) == one
+        assert twin.files() == project.files()
+        return one.stdout + one.stderr
+
+    both("lock")
+    assert "pinned" in both("generate-params")
+    ministack.put("/shop/release", "2.0")
+    assert '"version": "2"' in both("status", "--format", "json")
+    assert "/shop/release" in both("update", "--format", "json")
+    both("generate-params", "--format", "sam")
+
+
+def test_status_of_deployed_stacks_is_the_same(project, ministack):
+    write_manifest(project, "Host: /host", "stacks:\n  app: {template: t.yaml}")
+    topic = "{Type: AWS::SNS::Topic, Properties: {DisplayName: '{{resolve:ssm:/host}}'}}"
+    project.write("t.yaml", f"Resources:\n  Topic: {topic}\n")
+    ministack.put("/host", "one")
+    project.run("lock", "--all")
+    release(ministack, project)
+    ministack.put("/host", "two")
+    project.run("update", "--all")
+    one = project.run("status", "--all", "--jobs", "1", expect=1)
+    assert "differs" in one.stdout
+    assert project.run("status", *TWO, expect=1) == one
+
+
+def test_a_source_that_several_targets_read_is_asked_for_once(project, wire, aws):
+    write_keys(project, 1, envs=ENVS)
+    project.replace("params.yaml", "/${env}/0", "{secret: shared}")
+    aws.put_secret("shared", "x")
+    report = project.run("lock", *TWO, "--verbose").stderr
+    assert [call.action for call in wire.calls] == ["GetCallerIdentity", "DescribeSecret", "ListSecretVersionIds"]
+    assert "AWS calls: 3" in report and "reading locks" in report
+
+
+@pytest.mark.parametrize("printing", ["print('Xray tracing on', flush=True)", "print('coverage started', end='')"])
+def test_what_python_prints_as_it_starts_does_not_disturb_a_worker(project, store, printing):
+    write_keys(project, 1, envs=ENVS)
+    project.write("site/sitecustomize.py", printing)
+    assert project.run("lock", *TWO, env={"PYTHONPATH": str(project.folder / "site")}).stdout.count("1 added") == 4
+
+
+def test_a_worker_asks_the_main_process_for_a_state_once(tmp_path):
+    (tmp_path / "state").write_text('{"version": 4, "outputs": {"a": {"value": "1", "type": "string"}}}')
+    asked = []
+    worker = Aws(main=lambda function, *arguments: asked.append(function) or function(Aws(), *arguments))
+    for _ in range(3):
+        assert read_state(worker, Connection("us-east-1"), tmp_path, StateFile(location="state")).outputs == {"a": "1"}
+    assert asked == [read_state]
+
+
+def test_the_rate_limit_holds_across_workers(project, store):
+    write_keys(project, 30, envs=ENVS)
+    times = []
+    store.fault = lambda call: times.append(time.monotonic()) if call.action == "GetParameters" else None
+    project.run("lock", "--all", "--jobs", "4", "--max-rate", "5")
+    assert len(times) == 12
+    assert times[-1] - times[0] > 1  # 2.2 s are booked; a limit for each worker would book 0.4
+
+
+def test_a_failure_in_one_target_leaves_every_file_and_is_reported_alike(project, store):
+    write_keys(project, 2, envs=ENVS)
+    project.run("generate-params", *TWO)
+    before, store.version = project.files(), 2
+    store.fault = lambda call: failure("AccessDeniedException") if "/c/0" in call.body.get("Names", ()) else None
+    for command in ("generate-params", "lock"):
+        one = project.run(command, "--all", "--jobs", "1", expect=2)
+        assert "[c in us-east-1, account 123456789012]" in one.stderr
+        assert project.run(command, *TWO, expect=2) == one
+        assert project.files() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_no_child_and_no_file(project, stalled, number):
+    process, workers = stalled
+    process.send_signal(number)
+    code, _, stderr = finish(process)
+    assert (code, stderr.strip()) == (2, "error: interrupted")
+    assert all(map(has_ended, workers))
+    assert list(project.files()) == ["params.yaml"]
+
+
+def test_workers_end_when_the_main_process_is_killed(stalled):
+    process, workers = stalled
+    process.kill()
+    finish(process)
+    for _ in range(1200):
+        if all(map(has_ended, workers)):
+            return
+        time.sleep(0.05)
+    pytest.fail("a worker is still running")
+
+
+def test_a_worker_that_is_killed_gives_a_message(project, stalled):
+    process, workers = stalled
+    for pid in workers:
+        os.kill(pid, signal.SIGKILL)
+    code, _, stderr = finish(process)
+    assert code == 2 and "a worker process ended before its work was done" in stderr
+    assert list(project.files()) == ["params.yaml"]
+
+
+def quoting_a_value(session, target):
+    raise KeyError("a value")
+
+
+def test_a_bug_in_a_worker_names_its_place_and_not_its_text(project):
+    write_keys(project, 1)
+    session = Session(load(project.folder / "params.yaml"))
+    with running_workers(session, 1, targets_each=1) as pool, pytest.raises(BugInAnotherProcess) as raised:
+        pool.run(quoting_a_value, Target("dev", "us-east-1"))
+    assert re.fullmatch(rf"KeyError in {__name__}, line \d+", str(raised.value))
+
+
+@pytest.mark.parametrize(("stacks", "jobs", "count"), [(1, None, 1), (130, None, 2), (300, None, 3), (1, 9, 4)])
+def test_workers_start_only_where_they_pay_unless_asked_for(project, monkeypatch, stacks, jobs, count):
+    write_keys(project, 1, "stacks:\n" + "".join(f"  s{n}: {{template: t.yaml}}\n" for n in range(stacks)), envs=ENVS)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
+    manifest = load(project.folder / "params.yaml")
+    assert worker_count(Session(manifest, RunSettings(jobs=jobs)), manifest.targets()) == count
+
+
+def test_a_cdk_app_counts_as_several_stacks(project, monkeypatch):
+    write_keys(project, 1, "stacks:\n  app: {cdk: cdk.out}\n", envs=[f"e{n}" for n in range(50)])
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
+    manifest = load(project.folder / "params.yaml")
+    assert worker_count(Session(manifest), manifest.targets()) == 2
