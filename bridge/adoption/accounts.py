@@ -7,7 +7,8 @@ from bridge.adoption.keys import Key
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.source_names import name_of
 from bridge.adoption.stacks.needs import StackNeeds
-from bridge.adoption.targets import Targets, looks_like_production
+from bridge.adoption.targets import Targets
+from bridge.model.naming_conventions import looks_like_production
 
 Credentials = Mapping[str, Mapping[str, str]]  # by environment, its `profile` and `role_arn`
 

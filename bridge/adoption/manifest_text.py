@@ -11,8 +11,9 @@ from bridge.adoption.keys import Key, common_spelling
 from bridge.adoption.roots.backends import backend_files
 from bridge.adoption.roots.section import roots_section
 from bridge.adoption.stacks.section import stacks_section
-from bridge.adoption.targets import Targets, looks_like_production
+from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import comment_text, fields, flow_list, flow_mapping, readable, scalar, some
+from bridge.model.naming_conventions import looks_like_production
 
 # The schema has no public address, so the line for editors names a file that the user makes.
 _HEADER = """\

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
 
-from bridge.adoption.targets import USUAL_ENVS
+from bridge.model.naming_conventions import USUAL_ENVS
 
 _GENERIC = {"template", "templates", "main", "stack", "cfn", "cf", "cloudformation", "sam", "terraform", "tf"}
 _GENERIC |= {"env", "envs", "environments", "this", "default", "current", "selected", "yaml", "yml", "json"}

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.adoption.files import FoundFiles, find_files
 from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.found import FoundRoot
 from bridge.adoption.roots.search import AnyRoot, RootSearch
-from bridge.adoption.sibling_envs import sibling_envs
 from bridge.adoption.stacks.found import FoundStack
 from bridge.adoption.stacks.search import StackSearch
-from bridge.adoption.targets import USUAL_ENVS, EnvNames, Targets
+from bridge.adoption.targets import Targets
+from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, sibling_envs
 from bridge.model.problems import Problem
+from bridge.output.user_files import FoundFiles, find_files
 
 _PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
 

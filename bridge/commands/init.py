@@ -8,7 +8,6 @@ from bridge.adoption.inventory import Inventory
 from bridge.adoption.manifest_text import render_manifest
 from bridge.adoption.report import Adoption, make_report
 from bridge.adoption.repository import GivenTargets, read_repository
-from bridge.adoption.targets import ENV_NAME
 from bridge.adoption.verify.comparisons import Comparison
 from bridge.adoption.verify.roots import compare_roots
 from bridge.adoption.verify.stacks import compare_stacks
@@ -16,6 +15,7 @@ from bridge.document import parse_document
 from bridge.manifest import Manifest
 from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.manifest.loading import FILE_NAME, from_document, load
+from bridge.model.naming_conventions import ENV_NAME
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown
 from bridge.output.writer import writing
 

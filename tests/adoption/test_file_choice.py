@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from bridge.adoption.targets import EnvNames, is_shared, looks_like_production
 from bridge.adoption.verify.comparisons import Outcome, has_difference
 from bridge.commands.init import verify
+from bridge.model.naming_conventions import EnvNames, is_shared, looks_like_production
 from tests.adoption.stack_values import deployed
 from tests.adoption.test_sam_and_git_sync import section
 from tests.adoption.test_stacks import stacks, template, values

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.adoption.files import FoundFiles
 from bridge.adoption.names import consumer_names
 from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.found import FoundRoot, env_variable_of
 from bridge.adoption.roots.units import FoundUnit, FoundUnits, group_units
 from bridge.adoption.roots.var_files import var_files_by_root
 from bridge.adoption.roots.workspaces import find_workspaces, may_use_workspaces
-from bridge.adoption.targets import EnvNames
+from bridge.model.naming_conventions import EnvNames
 from bridge.model.problems import Position, Problem
+from bridge.output.user_files import FoundFiles
 from bridge.terraform.evaluation.values import ENV, REGION, UnknownValue
 from bridge.terraform.hcl.module import read_modules
 from bridge.terraform.lookups.find import find_lookups

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.found import env_variable_of
-from bridge.adoption.targets import EnvNames, Targets, region_in, with_env
+from bridge.adoption.targets import Targets, with_env
 from bridge.manifest.fields import REGION as REGION_NAME
+from bridge.model.naming_conventions import EnvNames, region_in
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import REGION, UnknownValue
 from bridge.terraform.hcl.module import Module

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bridge.adoption.targets import ENV_NAME, USUAL_ENVS
 from bridge.manifest.states import DEFAULT_WORKSPACE
+from bridge.model.naming_conventions import ENV_NAME, USUAL_ENVS
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.partial import origin_of
 from bridge.terraform.evaluation.values import UnknownValue

@@ -11,12 +11,13 @@ from pathlib import Path
 
 from bridge.adoption.names import words
 from bridge.adoption.stacks.found import Deployment, FoundStack
-from bridge.adoption.targets import EnvNames, Targets
+from bridge.adoption.targets import Targets
 from bridge.cdk.model import MANIFEST, StackArtifact
 from bridge.cdk.reading import normal, read_stacks
 from bridge.cloudformation.parsing.template import members, read_template, text_of
 from bridge.document import read_document
 from bridge.manifest import Target
+from bridge.model.naming_conventions import EnvNames
 from bridge.model.problems import BridgeError, Position, Problem
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from bridge.adoption.names import is_specific
-from bridge.adoption.targets import EnvNames
 from bridge.document import Node
 from bridge.document.nodes import scalars
+from bridge.model.naming_conventions import EnvNames
 
 # In both of S3's styles. A bucket whose name is filled in at deploy does not match.
 _BUCKET = re.compile(r"(?:https?|s3)://(?:s3[.-][^/]*/)?([a-z0-9][a-z0-9.-]*?)(?:\.s3[.-][^/]*)?/")

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.adoption.targets import environment_variable
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.model.address import Address
+from bridge.model.naming_conventions import environment_variable
 from bridge.model.problems import Position
 from bridge.parameter_files.model import ParameterSetting
 

@@ -6,9 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from bridge.adoption.stacks.configs import StackConfig
-from bridge.adoption.targets import as_word, is_shared, other_words
 from bridge.adoption.yaml_text import some
 from bridge.manifest import Target
+from bridge.model.naming_conventions import as_word, is_shared, other_words
 from bridge.model.problems import Position, Problem
 
 _APART = "if it is deployed too, name its environment with --env, or give it a stack of its own"

@@ -9,12 +9,12 @@ from pathlib import Path
 from bridge.adoption.names import short_name, words
 from bridge.adoption.stacks.configs import StackConfig, env_parameter_of
 from bridge.adoption.stacks.templates import MAX_FILE_SIZE, is_terraform_json
-from bridge.adoption.targets import USUAL_ENVS, EnvNames, as_word, is_shared, other_words, region_in
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import read_text
 from bridge.manifest.fields import REGION
 from bridge.model.address import fold
+from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, as_word, is_shared, other_words, region_in
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.parameter_files.model import Destination, ParameterSetting, StackFiles
 from bridge.parameter_files.reading import ParameterFileReader

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bridge.adoption.files import FoundFiles
 from bridge.adoption.names import consumer_names, short_name, words
 from bridge.adoption.stacks.cdk_apps import CdkApp, find_assemblies, without_synthesized
 from bridge.adoption.stacks.configs import StackConfig
@@ -15,9 +14,10 @@ from bridge.adoption.stacks.sceptre.projects import read_projects
 from bridge.adoption.stacks.template_stack import TemplateStack
 from bridge.adoption.stacks.templates import find_templates
 from bridge.adoption.stacks.unusable_parameter_files import UnusableFile, find_unusable
-from bridge.adoption.targets import EnvNames, as_word, other_words, region_in
 from bridge.cloudformation.parsing.template import Template
+from bridge.model.naming_conventions import EnvNames, as_word, other_words, region_in
 from bridge.model.problems import Position, Problem
+from bridge.output.user_files import FoundFiles
 from bridge.parameter_files.samconfig import DEFAULT_SECTION
 
 _Unnamed = tuple[Path, Callable[..., FoundStack]]  # the path that a stack is named after, and what makes it

@@ -10,11 +10,12 @@ from bridge.adoption.stacks.file_choice import FileChoice
 from bridge.adoption.stacks.found import LITERAL, Deployment, FoundStack, Given, why_hidden
 from bridge.adoption.stacks.templates import nested_sources
 from bridge.adoption.stacks.unusable_parameter_files import UnusableFile
-from bridge.adoption.targets import OFTEN_NOT_ENVIRONMENTS, EnvNames, Targets, as_word, is_other_env
+from bridge.adoption.targets import Targets
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.references.names_read import no_echo_parameters
 from bridge.manifest import Target
 from bridge.model.address import SSM, Address
+from bridge.model.naming_conventions import OFTEN_NOT_ENVIRONMENTS, EnvNames, as_word, is_other_env
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import UNWRITABLE
 

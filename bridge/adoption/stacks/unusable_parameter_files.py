@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.adoption.files import FoundFiles, files_within
 from bridge.adoption.names import key_name, name_parts, short_name
 from bridge.adoption.stacks.pairing import (
     DOCUMENTS,
@@ -17,11 +16,12 @@ from bridge.adoption.stacks.pairing import (
     may_hold_parameters,
     nearness,
 )
-from bridge.adoption.targets import EnvNames, environment_variable
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import parse_document, read_text
 from bridge.manifest.loading import FILE_NAME
+from bridge.model.naming_conventions import EnvNames, environment_variable
 from bridge.model.problems import BridgeError, Position, Problem
+from bridge.output.user_files import FoundFiles, files_within
 
 _TEMPLATE = re.compile(r"""AWSTemplateFormatVersion|\bResources["']?\s*:.*AWS::\w+::""", re.DOTALL)
 # These find names in any syntax, even a broken one.

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.adoption.files import FoundFiles
 from bridge.adoption.stacks.sceptre.jinja import UNKNOWN, Context, render
 from bridge.adoption.stacks.templates import MAX_FILE_SIZE
 from bridge.cloudformation.parsing.template import members, text_of
@@ -14,6 +13,7 @@ from bridge.document import Mapping as MappingNode
 from bridge.document import Node, Scalar, parse_document, read_text
 from bridge.document.nodes import walk
 from bridge.model.problems import BridgeError, Position, Problem, error
+from bridge.output.user_files import FoundFiles
 
 GROUP_FILE = "config.yaml"
 _PIPELINES = (".github/workflows/*", ".circleci/*", ".*.yml", ".*.yaml")

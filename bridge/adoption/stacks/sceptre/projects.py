@@ -6,11 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.adoption.files import FoundFiles
 from bridge.adoption.stacks.configs import StackConfig
 from bridge.adoption.stacks.sceptre.config_files import GROUP_FILE, Config, ConfigReader, known_text, passed_variables
 from bridge.adoption.stacks.sceptre.values import CREDENTIALS, NotKnown, deployed_name, region_of, value_of
-from bridge.adoption.targets import ENV_NAME, EnvNames
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.scalars import boolean_of
 from bridge.cloudformation.parsing.template import Template, members
@@ -19,7 +17,9 @@ from bridge.document import read_text
 from bridge.manifest.fields import REGION
 from bridge.model.address import Address
 from bridge.model.credentials import why_credential
+from bridge.model.naming_conventions import ENV_NAME, EnvNames
 from bridge.model.problems import BridgeError, Position, Problem, error
+from bridge.output.user_files import FoundFiles
 from bridge.parameter_files.model import ParameterSetting, unknown_setting
 
 _PROJECT_CODE = re.compile(r"""^["']?project_code["']?[ \t]*:""", re.MULTILINE)
