@@ -13,6 +13,7 @@ from bridge.manifest.specs import AwsSpec, Spec, StackOutputSpec, TerraformOutpu
 from bridge.manifest.ssm_names import key_name_problem
 from bridge.manifest.variables import substitute
 from bridge.model.address import Address, fold
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position, error, suggest
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from bridge.manifest.states import Cli, StateFile
 
 S = TypeVar("S", bound=Spec)
+# What `${account}` becomes where the account is not known. It is a HOLE, like any other unknown part of a text.
+UNKNOWN_ACCOUNT = HOLE
+_SOME_ACCOUNT = "009090909000"  # takes the unknown account's place while a name's form is checked
 _MAX_VARIABLE_DEPTH = 20
 _MAX_VARIABLE_LENGTH = 2**16
 _MAX_FILLED_IN = 2**20  # characters that variables put into one text, or one list
@@ -32,9 +36,19 @@ def entry_of(key: str) -> str:
     return key.partition("/")[0]
 
 
+def with_account_variable(text: str) -> str:
+    """Return a text from a scope as a user reads it, with `${account}` where the account is not known."""
+    return text.replace(UNKNOWN_ACCOUNT, "${account}")
+
+
 class Scope:
-    def __init__(self, manifest: Manifest, target: Target, account: Callable[[], str]) -> None:
-        """`account` is called only if `${account}` is used and the environment names none."""
+    """The manifest's keys, stacks and roots in one target.
+
+    The environment's own `account` comes first. Otherwise `account` is an id, such as a lock's; or a function that
+    asks for it, which is called only if `${account}` is used; or None, which gives UNKNOWN_ACCOUNT.
+    """
+
+    def __init__(self, manifest: Manifest, target: Target, account: str | Callable[[], str] | None = None) -> None:
         self.manifest = manifest
         self.target = target
         self.environment = manifest.environments[target.env]
@@ -52,7 +66,9 @@ class Scope:
         return cast(list[Declared[S]], self._by_kind.get(spec.kind, []))
 
     def account(self) -> str:
-        return self.environment.spec.account or self._account()
+        """Return the target's account id, or UNKNOWN_ACCOUNT."""
+        account = self.environment.spec.account or self._account
+        return (account() if callable(account) else account) or UNKNOWN_ACCOUNT
 
     def expand(self, text: str, at: Position) -> str:
         return substitute(text, self._lookup(at)) if "${" in text else text
@@ -213,8 +229,7 @@ class Scope:
             return spec.address(expand)
         assert isinstance(spec, AwsSpec)
         address = spec.address(expand)
-        if problem := key_name_problem(declared, address):
-            raise BridgeError(problem)
+        self._check_name(declared, address)
         if (root := address.get("root")) is not None:
             from bridge.manifest.states import DEFAULT_WORKSPACE
 
@@ -230,6 +245,12 @@ class Scope:
             raise error(message, at=declared.at_field("region"), fix="correct it")
         # Naming the target's own region must not change the address.
         return address.changed(region=None if region == self.target.region else region, profile=profile, role_arn=role)
+
+    def _check_name(self, declared: Declared[Spec], address: Address) -> None:
+        if UNKNOWN_ACCOUNT in address.name and self._account is None:
+            address = address._replace(name=address.name.replace(UNKNOWN_ACCOUNT, _SOME_ACCOUNT))
+        if problem := key_name_problem(declared, address):
+            raise BridgeError(replace(problem, message=problem.message.replace(_SOME_ACCOUNT, "${account}")))
 
     def _lookup(self, at: Position, within: tuple[str, ...] = ()) -> Callable[[str], str]:
         """Gives variables' values, up to a total length. `within` names the variables that are being expanded."""

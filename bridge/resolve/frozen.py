@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from bridge.lock import Lock
+from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address, Entry
@@ -18,6 +19,11 @@ class FrozenResolver(Resolver):
     def __init__(self, scope: Scope, secrecy: Secrecy, lock: Lock | None, fixes: Fixes | None = None) -> None:
         super().__init__(scope, secrecy, fixes)
         self.lock = lock
+
+    @classmethod
+    def offline(cls, manifest: Manifest, target: Target, secrecy: Secrecy, lock: Lock | None) -> "FrozenResolver":
+        """Return a resolver for analysis, which goes on without a lock. The account is then not known."""
+        return cls(Scope(manifest, target, lock.account if lock else None), secrecy, lock)
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         locked = self.lock.entries.get(address) if self.lock else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bridge.aws.client import Aws, Connection
 from bridge.lock import Lock
 from bridge.manifest import Manifest, Target
-from bridge.manifest.scope import Scope
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Position, error
 from bridge.run.settings import RunSettings
@@ -107,15 +107,13 @@ class Accounts:
 
     def connection(self, target: Target) -> Connection:
         environment = self._manifest.environments[target.env]
-
-        def unknown() -> str:
-            fix = f"give {environment.name} an `account`"
-            raise error("${account} is needed here before there are credentials to ask", at=environment.at, fix=fix)
-
-        scope, spec = Scope(self._manifest, target, unknown), environment.spec
+        scope, spec = Scope(self._manifest, target), environment.spec
         given = self._settings.profile
         profile = scope.expand(spec.profile or "", environment.at) if given is None else given
         role_arn = scope.expand(spec.role_arn or "", environment.at)
+        if UNKNOWN_ACCOUNT in profile + role_arn:
+            fix = f"give {environment.name} an `account`"
+            raise error("${account} is needed here before there are credentials to ask", at=environment.at, fix=fix)
         return self._connections.setdefault(target, Connection(target.region, profile or None, role_arn or None))
 
     def _claims(self, target: Target, lock: Lock | None) -> list[Claim]:

@@ -69,7 +69,7 @@ class Session:
 
     def lock(self, target: Target) -> Lock | None:
         """The lock as it is stored, so with any value that has since been marked sensitive."""
-        path, scope = self.manifest.lock_path(target), Scope(self.manifest, target, str)
+        path, scope = self.manifest.lock_path(target), Scope(self.manifest, target)
         fixes = self.fixes(scope)
         with self.timed("reading locks"):
             lock = read_lock(path, env=target.env + fixes.run_flags(scope.stack_entries))

@@ -7,8 +7,7 @@ from functools import cache
 from bridge.aws.client import account_of_role
 from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
-from bridge.manifest.scope import Scope, entry_of
-from bridge.model.dynamic_references import HOLE
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope, entry_of, with_account_variable
 from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.run.session import Session
 
@@ -64,8 +63,8 @@ class _Check:
 
         Only the chosen stacks' parameter files are read, since Terraform starts one run for each stack.
         """
-        scope, names = Scope(self._manifest, target, lambda: HOLE), _Names()
-        app_scope = Scope(self._manifest, target, lambda: self._account(target) or HOLE)
+        scope, names = Scope(self._manifest, target), _Names()
+        app_scope = Scope(self._manifest, target, lambda: self._account(target) or UNKNOWN_ACCOUNT)
         for entry in scope.stack_entries:
             spec, at = self._manifest.stacks[entry].spec, self._manifest.stacks[entry].at
             with suppress(BridgeError):  # that is reported where the stack is used
@@ -74,7 +73,7 @@ class _Check:
                         names |= {app_scope.stack(key).name: key for key in app_scope.keys_of(entry)}
                 elif spec.name or not spec.parameter_file or self._files.intersection(spec.parameter_file):
                     name = scope.expand(spec.name, at) if spec.name else scope.stack(entry).name
-                    names[name.replace(scope.account(), HOLE)] = entry
+                    names[name.replace(scope.account(), UNKNOWN_ACCOUNT)] = entry
         return names
 
     def _common_account(self, target: Target, other: Target) -> str | None:
@@ -102,7 +101,8 @@ class _Check:
 
     def _find_stated(self, target: Target) -> str | None:
         spec = self._manifest.environments[target.env].spec
-        return spec.account or account_of_role(self._expanded(target, spec.role_arn))
+        account = spec.account or account_of_role(self._expanded(target, spec.role_arn))
+        return None if account == UNKNOWN_ACCOUNT else account
 
     def _profile(self, target: Target) -> str:
         return self._expanded(target, self._manifest.environments[target.env].spec.profile)
@@ -110,7 +110,7 @@ class _Check:
     def _expanded(self, target: Target, text: str | None) -> str:
         with suppress(BridgeError):  # that is reported when the target signs in
             if text:
-                return Scope(self._manifest, target, str).expand(text, self._manifest.environments[target.env].at)
+                return Scope(self._manifest, target).expand(text, self._manifest.environments[target.env].at)
         return ""
 
     def _problem(self, key: str, name: str, target: Target, other: Target, where: str) -> Problem:
@@ -124,7 +124,7 @@ class _Check:
             fix = f'give it `name: "{entry.name}-${{env}}"`, or narrow its `environments`'
         return Problem(
             at=entry.at_field(field),
-            message=f"{target.env} and {other.env} would both deploy the stack {name.replace(HOLE, '${account}')} "
+            message=f"{target.env} and {other.env} would both deploy the stack {with_account_variable(name)} "
             f"in {target.region}{where}",
             fix=f"{fix}; if they are in two accounts, give each environment its `account`",
         )

@@ -25,7 +25,7 @@ class Snapshot:
 
 
 def snapshots(session: Session, target: Target, lock: Lock) -> list[Snapshot]:
-    scope = Scope(session.manifest, target, lambda: lock.account)
+    scope = Scope(session.manifest, target, lock.account)
     keys = (key for key in scope.root_keys if session.manifest.roots[key].spec.snapshot)
     return [snapshot_of(session, scope, lock, key) for key in keys]
 
