@@ -2,19 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope, entry_of
 from bridge.model.problems import Position, Problem, raise_any, suggest
-
-
-class Consumer(NamedTuple):
-    kind: Literal["stack", "root"]
-    key: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.key}"
+from bridge.model.reads import Consumer as Consumer  # SHIM
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

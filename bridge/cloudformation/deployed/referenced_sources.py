@@ -7,10 +7,9 @@ from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.faults import in_stack_set, text_only_context
-from bridge.cloudformation.references.name_index import Names
 from bridge.cloudformation.references.uses import ReferenceUse, iterations
 from bridge.manifest.specs import secret_address
-from bridge.model.address import SSM, Address, bare_parameter_name
+from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import (
     HOLE,
     Malformed,
@@ -20,7 +19,8 @@ from bridge.model.dynamic_references import (
     SsmReference,
     find_references,
 )
-from bridge.resolve.secret_matching import may_be_same, secret_names
+from bridge.model.source_matching import may_be_same_source as may_be_same_source  # SHIM
+from bridge.model.source_matching import source_names as source_names  # SHIM
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -85,33 +85,6 @@ def sole_reference(text: str) -> Reference | None:
 def version_in(reference: Reference) -> str | None:
     version = reference.version if isinstance(reference, SsmReference) else reference.version_id
     return version if reference.is_versioned and HOLE not in (version or "") else None
-
-
-def may_be_same_source(one: Address, other: Address) -> bool:
-    """Whether the names may be the same, whatever the versions. A HOLE may stand for anything."""
-    if one.kind != other.kind:
-        return False
-    first, second = _short_name(one), _short_name(other)
-    if HOLE in first + second:
-        return _fits(first, second) or _fits(second, first)
-    return may_be_same(one.name, other) if one.is_in_secrets_manager else first == second
-
-
-def source_names(address: Address) -> Names:
-    """For a NameIndex: sources that may be the same share one of these."""
-    if HOLE in (name := _short_name(address)):
-        return None
-    return secret_names(address.name) if address.is_in_secrets_manager else (name,)
-
-
-def _short_name(address: Address) -> str:
-    return address.name.split(":", 6)[-1] if address.is_in_secrets_manager else bare_parameter_name(address.name)
-
-
-def _fits(pattern: str, name: str) -> bool:
-    start, hole, rest = pattern.partition(HOLE)
-    end = rest.rpartition(HOLE)[2].removeprefix("/")  # a bare name has lost its first slash
-    return bool(hole) and name.startswith(start) and name.endswith(end)
 
 
 def _read_of(use: ReferenceUse) -> StackRead:
