@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 
-from bridge.adoption.keys import Key
+from bridge.adoption.keys import DraftKey, name_of
 from bridge.adoption.roots.lookups import RootLookups
-from bridge.adoption.source_names import name_of
-from bridge.adoption.stacks.needs import StackNeeds
+from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets
 from bridge.model.naming_conventions import looks_like_production
 
@@ -31,7 +30,7 @@ def environment_credentials(
 
 
 def accounts_needed(
-    keys: Sequence[Key], stacks: Sequence[StackNeeds], targets: Targets, credentials: Credentials
+    keys: Sequence[DraftKey], stacks: Sequence[StackNeeds], targets: Targets, credentials: Credentials
 ) -> dict[str, str]:
     """Why, by environment."""
     sources = {env: set(_sources(keys, stacks, env)) for env in targets.regions}
@@ -50,7 +49,7 @@ def accounts_needed(
     return reasons
 
 
-def _sources(keys: Sequence[Key], stacks: Sequence[StackNeeds], env: str) -> Iterator[tuple[str, str]]:
+def _sources(keys: Sequence[DraftKey], stacks: Sequence[StackNeeds], env: str) -> Iterator[tuple[str, str]]:
     """Those whose values depend on whose credentials read them."""
     addresses = (key.sources[env] for key in keys if env in key.sources)
     found = [

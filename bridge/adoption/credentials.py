@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bridge.adoption.keys import Key
+from bridge.adoption.keys import DraftKey, SourceName, name_of
 from bridge.adoption.roots.lookups import RootLookups, with_usable_uses
-from bridge.adoption.source_names import SourceName, name_of
-from bridge.adoption.stacks.needs import StackNeeds
+from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import readable
 from bridge.model.address import EXPORT, SSM, Address
@@ -20,7 +19,7 @@ CREDENTIAL_FIX = "keep it in Secrets Manager, or give the key `sensitive: false`
 _VALUES = ("value", "insecure_value", "values", "outputs", None)  # None where the data source is used whole
 
 
-class FoundCredentials:
+class SuspectedCredentials:
     def __init__(self, stacks: Sequence[StackNeeds], roots: Sequence[RootLookups], targets: Targets) -> None:
         self._targets = targets
         scopes = {root: next(iter(root.scopes.values())) for root in roots if root.converted}
@@ -84,7 +83,7 @@ class FoundCredentials:
         return name_of(env, address.kind, self._targets.fill(address.name, env))
 
 
-def credential_question(key: Key) -> str:
+def credential_question(key: DraftKey) -> str:
     """For an output, which cannot be `sensitive`."""
     return f"{key.name} may be a credential, so `lock` will stop: {readable(key.credential or '')}"
 

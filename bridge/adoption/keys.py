@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count
 from string import ascii_uppercase
+from typing import NamedTuple
 
 from bridge.adoption.names import key_name
 from bridge.adoption.targets import Targets, with_env
 from bridge.manifest.key_names import KEY
 from bridge.manifest.loading import BINDING_FIELDS
 from bridge.manifest.specs import spec_of
-from bridge.model.address import Address, fold
+from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
 from bridge.model.problems import Position
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
 
@@ -43,7 +44,7 @@ class NeededValue:
 
 
 @dataclass(eq=False, slots=True)
-class Key:
+class DraftKey:
     name: str = ""
     sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
     needs: list[NeededValue] = field(default_factory=list)
@@ -60,7 +61,7 @@ def matching_keys(name: str) -> set[str]:
     return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
 
 
-def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[Key]:
+def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[DraftKey]:
     """No key gets a `reserved` name: those would bind parameters that keep their defaults."""
     keys = _merged(needs, targets)
     taken: set[str] = set()
@@ -81,7 +82,7 @@ def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets
     return keys
 
 
-def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
+def common_spelling(key: DraftKey, targets: Targets) -> tuple[Address, list[str]]:
     """The spelling that is right in the most environments, and those environments."""
     written = [address for need in key.needs for address in need.sources.values()]
     written.sort(key=lambda address: not any(mark in str(address) for mark in (ENV, REGION, ACCOUNT)))
@@ -93,10 +94,10 @@ def common_spelling(key: Key, targets: Targets) -> tuple[Address, list[str]]:
     return max(covers.items(), key=lambda pair: len(pair[1]))
 
 
-def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[Key]:
+def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[DraftKey]:
     """Two needs share a key if their sources match somewhere and differ nowhere. Literals must share a name too."""
-    keys: list[Key] = []
-    alike: dict[tuple[str, Address], list[Key]] = {}
+    keys: list[DraftKey] = []
+    alike: dict[tuple[str, Address], list[DraftKey]] = {}
     for need in needs:
         sources = {env: targets.filled(address, env) for env, address in need.sources.items()}
         name = "" if all(spec_of(each).has_address for each in sources.values()) else fold(need.name)
@@ -104,7 +105,7 @@ def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[Key]:
         candidates = (key for form in forms for key in alike.get(form, ()))
         key = next((key for key in candidates if _can_join(key, need, sources)), None)
         if key is None:
-            keys.append(key := Key())
+            keys.append(key := DraftKey())
         key.sources |= sources
         key.needs.append(need)
         for form in forms:
@@ -113,7 +114,7 @@ def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[Key]:
     return keys
 
 
-def _can_join(key: Key, need: NeededValue, sources: Mapping[str, Address]) -> bool:
+def _can_join(key: DraftKey, need: NeededValue, sources: Mapping[str, Address]) -> bool:
     """Sharing a key must not give a parameter a value in an environment where it has none today."""
     is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
     return is_clear and need.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.needs)
@@ -124,7 +125,7 @@ def _with_env(address: Address, env: str) -> Address:
     return Address.of(address.kind, with_env(address.name, env), **selectors)
 
 
-def _candidates(key: Key) -> Iterator[str]:
+def _candidates(key: DraftKey) -> Iterator[str]:
     names = [
         need.name if need.reader.kind is ConsumerKind.STACK and KEY.fullmatch(need.name) else key_name(need.name)
         for need in key.needs
@@ -140,3 +141,13 @@ def _candidates(key: Key) -> Iterator[str]:
             yield from (f"{letter}{number}{names[0]}" for letter in "P" + ascii_uppercase)
         else:
             yield f"{qualified}{number}"
+
+
+class SourceName(NamedTuple):
+    env: str
+    kind: str
+    name: str  # in one spelling
+
+
+def name_of(env: str, kind: str, name: str) -> SourceName:
+    return SourceName(env, kind, bare_parameter_name(name) if kind in (SSM, SSM_PATH) else name)

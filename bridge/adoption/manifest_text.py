@@ -5,14 +5,21 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from bridge.adoption.credentials import CREDENTIAL_FIX, credential_question
-from bridge.adoption.env_variables import EnvVariables
-from bridge.adoption.inventory import Inventory
-from bridge.adoption.keys import Key, common_spelling
-from bridge.adoption.roots.backends import backend_files
-from bridge.adoption.roots.section import roots_section
-from bridge.adoption.stacks.section import stacks_section
+from bridge.adoption.draft import ManifestDraft
+from bridge.adoption.keys import DraftKey, common_spelling
+from bridge.adoption.roots.root_entries import backend_files, roots_section
+from bridge.adoption.stacks.stack_entries import stacks_section
 from bridge.adoption.targets import Targets
-from bridge.adoption.yaml_text import comment_text, fields, flow_list, flow_mapping, readable, scalar, some
+from bridge.adoption.yaml_text import (
+    EnvVariables,
+    comment_text,
+    fields,
+    flow_list,
+    flow_mapping,
+    readable,
+    scalar,
+    some,
+)
 from bridge.model.naming_conventions import looks_like_production
 
 # The schema has no public address, so the line for editors names a file that the user makes.
@@ -26,47 +33,47 @@ version: 1"""
 _States = frozenset[tuple[str, str]]  # environments, each with a state's location
 
 
-def render_manifest(inventory: Inventory) -> str:
-    groups = _key_groups(inventory)
-    repeated, variables = _repeated_states(inventory.keys, inventory.targets), EnvVariables(inventory.targets)
+def render_manifest(draft: ManifestDraft) -> str:
+    groups = _key_groups(draft)
+    repeated, variables = _repeated_states(draft.keys, draft.targets), EnvVariables(draft.targets)
     lines: list[str] = []
     for number, (heading, keys) in enumerate(groups.items()):
         lines += [""] if number else ["", "parameters:"]
         lines.append(f"  {comment_text(heading)}")
         for key, comment in keys.items():
-            lines += _entry(_with_state_variable(key, repeated, variables), comment, inventory.targets)
-    key_names = {need: key.name for need, key in inventory.key_of.items()}
-    lines += stacks_section(inventory.stacks, key_names, inventory.targets, variables)
-    files = backend_files(inventory.repository.files.kept, inventory.repository.top)
-    lines += roots_section(inventory.roots, inventory.targets, variables, files)
-    return "\n".join([_HEADER, "", "environments:", *_environments(inventory, variables), *lines]) + "\n"
+            lines += _entry(_with_state_variable(key, repeated, variables), comment, draft.targets)
+    key_names = {need: key.name for need, key in draft.key_of.items()}
+    lines += stacks_section(draft.stacks, key_names, draft.targets, variables)
+    files = backend_files(draft.repository.files.kept, draft.repository.top)
+    lines += roots_section(draft.roots, draft.targets, variables, files)
+    return "\n".join([_HEADER, "", "environments:", *_environments(draft, variables), *lines]) + "\n"
 
 
-def _key_groups(inventory: Inventory) -> dict[str, dict[Key, str]]:
+def _key_groups(draft: ManifestDraft) -> dict[str, dict[DraftKey, str]]:
     """By heading, each key and its comment."""
-    groups: dict[str, dict[Key, str]] = {}
-    for key, readers in inventory.shared.items():
+    groups: dict[str, dict[DraftKey, str]] = {}
+    for key, readers in draft.shared.items():
         comment = some(list(dict.fromkeys(map(str, readers))))
         groups.setdefault("Read by both CloudFormation and Terraform", {})[key] = comment
-    for key in inventory.keys:
-        if key not in inventory.shared:
+    for key in draft.keys:
+        if key not in draft.shared:
             first, *others = dict.fromkeys(str(need.reader) for need in key.needs)
             groups.setdefault(f"For {first}", {})[key] = f"also {some(others)}" if others else ""
     return groups
 
 
-def _with_state_variable(key: Key, repeated: Container[_States], variables: EnvVariables) -> Key:
+def _with_state_variable(key: DraftKey, repeated: Container[_States], variables: EnvVariables) -> DraftKey:
     if (states := _states(key)) not in repeated:
         return key
     state = variables.spelling("state", dict(states))
     return replace(key, sources={env: each.changed(state=state) for env, each in key.sources.items()})
 
 
-def _states(key: Key) -> _States:
+def _states(key: DraftKey) -> _States:
     return frozenset((env, state) for env, address in key.sources.items() if (state := address.get("state")))
 
 
-def _repeated_states(keys: Iterable[Key], targets: Targets) -> set[_States]:
+def _repeated_states(keys: Iterable[DraftKey], targets: Targets) -> set[_States]:
     """A state that several keys read, and that ${env} cannot spell, is written once for each environment."""
     counts = Counter(
         _states(key) for key in keys if _states(key) and len(common_spelling(key, targets)[1]) < len(key.sources)
@@ -74,8 +81,8 @@ def _repeated_states(keys: Iterable[Key], targets: Targets) -> set[_States]:
     return {states for states, count in counts.items() if count > 1}
 
 
-def _environments(inventory: Inventory, variables: EnvVariables) -> Iterator[str]:
-    repository = inventory.repository
+def _environments(draft: ManifestDraft, variables: EnvVariables) -> Iterator[str]:
+    repository = draft.repository
     for env, regions in repository.targets.regions.items():
         todo = "  # TODO: a placeholder; no file names an environment" * (env == repository.targets.placeholder_env)
         yield f"  {scalar(env)}:{todo}"
@@ -83,17 +90,17 @@ def _environments(inventory: Inventory, variables: EnvVariables) -> Iterator[str
         yield f"    regions: {flow_list(regions)}{todo}"
         if looks_like_production(env):
             yield "    locked: true  # it looks like production, so its values move only by `parambridge update`"
-        if why := inventory.accounts_needed.get(env):
+        if why := draft.accounts_needed.get(env):
             yield "    " + comment_text(f'TODO: add `account: "<its 12 digits>"`, since {why}.')
-        for name, text in inventory.credentials.get(env, {}).items():
+        for name, text in draft.credentials.get(env, {}).items():
             yield f"    {name}: {scalar(text)}  # as your own files name it"
         own = [f"{name}: {scalar(text)}" for name, text in variables.of(env).items()]
-        blanks = inventory.root_needs.blanks.get(env, {}).values()
+        blanks = draft.root_needs.blanks.get(env, {}).values()
         own += (f"{name}:  # TODO: part of a provider's credentials, which the files do not give" for name in blanks)
         yield from ("    vars:", *(f"      {line}" for line in own)) if own else ()
 
 
-def _entry(key: Key, comment: str, targets: Targets) -> Iterator[str]:
+def _entry(key: DraftKey, comment: str, targets: Targets) -> Iterator[str]:
     base, covered = common_spelling(key, targets)
     # An override changes only the fields that it names, so a base must have none that an override lacks.
     has_base = (

@@ -5,17 +5,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.adoption.code_edits.replacements import RootEdits, root_edits
 from bridge.adoption.credentials import CREDENTIAL_FIX, credential_question
-from bridge.adoption.inventory import Inventory
-from bridge.adoption.keys import Key, ValueReader, common_spelling
+from bridge.adoption.draft import ManifestDraft
+from bridge.adoption.keys import DraftKey, ValueReader, common_spelling
+from bridge.adoption.roots.equivalents import addresses_of
 from bridge.adoption.roots.lookups import unreached
-from bridge.adoption.roots.report import RootReport, credential_problems, root_report
-from bridge.adoption.stacks.report import StackReport, stack_report
+from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys, RootNeeds
 from bridge.adoption.yaml_text import readable
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Problem
 from bridge.terraform.hcl.nodes import Block
+from bridge.terraform.lookups.providers import names_credentials
 from bridge.terraform.lookups.reasons import Reason
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StackReport:
+    name: str
+    template: Path  # for a CDK app, its assembly
+    environments: Sequence[str]
+    files: Mapping[Path, str | None]  # each file that gives it values, and that file's environments
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -39,24 +49,24 @@ class LookupCounts:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Adoption:
+class InitReport:
     path: Path
     manifest: str
     targets: Mapping[str, Sequence[str]]
     keys: int
     shared: Sequence[SharedKey]
     stacks: Sequence[StackReport]
-    roots: Sequence[RootReport]
+    roots: Sequence[RootEdits]
     lookups: LookupCounts
     left: Mapping[Problem, Reason | None]  # with a reason, it is a look-up that is not converted
 
 
-def make_report(inventory: Inventory, manifest: str, problems: Sequence[Problem]) -> Adoption:
-    roots = [root.found for root in inventory.roots]
-    lookups = [*(lookup for root in roots for lookup in root.lookups), *unreached(inventory.repository.code, roots)]
+def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]) -> InitReport:
+    roots = [root.found for root in draft.roots]
+    lookups = [*(lookup for root in roots for lookup in root.lookups), *unreached(draft.repository.code, roots)]
     left: dict[Problem, Reason | None] = dict.fromkeys(problems)
-    left |= dict.fromkeys(each for root in inventory.roots for each in credential_problems(root, inventory.root_needs))
-    left |= dict.fromkeys(_questions(inventory))
+    left |= dict.fromkeys(each for root in draft.roots for each in _provider_problems(root, draft.root_needs))
+    left |= dict.fromkeys(_questions(draft))
     reasons: dict[Block, Reason] = {}
     for lookup in lookups:
         if why := lookup.failure:
@@ -64,18 +74,23 @@ def make_report(inventory: Inventory, manifest: str, problems: Sequence[Problem]
             left[Problem(message=message, at=lookup.block.at, fix=why.fix)] = why.reason
             reasons.setdefault(lookup.block, why.reason)
     blocks = {lookup.block for lookup in lookups}
-    with_blanks = {lookup.block for lookup in lookups if inventory.root_needs.blanks_of(lookup)}
-    roots_in = Counter(env for root in inventory.roots if root.of for env in root.found.envs)
-    return Adoption(
-        path=inventory.repository.top / FILE_NAME,
+    with_blanks = {lookup.block for lookup in lookups if draft.root_needs.blanks_of(lookup)}
+    roots_in = Counter(env for root in draft.roots if root.of for env in root.found.envs)
+    return InitReport(
+        path=draft.repository.top / FILE_NAME,
         manifest=manifest,
-        targets=inventory.targets.regions,
-        keys=len(inventory.keys),
-        shared=[_shared(key, inventory) for key in inventory.shared],
-        stacks=[stack_report(each) for each in inventory.stacks],
+        targets=draft.targets.regions,
+        keys=len(draft.keys),
+        shared=[_shared(key, draft) for key in draft.shared],
+        stacks=[
+            StackReport(
+                name=needs.stack.name, template=needs.stack.path, environments=needs.deployable, files=needs.stack.files
+            )
+            for needs in draft.stacks
+        ],
         roots=[
-            root_report(root, reasons, shares_envs=any(roots_in[env] > 1 for env in root.found.envs))
-            for root in inventory.roots
+            root_edits(root, reasons, shares_envs=any(roots_in[env] > 1 for env in root.found.envs))
+            for root in draft.roots
         ],
         lookups=LookupCounts(
             found=len(blocks),
@@ -88,11 +103,31 @@ def make_report(inventory: Inventory, manifest: str, problems: Sequence[Problem]
     )
 
 
-def _questions(inventory: Inventory) -> Iterator[Problem]:
+def _provider_problems(root: RootKeys, needs: RootNeeds) -> Iterator[Problem]:
+    provider = root.found.root.provider
+    addresses = (address for lookup in root.of if not lookup.is_aliased for address in addresses_of(lookup))
+    if (
+        provider
+        and names_credentials(provider)
+        and any(not any(map(each.get, ("state", *CREDENTIALS))) for each in addresses)
+    ):
+        message = "this provider may use credentials of its own, which parambridge does not inherit"
+        yield Problem(
+            message=message, at=provider.at, fix="if it does, set `role_arn` or `profile` on each environment"
+        )
+    blanks = {name: lookup for lookup in reversed([*root.of]) for name in needs.blanks_of(lookup)}
+    for name, lookup in blanks.items():
+        message = f"the files do not give {name}, which is part of the credentials of this look-up's provider"
+        yield Problem(
+            message=message, at=lookup.block.at, fix="fill in the blank variable in each environment's `vars`"
+        )
+
+
+def _questions(draft: ManifestDraft) -> Iterator[Problem]:
     """What `lock` will stop over until the manifest says it."""
-    for env, why in inventory.accounts_needed.items():
+    for env, why in draft.accounts_needed.items():
         yield Problem(message=why, fix=f"give {env} its `account`")
-    for key in (each for each in inventory.keys if each.credential and not each.source.is_parameter):
+    for key in (each for each in draft.keys if each.credential and not each.source.is_parameter):
         yield Problem(message=credential_question(key), at=key.needs[0].reader.at, fix=CREDENTIAL_FIX)
 
 
@@ -100,6 +135,6 @@ def _file_and_line(problem: Problem) -> tuple[Path, int]:
     return (problem.at.file, problem.at.line or 0) if problem.at else (Path(), 0)
 
 
-def _shared(key: Key, inventory: Inventory) -> SharedKey:
-    address, _ = common_spelling(key, inventory.targets)
-    return SharedKey(key=key.name, source=f"{address.kind}: {readable(address.name)}", readers=inventory.shared[key])
+def _shared(key: DraftKey, draft: ManifestDraft) -> SharedKey:
+    address, _ = common_spelling(key, draft.targets)
+    return SharedKey(key=key.name, source=f"{address.kind}: {readable(address.name)}", readers=draft.shared[key])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.adoption.roots.code import Code
+from bridge.adoption.roots.find_roots import AnyRoot, RootSearch
 from bridge.adoption.roots.found import FoundRoot
-from bridge.adoption.roots.search import AnyRoot, RootSearch
-from bridge.adoption.stacks.found import FoundStack
-from bridge.adoption.stacks.search import StackSearch
+from bridge.adoption.stacks.find_stacks import StackSearch
+from bridge.adoption.stacks.found_stack import FoundStack
 from bridge.adoption.targets import Targets
 from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, sibling_envs
 from bridge.model.problems import Problem

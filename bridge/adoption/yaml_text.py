@@ -1,8 +1,10 @@
-"""Pieces of the manifest's text. Whatever they are given stays text."""
+"""Write pieces of the manifest's YAML. Whatever they are given stays a string."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 
+from bridge.adoption.targets import Targets, with_env
 from bridge.manifest.specs import IMAGE_FILTER, image_filters
 from bridge.model.address import ONE_LEVEL, Address
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
@@ -65,3 +67,23 @@ def comment_text(text: str) -> str:
 
 def _printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+
+
+class EnvVariables:
+    """The `vars` that the manifest's environments need."""
+
+    def __init__(self, targets: Targets) -> None:
+        self._targets = targets
+        self._texts: dict[str, Mapping[str, str]] = {}  # by name and environment
+
+    def spelling(self, stem: str, texts: Mapping[str, str]) -> str:
+        """A text that is right in each environment: plain, with ${env}, or else a variable named after `stem`."""
+        filled = {env: self._targets.fill(text, env) for env, text in texts.items()}
+        for candidate in (*texts.values(), *(with_env(text, env) for env, text in filled.items())):
+            if all(self._targets.fill(candidate, env) == text for env, text in filled.items()):
+                return candidate
+        names = (f"{stem}{number}" for number in count(1))
+        return variable_text(next(name for name in names if self._texts.setdefault(name, filled) == filled))
+
+    def of(self, env: str) -> dict[str, str]:
+        return {name: texts[env] for name, texts in self._texts.items() if env in texts}

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.adoption.inventory import Inventory
+from bridge.adoption.draft import ManifestDraft
 from bridge.adoption.manifest_text import render_manifest
-from bridge.adoption.report import Adoption, make_report
+from bridge.adoption.report import InitReport, make_report
 from bridge.adoption.repository import GivenTargets, read_repository
 from bridge.adoption.verify.comparisons import Comparison
 from bridge.adoption.verify.roots import compare_roots
@@ -21,7 +21,7 @@ from bridge.output.writer import writing
 
 
 class Initialised(NamedTuple):
-    adoption: Adoption
+    adoption: InitReport
     comparisons: list[Comparison]
 
 
@@ -39,10 +39,10 @@ def initialise(folder: Path, *, envs: Sequence[str], regions: Sequence[str], wri
 def adopt(top: Path, envs: Sequence[str] = (), regions: Sequence[str] = ()) -> Initialised:
     """The manifest for a folder, and the report on it. Nothing is written."""
     problems: list[Problem] = []
-    inventory = _inventory(top, GivenTargets(envs=envs, regions=regions), problems)
-    text = render_manifest(inventory)
+    draft = _draft(top, GivenTargets(envs=envs, regions=regions), problems)
+    text = render_manifest(draft)
     manifest = from_document(parse_document(text, top / FILE_NAME))  # never hand out one that does not load
-    return Initialised(make_report(inventory, text, problems), _compare(manifest, inventory))
+    return Initialised(make_report(draft, text, problems), _compare(manifest, draft))
 
 
 def verify(folder: Path) -> list[Comparison]:
@@ -53,20 +53,20 @@ def verify(folder: Path) -> list[Comparison]:
         raise error(f"there is no {FILE_NAME} in {shown(top)}", fix="run `parambridge init` without --verify first")
     manifest = load(top / FILE_NAME)
     regions = {target.env: manifest.environments[target.env].spec.regions for target in manifest.targets()}
-    return _compare(manifest, _inventory(top, GivenTargets(envs=list(regions), own_regions=regions), []))
+    return _compare(manifest, _draft(top, GivenTargets(envs=list(regions), own_regions=regions), []))
 
 
-def _inventory(top: Path, given: GivenTargets, problems: list[Problem]) -> Inventory:
+def _draft(top: Path, given: GivenTargets, problems: list[Problem]) -> ManifestDraft:
     found = read_repository(top, given, problems)
     if not (found.has_templates or found.code.modules):
         message = f"found no CloudFormation template and no Terraform code in {shown(top)}"
         located = [problem for problem in problems if problem.at]
         raise BridgeError(*located, Problem(message=message, fix="name the folder that holds them"))
-    return Inventory(found, problems)
+    return ManifestDraft(found, problems)
 
 
-def _compare(manifest: Manifest, inventory: Inventory) -> list[Comparison]:
-    return [*compare_stacks(manifest, inventory.stacks), *compare_roots(manifest, inventory.roots)]
+def _compare(manifest: Manifest, draft: ManifestDraft) -> list[Comparison]:
+    return [*compare_stacks(manifest, draft.stacks), *compare_roots(manifest, draft.roots)]
 
 
 def _refusals(top: Path, envs: Sequence[str], regions: Sequence[str], *, may_replace: bool) -> Iterator[Problem]:

@@ -134,6 +134,9 @@ class EnvNames:
         return sorted(set(names), key=lambda name: (order.get(name.removeprefix(prefix), len(order)), name))
 
 
+USUAL_NAMES = EnvNames((), ())  # knows only the words that any repository may use
+
+
 def sibling_envs(paths: Iterable[Path]) -> set[str]:
     """The environments whose only sign is that their folder or file stands beside those of the usual ones.
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bridge.adoption.verify.comparisons import Outcome
+from bridge.adoption.verify.comparisons import Agreement
 from bridge.commands.init import verify
 
 LOOKUP = 'data "aws_ssm_parameter" "x" { name = "/a/x" }\n'
@@ -131,9 +131,9 @@ def test_verify_compares_it_and_does_not_show_it(init, project):
     project.write("params.yaml", init(files).text + changed)
     found = verify(project.folder)
     assert {each.name: each.outcome for each in found} == {
-        "DbPassword": Outcome.DIFFERS,
-        "Url": Outcome.SAME,
-        "Size": Outcome.DIFFERS,
+        "DbPassword": Agreement.DIFFERS,
+        "Url": Agreement.SAME,
+        "Size": Agreement.DIFFERS,
     }
     assert "planted" not in repr(found)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.adoption.verify.comparisons import Outcome, has_difference
+from bridge.adoption.verify.comparisons import Agreement, has_difference
 from bridge.commands.init import verify
 from bridge.model.naming_conventions import EnvNames, is_shared, looks_like_production
 from tests.adoption.stack_values import deployed
@@ -56,7 +56,7 @@ def test_with_no_plain_choice_the_stack_is_left_out_until_the_manifest_makes_one
     project.write("params.yaml", f"{head}\nstacks:\n  app: {{template: app.json, parameter_file: {names[0]}}}\n")
     found = verify(project.folder)
     assert not has_difference(found)
-    assert "Days" in [each.name for each in found if each.outcome is Outcome.UNKNOWN]
+    assert "Days" in [each.name for each in found if each.outcome is Agreement.UNKNOWN]
 
 
 def test_a_file_of_no_environment_is_not_given_to_other_stacks_environments(init):

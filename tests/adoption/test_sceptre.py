@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.adoption.stacks.sceptre.jinja import Context, render
+from bridge.adoption.stacks.sceptre_configs import JinjaVariables, render
 from bridge.model.problems import BridgeError
 from tests.adoption.stack_values import deployed
 from tests.adoption.test_stacks import stacks, template
@@ -148,7 +148,9 @@ def test_an_output_in_one_environment_leaves_the_others_their_own(init):
 def test_rendering_keeps_each_line_in_its_place(pieces):
     text = "".join(pieces)
     try:
-        rendered, _ = render(text, Path("a.yaml"), Context(group={}, is_stack=True, may_be_passed=lambda name: False))
+        rendered, _ = render(
+            text, Path("a.yaml"), JinjaVariables(group={}, is_stack=True, may_be_passed=lambda name: False)
+        )
     except BridgeError as cause:
         assert cause.problems[0].at.line <= text.count("\n") + 1
     else:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.adoption.verify.comparisons import Outcome
+from bridge.adoption.verify.comparisons import Agreement
 from bridge.commands.init import verify
 from tests.adoption.test_terraform_code import BOTH, ENV, HOST, data, output, parameter
 
@@ -39,11 +39,11 @@ def rows(found, outcome):
 )
 def test_the_same_sources_are_the_same_however_they_are_written(edited, edits):
     found = edited(*edits)
-    assert [row[:2] for row in rows(found, Outcome.SAME)] == [
+    assert [row[:2] for row in rows(found, Agreement.SAME)] == [
         *(("dev", name) for name in (HOST_NAME, DEBUG, STATE)),
         *(("prod", name) for name in (HOST_NAME, STATE)),
     ]
-    assert rows(found, Outcome.UNKNOWN) == [(None, "data.aws_ssm_parameter.left", None)]
+    assert rows(found, Agreement.UNKNOWN) == [(None, "data.aws_ssm_parameter.left", None)]
 
 
 @pytest.mark.parametrize(
@@ -60,17 +60,17 @@ def test_the_same_sources_are_the_same_however_they_are_written(edited, edits):
     ],
 )
 def test_an_edit_that_changes_a_source_is_a_difference(edited, edits, differences):
-    assert rows(edited(*edits), Outcome.DIFFERS) == differences
+    assert rows(edited(*edits), Agreement.DIFFERS) == differences
 
 
 def test_an_entry_with_a_role_that_the_code_lacks_is_not_called_the_same(edited):
     found = edited(("{ssm: /debug}", "{ssm: /debug, role_arn: 'arn:aws:iam::999999999999:role/r'}"))
-    assert ("dev", DEBUG, "ssm:/debug") in rows(found, Outcome.UNKNOWN)
+    assert ("dev", DEBUG, "ssm:/debug") in rows(found, Agreement.UNKNOWN)
 
 
 def test_a_root_that_the_manifest_lacks_is_not_called_the_same(edited, project):
     found = edited(('dir: "."', "dir: elsewhere"))
-    assert {each.outcome for each in found} == {Outcome.UNKNOWN}
+    assert {each.outcome for each in found} == {Agreement.UNKNOWN}
     assert project.run("init", "--verify").stdout.startswith("Nothing could be compared\n")
 
 
@@ -96,7 +96,7 @@ def test_a_path_that_reads_deeper_than_the_code_differs(init, project):
     project.write("params.yaml", made.text.replace("    recursive: false\n", ""))
     [row] = verify(project.folder)
     assert (row.outcome, row.in_files, row.in_manifest) == (
-        Outcome.DIFFERS,
+        Agreement.DIFFERS,
         "ssm_path:/a?recursive=false",
         "ssm_path:/a",
     )

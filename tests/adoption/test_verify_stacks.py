@@ -2,9 +2,9 @@
 
 import pytest
 
-from bridge.adoption.inventory import Inventory
+from bridge.adoption.draft import ManifestDraft
 from bridge.adoption.repository import GivenTargets, read_repository
-from bridge.adoption.verify.comparisons import Outcome
+from bridge.adoption.verify.comparisons import Agreement
 from bridge.adoption.verify.stacks import compare_stacks
 from bridge.commands.init import verify as verify_folder
 from bridge.document import parse_document
@@ -34,7 +34,7 @@ def verify(init, project):
             text = text.replace(old, new)
         manifest = from_document(parse_document(text, project.folder / "params.yaml"))
         found = list(
-            compare_stacks(manifest, Inventory(read_repository(project.folder, GivenTargets(), []), []).stacks)
+            compare_stacks(manifest, ManifestDraft(read_repository(project.folder, GivenTargets(), []), []).stacks)
         )
         assert "hunter2" not in repr(found)
         return found
@@ -48,8 +48,8 @@ def rows(found, outcome):
 
 def test_what_init_wrote_is_the_same(verify):
     found = verify()
-    assert {each.outcome for each in found} == {Outcome.SAME}
-    assert [row[1:3] for row in rows(found, Outcome.SAME) if row[0] != "mail"] == [
+    assert {each.outcome for each in found} == {Agreement.SAME}
+    assert [row[1:3] for row in rows(found, Agreement.SAME) if row[0] != "mail"] == [
         ("(region)", "eu-west-1"),
         ("(deployed name)", "shop"),
         ("Size", "large"),
@@ -64,7 +64,10 @@ def test_what_init_wrote_is_the_same(verify):
 
 def test_renamed_stacks_are_found_by_template_and_deployed_name(verify):
     found = verify(("  api:", "  a:"), ("  jobs:", "  b:"), ("  mail:", "  jobs:"))
-    assert ({each.outcome for each in found}, {each.consumer for each in found}) == ({Outcome.SAME}, {"a", "b", "jobs"})
+    assert ({each.outcome for each in found}, {each.consumer for each in found}) == (
+        {Agreement.SAME},
+        {"a", "b", "jobs"},
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,32 +95,34 @@ def test_renamed_stacks_are_found_by_template_and_deployed_name(verify):
     ],
 )
 def test_an_edit_that_changes_a_deploy_is_a_difference(verify, old, new, differences):
-    assert rows(verify((old, new)), Outcome.DIFFERS) == differences
+    assert rows(verify((old, new)), Agreement.DIFFERS) == differences
 
 
 def test_another_region_is_a_difference(verify):
     assert ("api", "(region)", "eu-west-1", "us-east-1") in rows(
-        verify(("[eu-west-1]", "[us-east-1]")), Outcome.DIFFERS
+        verify(("[eu-west-1]", "[us-east-1]")), Agreement.DIFFERS
     )
 
 
 def test_a_placeholder_region_may_be_corrected(verify):
     found = verify(("[us-east-1]", "[eu-west-2]"), files={"app.json": template(A={}), "prod.json": values(A="a")})
-    assert [(each.region, each.name, each.outcome) for each in found] == [("eu-west-2", "A", Outcome.SAME)]
+    assert [(each.region, each.name, each.outcome) for each in found] == [("eu-west-2", "A", Agreement.SAME)]
 
 
 @pytest.mark.parametrize(("key", "name"), [("Password: {secret: db}", "Password"), ("Si: {ssm_path: /a}", "Size")])
 def test_what_only_aws_could_tell_is_unknown(verify, key, name):
     found = verify((KEYS, f"{KEYS}  {key}\n"))
-    assert [(each.name, each.outcome) for each in found if each.outcome is not Outcome.SAME] == [
-        (name, Outcome.UNKNOWN)
+    assert [(each.name, each.outcome) for each in found if each.outcome is not Agreement.SAME] == [
+        (name, Agreement.UNKNOWN)
     ]
 
 
 def test_a_stack_that_was_left_out_must_not_come_back_with_its_default(verify):
     files = FILES | {"config/prod/mail.yaml": "template_path: queue.yaml\nparameters: {Vpc: a, Delay: !date ''}"}
-    assert rows(verify(files=files), Outcome.UNKNOWN) == [("mail", "(stack)", None, None)]
-    assert rows(verify(("    environments: []\n", ""), files=files), Outcome.DIFFERS) == [("mail", "Delay", None, "0")]
+    assert rows(verify(files=files), Agreement.UNKNOWN) == [("mail", "(stack)", None, None)]
+    assert rows(verify(("    environments: []\n", ""), files=files), Agreement.DIFFERS) == [
+        ("mail", "Delay", None, "0")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +135,7 @@ def test_a_stack_that_was_left_out_must_not_come_back_with_its_default(verify):
 def test_another_source_for_a_child_is_a_difference(verify, url, old, new, before):
     files = {"app.json": template({"Db": nested(f"https://b.s3.amazonaws.com/{url}/db.json")})}
     found = verify((old, new), files=files | {"v2/db.json": template(), "v2/other.json": template()})
-    assert rows(found, Outcome.DIFFERS) == [("app", "(nested Db)", before, "v2/other.json")]
+    assert rows(found, Agreement.DIFFERS) == [("app", "(nested Db)", before, "v2/other.json")]
 
 
 def test_a_config_that_can_no_longer_be_read_is_unknown(init, project):
@@ -139,4 +144,4 @@ def test_a_config_that_can_no_longer_be_read_is_unknown(init, project):
     project.write("params.yaml", init(files).text)
     project.write("config/prod/jobs.yaml", "{% if true %}\n{% endif %}")
     found = verify_folder(project.folder)
-    assert (rows(found, Outcome.DIFFERS), rows(found, Outcome.UNKNOWN)) == ([], [("jobs", "(stack)", None, None)])
+    assert (rows(found, Agreement.DIFFERS), rows(found, Agreement.UNKNOWN)) == ([], [("jobs", "(stack)", None, None)])

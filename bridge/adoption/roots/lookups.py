@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.equivalents import can_be_pinned, has_equivalent
-from bridge.adoption.roots.search import AnyRoot
+from bridge.adoption.roots.find_roots import AnyRoot
 from bridge.adoption.roots.units import FoundUnit, FoundUnits
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.model.address import Address

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bridge.adoption.names import words
-from bridge.adoption.stacks.found import Deployment, FoundStack
+from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets
 from bridge.cdk.model import MANIFEST, StackArtifact
 from bridge.cdk.reading import normal, read_stacks
@@ -25,14 +25,14 @@ _SYNTHESIZE = "run `cdk synth` in the app's folder, then init again with --force
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Assembly:
+class FoundAssembly:
     at: Position  # the app's cdk.json
     folder: Path
     stacks: Sequence[StackArtifact]
     problem: Problem | None  # why it has no stacks
 
 
-def find_assemblies(paths: Sequence[Path], problems: list[Problem]) -> Iterator[Assembly]:
+def find_assemblies(paths: Sequence[Path], problems: list[Problem]) -> Iterator[FoundAssembly]:
     for path in (path for path in paths if path.name == "cdk.json"):
         try:
             settings = members(read_document(path).root)
@@ -43,7 +43,7 @@ def find_assemblies(paths: Sequence[Path], problems: list[Problem]) -> Iterator[
             yield _assembly(normal(path.parent / (text_of(settings.get("output")) or "cdk.out")), Position(path))
 
 
-def without_synthesized(paths: Sequence[Path], assemblies: Sequence[Assembly]) -> list[Path]:
+def without_synthesized(paths: Sequence[Path], assemblies: Sequence[FoundAssembly]) -> list[Path]:
     """Without the apps' output, and other assemblies such as a test's snapshot."""
     folders = {path.parent for path in paths if path.name == "cdk.out"}
     folders |= {each.folder for each in assemblies if each.folder not in each.at.file.parents}
@@ -52,7 +52,7 @@ def without_synthesized(paths: Sequence[Path], assemblies: Sequence[Assembly]) -
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CdkApp(FoundStack):
-    assembly: Assembly
+    assembly: FoundAssembly
     env_names: EnvNames
 
     @cached_property
@@ -73,10 +73,10 @@ class CdkApp(FoundStack):
     def only_regions(self, env: str) -> list[str]:
         return self.regions(env) if all(stack.region for stack in self._stacks_in(env)) else []
 
-    def deployment(self, target: Target) -> Deployment:
+    def deployment(self, target: Target) -> FoundDeployment:
         globs = dict.fromkeys(_glob(stack) for stack in self._stacks_in(target.env))
         select = tuple(globs) if self.own_envs else ()
-        return Deployment(path=self.path, at=self.assembly.at, select=select, is_configured=bool(globs))
+        return FoundDeployment(path=self.path, at=self.assembly.at, select=select, is_configured=bool(globs))
 
     def todos(self, targets: Targets) -> list[Problem]:
         if self.assembly.problem:
@@ -107,12 +107,12 @@ def _glob(stack: StackArtifact) -> str:
     return f"{glob.escape(stage)}/*" if stack.stage.parent and stage else glob.escape(stack.display_name)
 
 
-def _assembly(folder: Path, at: Position) -> Assembly:
+def _assembly(folder: Path, at: Position) -> FoundAssembly:
     try:
-        return Assembly(at=at, folder=folder, stacks=read_stacks(folder, at), problem=None)
+        return FoundAssembly(at=at, folder=folder, stacks=read_stacks(folder, at), problem=None)
     except BridgeError as cause:
         unbuilt = Problem(
             message="this CDK app is not synthesized yet, so its stacks are not known", at=at, fix=_SYNTHESIZE
         )
         problem = cause.problems[0] if os.path.isfile(folder / MANIFEST) else unbuilt  # noqa: PTH113 (Path's may raise)
-        return Assembly(at=at, folder=folder, stacks=(), problem=problem)
+        return FoundAssembly(at=at, folder=folder, stacks=(), problem=problem)

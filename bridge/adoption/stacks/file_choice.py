@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from bridge.adoption.stacks.configs import StackConfig
+from bridge.adoption.stacks.found_stack import StackConfig
 from bridge.adoption.yaml_text import some
 from bridge.manifest import Target
 from bridge.model.naming_conventions import as_word, is_shared, other_words
@@ -15,7 +15,7 @@ _APART = "if it is deployed too, name its environment with --env, or give it a s
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Layers:
+class ChosenFiles:
     configs: Sequence[StackConfig]  # in the order that they apply
     undecided: Mapping[str, Problem]  # parameters whose value depends on which file is meant
     notes: Sequence[Problem]  # what was assumed
@@ -52,7 +52,7 @@ class FileChoice:
         configs = [each for each in self.used if each.env in (env, None)]
         return [each for each in configs if each.is_whole] if self._stands_alone(configs) else configs
 
-    def layers(self, target: Target) -> Layers:
+    def layers(self, target: Target) -> ChosenFiles:
         found = [each for each in self.of_env(target.env) if each.region in (None, target.region)]
         undecided = {} if self._stands_alone(found) else dict(self._maybe_set(target))
         configs: list[StackConfig] = []
@@ -64,7 +64,7 @@ class FileChoice:
             undecided = {name: why for name, why in undecided.items() if all(name not in one.settings for one in taken)}
             undecided |= self._differences(alike) if taken != alike else {}
         notes = [] if undecided else list(self._notes(configs, target))
-        return Layers(configs=configs, undecided=undecided, notes=notes)
+        return ChosenFiles(configs=configs, undecided=undecided, notes=notes)
 
     def _shown(self, config: StackConfig) -> str:
         return config.path.relative_to(self._top).as_posix()

@@ -5,11 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bridge.adoption.stacks.configs import StackConfig, env_parameter_of
 from bridge.adoption.stacks.file_choice import FileChoice
-from bridge.adoption.stacks.found import LITERAL, Deployment, FoundStack, Given, why_hidden
-from bridge.adoption.stacks.templates import nested_sources
-from bridge.adoption.stacks.unusable_parameter_files import UnusableFile
+from bridge.adoption.stacks.find_templates import nested_sources
+from bridge.adoption.stacks.found_stack import (
+    LITERAL,
+    FoundDeployment,
+    FoundStack,
+    GivenValue,
+    StackConfig,
+    env_parameter_of,
+    why_hidden,
+)
+from bridge.adoption.stacks.unusable_files import UnusableFile
 from bridge.adoption.targets import Targets
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.references.names_read import no_echo_parameters
@@ -58,7 +65,7 @@ class TemplateStack(FoundStack):
         regions = {each.region for each in deciding}
         return [] if None in regions else sorted(filter(None, regions))
 
-    def deployment(self, target: Target) -> Deployment:
+    def deployment(self, target: Target) -> FoundDeployment:
         layers = self._choice.layers(target)
         configs = layers.configs
         template = configs[-1].template if configs else self.template
@@ -67,7 +74,7 @@ class TemplateStack(FoundStack):
         given, missing, doubted = {}, list[str](), list[str]()
         for name, parameter in template.parameters.items():
             if problem := layers.undecided.get(name):
-                given[name] = Given(at=problem.at or parameter.at, problem=problem, may_be_unset=True)
+                given[name] = GivenValue(at=problem.at or parameter.at, problem=problem, may_be_unset=True)
                 doubted.append(name)
                 continue
             one = self._given(parameter, configs, target.env)
@@ -79,7 +86,7 @@ class TemplateStack(FoundStack):
                 in_place = [config.settings[name] for config in configs if stays and name in config.settings]
                 stops = in_place[-1].fault if in_place else parameter.default is None
                 (missing if stops else doubted).append(name)
-        return Deployment(
+        return FoundDeployment(
             path=template.path,
             at=configs[-1].at if configs else Position(template.path),
             template=template,
@@ -170,22 +177,22 @@ class TemplateStack(FoundStack):
                 message = f"{name} is taken as it is typed, and SAM CLI would read another text"
                 yield Problem(message=message, at=setting.at, fix="if SAM CLI reads this file, name it *.sam.yaml")
 
-    def _given(self, parameter: Parameter, configs: Sequence[StackConfig], env: str) -> Given | None:
+    def _given(self, parameter: Parameter, configs: Sequence[StackConfig], env: str) -> GivenValue | None:
         """What the most specific of the files that set it gives: by environment, then by region."""
         name = parameter.name
         setting_it = [config for config in configs if name in config.settings]
         if problem := self._set_elsewhere(parameter, env, setting_it):
-            return Given(at=problem.at or parameter.at, problem=problem)
+            return GivenValue(at=problem.at or parameter.at, problem=problem)
         if not setting_it:
             allowed = parameter.constraints.allowed_values
             is_env = parameter is env_parameter_of(configs[-1].template if configs else self.template)
             if is_env and parameter.default is None and (allowed is None or env in allowed):
-                return Given(at=parameter.at, source=Address(LITERAL, env), is_assumed=True)
+                return GivenValue(at=parameter.at, source=Address(LITERAL, env), is_assumed=True)
             return None
         setting = setting_it[-1].settings[name]
         if setting.fault or setting.keeps_previous:
-            return Given(at=setting.at, problem=setting.fault, keeps_previous=setting.keeps_previous)
-        return Given(at=setting.at, source=setting_it[-1].sources.get(name) or Address(LITERAL, setting.text))
+            return GivenValue(at=setting.at, problem=setting.fault, keeps_previous=setting.keeps_previous)
+        return GivenValue(at=setting.at, source=setting_it[-1].sources.get(name) or Address(LITERAL, setting.text))
 
     def _set_elsewhere(self, parameter: Parameter, env: str, setting_it: Sequence[StackConfig]) -> Problem | None:
         """A problem if a file whose values were not taken may set the parameter."""
@@ -203,7 +210,7 @@ class TemplateStack(FoundStack):
         return None
 
 
-def _fit_to_copy(parameter: Parameter, given: Given, *, is_no_echo: bool) -> Given | None:
+def _fit_to_copy(parameter: Parameter, given: GivenValue, *, is_no_echo: bool) -> GivenValue | None:
     """The same, unless the manifest must not hold the value, or cannot give it. None leaves it to its default."""
     source, fix = given.source, "give it a value under the stack's `parameters`"
     if source is None:
@@ -221,4 +228,4 @@ def _fit_to_copy(parameter: Parameter, given: Given, *, is_no_echo: bool) -> Giv
         reason, fix = "is NoEcho, and a secret's reference fits only a String", "declare it as String"
     else:
         return given
-    return Given(at=given.at, problem=Problem(message=f"{parameter.name} {reason}", at=given.at, fix=fix))
+    return GivenValue(at=given.at, problem=Problem(message=f"{parameter.name} {reason}", at=given.at, fix=fix))

@@ -8,7 +8,7 @@ from bridge.adoption.keys import ConsumerKind
 from bridge.model.problems import Position
 
 
-class Outcome(Enum):
+class Agreement(Enum):
     SAME = "same"
     DIFFERS = "differs"
     UNKNOWN = "unknown"  # one side has no value to compare
@@ -21,7 +21,7 @@ class Comparison:
     env: str | None  # None where it holds for all
     region: str | None
     name: str  # of the parameter or the data source
-    outcome: Outcome
+    outcome: Agreement
     in_files: str | None = None  # both are as they may be shown, so never a secret
     in_manifest: str | None = None
     reason: str | None = None  # why it is unknown, or what differs where the two texts do not tell
@@ -29,4 +29,4 @@ class Comparison:
 
 
 def has_difference(comparisons: Iterable[Comparison]) -> bool:
-    return any(each.outcome is Outcome.DIFFERS for each in comparisons)
+    return any(each.outcome is Agreement.DIFFERS for each in comparisons)

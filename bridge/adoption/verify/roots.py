@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from bridge.adoption.keys import ConsumerKind
-from bridge.adoption.roots.keys import RootKeys
-from bridge.adoption.roots.needs import CREDENTIALS
+from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys
 from bridge.adoption.roots.units import FoundUnits
-from bridge.adoption.verify.comparisons import Comparison, Outcome
+from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.adoption.yaml_text import readable
 from bridge.manifest import Manifest, Target
 from bridge.manifest.key_names import matches
@@ -28,7 +27,7 @@ from bridge.terraform.lookups.find import index_text
 def compare_roots(manifest: Manifest, roots: Sequence[RootKeys]) -> Iterator[Comparison]:
     declared = {fold(key) for keys in manifest.keys.values() for key in keys}
     for root in roots:
-        unknown = partial(Comparison, kind=ConsumerKind.ROOT, consumer=root.found.root.name, outcome=Outcome.UNKNOWN)
+        unknown = partial(Comparison, kind=ConsumerKind.ROOT, consumer=root.found.root.name, outcome=Agreement.UNKNOWN)
         for lookup in (lookup for lookup in root.found.lookups if lookup.failure):
             yield unknown(env=None, region=None, name=lookup.name, reason="it is not converted", at=lookup.block.at)
         for env in root.found.envs if root.of else ():
@@ -67,15 +66,15 @@ def _compare(root: RootKeys, scope: Scope, entry: Root, declared: set[str]) -> I
         if old and key not in declared:  # the user has renamed the key, or removed it
             new = _likeliest(old, after, [each for each in before.values() if each])
         if old and new:
-            outcome = Outcome.SAME if _is_same(old, new) else Outcome.DIFFERS
+            outcome = Agreement.SAME if _is_same(old, new) else Agreement.DIFFERS
             in_code = lookup.addresses[read.instance][scope.target.env]
-            if outcome is Outcome.SAME and (added := _added_credentials(scope, in_code, new, after)):
-                outcome, reason = Outcome.UNKNOWN, f"its entry has a {added} that the code does not name"
+            if outcome is Agreement.SAME and (added := _added_credentials(scope, in_code, new, after)):
+                outcome, reason = Agreement.UNKNOWN, f"its entry has a {added} that the code does not name"
         elif key in declared:
-            outcome = Outcome.DIFFERS
+            outcome = Agreement.DIFFERS
             reason = "the root does not get its key here" if old else "the data source has no such instance here"
         else:
-            outcome, reason = Outcome.UNKNOWN, "no key of this root reads it"
+            outcome, reason = Agreement.UNKNOWN, "no key of this root reads it"
         path = lookup.module_path(read.instance.module_keys)
         name = ".".join(filter(None, (path, lookup.block.kind, *lookup.block.labels))) + index_text(read.instance.key)
         yield Comparison(

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from bridge.adoption.keys import ConsumerKind
-from bridge.adoption.stacks.found import LITERAL, Deployment, FoundStack, why_hidden
-from bridge.adoption.stacks.needs import StackNeeds
-from bridge.adoption.stacks.templates import child_file_names
-from bridge.adoption.verify.comparisons import Comparison, Outcome
+from bridge.adoption.stacks.find_templates import child_file_names
+from bridge.adoption.stacks.found_stack import LITERAL, FoundDeployment, FoundStack, why_hidden
+from bridge.adoption.stacks.stack_needs import StackNeeds
+from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.cdk.reading import normal
 from bridge.cloudformation.built_stack import BuildReport
 from bridge.cloudformation.parameters.binding import ParameterInput, bind, items_read
@@ -37,7 +37,7 @@ class _Expected:
     """A stack that the files have in one target."""
 
     stack: FoundStack
-    deployment: Deployment
+    deployment: FoundDeployment
     is_left_out: bool
 
 
@@ -72,7 +72,7 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
             try:
                 entries.append(stack_of(manifest.stacks[key], manifest, target, scope.expand, scope.expand_each))
             except BridgeError as cause:
-                yield _stopped(_record(key, target), Outcome.DIFFERS, cause)
+                yield _stopped(_record(key, target), Agreement.DIFFERS, cause)
         matches = _matches(wanted, entries)
         for number, each in enumerate(wanted):
             if entry := matches.get(number):
@@ -124,7 +124,7 @@ def _record(consumer: str, target: Target) -> _Record:
     return partial(Comparison, kind=ConsumerKind.STACK, consumer=consumer, env=target.env, region=target.region)
 
 
-def _stopped(record: _Record, outcome: Outcome, cause: BridgeError) -> Comparison:
+def _stopped(record: _Record, outcome: Agreement, cause: BridgeError) -> Comparison:
     problem = cause.problems[0]
     return record(name=STACK, outcome=outcome, reason=replace(problem, at=None).summary_without_value, at=problem.at)
 
@@ -133,13 +133,13 @@ def _absent(expected: _Expected, target: Target, manifest: Manifest) -> Comparis
     stack, deployment = expected.stack, expected.deployment
     record = partial(_record(stack.name, target), at=deployment.at)
     if expected.is_left_out:
-        return record(name=STACK, outcome=Outcome.UNKNOWN, reason="it is left out, since a value is not known")
+        return record(name=STACK, outcome=Agreement.UNKNOWN, reason="it is left out, since a value is not known")
     if not deployment.is_configured:
-        return record(name=STACK, outcome=Outcome.UNKNOWN, reason="the manifest has no stack of this template here")
+        return record(name=STACK, outcome=Agreement.UNKNOWN, reason="the manifest has no stack of this template here")
     if manifest.names.find(target.env) and not manifest.has_target(target):
         regions = ", ".join(manifest.environments[target.env].spec.regions)
-        return record(name=REGION, outcome=Outcome.DIFFERS, in_files=target.region, in_manifest=regions)
-    return record(name=STACK, outcome=Outcome.DIFFERS, reason="the files deploy it here, and the manifest does not")
+        return record(name=REGION, outcome=Agreement.DIFFERS, in_files=target.region, in_manifest=regions)
+    return record(name=STACK, outcome=Agreement.DIFFERS, reason="the files deploy it here, and the manifest does not")
 
 
 def _unexpected(entry: Stack, target: Target, stacks: Sequence[StackNeeds]) -> Comparison:
@@ -154,8 +154,8 @@ def _unexpected(entry: Stack, target: Target, stacks: Sequence[StackNeeds]) -> C
     }
     if regions and target.region not in regions:
         in_files = ", ".join(sorted(regions))
-        return record(name=REGION, outcome=Outcome.DIFFERS, in_files=in_files, in_manifest=target.region)
-    return record(name=STACK, outcome=Outcome.UNKNOWN, reason="no file that init reads deploys it here")
+        return record(name=REGION, outcome=Agreement.DIFFERS, in_files=in_files, in_manifest=target.region)
+    return record(name=STACK, outcome=Agreement.UNKNOWN, reason="no file that init reads deploys it here")
 
 
 def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templates) -> Iterator[Comparison]:
@@ -164,14 +164,20 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
 
     def texts(name: str, in_files: str, in_manifest: str) -> Comparison:
         outcome = (
-            Outcome.SAME if in_files == in_manifest else Outcome.UNKNOWN if HOLE in in_manifest else Outcome.DIFFERS
+            Agreement.SAME
+            if in_files == in_manifest
+            else Agreement.UNKNOWN
+            if HOLE in in_manifest
+            else Agreement.DIFFERS
         )
-        reason = "it depends on the account" if outcome is Outcome.UNKNOWN else None
+        reason = "it depends on the account" if outcome is Agreement.UNKNOWN else None
         found = record(name=name, outcome=outcome, in_files=in_files, reason=reason, at=deployment.at)
         return replace(found, in_manifest=in_manifest.replace(HOLE, "${account}"))
 
     if deployment.template is None:
-        yield record(name=STACK, outcome=Outcome.UNKNOWN, reason="a CDK app's values are in its code", at=deployment.at)
+        yield record(
+            name=STACK, outcome=Agreement.UNKNOWN, reason="a CDK app's values are in its code", at=deployment.at
+        )
         return
     if expected.stack.only_regions(target.env):
         yield texts(REGION, target.region, target.region)
@@ -183,7 +189,7 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
         bound = bind(entry, template, values, {}, BuildReport()).bound
     except BridgeError as cause:
         is_known = deployment.template.parameters.keys() - deployment.missing
-        yield _stopped(record, Outcome.DIFFERS if is_known else Outcome.UNKNOWN, cause)
+        yield _stopped(record, Agreement.DIFFERS if is_known else Agreement.UNKNOWN, cause)
         return
     if deployment.name:
         yield texts(NAME, deployment.name, entry.name)
@@ -191,16 +197,16 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
     for name, parameter in template.parameters.items():
         found = _compare_supplied(parameter, deployment, entry, bound.get(name), record)
         found = found or _compare_parameter(parameter, deployment, bound.get(name), record)
-        if found.outcome is Outcome.SAME and name not in entry.parameters and paths_above(values.scope, fold(name)):
-            found = replace(found, outcome=Outcome.UNKNOWN, reason="a parameter under an ssm_path may have its name")
+        if found.outcome is Agreement.SAME and name not in entry.parameters and paths_above(values.scope, fold(name)):
+            found = replace(found, outcome=Agreement.UNKNOWN, reason="a parameter under an ssm_path may have its name")
         if _is_hidden(parameter, deployment, bound.get(name)):
             what = "NoEcho" if name in deployment.no_echo else "hidden"
-            reason = found.reason or (f"its {what} value differs" if found.outcome is Outcome.DIFFERS else None)
+            reason = found.reason or (f"its {what} value differs" if found.outcome is Agreement.DIFFERS else None)
             found = replace(found, in_files=None, in_manifest=None, reason=reason)
         yield found
 
 
-def _is_hidden(parameter: Parameter, deployment: Deployment, bound: ParameterInput | None) -> bool:
+def _is_hidden(parameter: Parameter, deployment: FoundDeployment, bound: ParameterInput | None) -> bool:
     """Whether either side's text may be a credential."""
     given, after = deployment.given.get(parameter.name), bound and _source_of(parameter, bound)
     texts = [given.text if given and not given.is_assumed else parameter.default]
@@ -217,65 +223,67 @@ def _compare_nested(expected: _Expected, template: Template, entry: Stack, recor
     for ids, key in keys.items():
         row = partial(record, name=f"(nested {ids})")
         if key not in entry.nested:
-            yield row(outcome=Outcome.UNKNOWN, reason="the manifest leaves this child in S3")
+            yield row(outcome=Agreement.UNKNOWN, reason="the manifest leaves this child in S3")
             continue
         path = entry.nested[key].path
         names = child_file_names(template, ids.split("/"), templates) & {each.name for each in templates}
         if source := sources.get(ids):
-            outcome = Outcome.SAME if _is_same_file(source, path) else Outcome.DIFFERS
+            outcome = Agreement.SAME if _is_same_file(source, path) else Agreement.DIFFERS
             yield row(outcome=outcome, in_files=shown(source), in_manifest=shown(path))
         elif names and path.name not in names:
-            yield row(outcome=Outcome.DIFFERS, in_files=", ".join(sorted(names)), in_manifest=shown(path))
+            yield row(outcome=Agreement.DIFFERS, in_files=", ".join(sorted(names)), in_manifest=shown(path))
         else:
-            yield row(outcome=Outcome.UNKNOWN, reason="the files do not tell this child's source")
+            yield row(outcome=Agreement.UNKNOWN, reason="the files do not tell this child's source")
 
 
 def _compare_supplied(
-    parameter: Parameter, deployment: Deployment, entry: Stack, bound: ParameterInput | None, record: _Record
+    parameter: Parameter, deployment: FoundDeployment, entry: Stack, bound: ParameterInput | None, record: _Record
 ) -> Comparison | None:
     """None unless one side leaves the value to the deploy tool."""
     given = deployment.given.get(parameter.name)
     record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
     if not (given and given.keeps_previous):
         is_supplied = entry.is_supplied(parameter.name)
-        return record(outcome=Outcome.UNKNOWN, reason="the manifest leaves it to the pipeline") if is_supplied else None
+        return (
+            record(outcome=Agreement.UNKNOWN, reason="the manifest leaves it to the pipeline") if is_supplied else None
+        )
     if entry.is_supplied(parameter.name):
-        return record(outcome=Outcome.SAME)
+        return record(outcome=Agreement.SAME)
     if bound is None or bound.field == "default":
         reason = "the files keep its previous value, and the manifest does not list it under `supplied`"
-        return record(outcome=Outcome.DIFFERS, reason=reason)
-    return record(outcome=Outcome.UNKNOWN, reason="the files keep its previous value, which is not known")
+        return record(outcome=Agreement.DIFFERS, reason=reason)
+    return record(outcome=Agreement.UNKNOWN, reason="the files keep its previous value, which is not known")
 
 
 def _compare_parameter(
-    parameter: Parameter, deployment: Deployment, bound: ParameterInput | None, record: _Record
+    parameter: Parameter, deployment: FoundDeployment, bound: ParameterInput | None, record: _Record
 ) -> Comparison:
     given = deployment.given.get(parameter.name)
     record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
     if given and given.problem:
         if bound and bound.field == "default" and not given.may_be_unset:
             reason = "the files set it, and the manifest leaves it to its default"
-            return record(outcome=Outcome.DIFFERS, in_manifest=bound.text, reason=reason)
-        return record(outcome=Outcome.UNKNOWN, reason="the files set it to a value that is not known")
+            return record(outcome=Agreement.DIFFERS, in_manifest=bound.text, reason=reason)
+        return record(outcome=Agreement.UNKNOWN, reason="the files set it to a value that is not known")
     if given and not given.is_assumed:
         before = given.source
     else:
         before = None if parameter.default is None else Address(LITERAL, parameter.default)
     if before is None:
-        return record(outcome=Outcome.UNKNOWN, reason="no file gives it a value")
+        return record(outcome=Agreement.UNKNOWN, reason="no file gives it a value")
     if bound is None:
-        return record(outcome=Outcome.DIFFERS, in_files=_shown(before), reason="the manifest gives it no value")
+        return record(outcome=Agreement.DIFFERS, in_files=_shown(before), reason="the manifest gives it no value")
     after = _source_of(parameter, bound)
     record = partial(record, in_files=_shown(before), in_manifest=_shown(after).replace(HOLE, "${account}"))
     if before.kind == after.kind == LITERAL and items_read(parameter, before.name) == items_read(parameter, after.name):
-        return record(outcome=Outcome.SAME)
+        return record(outcome=Agreement.SAME)
     if before == after:
-        return record(outcome=Outcome.SAME)
+        return record(outcome=Agreement.SAME)
     if HOLE in _shown(after):
-        return record(outcome=Outcome.UNKNOWN, reason="it depends on the account")
+        return record(outcome=Agreement.UNKNOWN, reason="it depends on the account")
     if before.kind == LITERAL and bound.is_secret and _is_hidden(parameter, deployment, None):
-        return record(outcome=Outcome.UNKNOWN, reason="the manifest reads it from a secret")
-    return record(outcome=Outcome.DIFFERS)
+        return record(outcome=Agreement.UNKNOWN, reason="the manifest reads it from a secret")
+    return record(outcome=Agreement.DIFFERS)
 
 
 def _source_of(parameter: Parameter, bound: ParameterInput) -> Address:

@@ -55,8 +55,7 @@ def command(
     It exits 1 if the manifest would give a stack or a Terraform root a different value than your files give it now.
     """
     from bridge.adoption.verify.comparisons import has_difference
-    from bridge.cli.formatters.init import print_report
-    from bridge.cli.formatters.init_verify import print_comparisons
+    from bridge.cli.formatters.init import print_comparisons, print_report
     from bridge.commands import init as run
 
     if verify and (envs or regions or to_stdout or force):

@@ -1,17 +1,17 @@
-"""Print what `init` found."""
+"""Print what `init` found, and how the manifest compares with the repository's own files."""
 
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from bridge.adoption.report import Adoption
-from bridge.adoption.roots.queries import MODULES_FOLDER
-from bridge.adoption.roots.report import RootReport
-from bridge.adoption.verify.comparisons import Comparison
+from bridge.adoption.code_edits.query_blocks import MODULES_FOLDER
+from bridge.adoption.code_edits.replacements import RootEdits
+from bridge.adoption.report import InitReport
+from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.cli import printing
-from bridge.cli.formatters.init_verify import comparisons_data, differences, summary
 from bridge.cli.formatters.report_parts import Code, Heading, Items, Line, Part, Table, location, print_parts
 from bridge.cli.printing import counted
 from bridge.model.problems import shown
@@ -24,16 +24,16 @@ _TYPES = (
 )
 
 
-def print_report(adoption: Adoption, comparisons: Sequence[Comparison], report: str, *, written: bool) -> None:
+def print_report(adoption: InitReport, comparisons: Sequence[Comparison], report: str, *, written: bool) -> None:
     if report == "json":
-        printing.print_json(_data(adoption) | {"verify": comparisons_data(comparisons)})
+        printing.print_json(_data(adoption) | {"verify": _comparisons_data(comparisons)})
     else:
         with redirect_stdout(sys.stdout if written else sys.stderr):
-            parts = [*_summary(adoption, comparisons, written), *differences(comparisons), *_detail(adoption)]
+            parts = [*_summary(adoption, comparisons, written), *_differences(comparisons), *_detail(adoption)]
             print_parts([*parts, *_left(adoption)], report)
 
 
-def _summary(adoption: Adoption, comparisons: Sequence[Comparison], written: bool) -> Iterator[Part]:
+def _summary(adoption: InitReport, comparisons: Sequence[Comparison], written: bool) -> Iterator[Part]:
     yield Heading(f"Wrote {shown(adoption.path)}" if written else "Wrote nothing")
     counts = {
         "environment": len(adoption.targets),
@@ -47,7 +47,7 @@ def _summary(adoption: Adoption, comparisons: Sequence[Comparison], written: boo
     if (lookups := adoption.lookups).found:
         blanks = f" For {lookups.with_blanks} of them, fill in the blank `vars` first." * bool(lookups.with_blanks)
         yield f"Converted {lookups.converted} of {counted(lookups.found, 'Terraform look-up')}.{blanks}"
-    yield summary(comparisons)
+    yield _verify_summary(comparisons)
     if adoption.left:
         yield f"{counted(len(adoption.left), 'item')} left for you, at the end of this report."
     if written:
@@ -55,14 +55,14 @@ def _summary(adoption: Adoption, comparisons: Sequence[Comparison], written: boo
         yield Code("\n".join(_next_commands(adoption)), "sh")
 
 
-def _next_commands(adoption: Adoption) -> list[str]:
+def _next_commands(adoption: InitReport) -> list[str]:
     manifest = [] if adoption.path.parent == Path.cwd() else ["--manifest", _argument(adoption.path)]
     lines = ["lock --all", *["generate-params --all"] * bool(adoption.stacks), "status --all", "lint"]
     commands = [shlex.join(["parambridge", *line.split(), *manifest]) for line in lines]
     return [*_modules_commands(adoption)[:1], *commands][:3]
 
 
-def _left(adoption: Adoption) -> Iterator[Part]:
+def _left(adoption: InitReport) -> Iterator[Part]:
     groups: dict[Reason | None, dict[str, list[str]]] = {reason: {} for reason in (None, *adoption.lookups.reasons)}
     for problem, reason in adoption.left.items():
         groups.setdefault(reason, {}).setdefault(problem.fix or "", []).append(problem.summary)
@@ -72,7 +72,7 @@ def _left(adoption: Adoption) -> Iterator[Part]:
             yield from (Items(by_fix[fix], fix) for fix in sorted(by_fix, key=lambda fix: -len(by_fix[fix])))
 
 
-def _detail(adoption: Adoption) -> Iterator[Part]:
+def _detail(adoption: InitReport) -> Iterator[Part]:
     if adoption.shared:
         yield Heading("Read by both tools (where drift comes from)")
         rows = [
@@ -110,11 +110,11 @@ def _modules_command(folder: Path) -> str:
     return shlex.join(["parambridge", "modules", _argument(folder)])
 
 
-def _modules_commands(adoption: Adoption) -> list[str]:
+def _modules_commands(adoption: InitReport) -> list[str]:
     return list(dict.fromkeys(_modules_command(root.modules_folder) for root in adoption.roots if root.modules_folder))
 
 
-def _root(root: RootReport) -> Iterator[Part]:
+def _root(root: RootEdits) -> Iterator[Part]:
     yield Heading(f"Root {root.name}: paste this into a .tf file in {shown(root.folder)}/")
     yield Code(root.module_block or "")
     for folder, text in root.unit_inputs.items():
@@ -141,7 +141,7 @@ def _root(root: RootReport) -> Iterator[Part]:
         yield f"Then delete {', '.join(dict.fromkeys(f'`{each.data_source}`' for each in root.deletions))}."
 
 
-def _data(adoption: Adoption) -> dict[str, object]:
+def _data(adoption: InitReport) -> dict[str, object]:
     return {
         "manifest": shown(adoption.path),
         "environments": adoption.targets,
@@ -209,3 +209,58 @@ def _data(adoption: Adoption) -> dict[str, object]:
             for each, reason in adoption.left.items()
         ],
     }
+
+
+def print_comparisons(comparisons: Sequence[Comparison], report: str) -> None:
+    if report == "json":
+        printing.print_json({"verify": _comparisons_data(comparisons)})
+    else:
+        found = list(_differences(comparisons))
+        is_any_same = any(each.outcome is Agreement.SAME for each in comparisons)
+        otherwise = "No difference found" if is_any_same else "Nothing could be compared"
+        verdict = Heading("The manifest differs from your files" if found else otherwise)
+        print_parts([verdict, _verify_summary(comparisons), *found, *_not_compared(comparisons)], report)
+
+
+def _verify_summary(comparisons: Sequence[Comparison]) -> str:
+    counts = Counter(each.outcome for each in comparisons)
+    same, differ, unknown = (counts[each] for each in (Agreement.SAME, Agreement.DIFFERS, Agreement.UNKNOWN))
+    return f"Values in all targets, against your files: {same} the same, {differ} different, {unknown} not compared."
+
+
+def _differences(comparisons: Sequence[Comparison]) -> Iterator[Part]:
+    if found := [each for each in comparisons if each.outcome is Agreement.DIFFERS]:
+        yield Heading(f"Different from your files ({len(found)})")
+        rows = [(*_subject(each), each.in_files or "", each.in_manifest or "", each.reason or "") for each in found]
+        yield Table(("at", "of", "target", "name", "your files", "the manifest", "note"), rows)
+
+
+def _not_compared(comparisons: Sequence[Comparison]) -> Iterator[Part]:
+    if found := [each for each in comparisons if each.outcome is Agreement.UNKNOWN]:
+        yield Heading(f"Not compared ({len(found)})")
+        yield Table(("at", "of", "target", "name", "why"), [(*_subject(each), each.reason or "") for each in found])
+
+
+def _subject(each: Comparison) -> tuple[str, ...]:
+    target = "/".join(filter(None, (each.env, each.region))) or "all"
+    return str(each.at or ""), f"{each.kind.value} {each.consumer}", target, each.name
+
+
+def _comparisons_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
+    counts = Counter(each.outcome for each in comparisons)
+    rows = [
+        {
+            "kind": each.kind.value,
+            "consumer": each.consumer,
+            "env": each.env,
+            "region": each.region,
+            "name": each.name,
+            "outcome": each.outcome.value,
+            "in_files": each.in_files,
+            "in_manifest": each.in_manifest,
+            "reason": each.reason,
+            **location(each.at),
+        }
+        for each in comparisons
+    ]
+    return {**{outcome.value: counts[outcome] for outcome in Agreement}, "rows": rows}

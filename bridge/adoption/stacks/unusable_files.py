@@ -1,4 +1,4 @@
-"""Files that look like a stack's parameters, and whose values cannot be taken."""
+"""Find the files that look like a stack's parameters, and whose values cannot be taken."""
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.adoption.names import key_name, name_parts, short_name
-from bridge.adoption.stacks.pairing import (
+from bridge.adoption.stacks.file_pairing import (
     DOCUMENTS,
     SAYS_PARAMETERS,
     Pairing,

@@ -1,4 +1,4 @@
-"""Read a Sceptre config with all that it inherits."""
+"""Read a Sceptre config with all that it inherits, and fill in the Jinja expressions that the files determine."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.adoption.stacks.sceptre.jinja import UNKNOWN, Context, render
-from bridge.adoption.stacks.templates import MAX_FILE_SIZE
+from bridge.adoption.stacks.find_templates import MAX_FILE_SIZE
+from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
 from bridge.cloudformation.parsing.template import members, text_of
 from bridge.document import Mapping as MappingNode
 from bridge.document import Node, Scalar, parse_document, read_text
@@ -15,6 +15,13 @@ from bridge.document.nodes import walk
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.output.user_files import FoundFiles
 
+UNKNOWN = "\ue000"  # stands for an expression that is not worked out; YAML takes it as a letter
+_TAG = re.compile(r"\{\{(.*?)(?:\}\}|\Z)|\{#.*?(?:#\}|\Z)|\{%", re.DOTALL)
+_OPERAND = r"""(?:"[^"\\\n]*"|'[^'\\\n]*'|0|[1-9][0-9]*|[A-Za-z_]\w*(?:\.\w+|\[["'][\w-]+["']\])*)"""
+_EXPRESSION = re.compile(rf"({_OPERAND})(?:\s*\|\s*(?:default|d)\(\s*({_OPERAND})\s*\))?(?:\s*\|\s*(lower|upper))?")
+# These depend on how Sceptre is run, or are Jinja's own words.
+_NOT_IN_FILES = {"environment_variable", "command_path", "project_path", "stack_group_path", "stack_group_config"}
+_NOT_IN_FILES |= {"true", "false", "none", "True", "False", "None"}
 GROUP_FILE = "config.yaml"
 _PIPELINES = (".github/workflows/*", ".circleci/*", ".*.yml", ".*.yaml")
 _VAR_OPTION = re.compile(r"""--var(?:-file|[ =]+["']?(\w*))""")
@@ -22,7 +29,69 @@ _TOP_KEY = re.compile(r"""^["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Config:
+class JinjaVariables:
+    group: Mapping[str, Node]  # what the stack groups above the file set
+    uncertain: Collection[str] = ()  # names that a stack config of the same name sets further up
+    is_stack: bool  # only a stack's config has `stack_group_config`
+    may_be_passed: Callable[[str], bool]  # whether anything in the repository may give this `var`
+
+
+def render(text: str, path: Path, context: JinjaVariables) -> tuple[str, list[tuple[str, Position]]]:
+    """The text, line for line, and each `var` whose default was taken."""
+    assumed = []
+
+    def filled(match: re.Match[str]) -> str:
+        at = Position(path, text.count("\n", 0, match.start()) + 1)
+        if match[0] == "{%" or match[0][2:3] == "-" or match[0][-3:-2] == "-" or (match[1] and "\n" in match[1]):
+            message = "this Sceptre config has Jinja that init does not work out, so its stacks are not in the manifest"
+            raise error(message, at=at, fix="add them by hand")
+        if match[1] is None:
+            return "\n" * match[0].count("\n")
+        if not (parts := _EXPRESSION.fullmatch(match[1].strip())):
+            return UNKNOWN
+        value = _value(parts[1], context)
+        if value is None and parts[2]:
+            value = _value(parts[2], context)
+            if _names(parts[1])[0] == "var" and value not in (None, UNKNOWN):
+                assumed.append((parts[1], at))
+        if value is None or "\n" in value:
+            return UNKNOWN
+        return {"lower": value.lower(), "upper": value.upper()}.get(parts[3], value)
+
+    return _TAG.sub(filled, text), assumed
+
+
+def _names(operand: str) -> list[str]:
+    return re.findall(r"[\w-]+", operand) or [""]
+
+
+def _value(operand: str, context: JinjaVariables) -> str | None:
+    """None if Jinja would find it undefined."""
+    if operand[0] in "\"'" or operand.isdigit():
+        return operand if operand.isdigit() else operand[1:-1]
+    first, *rest = _names(operand)
+    if first == "var":
+        return UNKNOWN if len(rest) != 1 or context.may_be_passed(rest[0]) else None
+    if first == "stack_group_config" and context.is_stack and rest:
+        first, *rest = rest
+    if first in _NOT_IN_FILES or first in context.uncertain or f"{first}_inheritance" in context.group:
+        return UNKNOWN
+    node = context.group.get(first)
+    for name in rest:
+        if not isinstance(node, MappingNode) or node.tag:
+            return UNKNOWN
+        node = members(node).get(name)
+    if node is None:
+        return None
+    if not isinstance(node, Scalar) or (text := text_of(node)) is None:
+        return UNKNOWN
+    if not node.style and (meaning := boolean_of(text)):
+        return meaning.capitalize()  # as Python prints it
+    return UNKNOWN if is_respelled(node) else text
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SceptreConfig:
     path: Path
     values: Mapping[str, Node] = field(default_factory=dict)
     parameters: Mapping[str, Node] = field(default_factory=dict)
@@ -31,15 +100,15 @@ class Config:
         return known_text(self.values.get(name))
 
 
-class ConfigReader:
+class SceptreReader:
     """The configs of one project."""
 
     def __init__(self, folder: Path, files: FoundFiles, may_be_passed: Callable[[str], bool]) -> None:
         self.folder = folder  # the one named config
         self.notes: list[Problem] = []
         self._kept, self._ignored, self._may_be_passed = set(files.kept), set(files.ignored), may_be_passed
-        self._groups: dict[Path, Config] = {}
-        self._stacks: dict[Path, Config] = {}
+        self._groups: dict[Path, SceptreConfig] = {}
+        self._stacks: dict[Path, SceptreConfig] = {}
         self._file_of: dict[Node, Path] = {}
 
     def at(self, node: Node) -> Position:
@@ -48,7 +117,7 @@ class ConfigReader:
     def has(self, path: Path) -> bool:
         return path in self._kept
 
-    def stack(self, path: Path) -> Config:
+    def stack(self, path: Path) -> SceptreConfig:
         """A stack also inherits from a file of its name in a group above."""
         if path not in self._stacks:
             config = group = self._group(path.parent)
@@ -57,22 +126,24 @@ class ConfigReader:
             self._stacks[path] = config
         return self._stacks[path]
 
-    def _group(self, folder: Path) -> Config:
+    def _group(self, folder: Path) -> SceptreConfig:
         if folder not in self._groups:
-            above = Config(path=folder) if folder == self.folder else self._group(folder.parent)
+            above = SceptreConfig(path=folder) if folder == self.folder else self._group(folder.parent)
             self._groups[folder] = self._merged(above, folder / GROUP_FILE, above, is_stack=False)
         return self._groups[folder]
 
-    def _merged(self, above: Config, path: Path, group: Config, *, is_stack: bool) -> Config:
+    def _merged(self, above: SceptreConfig, path: Path, group: SceptreConfig, *, is_stack: bool) -> SceptreConfig:
         if path in self._ignored:
             message = "git ignores this Sceptre config, so its stacks are not in the manifest"
             raise error(message, at=Position(path), fix="add them by hand")
         if path not in self._kept:
             return replace(above, path=path)
         uncertain = [name for name, node in above.values.items() if node is not group.values.get(name)]
-        context = Context(group=group.values, uncertain=uncertain, is_stack=is_stack, may_be_passed=self._may_be_passed)
+        context = JinjaVariables(
+            group=group.values, uncertain=uncertain, is_stack=is_stack, may_be_passed=self._may_be_passed
+        )
         own = self._read(path, context)
-        merged = Config(path=path, values={**above.values, **own}, parameters=above.parameters)
+        merged = SceptreConfig(path=path, values={**above.values, **own}, parameters=above.parameters)
         if (node := own.get("parameters")) is None:
             return merged
         if not isinstance(node, MappingNode) or node.tag or UNKNOWN in "".join(node.values):
@@ -81,7 +152,7 @@ class ConfigReader:
         inherited = above.parameters if merged.text("parameters_inheritance") == "merge" else {}
         return replace(merged, parameters={**inherited, **node.values})
 
-    def _read(self, path: Path, context: Context) -> dict[str, Node]:
+    def _read(self, path: Path, context: JinjaVariables) -> dict[str, Node]:
         text, assumed = render(read_text(path), path, context)
         try:
             root = parse_document(text, path).root

@@ -1,14 +1,14 @@
-"""The blocks through which a root reads its keys."""
+"""Write the blocks through which a root reads its keys."""
 
+import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from bridge.adoption.roots.found import FoundRoot
-from bridge.adoption.roots.hcl_text import aligned, block_text, map_text, quoted
-from bridge.adoption.roots.keys import RootKeys
-from bridge.adoption.roots.needs import CREDENTIALS
+from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys
 from bridge.adoption.roots.units import FoundUnits
 from bridge.manifest.loading import FILE_NAME
 from bridge.terraform.evaluation.values import UnknownValue
@@ -20,14 +20,14 @@ MODULES_FOLDER = Path("modules", "parambridge")  # beside the manifest; `parambr
 _ACCOUNT, _REGION = "data.aws_caller_identity.parambridge.account_id", "data.aws_region.parambridge.name"
 # What an argument needs to have declared.
 _DECLARATIONS = {
-    "var.parambridge_env": block_text('variable "parambridge_env"', {"type": "string"}),
-    "var.parambridge.env": block_text('variable "parambridge"', {"type": "map(string)"}),
+    "var.parambridge_env": 'variable "parambridge_env" {\n  type = string\n}',
+    "var.parambridge.env": 'variable "parambridge" {\n  type = map(string)\n}',
     _REGION: 'data "aws_region" "parambridge" {}',
     _ACCOUNT: 'data "aws_caller_identity" "parambridge" {}',
 }
 
 
-class Queries:
+class QueryBlocks:
     def __init__(self, root: RootKeys, *, shares_envs: bool) -> None:
         """`shares_envs` says that another root reads keys in one of its environments."""
         self._keys, self._root, self._shares_envs = root, root.found.root, shares_envs
@@ -60,7 +60,7 @@ class Queries:
 
     def external_block(self) -> str:
         lines = [f'data "external" "{self.name}" {{', '  program = ["parambridge", "external"]', "  query = {"]
-        return "\n\n".join([*self._declarations, "\n".join([*lines, *aligned(self._arguments, "    "), "  }", "}"])])
+        return "\n\n".join([*self._declarations, "\n".join([*lines, *_aligned(self._arguments, "    "), "  }", "}"])])
 
     def unit_inputs(self) -> Mapping[Path, str]:
         """By a unit's folder, the input to add. The code runs in a cache, from where it cannot find the manifest."""
@@ -139,3 +139,24 @@ class Queries:
             return quoted(root.own_envs[0]) if len(root.own_envs) == 1 else "var.parambridge_env"
         is_own_name = all(text == env for text, env in spelled.items())
         return f"var.{variable}" if is_own_name else f"{map_text(spelled)}[var.{variable}]"
+
+
+def quoted(text: str) -> str:
+    return re.sub(r"([$%])\{", r"\1\1{", json.dumps(text, ensure_ascii=False))
+
+
+def list_text(items: Iterable[str]) -> str:
+    return f"[{', '.join(map(quoted, items))}]"
+
+
+def map_text(members: Mapping[str, str]) -> str:
+    return "{ " + ", ".join(f"{quoted(name)} = {quoted(text)}" for name, text in members.items()) + " }"
+
+
+def _aligned(arguments: Mapping[str, str], indent: str) -> list[str]:
+    width = max(map(len, arguments))
+    return [f"{indent}{name:{width}} = {value}" for name, value in arguments.items()]
+
+
+def block_text(header: str, arguments: Mapping[str, str]) -> str:
+    return "\n".join([f"{header} {{", *_aligned(arguments, "  "), "}"])

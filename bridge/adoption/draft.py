@@ -1,14 +1,12 @@
-"""Everything that a repository's stacks and roots read, merged into keys."""
+"""The new manifest before it is written: everything that the stacks and roots read, merged into keys."""
 
 from bridge.adoption.accounts import accounts_needed, environment_credentials
-from bridge.adoption.credentials import FoundCredentials
-from bridge.adoption.keys import ConsumerKind, Key, ValueReader, make_keys
+from bridge.adoption.credentials import SuspectedCredentials
+from bridge.adoption.keys import ConsumerKind, DraftKey, SourceName, ValueReader, make_keys, name_of
 from bridge.adoption.repository import Repository
-from bridge.adoption.roots.keys import RootKeys
 from bridge.adoption.roots.lookups import root_lookups
-from bridge.adoption.roots.needs import RootNeeds
-from bridge.adoption.source_names import SourceName, name_of
-from bridge.adoption.stacks.needs import guessed_names, stack_needs
+from bridge.adoption.roots.root_needs import RootKeys, RootNeeds
+from bridge.adoption.stacks.stack_needs import guessed_names, stack_needs
 from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM
 from bridge.model.credentials import why_credential
@@ -16,7 +14,7 @@ from bridge.model.problems import Problem
 from bridge.terraform.lookups.written_sources import WrittenSources
 
 
-class Inventory:
+class ManifestDraft:
     def __init__(self, repository: Repository, problems: list[Problem]) -> None:
         self.repository, self.targets = repository, repository.targets
         # What templates read is compared only with roots, and between environments.
@@ -27,7 +25,7 @@ class Inventory:
         ]
         problems += guessed_names(self.stacks)
         found = root_lookups(repository.roots, self.targets)
-        suspects = FoundCredentials(self.stacks, found, self.targets)
+        suspects = SuspectedCredentials(self.stacks, found, self.targets)
         found = list(map(suspects.without_unmarkable, found))
         read_by_stacks = {name for stack in self.stacks for name in stack.reads}
         self.root_needs = RootNeeds(found, self.targets, repository.top, read_by_stacks)
@@ -60,7 +58,7 @@ class Inventory:
             for root in found
         ]
 
-    def _readers_in_both_tools(self, key: Key) -> list[ValueReader]:
+    def _readers_in_both_tools(self, key: DraftKey) -> list[ValueReader]:
         """The stacks and roots that read the key's source; empty unless there is one of each."""
         roots = [need.reader for need in key.needs if need.reader.kind is ConsumerKind.ROOT]
         if not roots or any(address.is_elsewhere for address in key.sources.values()):
@@ -77,5 +75,5 @@ class Inventory:
         return [*stacks.values(), *dict.fromkeys(roots)] if stacks else []
 
 
-def _names(key: Key) -> set[SourceName]:
+def _names(key: DraftKey) -> set[SourceName]:
     return {name_of(env, address.kind, address.name) for env, address in key.sources.items()}

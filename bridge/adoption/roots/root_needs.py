@@ -1,15 +1,15 @@
-"""What the roots read, in the manifest's terms."""
+"""Work out the keys that a root's look-ups need, with their sources as the manifest will spell them."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from re import Match
 from typing import NamedTuple
 
-from bridge.adoption.keys import ConsumerKind, NeededValue, ValueReader, matching_keys
+from bridge.adoption.keys import ConsumerKind, DraftKey, NeededValue, SourceName, ValueReader, matching_keys, name_of
 from bridge.adoption.names import is_specific, words
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.roots.var_files import variable_names
-from bridge.adoption.source_names import SourceName, name_of
 from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import variable_text
 from bridge.manifest.variables import BUILT_IN
@@ -22,7 +22,7 @@ from bridge.terraform.lookups.find import Instance, Lookup
 CREDENTIALS = ("profile", "role_arn")
 
 
-class Read(NamedTuple):
+class LookupOutput(NamedTuple):
     """One thing that a look-up reads, and so one key."""
 
     instance: Instance
@@ -36,7 +36,7 @@ class RootNeeds:
         self._targets, self._top, self._read_by_stacks = targets, top, read_by_stacks
         self.credentials = _common_credentials(targets, roots)  # by environment
         self.blanks: dict[str, dict[str, str]] = {}  # by environment and digest, the variable that the user must give
-        self.of: dict[Lookup, dict[Read, NeededValue]] = {}
+        self.of: dict[Lookup, dict[LookupOutput, NeededValue]] = {}
         for found in roots:
             avoid = frozenset(name for each in variable_names(found.root.module) for name in matching_keys(each))
             regions = {env: found.root.regions(env, targets.regions) for env in found.envs} if found.converted else {}
@@ -54,7 +54,7 @@ class RootNeeds:
 
     def _needs(
         self, found: RootLookups, lookup: Lookup, avoid: frozenset[str], regions: Mapping[str, Sequence[str]]
-    ) -> Iterator[tuple[Read, NeededValue]]:
+    ) -> Iterator[tuple[LookupOutput, NeededValue]]:
         reader = ValueReader(ConsumerKind.ROOT, found.root.name, lookup.block.at)
         for instance, by_env in lookup.addresses.items():
             addresses = {env: self._as_entry(address, env, regions[env]) for env, address in by_env.items()}
@@ -64,7 +64,7 @@ class RootNeeds:
                 # Where the instance does not exist, the key must not exist either: the new code tests for it.
                 gaps = frozenset(found.envs) - sources.keys()
                 yield (
-                    Read(instance, output),
+                    LookupOutput(instance, output),
                     NeededValue(name=name, reader=reader, sources=sources, avoid=avoid, gaps=gaps),
                 )
 
@@ -121,3 +121,20 @@ def _common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[
         for env, texts in shared.items()
         if not any(mark in (text or "") for text in texts for mark in (REGION, ACCOUNT))
     }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class RootKeys:
+    found: RootLookups
+    of: Mapping[Lookup, Mapping[LookupOutput, DraftKey]]
+    secrets: Container[DraftKey]  # SecureStrings, and the keys that get `sensitive: true`
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(key.name for keys in self.of.values() for key in keys.values()))
+
+    @property
+    def optional(self) -> list[str]:
+        """The keys that some of the root's environments lack."""
+        keys = (key for keys in self.of.values() for key in keys.values())
+        return list(dict.fromkeys(key.name for key in keys if not key.sources.keys() >= {*self.found.envs}))

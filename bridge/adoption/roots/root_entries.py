@@ -1,16 +1,17 @@
-"""How `status` reaches a root's state, from its backend and the files that complete it."""
+"""Write the manifest's `terraform`, with the way in which `status` reaches each root's state."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.adoption.roots.found import FoundRoot
 from bridge.adoption.roots.lookups import RootLookups
-from bridge.adoption.roots.needs import CREDENTIALS, relative_state
+from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys, relative_state
 from bridge.adoption.roots.units import FoundUnits
 from bridge.adoption.targets import Targets, in_every_region
+from bridge.adoption.yaml_text import EnvVariables, comment_text, list_field, scalar
 from bridge.manifest.states import DEFAULT_WORKSPACE
 from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.module_scope import ModuleScope
@@ -25,7 +26,7 @@ _Fields = dict[str, str]  # of a root's `state`
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class StateAccess:
+class _StateAccess:
     state: Mapping[str, _Fields] = field(default_factory=dict)  # by environment
     cli: str | None = None
     workspace: str | None = None
@@ -38,7 +39,7 @@ def backend_files(paths: Iterable[Path], top: Path) -> list[Path]:
     return [path for path in paths if _BACKEND_FILE.fullmatch(path.relative_to(top).as_posix())]
 
 
-def state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -> StateAccess:
+def _state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -> _StateAccess:
     """A wrong guess shows in `status`, since a state records which target it read."""
     if isinstance(found.root, FoundUnits):
         return _of_units(found, found.root, targets)
@@ -56,23 +57,23 @@ def state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) ->
     program = "tofu" if _needs_opentofu(root, backend) else None
     if is_known:
         is_shared = is_one_place and len(states) > 1
-        return StateAccess(
+        return _StateAccess(
             state=states, cli=program, workspace=workspace, is_workspace_assumed=is_assumed, is_shared=is_shared
         )
     # The program reads whichever backend was last initialised, so each target needs a workspace of its own.
-    places = [(env, region) for env in states for region in root_regions(found, targets, env)]
+    places = [(env, region) for env in states for region in _root_regions(found, targets, env)]
     if len(places) == (len(states) if workspace else 1):
-        return StateAccess(cli=program or "terraform", workspace=workspace or _cloud_workspace(backend))
-    return StateAccess()
+        return _StateAccess(cli=program or "terraform", workspace=workspace or _cloud_workspace(backend))
+    return _StateAccess()
 
 
-def root_regions(found: RootLookups, targets: Targets, env: str) -> list[str]:
+def _root_regions(found: RootLookups, targets: Targets, env: str) -> list[str]:
     """The regions of the environment that the manifest puts the root in."""
     known = [found.root.regions(each, targets.regions) for each in found.envs]
     return [region for region in targets.regions[env] if not all(known) or any(region in each for each in known)]
 
 
-def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> StateAccess:
+def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> _StateAccess:
     by_env: dict[str, dict[str, _Fields]] = {}
     for place, each in root.places(targets).items():
         scope, backend = found.scopes[place], each.unit.backend
@@ -87,10 +88,10 @@ def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> StateAc
             for env, each in by_env.items()
         }
         if all(all(fields.values()) for fields in states.values()):
-            return StateAccess(state=states, cli="terragrunt")
-    places = sum(len(root_regions(found, targets, env)) for env in found.envs)
+            return _StateAccess(state=states, cli="terragrunt")
+    places = sum(len(_root_regions(found, targets, env)) for env in found.envs)
     has_own_folders = places == len({each.unit.folder for each in root.places(targets).values()})
-    return StateAccess(cli="terragrunt" if has_own_folders else None)
+    return _StateAccess(cli="terragrunt" if has_own_folders else None)
 
 
 def _kind(backend: Block | None) -> str:
@@ -156,3 +157,72 @@ def _needs_opentofu(root: FoundRoot, backend: Block | None) -> bool:
 def _cloud_workspace(backend: Block | None) -> str | None:
     chosen = backend.of_kind("workspaces") if backend and backend.kind == "cloud" else []
     return literal_text(chosen[0].attributes.get("name")) if chosen else None
+
+
+def roots_section(
+    roots: Sequence[RootKeys], targets: Targets, variables: EnvVariables, backend_paths: Sequence[Path]
+) -> Iterator[str]:
+    if with_keys := [root for root in roots if root.of]:
+        yield from ("", "terraform:")
+    for root in with_keys:
+        yield from _root(root, targets, variables, backend_paths)
+    if others := [root.found for root in roots if not root.of]:
+        yield from ("", "# Terraform roots with no look-up to take over:")
+        yield from (comment_text(f"  {folder}") for found in others for folder in _folders(found, targets))
+
+
+def _folders(found: RootLookups, targets: Targets) -> list[str]:
+    root = found.root
+    units = root.places(targets).values() if isinstance(root, FoundUnits) else ()
+    folders = [each.unit.folder for each in units] or [root.module.folder]
+    return list(dict.fromkeys(folder.relative_to(root.top).as_posix() for folder in folders))
+
+
+def _dir(found: RootLookups, targets: Targets, variables: EnvVariables) -> str:
+    root = found.root
+    if not isinstance(root, FoundUnits):
+        return _folders(found, targets)[0]
+    by_env = {
+        env: in_every_region({each.region or "": each.unit.folder.relative_to(root.top).as_posix() for each in units})
+        for env in found.envs
+        for units in [root.units_in(env)]
+    }
+    return variables.spelling("dir", {env: text or root.first.folder(env) for env, text in by_env.items()})
+
+
+def _root(root: RootKeys, targets: Targets, variables: EnvVariables, backend_paths: Sequence[Path]) -> Iterator[str]:
+    found = root.found
+    yield f"  {scalar(found.root.name)}:"
+    yield f"    dir: {scalar(_dir(found, targets, variables))}"
+    yield from _state(_state_access(found, targets, backend_paths), targets, variables)
+    if set(found.envs) != targets.regions.keys():
+        yield list_field("environments", found.envs)
+    regions = {env: _root_regions(found, targets, env) for env in found.envs}
+    if any(len(own) < len(targets.regions[env]) for env, own in regions.items()):
+        yield list_field("regions", list(dict.fromkeys(region for own in regions.values() for region in own)))
+    if keys := [name for name in root.names if name not in root.optional]:
+        yield list_field("keys", keys)
+    if root.optional:
+        yield list_field("optional_keys", root.optional)
+
+
+def _state(access: _StateAccess, targets: Targets, variables: EnvVariables) -> Iterator[str]:
+    if not (access.state or access.cli):
+        yield "    # TODO: give `state` or `cli`, so that `status` can read what was applied."
+    if access.cli:
+        yield f"    cli: {access.cli}"
+    if access.workspace:
+        assumed = "assumed, since one backend serves every environment"
+        todo = f"  # TODO: {assumed if access.is_workspace_assumed else 'compare with `terraform workspace list`'}"
+        yield f"    workspace: {scalar(access.workspace)}{todo}"
+    elif access.is_shared:
+        yield "    # TODO: one state cannot serve several environments: give `workspace` or `environments`."
+    fields = {}
+    for name in next(iter(access.state.values()), ()):
+        texts = {env: each[name] for env, each in access.state.items()}
+        if name != "region" or any(text not in (REGION, targets.only_region(env)) for env, text in texts.items()):
+            fields[name] = scalar(variables.spelling("state" if name == "path" else f"state_{name}", texts))
+    if len(fields) == 1:
+        yield f"    state: {fields['path']}"
+    elif fields:
+        yield from ("    state:", *(f"      {name}: {text}" for name, text in fields.items()))

@@ -1,8 +1,11 @@
-"""What to change for one look-up: a new expression for each use, or a version for a data source that stays."""
+"""Work out a root's edits: a new expression for each use of a look-up, or a version for a data source that stays."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
+from bridge.adoption.code_edits.query_blocks import QueryBlocks, block_text, list_text, map_text, quoted
 from bridge.adoption.roots.equivalents import (
     PARAMETER,
     SECRET_VERSION,
@@ -12,11 +15,9 @@ from bridge.adoption.roots.equivalents import (
     has_equivalent,
     shape_of,
 )
-from bridge.adoption.roots.hcl_text import block_text, list_text, map_text, quoted
-from bridge.adoption.roots.keys import RootKeys
-from bridge.adoption.roots.queries import Queries
+from bridge.adoption.roots.root_needs import RootKeys
 from bridge.model.problems import Position
-from bridge.terraform.hcl.nodes import Literal
+from bridge.terraform.hcl.nodes import Block, Literal
 from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.lookups.module_calls import InstanceKey
 from bridge.terraform.lookups.uses import LookupUse, Shape, is_write_only
@@ -44,7 +45,7 @@ class Replacement:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Pin:
+class VersionArgument:
     """An argument that makes a data source read the locked version."""
 
     at: Position
@@ -57,7 +58,9 @@ class Pin:
 class LookupEdits:
     """For the instances of a data source within one instance of its module."""
 
-    def __init__(self, root: RootKeys, lookup: Lookup, module_keys: tuple[InstanceKey, ...], queries: Queries) -> None:
+    def __init__(
+        self, root: RootKeys, lookup: Lookup, module_keys: tuple[InstanceKey, ...], queries: QueryBlocks
+    ) -> None:
         self._root, self._lookup, self._queries, self._module = root, lookup, queries, queries.module_of(lookup)
         self._type = lookup.block.labels[0]
         self._reads = {read: key for read, key in root.of[lookup].items() if read.instance.module_keys == module_keys}
@@ -69,7 +72,7 @@ class LookupEdits:
     def is_kept(self) -> bool:
         return any(row.new is None for row in self.rows.values())
 
-    def pin(self) -> Pin | None:
+    def pin(self) -> VersionArgument | None:
         lookup, module = self._lookup, self._module
         if not (self.is_kept and can_be_pinned(lookup)):
             return None
@@ -80,7 +83,7 @@ class LookupEdits:
             names = "arns" if any(address.name.startswith("arn:") for address in addresses_of(lookup)) else "names"
             argument, value = "name", f'"${{{module}.{names}[{key}]}}:${{{module}.versions[{key}]}}"'
         name = ".".join((lookup.block.kind, *lookup.block.labels))
-        return Pin(at=lookup.block.at, data_source=name, argument=argument, value=value, note=self._passing)
+        return VersionArgument(at=lookup.block.at, data_source=name, argument=argument, value=value, note=self._passing)
 
     def secret_block(self) -> str | None:
         """The call of the `secret` module that the new expressions need."""
@@ -199,3 +202,52 @@ class LookupEdits:
             yield _ITEMS_ARE_TEXT if shape_of(self._lookup, use) is Shape.LIST else _TYPE_IS_LOST
         if source.is_path:
             yield "sorted by key"
+
+
+class Deletion(NamedTuple):
+    at: Position
+    data_source: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class RootEdits:
+    name: str
+    folder: Path  # of its code
+    keys: Sequence[str] = ()  # with none, the root is not in the manifest and has nothing below
+    modules_folder: Path | None = None
+    module_block: str | None = None
+    external_block: str | None = None  # the query without the module
+    unit_inputs: Mapping[Path, str] = field(default_factory=dict)
+    replacements: Sequence[Replacement] = ()
+    pins: Sequence[VersionArgument] = ()
+    deletions: Sequence[Deletion] = ()
+
+
+def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> RootEdits:
+    """`left` are the data sources that this root or another still needs."""
+    name, folder = root.found.root.name, root.found.root.module.folder
+    if not root.of:
+        return RootEdits(name=name, folder=folder)
+    queries = QueryBlocks(root, shares_envs=shares_envs)
+    edits = [
+        (lookup, LookupEdits(root, lookup, module_keys, queries))
+        for lookup in root.of
+        for module_keys in dict.fromkeys(instance.module_keys for instance in lookup.addresses)
+    ]
+    kept = {lookup.block for lookup, each in edits if each.is_kept or lookup.block in left}
+    deleted = dict.fromkeys(lookup.block for lookup in root.of if lookup.block not in kept)
+    # A use inside a deleted data source goes with it.
+    rows = (row for _, each in edits for use, row in each.rows.items() if use.within not in deleted)
+    secret_blocks = {block.partition("\n")[0]: block for _, each in edits if (block := each.secret_block())}
+    return RootEdits(
+        name=name,
+        folder=folder,
+        keys=root.names,
+        modules_folder=queries.modules_folder,
+        module_block="\n\n".join([*queries.module_blocks(), *secret_blocks.values()]),
+        external_block=queries.external_block(),
+        unit_inputs=queries.unit_inputs(),
+        replacements=sorted(dict.fromkeys(rows), key=lambda row: (row.at.file, row.at.line or 0)),
+        pins=list(dict.fromkeys(pin for _, each in edits if (pin := each.pin()))),
+        deletions=[Deletion(block.at, ".".join((block.kind, *block.labels))) for block in deleted],
+    )

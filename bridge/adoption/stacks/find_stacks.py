@@ -7,13 +7,12 @@ from pathlib import Path
 
 from bridge.adoption.names import consumer_names, short_name, words
 from bridge.adoption.stacks.cdk_apps import CdkApp, find_assemblies, without_synthesized
-from bridge.adoption.stacks.configs import StackConfig
-from bridge.adoption.stacks.found import FoundStack
-from bridge.adoption.stacks.pairing import SAYS_PARAMETERS, nearness, pair_files
-from bridge.adoption.stacks.sceptre.projects import read_projects
+from bridge.adoption.stacks.file_pairing import SAYS_PARAMETERS, nearness, pair_files
+from bridge.adoption.stacks.find_templates import find_templates
+from bridge.adoption.stacks.found_stack import FoundStack, StackConfig
+from bridge.adoption.stacks.sceptre_stacks import read_projects
 from bridge.adoption.stacks.template_stack import TemplateStack
-from bridge.adoption.stacks.templates import find_templates
-from bridge.adoption.stacks.unusable_parameter_files import UnusableFile, find_unusable
+from bridge.adoption.stacks.unusable_files import UnusableFile, find_unusable
 from bridge.cloudformation.parsing.template import Template
 from bridge.model.naming_conventions import EnvNames, as_word, other_words, region_in
 from bridge.model.problems import Position, Problem

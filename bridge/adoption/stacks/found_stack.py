@@ -1,4 +1,4 @@
-"""A stack, and what the repository's files give it in one target."""
+"""The records of a stack that `init` found: what each file says of it, and what it gets in one target."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -10,9 +10,43 @@ from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.manifest import Target
 from bridge.model.address import Address
 from bridge.model.credentials import why_credential
+from bridge.model.naming_conventions import environment_variable
 from bridge.model.problems import Position, Problem
+from bridge.parameter_files.model import ParameterSetting
 
 LITERAL = "value"  # the kind of an address that holds the value itself
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class StackConfig:
+    """A parameter file, a section of a samconfig, or one of Sceptre's stack configs."""
+
+    at: Position
+    template: Template
+    settings: Mapping[str, ParameterSetting]  # by the template's names; one in `sources` has no text
+    sources: Mapping[str, Address] = field(default_factory=dict)  # values that are read from AWS
+    env: str | None = None  # None for any, or until the path is looked at
+    is_env_guessed: bool = False  # only the deployed name suggests it
+    region: str | None = None
+    section: str | None = None
+    stack_name: str | None = None
+    profile: str | None = None  # that SAM CLI deploys with
+    is_whole: bool = False  # it describes a deploy, and is no layer of values for one
+    can_stay: bool = True  # `parameter_file` would give the template these very settings
+
+    @property
+    def path(self) -> Path:
+        return self.at.file
+
+    @property
+    def declared_env(self) -> str | None:
+        parameter = env_parameter_of(self.template)
+        return setting.text if parameter and (setting := self.settings.get(parameter.name)) else None
+
+
+def env_parameter_of(template: Template) -> Parameter | None:
+    strings = {name: each for name, each in template.parameters.items() if each.type == "String" and not each.no_echo}
+    return strings.get(environment_variable(strings) or "")
 
 
 def why_hidden(parameter: Parameter, text: str, *, is_no_echo: bool) -> str | None:
@@ -24,7 +58,7 @@ def why_hidden(parameter: Parameter, text: str, *, is_no_echo: bool) -> str | No
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Given:
+class GivenValue:
     """A parameter's value or source, or why it is not known."""
 
     at: Position
@@ -40,7 +74,7 @@ class Given:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Deployment:
+class FoundDeployment:
     path: Path  # the stack's, unless this target has a template of its own
     at: Position
     template: Template | None = None  # None for a CDK app
@@ -51,7 +85,7 @@ class Deployment:
     is_configured: bool = False  # a file says that the stack is deployed here
     files: tuple[Path, ...] = ()  # for `parameter_file`; with none, the manifest has to hold the values
     section: str | None = None
-    given: Mapping[str, Given] = field(default_factory=dict)  # without the parameters that no file sets
+    given: Mapping[str, GivenValue] = field(default_factory=dict)  # without the parameters that no file sets
     no_echo: Collection[str] = ()
     missing: Sequence[str] = ()  # parameters that stop generation until they get a value
     doubted: Sequence[str] = ()  # those whose value is not known, and which would silently get another
@@ -100,7 +134,7 @@ class FoundStack(ABC):
         return self.regions(env)
 
     @abstractmethod
-    def deployment(self, target: Target) -> Deployment: ...
+    def deployment(self, target: Target) -> FoundDeployment: ...
 
     @abstractmethod
     def todos(self, targets: Targets) -> list[Problem]:

@@ -1,12 +1,11 @@
-"""What a stack reads, in the manifest's terms."""
+"""Work out which of a stack's parameters need a key, and what its templates read for themselves."""
 
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bridge.adoption.keys import ConsumerKind, NeededValue, ValueReader, matching_keys
-from bridge.adoption.source_names import SourceName, name_of
-from bridge.adoption.stacks.found import Deployment, FoundStack
+from bridge.adoption.keys import ConsumerKind, NeededValue, SourceName, ValueReader, matching_keys, name_of
+from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.adoption.yaml_text import some
 from bridge.cloudformation.parsing.template import Parameter
@@ -23,7 +22,7 @@ _PARAMETER_NAME = re.compile(r"(arn:([^:]*:){4})?[\w./-]+", re.ASCII)
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class StackNeeds:
     stack: FoundStack
-    deployments: Mapping[Target, Deployment]
+    deployments: Mapping[Target, FoundDeployment]
     needs: Mapping[str, NeededValue]  # by parameter
     reads: Mapping[SourceName, NameRead]
     todos: Sequence[Problem]
@@ -97,7 +96,7 @@ def _inferred_targets(stack: FoundStack, targets: Targets, left_out: Container[s
         yield Problem(message=message, fix="if it is not deployed there, give it `environments` or `regions`")
 
 
-def _left_out(deployments: Mapping[Target, Deployment]) -> dict[str, list[str]]:
+def _left_out(deployments: Mapping[Target, FoundDeployment]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for target, deployment in deployments.items():
         if deployment.doubted:
@@ -105,7 +104,7 @@ def _left_out(deployments: Mapping[Target, Deployment]) -> dict[str, list[str]]:
     return found
 
 
-def _value_problems(stack: FoundStack, deployments: Mapping[Target, Deployment]) -> Iterator[Problem]:
+def _value_problems(stack: FoundStack, deployments: Mapping[Target, FoundDeployment]) -> Iterator[Problem]:
     lacking: dict[Parameter, dict[str, None]] = {}
     for target, deployment in deployments.items():
         yield from (given.problem for given in deployment.given.values() if given.problem)
@@ -128,7 +127,7 @@ def _value_problems(stack: FoundStack, deployments: Mapping[Target, Deployment])
         yield Problem(message=message, at=Position(stack.path), fix=fix)
 
 
-def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, Deployment]) -> NeededValue | None:
+def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, FoundDeployment]) -> NeededValue | None:
     """A key for the environments in which the parameter's value lives in AWS."""
     by_env: dict[str, dict[str, Address | None]] = {}
     for target, deployment in deployments.items():
@@ -142,7 +141,7 @@ def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, 
     return NeededValue(name=parameter.name, reader=reader, sources=sources) if sources else None
 
 
-def _source(name: str, deployment: Deployment) -> Address | None:
+def _source(name: str, deployment: FoundDeployment) -> Address | None:
     parameter = deployment.template.parameters.get(name) if deployment.template else None
     given = deployment.given.get(name)
     if parameter is None or (given and given.text is None):
@@ -154,7 +153,7 @@ def _source(name: str, deployment: Deployment) -> Address | None:
     return None if parameter.ssm_value_type != "String" and why_credential(name, text) else Address(SSM, text)
 
 
-def _ssm_name(parameter: Parameter, deployment: Deployment) -> str | None:
+def _ssm_name(parameter: Parameter, deployment: FoundDeployment) -> str | None:
     """The name that a typed SSM parameter is given, if it is a plain one that may be shown."""
     given = deployment.given.get(parameter.name)
     text = (given.text if given else parameter.default) or ""
@@ -162,7 +161,7 @@ def _ssm_name(parameter: Parameter, deployment: Deployment) -> str | None:
     return text if is_shown and _PARAMETER_NAME.fullmatch(text) else None
 
 
-def _reads(stack: FoundStack, deployment: Deployment, region: str) -> Iterator[NameRead]:
+def _reads(stack: FoundStack, deployment: FoundDeployment, region: str) -> Iterator[NameRead]:
     if deployment.template:
         texts = {name: None if name in deployment.no_echo else given.text for name, given in deployment.given.items()}
         yield from names_read(deployment.template, texts, region=region, children=stack.templates)

@@ -7,14 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bridge.adoption.names import short_name, words
-from bridge.adoption.stacks.configs import StackConfig, env_parameter_of
-from bridge.adoption.stacks.templates import MAX_FILE_SIZE, is_terraform_json
+from bridge.adoption.stacks.find_templates import MAX_FILE_SIZE, is_terraform_json
+from bridge.adoption.stacks.found_stack import StackConfig, env_parameter_of
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import read_text
 from bridge.manifest.fields import REGION
 from bridge.model.address import fold
-from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, as_word, is_shared, other_words, region_in
+from bridge.model.naming_conventions import (
+    USUAL_ENVS,
+    USUAL_NAMES,
+    as_word,
+    is_shared,
+    other_words,
+    region_in,
+)
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.parameter_files.model import Destination, ParameterSetting, StackFiles
 from bridge.parameter_files.reading import ParameterFileReader
@@ -30,7 +37,6 @@ _SAM_TEMPLATES = ("template.yaml", "template.yml", "template.json")
 _EMPTY = re.compile(r"""\s*(\[\s*\]|\{\s*("Parameters"\s*:\s*\{\s*\}\s*)?\})\s*""")
 _EXAMPLE_WORDS = {"example", "examples", "sample", "samples", "fixture", "fixtures", "testdata", "tests"}
 _BUILD_WORDS = "aws sam build built dist out output package packaged template"  # as in .aws-sam/build/template.yaml
-_USUAL = EnvNames((), ())
 
 
 @dataclass(kw_only=True, slots=True)
@@ -250,7 +256,7 @@ def _is_meant_for(path: Path, files: StackFiles, template: Template, top: Path) 
     parameter = env_parameter_of(template)
     if parameter and files.settings.keys() == {parameter.name} and path.parent != template.path.parent:
         return False
-    names_env = _USUAL.of_file(relative, None) or (parameter and parameter.name in files.settings)
+    names_env = USUAL_NAMES.of_file(relative, None) or (parameter and parameter.name in files.settings)
     is_near = nearness(path, template, top)[0] or path.parent == template.path.parent
     is_for_all = is_shared(path, template.path.name)
     return bool(names_env or is_near or is_for_all or _SAYS_SETTINGS.search(relative.as_posix()))

@@ -8,7 +8,7 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path
 
-from bridge.adoption.stacks.child_urls import contradicts
+from bridge.adoption.names import is_specific
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.template import (
@@ -23,6 +23,7 @@ from bridge.cloudformation.parsing.template import (
 from bridge.cloudformation.pinning.local_paths import local_paths
 from bridge.document import Node, parse_document, read_text
 from bridge.document.nodes import scalars
+from bridge.model.naming_conventions import USUAL_NAMES
 from bridge.model.problems import BridgeError, Position, Problem
 
 MAX_FILE_SIZE = 2**20  # CloudFormation takes no larger template
@@ -38,6 +39,10 @@ _TAKES_A_TEMPLATE = {
 }
 _TERRAFORM_RESOURCE = re.compile(r'^resource\s+"(\w+)".*?(?:^\}|\Z)', re.MULTILINE | re.DOTALL)
 _INCLUDED = "a fragment for AWS::Include"
+# In both of S3's styles. A bucket whose name is filled in at deploy does not match.
+_BUCKET = re.compile(r"(?:https?|s3)://(?:s3[.-][^/]*/)?([a-z0-9][a-z0-9.-]*?)(?:\.s3[.-][^/]*)?/")
+_PUBLISHED_BY_AWS = re.compile(r"://(?:s3[.-][^/]*/)?(?:aws-quickstart|aws-ia|solutions-|cloudformation-templates-)")
+_VERSION = re.compile(r"v\d[\d.]*|\d+(\.\d+)+")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -73,7 +78,7 @@ def find_templates(paths: Sequence[Path], problems: list[Problem]) -> FoundTempl
             named = _named(_texts(url), template.path, by_name)
             for child in named:
                 note(child, "the nested stack that this URL names", template.document.at(url))
-            possible = [child for child in named if not contradicts(url, child.path, template.path)]
+            possible = [child for child in named if not _url_contradicts(url, child.path, template.path)]
             if len(fitting := [child for child in possible if _takes_parameters(child, resource)]) == 1:
                 sources.add(fitting[0].path)
                 uploaded[resource.name] = NestedTemplate(resource=resource, node=url, path=fitting[0].path)
@@ -195,3 +200,23 @@ def _takes_parameters(child: Template, resource: Resource) -> bool:
         return True
     required = {name for name, parameter in child.parameters.items() if parameter.default is None}
     return required <= members(node).keys() <= child.parameters.keys()
+
+
+def _url_contradicts(url: Node, source: Path, parent: Path) -> bool:
+    """Whether the URL's bucket or folders say that it is someone else's template, or another version."""
+    text = next((each.text for each in scalars(url) if source.name in each.text), "")
+    whole = " ".join(each.text for each in scalars(url))
+    remote = {part for part in text.partition(source.name)[0].split("://")[-1].lower().split("/")[:-1] if part}
+    common = next(folder for folder in source.parents if parent.is_relative_to(folder))
+    local = {part.lower() for part in source.parent.relative_to(common).parts}
+    kinds = [
+        ({*filter(is_kind, remote)}, {*filter(is_kind, local)})
+        for is_kind in (_VERSION.fullmatch, USUAL_NAMES.spelling)
+    ]
+    # Uploads often rename folders, so other names count only in a bucket that the URL fixes.
+    if bucket := _BUCKET.match(text):
+        folders = text[bucket.end() :].lower().split("/")[:-1]
+        named = {each for each in folders if is_specific(each) and "${" not in each and not _VERSION.fullmatch(each)}
+        around = {part.lower() for part in common.parts[-1:]}
+        kinds.append((named, own | around if (own := {*filter(is_specific, local)}) else own))
+    return bool(_PUBLISHED_BY_AWS.search(whole)) or any(one and other and one.isdisjoint(other) for one, other in kinds)

@@ -1,1 +1,0 @@
-"""The stacks that Sceptre deploys."""
