@@ -67,6 +67,7 @@ class Read:
     maker: Consumer | None = None  # where the read itself names who makes the source
     is_metadata: bool = False  # of a secret: its name or ARN is read, and not its value
     child_keys: str = "*"  # of an `ssm_path` key: a glob for the keys of the parameters that are read under it
+    is_implied: bool = False  # no list of keys is given, so it is read as one of all
     masked: Address | None = None  # where the name has a NoEcho part: the source, with a HOLE for that part too
     # False for a line that only uses what another read fetches, or a name that another read hands over.
     is_direct: bool = True

@@ -1,0 +1,133 @@
+"""One target's keys and their sources, as far as the manifest and the lock tell."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from bridge.manifest.key_names import is_glob, matches, may_match_child
+from bridge.manifest.scope import Scope, with_account_variable
+from bridge.manifest.specs import SsmPathSpec
+from bridge.model.address import SSM, Address, fold
+from bridge.model.dynamic_references import HOLE
+from bridge.model.problems import Position
+from bridge.model.reads import Consumer, How, Read, account_in
+from bridge.model.source_matching import NameIndex, may_be_same_source, source_names
+from bridge.resolve import Unresolved, Values
+from bridge.resolve.matching import possible_keys
+from bridge.resolve.resolver import Resolver
+
+
+class TargetKeys:
+    """The manifest's keys in one target, with those of the parameters that its lock lists under each `ssm_path`."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self.resolver, self.scope = resolver, resolver.scope
+        self.addresses = self.scope.addresses()
+        self.paths = [declared.name for declared in self.scope.of_kind(SsmPathSpec)]
+        self.parents: dict[str, str] = {}  # the key of the path that each parameter's key comes from
+        self.unlisted = set(self.paths)  # those whose parameters only AWS knows
+        for path in self.paths:
+            with suppress(Unresolved):
+                for child in Values(resolver).children(path).values():
+                    self.addresses[child.key], self.parents[child.key] = child.address, path
+                self.unlisted.discard(path)
+        self.names = [*self.scope.keys, *self.parents]
+        self._by_folded = {fold(key): key for key in self.names}
+        self._by_source = NameIndex(
+            self.addresses, lambda key: None if key in self.unlisted else source_names(self.addresses[key])
+        )
+        self._unaddressed = [key for key in self.scope.keys if key not in self.addresses]
+        self._makers: dict[str, Consumer | None] = {}
+
+    def reads(self, patterns: Sequence[str] | None, how: How, at: Position, written: str = "") -> Iterator[Read]:
+        """One read for each of the manifest's keys that these keys and globs select. No value is needed to tell.
+
+        None selects every key but outputs and exports. A pattern that selects nothing gives a read of that name.
+        """
+        read = Read(how=how, at=at, written=written, is_implied=patterns is None)
+        if patterns is None:
+            patterns = [key for key, declared in self.scope.keys.items() if not declared.spec.is_output]
+        for pattern in patterns:
+            exact = self.scope.by_folded.get(fold(pattern))
+            keys = [exact] if exact else [key for key in self.scope.keys if is_glob(pattern) and matches(key, pattern)]
+            paths = [] if exact else [key for key in paths_above(self.scope, pattern) if key not in keys]
+            yield from (self._read_of(read, key, "*") for key in keys)
+            yield from (self._read_of(read, key, pattern) for key in paths)
+            if not (keys or paths):
+                yield replace(read, key=pattern)
+
+    def _read_of(self, read: Read, key: str, child_keys: str) -> Read:
+        address = self.addresses.get(key)
+        if address is None or address.is_user_data:
+            return replace(read, key=key)
+        if key not in self._makers:
+            kind, _, maker = (self.scope.producer(address) or "").partition(" ")
+            self._makers[key] = Consumer("stack" if kind == "stack" else "root", maker) if kind else None
+        if HOLE in str(address):
+            selectors = {name: with_account_variable(text) for name, text in address.selectors}
+            address = Address.of(address.kind, with_account_variable(address.name), **selectors)
+        if (state := address.get("state")) is not None:
+            address = address.changed(state=state_name(self.scope, state))
+        profile = address.get("profile")
+        return replace(
+            read,
+            key=key,
+            source=address,
+            shown=address.name,
+            region=address.get("region"),
+            account=account_in(address.get("role_arn")) or (profile and f"profile {profile}"),
+            maker=self._makers[key],
+            child_keys=child_keys,
+        )
+
+    def named(self, name: str) -> str | None:
+        """The key of this name, or the path that it may be under."""
+        under = (path for path in self.paths if path in self.unlisted and fold(name).startswith(fold(path)))
+        return self._by_folded.get(fold(name)) or next(under, None)
+
+    def bound_by_name(self, name: str, *, with_suffix: bool = True) -> str | None:
+        """The key that a parameter or a variable of this name gets. A path's own key gives no value."""
+        names = list(possible_keys(name))[: None if with_suffix else 1]
+        found = [(each, key) for each in names if (key := self.named(each))]
+        plain = (key for _, key in found if key not in self.paths)
+        return next(plain, None) or next((key for each, key in found if fold(key) != each), None)
+
+    def reading(self, source: Address) -> list[str]:
+        """The keys that read the source which a template names, whichever version each takes."""
+        found = []
+        for key in self._by_source.candidates(source_names(source)):
+            address = self.addresses[key]
+            if address.is_elsewhere and not source.name.startswith(("arn:", HOLE)):
+                continue
+            if key in self.unlisted and source.is_parameter:
+                address = Address(SSM, f"{address.name.rstrip('/')}/{HOLE}")
+            if may_be_same_source(address, source):
+                found.append(key)
+        return found
+
+    def without_address(self, kind: str) -> list[str]:
+        """The keys whose source, which may be of this kind, cannot be worked out."""
+        return [key for key in self._unaddressed if self.scope.keys[key].spec.kind.startswith(kind)]
+
+    def is_pinned(self, key: str) -> bool | None:
+        """Whether a lock, or the manifest itself, fixes what the key gives."""
+        declared, lock = self.scope.keys.get(key), self.resolver.lock
+        address = self.addresses.get(key)
+        if (declared and not declared.spec.has_address) or (address and address.get("version")):
+            return True
+        if not self.scope.environment.spec.locked:
+            return False
+        entry = lock.entries.get(address) if lock and address else None
+        return None if entry is None else not (entry.type == "Secret" and entry.version is None)
+
+
+def paths_above(scope: Scope, pattern: str) -> list[str]:
+    """The `ssm_path` keys under which a parameter could have a key that matches."""
+    return [path.name for path in scope.of_kind(SsmPathSpec) if may_match_child(path.name, pattern)]
+
+
+def state_name(scope: Scope, location: str) -> str:
+    """One spelling for a state, whoever names it."""
+    location = with_account_variable(location)
+    return location if "://" in location else os.path.realpath(scope.manifest.folder / location)
