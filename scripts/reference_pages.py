@@ -15,8 +15,8 @@ import click
 from bridge.cli.group import parambridge
 from bridge.cli.options import target_options
 from bridge.cli.printing import markdown_block, markdown_code, markdown_table
-from bridge.manifest.schema import json_schema
-from bridge.manifest.section import REQUIRED, Section
+from bridge.manifest.field_types import Section
+from bridge.manifest.json_schema import json_schema
 from bridge.manifest.sections import Environment, RootSection, StackSection, StateSection
 from bridge.manifest.specs import SPECS, AwsSpec, Decodable
 
@@ -105,23 +105,28 @@ def _listed(words: Iterable[str]) -> str:
 
 def _manifest_parts() -> dict[str, str]:
     schema = json_schema()
-    shared = {*AwsSpec.fields, *Decodable.fields}
+    shared = {*AwsSpec.model_fields, *Decodable.model_fields}
     top = [(f"`{name}`", _takes(each), each["description"]) for name, each in schema["properties"].items()]
     sections = {"environment": Environment, "stack": StackSection, "root": RootSection, "state": StateSection}
     parts = {"top level": _field_table(top), **{name: _field_table(_rows(each)) for name, each in sections.items()}}
     parts["shared fields"] = _field_table([*_rows(AwsSpec), *_rows(Decodable)])
     for kind, spec in SPECS.items():
-        own = [kind, *(name for name in spec.fields if name not in (kind, *shared))]
-        others = [name for name in (*AwsSpec.fields, *Decodable.fields) if name in spec.fields]
+        own = [kind, *(name for name in spec.model_fields if name not in (kind, *shared))]
+        others = [name for name in (*AwsSpec.model_fields, *Decodable.model_fields) if name in spec.model_fields]
         also = f"\n\nIt [also takes](#fields-that-sources-share) {_listed(others)}." if others else ""
         parts[kind] = _field_table(_rows(spec, own)) + also
     return parts
 
 
 def _rows(section: type[Section], names: Iterable[str] = ()) -> Iterator[tuple[str, str, str]]:
-    for name in names or section.fields:
-        field = section.fields[name]
-        yield f"`{name}`", _takes(field.type.schema) + (", required" * (field.default is REQUIRED)), field.description
+    described = section.model_json_schema()["properties"]
+    for name in names or section.model_fields:
+        field = section.model_fields[name]
+        yield (
+            f"`{name}`",
+            _takes(described[name]) + (", required" * field.is_required()),
+            described[name]["description"],
+        )
 
 
 def _field_table(rows: Iterable[tuple[str, str, str]]) -> str:
@@ -134,7 +139,7 @@ def _takes(schema: Mapping[str, Any]) -> str:
     if "enum" in schema:
         return " or ".join(f"`{each}`" for each in schema["enum"])
     if "$ref" in schema:
-        return "text or mapping"  # the state, which may be its path alone
+        return "mapping"
     main = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]
     return _TYPES.get(main, main)
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from bridge.manifest.field_types import Section
 from bridge.manifest.model import Declared
-from bridge.manifest.section import Section
 from bridge.manifest.sections import LiteralBinding
 from bridge.model.problems import Position
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from bridge.document import Mapping, Node, Scalar
 from bridge.manifest.model import Declared
-from bridge.manifest.section_reader import SectionReader, is_blank
 from bridge.manifest.specs import SPECS, AlwaysPlain, Spec
+from bridge.manifest.validation import Validator, is_blank
 from bridge.model.problems import suggest
 
 _RIVALS = {
@@ -15,24 +15,24 @@ _RIVALS = {
     "state": {"root"},
     "root": {"state", "region", "profile", "role_arn"},
 }
-_FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.fields)}
+_FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.model_fields)}
 
 
 def read_entry(
-    reader: SectionReader, key: Scalar, node: Node, lineages: ByName[str, list[str]]
+    validator: Validator, key: Scalar, node: Node, lineages: ByName[str, list[str]]
 ) -> dict[str, Declared[Spec]]:
     """The key's spec by environment. A lineage is what an environment extends, oldest first, and then itself."""
-    base = _long_form(reader, key, node)
+    base = _long_form(validator, key, node)
     if base is None:
         return {}
     if "environments" not in base.values:
-        declared = _spec(reader, key, key, base)
+        declared = _spec(validator, key, key, base)
         return dict.fromkeys(lineages, declared) if declared else {}
-    overrides = _overrides(reader, key, base, lineages)
+    overrides = _overrides(validator, key, base, lineages)
     base = _without(base, {"environments"})
     by_overrides: dict[tuple[str, ...], Declared[Spec] | None] = {}
     # A key whose overrides alone name a source exists only in their environments.
-    by_overrides[()] = _spec(reader, key, key, base) if _kinds(base) or not overrides else None
+    by_overrides[()] = _spec(validator, key, key, base) if _kinds(base) or not overrides else None
     found = {}
     for env, lineage in lineages.items():
         applied = tuple(name for name in lineage if name in overrides)
@@ -40,34 +40,34 @@ def read_entry(
             merged = base
             for name in applied:
                 merged = _merge(merged, overrides[name][1])
-            by_overrides[applied] = _spec(reader, key, overrides[applied[-1]][0], merged)
+            by_overrides[applied] = _spec(validator, key, overrides[applied[-1]][0], merged)
         if declared := by_overrides[applied]:
             found[env] = declared
     return found
 
 
-def _long_form(reader: SectionReader, key: Scalar, node: Node) -> Mapping | None:
+def _long_form(validator: Validator, key: Scalar, node: Node) -> Mapping | None:
     if isinstance(node, Mapping):
         return node
     if isinstance(node, Scalar) and not is_blank(node):
         return Mapping(values={"ssm": node}, keys={"ssm": key}, start=0, end=0, line=key.line, column=key.column)
-    reader.report(key, f"{key.text} names no source", "write a parameter's name, or `value: ...` below it")
+    validator.report(key, f"{key.text} names no source", "write a parameter's name, or `value: ...` below it")
     return None
 
 
 def _overrides(
-    reader: SectionReader, key: Scalar, base: Mapping, lineages: ByName[str, list[str]]
+    validator: Validator, key: Scalar, base: Mapping, lineages: ByName[str, list[str]]
 ) -> dict[str, tuple[Scalar, Mapping]]:
-    written = reader.mapping(base.values.get("environments"), f"environments of {key.text}")
+    written = validator.mapping(base.values.get("environments"), f"environments of {key.text}")
     overrides = {}
     for env, node in written.values.items():
         name = written.keys[env]
         if env not in lineages:
-            reader.report(name, f"there is no environment named {env}", suggest(env, lineages))
+            validator.report(name, f"there is no environment named {env}", suggest(env, lineages))
         elif not isinstance(node, Mapping) and _kinds(base) not in ([], ["ssm"]):
             message = f"the override of {key.text} for {env} does not say whether it is a value or a parameter's name"
-            reader.report(name, message, f"write `{env}: {{{_kinds(base)[0]}: ...}}` or `{env}: {{ssm: ...}}`")
-        elif override := _long_form(reader, name, node):
+            validator.report(name, message, f"write `{env}: {{{_kinds(base)[0]}: ...}}` or `{env}: {{ssm: ...}}`")
+        elif override := _long_form(validator, name, node):
             overrides[env] = (name, override)
     return overrides
 
@@ -78,23 +78,23 @@ def _merge(base: Mapping, override: Mapping) -> Mapping:
     if _kinds(base) and (kinds := _kinds(override)) and kinds != _kinds(base):
         spec = SPECS[kinds[0]]
         shared = {"decode"} if issubclass(spec, AlwaysPlain) else {"decode", "sensitive"}
-        dropped = set(base.values) - (shared & set(spec.fields))
+        dropped = set(base.values) - (shared & set(spec.model_fields))
     kept = _without(base, dropped)
     return replace(kept, values=kept.values | override.values, keys={**kept.keys, **override.keys})
 
 
-def _spec(reader: SectionReader, key: Scalar, name_node: Scalar, pairs: Mapping) -> Declared[Spec] | None:
+def _spec(validator: Validator, key: Scalar, name_node: Scalar, pairs: Mapping) -> Declared[Spec] | None:
     kinds = _kinds(pairs)
     if len(kinds) == 1:
-        declared = reader.section(SPECS[kinds[0]], name_node, pairs, key.text)
+        declared = validator.section(SPECS[kinds[0]], name_node, pairs, key.text)
         return declared if declared is None or name_node is key else replace(declared, name=key.text)
     if kinds:
-        reader.report(name_node, f"{key.text} names more than one source: {', '.join(kinds)}", "keep one of them")
+        validator.report(name_node, f"{key.text} names more than one source: {', '.join(kinds)}", "keep one of them")
     elif unknown := [field for field in pairs.keys if field not in _FIELDS]:
         for field in unknown:
-            reader.report(pairs.keys[field], f"{key.text} has no field {field}", suggest(field, _FIELDS))
+            validator.report(pairs.keys[field], f"{key.text} has no field {field}", suggest(field, _FIELDS))
     else:
-        reader.report(name_node, f"{key.text} names no source", f"add one of {', '.join(SPECS)}")
+        validator.report(name_node, f"{key.text} names no source", f"add one of {', '.join(SPECS)}")
     return None
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from bridge import document
 from bridge.manifest.environment_names import EnvironmentNames
-from bridge.manifest.section import Section
+from bridge.manifest.field_types import Section
 from bridge.manifest.sections import Environment, RootSection, StackSection
 from bridge.manifest.specs import Spec
 from bridge.model.problems import BridgeError, Position, Problem, raise_any, suggest

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared
+from bridge.manifest.names import REGION
 from bridge.manifest.sections import RootSection
 from bridge.manifest.specs import state_location
 from bridge.model.problems import Position, error, shown

@@ -3,6 +3,7 @@
 import pickle
 
 import pytest
+from pydantic import ValidationError
 
 from bridge.manifest import load
 from bridge.model.problems import BridgeError
@@ -80,5 +81,5 @@ def test_a_section_can_be_sent_to_another_process_but_not_changed(read):
     copy = pickle.loads(pickle.dumps(spec))
     assert (copy, copy.state.path, copy.variables["v"].value, copy.cli) == (spec, "s", ("a",), None)
     assert copy != read("terraform: {r: {dir: d, state: s}}").roots["r"].spec
-    with pytest.raises(AttributeError):
+    with pytest.raises(ValidationError, match="frozen"):
         spec.dir = "e"

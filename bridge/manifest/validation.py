@@ -1,24 +1,42 @@
-"""Turn nodes into sections, gathering every problem with its line."""
+"""Validate the manifest's nodes with pydantic, and turn each of its errors into a problem at the node's line."""
 
 import re
 from collections.abc import Iterator
 from typing import TypeVar
 
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
 from bridge.document import Document, Mapping, Node, Scalar, Sequence
-from bridge.manifest.fields import Fault, Invalid
+from bridge.manifest.field_types import Section
 from bridge.manifest.model import Declared
-from bridge.manifest.section import Section
 from bridge.model.address import fold
 from bridge.model.problems import Position, Problem, suggest
 
 S = TypeVar("S", bound=Section)
+# For each of pydantic's error types, the words that follow the field's name. They are filled from the error's context.
+_COMPLAINTS = {
+    "value_error": "{error}",
+    "extra_forbidden": "is not a known field",
+    "string_type": "must be text",
+    "int_type": "must be a whole number",
+    "tuple_type": "must be a list, such as [a, b]",
+    "literal_error": "must be {expected}",
+    "greater_than_equal": "must be greater than or equal to {ge}",
+    **dict.fromkeys(("string_too_short", "too_short"), "must not be empty"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "must be a number"),
+    **dict.fromkeys(("dict_type", "model_type"), "must be a mapping"),
+}
 
 
 def is_blank(node: Node) -> bool:
     return isinstance(node, Scalar) and not node.text and not node.style
 
 
-class SectionReader:
+class Validator:
+    """A validator reads the sections of one manifest, and gathers the problems of them all."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.problems: list[Problem] = []
@@ -47,42 +65,53 @@ class SectionReader:
                 self.report(key, message, "rename one of them")
         return [(key, mapping.values[name]) for name, key in mapping.keys.items()]
 
-    def section(self, kind: type[S], name: Scalar, pairs: Mapping, what: str) -> Declared[S] | None:
-        before = len(self.problems)
-        data = {}
+    def section(self, model: type[S], name: Scalar, pairs: Mapping, what: str) -> Declared[S] | None:
+        """Validate `pairs`. An unknown field is reported and left out, so that the rest can still be checked."""
+        before, known = len(self.problems), model.model_fields
+        written = {}
         for field, node in pairs.values.items():
-            if field not in kind.fields:
-                self.report(pairs.keys[field], f"{what} has no field {field}", suggest(field, kind.fields))
+            if field not in known:
+                self.report(pairs.keys[field], f"{what} has no field {field}", suggest(field, known))
             elif not is_blank(node):
-                data[field] = _plain(node)
-            elif kind.fields[field].default not in ({}, ()):
-                data[field] = None
+                written[field] = _plain(node)
+            elif known[field].default not in ({}, ()):
+                written[field] = None
                 self.report(node, f"{field} of {what} is blank", 'give it a value ("" is empty text), or remove it')
         try:
-            spec = kind.read(data)
-        except Invalid as cause:
+            spec = model.model_validate(written)
+        except ValidationError as cause:
             mistyped = len(self.problems) > before
-            for fault in cause.faults:
-                self._explain(fault, name, pairs, what, mistyped=mistyped)
+            for details in cause.errors():
+                self._explain(details, name, pairs, what, mistyped=mistyped)
             return None
         return Declared(name=name.text, spec=spec, at=self.document.at(name), fields=pairs.values)
 
-    def _explain(self, fault: Fault, name: Scalar, pairs: Mapping, what: str, *, mistyped: bool) -> None:
+    def _explain(self, details: ErrorDetails, name: Scalar, pairs: Mapping, what: str, *, mistyped: bool) -> None:
         """A field that is `mistyped` or blank has been reported already, and may be the one that is missing."""
-        node: Node = pairs
-        trail = []
-        for step in fault.path:
-            if isinstance(node, Mapping) and isinstance(step, str) and step in node.values:
-                node = node.values[step]
-                trail.append(step)
-            elif isinstance(node, Sequence) and isinstance(step, int):
-                node = node.items[step]
-        if mistyped and (fault.missing or is_blank(node)):
+        node, trail = _locate(pairs, details["loc"])
+        is_missing = details["type"] == "missing"
+        if mistyped and (is_missing or is_blank(node)):
             return
+        if is_missing:
+            complaint, fix = f"needs {details['loc'][-1]}", f"add `{details['loc'][-1]}: ...`"
+        else:
+            words = _COMPLAINTS.get(details["type"], "is not valid: {msg}")
+            complaint = words.format(msg=details["msg"], **details.get("ctx", {}))
+            fix = "correct it; `parambridge schema` describes every field"
         subject = f"{'.'.join(trail)} of {what}" if trail else what
-        fix = "correct it; `parambridge schema` describes every field"
-        fix = f"add `{fault.missing}: ...`" if fault.missing else fix
-        self.report(name if node is pairs else node, f"{subject} {fault.text}", fix)
+        self.report(name if node is pairs else node, f"{subject} {complaint}", fix)
+
+
+def _locate(node: Node, location: tuple[str | int, ...]) -> tuple[Node, list[str]]:
+    """Follow an error's location as far as it was written. Give that node, and the names that lead to it."""
+    trail = []
+    for step in location:
+        if isinstance(node, Mapping) and isinstance(step, str) and step in node.values:
+            node = node.values[step]
+            trail.append(step)
+        elif isinstance(node, Sequence) and isinstance(step, int):
+            node = node.items[step]
+    return node, trail
 
 
 def names_in(node: Node | None) -> Iterator[Scalar]:
