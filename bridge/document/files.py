@@ -8,6 +8,7 @@ from pathlib import Path
 from bridge.document.json_tree import parse_json
 from bridge.document.nodes import Duplicate, Node
 from bridge.document.yaml_tree import parse_yaml
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position, error
 
 MAX_FILE_BYTES = 8 * 2**20
@@ -29,6 +30,9 @@ class Document:
 
 def read_bytes(path: Path, *, named_at: Position | None = None, limit: int = MAX_FILE_BYTES) -> bytes:
     """`named_at` is where the user wrote this path."""
+    if HOLE in str(path):
+        message = "the file's path depends on the account, which is not known here"
+        raise error(message, at=named_at, fix="give the environment an `account`")
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)

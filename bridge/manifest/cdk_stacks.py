@@ -65,7 +65,7 @@ def select_stacks(
             if stack.region not in regions:  # or else another target of this environment takes it
                 fix = f"leave it out with `select`, or add {stack.region} to the regions of {target.env}"
                 misfit(stack, stack.region, f"in {', '.join(sorted(regions))}", fix)
-        elif stack.account and account() not in ("", HOLE, stack.account):
+        elif stack.account and account() not in (HOLE, stack.account):
             fix = "leave it out with `select`, or synthesize it for this account"
             problem = misfit(stack, f"account {stack.account}", f"account {account()}", fix)
             of_other_accounts[stack.display_name] = problem

@@ -27,7 +27,7 @@ def json_schema() -> dict[str, Any]:
         | {"description": "The fields that differ in some environments, under the name of each environment."}
     }
     no_source = {name: field for name, field in fields.items() if name not in SPECS}
-    only_overrides = {**override, "properties": no_source, "required": ["environments"]}
+    only_overrides: dict[str, Any] = {**override, "properties": no_source, "required": ["environments"]}
     entries = [{**spec, "properties": spec["properties"] | overrides} for spec in (*specs, only_overrides)]
     top["properties"] |= {
         "environments": _by_name(environment)

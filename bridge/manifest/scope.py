@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from bridge.manifest.fields import REGION
 from bridge.manifest.model import Declared, Manifest, Target
+from bridge.manifest.names import REGION
 from bridge.manifest.sections import RootSection, StackSection
 from bridge.manifest.specs import AwsSpec, Spec, StackOutputSpec, TerraformOutputSpec, UserDataSpec
 from bridge.manifest.ssm_names import key_name_problem
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound=Spec)
 # What `${account}` becomes where the account is not known. It is a HOLE, like any other unknown part of a text.
 UNKNOWN_ACCOUNT = HOLE
-_SOME_ACCOUNT = "009090909000"  # takes the unknown account's place while a name's form is checked
+SOME_ACCOUNT = "009090909000"  # takes the unknown account's place while a name's form is checked
 _MAX_VARIABLE_DEPTH = 20
 _MAX_VARIABLE_LENGTH = 2**16
 _MAX_FILLED_IN = 2**20  # characters that variables put into one text, or one list
@@ -248,9 +248,9 @@ class Scope:
 
     def _check_name(self, declared: Declared[Spec], address: Address) -> None:
         if UNKNOWN_ACCOUNT in address.name and self._account is None:
-            address = address._replace(name=address.name.replace(UNKNOWN_ACCOUNT, _SOME_ACCOUNT))
+            address = address._replace(name=address.name.replace(UNKNOWN_ACCOUNT, SOME_ACCOUNT))
         if problem := key_name_problem(declared, address):
-            raise BridgeError(replace(problem, message=problem.message.replace(_SOME_ACCOUNT, "${account}")))
+            raise BridgeError(replace(problem, message=problem.message.replace(SOME_ACCOUNT, "${account}")))
 
     def _lookup(self, at: Position, within: tuple[str, ...] = ()) -> Callable[[str], str]:
         """Gives variables' values, up to a total length. `within` names the variables that are being expanded."""

@@ -6,12 +6,11 @@ from functools import partial
 
 from bridge.manifest.environment_names import STAR, star_pattern
 from bridge.manifest.model import Manifest
-from bridge.manifest.scope import Scope
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
 from bridge.model.address import Address, bare_parameter_name
 from bridge.model.problems import BridgeError
 
-_ANY_ACCOUNT = "<account>"
 _ACCOUNT = re.compile(r"(?<![0-9])[0-9]{12}(?![0-9])")
 
 
@@ -30,16 +29,16 @@ class Secrecy:
             for env, keys in manifest.keys.items()
         }
         for target in manifest.targets_of(manifest.environments):
-            scope = Scope(manifest, target, lambda: _ANY_ACCOUNT)
+            scope = Scope(manifest, target)
             for spec, at in sensitive[target.env]:
                 with suppress(BridgeError):  # this target cannot read a name that it cannot expand
-                    # `scope.address` would refuse the stand-in for the account.
+                    # Unlike `scope.address`, this takes a key that has a problem in another field.
                     address = spec.address(partial(scope.expand, at=at))
                     name = _comparable(address.name)
                     if not address.is_parameter:
                         name = name.rstrip("/") + "/"
                     if STAR in name and STAR in target.env:
-                        pattern = star_pattern(name).replace(_ANY_ACCOUNT, "[0-9]{12}")
+                        pattern = star_pattern(name).replace(UNKNOWN_ACCOUNT, f"(?:[0-9]{{12}}|{UNKNOWN_ACCOUNT})")
                         self._of_previews.add((target.env, re.compile(pattern)))
                     else:
                         (self._names if address.is_parameter else self._paths).add(name)
@@ -71,4 +70,4 @@ def _rooted(name: str) -> str:
 
 def _comparable(name: str) -> str:
     """Accounts are not told apart, since another environment's may be unknown: that errs toward secrecy."""
-    return _ACCOUNT.sub(_ANY_ACCOUNT, _rooted(name))
+    return _ACCOUNT.sub(UNKNOWN_ACCOUNT, _rooted(name))

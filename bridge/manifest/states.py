@@ -13,6 +13,7 @@ from bridge.manifest.model import Declared
 from bridge.manifest.names import REGION
 from bridge.manifest.sections import RootSection
 from bridge.manifest.specs import state_location
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position, error, shown
 
 DEFAULT_WORKSPACE = "default"
@@ -67,7 +68,7 @@ class Cli:
 
 def cli_of(root: Declared[RootSection], folder: Path, expand: Callable[[str], str]) -> Cli:
     workspace = root.spec.workspace and expand(root.spec.workspace)
-    if workspace is not None and not _WORKSPACE.fullmatch(workspace):
+    if workspace is not None and not _WORKSPACE.fullmatch(workspace.replace(HOLE, "0")):  # a HOLE is an account's id
         message = f"workspace of root {root.name} must be a workspace's name, not {workspace!r}"
         raise error(message, at=root.at_field("workspace"), fix="write it as `terraform workspace list` does")
     return Cli(program=root.spec.cli or "terraform", folder=folder, workspace=workspace, at=root.at_field("cli"))

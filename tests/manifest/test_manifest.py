@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.manifest import Target, load
-from bridge.manifest.schema import json_schema
+from bridge.manifest.json_schema import json_schema
 from bridge.manifest.scope import Scope
 from bridge.manifest.variables import substitute
 from bridge.model.problems import BridgeError

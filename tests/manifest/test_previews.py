@@ -7,7 +7,7 @@ import yaml
 from bridge.cloudformation.parsing.template import Templates
 from bridge.lint.pinned_templates import ManifestTemplates
 from bridge.manifest import Target, load
-from bridge.manifest.schema import json_schema
+from bridge.manifest.json_schema import json_schema
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from bridge.manifest import Target, load
-from bridge.manifest.schema import json_schema
+from bridge.manifest.json_schema import json_schema
 from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError
 

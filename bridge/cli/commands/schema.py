@@ -13,6 +13,6 @@ def command() -> None:
 
     With the schema, an editor can complete, explain and check the fields of params.yaml.
     """
-    from bridge.manifest.schema import json_schema
+    from bridge.manifest.json_schema import json_schema
 
     print_json(json_schema())
