@@ -14,7 +14,9 @@ Credentials = Mapping[str, Mapping[str, str]]  # by environment, its `profile` a
 
 def sam_profiles(stacks: Sequence[StackNeeds], env: str) -> set[str | None]:
     """Those that the environment's stacks are deployed with. None stands for the shell's credentials."""
-    return {each.profile for stack in stacks for target, each in stack.deployments.items() if target.env == env}
+    return {
+        deployment.profile for stack in stacks for target, deployment in stack.deployments.items() if target.env == env
+    }
 
 
 def environment_credentials(
@@ -53,14 +55,16 @@ def _sources(keys: Sequence[DraftKey], stacks: Sequence[StackNeeds], env: str) -
     """Those whose values depend on whose credentials read them."""
     addresses = (key.sources[env] for key in keys if env in key.sources)
     found = [
-        name_of(env, each.kind, each.name)
-        for each in addresses
-        if not any(map(each.get, ("profile", "role_arn", "state"))) and "self" in (each.get("owners") or "self")
+        name_of(env, address.kind, address.name)
+        for address in addresses
+        if not any(map(address.get, ("profile", "role_arn", "state"))) and "self" in (address.get("owners") or "self")
     ]
     found += (name for stack in stacks for name in stack.reads if name.env == env)
-    return ((each.kind, each.name) for each in found if not each.name.startswith(("arn:", "aws/")))
+    return ((source.kind, source.name) for source in found if not source.name.startswith(("arn:", "aws/")))
 
 
 def _deployed_names(stacks: Sequence[StackNeeds], env: str) -> Iterator[tuple[str, str]]:
     deployments = (pair for stack in stacks if env in stack.deployable for pair in stack.deployments.items())
-    return ((target.region, each.name) for target, each in deployments if target.env == env and each.name)
+    return (
+        (target.region, deployment.name) for target, deployment in deployments if target.env == env and deployment.name
+    )

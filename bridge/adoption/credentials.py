@@ -34,7 +34,9 @@ class SuspectedCredentials:
 
     def without_unmarkable(self, root: RootLookups) -> RootLookups:
         """Only a single parameter can be `sensitive` and still be read at its locked version. The rest stay."""
-        return replace(root, lookups=[each if each.failure else self._safe(root, each) for each in root.lookups])
+        return replace(
+            root, lookups=[lookup if lookup.failure else self._safe(root, lookup) for lookup in root.lookups]
+        )
 
     def _safe(self, root: RootLookups, lookup: Lookup) -> Lookup:
         sources = [(env, address) for by_env in lookup.addresses.values() for env, address in by_env.items()]
@@ -64,15 +66,19 @@ class SuspectedCredentials:
 
     def _why_use(self, root: RootLookups, lookup: Lookup, use: LookupUse) -> str | None:
         attributes = [use.attribute] if use.item_attributes is None else use.item_attributes
-        return self._flows[root].why_credential(lookup, use) if any(each in _VALUES for each in attributes) else None
+        return (
+            self._flows[root].why_credential(lookup, use)
+            if any(attribute in _VALUES for attribute in attributes)
+            else None
+        )
 
     def _why_below(self, env: str, path: Address) -> str | None:
         start = self._targets.filled(path, env)
-        names = (each.name for each in self._reasons if each.env == env and each.kind == SSM)
+        names = (source.name for source in self._reasons if source.env == env and source.kind == SSM)
         return next((f"/{name} is below its path" for name in names if start.holds(f"/{name}")), None)
 
     def _of_roots(self, roots: Sequence[RootLookups]) -> Iterator[tuple[str, Address, str | None]]:
-        for root, lookup in ((each, one) for each in roots for one in each.converted):
+        for root, lookup in ((found, one) for found in roots for one in found.converted):
             for instance, by_env in lookup.addresses.items():
                 for env, address in (pair for pair in by_env.items() if pair[1].is_parameter):
                     fed = (self._why_use(root, lookup, use) for use in lookup.uses if use.may_read(instance.key))
@@ -90,7 +96,7 @@ def credential_question(key: DraftKey) -> str:
 
 def _of_stacks(stacks: Sequence[StackNeeds]) -> Iterator[tuple[str, Address, str | None]]:
     for stack in stacks:
-        no_echo = {name for each in stack.deployments.values() for name in each.no_echo}
+        no_echo = {name for deployment in stack.deployments.values() for name in deployment.no_echo}
         for name, need in stack.needs.items():
             for env, address in need.sources.items():
                 yield env, address, why_credential(name, address.name, hidden_in=name if name in no_echo else None)

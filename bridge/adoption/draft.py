@@ -32,7 +32,7 @@ class ManifestDraft:
         every = [need for stack in self.stacks for need in stack.needs.values()]
         every += (need for its in self.root_needs.of.values() for need in its.values())
         self.keys = make_keys(every, {name for stack in self.stacks for name in stack.reserved}, self.targets)
-        for key in (each for each in self.keys if "sensitive" in spec_of(each.source).fields):
+        for key in (key for key in self.keys if "sensitive" in spec_of(key.source).fields):
             reasons = (suspects.why(env, address) for env, address in key.sources.items())
             key.credential = next(filter(None, reasons), None if key.source.is_path else why_credential(key.name))
         self.credentials = environment_credentials(self.stacks, found, self.root_needs.credentials, self.targets)
@@ -66,9 +66,9 @@ class ManifestDraft:
         names = _names(key)
         paths = {env: address for env, address in key.sources.items() if address.is_path}
         stacks = {
-            each.stack.name: ValueReader(ConsumerKind.STACK, each.stack.name, read.at)
-            for each in self.stacks
-            for source, read in reversed(list(each.reads.items()))
+            needs.stack.name: ValueReader(ConsumerKind.STACK, needs.stack.name, read.at)
+            for needs in self.stacks
+            for source, read in reversed(list(needs.reads.items()))
             if source in names
             or (source.kind == SSM and source.env in paths and paths[source.env].holds(f"/{source.name}"))
         }

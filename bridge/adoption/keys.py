@@ -73,7 +73,7 @@ def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets
             key.name = next(
                 name
                 for name in _candidates(key)
-                if not fold(name).startswith(tuple(paths)) and not any(each.startswith(fold(name)) for each in others)
+                if not fold(name).startswith(tuple(paths)) and not any(other.startswith(fold(name)) for other in others)
             )
             paths.append(fold(key.name))
         else:
@@ -100,8 +100,8 @@ def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[DraftKey]:
     alike: dict[tuple[str, Address], list[DraftKey]] = {}
     for need in needs:
         sources = {env: targets.filled(address, env) for env, address in need.sources.items()}
-        name = "" if all(spec_of(each).has_address for each in sources.values()) else fold(need.name)
-        forms = [(name, _with_env(each, env)) for env, each in sources.items()]
+        name = "" if all(spec_of(address).has_address for address in sources.values()) else fold(need.name)
+        forms = [(name, _with_env(address, env)) for env, address in sources.items()]
         candidates = (key for form in forms for key in alike.get(form, ()))
         key = next((key for key in candidates if _can_join(key, need, sources)), None)
         if key is None:
@@ -117,7 +117,7 @@ def _merged(needs: Iterable[NeededValue], targets: Targets) -> list[DraftKey]:
 def _can_join(key: DraftKey, need: NeededValue, sources: Mapping[str, Address]) -> bool:
     """Sharing a key must not give a parameter a value in an environment where it has none today."""
     is_clear = all(key.sources.get(env, address) == address for env, address in sources.items())
-    return is_clear and need.gaps.isdisjoint(key.sources) and all(each.gaps.isdisjoint(sources) for each in key.needs)
+    return is_clear and need.gaps.isdisjoint(key.sources) and all(other.gaps.isdisjoint(sources) for other in key.needs)
 
 
 def _with_env(address: Address, env: str) -> Address:

@@ -66,7 +66,7 @@ def _with_state_variable(key: DraftKey, repeated: Container[_States], variables:
     if (states := _states(key)) not in repeated:
         return key
     state = variables.spelling("state", dict(states))
-    return replace(key, sources={env: each.changed(state=state) for env, each in key.sources.items()})
+    return replace(key, sources={env: address.changed(state=state) for env, address in key.sources.items()})
 
 
 def _states(key: DraftKey) -> _States:

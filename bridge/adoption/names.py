@@ -14,7 +14,7 @@ _GENERIC |= {"env", "envs", "environments", "this", "default", "current", "selec
 
 
 def words(text: str) -> list[str]:
-    unaccented = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    unaccented = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
     return re.findall(r"[A-Za-z0-9]+", unaccented)
 
 

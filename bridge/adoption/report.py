@@ -65,7 +65,7 @@ def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]
     roots = [root.found for root in draft.roots]
     lookups = [*(lookup for root in roots for lookup in root.lookups), *unreached(draft.repository.code, roots)]
     left: dict[Problem, Reason | None] = dict.fromkeys(problems)
-    left |= dict.fromkeys(each for root in draft.roots for each in _provider_problems(root, draft.root_needs))
+    left |= dict.fromkeys(problem for root in draft.roots for problem in _provider_problems(root, draft.root_needs))
     left |= dict.fromkeys(_questions(draft))
     reasons: dict[Block, Reason] = {}
     for lookup in lookups:
@@ -109,7 +109,7 @@ def _provider_problems(root: RootKeys, needs: RootNeeds) -> Iterator[Problem]:
     if (
         provider
         and names_credentials(provider)
-        and any(not any(map(each.get, ("state", *CREDENTIALS))) for each in addresses)
+        and any(not any(map(address.get, ("state", *CREDENTIALS))) for address in addresses)
     ):
         message = "this provider may use credentials of its own, which parambridge does not inherit"
         yield Problem(
@@ -127,7 +127,7 @@ def _questions(draft: ManifestDraft) -> Iterator[Problem]:
     """What `lock` will stop over until the manifest says it."""
     for env, why in draft.accounts_needed.items():
         yield Problem(message=why, fix=f"give {env} its `account`")
-    for key in (each for each in draft.keys if each.credential and not each.source.is_parameter):
+    for key in (key for key in draft.keys if key.credential and not key.source.is_parameter):
         yield Problem(message=credential_question(key), at=key.needs[0].reader.at, fix=CREDENTIAL_FIX)
 
 

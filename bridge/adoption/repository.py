@@ -48,21 +48,23 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
     stacks, roots = stack_search.stacks(env_names, problems), root_search.roots(env_names)
     consumers: list[FoundStack | AnyRoot] = [*stacks, *roots]
     private = _private_envs(roots)
-    named = [*given.envs, *(env for each in consumers for env in each.own_envs)]
+    named = [*given.envs, *(env for consumer in consumers for env in consumer.own_envs)]
     named += (env for stack in stacks for env in stack.unusable_envs)
     named = [env for env in named if env not in private]
-    defaults = (each.default_env for each in consumers if not each.own_envs)
+    defaults = (consumer.default_env for consumer in consumers if not consumer.own_envs)
     common = env_names.in_order(named or (env for env in defaults if env and env in USUAL_ENVS))
     placeholder_env = None
-    if not common and not (private and all(each.own_envs for each in consumers)):
+    if not common and not (private and all(consumer.own_envs for consumer in consumers)):
         common = [placeholder_env := _PLACEHOLDER_ENV]
         whose = " for some stacks or roots" * bool(private)
         message = f"no file names an environment{whose}, so the manifest has the placeholder {placeholder_env}"
         problems.append(Problem(message=message, fix="run init again with --force and --env"))
     found: dict[str, set[str]] = {env: set() for env in (*common, *private)}
-    for each in consumers:
-        for env in each.own_envs or common:
-            found[env].update(each.regions(env) if isinstance(each, FoundStack) else each.regions(env, found))
+    for consumer in consumers:
+        for env in consumer.own_envs or common:
+            found[env].update(
+                consumer.regions(env) if isinstance(consumer, FoundStack) else consumer.regions(env, found)
+            )
     by_env = {
         env: tuple(dict.fromkeys([*given.own_regions.get(env, given.regions), *sorted(its)]))
         for env, its in found.items()

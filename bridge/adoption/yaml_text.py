@@ -52,7 +52,7 @@ def readable(text: str) -> str:
 
 def scalar(text: str, *, in_flow: bool = False) -> str:
     text = readable(text)
-    if _PLAIN.fullmatch(text) and not (in_flow and any(each in text for each in "{}:")):
+    if _PLAIN.fullmatch(text) and not (in_flow and any(sign in text for sign in "{}:")):
         return text
     return '"' + _printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
@@ -66,7 +66,7 @@ def comment_text(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+    return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)
 
 
 class EnvVariables:

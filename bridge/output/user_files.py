@@ -53,14 +53,14 @@ def find_files(top: Path, problems: list[Problem]) -> FoundFiles:
             folders.clear()
             continue
         if MODULES_RECORD in files:  # our own modules are not the user's code
-            ours = {each.partition("/")[0] for each in module_files()}
-            folders[:] = (each for each in folders if each not in ours)
-        for child in (folder / each for each in folders if folder / each in ignored):
+            ours = {file.partition("/")[0] for file in module_files()}
+            folders[:] = (subfolder for subfolder in folders if subfolder not in ours)
+        for child in (folder / subfolder for subfolder in folders if folder / subfolder in ignored):
             ignored_files += sorted(child.glob("*.tfvars*"))
         searched = _searched(folders)
-        ignored_folders += (folder / each for each in searched if folder / each in ignored)
-        folders[:] = (each for each in searched if folder / each not in ignored)
-        for path in (folder / each for each in sorted(files) if not each.startswith(".")):
+        ignored_folders += (folder / subfolder for subfolder in searched if folder / subfolder in ignored)
+        folders[:] = (subfolder for subfolder in searched if folder / subfolder not in ignored)
+        for path in (folder / file for file in sorted(files) if not file.startswith(".")):
             if _NOT_UTF8.search(str(path.relative_to(top))):
                 problems.append(Problem(message="the file's path is not UTF-8", at=Position(path), fix="rename it"))
             elif _is_lock_or_snapshot(path):
@@ -78,7 +78,7 @@ def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:
         for name, folders, files in os.walk(top):
             is_generated = RECORD in files or "pyvenv.cfg" in files
             folders[:] = () if is_generated else _searched(folders)
-            paths = (Path(name, each) for each in sorted(files) if not is_generated and not each.startswith("."))
+            paths = (Path(name, file) for file in sorted(files) if not is_generated and not file.startswith("."))
             yield from (path for path in paths if not _NOT_UTF8.search(str(path.relative_to(top.parent))))
 
 
@@ -98,7 +98,7 @@ def _searched(folders: Collection[str]) -> list[str]:
     """A folder named `build` holds output, unless it stands among environments."""
     is_among_envs = not (set(USUAL_ENVS) - set(OFTEN_NOT_ENVIRONMENTS)).isdisjoint(folders)
     skipped = _SKIPPED_FOLDERS if is_among_envs else (*_SKIPPED_FOLDERS, BUILD)
-    return sorted(each for each in folders if not each.startswith(".") and each not in skipped)
+    return sorted(folder for folder in folders if not folder.startswith(".") and folder not in skipped)
 
 
 def _ignored_by_git(top: Path) -> set[Path]:

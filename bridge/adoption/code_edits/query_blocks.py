@@ -39,7 +39,7 @@ class QueryBlocks:
         root = self._root
         if not isinstance(root, FoundUnits):
             return root.top / MODULES_FOLDER
-        packages = (each.unit.package or root.module.folder for units in root.units.values() for each in units)
+        packages = (found.unit.package or root.module.folder for units in root.units.values() for found in units)
         innermost = max(packages, key=lambda package: len(package.parts))
         return (root.top if root.top.is_relative_to(innermost) else innermost) / MODULES_FOLDER
 
@@ -66,7 +66,7 @@ class QueryBlocks:
         """By a unit's folder, the input to add. The code runs in a cache, from where it cannot find the manifest."""
         inputs = {}
         for env, units in self._root.units.items() if isinstance(self._root, FoundUnits) else ():
-            for folder in (each.unit.folder for each in units):
+            for folder in (found.unit.folder for found in units):
                 manifest = quoted("/" + Path(os.path.relpath(self._root.top / FILE_NAME, folder)).as_posix())
                 members = {
                     "manifest": '"${get_terragrunt_dir()}' + manifest[1:],

@@ -139,7 +139,7 @@ class LookupEdits:
 
     def _row(self, use: LookupUse) -> Replacement:
         attributes = {use.attribute, *(use.item_attributes or ())}
-        is_secret = any((self._type, each) in _SECRET_VALUES for each in attributes)
+        is_secret = any((self._type, attribute) in _SECRET_VALUES for attribute in attributes)
         reads_value = self._type == PARAMETER and not attributes.isdisjoint(("value", "insecure_value"))
         is_secret |= reads_value and (self._lookup.decrypts or self._may_read_a_secret(use))
         if is_secret and (new := self._from_secret_module(use)):
@@ -234,11 +234,11 @@ def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> 
         for lookup in root.of
         for module_keys in dict.fromkeys(instance.module_keys for instance in lookup.addresses)
     ]
-    kept = {lookup.block for lookup, each in edits if each.is_kept or lookup.block in left}
+    kept = {lookup.block for lookup, edit in edits if edit.is_kept or lookup.block in left}
     deleted = dict.fromkeys(lookup.block for lookup in root.of if lookup.block not in kept)
     # A use inside a deleted data source goes with it.
-    rows = (row for _, each in edits for use, row in each.rows.items() if use.within not in deleted)
-    secret_blocks = {block.partition("\n")[0]: block for _, each in edits if (block := each.secret_block())}
+    rows = (row for _, edit in edits for use, row in edit.rows.items() if use.within not in deleted)
+    secret_blocks = {block.partition("\n")[0]: block for _, edit in edits if (block := edit.secret_block())}
     return RootEdits(
         name=name,
         folder=folder,
@@ -248,6 +248,6 @@ def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> 
         external_block=queries.external_block(),
         unit_inputs=queries.unit_inputs(),
         replacements=sorted(dict.fromkeys(rows), key=lambda row: (row.at.file, row.at.line or 0)),
-        pins=list(dict.fromkeys(pin for _, each in edits if (pin := each.pin()))),
+        pins=list(dict.fromkeys(pin for _, edit in edits if (pin := edit.pin()))),
         deletions=[Deletion(block.at, ".".join((block.kind, *block.labels))) for block in deleted],
     )

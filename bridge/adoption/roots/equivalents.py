@@ -59,7 +59,7 @@ def attribute_text(lookup: Lookup, use: LookupUse, attribute: str | None, module
 
 def shape_of(lookup: Lookup, use: LookupUse) -> Shape | None:
     """One use of a state's output tells its type for all. A stack's output is always text."""
-    shapes = {each.shape for each in lookup.uses if each.output == use.output and _is_state(lookup)}
+    shapes = {other.shape for other in lookup.uses if other.output == use.output and _is_state(lookup)}
     return next((shape for shape in (Shape.NESTED, Shape.LIST, Shape.SCALAR) if shape in shapes), None)
 
 

@@ -30,15 +30,17 @@ class RootSearch:
         self.code, self._top = Code(modules=modules, top=top, files=frozenset(files.kept)), top
         unit_dirs = unit_folders(files.kept)
         self._units = [unit for folder in unit_dirs if (unit := self._unit(folder, problems))]
-        taken = {*unit_dirs, *(each.module.folder for each in self._units)}
+        taken = {*unit_dirs, *(found.module.folder for found in self._units)}
         self._modules = [module for module in find_roots(modules, top) if module.folder not in taken]
         self._var_files = var_files_by_root(files, self._modules, modules, modules.__getitem__, problems)
 
     @property
     def declared_envs(self) -> list[str | None]:
         """Names that the roots' files give to environments."""
-        in_files = [file.text(env_variable_of(each)) for each in self._modules for file in self._var_files[each.folder]]
-        return in_files + [each.declared_env for each in self._units]
+        in_files = [
+            file.text(env_variable_of(module)) for module in self._modules for file in self._var_files[module.folder]
+        ]
+        return in_files + [found.declared_env for found in self._units]
 
     def roots(self, env_names: EnvNames) -> list[AnyRoot]:
         groups = group_units(self._units, env_names)
@@ -82,7 +84,7 @@ def _with_workspaces(root: FoundRoot) -> FoundRoot:
     if root.folder_env or not may_use_workspaces(scope):
         return root
     failures = (lookup.failure for lookup in find_lookups({env: scope}))
-    if root.tells_envs_apart and not any(each and each.reason is Reason.WORKSPACE for each in failures):
+    if root.tells_envs_apart and not any(failure and failure.reason is Reason.WORKSPACE for failure in failures):
         return root
     return replace(root, workspaces=find_workspaces(scope))
 

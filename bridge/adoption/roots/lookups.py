@@ -40,9 +40,9 @@ class RootLookups:
 def root_lookups(roots: Sequence[AnyRoot], targets: Targets) -> list[RootLookups]:
     found = [_root_lookups(root, targets) for root in roots]
     sharing: dict[Module, list[RootLookups]] = {}
-    for each in found:
-        sharing.setdefault(each.root.module, []).append(each)
-    return [_agreeing(each, sharing[each.root.module]) for each in found]
+    for root_found in found:
+        sharing.setdefault(root_found.root.module, []).append(root_found)
+    return [_agreeing(root_found, sharing[root_found.root.module]) for root_found in found]
 
 
 def unreached(code: Code, roots: Sequence[RootLookups]) -> Iterator[Lookup]:
@@ -53,7 +53,7 @@ def unreached(code: Code, roots: Sequence[RootLookups]) -> Iterator[Lookup]:
     unknown = UnknownValue("its caller is not known")
     for module in code.modules.values():
         for block in (block for block in lookup_blocks(module) if block not in reached):
-            given = {each.labels[0]: unknown for each in module.of_kind("variable") if each.labels}
+            given = {variable.labels[0]: unknown for variable in module.of_kind("variable") if variable.labels}
             is_named = has_known_name(any_instance(replace(code.scope(module, ""), given=given), unknown), block)
             yield Lookup(block=block, module=module, addresses={}, failure=failure, has_known_name=is_named)
 
@@ -120,13 +120,13 @@ def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups
     """Shared code names one key for a look-up, so each root that runs it must read the same source."""
     if len(sharing) == 1:
         return found
-    others = [{(each.calls, each.block): each.addresses for each in other.lookups} for other in sharing]
+    others = [{(lookup.calls, lookup.block): lookup.addresses for lookup in other.lookups} for other in sharing]
     fix = "add a key for each unit by hand, and pass its name as an input"
     failure = Failure(Reason.SHARED_CODE, "another unit runs the same code, and reads another source", fix)
     lookups = [
-        each
-        if each.failure or all(other.get((each.calls, each.block)) == each.addresses for other in others)
-        else _left(each, failure)
-        for each in found.lookups
+        lookup
+        if lookup.failure or all(other.get((lookup.calls, lookup.block)) == lookup.addresses for other in others)
+        else _left(lookup, failure)
+        for lookup in found.lookups
     ]
     return replace(found, lookups=lookups)

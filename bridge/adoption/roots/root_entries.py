@@ -49,8 +49,10 @@ def _state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -
         env: _fields(scope, _kind(backend), _config(scope, backend) | _completion(own, root, env), root, targets)
         for env, scope in found.scopes.items()
     }
-    is_known = all(states.values()) and not _is_encrypted(root) and len({tuple(each) for each in states.values()}) == 1
-    is_one_place = len({targets.fill(each.get("path", ""), env) for env, each in states.items()}) == 1
+    is_known = (
+        all(states.values()) and not _is_encrypted(root) and len({tuple(fields) for fields in states.values()}) == 1
+    )
+    is_one_place = len({targets.fill(fields.get("path", ""), env) for env, fields in states.items()}) == 1
     # Several environments cannot share one state, so they are most likely workspaces.
     is_assumed = not root.workspaces and root.tells_envs_apart and len(states) > 1 and is_known and is_one_place
     workspace = ENV if root.workspaces or is_assumed else None
@@ -69,28 +71,28 @@ def _state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -
 
 def _root_regions(found: RootLookups, targets: Targets, env: str) -> list[str]:
     """The regions of the environment that the manifest puts the root in."""
-    known = [found.root.regions(each, targets.regions) for each in found.envs]
-    return [region for region in targets.regions[env] if not all(known) or any(region in each for each in known)]
+    known = [found.root.regions(root_env, targets.regions) for root_env in found.envs]
+    return [region for region in targets.regions[env] if not all(known) or any(region in regions for regions in known)]
 
 
 def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> _StateAccess:
     by_env: dict[str, dict[str, _Fields]] = {}
-    for place, each in root.places(targets).items():
-        scope, backend = found.scopes[place], each.unit.backend
-        is_plain = backend and backend.name == "s3" and each.scope.workspace == DEFAULT_WORKSPACE
+    for place, placed in root.places(targets).items():
+        scope, backend = found.scopes[place], placed.unit.backend
+        is_plain = backend and backend.name == "s3" and placed.scope.workspace == DEFAULT_WORKSPACE
         config = dict(backend.config) if backend and isinstance(backend.config, Mapping) else {}
         fields = _fields(scope, "s3", config, root, targets) if is_plain and not _is_encrypted(root) else {}
-        by_env.setdefault(scope.env, {})[each.region or ""] = fields
+        by_env.setdefault(scope.env, {})[placed.region or ""] = fields
     every = [fields for by_region in by_env.values() for fields in by_region.values()]
     if all(every) and len({tuple(fields) for fields in every}) == 1:
         states = {
-            env: {name: in_every_region({at: its[name] for at, its in each.items()}) or "" for name in every[0]}
-            for env, each in by_env.items()
+            env: {name: in_every_region({at: its[name] for at, its in by_region.items()}) or "" for name in every[0]}
+            for env, by_region in by_env.items()
         }
         if all(all(fields.values()) for fields in states.values()):
             return _StateAccess(state=states, cli="terragrunt")
     places = sum(len(_root_regions(found, targets, env)) for env in found.envs)
-    has_own_folders = places == len({each.unit.folder for each in root.places(targets).values()})
+    has_own_folders = places == len({placed.unit.folder for placed in root.places(targets).values()})
     return _StateAccess(cli="terragrunt" if has_own_folders else None)
 
 
@@ -150,8 +152,10 @@ def _is_encrypted(root: FoundRoot | FoundUnits) -> bool:
 def _needs_opentofu(root: FoundRoot, backend: Block | None) -> bool:
     """Terraform takes no variables in a backend."""
     settings = backend.attributes.values() if backend else ()
-    has_variables = any(not isinstance(each, Literal | Object) and "." in each.source for each in settings)
-    return has_variables or _is_encrypted(root) or any(".tofu" in each.at.file.suffixes for each in root.module.blocks)
+    has_variables = any(not isinstance(setting, Literal | Object) and "." in setting.source for setting in settings)
+    return (
+        has_variables or _is_encrypted(root) or any(".tofu" in block.at.file.suffixes for block in root.module.blocks)
+    )
 
 
 def _cloud_workspace(backend: Block | None) -> str | None:
@@ -174,7 +178,7 @@ def roots_section(
 def _folders(found: RootLookups, targets: Targets) -> list[str]:
     root = found.root
     units = root.places(targets).values() if isinstance(root, FoundUnits) else ()
-    folders = [each.unit.folder for each in units] or [root.module.folder]
+    folders = [placed.unit.folder for placed in units] or [root.module.folder]
     return list(dict.fromkeys(folder.relative_to(root.top).as_posix() for folder in folders))
 
 
@@ -183,7 +187,9 @@ def _dir(found: RootLookups, targets: Targets, variables: EnvVariables) -> str:
     if not isinstance(root, FoundUnits):
         return _folders(found, targets)[0]
     by_env = {
-        env: in_every_region({each.region or "": each.unit.folder.relative_to(root.top).as_posix() for each in units})
+        env: in_every_region(
+            {placed.region or "": placed.unit.folder.relative_to(root.top).as_posix() for placed in units}
+        )
         for env in found.envs
         for units in [root.units_in(env)]
     }
@@ -219,7 +225,7 @@ def _state(access: _StateAccess, targets: Targets, variables: EnvVariables) -> I
         yield "    # TODO: one state cannot serve several environments: give `workspace` or `environments`."
     fields = {}
     for name in next(iter(access.state.values()), ()):
-        texts = {env: each[name] for env, each in access.state.items()}
+        texts = {env: state[name] for env, state in access.state.items()}
         if name != "region" or any(text not in (REGION, targets.only_region(env)) for env, text in texts.items()):
             fields[name] = scalar(variables.spelling("state" if name == "path" else f"state_{name}", texts))
     if len(fields) == 1:

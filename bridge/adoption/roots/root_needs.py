@@ -38,7 +38,9 @@ class RootNeeds:
         self.blanks: dict[str, dict[str, str]] = {}  # by environment and digest, the variable that the user must give
         self.of: dict[Lookup, dict[LookupOutput, NeededValue]] = {}
         for found in roots:
-            avoid = frozenset(name for each in variable_names(found.root.module) for name in matching_keys(each))
+            avoid = frozenset(
+                name for variable in variable_names(found.root.module) for name in matching_keys(variable)
+            )
             regions = {env: found.root.regions(env, targets.regions) for env in found.envs} if found.converted else {}
             self.of |= {lookup: dict(self._needs(found, lookup, avoid, regions)) for lookup in found.converted}
 
@@ -59,7 +61,9 @@ class RootNeeds:
         for instance, by_env in lookup.addresses.items():
             addresses = {env: self._as_entry(address, env, regions[env]) for env, address in by_env.items()}
             for output in lookup.outputs:
-                sources = {env: each._replace(name=each.name + (output or "")) for env, each in addresses.items()}
+                sources = {
+                    env: address._replace(name=address.name + (output or "")) for env, address in addresses.items()
+                }
                 name = _name(lookup, instance, output, next(iter(sources.values())))
                 # Where the instance does not exist, the key must not exist either: the new code tests for it.
                 gaps = frozenset(found.envs) - sources.keys()

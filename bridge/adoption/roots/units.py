@@ -92,28 +92,28 @@ class FoundUnits:
         return self.units.get(env) or self.units[None]
 
     def regions(self, env: str, envs: Collection[str]) -> list[str]:
-        return sorted({each.region for each in self.units_in(env) if each.region})
+        return sorted({found.region for found in self.units_in(env) if found.region})
 
     def places(self, targets: Targets) -> dict[str, FoundUnit]:
         """By environment, or by environment/region where one has several units."""
         return {
-            env if len(self.units_in(env)) == 1 else f"{env}/{each.region}": each
+            env if len(self.units_in(env)) == 1 else f"{env}/{found.region}": found
             for env in self.own_envs or targets.common.regions
-            for each in self.units_in(env)
+            for found in self.units_in(env)
         }
 
     def scopes(self, targets: Targets) -> dict[str, ModuleScope]:
         scopes = {}
-        for place, each in self.places(targets).items():
+        for place, found in self.places(targets).items():
             env, _, region = place.partition("/")
-            scopes[place] = replace(each.scope, env=env, region=region or targets.only_region(env))
+            scopes[place] = replace(found.scope, env=env, region=region or targets.only_region(env))
         return scopes
 
 
 def group_units(units: Iterable[FoundUnit], names: EnvNames) -> list[dict[str | None, list[FoundUnit]]]:
     """Units are one root if they share their code, and their folders differ only by environment and region."""
     groups: dict[tuple[Module, str], dict[str | None, list[FoundUnit]]] = {}
-    for each in units:
-        env = each.env(names)
-        groups.setdefault((each.module, each.folder(env)), {}).setdefault(env, []).append(each)
+    for found in units:
+        env = found.env(names)
+        groups.setdefault((found.module, found.folder(env)), {}).setdefault(env, []).append(found)
     return list(groups.values())

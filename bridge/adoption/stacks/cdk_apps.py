@@ -46,7 +46,7 @@ def find_assemblies(paths: Sequence[Path], problems: list[Problem]) -> Iterator[
 def without_synthesized(paths: Sequence[Path], assemblies: Sequence[FoundAssembly]) -> list[Path]:
     """Without the apps' output, and other assemblies such as a test's snapshot."""
     folders = {path.parent for path in paths if path.name == "cdk.out"}
-    folders |= {each.folder for each in assemblies if each.folder not in each.at.file.parents}
+    folders |= {assembly.folder for assembly in assemblies if assembly.folder not in assembly.at.file.parents}
     return [path for path in paths if folders.isdisjoint(path.parents)] if folders else list(paths)
 
 

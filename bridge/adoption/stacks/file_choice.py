@@ -25,38 +25,42 @@ class FileChoice:
     def __init__(self, configs: Sequence[StackConfig], top: Path, *, others_name_envs: bool) -> None:
         """`others_name_envs` tells whether any stack of the repository has a file for an environment."""
         self._top = top
-        self._words = {each: self._other_words(each) for each in configs}
+        self._words = {config: self._other_words(config) for config in configs}
         # What all of a stack's paths say, such as the project's name, tells none of them apart.
-        folders = [each.path.relative_to(top).with_name("_") for each in configs]
-        has_several = len({each.path for each in configs}) > 1
+        folders = [config.path.relative_to(top).with_name("_") for config in configs]
+        has_several = len({config.path for config in configs}) > 1
         said = list(self._words.values()) if has_several else list(map(other_words, folders))
         self._common = frozenset.intersection(*said) if said else frozenset()
-        has_envs = any(each.env for each in configs)
+        has_envs = any(config.env for config in configs)
         unplaced = [
-            each
-            for each in configs
-            if not (each.env or self._is_shared(each))
-            and (has_envs or (others_name_envs and not each.is_whole and self._telling(each)))
+            config
+            for config in configs
+            if not (config.env or self._is_shared(config))
+            and (has_envs or (others_name_envs and not config.is_whole and self._telling(config)))
         ]
-        self._may_be_shared = [each for each in unplaced if not (each.is_whole or (has_envs and self._telling(each)))]
-        self.not_taken = {each: self._unplaced(each) for each in unplaced}
-        placed = [each for each in configs if each not in unplaced]
+        self._may_be_shared = [
+            config for config in unplaced if not (config.is_whole or (has_envs and self._telling(config)))
+        ]
+        self.not_taken = {config: self._unplaced(config) for config in unplaced}
+        placed = [config for config in configs if config not in unplaced]
         for config in placed:
-            if better := next((each for each in placed if self._is_preferred(each, config)), None):
+            if better := next((rival for rival in placed if self._is_preferred(rival, config)), None):
                 message = f"{self._shown(config)} was not taken, since {self._shown(better)} is for the same place"
                 self.not_taken[config] = Problem(message=message, at=Position(config.path), fix=_APART)
-        self.used = [each for each in placed if each not in self.not_taken]
+        self.used = [config for config in placed if config not in self.not_taken]
 
     def of_env(self, env: str) -> list[StackConfig]:
         """A samconfig or a Git sync file takes nothing from a shared file."""
-        configs = [each for each in self.used if each.env in (env, None)]
-        return [each for each in configs if each.is_whole] if self._stands_alone(configs) else configs
+        configs = [config for config in self.used if config.env in (env, None)]
+        return [config for config in configs if config.is_whole] if self._stands_alone(configs) else configs
 
     def layers(self, target: Target) -> ChosenFiles:
-        found = [each for each in self.of_env(target.env) if each.region in (None, target.region)]
+        found = [config for config in self.of_env(target.env) if config.region in (None, target.region)]
         undecided = {} if self._stands_alone(found) else dict(self._maybe_set(target))
         configs: list[StackConfig] = []
-        for _, group in groupby(sorted(found, key=lambda each: (self._rank(each), bool(each.region))), self._rank):
+        for _, group in groupby(
+            sorted(found, key=lambda config: (self._rank(config), bool(config.region))), self._rank
+        ):
             first, *others = alike = list(group)
             is_layered = len(others) == 1 and first.region != others[0].region
             taken = alike if is_layered and self._words[first] == self._words[others[0]] else [first]
@@ -88,8 +92,8 @@ class FileChoice:
 
     def _stands_alone(self, configs: Sequence[StackConfig]) -> bool:
         """A deploy that sets no parameter may get them from its environment's file, by a script."""
-        with_file = {each.env for each in configs if not (each.is_whole or self._is_shared(each))}
-        return any(each.settings or each.env not in with_file for each in configs if each.is_whole)
+        with_file = {config.env for config in configs if not (config.is_whole or self._is_shared(config))}
+        return any(config.settings or config.env not in with_file for config in configs if config.is_whole)
 
     def _is_preferred(self, one: StackConfig, other: StackConfig) -> bool:
         """Of two files for one place, the one whose path says less is plainly that place's own."""
@@ -108,21 +112,21 @@ class FileChoice:
         return Problem(message=message, at=Position(config.path), fix=fix)
 
     def _maybe_set(self, target: Target) -> Iterator[tuple[str, Problem]]:
-        for config in (each for each in self._may_be_shared if each.region in (None, target.region)):
+        for config in (config for config in self._may_be_shared if config.region in (None, target.region)):
             for name, setting in config.settings.items():
                 parameter = config.template.parameters.get(name)
                 if parameter and not setting.keeps_previous and setting.text != parameter.default:
                     yield name, self.not_taken[config]
 
     def _differences(self, rivals: Sequence[StackConfig]) -> dict[str, Problem]:
-        files = some([self._shown(each) for each in rivals])
+        files = some([self._shown(rival) for rival in rivals])
         message = f"{files} are each for {rivals[0].env or 'any environment'}, and differ"
         fix = "name each one's environment with --env, or give each a stack of its own"
         problem = Problem(message=message, at=Position(rivals[0].path), fix=fix)
         found = {}
         for name in rivals[0].template.parameters:
-            settings = [each.settings.get(name) for each in rivals]
-            if len({each and (each.text, each.fault, each.keeps_previous) for each in settings}) > 1:
+            settings = [rival.settings.get(name) for rival in rivals]
+            if len({given and (given.text, given.fault, given.keeps_previous) for given in settings}) > 1:
                 found[name] = problem
         return found
 
@@ -130,9 +134,11 @@ class FileChoice:
         def note(config: StackConfig, text: str, fix: str) -> Problem:
             return Problem(message=f"{self._shown(config)} {text}", at=Position(config.path), fix=fix)
 
-        whole = next((each for each in configs if each.is_whole), None)
-        own = [each for each in configs if each.env and not each.is_whole]
-        for config in (each for each in self.used if whole and not each.env and each not in self.of_env(target.env)):
+        whole = next((config for config in configs if config.is_whole), None)
+        own = [config for config in configs if config.env and not config.is_whole]
+        for config in (
+            config for config in self.used if whole and not config.env and config not in self.of_env(target.env)
+        ):
             text = f"is not applied in {target.env}, whose own file describes the whole deploy"
             yield note(config, text, "if a script passes it too, put it first in `parameter_file`")
         if whole and not configs[-1].is_whole:

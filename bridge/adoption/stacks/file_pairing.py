@@ -75,7 +75,7 @@ def pair_files(
             files = reader.read([path], destination.section or "", destination.at)
             if template := _named_template(destination, files, templates, stacks, top):
                 add(pairing.configs, _config(path, files, template, top, destination))
-                pairing.taken |= {each.at.file for each in files.settings.values()}
+                pairing.taken |= {setting.at.file for setting in files.settings.values()}
             elif files.settings or files.stack_name or not destination.section:
                 message = "the template that this file deploys was not found, so its values were not taken"
                 lost.append((path, Problem(message=message, at=destination.at, fix="add the stack by hand")))
@@ -162,7 +162,7 @@ def _named_template(
 
     def first(names: Iterable[str], folders: Sequence[Path]) -> Template | None:
         options = (normal(folder / name) for name in names for folder in folders)
-        return next((templates[each] for each in options if each in templates), None)
+        return next((templates[option] for option in options if option in templates), None)
 
     if not destination.section:
         roots = [folder for folder in path.parents if (folder / ".git").exists()]
@@ -171,22 +171,24 @@ def _named_template(
         return named
     source = first(destination.templates, path.parents)
     if not source and any(
-        other_words(Path(each), f"{_BUILD_WORDS} {destination.section}") for each in destination.templates if each
+        other_words(Path(named_path), f"{_BUILD_WORDS} {destination.section}")
+        for named_path in destination.templates
+        if named_path
     ):
         return None  # it names a template that is not here, and is no build of one that is
-    beside = [each for each in stacks if each.path.parent == path.parent]
+    beside = [stack for stack in stacks if stack.path.parent == path.parent]
     usual = source or first(_SAM_TEMPLATES, [path.parent])
     owners = _owners(path, files, stacks, top) if files.settings else []
-    options = [each for each in beside if not source and each.path.stem == destination.section]
+    options = [stack for stack in beside if not source and stack.path.stem == destination.section]
     options += [usual] if usual else []
-    options += (each[0] for each in (owners, beside) if len(each) == 1)
+    options += (candidates[0] for candidates in (owners, beside) if len(candidates) == 1)
     if not files.settings:
         return next(iter(options), None if beside else first(_SAM_TEMPLATES, [path.parent.parent]))
-    known = {each: len(_by_parameter(files.settings, each).keys() & each.parameters.keys()) for each in options}
+    known = {option: len(_by_parameter(files.settings, option).keys() & option.parameters.keys()) for option in options}
     # Names go stale, so a template in another folder takes the place only of one that has few of them.
     if usual and 2 * known[usual] > len(files.settings):
-        options = [each for each in options if each is usual or each in beside]
-    return max((each for each in options if known[each]), key=known.__getitem__, default=None)
+        options = [option for option in options if option is usual or option in beside]
+    return max((option for option in options if known[option]), key=known.__getitem__, default=None)
 
 
 def _config(path: Path, files: StackFiles, template: Template, top: Path, where: Destination | None) -> StackConfig:
@@ -213,7 +215,7 @@ def _by_parameter(settings: Mapping[str, ParameterSetting], template: Template) 
     """A name in snake case stands for the one parameter that has its letters."""
     found = {}
     for name, setting in settings.items():
-        alike = [each for each in template.parameters if name.islower() and fold(each) == fold(name)]
+        alike = [parameter for parameter in template.parameters if name.islower() and fold(parameter) == fold(name)]
         meant = alike[0] if len(alike) == 1 and alike[0] not in settings else name
         if meant in found:
             fault = Problem(message=f"{meant} is given twice", at=setting.at, fix="keep one")

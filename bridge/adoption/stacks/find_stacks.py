@@ -55,13 +55,13 @@ class StackSearch:
     def stacks(self, env_names: EnvNames, problems: list[Problem]) -> list[FoundStack]:
         unusable = find_unusable(self._files, self._stacks, self._pairing, self._top, env_names, problems)
         placed = {one: self._with_envs(one, self._pairing.configs, env_names) for one in self._stacks}
-        every = [each for configs in (*placed.values(), *self._sceptre.stacks.values()) for each in configs]
+        every = [config for configs in (*placed.values(), *self._sceptre.stacks.values()) for config in configs]
         unnamed: list[_Unnamed] = []
         for one, found in placed.items():
             found += self._empty_files(one, found, env_names)
             unnamed += self._of_template(one, found, every, unusable[one.path], env_names)
         for path, configs in self._sceptre.stacks.items():
-            configs = [replace(each, env=env_names.spelling(each.env) or each.env) for each in configs]
+            configs = [replace(config, env=env_names.spelling(config.env) or config.env) for config in configs]
             template = configs[0].template
             unnamed.append((path, partial(TemplateStack, path=template.path, template=template, configs=configs)))
         for assembly in self._assemblies:
@@ -80,12 +80,12 @@ class StackSearch:
         own_name = short_name(Path(template.path.name))
         has_one_file = len(self._pairing.configs.get(template.path, ())) == 1
         without = "" if names.of_file(Path(own_name), None) and has_one_file else own_name
-        return [_with_env(each, self._top, names, without) for each in configs.get(template.path, ())]
+        return [_with_env(config, self._top, names, without) for config in configs.get(template.path, ())]
 
     def _empty_files(self, template: Template, found: Sequence[StackConfig], names: EnvNames) -> list[StackConfig]:
         """An environment's file that sets nothing still says that the stack is deployed there."""
         top, own = self._top, template.path.relative_to(self._top).as_posix()
-        patterns = {_without_env(each, top) for each in found if each.env and not each.is_whole}
+        patterns = {_without_env(config, top) for config in found if config.env and not config.is_whole}
         empty = [
             StackConfig(at=Position(path), template=template, settings={}, region=region_in(path.relative_to(top)))
             for path in self._pairing.empty
@@ -98,7 +98,11 @@ class StackSearch:
             is_plain = not other_words(path, f"{own} {config.env}")
             return _without_env(config, top) in patterns or bool(is_hinted and is_plain)
 
-        return [each for each in self._with_envs(template, {template.path: empty}, names) if each.env and is_its(each)]
+        return [
+            config
+            for config in self._with_envs(template, {template.path: empty}, names)
+            if config.env and is_its(config)
+        ]
 
     def _of_template(
         self,
@@ -109,7 +113,7 @@ class StackSearch:
         names: EnvNames,
     ) -> Iterator[_Unnamed]:
         """One stack, unless several files each deploy the template to one place. `every` has all stacks' configs."""
-        has_sections = any(each.section not in (None, DEFAULT_SECTION) for each in every)
+        has_sections = any(config.section not in (None, DEFAULT_SECTION) for config in every)
         configs = _with_default_sections_placed(found, has_sections=has_sections)
         ambiguous = self._with_envs(template, self._pairing.ambiguous, names)
         make = partial(
@@ -117,13 +121,13 @@ class StackSearch:
             path=template.path,
             template=template,
             unusable=unusable,
-            others_name_envs=any(each.env for each in every),
+            others_name_envs=any(config.env for config in every),
         )
-        whole = [each for each in configs if each.is_whole]
+        whole = [config for config in configs if config.is_whole]
         if not any(_overlap(one, other) for number, one in enumerate(whole) for other in whole[:number]):
             yield template.path.with_suffix(""), partial(make, configs=configs, ambiguous=ambiguous)
             return
-        ambiguous += (each for each in configs if not each.is_whole)
+        ambiguous += (config for config in configs if not config.is_whole)
         stacks: list[tuple[Path, list[StackConfig]]] = []
         for config in whole:
             path = _without_env(config, self._top)
@@ -150,9 +154,11 @@ def _with_default_sections_placed(configs: Sequence[StackConfig], *, has_section
     """SAM's other sections take nothing from `default`. So beside them it is an environment too, if it deploys."""
     placed = []
     for config in configs:
-        is_twin = any(each is not config and each.path == config.path and each.env == config.env for each in configs)
+        is_twin = any(
+            other is not config and other.path == config.path and other.env == config.env for other in configs
+        )
         is_apart = has_sections and bool(config.settings or config.stack_name)
-        is_unplaced = config.env is None and (is_apart or any(each.env for each in configs))
+        is_unplaced = config.env is None and (is_apart or any(other.env for other in configs))
         if config.section != DEFAULT_SECTION or not (is_twin or is_unplaced):
             placed.append(config)
         elif config.settings or config.stack_name:

@@ -55,7 +55,9 @@ class FoundTemplates:
 
 def find_templates(paths: Sequence[Path], problems: list[Problem]) -> FoundTemplates:
     templates = {template.path: template for template in _read(paths, problems)}
-    local = {child.path for each in templates.values() for child in each.children.values() if child.path != each.path}
+    local = {
+        child.path for parent in templates.values() for child in parent.children.values() if child.path != parent.path
+    }
     by_name: dict[str, list[Template]] = {}
     for template in templates.values():
         by_name.setdefault(template.path.name, []).append(template)
@@ -115,7 +117,7 @@ def child_file_names(template: Template, ids: Sequence[str], templates: Mapping[
         return child_file_names(templates[child.path], rest, templates) if child and child.path in templates else set()
     resource = template.resources.get(first)
     url = resource.properties.get(CHILD_PROPERTY.get(resource.type, "")) if resource else None
-    return {Path(each).name for each in _FILE_IN_URL.findall(_texts(url))} if url else set()
+    return {Path(name).name for name in _FILE_IN_URL.findall(_texts(url))} if url else set()
 
 
 def is_terraform_json(path: Path) -> bool:
@@ -153,7 +155,7 @@ def _other_uses(template: Template) -> Iterator[tuple[str, str, Position]]:
     """Text that may name a template, what that one would be, and where."""
     for resource in template.resources.values():
         if what := _TAKES_A_TEMPLATE.get(resource.type):
-            yield from ((each.text, what, template.document.at(each)) for each in scalars(resource.node))
+            yield from ((scalar.text, what, template.document.at(scalar)) for scalar in scalars(resource.node))
     if "AWS::Include" in template.document.text:
         lines = template.document.text.splitlines()
         for location, at in template.derived(local_paths).includes:
@@ -169,23 +171,23 @@ def _uses_in_terraform(paths: Iterable[Path]) -> Iterator[tuple[str, str, Positi
 
 
 def _texts(node: Node) -> str:
-    return " ".join(each.text for each in scalars(node))
+    return " ".join(scalar.text for scalar in scalars(node))
 
 
 def _named(text: str, user: Path, by_name: Mapping[str, list[Template]]) -> list[Template]:
     """The templates whose paths end most like a path in the text."""
     found: list[Template] = []
     for written in map(Path, _FILE_IN_URL.findall(text)):
-        others = [each for each in by_name.get(written.name, ()) if each.path != user]
+        others = [template for template in by_name.get(written.name, ()) if template.path != user]
         ranks = {
-            each: (
-                each.path == normal(user.parent / written),
-                _shared_length(each.path.parts[::-1], written.parts[::-1]),
-                _shared_length(each.path.parts, user.parts),
+            template: (
+                template.path == normal(user.parent / written),
+                _shared_length(template.path.parts[::-1], written.parts[::-1]),
+                _shared_length(template.path.parts, user.parts),
             )
-            for each in others
+            for template in others
         }
-        found += (each for each, rank in ranks.items() if rank == max(ranks.values()) and each not in found)
+        found += (template for template, rank in ranks.items() if rank == max(ranks.values()) and template not in found)
     return found
 
 
@@ -204,8 +206,8 @@ def _takes_parameters(child: Template, resource: Resource) -> bool:
 
 def _url_contradicts(url: Node, source: Path, parent: Path) -> bool:
     """Whether the URL's bucket or folders say that it is someone else's template, or another version."""
-    text = next((each.text for each in scalars(url) if source.name in each.text), "")
-    whole = " ".join(each.text for each in scalars(url))
+    text = next((scalar.text for scalar in scalars(url) if source.name in scalar.text), "")
+    whole = " ".join(scalar.text for scalar in scalars(url))
     remote = {part for part in text.partition(source.name)[0].split("://")[-1].lower().split("/")[:-1] if part}
     common = next(folder for folder in source.parents if parent.is_relative_to(folder))
     local = {part.lower() for part in source.parent.relative_to(common).parts}
@@ -216,7 +218,7 @@ def _url_contradicts(url: Node, source: Path, parent: Path) -> bool:
     # Uploads often rename folders, so other names count only in a bucket that the URL fixes.
     if bucket := _BUCKET.match(text):
         folders = text[bucket.end() :].lower().split("/")[:-1]
-        named = {each for each in folders if is_specific(each) and "${" not in each and not _VERSION.fullmatch(each)}
+        named = {name for name in folders if is_specific(name) and "${" not in name and not _VERSION.fullmatch(name)}
         around = {part.lower() for part in common.parts[-1:]}
         kinds.append((named, own | around if (own := {*filter(is_specific, local)}) else own))
     return bool(_PUBLISHED_BY_AWS.search(whole)) or any(one and other and one.isdisjoint(other) for one, other in kinds)

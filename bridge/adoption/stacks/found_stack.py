@@ -45,7 +45,11 @@ class StackConfig:
 
 
 def env_parameter_of(template: Template) -> Parameter | None:
-    strings = {name: each for name, each in template.parameters.items() if each.type == "String" and not each.no_echo}
+    strings = {
+        name: parameter
+        for name, parameter in template.parameters.items()
+        if parameter.type == "String" and not parameter.no_echo
+    }
     return strings.get(environment_variable(strings) or "")
 
 

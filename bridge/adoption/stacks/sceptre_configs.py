@@ -121,7 +121,7 @@ class SceptreReader:
         """A stack also inherits from a file of its name in a group above."""
         if path not in self._stacks:
             config = group = self._group(path.parent)
-            for folder in reversed([each for each in path.parents if each.is_relative_to(self.folder)]):
+            for folder in reversed([parent for parent in path.parents if parent.is_relative_to(self.folder)]):
                 config = self._merged(config, folder / path.name, group, is_stack=True)
             self._stacks[path] = config
         return self._stacks[path]
@@ -157,7 +157,9 @@ class SceptreReader:
         try:
             root = parse_document(text, path).root
         except BridgeError as cause:  # what a parser takes for syntax may be a password
-            problems = (replace(each, message=each.message.replace(each.quote, "", 1)) for each in cause.problems)
+            problems = (
+                replace(problem, message=problem.message.replace(problem.quote, "", 1)) for problem in cause.problems
+            )
             raise BridgeError(*problems) from None
         if UNKNOWN in "".join(members(root)) or UNKNOWN in (text_of(root) or ""):
             message = "the keys of this Sceptre config are not in the files, so its stacks are not in the manifest"

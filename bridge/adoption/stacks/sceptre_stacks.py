@@ -57,7 +57,7 @@ def read_projects(
         found.files.update(own)
         reader = SceptreReader(folder, files, passed_variables(files, top, project, {*own, *templates}))
         paths = [path for path in own if path.suffix == ".yaml" and not path.name.startswith("config.")]
-        parents = {each.parent for path in paths for each in path.parents if USUAL_NAMES.of_folder(Path(each.name))}
+        parents = {above.parent for path in paths for above in path.parents if USUAL_NAMES.of_folder(Path(above.name))}
         for path in paths:
             try:
                 config = reader.stack(path)
@@ -72,7 +72,9 @@ def read_projects(
                 fix = "if the two are in different accounts, run init in each project's folder"
                 problems.append(Problem(message=message, at=Position(project), fix=fix))
             its = found.stacks.get(project / rest, ())
-            is_taken = any(None in (env, each.env) or (each.env or "").lower() == (env or "").lower() for each in its)
+            is_taken = any(
+                None in (env, other.env) or (other.env or "").lower() == (env or "").lower() for other in its
+            )
             found.stacks.setdefault(path if is_taken else project / rest, []).append(stack)
             found.deployed.add(stack.template.path)
         problems += reader.notes
@@ -84,7 +86,7 @@ def read_projects(
 
 def _config_folders(paths: Collection[Path], top: Path) -> Iterator[Path]:
     for path in (path for path in paths if path.name == GROUP_FILE):
-        folder = next((each for each in path.parents if each.name == "config" and top in each.parents), None)
+        folder = next((parent for parent in path.parents if parent.name == "config" and top in parent.parents), None)
         with suppress(BridgeError):
             if folder and _PROJECT_CODE.search(read_text(path)):
                 yield folder
@@ -181,7 +183,7 @@ class _NotKnown(Exception):
 
 def _value_of(node: Node, config: SceptreConfig, reader: SceptreReader) -> str | Address | None:
     """None leaves the parameter to its default."""
-    if any(UNKNOWN in each.text for each in scalars(node)):
+    if any(UNKNOWN in scalar.text for scalar in scalars(node)):
         raise _NotKnown("has a Jinja expression that the files do not determine")
     if node.tag == "!no_value" or (isinstance(node, Scalar) and node.is_null):
         return None
@@ -258,7 +260,7 @@ def _external_output(argument: str, config: SceptreConfig) -> Address:
     source, _, connection = argument.strip().partition(" ")
     stack, _, output = source.partition("::")
     profile, region, role, *_ = (*connection.strip().split("::", 2), "", "")
-    if any(each in connection.strip() for each in " \"'") or (region and not REGION.fullmatch(region)):
+    if any(sign in connection.strip() for sign in " \"'") or (region and not REGION.fullmatch(region)):
         raise _NotKnown("reads an output with options that init does not work out")
     return _output(stack, output, config, profile=profile or None, region=region or None, role_arn=role or None)
 

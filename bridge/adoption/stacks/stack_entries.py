@@ -44,7 +44,7 @@ def _entries_of(found: StackNeeds, targets: Targets) -> list[_StackEntry]:
     for group in alike.values():
         whole = _entry(found, group, texts, targets)
         regions = dict.fromkeys(target.region for target in group)
-        apart = (_entry(found, [each for each in group if each.region == one], texts, targets) for one in regions)
+        apart = (_entry(found, [member for member in group if member.region == one], texts, targets) for one in regions)
         entries += [whole] if whole else filter(None, apart)
     deployable = set(found.deployable)
     return sorted(entries, key=lambda entry: deployable.isdisjoint(entry.envs))
@@ -82,7 +82,7 @@ def _pad(found: StackNeeds, texts: Mapping[Target, dict[_EntryField, str]]) -> N
     fields = dict.fromkeys(field for its in texts.values() for field in its)
     for target, its in texts.items():
         deployment = found.deployments[target]
-        for field, member in [each for each in fields if each not in its]:
+        for field, member in [key for key in fields if key not in its]:
             if field in ("select", "parameter_file") and (field, "0") in its:
                 its[field, member] = its[field, str(int(member) - 1)]
             elif field == "parameters" and deployment.template and not deployment.files:
@@ -98,14 +98,14 @@ def _entry(
     found: StackNeeds, group: Sequence[Target], texts: Mapping[Target, Mapping[_EntryField, str]], targets: Targets
 ) -> _StackEntry | None:
     """None if `environments` and `regions` cannot name just these targets, or if a text cannot serve them all."""
-    envs, regions = dict.fromkeys(each.env for each in group), dict.fromkeys(each.region for each in group)
+    envs, regions = dict.fromkeys(target.env for target in group), dict.fromkeys(target.region for target in group)
     offered = {Target(env, region) for env in envs for region in targets.regions[env]}
-    if any(each.region in regions and each not in group for each in offered):
+    if any(target.region in regions and target not in group for target in offered):
         return None
     by_field: dict[_EntryField, dict[str, str]] = {}
     for field in texts[group[0]]:
         for env in envs:
-            text = in_every_region({each.region: texts[each][field] for each in group if each.env == env})
+            text = in_every_region({target.region: texts[target][field] for target in group if target.env == env})
             if text is None:
                 return None
             by_field.setdefault(field, {})[env] = text
@@ -120,9 +120,9 @@ def _entry(
 def stacks_section(
     stacks: Sequence[StackNeeds], key_names: Mapping[NeededValue, str], targets: Targets, variables: EnvVariables
 ) -> Iterator[str]:
-    deployments = [each for found in stacks for each in found.deployments.values()]
+    deployments = [deployment for found in stacks for deployment in found.deployments.values()]
     if deployments:
-        yield from ("", *[_NAME_TODO] * any(each.lacks_name for each in deployments), "stacks:")
+        yield from ("", *[_NAME_TODO] * any(deployment.lacks_name for deployment in deployments), "stacks:")
     taken = {found.stack.name.lower() for found in stacks}
     for found in stacks:
         entries = _entries_of(found, targets)
@@ -144,7 +144,7 @@ def _todos(found: StackNeeds, entry: _StackEntry) -> Iterator[str]:
     for env, names in found.left_out.items():
         if env in entry.envs:
             yield f"give a value to {some(names)} in {env}, then add {env} to `environments`"
-    if missing := list(dict.fromkeys(name for each in entry.targets for name in found.deployments[each].missing)):
+    if missing := list(dict.fromkeys(name for target in entry.targets for name in found.deployments[target].missing)):
         yield f"give a value to {some(missing)}"
     yield from (f"{todo.message}; {todo.fix}" for todo in found.todos)
 
@@ -163,7 +163,7 @@ def _fields(
         stem = key_name(key) + key_name(member if field in ("parameters", "nested") else field)
         fields.setdefault(field, {})[member] = variables.spelling(stem, texts)
     deployments = [found.deployments[target] for target in entry.targets]
-    if key != found.stack.name and all(each.lacks_name for each in deployments):
+    if key != found.stack.name and all(deployment.lacks_name for deployment in deployments):
         fields["name"] = {"": f"{found.stack.name}-{ENV}"}
     if fields.get("config_env") == {"": ENV}:
         del fields["config_env"]

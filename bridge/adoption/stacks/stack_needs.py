@@ -63,7 +63,10 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
     todos = [*_inferred_targets(stack, targets, _left_out(deployments)), *stack.todos(targets)]
     problems += (*stack.problems(), *_value_problems(stack, deployments), *todos)
     parameters = {
-        name: one for each in deployments.values() if each.template for name, one in each.template.parameters.items()
+        name: one
+        for deployment in deployments.values()
+        if deployment.template
+        for name, one in deployment.template.parameters.items()
     }
     needs = {name: need for name, one in parameters.items() if (need := _need(stack, one, deployments))}
     reads: dict[SourceName, NameRead] = {}
@@ -78,7 +81,9 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
 
 
 def guessed_names(stacks: Sequence[StackNeeds]) -> Iterator[Problem]:
-    if names := [its.stack.name for its in stacks if any(each.lacks_name for each in its.deployments.values())]:
+    if names := [
+        its.stack.name for its in stacks if any(deployment.lacks_name for deployment in its.deployments.values())
+    ]:
         message = f"no file gives the deployed name of {some(names)}, so <stack>-${{env}} is a guess"
         yield Problem(message=message, fix="give `name` to each stack that is deployed under another")
 
@@ -88,9 +93,13 @@ def _inferred_targets(stack: FoundStack, targets: Targets, left_out: Container[s
     found = stack.targets(targets)
     if stack.own_envs or targets.placeholder_env:
         what = "a region"
-        found = [each for each in found if each.env in targets.regions_from_files and not stack.only_regions(each.env)]
+        found = [
+            target
+            for target in found
+            if target.env in targets.regions_from_files and not stack.only_regions(target.env)
+        ]
     else:
-        what, found = "an environment", [each for each in found if each.env not in left_out]
+        what, found = "an environment", [target for target in found if target.env not in left_out]
     if found:
         message = f"no file names {what} for the stack {stack.name}, so it is put in {some(list(map(str, found)))}"
         yield Problem(message=message, fix="if it is not deployed there, give it `environments` or `regions`")
@@ -134,8 +143,8 @@ def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, 
         by_env.setdefault(target.env, {})[target.region] = _source(parameter.name, deployment)
     sources = {}
     for env, by_region in by_env.items():
-        known = {region: each for region, each in by_region.items() if each}
-        if known == by_region and (name := in_every_region({region: each.name for region, each in known.items()})):
+        known = {region: source for region, source in by_region.items() if source}
+        if known == by_region and (name := in_every_region({region: source.name for region, source in known.items()})):
             sources[env] = next(iter(known.values()))._replace(name=name)
     reader = ValueReader(ConsumerKind.STACK, stack.name, parameter.at)
     return NeededValue(name=parameter.name, reader=reader, sources=sources) if sources else None

@@ -54,15 +54,19 @@ class TemplateStack(FoundStack):
     @property
     def files(self) -> dict[Path, str | None]:
         paths = dict.fromkeys(config.path for config in self._used)
-        return {path: ", ".join(each.env or "" for each in self._used if each.path == path) or None for path in paths}
+        return {
+            path: ", ".join(config.env or "" for config in self._used if config.path == path) or None for path in paths
+        }
 
     def regions(self, env: str) -> list[str]:
         return sorted({config.region for config in self._choice.of_env(env) if config.region})
 
     def only_regions(self, env: str) -> list[str]:
         configs = self._choice.of_env(env)
-        deciding = [each for each in configs if each.is_whole] or [each for each in configs if each.env] or configs
-        regions = {each.region for each in deciding}
+        deciding = (
+            [config for config in configs if config.is_whole] or [config for config in configs if config.env] or configs
+        )
+        regions = {config.region for config in deciding}
         return [] if None in regions else sorted(filter(None, regions))
 
     def deployment(self, target: Target) -> FoundDeployment:
@@ -113,7 +117,7 @@ class TemplateStack(FoundStack):
         if self._env_in_name and not (self._env_in_folder or any(config.env for config in self.configs)):
             message = f"the stack {self.name} is only in {self._env_in_name}, as its template's name suggests"
             yield Problem(message=message, at=at, fix="if it is deployed elsewhere, change its `environments`")
-        for config in (each for each in self._used if each.is_env_guessed):
+        for config in (config for config in self._used if config.is_env_guessed):
             message = f"{config.stack_name} is taken to be in {config.env}, as that name suggests"
             yield Problem(message=message, at=config.at, fix="if it is not, change the stack's `environments`")
         if nested_sources(self.template, self.templates):
@@ -127,13 +131,17 @@ class TemplateStack(FoundStack):
             return []
         name, default = parameter.name, parameter.default
         found = {target.env: self.deployment(target) for target in self.targets(targets)}
-        found = {env: each for env, each in found.items() if not each.doubted}
+        found = {env: deployment for env, deployment in found.items() if not deployment.doubted}
         if default is None:
-            unsure = [env for env, each in found.items() if name in each.given and each.given[name].is_assumed]
+            unsure = [
+                env
+                for env, deployment in found.items()
+                if name in deployment.given and deployment.given[name].is_assumed
+            ]
             message = f"no file sets {name} in {', '.join(unsure)}, so it is assumed to be the environment's name"
             fix = "check that against the deployed stack"
         else:
-            unset = [env for env, each in found.items() if name not in each.given and env != default]
+            unset = [env for env, deployment in found.items() if name not in deployment.given and env != default]
             unsure = [env for env in unset if is_other_env(default, env, targets.regions)]
             message = f"no file sets {name} in {', '.join(unsure)}, so it keeps its default, {default}"
             fix = "if it should be the environment's name, give it `{value: \"${env}\"}` under the stack's `parameters`"
@@ -161,8 +169,8 @@ class TemplateStack(FoundStack):
         env = self.env_names.of_file(Path(path.name), None)
         if env not in (*OFTEN_NOT_ENVIRONMENTS, "stage"):
             return env
-        beside = (each for each in self.templates if each.parent == path.parent and each != path)
-        others = filter(None, (self.env_names.of_file(Path(each.name), None) for each in beside))
+        beside = (sibling for sibling in self.templates if sibling.parent == path.parent and sibling != path)
+        others = filter(None, (self.env_names.of_file(Path(sibling.name), None) for sibling in beside))
         twins = (path.with_name(as_word(env or "").sub(other, path.name)) for other in others if other != env)
         return env if any(twin in self.templates for twin in twins) else None
 
@@ -203,7 +211,7 @@ class TemplateStack(FoundStack):
                 return unusable.problem
         rival_envs = () if is_own else (env,) if setting_it else (env, None)
         unset = env if default is None and parameter is env_parameter_of(self.template) else default
-        for setting in (each.settings.get(name) for each in self.ambiguous if each.env in rival_envs):
+        for setting in (config.settings.get(name) for config in self.ambiguous if config.env in rival_envs):
             if setting and (setting.fault or setting.keeps_previous or setting_it or setting.text != unset):
                 message = f"{name} of the stack {self.name} may be set here"
                 return Problem(message=message, at=setting.at, fix="put the template's name in the file's name")

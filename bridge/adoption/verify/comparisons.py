@@ -29,4 +29,4 @@ class Comparison:
 
 
 def has_difference(comparisons: Iterable[Comparison]) -> bool:
-    return any(each.outcome is Agreement.DIFFERS for each in comparisons)
+    return any(comparison.outcome is Agreement.DIFFERS for comparison in comparisons)

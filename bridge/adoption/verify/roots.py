@@ -42,7 +42,9 @@ def _entries(manifest: Manifest, root: RootKeys, env: str) -> Iterator[tuple[Sco
     """The manifest's roots that have this root's folder, in each of the environment's regions."""
     found = root.found.root
     folders = (
-        {each.unit.folder for each in found.units_in(env)} if isinstance(found, FoundUnits) else {found.module.folder}
+        {placed.unit.folder for placed in found.units_in(env)}
+        if isinstance(found, FoundUnits)
+        else {found.module.folder}
     )
     for region in manifest.environments[env].spec.regions if manifest.names.find(env) else ():
         scope = Scope(manifest, Target(env, region), lambda: ACCOUNT)
@@ -64,7 +66,7 @@ def _compare(root: RootKeys, scope: Scope, entry: Root, declared: set[str]) -> I
         if old is None and new is None:
             continue
         if old and key not in declared:  # the user has renamed the key, or removed it
-            new = _likeliest(old, after, [each for each in before.values() if each])
+            new = _likeliest(old, after, [source for source in before.values() if source])
         if old and new:
             outcome = Agreement.SAME if _is_same(old, new) else Agreement.DIFFERS
             in_code = lookup.addresses[read.instance][scope.target.env]
@@ -106,7 +108,7 @@ def _added_credentials(scope: Scope, in_code: Address, new: Address, after: Mapp
 def _likeliest(old: Address, after: Mapping[str, Address], every_old: Sequence[Address]) -> Address | None:
     """The same source; or else one of its kind that no look-up accounts for."""
     spare = (
-        new for new in after.values() if new.kind == old.kind and not any(_is_same(each, new) for each in every_old)
+        new for new in after.values() if new.kind == old.kind and not any(_is_same(read, new) for read in every_old)
     )
     return next((new for new in after.values() if _is_same(old, new)), next(spare, None))
 

@@ -64,7 +64,7 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
     for target in dict.fromkeys([*manifest.targets(), *expected]):
         wanted = expected.get(target, [])
         if not manifest.has_target(target):
-            yield from (_absent(each, target, manifest) for each in wanted)
+            yield from (_absent(wanted_stack, target, manifest) for wanted_stack in wanted)
             continue
         scope = Scope(manifest, target, lambda: HOLE)
         entries: list[Stack] = []
@@ -74,13 +74,13 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
             except BridgeError as cause:
                 yield _stopped(_record(key, target), Agreement.DIFFERS, cause)
         matches = _matches(wanted, entries)
-        for number, each in enumerate(wanted):
+        for number, candidate in enumerate(wanted):
             if entry := matches.get(number):
-                yield from _compare(each, entry, Values(_NamingResolver(scope, secrecy)), templates)
+                yield from _compare(candidate, entry, Values(_NamingResolver(scope, secrecy)), templates)
             else:
-                yield _absent(each, target, manifest)
+                yield _absent(candidate, target, manifest)
         for entry in entries:
-            if entry.key not in {each.key for each in matches.values()}:
+            if entry.key not in {matched.key for matched in matches.values()}:
                 yield _unexpected(entry, target, stacks)
 
 
@@ -101,13 +101,19 @@ def _by_target(manifest: Manifest, stacks: Sequence[StackNeeds]) -> dict[Target,
 def _matches(wanted: Sequence[_Expected], entries: Sequence[Stack]) -> dict[int, Stack]:
     """Each stack's entry, by the stack's place in `wanted`. The likeliest pairs are made first."""
     pairs = []
-    for number, each in enumerate(wanted):
-        deployment = each.deployment
+    for number, wanted_stack in enumerate(wanted):
+        deployment = wanted_stack.deployment
         for entry in entries:
             has_template, has_name = _is_same_file(entry.template, deployment.path), entry.name == deployment.name
             if has_template or has_name:
                 has_files = not set(deployment.files).isdisjoint(entry.files.paths)
-                rank = (has_name, has_template, has_files, entry.key == each.stack.name, not each.is_left_out)
+                rank = (
+                    has_name,
+                    has_template,
+                    has_files,
+                    entry.key == wanted_stack.stack.name,
+                    not wanted_stack.is_left_out,
+                )
                 pairs.append((rank, number, entry))
     matches: dict[int, Stack] = {}
     for _, number, entry in sorted(pairs, key=lambda pair: pair[0], reverse=True):
@@ -226,7 +232,7 @@ def _compare_nested(expected: _Expected, template: Template, entry: Stack, recor
             yield row(outcome=Agreement.UNKNOWN, reason="the manifest leaves this child in S3")
             continue
         path = entry.nested[key].path
-        names = child_file_names(template, ids.split("/"), templates) & {each.name for each in templates}
+        names = child_file_names(template, ids.split("/"), templates) & {file.name for file in templates}
         if source := sources.get(ids):
             outcome = Agreement.SAME if _is_same_file(source, path) else Agreement.DIFFERS
             yield row(outcome=outcome, in_files=shown(source), in_manifest=shown(path))

@@ -42,7 +42,7 @@ def _summary(adoption: InitReport, comparisons: Sequence[Comparison], written: b
         "root": sum(bool(root.keys) for root in adoption.roots),
     }
     yield ", ".join(counted(count, noun) for noun, count in counts.items()) + "."
-    if waiting := sum(not each.environments for each in adoption.stacks):
+    if waiting := sum(not stack.environments for stack in adoption.stacks):
         yield f"{counted(waiting, 'stack')} cannot be generated in any environment until you give what is listed below."
     if (lookups := adoption.lookups).found:
         blanks = f" For {lookups.with_blanks} of them, fill in the blank `vars` first." * bool(lookups.with_blanks)
@@ -76,7 +76,8 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
     if adoption.shared:
         yield Heading("Read by both tools (where drift comes from)")
         rows = [
-            (each.key, each.source, ", ".join(f"{one} ({one.at})" for one in each.readers)) for each in adoption.shared
+            (shared.key, shared.source, ", ".join(f"{one} ({one.at})" for one in shared.readers))
+            for shared in adoption.shared
         ]
         yield Table(("key", "source", "read by"), rows)
     if adoption.stacks:
@@ -84,12 +85,12 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
         header = ("stack", "template", "environments", "parameter files")
         stacks = [
             (
-                each.name,
-                shown(each.template),
-                ", ".join(each.environments) or "none yet",
-                ", ".join(f"{shown(path)} ({env or 'all'})" for path, env in each.files.items()),
+                stack.name,
+                shown(stack.template),
+                ", ".join(stack.environments) or "none yet",
+                ", ".join(f"{shown(path)} ({env or 'all'})" for path, env in stack.files.items()),
             )
-            for each in adoption.stacks
+            for stack in adoption.stacks
         ]
         yield Table(header, stacks)
     roots = [root for root in adoption.roots if root.keys]
@@ -138,7 +139,7 @@ def _root(root: RootEdits) -> Iterator[Part]:
         pins = [(str(pin.at), pin.data_source, f"{pin.argument} = {pin.value}", pin.note or "") for pin in root.pins]
         yield Table(("at", "data source", "argument", "note"), pins)
     if root.deletions:
-        yield f"Then delete {', '.join(dict.fromkeys(f'`{each.data_source}`' for each in root.deletions))}."
+        yield f"Then delete {', '.join(dict.fromkeys(f'`{deletion.data_source}`' for deletion in root.deletions))}."
 
 
 def _data(adoption: InitReport) -> dict[str, object]:
@@ -147,28 +148,28 @@ def _data(adoption: InitReport) -> dict[str, object]:
         "environments": adoption.targets,
         "shared": [
             {
-                "key": each.key,
-                "source": each.source,
-                "readers": [{"kind": one.kind.value, "name": one.name, **location(one.at)} for one in each.readers],
+                "key": shared.key,
+                "source": shared.source,
+                "readers": [{"kind": one.kind.value, "name": one.name, **location(one.at)} for one in shared.readers],
             }
-            for each in adoption.shared
+            for shared in adoption.shared
         ],
         "stacks": [
             {
-                "name": each.name,
-                "template": shown(each.template),
-                "environments": each.environments,
-                "parameter_files": [{"file": shown(path), "env": env} for path, env in each.files.items()],
+                "name": stack.name,
+                "template": shown(stack.template),
+                "environments": stack.environments,
+                "parameter_files": [{"file": shown(path), "env": env} for path, env in stack.files.items()],
             }
-            for each in adoption.stacks
+            for stack in adoption.stacks
         ],
         "roots": [
             {
-                "name": each.name,
-                "dir": shown(each.folder),
-                "keys": each.keys,
-                "module_block": each.module_block,
-                "external_block": each.external_block,
+                "name": root.name,
+                "dir": shown(root.folder),
+                "keys": root.keys,
+                "module_block": root.module_block,
+                "external_block": root.external_block,
                 "replacements": [
                     {
                         **location(row.at),
@@ -177,7 +178,7 @@ def _data(adoption: InitReport) -> dict[str, object]:
                         "secret_value": row.is_secret_value,
                         "note": row.note,
                     }
-                    for row in each.replacements
+                    for row in root.replacements
                 ],
                 "pins": [
                     {
@@ -187,13 +188,13 @@ def _data(adoption: InitReport) -> dict[str, object]:
                         "value": pin.value,
                         "note": pin.note,
                     }
-                    for pin in each.pins
+                    for pin in root.pins
                 ],
-                "deletions": [{**location(one.at), "data_source": one.data_source} for one in each.deletions],
-                "unit_inputs": {shown(folder): text for folder, text in each.unit_inputs.items()},
-                "modules_command": each.modules_folder and _modules_command(each.modules_folder),
+                "deletions": [{**location(one.at), "data_source": one.data_source} for one in root.deletions],
+                "unit_inputs": {shown(folder): text for folder, text in root.unit_inputs.items()},
+                "modules_command": root.modules_folder and _modules_command(root.modules_folder),
             }
-            for each in adoption.roots
+            for root in adoption.roots
         ],
         "modules_command": _modules_command(adoption.path.parent / MODULES_FOLDER),
         "next": _next_commands(adoption),
@@ -205,8 +206,13 @@ def _data(adoption: InitReport) -> dict[str, object]:
             "reasons": {reason.name.lower(): count for reason, count in adoption.lookups.reasons.items()},
         },
         "left": [
-            {**location(each.at), "message": each.message, "fix": each.fix, "reason": reason and reason.name.lower()}
-            for each, reason in adoption.left.items()
+            {
+                **location(problem.at),
+                "message": problem.message,
+                "fix": problem.fix,
+                "reason": reason and reason.name.lower(),
+            }
+            for problem, reason in adoption.left.items()
         ],
     }
 
@@ -216,29 +222,29 @@ def print_comparisons(comparisons: Sequence[Comparison], report: str) -> None:
         printing.print_json({"verify": _comparisons_data(comparisons)})
     else:
         found = list(_differences(comparisons))
-        is_any_same = any(each.outcome is Agreement.SAME for each in comparisons)
+        is_any_same = any(row.outcome is Agreement.SAME for row in comparisons)
         otherwise = "No difference found" if is_any_same else "Nothing could be compared"
         verdict = Heading("The manifest differs from your files" if found else otherwise)
         print_parts([verdict, _verify_summary(comparisons), *found, *_not_compared(comparisons)], report)
 
 
 def _verify_summary(comparisons: Sequence[Comparison]) -> str:
-    counts = Counter(each.outcome for each in comparisons)
-    same, differ, unknown = (counts[each] for each in (Agreement.SAME, Agreement.DIFFERS, Agreement.UNKNOWN))
+    counts = Counter(row.outcome for row in comparisons)
+    same, differ, unknown = (counts[agreement] for agreement in (Agreement.SAME, Agreement.DIFFERS, Agreement.UNKNOWN))
     return f"Values in all targets, against your files: {same} the same, {differ} different, {unknown} not compared."
 
 
 def _differences(comparisons: Sequence[Comparison]) -> Iterator[Part]:
-    if found := [each for each in comparisons if each.outcome is Agreement.DIFFERS]:
+    if found := [row for row in comparisons if row.outcome is Agreement.DIFFERS]:
         yield Heading(f"Different from your files ({len(found)})")
-        rows = [(*_subject(each), each.in_files or "", each.in_manifest or "", each.reason or "") for each in found]
+        rows = [(*_subject(row), row.in_files or "", row.in_manifest or "", row.reason or "") for row in found]
         yield Table(("at", "of", "target", "name", "your files", "the manifest", "note"), rows)
 
 
 def _not_compared(comparisons: Sequence[Comparison]) -> Iterator[Part]:
-    if found := [each for each in comparisons if each.outcome is Agreement.UNKNOWN]:
+    if found := [row for row in comparisons if row.outcome is Agreement.UNKNOWN]:
         yield Heading(f"Not compared ({len(found)})")
-        yield Table(("at", "of", "target", "name", "why"), [(*_subject(each), each.reason or "") for each in found])
+        yield Table(("at", "of", "target", "name", "why"), [(*_subject(row), row.reason or "") for row in found])
 
 
 def _subject(each: Comparison) -> tuple[str, ...]:
@@ -247,20 +253,20 @@ def _subject(each: Comparison) -> tuple[str, ...]:
 
 
 def _comparisons_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
-    counts = Counter(each.outcome for each in comparisons)
+    counts = Counter(row.outcome for row in comparisons)
     rows = [
         {
-            "kind": each.kind.value,
-            "consumer": each.consumer,
-            "env": each.env,
-            "region": each.region,
-            "name": each.name,
-            "outcome": each.outcome.value,
-            "in_files": each.in_files,
-            "in_manifest": each.in_manifest,
-            "reason": each.reason,
-            **location(each.at),
+            "kind": row.kind.value,
+            "consumer": row.consumer,
+            "env": row.env,
+            "region": row.region,
+            "name": row.name,
+            "outcome": row.outcome.value,
+            "in_files": row.in_files,
+            "in_manifest": row.in_manifest,
+            "reason": row.reason,
+            **location(row.at),
         }
-        for each in comparisons
+        for row in comparisons
     ]
     return {**{outcome.value: counts[outcome] for outcome in Agreement}, "rows": rows}
