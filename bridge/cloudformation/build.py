@@ -17,7 +17,7 @@ from bridge.cloudformation.pinning.edits import pin_references
 from bridge.cloudformation.pinning.lasting_texts import keep_values_as_text
 from bridge.cloudformation.pinning.local_files import LocalFiles
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks
-from bridge.cloudformation.pinning.no_echo import check_keys_passed_on, hide_secrets_in_children
+from bridge.cloudformation.pinning.no_echo import hide_secrets_in_children
 from bridge.cloudformation.pinning.one_target import ties_to_target
 from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.pinning.stack_outputs import report_stack_outputs
@@ -57,7 +57,6 @@ def build_stack(
     pin_stack(root, templates)
     stamp_functions(build)
     check_encoding(root)
-    check_keys_passed_on(root)
     local = LocalFiles(build, out_dir)
     if values.usage.pending:  # all has been asked for, and the next round builds it again
         raise Unresolved

@@ -79,11 +79,11 @@ def _may_have_been_pinned(root: TopStackScope, parameter: Parameter) -> bool:
 def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:
     """For a key's text, this also records that no lock may hold it."""
     name, text, value = parameter.name, given.text, given.value
-    hidden_in = root.build.hidden_in(root.template, (), name)
     if text is None or is_one_reference(text):
         return False
     is_a_name = parameter.name not in root.retyped and parameter.type.startswith("AWS::SSM::Parameter::")
-    names = root.build.names_fed(root.template, (), name)
+    receivers = root.receivers(name)
+    names, hidden_in = receivers.names, receivers.hidden_in
     if value and (given.field in ("value", "base64") or (is_a_name and parameter.ssm_value_type)):
         is_credential = root.build.values.check_credential(value, *names, hidden_in=hidden_in)
         if value.address and not is_a_name:  # the manifest may have said that it is none

@@ -1,11 +1,12 @@
-"""Choose what each of a template's parameters receives."""
+"""Fetch what `choice.py` chose for each of a template's parameters, and fit it to the parameter's type."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from bridge.cloudformation.built_stack import BuildReport, Field
+from bridge.cloudformation.parameters.choice import ParameterChoice, choose
 from bridge.cloudformation.parameters.versions import used_as_versions
 from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type
 from bridge.manifest.bindings import Binding
@@ -16,7 +17,7 @@ from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, nearest, raise_any, suggest
 from bridge.parameter_files.model import ParameterSetting
 from bridge.resolve import Unresolved, Value, Values, lists
-from bridge.resolve.matching import ValuePart, check_suffix, match_name, part_of
+from bridge.resolve.matching import KeyMatch, ValuePart, check_suffix, part_of
 from bridge.resolve.misspelt_keys import check_misspelt_key
 from bridge.resolve.value import literal
 
@@ -73,22 +74,21 @@ def bind(
     inputs = ParameterInputs(bound={}, waiting=set())
     for name, parameter in template.parameters.items():
         try:
-            given: ParameterInput | None
-            if name in overrides:
-                given = ParameterInput(text=overrides[name], field="override", at=parameter.at)
-            elif name in stack.parameters:
-                given = _explicit(parameter, stack.parameters[name], values)
-            elif stack.is_supplied(name):
-                inputs.supplied.add(name)
-                _check_no_key_is_meant(name, stack, values)
-                continue
-            elif name in stack.parameter_settings:
-                setting = stack.parameter_settings[name]
-                given = _key_over_file(parameter, setting, values, report) or _from_file(parameter, setting)
-            elif parameter.ssm_value_type and stack.is_the_cdks(parameter.default or ""):
-                given = _default(parameter, stack, values)
-            else:
-                given = _by_name(parameter, stack, template, values) or _default(parameter, stack, values)
+            choice = choose(parameter, stack, values.scope, overrides)
+            given: ParameterInput | None = None
+            match choice.origin:
+                case "override":
+                    given = ParameterInput(text=overrides[name], field="override", at=choice.at)
+                case "binding":
+                    given = _from_binding(parameter, choice, stack.parameters[name], values)
+                case "supplied":
+                    inputs.supplied.add(name)
+                    _check_no_key_is_meant(name, stack, values)
+                case "file":
+                    setting = stack.parameter_settings[name]
+                    given = _key_over_file(parameter, choice, setting, values, report) or _from_file(parameter, setting)
+                case "default":
+                    given = _by_name(parameter, choice, stack, template, values) or _default(parameter, stack, values)
             if given:
                 inputs.bound[name] = given
                 warn_of_an_empty_list(parameter, given, report)
@@ -135,10 +135,14 @@ def _needs_rewriting(text: str) -> bool:
     return lists.is_meant_as_json(text) or lists.item_with_space(items) is not None
 
 
-def _explicit(parameter: Parameter, binding: Binding, values: Values) -> ParameterInput:
-    if binding.key is not None:
-        value = values.get(binding.key, at=binding.at)
-        return _input(parameter, value, cast(ValuePart, binding.field or "value"), binding.at)
+def _existing_key(choice: ParameterChoice, values: Values) -> KeyMatch | None:
+    return next((KeyMatch(key, wanted.part) for wanted in choice.keys if (key := values.find(wanted.key))), None)
+
+
+def _from_binding(parameter: Parameter, choice: ParameterChoice, binding: Binding, values: Values) -> ParameterInput:
+    if choice.keys:
+        key, part, _ = choice.keys[0]
+        return _input(parameter, values.get(key, at=choice.at), part, choice.at)
     value = literal("its value", "" if binding.literal is None else binding.literal, binding.at)
     is_list, source = parameter.is_split, "its value" if value.items is None else "its list"
     text = _fitted(value.text or "", value.items, parameter.name, source, binding.at, is_list=is_list)
@@ -146,15 +150,14 @@ def _explicit(parameter: Parameter, binding: Binding, values: Values) -> Paramet
 
 
 def _key_over_file(
-    parameter: Parameter, setting: ParameterSetting, values: Values, report: BuildReport
+    parameter: Parameter, choice: ParameterChoice, setting: ParameterSetting, values: Values, report: BuildReport
 ) -> ParameterInput | None:
-    """Only a key of the very same name outranks the file. The error shows no value, since either may be secret."""
-    name = parameter.name
-    if (key := values.find(name)) is None:
+    """The key and the file must agree. The error shows no value, since either may be secret."""
+    if (match := _existing_key(choice, values)) is None:
         return None
-    given = _input(parameter, values.get(key), "value", parameter.at)
+    given = _input(parameter, values.get(match.key), "value", parameter.at)
     if setting.fault or given.text is None or items_read(parameter, given.text) != items_read(parameter, setting.text):
-        report.problems.append(_key_or_file(name, key, setting))
+        report.problems.append(_key_or_file(parameter.name, match.key, setting))
     return given
 
 
@@ -191,9 +194,11 @@ def _from_file(parameter: Parameter, setting: ParameterSetting) -> ParameterInpu
     return ParameterInput(text=setting.text, field="file", at=setting.at)
 
 
-def _by_name(parameter: Parameter, stack: Stack, template: Template, values: Values) -> ParameterInput | None:
+def _by_name(
+    parameter: Parameter, choice: ParameterChoice, stack: Stack, template: Template, values: Values
+) -> ParameterInput | None:
     name, at = parameter.name, parameter.at
-    if (match := match_name(name, values)) is None:
+    if (match := _existing_key(choice, values)) is None:
         return None
     value = values.get(match.key)
     takes_a_version = match.part == "version" and (

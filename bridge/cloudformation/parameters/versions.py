@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from bridge.cloudformation.evaluation.text import Unknown, UnknownKind
-from bridge.cloudformation.parsing.intrinsics import ref_name
-from bridge.cloudformation.parsing.template import Template, members, read_template
+from bridge.cloudformation.parsing.template import Template, read_template
+from bridge.cloudformation.passes import passed_unchanged
 from bridge.cloudformation.references.uses import ReferenceUse, written_references
 from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, parse_reference
 from bridge.model.problems import BridgeError
@@ -21,9 +21,8 @@ def used_as_versions(template: Template, above: frozenset[Path] = frozenset()) -
     for child in template.children.values():
         if child.path.resolve() not in above:
             with suppress(BridgeError):  # following the child reports this
-                passed = members(child.resource.properties.get("Parameters"))
                 theirs = used_as_versions(read_template(child.path), above)
-                found.update(ref_name(node) for name, node in passed.items() if name in theirs)
+                found.update(own for own, name in passed_unchanged(child.resource) if name in theirs)
     return frozenset(found)
 
 

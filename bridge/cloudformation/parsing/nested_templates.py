@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridge.cloudformation.parsing.template import CHILD_PROPERTY, NestedTemplate, Template, Templates
+from bridge.cloudformation.parsing.template import NestedTemplate, Template, Templates
 from bridge.document import Node
 from bridge.document.nodes import scalars
 from bridge.manifest.stack import Stack
@@ -19,7 +19,7 @@ def nested_templates(stack: Stack, template: Template, path: StackPath) -> dict[
         return template.children
     found = {}
     for name, resource in template.resources.items():
-        node = resource.properties.get(CHILD_PROPERTY.get(resource.type, ""))
+        node = resource.child_url
         if node and (source := _listed(stack, (*path, name)) or _asset(stack, node)):
             found[name] = NestedTemplate(resource=resource, node=node, path=Path(os.path.normpath(source)))
     return found if stack.cdk else template.children | found
@@ -51,9 +51,13 @@ def every_template(
             waiting.append(((*path, name), child.path, template.document.at(child.node)))
 
 
+def nested_key(stack: Stack, path: StackPath) -> str | None:
+    """The key of the stack's `nested` that names this child: its whole path, or else its logical id alone."""
+    return next((key for key in ("/".join(path), path[-1]) if key in stack.nested), None)
+
+
 def _listed(stack: Stack, path: StackPath) -> Path | None:
-    source = stack.nested.get("/".join(path)) or stack.nested.get(path[-1])
-    return source.path if source else None
+    return stack.nested[key].path if (key := nested_key(stack, path)) else None
 
 
 def _asset(stack: Stack, url: Node) -> Path | None:

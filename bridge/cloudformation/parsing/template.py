@@ -65,6 +65,16 @@ class Resource:
     condition: str | None
     at: Position
 
+    @property
+    def child_url(self) -> Node | None:
+        """The path or the URL of a nested stack's template."""
+        return self.properties.get(CHILD_PROPERTY.get(self.type, ""))
+
+    @property
+    def child_parameters(self) -> Node | None:
+        """The Parameters of a nested stack."""
+        return self.properties.get("Parameters") if self.type in CHILD_PROPERTY else None
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class NestedTemplate:
@@ -232,7 +242,7 @@ def _resources(section: Node | None, document: Document) -> dict[str, Resource]:
 
 
 def _child(resource: Resource, document: Document) -> NestedTemplate | None:
-    node = resource.properties.get(CHILD_PROPERTY.get(resource.type, ""))
+    node = resource.child_url
     if not isinstance(node, Scalar) or not is_local_path(text_of(node) or ""):
         return None
     return NestedTemplate(resource=resource, node=node, path=Path(os.path.normpath(document.path.parent / node.text)))

@@ -6,14 +6,11 @@ from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.evaluator import Evaluator
-from bridge.cloudformation.evaluation.export_owners import export_name_of
+from bridge.cloudformation.makes import written_names
 from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.template import Templates
 from bridge.cloudformation.pinning.stack_scope import StackBuild, comparable_name
-from bridge.cloudformation.references.expressions import expressions_of
 from bridge.manifest.scope import Scope, entry_of
-from bridge.model.address import EXPORT
 from bridge.model.problems import BridgeError
 
 T = TypeVar("T")
@@ -38,10 +35,9 @@ def _made_names(scope: Scope, entry: str, templates: Templates) -> dict[tuple[st
         with suppress(BridgeError):  # a broken template is its own stack's problem
             stack = scope.stack(key)
             for path, template in every_template(stack, templates):
-                evaluator = Evaluator(template, region=scope.target.region, stack_name=None if path else stack.name)
-                names = [(kind, expression.node) for kind, expression in template.derived(expressions_of).created]
-                names += ((EXPORT, node) for node in map(export_name_of, template.section("Outputs").values()) if node)
-                for kind, node in names:
-                    if text := texts.exact(evaluator.evaluate(node, {})):
-                        made.setdefault((kind, comparable_name(kind, text)), []).append(key)
+                for kind, text in written_names(
+                    template, region=scope.target.region, stack_name=None if path else stack.name
+                ):
+                    if name := texts.exact(text):
+                        made.setdefault((kind, comparable_name(kind, name)), []).append(key)
     return made

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of
-from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Resource, members
+from bridge.cloudformation.parsing.template import Resource, members
 from bridge.cloudformation.pinning.changes import Edit
 from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.pinning.stack_scope import TemplateCopy
@@ -23,7 +23,7 @@ def point_at_children(copy: TemplateCopy) -> None:
         else:
             changes.replaced[url] = path
     for name, resource in template.resources.items():
-        written = resource.properties.get(CHILD_PROPERTY.get(resource.type, ""))
+        written = resource.child_url
         if written and written in copy.children and name not in template.children:
             _note_the_url(copy, resource, written)
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Text, UnknownKind
-from bridge.cloudformation.parsing.intrinsics import MARK, call_of, ref_name
-from bridge.cloudformation.parsing.template import Parameter, Resource, Templates, members
+from bridge.cloudformation.parsing.intrinsics import MARK, call_of
+from bridge.cloudformation.parsing.template import Parameter, Resource, Templates
+from bridge.cloudformation.passes import passed_node
 from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.document import Node
@@ -50,11 +51,7 @@ class NestedStackScope(StackScope):
         return super().skip_of_typed(parameter)
 
     def passed_by_parent(self, name: str) -> Node | None:
-        """What the parent passes; an undecided Fn::If, or a macro, where that hides it."""
-        node = self.parent.branch(self._resource.properties.get("Parameters"))
-        if node and not call_of(node):
-            node = self.parent.branch(members(node).get(name))
-        return None if node and ref_name(node) == "AWS::NoValue" else node
+        return passed_node(self.parent, self._resource, name)
 
 
 def add_nested_stacks(root: TopStackScope, templates: Templates | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from bridge.cloudformation.parsing.template import Parameter
-from bridge.cloudformation.pinning.receivers import passed_on
+from bridge.cloudformation.passes import passed_on
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
 
 
@@ -15,20 +15,10 @@ def hide_secrets_in_children(root: TopStackScope) -> None:
         _hide_below(scope, secrets if scope is root else typed)
 
 
-def check_keys_passed_on(root: TopStackScope) -> None:
-    """A key's text that feeds a child's NoEcho parameter may be a credential, as if it fed the top template's."""
-    for name, first in root.inputs.bound.items() if root.nested else ():
-        given = root.retyped.get(name, first)
-        if given.value and given.field == "value":
-            for parameter in root.build.receivers(root.template, (), name):
-                hidden_in = parameter.name if parameter.no_echo else None
-                root.build.values.check_credential(given.value, parameter.name, hidden_in=hidden_in)
-
-
 def _hide_below(scope: StackScope, names: Collection[str]) -> None:
     waiting = [(scope, name) for name in sorted(names)]
     for parent, name in waiting:
-        for logical_id, received in parent.template.derived(passed_on).get(name, ()) if parent.children else ():
+        for logical_id, received in passed_on(parent.template, name):
             child = parent.children.get(logical_id)
             if child and received in child.template.parameters and (child, received) not in waiting:
                 _hide(child, child.template.parameters[received])

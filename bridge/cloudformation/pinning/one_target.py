@@ -66,7 +66,7 @@ def _fixed_parameters(
 
 
 def _is_hidden(root: TopStackScope, parameter: Parameter, text: str, bound: BoundParameter) -> bool:
-    if root.build.hidden_in(root.template, (), parameter.name):
+    if root.receivers(parameter.name).hidden_in:
         return True
     # `DbSecret` mostly holds a secret's name, which the lock and every report show.
     return bound.is_private and not any(text in pin.address.name for pin in root.report.pins)

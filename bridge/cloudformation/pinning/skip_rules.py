@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.makes import CREATES
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
-from bridge.cloudformation.references.expressions import CREATES, Destination
+from bridge.cloudformation.references.expressions import Destination
 from bridge.cloudformation.references.faults import in_stack_set, in_user_data, text_only_context
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references

@@ -1,7 +1,8 @@
 """One stack of a build, with what its parameters receive."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -11,24 +12,24 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.conditions import Conditions
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import BareScalar, ParameterId, PassedText, Piece, Text, UnknownKind
+from bridge.cloudformation.makes import makers_of
 from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
 from bridge.cloudformation.parsing.intrinsics import MARK
-from bridge.cloudformation.parsing.nested_templates import nested_templates
+from bridge.cloudformation.parsing.nested_templates import StackPath, nested_templates
 from bridge.cloudformation.parsing.scalars import is_respelled
 from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Template, Templates
+from bridge.cloudformation.passes import Receivers, receivers_of
 from bridge.cloudformation.pinning.changes import Changes, Data
-from bridge.cloudformation.pinning.receivers import receivers
 from bridge.cloudformation.pinning.splice import Splicer
-from bridge.cloudformation.references.credential_properties import credential_properties
+from bridge.cloudformation.references.deployed_nodes import deployed_rounds
 from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
 from bridge.cloudformation.references.skip_reasons import Reason, Skip
-from bridge.cloudformation.references.uses import iterations, written_references
 from bridge.document import Node, Scalar
 from bridge.manifest.stack import Stack
 from bridge.model.address import EXPORT, SSM, Address, bare_parameter_name
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import Position
+from bridge.model.problems import BridgeError, Position
 from bridge.resolve import Unresolved, Value, Values
 
 _SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
@@ -80,42 +81,27 @@ class StackBuild:
     def is_opted_in(self, name: str) -> bool:
         return any(fnmatchcase(name, glob) for glob in self.stack.pinned)
 
-    def receivers(self, template: Template, path: tuple[str, ...], name: str) -> Iterator[Parameter]:
-        found = receivers(self.stack, self.templates, template, path, name) if self.templates else ()
-        return (parameter for _, parameter in found)
-
-    def hidden_in(self, template: Template, path: tuple[str, ...], name: str) -> str | None:
-        """The NoEcho parameter that this one is, or is passed to."""
-        fed = (template.parameters[name], *self.receivers(template, path, name))
-        return next((each.name for each in fed if each.no_echo), None)
-
-    def names_fed(self, template: Template, path: tuple[str, ...], name: str) -> list[str]:
-        """Its own name, and those of the parameters and the password properties that it is passed to."""
-        below = receivers(self.stack, self.templates, template, path, name) if self.templates else ()
-        fed = [(template, name), *((child, each.name) for child, each in below)]
-        properties = (child.derived(credential_properties).get(each) for child, each in fed)
-        return [*(each for _, each in fed), *filter(None, properties)]
-
-    def is_in_a_name(self, top: Template, name: str) -> bool:
-        """Whether a parameter of the top template is written inside a reference, there or in a nested stack."""
-        if name in top.derived(_written_in_references):
-            return True
-        below = receivers(self.stack, self.templates, top, (), name) if self.templates else ()
-        return any(each.name in template.derived(_written_in_references) for template, each in below)
+    def child_template(self, parent: Template, path: StackPath) -> Template | None:
+        with suppress(BridgeError):  # it is reported if the stack deploys it
+            if self.templates and (child := nested_templates(self.stack, parent, path[:-1]).get(path[-1])):
+                return self.templates.read(child.path)
+        return None
 
     def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
         wanted = comparable_name(kind, name)
         for scope in self.scopes:
-            for made, expression in scope.expressions.created:
-                if made != kind or (not expression.context.loops and not scope.may_make(expression.node, wanted, kind)):
+            for maker in scope.template.derived(makers_of):
+                if maker.kind != kind or (node := maker.name) is None:
                     continue
-                for variables, _ in iterations(expression.context, scope):
-                    text = texts.pieces_in(scope.evaluate_apart(expression.node, variables, fetching=False))
+                if not (maker.entry.loops or scope.may_make(node, wanted, kind)):
+                    continue  # so that nothing is fetched for its condition
+                for entry in deployed_rounds(scope, maker.logical_id, maker.entry):
+                    text = texts.pieces_in(scope.evaluate_apart(node, entry.variables, fetching=False))
                     if fetching and _may_be(text, wanted, kind):
-                        text = texts.pieces_in(scope.evaluate_apart(expression.node, variables))
+                        text = texts.pieces_in(scope.evaluate_apart(node, entry.variables))
                     if comparable_name(kind, texts.symbolic(text)) == wanted:
-                        return expression.context.destination.name
+                        return maker.logical_id
         return None
 
     def creator_in_app(self, kind: str, name: str) -> str | None:
@@ -163,6 +149,10 @@ class StackScope(Evaluator):
     def given(self, parameter: Parameter) -> Text:
         """What the parameter receives; for a typed SSM parameter, the name."""
         raise NotImplementedError
+
+    def receivers(self, name: str) -> Receivers:
+        """The parameter of this name, and all that it is passed to."""
+        return receivers_of(self.template, name, self.build.child_template, self.path)
 
     def is_keyed(self, parameter: Parameter) -> bool:
         return False
@@ -251,15 +241,14 @@ class StackScope(Evaluator):
     def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
         address = typed_address(name, selector)
         label, version = address.get("label"), address.get("version")
-        hidden_in = self.build.hidden_in(self.template, self.path, parameter.name)
-        names = self.build.names_fed(self.template, self.path, parameter.name)
+        receivers = self.receivers(parameter.name)
         return self.build.values.parameter(
             name,
             label=label,
             version=version,
             with_value=True,
-            feeds=hidden_in or next(filter(why_credential, names), parameter.name),
-            no_echo=hidden_in is not None,
+            feeds=receivers.hidden_in or next(filter(why_credential, receivers.names), parameter.name),
+            no_echo=receivers.hidden_in is not None,
             at=parameter.at,
         )
 
@@ -343,7 +332,7 @@ class TopStackScope(StackScope):
         return parameter.name in self.inputs.bound and self.inputs.bound[parameter.name].value is not None
 
     def is_masked(self, parameter: Parameter) -> bool:
-        name, build = parameter.name, self.build
+        name = parameter.name
         given = self.retyped.get(name) or self.inputs.bound.get(name)
         if parameter.no_echo or given is None or name in self.carriers or given.field in ("default", "version", "name"):
             return parameter.no_echo
@@ -352,7 +341,7 @@ class TopStackScope(StackScope):
         else:
             is_credential = why_credential(name, text=given.text) is not None
         # `DbSecret` in a reference's name only says where a credential is.
-        return is_credential and not build.is_in_a_name(self.template, name)
+        return is_credential and not self.receivers(name).is_in_a_reference
 
     def takes_default(self, name: str) -> bool:
         return name in self.inputs.bound and self.inputs.bound[name].field == "default"
@@ -386,10 +375,6 @@ def shown_as(value: Value, name: Text) -> Value:
 def typed_address(name: str, selector: str) -> Address:
     version = selector if selector.isdigit() else None
     return Address.of(SSM, name, label=None if version or selector in ("", "latest") else selector, version=version)
-
-
-def _written_in_references(template: Template) -> set[str]:
-    return {piece.unknown.name for use in written_references(template) for piece in use.pieces if piece.unknown}
 
 
 def _as_given(text: Text, placeholder: str) -> Text:

@@ -116,9 +116,8 @@ def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
     if isinstance(scope, TopStackScope):
         scope.retyped[parameter.name] = given
         scope.track_references(parameter.name, given)
-        is_hidden = scope.build.hidden_in(scope.template, (), parameter.name) is not None
-        names = scope.build.names_fed(scope.template, (), parameter.name)
-        is_hidden = is_hidden or scope.build.values.check_credential(value, *names)
+        receivers = scope.receivers(parameter.name)
+        is_hidden = bool(receivers.hidden_in) or scope.build.values.check_credential(value, *receivers.names)
         if fields := guard_fields(parameter, kind, given.text, value, is_hidden=is_hidden):
             changes.added[parameter.node] = dict(fields)
     elif isinstance(default, Scalar):

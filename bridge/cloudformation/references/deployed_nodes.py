@@ -20,11 +20,17 @@ class DeployedNode(NamedTuple):
 def deployed_entries(evaluator: Evaluator, section: str) -> Iterator[DeployedNode]:
     """The resources, the outputs or the Globals."""
     if top := evaluator.template.sections.get(section):
-        for entry in _members(evaluator, DeployedNode(top, section, {}, None)):
-            condition = text_of(members(entry.node).get("Condition"))
-            holds = evaluator.conditions.get(condition, entry.variables).holds if condition else True
-            if holds is not False:
-                yield entry if holds else entry._replace(undecided=condition)
+        for logical_id, entry in looped_members(Looped(top)):
+            yield from deployed_rounds(evaluator, logical_id, entry)
+
+
+def deployed_rounds(evaluator: Evaluator, logical_id: str, entry: Looped) -> Iterator[DeployedNode]:
+    """One resource or output, once for each round of its loops in which its condition may hold."""
+    condition = text_of(members(entry.node).get("Condition"))
+    for variables in rounds_of(entry.loops, evaluator):
+        holds = evaluator.conditions.get(condition, variables).holds if condition else True
+        if holds is not False:
+            yield DeployedNode(entry.node, logical_id, variables, None if holds else condition)
 
 
 def deployed_branches(evaluator: Evaluator, top: DeployedNode) -> Iterator[DeployedNode]:

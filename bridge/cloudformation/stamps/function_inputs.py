@@ -115,8 +115,8 @@ class FunctionInputs:
     def _add_parameter(self, scope: StackScope, parameter: Parameter) -> None:
         name = parameter.name
         given = scope.retyped.get(name) or scope.inputs.bound.get(name) if isinstance(scope, TopStackScope) else None
-        names = scope.build.names_fed(scope.template, scope.path, name)
-        hidden_in = scope.build.hidden_in(scope.template, scope.path, name)
+        receivers = scope.receivers(name)
+        names, hidden_in = receivers.names, receivers.hidden_in
         if isinstance(scope, NestedStackScope):
             self.add(scope.parent, scope.passed_by_parent(name))
         if parameter.ssm_value_type and not (given and given.value):

@@ -1,0 +1,94 @@
+"""What a stack makes that others can read: SSM parameters, secrets and exports."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.text import Text
+from bridge.cloudformation.parsing.intrinsics import Looped, looped_members
+from bridge.cloudformation.parsing.template import Template, Templates, members, text_of
+from bridge.cloudformation.references.deployed_nodes import DeployedNode, deployed_branches, deployed_rounds
+from bridge.document import Node
+from bridge.manifest.scope import Scope
+from bridge.model.address import EXPORT, SECRET, SSM
+from bridge.model.dynamic_references import HOLE, may_stand_for
+from bridge.model.problems import BridgeError, Position
+
+CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
+
+
+class Maker(NamedTuple):
+    """A resource that creates a parameter or a secret, or an output that is exported."""
+
+    kind: str
+    logical_id: str  # inside a loop, with its variables
+    entry: Looped
+    fields: Node  # its Properties or its Export
+
+    @property
+    def name(self) -> Node | None:
+        """Its Name; None if it has none, or an Fn::If gives all of its fields."""
+        return members(self.fields).get("Name")
+
+
+class MadeName(NamedTuple):
+    """The name of one parameter, secret or export that a deploy makes, or may."""
+
+    kind: str
+    text: Text
+    logical_id: str
+    at: Position  # of its Name
+    undecided: str | None  # a condition that it needs, and that is not known
+
+
+def makers_of(template: Template) -> list[Maker]:
+    """Every maker in the template, whatever its condition. Use through `template.derived`."""
+    makers = []
+    for section, key in (("Resources", "Properties"), ("Outputs", "Export")):
+        top = template.sections.get(section)
+        for logical_id, entry in looped_members(Looped(top)) if top else ():
+            fields = members(entry.node)
+            kind = EXPORT if section == "Outputs" else CREATES.get(text_of(fields.get("Type")) or "")
+            if kind and key in fields:
+                makers.append(Maker(kind, logical_id, entry, fields[key]))
+    return makers
+
+
+def made_names(evaluator: Evaluator) -> Iterator[MadeName]:
+    """What a deploy with the evaluator's inputs makes, in each round of a loop and on each side of an open Fn::If."""
+    template = evaluator.template
+    for maker in template.derived(makers_of):
+        for entry in deployed_rounds(evaluator, maker.logical_id, maker.entry):
+            for name in _names(evaluator, entry._replace(node=maker.fields)):
+                text = texts.pieces_in(evaluator.evaluate_apart(name.node, name.variables))
+                yield MadeName(maker.kind, text, maker.logical_id, template.document.at(name.node), name.undecided)
+
+
+def written_names(template: Template, *, region: str, stack_name: str | None) -> Iterator[tuple[str, Text]]:
+    """The kind and the name of each maker, whatever its condition, as far as they are known with no values."""
+    evaluator = Evaluator(template, region=region, stack_name=stack_name)
+    for maker in template.derived(makers_of):
+        if maker.name:
+            yield maker.kind, texts.pieces_in(evaluator.evaluate(maker.name, {}))
+
+
+def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
+    """The manifest's stack that makes an export, as "stack network"; None unless just one can be it."""
+    found = []
+    for key in scope.stack_keys:
+        with suppress(BridgeError):  # a broken template is its own stack's problem
+            stack = scope.stack(key)
+            template = templates.read(stack.template, stack.at)
+            made = written_names(template, region=scope.target.region, stack_name=stack.name)
+            names = (texts.flat(text) for kind, text in made if kind == EXPORT)
+            if any(name.strip(HOLE) and may_stand_for(name, export) for name in names):
+                found.append(f"stack {key}")
+    return found[0] if len(found) == 1 else None
+
+
+def _names(evaluator: Evaluator, fields: DeployedNode) -> Iterator[DeployedNode]:
+    for side in deployed_branches(evaluator, fields):
+        if name := members(side.node).get("Name"):
+            yield from deployed_branches(evaluator, side._replace(node=name))
