@@ -9,8 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from bridge.cdk.json_files import damaged, read_file, render
-from bridge.cdk.model import MANIFEST, JsonObject, StackArtifact, Stage
+from bridge.cdk.model import MANIFEST, JsonObject, StackArtifact, Stage, damaged, read_file, render
 from bridge.cdk.reading import normal
 from bridge.cdk.templates import ChangedTemplate, PinnedStack, StackTemplates, stack_templates
 from bridge.model.paths import relative_path

@@ -1,16 +1,111 @@
-"""Read an assembly's stacks, through every stage."""
+"""Read an assembly's stacks through every stage, and check its manifests against the schema versions that we know."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated, TypeVar
 
-from bridge.cdk.json_files import damaged, parse, read_file
-from bridge.cdk.model import ASSETS, MANIFEST, STACK, STAGE, CdkStack, StackArtifact, Stage
-from bridge.cdk.schema import AssemblyManifest, AssetManifest, checked
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from bridge.cdk.model import (
+    ASSETS,
+    MANIFEST,
+    STACK,
+    STAGE,
+    CdkStack,
+    JsonObject,
+    StackArtifact,
+    Stage,
+    damaged,
+    parse,
+    read_file,
+)
 from bridge.model.problems import Position, error, shown
 
+NEWEST_SCHEMA = 55  # what the aws-cdk-lib in requirements/cdk/ writes
+Name = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+
 _MAX_STAGE_DEPTH = 20
+
+
+class _Fields(BaseModel):
+    """These models have only the fields of an assembly's manifests that we rely on."""
+
+    model_config = ConfigDict(alias_generator=to_camel, strict=True)
+
+
+class ArtifactProperties(_Fields):
+    template_file: Name | None = None
+    stack_name: Name | None = None
+    stack_template_asset_object_url: Name | None = None
+    bootstrap_stack_version_ssm_parameter: Name | None = None
+    additional_dependencies: list[str] = []
+    file: Name | None = None
+    directory_name: Name | None = None
+
+
+class Artifact(_Fields):
+    type: str
+    environment: Annotated[str, Field(pattern=r"^aws://[^/]+/[^/]+$")] = "aws://unknown-account/unknown-region"
+    display_name: Name | None = None
+    dependencies: list[str] = []
+    additional_metadata_file: Name | None = None
+    properties: ArtifactProperties = ArtifactProperties()
+
+
+class MissingContext(_Fields):
+    key: str
+
+
+class AssemblyManifest(_Fields):
+    artifacts: dict[Name, Artifact] = {}
+    missing: list[MissingContext] = []
+
+
+class AssetSource(_Fields):
+    path: Name | None = None
+    directory: Name | None = None
+    packaging: str = "file"
+
+
+class AssetDestination(_Fields):
+    object_key: Name
+
+
+class ImageAsset(_Fields):
+    source: AssetSource
+
+
+class FileAsset(ImageAsset):
+    destinations: dict[str, AssetDestination]
+
+
+class AssetManifest(_Fields):
+    files: dict[Name, FileAsset] = {}
+    docker_images: dict[Name, ImageAsset] = {}
+
+
+M = TypeVar("M", AssemblyManifest, AssetManifest)
+
+
+def _validated(shape: type[M], data: JsonObject, path: Path) -> M:
+    version = data.get("version")
+    if not isinstance(version, str):
+        raise damaged(path, "it names no schema version")
+    if not (major := re.match(r"([0-9]{1,9})\.", version)) or int(major[1]) > NEWEST_SCHEMA:
+        raise error(
+            f"the cloud assembly has schema version {version}, and this parambridge knows those up to {NEWEST_SCHEMA}",
+            at=Position(path),
+            fix="upgrade parambridge, or synthesize with an older aws-cdk-lib",
+        )
+    try:
+        return shape.model_validate(data)
+    except ValidationError as cause:
+        where = ".".join(map(str, cause.errors()[0]["loc"]))
+        raise damaged(path, f"{where} is missing or not valid") from None
 
 
 def read_stacks(folder: Path, named_at: Position) -> list[StackArtifact]:
@@ -30,7 +125,7 @@ def read_assets(stack: StackArtifact) -> CdkStack:
     files = {
         destination.object_key: normal(path.parent / asset.source.path)
         for path, data in manifests.items()
-        for asset in checked(AssetManifest, data, path).files.values()
+        for asset in _validated(AssetManifest, data, path).files.values()
         if asset.source.path and asset.source.packaging == "file"
         for destination in asset.destinations.values()
     }
@@ -44,7 +139,7 @@ def normal(path: Path) -> Path:
 def _stacks_in(folder: Path, parent: Stage | None, stage_id: str, depth: int) -> Iterator[StackArtifact]:
     path = folder / MANIFEST
     stage = Stage(folder=folder, manifest=parse(read_file(path), path), parent=parent, id=stage_id)
-    manifest = checked(AssemblyManifest, stage.manifest, path)
+    manifest = _validated(AssemblyManifest, stage.manifest, path)
     if manifest.missing:
         raise error(
             f"the cloud assembly holds dummy values, since it lacks the context {manifest.missing[0].key}",

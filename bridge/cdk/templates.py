@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bridge.cdk.json_files import parse, read_file, render
-from bridge.cdk.model import CdkStack, JsonObject
+from bridge.cdk.model import CdkStack, JsonObject, parse, read_file, render
 from bridge.cdk.parameters import with_values
 from bridge.cdk.reading import normal
 

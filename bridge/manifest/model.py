@@ -1,7 +1,7 @@
-"""A manifest once it is read and checked."""
+"""The records of a manifest that has been read and checked."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 from bridge import document
 from bridge.manifest.environment_names import EnvironmentNames
 from bridge.manifest.field_types import Section
-from bridge.manifest.sections import Environment, RootSection, StackSection
+from bridge.manifest.names import parameter_name_problem
+from bridge.manifest.sections import Environment, LiteralBinding, RootSection, StackSection
 from bridge.manifest.specs import Spec
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Position, Problem, raise_any, suggest
 
 if TYPE_CHECKING:
     from bridge.parameter_files.reading import ParameterFileReader
 
 S = TypeVar("S", bound=Section, covariant=True)
+
+Expand = Callable[[str, Position], str]
+ExpandEach = Callable[[str | tuple[str, ...], Position], str | tuple[str, ...]]
 
 
 class Target(NamedTuple):
@@ -129,3 +134,37 @@ class Manifest:
             for name in names
             if name not in known
         )
+
+
+def key_name_problem(declared: Declared[Spec], address: Address) -> Problem | None:
+    """The problem with a key's address, at the line that names it."""
+    problem = parameter_name_problem(address.kind, address.name)
+    return problem and replace(
+        problem, at=declared.at_field(address.kind), message=f"{declared.name}: {problem.message}"
+    )
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Binding:
+    """A key, one field of it, or a literal."""
+
+    at: Position
+    key: str | None = None
+    field: str | None = None
+    literal: str | tuple[str, ...] | None = None
+
+
+def bindings_of(
+    consumer: Declared[Section],
+    field: str,
+    written: Mapping[str, str | LiteralBinding],
+    expand: Expand,
+    expand_each: ExpandEach,
+) -> dict[str, Binding]:
+    def binding(given: str | LiteralBinding, at: Position) -> Binding:
+        if isinstance(given, LiteralBinding):
+            return Binding(literal=expand_each(given.value, at), at=at)
+        key, _, part = expand(given, at).partition(".")
+        return Binding(key=key, field=part or None, at=at)
+
+    return {name: binding(given, consumer.at_field(field, name)) for name, given in written.items()}

@@ -6,21 +6,18 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from bridge.manifest.model import Declared, Manifest, Target
-from bridge.manifest.names import REGION
+from bridge.manifest.model import Declared, Manifest, Target, key_name_problem
+from bridge.manifest.names import REGION, substitute
 from bridge.manifest.sections import RootSection, StackSection
 from bridge.manifest.specs import AwsSpec, Spec, StackOutputSpec, TerraformOutputSpec, UserDataSpec
-from bridge.manifest.ssm_names import key_name_problem
-from bridge.manifest.variables import substitute
 from bridge.model.address import Address, fold
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position, error, suggest
 
 if TYPE_CHECKING:
     from bridge.manifest.cdk_stacks import Selection
-    from bridge.manifest.root import Root
+    from bridge.manifest.root import Cli, Root, StateFile
     from bridge.manifest.stack import Stack
-    from bridge.manifest.states import Cli, StateFile
 
 S = TypeVar("S", bound=Spec)
 # What `${account}` becomes where the account is not known. It is a HOLE, like any other unknown part of a text.
@@ -154,7 +151,7 @@ class Scope:
 
     def state(self, output: Address) -> "StateFile | Cli":
         """The state that a `terraform_output` is read from."""
-        from bridge.manifest.states import StateFile
+        from bridge.manifest.root import StateFile
 
         if (key := output.get("root")) is None:
             return StateFile(location=output.get("state") or "")
@@ -179,7 +176,7 @@ class Scope:
         return None
 
     def _root_stored_at(self, location: str | None) -> str | None:
-        from bridge.manifest.states import StateFile
+        from bridge.manifest.root import StateFile
 
         for key in self.root_keys:
             with suppress(BridgeError):  # that is the root's own problem
@@ -231,7 +228,7 @@ class Scope:
         address = spec.address(expand)
         self._check_name(declared, address)
         if (root := address.get("root")) is not None:
-            from bridge.manifest.states import DEFAULT_WORKSPACE
+            from bridge.manifest.root import DEFAULT_WORKSPACE
 
             self._check_has_state(root, declared.at_field("root"))
             # Another workspace is another deployment, so the key's source changes with it.

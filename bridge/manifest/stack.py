@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.manifest.bindings import Binding, Expand, ExpandEach, bindings_of
-from bridge.manifest.model import Declared, Manifest, Target
+from bridge.manifest.model import Binding, Declared, Expand, ExpandEach, Manifest, Target, bindings_of
 from bridge.manifest.sections import StackSection
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position, Problem

@@ -1,4 +1,4 @@
-"""The formats of `generate-params`, and how to write the four that need no more than the parameters."""
+"""The formats of `generate-params`, how to write the four that hold only parameters, and SAM CLI's quoting."""
 
 import json
 import re
@@ -7,7 +7,6 @@ from pathlib import Path
 
 from bridge.model.problems import Problem, raise_any
 from bridge.parameter_files.model import Data, StackFiles
-from bridge.parameter_files.sam_quoting import FILE_UNQUOTINGS, quoted
 
 PLAIN_FORMATS = ("cli", "deploy", "codepipeline", "sam")
 FORMATS = (*PLAIN_FORMATS, "samconfig", "gitsync")
@@ -17,6 +16,10 @@ NAME = re.compile(r"[A-Za-z0-9_]+")
 
 _FILE_NAMES = {"sam": "params.sam.yaml", "samconfig": "samconfig.toml", "gitsync": "deployment.yaml"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+# SAM CLI unquotes each value once for the file, and once more for the option that names the file.
+FILE_UNQUOTINGS = 2
+_ESCAPE = re.compile(r"""\\(?=[ "'])""")
 
 
 def file_name(format: str) -> str:
@@ -86,3 +89,20 @@ def uncarried(parameters: Mapping[str, str], format: str) -> Iterator[Problem]:
 
 def yaml_string(text: str) -> str:
     return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
+
+
+def quoted(text: str, times: int = 1) -> str:
+    for _ in range(times):
+        text = _ESCAPE.sub(r"\\\\", text)
+        text = f"'{text}'" if _is_wrapped(text) else text
+    return text
+
+
+def unquoted(text: str, times: int = 1) -> str:
+    for _ in range(times):
+        text = _ESCAPE.sub("", text[1:-1] if _is_wrapped(text) else text)
+    return text
+
+
+def _is_wrapped(text: str) -> bool:
+    return text[:1] in ('"', "'") and text[0] == text[-1]

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from bridge import document as nodes
 from bridge.document import Document
 from bridge.model.problems import error, nearest
-from bridge.parameter_files.deploy_options import place_in
 from bridge.parameter_files.formats import yaml_string
 from bridge.parameter_files.model import Data, Destination, FileContent
-from bridge.parameter_files.node_values import is_null, members_of, setting_of, text_in
+from bridge.parameter_files.node_values import is_null, members_of, place_in, setting_of, text_in
 
 _TEMPLATE = "template-file-path"
 

@@ -2,7 +2,7 @@
 
 import re
 
-from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document import Document, Mapping, Node, Scalar, Sequence
 from bridge.model.problems import Position
 from bridge.parameter_files.model import Data, ParameterSetting, unknown_setting
 
@@ -44,3 +44,12 @@ def members_of(mapping: Mapping, *, typed: bool) -> dict[str, Data]:
 
 def is_null(node: Node) -> bool:
     return isinstance(node, Scalar) and node.is_null
+
+
+def place_in(document: Document, options: dict[str, Node]) -> dict[str, ParameterSetting]:
+    """Those that decide where a deploy goes."""
+    return {
+        name: ParameterSetting(at=document.at(options[name]), text=text)
+        for name in ("region", "profile")
+        if (text := text_in(options.get(name)))
+    }

@@ -1,7 +1,7 @@
 """Read the files that a stack's `parameter_file` names, in whichever form each is."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +9,11 @@ from pathlib import Path
 from bridge import document as nodes
 from bridge.document import Document, Mapping, Node, parse_document, read_text
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
-from bridge.parameter_files.formats import NAME
+from bridge.parameter_files.formats import NAME, unquoted
 from bridge.parameter_files.git_sync import deployment_destination, is_deployment_file, read_deployment_file
-from bridge.parameter_files.model import Destination, FileContent, ParameterSetting, StackFiles
-from bridge.parameter_files.name_value_lines import has_name_value_lines, read_lines
+from bridge.parameter_files.model import Destination, FileContent, ParameterSetting, StackFiles, unknown_setting
 from bridge.parameter_files.node_values import data_of, is_null, setting_of, text_in
-from bridge.parameter_files.sam_overrides import OverridesReader, is_respelled
-from bridge.parameter_files.sam_quoting import unquoted
+from bridge.parameter_files.sam_overrides import OverridesReader, is_coerced_by_sam
 from bridge.parameter_files.samconfig import is_samconfig, read_samconfig, sam_destinations
 
 _Pair = tuple[str, ParameterSetting]
@@ -26,6 +24,12 @@ _ITEM_FIELDS = (
     ("ParameterKey", "ParameterValue", "UsePreviousValue"),
     ("parameter_key", "parameter_value", "use_previous_value"),
 )
+
+_LINE = re.compile(r"ParameterKey=([\w.-]+),ParameterValue=(.*)|(?:export[ \t]+)?([\w.-]+)[ \t]*=(.*)")
+_QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)')(?:[ \t]+#.*)?""")
+_SHORTHAND = re.compile(r"""[,\\"']""")
+_COMMENT = re.compile(r"[ \t]#")
+_SEVERAL_PAIRS = re.compile(r"""\S*(?:[ \t]+\w+=(?:"[^"]*"|'[^']*'|(?!["'])\S*))+""")
 
 
 class ParameterFileReader:
@@ -108,8 +112,8 @@ def _parse(path: Path, named_at: Position) -> Document | FileContent:
     text = read_text(path, named_at=named_at)
     if not text.strip():
         raise error("the parameter file is empty", at=Position(path, 1), fix="write its parameters, or {} for none")
-    if has_name_value_lines(text):
-        return FileContent(settings=_once_each(read_lines(text, path)), is_flat=True)
+    if _has_name_value_lines(text):
+        return FileContent(settings=_once_each(_read_lines(text, path)), is_flat=True)
     document = parse_document(text, path)
     raise_any(
         Problem(at=document.at(again), message=f"{again.text} is given twice", fix=f"keep this or line {first.line}")
@@ -153,7 +157,7 @@ def _of_mapping(document: Document, root: Mapping) -> FileContent:
         return _template_configuration(document, root)
     settings = _members(document, root)
     for name, node in root.values.items() if document.path.suffix in (".yaml", ".yml") else ():
-        if is_respelled(node) or unquoted(settings[name].text) != settings[name].text:
+        if is_coerced_by_sam(node) or unquoted(settings[name].text) != settings[name].text:
             settings[name] = replace(settings[name], differs_in_sam=True)
     return FileContent(settings=settings, is_flat=True)
 
@@ -175,3 +179,45 @@ def _template_configuration(document: Document, root: Mapping) -> FileContent:
 
 def _members(document: Document, mapping: Mapping) -> dict[str, ParameterSetting]:
     return {name: setting_of(name, node, document.at(mapping.keys[name])) for name, node in mapping.values.items()}
+
+
+def _has_name_value_lines(text: str) -> bool:
+    first = next(_lines(text), None)
+    return first is None or bool(_LINE.fullmatch(first[1]))
+
+
+def _read_lines(text: str, path: Path) -> list[tuple[str, ParameterSetting]]:
+    found, problems = [], []
+    for number, line in _lines(text):
+        at = Position(path, number)
+        if match := _LINE.fullmatch(line):
+            name = match[1] or match[3]
+            if match[1] and _SHORTHAND.search(match[2]):
+                reason = "has a comma, a quote or a backslash, which AWS CLI's shorthand reads in a way of its own"
+                found.append((name, unknown_setting(name, reason, at, f"write the line as {name}=value")))
+                continue
+            found.append((name, _line_setting(name, match[2] or match[4] or "", at)))
+        else:
+            fix = "write Name=value, or start a comment with #; a value cannot go on in the next line"
+            problems.append(Problem(at=at, message="this line is not Name=value", fix=fix))
+    raise_any(problems)
+    return found
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if (line := line.strip(" \t")) and line[0] not in "#;":
+            yield number, line
+
+
+def _line_setting(name: str, written: str, at: Position) -> ParameterSetting:
+    if (text := written.lstrip(" \t")).startswith(('"', "'")):
+        if match := _QUOTED.fullmatch(text):
+            return ParameterSetting(at=at, text=match[2] or re.sub(r'\\(["\\])', r"\1", match[1] or ""))
+        return unknown_setting(name, "has a quote that does not end with its value", at, "quote the whole value")
+    text = _COMMENT.split(written, maxsplit=1)[0].strip(" \t")
+    if text.endswith((" \\", "\t\\")):
+        return unknown_setting(name, "ends in a backslash, as in a shell command", at, "remove it, or quote the value")
+    if _SEVERAL_PAIRS.fullmatch(text):
+        return unknown_setting(name, "shares its line with another name", at, "give each a line, or quote the value")
+    return ParameterSetting(at=at, text=text)

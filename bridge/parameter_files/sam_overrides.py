@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bridge.document import Document, Mapping, Node, Scalar, Sequence
 from bridge.model.problems import Position, error, shown
+from bridge.parameter_files.formats import quoted, unquoted
 from bridge.parameter_files.model import Data, ParameterSetting, unknown_setting
 from bridge.parameter_files.node_values import is_null, text_in, without_text
-from bridge.parameter_files.sam_quoting import quoted, unquoted
 
 ReadDocument = Callable[[Path, Position], Document]
 
@@ -31,10 +31,10 @@ _SHORTEST_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
-def is_respelled(node: Node) -> bool:
+def is_coerced_by_sam(node: Node) -> bool:
     """Whether SAM CLI, which parses a scalar without quotes and prints it again, gets another text."""
     if isinstance(node, Sequence):
-        return any(map(is_respelled, node.items))
+        return any(map(is_coerced_by_sam, node.items))
     if not isinstance(node, Scalar) or node.style or node.tag or not _TYPED.fullmatch(text := node.text):
         return False
     return not (_SHORTEST_INTEGER.fullmatch(text) or (_DECIMAL.fullmatch(text) and str(float(text)) == text))
@@ -99,7 +99,7 @@ class OverridesReader:
 
 
 def _member(name: str, node: Node, at: Position) -> ParameterSetting:
-    if is_respelled(node):
+    if is_coerced_by_sam(node):
         reason = "is not in quotes, so SAM CLI respells it (true as True, 012 as 12)"
         return unknown_setting(name, reason, at, "put the value that you mean in quotes")
     texts = [text_in(item) for item in (node.items if isinstance(node, Sequence) else [node]) if not is_null(item)]

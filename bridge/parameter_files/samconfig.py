@@ -10,9 +10,8 @@ from bridge import document as nodes
 from bridge.document import Document, Node
 from bridge.model.paths import relative_path
 from bridge.model.problems import error, nearest
-from bridge.parameter_files.deploy_options import place_in
 from bridge.parameter_files.model import Data, Destination, FileContent
-from bridge.parameter_files.node_values import data_of, is_null, text_in
+from bridge.parameter_files.node_values import data_of, is_null, place_in, text_in
 from bridge.parameter_files.sam_overrides import OverridesReader, ReadDocument, in_working_folder, override_item
 
 Table = dict[str, Data]

@@ -1,28 +1,40 @@
-"""From script files and values to the bytes that EC2 takes, the same on every machine."""
+"""Turn script files and values into the bytes that EC2 takes, the same on every machine.
+
+A script that would not run as it is written is refused, and so is a lock entry that its inputs would not give.
+"""
 
 import base64
+import hashlib
 import re
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.document import read_text
+from bridge import document
+from bridge.document import Scalar, read_text
+from bridge.document.yaml_tree import parse_yaml
+from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
+from bridge.userdata import layers, mime
+from bridge.userdata.cloud_config import MERGE_HEADER, merge_problems, yaml_documents
 from bridge.userdata.decode import decode
-from bridge.userdata.documents import yaml_documents
 from bridge.userdata.filling import PLACEHOLDER, Lists, fill
-from bridge.userdata.kinds import is_windows, part_type
-from bridge.userdata.merging import MERGE_HEADER, merge_problems
+from bridge.userdata.kinds import is_windows, part_type, yaml_fault
 from bridge.userdata.mime import looks_like_mime
-from bridge.userdata.script_checks import script_problems
 
 EC2_LIMIT = 16 * 1024  # bytes, before base64
 BOUNDARY = "PARAMBRIDGE-PART"
 
 _MEANT_AS_PLACEHOLDER = re.compile(r"(?i)\{\{-?\s*bridge\s*\.")
 _GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\xff"  # no name, no time, no operating system
+
+_CR_IN_FIRST_LINE = re.compile(r"[^\n]*\r[^\r\n]")
+_SPACE_BEFORE_SHEBANG = re.compile(r"\s+#!")
+_LATE_START = re.compile(r"(?:(?:#[^\n]*|---|[ \t]*)\n)+?(#cloud-config[ \t]*(?:\n|\Z)|#! ?/)")
+
+_GZIP = 16 + zlib.MAX_WBITS
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -131,3 +143,80 @@ def _gzip(data: bytes) -> bytes:
     """`gzip.compress` writes a header that varies with the version of Python and the platform."""
     deflate = zlib.compressobj(9, zlib.DEFLATED, -zlib.MAX_WBITS)
     return _GZIP_HEADER + deflate.compress(data) + deflate.flush() + struct.pack("<II", zlib.crc32(data), len(data))
+
+
+def script_problems(path: Path, body: str, *, is_part: bool) -> list[Problem]:
+    """`body` has its values in. Each message names the file, since Terraform shows no position."""
+    name, start = path.name, Position(path, 1)
+    if layers.looks_like_base64(body.encode()):
+        fix = "keep the script itself in the file; `parambridge userdata decode --show-sensitive FILE` prints it"
+        return [Problem(at=start, message=f"{name} is already base64, so it would be encoded twice", fix=fix)]
+    if is_part and is_windows(body):
+        fix = "give `user_data` this one file, not a list"
+        return [Problem(at=start, message="Windows does not read a script that is a MIME part", fix=fix)]
+    if _CR_IN_FIRST_LINE.match(body) and not is_windows(body):
+        message = f"{name} has CR line ends, which Linux does not take for the end of a line"
+        return [Problem(at=start, message=message, fix="save it with LF or CRLF line ends")]
+    if _SPACE_BEFORE_SHEBANG.match(body):  # cloud-init takes it for a script, and then cannot start it
+        message = f"Linux would not run {name}, which has an empty line or a space before its #!"
+        return [Problem(at=start, message=message, fix="make #! the first two characters")]
+    if part_type(body) is None and (late := _LATE_START.match(body)):
+        at = Position(path, body.count("\n", 0, late.start(1)) + 1)
+        message = f"cloud-init would ignore {name}, since only its first line can say what kind of script it is"
+        return [Problem(at=at, message=message, fix="make this line the first")]
+    if is_part and part_type(body) is None:
+        fix = "start it with #!, #cloud-config, #cloud-boothook, #include or `## template: jinja`"
+        return [Problem(at=start, message="the first line does not say what kind of part this is", fix=fix)]
+    if fault := yaml_fault(body):
+        message = f"cloud-init would ignore the cloud-config: line {fault.line} of {name} is {fault.reason}"
+        return [Problem(at=Position(path, fault.line), message=message, fix="correct the YAML there")]
+    fix = "correct it, or list the parts under `user_data`, each in a file of its own"
+    faults = [Problem(at=start, message=f"{name}: {message}", fix=fix) for message in _mime_faults(body)]
+    return faults or list(_lost_settings(path, body))
+
+
+def _mime_faults(body: str) -> list[str]:
+    if not mime.looks_like_mime(body.encode()):
+        return []
+    try:
+        # AWS's own examples end in a boundary that does not close, and every part runs.
+        return [warning for warning in decode(body).warnings if warning != mime.LEFT_OPEN]
+    except BridgeError as cause:
+        return [problem.message for problem in cause.problems]
+
+
+def _lost_settings(path: Path, body: str) -> Iterator[Problem]:
+    at = Position(path, 1)
+    for each in yaml_documents(body):
+        if each.is_cloud_config and not each.is_template and not yaml_fault(each.text, "text/cloud-config"):
+            root, duplicates = parse_yaml(each.text, path)
+            if not (isinstance(root, document.Mapping) or (isinstance(root, Scalar) and root.is_null)):
+                message = f"cloud-init would ignore the cloud-config of {path.name}, which is not a mapping"
+                yield Problem(at=at, message=message, fix="write settings such as `runcmd:` at its top level")
+            for first, second in duplicates:
+                message = f"lines {first.line} and {second.line} of the cloud-config of {path.name} have the same key"
+                yield Problem(at=at, message=f"{message}, and cloud-init would drop the first", fix="join the two")
+
+
+def fits_input(address: Address, entry: Entry) -> bool:
+    """Whether its text has the hash in `input`, and its bytes, by whichever zlib, unpack to that text alone."""
+    if not isinstance(entry.value, str):
+        return False
+    try:
+        text = entry.value.encode()
+        is_gzipped = address.get("gzip") is not None
+        if is_gzipped and not _unpacks_to(entry.base64 or "", text):
+            return False
+    except (ValueError, zlib.error):
+        return False
+    digest = "sha256:" + hashlib.sha256(text).hexdigest()
+    return entry == Entry(type="UserData", value=entry.value, input=digest, base64=entry.base64 if is_gzipped else None)
+
+
+def _unpacks_to(encoded: str, text: bytes) -> bool:
+    packed = base64.b64decode(encoded)
+    if base64.b64encode(packed).decode() != encoded or len(packed) > EC2_LIMIT:
+        return False
+    unpacker = zlib.decompressobj(_GZIP)
+    # cloud-init would also run a second gzip member, so nothing may follow the first.
+    return unpacker.decompress(packed, len(text) + 1) == text and unpacker.eof and not unpacker.unused_data

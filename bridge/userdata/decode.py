@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from bridge.model.problems import BridgeError, error
 from bridge.userdata import layers, mime
-from bridge.userdata.cloud_config import yaml_fault
-from bridge.userdata.kinds import part_type
+from bridge.userdata.kinds import part_type, yaml_fault
 from bridge.userdata.layers import GZIP_MAGIC, MAX_UNPACKED_BYTES, LayerError
 
 MAX_LAYERS = 10

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import yaml
 
 from bridge.model.problems import Position, Problem, error, raise_any
-from bridge.userdata.cloud_config import yaml_fault
-from bridge.userdata.documents import YamlDocument, yaml_documents
+from bridge.userdata.cloud_config import YamlDocument, yaml_documents
+from bridge.userdata.kinds import yaml_fault
 
 PLACEHOLDER = re.compile(r"\{\{[ \t]*bridge\.([A-Za-z][A-Za-z0-9_]*)[ \t]*\}\}")
 MAX_TEXT = 2**20  # characters; no real script of this length fits EC2's limit, even gzipped

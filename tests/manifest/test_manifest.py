@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from bridge.manifest import Target, load
 from bridge.manifest.json_schema import json_schema
+from bridge.manifest.names import substitute
 from bridge.manifest.scope import Scope
-from bridge.manifest.variables import substitute
 from bridge.model.problems import BridgeError
 from tests.support.manifests import write_manifest
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.manifest import load
+from bridge.manifest.names import parameter_name_problem
 from bridge.manifest.secrecy import Secrecy
-from bridge.manifest.ssm_names import parameter_name_problem
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 from tests.support.manifests import write_manifest
