@@ -1,9 +1,9 @@
-"""Which profile each environment is read with, and which must name their `account`."""
+"""Decide which profile each environment is read with, and which environments must name their `account`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 
-from bridge.adoption.keys import DraftKey, name_of
+from bridge.adoption.keys import DraftKey, source_name_in
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets
@@ -13,7 +13,7 @@ Credentials = Mapping[str, Mapping[str, str]]  # by environment, its `profile` a
 
 
 def sam_profiles(stacks: Sequence[StackNeeds], env: str) -> set[str | None]:
-    """Those that the environment's stacks are deployed with. None stands for the shell's credentials."""
+    """The profiles that SAM deploys the environment's stacks with. None stands for the shell's credentials."""
     return {
         deployment.profile for stack in stacks for target, deployment in stack.deployments.items() if target.env == env
     }
@@ -27,14 +27,14 @@ def environment_credentials(
     profiles = {env: sam_profiles(stacks, env) for env in targets.regions if env not in with_roots}
     return {
         **of_roots,
-        **{env: {"profile": one} for env, its in profiles.items() if len(its) == 1 for one in its if one},
+        **{env: {"profile": name} for env, names in profiles.items() if len(names) == 1 for name in names if name},
     }
 
 
 def accounts_needed(
     keys: Sequence[DraftKey], stacks: Sequence[StackNeeds], targets: Targets, credentials: Credentials
 ) -> dict[str, str]:
-    """Why, by environment."""
+    """The environments that must name their `account`, each with the reason."""
     sources = {env: set(_sources(keys, stacks, env)) for env in targets.regions}
     names = {env: set(_deployed_names(stacks, env)) for env in targets.regions}
     reasons: dict[str, str] = {}
@@ -52,10 +52,10 @@ def accounts_needed(
 
 
 def _sources(keys: Sequence[DraftKey], stacks: Sequence[StackNeeds], env: str) -> Iterator[tuple[str, str]]:
-    """Those whose values depend on whose credentials read them."""
+    """The sources that an environment reads whose values depend on whose credentials read them."""
     addresses = (key.sources[env] for key in keys if env in key.sources)
     found = [
-        name_of(env, address.kind, address.name)
+        source_name_in(env, address.kind, address.name)
         for address in addresses
         if not any(map(address.get, ("profile", "role_arn", "state"))) and "self" in (address.get("owners") or "self")
     ]

@@ -1,9 +1,9 @@
-"""Which of the sources that a repository reads may hold credentials, as far as its files tell."""
+"""Tell which of the sources that a repository reads may hold credentials, as far as its files tell."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bridge.adoption.keys import DraftKey, SourceName, name_of
+from bridge.adoption.keys import DraftKey, SourceName, source_name_in
 from bridge.adoption.roots.lookups import RootLookups, with_usable_uses
 from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets
@@ -20,6 +20,8 @@ _VALUES = ("value", "insecure_value", "values", "outputs", None)  # None where t
 
 
 class SuspectedCredentials:
+    """The sources whose names or uses suggest that they hold a credential, each with the reason."""
+
     def __init__(self, stacks: Sequence[StackNeeds], roots: Sequence[RootLookups], targets: Targets) -> None:
         self._targets = targets
         scopes = {root: next(iter(root.scopes.values())) for root in roots if root.converted}
@@ -33,7 +35,10 @@ class SuspectedCredentials:
         return self._reasons.get(self._name(env, address))
 
     def without_unmarkable(self, root: RootLookups) -> RootLookups:
-        """Only a single parameter can be `sensitive` and still be read at its locked version. The rest stay."""
+        """Leave unconverted the look-ups that may read a credential, and whose keys cannot be marked as such.
+
+        Only a single parameter can be `sensitive` and still be read at its locked version.
+        """
         return replace(
             root, lookups=[lookup if lookup.failure else self._safe(root, lookup) for lookup in root.lookups]
         )
@@ -78,7 +83,8 @@ class SuspectedCredentials:
         return next((f"/{name} is below its path" for name in names if start.holds(f"/{name}")), None)
 
     def _of_roots(self, roots: Sequence[RootLookups]) -> Iterator[tuple[str, Address, str | None]]:
-        for root, lookup in ((found, one) for found in roots for one in found.converted):
+        converted = [(root, lookup) for root in roots for lookup in root.converted]
+        for root, lookup in converted:
             for instance, by_env in lookup.addresses.items():
                 for env, address in (pair for pair in by_env.items() if pair[1].is_parameter):
                     fed = (self._why_use(root, lookup, use) for use in lookup.uses if use.may_read(instance.key))
@@ -86,11 +92,11 @@ class SuspectedCredentials:
                     yield env, address, next(filter(None, fed), named)
 
     def _name(self, env: str, address: Address) -> SourceName:
-        return name_of(env, address.kind, self._targets.fill(address.name, env))
+        return source_name_in(env, address.kind, self._targets.fill(address.name, env))
 
 
 def credential_question(key: DraftKey) -> str:
-    """For an output, which cannot be `sensitive`."""
+    """The warning for an output that may be a credential, since an output cannot be `sensitive`."""
     return f"{key.name} may be a credential, so `lock` will stop: {readable(key.credential or '')}"
 
 
@@ -107,7 +113,7 @@ def _label(lookup: Lookup, instance: Instance) -> str:
 
 
 def _why_name(address: Address) -> str | None:
-    """A path such as /app/secrets says so of whatever is below it."""
+    """Why the source's name suggests a credential. A path such as /app/secrets does so for all that is below it."""
     if address.is_path:
         return why_credential(f"{address.name}/any") and f"the path {address.name} says so"
     return why_credential(address.name)

@@ -2,7 +2,7 @@
 
 from bridge.adoption.accounts import accounts_needed, environment_credentials
 from bridge.adoption.credentials import SuspectedCredentials
-from bridge.adoption.keys import ConsumerKind, DraftKey, SourceName, ValueReader, make_keys, name_of
+from bridge.adoption.keys import ConsumerKind, DraftKey, SourceName, ValueReader, make_keys, source_name_in
 from bridge.adoption.repository import Repository
 from bridge.adoption.roots.lookups import root_lookups
 from bridge.adoption.roots.root_needs import RootKeys, RootNeeds
@@ -15,6 +15,8 @@ from bridge.terraform.lookups.written_sources import WrittenSources
 
 
 class ManifestDraft:
+    """The keys, stacks, roots and credentials of the new manifest. Its text, the report and `--verify` read this."""
+
     def __init__(self, repository: Repository, problems: list[Problem]) -> None:
         self.repository, self.targets = repository, repository.targets
         # What templates read is compared only with roots, and between environments.
@@ -30,9 +32,9 @@ class ManifestDraft:
         read_by_stacks = {name for stack in self.stacks for name in stack.reads}
         self.root_needs = RootNeeds(found, self.targets, repository.top, read_by_stacks)
         every = [need for stack in self.stacks for need in stack.needs.values()]
-        every += (need for its in self.root_needs.of.values() for need in its.values())
+        every += (need for needs in self.root_needs.by_lookup.values() for need in needs.values())
         self.keys = make_keys(every, {name for stack in self.stacks for name in stack.reserved}, self.targets)
-        for key in (key for key in self.keys if "sensitive" in spec_of(key.source).fields):
+        for key in (key for key in self.keys if spec_of(key.source).takes_sensitive):
             reasons = (suspects.why(env, address) for env, address in key.sources.items())
             key.credential = next(filter(None, reasons), None if key.source.is_path else why_credential(key.name))
         self.credentials = environment_credentials(self.stacks, found, self.root_needs.credentials, self.targets)
@@ -40,7 +42,7 @@ class ManifestDraft:
         self.key_of = {need: key for key in self.keys for need in key.needs}
         self.shared = {key: readers for key in self.keys if (readers := self._readers_in_both_tools(key))}
         secure = {name for stack in self.stacks for name, read in stack.reads.items() if read.is_secure} | {
-            name_of(scope.env, SSM, self.targets.fill(name, scope.env))
+            source_name_in(scope.env, SSM, self.targets.fill(name, scope.env))
             for root in found
             for scope in root.scopes.values()
             for name in WrittenSources(scope).secure_strings()
@@ -49,8 +51,8 @@ class ManifestDraft:
         self.roots = [
             RootKeys(
                 found=root,
-                of={
-                    lookup: {read: self.key_of[need] for read, need in self.root_needs.of[lookup].items()}
+                by_lookup={
+                    lookup: {read: self.key_of[need] for read, need in self.root_needs.by_lookup[lookup].items()}
                     for lookup in root.converted
                 },
                 secrets=secrets,
@@ -76,4 +78,4 @@ class ManifestDraft:
 
 
 def _names(key: DraftKey) -> set[SourceName]:
-    return {name_of(env, address.kind, address.name) for env, address in key.sources.items()}
+    return {source_name_in(env, address.kind, address.name) for env, address in key.sources.items()}

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from bridge.adoption.names import key_name
 from bridge.adoption.targets import Targets, with_env
-from bridge.manifest.key_names import KEY
 from bridge.manifest.loading import BINDING_FIELDS
+from bridge.manifest.names import KEY
 from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
 from bridge.model.problems import Position
@@ -24,6 +24,8 @@ class ConsumerKind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class ValueReader:
+    """The stack or root that needs a value, and the line that shows it."""
+
     kind: ConsumerKind
     name: str
     at: Position
@@ -45,6 +47,8 @@ class NeededValue:
 
 @dataclass(eq=False, slots=True)
 class DraftKey:
+    """A key of the new manifest, with the parameters and look-ups that it serves."""
+
     name: str = ""
     sources: dict[str, Address] = field(default_factory=dict)  # by environment, with the target filled in
     needs: list[NeededValue] = field(default_factory=list)
@@ -62,7 +66,7 @@ def matching_keys(name: str) -> set[str]:
 
 
 def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[DraftKey]:
-    """No key gets a `reserved` name: those would bind parameters that keep their defaults."""
+    """Merge the needs into keys, and name them. A `reserved` name would bind a parameter that keeps its default."""
     keys = _merged(needs, targets)
     taken: set[str] = set()
     paths: list[str] = []
@@ -144,10 +148,12 @@ def _candidates(key: DraftKey) -> Iterator[str]:
 
 
 class SourceName(NamedTuple):
+    """A source in one environment, spelled so that what stacks and roots read can be compared."""
+
     env: str
     kind: str
     name: str  # in one spelling
 
 
-def name_of(env: str, kind: str, name: str) -> SourceName:
+def source_name_in(env: str, kind: str, name: str) -> SourceName:
     return SourceName(env, kind, bare_parameter_name(name) if kind in (SSM, SSM_PATH) else name)

@@ -14,11 +14,11 @@ from bridge.adoption.yaml_text import (
     EnvVariables,
     comment_text,
     fields,
+    first_few,
     flow_list,
     flow_mapping,
     readable,
     scalar,
-    some,
 )
 from bridge.model.naming_conventions import looks_like_production
 
@@ -50,15 +50,15 @@ def render_manifest(draft: ManifestDraft) -> str:
 
 
 def _key_groups(draft: ManifestDraft) -> dict[str, dict[DraftKey, str]]:
-    """By heading, each key and its comment."""
+    """The keys under each heading, each with its comment."""
     groups: dict[str, dict[DraftKey, str]] = {}
     for key, readers in draft.shared.items():
-        comment = some(list(dict.fromkeys(map(str, readers))))
+        comment = first_few(list(dict.fromkeys(map(str, readers))))
         groups.setdefault("Read by both CloudFormation and Terraform", {})[key] = comment
     for key in draft.keys:
         if key not in draft.shared:
             first, *others = dict.fromkeys(str(need.reader) for need in key.needs)
-            groups.setdefault(f"For {first}", {})[key] = f"also {some(others)}" if others else ""
+            groups.setdefault(f"For {first}", {})[key] = f"also {first_few(others)}" if others else ""
     return groups
 
 

@@ -1,4 +1,4 @@
-"""Names for stacks, roots and keys."""
+"""Make up the names of stacks, roots and keys from paths and labels."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The report of `init`, as records."""
+"""Gather the report of `init` as records, which cli/formatters/init.py prints."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +22,8 @@ from bridge.terraform.lookups.reasons import Reason
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StackReport:
+    """One row of the report's table of stacks."""
+
     name: str
     template: Path  # for a CDK app, its assembly
     environments: Sequence[str]
@@ -39,7 +41,7 @@ class SharedKey:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LookupCounts:
-    """Data sources, each counted once, however many roots reach it."""
+    """How many data sources were found and converted. Each counts once, however many roots reach it."""
 
     found: int
     named: int  # the files determine what they read
@@ -50,6 +52,8 @@ class LookupCounts:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class InitReport:
+    """The new manifest's text, and all that `init` reports about it."""
+
     path: Path
     manifest: str
     targets: Mapping[str, Sequence[str]]
@@ -75,7 +79,7 @@ def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]
             reasons.setdefault(lookup.block, why.reason)
     blocks = {lookup.block for lookup in lookups}
     with_blanks = {lookup.block for lookup in lookups if draft.root_needs.blanks_of(lookup)}
-    roots_in = Counter(env for root in draft.roots if root.of for env in root.found.envs)
+    roots_in = Counter(env for root in draft.roots if root.by_lookup for env in root.found.envs)
     return InitReport(
         path=draft.repository.top / FILE_NAME,
         manifest=manifest,
@@ -105,7 +109,7 @@ def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]
 
 def _provider_problems(root: RootKeys, needs: RootNeeds) -> Iterator[Problem]:
     provider = root.found.root.provider
-    addresses = (address for lookup in root.of if not lookup.is_aliased for address in addresses_of(lookup))
+    addresses = (address for lookup in root.by_lookup if not lookup.is_aliased for address in addresses_of(lookup))
     if (
         provider
         and names_credentials(provider)
@@ -115,7 +119,7 @@ def _provider_problems(root: RootKeys, needs: RootNeeds) -> Iterator[Problem]:
         yield Problem(
             message=message, at=provider.at, fix="if it does, set `role_arn` or `profile` on each environment"
         )
-    blanks = {name: lookup for lookup in reversed([*root.of]) for name in needs.blanks_of(lookup)}
+    blanks = {name: lookup for lookup in reversed([*root.by_lookup]) for name in needs.blanks_of(lookup)}
     for name, lookup in blanks.items():
         message = f"the files do not give {name}, which is part of the credentials of this look-up's provider"
         yield Problem(

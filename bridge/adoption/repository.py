@@ -19,7 +19,7 @@ _PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class GivenTargets:
-    """Targets to add to those that the files name."""
+    """The targets that the user adds to those that the files name."""
 
     envs: Sequence[str] = ()
     regions: Sequence[str] = ()  # of every environment
@@ -28,6 +28,8 @@ class GivenTargets:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Repository:
+    """The stacks, roots and targets that were found below one folder."""
+
     top: Path
     files: FoundFiles
     env_names: EnvNames
@@ -66,11 +68,11 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
                 consumer.regions(env) if isinstance(consumer, FoundStack) else consumer.regions(env, found)
             )
     by_env = {
-        env: tuple(dict.fromkeys([*given.own_regions.get(env, given.regions), *sorted(its)]))
-        for env, its in found.items()
+        env: tuple(dict.fromkeys([*given.own_regions.get(env, given.regions), *sorted(regions)]))
+        for env, regions in found.items()
     }
-    placeholder = next((its[0] for its in by_env.values() if its), _PLACEHOLDER_REGION)
-    if without_region := [env for env, its in by_env.items() if not its]:
+    placeholder = next((regions[0] for regions in by_env.values() if regions), _PLACEHOLDER_REGION)
+    if without_region := [env for env, regions in by_env.items() if not regions]:
         unknown = ", ".join(without_region)
         message = f"no file names a region for {unknown}, so the manifest has the placeholder {placeholder}"
         fix = "edit `environments`, or run init again with --force and --region"
@@ -84,9 +86,9 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
         has_templates=stack_search.has_templates,
         code=root_search.code,
         targets=Targets(
-            {env: its or (placeholder,) for env, its in by_env.items()},
+            {env: regions or (placeholder,) for env, regions in by_env.items()},
             private=frozenset(private),
-            regions_from_files=frozenset(env for env, its in found.items() if its.difference(given.regions)),
+            regions_from_files=frozenset(env for env, regions in found.items() if regions.difference(given.regions)),
             placeholder_env=placeholder_env,
         ),
         without_region=without_region,
@@ -94,6 +96,6 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
 
 
 def _private_envs(roots: Sequence[AnyRoot]) -> dict[str, None]:
-    """Workspaces with a prefix, in their roots' order."""
+    """The names of the workspaces that have a prefix, in their roots' order."""
     prefixed = (root for root in roots if isinstance(root, FoundRoot) and root.workspaces and root.workspaces.prefix)
     return dict.fromkeys(env for root in prefixed for env in root.own_envs)

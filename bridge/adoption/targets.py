@@ -21,6 +21,8 @@ _VARIABLE = re.compile(f"({OPEN}.*?{CLOSE})")
 
 @dataclass(frozen=True, slots=True)
 class Targets:
+    """The environments of the new manifest, with their regions."""
+
     regions: Mapping[str, tuple[str, ...]]  # by environment
     private: frozenset[str] = frozenset()  # workspaces with a prefix, which only their own roots are in
     regions_from_files: frozenset[str] = frozenset()  # environments with a region that some file names
@@ -28,7 +30,7 @@ class Targets:
 
     @property
     def common(self) -> "Targets":
-        """Those of a stack or a root that names no environment."""
+        """The targets of a stack or a root that names no environment."""
         regions = {env: regions for env, regions in self.regions.items() if env not in self.private}
         return replace(self, regions=regions, private=frozenset())
 

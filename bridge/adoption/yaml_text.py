@@ -41,7 +41,7 @@ def list_field(name: str, items: Sequence[str]) -> str:
     return line if len(line) <= 120 else f"    {name}:" + "".join(f"\n      - {scalar(item)}" for item in items)
 
 
-def some(names: Sequence[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
     return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
 
 
@@ -70,7 +70,7 @@ def _printable(text: str) -> str:
 
 
 class EnvVariables:
-    """The `vars` that the manifest's environments need."""
+    """The `vars` that the manifest's environments need, for fields whose values differ by environment."""
 
     def __init__(self, targets: Targets) -> None:
         self._targets = targets

@@ -13,14 +13,16 @@ from bridge.adoption.verify.roots import compare_roots
 from bridge.adoption.verify.stacks import compare_stacks
 from bridge.document import parse_document
 from bridge.manifest import Manifest
-from bridge.manifest.fields import REGION as REGION_NAME
 from bridge.manifest.loading import FILE_NAME, from_document, load
+from bridge.manifest.names import REGION as REGION_NAME
 from bridge.model.naming_conventions import ENV_NAME
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown
 from bridge.output.writer import writing
 
 
 class Initialised(NamedTuple):
+    """The report on a new manifest, and how that manifest compares with the repository's files."""
+
     adoption: InitReport
     comparisons: list[Comparison]
 

@@ -105,14 +105,17 @@ class EnvNames:
         self._spellings = {name.lower(): name for name in reversed([*self.given, *USUAL_ENVS, *valid])}
 
     def spelling(self, name: str | None) -> str | None:
-        """A name such as not-prod is an environment of its own, however it is spelled."""
+        """The environment that a word names, if any. A name such as not-prod is one of its own, however spelled."""
         if _NOT_PRODUCTION.fullmatch(lower := (name or "").lower()):
             lower = re.sub(r"[. ]+", "-", lower)
             return self._spellings.get(lower, lower)
         return self._spellings.get(lower)
 
     def of_file(self, path: Path, declared: str | None, *, without: str = "") -> str | None:
-        """The path comes first, so that prod.json and prod.tfvars match even if one declares "production"."""
+        """The environment that a file is for: by its path, or else the one that it declares.
+
+        The path comes first, so that prod.json and prod.tfvars match even if one declares "production".
+        """
         for part in reversed(path.parts):
             text = as_word(without.lower()).sub(" ", part.lower()) if without else part.lower()
             found = [word for word in self._spellings if word in text and as_word(word).search(text)]

@@ -23,6 +23,8 @@ _NOT_UTF8 = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FoundFiles:
+    """A repository's files, sorted by whether git ignores them."""
+
     kept: list[Path]
     ignored: list[Path]  # by git; of the folders that it ignores whole, only their .tfvars files
     ignored_folders: list[Path]
@@ -30,7 +32,7 @@ class FoundFiles:
 
 
 def find_files(top: Path, problems: list[Problem]) -> FoundFiles:
-    """What cannot be listed is added to `problems`."""
+    """List the files below a folder. A folder or a name that cannot be read is added to `problems`."""
     ignored: set[Path] = set()
     git_failure = None
     try:
@@ -83,7 +85,7 @@ def files_within(ignored_folders: Iterable[Path]) -> Iterator[Path]:
 
 
 def _is_lock_or_snapshot(path: Path) -> bool:
-    """Both look like parameter files, and would have the manifest compared with its own values."""
+    """Whether the file is a lock or a snapshot. Both look like parameter files, but hold the manifest's own values."""
     if path.suffix != ".json" or not path.is_file():
         return False
     try:
@@ -95,7 +97,7 @@ def _is_lock_or_snapshot(path: Path) -> bool:
 
 
 def _searched(folders: Collection[str]) -> list[str]:
-    """A folder named `build` holds output, unless it stands among environments."""
+    """The subfolders to look in. One named `build` holds output, unless it stands among environments."""
     is_among_envs = not (set(USUAL_ENVS) - set(OFTEN_NOT_ENVIRONMENTS)).isdisjoint(folders)
     skipped = _SKIPPED_FOLDERS if is_among_envs else (*_SKIPPED_FOLDERS, BUILD)
     return sorted(folder for folder in folders if not folder.startswith(".") and folder not in skipped)

@@ -23,7 +23,7 @@ def call(arguments):
 
 
 def sensitive(made):
-    return [key for key, each in made.manifest.keys["dev"].items() if each.spec.given.get("sensitive")]
+    return [key for key, each in made.manifest.keys["dev"].items() if getattr(each.spec, "sensitive", None)]
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ _DECLARATIONS = {
 
 
 class QueryBlocks:
+    """One root's calls of the `parameters` module, or its `external` data source, with what they need declared."""
+
     def __init__(self, root: RootKeys, *, shares_envs: bool) -> None:
         """`shares_envs` says that another root reads keys in one of its environments."""
         self._keys, self._root, self._shares_envs = root, root.found.root, shares_envs
@@ -35,11 +37,11 @@ class QueryBlocks:
 
     @property
     def modules_folder(self) -> Path:
-        """Terragrunt copies only a unit's package to its cache, so the modules must be inside that."""
+        """The folder for the packaged modules. Terragrunt copies only a unit's package, so they must be inside that."""
         root = self._root
         if not isinstance(root, FoundUnits):
             return root.top / MODULES_FOLDER
-        packages = (found.unit.package or root.module.folder for units in root.units.values() for found in units)
+        packages = (member.unit.package or root.module.folder for units in root.units.values() for member in units)
         innermost = max(packages, key=lambda package: len(package.parts))
         return (root.top if root.top.is_relative_to(innermost) else innermost) / MODULES_FOLDER
 
@@ -63,10 +65,10 @@ class QueryBlocks:
         return "\n\n".join([*self._declarations, "\n".join([*lines, *_aligned(self._arguments, "    "), "  }", "}"])])
 
     def unit_inputs(self) -> Mapping[Path, str]:
-        """By a unit's folder, the input to add. The code runs in a cache, from where it cannot find the manifest."""
+        """The input to add to each unit, by its folder. The code runs in a cache, where it cannot find the manifest."""
         inputs = {}
         for env, units in self._root.units.items() if isinstance(self._root, FoundUnits) else ():
-            for folder in (found.unit.folder for found in units):
+            for folder in (member.unit.folder for member in units):
                 manifest = quoted("/" + Path(os.path.relpath(self._root.top / FILE_NAME, folder)).as_posix())
                 members = {
                     "manifest": '"${get_terragrunt_dir()}' + manifest[1:],
@@ -82,7 +84,7 @@ class QueryBlocks:
 
     @cached_property
     def _arguments(self) -> dict[str, str]:
-        if all(map(self._is_early, self._keys.of)):
+        if all(map(self._is_early, self._keys.by_lookup)):
             return self._without_provider
         account = {"account": _ACCOUNT} if self._needs_account_guard() else {}
         return self._without_provider | {"region": self._without_provider.get("region", _REGION)} | account
@@ -103,10 +105,10 @@ class QueryBlocks:
 
     @cached_property
     def _has_two(self) -> bool:
-        return self._arguments != self._without_provider and any(map(self._is_early, self._keys.of))
+        return self._arguments != self._without_provider and any(map(self._is_early, self._keys.by_lookup))
 
     def _is_early(self, lookup: Lookup) -> bool:
-        """Whether the default provider's settings depend on it. One that uses that provider cannot be."""
+        """Whether the default provider's settings depend on the look-up, which then cannot use that provider."""
         is_apart = lookup.is_aliased or lookup.block.labels[0] == "terraform_remote_state"
         return is_apart and (*lookup.calls, lookup.block)[0] in self._before_provider
 
@@ -120,7 +122,7 @@ class QueryBlocks:
         has_own = names_credentials(self._root.provider)
         return (has_own or self._shares_envs or isinstance(self._root, FoundUnits)) and any(
             not any(map(address.get, ("state", *CREDENTIALS)))
-            for lookup, keys in self._keys.of.items()
+            for lookup, keys in self._keys.by_lookup.items()
             if not (lookup.is_aliased and has_own)
             for key in keys.values()
             for env, address in key.sources.items()

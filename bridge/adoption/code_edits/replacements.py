@@ -37,6 +37,8 @@ _OUTPUT_STAYS = "this output may be a credential, so it gets no key: keep the da
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Replacement:
+    """One use of a data source, and the expression that takes its place. With none, the use stays."""
+
     at: Position
     old: str
     new: str | None = None
@@ -56,14 +58,16 @@ class VersionArgument:
 
 
 class LookupEdits:
-    """For the instances of a data source within one instance of its module."""
+    """The edits for the instances of a data source within one instance of its module."""
 
     def __init__(
         self, root: RootKeys, lookup: Lookup, module_keys: tuple[InstanceKey, ...], queries: QueryBlocks
     ) -> None:
         self._root, self._lookup, self._queries, self._module = root, lookup, queries, queries.module_of(lookup)
         self._type = lookup.block.labels[0]
-        self._reads = {read: key for read, key in root.of[lookup].items() if read.instance.module_keys == module_keys}
+        self._reads = {
+            read: key for read, key in root.by_lookup[lookup].items() if read.instance.module_keys == module_keys
+        }
         self._passing = f"pass it in through {lookup.module_path(module_keys)}" if lookup.calls else None
         self._secret_module = "secret_" + next(iter(self._reads.values())).name
         self.rows = {use: self._row(use) for use in lookup.uses}
@@ -107,7 +111,7 @@ class LookupEdits:
 
     @property
     def _is_single(self) -> bool:
-        """Whether it has exactly one instance, in every environment."""
+        """Whether the data source has exactly one instance, in every environment."""
         instances = {read.instance for read in self._reads}
         return len(instances) == 1 and len(self._lookup.addresses[instances.pop()]) == len(self._root.found.envs)
 
@@ -157,7 +161,10 @@ class LookupEdits:
         return any(key in self._root.secrets and use.may_read(read.instance.key) for read, key in self._reads.items())
 
     def _from_secret_module(self, use: LookupUse) -> str | None:
-        """Its value is ephemeral, and the module is called from the root, with the root's providers."""
+        """The expression that reads the secret through the `secret` module, if the use allows that.
+
+        That module's value is ephemeral, and it is called from the root, with the root's providers.
+        """
         lookup = self._lookup
         if use.attribute not in ("value", "secret_string") or use.after_splat is not None or use.is_in_try:
             return None
@@ -205,12 +212,16 @@ class LookupEdits:
 
 
 class Deletion(NamedTuple):
+    """A data source that nothing uses once the replacements are made."""
+
     at: Position
     data_source: str
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RootEdits:
+    """Everything to paste, replace and delete in one root."""
+
     name: str
     folder: Path  # of its code
     keys: Sequence[str] = ()  # with none, the root is not in the manifest and has nothing below
@@ -224,18 +235,18 @@ class RootEdits:
 
 
 def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> RootEdits:
-    """`left` are the data sources that this root or another still needs."""
+    """Gather a root's edits. `left` are the data sources that this root or another still needs."""
     name, folder = root.found.root.name, root.found.root.module.folder
-    if not root.of:
+    if not root.by_lookup:
         return RootEdits(name=name, folder=folder)
     queries = QueryBlocks(root, shares_envs=shares_envs)
     edits = [
         (lookup, LookupEdits(root, lookup, module_keys, queries))
-        for lookup in root.of
+        for lookup in root.by_lookup
         for module_keys in dict.fromkeys(instance.module_keys for instance in lookup.addresses)
     ]
     kept = {lookup.block for lookup, edit in edits if edit.is_kept or lookup.block in left}
-    deleted = dict.fromkeys(lookup.block for lookup in root.of if lookup.block not in kept)
+    deleted = dict.fromkeys(lookup.block for lookup in root.by_lookup if lookup.block not in kept)
     # A use inside a deleted data source goes with it.
     rows = (row for _, edit in edits for use, row in edit.rows.items() if use.within not in deleted)
     secret_blocks = {block.partition("\n")[0]: block for _, edit in edits if (block := edit.secret_block())}

@@ -39,7 +39,7 @@ def has_equivalent(lookup: Lookup, use: LookupUse) -> bool:
 
 
 def attribute_text(lookup: Lookup, use: LookupUse, attribute: str | None, module: str, key: str) -> str | None:
-    """`key` is an expression for the key's name."""
+    """The expression that replaces an attribute, if there is one. `key` is an expression for the key's name."""
     if use.output:
         shape, value = shape_of(lookup, use), f"{module}.values[{key}]"
         return f"{module}.lists[{key}]" if shape is Shape.LIST else f"jsondecode({value})" if shape else value
@@ -58,7 +58,7 @@ def attribute_text(lookup: Lookup, use: LookupUse, attribute: str | None, module
 
 
 def shape_of(lookup: Lookup, use: LookupUse) -> Shape | None:
-    """One use of a state's output tells its type for all. A stack's output is always text."""
+    """The type of a state's output, which any one of its uses tells. A stack's output is always a string."""
     shapes = {other.shape for other in lookup.uses if other.output == use.output and _is_state(lookup)}
     return next((shape for shape in (Shape.NESTED, Shape.LIST, Shape.SCALAR) if shape in shapes), None)
 
@@ -68,6 +68,6 @@ def _is_state(lookup: Lookup) -> bool:
 
 
 def _path_items(module: str, output: str, key: str) -> str:
-    """Every list goes through `names`, so that their items match by position."""
+    """A list over a path's parameters. Every list goes through `names`, so that their items match by position."""
     item = "ssm_name" if output == "names" else f"{module}.{output}[ssm_key]"
     return f"[for ssm_key, ssm_name in {module}.names : {item} if startswith(ssm_key, {key})]"

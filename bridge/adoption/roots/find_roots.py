@@ -24,6 +24,8 @@ AnyRoot = FoundRoot | FoundUnits
 
 
 class RootSearch:
+    """A repository's Terraform code and Terragrunt units, which become roots once the environments are known."""
+
     def __init__(self, files: FoundFiles, top: Path, problems: list[Problem]) -> None:
         modules = read_modules(files.kept, without={*files.ignored})
         problems += (problem for module in modules.values() for problem in module.problems)
@@ -36,7 +38,7 @@ class RootSearch:
 
     @property
     def declared_envs(self) -> list[str | None]:
-        """Names that the roots' files give to environments."""
+        """The names that the roots' files give to environments."""
         in_files = [
             file.text(env_variable_of(module)) for module in self._modules for file in self._var_files[module.folder]
         ]

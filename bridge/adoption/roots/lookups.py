@@ -1,4 +1,4 @@
-"""A root's look-ups, with those set aside that the manifest or its modules cannot stand in for."""
+"""Decide which of a root's look-ups are converted: those that a key and the packaged modules can stand in for."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +24,8 @@ _ALL_OR_NOTHING = ("aws_ssm_parameters_by_path", "aws_ami")
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class RootLookups:
+    """One root, with the scope of each of its environments and the look-ups that its code reaches."""
+
     root: AnyRoot
     scopes: Mapping[str, ModuleScope]  # by environment, or by environment/region
     lookups: Sequence[Lookup]
@@ -40,13 +42,13 @@ class RootLookups:
 def root_lookups(roots: Sequence[AnyRoot], targets: Targets) -> list[RootLookups]:
     found = [_root_lookups(root, targets) for root in roots]
     sharing: dict[Module, list[RootLookups]] = {}
-    for root_found in found:
-        sharing.setdefault(root_found.root.module, []).append(root_found)
-    return [_agreeing(root_found, sharing[root_found.root.module]) for root_found in found]
+    for lookups in found:
+        sharing.setdefault(lookups.root.module, []).append(lookups)
+    return [_agreeing(lookups, sharing[lookups.root.module]) for lookups in found]
 
 
 def unreached(code: Code, roots: Sequence[RootLookups]) -> Iterator[Lookup]:
-    """Look-ups in modules that no root here calls."""
+    """The look-ups in modules that no root here calls."""
     reached = {lookup.block for root in roots for lookup in root.lookups}
     fix = "run init in a folder that also holds the caller"
     failure = Failure(Reason.NOT_CALLED, "it is in a module that no root here calls", fix)
@@ -66,12 +68,12 @@ def _root_lookups(root: AnyRoot, targets: Targets) -> RootLookups:
     return RootLookups(root=root, scopes=scopes, lookups=list(map(with_usable_uses, lookups)))
 
 
-def _left(lookup: Lookup, failure: Failure) -> Lookup:
+def _not_converted(lookup: Lookup, failure: Failure) -> Lookup:
     return replace(lookup, addresses={}, failure=failure)
 
 
 def _by_env(lookup: Lookup, units: Mapping[str, FoundUnit]) -> Lookup:
-    """A key has one source in an environment, so the units of its regions must agree."""
+    """Merge a look-up's sources in an environment's regions. A key has one source there, so the units must agree."""
     addresses: dict[Instance, dict[str, Address]] = {}
     for instance, by_place in lookup.addresses.items():
         for env in dict.fromkeys(place.partition("/")[0] for place in by_place):
@@ -83,13 +85,13 @@ def _by_env(lookup: Lookup, units: Mapping[str, FoundUnit]) -> Lookup:
             }
             if len(texts) < len(places) or (text := in_every_region(texts)) is None:
                 message = f"the units of {env} differ in it by more than the region's name"
-                return _left(lookup, Failure(Reason.SHARED_CODE, message))
+                return _not_converted(lookup, Failure(Reason.SHARED_CODE, message))
             addresses.setdefault(instance, {})[env] = Address.parse(text)
     return replace(lookup, addresses=addresses)
 
 
 def _with_iam_role(address: Address, unit: FoundUnit) -> Address:
-    """Terragrunt assumes that role first, so it holds wherever the code names no other credentials."""
+    """Add the unit's `iam_role` where the code names no other credentials, since Terragrunt assumes it first."""
     role, state = unit.unit.iam_role, address.get("state")
     has_own = address.get("role_arn") or address.get("profile") or (not state and names_credentials(unit.provider))
     is_local = state and "://" not in state
@@ -100,7 +102,7 @@ def with_usable_uses(lookup: Lookup) -> Lookup:
     if lookup.failure:
         return lookup
     if not lookup.outputs and not lookup.uses:
-        return _left(lookup, Failure(Reason.UNUSED, "nothing reads its outputs", "delete the data source"))
+        return _not_converted(lookup, Failure(Reason.UNUSED, "nothing reads its outputs", "delete the data source"))
     without = [use for use in lookup.uses if not has_equivalent(lookup, use)]
     is_whole = len(without) == len(lookup.uses) or lookup.block.labels[0] in _ALL_OR_NOTHING
     if not without or not is_whole or can_be_pinned(lookup):
@@ -113,11 +115,11 @@ def with_usable_uses(lookup: Lookup) -> Lookup:
         why = f"{use.at} does not say which output it reads"
     elif lookup.decrypts:
         why = f"{use.at} reads values that it decrypts"
-    return _left(lookup, Failure(Reason.USES, why))
+    return _not_converted(lookup, Failure(Reason.USES, why))
 
 
 def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups:
-    """Shared code names one key for a look-up, so each root that runs it must read the same source."""
+    """Leave unconverted a look-up whose source differs between the roots that share its code: it names one key."""
     if len(sharing) == 1:
         return found
     others = [{(lookup.calls, lookup.block): lookup.addresses for lookup in other.lookups} for other in sharing]
@@ -126,7 +128,7 @@ def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups
     lookups = [
         lookup
         if lookup.failure or all(other.get((lookup.calls, lookup.block)) == lookup.addresses for other in others)
-        else _left(lookup, failure)
+        else _not_converted(lookup, failure)
         for lookup in found.lookups
     ]
     return replace(found, lookups=lookups)

@@ -27,6 +27,8 @@ _Fields = dict[str, str]  # of a root's `state`
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class _StateAccess:
+    """How `status` reaches a root's state: the entry's `state`, `cli` and `workspace`."""
+
     state: Mapping[str, _Fields] = field(default_factory=dict)  # by environment
     cli: str | None = None
     workspace: str | None = None
@@ -35,12 +37,12 @@ class _StateAccess:
 
 
 def backend_files(paths: Iterable[Path], top: Path) -> list[Path]:
-    """Files for `init -backend-config`."""
+    """The files that look like arguments of `terraform init -backend-config`."""
     return [path for path in paths if _BACKEND_FILE.fullmatch(path.relative_to(top).as_posix())]
 
 
 def _state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -> _StateAccess:
-    """A wrong guess shows in `status`, since a state records which target it read."""
+    """Work out where a root's state is. A wrong guess shows in `status`: a state records which target it read."""
     if isinstance(found.root, FoundUnits):
         return _of_units(found, found.root, targets)
     root, backend = found.root, next(iter(backends_of(found.root.module)), None)
@@ -86,7 +88,10 @@ def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> _StateA
     every = [fields for by_region in by_env.values() for fields in by_region.values()]
     if all(every) and len({tuple(fields) for fields in every}) == 1:
         states = {
-            env: {name: in_every_region({at: its[name] for at, its in by_region.items()}) or "" for name in every[0]}
+            env: {
+                name: in_every_region({region: state[name] for region, state in by_region.items()}) or ""
+                for name in every[0]
+            }
             for env, by_region in by_env.items()
         }
         if all(all(fields.values()) for fields in states.values()):
@@ -113,7 +118,7 @@ def _completion(paths: Iterable[Path], root: FoundRoot, env: str) -> dict[str, H
     envs = {path: root.env_names.of_file(path.relative_to(root.module.folder), None) for path in paths}
     config: dict[str, HclValue] = {}
     for wanted in (None, name):
-        fitting = [path for path, its in envs.items() if its == wanted]
+        fitting = [path for path, file_env in envs.items() if file_env == wanted]
         with suppress(BridgeError):
             settings = read_file(fitting[0]).attributes if len(fitting) == 1 else {}
             config |= {name: root.code.scope(root.module, env).attempt(value) for name, value in settings.items()}
@@ -127,7 +132,7 @@ def _nearest_code(path: Path, root: FoundRoot) -> Path | None:
 def _fields(
     scope: ModuleScope, kind: str, config: dict[str, HclValue], root: FoundRoot | FoundUnits, targets: Targets
 ) -> _Fields:
-    """Empty where `state` cannot say it."""
+    """The fields of the entry's `state` for a backend, or none if `state` cannot describe it."""
     try:
         address = state_address(scope, kind, config, None)
         prefix = (
@@ -150,7 +155,7 @@ def _is_encrypted(root: FoundRoot | FoundUnits) -> bool:
 
 
 def _needs_opentofu(root: FoundRoot, backend: Block | None) -> bool:
-    """Terraform takes no variables in a backend."""
+    """Whether the root has .tofu files, an encrypted state or variables in its backend, which Terraform refuses."""
     settings = backend.attributes.values() if backend else ()
     has_variables = any(not isinstance(setting, Literal | Object) and "." in setting.source for setting in settings)
     return (
@@ -166,11 +171,11 @@ def _cloud_workspace(backend: Block | None) -> str | None:
 def roots_section(
     roots: Sequence[RootKeys], targets: Targets, variables: EnvVariables, backend_paths: Sequence[Path]
 ) -> Iterator[str]:
-    if with_keys := [root for root in roots if root.of]:
+    if with_keys := [root for root in roots if root.by_lookup]:
         yield from ("", "terraform:")
     for root in with_keys:
         yield from _root(root, targets, variables, backend_paths)
-    if others := [root.found for root in roots if not root.of]:
+    if others := [root.found for root in roots if not root.by_lookup]:
         yield from ("", "# Terraform roots with no look-up to take over:")
         yield from (comment_text(f"  {folder}") for found in others for folder in _folders(found, targets))
 

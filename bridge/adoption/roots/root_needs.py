@@ -6,7 +6,15 @@ from pathlib import Path
 from re import Match
 from typing import NamedTuple
 
-from bridge.adoption.keys import ConsumerKind, DraftKey, NeededValue, SourceName, ValueReader, matching_keys, name_of
+from bridge.adoption.keys import (
+    ConsumerKind,
+    DraftKey,
+    NeededValue,
+    SourceName,
+    ValueReader,
+    matching_keys,
+    source_name_in,
+)
 from bridge.adoption.names import is_specific, words
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.roots.var_files import variable_names
@@ -30,22 +38,24 @@ class LookupOutput(NamedTuple):
 
 
 class RootNeeds:
+    """The values that all roots' look-ups need, and the credentials that they share in each environment."""
+
     def __init__(
         self, roots: Sequence[RootLookups], targets: Targets, top: Path, read_by_stacks: Container[SourceName]
     ) -> None:
         self._targets, self._top, self._read_by_stacks = targets, top, read_by_stacks
         self.credentials = _common_credentials(targets, roots)  # by environment
         self.blanks: dict[str, dict[str, str]] = {}  # by environment and digest, the variable that the user must give
-        self.of: dict[Lookup, dict[LookupOutput, NeededValue]] = {}
+        self.by_lookup: dict[Lookup, dict[LookupOutput, NeededValue]] = {}
         for found in roots:
             avoid = frozenset(
                 name for variable in variable_names(found.root.module) for name in matching_keys(variable)
             )
             regions = {env: found.root.regions(env, targets.regions) for env in found.envs} if found.converted else {}
-            self.of |= {lookup: dict(self._needs(found, lookup, avoid, regions)) for lookup in found.converted}
+            self.by_lookup |= {lookup: dict(self._needs(found, lookup, avoid, regions)) for lookup in found.converted}
 
     def blanks_of(self, lookup: Lookup) -> list[str]:
-        """The variables that its entries need a value for."""
+        """The `vars` that the user must fill in for the look-up's keys."""
         found = (
             self.blanks[env][match["digest"]]
             for by_env in lookup.addresses.values()
@@ -73,10 +83,10 @@ class RootNeeds:
                 )
 
     def _as_entry(self, address: Address, env: str, root_regions: Sequence[str]) -> Address:
-        """With a relative state, and without the region and the credentials that are simply the target's."""
+        """The source as a key spells it: with a relative state, and without the target's own region and credentials."""
         targets = self._targets
         region = targets.fill(address.get("region") or "", env)
-        name = name_of(env, address.kind, targets.fill(address.name, env))
+        name = source_name_in(env, address.kind, targets.fill(address.name, env))
         # Unless it is the root's own region, it must stay as it is when the user corrects the environment's.
         is_only = region == targets.only_region(env) and (region in root_regions or address.get("state"))
         if is_only or address.get("region") == REGION or ([region] == root_regions and name in self._read_by_stacks):
@@ -110,7 +120,7 @@ def _name(lookup: Lookup, instance: Instance, output: str | None, source: Addres
 
 
 def _common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[str, dict[str, str]]:
-    """For each environment, the profile and the role of its default providers, if every look-up shares them."""
+    """The profile and the role of each environment's default providers, if every look-up shares them."""
     found: dict[str, set[tuple[str | None, ...]]] = {}
     by_default_provider = set()
     for lookup in (lookup for root in roots for lookup in root.lookups):
@@ -129,16 +139,18 @@ def _common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class RootKeys:
+    """A root, with the keys that its look-ups were given."""
+
     found: RootLookups
-    of: Mapping[Lookup, Mapping[LookupOutput, DraftKey]]
+    by_lookup: Mapping[Lookup, Mapping[LookupOutput, DraftKey]]
     secrets: Container[DraftKey]  # SecureStrings, and the keys that get `sensitive: true`
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(key.name for keys in self.of.values() for key in keys.values()))
+        return list(dict.fromkeys(key.name for keys in self.by_lookup.values() for key in keys.values()))
 
     @property
     def optional(self) -> list[str]:
         """The keys that some of the root's environments lack."""
-        keys = (key for keys in self.of.values() for key in keys.values())
+        keys = (key for keys in self.by_lookup.values() for key in keys.values())
         return list(dict.fromkeys(key.name for key in keys if not key.sources.keys() >= {*self.found.envs}))

@@ -9,7 +9,7 @@ from pathlib import Path
 from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.found import env_variable_of
 from bridge.adoption.targets import Targets, with_env
-from bridge.manifest.fields import REGION as REGION_NAME
+from bridge.manifest.names import REGION as REGION_NAME
 from bridge.model.naming_conventions import EnvNames, region_in
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import REGION, UnknownValue
@@ -22,6 +22,8 @@ from bridge.terraform.terragrunt.unit import Unit
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FoundUnit:
+    """One Terragrunt unit whose code is in the repository."""
+
     unit: Unit
     module: Module  # its code, without the files that Terragrunt adds
     top: Path
@@ -62,7 +64,7 @@ class FoundUnit:
         return names.of_folder(folder, also=declared) or declared
 
     def folder(self, env: str | None) -> str:
-        """From the top, with placeholders for the environment and the region."""
+        """The unit's path from the top, with placeholders for the environment and the region."""
         text = self.unit.folder.relative_to(self.top).as_posix()
         text = "/".join(REGION if part == self.region else part for part in text.split("/"))
         return with_env(text, env) if env else text
@@ -70,6 +72,8 @@ class FoundUnit:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FoundUnits:
+    """The units that become one root of the manifest."""
+
     name: str
     top: Path
     units: Mapping[str | None, Sequence[FoundUnit]]  # by environment; a unit that names none is alone, under None
@@ -95,7 +99,7 @@ class FoundUnits:
         return sorted({found.region for found in self.units_in(env) if found.region})
 
     def places(self, targets: Targets) -> dict[str, FoundUnit]:
-        """By environment, or by environment/region where one has several units."""
+        """The units by environment, or by environment/region where an environment has several."""
         return {
             env if len(self.units_in(env)) == 1 else f"{env}/{found.region}": found
             for env in self.own_envs or targets.common.regions

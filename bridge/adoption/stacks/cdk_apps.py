@@ -26,6 +26,8 @@ _SYNTHESIZE = "run `cdk synth` in the app's folder, then init again with --force
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FoundAssembly:
+    """The cloud assembly that a cdk.json names, which may not be synthesized yet."""
+
     at: Position  # the app's cdk.json
     folder: Path
     stacks: Sequence[StackArtifact]
@@ -44,7 +46,7 @@ def find_assemblies(paths: Sequence[Path], problems: list[Problem]) -> Iterator[
 
 
 def without_synthesized(paths: Sequence[Path], assemblies: Sequence[FoundAssembly]) -> list[Path]:
-    """Without the apps' output, and other assemblies such as a test's snapshot."""
+    """Leave out the files of the apps' output, and of other assemblies such as a test's snapshot."""
     folders = {path.parent for path in paths if path.name == "cdk.out"}
     folders |= {assembly.folder for assembly in assemblies if assembly.folder not in assembly.at.file.parents}
     return [path for path in paths if folders.isdisjoint(path.parents)] if folders else list(paths)
@@ -52,6 +54,8 @@ def without_synthesized(paths: Sequence[Path], assemblies: Sequence[FoundAssembl
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CdkApp(FoundStack):
+    """A CDK app, which is one entry of the manifest's `stacks`."""
+
     assembly: FoundAssembly
     env_names: EnvNames
 
@@ -87,11 +91,11 @@ class CdkApp(FoundStack):
         return [Problem(message=message, at=self.assembly.at, fix=fix)] if others else []
 
     def _stacks_in(self, env: str) -> list[StackArtifact]:
-        return [stack for stack, its in self._env_of.items() if its == env or not self.own_envs]
+        return [stack for stack, stack_env in self._env_of.items() if stack_env == env or not self.own_envs]
 
     @cached_property
     def _env_of(self) -> dict[StackArtifact, str | None]:
-        """The one that a stack's stage or its own name tells. Of several stages, any other is one itself."""
+        """Each stack's environment, as its stage or its own name tells. Of several stages, each counts as one."""
         stages = {stack.stage for stack in self.assembly.stacks if stack.stage.parent}
         found = {}
         for stack in self.assembly.stacks:

@@ -1,4 +1,4 @@
-"""Which of a stack's files count in a target. Files for the same place are alternatives, never layers."""
+"""Choose which of a stack's files count in a target. Files for the same place are alternatives, never layers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from bridge.adoption.stacks.found_stack import StackConfig
-from bridge.adoption.yaml_text import some
+from bridge.adoption.yaml_text import first_few
 from bridge.manifest import Target
 from bridge.model.naming_conventions import as_word, is_shared, other_words
 from bridge.model.problems import Position, Problem
@@ -16,12 +16,16 @@ _APART = "if it is deployed too, name its environment with --env, or give it a s
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ChosenFiles:
+    """The files that give a stack its values in one target."""
+
     configs: Sequence[StackConfig]  # in the order that they apply
     undecided: Mapping[str, Problem]  # parameters whose value depends on which file is meant
     notes: Sequence[Problem]  # what was assumed
 
 
 class FileChoice:
+    """One stack's files, sorted into those that are used and those that are not taken."""
+
     def __init__(self, configs: Sequence[StackConfig], top: Path, *, others_name_envs: bool) -> None:
         """`others_name_envs` tells whether any stack of the repository has a file for an environment."""
         self._top = top
@@ -36,10 +40,12 @@ class FileChoice:
             config
             for config in configs
             if not (config.env or self._is_shared(config))
-            and (has_envs or (others_name_envs and not config.is_whole and self._telling(config)))
+            and (has_envs or (others_name_envs and not config.describes_deploy and self._distinct_words(config)))
         ]
         self._may_be_shared = [
-            config for config in unplaced if not (config.is_whole or (has_envs and self._telling(config)))
+            config
+            for config in unplaced
+            if not (config.describes_deploy or (has_envs and self._distinct_words(config)))
         ]
         self.not_taken = {config: self._unplaced(config) for config in unplaced}
         placed = [config for config in configs if config not in unplaced]
@@ -50,9 +56,9 @@ class FileChoice:
         self.used = [config for config in placed if config not in self.not_taken]
 
     def of_env(self, env: str) -> list[StackConfig]:
-        """A samconfig or a Git sync file takes nothing from a shared file."""
+        """The files that count in an environment. A samconfig or a Git sync file takes nothing from a shared file."""
         configs = [config for config in self.used if config.env in (env, None)]
-        return [config for config in configs if config.is_whole] if self._stands_alone(configs) else configs
+        return [config for config in configs if config.describes_deploy] if self._stands_alone(configs) else configs
 
     def layers(self, target: Target) -> ChosenFiles:
         found = [config for config in self.of_env(target.env) if config.region in (None, target.region)]
@@ -65,7 +71,9 @@ class FileChoice:
             is_layered = len(others) == 1 and first.region != others[0].region
             taken = alike if is_layered and self._words[first] == self._words[others[0]] else [first]
             configs += taken
-            undecided = {name: why for name, why in undecided.items() if all(name not in one.settings for one in taken)}
+            undecided = {
+                name: why for name, why in undecided.items() if all(name not in layer.settings for layer in taken)
+            }
             undecided |= self._differences(alike) if taken != alike else {}
         notes = [] if undecided else list(self._notes(configs, target))
         return ChosenFiles(configs=configs, undecided=undecided, notes=notes)
@@ -79,27 +87,27 @@ class FileChoice:
     def _other_words(self, config: StackConfig) -> frozenset[str]:
         return other_words(config.path.relative_to(self._top), f"{self._own_name(config)} {config.env or ''}")
 
-    def _telling(self, config: StackConfig) -> list[str]:
+    def _distinct_words(self, config: StackConfig) -> list[str]:
         return sorted(self._words[config] - self._common)
 
     def _is_shared(self, config: StackConfig) -> bool:
         own = " ".join([self._own_name(config), *self._common])
         is_named_so = is_shared(config.path, self._own_name(config)) or is_shared(config.path, own)
-        return is_named_so and not (config.env or config.is_whole)
+        return is_named_so and not (config.env or config.describes_deploy)
 
     def _rank(self, config: StackConfig) -> tuple[bool, bool, bool]:
-        return not config.is_whole, bool(config.env), not self._is_shared(config)
+        return not config.describes_deploy, bool(config.env), not self._is_shared(config)
 
     def _stands_alone(self, configs: Sequence[StackConfig]) -> bool:
-        """A deploy that sets no parameter may get them from its environment's file, by a script."""
-        with_file = {config.env for config in configs if not (config.is_whole or self._is_shared(config))}
-        return any(config.settings or config.env not in with_file for config in configs if config.is_whole)
+        """Whether a deploy's own file gives all values. One that sets none may get them from a file, by a script."""
+        with_file = {config.env for config in configs if not (config.describes_deploy or self._is_shared(config))}
+        return any(config.settings or config.env not in with_file for config in configs if config.describes_deploy)
 
     def _is_preferred(self, one: StackConfig, other: StackConfig) -> bool:
         """Of two files for one place, the one whose path says less is plainly that place's own."""
-        if other.is_whole or one.env != other.env:
+        if other.describes_deploy or one.env != other.env:
             return False
-        if one.is_whole:
+        if one.describes_deploy:
             return bool(one.settings)
         is_in_one_region = one.region == other.region or None in (one.region, other.region)
         return is_in_one_region and self._rank(one) == self._rank(other) and self._words[one] < self._words[other]
@@ -107,8 +115,8 @@ class FileChoice:
     def _unplaced(self, config: StackConfig) -> Problem:
         message = f"{self._shown(config)} names no environment, so its values were not taken"
         fix = "put its environment in its name"
-        fix += ", or name that with --env" * bool(self._telling(config))
-        fix += "; if it is for all, put `common` there" * (not config.is_whole)
+        fix += ", or name that with --env" * bool(self._distinct_words(config))
+        fix += "; if it is for all, put `common` there" * (not config.describes_deploy)
         return Problem(message=message, at=Position(config.path), fix=fix)
 
     def _maybe_set(self, target: Target) -> Iterator[tuple[str, Problem]]:
@@ -119,7 +127,7 @@ class FileChoice:
                     yield name, self.not_taken[config]
 
     def _differences(self, rivals: Sequence[StackConfig]) -> dict[str, Problem]:
-        files = some([self._shown(rival) for rival in rivals])
+        files = first_few([self._shown(rival) for rival in rivals])
         message = f"{files} are each for {rivals[0].env or 'any environment'}, and differ"
         fix = "name each one's environment with --env, or give each a stack of its own"
         problem = Problem(message=message, at=Position(rivals[0].path), fix=fix)
@@ -134,20 +142,22 @@ class FileChoice:
         def note(config: StackConfig, text: str, fix: str) -> Problem:
             return Problem(message=f"{self._shown(config)} {text}", at=Position(config.path), fix=fix)
 
-        whole = next((config for config in configs if config.is_whole), None)
-        own = [config for config in configs if config.env and not config.is_whole]
+        whole = next((config for config in configs if config.describes_deploy), None)
+        own = [config for config in configs if config.env and not config.describes_deploy]
         for config in (
             config for config in self.used if whole and not config.env and config not in self.of_env(target.env)
         ):
             text = f"is not applied in {target.env}, whose own file describes the whole deploy"
             yield note(config, text, "if a script passes it too, put it first in `parameter_file`")
-        if whole and not configs[-1].is_whole:
+        if whole and not configs[-1].describes_deploy:
             text = f"is taken to be passed to the deploy that {self._shown(whole)} describes"
             yield note(configs[-1], text, "if it is not, remove it from `parameter_file`")
         if len(own) > 1:
             text = f"names no region, and is taken to lie under {self._shown(own[1])}"
             yield note(own[0], text, "if it is deployed alone, add its region, and take it out of the other's")
         for config in own:
-            if (words := self._telling(config)) and as_word(target.env.lower()).search(self._shown(config).lower()):
-                text = f"is taken for {target.env}, though its path also says {some(words)}"
+            if (words := self._distinct_words(config)) and as_word(target.env.lower()).search(
+                self._shown(config).lower()
+            ):
+                text = f"is taken for {target.env}, though its path also says {first_few(words)}"
                 yield note(config, text, "if it is another environment's, name that with --env")

@@ -12,7 +12,7 @@ from bridge.adoption.stacks.found_stack import StackConfig, env_parameter_of
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import read_text
-from bridge.manifest.fields import REGION
+from bridge.manifest.names import REGION
 from bridge.model.address import fold
 from bridge.model.naming_conventions import (
     USUAL_ENVS,
@@ -41,6 +41,8 @@ _BUILD_WORDS = "aws sam build built dist out output package packaged template"  
 
 @dataclass(kw_only=True, slots=True)
 class Pairing:
+    """The parameter files of each template, and the files for which no one template was found."""
+
     configs: dict[Path, list[StackConfig]] = field(default_factory=dict)  # by template
     ambiguous: dict[Path, list[StackConfig]] = field(default_factory=dict)  # files that fit several equally well
     unmatched: dict[Path, Problem] = field(default_factory=dict)  # parameter files of no stack; not reported yet
@@ -110,13 +112,13 @@ def may_hold_parameters(path: Path) -> bool:
 
 
 def is_example(path: Path, template: Template, top: Path) -> bool:
-    """A template that is itself an example may have files of its own."""
+    """Whether the file's path marks it as an example. A template that is itself one may have files of its own."""
     words = other_words(path.relative_to(top), template.path.relative_to(top).as_posix())
     return not _EXAMPLE_WORDS.isdisjoint(words)
 
 
 def is_about_tags(path: Path) -> bool:
-    """Tags often share names with parameters."""
+    """Whether the file is named as one of tags, which often share names with parameters."""
     return "tags" in words(path.name.lower())
 
 
@@ -133,7 +135,7 @@ def nearness(path: Path, template: Template, top: Path) -> tuple[bool, int]:
 
 
 def _likely_files(paths: Iterable[Path], declared: Collection[str]) -> Iterator[tuple[Path, str]]:
-    """Parsing is slow, and most files mention no parameter."""
+    """The files that are worth parsing, with their texts. Parsing is slow, and most files mention no parameter."""
     for path in filter(may_hold_parameters, paths):
         with suppress(BridgeError):
             text = read_text(path)
@@ -157,7 +159,10 @@ def _named_template(
     stacks: Sequence[Template],
     top: Path,
 ) -> Template | None:
-    """SAM's paths start where it runs, mostly beside its samconfig. Git sync's start at the repository's root."""
+    """The template that a samconfig's section or a Git sync file deploys.
+
+    SAM's paths start where it runs, mostly beside its samconfig. Git sync's start at the repository's root.
+    """
     path = destination.at.file
 
     def first(names: Iterable[str], folders: Sequence[Path]) -> Template | None:
@@ -206,13 +211,13 @@ def _config(path: Path, files: StackFiles, template: Template, top: Path, where:
         section=where.section if where else None,
         stack_name=files.stack_name,
         profile=profile if isinstance(profile, str) and profile != "default" else None,
-        is_whole=where is not None,
-        can_stay=files.settings.keys() <= template.parameters.keys(),
+        describes_deploy=where is not None,
+        fits_parameter_file=files.settings.keys() <= template.parameters.keys(),
     )
 
 
 def _by_parameter(settings: Mapping[str, ParameterSetting], template: Template) -> dict[str, ParameterSetting]:
-    """A name in snake case stands for the one parameter that has its letters."""
+    """The settings by the template's names. A name in snake case stands for the one parameter with its letters."""
     found = {}
     for name, setting in settings.items():
         alike = [parameter for parameter in template.parameters if name.islower() and fold(parameter) == fold(name)]
@@ -231,7 +236,10 @@ def _owners(path: Path, files: StackFiles, stacks: Sequence[Template], top: Path
 
 
 def _fit(path: Path, files: StackFiles, template: Template, top: Path) -> tuple[int, ...] | None:
-    """Higher is better: named after the template, then near it. Only a path with its name may set extra values."""
+    """Rank how well a file fits a template: named after it, then near it. Higher is better, and None is no fit.
+
+    Only a file whose path has the template's name may set values that the template lacks.
+    """
     names = _by_parameter(files.settings, template).keys()
     known = len(names & template.parameters.keys())
     if 2 * known <= len(names):

@@ -23,6 +23,8 @@ _Unnamed = tuple[Path, Callable[..., FoundStack]]  # the path that a stack is na
 
 
 class StackSearch:
+    """A repository's templates, files of values and CDK apps, which become stacks once the environments are known."""
+
     def __init__(self, files: FoundFiles, top: Path, problems: list[Problem]) -> None:
         self._assemblies = list(find_assemblies(files.kept, problems))
         paths = without_synthesized(files.kept, self._assemblies)
@@ -49,17 +51,20 @@ class StackSearch:
 
     @property
     def declared_envs(self) -> list[str | None]:
-        """Names that the stacks' files give to environments."""
+        """The names that the stacks' files give to environments."""
         return [config.declared_env for configs in self._pairing.configs.values() for config in configs]
 
     def stacks(self, env_names: EnvNames, problems: list[Problem]) -> list[FoundStack]:
         unusable = find_unusable(self._files, self._stacks, self._pairing, self._top, env_names, problems)
-        placed = {one: self._with_envs(one, self._pairing.configs, env_names) for one in self._stacks}
+        placed = {
+            own_template: self._with_envs(own_template, self._pairing.configs, env_names)
+            for own_template in self._stacks
+        }
         every = [config for configs in (*placed.values(), *self._sceptre.stacks.values()) for config in configs]
         unnamed: list[_Unnamed] = []
-        for one, found in placed.items():
-            found += self._empty_files(one, found, env_names)
-            unnamed += self._of_template(one, found, every, unusable[one.path], env_names)
+        for own_template, found in placed.items():
+            found += self._empty_files(own_template, found, env_names)
+            unnamed += self._of_template(own_template, found, every, unusable[own_template.path], env_names)
         for path, configs in self._sceptre.stacks.items():
             configs = [replace(config, env=env_names.spelling(config.env) or config.env) for config in configs]
             template = configs[0].template
@@ -85,7 +90,7 @@ class StackSearch:
     def _empty_files(self, template: Template, found: Sequence[StackConfig], names: EnvNames) -> list[StackConfig]:
         """An environment's file that sets nothing still says that the stack is deployed there."""
         top, own = self._top, template.path.relative_to(self._top).as_posix()
-        patterns = {_without_env(config, top) for config in found if config.env and not config.is_whole}
+        patterns = {_without_env(config, top) for config in found if config.env and not config.describes_deploy}
         empty = [
             StackConfig(at=Position(path), template=template, settings={}, region=region_in(path.relative_to(top)))
             for path in self._pairing.empty
@@ -112,7 +117,7 @@ class StackSearch:
         unusable: Sequence[UnusableFile],
         names: EnvNames,
     ) -> Iterator[_Unnamed]:
-        """One stack, unless several files each deploy the template to one place. `every` has all stacks' configs."""
+        """A template is one stack, unless several files each deploy it to one place. `every` has all configs."""
         has_sections = any(config.section not in (None, DEFAULT_SECTION) for config in every)
         configs = _with_default_sections_placed(found, has_sections=has_sections)
         ambiguous = self._with_envs(template, self._pairing.ambiguous, names)
@@ -123,21 +128,21 @@ class StackSearch:
             unusable=unusable,
             others_name_envs=any(config.env for config in every),
         )
-        whole = [config for config in configs if config.is_whole]
+        whole = [config for config in configs if config.describes_deploy]
         if not any(_overlap(one, other) for number, one in enumerate(whole) for other in whole[:number]):
             yield template.path.with_suffix(""), partial(make, configs=configs, ambiguous=ambiguous)
             return
-        ambiguous += (config for config in configs if not config.is_whole)
+        ambiguous += (config for config in configs if not config.describes_deploy)
         stacks: list[tuple[Path, list[StackConfig]]] = []
         for config in whole:
             path = _without_env(config, self._top)
-            its = next(
-                (its for at, its in stacks if at == path and not any(_overlap(config, one) for one in its)), None
+            group = next(
+                (group for at, group in stacks if at == path and not any(_overlap(config, one) for one in group)), None
             )
-            if its is None:
-                stacks.append((path, its := []))
-            its.append(config)
-        yield from ((path, partial(make, configs=its, ambiguous=ambiguous)) for path, its in stacks)
+            if group is None:
+                stacks.append((path, group := []))
+            group.append(config)
+        yield from ((path, partial(make, configs=group, ambiguous=ambiguous)) for path, group in stacks)
 
 
 def _with_env(config: StackConfig, top: Path, names: EnvNames, without: str) -> StackConfig:
@@ -151,7 +156,10 @@ def _with_env(config: StackConfig, top: Path, names: EnvNames, without: str) -> 
 
 
 def _with_default_sections_placed(configs: Sequence[StackConfig], *, has_sections: bool) -> list[StackConfig]:
-    """SAM's other sections take nothing from `default`. So beside them it is an environment too, if it deploys."""
+    """Make a samconfig's `default` section an environment of its own, if it deploys beside other sections.
+
+    SAM's other sections take nothing from `default`.
+    """
     placed = []
     for config in configs:
         is_twin = any(

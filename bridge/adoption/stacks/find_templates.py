@@ -47,6 +47,8 @@ _VERSION = re.compile(r"v\d[\d.]*|\d+(\.\d+)+")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FoundTemplates:
+    """All of a repository's templates, and those among them that are only parts of others."""
+
     templates: Mapping[Path, Template]  # their `children` include those in S3 whose source is here
     local_children: frozenset[Path]
     uploaded_children: frozenset[Path]  # the sources of children in S3
@@ -125,7 +127,7 @@ def is_terraform_json(path: Path) -> bool:
 
 
 def _read(paths: Iterable[Path], problems: list[Problem]) -> Iterator[Template]:
-    """Other YAML and JSON, such as a Helm chart, is skipped silently if it does not parse."""
+    """Read the templates. Other YAML and JSON, such as a Helm chart, is skipped silently if it does not parse."""
     for path in paths:
         if path.suffix.lower() in _SUFFIXES and not is_terraform_json(path):
             is_cfn = path.stat().st_size <= MAX_FILE_SIZE  # until its text says more
@@ -152,7 +154,7 @@ def _child_urls(template: Template) -> Iterator[tuple[Resource, Node]]:
 
 
 def _other_uses(template: Template) -> Iterator[tuple[str, str, Position]]:
-    """Text that may name a template, what that one would be, and where."""
+    """The strings that may name a StackSet's, a product's or an included template, each with its role and place."""
     for resource in template.resources.values():
         if what := _TAKES_A_TEMPLATE.get(resource.type):
             yield from ((scalar.text, what, template.document.at(scalar)) for scalar in scalars(resource.node))

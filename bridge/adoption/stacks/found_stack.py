@@ -31,8 +31,8 @@ class StackConfig:
     section: str | None = None
     stack_name: str | None = None
     profile: str | None = None  # that SAM CLI deploys with
-    is_whole: bool = False  # it describes a deploy, and is no layer of values for one
-    can_stay: bool = True  # `parameter_file` would give the template these very settings
+    describes_deploy: bool = False  # it describes a deploy, and is no layer of values for one
+    fits_parameter_file: bool = True  # `parameter_file` would give the template these very settings
 
     @property
     def path(self) -> Path:
@@ -79,6 +79,8 @@ class GivenValue:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FoundDeployment:
+    """What the repository's own files give one stack in one target."""
+
     path: Path  # the stack's, unless this target has a template of its own
     at: Position
     template: Template | None = None  # None for a CDK app
@@ -92,7 +94,7 @@ class FoundDeployment:
     given: Mapping[str, GivenValue] = field(default_factory=dict)  # without the parameters that no file sets
     no_echo: Collection[str] = ()
     missing: Sequence[str] = ()  # parameters that stop generation until they get a value
-    doubted: Sequence[str] = ()  # those whose value is not known, and which would silently get another
+    uncertain_values: Sequence[str] = ()  # those whose value is not known, and which would silently get another
 
     @property
     def lacks_name(self) -> bool:
@@ -101,6 +103,8 @@ class FoundDeployment:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FoundStack(ABC):
+    """A stack that will get an entry in the manifest: a template with its files, or a CDK app."""
+
     name: str
     path: Path  # of its template, or of a CDK app's assembly
     top: Path
@@ -126,12 +130,12 @@ class FoundStack(ABC):
 
     @property
     def other_parameters(self) -> Collection[str]:
-        """Parameters that a key would bind, and that are in no deployment's template."""
+        """The parameters that a key would bind, and that are in no deployment's template."""
         return ()
 
     @abstractmethod
     def regions(self, env: str) -> list[str]:
-        """Those that its files name."""
+        """The regions that its files name for an environment."""
 
     def only_regions(self, env: str) -> list[str]:
         """The regions that its files confine it to. With none, it is in all of the environment's."""

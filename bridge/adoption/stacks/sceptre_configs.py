@@ -30,6 +30,8 @@ _TOP_KEY = re.compile(r"""^["']?(\w+)["']?[ \t]*:""", re.MULTILINE)
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class JinjaVariables:
+    """What the Jinja expressions of one config can refer to."""
+
     group: Mapping[str, Node]  # what the stack groups above the file set
     uncertain: Collection[str] = ()  # names that a stack config of the same name sets further up
     is_stack: bool  # only a stack's config has `stack_group_config`
@@ -37,7 +39,7 @@ class JinjaVariables:
 
 
 def render(text: str, path: Path, context: JinjaVariables) -> tuple[str, list[tuple[str, Position]]]:
-    """The text, line for line, and each `var` whose default was taken."""
+    """Fill in the expressions, line for line. Also return each `var` whose default was taken."""
     assumed = []
 
     def filled(match: re.Match[str]) -> str:
@@ -66,7 +68,7 @@ def _names(operand: str) -> list[str]:
 
 
 def _value(operand: str, context: JinjaVariables) -> str | None:
-    """None if Jinja would find it undefined."""
+    """An operand's value, or None if Jinja would find it undefined."""
     if operand[0] in "\"'" or operand.isdigit():
         return operand if operand.isdigit() else operand[1:-1]
     first, *rest = _names(operand)
@@ -92,6 +94,8 @@ def _value(operand: str, context: JinjaVariables) -> str | None:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class SceptreConfig:
+    """The config of a stack or a stack group, merged with what it inherits."""
+
     path: Path
     values: Mapping[str, Node] = field(default_factory=dict)
     parameters: Mapping[str, Node] = field(default_factory=dict)
@@ -101,7 +105,7 @@ class SceptreConfig:
 
 
 class SceptreReader:
-    """The configs of one project."""
+    """The configs of one Sceptre project, each read once."""
 
     def __init__(self, folder: Path, files: FoundFiles, may_be_passed: Callable[[str], bool]) -> None:
         self.folder = folder  # the one named config
@@ -118,7 +122,7 @@ class SceptreReader:
         return path in self._kept
 
     def stack(self, path: Path) -> SceptreConfig:
-        """A stack also inherits from a file of its name in a group above."""
+        """A stack's config. It inherits from its groups, and from a file of its name in a group above."""
         if path not in self._stacks:
             config = group = self._group(path.parent)
             for folder in reversed([parent for parent in path.parents if parent.is_relative_to(self.folder)]):
@@ -176,7 +180,7 @@ def known_text(node: Node | None) -> str | None:
 
 
 def passed_variables(files: FoundFiles, top: Path, project: Path, own: Collection[Path]) -> Callable[[str], bool]:
-    """Tells whether a script, a pipeline or a file of variables may set a `var`. `own` are configs and templates."""
+    """A test of whether a script, a pipeline or a file may set a `var`. `own` are the configs and templates."""
     names: set[str] = set()
     pipelines = [path for pattern in _PIPELINES for path in top.glob(pattern)]
     for path in (*files.kept, *files.ignored, *pipelines):

@@ -22,7 +22,7 @@ from bridge.cloudformation.parsing.template import Template, members
 from bridge.cloudformation.references.names_read import no_echo_parameters
 from bridge.document import Node, Scalar, Sequence, read_bytes, read_text
 from bridge.document.nodes import scalars
-from bridge.manifest.fields import REGION
+from bridge.manifest.names import REGION
 from bridge.manifest.specs import StackOutputSpec
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
@@ -40,6 +40,8 @@ _CREDENTIAL_KEYS = ("profile", "sceptre_role", "iam_role")
 
 @dataclass(kw_only=True, slots=True)
 class SceptreStacks:
+    """The stacks of all Sceptre projects, and the files and templates that they account for."""
+
     stacks: dict[Path, list[StackConfig]] = field(default_factory=dict)  # by their path without the environment
     files: set[Path] = field(default_factory=set)  # every config
     deployed: set[Path] = field(default_factory=set)  # the stacks' templates
@@ -71,9 +73,9 @@ def read_projects(
                 message = f"this Sceptre project shares {env or 'its environments'} with {Position(project_of[env])}"
                 fix = "if the two are in different accounts, run init in each project's folder"
                 problems.append(Problem(message=message, at=Position(project), fix=fix))
-            its = found.stacks.get(project / rest, ())
+            namesakes = found.stacks.get(project / rest, ())
             is_taken = any(
-                None in (env, other.env) or (other.env or "").lower() == (env or "").lower() for other in its
+                None in (env, other.env) or (other.env or "").lower() == (env or "").lower() for other in namesakes
             )
             found.stacks.setdefault(path if is_taken else project / rest, []).append(stack)
             found.deployed.add(stack.template.path)
@@ -93,7 +95,10 @@ def _config_folders(paths: Collection[Path], top: Path) -> Iterator[Path]:
 
 
 def _env_and_rest(path: Path, folder: Path, parents: Collection[Path]) -> tuple[str | None, Path]:
-    """The environment is a group with a usual name or beside one, else a file with such a name, else the top group."""
+    """Split a config's path into its environment and the rest.
+
+    The environment is a group with a usual name or beside one, else a file with such a name, else the top group.
+    """
     parts = list(path.relative_to(folder).with_suffix("").parts)
     groups = [
         number for number, part in enumerate(parts[:-1]) if ENV_NAME.fullmatch(part) and not REGION.fullmatch(part)
@@ -172,8 +177,8 @@ def _stack(
         env=env,
         region=_region_of(config),
         stack_name=stack_name,
-        is_whole=True,
-        can_stay=False,
+        describes_deploy=True,
+        fits_parameter_file=False,
     )
 
 
@@ -182,7 +187,7 @@ class _NotKnown(Exception):
 
 
 def _value_of(node: Node, config: SceptreConfig, reader: SceptreReader) -> str | Address | None:
-    """None leaves the parameter to its default."""
+    """A parameter's literal, or the source that its resolver reads. None leaves it to its default."""
     if any(UNKNOWN in scalar.text for scalar in scalars(node)):
         raise _NotKnown("has a Jinja expression that the files do not determine")
     if node.tag == "!no_value" or (isinstance(node, Scalar) and node.is_null):
@@ -256,7 +261,7 @@ def _agree(one: SceptreConfig, other: SceptreConfig, key: str) -> bool:
 
 
 def _external_output(argument: str, config: SceptreConfig) -> Address:
-    """It is written as `stack::Output`, and then perhaps `profile::region::role`."""
+    """The source of `!stack_output_external stack::Output`, which `profile::region::role` may follow."""
     source, _, connection = argument.strip().partition(" ")
     stack, _, output = source.partition("::")
     profile, region, role, *_ = (*connection.strip().split("::", 2), "", "")
@@ -266,7 +271,7 @@ def _external_output(argument: str, config: SceptreConfig) -> Address:
 
 
 def _file_text(path: Path, reader: SceptreReader) -> str:
-    """As Python reads a text file: a BOM stays, and each line ends in a line feed."""
+    """The text of `!file_contents`, as Python reads it: a BOM stays, and each line ends in a line feed."""
     if not reader.has(path):
         raise _NotKnown("comes from a file that is not in the repository")
     try:

@@ -10,7 +10,7 @@ from bridge.adoption.names import key_name
 from bridge.adoption.stacks.found_stack import LITERAL, why_hidden
 from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets, in_every_region, with_env
-from bridge.adoption.yaml_text import EnvVariables, comment_text, flow_mapping, list_field, scalar, some
+from bridge.adoption.yaml_text import EnvVariables, comment_text, first_few, flow_mapping, list_field, scalar
 from bridge.manifest import Target
 from bridge.model.address import Address, fold
 from bridge.model.paths import relative_path
@@ -22,6 +22,8 @@ _NAME_TODO = "# TODO: give `name:` to each stack whose deployed name is not <key
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class _StackEntry:
+    """One entry of `stacks`: the targets that it serves, and the text of each of its fields."""
+
     targets: Sequence[Target]
     regions: Sequence[str] | None  # None for all of its environments'
     texts: Mapping[_EntryField, Mapping[str, str]]  # by environment
@@ -33,18 +35,20 @@ class _StackEntry:
 
 
 def _entries_of(found: StackNeeds, targets: Targets) -> list[_StackEntry]:
-    """Those of environments that are left out are among them, so that each is right once it is added."""
+    """Divide a stack's targets among entries. A left-out environment has one too, which is right once it is added."""
     texts = {target: dict(_texts(found, target)) for target in found.deployments}
     _pad(found, texts)
     alike: dict[object, list[Target]] = {}
-    for target, its in texts.items():
+    for target, own_texts in texts.items():
         keyed = tuple(name for name in found.needs if found.is_keyed(name, target))
-        alike.setdefault((frozenset(its), keyed), []).append(target)
+        alike.setdefault((frozenset(own_texts), keyed), []).append(target)
     entries: list[_StackEntry] = []
     for group in alike.values():
         whole = _entry(found, group, texts, targets)
         regions = dict.fromkeys(target.region for target in group)
-        apart = (_entry(found, [member for member in group if member.region == one], texts, targets) for one in regions)
+        apart = (
+            _entry(found, [member for member in group if member.region == region], texts, targets) for region in regions
+        )
         entries += [whole] if whole else filter(None, apart)
     deployable = set(found.deployable)
     return sorted(entries, key=lambda entry: deployable.isdisjoint(entry.envs))
@@ -57,7 +61,7 @@ def _texts(found: StackNeeds, target: Target) -> Iterator[tuple[_EntryField, str
         return relative_path(path, found.stack.top)
 
     def marked(text: str) -> str:
-        """With placeholders, an environment that is added later does not get this one's file."""
+        """Add placeholders, so that an environment that is added later does not get this one's file."""
         spelled = with_env(text.replace(target.region, REGION), target.env)
         return text if UNWRITABLE.search(spelled) else spelled
 
@@ -79,25 +83,25 @@ def _texts(found: StackNeeds, target: Target) -> Iterator[tuple[_EntryField, str
 
 def _pad(found: StackNeeds, texts: Mapping[Target, dict[_EntryField, str]]) -> None:
     """Give a target what others have, where that changes nothing: a list's last item again, or a default."""
-    fields = dict.fromkeys(field for its in texts.values() for field in its)
-    for target, its in texts.items():
+    fields = dict.fromkeys(field for own_texts in texts.values() for field in own_texts)
+    for target, own_texts in texts.items():
         deployment = found.deployments[target]
-        for field, member in [key for key in fields if key not in its]:
-            if field in ("select", "parameter_file") and (field, "0") in its:
-                its[field, member] = its[field, str(int(member) - 1)]
+        for field, member in [key for key in fields if key not in own_texts]:
+            if field in ("select", "parameter_file") and (field, "0") in own_texts:
+                own_texts[field, member] = own_texts[field, str(int(member) - 1)]
             elif field == "parameters" and deployment.template and not deployment.files:
                 parameter = deployment.template.parameters.get(member)
                 is_free = member not in deployment.given and not found.is_keyed(member, target)
                 if parameter and is_free and (default := parameter.default) is not None:
                     is_hidden = why_hidden(parameter, default, is_no_echo=member in deployment.no_echo)
                     if not (is_hidden or UNWRITABLE.search(default)):
-                        its[field, member] = default
+                        own_texts[field, member] = default
 
 
 def _entry(
     found: StackNeeds, group: Sequence[Target], texts: Mapping[Target, Mapping[_EntryField, str]], targets: Targets
 ) -> _StackEntry | None:
-    """None if `environments` and `regions` cannot name just these targets, or if a text cannot serve them all."""
+    """One entry for just these targets, unless `environments`, `regions` or one of its texts cannot fit them."""
     envs, regions = dict.fromkeys(target.env for target in group), dict.fromkeys(target.region for target in group)
     offered = {Target(env, region) for env in envs for region in targets.regions[env]}
     if any(target.region in regions and target not in group for target in offered):
@@ -143,9 +147,9 @@ def _another_key(found: StackNeeds, entry: _StackEntry, first: _StackEntry, take
 def _todos(found: StackNeeds, entry: _StackEntry) -> Iterator[str]:
     for env, names in found.left_out.items():
         if env in entry.envs:
-            yield f"give a value to {some(names)} in {env}, then add {env} to `environments`"
+            yield f"give a value to {first_few(names)} in {env}, then add {env} to `environments`"
     if missing := list(dict.fromkeys(name for target in entry.targets for name in found.deployments[target].missing)):
-        yield f"give a value to {some(missing)}"
+        yield f"give a value to {first_few(missing)}"
     yield from (f"{todo.message}; {todo.fix}" for todo in found.todos)
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bridge.adoption.keys import ConsumerKind, NeededValue, SourceName, ValueReader, matching_keys, name_of
+from bridge.adoption.keys import ConsumerKind, NeededValue, SourceName, ValueReader, matching_keys, source_name_in
 from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets, in_every_region
-from bridge.adoption.yaml_text import some
+from bridge.adoption.yaml_text import first_few
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.references.names_read import NameRead, names_read
 from bridge.manifest import Target
@@ -21,6 +21,8 @@ _PARAMETER_NAME = re.compile(r"(arn:([^:]*:){4})?[\w./-]+", re.ASCII)
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class StackNeeds:
+    """One stack in all of its targets, with the keys that it needs and the sources that its templates read."""
+
     stack: FoundStack
     deployments: Mapping[Target, FoundDeployment]
     needs: Mapping[str, NeededValue]  # by parameter
@@ -29,7 +31,7 @@ class StackNeeds:
 
     @property
     def left_out(self) -> dict[str, list[str]]:
-        """By environment, the parameters that would get another value than they have today."""
+        """The environments in which some parameters would get another value than today, with those parameters."""
         return _left_out(self.deployments)
 
     @property
@@ -39,7 +41,7 @@ class StackNeeds:
 
     @property
     def reserved(self) -> set[str]:
-        """Folded keys that would bind a parameter by accident. Even a file's value gives way to a key of its name."""
+        """The folded keys that would bind a parameter by accident. Even a file's value gives way to such a key."""
         names = set(self.stack.other_parameters)
         for target, deployment in self.deployments.items():
             for name in deployment.template.parameters if deployment.template else ():
@@ -63,18 +65,18 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
     todos = [*_inferred_targets(stack, targets, _left_out(deployments)), *stack.todos(targets)]
     problems += (*stack.problems(), *_value_problems(stack, deployments), *todos)
     parameters = {
-        name: one
+        name: parameter
         for deployment in deployments.values()
         if deployment.template
-        for name, one in deployment.template.parameters.items()
+        for name, parameter in deployment.template.parameters.items()
     }
-    needs = {name: need for name, one in parameters.items() if (need := _need(stack, one, deployments))}
+    needs = {name: need for name, parameter in parameters.items() if (need := _need(stack, parameter, deployments))}
     reads: dict[SourceName, NameRead] = {}
     for target, deployment in deployments.items() if with_reads else ():
         try:
             for read in _reads(stack, deployment, target.region):
                 for spelling in (read.name, read.name.replace(target.region, REGION)):
-                    reads.setdefault(name_of(target.env, read.kind, spelling), read)
+                    reads.setdefault(source_name_in(target.env, read.kind, spelling), read)
         except BridgeError as cause:
             problems += cause.problems
     return StackNeeds(stack=stack, deployments=deployments, needs=needs, reads=reads, todos=todos)
@@ -82,14 +84,14 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
 
 def guessed_names(stacks: Sequence[StackNeeds]) -> Iterator[Problem]:
     if names := [
-        its.stack.name for its in stacks if any(deployment.lacks_name for deployment in its.deployments.values())
+        needs.stack.name for needs in stacks if any(deployment.lacks_name for deployment in needs.deployments.values())
     ]:
-        message = f"no file gives the deployed name of {some(names)}, so <stack>-${{env}} is a guess"
+        message = f"no file gives the deployed name of {first_few(names)}, so <stack>-${{env}} is a guess"
         yield Problem(message=message, fix="give `name` to each stack that is deployed under another")
 
 
 def _inferred_targets(stack: FoundStack, targets: Targets, left_out: Container[str]) -> Iterator[Problem]:
-    """Those that come from other stacks and roots. A placeholder has a TODO of its own."""
+    """Warn of targets that the stack only takes from other stacks and roots. A placeholder has a TODO of its own."""
     found = stack.targets(targets)
     if stack.own_envs or targets.placeholder_env:
         what = "a region"
@@ -101,15 +103,15 @@ def _inferred_targets(stack: FoundStack, targets: Targets, left_out: Container[s
     else:
         what, found = "an environment", [target for target in found if target.env not in left_out]
     if found:
-        message = f"no file names {what} for the stack {stack.name}, so it is put in {some(list(map(str, found)))}"
+        message = f"no file names {what} for the stack {stack.name}, so it is put in {first_few(list(map(str, found)))}"
         yield Problem(message=message, fix="if it is not deployed there, give it `environments` or `regions`")
 
 
 def _left_out(deployments: Mapping[Target, FoundDeployment]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for target, deployment in deployments.items():
-        if deployment.doubted:
-            found[target.env] = list(dict.fromkeys([*found.get(target.env, ()), *deployment.doubted]))
+        if deployment.uncertain_values:
+            found[target.env] = list(dict.fromkeys([*found.get(target.env, ()), *deployment.uncertain_values]))
     return found
 
 
@@ -130,14 +132,14 @@ def _value_problems(stack: FoundStack, deployments: Mapping[Target, FoundDeploym
         fix = "add a key of the parameter's name, list it under the stack's `supplied`, or use --set"
         yield Problem(message=message, at=parameter.at, fix=fix)
     if left_out := _left_out(deployments):
-        names = some(list(dict.fromkeys(name for its in left_out.values() for name in its)))
+        names = first_few(list(dict.fromkeys(name for uncertain in left_out.values() for name in uncertain)))
         message = f"the stack {stack.name} is left out of {', '.join(left_out)}, where {names} would get a wrong value"
         fix = "give the value, then add the environment to the stack's `environments`"
         yield Problem(message=message, at=Position(stack.path), fix=fix)
 
 
 def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, FoundDeployment]) -> NeededValue | None:
-    """A key for the environments in which the parameter's value lives in AWS."""
+    """The need for a key, in the environments in which the parameter's value lives in AWS."""
     by_env: dict[str, dict[str, Address | None]] = {}
     for target, deployment in deployments.items():
         by_env.setdefault(target.env, {})[target.region] = _source(parameter.name, deployment)

@@ -29,6 +29,8 @@ from bridge.terraform.evaluation.values import UNWRITABLE
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TemplateStack(FoundStack):
+    """A template, with the files that deploy it or give it values."""
+
     template: Template  # a config may name another for its own environment
     configs: Sequence[StackConfig]
     ambiguous: Sequence[StackConfig] = ()  # files that fit another stack as well
@@ -64,7 +66,9 @@ class TemplateStack(FoundStack):
     def only_regions(self, env: str) -> list[str]:
         configs = self._choice.of_env(env)
         deciding = (
-            [config for config in configs if config.is_whole] or [config for config in configs if config.env] or configs
+            [config for config in configs if config.describes_deploy]
+            or [config for config in configs if config.env]
+            or configs
         )
         regions = {config.region for config in deciding}
         return [] if None in regions else sorted(filter(None, regions))
@@ -74,22 +78,22 @@ class TemplateStack(FoundStack):
         configs = layers.configs
         template = configs[-1].template if configs else self.template
         no_echo = no_echo_parameters(template, self.templates)
-        stays = all(config.can_stay for config in self._used)
-        given, missing, doubted = {}, list[str](), list[str]()
+        stays = all(config.fits_parameter_file for config in self._used)
+        given, missing, uncertain_values = {}, list[str](), list[str]()
         for name, parameter in template.parameters.items():
             if problem := layers.undecided.get(name):
                 given[name] = GivenValue(at=problem.at or parameter.at, problem=problem, may_be_unset=True)
-                doubted.append(name)
+                uncertain_values.append(name)
                 continue
-            one = self._given(parameter, configs, target.env)
-            if one and not stays:
-                one = _fit_to_copy(parameter, one, is_no_echo=name in no_echo)
-            if one:
-                given[name] = one
-            if one.problem if one else parameter.default is None:
+            value = self._given(parameter, configs, target.env)
+            if value and not stays:
+                value = _fit_to_copy(parameter, value, is_no_echo=name in no_echo)
+            if value:
+                given[name] = value
+            if value.problem if value else parameter.default is None:
                 in_place = [config.settings[name] for config in configs if stays and name in config.settings]
                 stops = in_place[-1].fault if in_place else parameter.default is None
-                (missing if stops else doubted).append(name)
+                (missing if stops else uncertain_values).append(name)
         return FoundDeployment(
             path=template.path,
             at=configs[-1].at if configs else Position(template.path),
@@ -103,7 +107,7 @@ class TemplateStack(FoundStack):
             given=given,
             no_echo=no_echo,
             missing=missing,
-            doubted=doubted,
+            uncertain_values=uncertain_values,
         )
 
     def todos(self, targets: Targets) -> list[Problem]:
@@ -131,7 +135,7 @@ class TemplateStack(FoundStack):
             return []
         name, default = parameter.name, parameter.default
         found = {target.env: self.deployment(target) for target in self.targets(targets)}
-        found = {env: deployment for env, deployment in found.items() if not deployment.doubted}
+        found = {env: deployment for env, deployment in found.items() if not deployment.uncertain_values}
         if default is None:
             unsure = [
                 env
@@ -164,7 +168,7 @@ class TemplateStack(FoundStack):
 
     @cached_property
     def _env_in_name(self) -> str | None:
-        """That of app-dev.yaml. A word such as `test` counts only if another environment has such a template too."""
+        """The environment in a name such as app-dev.yaml. `test` counts only if another has such a template too."""
         path = self.template.path
         env = self.env_names.of_file(Path(path.name), None)
         if env not in (*OFTEN_NOT_ENVIRONMENTS, "stage"):
@@ -219,7 +223,7 @@ class TemplateStack(FoundStack):
 
 
 def _fit_to_copy(parameter: Parameter, given: GivenValue, *, is_no_echo: bool) -> GivenValue | None:
-    """The same, unless the manifest must not hold the value, or cannot give it. None leaves it to its default."""
+    """Turn a value into a problem if the manifest must not hold it, or cannot give it. None leaves the default."""
     source, fix = given.source, "give it a value under the stack's `parameters`"
     if source is None:
         return given

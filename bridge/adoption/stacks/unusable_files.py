@@ -45,6 +45,8 @@ class UnusableFile:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class _Candidate:
+    """A file, or a section of a samconfig, that no stack has taken and that may still set parameters."""
+
     at: Position
     text: str
     why: str
@@ -140,7 +142,7 @@ def _sam_sections(
 def _owners(
     candidate: _Candidate, stacks: Sequence[Template], top: Path, env_names: EnvNames
 ) -> Mapping[Template, frozenset[str]]:
-    """The likeliest templates, and what it may set in each. One file may serve several."""
+    """The templates that a candidate most likely serves, and the parameters that it may set in each."""
     path, names = candidate.at.file.relative_to(top), candidate.names
     is_blank = candidate.is_partial and (candidate.is_sam or names <= _WRAPPERS)
     says_so = candidate.is_sam or any(map(SAYS_PARAMETERS.search, [path.as_posix(), *names]))

@@ -9,6 +9,8 @@ from bridge.model.problems import Position
 
 
 class Agreement(Enum):
+    """Whether the manifest gives what the files give."""
+
     SAME = "same"
     DIFFERS = "differs"
     UNKNOWN = "unknown"  # one side has no value to compare
@@ -16,6 +18,8 @@ class Agreement(Enum):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Comparison:
+    """One value in one target, as the repository's files give it and as the manifest does."""
+
     kind: ConsumerKind
     consumer: str
     env: str | None  # None where it holds for all

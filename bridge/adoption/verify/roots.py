@@ -12,7 +12,7 @@ from bridge.adoption.roots.units import FoundUnits
 from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.adoption.yaml_text import readable
 from bridge.manifest import Manifest, Target
-from bridge.manifest.key_names import matches
+from bridge.manifest.names import matches
 from bridge.manifest.root import Root
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import AwsSpec
@@ -30,7 +30,7 @@ def compare_roots(manifest: Manifest, roots: Sequence[RootKeys]) -> Iterator[Com
         unknown = partial(Comparison, kind=ConsumerKind.ROOT, consumer=root.found.root.name, outcome=Agreement.UNKNOWN)
         for lookup in (lookup for lookup in root.found.lookups if lookup.failure):
             yield unknown(env=None, region=None, name=lookup.name, reason="it is not converted", at=lookup.block.at)
-        for env in root.found.envs if root.of else ():
+        for env in root.found.envs if root.by_lookup else ():
             entries = list(_entries(manifest, root, env))
             for scope, entry in entries:
                 yield from _compare(root, scope, entry, declared)
@@ -56,12 +56,12 @@ def _compare(root: RootKeys, scope: Scope, entry: Root, declared: set[str]) -> I
     after = {fold(key): _source(scope, key) for key in scope.keys if _reads(scope, entry, key)}
     before = {
         (lookup, read): _filled(address._replace(name=address.name + (read.output or "")), scope) if address else None
-        for lookup, keys in root.of.items()
+        for lookup, keys in root.by_lookup.items()
         for read in keys
         for address in [lookup.addresses[read.instance].get(scope.target.env)]
     }
     for (lookup, read), old in before.items():
-        key = fold(root.of[lookup][read].name)
+        key = fold(root.by_lookup[lookup][read].name)
         new, reason = after.get(key), None
         if old is None and new is None:
             continue

@@ -153,8 +153,8 @@ def _unexpected(entry: Stack, target: Target, stacks: Sequence[StackNeeds]) -> C
     regions = {
         region
         for needs in stacks
-        for its, deployment in needs.deployments.items()
-        if its.env == target.env and _is_same_file(deployment.path, entry.template)
+        for place, deployment in needs.deployments.items()
+        if place.env == target.env and _is_same_file(deployment.path, entry.template)
         if deployment.name in (None, entry.name) or needs.stack.name == entry.key
         for region in needs.stack.only_regions(target.env) or [target.region]
     }

@@ -76,7 +76,7 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
     if adoption.shared:
         yield Heading("Read by both tools (where drift comes from)")
         rows = [
-            (shared.key, shared.source, ", ".join(f"{one} ({one.at})" for one in shared.readers))
+            (shared.key, shared.source, ", ".join(f"{reader} ({reader.at})" for reader in shared.readers))
             for shared in adoption.shared
         ]
         yield Table(("key", "source", "read by"), rows)
@@ -150,7 +150,9 @@ def _data(adoption: InitReport) -> dict[str, object]:
             {
                 "key": shared.key,
                 "source": shared.source,
-                "readers": [{"kind": one.kind.value, "name": one.name, **location(one.at)} for one in shared.readers],
+                "readers": [
+                    {"kind": reader.kind.value, "name": reader.name, **location(reader.at)} for reader in shared.readers
+                ],
             }
             for shared in adoption.shared
         ],
@@ -190,7 +192,7 @@ def _data(adoption: InitReport) -> dict[str, object]:
                     }
                     for pin in root.pins
                 ],
-                "deletions": [{**location(one.at), "data_source": one.data_source} for one in root.deletions],
+                "deletions": [{**location(gone.at), "data_source": gone.data_source} for gone in root.deletions],
                 "unit_inputs": {shown(folder): text for folder, text in root.unit_inputs.items()},
                 "modules_command": root.modules_folder and _modules_command(root.modules_folder),
             }
