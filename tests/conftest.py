@@ -9,6 +9,7 @@ from hypothesis.internal.conjecture import providers
 from tests.support import manifests, quick
 from tests.support.emulators import running_ministack, running_moto
 from tests.support.environment import CORPUS, NOWHERE, isolated_environment
+from tests.support.forking.client import forking
 from tests.support.project import Project
 from tests.support.store import Store
 from tests.support.wire import Wire
@@ -45,6 +46,12 @@ def _own_temporary_folder():
     """Commands leave their lock and pace files there. It is short, since Terraform puts sockets in it."""
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("TMPDIR", folder)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_commands(_own_temporary_folder):
+    with forking():
         yield
 
 

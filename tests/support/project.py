@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from textwrap import dedent
 
+from tests.support.forking.client import run_forked
+
 
 @dataclass(frozen=True)
 class Result:
@@ -18,11 +20,15 @@ class Result:
         return json.loads(self.stdout)
 
 
-def execute(command, *, cwd, stdin="", env=None, expect=0):
-    """`expect=None` takes any exit status. A None in `env` removes that variable."""
+def execute(command, *, cwd, stdin="", env=None, expect=0, fork=True):
+    """`expect=None` takes any exit status. A None in `env` removes that variable.
+
+    parambridge runs in a fork that has every module imported. `fork=False` starts it as a user does.
+    """
     variables = {name: value for name, value in (os.environ | (env or {})).items() if value is not None}
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    done = subprocess.run(list(map(str, command)), cwd=cwd, input=data, env=variables, capture_output=True, timeout=600)
+    command, options = list(map(str, command)), {"cwd": cwd, "input": data, "env": variables, "timeout": 600}
+    done = (fork and run_forked(command, **options)) or subprocess.run(command, capture_output=True, **options)
     result = Result(done.returncode, done.stdout.decode(), done.stderr.decode())
     assert "Traceback" not in result.stderr and "failed unexpectedly" not in result.stderr, result.stderr
     assert expect in (None, result.code), f"exit {result.code}\n{result.stdout}\n{result.stderr}"
