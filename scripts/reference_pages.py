@@ -46,22 +46,22 @@ def commands(group: click.Group = parambridge, prefix: str = "") -> Iterator[tup
 def _command_parts() -> dict[str, str]:
     shared = click.command("shared")(target_options(lambda where: None)).params
     found = dict(commands())
-    rows = [(f"[`{name}`](#{name.replace(' ', '-')})", _paragraphs(each)[0]) for name, each in found.items()]
+    rows = [(f"[`{name}`](#{name.replace(' ', '-')})", _paragraphs(command)[0]) for name, command in found.items()]
     return {
         "all commands": markdown_table(("Command", "What it does"), rows),
         "target options": _option_table(shared),
-        **{name: _command(name, each, shared) for name, each in found.items()},
+        **{name: _command(name, command, shared) for name, command in found.items()},
     }
 
 
 def _command(name: str, command: click.Command, shared: list[click.Parameter]) -> str:
-    parts = [_paragraph(each) for each in _paragraphs(command)]
+    parts = [_paragraph(text) for text in _paragraphs(command)]
     pieces = command.collect_usage_pieces(click.Context(command))
-    if any(isinstance(each, click.Argument) for each in command.params):
+    if any(isinstance(param, click.Argument) for param in command.params):
         parts.insert(1, f"Usage: `parambridge {name} {' '.join(pieces)}`")
-    options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
-    if (names := {each.name for each in shared}) <= {each.name for each in options}:
-        options = [each for each in options if each.name not in names]
+    options = [param for param in command.params if isinstance(param, click.Option) and not param.hidden]
+    if (names := {option.name for option in shared}) <= {option.name for option in options}:
+        options = [option for option in options if option.name not in names]
         parts.append("It takes the [target options](#choosing-targets), and these:")
     return "\n\n".join([*parts, *([_option_table(options)] if options else [])])
 
@@ -106,9 +106,9 @@ def _listed(words: Iterable[str]) -> str:
 def _manifest_parts() -> dict[str, str]:
     schema = json_schema()
     shared = {*AwsSpec.model_fields, *Decodable.model_fields}
-    top = [(f"`{name}`", _takes(each), each["description"]) for name, each in schema["properties"].items()]
+    top = [(f"`{name}`", _takes(field), field["description"]) for name, field in schema["properties"].items()]
     sections = {"environment": Environment, "stack": StackSection, "root": RootSection, "state": StateSection}
-    parts = {"top level": _field_table(top), **{name: _field_table(_rows(each)) for name, each in sections.items()}}
+    parts = {"top level": _field_table(top), **{name: _field_table(_rows(model)) for name, model in sections.items()}}
     parts["shared fields"] = _field_table([*_rows(AwsSpec), *_rows(Decodable)])
     for kind, spec in SPECS.items():
         own = [kind, *(name for name in spec.model_fields if name not in (kind, *shared))]
@@ -135,9 +135,9 @@ def _field_table(rows: Iterable[tuple[str, str, str]]) -> str:
 
 def _takes(schema: Mapping[str, Any]) -> str:
     if "anyOf" in schema:
-        return " or ".join(_takes(each) for each in schema["anyOf"] if each.get("type") != "null")
+        return " or ".join(_takes(member) for member in schema["anyOf"] if member.get("type") != "null")
     if "enum" in schema:
-        return " or ".join(f"`{each}`" for each in schema["enum"])
+        return " or ".join(f"`{choice}`" for choice in schema["enum"])
     if "$ref" in schema:
         return "mapping"
     main = schema["type"] if isinstance(schema["type"], str) else schema["type"][0]

@@ -30,12 +30,12 @@ class Asset:
 
     @property
     def is_staged(self) -> bool:
-        """Whether it is named by its hash, so that `cdk synth` never writes it again."""
+        """Tell whether the asset is named by its hash, so that `cdk synth` never writes it again."""
         return bool(_STAGED_ASSET.fullmatch(self.path.name))
 
 
 class AssemblyContents:
-    """The files and the assets, each by its path in the copy."""
+    """The copy of an assembly holds these files and assets, each under its path in the copy."""
 
     def __init__(self, stacks: Sequence[PinnedStack]) -> None:
         self.files: dict[str, bytes] = {}
@@ -47,10 +47,12 @@ class AssemblyContents:
         for stage, artifacts in self._artifacts.items():
             self._add_manifest(stage, artifacts)
 
-    def is_the_clis(self, name: str) -> bool:
-        """Whether `cdk deploy` leaves such a file or folder in an assembly."""
+    def is_written_by_cli(self, name: str) -> bool:
+        """Tell whether `cdk deploy` leaves such a file or folder in an assembly."""
         path = PurePosixPath(name)
         return bool(_WRITTEN_BY_THE_CLI.fullmatch(path.name)) and str(path.parent / MANIFEST) in self.files
+
+    is_the_clis = is_written_by_cli  # SHIM
 
     def _add_stack(self, stack: PinnedStack) -> None:
         own, templates = stack.cdk.artifact, stack_templates(stack)
@@ -61,7 +63,7 @@ class AssemblyContents:
             self.files[self._name(path)] = data
         for path, manifest in stack.cdk.asset_manifests.items():
             self.files[self._name(path)] = render(self._asset_manifest(path, deepcopy(manifest), templates))
-        if top := next((each for each in templates.changed if each.path == own.template), None):
+        if top := next((changed for changed in templates.changed if changed.path == own.template), None):
             _point_at(top, artifact["properties"], stack)
         self._artifacts_of(own.stage).update({own.id: artifact} | {name: listed[name] for name in own.asset_manifests})
 
@@ -94,7 +96,7 @@ class AssemblyContents:
                 (artifact.get("properties", {}), "additionalDependencies"),
             ):
                 if name in fields:
-                    fields[name] = [each for each in fields[name] if each in artifacts]
+                    fields[name] = [needed for needed in fields[name] if needed in artifacts]
         self.files[self._name(stage.folder / MANIFEST)] = render({**stage.manifest, "artifacts": artifacts})
         for path in (stage.folder / name for name in _UNLISTED_FILES):
             if path.is_file():
@@ -104,9 +106,12 @@ class AssemblyContents:
         files: JsonObject = {}
         for asset_id, asset in manifest.get("files", {}).items():
             source = normal(path.parent / (asset["source"].get("path") or ""))
-            changed = [each for each in templates.changed if each.source == source]
-            files |= {each.digest: _changed_asset(asset, each, self._seen_from(path, each.path)) for each in changed}
-            is_overwritten = any(each.path == source for each in changed)
+            changed = [template for template in templates.changed if template.source == source]
+            files |= {
+                template.digest: _changed_asset(asset, template, self._seen_from(path, template.path))
+                for template in changed
+            }
+            is_overwritten = any(template.path == source for template in changed)
             if not changed or (not is_overwritten and _is_named(asset, templates.files.values())):
                 files[asset_id] = asset
                 if source in templates.files:
@@ -118,7 +123,7 @@ class AssemblyContents:
         return {**manifest, "files": files}
 
     def _add_asset(self, manifest: Path, asset_id: str, source: JsonObject, field: str) -> None:
-        """`source` is changed to name the asset's place in the copy."""
+        """Add an asset, and change `source` to name its place in the copy."""
         is_image = field == "directory"
         # An image's tarball, for one, is named only in the command that loads it.
         for mentioned in _MENTIONED_ASSET.findall(json.dumps({**source, field: None})):
@@ -134,7 +139,7 @@ class AssemblyContents:
             source[field] = self._seen_from(manifest, path, asset_id)
 
     def _name(self, path: Path, asset_id: str = "") -> str:
-        """A path's place in the copy. What is outside the assembly moves into it."""
+        """Return a path's place in the copy. What is outside the assembly moves into it."""
         if self._root in path.parents:
             return path.relative_to(self._root).as_posix()
         if _STAGED_ASSET.fullmatch(path.name):
@@ -148,18 +153,22 @@ class AssemblyContents:
 
 def _changed_asset(asset: JsonObject, template: ChangedTemplate, path: str) -> JsonObject:
     destinations = {
-        name: {**each, "objectKey": template.key(each["objectKey"])} for name, each in asset["destinations"].items()
+        name: {**destination, "objectKey": template.key(destination["objectKey"])}
+        for name, destination in asset["destinations"].items()
     }
     return {**asset, "source": {**asset["source"], "path": path}, "destinations": destinations}
 
 
 def _is_named(asset: JsonObject, templates: Iterable[bytes]) -> bool:
-    keys = [each["objectKey"].encode() for each in asset["destinations"].values()]
+    keys = [destination["objectKey"].encode() for destination in asset["destinations"].values()]
     return any(key in template for template in templates for key in keys)
 
 
 def _point_at(template: ChangedTemplate, properties: JsonObject, stack: PinnedStack) -> None:
-    """Without a URL the CLI sends the template's file itself."""
+    """Point the stack's template URL at the changed template.
+
+    Without a URL the CLI sends the template's file itself.
+    """
     if url := properties.get("stackTemplateAssetObjectUrl"):
         keys = (key for key, file in stack.cdk.file_assets.items() if file == template.source)
         if (key := next((key for key in keys if url.endswith(f"/{key}")), None)) is None:

@@ -20,7 +20,7 @@ _MAX_BYTES = 256 * 2**20
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class Stage:
-    """A folder with a manifest.json: the app's own, or a stage's inside it."""
+    """A stage is a folder with a manifest.json: the app's own, or one inside it."""
 
     folder: Path
     manifest: JsonObject
@@ -53,8 +53,8 @@ class CdkStack:
     asset_manifests: Mapping[Path, JsonObject]
     file_assets: Mapping[str, Path]  # each file that is uploaded as it is, such as a nested template, by its key in S3
 
-    def keeps(self, parameter_name: str) -> bool:
-        """Whether the CDK keeps this SSM parameter for itself."""
+    def is_internal(self, parameter_name: str) -> bool:
+        """Tell whether the CDK keeps this SSM parameter for itself."""
         is_usual = parameter_name.startswith(("/cdk-bootstrap/", "/cdk/exports/"))
         return is_usual or parameter_name == self.artifact.bootstrap_parameter
 

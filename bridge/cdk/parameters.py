@@ -30,7 +30,7 @@ def original_name(name: str) -> str:
 
 
 def with_values(template: JsonObject, texts: Mapping[str, str]) -> JsonObject:
-    """The template with each of these parameters renamed, and its text as its Default."""
+    """Return the template with each of these parameters renamed, and its text as its Default."""
     names = {name: name_with_digest(name, text) for name, text in texts.items()}
     result: JsonObject = {section: _renamed(body, names) for section, body in template.items()}
     result["Parameters"] = {

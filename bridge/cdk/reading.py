@@ -109,7 +109,7 @@ def _validated(shape: type[M], data: JsonObject, path: Path) -> M:
 
 
 def read_stacks(folder: Path, named_at: Position) -> list[StackArtifact]:
-    """`named_at` is where the user wrote this path."""
+    """Read the stacks of every stage. `named_at` is where the user wrote this path."""
     if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113 (Path's raises for a name that is too long)
         fix = "run `cdk synth`, or correct `cdk`: it names the folder that the CDK writes"
         raise error(f"there is no cloud assembly in {shown(folder)}", at=named_at, fix=fix)
@@ -158,9 +158,9 @@ def _stacks_in(folder: Path, parent: Stage | None, stage_id: str, depth: int) ->
 
 def _stack(stage: Stage, manifest: AssemblyManifest, stack_id: str) -> StackArtifact:
     artifact = manifest.artifacts[stack_id]
-    if unknown := [each for each in artifact.dependencies if each not in manifest.artifacts]:
+    if unknown := [name for name in artifact.dependencies if name not in manifest.artifacts]:
         raise damaged(stage.folder / MANIFEST, f"{stack_id} depends on {unknown[0]}, which is not there")
-    needed = {each: manifest.artifacts[each] for each in artifact.dependencies}
+    needed = {name: manifest.artifacts[name] for name in artifact.dependencies}
     account, region = artifact.environment.removeprefix("aws://").split("/")
     metadata = artifact.additional_metadata_file
     return StackArtifact(
@@ -174,11 +174,13 @@ def _stack(stage: Stage, manifest: AssemblyManifest, stack_id: str) -> StackArti
         bootstrap_parameter=artifact.properties.bootstrap_stack_version_ssm_parameter,
         metadata_file=_inside(stage, metadata, f"the metadata of {stack_id}") if metadata else None,
         asset_manifests={
-            name: _inside(stage, each.properties.file, f"the file of {name}")
-            for name, each in needed.items()
-            if each.type == ASSETS
+            name: _inside(stage, dependency.properties.file, f"the file of {name}")
+            for name, dependency in needed.items()
+            if dependency.type == ASSETS
         },
-        needs={name: each.display_name or name for name, each in needed.items() if each.type == STACK},
+        needs={
+            name: dependency.display_name or name for name, dependency in needed.items() if dependency.type == STACK
+        },
     )
 
 

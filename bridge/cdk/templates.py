@@ -33,7 +33,7 @@ class ChangedTemplate:
         return hashlib.sha256(self.data).hexdigest()
 
     def key(self, old: str) -> str:
-        """Its key in S3, with the old one's prefix."""
+        """Return the template's new key in S3, which has the old key's prefix."""
         return _LAST_HASH.sub(f"{self.digest}.json", old, count=1)
 
 
@@ -82,7 +82,7 @@ def _add(stack: PinnedStack, path: tuple[str, ...], source: Path, found: StackTe
 
 
 def _nested_stacks(template: JsonObject, stack: CdkStack) -> Iterator[tuple[str, JsonObject, str]]:
-    """The logical id, the resource and the key of each nested stack whose template is an asset."""
+    """Yield the logical id, the resource and the key of each nested stack whose template is an asset."""
     resources = template.get("Resources")
     for name, resource in resources.items() if isinstance(resources, dict) else ():
         match resource:

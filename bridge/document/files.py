@@ -29,7 +29,7 @@ class Document:
 
 
 def read_bytes(path: Path, *, named_at: Position | None = None, limit: int = MAX_FILE_BYTES) -> bytes:
-    """`named_at` is where the user wrote this path."""
+    """Read a file of at most `limit` bytes. `named_at` is where the user wrote this path."""
     if HOLE in str(path):
         message = "the file's path depends on the account, which is not known here"
         raise error(message, at=named_at, fix="give the environment an `account`")
@@ -44,7 +44,7 @@ def read_bytes(path: Path, *, named_at: Position | None = None, limit: int = MAX
 
 
 def read_text(path: Path, *, named_at: Position | None = None, limit: int = MAX_FILE_BYTES) -> str:
-    """UTF-8 without its BOM, line ends as saved."""
+    """Read a UTF-8 file without its BOM, and with its line ends as saved."""
     return _decode(read_bytes(path, named_at=named_at, limit=limit), path)
 
 

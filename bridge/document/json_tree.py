@@ -73,7 +73,7 @@ class _JsonBuilder:
         return self._scalar(token)
 
     def _members(self, parent: Node, closer: str) -> Iterator[_Token]:
-        """The first token of each member; the caller reads the rest of it."""
+        """Yield the first token of each member. The caller reads the rest of it."""
         token = next(self._tokens)
         if token.text != closer:
             yield token

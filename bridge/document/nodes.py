@@ -21,7 +21,7 @@ class NodeBase:
 
 @dataclass(eq=False, kw_only=True, slots=True)
 class Scalar(NodeBase):
-    """Numbers, booleans and dates stay the text that was typed."""
+    """A scalar holds the text that was typed, even for a number, a boolean or a date."""
 
     text: str
     style: str = ""  # "" for plain, else one of ' " | >
@@ -39,7 +39,7 @@ class Sequence(NodeBase):
 
 @dataclass(eq=False, kw_only=True, slots=True)
 class Mapping(NodeBase):
-    """`<<` is already merged in. Of two equal keys the last one holds."""
+    """A mapping has `<<` merged in already. Of two equal keys the last one holds."""
 
     values: dict[str, "Node"] = field(default_factory=dict)
     keys: MutableMapping[str, Scalar] = field(default_factory=dict)
@@ -57,7 +57,10 @@ def children_of(node: Node) -> list[Node]:
 
 
 def walk(root: Node) -> Iterator[Node]:
-    """The root and every node below it, in the order written. Each comes once, however many aliases lead to it."""
+    """Yield the root and every node below it, in the order written.
+
+    Each comes once, however many aliases lead to it.
+    """
     waiting, seen = [root], set[Node]()
     while waiting:
         if (node := waiting.pop()) not in seen:

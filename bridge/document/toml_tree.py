@@ -32,7 +32,7 @@ def read_toml(path: Path, *, named_at: Position | None = None) -> Document:
 
 
 def parse_toml(text: str, path: Path) -> Document:
-    """Line ends become LF, in strings too, as they do for SAM CLI."""
+    """Parse TOML into nodes. Line ends become LF, in strings too, as they do for SAM CLI."""
     text = text.replace("\r\n", "\n")
     try:
         tomlkit.parse(text)
@@ -51,7 +51,7 @@ def parse_toml(text: str, path: Path) -> Document:
 
 
 def _tokens(text: str) -> Iterator[Scalar]:
-    """Each token as a plain scalar of its raw text."""
+    """Yield each token as a plain scalar of its raw text."""
     line, line_start, seen = 1, 0, 0
     for match in _TOKEN.finditer(text):
         start = match.start()

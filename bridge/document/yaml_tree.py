@@ -14,7 +14,7 @@ _UNQUOTED_VARIABLE_IN_FLOW = re.compile(r"""[{\[][^"']*\$\{""")
 
 
 class YamlSyntaxError(BridgeError):
-    """The parser's own complaint, which never quotes the text."""
+    """This error holds the parser's own complaint, which never quotes the text."""
 
     def __init__(self, reason: str, at: Position, fix: str) -> None:
         super().__init__(Problem(at=at, message=f"{NOT_YAML}: {reason}", fix=fix))

@@ -10,14 +10,14 @@ FORMAT = 2
 
 
 class Version(NamedTuple):
-    """One version of a source. The time tells it from the same number of a parameter that was created again."""
+    """This is one version of a source. The time tells it from the same number of a parameter that was created again."""
 
     version: str
     modified: str | None = None
 
 
 class Previous(NamedTuple):
-    """What an entry held before its last move."""
+    """This records what an entry held before its last move."""
 
     version: Version
     # The pins that left the lock in the same run. The old value may have been part of their names.
@@ -41,12 +41,12 @@ class Lock:
         return self.format > 1
 
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
-        """Those of `keys` that this lock has from another source, each with that source."""
+        """Return those of `keys` that this lock has from another source, each with that source."""
         sources = {fold(key): address for key, address in self.keys.items()}
         return {key: source for key, address in keys.items() if (source := sources.get(fold(key), address)) != address}
 
     def scrubbed(self, is_secret: Callable[[Address], bool]) -> "Lock":
-        """The same lock without the text of these entries. Their versions stay."""
+        """Return the same lock without the text of these entries. Their versions stay."""
         entries = {
             address: replace(entry, value=None, input=None, base64=None) if is_secret(address) else entry
             for address, entry in self.entries.items()

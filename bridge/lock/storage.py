@@ -37,12 +37,15 @@ def render_lock(lock: Lock) -> bytes:
 
 
 def read_lock(path: Path, *, env: str) -> Lock | None:
-    """None where there is no file. `env` is what follows `--env` in a fix, so it may end in further flags."""
+    """Read a lock, or return None if there is no file.
+
+    `env` is what follows `--env` in a fix, so it may end in further flags.
+    """
     return parse_lock(read_text(path, limit=MAX_LOCK_BYTES), path, env=env) if path.exists() else None
 
 
 def is_lock(text: str) -> bool:
-    """Of any format, and even if it is damaged."""
+    """Tell whether the text is a lock of any format, even a damaged one."""
     return bool(re.match(r'\s*\{\s*"format": ?\d+,', text)) and '"entries"' in text
 
 
@@ -98,7 +101,7 @@ def _unreadable(path: Path, text: str, cause: Exception, env: str) -> BridgeErro
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A merge that kept both sides would otherwise pick one in silence."""
+    """Refuse a repeated name. Otherwise a git merge that kept both sides would silently give one of them."""
     found = dict(pairs)
     if len(found) < len(pairs):
         seen = set()
@@ -110,19 +113,19 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _is_held(address: str, data: object) -> bool:
-    """Take the mark out of an entry's fields."""
+    """Take `held` out of an entry's fields, and return it."""
     if not isinstance(held := data.pop("held", False) if isinstance(data, dict) else False, bool):
         raise _Damaged(address, "has a `held` that is neither true nor false")
     return held
 
 
 def _previous(address: str, data: object) -> Previous | None:
-    """Take the record out of an entry's fields."""
+    """Take `previous` out of an entry's fields, and return it."""
     if not isinstance(data, dict) or "previous" not in data:
         return None
     try:
         record = data.pop("previous")
-        dropped = {_address(pin): _version(each) for pin, each in record.pop("dropped", {}).items()}
+        dropped = {_address(pin): _version(version) for pin, version in record.pop("dropped", {}).items()}
         return Previous(_version(record), dropped)
     except (TypeError, AttributeError):
         raise _Damaged(address, "has a `previous` that is not a version and its time") from None

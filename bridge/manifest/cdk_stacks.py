@@ -30,7 +30,7 @@ _USUAL = ("dev", "test", "qa", "uat", "sandbox", "stage", "staging", "pre prod",
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Selection:
-    """Stacks by display name."""
+    """A selection holds the CDK stacks that a target takes, by display name."""
 
     stacks: dict[str, StackArtifact]
     of_other_accounts: dict[str, Problem]
@@ -52,7 +52,10 @@ def select_stacks(
     globs: tuple[str, ...],
     account: Callable[[], str],
 ) -> Selection:
-    """`account` is called only if a stack names one. Where it is not known, every account fits."""
+    """Choose the target's stacks from the assembly.
+
+    `account` is called only if a stack names one. Where it is not known, every account fits.
+    """
     at = entry.at_field("select" if globs else "cdk")
     if HOLE in "".join((str(folder), *globs)):
         message = f"the stacks of {entry.name} depend on the account, which is not known without AWS"
@@ -84,7 +87,7 @@ def select_stacks(
         raise BridgeError(Problem(at=at, message=f"no stack of {entry.name} fits {target}", fix=fix), *misfits)
     # Without the account, it is not known which of the stacks that name one the target takes.
     taken = [stack for stack in found.values() if not stack.account or account() == stack.account]
-    if why := not globs and why_of_other_environments(taken, target.env, manifest.names.exact):
+    if why := not globs and _why_several_environments(taken, target.env, manifest.names.exact):
         how = 'as in `select: ["*-${env}"]`'
         if not any(name.endswith(f"-{target.env}") for name in found):
             how = 'as in `select: ["*${stage}*"]`, where `stage` in each environment\'s `vars` is its part of the names'
@@ -139,18 +142,18 @@ def _once(manifest: Manifest, key: object, read: Callable[[], T]) -> T:
         return cast(T, known[key])
 
 
-def why_of_other_environments(stacks: Sequence[StackArtifact], env: str, envs: Collection[str]) -> str | None:
-    """Why these are not all stacks of `env`, or None. `envs` are the manifest's."""
+def _why_several_environments(stacks: Sequence[StackArtifact], env: str, envs: Collection[str]) -> str | None:
+    """Return why these are not all stacks of `env`, or None. `envs` are the manifest's."""
     named = {words: name for name in (*envs, env) if (words := _words(name))}
     markers = sorted({*named, *map(_words, _USUAL)}, key=lambda words: (-len(words), words))
     seen: dict[Words, tuple[str, set[Words]]] = {}
     foreign = None
     for stack in stacks:
-        rest, found = _without(_words(stack.display_name), markers)
+        rest, found = _without_markers(_words(stack.display_name), markers)
         twin, its = seen.setdefault(rest, (stack.display_name, found))
         if its != found:
             return f"{twin} and {stack.display_name} look like one stack in two environments"
-        told = {named[words] for words in found | _without(_words(stack.name), markers)[1] if words in named}
+        told = {named[words] for words in found | _without_markers(_words(stack.name), markers)[1] if words in named}
         if told and env not in told:
             foreign = foreign or f"{stack.display_name} looks like a stack of {min(told)}"
     return foreign
@@ -164,8 +167,8 @@ def _words(name: str) -> Words:
     return tuple(_SPELLINGS.get(word, word) for word in map(str.lower, _WORD.findall(name)))
 
 
-def _without(words: Words, markers: Iterable[Words]) -> tuple[Words, set[Words]]:
-    """The other words, and the markers that were among them."""
+def _without_markers(words: Words, markers: Iterable[Words]) -> tuple[Words, set[Words]]:
+    """Return the other words, and the markers that were among them."""
     text, found = f" {' '.join(words)} ", set()
     for marker in markers:
         if (spelled := f" {' '.join(marker)} ") in text:

@@ -83,7 +83,7 @@ def _check_key_uses(validator: Validator, manifest: Manifest, names: list[str]) 
 
 
 def _check_output_roots(validator: Validator, manifest: Manifest, roots: Node | None) -> None:
-    """By the names as written, so that a root with a fault of its own is not also called missing."""
+    """Check each key's `root` against the names as written, so that a root with a fault is not also called missing."""
     names = roots.values if isinstance(roots, Mapping) else {}
     for declared in _distinct_keys(manifest):
         root = declared.spec.root if isinstance(declared.spec, TerraformOutputSpec) else None
@@ -92,7 +92,10 @@ def _check_output_roots(validator: Validator, manifest: Manifest, roots: Node | 
 
 
 def check_parameter_names(validator: Validator, manifest: Manifest) -> None:
-    """A name with variables may be wrong in one target alone, so that target's `Scope` checks it."""
+    """Check the Parameter Store names that hold no variable.
+
+    A name with variables may be wrong in one target alone, so that target's `Scope` checks it.
+    """
     for declared in _distinct_keys(manifest):
         spec = declared.spec
         if not isinstance(spec, (SsmSpec, SsmPathSpec)) or "${" in getattr(spec, spec.kind):
@@ -102,7 +105,10 @@ def check_parameter_names(validator: Validator, manifest: Manifest) -> None:
 
 
 def _check_names(validator: Validator, top: Mapping) -> None:
-    """A variable's name is free text, so one that only looks like another would silently fail to override it."""
+    """Refuse invisible characters in names.
+
+    A variable's name is free text, so one that only looks like another would silently fail to override it.
+    """
     for section in SECTIONS:
         for name in names_in(top.values.get(section)):
             if has_invisible(name.text):
@@ -119,7 +125,10 @@ def _check_regions(validator: Validator, manifest: Manifest) -> None:
 
 
 def _check_texts(validator: Validator, top: Mapping) -> None:
-    """A variable that no environment defines is a typing mistake. One that some lack fails only where it is used."""
+    """Check the tags and the variables of every string.
+
+    A variable that no environment defines is a typing mistake. One that some lack fails only where it is used.
+    """
     known = set(BUILT_IN_VARIABLES)
     environments = top.values.get("environments")
     for environment in environments.values.values() if isinstance(environments, Mapping) else ():
@@ -148,7 +157,10 @@ def _distinct_keys(manifest: Manifest) -> Iterable[Declared[Spec]]:
 
 
 def shared_place_problems(manifest: Manifest, previews: Sequence[str] = ()) -> list[Problem]:
-    """Two samples stand for each glob. `previews` are those in use, whose very names may collide with a path."""
+    """Find targets that would share a snapshot or a state.
+
+    Two samples stand for each glob. `previews` are those in use, whose very names may collide with a path.
+    """
     if not any(root.spec.snapshot or root.spec.cli for root in manifest.roots.values()):
         return []
     names = manifest.names
@@ -207,7 +219,10 @@ def _shared_backend_problems(manifest: Manifest, targets: Sequence[Target]) -> I
 
 
 def _roots_in(manifest: Manifest, targets: Sequence[Target], keys: Collection[str]) -> Iterator[tuple[Target, Root]]:
-    """An account that the manifest does not name may be the same for all, so it tells no two roots apart."""
+    """Yield these roots in each target.
+
+    An account that the manifest does not name may be the same for all, so it tells no two roots apart.
+    """
     for target in targets if keys else ():
         scope = Scope(manifest, target, SOME_ACCOUNT)
         for key in filter(keys.__contains__, scope.root_keys):

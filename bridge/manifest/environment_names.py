@@ -26,7 +26,7 @@ class EnvironmentNames:
         self._at = at
 
     def entry(self, name: str) -> str:
-        """The name itself if it is written out, and otherwise the longest glob that it fits."""
+        """Return the name itself if it is written out, and otherwise the longest glob that it fits."""
         if name in self.exact:
             return name
         if name in self.globs:
@@ -66,13 +66,13 @@ class EnvironmentNames:
         return f"{suggest(name, self.exact)} (or {previews})" if self.exact else f"choose {previews}"
 
     def samples(self, glob: str) -> list[str]:
-        """Two of a glob's previews. Whatever differs between them depends on the name."""
+        """Return two of a glob's previews. Whatever differs between them depends on the name."""
         names = (glob.replace(STAR, str(number)) for number in range(1, len(self.exact) + MAX_GLOBS))
         return list(islice((name for name in names if self.find(name) == glob), 2))
 
 
 class ByEnvironment(dict[str, V]):
-    """It holds the entries as written, globs too. Looking up a preview gives what its glob has."""
+    """This mapping holds the entries as written, globs too. Looking up a preview gives what its glob has."""
 
     def __init__(self, entries: Mapping[str, V], names: EnvironmentNames) -> None:
         super().__init__(entries)
@@ -85,7 +85,9 @@ class ByEnvironment(dict[str, V]):
 
 
 def star_pattern(text: str) -> str:
-    """A regular expression for text that was expanded with a glob as `${env}`. Its group `star` is what * stood for.
+    """Return a regular expression for text that was expanded with a glob as `${env}`.
+
+    Its group `star` is what * stood for.
 
     >>> re.fullmatch(star_pattern("/a/pr-*/pr-*.yaml"), "/a/pr-7/pr-7.yaml")["star"]
     '7'

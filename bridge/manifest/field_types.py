@@ -39,7 +39,10 @@ class Section(BaseModel):
 
 
 def matching(pattern: re.Pattern[str] | str, what: str) -> AfterValidator:
-    """Like `Field(pattern=...)`, but the message says `what` is wanted, and editors are not given the pattern."""
+    """Check text against a pattern.
+
+    Unlike `Field(pattern=...)`, this says `what` is wanted, and gives editors no pattern.
+    """
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):

@@ -22,7 +22,7 @@ def has_invisible(text: str) -> bool:
 def blame_invisible(
     text: str, path: Path, problems: Sequence[Problem], problems_of: Callable[[str], Sequence[Problem]]
 ) -> list[Problem]:
-    """The `problems` of `text`, with those that invisible characters cause replaced by the characters' names.
+    """Return the `problems` of `text`, with those that invisible characters cause replaced by the characters' names.
 
     Such a character is valid in a value or comment, so a line is blamed only if it adds a problem to the cleaned text.
     """
@@ -34,7 +34,8 @@ def blame_invisible(
     # An odd space may stand for an ordinary one, or be one too many. Take the reading with fewer problems.
     readings = [re.sub(_INVISIBLE, "", re.sub(_SPACE, space, text)) for space in (" ", "")]
     known, cleaned = min(
-        ((set(map(_line_and_message, problems_of(each))), each) for each in readings), key=lambda pair: len(pair[0])
+        ((set(map(_line_and_message, problems_of(reading))), reading) for reading in readings),
+        key=lambda pair: len(pair[0]),
     )
     visible = cleaned.split("\n")
     blamed = [

@@ -21,7 +21,7 @@ _FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.
 def read_entry(
     validator: Validator, key: Scalar, node: Node, lineages: ByName[str, list[str]]
 ) -> dict[str, Declared[Spec]]:
-    """The key's spec by environment. A lineage is what an environment extends, oldest first, and then itself."""
+    """Return the key's spec by environment. A lineage is what an environment extends, oldest first, and then itself."""
     base = _long_form(validator, key, node)
     if base is None:
         return {}
@@ -73,7 +73,10 @@ def _overrides(
 
 
 def _merge(base: Mapping, override: Mapping) -> Mapping:
-    """An override changes fields. One of another source kind keeps only `decode`, and a parameter's `sensitive`."""
+    """Apply an override's fields.
+
+    If it names another kind of source, only `decode` and a parameter's `sensitive` stay.
+    """
     dropped = {rival for field in override.values for rival in _RIVALS.get(field, ())}
     if _kinds(base) and (kinds := _kinds(override)) and kinds != _kinds(base):
         spec = SPECS[kinds[0]]

@@ -36,7 +36,7 @@ C = TypeVar("C", StackSection, RootSection)
 
 
 def find(given: str | Path | None = None) -> Path:
-    """The given path, else PARAMBRIDGE_MANIFEST, else the nearest `params.yaml` upward."""
+    """Return the given path, else PARAMBRIDGE_MANIFEST, else the nearest `params.yaml` upward."""
     if named := given or os.environ.get("PARAMBRIDGE_MANIFEST"):
         path = Path(named).resolve() if ".." in Path(named).parts else Path(named).absolute()
         return path / FILE_NAME if path.is_dir() else path
@@ -58,7 +58,7 @@ def load(path: Path) -> Manifest:
 
 
 def from_document(document: Document, *, checks_parameter_names: bool = False) -> Manifest:
-    """`init` does not check parameters' names, since it writes them as it found them."""
+    """Read a parsed manifest. `init` does not check parameters' names, since it writes them as it found them."""
     validator = Validator(document)
     manifest = _read(validator)
     if checks_parameter_names:
@@ -147,12 +147,14 @@ def _environments(validator: Validator, top: Mapping) -> tuple[dict[str, Declare
     environments, lineages = {}, {}
     for env, own in written.items():
         lineage = _lineage(validator, own, written)
-        lineages[env] = [each.name for each in lineage] or [env]
+        lineages[env] = [ancestor.name for ancestor in lineage] or [env]
         if own is None or not lineage:
             continue
-        settings = {field: getattr(each.spec, field) for each in lineage for field in each.spec.model_fields_set}
-        settings["vars"] = {name: text for each in lineage for name, text in each.spec.vars.items()}
-        fields = {field: node for each in lineage for field, node in each.fields.items()}
+        settings = {
+            field: getattr(ancestor.spec, field) for ancestor in lineage for field in ancestor.spec.model_fields_set
+        }
+        settings["vars"] = {name: text for ancestor in lineage for name, text in ancestor.spec.vars.items()}
+        fields = {field: node for ancestor in lineage for field, node in ancestor.fields.items()}
         environments[env] = replace(own, spec=own.spec.model_copy(update=settings), fields=fields)
         if not environments[env].spec.regions:
             validator.report(own.at, f"environment {env} needs regions", "add `regions: [us-east-1]`")
@@ -164,7 +166,7 @@ def _environments(validator: Validator, top: Mapping) -> tuple[dict[str, Declare
 def _lineage(
     validator: Validator, own: Declared[Environment] | None, written: dict[str, Declared[Environment] | None]
 ) -> list[Declared[Environment]]:
-    """What an environment extends, oldest first, and then itself. A broken chain is empty."""
+    """Return what an environment extends, oldest first, and then itself. A broken chain is empty."""
     lineage: list[Declared[Environment]] = []
     while own is not None:
         lineage.insert(0, own)

@@ -25,7 +25,7 @@ ExpandEach = Callable[[str | tuple[str, ...], Position], str | tuple[str, ...]]
 
 
 class Target(NamedTuple):
-    """One environment in one region."""
+    """A target is one environment in one region."""
 
     env: str
     region: str
@@ -36,7 +36,7 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Declared(Generic[S]):
-    """A named section, and where each of its fields was written."""
+    """This holds a named section, and where each of its fields was written."""
 
     name: str
     spec: S
@@ -76,7 +76,10 @@ class Manifest:
         return self.folder / "locks" / f"{target.env}.{target.region}.json"
 
     def targets(self, envs: Sequence[str] = (), regions: Sequence[str] = ()) -> list[Target]:
-        """No `envs` means every environment but previews, and no `regions` all of theirs."""
+        """Choose targets by environment and region.
+
+        No `envs` means every environment but previews, and no `regions` all of theirs.
+        """
         self._check_environments(envs)
         offered = self.targets_of(envs or self.names.exact)
         known = {target.region for target in offered}
@@ -111,7 +114,7 @@ class Manifest:
         return entry is not None and target.region in self.environments[entry].spec.regions
 
     def locked_previews(self) -> list[str]:
-        """The previews that have a lock file."""
+        """Return the previews that have a lock file."""
         locks = sorted(self.folder.glob("locks/*.*.json"))
         targets = (Target(*path.stem.split(".", 1)) for path in locks)
         envs = (target.env for target in targets if self.has_target(target))
@@ -137,7 +140,7 @@ class Manifest:
 
 
 def key_name_problem(declared: Declared[Spec], address: Address) -> Problem | None:
-    """The problem with a key's address, at the line that names it."""
+    """Return the problem with a key's address, at the line that names it."""
     problem = parameter_name_problem(address.kind, address.name)
     return problem and replace(
         problem, at=declared.at_field(address.kind), message=f"{declared.name}: {problem.message}"
@@ -146,7 +149,7 @@ def key_name_problem(declared: Declared[Spec], address: Address) -> Problem | No
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Binding:
-    """A key, one field of it, or a literal."""
+    """A binding gives a stack's parameter or a root's variable a key, one field of a key, or a literal."""
 
     at: Position
     key: str | None = None

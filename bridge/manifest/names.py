@@ -25,7 +25,7 @@ _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}|(\$\{)")
 
 
 def child_key(path_key: str, path: str, name: str) -> str:
-    """The key of a parameter under an `ssm_path`.
+    """Return the key of a parameter under an `ssm_path`.
 
     >>> child_key("Flags", "/shop/flags", "/shop/flags/a/b-c")
     'FlagsABC'
@@ -42,13 +42,13 @@ def matches(key: str, pattern: str) -> bool:
 
 
 def may_match_child(path_key: str, pattern: str) -> bool:
-    """Whether a path has to be read to tell what the pattern matches."""
+    """Tell whether a path has to be read to tell what the pattern matches."""
     path, fixed = fold(path_key), re.split(r"[*?\[]", fold(pattern))[0]
     return fixed.startswith(path) or (is_glob(pattern) and path.startswith(fixed))
 
 
 def parameter_name_problem(kind: str, name: str) -> Problem | None:
-    """Why the name of an `ssm` or `ssm_path` address cannot be read. Other kinds have no problem here."""
+    """Return why the name of an `ssm` or `ssm_path` address cannot be read. Other kinds have no problem here."""
     if kind not in (SSM, SSM_PATH):
         return None
     is_path = kind == SSM_PATH
@@ -92,7 +92,7 @@ def _parameter_name_fault(name: str, *, needs_slash: bool) -> str | None:
 
 @cache
 def split_variables(text: str) -> tuple[str, ...]:
-    """Literal text at even indexes, variable names at odd ones. ValueError for a `${` that is never closed.
+    """Split text into literal parts, at even indexes, and variable names. Raise ValueError if a `${` is never closed.
 
     >>> split_variables("/a/${env}/$${b}")
     ('/a/', 'env', '/${b}')

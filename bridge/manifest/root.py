@@ -25,7 +25,7 @@ _WORKSPACE = re.compile(r"(?!\.+$)[A-Za-z0-9._~$&+=:@-]+")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StateFile:
-    """A state that is read as it is stored. The credentials serve it alone."""
+    """A state file is read as it is stored. Its credentials are used for nothing else."""
 
     location: str  # s3://bucket/key, or a path from the manifest's folder
     region: str | None = None
@@ -39,7 +39,7 @@ class StateFile:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Cli:
-    """The program that runs a root. As a state, it is the one that `state pull` gives."""
+    """This is the program that runs a root. As a state, it stands for the one that `state pull` gives."""
 
     program: str
     folder: Path
@@ -51,7 +51,7 @@ class Cli:
         return f"the state of {shown(self.folder)} ({self.program}, workspace {self.workspace or DEFAULT_WORKSPACE})"
 
     def command(self, words: str) -> str:
-        """What a user types to run `words` here. It leaves their selected workspace as it is."""
+        """Return what a user types to run `words` here. It leaves their selected workspace as it is."""
         name = self.workspace or (DEFAULT_WORKSPACE if self._has_another_selected() else None)
         workspace = f"TF_WORKSPACE={shlex.quote(name)} " if name else ""
         folder = shlex.quote(shown(self.folder))
@@ -113,7 +113,7 @@ def root_of(
     expand: Expand,
     expand_each: ExpandEach,
 ) -> Root:
-    """`folded_keys` are the target's."""
+    """Fill in a root's variables for one target. `folded_keys` are the target's."""
     spec, at = declared.spec, declared.at
     keys = [expand(pattern, at) for pattern in spec.keys or ()]
     keys += (key for key in spec.optional_keys if fold(key) in folded_keys)

@@ -29,7 +29,7 @@ _MAX_FILLED_IN = 2**20  # characters that variables put into one text, or one li
 
 
 def entry_of(key: str) -> str:
-    """The name under `stacks` that a stack comes from. A CDK app's stacks have keys such as web/Prod/Api."""
+    """Return the name under `stacks` that a stack comes from. A CDK app's stacks have keys such as web/Prod/Api."""
     return key.partition("/")[0]
 
 
@@ -39,7 +39,7 @@ def with_account_variable(text: str) -> str:
 
 
 class Scope:
-    """The manifest's keys, stacks and roots in one target.
+    """A scope gives the manifest's keys, stacks and roots in one target.
 
     The environment's own `account` comes first. Otherwise `account` is an id, such as a lock's; or a function that
     asks for it, which is called only if `${account}` is used; or None, which gives UNKNOWN_ACCOUNT.
@@ -77,13 +77,16 @@ class Scope:
         return tuple(substitute(item, lookup) for item in value)
 
     def address(self, key: str) -> Address:
-        """A key's address. A `value:` key has none."""
+        """Return a key's address. A `value:` key has none."""
         if key not in self._addresses:
             self._addresses[key] = self._address(self.keys[key])
         return self._addresses[key]
 
     def addresses(self) -> dict[str, Address]:
-        """The address of each key that has one. A key with a problem is left out, since its consumers report it."""
+        """Return the address of each key that has one.
+
+        A key with a problem is left out, since its consumers report it.
+        """
         found = {}
         for key, declared in self.keys.items():
             if declared.spec.has_address:
@@ -93,7 +96,7 @@ class Scope:
 
     @property
     def stack_entries(self) -> list[str]:
-        """The target's names under `stacks`. Unlike `stack_keys`, this reads no assembly."""
+        """List the target's names under `stacks`. Unlike `stack_keys`, this reads no assembly."""
         return [key for key, stack in self.manifest.stacks.items() if self._is_in(stack.spec)]
 
     @property
@@ -101,7 +104,7 @@ class Scope:
         return [key for entry in self.stack_entries for key in self.keys_of(entry)]
 
     def keys_of(self, name: str) -> list[str]:
-        """The target's stacks that an entry, or one stack's key, stands for.
+        """Return the target's stacks that an entry, or one stack's key, stands for.
 
         A broken assembly gives its entry's name, and `stack` raises for that. So only what needs it fails.
         """
@@ -116,7 +119,7 @@ class Scope:
             return [entry]
         if display_name:
             return [name] if display_name in (*selection.stacks, *selection.of_other_accounts) else []
-        return [f"{entry}/{each}" for each in selection.stacks]
+        return [f"{entry}/{stack}" for stack in selection.stacks]
 
     @property
     def root_keys(self) -> list[str]:
@@ -137,7 +140,7 @@ class Scope:
         return replace(stack, key=key, name=artifact.name, template=artifact.template, cdk=cdk)
 
     def stack_named(self, name: str) -> str | None:
-        """The key of the stack that is deployed under this name."""
+        """Return the key of the stack that is deployed under this name."""
         for key in self.stack_keys:
             with suppress(BridgeError):  # that is the stack's own problem
                 if self.stack(key).name == name:
@@ -150,7 +153,7 @@ class Scope:
         return root_of(self.manifest.roots[key], self.manifest, self.by_folded, self.expand, self.expand_each)
 
     def state(self, output: Address) -> "StateFile | Cli":
-        """The state that a `terraform_output` is read from."""
+        """Return the state that a `terraform_output` is read from."""
         from bridge.manifest.root import StateFile
 
         if (key := output.get("root")) is None:
@@ -161,12 +164,12 @@ class Scope:
         return state
 
     def needs_program(self, address: Address) -> bool:
-        """Whether reading it would start a root's `cli`."""
+        """Tell whether reading it would start a root's `cli`."""
         root = self.manifest.roots.get(address.get("root") or "")
         return bool(root and root.spec.cli and not root.spec.state)
 
     def producer(self, address: Address) -> str | None:
-        """The manifest's stack or root that makes an output, as "stack app" or "root network"."""
+        """Return the manifest's stack or root that makes an output, as "stack app" or "root network"."""
         if address.kind == StackOutputSpec.kind and not address.is_elsewhere:
             key = self.stack_named(address.name.rpartition(".")[0])
             return key and f"stack {key}"
@@ -250,7 +253,10 @@ class Scope:
             raise BridgeError(replace(problem, message=problem.message.replace(SOME_ACCOUNT, "${account}")))
 
     def _lookup(self, at: Position, within: tuple[str, ...] = ()) -> Callable[[str], str]:
-        """Gives variables' values, up to a total length. `within` names the variables that are being expanded."""
+        """Make a function that gives variables' values, up to a total length.
+
+        `within` names the variables that are being expanded.
+        """
         length = 0
 
         def lookup(name: str) -> str:

@@ -22,9 +22,9 @@ class Secrecy:
         self._environments = manifest.names
         sensitive = {
             env: [
-                (each.spec, each.at)
-                for each in keys.values()
-                if isinstance(each.spec, (SsmSpec, SsmPathSpec)) and each.spec.sensitive
+                (declared.spec, declared.at)
+                for declared in keys.values()
+                if isinstance(declared.spec, (SsmSpec, SsmPathSpec)) and declared.spec.sensitive
             ]
             for env, keys in manifest.keys.items()
         }
@@ -52,7 +52,7 @@ class Secrecy:
         return bool(self._of_previews) and self._is_of_preview(_rooted(address.name))
 
     def _is_of_preview(self, name: str) -> bool:
-        """Whether any preview marks it, in use or not, so that every run gives the same answer."""
+        """Tell whether any preview marks the name, in use or not, so that every run gives the same answer."""
         return any(
             (match := pattern.fullmatch(text)) and self._environments.find(glob.replace(STAR, match["star"])) == glob
             for text in (name, *_paths_above(name))

@@ -51,7 +51,7 @@ class Spec(Section):
 
     @property
     def is_marked_harmless(self) -> bool:
-        """Whether the key has `sensitive: false`, so that its value may be committed."""
+        """Tell whether the key has `sensitive: false`, so that its value may be committed."""
         return getattr(self, "sensitive", None) is False
 
 
@@ -63,7 +63,7 @@ class Decodable(Spec):
 
 
 class AlwaysPlain(Spec):
-    """No reference can read it, so it cannot be passed as a secret."""
+    """No dynamic reference can read these kinds of source, so their values cannot be passed as secrets."""
 
     sensitive: bool | None = Field(
         default=None,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class NestedSource:
-    """The local source of a nested stack whose template is in S3."""
+    """This is the local template of a nested stack whose `TemplateURL` is in S3."""
 
     path: Path
     at: Position
@@ -48,21 +48,23 @@ class Stack:
         return self.files.settings
 
     def is_supplied(self, name: str) -> bool:
-        """Whether the parameter is left to the pipeline. A binding outranks a glob."""
+        """Tell whether the parameter is left to the pipeline. A binding outranks a glob."""
         if name in self.parameters:
             return False
         setting = self.parameter_settings.get(name)
         return bool(setting and setting.keeps_previous) or any(fnmatchcase(name, glob) for glob in self.supplied)
 
-    def is_the_cdks(self, parameter_name: str) -> bool:
-        """Whether the CDK keeps this SSM parameter for itself."""
-        return self.cdk is not None and self.cdk.keeps(parameter_name)
+    def is_cdk_internal(self, parameter_name: str) -> bool:
+        """Tell whether the CDK keeps this SSM parameter for itself."""
+        return self.cdk is not None and self.cdk.is_internal(parameter_name)
+
+    is_the_cdks = is_cdk_internal  # SHIM
 
 
 def stack_of(
     declared: Declared[StackSection], manifest: Manifest, target: Target, expand: Expand, expand_each: ExpandEach
 ) -> Stack:
-    """For an entry with `cdk`, the template is the assembly's folder."""
+    """Fill in a stack's variables for one target. For an entry with `cdk`, the template is the assembly's folder."""
     spec, at = declared.spec, declared.at
     filled = partial(_filled, expand, at)
     config_env = expand(spec.config_env, declared.at_field("config_env")) if spec.config_env else target.env

@@ -54,7 +54,10 @@ class Validator:
         return Mapping(start=0, end=0, line=1, column=1)
 
     def members(self, node: Node | None, what: str, pattern: re.Pattern[str], rule: str) -> list[tuple[Scalar, Node]]:
-        """A section's named members. Two names that differ only in case or underscores would be taken for one."""
+        """Return a section's named members.
+
+        Two names that differ only in case or underscores would be taken for one.
+        """
         mapping = self.mapping(node, f"the list of {what}s")
         seen: dict[str, Scalar] = {}
         for name, key in mapping.keys.items():
@@ -115,7 +118,7 @@ def _locate(node: Node, location: tuple[str | int, ...]) -> tuple[Node, list[str
 
 
 def names_in(node: Node | None) -> Iterator[Scalar]:
-    """Every key of the mappings below a node. Unlike `walk`, this does not enter lists."""
+    """Yield every key of the mappings below a node. Unlike `walk`, this does not enter lists."""
     if isinstance(node, Mapping):
         yield from node.keys.values()
         for child in node.values.values():

@@ -1,1 +1,3 @@
-from bridge.manifest.names import BUILT_IN_VARIABLES as BUILT_IN  # noqa: F401  # SHIM
+from bridge.manifest.names import BUILT_IN_VARIABLES as BUILT_IN_VARIABLES  # SHIM
+
+BUILT_IN = BUILT_IN_VARIABLES  # SHIM

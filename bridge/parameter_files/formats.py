@@ -27,19 +27,21 @@ def file_name(format: str) -> str:
 
 
 def default_format(files: StackFiles, folder: Path | None = None) -> str:
-    """The format for a stack when none is asked for: that of its own files. Those that hold more come first.
+    """Return the format for a stack when none is asked for: that of its own files. Those that hold more come first.
 
     Failing that, a file that an earlier run wrote in `folder` is kept current, where `params.json` would remove it.
     """
     own = {content.format for content in files.contents}
-    if found := next((each for each in ("samconfig", "gitsync", "codepipeline", "sam", "deploy") if each in own), None):
+    if found := next(
+        (format for format in ("samconfig", "gitsync", "codepipeline", "sam", "deploy") if format in own), None
+    ):
         return found
     earlier = format_written_in(folder) if folder else None
     return earlier if earlier and earlier in _FILE_NAMES else DEFAULT_FORMAT
 
 
 def format_written_in(folder: Path) -> str | None:
-    """The format of the parameter file that an earlier run left there."""
+    """Return the format of the parameter file that an earlier run left there."""
     try:
         for format, name in _FILE_NAMES.items():
             if (folder / name).is_file():
@@ -49,13 +51,15 @@ def format_written_in(folder: Path) -> str | None:
         return None
     if isinstance(data, dict):
         return "codepipeline"
-    return "deploy" if isinstance(data, list) and any(isinstance(each, str) for each in data) else "cli"
+    return "deploy" if isinstance(data, list) and any(isinstance(item, str) for item in data) else "cli"
 
 
 def render_parameters(
     parameters: Mapping[str, str], format: str, carried: Mapping[str, Data] | None = None, kept: Iterable[str] = ()
 ) -> bytes:
-    """The file, in the order given. It is ASCII, since AWS CLI and SAM CLI decode a file by the machine's locale.
+    """Render the file, in the order given.
+
+    It is ASCII, since AWS CLI and SAM CLI decode a file by the machine's locale.
 
     `kept` keep their previous values. `update-stack` and change sets must be told so, or they take the Default.
     """

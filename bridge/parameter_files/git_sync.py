@@ -61,12 +61,12 @@ def _lines(fields: Mapping[str, Data]) -> Iterator[str]:
         key = name if name in (_TEMPLATE, "parameters", "tags") else yaml_string(name)
         if isinstance(data, dict) and data:
             yield f"{key}:"
-            yield from (f"  {yaml_string(inner)}: {_flow(each)}" for inner, each in data.items())
+            yield from (f"  {yaml_string(inner)}: {_flow(value)}" for inner, value in data.items())
         else:
             yield f"{key}: {_flow(data)}"
 
 
 def _flow(data: Data) -> str:
     if isinstance(data, dict):
-        return "{" + ", ".join(f"{yaml_string(name)}: {_flow(each)}" for name, each in data.items()) + "}"
+        return "{" + ", ".join(f"{yaml_string(name)}: {_flow(value)}" for name, value in data.items()) + "}"
     return "[" + ", ".join(map(_flow, data)) + "]" if isinstance(data, list) else yaml_string(str(data))

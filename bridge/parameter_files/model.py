@@ -14,7 +14,7 @@ Data: TypeAlias = "str | int | bool | Path | list[Data] | dict[str, Data]"
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParameterSetting:
-    """What a file gives one parameter."""
+    """A setting is what a file gives one parameter."""
 
     at: Position
     text: str = ""
@@ -36,7 +36,7 @@ class FileContent:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Destination:
-    """What a samconfig's section or a Git sync file deploys, and where."""
+    """A destination says what a samconfig's section or a Git sync file deploys, and where."""
 
     at: Position
     section: str | None = None
@@ -46,7 +46,7 @@ class Destination:
 
 @dataclass(frozen=True, kw_only=True)
 class StackFiles:
-    """A stack's parameter files, applied in order. With `problems`, the rest is incomplete."""
+    """These are a stack's parameter files, applied in order. If there are `problems`, the rest is incomplete."""
 
     paths: tuple[Path, ...] = ()
     contents: tuple[FileContent, ...] = ()
@@ -61,7 +61,7 @@ class StackFiles:
         return next((content.stack_name for content in reversed(self.contents) if content.stack_name), None)
 
     def carried(self, format: str) -> dict[str, Data]:
-        """What the files of this format hold besides parameters. Mappings, such as tags, are merged by key."""
+        """Return what the files of this format hold besides parameters. Mappings, such as tags, are merged by key."""
         merged: dict[str, Data] = {}
         for content in self.contents:
             for name, data in content.carried.items() if content.format == format else ():

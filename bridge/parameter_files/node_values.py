@@ -10,7 +10,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def text_in(node: Node | None) -> str | None:
-    """A number or a boolean is the text that was typed."""
+    """Return a scalar's text, or None for any other node. A number or a boolean is the text that was typed."""
     is_text = isinstance(node, Scalar) and not node.is_null and node.tag in (None, "tag:yaml.org,2002:str")
     return node.text if is_text and isinstance(node, Scalar) else None
 
@@ -28,7 +28,7 @@ def without_text(name: str, at: Position) -> ParameterSetting:
 
 
 def data_of(node: Node, *, typed: bool) -> Data:
-    """Nulls are left out. Unless `typed`, booleans and whole numbers stay text."""
+    """Convert a node to plain data. Nulls are left out. Unless `typed`, booleans and whole numbers stay text."""
     if isinstance(node, Mapping):
         return members_of(node, typed=typed)
     if isinstance(node, Sequence):
@@ -47,7 +47,7 @@ def is_null(node: Node) -> bool:
 
 
 def place_in(document: Document, options: dict[str, Node]) -> dict[str, ParameterSetting]:
-    """Those that decide where a deploy goes."""
+    """Return the options of a samconfig or a Git sync file that decide where a deploy goes."""
     return {
         name: ParameterSetting(at=document.at(options[name]), text=text)
         for name in ("region", "profile")

@@ -33,7 +33,7 @@ _SEVERAL_PAIRS = re.compile(r"""\S*(?:[ \t]+\w+=(?:"[^"]*"|'[^']*'|(?!["'])\S*))
 
 
 class ParameterFileReader:
-    """The parameter files of one run: each is read once. Threads may share it, and at worst read one twice."""
+    """A reader parses each parameter file of a run once. Threads may share it, and at worst read one twice."""
 
     def __init__(self) -> None:
         self._parsed: dict[Path, Document | FileContent] = {}
@@ -42,7 +42,9 @@ class ParameterFileReader:
     def read(
         self, paths: Sequence[Path], section: str, named_at: Position, folders: tuple[Path, ...] = ()
     ) -> StackFiles:
-        """It raises nothing: a broken file is a problem only for a command that builds its stack.
+        """Read a stack's files.
+
+        This raises nothing: a broken file is a problem only for a command that builds its stack.
 
         `folders` are where SAM CLI may run, for a samconfig's `file://`.
         """
@@ -55,13 +57,17 @@ class ParameterFileReader:
                 except BridgeError as cause:
                     # What a parser takes for syntax may be a password.
                     problems += (
-                        replace(each, message=each.message.replace(each.quote, "", 1)) for each in cause.problems
+                        replace(problem, message=problem.message.replace(problem.quote, "", 1))
+                        for problem in cause.problems
                     )
             self._stacks[key] = StackFiles(paths=key[0], contents=tuple(contents), problems=tuple(problems))
         return self._stacks[key]
 
     def destinations(self, path: Path) -> list[Destination]:
-        """Those of a samconfig or a Git sync file. Any other file has none, and so has one that cannot be read."""
+        """Return where a samconfig or a Git sync file deploys.
+
+        Any other file gives nothing, as does one that cannot be read.
+        """
         with suppress(BridgeError):  # `read` gives the reason
             document = self._parse(path, Position(path))
             if isinstance(document, Document) and isinstance(root := document.root, Mapping):
@@ -78,13 +84,13 @@ class ParameterFileReader:
             settings = OverridesReader(self._included).settings(document, root)
             # SAM CLI unquotes once more for the option that names the file.
             return FileContent(
-                settings={name: replace(each, text=unquoted(each.text)) for name, each in settings.items()},
+                settings={name: replace(setting, text=unquoted(setting.text)) for name, setting in settings.items()},
                 format="sam",
                 is_flat=True,
             )
         if isinstance(root, nodes.Sequence):
             format = "deploy" if any(text_in(item) for item in root.items) else None
-            return FileContent(settings=_once_each(_item(document, item) for item in root.items), format=format)
+            return FileContent(settings=_without_repeats(_item(document, item) for item in root.items), format=format)
         if isinstance(root, Mapping):
             return _of_mapping(document, root)
         raise error("this is not a parameter file", at=document.at(root), fix=_FORMS)
@@ -113,7 +119,7 @@ def _parse(path: Path, named_at: Position) -> Document | FileContent:
     if not text.strip():
         raise error("the parameter file is empty", at=Position(path, 1), fix="write its parameters, or {} for none")
     if _has_name_value_lines(text):
-        return FileContent(settings=_once_each(_read_lines(text, path)), is_flat=True)
+        return FileContent(settings=_without_repeats(_read_lines(text, path)), is_flat=True)
     document = parse_document(text, path)
     raise_any(
         Problem(at=document.at(again), message=f"{again.text} is given twice", fix=f"keep this or line {first.line}")
@@ -122,7 +128,7 @@ def _parse(path: Path, named_at: Position) -> Document | FileContent:
     return document
 
 
-def _once_each(pairs: Iterable[_Pair]) -> dict[str, ParameterSetting]:
+def _without_repeats(pairs: Iterable[_Pair]) -> dict[str, ParameterSetting]:
     settings: dict[str, ParameterSetting] = {}
     problems = []
     for name, setting in pairs:
@@ -163,7 +169,7 @@ def _of_mapping(document: Document, root: Mapping) -> FileContent:
 
 
 def _template_configuration(document: Document, root: Mapping) -> FileContent:
-    """CodePipeline's form."""
+    """Read a template configuration file of CodePipeline."""
     for name, node in root.values.items():
         at = document.at(root.keys[name])
         if name not in ("Parameters", "Tags", "StackPolicy"):

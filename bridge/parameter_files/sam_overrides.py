@@ -32,7 +32,7 @@ _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
 def is_coerced_by_sam(node: Node) -> bool:
-    """Whether SAM CLI, which parses a scalar without quotes and prints it again, gets another text."""
+    """Tell whether SAM CLI, which parses a scalar without quotes and prints it again, gets another text."""
     if isinstance(node, Sequence):
         return any(map(is_coerced_by_sam, node.items))
     if not isinstance(node, Scalar) or node.style or node.tag or not _TYPED.fullmatch(text := node.text):
@@ -41,14 +41,14 @@ def is_coerced_by_sam(node: Node) -> bool:
 
 
 def override_item(name: str, value: str) -> Data:
-    """An item of `parameter_overrides`: a string, which every SAM CLI reads, unless only a mapping can carry it."""
+    """Write an override as a string, which every SAM CLI reads, unless only a mapping can carry it."""
     item = f'{name}="' + re.sub(r"""(?=")|(?<=\\)(?=[ '])""", r"\\", value) + '"'
     found = [(match[0], unquoted(match[2])) for match in _pairs(f" {item}")]
     return item if found == [(f" {item}", value)] else {name: quoted(value)}
 
 
 def in_working_folder(name: str, folders: tuple[Path, ...], at: Position) -> Path:
-    """The file that SAM CLI reads, given the folders that it may be run in."""
+    """Return the file that SAM CLI reads, given the folders that it may be run in."""
     found = [*{os.path.realpath(path): path for folder in folders if os.path.exists(path := folder / name)}.values()]  # noqa: PTH110
     if len(found) > 1:
         message = f"{name} is {' or '.join(map(shown, found))}, depending on the folder that SAM CLI is run in"
@@ -62,7 +62,10 @@ class OverridesReader:
         self._includes = 0
 
     def settings(self, document: Document, node: Node, folders: tuple[Path, ...] = ()) -> dict[str, ParameterSetting]:
-        """Of two values for one name the later holds. `file://` starts at one of `folders`, or at the document's."""
+        """Read the overrides below a node.
+
+        Of two values for one name the later holds. `file://` starts at one of `folders`, or at the document's.
+        """
         return {
             unquoted(name): replace(setting, text=unquoted(setting.text))
             for name, setting in self._still_quoted(document, node, folders or (document.path.parent,))

@@ -37,7 +37,9 @@ class SamDeployment:
 
 def is_samconfig(document: Document) -> bool:
     sections = _members(document.root).values()
-    has_commands = any("parameters" in _members(each) for section in sections for each in _members(section).values())
+    has_commands = any(
+        "parameters" in _members(command) for section in sections for command in _members(section).values()
+    )
     return has_commands or document.path.stem == "samconfig"
 
 
@@ -59,7 +61,7 @@ def sam_destinations(document: Document) -> list[Destination]:
 
 
 def read_samconfig(document: Document, section: str, read: ReadDocument, folders: tuple[Path, ...] = ()) -> FileContent:
-    """`folders` are the template's and the manifest's."""
+    """Read one section of a samconfig. `folders` are the template's and the manifest's."""
     folders = _working_folders(document.path, folders)
     sections = _sections(document)
     if section not in sections:
@@ -116,7 +118,10 @@ def render_samconfig(parameters: Mapping[str, str], carried: Mapping[str, Data],
 
 
 def _working_folders(path: Path, folders: tuple[Path, ...]) -> tuple[Path, ...]:
-    """Where SAM CLI may be run, which is where its paths start. By itself it finds only a samconfig in that folder."""
+    """Return where SAM CLI may be run, which is where its paths start.
+
+    By itself it finds only a samconfig in that folder.
+    """
     if path.stem != "samconfig":
         return folders or (path.parent,)
     is_beside_template = not folders or os.path.realpath(folders[0]) == os.path.realpath(path.parent)
@@ -168,7 +173,7 @@ def _key(name: str) -> str:
 
 
 def _string(text: str) -> str:
-    """ASCII, since SAM CLI decodes the file by the machine's locale."""
+    """Write a TOML string in ASCII, since SAM CLI decodes the file by the machine's locale."""
 
     def escape(match: re.Match[str]) -> str:
         code = ord(match[0])
@@ -181,9 +186,9 @@ def _string(text: str) -> str:
 
 def _toml(data: Data, folder: Path) -> str:
     if isinstance(data, dict):
-        return "{" + ", ".join(f"{_key(name)} = {_toml(each, folder)}" for name, each in data.items()) + "}"
+        return "{" + ", ".join(f"{_key(name)} = {_toml(value, folder)}" for name, value in data.items()) + "}"
     if isinstance(data, list):
-        return "[" + ", ".join(_toml(each, folder) for each in data) + "]"
+        return "[" + ", ".join(_toml(item, folder) for item in data) + "]"
     if isinstance(data, Path):
         return _string(relative_path(data.resolve(), folder.resolve()))
     return _string(data) if isinstance(data, str) else str(data).lower()

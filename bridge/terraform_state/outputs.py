@@ -9,7 +9,7 @@ MAX_STATE_BYTES = 128 * 2**20
 
 
 class StateError(ValueError):
-    """What is wrong with a state. It never quotes the state."""
+    """This error says what is wrong with a state. It never quotes the state."""
 
     def __init__(self, fault: str, fix: str) -> None:
         super().__init__(fault)
@@ -18,7 +18,7 @@ class StateError(ValueError):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StoredQuery:
-    """One `data "external"` that parambridge answered, or the snapshot module's record of what it read."""
+    """This is a `data "external"` that parambridge answered, or the snapshot module's record of what it read."""
 
     address: str
     query: Mapping[str, str]
@@ -35,7 +35,7 @@ class State:
 
 
 class _Number(str):
-    """A number's own digits, which a float could round."""
+    """This keeps a number's own digits, which a float could round."""
 
 
 def parse_state(data: bytes) -> State:
@@ -86,7 +86,7 @@ def _reads(resource: dict[str, Any]) -> list[StoredQuery]:
 
 
 def _snapshot_reads(resource: dict[str, Any]) -> list[StoredQuery]:
-    """The record has one instance for each key."""
+    """Read the snapshot module's record, which has one instance for each key."""
     by_target: dict[tuple[str, str], dict[str, str]] = {}
     for instance in resource["instances"]:
         fields = instance["attributes"]["input"]["value"]

@@ -38,9 +38,9 @@ class YamlDocument:
 def yaml_documents(text: str) -> list[YamlDocument]:
     found = [_document(text)]
     if looks_like_mime(text.encode()):
-        with suppress(BridgeError):  # `script_problems` reports it
-            found = [_document(each.text, each.content_type, each.settings) for each in decode(text).mime_parts]
-    return [each for each in found if each]
+        with suppress(BridgeError):  # `compose` reports it
+            found = [_document(part.text, part.content_type, part.settings) for part in decode(text).mime_parts]
+    return [candidate for candidate in found if candidate]
 
 
 def _document(written: str, content_type: str | None = None, settings: tuple[str, ...] = ()) -> YamlDocument | None:
@@ -55,7 +55,7 @@ def _document(written: str, content_type: str | None = None, settings: tuple[str
         text=text,
         is_cloud_config=kind == CLOUD_CONFIG,
         is_template=is_template,
-        says_how_to_merge=any(each.startswith(("merge-type:", "x-merge-type:")) for each in settings),
+        says_how_to_merge=any(header.startswith(("merge-type:", "x-merge-type:")) for header in settings),
     )
 
 
@@ -70,15 +70,18 @@ class _Setting(NamedTuple):
 
 
 def merge_problems(parts: Sequence[tuple[Path, str]], merge: bool | None, at: Position | None) -> Iterator[Problem]:
-    """`parts` are files with their filled texts, and `at` is their key."""
+    """Find the settings that one part would lose to another.
+
+    `parts` are files with their filled texts, and `at` is their key.
+    """
     earlier: dict[_Name, _Setting] = {}
     for file, text in parts if merge is not False else ():
-        for each in (each for each in yaml_documents(text) if each.is_cloud_config):
-            settings = _settings(each.text, file)
+        for config in (found for found in yaml_documents(text) if found.is_cloud_config):
+            settings = _settings(config.text, file)
             # A header of ours cannot reach a part of a file that is MIME already.
-            is_ours = each.written == text
+            is_ours = config.written == text
             joins = bool(merge) and is_ours
-            has_own_rules = each.says_how_to_merge or any((name,) in settings for name in _OWN_RULES)
+            has_own_rules = config.says_how_to_merge or any((name,) in settings for name in _OWN_RULES)
             for name, setting in settings.items():
                 first = earlier.get(name)
                 if first and not has_own_rules and _loses(first.node, setting.node, name, joins=joins):
@@ -88,10 +91,10 @@ def merge_problems(parts: Sequence[tuple[Path, str]], merge: bool | None, at: Po
 
 
 def _settings(text: str, file: Path) -> dict[_Name, _Setting]:
-    """Those inside mappings too."""
+    """Return a cloud-config's settings by name, with those inside its mappings."""
     try:
         waiting = [(_Name(), parse_yaml(text, file)[0])]
-    except BridgeError:  # `script_problems` reports it, unless only Jinja makes it YAML
+    except BridgeError:  # `compose` reports it, unless only Jinja makes it YAML
         return {}
     for name, node in waiting:
         if isinstance(node, document.Mapping):
@@ -111,7 +114,7 @@ def _is_empty(node: Node) -> bool:
 
 
 def _is_same(first: Node, second: Node) -> bool:
-    """No two lists are: a command that two parts have may be meant to run twice."""
+    """Tell whether two settings are equal. Lists never are: a command that two parts have may be meant to run twice."""
     if isinstance(first, document.Mapping) and isinstance(second, document.Mapping):
         theirs = second.values
         return first.values.keys() == theirs.keys() and all(_is_same(v, theirs[k]) for k, v in first.values.items())

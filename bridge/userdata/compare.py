@@ -15,7 +15,7 @@ _HASH_OF_NOTHING = hashlib.sha1(b"", usedforsecurity=False).hexdigest()
 
 
 class Status(str, Enum):
-    """The values are those of the JSON report."""
+    """A status says how two user data differ. The values are those of the JSON report."""
 
     SAME = "same"
     WRAPPING = "wrapping"
@@ -66,7 +66,7 @@ class UserDataChange:
 
 
 def compare(pairs: Iterable[Pair], *, show_sensitive: bool = False) -> list[UserDataChange]:
-    """One change for each pair. An unreadable one holds its problems, so that it does not hide the rest."""
+    """Return one change for each pair. An unreadable one holds its problems, so that it does not hide the rest."""
     changes = []
     for pair in pairs:
         change = _compare(pair)

@@ -76,7 +76,10 @@ def compose(
     merge: bool | None = None,
     at: Position | None = None,
 ) -> str:
-    """The text, unless it would not run as it is written. `texts` and `lists` are as `fill` takes them."""
+    """Fill in the scripts and join them, unless they would not run as written.
+
+    `texts` and `lists` are as `fill` takes them.
+    """
     parts: list[tuple[Path, str]] = []
     problems: list[Problem] = []
     for script in scripts:
@@ -85,7 +88,7 @@ def compose(
         except BridgeError as cause:
             problems += cause.problems
         else:
-            problems += script_problems(script.path, body, is_part=multipart)
+            problems += _script_problems(script.path, body, is_part=multipart)
             parts.append((script.path, body))
     raise_any([*problems, *merge_problems(parts, merge, at)])
     if not multipart:
@@ -96,7 +99,7 @@ def compose(
 
 
 def pack(text: str, *, gzip: bool, at: Position) -> bytes:
-    """The bytes for EC2, before base64."""
+    """Return the bytes for EC2, before base64."""
     if gzip:
         raise_any(gzip_problems(text, at))
     data = _gzip(text.encode()) if gzip else text.encode()
@@ -115,7 +118,7 @@ def pack(text: str, *, gzip: bool, at: Position) -> bytes:
 
 
 def gzip_problems(text: str, at: Position) -> list[Problem]:
-    """Why this text must not be gzipped."""
+    """Return why this text must not be gzipped."""
     if any(map(is_windows, (text, *_parts_of(text)))):
         return [Problem(at=at, message="Windows does not unpack gzipped user data", fix="remove `gzip: true`")]
     return []
@@ -124,29 +127,38 @@ def gzip_problems(text: str, at: Position) -> list[Problem]:
 def _parts_of(text: str) -> tuple[str, ...]:
     try:
         return decode(text).parts if looks_like_mime(text.encode()) else ()
-    except BridgeError:  # `script_problems` reports it
+    except BridgeError:  # `_script_problems` reports it
         return ()
 
 
 def _part(body: str, *, merge: bool) -> str:
-    """Parts have no file names, by which cloud-init would order the scripts in place of the list's order."""
+    """Write one MIME part.
+
+    It has no file name, since cloud-init would order the scripts by that and not by the list.
+    """
     # Only plain ASCII is sure to pass a MIME reader unchanged, and base64 cannot spell the boundary.
-    as_it_is = body.isascii() and not any(unsafe in body for unsafe in ("\r", "\0", f"--{BOUNDARY}"))
-    encoding, content = ("7bit", body) if as_it_is else ("base64", base64.encodebytes(body.encode()).decode())
+    is_7bit = body.isascii() and not any(unsafe in body for unsafe in ("\r", "\0", f"--{BOUNDARY}"))
+    encoding, content = ("7bit", body) if is_7bit else ("base64", base64.encodebytes(body.encode()).decode())
     headers = [f'Content-Type: {part_type(body)}; charset="utf-8"', f"Content-Transfer-Encoding: {encoding}"]
-    if merge and any(each.is_cloud_config for each in yaml_documents(body)):
+    if merge and any(found.is_cloud_config for found in yaml_documents(body)):
         headers.append(MERGE_HEADER)
     return "\n".join([*headers, "", content])
 
 
 def _gzip(data: bytes) -> bytes:
-    """`gzip.compress` writes a header that varies with the version of Python and the platform."""
+    """Compress to the same header everywhere.
+
+    `gzip.compress` writes a header that varies with the version of Python and the platform.
+    """
     deflate = zlib.compressobj(9, zlib.DEFLATED, -zlib.MAX_WBITS)
     return _GZIP_HEADER + deflate.compress(data) + deflate.flush() + struct.pack("<II", zlib.crc32(data), len(data))
 
 
-def script_problems(path: Path, body: str, *, is_part: bool) -> list[Problem]:
-    """`body` has its values in. Each message names the file, since Terraform shows no position."""
+def _script_problems(path: Path, body: str, *, is_part: bool) -> list[Problem]:
+    """Find what would keep a script from running, though EC2 takes it.
+
+    `body` has its values in. Each message names the file, since Terraform shows no position.
+    """
     name, start = path.name, Position(path, 1)
     if layers.looks_like_base64(body.encode()):
         fix = "keep the script itself in the file; `parambridge userdata decode --show-sensitive FILE` prints it"
@@ -187,9 +199,9 @@ def _mime_faults(body: str) -> list[str]:
 
 def _lost_settings(path: Path, body: str) -> Iterator[Problem]:
     at = Position(path, 1)
-    for each in yaml_documents(body):
-        if each.is_cloud_config and not each.is_template and not yaml_fault(each.text, "text/cloud-config"):
-            root, duplicates = parse_yaml(each.text, path)
+    for config in yaml_documents(body):
+        if config.is_cloud_config and not config.is_template and not yaml_fault(config.text, "text/cloud-config"):
+            root, duplicates = parse_yaml(config.text, path)
             if not (isinstance(root, document.Mapping) or (isinstance(root, Scalar) and root.is_null)):
                 message = f"cloud-init would ignore the cloud-config of {path.name}, which is not a mapping"
                 yield Problem(at=at, message=message, fix="write settings such as `runcmd:` at its top level")
@@ -199,7 +211,7 @@ def _lost_settings(path: Path, body: str) -> Iterator[Problem]:
 
 
 def fits_input(address: Address, entry: Entry) -> bool:
-    """Whether its text has the hash in `input`, and its bytes, by whichever zlib, unpack to that text alone."""
+    """Tell whether its text has the hash in `input`, and its bytes, by whichever zlib, unpack to that text alone."""
     if not isinstance(entry.value, str):
         return False
     try:

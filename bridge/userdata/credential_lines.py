@@ -20,7 +20,7 @@ _WORD = re.compile(r"\S+")
 
 
 def masked_lines(text: str) -> dict[str, str]:
-    """Each line that may show a credential, with what is shown in its place. Neither has its line end.
+    """Return each line that may show a credential, with what is shown in its place. Neither has its line end.
 
     >>> masked_lines("DB_PASSWORD=hunter2\\nTOKEN=$(cat token)\\npsql postgres://app:pw@db -l\\n")
     {'DB_PASSWORD=hunter2': 'DB_PASSWORD=<hidden>', 'psql postgres://app:pw@db -l': 'psql <hidden> -l'}
@@ -28,7 +28,7 @@ def masked_lines(text: str) -> dict[str, str]:
     {'mysql --password=7<Kq9': 'mysql --password=<hidden>'}
     """
     found, in_block, margin = {}, False, None
-    for line in (each.rstrip("\r") for each in text.split("\n")):
+    for line in (written.rstrip("\r") for written in text.split("\n")):
         if margin and (line.startswith(margin) or not line.strip()):
             found[line] = line.removesuffix(line.lstrip()) + MASK
             continue
@@ -49,21 +49,27 @@ def mask(text: str) -> str:
 
 
 def masked_diff(lines: Iterable[str], *texts: str) -> tuple[str, ...]:
-    """`lines` are a unified diff of these texts."""
+    """Mask the credentials in `lines`, which are a unified diff of these texts."""
     masks = {line: shown for text in texts for line, shown in masked_lines(text).items()}
     return tuple(line[0] + masks.get(line[1:].rstrip("\r"), line[1:]) for line in lines)
 
 
 def holds_any(text: str, credentials: Iterable[str]) -> bool:
-    """A value of several lines may have been indented, so white space is not compared."""
+    """Tell whether the text holds one of the credentials.
+
+    A value of several lines may have been indented, so white space is not compared.
+    """
     packed = "".join(text.split())
-    return any(len(each) >= _SHORTEST and each in packed for each in ("".join(c.split()) for c in credentials))
+    return any(
+        len(credential) >= _SHORTEST and credential in packed
+        for credential in ("".join(c.split()) for c in credentials)
+    )
 
 
 def _masked(line: str) -> str:
-    for each in _ASSIGNED.finditer(line):
-        if why_credential(each["flag"] or each["name"] or each["tag"], text=each["text"]):
-            line = line[: each.end()] + MASK
+    for assignment in _ASSIGNED.finditer(line):
+        if why_credential(assignment["flag"] or assignment["name"] or assignment["tag"], text=assignment["text"]):
+            line = line[: assignment.end()] + MASK
             break
     if why_credential(text=line):
         line = _WORD.sub(lambda word: MASK if why_credential(text=word[0]) else word[0], line)

@@ -84,7 +84,7 @@ def decode(
 
 
 class _Decoder:
-    """Unwraps one input within the limits, and records its layers."""
+    """A decoder unwraps one input within the limits, and records its layers."""
 
     def __init__(self, name: str, placeholders: tuple[str, ...]) -> None:
         self._prefix, self._placeholders = name and f"{name}: ", placeholders
@@ -143,7 +143,7 @@ class _Decoder:
         return text
 
     def _sections(self, data: bytes, outer: _Layers, *, is_unclosed: bool = False) -> list[str]:
-        """A message or a part as text. Nested parts come in the order in which they run."""
+        """Return a message or a part as text. Nested parts come in the order in which they run."""
         try:
             _check_depth(len(outer))
             entity = mime.read_entity(data)
@@ -207,7 +207,7 @@ def _part_text(content: bytes, entity: mime.Entity) -> str:
 
 
 def _whole_characters(content: bytes) -> bytes:
-    """UTF-8 without a last character that is cut in two. Other bytes stay as they are."""
+    """Return UTF-8 without a last character that is cut in two. Other bytes stay as they are."""
     try:
         return codecs.getincrementaldecoder("utf-8")().decode(content).encode()
     except UnicodeDecodeError:

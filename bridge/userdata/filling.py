@@ -36,7 +36,7 @@ _FIXES = {
 
 @dataclass(kw_only=True, slots=True)
 class _Slot:
-    """One placeholder."""
+    """A slot is one placeholder in a script, with the value that it gets."""
 
     key: str
     at: Position
@@ -55,7 +55,9 @@ class _Event(NamedTuple):
 
 
 def fill(text: str, path: Path, texts: Mapping[str, str], lists: Lists | None = None) -> str:
-    """`texts` has every placeholder's key, and `lists` the items of those that are lists.
+    """Fill in a script's placeholders.
+
+    `texts` has every placeholder's key, and `lists` the items of those that are lists.
 
     A value that looks like a placeholder is not filled in again.
     """
@@ -114,7 +116,7 @@ class _Script:
         first, *rest = slot.value.split("\n")
         ends_line = source.partition(word)[2][:1] in ("", "\r", "\n")
         is_empty = [not line.rstrip("\r") for line in rest]
-        is_empty[-1:] = [each and ends_line for each in is_empty[-1:]]
+        is_empty[-1:] = [empty and ends_line for empty in is_empty[-1:]]
         lines = (line if empty else margin + line for line, empty in zip(rest, is_empty, strict=True))
         slot.written = "\n".join([first, *lines])
         if margin and (later := [line for line in rest if line.strip()]) and all(e.startswith(margin) for e in later):
@@ -125,11 +127,11 @@ class _Script:
             )
 
     def _misfits(self, source: str, events: tuple[_Event, ...], words: list[str]) -> Iterator[str]:
-        """Each search takes a few parses, however many placeholders there are."""
+        """Yield the placeholders that break the YAML. Finding one takes a few parses, however many there are."""
 
         def breaks(count: int) -> bool:
             chosen = set(words[:count])
-            expected = [each for event in events for each in self._expected(event, chosen)]
+            expected = [filled for event in events for filled in self._expected(event, chosen)]
             found = _events(self.filled(source, chosen))
             return found is None or len(found) != len(expected) or not all(map(_is_as_meant, found, expected))
 
@@ -140,7 +142,7 @@ class _Script:
             yield words.pop(bisect_left(range(1, len(words) + 1), True, key=breaks))
 
     def _expected(self, event: _Event, chosen: set[str]) -> Iterator[tuple[_Event, bool]]:
-        """The event with these values in, and whether it holds any. A list in brackets gives its items."""
+        """Yield the event with these values in, and whether it holds any. A list in brackets gives its items."""
         if chosen.isdisjoint(self._word.findall(event.text)):
             yield event, False
             return
@@ -171,7 +173,7 @@ class _Script:
 
 @lru_cache(maxsize=16)
 def _events(text: str) -> tuple[_Event, ...] | None:
-    """None if it is not YAML. cloud-init uses PyYAML's own parser, which is stricter than libyaml."""
+    """Return None if it is not YAML. cloud-init uses PyYAML's own parser, which is stricter than libyaml."""
     found, in_brackets = [], [False]
     try:
         for event in yaml.parse(text, yaml.BaseLoader):
@@ -191,7 +193,7 @@ def _events(text: str) -> tuple[_Event, ...] | None:
 
 
 def _is_one_word(events: tuple[_Event, ...], words: Collection[str]) -> bool:
-    """Whether a placeholder is the whole document, which then has no structure but its value's."""
+    """Tell whether a placeholder is the whole document, which then has no structure but its value's."""
     nodes = events[2:-2]
     return len(nodes) == 1 and nodes[0].style == "" and nodes[0].text in words
 

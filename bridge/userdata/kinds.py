@@ -40,7 +40,7 @@ _MAX_SLOW_PARSE = 2**18  # characters
 
 
 def part_type(text: str) -> str | None:
-    """The MIME type under which cloud-init, or an EKS node, acts on this text."""
+    """Return the MIME type under which cloud-init, or an EKS node, acts on this text."""
     first = text.lstrip()[:40].lower()
     for start, content_type in _PART_TYPES.items():
         if first.startswith(start):
@@ -53,7 +53,7 @@ def is_jinja(text: str) -> bool:
 
 
 def is_windows(text: str) -> bool:
-    """Whether the text is for EC2Launch: a script in its tags, or its YAML document."""
+    """Tell whether the text is for EC2Launch: a script in its tags, or its YAML document."""
     return is_launch_document(text) or bool(not part_type(text) and _WINDOWS_TAG.match(text, _past_preamble(text)))
 
 
@@ -77,7 +77,10 @@ class YamlFault(NamedTuple):
 
 
 def yaml_fault(text: str, content_type: str | None = None) -> YamlFault | None:
-    """Text that is not a cloud-config has no fault. `content_type` is that of the MIME part, if the text is one."""
+    """Find where a cloud-config is not YAML. Text that is not a cloud-config has no fault.
+
+    `content_type` is that of the MIME part, if the text is one.
+    """
     is_template = content_type == "text/jinja2" or is_jinja(text)
     if is_template or (part_type(text) or content_type) not in _YAML_TYPES:
         return None

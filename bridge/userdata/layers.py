@@ -21,7 +21,7 @@ _COPY_AGAIN = "copy or export the whole of it again"
 
 
 class LayerError(Exception):
-    """What is wrong with one layer. The decoder adds where that layer lies."""
+    """This error says what is wrong with one layer. The decoder adds where that layer lies."""
 
     def __init__(self, message: str, fix: str = _COPY_AGAIN) -> None:
         super().__init__(message)
@@ -89,7 +89,10 @@ def from_gzip(data: bytes, *, limit: int, may_be_cut_off: bool = False) -> bytes
 
 
 def as_text(data: bytes, *, may_be_binary: bool = False) -> str | None:
-    """None for binary. Text in another encoding than UTF-8 is an error, unless it `may_be_binary`."""
+    """Return the text, or None for binary.
+
+    Text in another encoding than UTF-8 is an error, unless it `may_be_binary`.
+    """
     try:
         text = data.decode()
     except UnicodeDecodeError as cause:
@@ -105,7 +108,7 @@ def as_text(data: bytes, *, may_be_binary: bool = False) -> str | None:
 
 
 def summarise(data: bytes) -> str:
-    """One line that changes whenever the bytes do."""
+    """Return one line that changes whenever the bytes do."""
     return f"[binary: {len(data):,} bytes, SHA-256 {hashlib.sha256(data).hexdigest()}]\n"
 
 

@@ -33,7 +33,7 @@ class MimePart(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Entity:
-    """A whole message, or one part of it."""
+    """An entity is a whole MIME message, or one part of it."""
 
     content_type: str
     charset: str | None
@@ -70,7 +70,7 @@ def looks_like_mime(data: bytes) -> bool:
 
 
 def is_announced(data: bytes) -> bool:
-    """Whether cloud-init takes a whole message for MIME."""
+    """Tell whether cloud-init takes a whole message for MIME."""
     return b"mime-version:" in data[:_VERSION_WITHIN].lower()
 
 

@@ -10,7 +10,7 @@ _MAX_STEPS = 5_000_000
 
 
 def line_diff(old: str, new: str) -> list[str]:
-    """Hunks with context, without file headers or line ends. Empty only for equal texts.
+    """Return hunks with context, without file headers or line ends. The list is empty only for equal texts.
 
     A carriage return stays in its line, unless every line of both texts ends with one.
 
