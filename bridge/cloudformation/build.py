@@ -6,39 +6,34 @@ from pathlib import Path
 from typing import TypeVar
 
 from bridge.cloudformation.built_stack import BuildReport, BuiltStack, BuiltTemplate, Pin, Skipped
-from bridge.cloudformation.parameter_values import parameter_values
+from bridge.cloudformation.cdk.app import names_made_by_app
 from bridge.cloudformation.parameters.binding import bind
-from bridge.cloudformation.parsing.template import Templates
-from bridge.cloudformation.pinning.app_stacks import add_names_made_by_the_app
-from bridge.cloudformation.pinning.changes import Changes
-from bridge.cloudformation.pinning.child_urls import point_at_children
-from bridge.cloudformation.pinning.double_encoding import check_encoding
+from bridge.cloudformation.parsing.nested_templates import unmatched_fields
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
+from bridge.cloudformation.parsing.template import INLINE_LIMIT as INLINE_LIMIT  # SHIM
+from bridge.cloudformation.parsing.template import S3_LIMIT, Templates
 from bridge.cloudformation.pinning.edits import pin_references
-from bridge.cloudformation.pinning.lasting_texts import keep_values_as_text
-from bridge.cloudformation.pinning.local_files import LocalFiles
-from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks
-from bridge.cloudformation.pinning.no_echo import hide_secrets_in_children
-from bridge.cloudformation.pinning.one_target import ties_to_target
-from bridge.cloudformation.pinning.splice import Splicer
-from bridge.cloudformation.pinning.stack_outputs import report_stack_outputs
+from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks, hide_secrets_in_children
+from bridge.cloudformation.pinning.placement_checks import check_encoding
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TemplateCopy, TopStackScope
 from bridge.cloudformation.pinning.typed_parameters import (
     pin_typed_credentials,
     pin_typed_dependencies,
     pin_typed_parameters,
 )
-from bridge.cloudformation.pinning.unfollowed_templates import report_unfollowed
-from bridge.cloudformation.stack_fields import unmatched_fields
+from bridge.cloudformation.pinning.unpinnable import report_unpinnable
+from bridge.cloudformation.rendering.lasting_texts import keep_values_as_text
+from bridge.cloudformation.rendering.local_files import LocalFiles, point_at_children
+from bridge.cloudformation.rendering.one_target import ties_to_target
+from bridge.cloudformation.rendering.parameter_values import parameter_values
 from bridge.cloudformation.stamps.functions import stamp_functions
 from bridge.cloudformation.stamps.task_definitions import stamp_task_definitions
+from bridge.document.editing.changes import Changes
 from bridge.manifest.stack import Stack
 from bridge.model.problems import BridgeError, Position, error
 from bridge.resolve import Unresolved, Values
 
 __all__ = ["BuiltStack", "build_stack", "pin_stack"]
-
-INLINE_LIMIT = 51_200
-S3_LIMIT = 1_000_000
 
 Reported = TypeVar("Reported", Pin, Skipped)
 
@@ -105,7 +100,7 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
     build.templates = templates
     try:
         if build.stack.cdk and templates:
-            add_names_made_by_the_app(build, templates)
+            build.made_by_the_app = names_made_by_app(build.values.scope, build.stack.key, templates)
         pin_typed_parameters(root)
         add_nested_stacks(root, templates)
         for scope in build.scopes[1:]:
@@ -121,8 +116,7 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
     pin_typed_dependencies(build)
     for scope in build.scopes:
         with suppress(Unresolved):
-            report_unfollowed(scope)
-            report_stack_outputs(scope)
+            report_unpinnable(scope)
 
 
 def _render(copy: TemplateCopy, ties: Changes, build: StackBuild) -> bytes:
@@ -130,7 +124,7 @@ def _render(copy: TemplateCopy, ties: Changes, build: StackBuild) -> bytes:
     is_cdk = build.stack.cdk is not None
     if not is_cdk:  # an assembly keeps its layout, and gives its nested templates their URLs itself
         point_at_children(copy)
-    splicer = template.derived(Splicer)
+    splicer = template.derived(TemplateSplicer)
     try:
         data = splicer.render(changes.with_members(ties))
     except BridgeError as cause:

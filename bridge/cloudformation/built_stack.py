@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bridge.cloudformation.parsing.intrinsics import Location
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.model.address import Address
 from bridge.model.problems import Position, Problem
 from bridge.resolve import Value
@@ -51,7 +51,7 @@ class Skipped:
     is_typed: bool = False  # it is a typed SSM parameter, not a dynamic reference
 
     @property
-    def cause(self) -> Reason:
+    def cause(self) -> SkipReason:
         return self.skip.reason
 
     @property

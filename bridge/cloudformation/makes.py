@@ -12,9 +12,10 @@ from bridge.cloudformation.parsing.template import Template, Templates, members,
 from bridge.cloudformation.references.deployed_nodes import DeployedNode, deployed_branches, deployed_rounds
 from bridge.document import Node
 from bridge.manifest.scope import Scope
-from bridge.model.address import EXPORT, SECRET, SSM
-from bridge.model.dynamic_references import HOLE, may_stand_for
+from bridge.model.address import EXPORT, SECRET, SSM, Address
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
+from bridge.model.source_matching import may_overlap, plain_names
 
 CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
 
@@ -74,6 +75,11 @@ def written_names(template: Template, *, region: str, stack_name: str | None) ->
             yield maker.kind, texts.pieces_in(evaluator.evaluate(maker.name, {}))
 
 
+def comparable_name(kind: str, name: str) -> str:
+    """One spelling for a name and its ARN. What may be the suffix of a secret's ARN stays, since it may not be."""
+    return max(plain_names(Address(kind, name)), key=len)
+
+
 def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
     """The manifest's stack that makes an export, as "stack network"; None unless just one can be it."""
     found = []
@@ -83,7 +89,7 @@ def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
             template = templates.read(stack.template, stack.at)
             made = written_names(template, region=scope.target.region, stack_name=stack.name)
             names = (texts.flat(text) for kind, text in made if kind == EXPORT)
-            if any(name.strip(HOLE) and may_stand_for(name, export) for name in names):
+            if any(name.strip(HOLE) and may_overlap(name, export) for name in names):
                 found.append(f"stack {key}")
     return found[0] if len(found) == 1 else None
 

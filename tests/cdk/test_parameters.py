@@ -6,7 +6,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.cdk.json_files import render
+from bridge.cdk.model import render
 from bridge.cdk.parameters import name_with_digest, original_name, with_values
 
 NAMES = st.sampled_from(["A", "AB", "B"])

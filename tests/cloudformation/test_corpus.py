@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bridge.cloudformation.parsing.template import read_template
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.model.address import Entry
 from tests.support.building import build, untied
 from tests.support.environment import REPOSITORY
@@ -59,7 +59,7 @@ def pinned(project, path, **options):
     ids = {
         re.match(r"(arn:(.*?:){5})?[^:}]+", each.reference[25:])[0]
         for each in unnamed
-        if each.reason == str(Skip(Reason.NO_ENTRY))
+        if each.reason == str(Skip(SkipReason.NO_ENTRY))
     }
     return build(
         project, keys="\n".join(f"Secret{n}: {{secret: '{name}'}}" for n, name in enumerate(sorted(ids))), **options
@@ -117,7 +117,7 @@ def test_every_reference_is_pinned_or_reported_and_the_docs_give_the_share(proje
         counts.update(kind for place, kind in outcome.items() if place not in own)
     page = (REPOSITORY / "docs/reference/templates.md").read_text(encoding="utf-8")
     assert dict(re.findall(r"(?m)^\| (.+?) \| (\d+) \|$", page)) == {kind: str(n) for kind, n in counts.items()}
-    in_use = counts.total() - counts[str(Skip(Reason.UNUSED))]
+    in_use = counts.total() - counts[str(Skip(SkipReason.UNUSED))]
     assert f"{counts['pinned']} of the {in_use} in use ({counts['pinned'] / in_use:.0%})" in page
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bridge.cdk.contents import AssemblyContents, Asset
 from bridge.cdk.templates import PinnedStack
-from bridge.cloudformation.build import S3_LIMIT
 from bridge.cloudformation.built_stack import BuiltStack
+from bridge.cloudformation.parsing.template import S3_LIMIT
 from bridge.manifest.stack import Stack
 from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.output.folder_contents import FolderContents, Item, copied_items

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.conditions import Conditions
-from bridge.cloudformation.evaluation.partitions import partition_of
 from bridge.cloudformation.evaluation.text import (
     NO_DEPENDENCIES,
     NO_VALUE,
@@ -39,7 +38,7 @@ from bridge.cloudformation.parsing.intrinsics import (
     ref_name,
     sub_parts,
 )
-from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled, may_read_alike
+from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml, may_read_alike
 from bridge.cloudformation.parsing.template import Parameter, Template, members, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
 from bridge.document.nodes import walk
@@ -50,6 +49,16 @@ Variables = MappingOf[str, Result]
 
 MAX_PIECES = 100_000
 _NO_VALUE = "AWS::NoValue"
+_PARTITIONS = {
+    "cn-": ("aws-cn", "amazonaws.com.cn"),
+    "us-gov-": ("aws-us-gov", "amazonaws.com"),
+    "us-iso-": ("aws-iso", "c2s.ic.gov"),
+    "us-isob-": ("aws-iso-b", "sc2s.sgov.gov"),
+    "us-isof-": ("aws-iso-f", "csp.hci.ic.gov"),
+    "eu-isoe-": ("aws-iso-e", "cloud.adc-e.uk"),
+    "eusc-": ("aws-eusc", "amazonaws.eu"),
+    "": ("aws", "amazonaws.com"),
+}
 
 
 class TextConsumer(Enum):
@@ -98,11 +107,14 @@ class Evaluator:
         self._exports = exports or {}
         self._pseudo = {"AWS::Region": region, "AWS::AccountId": account, "AWS::StackName": stack_name}
         if region:
-            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = partition_of(region)
-        # The parameters whose value holds a reference.
-        self.carriers = {name for name, value in self._parameters.items() if MARK.search(value)}
+            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = _partition_of(region)
+        self.parameters_with_references = {name for name, value in self._parameters.items() if MARK.search(value)}
         self._consumed: list[ConsumedText] = []
         self._choose: Callable[[object, int], int] | None = None
+
+    @property
+    def carriers(self) -> set[str]:
+        return self.parameters_with_references
 
     def property(self, resource: str, *path: str) -> PlainData:
         """The value at a path under a resource's Properties, with `${Bucket.Arn}` for what is unknown.
@@ -170,7 +182,7 @@ class Evaluator:
         return self._call(call, variables) if call else self._data(node, variables)
 
     def _spelling_needs(self, node: Scalar) -> Dependencies:
-        if not is_respelled(node):
+        if not is_coerced_by_yaml(node):
             return NO_DEPENDENCIES
         return frozenset({BareScalar(at=self.template.document.at(node), shown=node.text)})
 
@@ -271,7 +283,7 @@ class Evaluator:
     def _if(self, condition: str, then: Node, otherwise: Node, variables: Variables) -> Result:
         holds, needs = self.conditions.get(condition, variables)
         if holds is None:
-            if not (self._choose and (self.may_carry(then) or self.may_carry(otherwise))):
+            if not (self._choose and (self.may_hold_reference(then) or self.may_hold_reference(otherwise))):
                 if Deferred.VALUE in needs:
                     return _one_of(texts.deferred(f"If {condition}"), then, otherwise)
                 undecided = unknown(f"If {condition}", UnknownKind.CONDITION, condition)
@@ -287,7 +299,7 @@ class Evaluator:
         if not isinstance(options, list):
             return derived("Select", chosen, options)
         number = exact(chosen)
-        if number is None and options and self._choose and self.may_carry(items):
+        if number is None and options and self._choose and self.may_hold_reference(items):
             number = str(self._choose(index, len(options)))
         if number is None or not (number.isdecimal() and len(number) < 9):
             return derived("Select", chosen)
@@ -299,7 +311,7 @@ class Evaluator:
                 needs |= dependencies_of(item)
                 is_dropped = texts.is_absent(item)
                 if isinstance(item, tuple) and len(item) == 1 and item[0].may_be_absent:
-                    if not (self._choose and self.may_carry(items)):
+                    if not (self._choose and self.may_hold_reference(items)):
                         return derived("Select", chosen, item)
                     is_dropped = self._choose((items, place), 2) == 1
                 if is_dropped:
@@ -361,16 +373,16 @@ class Evaluator:
         """The key as it is typed. One without quotes may be read as `wanted`, though it is spelled otherwise."""
         if wanted in table.keys:
             return wanted, self._spelling_needs(table.keys[wanted])
-        alike = [key for key in table.keys.values() if is_respelled(key) and may_read_alike(key.text, wanted)]
+        alike = [key for key in table.keys.values() if is_coerced_by_yaml(key) and may_read_alike(key.text, wanted)]
         if certain := next((key for key in alike if boolean_of(key.text) == wanted), None):
             return certain.text, NO_DEPENDENCIES
         options = [wanted, *(key.text for key in alike)]
         chosen = options[self._choose((table, wanted), len(options))] if alike and self._choose else wanted
         return chosen, NO_DEPENDENCIES.union(*map(self._spelling_needs, alike))
 
-    def may_carry(self, node: Node) -> bool:
+    def may_hold_reference(self, node: Node) -> bool:
         mentions = self.template.derived(MentionIndex).of(node)
-        return mentions.marked or not self.carriers.isdisjoint(mentions.parameters)
+        return mentions.marked or not self.parameters_with_references.isdisjoint(mentions.parameters)
 
     def _consume(self, by: TextConsumer, result: Result, node: Node, delimiter: str | None = None) -> bool:
         found = [
@@ -406,3 +418,8 @@ def _may_be_no_value(node: Node | None) -> bool:
 def _one_of(placeholder: Text, *results: Node | None) -> Text:
     """The placeholder for a choice that is not known, among these results and perhaps others."""
     return (placeholder[0]._replace(may_be_absent=True),) if any(map(_may_be_no_value, results)) else placeholder
+
+
+def _partition_of(region: str) -> tuple[str, str]:
+    """The values of AWS::Partition and AWS::URLSuffix in a region."""
+    return next(names for prefix, names in _PARTITIONS.items() if region.startswith(prefix))

@@ -1,19 +1,24 @@
 """Fetch what `choice.py` chose for each of a template's parameters, and fit it to the parameter's type."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import NamedTuple
 
 from bridge.cloudformation.built_stack import BuildReport, Field
+from bridge.cloudformation.evaluation.text import Unknown, UnknownKind
 from bridge.cloudformation.parameters.choice import ParameterChoice, choose
-from bridge.cloudformation.parameters.versions import used_as_versions
-from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type
-from bridge.manifest.bindings import Binding
-from bridge.manifest.key_names import is_glob
+from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type, read_template
+from bridge.cloudformation.passes import passed_unchanged
+from bridge.cloudformation.references.uses import ReferenceUse, written_references
+from bridge.manifest.model import Binding
+from bridge.manifest.names import is_glob
 from bridge.manifest.specs import spec_of
 from bridge.manifest.stack import Stack
 from bridge.model.address import fold
+from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, parse_reference
 from bridge.model.problems import BridgeError, Position, Problem, error, nearest, raise_any, suggest
 from bridge.parameter_files.model import ParameterSetting
 from bridge.resolve import Unresolved, Value, Values, lists
@@ -22,6 +27,7 @@ from bridge.resolve.misspelt_keys import check_misspelt_key
 from bridge.resolve.value import literal
 
 _SECTION = "the stack's `parameters`"
+_TRIAL_VERSION = "9876543210"
 
 
 class ParameterInput(NamedTuple):
@@ -202,7 +208,7 @@ def _by_name(
         return None
     value = values.get(match.key)
     takes_a_version = match.part == "version" and (
-        _goes_to_no_echo(match.key, stack, template) or name in template.derived(used_as_versions)
+        _goes_to_no_echo(match.key, stack, template) or name in template.derived(_used_as_versions)
     )
     check_suffix(name, match, value, takes_a_version=takes_a_version, at=at, section=_SECTION)
     return _input(parameter, value, match.part, at)
@@ -303,3 +309,29 @@ def join_items(items: tuple[str, ...], name: str, source: str, at: Position, *, 
         message = f"{name} is a list, and CloudFormation would trim the spaces around item {number} of {source}"
         raise error(message, at=at, fix="remove the spaces, so that Terraform gets the same item")
     return ",".join(items)
+
+
+def _used_as_versions(template: Template, above: frozenset[Path] = frozenset()) -> frozenset[str]:
+    """The parameters that the template, or a local child that gets them, uses as a dynamic reference's version."""
+    found = {name for use in written_references(template) for name in _versions_in(use)}
+    above |= {template.path.resolve()}
+    for child in template.children.values():
+        if child.path.resolve() not in above:
+            with suppress(BridgeError):  # following the child reports this
+                theirs = _used_as_versions(read_template(child.path), above)
+                found.update(own for own, name in passed_unchanged(child.resource) if name in theirs)
+    return frozenset(found)
+
+
+def _versions_in(use: ReferenceUse) -> Iterator[str]:
+    for unknown in {piece.unknown for piece in use.pieces}:
+        if unknown and unknown.kind is UnknownKind.PARAMETER and _version_with(use, unknown) == _TRIAL_VERSION:
+            yield unknown.name
+
+
+def _version_with(use: ReferenceUse, tried: Unknown) -> str | None:
+    parts = (_TRIAL_VERSION if each.unknown == tried else HOLE if each.unknown else each.text for each in use.pieces)
+    match parse_reference("".join(parts)):
+        case SsmReference(version=version) | SecretReference(version_id=version):
+            return version
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple, cast
 
 from bridge.cloudformation.parsing.template import Parameter
-from bridge.manifest.key_names import may_match_child
+from bridge.manifest.names import may_match_child
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec
 from bridge.manifest.stack import Stack

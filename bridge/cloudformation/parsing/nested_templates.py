@@ -1,14 +1,16 @@
-"""Which local file holds each nested stack's template."""
+"""A stack's tree of templates: which local file holds each nested stack's."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bridge.cloudformation.parsing.template import NestedTemplate, Template, Templates
+from bridge.cloudformation.parsing.resources import task_definitions
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, NestedTemplate, Template, Templates
 from bridge.document import Node
 from bridge.document.nodes import scalars
 from bridge.manifest.stack import Stack
-from bridge.model.problems import BridgeError, Problem
+from bridge.model.problems import BridgeError, Problem, suggest
 
 StackPath = tuple[str, ...]  # the logical ids of the nested stacks, from the top
 
@@ -49,6 +51,33 @@ def every_template(
         yield path, template
         for name, child in nested_templates(stack, template, path).items():
             waiting.append(((*path, name), child.path, template.document.at(child.node)))
+
+
+def unmatched_fields(stacks: Sequence[Stack], templates: Templates) -> Iterator[Problem]:
+    """Find the names under `nested` and `restart` that no template has, even behind a condition.
+
+    `stacks` are those of one entry: several for a CDK app.
+    """
+    first = stacks[0]
+    if not (first.nested or first.restart):
+        return
+    found = [each for stack in stacks for each in every_template(stack, templates, [])]
+    children = {
+        spelling
+        for path, template in found
+        for name, resource in template.resources.items()
+        if resource.type in CHILD_PROPERTY
+        for spelling in (name, "/".join((*path, name)))
+    }
+    for name, source in first.nested.items():
+        if name not in children:
+            message = f"`nested` names {name}, but the templates have no such nested stack"
+            yield Problem(at=source.at, message=message, fix=suggest(name, children))
+    tasks = {task.name for _, template in found for task in task_definitions(template)}
+    for glob, at in first.restart.items():
+        if not any(fnmatchcase(name, glob) for name in tasks):
+            message = f"`restart` names {glob}, but the templates have no such task definition"
+            yield Problem(at=at, message=message, fix=suggest(glob, tasks))
 
 
 def nested_key(stack: Stack, path: StackPath) -> str | None:

@@ -66,3 +66,7 @@ def _merged(shared: Node | None, own: Node | None) -> list[Node]:
         keys = {**shared.values, **own.values}
         return [each for key in keys for each in _merged(shared.values.get(key), own.values.get(key))]
     return [shared, own] if isinstance(shared, Sequence) and isinstance(own, Sequence) else [own]
+
+
+def task_definitions(template: Template) -> list[WrittenResource]:
+    return [each for each in template.derived(written_resources).values() if each.type == "AWS::ECS::TaskDefinition"]

@@ -5,18 +5,21 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar, cast
 
 from bridge.cloudformation.parsing.scalars import parameter_text
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
 from bridge.document.compacting import Compactor
+from bridge.document.editing.source_map import SourceMap
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 
 T = TypeVar("T")
 
 # The resource types that deploy another template, and the property that names it.
 CHILD_PROPERTY = {"AWS::CloudFormation::Stack": "TemplateURL", "AWS::Serverless::Application": "Location"}
+INLINE_LIMIT, S3_LIMIT = 51_200, 1_000_000  # the bytes that CloudFormation takes in a request, and from S3
 _SSM_VALUE_TYPE = re.compile(r"AWS::SSM::Parameter::Value<(.+)>")
 _REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|arn:")
 
@@ -98,6 +101,10 @@ class Template:
     @property
     def path(self) -> Path:
         return self.document.path
+
+    @cached_property
+    def source_map(self) -> SourceMap:
+        return SourceMap(self.document)
 
     def section(self, name: str) -> dict[str, Node]:
         return members(self.sections.get(name))

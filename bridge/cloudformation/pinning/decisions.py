@@ -12,12 +12,13 @@ from bridge.cloudformation.pinning import skip_rules, split_results
 from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.pinning.use_groups import Group
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, parameters_by_default, written_references
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
-from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, may_stand_for, version_edit
+from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, version_edit
 from bridge.model.problems import Problem
+from bridge.model.source_matching import may_overlap
 from bridge.resolve import Unresolved, Value, lists
 
 _PUBLIC = "/aws/service/"
@@ -42,13 +43,13 @@ def decide(group: Group) -> Pinned | Skip:
     scope, use = group[0]
     values, reference = scope.build.values, use.reference
     if _must_become_a_list(group) and (use.is_secret or (reference and values.is_sensitive(reference.name))):
-        return Skip(Reason.SECRET_LIST)
+        return Skip(SkipReason.SECRET_LIST)
     if isinstance(reference, SecretReference) and (skip := skip_rules.skip_by_entries(scope.build, reference)):
         return skip
     if not use.is_known and texts.is_deferred(use.pieces):
         raise Unresolved
     if reference is None or not use.is_known:
-        return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
+        return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
     if isinstance(reference, SecretReference):
         for address in values.secret_addresses(reference.secret_id, reference.stage) if reference.stage else ():
             if skip := _skip_if_unreadable(group, address):
@@ -56,7 +57,7 @@ def decide(group: Group) -> Pinned | Skip:
         read = values.any_secret if scope.build.stack.pin_secrets else values.secret
         secret = read(reference.secret_id, stage=reference.stage, at=use.at)
         if not (secret and secret.version):
-            return Skip(Reason.ROTATES if secret else Reason.NO_ENTRY)
+            return Skip(SkipReason.ROTATES if secret else SkipReason.NO_ENTRY)
         return _by_version(group, secret)
     return _parameter(group, reference)
 
@@ -70,7 +71,7 @@ def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies,
         return None
     lack = "the lock lacks" if scope.build.values.is_frozen else "does not exist"
     scope.report.problems += bare_scalar_problems(ambiguous, f"so the stack may read {address}, which {lack}")
-    return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
+    return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
 
 
 def bare_scalar_problems(ambiguous: list[BareScalar], result: str) -> Iterator[Problem]:
@@ -120,9 +121,9 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
             for where, each in group
         )
         if is_list or _must_become_a_list(group):
-            return Skip(Reason.CREDENTIAL_LIST, use.written_name if use.address else "its source")
+            return Skip(SkipReason.CREDENTIAL_LIST, use.written_name if use.address else "its source")
     if value.text is None and _must_become_a_list(group):
-        return Skip(Reason.SECRET_LIST)
+        return Skip(SkipReason.SECRET_LIST)
     _check_service(scope, use, reference, value)
     if not inline or value.text is None or reference.secure:
         return _by_version(group, value)
@@ -151,9 +152,7 @@ def _check_service(scope: StackScope, use: ReferenceUse, reference: SsmReference
     # A template may have both spellings, under a condition that only the deploy decides.
     others = (each.reference for each in written_references(scope.template))
     has_both = any(
-        isinstance(other, SsmReference)
-        and other.secure != reference.secure
-        and may_stand_for(other.name, reference.name)
+        isinstance(other, SsmReference) and other.secure != reference.secure and may_overlap(other.name, reference.name)
         for other in others
     )
     (scope.report.warn if has_both else scope.report.refuse)(
@@ -177,7 +176,7 @@ def _under_split(group: Group, value: Value) -> Pinned | Skip:
         return _by_version(group, value)
     if SplitEffect.BREAKS in effects:
         if len(effects) > 1:
-            return Skip(Reason.SEVERAL_NAMES)
+            return Skip(SkipReason.SEVERAL_NAMES)
         message = f"{use.text} is only part of what Fn::Split takes, so its value stays one item, as in the template"
         report.warn(use.at, message, "if it is a list, store it as a StringList; if not, write the items as a list")
         return _by_version(group, value)
@@ -217,7 +216,7 @@ def _by_version(group: Group, value: Value) -> Pinned | Skip:
         delimiter = use.enclosing.delimiter if use.enclosing else None
         is_new = use.reference and not use.is_versioned
         if delimiter and is_new and delimiter in pinned_text(use.flat, value):
-            return Skip(Reason.SPLIT_CUTS_VERSION)
+            return Skip(SkipReason.SPLIT_CUTS_VERSION)
     return Pinned(value)
 
 

@@ -8,7 +8,6 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parameters.constraints import violations
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template
-from bridge.cloudformation.pinning.changes import Edit, edited
 from bridge.cloudformation.pinning.decisions import (
     Pinned,
     bare_scalar_problems,
@@ -24,9 +23,10 @@ from bridge.cloudformation.pinning.placement_checks import check_count, check_pl
 from bridge.cloudformation.pinning.split_results import list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope, shown_as
 from bridge.cloudformation.pinning.use_groups import Group, ScopedUse, distinct, grouped, uses_of, version_edit_of
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, parameters_by_default, written_references
 from bridge.document import Node
+from bridge.document.editing.changes import Edit, edited
 from bridge.document.nodes import children_of
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import Parsed, find_references
@@ -68,9 +68,9 @@ def _pin(group: Group) -> Skip | None:
     if len(group) > 1 and len({(each.parsed, each.under_split, _trial_edit(each)) for _, each in group}) > 1:
         if is_undecided(group):
             raise Unresolved
-        return Skip(Reason.SEVERAL_NAMES)
+        return Skip(SkipReason.SEVERAL_NAMES)
     if use.reference and use.derived(_trial_edit) is None:
-        return Skip(Reason.NO_PLACE_FOR_VERSION)
+        return Skip(SkipReason.NO_PLACE_FOR_VERSION)
     if isinstance(pinned := decide(group), Skip):
         return pinned
     if pinned.inline and not use.under_split and len(use.pieces) > 1 and (node := _replace_expression(group, pinned)):
@@ -82,9 +82,9 @@ def _pin(group: Group) -> Skip | None:
     if not pinned.inline and use.is_versioned:
         return None
     if (edit := edit or version_edit_of(use, pinned.value.version or "")) is None:
-        return Skip(Reason.NO_PLACE_FOR_VERSION)
+        return Skip(SkipReason.NO_PLACE_FOR_VERSION)
     if _breaks_default(scope.template, edit):
-        return Skip(Reason.BREAKS_DEFAULT)
+        return Skip(SkipReason.BREAKS_DEFAULT)
     scope.copy.changes.edits.add(edit)
     _record(group, pinned, edit.node)
     return None
@@ -120,11 +120,11 @@ def _replace_split(group: Group) -> Skip | None:
     if len(sources) > 1 and is_undecided(group):
         raise Unresolved
     if len(sources) > 1 or not scope.can_replace(enclosing.node):
-        return Skip(Reason.SEVERAL_NAMES)
+        return Skip(SkipReason.SEVERAL_NAMES)
     if (text is None and not is_deferred) or _must_stay_out(enclosing.text):
-        return Skip(Reason.SPLIT_SOURCE_UNKNOWN)
+        return Skip(SkipReason.SPLIT_SOURCE_UNKNOWN)
     if ambiguous := texts.ambiguous_in(texts.dependencies_of(enclosing.text)):
-        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
+        return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
     by_reference: dict[object, Group] = {}
     for each in group:
         if not _needs_nothing(each.use):
@@ -237,16 +237,16 @@ def _record(group: Group, pinned: Pinned, changed: Node) -> None:
 def _skip(group: Group, skip: Skip) -> None:
     for scope, use in distinct(group):
         # A name that a bare scalar spells is not certainly the one that is read.
-        address = None if skip.reason is Reason.BARE_SCALAR else use.address
+        address = None if skip.reason is SkipReason.BARE_SCALAR else use.address
         scope.report_skip(use.at, use.text, skip, address)
     for scope, use in group:
-        if skip.reason is Reason.BARE_SCALAR:
+        if skip.reason is SkipReason.BARE_SCALAR:
             needs = texts.dependencies_of(use.enclosing.text if use.enclosing else use.pieces)
             ambiguous = texts.ambiguous_in(needs | use.guard_needs | scope.guard_needs)
             reported = {problem.at for problem in scope.report.problems}
             ambiguous = [each for each in ambiguous if each.at not in reported]
             scope.report.problems += bare_scalar_problems(ambiguous, f"so {use.text} cannot be pinned")
-        elif skip.reason is Reason.CREATE_ONLY:
+        elif skip.reason is SkipReason.CREATE_ONLY:
             with suppress(Unresolved):
                 check_earlier_pin(scope, use)
 
@@ -255,7 +255,7 @@ def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) ->
     for scope in build.scopes:
         for use in scope.template.derived(_written_without_version):
             if (scope.copy, use.origin) not in seen:
-                _skip([ScopedUse(scope, use)], Skip(Reason.UNUSED))
+                _skip([ScopedUse(scope, use)], Skip(SkipReason.UNUSED))
 
 
 def _written_without_version(template: Template) -> list[ReferenceUse]:

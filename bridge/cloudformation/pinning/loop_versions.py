@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of
-from bridge.cloudformation.parsing.repackaging import loses_quotes
+from bridge.cloudformation.parsing.scalars import loses_quotes
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import members
-from bridge.cloudformation.pinning.changes import Data, Edit, TextOf
 from bridge.cloudformation.pinning.decisions import is_public
-from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.pinning.use_groups import Group, version_edit_of
 from bridge.cloudformation.references.expressions import TemplateExpression
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, rounds_of, uses_in_round
 from bridge.document import Mapping, Node, Scalar
+from bridge.document.editing.changes import Data, Edit, TextOf
 from bridge.document.nodes import walk
 from bridge.model.dynamic_references import Parsed, version_edit
 
@@ -73,7 +73,7 @@ def looped_text(group: Group) -> LoopedText | None:
     is_sub = any(piece.in_sub for piece in first.pieces if piece.node is ending.node)
     arguments = _sub_arguments(first.expression, ending.node)
     variables = arguments[1] if len(arguments) == 2 else None
-    if arguments and not scope.template.derived(Splicer).can_add_to(variables):
+    if arguments and not scope.template.derived(TemplateSplicer).can_add_to(variables):
         return None
     is_free = len(scope.template.section("Mappings")) + scope.copy.version_tables < MAX_MAPPING_ENTRIES
     if (not is_sub and "${" in ending.node.text) or not is_free or _place_for_mappings(scope) is None:
@@ -100,7 +100,7 @@ def _place_for_mappings(scope: StackScope) -> Mapping | None:
     root = scope.template.document.root
     node = members(root).get("Mappings", root)
     is_taken = any(name.startswith(_TABLE) for name in members(node))
-    return node if scope.template.derived(Splicer).can_add_to(node) and not is_taken else None
+    return node if scope.template.derived(TemplateSplicer).can_add_to(node) and not is_taken else None
 
 
 def _rounds(

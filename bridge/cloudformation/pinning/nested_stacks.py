@@ -1,15 +1,16 @@
-"""Follow local nested stacks, with the parameters that their parents pass."""
+"""Follow local nested stacks with the parameters that their parents pass, and keep a secret hidden on its way."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Text, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of
 from bridge.cloudformation.parsing.template import Parameter, Resource, Templates
-from bridge.cloudformation.passes import passed_node
+from bridge.cloudformation.passes import passed_node, passed_on
 from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.document import Node
 from bridge.model.dynamic_references import find_references
 from bridge.model.problems import error
@@ -23,7 +24,9 @@ class NestedStackScope(StackScope):
     def __init__(self, parent: StackScope, resource: Resource, copy: TemplateCopy) -> None:
         super().__init__(parent.build, copy, (*parent.path, resource.name))
         self.parent, self._resource = parent, resource
-        self.carriers = {name for name, each in self.template.parameters.items() if MARK.search(each.default or "")}
+        self.parameters_with_references = {
+            name for name, each in self.template.parameters.items() if MARK.search(each.default or "")
+        }
         own_needs = parent.conditions.get(resource.condition).needs if resource.condition else NO_DEPENDENCIES
         self.guard_needs = parent.guard_needs | own_needs
 
@@ -47,7 +50,7 @@ class NestedStackScope(StackScope):
 
     def skip_of_typed(self, parameter: Parameter) -> Skip | None:
         if self.passed_by_parent(parameter.name):
-            return Skip(Reason.TYPED_NAME_PASSED)
+            return Skip(SkipReason.TYPED_NAME_PASSED)
         return super().skip_of_typed(parameter)
 
     def passed_by_parent(self, name: str) -> Node | None:
@@ -89,3 +92,31 @@ def _template_paths(scope: StackScope) -> list[Path]:
     """The templates from the top stack down to this one."""
     above = _template_paths(scope.parent) if isinstance(scope, NestedStackScope) else []
     return [*above, scope.template.path]
+
+
+def hide_secrets_in_children(root: TopStackScope) -> None:
+    """A parent resolves a reference before it passes it on, so the child would show the value itself."""
+    secrets = {name for name, passed in root.passed.items() if passed.secret}
+    for scope in root.build.scopes:
+        typed = {name for name, value in scope.typed.items() if value and value.secret and scope.is_retyped(name)}
+        _hide_below(scope, secrets if scope is root else typed)
+
+
+def _hide_below(scope: StackScope, names: Collection[str]) -> None:
+    waiting = [(scope, name) for name in sorted(names)]
+    for parent, name in waiting:
+        for logical_id, received in passed_on(parent.template, name):
+            child = parent.children.get(logical_id)
+            if child and received in child.template.parameters and (child, received) not in waiting:
+                _hide(child, child.template.parameters[received])
+                waiting.append((child, received))
+
+
+def _hide(scope: StackScope, parameter: Parameter) -> None:
+    if parameter.no_echo:
+        return
+    if not scope.can_redeclare(parameter):
+        message = f"{parameter.name} receives a secret from its parent, and an alias shares its declaration"
+        scope.report.refuse(parameter.at, message, "add `NoEcho: true`, or the nested stack shows the value")
+        return
+    scope.copy.changes.redeclare(parameter.node, {"NoEcho": True})

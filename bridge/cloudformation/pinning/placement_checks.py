@@ -1,6 +1,10 @@
-"""Check where a reference is used. What `lint` calls an error stops the run, unless the template silences it."""
+"""Check where each reference and each value is used. What `lint` calls an error stops the run, unless silenced."""
 
+from contextlib import suppress
+
+from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import ParameterId, PassedText
+from bridge.cloudformation.parameters.binding import ParameterInput
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import is_public
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope
@@ -16,9 +20,13 @@ from bridge.cloudformation.references.faults import (
 )
 from bridge.cloudformation.references.silencing import Silences
 from bridge.cloudformation.references.skip_reasons import Skip
-from bridge.cloudformation.references.uses import ReferenceUse
+from bridge.cloudformation.references.uses import ReferenceUse, iterations
 from bridge.model.address import bare_parameter_name
 from bridge.model.dynamic_references import HOLE, SsmReference
+from bridge.resolve import Unresolved
+from bridge.userdata.layers import looks_like_base64
+
+_SHORTEST_BASE64 = 16  # a shorter word is base64 too often by chance
 
 
 def check_placement(scope: StackScope, use: ReferenceUse, skip: Skip | None) -> None:
@@ -114,3 +122,45 @@ def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
 
 def _subject(passed: PassedText) -> str:
     return f"the reference passed as {passed.parameter}"
+
+
+def check_encoding(root: TopStackScope) -> None:
+    """Refuse user data that Fn::Base64 would encode a second time."""
+    encoded = {given.text: given for given in root.inputs.bound.values() if given.text and _is_encoded(given)}
+    for scope in root.build.scopes if encoded else ():
+        if "Base64" in scope.template.document.text:
+            with suppress(Unresolved):
+                _check_encoding_in(scope, encoded)
+
+
+def _is_encoded(given: ParameterInput) -> bool:
+    text = given.text or ""
+    return given.field == "base64" or (
+        given.field == "value" and len(text) >= _SHORTEST_BASE64 and looks_like_base64(text.encode(errors="replace"))
+    )
+
+
+def _check_encoding_in(scope: StackScope, encoded: dict[str, ParameterInput]) -> None:
+    report, document = scope.report, scope.template.document
+    for expression in scope.expressions.all:
+        if "Base64" not in document.text[expression.node.start : expression.node.end]:
+            continue
+        for variables, _ in iterations(expression.context, scope):
+            scope.encoded, before = [], scope.parameters_with_references
+            # Then both sides of a condition that is not known are tried.
+            scope.parameters_with_references = set(expression.parameters)
+            try:
+                for branch in (0, 1):
+                    with scope.recording(lambda _, count, branch=branch: branch % count):  # type: ignore[misc]
+                        scope.evaluate(expression.node, variables)
+            finally:
+                taken, scope.encoded, scope.parameters_with_references = scope.encoded, None, before
+            # Inside a longer script, base64 may be just what is meant.
+            for text, node in taken:
+                if (given := encoded.get(texts.flat(text).strip())) is None:
+                    continue
+                message = f"Fn::Base64 takes {given.origin}, which is base64 already, so it would be encoded twice"
+                if given.field == "base64":
+                    report.refuse(document.at(node), message, "drop Fn::Base64, and give the parameter as it is")
+                elif expression.context.destination.property[-1:] == ("UserData",):
+                    report.refuse(document.at(node), message, "drop Fn::Base64, or give its key `decode: true`")

@@ -6,47 +6,51 @@ from collections.abc import Iterator
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.makes import CREATES
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
-from bridge.cloudformation.references.expressions import Destination
+from bridge.cloudformation.references.expressions import TemplateDestination
 from bridge.cloudformation.references.faults import in_stack_set, in_user_data, text_only_context
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, written_references
 from bridge.manifest.specs import SecretSpec
-from bridge.model.address import SECRET, SSM
+from bridge.model.address import SECRET, SSM, Address
 from bridge.model.dynamic_references import HOLE, Malformed, Reference, SecretReference, SsmReference, find_references
 from bridge.model.problems import BridgeError
-from bridge.resolve.secret_matching import may_be_same
+from bridge.model.source_matching import may_be_same_source
 
 
 def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
     """A reason to skip that needs nothing fetched."""
     build, reference = scope.build, use.reference
     if isinstance(use.parsed, Malformed):
-        return Skip(Reason.MALFORMED)
+        return Skip(SkipReason.MALFORMED)
     if reference and build.stack.is_the_cdks(reference.name):
-        return Skip(Reason.CDK_OWN)
+        return Skip(SkipReason.CDK_OWN)
     if _is_unpinned(build, use):
-        return Skip(Reason.UNPINNED)
+        return Skip(SkipReason.UNPINNED)
     if in_stack_set(use.destination):
-        return Skip(Reason.STACK_SET)
+        return Skip(SkipReason.STACK_SET)
     if use.derived(in_user_data):
-        return Skip(Reason.USER_DATA)
+        return Skip(SkipReason.USER_DATA)
     if (context := text_only_context(use)) and not _only_compared(scope, use):
-        return Skip(Reason.NOT_RESOLVED, context)
+        return Skip(SkipReason.NOT_RESOLVED, context)
     if not use.is_known and (hole := _lasting_hole(use)):
         creator = _named_by_ref(scope, use)
-        return Skip(Reason.CREATED_BY_STACK, creator) if creator else Skip(Reason.DEPLOY_TIME_NAME, str(hole.unknown))
+        return (
+            Skip(SkipReason.CREATED_BY_STACK, creator)
+            if creator
+            else Skip(SkipReason.DEPLOY_TIME_NAME, str(hole.unknown))
+        )
     # A name that is yet to be fetched may turn out to be opted in.
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
     if not may_opt_in and (destination := create_only_destination(scope, use.destination)):
-        return Skip(Reason.CREATE_ONLY, str(destination))
+        return Skip(SkipReason.CREATE_ONLY, str(destination))
     if not build.private.isdisjoint(use.needs) and not (use.passed and len(use.pieces) == 1):
-        return Skip(Reason.PRIVATE_NAME)
+        return Skip(SkipReason.PRIVATE_NAME)
     needs_fetching = not use.is_known and any(piece.unknown and not piece.is_deferred for piece in use.pieces)
     is_secret = isinstance(reference, SecretReference) and not use.under_split
     if is_secret and needs_fetching and not (build.stack.pin_secrets or build.values.scope.of_kind(SecretSpec)):
-        return Skip(Reason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
+        return Skip(SkipReason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
     if ambiguous := _ambiguous_in_name(scope, use):
-        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
+        return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
     return None
 
 
@@ -54,16 +58,16 @@ def skip_by_name(scope: StackScope, use: ReferenceUse) -> Skip | None:
     """A reason to skip, once all that can be fetched for the name has been."""
     reference = use.reference
     if use.derived(_has_another_inside):
-        return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
+        return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
     if not use.exhaustive:
-        return Skip(Reason.TOO_MANY_BRANCHES)
+        return Skip(SkipReason.TOO_MANY_BRANCHES)
     if reference is None:
         return None
     kind = SSM if isinstance(reference, SsmReference) else SECRET
     if creator := scope.build.creator(kind, use.symbolic_name):
-        return Skip(Reason.CREATED_BY_STACK, creator)
+        return Skip(SkipReason.CREATED_BY_STACK, creator)
     stack = scope.build.creator_in_app(kind, use.symbolic_name)
-    return Skip(Reason.CREATED_BY_APP, stack) if stack else None
+    return Skip(SkipReason.CREATED_BY_APP, stack) if stack else None
 
 
 def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | None:
@@ -71,7 +75,7 @@ def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | Non
     choices = set(_pin_choices(build, reference.secret_id))
     if choices - {False} or (build.stack.pin_secrets and not choices):
         return None
-    return Skip(Reason.PIN_FALSE if choices else Reason.NO_ENTRY)
+    return Skip(SkipReason.PIN_FALSE if choices else SkipReason.NO_ENTRY)
 
 
 def _lasting_hole(use: ReferenceUse) -> texts.Piece | None:
@@ -89,7 +93,7 @@ def _ambiguous_in_name(scope: StackScope, use: ReferenceUse) -> list[texts.BareS
     return texts.ambiguous_in(use.needs | guards)
 
 
-def create_only_destination(scope: StackScope, destination: Destination) -> Destination | None:
+def create_only_destination(scope: StackScope, destination: TemplateDestination) -> TemplateDestination | None:
     """A create-only property that a value put here reaches, in this template or through a child's parameter."""
     if destination.replaces:
         return destination
@@ -127,14 +131,15 @@ def _pin_choices(build: StackBuild, secret_id: str) -> Iterator[bool | None]:
         except BridgeError:  # the look-up reports it
             yield None
             continue
-        if may_be_same(secret_id, entry) or _may_fit(secret_id, entry.name) or _may_fit(entry.name, secret_id):
+        if any(may_be_same_source(source, entry) for source in _secrets_meant(secret_id)):
             yield declared.spec.pin
 
 
-def _may_fit(partial: str, name: str) -> bool:
-    """Whether a name holds the known parts of another, less the suffix of an ARN."""
-    parts = partial.rpartition(":secret:")[2].split(HOLE)
-    return HOLE in partial and (HOLE in name or all(re.sub(r"-\w{6}$", "", part) in name for part in parts))
+def _secrets_meant(secret_id: str) -> list[Address]:
+    """An unknown part may hold the start of an ARN, and then the id may end in the ARN's suffix."""
+    name = secret_id.rpartition(":secret:")[2]
+    ids = (name, re.sub(r"-\w{6}$", "", name)) if HOLE in secret_id else (secret_id,)
+    return [Address(SECRET, meant) for meant in ids]
 
 
 def is_opted_in(build: StackBuild, reference: Reference) -> bool:

@@ -12,24 +12,25 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.conditions import Conditions
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import BareScalar, ParameterId, PassedText, Piece, Text, UnknownKind
-from bridge.cloudformation.makes import makers_of
+from bridge.cloudformation.makes import comparable_name, makers_of
 from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.nested_templates import StackPath, nested_templates
-from bridge.cloudformation.parsing.scalars import is_respelled
+from bridge.cloudformation.parsing.scalars import is_coerced_by_yaml
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Template, Templates
 from bridge.cloudformation.passes import Receivers, receivers_of
-from bridge.cloudformation.pinning.changes import Changes, Data
-from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.references.deployed_nodes import deployed_rounds
 from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.document import Node, Scalar
+from bridge.document.editing.changes import Changes, Data
 from bridge.manifest.stack import Stack
-from bridge.model.address import EXPORT, SSM, Address, bare_parameter_name
+from bridge.model.address import EXPORT, SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
+from bridge.model.source_matching import may_be_same_source
 from bridge.resolve import Unresolved, Value, Values
 
 _SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
@@ -98,7 +99,7 @@ class StackBuild:
                     continue  # so that nothing is fetched for its condition
                 for entry in deployed_rounds(scope, maker.logical_id, maker.entry):
                     text = texts.pieces_in(scope.evaluate_apart(node, entry.variables, fetching=False))
-                    if fetching and _may_be(text, wanted, kind):
+                    if fetching and _may_be(text, kind, wanted):
                         text = texts.pieces_in(scope.evaluate_apart(node, entry.variables))
                     if comparable_name(kind, texts.symbolic(text)) == wanted:
                         return maker.logical_id
@@ -162,10 +163,10 @@ class StackScope(Evaluator):
         return parameter.no_echo
 
     def can_replace(self, node: Node) -> bool:
-        return self.template.derived(Splicer).stands_alone(node)
+        return self.template.derived(TemplateSplicer).stands_alone(node)
 
     def can_redeclare(self, parameter: Parameter) -> bool:
-        return self.can_replace(parameter.node) and self.template.derived(Splicer).can_add_to(parameter.node)
+        return self.can_replace(parameter.node) and self.template.derived(TemplateSplicer).can_add_to(parameter.node)
 
     def can_retype(self, parameter: Parameter) -> bool:
         return self.can_replace(parameter.node)
@@ -207,7 +208,7 @@ class StackScope(Evaluator):
         """Whether the Name of a resource, outside any loop, may be the wanted one."""
         if node not in self._made_names:
             self._made_names[node] = texts.pieces_in(self.evaluate_apart(node, {}, fetching=False))
-        return _may_be(self._made_names[node], wanted, kind)
+        return _may_be(self._made_names[node], kind, wanted)
 
     def typed_name(self, parameter: Parameter) -> tuple[str, str] | None:
         """The name that a typed SSM parameter receives, and the version or label after it."""
@@ -217,19 +218,19 @@ class StackScope(Evaluator):
 
     def skip_of_typed(self, parameter: Parameter) -> Skip | None:
         if (named := self.typed_name(parameter)) is None:
-            return Skip(Reason.TYPED_NAME_UNKNOWN)
+            return Skip(SkipReason.TYPED_NAME_UNKNOWN)
         if ParameterId(self.path, parameter.name) in self.build.private:
-            return Skip(Reason.PRIVATE_NAME)
+            return Skip(SkipReason.PRIVATE_NAME)
         if self.build.stack.is_the_cdks(named[0]):
-            return Skip(Reason.CDK_OWN)
+            return Skip(SkipReason.CDK_OWN)
         if self.build.is_unpinned(named[0]):
-            return Skip(Reason.UNPINNED)
+            return Skip(SkipReason.UNPINNED)
         if not self.can_retype(parameter):
-            return Skip(Reason.TYPED_ALIASED)
+            return Skip(SkipReason.TYPED_ALIASED)
         if self.path and (creator := self.build.creator(SSM, named[0], fetching=False)):
-            return Skip(Reason.CREATED_BY_STACK, creator)
+            return Skip(SkipReason.CREATED_BY_STACK, creator)
         if not self.is_keyed(parameter) and (stack := self.build.creator_in_app(SSM, named[0])):
-            return Skip(Reason.CREATED_BY_APP, stack)
+            return Skip(SkipReason.CREATED_BY_APP, stack)
         return None
 
     def read_typed(self, parameter: Parameter) -> Value | None:
@@ -294,7 +295,7 @@ class StackScope(Evaluator):
             return texts.unknown(parameter.name, UnknownKind.PARAMETER)
         is_boolean = parameter.default != node.text
         # The parameter file passes a top template's number as typed, so only a nested stack's is ambiguous.
-        if not (is_boolean or (self.path and is_respelled(node))):
+        if not (is_boolean or (self.path and is_coerced_by_yaml(node))):
             return (Piece(node.text, node),)
         shown = f"the Default of {parameter.name}" if parameter.no_echo else node.text
         bare = BareScalar(at=self.template.document.at(node), shown=shown, is_certain=is_boolean)
@@ -317,7 +318,7 @@ class TopStackScope(StackScope):
 
     def track_references(self, name: str, given: ParameterInput) -> None:
         if given.text and MARK.search(given.text):
-            self.carriers.add(name)
+            self.parameters_with_references.add(name)
             if given.field != "default":
                 self.passed[name] = PassedText(text=given.text, parameter=name, secret=given.is_secret)
 
@@ -334,7 +335,12 @@ class TopStackScope(StackScope):
     def is_masked(self, parameter: Parameter) -> bool:
         name = parameter.name
         given = self.retyped.get(name) or self.inputs.bound.get(name)
-        if parameter.no_echo or given is None or name in self.carriers or given.field in ("default", "version", "name"):
+        if (
+            parameter.no_echo
+            or given is None
+            or name in self.parameters_with_references
+            or given.field in ("default", "version", "name")
+        ):
             return parameter.no_echo
         if given.value and given.value.address:
             is_credential = given.value.may_be_credential
@@ -382,14 +388,5 @@ def _as_given(text: Text, placeholder: str) -> Text:
     return texts.deferred(placeholder) if HOLE in text[0].text else text
 
 
-def comparable_name(kind: str, name: str) -> str:
-    if kind == SSM:
-        return bare_parameter_name(name) if name.startswith("arn:") else name.lstrip("/")
-    return name.split(":", 6)[-1] if name.startswith("arn:") else name
-
-
-def _may_be(text: Text, wanted: str, kind: str) -> bool:
-    first, hole, rest = comparable_name(kind, texts.symbolic(text)).partition(HOLE)
-    return (
-        wanted.startswith(first) and wanted.endswith(rest.rpartition(HOLE)[2].lstrip("/")) if hole else first == wanted
-    )
+def _may_be(name: Text, kind: str, wanted: str) -> bool:
+    return may_be_same_source(Address(kind, texts.symbolic(name)), Address(kind, wanted))

@@ -1,20 +1,23 @@
-"""Pin a typed SSM parameter: the copy declares it as plain, and it gets the value."""
+"""Pin a typed SSM parameter: the copy declares it as plain, and it gets the value, or a credential's reference."""
 
 from contextlib import suppress
 
 from bridge.cloudformation.built_stack import Pin, Skipped
-from bridge.cloudformation.evaluation.text import ParameterId
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.text import ParameterId, PassedText, Piece, Text
 from bridge.cloudformation.parameters.binding import plain_type, value_input, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import violations
-from bridge.cloudformation.parameters.reject_ssm_names import guard_fields
-from bridge.cloudformation.parsing.template import Parameter
-from bridge.cloudformation.pinning.changes import Edit
-from bridge.cloudformation.pinning.decisions import skip_if_unreadable
+from bridge.cloudformation.parameters.restrictions import guard_fields
+from bridge.cloudformation.parsing.intrinsics import MentionIndex
+from bridge.cloudformation.parsing.template import Parameter, Template
+from bridge.cloudformation.pinning import skip_rules
+from bridge.cloudformation.pinning.decisions import is_public, skip_if_unreadable
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
-from bridge.cloudformation.pinning.typed_credentials import obstacle, room_for_references
-from bridge.cloudformation.references.faults import MAX_REFERENCES
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.faults import MAX_REFERENCES, faults_of, in_stack_set
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
+from bridge.cloudformation.references.uses import ReferenceUse, active_references, uses_at, written_references
 from bridge.document import Scalar
+from bridge.document.editing.changes import Edit
 from bridge.model.address import SSM, Address
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError
@@ -35,13 +38,13 @@ def pin_typed_parameters(scope: StackScope) -> None:
 
 def pin_typed_credentials(scope: StackScope) -> None:
     """Pass a reference where a value with no key may be a credential. The nested stacks must be known by now."""
-    room = room_for_references(scope) if scope.withheld else 0
+    room = _room_for_references(scope) if scope.withheld else 0
     for name, value in scope.withheld.items():
         parameter = scope.template.parameters[name]
-        why = obstacle(scope, parameter, value)
+        why = _obstacle(scope, parameter, value)
         if why or room <= 0:
             why = why or f"the template already has the {MAX_REFERENCES} references that CloudFormation takes"
-            _skip(scope, parameter, Skip(Reason.TYPED_CREDENTIAL, why))
+            _skip(scope, parameter, Skip(SkipReason.TYPED_CREDENTIAL, why))
         else:
             _retype(scope, parameter, value)
             room -= 1
@@ -63,7 +66,7 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
     if isinstance(scope, TopStackScope) and (given is None or HOLE in (given.text or "")):
         is_supplied = scope.build.stack.cdk or name in scope.inputs.supplied
         if given is None and is_supplied and name not in scope.inputs.waiting:
-            _skip(scope, parameter, Skip(Reason.TYPED_NAME_UNKNOWN))  # the deploy tool gives it
+            _skip(scope, parameter, Skip(SkipReason.TYPED_NAME_UNKNOWN))  # the deploy tool gives it
         return
     if given and given.value and (given.text is None or given.value.selected):
         if scope.can_retype(parameter):
@@ -155,3 +158,54 @@ def _skip(scope: StackScope, parameter: Parameter, skip: Skip) -> None:
     name = f"the parameter {parameter.name}"
     skipped = Skipped(at=parameter.at, reference=name, skip=skip, address=address, path=scope.path, is_typed=True)
     scope.report.skipped.append(skipped)
+
+
+class _Trial(Evaluator):
+    """The template with a reference in one parameter. Both sides of each condition count."""
+
+    def __init__(self, template: Template, passed: PassedText) -> None:
+        super().__init__(template)
+        self.parameters_with_references, self._passed = {passed.parameter}, passed
+        self.conditions.decides = False
+
+    def parameter(self, parameter: Parameter) -> Text:
+        is_tried = parameter.name == self._passed.parameter
+        return (Piece(self._passed.text, self._passed),) if is_tried else super().parameter(parameter)
+
+
+def _obstacle(scope: StackScope, parameter: Parameter, value: Value) -> str | None:
+    """What keeps the parameter from taking the value's reference, as the end of a sentence."""
+    template, reference = scope.template, value.reference
+    if parameter.ssm_value_type != "String":
+        return f"a reference is no {parameter.ssm_value_type}"
+    if reference is None or is_public(reference):
+        return "a shared or public parameter has no pinned reference"
+    if (rules := template.sections.get("Rules")) and parameter.name in template.derived(MentionIndex).of(
+        rules
+    ).parameters:
+        return "a reference would not work in a rule"
+    passed = PassedText(text=str(reference), parameter=parameter.name)
+    trial, may_replace = _Trial(template, passed), skip_rules.is_opted_in(scope.build, reference)
+    for expression in scope.expressions.all:
+        for use in uses_at(expression, trial) if parameter.name in expression.parameters else ():
+            if use.passed is not passed:
+                continue
+            if not _works(use):
+                return f"a reference would not work in {use.destination}"
+            if not may_replace and (replaced := skip_rules.create_only_destination(scope, use.destination)):
+                return f"a new text in {replaced} can replace the resource; to pin it, list it under `pinned`"
+    return None
+
+
+def _room_for_references(scope: StackScope) -> int:
+    """How many more the template takes. Those that it has come first, whether or not this target uses them."""
+    written = {use.origin for use in written_references(scope.template) if use.destination.section != "Mappings"}
+    active = {(use.origin, use.flat) for use in active_references(scope) if not use.passed}
+    passed = len(scope.passed) if isinstance(scope, TopStackScope) else 0
+    return MAX_REFERENCES - max(len(written), len(active)) - passed
+
+
+def _works(use: ReferenceUse) -> bool:
+    """Outside a resource's properties it would be shown in clear, if it is resolved at all."""
+    is_whole = use.exhaustive and not (use.enclosing or use.inner or in_stack_set(use.destination))
+    return is_whole and bool(use.destination.property) and not faults_of(use)

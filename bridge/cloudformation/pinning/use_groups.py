@@ -7,11 +7,11 @@ from typing import NamedTuple
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import PassedText, Piece
 from bridge.cloudformation.pinning import skip_rules
-from bridge.cloudformation.pinning.changes import Edit
 from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
-from bridge.cloudformation.references.expressions import Destination, TemplateExpression
+from bridge.cloudformation.references.expressions import TemplateDestination, TemplateExpression
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, splitter_of, uses_at, uses_in
 from bridge.document import Node
+from bridge.document.editing.changes import Edit
 from bridge.document.nodes import walk
 from bridge.model.dynamic_references import version_edit
 from bridge.resolve import Unresolved
@@ -81,7 +81,7 @@ def version_edit_of(use: ReferenceUse, version: str) -> Edit | None:
 def _uses(scope: StackScope) -> Iterator[ReferenceUse]:
     # The copy names a child's copy in place of its URL, so it reads nothing there.
     replaced_urls = set() if scope.build.stack.cdk else {each for url in scope.copy.children for each in walk(url)}
-    for expression in scope.expressions.carrying(scope.carriers):
+    for expression in scope.expressions.carrying(scope.parameters_with_references):
         if expression.node in replaced_urls:
             continue
         with suppress(Unresolved):
@@ -104,7 +104,7 @@ def _uses_after_fetching(expression: TemplateExpression, scope: StackScope) -> l
 def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceUse]:
     parameter = root.template.parameters[passed.parameter]
     text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
-    destination = Destination("Parameters", parameter.name)
+    destination = TemplateDestination("Parameters", parameter.name)
     return uses_in(text, parameter.node, destination, root.template, splitter_of(parameter, text))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.references.faults import Fault, FaultKind
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.model.dynamic_references import SecretReference
 
@@ -23,7 +23,7 @@ _BY_HAND = {
 
 def unpinnable(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> Fault:
     """The fault as reported when no manifest could pin it."""
-    if skip.reason is Reason.SECRET_LIST:
+    if skip.reason is SkipReason.SECRET_LIST:
         return fault
     message = f"{fault.message}; it cannot be pinned, because {skip}"
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
@@ -58,18 +58,20 @@ def not_pinned(template: Template, fault: Fault, uses: Sequence[ReferenceUse], s
 def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> str:
     by_hand = _BY_HAND[fault.kind]
     match skip.reason:
-        case Reason.UNPINNED:
+        case SkipReason.UNPINNED:
             return f"take it out of `unpinned`, or {by_hand}"
-        case Reason.CREATE_ONLY:
+        case SkipReason.CREATE_ONLY:
             return f"{by_hand}; or accept that, and put the name under the stack's `pinned`"
-        case Reason.BARE_SCALAR:
+        case SkipReason.BARE_SCALAR:
             return f"put {skip.subject} in quotes"
-        case Reason.SECRET_LIST:
+        case SkipReason.SECRET_LIST:
             return "use the secret whole, or store each item on its own"
-        case Reason.CREDENTIAL_LIST:
+        case SkipReason.CREDENTIAL_LIST:
             key = f"{{ssm: {skip.subject}, sensitive: false}}"
             return f"store each item on its own; or, if it is no credential, give it a key with {key}"
-        case Reason.CREATED_BY_STACK if skip.subject in template.resources and not any(use.is_secret for use in uses):
+        case SkipReason.CREATED_BY_STACK if skip.subject in template.resources and not any(
+            use.is_secret for use in uses
+        ):
             return _own_parameter_fix(template, skip.subject, uses)
     return by_hand
 

@@ -23,7 +23,7 @@ _LOGIC = ("And", "Or", "Not")
 
 
 @dataclass(frozen=True)
-class Destination:
+class TemplateDestination:
     """The property, output or other part of a template that receives a value."""
 
     section: str
@@ -65,7 +65,7 @@ class Destination:
 
 @dataclass(frozen=True, slots=True)
 class ExpressionContext:
-    destination: Destination
+    destination: TemplateDestination
     guards: tuple[tuple[str, bool], ...] = ()  # the conditions that must hold, or must not
     loops: tuple[Loop, ...] = ()
 
@@ -118,16 +118,19 @@ class _Walk:
         self._mentions = MentionIndex(template)  # not the template's own, which would keep every node's result
         for name, parameter in template.parameters.items():
             if parameter.default_node:
-                self._add(parameter.default_node, ExpressionContext(Destination("Parameters", name, path=("Default",))))
+                self._add(
+                    parameter.default_node,
+                    ExpressionContext(TemplateDestination("Parameters", name, path=("Default",))),
+                )
         for name, node in template.section("Conditions").items():
-            self._condition(node, ExpressionContext(Destination("Conditions", name)))
+            self._condition(node, ExpressionContext(TemplateDestination("Conditions", name)))
         for name, node in template.section("Rules").items():
-            self._rule(node, ExpressionContext(Destination("Rules", name)))
+            self._rule(node, ExpressionContext(TemplateDestination("Rules", name)))
         for name, node in template.section("Globals").items():
-            destination = Destination("Globals", name, type=f"AWS::Serverless::{name}", path=("Properties",))
+            destination = TemplateDestination("Globals", name, type=f"AWS::Serverless::{name}", path=("Properties",))
             self._value(node, ExpressionContext(destination))
         for section in ("Resources", "Outputs"):
-            self._entries(template.section(section), ExpressionContext(Destination(section)))
+            self._entries(template.section(section), ExpressionContext(TemplateDestination(section)))
 
     def _entries(self, entries: dict[str, Node], outer: ExpressionContext) -> None:
         for name, node in entries.items():
@@ -216,3 +219,6 @@ def _loop(key: str, node: Node, context: ExpressionContext) -> tuple[dict[str, N
         return None
     loop, body = found
     return members(body), replace(context, loops=(*context.loops, loop))
+
+
+Destination = TemplateDestination  # SHIM

@@ -8,7 +8,7 @@ from enum import Enum
 from bridge.cloudformation.evaluation.evaluator import TextConsumer
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
 from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
-from bridge.cloudformation.references.expressions import Destination
+from bridge.cloudformation.references.expressions import TemplateDestination
 from bridge.cloudformation.references.uses import ReferenceUse, shown_malformed, written_references
 from bridge.document import Mapping, Node, Scalar
 from bridge.model.dynamic_references import HOLE, ONE_BRACE, Malformed, SecretReference, SsmReference, find_references
@@ -136,7 +136,7 @@ def _in_runtimes(template: Template) -> Iterator[Fault]:
             yield Fault(FaultKind.RUNTIME, use.at, message, "write the runtime, or pass it as a parameter")
 
 
-def _is_built_by_sam(template: Template, destination: Destination) -> bool:
+def _is_built_by_sam(template: Template, destination: TemplateDestination) -> bool:
     """SAM builds a function whose code is local. A SAM function that names no code has the template's folder."""
     resource = template.resources.get(destination.name) if destination.section == "Resources" else None
     properties = resource.properties if resource else {}
@@ -168,11 +168,11 @@ def in_user_data(use: ReferenceUse) -> bool:
     return encoded or _is_user_data(use.destination) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
-def in_stack_set(destination: Destination) -> bool:
+def in_stack_set(destination: TemplateDestination) -> bool:
     return destination.type == "AWS::CloudFormation::StackSet" and destination.property[:1] == ("TemplateBody",)
 
 
-def _is_user_data(destination: Destination) -> bool:
+def _is_user_data(destination: TemplateDestination) -> bool:
     return (
         destination.property[-1:] == ("UserData",)
         and destination.type.startswith("AWS::")
@@ -180,7 +180,7 @@ def _is_user_data(destination: Destination) -> bool:
     )
 
 
-def _is_own_property(destination: Destination) -> bool:
+def _is_own_property(destination: TemplateDestination) -> bool:
     """Not a key that the user chose, as in a function's environment or a nested stack's parameters."""
     return destination.property[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in destination.property
 

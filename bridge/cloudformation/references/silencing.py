@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Template, members, text_of
 from bridge.cloudformation.references.faults import Fault, FaultKind
 from bridge.cloudformation.references.uses import ReferenceUse, written_references_at
@@ -108,7 +107,7 @@ class Silences:
                 self._add(_Silence(rule=rule, span=span), at)
 
     def _scalar_spans(self) -> Iterator[tuple[int, int]]:
-        source = self._template.derived(SourceMap)
+        source = self._template.source_map
         for node in self._nodes:
             for scalar in node.keys.values() if isinstance(node, Mapping) else [node]:
                 if isinstance(scalar, Scalar):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 @unique
-class Reason(Enum):
+class SkipReason(Enum):
     """Each value is the reason as a message gives it."""
 
     UNPINNED = "it is listed under the stack's `unpinned`"
@@ -55,22 +55,22 @@ class Reason(Enum):
 
 
 _READS_NOTHING = (
-    Reason.MALFORMED,
-    Reason.NOT_RESOLVED,
-    Reason.SECRET_LIST,
-    Reason.CREDENTIAL_LIST,
-    Reason.UNUSED,
+    SkipReason.MALFORMED,
+    SkipReason.NOT_RESOLVED,
+    SkipReason.SECRET_LIST,
+    SkipReason.CREDENTIAL_LIST,
+    SkipReason.UNUSED,
 )
 
 
 class Skip(NamedTuple):
     """A reason, with the property, resource or value that it is about.
 
-    >>> str(Skip(Reason.CREATED_BY_STACK, "DbSecret"))
+    >>> str(Skip(SkipReason.CREATED_BY_STACK, "DbSecret"))
     'the stack itself creates it, as DbSecret'
     """
 
-    reason: Reason
+    reason: SkipReason
     subject: str = ""
 
     def __str__(self) -> str:
@@ -78,9 +78,12 @@ class Skip(NamedTuple):
 
     @property
     def with_remedy(self) -> str:
-        return f"{self}; to pin it, list it under `pinned`" if self.reason is Reason.CREATE_ONLY else str(self)
+        return f"{self}; to pin it, list it under `pinned`" if self.reason is SkipReason.CREATE_ONLY else str(self)
 
     @property
     def floats(self) -> bool:
         """Whether a deploy reads the latest of one of the user's values."""
-        return self.reason not in (*_READS_NOTHING, Reason.CDK_OWN)
+        return self.reason not in (*_READS_NOTHING, SkipReason.CDK_OWN)
+
+
+Reason = SkipReason  # SHIM

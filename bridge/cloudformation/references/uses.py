@@ -10,11 +10,10 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import ConsumedText, Evaluator, TextConsumer, Variables
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Dependencies, PassedText, Piece, Text
 from bridge.cloudformation.parsing.intrinsics import MARK, Loop, call_of, sub_parts
-from bridge.cloudformation.parsing.source_map import SourceMap
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.references.expressions import (
-    Destination,
     ExpressionContext,
+    TemplateDestination,
     TemplateExpression,
     expressions_of,
 )
@@ -60,7 +59,7 @@ class ReferenceUse:
     parsed: Parsed  # names hold a HOLE for each unknown part
     pieces: Text
     at: Position  # of its opening braces
-    destination: Destination
+    destination: TemplateDestination
     expression: Node  # the whole value that it is part of
     origin: Origin  # the scalar that holds its opening braces, and their offset
     in_default: bool = False  # that scalar is a parameter's Default
@@ -182,14 +181,14 @@ def preprocessed_references(template: Template) -> list[ReferenceUse]:
         if name not in _SECTIONS
         for node in scalars(section)
         if OPENING.search(node.text)
-        for use in uses_in(_as_written(node), node, Destination(name), template)
+        for use in uses_in(_as_written(node), node, TemplateDestination(name), template)
         if use.origin not in aliased
     ]
 
 
 def active_references(evaluator: Evaluator) -> list[ReferenceUse]:
     """The references that a deploy with the evaluator's inputs resolves, or may."""
-    expressions = evaluator.template.derived(expressions_of).carrying(evaluator.carriers)
+    expressions = evaluator.template.derived(expressions_of).carrying(evaluator.parameters_with_references)
     return [use for expression in expressions for use in uses_at(expression, evaluator)]
 
 
@@ -315,7 +314,7 @@ def _outcomes(
 def uses_in(
     text: Text,
     node: Node,
-    destination: Destination,
+    destination: TemplateDestination,
     template: Template,
     enclosing: ConsumedText | None = None,
     needs: Dependencies = NO_DEPENDENCIES,
@@ -329,7 +328,7 @@ def uses_in(
         if first.node is None or isinstance(first.node, PassedText):
             at = template.document.at(node)
         else:
-            at = template.derived(SourceMap).position(first.node, first.offset)
+            at = template.source_map.position(first.node, first.offset)
         yield ReferenceUse(
             parsed=span.parsed,
             pieces=pieces,
@@ -349,11 +348,13 @@ class _WithoutValues(Evaluator):
 
     def __init__(self, template: Template) -> None:
         super().__init__(template)
-        self.carriers = {name for name, each in template.parameters.items() if MARK.search(each.default or "")}
+        self.parameters_with_references = {
+            name for name, each in template.parameters.items() if MARK.search(each.default or "")
+        }
         self.conditions.decides = False
 
     def parameter(self, parameter: Parameter) -> Text:
-        if parameter.name in self.carriers and (default := parameter.default_node):
+        if parameter.name in self.parameters_with_references and (default := parameter.default_node):
             return (Piece(default.text, default),)
         return super().parameter(parameter)
 
@@ -364,7 +365,7 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
     marked = template.derived(expressions_of).marked
     roots = [(each.node, each.context.destination) for each in marked if not each.context.destination.is_code]
-    roots += ((node, Destination("Mappings", name)) for name, node in template.section("Mappings").items())
+    roots += ((node, TemplateDestination("Mappings", name)) for name, node in template.section("Mappings").items())
     for root, destination in roots:
         for node in scalars(root):
             if any((node, match.start()) not in seen for match in OPENING.finditer(node.text)):

@@ -11,11 +11,12 @@ from bridge.cloudformation.parsing.template import Parameter, members, text_of
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.create_only import replaces_resource
-from bridge.cloudformation.stamps.digest import StampInput, input_of
+from bridge.cloudformation.stamps.stamp import StampInput, input_of
 from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of, scalars
 from bridge.model.credentials import why_credential
-from bridge.model.dynamic_references import HOLE, is_one_reference, may_stand_for
+from bridge.model.dynamic_references import HOLE, is_one_reference
+from bridge.model.source_matching import may_overlap
 from bridge.resolve import Value
 
 # These become other resources, or belong to the function as a whole. A published version holds every other property.
@@ -175,7 +176,7 @@ def _resource_named(scope: StackScope, name: str) -> WrittenResource | None:
     resources = scope.template.derived(written_resources)
     looped = (each for each in resources.values() if each.loops and name.isalnum())
     return resources.get(name) or next(
-        (each for each in looped if may_stand_for(_LOOP_VARIABLE.sub(HOLE, each.name), name)), None
+        (each for each in looped if may_overlap(_LOOP_VARIABLE.sub(HOLE, each.name), name)), None
     )
 
 
@@ -195,7 +196,7 @@ def _names_in(call: IntrinsicCall, scope: StackScope) -> list[str]:
     argument = replace(call.argument, tag=None) if call.short else call.argument
     written = [each.text for each in scalars(argument)]
     pattern = texts.flat(texts.pieces_in(scope.evaluate_apart(argument, {}, fetching=False)))
-    return [*written, *(name for name in scope.template.parameters if may_stand_for(pattern, name))]
+    return [*written, *(name for name in scope.template.parameters if may_overlap(pattern, name))]
 
 
 def _conditions_named(definition: Node) -> set[str]:

@@ -9,9 +9,8 @@ from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.resources import SAM_FUNCTION, VERSION, WrittenResource, written_resources
 from bridge.cloudformation.parsing.template import Template, members, text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
-from bridge.cloudformation.stamps import placing
-from bridge.cloudformation.stamps.digest import VARIABLE, names_of, stamp_of
 from bridge.cloudformation.stamps.function_inputs import FunctionInputs, functions_of
+from bridge.cloudformation.stamps.stamp import VARIABLE, Step, as_member, in_description, names_of, stamp_of
 from bridge.document.nodes import scalars, walk
 from bridge.model.problems import Problem
 from bridge.resolve import Unresolved
@@ -121,12 +120,12 @@ def _stamp(published: _Published) -> None:
         if not published.has_alias:
             return None
     in_variable = None if _may_run_at_the_edge(scope, function) else _in_variable(scope, function, stamp)
-    steps = [in_variable or placing.in_description(scope, function, stamp)]
+    steps = [in_variable or in_description(scope, function, stamp)]
     if not published.has_alias:
-        steps += (placing.in_description(scope, version, stamp) for version in versions)
+        steps += (in_description(scope, version, stamp) for version in versions)
         steps += (_kept_when_replaced(scope, version) for version in versions)
     elif not in_variable:  # without this, SAM names the version by its code and variables alone
-        steps.append(placing.as_member(scope, function.own, ("AutoPublishAliasAllProperties",), True))
+        steps.append(as_member(scope, function.own, ("AutoPublishAliasAllProperties",), True))
     if not all(steps):
         fix = "write its Properties out with no alias or Fn::If, and keep each Description under 220 characters"
         return published.refuse("the generated template has no place for the stamp that publishes a new version", fix)
@@ -145,21 +144,21 @@ def _stamp(published: _Published) -> None:
     return None
 
 
-def _in_variable(scope: StackScope, function: WrittenResource, stamp: str) -> placing.Step | None:
+def _in_variable(scope: StackScope, function: WrittenResource, stamp: str) -> Step | None:
     shared = function.globals.get("Environment")
     # SAM does not merge a mapping into a function's result, so a new mapping would hide the global variables.
     is_function = any(each and call_of(each) for each in (shared, members(shared).get("Variables")))
     if is_function and not members(members(function.own).get("Environment")).get("Variables"):
         return None
-    return placing.as_member(scope, function.own, ("Environment", "Variables", VARIABLE), stamp)
+    return as_member(scope, function.own, ("Environment", "Variables", VARIABLE), stamp)
 
 
-def _kept_when_replaced(scope: StackScope, version: WrittenResource) -> placing.Step | None:
+def _kept_when_replaced(scope: StackScope, version: WrittenResource) -> Step | None:
     """The stamp replaces the version, which must not delete one that its DeletionPolicy keeps."""
     fields = members(version.node)
     if "UpdateReplacePolicy" in fields or not (text_of(fields.get("DeletionPolicy")) or "").startswith("Retain"):
         return lambda: None
-    return placing.as_member(scope, version.node, ("UpdateReplacePolicy",), "Retain")
+    return as_member(scope, version.node, ("UpdateReplacePolicy",), "Retain")
 
 
 def _may_run_at_the_edge(scope: StackScope, function: WrittenResource) -> bool:

@@ -9,13 +9,20 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Variables
 from bridge.cloudformation.evaluation.text import Text, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of
-from bridge.cloudformation.parsing.resources import WrittenResource, written_resources
-from bridge.cloudformation.parsing.template import Template, members
+from bridge.cloudformation.parsing.resources import WrittenResource, task_definitions
+from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, shown_as
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import rounds_of
-from bridge.cloudformation.stamps import placing
-from bridge.cloudformation.stamps.digest import VARIABLE, StampInput, input_of, names_of, stamp_of
+from bridge.cloudformation.stamps.stamp import (
+    VARIABLE,
+    StampInput,
+    as_item,
+    as_member,
+    input_of,
+    names_of,
+    stamp_of,
+)
 from bridge.document import Node
 from bridge.document.nodes import children_of
 from bridge.manifest.specs import SsmSpec
@@ -23,15 +30,10 @@ from bridge.model.address import SECRET, SSM, bare_parameter_name
 from bridge.model.problems import Position, Problem
 from bridge.resolve import Unresolved, Value, Values
 
-_TASK_DEFINITION = "AWS::ECS::TaskDefinition"
 _LABEL = "parambridge.stamp"
 _ARN_PARTS = 7
 
 _Read = tuple[StackScope, WrittenResource, Value, Position]
-
-
-def task_definitions(template: Template) -> list[WrittenResource]:
-    return [each for each in template.derived(written_resources).values() if each.type == _TASK_DEFINITION]
 
 
 def stamp_task_definitions(build: StackBuild) -> None:
@@ -69,7 +71,7 @@ def _items(scope: StackScope, task: WrittenResource, node: Node | None, variable
         for item in [each] if call_of(each) else items:
             if call_of(item):
                 what = f"the secrets of {task.name}"
-                scope.report_skip(scope.template.document.at(item), what, Skip(Reason.NOT_WRITTEN_OUT))
+                scope.report_skip(scope.template.document.at(item), what, Skip(SkipReason.NOT_WRITTEN_OUT))
             else:
                 yield item
 
@@ -105,20 +107,24 @@ def _skip(scope: StackScope, text: Text, kind: str, name: str) -> Skip | None:
     build, needs = scope.build, texts.dependencies_of(text)
     short = name.split(":", _ARN_PARTS - 1)[-1] if kind == SECRET else f"/{bare_parameter_name(name)}"
     if any(map(build.is_unpinned, (name, short, texts.readable(text)))):
-        return Skip(Reason.UNPINNED)
+        return Skip(SkipReason.UNPINNED)
     if not build.private.isdisjoint(needs):
-        return Skip(Reason.PRIVATE_NAME)
+        return Skip(SkipReason.PRIVATE_NAME)
     if unknown := next((piece.unknown for piece in text if piece.unknown), None):
         is_own = unknown.kind is UnknownKind.RESOURCE
-        return Skip(Reason.CREATED_BY_STACK, unknown.name) if is_own else Skip(Reason.DEPLOY_TIME_NAME, str(unknown))
+        return (
+            Skip(SkipReason.CREATED_BY_STACK, unknown.name)
+            if is_own
+            else Skip(SkipReason.DEPLOY_TIME_NAME, str(unknown))
+        )
     if MARK.search(name):
-        return Skip(Reason.DEPLOY_TIME_NAME, "another reference")
+        return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
     if ambiguous := texts.ambiguous_in(needs):
-        return Skip(Reason.BARE_SCALAR, ambiguous[0].shown)
+        return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
     if creator := build.creator(kind, name):
-        return Skip(Reason.CREATED_BY_STACK, creator)
+        return Skip(SkipReason.CREATED_BY_STACK, creator)
     stack = build.creator_in_app(kind, name)
-    return Skip(Reason.CREATED_BY_APP, stack) if stack else None
+    return Skip(SkipReason.CREATED_BY_APP, stack) if stack else None
 
 
 def _parameter_name(written: str, values: Values) -> str:
@@ -134,8 +140,8 @@ def _stamp(container: Node, reads: list[_Read]) -> None:
     scope, task, _, _ = reads[0]
     inputs: list[StampInput] = [each for _, _, value, _ in reads if (each := input_of(value))]
     stamp, names = stamp_of(inputs), names_of(inputs)
-    in_variable = placing.as_item(scope, container, "Environment", {"Name": VARIABLE, "Value": stamp})
-    if (step := in_variable or placing.as_member(scope, container, ("DockerLabels", _LABEL), stamp)) is None:
+    in_variable = as_item(scope, container, "Environment", {"Name": VARIABLE, "Value": stamp})
+    if (step := in_variable or as_member(scope, container, ("DockerLabels", _LABEL), stamp)) is None:
         message = f"{task.name} is under `restart`, but an alias shares this container, so the copy cannot stamp it"
         scope.report.refuse(scope.template.document.at(container), message, "write the container out")
         return

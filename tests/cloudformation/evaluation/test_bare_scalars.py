@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.cloudformation.parsing.scalars import is_respelled
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.parsing.scalars import is_coerced_by_yaml
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.document import Scalar
 from tests.support.building import asked, build, copy_of, declaring, holding, said
 from tests.support.fake_source import FakeSource, parameter
@@ -28,12 +28,12 @@ def bare(text):
     "text", ["007", "08", "3.10", "1.", ".5", "+1", "1_000", "0x1f", "1e3", "1:30", "0.0001", "Yes", "off", "TRUE", "~"]
 )
 def test_what_yaml_respells(text):
-    assert is_respelled(bare(text))
+    assert is_coerced_by_yaml(bare(text))
 
 
 @pytest.mark.parametrize("text", ["0", "7", "-7", "123456789012", "3.1", "1.0", "true", "1.2.3", "2024-01-01", "N"])
 def test_what_it_does_not(text):
-    assert not is_respelled(bare(text))
+    assert not is_coerced_by_yaml(bare(text))
 
 
 @given(st.from_regex(r"[-+]?[0-9][0-9_.xeb:]{0,6}|(?i:yes|no|on|off|true|false|null)", fullmatch=True))
@@ -43,7 +43,7 @@ def test_whatever_a_yaml_reader_writes_back_differently_counts(text):
     except (yaml.YAMLError, ValueError):
         return
     written = str(read).lower() if isinstance(read, bool) else str(read)
-    assert isinstance(read, dict) or written == text or is_respelled(bare(text))
+    assert isinstance(read, dict) or written == text or is_coerced_by_yaml(bare(text))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_whatever_a_yaml_reader_writes_back_differently_counts(text):
 def test_a_name_that_depends_on_it_is_an_error(project, value, before, line, shown):
     source, template = anything(), holding(value, before=before)
     built = build(project, template, source=source, keys="V: {value: '3.10'}")
-    assert (asked(source), {each.cause for each in built.skipped}) == ([], {Reason.BARE_SCALAR})
+    assert (asked(source), {each.cause for each in built.skipped}) == ([], {SkipReason.BARE_SCALAR})
     problems = {(each.at.line, each.message.partition(" has no quotes")[0], each.fix) for each in built.problems}
     assert problems == {(line, shown, "put it in quotes")}
 
@@ -77,7 +77,7 @@ def test_also_in_a_nested_stack(project, passed, default):
         f"child.yaml\n      Parameters: {passed}", type="AWS::CloudFormation::Stack", property="TemplateURL"
     )
     built = build(project, parent, source=anything())
-    assert (built.pins, [each.cause for each in built.skipped]) == ((), [Reason.BARE_SCALAR])
+    assert (built.pins, [each.cause for each in built.skipped]) == ((), [SkipReason.BARE_SCALAR])
     assert [each.fix for each in built.problems] == ["put it in quotes"]
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parsing.template import template_of
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.document import parse_document
 from tests.support.building import build, copy_of, holding
 from tests.support.fake_source import parameter
@@ -49,7 +49,7 @@ def test_the_name_gets_its_own_version(project, items, stage, version):
 def test_an_item_that_may_be_dropped_leaves_the_name_unknown(project):
     template = named_by("[!If [Open, -dev, !Ref 'AWS::NoValue'], -prod]").replace("Select [0", "Select [1")
     built = build(project, template, entries=ENTRIES, Stage="dev")
-    assert (copy_of(built), [each.cause for each in built.skipped]) == (template, [Reason.DEPLOY_TIME_NAME])
+    assert (copy_of(built), [each.cause for each in built.skipped]) == (template, [SkipReason.DEPLOY_TIME_NAME])
 
 
 def test_each_reference_that_may_be_selected_is_pinned(project):

@@ -7,7 +7,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from tests.support.building import build, copy_of, declaring, holding, said
 from tests.support.fake_source import parameter
 
@@ -164,13 +164,13 @@ def test_nor_is_it_inlined_beside_a_reference_that_is_written_in_parts(project, 
     template, entries = declaring(name, "{Type: String}", value), ENTRIES | {"ssm:/a/x": parameter(text)}
     built = build(project, template, entries=entries, keys=f"{name}: /a/x")
     assert "hunter2" not in repr((built.files, built.problems, built.skipped, built.pins))
-    assert [each.cause for each in built.skipped] == [Reason.SPLIT_SOURCE_UNKNOWN]
+    assert [each.cause for each in built.skipped] == [SkipReason.SPLIT_SOURCE_UNKNOWN]
 
 
 def test_a_version_that_the_split_would_cut_is_not_written(project):
     template = holding("!Split ['6', 'x6{{resolve:ssm:/a/h}}']")
     built = build(project, template, entries={"ssm:/a/h": parameter("a6b", 6)})
-    assert ([each.cause for each in built.skipped], len(built.problems)) == ([Reason.SPLIT_CUTS_VERSION], 1)
+    assert ([each.cause for each in built.skipped], len(built.problems)) == ([SkipReason.SPLIT_CUTS_VERSION], 1)
     assert built.files["template.yaml"].decode().startswith(template)
 
 

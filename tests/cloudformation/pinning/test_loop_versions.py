@@ -7,7 +7,7 @@ from cfnlint.template.transforms._language_extensions import language_extension
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.model.problems import BridgeError
 from tests.support.building import build, copy_of
 from tests.support.fake_source import FakeSource, parameter, secret
@@ -82,7 +82,7 @@ def test_each_name_is_decided_by_itself(project):
         "{{resolve:secretsmanager:other/db}}",
         "{{resolve:secretsmanager:third/db}}",
     ]
-    assert [each.cause for each in built.skipped] == [Reason.ROTATES, Reason.NO_ENTRY]
+    assert [each.cause for each in built.skipped] == [SkipReason.ROTATES, SkipReason.NO_ENTRY]
 
 
 def test_a_round_that_is_switched_off_has_a_key_and_is_not_read(project):
@@ -112,7 +112,7 @@ def test_a_round_that_is_switched_off_has_a_key_and_is_not_read(project):
 )
 def test_what_the_copy_cannot_tell_apart_is_skipped(project, template):
     built = build(project, template, source=FakeSource())
-    assert (copy_of(built), {each.cause for each in built.skipped}) == (template, {Reason.SEVERAL_NAMES})
+    assert (copy_of(built), {each.cause for each in built.skipped}) == (template, {SkipReason.SEVERAL_NAMES})
 
 
 def test_a_lock_that_lacks_the_loops_names_stops_until_it_is_locked_again(project, aws):

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.model.problems import BridgeError
 from tests.support.building import ENTRIES, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource, parameter
@@ -90,7 +90,7 @@ def test_children_that_share_their_path_through_an_alias_share_a_copy(project):
     project.write("child.yaml", CHILD)
     built = build(project, nesting(A="TemplateURL: &url child.yaml", B="TemplateURL: *url, Parameters: {App: other}"))
     assert (copy_of(built, "nested/A/template.yaml"), len(built.files)) == (CHILD, 2)
-    assert [reason for _, reason in reasons(built)] == [str(Skip(Reason.SEVERAL_NAMES))] * 2
+    assert [reason for _, reason in reasons(built)] == [str(Skip(SkipReason.SEVERAL_NAMES))] * 2
 
 
 def test_a_reference_is_followed_into_a_childs_create_only_property(project):

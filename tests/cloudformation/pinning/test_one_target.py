@@ -10,8 +10,8 @@ from cfnlint.decode.cfn_yaml import loads
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bridge.cloudformation.parameters.only_value import allowing_only
-from bridge.cloudformation.parsing.repackaging import loses_quotes, safe_parts
+from bridge.cloudformation.parameters.restrictions import allowing_only
+from bridge.cloudformation.parsing.scalars import loses_quotes, safe_parts
 from tests.support.building import build, copy_of, declaring, holding, said
 from tests.support.fake_source import ACCOUNT, FakeSource, parameter
 

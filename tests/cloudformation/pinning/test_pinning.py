@@ -5,7 +5,7 @@ import pytest
 
 from bridge.cloudformation.build import build_stack
 from bridge.cloudformation.parsing.template import Templates
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.lock import Lock
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
@@ -104,12 +104,12 @@ def test_a_versioned_reference_and_prose_are_never_looked_up(project):
             "{{resolve:ssm:/${AWS::StackId}}}",
             f"{AT_DEPLOY} AWS::StackId",
         ),
-        ("'{{resolve:secretsmanager:else}}'", {}, "{{resolve:secretsmanager:else}}", str(Skip(Reason.NO_ENTRY))),
-        ("'{{resolve:ssm:/app/banner}}'", {}, "{{resolve:ssm:/app/banner}}", str(Skip(Reason.UNPINNED))),
-        ("!If [Never, '{{resolve:ssm:/a}}', b]", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
-        ("!Join ['', [!If [IsApp, b, '{{resolve:ssm:/a}}']]]", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
-        ("!Select [0, [b, '{{resolve:ssm:/a}}']]", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
-        ("'{{resolve:ssm:/a}}'\n    Condition: Never", {}, "{{resolve:ssm:/a}}", str(Skip(Reason.UNUSED))),
+        ("'{{resolve:secretsmanager:else}}'", {}, "{{resolve:secretsmanager:else}}", str(Skip(SkipReason.NO_ENTRY))),
+        ("'{{resolve:ssm:/app/banner}}'", {}, "{{resolve:ssm:/app/banner}}", str(Skip(SkipReason.UNPINNED))),
+        ("!If [Never, '{{resolve:ssm:/a}}', b]", {}, "{{resolve:ssm:/a}}", str(Skip(SkipReason.UNUSED))),
+        ("!Join ['', [!If [IsApp, b, '{{resolve:ssm:/a}}']]]", {}, "{{resolve:ssm:/a}}", str(Skip(SkipReason.UNUSED))),
+        ("!Select [0, [b, '{{resolve:ssm:/a}}']]", {}, "{{resolve:ssm:/a}}", str(Skip(SkipReason.UNUSED))),
+        ("'{{resolve:ssm:/a}}'\n    Condition: Never", {}, "{{resolve:ssm:/a}}", str(Skip(SkipReason.UNUSED))),
         (
             "'{{resolve:secretsmanager:app/db:SecretString:user}}'",
             {"type": "AWS::RDS::DBInstance", "property": "MasterUsername"},
@@ -158,7 +158,7 @@ def test_a_secret_that_rotates_is_left_alone(project):
     project.write("t.yaml", holding("'{{resolve:secretsmanager:app/db}}'"))
     entries = {"secret:app/db": secret("app/db", rotates=True)}
     assert reasons(build(project, keys=DB, entries=entries)) == [
-        ("{{resolve:secretsmanager:app/db}}", str(Skip(Reason.ROTATES)))
+        ("{{resolve:secretsmanager:app/db}}", str(Skip(SkipReason.ROTATES)))
     ]
 
 
@@ -211,7 +211,7 @@ def test_a_default_is_pinned_in_the_copy_and_written_out(project):
     built = build(project, template)
     assert copy_of(built) == template.replace("host}", "host:3}")
     assert (built.parameters, len(built.pins)) == ({"P": "{{resolve:ssm:/app/host:3}}"}, 1)
-    assert reasons(build(project, P="given")) == [("{{resolve:ssm:/app/host}}", str(Skip(Reason.UNUSED)))]
+    assert reasons(build(project, P="given")) == [("{{resolve:ssm:/app/host}}", str(Skip(SkipReason.UNUSED)))]
 
 
 @pytest.mark.parametrize(
@@ -240,7 +240,7 @@ def test_mappings_and_globals(project):
         """
     built = build(project, template)
     assert copy_of(built) == project.read("t.yaml").replace("host}", "host:3}")
-    assert reasons(built) == [("{{resolve:ssm:/eu/only}}", str(Skip(Reason.UNUSED)))]
+    assert reasons(built) == [("{{resolve:ssm:/eu/only}}", str(Skip(SkipReason.UNUSED)))]
 
 
 LOOP = """

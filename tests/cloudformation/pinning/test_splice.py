@@ -10,14 +10,14 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import read_template, template_of
-from bridge.cloudformation.pinning.changes import Changes, Edit
-from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.references.faults import template_faults
 from bridge.cloudformation.references.silencing import RULE_IDS
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import active_references, written_references
 from bridge.document import parse_document
+from bridge.document.editing.changes import Changes, Edit
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
 from tests.support.building import build, copy_of
@@ -187,7 +187,7 @@ def test_no_expression_leaves_a_reference_unpinned_and_unreported(project, expre
     uses = active_references(Evaluator(copy, built.parameters_after({}) | {"T": "v"}, account=ACCOUNT, exports=exports))
     floating = [use for use in uses if not (use.reference and use.reference.is_versioned)]
     floating += [use for use in uses if use.under_split and not use.is_part_of_a_list]
-    assert not floating or any(each.cause is not Reason.UNUSED for each in built.skipped)
+    assert not floating or any(each.cause is not SkipReason.UNUSED for each in built.skipped)
     assert len(template_faults(copy)) <= len(template_faults(read_template(project.folder / "t.yaml")))
 
 
@@ -195,17 +195,17 @@ def test_a_copy_that_does_not_parse_as_meant_is_refused():
     template = template_of(parse_document("Resources:\n  A: &a {B: c}\n  D: *a\n", Path("t.yaml")))
     cuts_the_anchor = Changes(replaced={template.resources["A"].node: "text"})
     with pytest.raises(BridgeError, match=r"t\.yaml:2: this cannot be changed in the copy"):
-        template.derived(Splicer).render(cuts_the_anchor)
+        template.derived(TemplateSplicer).render(cuts_the_anchor)
 
 
 def test_each_set_of_positions_is_parsed_once(monkeypatch):
     template, parsed = template_of(parse_document("Resources: {A: 'ab'}", Path("t.yaml"))), []
     monkeypatch.setattr(
-        "bridge.cloudformation.pinning.splice.parse_document", lambda *a: parsed.append(a) or parse_document(*a)
+        "bridge.document.editing.splicer.parse_document", lambda *a: parsed.append(a) or parse_document(*a)
     )
     node = template.section("Resources")["A"]
     copies = [
-        template.derived(Splicer).render(Changes(edits={Edit(node, at, at, text)}))
+        template.derived(TemplateSplicer).render(Changes(edits={Edit(node, at, at, text)}))
         for at, text in ((1, "x"), (1, "y"), (0, "x"))
     ]
     assert (copies, len(parsed)) == ([b"Resources: {A: 'axb'}", b"Resources: {A: 'ayb'}", b"Resources: {A: 'xab'}"], 2)

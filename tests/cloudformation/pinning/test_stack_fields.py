@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from tests.support.building import ENTRIES, asked, build, copy_of, holding, reasons, said
 from tests.support.fake_source import ACCOUNT, FakeSource, secret
 from tests.support.project import execute
@@ -70,8 +70,8 @@ def test_a_logical_id_that_no_template_has_is_an_error(project):
         ("app/api", "", "secret:app/api", "A"),
         (ARN, "", f"secret:{ARN}", "A"),
         (ARN, "Api: {secret: app/api}", "secret:app/api", "A"),
-        ("app/rotating", "", "secret:app/rotating", Reason.ROTATES),
-        ("app/api", "Api: {secret: app/api, pin: false}", None, Reason.PIN_FALSE),
+        ("app/rotating", "", "secret:app/rotating", SkipReason.ROTATES),
+        ("app/api", "Api: {secret: app/api, pin: false}", None, SkipReason.PIN_FALSE),
     ],
 )
 def test_pin_secrets_needs_no_entry_and_heeds_one(project, name, keys, address, result):
@@ -95,9 +95,9 @@ def test_pin_secrets_needs_no_entry_and_heeds_one(project, name, keys, address, 
 def test_another_stacks_output_is_listed_as_floating(project, call):
     template = holding(call, before="Conditions: {'Off': !Equals [a, b]}\n")
     built = build(project, template, locked=True)
-    assert reasons(built) == [("Fn::GetStackOutput net-us-east-1.VpcId", Reason.STACK_OUTPUT.value)]
+    assert reasons(built) == [("Fn::GetStackOutput net-us-east-1.VpcId", SkipReason.STACK_OUTPUT.value)]
     assert built.skipped[0].floats and copy_of(built) == template
-    assert build(project, stack="unpinned: ['net-*.VpcId']").skipped[0].cause is Reason.UNPINNED
+    assert build(project, stack="unpinned: ['net-*.VpcId']").skipped[0].cause is SkipReason.UNPINNED
 
 
 def test_a_no_echo_value_from_a_file_is_in_no_name_that_is_read(project):
@@ -106,5 +106,5 @@ def test_a_no_echo_value_from_a_file_is_in_no_name_that_is_read(project):
     source = FakeSource(ENTRIES)
     template = holding("!Sub '{{resolve:ssm:/${App}/host}} ${Db}'", before=declared)
     built = build(project, template, stack="parameter_file: values.yaml", source=source)
-    assert reasons(built) == [("{{resolve:ssm:/${App}/host}}", Reason.PRIVATE_NAME.value)]
+    assert reasons(built) == [("{{resolve:ssm:/${App}/host}}", SkipReason.PRIVATE_NAME.value)]
     assert (asked(source), built.parameters["Db"]) == (["ssm:/app/host"], "{{resolve:ssm:/app/host:3}}")

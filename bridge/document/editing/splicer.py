@@ -1,4 +1,4 @@
-"""Make a copy of a template that differs only where it is told to, and verify it by parsing the copy."""
+"""Make a copy of a YAML or JSON file that differs only where it is told to, and verify it by parsing the copy."""
 
 import codecs
 import re
@@ -8,16 +8,13 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeGuard
 
-from bridge.cloudformation.parsing.intrinsics import call_of
-from bridge.cloudformation.parsing.source_map import SourceMap, quoted
-from bridge.cloudformation.parsing.template import Template
-from bridge.cloudformation.pinning.changes import Changes, Data, Edit, edited, flow_text
-from bridge.document import Mapping, Node, Scalar, Sequence, parse_document
+from bridge.document import Document, Mapping, Node, Scalar, Sequence, parse_document
+from bridge.document.editing.changes import Changes, Data, Edit, edited, flow_text
+from bridge.document.editing.source_map import SourceMap, quoted
 from bridge.document.nodes import children_of, walk
-from bridge.model.problems import BridgeError, error
+from bridge.model.problems import BridgeError, Position, error
 
 _NEEDS_NO_ESCAPE = re.compile(r"[A-Za-z0-9_./:<>-]+")
-_STAYS_TEXT = re.compile(r"[/{]|\A(?:String|CommaDelimitedList|(?:List<|AWS::).*)\Z")  # never a number or a boolean
 _ANCHOR = re.compile(r"&([^\s,\[\]{}]+)")
 _DASH = re.compile(r"(?m)^( *)-(?:\s|\Z)")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -32,12 +29,11 @@ class _Splice(NamedTuple):
 
 
 class Splicer:
-    """Use through `template.derived`."""
+    """Renders one document with changes. It verifies each pattern of changes once, so keep it for later copies."""
 
-    def __init__(self, template: Template) -> None:
-        self._document = template.document
-        self._text = template.document.text
-        self._map = template.derived(SourceMap)
+    def __init__(self, document: Document, source_map: SourceMap | None = None) -> None:
+        self._document, self._text = document, document.text
+        self._map = source_map or SourceMap(document)
         self._verified: set[tuple[tuple[int, int, str], ...]] = {()}
 
     @cached_property
@@ -53,8 +49,8 @@ class Splicer:
         return all(self.counts[each] == 1 for each in walk(node))
 
     def can_add_to(self, node: Node | None) -> TypeGuard[Mapping]:
-        """Whether it is a mapping that is no function, and that no alias shares."""
-        if not isinstance(node, Mapping) or call_of(node) or self.counts[node] > 1:
+        """Whether it is a mapping that no alias shares."""
+        if not isinstance(node, Mapping) or self.counts[node] > 1:
             return False
         # `<<` takes a mapping's members and leaves no trace of the mapping itself.
         if (anchor := _ANCHOR.match(self._text, node.start)) and f"*{anchor[1]}" in self._text:
@@ -62,6 +58,7 @@ class Splicer:
         return not node.values or first_own_key(node) is not None
 
     def render(self, changes: Changes) -> bytes:
+        """The changed file. BridgeError means that it would not parse as intended."""
         by_node: dict[Scalar, list[Edit]] = {}
         for edit in changes.edits:
             by_node.setdefault(edit.node, []).append(edit)
@@ -90,6 +87,14 @@ class Splicer:
             self._verified.add(shape)
         return (codecs.BOM_UTF8 if self._document.bom else b"") + copy.encode()
 
+    def _stays_text(self, plain: str) -> bool:
+        """Whether no reader takes this for a number or a boolean when it has no quotes."""
+        return "/" in plain or "{" in plain
+
+    def _refusal(self, at: Position) -> BridgeError:
+        message = "this cannot be changed without changing what the rest of the file means"
+        return error(message, at=at, fix="write it as one double-quoted line with no anchor")
+
     def _scalar(self, node: Scalar, edits: list[Edit]) -> list[_Splice]:
         splices = [splice for edit in edits if (splice := self._in_place(edit))]
         if len(splices) == len(edits):
@@ -109,7 +114,7 @@ class Splicer:
             text = text.replace("'", "''") if node.style == "'" else text
         else:
             whole = edited(node.text, [edit])
-            fits = bool(_NEEDS_NO_ESCAPE.fullmatch(text) and _STAYS_TEXT.search(whole))
+            fits = bool(_NEEDS_NO_ESCAPE.fullmatch(text) and self._stays_text(whole))
             fits = fits and (start > 0 or text[0] not in ":<>-") and (text[-1] != ":" or node.text[end:][:1] == "}")
         return _Splice(first[0], last[1], text, "part") if fits else None
 
@@ -177,11 +182,7 @@ class Splicer:
         except BridgeError:
             wrong = next(iter([*texts, *changes.replaced, *changes.dropped, *changes.added, *changes.appended]))
         if wrong is not None:
-            raise error(
-                "this cannot be changed in the copy without changing what the template means",
-                at=self._document.at(wrong),
-                fix="write it as one double-quoted line with no anchor, or list its name under the stack's `unpinned`",
-            )
+            raise self._refusal(self._document.at(wrong))
 
 
 def first_own_key(node: Mapping, *, but: Container[str] = ()) -> Scalar | None:

@@ -1,18 +1,21 @@
-"""Make a stack's copies, which stand in another folder, find the files that its templates name."""
+"""Make a stack's copies, which stand in another folder, find their children's copies and the files that they name."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import UnknownKind
-from bridge.cloudformation.parsing.template import text_of
-from bridge.cloudformation.pinning.changes import Edit
-from bridge.cloudformation.pinning.local_paths import ComputedPath, is_relative, local_paths, names_a_file
+from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of
+from bridge.cloudformation.parsing.local_paths import ComputedPath, is_relative, local_paths, names_a_file
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
+from bridge.cloudformation.parsing.template import Resource, members, text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
-from bridge.document import Node
+from bridge.document import Node, Scalar
+from bridge.document.editing.changes import Edit
 from bridge.model.dynamic_references import HOLE
 from bridge.model.paths import relative_path
 from bridge.model.problems import Position
@@ -20,6 +23,7 @@ from bridge.resolve import Unresolved
 
 # Only CloudFormation knows these, so they are no paths for a build tool.
 _KNOWN_IN_AWS = (UnknownKind.RESOURCE, UnknownKind.EXPORT, UnknownKind.NAME)
+_NEEDS_PACKAGE = "W3002"  # cfn-lint's warning of a local path
 
 
 class LocalFiles:
@@ -124,3 +128,31 @@ class LocalFiles:
         if source not in self.code_folders.values():
             self.code_folders[f"code-{len(self.code_folders) + 1}" if self.code_folders else "code"] = source
         return next(name for name, each in self.code_folders.items() if each == source)
+
+
+def point_at_children(copy: TemplateCopy) -> None:
+    if not copy.children:
+        return
+    template, changes = copy.template, copy.changes
+    for url, child in copy.children.items():
+        path = child.file.removeprefix(copy.folder)
+        if isinstance(url, Scalar) and not url.tag:
+            changes.edits.add(Edit(url, 0, len(url.text), path))
+        else:
+            changes.replaced[url] = path
+    for name, resource in template.resources.items():
+        written = resource.child_url
+        if written and written in copy.children and name not in template.children:
+            _note_the_url(copy, resource, written)
+
+
+def _note_the_url(copy: TemplateCopy, resource: Resource, url: Node) -> None:
+    """Tell cfn-lint that the path is meant, and keep in use the parameters and resources that the URL was made from."""
+    metadata = resource.node.values.get("Metadata")
+    parent, path = (metadata, ()) if metadata else (resource.node, ("Metadata",))
+    if not copy.template.derived(TemplateSplicer).can_add_to(parent):
+        return
+    if "cfn-lint" not in members(metadata):
+        copy.changes.add(parent, (*path, "cfn-lint", "config", "ignore_checks"), (_NEEDS_PACKAGE,))
+    if call_of(url) and not copy.template.derived(MentionIndex).of(url).marked:
+        copy.changes.add(parent, (*path, "ParambridgeOriginalURL"), replace(url))

@@ -5,21 +5,21 @@ from bridge.cloudformation.evaluation.text import ParameterId
 from bridge.cloudformation.parameters.binding import ParameterInput, plain_type
 from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES, caveat, violations
 from bridge.cloudformation.parsing.intrinsics import MARK
-from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
+from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml
 from bridge.cloudformation.parsing.template import Parameter
-from bridge.cloudformation.pinning.changes import edited
 from bridge.cloudformation.pinning.stack_scope import TopStackScope
-from bridge.cloudformation.pinning.switches import switches_of_unused
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import written_references
+from bridge.cloudformation.rendering.one_target import switches_of_unused
 from bridge.document import Scalar
+from bridge.document.editing.changes import edited
 from bridge.document.nodes import children_of
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import is_one_reference
 from bridge.model.problems import Problem
 
 _SHOWN_CHARACTERS = 60
-_LET_GO = (Reason.UNPINNED, Reason.PIN_FALSE, Reason.ROTATES)
+_LET_GO = (SkipReason.UNPINNED, SkipReason.PIN_FALSE, SkipReason.ROTATES)
 
 
 def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, BoundParameter]]:
@@ -34,7 +34,7 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
             continue
         given, is_retyped = root.retyped.get(name, first), name in root.retyped
         text = given.text
-        if text is not None and name in root.carriers:
+        if text is not None and name in root.parameters_with_references:
             node = root.passed.get(name) or parameter.node.values["Default"]
             own = [edit for edit in edits if edit.node is node]
             text = edited(text, own)
@@ -69,7 +69,11 @@ def _may_have_been_pinned(root: TopStackScope, parameter: Parameter) -> bool:
     if parameter.name in root.withheld:
         return True
     # A CDK app's copy renames what it pins. A NoEcho parameter had to be bound for that.
-    if root.build.stack.cdk or parameter.no_echo or not (parameter.ssm_value_type or parameter.name in root.carriers):
+    if (
+        root.build.stack.cdk
+        or parameter.no_echo
+        or not (parameter.ssm_value_type or parameter.name in root.parameters_with_references)
+    ):
         return False
     places = {use.at for use in written_references(root.template) if use.origin[0] is parameter.default_node}
     let_go = (each.at for each in root.report.skipped if each.cause in _LET_GO and not each.path)
@@ -128,7 +132,7 @@ def _check(
 
 def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_default: bool, is_compared: bool) -> None:
     name, fields, default = parameter.name, parameter.node.values, parameter.default_node
-    if takes_default and default and is_respelled(default):
+    if takes_default and default and is_coerced_by_yaml(default):
         if parameter.no_echo:
             return
         passed = f"the Default of {name} is passed as {parameter.default}"
@@ -139,6 +143,6 @@ def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_defaul
             fix = f'write {parameter.default} or "{default.text}", here and wherever it is compared'
         report.warn(parameter.at, message, fix)
     allowed = children_of(fields["AllowedValues"]) if is_compared and "AllowedValues" in fields else []
-    if any(isinstance(each, Scalar) and is_respelled(each) and not boolean_of(each.text) for each in allowed):
+    if any(isinstance(each, Scalar) and is_coerced_by_yaml(each) and not boolean_of(each.text) for each in allowed):
         message = f"the AllowedValues of {name} are compared as typed, though without quotes YAML reads other texts"
         report.warn(parameter.at, message, "put them in quotes")

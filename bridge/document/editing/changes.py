@@ -1,4 +1,4 @@
-"""How a copy is to differ from its template, and the tree that this comes to."""
+"""How a copy is to differ from its original, and the tree that this comes to."""
 
 import re
 from collections.abc import Iterable
@@ -6,14 +6,14 @@ from collections.abc import Mapping as MappingOf
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from bridge.cloudformation.parsing.source_map import quoted
 from bridge.document import Mapping, Node, Scalar, Sequence
+from bridge.document.editing.source_map import quoted
 
 _NEEDS_NO_QUOTES = re.compile(r"[+-]?[A-Za-z0-9_.][A-Za-z0-9_.+-]*")
 
 
 class Edit(NamedTuple):
-    """Replace `node.text[start:end]`."""
+    """An edit replaces `node.text[start:end]`."""
 
     node: Scalar
     start: int
@@ -28,12 +28,14 @@ class TextOf:
     node: Scalar
 
 
-# New content. A node of the template in it keeps its own changes.
+# New content. A node of the original in it keeps its own changes.
 Data = str | bool | tuple["Data", ...] | dict[str, "Data"] | Node | TextOf
 
 
 @dataclass(kw_only=True, slots=True)
 class Changes:
+    """The edits of scalars, and the nodes and members to replace, drop or add, in one document."""
+
     edits: set[Edit] = field(default_factory=set)
     replaced: dict[Node, Data] = field(default_factory=dict)  # the data may hold the node itself, to wrap it
     dropped: dict[Mapping, set[str]] = field(default_factory=dict)

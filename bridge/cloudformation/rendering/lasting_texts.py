@@ -1,13 +1,13 @@
 """Write a value into a copy so that it is still the same text after `package` or `sam build`."""
 
 from bridge.cloudformation.parsing.intrinsics import Location, locations, node_at
-from bridge.cloudformation.parsing.repackaging import loses_quotes, safe_parts
+from bridge.cloudformation.parsing.scalars import loses_quotes, safe_parts
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import members
-from bridge.cloudformation.pinning.changes import Data, Edit, edited
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
-from bridge.cloudformation.pinning.splice import Splicer
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
 from bridge.document import Node, Scalar
+from bridge.document.editing.changes import Data, Edit, edited
 
 
 def keep_values_as_text(build: StackBuild) -> None:
@@ -68,7 +68,7 @@ def _pass_from_parent(scope: NestedStackScope, name: str, joined: Data) -> bool:
     properties = parent.template.resources[scope.path[-1]].node.values.get("Properties")
     given = members(properties).get("Parameters")
     place = given or properties
-    if name in members(given) or not parent.template.derived(Splicer).can_add_to(place):
+    if name in members(given) or not parent.template.derived(TemplateSplicer).can_add_to(place):
         return False
     parent.copy.changes.add(place, (name,) if given else ("Parameters", name), joined)
     return True

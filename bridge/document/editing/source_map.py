@@ -5,8 +5,7 @@ import re
 from array import array
 from bisect import bisect_right
 
-from bridge.cloudformation.parsing.template import Template
-from bridge.document import Scalar
+from bridge.document import Document, Scalar
 from bridge.model.problems import Position
 
 _SPACE = " \t\r\n\x85\xa0\u2028\u2029"
@@ -27,10 +26,10 @@ _ESCAPED_SPACE = f"tnrN_LP{_SPACE}"
 
 
 class SourceMap:
-    """Use through `template.derived`."""
+    """Maps offsets in the texts of a document's scalars to offsets in its file."""
 
-    def __init__(self, template: Template) -> None:
-        self._document = template.document
+    def __init__(self, document: Document) -> None:
+        self._document = document
         self._line_starts = array("I", [0, *(match.end() for match in _LINE_END.finditer(self._document.text))])
         self._verbatim: dict[Scalar, int] = {}  # where the text starts, if it is written just as it reads
         self._spans: dict[Scalar, dict[int, tuple[int, int]]] = {}

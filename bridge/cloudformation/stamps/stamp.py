@@ -1,0 +1,103 @@
+"""The stamp, a short digest that changes exactly when a value moves, and the places where a copy can take one."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from bridge.cloudformation.parsing.intrinsics import call_of, ref_name
+from bridge.cloudformation.parsing.resources import WrittenResource
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
+from bridge.cloudformation.parsing.template import members, text_of
+from bridge.cloudformation.pinning.stack_scope import StackScope
+from bridge.document import Node, Sequence
+from bridge.document.editing.changes import Data
+from bridge.model.address import Address
+from bridge.resolve import Value
+
+VARIABLE = "PARAMBRIDGE_STAMP"
+_LISTED = 5
+Step = Callable[[], None]  # puts a stamp in its place. A place with no room gives None
+_DESCRIPTION_PATH = ("Description",)
+_LONGEST_DESCRIPTION = 256
+
+
+class StampInput(NamedTuple):
+    name: str  # as messages give it
+    state: tuple[str, ...]  # never text that may be a credential: a short digest lets anyone test guesses
+    source: Address | str | None = None  # an address, or a `value:` key
+
+
+def input_of(value: Value) -> StampInput | None:
+    """A version and its time, or else the text. A secret that is not pinned has neither."""
+    if value.address and value.version:
+        # A parameter that is made again starts at 1. A secret's id is unique, and only a lock has its time.
+        state = (value.version, "" if value.type == "Secret" else value.modified or "")
+        return StampInput(value.key, state, value.address)
+    return (
+        None if value.secret or value.text is None else StampInput(value.key, (value.text,), value.address or value.key)
+    )
+
+
+def stamp_of(inputs: Iterable[StampInput]) -> str:
+    """It starts with a letter, so that no tool that rewrites the template reads a number.
+
+    >>> stamp_of([StampInput("Host", ("/app/host", "3", ""))])
+    'v6bc26b0a9f32'
+    """
+    states = sorted(state for _, state in {(each.source, each.state) for each in inputs})
+    return "v" + hashlib.sha256(json.dumps(states).encode()).hexdigest()[:12]
+
+
+def names_of(inputs: Iterable[StampInput]) -> str:
+    names = sorted({each.name for each in inputs})
+    more = len(names) - _LISTED
+    return ", ".join(names) if more < 2 else f"{', '.join(names[:_LISTED])} and {more} more"
+
+
+def as_member(scope: StackScope, top: Node | None, path: tuple[str, ...], data: Data) -> Step | None:
+    """Set the value at a path of keys, and make the mappings that it lacks."""
+    changes, node = scope.copy.changes, _taken(scope, top)
+    if node and not path:
+        return partial(changes.replaced.__setitem__, node, data) if scope.can_replace(node) else None
+    if not scope.template.derived(TemplateSplicer).can_add_to(node):
+        return None
+    if path[0] in node.values:
+        return as_member(scope, node.values[path[0]], path[1:], data)
+    return partial(changes.add, node, path, data)
+
+
+def as_item(scope: StackScope, parent: Node, key: str, item: Data) -> Step | None:
+    """Add an item to the list under a key."""
+    if key not in members(parent):
+        return as_member(scope, parent, (key,), (item,))
+    node = _taken(scope, members(parent)[key])
+    if not isinstance(node, Sequence) or call_of(node) or not scope.can_replace(node):
+        return None
+    return partial(scope.copy.changes.appended.__setitem__, node, item)
+
+
+def in_description(scope: StackScope, resource: WrittenResource, stamp: str) -> Step | None:
+    """Add the stamp to the end of the Description."""
+    node, mark = _taken(scope, resource.get("Description")), f"(parambridge {stamp})"
+    own = members(resource.own).get("Description")
+    if node is None or ref_name(node) == "AWS::NoValue":
+        # An undecided Fn::If may give AWS::NoValue, which Fn::Join refuses.
+        return (
+            None
+            if node is None and resource.get("Description")
+            else as_member(scope, resource.own, _DESCRIPTION_PATH, mark)
+        )
+    if len(f"{text_of(node) or ''} {mark}") > _LONGEST_DESCRIPTION:
+        return None
+    described: Data = {"Fn::Join": (" ", (scope.copy.changes.replaced.get(node, node), mark))}
+    return (
+        as_member(scope, node, (), described) if own else as_member(scope, resource.own, _DESCRIPTION_PATH, described)
+    )
+
+
+def _taken(scope: StackScope, node: Node | None) -> Node | None:
+    """The side of an Fn::If that this target takes; None if that is not known."""
+    node = scope.known_conditions.branch(node)
+    return None if scope.known_conditions.sides(node) else node

@@ -1,0 +1,1 @@
+"""Change a YAML or JSON file in chosen places, and keep every other byte."""
