@@ -16,7 +16,9 @@ DEPENDENCY = "dependency"  # no value, only an order: a Terragrunt unit by its r
 How = Literal[
     "parameter",  # a template's parameter that is bound to a key
     "typed_parameter",  # an AWS::SSM::Parameter::Value<>
-    "reference",  # {{resolve:...}}, or EC2's resolve:ssm:...
+    "reference",  # {{resolve:...}}
+    "include",  # the same, in a local file that AWS::Include brings in
+    "image_id",  # EC2's own resolve:ssm:NAME, which has no braces
     "value_from",  # what a container reads when it starts
     "import",  # Fn::ImportValue or Fn::GetStackOutput
     "keys",  # a root's `keys` in the manifest
@@ -51,6 +53,7 @@ class Read:
 
     how: How
     at: Position
+    named_at: Position | None = None  # where its key or its name is written, if that is another place
     # Its name has a HOLE for each part that is not known. None for a key that has no source, and for a reference
     # of which not even the service is known.
     source: Address | None = None
@@ -58,6 +61,7 @@ class Read:
     written: str = ""  # the parameter's or variable's name, the reference, or the block
     shown: str = ""  # the source's name, with a placeholder for each part that is not known or is NoEcho
     pin: str | None = None  # the version that the text itself names
+    is_versioned: bool = False  # the text names a version, even if that is not known
     json_key: str | None = None  # of a secret
     is_known: bool = True  # of a reference: no part of it, its version included, is in doubt
     path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
@@ -67,9 +71,9 @@ class Read:
     maker: Consumer | None = None  # where the read itself names who makes the source
     is_metadata: bool = False  # of a secret: its name or ARN is read, and not its value
     child_keys: str = "*"  # of an `ssm_path` key: a glob for the keys of the parameters that are read under it
-    is_implied: bool = False  # no list of keys is given, so it is read as one of all
+    is_implied: bool = False  # the user did not ask for it: no list of keys is given, or the CDK reads it for itself
     masked: Address | None = None  # where the name has a NoEcho part: the source, with a HOLE for that part too
-    # False for a line that only uses what another read fetches, or a name that another read hands over.
+    # False where it sets no order: a line that uses what another read fetches, or a name that another read hands over.
     is_direct: bool = True
 
     def may_read(self, address: Address | None) -> bool:
@@ -95,6 +99,7 @@ class UnreadKind(Enum):
     LOOPED_CHILD = auto()  # a nested stack that a loop makes
     STACK_SET = auto()
     INCLUDE = auto()  # what AWS::Include brings in
+    INCLUDED_RESOURCES = auto()  # the same from a local file, whose reads are known, but not what it makes
     BLOCK = auto()  # a call of a module whose code is not here
     QUERY = auto()  # a block that asks parambridge for something that cannot be worked out
     OTHER_TARGET = auto()  # a block that asks for the values of another environment or region
@@ -130,5 +135,6 @@ def value_from_reads(read: Read, name: str) -> list[Read]:
     parts = name.split(":")
     if parts[0] == "arn" and parts[2:3] == ["secretsmanager"]:
         version = parts[-1] if len(parts) > 9 else ""
-        return [replace(read, source=Address(SECRET, ":".join(parts[:7])), pin=version or None)]
+        pin = version if version and HOLE not in version else None
+        return [replace(read, source=Address(SECRET, ":".join(parts[:7])), pin=pin, is_versioned=bool(version))]
     return [replace(read, source=Address(kind, name)) for kind in ((SSM, SECRET) if name.startswith(HOLE) else (SSM,))]
