@@ -2,7 +2,7 @@
 
 from bridge.adoption.accounts import accounts_needed, environment_credentials
 from bridge.adoption.credentials import SuspectedCredentials
-from bridge.adoption.keys import ConsumerKind, DraftKey, SourceName, ValueReader, make_keys, source_name_in
+from bridge.adoption.keys import DraftKey, SourceName, ValueReader, make_keys, source_name_in
 from bridge.adoption.repository import Repository
 from bridge.adoption.roots.lookups import root_lookups
 from bridge.adoption.roots.root_needs import RootKeys, RootNeeds
@@ -11,6 +11,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM
 from bridge.model.credentials import why_credential
 from bridge.model.problems import Problem
+from bridge.model.reads import Consumer
 from bridge.terraform.lookups.written_sources import WrittenSources
 
 
@@ -62,13 +63,13 @@ class ManifestDraft:
 
     def _readers_in_both_tools(self, key: DraftKey) -> list[ValueReader]:
         """The stacks and roots that read the key's source; empty unless there is one of each."""
-        roots = [need.reader for need in key.needs if need.reader.kind is ConsumerKind.ROOT]
+        roots = [need.reader for need in key.needs if need.reader.consumer.kind == "root"]
         if not roots or any(address.is_elsewhere for address in key.sources.values()):
             return []
         names = _names(key)
         paths = {env: address for env, address in key.sources.items() if address.is_path}
         stacks = {
-            needs.stack.name: ValueReader(ConsumerKind.STACK, needs.stack.name, read.at)
+            needs.stack.name: ValueReader(Consumer("stack", needs.stack.name), read.at)
             for needs in self.stacks
             for source, read in reversed(list(needs.reads.items()))
             if source in names

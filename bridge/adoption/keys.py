@@ -2,36 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from itertools import count
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from bridge.adoption.names import key_name
 from bridge.adoption.targets import Targets, with_env
-from bridge.manifest.loading import BINDING_FIELDS
 from bridge.manifest.names import KEY
 from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
 from bridge.model.problems import Position
+from bridge.model.reads import Consumer
+from bridge.resolve.matching import possible_keys
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
-
-
-class ConsumerKind(Enum):
-    STACK = "stack"
-    ROOT = "root"
 
 
 @dataclass(frozen=True, slots=True)
 class ValueReader:
     """The stack or root that needs a value, and the line that shows it."""
 
-    kind: ConsumerKind
-    name: str
+    consumer: Consumer
     at: Position
-
-    def __str__(self) -> str:
-        return f"{self.kind.value} {self.name}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -61,8 +52,11 @@ class DraftKey:
 
 
 def matching_keys(name: str) -> set[str]:
-    """The folded keys that would bind a parameter or a variable of this name."""
-    return {fold(name).removesuffix(suffix) for suffix in ("", *BINDING_FIELDS)}
+    """The folded keys that would bind a parameter or a variable of this name, or that would seem to.
+
+    A key Bucket does not bind BucketName, but a reader of the manifest could think so.
+    """
+    return {*possible_keys(name), *(fold(name).removesuffix(part) for part in ("name", "arn"))}
 
 
 def make_keys(needs: Iterable[NeededValue], reserved: set[str], targets: Targets) -> list[DraftKey]:
@@ -131,14 +125,14 @@ def _with_env(address: Address, env: str) -> Address:
 
 def _candidates(key: DraftKey) -> Iterator[str]:
     names = [
-        need.name if need.reader.kind is ConsumerKind.STACK and KEY.fullmatch(need.name) else key_name(need.name)
+        need.name if need.reader.consumer.kind == "stack" and KEY.fullmatch(need.name) else key_name(need.name)
         for need in key.needs
     ]
     yield from names
     if key.source.is_parameter:
         env, address = next(iter(key.sources.items()))
         yield key_name(" ".join([part for part in address.name.split("/") if part != env][-2:]))
-    qualified = key_name(key.needs[0].reader.name) + key_name(names[0])
+    qualified = key_name(key.needs[0].reader.consumer.key) + key_name(names[0])
     yield qualified
     for number in count(2):
         if key.source.is_path:

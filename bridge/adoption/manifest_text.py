@@ -53,11 +53,11 @@ def _key_groups(draft: ManifestDraft) -> dict[str, dict[DraftKey, str]]:
     """The keys under each heading, each with its comment."""
     groups: dict[str, dict[DraftKey, str]] = {}
     for key, readers in draft.shared.items():
-        comment = first_few(list(dict.fromkeys(map(str, readers))))
+        comment = first_few(list(dict.fromkeys(str(reader.consumer) for reader in readers)))
         groups.setdefault("Read by both CloudFormation and Terraform", {})[key] = comment
     for key in draft.keys:
         if key not in draft.shared:
-            first, *others = dict.fromkeys(str(need.reader) for need in key.needs)
+            first, *others = dict.fromkeys(str(need.reader.consumer) for need in key.needs)
             groups.setdefault(f"For {first}", {})[key] = f"also {first_few(others)}" if others else ""
     return groups
 

@@ -44,7 +44,8 @@ class Repository:
 def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> Repository:
     files = find_files(top, problems)
     problems += filter(None, [files.git_failure])
-    stack_search, root_search = StackSearch(files, top, problems), RootSearch(files, top, problems)
+    root_search = RootSearch(files, top, problems)
+    stack_search = StackSearch(files, root_search.code.modules.values(), top, problems)
     siblings = sibling_envs(path.relative_to(top) for path in files.kept)
     env_names = EnvNames(given.envs, [*stack_search.declared_envs, *root_search.declared_envs], siblings)
     stacks, roots = stack_search.stacks(env_names, problems), root_search.roots(env_names)

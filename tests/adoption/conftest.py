@@ -20,7 +20,7 @@ class Adopted:
 
     def keys(self, env, region=None):
         """Each key's address, or a `value:` key's text."""
-        scope = Scope(self.manifest, self.manifest.targets([env], [region] if region else [])[0], lambda: "ACCOUNT")
+        scope = Scope(self.manifest, self.manifest.targets([env], [region] if region else [])[0], "ACCOUNT")
         return {
             key: scope.expand(each.spec.value, each.at) if each.spec.kind == "value" else str(scope.address(key))
             for key, each in scope.keys.items()

@@ -3,8 +3,8 @@
 import pytest
 
 from bridge.manifest import Target
+from bridge.manifest.root import StateFile
 from bridge.manifest.scope import Scope
-from bridge.manifest.states import StateFile
 from tests.adoption.test_terraform_code import BOTH, ENV, HOST, data, output, parameter
 
 BY_WORKSPACE = parameter('"/${terraform.workspace}/a"')

@@ -407,7 +407,7 @@ def test_a_nested_child_is_no_stack_but_what_it_reads_counts(init):
     assert stacks(made) == {"app": ["prod"]}
     [shared] = made.adoption.shared
     assert (shared.key, shared.source) == ("Host", "ssm: /${env}/host")
-    assert [(each.name, str(each.at)) for each in shared.readers] == [
+    assert [(each.consumer.key, str(each.at)) for each in shared.readers] == [
         ("app", "parts/a.json:11"),
         ("main", "tf/main.tf:2"),
     ]

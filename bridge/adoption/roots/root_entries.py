@@ -12,7 +12,7 @@ from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys, relative_sta
 from bridge.adoption.roots.units import FoundUnits
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.adoption.yaml_text import EnvVariables, comment_text, list_field, scalar
-from bridge.manifest.states import DEFAULT_WORKSPACE
+from bridge.manifest.root import DEFAULT_WORKSPACE
 from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ENV, REGION, HclValue, UnknownValue, as_text

@@ -7,7 +7,6 @@ from re import Match
 from typing import NamedTuple
 
 from bridge.adoption.keys import (
-    ConsumerKind,
     DraftKey,
     NeededValue,
     SourceName,
@@ -20,9 +19,10 @@ from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.roots.var_files import variable_names
 from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import variable_text
-from bridge.manifest.variables import BUILT_IN
+from bridge.manifest.names import BUILT_IN_VARIABLES
 from bridge.model.address import Address
 from bridge.model.paths import relative_path
+from bridge.model.reads import Consumer
 from bridge.terraform.evaluation.values import ACCOUNT, REGION
 from bridge.terraform.lookups.blanks import BLANK
 from bridge.terraform.lookups.find import Instance, Lookup
@@ -67,7 +67,7 @@ class RootNeeds:
     def _needs(
         self, found: RootLookups, lookup: Lookup, avoid: frozenset[str], regions: Mapping[str, Sequence[str]]
     ) -> Iterator[tuple[LookupOutput, NeededValue]]:
-        reader = ValueReader(ConsumerKind.ROOT, found.root.name, lookup.block.at)
+        reader = ValueReader(Consumer("root", found.root.name), lookup.block.at)
         for instance, by_env in lookup.addresses.items():
             addresses = {env: self._as_entry(address, env, regions[env]) for env, address in by_env.items()}
             for output in lookup.outputs:
@@ -101,7 +101,7 @@ class RootNeeds:
 
     def _variable(self, blank: Match[str], env: str) -> str:
         names, stem = self.blanks.setdefault(env, {}), blank["stem"]
-        stem += "_part" * (stem in BUILT_IN or stem[-1].isdigit())  # other variables end in a digit
+        stem += "_part" * (stem in BUILT_IN_VARIABLES or stem[-1].isdigit())  # other variables end in a digit
         candidates = [stem, *(f"{stem}_{number}" for number in range(2, len(names) + 2))]
         unused = next(name for name in candidates if name not in names.values())
         return variable_text(names.setdefault(blank["digest"], unused))

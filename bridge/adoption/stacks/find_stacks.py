@@ -1,6 +1,6 @@
 """Find a repository's stacks, in two steps, since stacks and roots together decide what names an environment."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from bridge.model.naming_conventions import EnvNames, as_word, other_words, regi
 from bridge.model.problems import Position, Problem
 from bridge.output.user_files import FoundFiles
 from bridge.parameter_files.samconfig import DEFAULT_SECTION
+from bridge.terraform.hcl.module import Module
 
 _Unnamed = tuple[Path, Callable[..., FoundStack]]  # the path that a stack is named after, and what makes it
 
@@ -25,11 +26,11 @@ _Unnamed = tuple[Path, Callable[..., FoundStack]]  # the path that a stack is na
 class StackSearch:
     """A repository's templates, files of values and CDK apps, which become stacks once the environments are known."""
 
-    def __init__(self, files: FoundFiles, top: Path, problems: list[Problem]) -> None:
+    def __init__(self, files: FoundFiles, modules: Iterable[Module], top: Path, problems: list[Problem]) -> None:
         self._assemblies = list(find_assemblies(files.kept, problems))
         paths = without_synthesized(files.kept, self._assemblies)
         self._files, self._top = replace(files, kept=paths), top
-        found = find_templates(paths, problems)
+        found = find_templates(paths, modules, problems)
         self._templates = found.templates
         self._sceptre = read_projects(self._files, top, found.templates, problems)
         others = [path for path in paths if path not in self._sceptre.files]

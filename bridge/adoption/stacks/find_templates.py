@@ -1,8 +1,7 @@
 """Find the templates, and which of them other templates deploy or include."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import eq
@@ -12,7 +11,6 @@ from bridge.adoption.names import is_specific
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.template import (
-    CHILD_PROPERTY,
     NestedTemplate,
     Resource,
     Template,
@@ -25,6 +23,7 @@ from bridge.document import Node, parse_document, read_text
 from bridge.document.nodes import scalars
 from bridge.model.naming_conventions import USUAL_NAMES
 from bridge.model.problems import BridgeError, Position, Problem
+from bridge.terraform.hcl.module import Module
 
 MAX_FILE_SIZE = 2**20  # CloudFormation takes no larger template
 _SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn")
@@ -37,7 +36,6 @@ _TAKES_A_TEMPLATE = {
     "aws_cloudformation_stack_set": "a StackSet's template",
     "aws_servicecatalog_product": "a Service Catalog product's template",
 }
-_TERRAFORM_RESOURCE = re.compile(r'^resource\s+"(\w+)".*?(?:^\}|\Z)', re.MULTILINE | re.DOTALL)
 _INCLUDED = "a fragment for AWS::Include"
 # In both of S3's styles. A bucket whose name is filled in at deploy does not match.
 _BUCKET = re.compile(r"(?:https?|s3)://(?:s3[.-][^/]*/)?([a-z0-9][a-z0-9.-]*?)(?:\.s3[.-][^/]*)?/")
@@ -55,7 +53,7 @@ class FoundTemplates:
     parts: Mapping[Path, Problem]  # templates that another seems to use, with the note if it is taken for no stack
 
 
-def find_templates(paths: Sequence[Path], problems: list[Problem]) -> FoundTemplates:
+def find_templates(paths: Sequence[Path], modules: Iterable[Module], problems: list[Problem]) -> FoundTemplates:
     templates = {template.path: template for template in _read(paths, problems)}
     local = {
         child.path for parent in templates.values() for child in parent.children.values() if child.path != parent.path
@@ -72,7 +70,7 @@ def find_templates(paths: Sequence[Path], problems: list[Problem]) -> FoundTempl
         )
 
     uses = [use for template in templates.values() for use in _other_uses(template)]
-    for text, what, at in (*uses, *_uses_in_terraform(paths if templates else ())):
+    for text, what, at in (*uses, *_uses_in_terraform(modules if templates else (), {*paths})):
         for part in _named(text, at.file, by_name):
             note(part, what, at)
     sources: set[Path] = set()
@@ -118,7 +116,7 @@ def child_file_names(template: Template, ids: Sequence[str], templates: Mapping[
         child = template.children.get(first)
         return child_file_names(templates[child.path], rest, templates) if child and child.path in templates else set()
     resource = template.resources.get(first)
-    url = resource.properties.get(CHILD_PROPERTY.get(resource.type, "")) if resource else None
+    url = resource.child_url if resource else None
     return {Path(name).name for name in _FILE_IN_URL.findall(_texts(url))} if url else set()
 
 
@@ -148,9 +146,8 @@ def _is_local(child: NestedTemplate, parent: Template) -> bool:
 
 def _child_urls(template: Template) -> Iterator[tuple[Resource, Node]]:
     for name, resource in template.resources.items():
-        url = resource.properties.get(CHILD_PROPERTY.get(resource.type, ""))
-        if url and name not in template.children:
-            yield resource, url
+        if resource.child_url and name not in template.children:
+            yield resource, resource.child_url
 
 
 def _other_uses(template: Template) -> Iterator[tuple[str, str, Position]]:
@@ -164,12 +161,10 @@ def _other_uses(template: Template) -> Iterator[tuple[str, str, Position]]:
             yield location or "".join(lines[(at.line or 1) - 1 :][:2]), _INCLUDED, at
 
 
-def _uses_in_terraform(paths: Iterable[Path]) -> Iterator[tuple[str, str, Position]]:
-    for path in (path for path in paths if path.suffix in (".tf", ".tofu")):
-        with suppress(BridgeError):  # reported where the code is read
-            for match in _TERRAFORM_RESOURCE.finditer(text := read_text(path)):
-                if what := _TAKES_A_TEMPLATE.get(match[1]):
-                    yield match[0], what, Position(path, text.count("\n", 0, match.start()) + 1)
+def _uses_in_terraform(modules: Iterable[Module], paths: Container[Path]) -> Iterator[tuple[str, str, Position]]:
+    for block in (block for module in modules for block in module.of_kind("resource")):
+        if block.labels and block.at.file in paths and (what := _TAKES_A_TEMPLATE.get(block.labels[0])):
+            yield " ".join(argument.source for argument in block.expressions()), what, block.at
 
 
 def _texts(node: Node) -> str:
@@ -199,7 +194,7 @@ def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
 
 def _takes_parameters(child: Template, resource: Resource) -> bool:
     """Whether CloudFormation would accept this template for the resource. One of the same name may be another."""
-    node = resource.properties.get("Parameters")
+    node = resource.child_parameters
     if node and call_of(node):
         return True
     required = {name for name, parameter in child.parameters.items() if parameter.default is None}

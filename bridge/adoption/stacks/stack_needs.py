@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bridge.adoption.keys import ConsumerKind, NeededValue, SourceName, ValueReader, matching_keys, source_name_in
+from bridge.adoption.keys import NeededValue, SourceName, ValueReader, matching_keys, source_name_in
 from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.adoption.yaml_text import first_few
@@ -14,6 +14,7 @@ from bridge.manifest import Target
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem
+from bridge.model.reads import Consumer
 from bridge.terraform.evaluation.values import REGION, name_problem
 
 _PARAMETER_NAME = re.compile(r"(arn:([^:]*:){4})?[\w./-]+", re.ASCII)
@@ -148,7 +149,7 @@ def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, 
         known = {region: source for region, source in by_region.items() if source}
         if known == by_region and (name := in_every_region({region: source.name for region, source in known.items()})):
             sources[env] = next(iter(known.values()))._replace(name=name)
-    reader = ValueReader(ConsumerKind.STACK, stack.name, parameter.at)
+    reader = ValueReader(Consumer("stack", stack.name), parameter.at)
     return NeededValue(name=parameter.name, reader=reader, sources=sources) if sources else None
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from typing import Literal
 
-from bridge.adoption.keys import ConsumerKind
 from bridge.model.problems import Position
 
 
@@ -20,7 +20,7 @@ class Agreement(Enum):
 class Comparison:
     """One value in one target, as the repository's files give it and as the manifest does."""
 
-    kind: ConsumerKind
+    kind: Literal["stack", "root"]
     consumer: str
     env: str | None  # None where it holds for all
     region: str | None

@@ -1,24 +1,25 @@
 """Compare what each look-up reads today with what its key in the manifest reads."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from bridge.adoption.keys import ConsumerKind
 from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys
 from bridge.adoption.roots.units import FoundUnits
 from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.adoption.yaml_text import readable
+from bridge.estate.keys import TargetKeys, state_name
 from bridge.manifest import Manifest, Target
-from bridge.manifest.names import matches
-from bridge.manifest.root import Root
-from bridge.manifest.scope import Scope
+from bridge.manifest.root import Root, StateFile
+from bridge.manifest.scope import Scope, with_account_variable
+from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import AwsSpec
-from bridge.manifest.states import StateFile
+from bridge.model import source_matching
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, shown
+from bridge.resolve.frozen import FrozenResolver
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
 from bridge.terraform.lookups.blanks import BLANK
 from bridge.terraform.lookups.find import index_text
@@ -26,19 +27,27 @@ from bridge.terraform.lookups.find import index_text
 
 def compare_roots(manifest: Manifest, roots: Sequence[RootKeys]) -> Iterator[Comparison]:
     declared = {fold(key) for keys in manifest.keys.values() for key in keys}
+    secrecy = Secrecy(manifest)
+
+    @cache
+    def keys_in(target: Target) -> TargetKeys:
+        return TargetKeys(FrozenResolver.offline(manifest, target, secrecy, None))
+
     for root in roots:
-        unknown = partial(Comparison, kind=ConsumerKind.ROOT, consumer=root.found.root.name, outcome=Agreement.UNKNOWN)
+        unknown = partial(Comparison, kind="root", consumer=root.found.root.name, outcome=Agreement.UNKNOWN)
         for lookup in (lookup for lookup in root.found.lookups if lookup.failure):
             yield unknown(env=None, region=None, name=lookup.name, reason="it is not converted", at=lookup.block.at)
         for env in root.found.envs if root.by_lookup else ():
-            entries = list(_entries(manifest, root, env))
-            for scope, entry in entries:
-                yield from _compare(root, scope, entry, declared)
+            entries = list(_entries(manifest, root, env, keys_in))
+            for keys, entry in entries:
+                yield from _compare(root, keys, entry, declared)
             if not entries:
                 yield unknown(env=env, region=None, name="(root)", reason="the manifest has no root in its folder here")
 
 
-def _entries(manifest: Manifest, root: RootKeys, env: str) -> Iterator[tuple[Scope, Root]]:
+def _entries(
+    manifest: Manifest, root: RootKeys, env: str, keys_in: Callable[[Target], TargetKeys]
+) -> Iterator[tuple[TargetKeys, Root]]:
     """The manifest's roots that have this root's folder, in each of the environment's regions."""
     found = root.found.root
     folders = (
@@ -47,17 +56,24 @@ def _entries(manifest: Manifest, root: RootKeys, env: str) -> Iterator[tuple[Sco
         else {found.module.folder}
     )
     for region in manifest.environments[env].spec.regions if manifest.names.find(env) else ():
-        scope = Scope(manifest, Target(env, region), lambda: ACCOUNT)
-        entries = map(scope.root, scope.root_keys)
-        yield from ((scope, entry) for entry in entries if Path(os.path.normpath(entry.folder)) in folders)
+        keys = keys_in(Target(env, region))
+        entries = map(keys.scope.root, keys.scope.root_keys)
+        yield from (
+            (keys, entry)
+            for entry in entries
+            if Path(os.path.normpath(with_account_variable(str(entry.folder)))) in folders
+        )
 
 
-def _compare(root: RootKeys, scope: Scope, entry: Root, declared: set[str]) -> Iterator[Comparison]:
-    after = {fold(key): _source(scope, key) for key in scope.keys if _reads(scope, entry, key)}
+def _compare(root: RootKeys, keys: TargetKeys, entry: Root, declared: set[str]) -> Iterator[Comparison]:
+    scope = keys.scope
+    # A read of only some of a path's parameters does not give the root that path's key.
+    whole = {read.key for read in keys.reads(entry.keys, "keys", entry.at) if read.child_keys == "*"}
+    after = {fold(key): _source(scope, key) for key in scope.keys if key in whole}
     before = {
         (lookup, read): _filled(address._replace(name=address.name + (read.output or "")), scope) if address else None
-        for lookup, keys in root.by_lookup.items()
-        for read in keys
+        for lookup, outputs in root.by_lookup.items()
+        for read in outputs
         for address in [lookup.addresses[read.instance].get(scope.target.env)]
     }
     for (lookup, read), old in before.items():
@@ -80,7 +96,7 @@ def _compare(root: RootKeys, scope: Scope, entry: Root, declared: set[str]) -> I
         path = lookup.module_path(read.instance.module_keys)
         name = ".".join(filter(None, (path, lookup.block.kind, *lookup.block.labels))) + index_text(read.instance.key)
         yield Comparison(
-            kind=ConsumerKind.ROOT,
+            kind="root",
             consumer=entry.key,
             env=scope.target.env,
             region=scope.target.region,
@@ -93,20 +109,14 @@ def _compare(root: RootKeys, scope: Scope, entry: Root, declared: set[str]) -> I
         )
 
 
-def _reads(scope: Scope, entry: Root, key: str) -> bool:
-    if entry.keys is None:
-        return not scope.keys[key].spec.is_output
-    return any(matches(key, pattern) for pattern in entry.keys)
-
-
 def _added_credentials(scope: Scope, in_code: Address, new: Address, after: Mapping[str, Address]) -> str | None:
-    """An entry's own may lead to another account. The environment's stand for the shell's."""
+    """The credential that the key names and the code does not, which may lead to another account."""
     specs = [scope.keys[scope.by_folded[key]].spec for key, address in after.items() if address is new]
     return next((name for name in CREDENTIALS if getattr(specs[0], name, None) and not in_code.get(name)), None)
 
 
 def _likeliest(old: Address, after: Mapping[str, Address], every_old: Sequence[Address]) -> Address | None:
-    """The same source; or else one of its kind that no look-up accounts for."""
+    """The source of a renamed key: the same source, or else one of its kind that no look-up accounts for."""
     spare = (
         new for new in after.values() if new.kind == old.kind and not any(_is_same(read, new) for read in every_old)
     )
@@ -114,9 +124,16 @@ def _likeliest(old: Address, after: Mapping[str, Address], every_old: Sequence[A
 
 
 def _source(scope: Scope, key: str) -> Address:
-    """With its region and credentials written out, and a local state as an absolute path."""
+    """A key's source, with its region and credentials written out, and with its state's location in place of a root.
+
+    A read's own source will not do: a key has none while a variable in its credentials is still blank.
+    """
     declared = scope.keys[key]
-    spec, expand, own = declared.spec, partial(scope.expand, at=declared.at), scope.environment.spec
+    spec, own = declared.spec, scope.environment.spec
+
+    def expand(text: str) -> str:
+        return with_account_variable(scope.expand(text, declared.at))
+
     if not isinstance(spec, AwsSpec):
         return Address(spec.kind, "")
     address = spec.address(expand).changed(region=expand(spec.region or "") or scope.target.region)
@@ -127,20 +144,24 @@ def _source(scope: Scope, key: str) -> Address:
     for field, text in written.items():
         with suppress(BridgeError):  # a variable is still blank
             address = address.changed(**{field: address.get(field) or expand(text or "") or None})
-    if (location := address.get("state")) and "://" not in location:
-        address = address.changed(state=Path(os.path.normpath(scope.manifest.folder / location)).as_posix())
-    return address
+    return _with_state_name(address, scope)
 
 
 def _filled(address: Address, scope: Scope) -> Address:
-    """Without credentials that the files give only in part."""
-    target = str.maketrans({ENV: scope.target.env, REGION: scope.target.region, ACCOUNT: scope.account()})
+    """A look-up's source in this target, without credentials that the files give only in part."""
+    account = with_account_variable(scope.account())
+    target = str.maketrans({ENV: scope.target.env, REGION: scope.target.region, ACCOUNT: account})
     selectors = {name: text.translate(target) for name, text in address.selectors if not BLANK.search(text)}
-    return Address.of(address.kind, address.name.translate(target), **{"region": scope.target.region} | selectors)
+    filled = Address.of(address.kind, address.name.translate(target), **{"region": scope.target.region} | selectors)
+    return _with_state_name(filled, scope)
+
+
+def _with_state_name(address: Address, scope: Scope) -> Address:
+    return address.changed(state=state_name(scope, state)) if (state := address.get("state")) else address
 
 
 def _comparable(address: Address, old: Address) -> Address:
-    """Credentials count only where the code names them. A bucket's name is the same in every region."""
+    """Drop the credentials that the code does not name, and a state's region: a bucket's name is global."""
     dropped = [field for field in CREDENTIALS if not old.get(field)] + ["region"] * bool(address.get("state"))
     return address.changed(**dict.fromkeys(dropped))
 
@@ -153,4 +174,5 @@ def _shown(address: Address, old: Address, scope: Scope) -> str:
     address = _comparable(address, old)
     if (state := address.get("state")) and "://" not in state:
         address = address.changed(state=shown(Path(state)))
-    return readable(str(address.changed(region=None) if address.get("region") == scope.target.region else address))
+    text = str(address.changed(region=None) if address.get("region") == scope.target.region else address)
+    return readable(text.replace(source_matching.ACCOUNT, ACCOUNT))

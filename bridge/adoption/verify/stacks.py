@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bridge.adoption.keys import ConsumerKind
 from bridge.adoption.stacks.find_templates import child_file_names
 from bridge.adoption.stacks.found_stack import LITERAL, FoundDeployment, FoundStack, why_hidden
 from bridge.adoption.stacks.stack_needs import StackNeeds
@@ -13,14 +12,14 @@ from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.cdk.reading import normal
 from bridge.cloudformation.built_stack import BuildReport
 from bridge.cloudformation.parameters.binding import ParameterInput, bind, items_read
+from bridge.cloudformation.parameters.choice import ParameterChoice, choose
+from bridge.cloudformation.parsing.nested_templates import nested_key
 from bridge.cloudformation.parsing.template import Parameter, Template, Templates
-from bridge.estate.key_reads import paths_above
 from bridge.manifest import Manifest, Target
-from bridge.manifest.scope import Scope
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope, with_account_variable
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.stack import Stack, stack_of
-from bridge.model.address import Address, Entry, fold
-from bridge.model.dynamic_references import HOLE
+from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Values
 from bridge.resolve.resolver import Resolver
@@ -34,15 +33,18 @@ _Record = Callable[..., Comparison]
 
 @dataclass(frozen=True, slots=True)
 class _Expected:
-    """A stack that the files have in one target."""
+    """A stack that the repository's files deploy in one target."""
 
     stack: FoundStack
     deployment: FoundDeployment
     is_left_out: bool
 
 
-class _NamingResolver(Resolver):
-    """Answers for every source with a stand-in, so that binding goes through and tells which source it read."""
+class _StandInResolver(Resolver):
+    """A resolver that answers for every source with a stand-in.
+
+    `choose` names a parameter's key, but only `bind` tells whether the parameter's type takes that key, and as what.
+    """
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         if address.is_path:
@@ -66,7 +68,7 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
         if not manifest.has_target(target):
             yield from (_absent(wanted_stack, target, manifest) for wanted_stack in wanted)
             continue
-        scope = Scope(manifest, target, lambda: HOLE)
+        scope = Scope(manifest, target)
         entries: list[Stack] = []
         for key in scope.stack_entries:
             try:
@@ -76,7 +78,7 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
         matches = _matches(wanted, entries)
         for number, candidate in enumerate(wanted):
             if entry := matches.get(number):
-                yield from _compare(candidate, entry, Values(_NamingResolver(scope, secrecy)), templates)
+                yield from _compare(candidate, entry, Values(_StandInResolver(scope, secrecy)), templates)
             else:
                 yield _absent(candidate, target, manifest)
         for entry in entries:
@@ -85,7 +87,7 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
 
 
 def _by_target(manifest: Manifest, stacks: Sequence[StackNeeds]) -> dict[Target, list[_Expected]]:
-    """Where the files name no region, the manifest's count."""
+    """The stacks that the files deploy in each target. Where they name no region, the manifest's regions count."""
     found: dict[Target, list[_Expected]] = {}
     for needs in stacks:
         for env in dict.fromkeys(target.env for target in needs.deployments):
@@ -99,7 +101,7 @@ def _by_target(manifest: Manifest, stacks: Sequence[StackNeeds]) -> dict[Target,
 
 
 def _matches(wanted: Sequence[_Expected], entries: Sequence[Stack]) -> dict[int, Stack]:
-    """Each stack's entry, by the stack's place in `wanted`. The likeliest pairs are made first."""
+    """Each stack's entry in the manifest, by its index in `wanted`. The likeliest pairs are made first."""
     pairs = []
     for number, wanted_stack in enumerate(wanted):
         deployment = wanted_stack.deployment
@@ -127,7 +129,7 @@ def _is_same_file(one: Path, other: Path) -> bool:
 
 
 def _record(consumer: str, target: Target) -> _Record:
-    return partial(Comparison, kind=ConsumerKind.STACK, consumer=consumer, env=target.env, region=target.region)
+    return partial(Comparison, kind="stack", consumer=consumer, env=target.env, region=target.region)
 
 
 def _stopped(record: _Record, outcome: Agreement, cause: BridgeError) -> Comparison:
@@ -173,12 +175,12 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
             Agreement.SAME
             if in_files == in_manifest
             else Agreement.UNKNOWN
-            if HOLE in in_manifest
+            if UNKNOWN_ACCOUNT in in_manifest
             else Agreement.DIFFERS
         )
         reason = "it depends on the account" if outcome is Agreement.UNKNOWN else None
         found = record(name=name, outcome=outcome, in_files=in_files, reason=reason, at=deployment.at)
-        return replace(found, in_manifest=in_manifest.replace(HOLE, "${account}"))
+        return replace(found, in_manifest=with_account_variable(in_manifest))
 
     if deployment.template is None:
         yield record(
@@ -201,9 +203,10 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
         yield texts(NAME, deployment.name, entry.name)
     yield from _compare_nested(expected, template, entry, partial(record, at=deployment.at))
     for name, parameter in template.parameters.items():
-        found = _compare_supplied(parameter, deployment, entry, bound.get(name), record)
+        choice = choose(parameter, entry, values.scope)
+        found = _compare_supplied(parameter, deployment, choice, bound.get(name), record)
         found = found or _compare_parameter(parameter, deployment, bound.get(name), record)
-        if found.outcome is Agreement.SAME and name not in entry.parameters and paths_above(values.scope, fold(name)):
+        if found.outcome is Agreement.SAME and choice.origin != "binding" and any(key.paths for key in choice.keys):
             found = replace(found, outcome=Agreement.UNKNOWN, reason="a parameter under an ssm_path may have its name")
         if _is_hidden(parameter, deployment, bound.get(name)):
             what = "NoEcho" if name in deployment.no_echo else "hidden"
@@ -223,12 +226,11 @@ def _is_hidden(parameter: Parameter, deployment: FoundDeployment, bound: Paramet
 
 def _compare_nested(expected: _Expected, template: Template, entry: Stack, record: _Record) -> Iterator[Comparison]:
     sources, templates = expected.deployment.nested, expected.stack.templates
-    # The manifest may name a child by its own logical id alone.
-    keys = {ids: ids if ids in entry.nested else ids.rpartition("/")[2] for ids in sources}
+    keys = {ids: nested_key(entry, tuple(ids.split("/"))) for ids in sources}
     keys |= {ids: ids for ids in entry.nested if ids not in keys.values()}
     for ids, key in keys.items():
         row = partial(record, name=f"(nested {ids})")
-        if key not in entry.nested:
+        if key is None:
             yield row(outcome=Agreement.UNKNOWN, reason="the manifest leaves this child in S3")
             continue
         path = entry.nested[key].path
@@ -243,17 +245,21 @@ def _compare_nested(expected: _Expected, template: Template, entry: Stack, recor
 
 
 def _compare_supplied(
-    parameter: Parameter, deployment: FoundDeployment, entry: Stack, bound: ParameterInput | None, record: _Record
+    parameter: Parameter,
+    deployment: FoundDeployment,
+    choice: ParameterChoice,
+    bound: ParameterInput | None,
+    record: _Record,
 ) -> Comparison | None:
-    """None unless one side leaves the value to the deploy tool."""
+    """Compare a parameter that one side leaves to the deploy tool. For any other, return None."""
     given = deployment.given.get(parameter.name)
     record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
+    is_supplied = choice.origin == "supplied"
     if not (given and given.keeps_previous):
-        is_supplied = entry.is_supplied(parameter.name)
         return (
             record(outcome=Agreement.UNKNOWN, reason="the manifest leaves it to the pipeline") if is_supplied else None
         )
-    if entry.is_supplied(parameter.name):
+    if is_supplied:
         return record(outcome=Agreement.SAME)
     if bound is None or bound.field == "default":
         reason = "the files keep its previous value, and the manifest does not list it under `supplied`"
@@ -280,12 +286,12 @@ def _compare_parameter(
     if bound is None:
         return record(outcome=Agreement.DIFFERS, in_files=_shown(before), reason="the manifest gives it no value")
     after = _source_of(parameter, bound)
-    record = partial(record, in_files=_shown(before), in_manifest=_shown(after).replace(HOLE, "${account}"))
+    record = partial(record, in_files=_shown(before), in_manifest=with_account_variable(_shown(after)))
     if before.kind == after.kind == LITERAL and items_read(parameter, before.name) == items_read(parameter, after.name):
         return record(outcome=Agreement.SAME)
     if before == after:
         return record(outcome=Agreement.SAME)
-    if HOLE in _shown(after):
+    if UNKNOWN_ACCOUNT in _shown(after):
         return record(outcome=Agreement.UNKNOWN, reason="it depends on the account")
     if before.kind == LITERAL and bound.is_secret and _is_hidden(parameter, deployment, None):
         return record(outcome=Agreement.UNKNOWN, reason="the manifest reads it from a secret")

@@ -76,7 +76,7 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
     if adoption.shared:
         yield Heading("Read by both tools (where drift comes from)")
         rows = [
-            (shared.key, shared.source, ", ".join(f"{reader} ({reader.at})" for reader in shared.readers))
+            (shared.key, shared.source, ", ".join(f"{reader.consumer} ({reader.at})" for reader in shared.readers))
             for shared in adoption.shared
         ]
         yield Table(("key", "source", "read by"), rows)
@@ -151,7 +151,8 @@ def _data(adoption: InitReport) -> dict[str, object]:
                 "key": shared.key,
                 "source": shared.source,
                 "readers": [
-                    {"kind": reader.kind.value, "name": reader.name, **location(reader.at)} for reader in shared.readers
+                    {"kind": reader.consumer.kind, "name": reader.consumer.key, **location(reader.at)}
+                    for reader in shared.readers
                 ],
             }
             for shared in adoption.shared
@@ -249,16 +250,16 @@ def _not_compared(comparisons: Sequence[Comparison]) -> Iterator[Part]:
         yield Table(("at", "of", "target", "name", "why"), [(*_subject(row), row.reason or "") for row in found])
 
 
-def _subject(each: Comparison) -> tuple[str, ...]:
-    target = "/".join(filter(None, (each.env, each.region))) or "all"
-    return str(each.at or ""), f"{each.kind.value} {each.consumer}", target, each.name
+def _subject(row: Comparison) -> tuple[str, ...]:
+    target = "/".join(filter(None, (row.env, row.region))) or "all"
+    return str(row.at or ""), f"{row.kind} {row.consumer}", target, row.name
 
 
 def _comparisons_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
     counts = Counter(row.outcome for row in comparisons)
     rows = [
         {
-            "kind": row.kind.value,
+            "kind": row.kind,
             "consumer": row.consumer,
             "env": row.env,
             "region": row.region,
