@@ -1,17 +1,19 @@
 """What differs between two locks, and who it affects."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bridge.estate.consumers import Consumer
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Decodable
 from bridge.model.address import Address, Entry
-from bridge.model.problems import BridgeError
+from bridge.model.problems import BridgeError, Problem
+from bridge.model.reads import Consumer
+from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.value import text_and_items
+from bridge.sources.protocol import Failure
 from bridge.userdata.credential_lines import masked_diff, masked_lines
 from bridge.userdata.decode import decode
 from bridge.userdata.unified_diff import line_diff
@@ -48,7 +50,7 @@ def compare(
     Unless `is_checked`, AWS was not asked what has become secret. A value that leaves a script is then not shown,
     unless it is among those known to be `plain`.
     """
-    withdrawn = {} if is_checked else {at: each for at, each in _withdrawn(before, after).items() if at not in plain}
+    withdrawn = {} if is_checked else {at: texts for at, texts in _withdrawn(before, after).items() if at not in plain}
     old_keys, new_keys = keys_by_address(before), keys_by_address(after)
 
     def change(action: Action, source: Address, address: Address, keys: tuple[str, ...]) -> LockChange:
@@ -91,7 +93,7 @@ def compare(
             changes.append(change("added", address, address, new_keys.get(address, ())))
         elif old and not new and address not in covered:
             changes.append(change("removed", address, address, old_keys.get(address, ())))
-    return sorted(changes, key=lambda each: (not each.keys, each.keys, each.address))
+    return sorted(changes, key=lambda change: (not change.keys, change.keys, change.address))
 
 
 def _withdrawn(before: Lock, after: Lock) -> dict[Address, dict[str, str]]:
@@ -116,14 +118,14 @@ def _spellings(entry: Entry) -> set[str]:
     texts = {text or "", entry.value if isinstance(entry.value, str) else "", *(items or ())}
     with suppress(BridgeError):
         texts.add(decode(text or "").text)
-    return {each.replace("\r\n", end).strip() for each in texts for end in ("\r\n", "\n")} - {""}
+    return {text.replace("\r\n", end).strip() for text in texts for end in ("\r\n", "\n")} - {""}
 
 
 def _masked(script: Entry, withdrawn: Mapping[Address, Mapping[str, str]]) -> Entry | None:
     """The script with placeholders for these values; None if it holds none."""
     original = text = _script(script)
-    keys = {value: key for each in withdrawn.values() for value, key in each.items()}
-    for value in sorted(keys, key=lambda each: (-len(each), each)):
+    keys = {value: key for texts in withdrawn.values() for value, key in texts.items()}
+    for value in sorted(keys, key=lambda text: (-len(text), text)):
         text = text.replace(value, f"{{{{ bridge.{keys[value]} }}}}")
     return None if text == original else replace(script, value=text)
 
@@ -168,3 +170,45 @@ def diff_of(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[
             before, after = decode(before).text, decode(after).text
     is_text = is_encoded or "\n" in before + after
     return masked_diff(line_diff(before, after), before, after) if is_text else ()
+
+
+def with_pin_values(changes: Sequence[LockChange], secrets: SecretTracker) -> tuple[list[LockChange], list[Problem]]:
+    """The changes with old and new text, and a warning for each text that cannot be had."""
+    lacking = [
+        change
+        for change in changes
+        if change.address.is_parameter and change.old_address is None and not change.is_secret
+        if any(entry and entry.version and entry.value is None for entry in (change.old, change.new))
+    ]
+    # The old text of what is a SecureString now is a secret too, so that is asked first.
+    addresses = {change.address.changed(label=None, version=None) for change in lacking}
+    now = secrets.fetch(addresses) if addresses else {}
+    is_plain = {
+        address for address, entry in now.items() if isinstance(entry, Entry) and not secrets.is_secret(address)
+    }
+    shown = [change for change in lacking if change.address.changed(label=None, version=None) in is_plain]
+    exact = {_exact(change, entry) for change in shown for entry in (change.old, change.new) if entry and entry.version}
+    found, warnings = secrets.fetch(exact) if exact else {}, []
+
+    def with_text(change: LockChange, entry: Entry | None) -> Entry | None:
+        if entry is None or entry.version is None or entry.value is not None:
+            return entry
+        answer = found[_exact(change, entry)]
+        if isinstance(answer, Failure) or answer.modified != entry.modified:
+            warnings.append(
+                Problem(message=f"the text of version {entry.version} of {change.address.name} cannot be read")
+            )
+            return entry
+        return replace(entry, value=answer.value)
+
+    def with_texts(change: LockChange) -> LockChange:
+        old, new = with_text(change, change.old), with_text(change, change.new)
+        if any(entry and secrets.is_credential(change.address, entry) for entry in (old, new)):
+            return replace(change, is_secret=True)
+        return replace(change, old=old, new=new, diff=diff_of(old, new, is_encoded=False))
+
+    return [with_texts(change) if change in shown else change for change in changes], warnings
+
+
+def _exact(change: LockChange, entry: Entry) -> Address:
+    return change.address.at_version(entry.version or "")

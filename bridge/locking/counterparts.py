@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from bridge.lock import Lock
-from bridge.locking.request import Outcomes, combined
+from bridge.locking.reading import Outcomes, combined
 from bridge.manifest.scope import entry_of
-from bridge.model.address import Address, fold
+from bridge.manifest.specs import AmiSpec, LambdaLayerSpec
+from bridge.model.address import Address, Entry, fold
 from bridge.model.dynamic_references import HOLE
 
 _Place = tuple[object, ...]
@@ -57,3 +59,22 @@ def _each_place(outcomes: Outcomes) -> Iterator[tuple[_Place, Address]]:
                 yield (*stack, pin.path, pin.destination, in_any_env), pin.address
             for value in built.startup_values:
                 yield (*stack, value.path, value.task, value.at), value.address
+
+
+class TargetEntry(NamedTuple):
+    address: Address
+    entry: Entry
+    region: str  # the target's
+
+
+def have_one_source(one: TargetEntry, other: TargetEntry) -> bool:
+    """One name in two accounts or regions is two sources, whose version numbers have nothing in common."""
+    kind = one.address.kind
+    if kind != other.address.kind:
+        return False
+    if kind == AmiSpec.kind:  # an image has one id in its region, in every account that can see it
+        return (one.address.get("region") or one.region) == (other.address.get("region") or other.region)
+    if not (one.entry.arn and other.entry.arn):
+        return False
+    is_layer = kind == LambdaLayerSpec.kind
+    return len({arn.rpartition(":")[0] if is_layer else arn for arn in (one.entry.arn, other.entry.arn)}) == 1

@@ -37,7 +37,7 @@ def check_first_lock(session: Session, target: Target, stored: Lock | None, made
         if not others:
             return
         ours = {place: found.intersection(its) for place, its in read(session, target, made.account).items()}
-        others = [each for each in others if not _tells_apart(target.env, ours, read(session, each, made.account))]
+        others = [other for other in others if not _tells_apart(target.env, ours, read(session, other, made.account))]
     shared = ((other, _shared(ours, _read(session, other, made.account))) for other in others)
     twin, example = next(((names.entry(other.env), min(its)) for other, its in shared if its), (None, None))
     if example is None or _is_locked_in_another_region(session, target, made.account):
@@ -61,7 +61,7 @@ def _tells_apart(env: str, ours: _Sources, theirs: _Sources) -> bool:
     all_ours, all_theirs = _all(ours), _all(theirs)
     return any(
         not _overlaps(source, all_theirs)
-        and (word.search(source.name) or any(not _overlaps(each, all_ours) for each in theirs.get(place, ())))
+        and (word.search(source.name) or any(not _overlaps(address, all_ours) for address in theirs.get(place, ())))
         for place, sources in ours.items()
         for source in sources
     )
@@ -69,11 +69,11 @@ def _tells_apart(env: str, ours: _Sources, theirs: _Sources) -> bool:
 
 def _shared(ours: _Sources, theirs: _Sources) -> list[Address]:
     all_theirs = _all(theirs)
-    return [each for each in _all(ours) if _overlaps(each, all_theirs)]
+    return [address for address in _all(ours) if _overlaps(address, all_theirs)]
 
 
 def _all(sources: _Sources) -> set[Address]:
-    return {each for its in sources.values() for each in its}
+    return {address for its in sources.values() for address in its}
 
 
 def _overlaps(one: Address, others: Collection[Address]) -> bool:
@@ -105,9 +105,9 @@ def _found(lock: Lock) -> set[Address]:
 def _sources(addresses: Collection[Address]) -> set[Address]:
     """Without what only chooses a version, as a label does."""
     return {
-        Address.of(each.kind, each.name, region=each.get("region"))
-        for each in addresses
-        if _depends_on_credentials(each)
+        Address.of(address.kind, address.name, region=address.get("region"))
+        for address in addresses
+        if _depends_on_credentials(address)
     }
 
 
@@ -123,7 +123,7 @@ def _depends_on_credentials(address: Address) -> bool:
 
 def _keyed(session: Session, target: Target, account: str) -> _Sources:
     def addresses() -> _Sources:
-        scope = Scope(session.manifest, target, lambda: account)
+        scope = Scope(session.manifest, target, account)
         return {key: _sources([address]) for key, address in scope.addresses().items()}
 
     return session.aws.once(("sources of keys", target, account), addresses)
@@ -133,9 +133,11 @@ def _read(session: Session, target: Target, account: str) -> _Sources:
     """What the target's keys and templates ask for before they know any value. It takes no call."""
 
     def addresses() -> set[Address]:
-        scope = Scope(session.manifest, target, lambda: account)
+        scope = Scope(session.manifest, target, account)
         recorder = _Recorder(session, scope)
-        jobs = {each: partial(read_consumer, session, each, overrides={}) for each in EVERY_CONSUMER.jobs(scope)}
+        jobs = {
+            consumer: partial(read_consumer, session, consumer, overrides={}) for consumer in EVERY_CONSUMER.jobs(scope)
+        }
         run_in_rounds(recorder, jobs)
         return _sources(recorder.asked)
 

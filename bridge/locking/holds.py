@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from bridge.lock import Lock
 from bridge.locking.moves import Moves, has_other_version
-from bridge.locking.request import LockRequest, Outcomes, combined, where_read
+from bridge.locking.reading import Outcomes, built_stacks, combined, where_read
+from bridge.locking.request import LockRequest
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem, raise_any
 from bridge.resolve.resolver import Resolver
@@ -50,16 +51,18 @@ class Holds:
         before, request = self._before, self._request
         unused = before.held - self._used.keys() if is_whole else set[Address]()
         switched = {after.keys[key]: old for key, old in before.switched(after.keys).items() if old in before.held}
-        respelled = {new: old for new, old in self._respelled(after, unused) if new not in switched}
+        renamed = {new: old for new, old in self._renamed(after, unused) if new not in switched}
         # Each entry that has a hold, or takes one over, with the entry that had it.
-        inherited = {address: address for address in before.held & after.entries.keys()} | respelled | switched
+        inherited = {address: address for address in before.held & after.entries.keys()} | renamed | switched
         named = set(filter(self._is_named, self._used))
-        raise_any(self._bypassed(after, {new: old for new, old in respelled.items() if new not in named}))
+        raise_any(self._bypassed(after, {new: old for new, old in renamed.items() if new not in named}))
         raise_any(self._unpinned(after, {new: old for new, old in inherited.items() if new not in named}, unused))
-        held = inherited.keys() - named | {each for each in named if self._is_held_anew(each, after.entries[each])}
-        ended = {*switched.values(), *respelled.values(), *filter(self.is_released, unused)}
+        held = inherited.keys() - named | {
+            address for address in named if self._is_held_anew(address, after.entries[address])
+        }
+        ended = {*switched.values(), *renamed.values(), *filter(self.is_released, unused)}
         kept = set() if request.prune else unused - ended - after.entries.keys()
-        entries = {**{each: _as_unused(each, before.entries[each]) for each in kept}, **after.entries}
+        entries = {**{address: _as_unused(address, before.entries[address]) for address in kept}, **after.entries}
         return replace(after, entries=entries, held=frozenset(held | kept))
 
     def is_released(self, unused: Address) -> bool:
@@ -78,16 +81,16 @@ class Holds:
         is_locked = self._resolver.scope.environment.spec.locked
         return request.hold or (is_locked and self._moves.is_rolled_back(address, new))
 
-    def _respelled(self, after: Lock, unused: Collection[Address]) -> Iterator[tuple[Address, Address]]:
+    def _renamed(self, after: Lock, unused: Collection[Address]) -> Iterator[tuple[Address, Address]]:
         """Each new entry that reads a held source under another name, such as its ARN, and the held entry."""
         for new in sorted(after.entries.keys() - self._before.entries.keys()):
             for old in sorted(self._before.held) if after.entries[new].arn and not new.get("version") else ():
-                is_alike = all(new.get(each) == old.get(each) for each in ("label", "stage", "version"))
+                is_alike = all(new.get(selector) == old.get(selector) for selector in ("label", "stage", "version"))
                 if after.entries[new].arn == self._before.entries[old].arn and (is_alike or old in unused):
                     yield new, old
 
-    def _bypassed(self, after: Lock, respelled: dict[Address, Address]) -> Iterator[Problem]:
-        for new, old in respelled.items():
+    def _bypassed(self, after: Lock, renamed: dict[Address, Address]) -> Iterator[Problem]:
+        for new, old in renamed.items():
             if has_other_version(new, held := self._before.entries[old], after.entries[new]):
                 command = self._update(new)
                 fix = f"to keep the hold, run `{command} --to {held.version} --hold`; to end it, run `{command}`"
@@ -99,7 +102,7 @@ class Holds:
             if after.entries[address].type == "Secret" and not after.entries[address].version:
                 fix = f"give its key `pin: true`; or to end the hold, run `{self._update(address)}`"
                 yield self._problem(address, "is held, and would no longer be pinned", fix)
-        for built in (outcome.result for outcome in self._outcomes.values() if outcome.result):
+        for built in built_stacks(self._outcomes):
             for skipped in built.skipped if not self._request.prune else ():
                 if skipped.floats and (source := skipped.address) and source in unused and not self._is_named(source):
                     yield Problem(
@@ -124,10 +127,12 @@ def _as_unused(address: Address, entry: Entry) -> Entry:
 
 def check_new_holds(resolver: Resolver, before: Lock, after: Lock, outcomes: Outcomes) -> Iterator[Problem]:
     """An ECS task reads the latest version when it starts. That is an error where nothing else reads the source."""
-    stacks = [outcome.result for outcome in outcomes.values() if outcome.result]
+    stacks = built_stacks(outcomes)
     tasks = {value.address: value for built in stacks for value in built.startup_values}
     others = {pin.address for built in stacks for pin in built.pins}
-    others.update(address for each, outcome in outcomes.items() if each for address in outcome.usage.keys.values())
+    others.update(
+        address for consumer, outcome in outcomes.items() if consumer for address in outcome.usage.keys.values()
+    )
     unreached = {
         address: Problem(
             at=tasks[address].at,

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from bridge.lock import Lock
+from bridge.locking.counterparts import TargetEntry, have_one_source
 from bridge.locking.moves import Moves, age, has_other_version
-from bridge.locking.same_source import TargetEntry, is_same_source
 from bridge.manifest import Target
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import spec_of
@@ -78,7 +78,7 @@ class VersionMatcher:
 
     def _is_same_source(self, address: Address, now: Entry, other: Address) -> bool:
         theirs = TargetEntry(other, self._other.lock.entries[other], self._other.lock.region)
-        return is_same_source(TargetEntry(address, now, self._lock.region), theirs)
+        return have_one_source(TargetEntry(address, now, self._lock.region), theirs)
 
     def _cannot_compare(self, address: Address, now: Entry, other: Address) -> str | None:
         theirs = self._other.lock.entries[other]
@@ -146,7 +146,9 @@ class VersionMatcher:
 
     def _doubts(self, own: Mapping[Address, tuple[Entry, Address]]) -> dict[Address, str]:
         """Why two parameters are not known to carry one stream of values, as they do if they now hold the same."""
-        theirs = {each: other.changed(version=None, label=each.get("label")) for each, (_, other) in own.items()}
+        theirs = {
+            address: other.changed(version=None, label=address.get("label")) for address, (_, other) in own.items()
+        }
         read = self._other.source.fetch(set(theirs.values())) if theirs else {}
         doubts = {}
         for address, (ours, _) in own.items():
@@ -179,7 +181,9 @@ class VersionMatcher:
         """The lock has no value for a template's pin, so that is read from the other environment's account."""
         locked = self._other.lock.entries
         exact = {a: a.at_version(locked[a].version or "") for a in pairs.values() if locked[a].value is None}
-        read = self._other.source.fetch([each for each in exact.values() if each.is_parameter]) if exact else {}
+        read = (
+            self._other.source.fetch([address for address in exact.values() if address.is_parameter]) if exact else {}
+        )
         texts = {}
         for address, other in pairs.items():
             answer = read.get(exact[other]) if other in exact else locked[other]
@@ -202,7 +206,13 @@ class VersionMatcher:
         known = self._other.lock.entries
         # A new path has no list to keep, so all its parameters join it, and each has to be promoted.
         is_open = self._moves.is_asked_for if locked else lambda child: child not in self._lock.entries
-        self.match({child: {each} & known.keys() if each else () for child, each in new.items() if is_open(child)})
+        self.match(
+            {
+                child: {counterpart} & known.keys() if counterpart else ()
+                for child, counterpart in new.items()
+                if is_open(child)
+            }
+        )
         kept = {name for name in before if name in names or name.removeprefix(path.name) in theirs}
         joined = {child.name for child in new if child in self.entries or not locked}
         self.entries[path] = replace(now, value=tuple(sorted(kept | joined)))

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from bridge.lock import Lock, Previous, Version
-from bridge.locking.request import LockRequest
-from bridge.locking.update_patterns import UpdatePatterns
+from bridge.locking.request import LockRequest, UpdatePatterns
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
 from bridge.resolve.updating import PREVIOUS

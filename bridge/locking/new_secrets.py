@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from bridge.lock import Lock
+from bridge.locking.request import LockRequest
 from bridge.model.address import ABSENT, Address, Entry
 from bridge.model.problems import Position, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.updating import UpdatingResolver
+from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer, Failure
 
 
@@ -76,3 +78,21 @@ def scrubbed_key_warnings(resolver: Resolver, after: Lock, scrubbed: Collection[
         and (entry := after.entries.get(address))
         and not (entry.withheld or entry.value is not None or entry.is_secret or resolver.secrecy.covers(address))
     ]
+
+
+def used_a_new_secret(secrets: SecretTracker, request: LockRequest, current: Lock, usage: Usage) -> bool:
+    """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
+    used = {address: usage.entries[address] for address in usage.valued}
+    plain = [address for address, entry in used.items() if entry.value is not None]
+    if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
+        changed = {
+            address for address in (*current.entries, *used) if current.entries.get(address) != used.get(address)
+        }
+        script_changes = any(address.is_user_data and address in current.entries for address in changed)
+        if request.update or script_changes:
+            secrets.read_lock()
+        texts = (*plain, *(address for address, entry in current.entries.items() if entry.value is not None))
+        secrets.read(address for address in texts if address in changed and not address.is_path)
+        if script_changes and secrets.unverified_user_data():
+            secrets.read_earlier_versions()
+    return any(map(secrets.is_secret, plain))

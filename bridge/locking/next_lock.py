@@ -1,35 +1,33 @@
 """Work out a target's next lock."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bridge.estate.consumers import Consumer, consumers
-from bridge.lock import FORMAT, Lock
-from bridge.locking.changes import LockChange, compare
+from bridge.estate.consumers import consumers
+from bridge.lock import Lock
+from bridge.locking.changes import LockChange, compare, with_pin_values
+from bridge.locking.entries import NextEntries
 from bridge.locking.first_lock import check_first_lock
 from bridge.locking.holds import Holds, check_new_holds
-from bridge.locking.lock_warnings import change_warnings, kept_warnings
 from bridge.locking.moves import Moves
 from bridge.locking.new_secrets import (
     WithholdingResolver,
     exposed_text_warnings,
     plaintext_left_errors,
     scrubbed_key_warnings,
+    used_a_new_secret,
 )
-from bridge.locking.override_marks import only_with_overrides, possibly_from_overrides
-from bridge.locking.pin_values import with_pin_values
+from bridge.locking.override_marks import only_with_overrides, stored_marks
 from bridge.locking.promotion import check_new_entries, not_promoted, promotion
-from bridge.locking.request import LockRequest, Outcomes, combined, job_of
-from bridge.locking.switched_sources import changed_by_switch
+from bridge.locking.reading import Outcomes, built_stacks, combined, read_consumers
+from bridge.locking.request import LockRequest
 from bridge.manifest import Target
-from bridge.manifest.key_names import child_key
 from bridge.manifest.scope import Scope
-from bridge.model.address import Address, Entry, fold
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Problem
-from bridge.resolve import run_in_rounds
-from bridge.resolve.resolver import Resolver, Unresolved
+from bridge.model.reads import Consumer
+from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.resolve.values import Usage
 from bridge.run.building import warnings_of
 from bridge.run.relied_defaults import check_relied_defaults
 from bridge.run.session import Session
@@ -50,178 +48,129 @@ class NextLock:
 
     @property
     def changes_a_file(self) -> bool:
-        return self.differs or any(each.differs for each in self.snapshots)
+        return self.differs or any(snapshot.differs for snapshot in self.snapshots)
 
 
 def next_lock(request: LockRequest, session: Session, target: Target) -> NextLock:
-    stored = session.lock(target)
-    source = session.accounts.source(target, stored, for_lock=True)
-    current = stored or Lock(account=source.account(), region=target.region)
-    scope = Scope(session.manifest, target, lambda: current.account)
-    moves = Moves(scope, request, current)
-    secrets = SecretTracker(scope, session.secrecy, current, source)
-    known_without_aws = secrets.in_lock()
-    fixes = session.fixes(scope)
-    promoted = promotion(session, request, scope, current, secrets, moves)
-    # The lock is not scrubbed yet, so that unchanged user data keeps its bytes. The resolver withholds what is secret.
-    resolver = WithholdingResolver(
-        scope,
-        session.secrecy,
-        secrets,
-        current,
-        fixes,
-        moves=moves,
-        to_version=request.to_version,
-        promoted=moves.promoted,
-    )
-    chosen = request.chosen.jobs(scope)
-    jobs = {consumer: job_of(session, request, consumer) for consumer in chosen}
-    outcomes = run_in_rounds(resolver, jobs)
-    secrets.add_credentials(each.usage for each in outcomes.values())
-    if _used_a_secret(secrets, request, current, combined(outcomes)):
-        outcomes = run_in_rounds(resolver, jobs)
-    usage = combined(outcomes)
-    scrubbed = secrets.to_scrub()
-    before = current.scrubbed(scrubbed.__contains__)
-    is_whole = request.chosen.is_all and (request.prune or not request.overrides) and not usage.problems
-    unexplained = set() if request.prune else possibly_from_overrides(session, scope, current, usage)
-    marked = set() if request.prune else unexplained | current.by_override & current.entries.keys()
-    for_overrides = {address: before.entries[address] for address in marked}
-    # A consumer that is not being read may need a value of which the others need only the version.
-    entries, keys = _entries(usage, keep_values=for_overrides if is_whole else before.entries), usage.keys
-    new_sources = {keys[key] for key in before.switched(keys)}
-    switched = changed_by_switch(resolver, secrets.is_secret, before, entries, keys)
-    switched = {
-        key: problem
-        for key, problem in switched.items()
-        if not moves.accepts_switch(before.switched(keys)[key], keys[key])
-    }
-    faults = usage.problems | {problem: keys.pop(key) for key, problem in switched.items()}
-    holds = Holds(request, resolver, moves, before, outcomes)
-    # `update KEY` is not held up by a fault in some other value.
-    if fatal := [
-        each for each, address in faults.items() if not request.patterns or not address or moves.is_asked_for(address)
-    ] or list(holds.lost_versions(source)):
-        raise BridgeError(*fatal, *plaintext_left_errors(resolver, secrets.in_lock() - known_without_aws))
-    if secrets.has_called_aws or not request.is_check:
-        built = {each.key: outcome.result for each, outcome in outcomes.items() if each and outcome.result}
-        check_relied_defaults(session, scope, built, current)
-    released = filter(holds.is_released, before.held) if is_whole else ()
-    matched = {pattern for address in (*entries, *released) for pattern in moves.patterns.matched_by(address)}
-    _add_path_parameters(resolver, before, entries, keys)
-    if promoted:
-        new = {each: entry for each, entry in entries.items() if each not in before.entries and each not in new_sources}
-        check_new_entries(promoted, resolver, outcomes, new)
-    unread = marked - entries.keys()
-    stranded = _stranded(before, outcomes) - marked - entries.keys() if is_whole and not request.prune else set()
-    entries = {address: before.entries[address] for address in stranded} | for_overrides | entries
-    if switched or not is_whole:
-        entries, keys = {**before.entries, **entries}, _merged_keys(before.keys, keys)
-    after = secrets.scrub(replace(before, format=FORMAT, entries=entries, keys=keys))
-    marked |= only_with_overrides(session, scope, after, outcomes, secrets) if request.overrides else set()
-    after = replace(after, by_override=frozenset(marked))
-    check_first_lock(session, target, stored, after)
-    after = secrets.scrub(holds.applied(after, is_whole=is_whole and not switched))
-    after = moves.with_previous(after, in_templates={a for o in outcomes.values() if o.result for a in o.usage.valued})
-    warnings = [*faults, *warnings_of(outcomes.values())]
-    warnings += [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
-    if others := [consumer for consumer in consumers(scope) if consumer not in chosen and after != before]:
-        offline = session.frozen_resolver(target, after)
-        outcomes = {**outcomes, **run_in_rounds(offline, {each: job_of(session, request, each) for each in others})}
-        secrets.add_credentials(outcomes[each].usage for each in others)
-        after = secrets.scrub(after)
-    hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *entries)))
-    changes = compare(scope, before, after, users=_users(scope, outcomes), hidden=hidden, is_checked=request.update)
-    warnings += change_warnings(resolver, changes, [each for each in others if outcomes[each].usage.problems])
-    warnings += check_new_holds(resolver, before, after, outcomes)
-    if request.shows_values:
-        changes, unread_texts = with_pin_values(changes, secrets)
-        warnings += unread_texts
-    if is_whole:
-        not_moved = filter(moves.is_asked_for, unread - unexplained)
-        warnings += kept_warnings(
-            resolver, after, not_moved=not_moved, unexplained=unread & unexplained, stranded=stranded
+    return _LockRun(request, session, target).result()
+
+
+class _LockRun:
+    """One `lock` or `update` of one target: read its consumers, choose the entries, then report the changes."""
+
+    def __init__(self, request: LockRequest, session: Session, target: Target) -> None:
+        self._request, self._session, self._target = request, session, target
+        self._stored = session.lock(target)
+        self._source = session.accounts.source(target, self._stored, for_lock=True)
+        self._current = current = self._stored or Lock(account=self._source.account(), region=target.region)
+        self._scope = scope = Scope(session.manifest, target, current.account)
+        self._moves = Moves(scope, request, current)
+        self._secrets = SecretTracker(scope, session.secrecy, current, self._source)
+        self._secret_without_aws = self._secrets.in_lock()
+        self._promotion = promotion(session, request, scope, current, self._secrets, self._moves)
+        # The lock is not scrubbed yet, so that unchanged user data keeps its bytes. The resolver withholds secrets.
+        self._resolver = WithholdingResolver(
+            scope,
+            session.secrecy,
+            self._secrets,
+            current,
+            session.fixes(scope),
+            moves=self._moves,
+            to_version=request.to_version,
+            promoted=self._moves.promoted,
         )
-    warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
-    warnings += exposed_text_warnings(resolver, after)
-    files = snapshots(session, target, after)
-    warnings += (each.warning for each in files if each.warning)
-    return NextLock(
-        target=target,
-        lock=after,
-        differs=_differs(stored, after),
-        changes=changes,
-        warnings=warnings,
-        matched=matched,
-        snapshots=files,
-        promoted_from=promoted.source if promoted else None,
-        not_promoted=not_promoted(promoted, after) if promoted else {},
-    )
 
-
-def _differs(stored: Lock | None, after: Lock) -> bool:
-    """The marks that format 1 lacks wait for the next write, so that an upgrade alone never fails `--check`."""
-    if stored and not stored.marks_every_override and stored.by_override <= after.by_override:
-        return replace(stored, by_override=after.by_override) != after
-    return stored != after
-
-
-def _stranded(before: Lock, outcomes: Outcomes) -> set[Address]:
-    """The pins that a stack with a problem may have failed to read. If dropped, they would come back at the latest."""
-    if not any(outcome.result and outcome.result.problems for outcome in outcomes.values()):
-        return set()
-    return before.entries.keys() - before.keys.values() - before.held
-
-
-def _used_a_secret(secrets: SecretTracker, request: LockRequest, current: Lock, usage: Usage) -> bool:
-    """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
-    used = {address: usage.entries[address] for address in usage.valued}
-    plain = [address for address, entry in used.items() if entry.value is not None]
-    if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
-        changed = {
-            address for address in (*current.entries, *used) if current.entries.get(address) != used.get(address)
+    def result(self) -> NextLock:
+        request, resolver, secrets = self._request, self._resolver, self._secrets
+        outcomes = self._read_chosen_consumers()
+        usage, scrubbed = combined(outcomes), secrets.to_scrub()
+        before = self._current.scrubbed(scrubbed.__contains__)
+        marked = set() if request.prune else stored_marks(self._session, self._scope, self._current, usage)
+        entries = NextEntries(request, before, usage, marked)
+        faults = usage.problems | entries.refuse_switches(resolver, secrets.is_secret, self._moves)
+        holds = Holds(request, resolver, self._moves, before, outcomes)
+        self._stop_at_faults(faults, holds, outcomes)
+        released = filter(holds.is_released, before.held) if entries.is_whole else ()
+        matched = {
+            pattern for address in (*entries.used, *released) for pattern in self._moves.patterns.matched_by(address)
         }
-        script_changes = any(address.is_user_data and address in current.entries for address in changed)
-        if request.update or script_changes:
-            secrets.read_lock()
-        texts = (*plain, *(address for address, entry in current.entries.items() if entry.value is not None))
-        secrets.read(address for address in texts if address in changed and not address.is_path)
-        if script_changes and secrets.unverified_user_data():
-            secrets.read_earlier_versions()
-    return any(map(secrets.is_secret, plain))
+        entries.add_path_parameters(resolver)
+        if self._promotion:
+            check_new_entries(self._promotion, resolver, outcomes, entries.new())
+        after = self._marked_and_held(entries, holds, outcomes)
+        warnings = [*faults, *warnings_of(outcomes.values())]
+        warnings += (problem for built in built_stacks(outcomes) for problem in built.problems)
 
+        # The consumers that were not chosen may be affected too, and may know of a credential.
+        others = self._read_other_consumers(after, outcomes) if after != before else {}
+        after = secrets.scrub(after) if others else after
+        hidden = scrubbed | set(filter(secrets.is_secret, (*before.entries, *after.entries)))
+        everyone = {**outcomes, **others}
+        users = _users(self._scope, everyone)
+        changes = compare(self._scope, before, after, users=users, hidden=hidden, is_checked=request.update)
+        warnings += _change_warnings(resolver, changes, others)
+        warnings += check_new_holds(resolver, before, after, everyone)
+        if request.shows_values:
+            changes, unread_texts = with_pin_values(changes, secrets)
+            warnings += unread_texts
+        warnings += entries.kept_warnings(resolver, self._moves, outcomes, after)
+        warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
+        warnings += exposed_text_warnings(resolver, after)
+        files = snapshots(self._session, self._target, after)
+        warnings += (snapshot.warning for snapshot in files if snapshot.warning)
+        return NextLock(
+            target=self._target,
+            lock=after,
+            differs=after != self._stored,
+            changes=changes,
+            warnings=warnings,
+            matched=matched,
+            snapshots=files,
+            promoted_from=self._promotion.source if self._promotion else None,
+            not_promoted=not_promoted(self._promotion, after) if self._promotion else {},
+        )
 
-def _entries(usage: Usage, *, keep_values: Mapping[Address, Entry]) -> dict[Address, Entry]:
-    """The used entries. One that only pins loses its value, unless `keep_values` has a value for it."""
-    valued = usage.valued | {address for address, entry in keep_values.items() if entry.value is not None}
-    withheld = {address for address, entry in keep_values.items() if entry.withheld}
-    return {
-        address: entry if address in valued else replace(entry, value=None, withheld=address in withheld)
-        for address, entry in usage.entries.items()
-    }
+    def _read_chosen_consumers(self) -> Outcomes:
+        """They are read again if one got a text that turns out to be secret now."""
+        chosen, overrides = self._request.chosen.jobs(self._scope), self._request.overrides
+        outcomes = read_consumers(self._session, self._resolver, chosen, overrides)
+        self._secrets.add_credentials(outcome.usage for outcome in outcomes.values())
+        if used_a_new_secret(self._secrets, self._request, self._current, combined(outcomes)):
+            return read_consumers(self._session, self._resolver, chosen, overrides)
+        return outcomes
 
+    def _read_other_consumers(self, after: Lock, chosen: Outcomes) -> Outcomes:
+        if not (others := [consumer for consumer in consumers(self._scope) if consumer not in chosen]):
+            return {}
+        resolver = self._session.frozen_resolver(self._target, after)
+        outcomes = read_consumers(self._session, resolver, others, self._request.overrides)
+        self._secrets.add_credentials(outcome.usage for outcome in outcomes.values())
+        return outcomes
 
-def _add_path_parameters(
-    resolver: Resolver, before: Lock, entries: dict[Address, Entry], keys: dict[str, Address]
-) -> None:
-    """A path is locked whole, even for one consumer, since all consumers share its listing."""
-    for path_key, path in [(key, address) for key, address in keys.items() if address.is_path]:
-        for name in entries[path].value or ():
-            key, address = child_key(path_key, path.name, name), path.child(name)
-            if key in keys or key in before.keys:
-                continue
-            try:
-                answer = before.entries.get(address) or resolver.answer(address, with_value=True)
-            except Unresolved:
-                continue
-            if isinstance(answer, Entry):
-                entries.setdefault(address, answer)
-                keys[key] = address
+    def _stop_at_faults(self, faults: Mapping[Problem, Address | None], holds: Holds, outcomes: Outcomes) -> None:
+        """`update KEY` is not held up by a fault in some other value."""
+        fatal = [
+            problem
+            for problem, address in faults.items()
+            if not self._request.patterns or not address or self._moves.is_asked_for(address)
+        ]
+        if fatal := fatal or list(holds.lost_versions(self._source)):
+            newly_secret = self._secrets.in_lock() - self._secret_without_aws
+            raise BridgeError(*fatal, *plaintext_left_errors(self._resolver, newly_secret))
+        if self._secrets.has_called_aws or not self._request.is_check:
+            built = {stack.key: outcome.result for stack, outcome in outcomes.items() if stack and outcome.result}
+            check_relied_defaults(self._session, self._scope, built, self._current)
 
-
-def _merged_keys(before: Mapping[str, Address], used: Mapping[str, Address]) -> dict[str, Address]:
-    respelled = set(map(fold, used))
-    return {**{key: address for key, address in before.items() if fold(key) not in respelled}, **used}
+    def _marked_and_held(self, entries: NextEntries, holds: Holds, outcomes: Outcomes) -> Lock:
+        """Each step that can learn of a credential, or bring an entry back, is followed by a scrub."""
+        after = self._secrets.scrub(entries.as_lock(outcomes))
+        if self._request.overrides:
+            marks = only_with_overrides(self._session, self._scope, after, outcomes, self._secrets)
+            after = replace(after, by_override=after.by_override | marks)
+        check_first_lock(self._session, self._target, self._stored, after)
+        after = self._secrets.scrub(holds.applied(after, is_whole=entries.drops_unused))
+        in_templates = {address for outcome in outcomes.values() if outcome.result for address in outcome.usage.valued}
+        return self._moves.with_previous(after, in_templates=in_templates)
 
 
 def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
@@ -231,3 +180,23 @@ def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
             for address in {*outcome.usage.entries, *filter(None, outcome.usage.problems.values())}:
                 users.setdefault(address, []).append(consumer)
     return users
+
+
+def _change_warnings(resolver: Resolver, changes: Sequence[LockChange], others: Outcomes) -> Iterator[Problem]:
+    """`others` are the consumers that were not chosen, read from the next lock."""
+    with_gaps = [consumer for consumer, outcome in others.items() if consumer and outcome.usage.problems]
+    target, flags = resolver.scope.target, resolver.fixes.target_flags
+    affected = {consumer for change in changes if change.old for consumer in change.affected}
+    for consumer in filter(affected.__contains__, with_gaps):
+        # A root gets the target's flags, since --root would refuse a --set.
+        own_flags = resolver.fixes.stack_flags(consumer.key) if consumer.kind == "stack" else flags
+        message = f"{consumer} uses a value that moved, and the lock of {target} lacks something that it needs"
+        yield Problem(message=message, fix=f"run `parambridge lock {own_flags}`")
+    for change in changes:
+        name, old, new = change.address.name, change.old, change.new
+        if change.action == "moved" and change.address.is_parameter and old and new and old.version == new.version:
+            yield Problem(
+                message=f"{name} was deleted and created again, and is at version {new.version} as before, "
+                "so a stack that pins it will see no change",
+                fix=f"write it once more, and run `parambridge update {name} {flags}`",
+            )

@@ -1,13 +1,10 @@
 """Which lock entries a stack reads only with `--set`. They are marked, and stay until `--prune`."""
 
-from collections.abc import Collection, Iterable
-
-from bridge.estate.consumers import Consumer, consumers
+from bridge.estate.consumers import consumers
 from bridge.lock import Lock
-from bridge.locking.request import LockRequest, Outcomes, job_of
+from bridge.locking.reading import Outcomes, read_consumers
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
-from bridge.resolve import run_in_rounds
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.values import Usage
 from bridge.run.session import Session
@@ -17,9 +14,10 @@ def only_with_overrides(
     session: Session, scope: Scope, lock: Lock, outcomes: Outcomes, secrets: SecretTracker
 ) -> set[Address]:
     """The entries that this run's stacks use, and would not use, or not by value, without its --set."""
-    usages = {each: outcome.usage for each, outcome in outcomes.items() if each and each.kind == "stack"}
-    plain = _without_overrides(session, scope, lock, usages)
-    secrets.add_credentials(each.usage for each in plain.values())  # --set hides that a key feeds a NoEcho parameter
+    usages = {stack: outcome.usage for stack, outcome in outcomes.items() if stack and stack.kind == "stack"}
+    plain = read_consumers(session, session.frozen_resolver(scope.target, lock), usages, {})
+    # --set hides that a key feeds a NoEcho parameter.
+    secrets.add_credentials(outcome.usage for outcome in plain.values())
     return {
         address
         for stack, usage in usages.items()
@@ -28,28 +26,22 @@ def only_with_overrides(
     }
 
 
-def possibly_from_overrides(session: Session, scope: Scope, lock: Lock, usage: Usage) -> set[Address]:
-    """The entries of a format 1 lock that nothing explains: no key, no mark, and no run without --set."""
-    if lock.marks_every_override:
-        return set()
-
-    def unread(addresses: Collection[Address], usages: Collection[Usage]) -> set[Address]:
-        return {
-            address
-            for address in addresses
-            if not any(_reads(each, address, with_value=lock.entries[address].value is not None) for each in usages)
-        }
-
-    if not (unexplained := unread(lock.entries.keys() - lock.keys.values() - lock.by_override, [usage])):
-        return unexplained
-    plain = _without_overrides(session, scope, lock, (each for each in consumers(scope) if each.kind == "stack"))
-    takes_overrides = any(outcome.result is None or outcome.result.declared for outcome in plain.values())
-    return unread(unexplained, [outcome.usage for outcome in plain.values()]) if takes_overrides else set()
+def stored_marks(session: Session, scope: Scope, lock: Lock, usage: Usage) -> set[Address]:
+    """Format 1 did not mark them all, so its upgrade marks each pin that neither this run nor a plain one reads."""
+    marked = set(lock.by_override & lock.entries.keys())
+    if lock.format > 1 or not (unread := _unread(lock, lock.entries.keys() - lock.keys.values(), [usage])):
+        return marked
+    stacks = (consumer for consumer in consumers(scope) if consumer.kind == "stack")
+    plain = read_consumers(session, session.frozen_resolver(scope.target, lock), stacks, {})
+    return marked | _unread(lock, unread, [outcome.usage for outcome in plain.values()])
 
 
-def _without_overrides(session: Session, scope: Scope, lock: Lock, stacks: Iterable[Consumer]) -> Outcomes:
-    resolver = session.frozen_resolver(scope.target, lock)
-    return run_in_rounds(resolver, {each: job_of(session, LockRequest(), each) for each in stacks})
+def _unread(lock: Lock, addresses: set[Address], usages: list[Usage]) -> set[Address]:
+    return {
+        address
+        for address in addresses
+        if not any(_reads(usage, address, with_value=lock.entries[address].value is not None) for usage in usages)
+    }
 
 
 def _reads(usage: Usage, address: Address, *, with_value: bool) -> bool:

@@ -8,12 +8,12 @@ from bridge.lock import Lock
 from bridge.locking.counterparts import counterparts
 from bridge.locking.matching_versions import OtherLock, VersionMatcher
 from bridge.locking.moves import Moves, has_other_version
-from bridge.locking.request import LockRequest, Outcomes, job_of, where_read
+from bridge.locking.reading import Outcomes, read_consumers, where_read
+from bridge.locking.request import LockRequest
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Position, Problem, error, raise_any, shown
-from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.updating import UpdatingResolver
 from bridge.run.session import Session
@@ -36,10 +36,10 @@ def promotion(
         return None
     other = _other_lock(session, request.from_env, scope.target)
     frozen = session.frozen_resolver(other.target, other.lock)
-    stacks = [each for each in consumers(frozen.scope) if each.kind == "stack"]
-    theirs = run_in_rounds(frozen, {each: job_of(session, request, each) for each in (*stacks, None)})
+    stacks = [consumer for consumer in consumers(frozen.scope) if consumer.kind == "stack"]
+    theirs = read_consumers(session, frozen, (*stacks, None), request.overrides)
     matcher = VersionMatcher(lock, source, other, session.secrecy, moves)
-    jobs = {each: job_of(session, request, each) for each in request.chosen.jobs(scope)}
+    chosen = request.chosen.jobs(scope)
 
     def is_open(address: Address) -> bool:
         """What the lock lacks would take the latest, so it is promoted whether or not a KEY names it."""
@@ -52,7 +52,7 @@ def promotion(
         resolver = UpdatingResolver(
             scope, session.secrecy, source, lock, moves=matcher.entries.__contains__, promoted=matcher.entries
         )
-        found = counterparts(run_in_rounds(resolver, jobs), theirs, other.lock)
+        found = counterparts(read_consumers(session, resolver, chosen, request.overrides), theirs, other.lock)
         new = {address: others for address, others in found.items() if address not in seen and not address.is_user_data}
         if not new:
             break
@@ -69,8 +69,10 @@ def promotion(
         if moves.patterns.names_exactly(address)
     )
     if not frozen.scope.environment.spec.locked:
-        moving = (each for each, entry in matcher.entries.items() if _moves(each, lock.entries.get(each), entry))
-        _check_live_lock(frozen, other, {matcher.pairs[each] for each in moving if not each.is_path})
+        moving = (
+            address for address, entry in matcher.entries.items() if _moves(address, lock.entries.get(address), entry)
+        )
+        _check_live_lock(frozen, other, {matcher.pairs[address] for address in moving if not address.is_path})
     moves.promoted, moves.promoted_backwards = matcher.entries, matcher.backwards
     return Promotion(source=other.target, entries=matcher.entries, left=matcher.left, named_by_values=named_by_values)
 
@@ -139,7 +141,7 @@ def _other_lock(session: Session, env: str, target: Target) -> OtherLock:
     offered = manifest.targets([env])
     if env == target.env:
         raise error(f"--from and --env both name {env}", fix="name the environment whose lock was tested")
-    fitting = [each for each in offered if each.region == target.region] or offered
+    fitting = [other for other in offered if other.region == target.region] or offered
     if len(fitting) > 1:
         message = f"{env} is not in {target.region}, and has several locks to choose from"
         fix = f"leave {target.region} out with --region, and update it by itself"
@@ -147,7 +149,7 @@ def _other_lock(session: Session, env: str, target: Target) -> OtherLock:
     (other,) = fitting
     if (lock := session.lock(other)) is None:
         message = f"{other} has no lock to promote: {shown(manifest.lock_path(other))} does not exist"
-        fix = f"run `{session.fixes(Scope(manifest, other, str)).lock_command}`, and test it there first"
+        fix = f"run `{session.fixes(Scope(manifest, other)).lock_command}`, and test it there first"
         raise error(message, at=Position(manifest.path), fix=fix)
     lock = lock.scrubbed(session.secrecy.covers)
     return OtherLock(target=other, lock=lock, source=session.accounts.source(other, lock))

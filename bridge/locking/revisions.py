@@ -34,10 +34,10 @@ def lock_at(manifest: Manifest, target: Target, revision: str) -> Lock | None:
     except BridgeError as cause:
         # The line is the old file's, so it must not read as a place in today's.
         problems = (
-            replace(each, at=None, message=f"{each.at} at {revision}: {each.message}", fix=_OTHER_REVISION)
-            if each.at
-            else each
-            for each in cause.problems
+            replace(problem, at=None, message=f"{problem.at} at {revision}: {problem.message}", fix=_OTHER_REVISION)
+            if problem.at
+            else problem
+            for problem in cause.problems
         )
         raise BridgeError(*problems) from None
     if lock.region != target.region:

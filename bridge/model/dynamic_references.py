@@ -113,7 +113,7 @@ def find_references(text: str) -> tuple[Span, ...]:
                     break
                 spans[index] = Span(start=span.start, end=span.end, parsed=span.parsed, inner=True)
     spans += (_unclosed(text, start) for start, _ in opened)
-    spans += (Span(start=each.start(), end=each.end(), parsed=ONE_BRACE) for each in _ONE_BRACE.finditer(text))
+    spans += (Span(start=found.start(), end=found.end(), parsed=ONE_BRACE) for found in _ONE_BRACE.finditer(text))
     return tuple(sorted(spans, key=lambda span: span.start))
 
 

@@ -74,8 +74,8 @@ def _listed(targets: Iterable[FailedTarget]) -> str:
     for env, region, account in targets:
         regions.setdefault((env, account), []).append(region)
     named = [
-        f"{env} in {', '.join(each)}" + (f", account {account}" if account else "")
-        for (env, account), each in regions.items()
+        f"{env} in {', '.join(its_regions)}" + (f", account {account}" if account else "")
+        for (env, account), its_regions in regions.items()
     ]
     if len(named) > _NAMED_ENVIRONMENTS:
         named[3:] = [f"and {sum(map(len, [*regions.values()][3:]))} more targets"]
@@ -105,7 +105,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in choices}
-    return next((by_folded[each] for each in get_close_matches(word.casefold(), by_folded, n=1)), None)
+    return next((by_folded[match] for match in get_close_matches(word.casefold(), by_folded, n=1)), None)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

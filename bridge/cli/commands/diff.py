@@ -37,9 +37,9 @@ def command(where: TargetOptions, revision: str | None, report: str, strict: boo
         else:
             results = changes_since(session, targets, revision, is_all=where.is_all)
     if revision is not None:
-        print_problems("warning", dict.fromkeys(warning for each in results for warning in each.warnings))
+        print_problems("warning", dict.fromkeys(warning for result in results for warning in result.warnings))
         print_since(session.manifest, results, revision, report)
-        return int(any(each.differs for each in results))
+        return int(any(result.differs for result in results))
     print_problems("warning", warnings)
     print_side_by_side(pairs, report)
-    return int(any(each.differs or (strict and each.has_unknown) for each in pairs))
+    return int(any(pair.differs or (strict and pair.has_unknown) for pair in pairs))

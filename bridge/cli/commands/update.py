@@ -90,4 +90,4 @@ def command(
     with where.open() as (session, targets):
         results = run(session, targets, request, write=write)
     print_changes(session.manifest, results, report, written=write)
-    return int(check and any(each.changes_a_file for each in results))
+    return int(check and any(result.changes_a_file for result in results))

@@ -21,15 +21,20 @@ Remarks = Iterator[tuple[str, list[tuple[str, str]]]]
 
 
 def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, *, written: bool) -> None:
-    printing.print_problems("warning", (warning for each in results for warning in each.warnings))
+    printing.print_problems("warning", (warning for result in results for warning in result.warnings))
     if report == "json":
-        targets = [_target_json(manifest, each) for each in results]
-        changed = any(each.changes_a_file for each in results)
+        targets = [_target_json(manifest, result) for result in results]
+        changed = any(result.changes_a_file for result in results)
         printing.print_json({"changed": changed, "written": written, "targets": targets})
         return
-    for each in results:
+    for result in results:
         show = print_markdown if report == "markdown" else print_text
-        show(_heading(each), _summary(manifest, each, written), each.changes, remarks_of(each.lock, each.not_promoted))
+        show(
+            _heading(result),
+            _summary(manifest, result, written),
+            result.changes,
+            remarks_of(result.lock, result.not_promoted),
+        )
 
 
 def _summary(manifest: Manifest, result: NextLock, written: bool) -> str:
@@ -38,7 +43,7 @@ def _summary(manifest: Manifest, result: NextLock, written: bool) -> str:
     counts = Counter(change.action for change in result.changes)
     what = ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no version moves"
     paths = [manifest.lock_path(result.target)] if result.differs else []
-    paths += (each.path for each in result.snapshots if each.differs)
+    paths += (snapshot.path for snapshot in result.snapshots if snapshot.differs)
     return f"{what}; {'wrote' if written else 'would write'} {', '.join(named_path(manifest, path) for path in paths)}"
 
 
@@ -186,8 +191,8 @@ def _target_json(manifest: Manifest, result: NextLock) -> dict[str, object]:
         ],
         "held": held_json(result.lock),
         "snapshots": [
-            {"root": each.root, "path": named_path(manifest, each.path), "changed": each.differs}
-            for each in result.snapshots
+            {"root": snapshot.root, "path": named_path(manifest, snapshot.path), "changed": snapshot.differs}
+            for snapshot in result.snapshots
         ],
     }
 

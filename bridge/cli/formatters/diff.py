@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bridge.cli import printing
 from bridge.cli.formatters import changes
 from bridge.cli.printing import markdown_code, markdown_text
-from bridge.locking.diff.side_by_side import EntryPair, Locked, LockPair
+from bridge.locking.diff.side_by_side import EntryPair, LockedEntry, LockPair
 from bridge.locking.diff.since import LockSince
 from bridge.manifest import Manifest
 
@@ -15,21 +15,28 @@ def print_since(manifest: Manifest, results: Sequence[LockSince], revision: str,
     if report == "json":
         targets = [
             {
-                **each.target._asdict(),
-                "lock": changes.named_path(manifest, manifest.lock_path(each.target)),
-                "account": each.lock.account,
-                "old_account": each.old_account,
-                "differs": each.differs,
-                "changes": changes.changes_json(each.changes),
-                "held": changes.held_json(each.lock),
+                **result.target._asdict(),
+                "lock": changes.named_path(manifest, manifest.lock_path(result.target)),
+                "account": result.lock.account,
+                "old_account": result.old_account,
+                "differs": result.differs,
+                "changes": changes.changes_json(result.changes),
+                "held": changes.held_json(result.lock),
             }
-            for each in results
+            for result in results
         ]
-        printing.print_json({"differs": any(each.differs for each in results), "since": revision, "targets": targets})
+        printing.print_json(
+            {"differs": any(result.differs for result in results), "since": revision, "targets": targets}
+        )
         return
     show = changes.print_markdown if report == "markdown" else changes.print_text
-    for each in results:
-        show(f"{each.target}, since {revision}", _since_summary(each), each.changes, changes.remarks_of(each.lock, {}))
+    for result in results:
+        show(
+            f"{result.target}, since {revision}",
+            _since_summary(result),
+            result.changes,
+            changes.remarks_of(result.lock, {}),
+        )
 
 
 def _since_summary(result: LockSince) -> str:
@@ -44,7 +51,7 @@ def _since_summary(result: LockSince) -> str:
 
 def print_side_by_side(pairs: Sequence[LockPair], report: str) -> None:
     if report == "json":
-        printing.print_json({"differs": any(each.differs for each in pairs), "pairs": list(map(_pair_json, pairs))})
+        printing.print_json({"differs": any(pair.differs for pair in pairs), "pairs": list(map(_pair_json, pairs))})
         return
     for pair in pairs:
         (_print_markdown if report == "markdown" else _print_text)(pair)
@@ -54,10 +61,10 @@ def _print_text(pair: LockPair) -> None:
     printing.say(f"{pair.left} and {pair.right}: {_summary(pair)}", bold=True)
     if rows := _rows(pair):
         printing.print_table(("value", str(pair.left), str(pair.right), "result"), rows)
-    for each in pair.entries:
-        if each.diff:
-            printing.say(f"\n  {printing.one_line(_title(each))}", bold=True)
-            printing.print_diff(each.diff, indent="  ")
+    for entry in pair.entries:
+        if entry.diff:
+            printing.say(f"\n  {printing.one_line(_title(entry))}", bold=True)
+            printing.print_diff(entry.diff, indent="  ")
 
 
 def _print_markdown(pair: LockPair) -> None:
@@ -66,14 +73,14 @@ def _print_markdown(pair: LockPair) -> None:
         header = ("Value", markdown_text(str(pair.left)), markdown_text(str(pair.right)), "Result")
         cells = ([*map(markdown_code, row[:-1]), markdown_text(row[-1])] for row in rows)
         blocks.append(printing.markdown_table(header, cells))
-    for each in pair.entries:
-        if each.diff:
-            blocks += [markdown_text(_title(each)), printing.markdown_block("\n".join(each.diff), "diff")]
+    for entry in pair.entries:
+        if entry.diff:
+            blocks += [markdown_text(_title(entry)), printing.markdown_block("\n".join(entry.diff), "diff")]
     printing.say("\n\n".join(blocks) + "\n")
 
 
 def _summary(pair: LockPair) -> str:
-    counts = Counter(each.state for each in pair.entries)
+    counts = Counter(entry.state for entry in pair.entries)
     different = counts["differs"] + counts["only_left"] + counts["only_right"]
     unknown = f", {counts['unknown']} not comparable" if counts["unknown"] else ""
     return f"{different} different, {counts['same']} the same{unknown}"
@@ -83,14 +90,14 @@ def _rows(pair: LockPair) -> list[tuple[str, str, str, str]]:
     """What is the same gets a row only if it is held."""
     only = {"only_left": f"only in {pair.left}", "only_right": f"only in {pair.right}"}
     rows = []
-    for each in pair.entries:
-        left, right = each.left, each.right
-        if each.state != "same" or any(side and side.is_held for side in (left, right)):
+    for entry in pair.entries:
+        left, right = entry.left, entry.right
+        if entry.state != "same" or any(side and side.is_held for side in (left, right)):
             one, other = changes.value_texts(left.entry if left else None, right.entry if right else None)
-            one, other = ("(see below)", "(see below)") if each.diff else (one, other)
-            result = f"not comparable: {each.reason.value}" if each.reason else only.get(each.state, each.state)
-            result += f": {each.cause}" if each.cause else ""
-            rows.append((_title(each), _cell(each, left, one), _cell(each, right, other), result))
+            one, other = ("(see below)", "(see below)") if entry.diff else (one, other)
+            result = f"not comparable: {entry.reason.value}" if entry.reason else only.get(entry.state, entry.state)
+            result += f": {entry.cause}" if entry.cause else ""
+            rows.append((_title(entry), _cell(entry, left, one), _cell(entry, right, other), result))
     return rows
 
 
@@ -98,27 +105,27 @@ def _title(pair: EntryPair) -> str:
     return pair.key or ", ".join(dict.fromkeys(str(side.address) for side in (pair.left, pair.right) if side))
 
 
-def _cell(pair: EntryPair, side: Locked | None, text: str) -> str:
+def _cell(pair: EntryPair, side: LockedEntry | None, text: str) -> str:
     return changes.cell(side.entry, text, is_secret=pair.is_secret) + " (held)" * side.is_held if side else ""
 
 
 def _pair_json(pair: LockPair) -> dict[str, object]:
     entries = [
         {
-            "key": each.key,
-            "state": each.state,
-            "reason": each.reason.value if each.reason else each.cause,
-            "secret": each.is_secret,
-            "left": _side_json(each.left),
-            "right": _side_json(each.right),
-            "diff": each.diff,
+            "key": entry.key,
+            "state": entry.state,
+            "reason": entry.reason.value if entry.reason else entry.cause,
+            "secret": entry.is_secret,
+            "left": _side_json(entry.left),
+            "right": _side_json(entry.right),
+            "diff": entry.diff,
         }
-        for each in pair.entries
+        for entry in pair.entries
     ]
     return {"left": pair.left._asdict(), "right": pair.right._asdict(), "differs": pair.differs, "entries": entries}
 
 
-def _side_json(side: Locked | None) -> dict[str, object] | None:
+def _side_json(side: LockedEntry | None) -> dict[str, object] | None:
     if side is None:
         return None
     return {"address": str(side.address), "held": side.is_held, **(changes.entry_json(side.entry) or {})}

@@ -1,24 +1,95 @@
-"""Two targets' locks, entry by entry."""
+"""Compare two targets' locks, entry by entry."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from enum import Enum
+from typing import Literal, NamedTuple
 
 from bridge.lock import Lock
-from bridge.locking.changes import diff_of
-from bridge.locking.counterparts import counterparts_by_place
-from bridge.locking.diff.hiding import Side, hidden_entries
-from bridge.locking.diff.locks import every_lock, required_lock, side_of
-from bridge.locking.diff.verdicts import State, Unknown, reading_difference, reading_of, verdict
-from bridge.locking.same_source import TargetEntry
+from bridge.locking.changes import diff_of, is_encoded_key
+from bridge.locking.counterparts import TargetEntry, counterparts_by_place, have_one_source
+from bridge.locking.diff.sides import Side, every_lock, hidden_entries, required_lock, side_of
 from bridge.manifest import Target
-from bridge.model.address import Address, Entry, fold
-from bridge.model.problems import Problem, error
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import SecretSpec
+from bridge.model.address import SSM_PATH, Address, Entry, fold
+from bridge.model.problems import BridgeError, Problem, error
+from bridge.resolve.value import text_and_items
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
+from bridge.userdata.decode import decode
+
+State = Literal["same", "differs", "unknown", "only_left", "only_right"]
 
 
-class Locked(NamedTuple):
+class WhyUnknown(Enum):
+    """Why two entries cannot be compared. Each value is the reason as a report gives it."""
+
+    SECRET = "a secret's value is never read, and these are two sources"
+    NOT_PINNED = "the secret is not pinned, so the locks have no version"
+    NO_VALUE = "a pin's value is not in the lock, and these are two sources"
+    ABSENT = "neither exists"
+    SCRIPT = "it may have been built from what is now secret"
+
+
+class KeyReading(NamedTuple):
+    """What the manifest has a key take from its entry."""
+
+    json_key: str | None
+    is_decoded: bool
+
+
+def reading_of(scope: Scope, key: str | None) -> KeyReading:
+    name = scope.by_folded.get(fold(key or ""), "")
+    declared = scope.keys.get(name)
+    if declared and isinstance(declared.spec, SecretSpec):
+        return KeyReading(declared.spec.key and scope.expand(declared.spec.key, declared.at), False)
+    # A parameter under a path is read as the path says.
+    paths = (path for path in scope.keys if scope.keys[path].spec.kind == SSM_PATH and (key or "").startswith(path))
+    return KeyReading(None, is_encoded_key(scope, name or next(paths, "")))
+
+
+def reading_difference(one: KeyReading, other: KeyReading) -> str | None:
+    if one.json_key != other.json_key:
+        return "each takes another `key` of the secret"
+    return "only one has `decode`" if one.is_decoded != other.is_decoded else None
+
+
+def verdict(
+    left: TargetEntry, right: TargetEntry, readings: tuple[KeyReading, KeyReading], *, is_secret: bool
+) -> Literal["same", "differs"] | WhyUnknown:
+    """The entries hold no text that is secret."""
+    one, other = left.entry, right.entry
+    if one.is_absent or other.is_absent:
+        return WhyUnknown.ABSENT if one.is_absent and other.is_absent else "differs"
+    if one.value is not None and other.value is not None:
+        return "same" if _content(left, readings[0]) == _content(right, readings[1]) else "differs"
+    if have_one_source(left, right):
+        if readings[0] != readings[1]:
+            return "differs"
+        if not (one.version and other.version):
+            return WhyUnknown.NOT_PINNED
+        # A parameter that is deleted and created again starts at version 1.
+        is_made_again = left.address.is_parameter and one.modified != other.modified
+        return "same" if one.version == other.version and not is_made_again else "differs"
+    if left.address.is_user_data and right.address.is_user_data:
+        return WhyUnknown.SCRIPT
+    return WhyUnknown.SECRET if is_secret else WhyUnknown.NO_VALUE
+
+
+def _content(side: TargetEntry, reading: KeyReading) -> object:
+    """A list's items count as well as its text, since an item may hold a comma."""
+    if side.address.is_path:
+        return sorted(name.removeprefix(side.address.name) for name in side.entry.value or ())
+    text, items = text_and_items(side.entry)
+    if reading.is_decoded:
+        with suppress(BridgeError):  # a deploy reports it
+            return decode(text or "").text
+    return items if items and any("," in item for item in items) else text
+
+
+class LockedEntry(NamedTuple):
     address: Address
     entry: Entry  # without its text, if that is secret
     is_held: bool
@@ -27,10 +98,10 @@ class Locked(NamedTuple):
 @dataclass(frozen=True, kw_only=True, slots=True)
 class EntryPair:
     key: str | None  # None for templates' pins
-    left: Locked | None
-    right: Locked | None
+    left: LockedEntry | None
+    right: LockedEntry | None
     state: State
-    reason: Unknown | None = None
+    reason: WhyUnknown | None = None
     cause: str | None = None  # why they differ, where the entries do not show it
     is_secret: bool
     diff: tuple[str, ...] = ()
@@ -44,31 +115,33 @@ class LockPair:
 
     @property
     def differs(self) -> bool:
-        return any(each.state not in ("same", "unknown") for each in self.entries)
+        return any(entry.state not in ("same", "unknown") for entry in self.entries)
 
     @property
     def has_unknown(self) -> bool:
-        return any(each.state == "unknown" for each in self.entries)
+        return any(entry.state == "unknown" for entry in self.entries)
 
 
 def side_by_side(session: Session, targets: Sequence[Target]) -> tuple[list[LockPair], list[Problem]]:
     """`targets` are those of two environments, or two of one. The problems are warnings."""
     pairs = _target_pairs(targets)
     paired = list(dict.fromkeys(target for pair in pairs for target in pair))
-    locks = dict(zip(paired, for_each_target(session, paired, lambda each: required_lock(session, each)), strict=True))
+    locks = dict(
+        zip(paired, for_each_target(session, paired, lambda target: required_lock(session, target)), strict=True)
+    )
     sides = {target: side_of(session, target, lock) for target, lock in locks.items()}
     others = every_lock(session)
     warnings = [
-        Problem(message=f"{each} is left out: the other environment is not in its region", fix="choose with --region")
-        for each in targets
-        if each not in paired
+        Problem(message=f"{target} is left out: the other environment is not in its region", fix="choose with --region")
+        for target in targets
+        if target not in paired
     ]
     return [_compared(session, sides[left], sides[right], others) for left, right in pairs], warnings
 
 
 def _target_pairs(targets: Sequence[Target]) -> list[tuple[Target, Target]]:
     """Each target goes with the other environment's in the same region, or else with its only one."""
-    left = [each for each in targets if each.env == targets[0].env]
+    left = [target for target in targets if target.env == targets[0].env]
     if not (right := targets[len(left) :]):
         return [(left[0], left[1])]
     pairs = [(a, b) for a in left for b in right if a.region == b.region or 1 in (len(left), len(right))]
@@ -96,14 +169,14 @@ def _compared(session: Session, left: Side, right: Side, others: Sequence[Lock])
             readings,
             is_secret=is_secret,
         )
-        is_encoded = any(each.is_decoded for each in readings)
+        is_encoded = any(reading.is_decoded for reading in readings)
         entries.append(
             EntryPair(
                 key=key,
                 left=one,
                 right=other,
-                state="unknown" if isinstance(found, Unknown) else found,
-                reason=found if isinstance(found, Unknown) else None,
+                state="unknown" if isinstance(found, WhyUnknown) else found,
+                reason=found if isinstance(found, WhyUnknown) else None,
                 cause=reading_difference(*readings) if found == "differs" else None,
                 is_secret=is_secret,
                 diff=diff_of(one.entry, other.entry, is_encoded=is_encoded) if found == "differs" else (),
@@ -112,11 +185,11 @@ def _compared(session: Session, left: Side, right: Side, others: Sequence[Lock])
     return LockPair(left=left.scope.target, right=right.scope.target, entries=entries)
 
 
-def _locked(lock: Lock, address: Address | None, *, is_secret: bool) -> Locked | None:
+def _locked(lock: Lock, address: Address | None, *, is_secret: bool) -> LockedEntry | None:
     if address is None:
         return None
     entry = lock.entries[address]
-    return Locked(address, replace(entry, value=None) if is_secret else entry, address in lock.held)
+    return LockedEntry(address, replace(entry, value=None) if is_secret else entry, address in lock.held)
 
 
 def _address_pairs(left: Side, right: Side) -> Iterator[tuple[str | None, Address | None, Address | None]]:

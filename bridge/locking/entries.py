@@ -1,0 +1,137 @@
+"""Which entries and keys the next lock has: those that a run used, and those that it must not drop."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from bridge.lock import FORMAT, Lock
+from bridge.locking.moves import Moves
+from bridge.locking.reading import Outcomes, built_stacks
+from bridge.locking.request import LockRequest
+from bridge.manifest.names import child_key
+from bridge.manifest.specs import SsmPathSpec
+from bridge.model.address import Address, Entry, fold
+from bridge.model.problems import Problem
+from bridge.resolve.resolver import Resolver, Unresolved
+from bridge.resolve.value import text_and_items
+from bridge.resolve.values import Usage
+
+
+class NextEntries:
+    def __init__(self, request: LockRequest, before: Lock, usage: Usage, marked: Collection[Address]) -> None:
+        """`marked` are the entries that a stack reads only with --set."""
+        self._request, self._before = request, before
+        self._marked = {address: before.entries[address] for address in marked}
+        self._keys = dict(usage.keys)
+        self._new_sources = {usage.keys[key] for key in before.switched(usage.keys)}
+        # Only a run that read every consumer, as a plain deploy would, knows which entries nothing uses.
+        self.is_whole = request.chosen.is_all and (request.prune or not request.overrides) and not usage.problems
+        self.drops_unused = self.is_whole
+        # A pin needs no value, but a consumer that is not being read may.
+        kept = self._marked if self.is_whole else before.entries
+        with_value = usage.valued | {address for address, entry in kept.items() if entry.value is not None}
+        withheld = {address for address, entry in kept.items() if entry.withheld}
+        self.used = {
+            address: entry if address in with_value else replace(entry, value=None, withheld=address in withheld)
+            for address, entry in usage.entries.items()
+        }
+
+    def refuse_switches(
+        self, resolver: Resolver, is_secret: Callable[[Address], bool], moves: Moves
+    ) -> dict[Problem, Address]:
+        """A key whose source is switched must not change its value unasked. Such a key keeps its old source."""
+        scope, refused = resolver.scope, {}
+        for key, source in self._before.switched(self._keys).items():
+            address = self._keys[key]
+            old, new = self._before.entries.get(source), self.used[address]
+            # A renamed script is an edit in the repository like any other.
+            is_script = source.is_user_data and address.is_user_data
+            if is_script or (old and _is_same(source, old, address, new)) or moves.accepts_switch(source, address):
+                continue
+            is_shown = not (new.is_secret or is_secret(source) or is_secret(address))
+            paths = (path for path in scope.of_kind(SsmPathSpec) if key.startswith(path.name))
+            problem = Problem(
+                at=(scope.keys.get(key) or next(paths)).at,
+                message=f"{key} would change with its source in {scope.target}: "
+                f"from {_described(source, old, is_shown)} ({source}) "
+                f"to {_described(address, new, is_shown)} ({address})",
+                fix=f"if that is meant, run `parambridge update {key} {resolver.fixes.target_flags}`",
+            )
+            refused[problem], self.drops_unused = self._keys.pop(key), False
+        return refused
+
+    def add_path_parameters(self, resolver: Resolver) -> None:
+        """A path is locked whole, even for one consumer, since all consumers share its listing."""
+        for path_key, path in [(key, address) for key, address in self._keys.items() if address.is_path]:
+            for name in self.used[path].value or ():
+                key, address = child_key(path_key, path.name, name), path.child(name)
+                if key in self._keys or key in self._before.keys:
+                    continue
+                try:
+                    answer = self._before.entries.get(address) or resolver.answer(address, with_value=True)
+                except Unresolved:
+                    continue
+                if isinstance(answer, Entry):
+                    self.used.setdefault(address, answer)
+                    self._keys[key] = address
+
+    def new(self) -> dict[Address, Entry]:
+        """The entries that the lock lacks, apart from the new sources of switched keys."""
+        known = self._before.entries.keys() | self._new_sources
+        return {address: entry for address, entry in self.used.items() if address not in known}
+
+    def as_lock(self, outcomes: Outcomes) -> Lock:
+        before, keys = self._before, self._keys
+        entries = {address: before.entries[address] for address in self._stranded(outcomes)} | self._marked | self.used
+        if not self.drops_unused:
+            used_keys = set(map(fold, keys))
+            entries = {**before.entries, **entries}
+            keys = {key: address for key, address in before.keys.items() if fold(key) not in used_keys} | keys
+        return replace(before, format=FORMAT, entries=entries, keys=keys, by_override=frozenset(self._marked))
+
+    def kept_warnings(self, resolver: Resolver, moves: Moves, outcomes: Outcomes, after: Lock) -> Iterator[Problem]:
+        """Warnings about the entries that a whole run leaves as they are."""
+        if not self.is_whole:
+            return
+        env, is_locked = resolver.scope.target.env, resolver.scope.environment.spec.locked
+        prune = f"run `parambridge lock {resolver.fixes.target_flags} --prune` to drop it"
+        for address in sorted(filter(moves.is_asked_for, self._marked.keys() - self.used.keys())):
+            message = f"{address} stays as it is locked: only a run with --set can use it"
+            yield Problem(message=message, fix=f"pass that --set to move it, or {prune}")
+        for address in sorted(self._stranded(outcomes)):
+            message = f"{address} stays as it is locked: a stack has a problem, and may need it once that is corrected"
+            yield Problem(message=message, fix=f"correct the problem, or {prune}")
+        for address in () if is_locked else sorted(after.held):
+            message = f"{env} is not locked, so only its runs with --frozen obey the hold on {address.name}"
+            yield Problem(message=message, fix=f"give {env} `locked: true`")
+
+    def _stranded(self, outcomes: Outcomes) -> set[Address]:
+        """The pins that a stack with a problem may have failed to read. Dropped, they would return at the latest."""
+        if not self.is_whole or self._request.prune or not any(built.problems for built in built_stacks(outcomes)):
+            return set()
+        before = self._before
+        return before.entries.keys() - before.keys.values() - before.held - self._marked.keys() - self.used.keys()
+
+
+def _is_same(source: Address, old: Entry, address: Address, new: Entry) -> bool:
+    if "Path" in (old.type, new.type):
+        return old.type == new.type and _below(source, old) == _below(address, new)
+    if old.value is None or new.value is None:  # secrets cannot be compared, unless they are the very same one
+        return (old.type, old.arn, old.version) == (new.type, new.arn, new.version)
+    (old_text, old_items), (new_text, new_items) = text_and_items(old), text_and_items(new)
+    return old_items == new_items if old_items is not None and new_items is not None else old_text == new_text
+
+
+def _below(path: Address, entry: Entry) -> list[str]:
+    return [name.removeprefix(path.name) for name in entry.value or ()]
+
+
+def _described(address: Address, entry: Entry | None, is_shown: bool) -> str:
+    if entry is None:
+        return "a value that the lock has lost"
+    if entry.is_absent:
+        return "its default"
+    if entry.value is None or not is_shown:
+        return "a value that is not shown"
+    if isinstance(entry.value, tuple):
+        return repr(_below(address, entry) if entry.type == "Path" else list(entry.value))
+    return repr(entry.value)

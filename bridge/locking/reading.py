@@ -1,0 +1,61 @@
+"""Read a target's stacks and roots, to learn which entries its lock needs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bridge.manifest.scope import Scope
+from bridge.model.address import Address
+from bridge.model.problems import Position
+from bridge.model.reads import Consumer
+from bridge.resolve import Outcome, Values, run_in_rounds
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.values import Usage
+from bridge.run.building import read_consumer
+from bridge.run.session import Session
+
+if TYPE_CHECKING:
+    from bridge.cloudformation.build import BuiltStack
+
+Outcomes = Mapping[Consumer | None, Outcome["BuiltStack | None"]]  # the consumer None reads every key
+
+
+def read_consumers(
+    session: Session, resolver: Resolver, consumers: Iterable[Consumer | None], overrides: Mapping[str, str]
+) -> Outcomes:
+    """A stack's problems would stop `generate-params` later, but a lock is still worth writing."""
+
+    def read(consumer: Consumer | None, values: Values) -> "BuiltStack | None":
+        result = read_consumer(session, consumer, values, overrides=overrides)
+        return None if isinstance(result, list) else replace(result, files={})  # a lock writes no copy
+
+    return run_in_rounds(resolver, {consumer: partial(read, consumer) for consumer in consumers})
+
+
+def built_stacks(outcomes: Outcomes) -> list["BuiltStack"]:
+    return [outcome.result for outcome in outcomes.values() if outcome.result]
+
+
+def combined(outcomes: Outcomes) -> Usage:
+    """What all the jobs used. An entry that was read with its value wins over one that was read as a pin."""
+    total = Usage()
+    for usage in (outcome.usage for outcome in outcomes.values()):
+        total.entries |= {a: entry for a, entry in usage.entries.items() if a in usage.valued or a not in total.valued}
+        total.valued |= usage.valued
+        total.keys |= usage.keys
+        total.problems |= usage.problems
+    return total
+
+
+def where_read(scope: Scope, outcomes: Outcomes, address: Address) -> Position:
+    """The line of the address's key or of its path's, or else of its first pin, or else the lock."""
+    keyed = (
+        key
+        for key, source in scope.addresses().items()
+        if source == address or (source.is_path and address.is_under(source))
+    )
+    pinned = (read.at for built in built_stacks(outcomes) for read in built.pins if read.address == address)
+    return next((scope.keys[key].at for key in keyed), None) or next(
+        pinned, Position(scope.manifest.lock_path(scope.target))
+    )
