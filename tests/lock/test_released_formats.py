@@ -35,15 +35,23 @@ def test_each_format_has_a_sample():
 @pytest.mark.parametrize("name", ["1-held", "2"])
 def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(project, name):
     sample(project, name)
-    for flags in ((), SET):
-        checked = project.run("lock", *PROD, "--check", *flags).stdout
-        assert checked == "prod/us-east-1: up to date\nheld:\n  Release: at v1\n"
     assert project.external(env="prod", root="infra") == json.loads(project.read(SNAPSHOT))
     project.run("generate-params", *PROD, *SET)
     for stack in ("app", "web"):
         old, new = f"released/{stack}", f"build/prod/us-east-1/{stack}"
         assert project.read(f"{new}/params.json") == project.read(f"{old}/params.json")
         assert pins(project.read(f"{new}/template.yaml")) == pins(project.read(f"{old}/template.yaml")) != []
+    project.run("lock", *PROD)
+    for flags in ((), SET):
+        checked = project.run("lock", *PROD, "--check", *flags).stdout
+        assert checked == "prod/us-east-1: up to date\nheld:\n  Release: at v1\n"
+
+
+def test_a_lock_of_format_1_with_no_unmarked_pin_is_left_as_it_is(project):
+    sample(project, "1-stack")
+    before = project.files()
+    assert project.run("lock", *PROD).stdout == "prod/us-east-1: up to date\n"
+    assert project.files() == before
 
 
 def test_todays_module_reads_a_released_snapshot(project):
@@ -63,7 +71,7 @@ def test_todays_module_reads_a_released_snapshot(project):
 @pytest.mark.parametrize("flags", [(), ("--stack", "app")])
 def test_the_first_write_marks_what_format_1_left_unmarked(project, aws, flags):
     sample(project, "1-held")
-    assert "ssm:/web/gold is kept: this run does not use it" in project.run("lock", *PROD).stderr
+    assert "no version moves; would write" in project.run("lock", *PROD, "--check", expect=1).stdout
     aws.put("/app/blue", "one", "two")
     project.run("update", "/app/blue", *PROD, *flags)
     assert "/web/gold" not in project.run("lock", *PROD).stderr

@@ -206,5 +206,5 @@ def _address_pairs(left: Side, right: Side) -> Iterator[tuple[str | None, Addres
     rest_left = left.lock.entries.keys() - {one for one, _ in (*by_key, *by_place)}
     rest_right = right.lock.entries.keys() - {other for _, other in (*by_key, *by_place)}
     yield from ((None, one, other) for one, other in sorted(by_place))
-    for each in sorted(rest_left | rest_right):
-        yield None, each if each in left.lock.entries else None, each if each in right.lock.entries else None
+    for rest in sorted(rest_left | rest_right):
+        yield None, rest if rest in left.lock.entries else None, rest if rest in right.lock.entries else None
