@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from bridge.lock import FORMAT, read_lock, render_lock
-from tests.support.environment import REPOSITORY
+from tests.support.environment import NOWHERE, REPOSITORY
 from tests.support.terraform import MODULES, Terraform
 
 FORMATS = REPOSITORY / "tests" / "formats"
@@ -33,7 +33,8 @@ def test_each_format_has_a_sample():
 
 
 @pytest.mark.parametrize("name", ["1-held", "2"])
-def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(project, name):
+def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(project, aws, monkeypatch, name):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", NOWHERE)
     sample(project, name)
     assert project.external(env="prod", root="infra") == json.loads(project.read(SNAPSHOT))
     project.run("generate-params", *PROD, *SET)
@@ -41,13 +42,13 @@ def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(pro
         old, new = f"released/{stack}", f"build/prod/us-east-1/{stack}"
         assert project.read(f"{new}/params.json") == project.read(f"{old}/params.json")
         assert pins(project.read(f"{new}/template.yaml")) == pins(project.read(f"{old}/template.yaml")) != []
-    project.run("lock", *PROD)
+    project.run("lock", *PROD, env={"AWS_ENDPOINT_URL": aws.url})
     for flags in ((), SET):
         checked = project.run("lock", *PROD, "--check", *flags).stdout
         assert checked == "prod/us-east-1: up to date\nheld:\n  Release: at v1\n"
 
 
-def test_a_lock_of_format_1_with_no_unmarked_pin_is_left_as_it_is(project):
+def test_a_lock_of_format_1_with_no_unmarked_pin_is_left_as_it_is(project, aws):
     sample(project, "1-stack")
     before = project.files()
     assert project.run("lock", *PROD).stdout == "prod/us-east-1: up to date\n"
