@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.document.json_tree import parse_json
 from bridge.document.nodes import Duplicate, Node
 from bridge.document.yaml_tree import parse_yaml
 from bridge.model.dynamic_references import HOLE
@@ -55,8 +54,12 @@ def read_document(path: Path, *, named_at: Position | None = None) -> Document:
 
 def parse_document(text: str, path: Path, *, bom: bool = False) -> Document:
     """The text's start tells JSON from YAML, whatever the file's name."""
-    is_json = bool(_LOOKS_LIKE_JSON.match(text))
-    root, duplicates = parse_json(text, path) if is_json else parse_yaml(text, path)
+    if is_json := bool(_LOOKS_LIKE_JSON.match(text)):
+        from bridge.document.json_tree import parse_json
+
+        root, duplicates = parse_json(text, path)
+    else:
+        root, duplicates = parse_yaml(text, path)
     return Document(path=path, text=text, bom=bom, is_json=is_json, root=root, duplicates=duplicates)
 
 

@@ -76,7 +76,7 @@ class _YamlBuilder:
                 message = f"the file has more than {MAX_TEXT // 2**20} MiB of text, counting what its aliases stand for"
                 raise self._refuse(event, message, "use fewer aliases, or split the file")
             return aliased
-        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
+        assert isinstance(event, (yaml.ScalarEvent, yaml.CollectionStartEvent))
         if event.anchor is None:
             return self._content(event, depth)
         count, text, deepest, self._deepest = self._count, self._text, self._deepest, 0

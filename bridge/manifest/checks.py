@@ -22,20 +22,25 @@ from bridge.model.problems import BridgeError, Position, Problem, suggest
 BINDING_FIELDS = ("version", "ref", "name", "arn", "base64")
 _VARIABLE_FIELDS = (*BINDING_FIELDS, "wo_version", "value_from")
 SECTIONS = ("environments", "parameters", "stacks", "terraform")
+_Keys = Iterable[Declared[Spec]]
 
 
-def check_manifest(validator: Validator, manifest: Manifest, top: Mapping) -> None:
+def check_manifest(validator: Validator, manifest: Manifest, top: Mapping, *, checks_parameter_names: bool) -> None:
     """Report what is wrong between the sections of a manifest, whose root node is `top`."""
     parameters = top.values.get("parameters")
-    _check_key_uses(validator, manifest, list(parameters.keys) if isinstance(parameters, Mapping) else [])
+    # Each declaration is here once, however many environments share it.
+    keys = dict.fromkeys(chain.from_iterable(own.values() for own in manifest.keys.values()))
+    _check_key_uses(validator, manifest, keys, list(parameters.keys) if isinstance(parameters, Mapping) else [])
     for stack in manifest.stacks.values():
         _check_stack_fields(validator, stack)
-    _check_output_roots(validator, manifest, top.values.get("terraform"))
+    _check_output_roots(validator, keys, top.values.get("terraform"))
     _check_regions(validator, manifest)
     _check_texts(validator, top)
     _check_names(validator, top)
     if not validator.problems:
         validator.problems += shared_place_problems(manifest)
+    if checks_parameter_names:
+        _check_parameter_names(validator, keys)
 
 
 def _check_stack_fields(validator: Validator, stack: Declared[StackSection]) -> None:
@@ -53,9 +58,9 @@ def _check_stack_fields(validator: Validator, stack: Declared[StackSection]) -> 
             )
 
 
-def _check_key_uses(validator: Validator, manifest: Manifest, names: list[str]) -> None:
+def _check_key_uses(validator: Validator, manifest: Manifest, keys: _Keys, names: list[str]) -> None:
     folded = set(map(fold, names))
-    paths = {declared.name for declared in _distinct_keys(manifest) if isinstance(declared.spec, SsmPathSpec)}
+    paths = {declared.name for declared in keys if isinstance(declared.spec, SsmPathSpec)}
 
     def check(key: str, at: Position) -> None:
         if "${" not in key and fold(key) not in folded and not any(may_match_child(path, key) for path in paths):
@@ -82,21 +87,21 @@ def _check_key_uses(validator: Validator, manifest: Manifest, names: list[str]) 
                 validator.report(root.at_field("optional_keys"), f"there is no key named {key}", suggest(key, names))
 
 
-def _check_output_roots(validator: Validator, manifest: Manifest, roots: Node | None) -> None:
+def _check_output_roots(validator: Validator, keys: _Keys, roots: Node | None) -> None:
     """Check each key's `root` against the names as written, so that a root with a fault is not also called missing."""
     names = roots.values if isinstance(roots, Mapping) else {}
-    for declared in _distinct_keys(manifest):
+    for declared in keys:
         root = declared.spec.root if isinstance(declared.spec, TerraformOutputSpec) else None
         if root and "${" not in root and root not in names:
             validator.report(declared.at_field("root"), f"there is no root named {root}", suggest(root, names))
 
 
-def check_parameter_names(validator: Validator, manifest: Manifest) -> None:
+def _check_parameter_names(validator: Validator, keys: _Keys) -> None:
     """Check the Parameter Store names that hold no variable.
 
     A name with variables may be wrong in one target alone, so that target's `Scope` checks it.
     """
-    for declared in _distinct_keys(manifest):
+    for declared in keys:
         spec = declared.spec
         if not isinstance(spec, (SsmSpec, SsmPathSpec)) or "${" in getattr(spec, spec.kind):
             continue
@@ -149,11 +154,6 @@ def _check_texts(validator: Validator, top: Mapping) -> None:
             if name not in known:
                 fix = f"{suggest(name, known)} (a literal ${{ is written $${{)"
                 validator.report(node, f"there is no variable named {name}", fix)
-
-
-def _distinct_keys(manifest: Manifest) -> Iterable[Declared[Spec]]:
-    """Give each declaration once, however many environments share it."""
-    return dict.fromkeys(chain.from_iterable(keys.values() for keys in manifest.keys.values()))
 
 
 def shared_place_problems(manifest: Manifest, previews: Sequence[str] = ()) -> list[Problem]:

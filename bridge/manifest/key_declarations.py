@@ -1,14 +1,17 @@
 """Read `parameters`: each key's source in each environment."""
 
+from collections.abc import Iterator
 from collections.abc import Mapping as ByName
 from dataclasses import replace
 
 from bridge.document import Mapping, Node, Scalar
 from bridge.manifest.model import Declared
+from bridge.manifest.names import KEY
 from bridge.manifest.specs import SPECS, AlwaysPlain, Spec
 from bridge.manifest.validation import Validator, is_blank
-from bridge.model.problems import suggest
+from bridge.model.problems import error, suggest
 
+MAX_KEYS = 5_000_000  # in all environments together
 _RIVALS = {
     "label": {"version"},
     "version": {"label"},
@@ -18,22 +21,37 @@ _RIVALS = {
 _FIELDS = {"environments", *(field for spec in SPECS.values() for field in spec.model_fields)}
 
 
-def read_entry(
-    validator: Validator, key: Scalar, node: Node, lineages: ByName[str, list[str]]
-) -> dict[str, Declared[Spec]]:
-    """Return the key's spec by environment. A lineage is what an environment extends, oldest first, and then itself."""
-    base = _long_form(validator, key, node)
-    if base is None:
-        return {}
-    if "environments" not in base.values:
-        declared = _spec(validator, key, key, base)
-        return dict.fromkeys(lineages, declared) if declared else {}
+def read_keys(
+    validator: Validator, section: Node | None, lineages: ByName[str, list[str]]
+) -> dict[str, dict[str, Declared[Spec]]]:
+    """Return each environment's keys. A lineage is what an environment extends, oldest first, and then itself."""
+    entries = validator.members(section, "key", KEY, "letters, digits and _, starting with a letter")
+    if section and len(entries) * len(lineages) > MAX_KEYS:
+        message = f"the manifest has more than {MAX_KEYS:,} keys, counting each once for each environment"
+        raise error(message, at=validator.document.at(section), fix="split the manifest")
+    shared: dict[str, Declared[Spec] | None] = {}
+    overridden: dict[str, dict[str, Declared[Spec] | None]] = {env: {} for env in lineages}
+    for key, node in entries:
+        base = _long_form(validator, key, node)
+        if base and "environments" in base.values:
+            shared[key.text] = None  # keeps the key's place in the order
+            for env, declared in _by_environment(validator, key, base, lineages):
+                overridden[env][key.text] = declared
+        elif base and (declared := _spec(validator, key, key, base)):
+            shared[key.text] = declared
+    return {
+        env: {key: declared for key, declared in (shared | own).items() if declared} for env, own in overridden.items()
+    }
+
+
+def _by_environment(
+    validator: Validator, key: Scalar, base: Mapping, lineages: ByName[str, list[str]]
+) -> Iterator[tuple[str, Declared[Spec] | None]]:
     overrides = _overrides(validator, key, base, lineages)
     base = _without(base, {"environments"})
     by_overrides: dict[tuple[str, ...], Declared[Spec] | None] = {}
     # A key whose overrides alone name a source exists only in their environments.
     by_overrides[()] = _spec(validator, key, key, base) if _kinds(base) or not overrides else None
-    found = {}
     for env, lineage in lineages.items():
         applied = tuple(name for name in lineage if name in overrides)
         if applied not in by_overrides:
@@ -41,9 +59,7 @@ def read_entry(
             for name in applied:
                 merged = _merge(merged, overrides[name][1])
             by_overrides[applied] = _spec(validator, key, overrides[applied[-1]][0], merged)
-        if declared := by_overrides[applied]:
-            found[env] = declared
-    return found
+        yield env, by_overrides[applied]
 
 
 def _long_form(validator: Validator, key: Scalar, node: Node) -> Mapping | None:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from bridge.document import Document, Mapping, Node, Scalar, parse_document, read_text
 from bridge.manifest.checks import BINDING_FIELDS as BINDING_FIELDS  # SHIM
-from bridge.manifest.checks import SECTIONS, check_manifest, check_parameter_names, shared_place_problems
+from bridge.manifest.checks import SECTIONS, check_manifest, shared_place_problems
 from bridge.manifest.environment_names import (
     MAX_GLOBS,
     NAME,
@@ -20,18 +20,16 @@ from bridge.manifest.environment_names import (
     EnvironmentNames,
 )
 from bridge.manifest.invisible import blame_invisible
-from bridge.manifest.key_declarations import read_entry
+from bridge.manifest.key_declarations import read_keys
 from bridge.manifest.model import Declared, Manifest
-from bridge.manifest.names import BUILT_IN_VARIABLES, KEY
+from bridge.manifest.names import BUILT_IN_VARIABLES
 from bridge.manifest.sections import FORMAT, Environment, RootSection, Settings, StackSection
-from bridge.manifest.specs import Spec
 from bridge.manifest.validation import Validator
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown, suggest
 
 FILE_NAME = "params.yaml"
 MAX_ENVIRONMENTS = 1000
 MAX_EXTENDED = 20
-MAX_KEYS = 5_000_000  # in all environments together
 C = TypeVar("C", StackSection, RootSection)
 
 
@@ -60,9 +58,12 @@ def load(path: Path) -> Manifest:
 def from_document(document: Document, *, checks_parameter_names: bool = False) -> Manifest:
     """Read a parsed manifest. `init` does not check parameters' names, since it writes them as it found them."""
     validator = Validator(document)
-    manifest = _read(validator)
-    if checks_parameter_names:
-        check_parameter_names(validator, manifest)
+    top = document.root
+    if not isinstance(top, Mapping):
+        fix = "start it with `version: 1` and `environments:`"
+        raise error(f"{shown(document.path)} is not a manifest", at=document.at(top), fix=fix)
+    manifest = _read(validator, top)
+    check_manifest(validator, manifest, top, checks_parameter_names=checks_parameter_names)
     raise_any(_by_line(validator.problems))
     return manifest
 
@@ -79,28 +80,15 @@ def _by_line(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(problems, key=lambda problem: (problem.at and problem.at.line) or 0)
 
 
-def _read(validator: Validator) -> Manifest:
+def _read(validator: Validator, top: Mapping) -> Manifest:
     document = validator.document
-    top = document.root
-    if not isinstance(top, Mapping):
-        fix = "start it with `version: 1` and `environments:`"
-        raise error(f"{shown(document.path)} is not a manifest", at=document.at(top), fix=fix)
     settings = _settings(validator, top)
     for first, repeat in document.duplicates:
         validator.report(repeat, f"{repeat.text} is written twice (first on line {first.line})", "remove one of them")
     environments, lineages = _environments(validator, top)
-    keys: dict[str, dict[str, Declared[Spec]]] = {env: {} for env in lineages}
-    entries = validator.members(
-        top.values.get("parameters"), "key", KEY, "letters, digits and _, starting with a letter"
-    )
-    if len(entries) * len(lineages) > MAX_KEYS:
-        message = f"the manifest has more than {MAX_KEYS:,} keys, counting each once for each environment"
-        raise error(message, at=document.at(top.values["parameters"]), fix="split the manifest")
-    for key, node in entries:
-        for env, declared in read_entry(validator, key, node, lineages).items():
-            keys[env][key.text] = declared
+    keys = read_keys(validator, top.values.get("parameters"), lineages)
     names = EnvironmentNames(lineages, Position(document.path))
-    manifest = Manifest(
+    return Manifest(
         path=document.path,
         max_rate=settings.spec.max_rate if settings else None,
         names=names,
@@ -110,8 +98,6 @@ def _read(validator: Validator) -> Manifest:
         roots=_consumers(validator, top.values.get("terraform"), RootSection, "root", lineages),
         preview_problems=shared_place_problems,
     )
-    check_manifest(validator, manifest, top)
-    return manifest
 
 
 def _settings(validator: Validator, top: Mapping) -> Declared[Settings] | None:
