@@ -64,7 +64,9 @@ def _draft(top: Path, given: GivenTargets, problems: list[Problem]) -> ManifestD
         message = f"found no CloudFormation template and no Terraform code in {shown(top)}"
         located = [problem for problem in problems if problem.at]
         raise BridgeError(*located, Problem(message=message, fix="name the folder that holds them"))
-    return ManifestDraft(found, problems)
+    draft = ManifestDraft(found, problems)
+    problems += found.code.faults
+    return draft
 
 
 def _compare(manifest: Manifest, draft: ManifestDraft) -> list[Comparison]:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.commands.generate import EVERY_KEY
-from bridge.estate.consumers import Chosen, Consumer, output_owners
+from bridge.estate.consumers import Chosen, output_owners
 from bridge.manifest import Target
 from bridge.manifest.root import Root
 from bridge.model.problems import Position, Problem, error, raise_any, shown
+from bridge.model.reads import Consumer
 from bridge.output.comparer import Comparer
 from bridge.output.private import Private
 from bridge.output.record import RECORD, output_root, stage_outputs, target_folder
@@ -20,7 +21,7 @@ from bridge.resolve import Values, run_in_rounds
 from bridge.run.building import results, warnings_of
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
-from bridge.terraform.hidden_variables import holds_credential
+from bridge.terraform.credentials import holds_credential
 from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import is_terragrunt_unit, read_variables, render_tfvars
 

@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.estate.model import DEPENDENCY, Item
 from bridge.estate.stacks import build_offline
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position, Problem
@@ -17,10 +18,47 @@ from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
 from bridge.run.building import root_values
 from bridge.run.session import Session
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import HclValue, UnknownValue, as_text
-from bridge.terraform.roots import terragrunt
-from bridge.terraform.roots.code import Instance, RootCode
-from bridge.terraform.roots.variables import TerraformCode
+from bridge.terraform.hcl.nodes import Block
+from bridge.terraform.roots.code import RootCode, TerraformCode
+from bridge.terraform.terragrunt.unit import Unit
+
+
+class Instance(NamedTuple):
+    scope: ModuleScope
+    block: Block
+    condition: str | None
+    packaged: str | None
+    is_unread: bool
+
+
+def instances(code: RootCode) -> Iterator[Instance]:
+    for scope, block, guard, is_entered in code.blocks(lambda _: True):
+        condition = f"the `count` or `for_each` of {'.'.join(guard.labels)}" if guard else None
+        if block.kind == "module" and block.labels and not is_entered:
+            callee = code.callee(scope.module, block)
+            yield Instance(scope, block, condition, callee.packaged, callee.is_remote or bool(callee.module))
+        else:
+            yield Instance(scope, block, condition, None, False)
+
+
+def dependencies(unit: Unit) -> Iterator[Item]:
+    for each in unit.dependencies:
+        name = os.path.realpath(each.folder) if each.folder else HOLE
+        condition = None if each.is_certain else "`enabled`"
+        yield Item(kind=DEPENDENCY, name=name, shown=each.written, at=each.at, condition=condition)
+
+
+def unread_code(unit: Unit) -> Iterator[Problem]:
+    """The parts that may make, read or ask for anything."""
+    if unit.source_at and (unit.notes or not isinstance(unit.code, Path)):
+        remote = "the remote code" if unit.notes else "the code"
+        yield Problem(at=unit.source_at, message=f"{remote} that `source` names")
+    for at in unit.unread_includes:
+        yield Problem(at=at, message="the included file" if at.line else "the file")
+    for each in unit.unread_code:
+        yield Problem(at=each.at, message="some of the code that the unit adds")
 
 
 class KeysQuery(NamedTuple):
@@ -58,8 +96,8 @@ def root_queries(resolver: Resolver, key: str, code: TerraformCode) -> RootQueri
 def queries_in(code: RootCode) -> RootQueries:
     found = RootQueries()
     if code.unit:
-        found.unknown += terragrunt.unread_code(code.unit)
-    for each in code.instances():
+        found.unknown += unread_code(code.unit)
+    for each in instances(code):
         block = each.block
         name = ".".join((block.kind, *block.labels))
         if each.is_unread:

@@ -1,192 +1,116 @@
-"""What a Terraform root makes and reads, in its local modules too."""
+"""A Terraform root as a deployment: what the manifest gives it, and what its code makes and reads."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from bridge.estate.key_reads import key_reads, state_name
-from bridge.estate.model import (
-    DEPENDENCY,
-    STACK_OUTPUT,
-    TERRAFORM_OUTPUT,
-    Inventory,
-    Item,
-    account_in,
-    value_from_items,
-    with_placeholders,
-)
-from bridge.estate.root_queries import KeysQuery, RootQueries, queries_in
+from bridge.estate.deployment import Deployment, KeysQuery, StackQuery
+from bridge.estate.keys import TargetKeys, state_name
+from bridge.estate.root_inventory import root_inventory as root_inventory  # SHIM
+from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.root import Root
-from bridge.manifest.scope import Scope
-from bridge.manifest.states import StateFile
-from bridge.model.address import EXPORT, SECRET, SSM, SSM_PATH
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope
+from bridge.model.address import Address, fold
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import error
+from bridge.model.problems import BridgeError, Problem
+from bridge.model.reads import DEPENDENCY, TERRAFORM_OUTPUT, Consumer, Made, Read
 from bridge.resolve import Values
-from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
-from bridge.terraform.evaluation.partial import instances_of, origin_of
-from bridge.terraform.evaluation.values import HclValue, UnknownValue
-from bridge.terraform.hcl.nodes import Block, Expression, Name, Object, literal_text
-from bridge.terraform.lookups.module_calls import backends_of
-from bridge.terraform.lookups.providers import connection_of, find_provider
-from bridge.terraform.lookups.states import state_address
-from bridge.terraform.lookups.uses import uses_in
-from bridge.terraform.roots import terragrunt
-from bridge.terraform.roots.code import Instance, RootCode
-from bridge.terraform.roots.variables import TerraformCode
-
-# By a block's type: the kind of thing that it names, and the arguments that may name it.
-_MAKES = {
-    "aws_ssm_parameter": (SSM, "name"),
-    "aws_secretsmanager_secret": (SECRET, "name", "name_prefix"),
-    "aws_cloudformation_stack": (STACK_OUTPUT, "name"),
-}
-_READS = {
-    "aws_ssm_parameter": (SSM, "name", "arn"),
-    "aws_ssm_parameters_by_path": (SSM_PATH, "path"),
-    "aws_secretsmanager_secret": (SECRET, "name", "arn"),
-    "aws_secretsmanager_secret_version": (SECRET, "secret_id"),
-    "aws_cloudformation_stack": (STACK_OUTPUT, "name"),
-    "aws_cloudformation_export": (EXPORT, "name"),
-}
-_SECRET_VERSION = "aws_secretsmanager_secret_version"
-_STATE_LOCATION = ("bucket", "key", "workspace_key_prefix", "path", "workspace_dir")
+from bridge.terraform.binding import choose_key
+from bridge.terraform.roots.code import RootCode, TerraformCode
+from bridge.terraform.roots.reads import read_contents
+from bridge.terraform.roots.var_files import variable_names
 
 
-def root_inventory(values: Values, key: str, terraform: TerraformCode) -> tuple[Inventory, RootQueries]:
-    scope, code = values.scope, RootCode(values, key, terraform)
-    root, reader = code.root, _CodeReader(code)
-    found = reader.found
-    if code.unit:
-        found.reads += terragrunt.dependencies(code.unit)
-    found.reads += _queried(scope, KeysQuery(root.keys, scope.manifest.roots[key].at_field("keys")))
-    for binding in root.variables.values():
-        found.reads += key_reads(scope, [binding.key] if binding.key else [], binding.at)
-    found.makes.append(Item(kind=DEPENDENCY, name=os.path.realpath(code.folder), shown=key, at=root.at))
+def read_root(key: str, keys: TargetKeys, code: TerraformCode) -> Deployment:
+    """A root whose code cannot be read has `problems`, and still has the reads that the manifest gives it."""
+    scope, consumer = keys.scope, Consumer("root", key)
     try:
-        state = reader.own_state(code.top, root, is_unit=code.unit is not None)
-        found.makes.append(Item(kind=TERRAFORM_OUTPUT, name=state, shown=f"the state of root {key}", at=root.at))
-        for instance in code.instances():
-            reader.read(instance)
-        queries = queries_in(code)
+        root = scope.root(key)
+    except BridgeError as cause:
+        return Deployment(consumer=consumer, problems=cause.problems)
+    given = list(keys.reads(root.keys, "keys", scope.manifest.roots[key].at_field("keys")))
+    for name, binding in root.variables.items():
+        given += keys.reads([binding.key] if binding.key else [], "variable", binding.at, name)
+    lines: list[Read] = []
+    try:
+        if UNKNOWN_ACCOUNT not in str(root.folder):
+            lines += _lines_that_name_keys(root, keys, code)
+        root_code = RootCode(Values(keys.resolver), key, code)
+        found = read_contents(root_code)
+    except BridgeError as cause:
+        return Deployment(consumer=consumer, reads=[*given, *lines], problems=cause.problems)
     except RecursionError:
-        raise error(f"the values of root {key} depend on too long a chain", at=root.at, fix="shorten it") from None
-    found.reads += (item for query in queries.keys for item in _queried(scope, query))
-    found.unread += (*queries.unknown, *queries.unread)
-    return found, queries
+        problem = Problem(at=root.at, message=f"the values of root {key} depend on too long a chain", fix="shorten it")
+        return Deployment(consumer=consumer, reads=[*given, *lines], problems=[problem])
+    itself = [
+        Made(source=Address(DEPENDENCY, os.path.realpath(root_code.folder)), shown=key, at=root.at),
+        Made(
+            source=Address(TERRAFORM_OUTPUT, _state(scope, found.state)), shown=f"the state of root {key}", at=root.at
+        ),
+    ]
+    own = (_with_state_name(scope, read) for read in found.reads)
+    asked = (read for query in found.key_queries for read in keys.reads(query.patterns, "code", query.at))
+    return Deployment(
+        consumer=consumer,
+        makes=[*itself, *found.makes],
+        reads=[*found.dependencies, *given, *own, *asked, *lines],
+        unread=sorted(found.unread, key=lambda part: not part.may_read_keys),
+        queries=[KeysQuery(*query) for query in found.key_queries],
+        stacks=[StackQuery(*call) for call in found.stack_queries],
+    )
 
 
-def _queried(scope: Scope, query: KeysQuery) -> Iterator[Item]:
-    every = [key for key, each in scope.keys.items() if not each.spec.is_output]
-    return key_reads(scope, every if query.patterns is None else query.patterns, query.at)
+def _state(scope: Scope, location: str) -> str:
+    return location if HOLE in location else state_name(scope, location)
 
 
-class _CodeReader:
-    def __init__(self, code: RootCode) -> None:
-        self.found = Inventory()
-        self._scope, self._text, self._filled = code.scope, code.text, code.filled
-
-    def own_state(self, scope: ModuleScope, root: Root, *, is_unit: bool) -> str:
-        if isinstance(root.state, StateFile):
-            return state_name(self._scope, root.state.location)
-        for backend in backends_of(scope.module):
-            config = {name: scope.attempt(value) for name, value in backend.attributes.items()}
-            return self._state(scope, "".join(backend.labels), config, scope.workspace)
-        return HOLE if is_unit else self._state(scope, "local", {}, scope.workspace)
-
-    def read(self, instance: Instance) -> None:
-        scope, block, condition = instance.scope, instance.block, instance.condition
-        if block.kind in ("resource", "data", "ephemeral") and len(block.labels) == 2:
-            makes = block.kind == "resource" and block.labels[0] in _MAKES
-            items, types = (self.found.makes, _MAKES) if makes else (self.found.reads, _READS)
-            items += (replace(each, condition=condition) for each in self._named(scope, block, types))
-            if (block.kind, block.labels[0]) == ("resource", _SECRET_VERSION):
-                self.found.makes += (replace(each, condition=condition) for each in self._written(scope, block))
-        self.found.reads += (replace(each, condition=condition) for each in self._values_from(scope, block))
-
-    def _written(self, scope: ModuleScope, version: Block) -> Iterator[Item]:
-        """The secret that gets this version, unless the root creates it too."""
-        if (secret := version.attributes.get("secret_id")) is None:
-            return
-        block: Block | None = version
-        if _is_handed_over(scope, secret):
-            scope, origin = origin_of(scope, secret)
-            labels = [str(key_of(step)) for step in split_reference(origin)[1][:2]]
-            block = scope.module.declared.get(("data", *labels))
-        if block:
-            for inner in [scope] if block is version else instances_of(scope, block)[0]:
-                yield from (replace(each, is_version=True) for each in self._named(inner, block, _READS))
-
-    def _named(self, scope: ModuleScope, block: Block, types: dict[str, tuple[str, ...]]) -> Iterator[Item]:
-        if block.labels[0] == "terraform_remote_state":
-            name = self._remote_state(scope, block)
-            for output in _outputs_used(scope, block):
-                yield Item(kind=TERRAFORM_OUTPUT, name=name, shown=output, at=block.at)
-        kind, *arguments = types.get(block.labels[0], ("",))
-        argument = next((each for each in arguments if each in block.attributes), None)
-        if argument is None or (types is _READS and _is_handed_over(scope, block.attributes[argument])):
-            return
-        name = self._text(scope, block.attributes[argument]) + HOLE * (argument == "name_prefix")
-        region, account = self._place(scope, block)
-        item = Item(kind=kind, name=name, shown=with_placeholders(name), at=block.at, region=region, account=account)
-        if kind == STACK_OUTPUT and types is _READS:
-            yield from (replace(item, shown=f"{item.shown}.{output}") for output in _outputs_used(scope, block))
-        elif kind == SSM_PATH:
-            recursive = block.attributes.get("recursive")
-            is_flat = recursive is None or scope.attempt(recursive) in (False, "false", None)
-            yield replace(item, takes=lambda child: not is_flat or child.rpartition("/")[0] == name.rstrip("/"))
-        else:
-            yield replace(item, is_metadata=block.labels[0] == "aws_secretsmanager_secret")
-
-    def _values_from(self, scope: ModuleScope, block: Block) -> Iterator[Item]:
-        for found in (each for top in block.expressions() for each in top.walk() if isinstance(each, Object)):
-            for key, value in found.pairs:
-                if literal_text(key) == "valueFrom" and not _is_handed_over(scope, value):
-                    name = self._text(scope, value)
-                    yield from value_from_items(Item(kind=SSM, name=name, shown=with_placeholders(name), at=value.at))
-
-    def _remote_state(self, scope: ModuleScope, block: Block) -> str:
-        given = {name: scope.attempt(value) for name, value in block.attributes.items()}
-        backend, workspace = given.get("backend"), given.get("workspace")
-        if not isinstance(backend, str) or not isinstance(workspace, str | None):
-            return HOLE
-        return self._state(scope, backend, given.get("config", {}), workspace)
-
-    def _state(self, scope: ModuleScope, backend: str, config: HclValue, workspace: str | None) -> str:
-        """How a state is reached does not change which one it is."""
-        if isinstance(config, dict):
-            config = {name: value for name, value in config.items() if name in _STATE_LOCATION}
-        try:
-            location = state_address(scope, backend, config, workspace).get("state") or ""
-        except UnknownValue:
-            return f"s3://{HOLE}" if backend == "s3" else HOLE
-        return state_name(self._scope, self._filled(location))
-
-    def _place(self, scope: ModuleScope, block: Block) -> tuple[str | None, str | None]:
-        """The region and the account. The default provider's credentials are taken to be the target's."""
-        try:
-            found = {name: text and self._filled(text) for name, text in connection_of(scope, block).items()}
-        except UnknownValue:
-            return HOLE, None
-        if not _has_an_alias(scope, block):
-            return found["region"], None
-        return found["region"], account_in(found["role_arn"]) or (found["profile"] and f"profile {found['profile']}")
+def _with_state_name(scope: Scope, read: Read) -> Read:
+    if read.source and (location := read.source.get("state")):
+        return replace(read, source=read.source.changed(state=_state(scope, location)))
+    return read
 
 
-def _has_an_alias(scope: ModuleScope, block: Block) -> bool:
-    """Whether its provider is another than the root's default one."""
-    provider = find_provider(scope, None)[1]
-    return "provider" in block.attributes or (provider is not None and "alias" in provider.attributes)
+def _lines_that_name_keys(root: Root, keys: TargetKeys, code: TerraformCode) -> Iterator[Read]:
+    folder, selected, known = Path(os.path.normpath(root.folder)), _selected(root.keys, keys), set(keys.names)
+    variables = list(root.variables)
+    with suppress(BridgeError):  # reading the code reports it
+        variables += variable_names(code.module(folder, root.at))
+    bound = {name: key for name in variables if (key := _key_of_variable(root, name, keys, selected))}
+    for form, name, at in code.mentions(folder, [*known, *bound]):
+        if form == "variable":
+            if name in bound:
+                yield Read(how="variable", at=at, key=bound[name], written=name, is_direct=False)
+        elif form == "pattern":  # a module's own `keys` may ask for more than the manifest gives the root
+            yield from (Read(how="code", at=at, key=key, is_direct=False) for key in sorted(_selected([name], keys)))
+        # A lower-case member, as in `aws_vpc.main.id`, is a key by chance unless the root gets that key.
+        elif name in known and (name in selected or name != name.lower() or form == "index"):
+            yield Read(how="code", at=at, key=name, is_direct=False)
 
 
-def _outputs_used(scope: ModuleScope, block: Block) -> list[str]:
-    return list(dict.fromkeys(use.output or "*" for use in uses_in(scope.module).get(block, ()))) or ["*"]
+def _key_of_variable(root: Root, variable: str, keys: TargetKeys, selected: set[str]) -> str | None:
+    """A key that is known comes before a path that no lock lists, and that may hold a parameter of this name."""
+
+    def plain_key(name: str) -> str | None:
+        return key if (key := keys.named(name)) not in keys.paths else None
+
+    def path_above(name: str) -> str | None:
+        return key if (key := keys.named(name)) and fold(key) != name else None
+
+    choices = (choose_key(root, variable, find, selected.__contains__) for find in (plain_key, path_above))
+    choice = next(filter(None, choices), None)
+    return keys.named(choice.key) if choice and choice.key and choice.is_selected else None
 
 
-def _is_handed_over(scope: ModuleScope, name: Expression) -> bool:
-    """Whether the name is that of a resource of the root's own, or of a data source that is a read already."""
-    start, steps = split_reference(origin_of(scope, name)[1])
-    if not isinstance(start, Name) or not steps:
-        return False
-    block_type = key_of(steps[0]) if start.name == "data" else start.name
-    return block_type in _READS and key_of(steps[-1]) in ("id", "arn", "name")
+def _selected(patterns: Sequence[str] | None, keys: TargetKeys) -> set[str]:
+    """A path that a lock lists gives way to the keys of its parameters."""
+    listed = set(keys.parents.values())
+    if patterns is None:
+        outputs = {key for key, declared in keys.scope.keys.items() if declared.spec.is_output}
+        return set(keys.names) - outputs - listed
+    found = set()
+    for pattern in patterns:
+        found |= {key for key in keys.names if matches(key, pattern) or matches(keys.parents.get(key, key), pattern)}
+        found |= {path for path in keys.unlisted if may_match_child(path, pattern)}
+    return found - listed

@@ -1,15 +1,21 @@
-"""Terraform's external protocol: one JSON object of strings in, and one out."""
+"""What Terraform gets from `external`: the protocol's query and result, a secret's stand-ins, and a stack's body."""
 
 import json
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from decimal import Decimal
 
+from bridge.document import Document, Scalar
+from bridge.document.nodes import scalars
+from bridge.model.dynamic_references import SecretReference
 from bridge.model.problems import Position, Problem, error, raise_any, suggest
 from bridge.resolve import Value
-from bridge.terraform.secrets import json_key, value_from, write_only_version
 
 MAX_QUERY_BYTES = 16 * 2**20
+_LARGEST_VERSION = 2**31 - 1
+# The provider's JSON writer spells these as \uXXXX.
+_ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -98,3 +104,55 @@ def metadata_fields(env: str, region: str, warnings: Iterable[Problem]) -> dict[
     """State stores a result, so a warning in it names no file: that would differ from machine to machine."""
     lines = dict.fromkeys(f"{each.message} ({each.fix})" if each.fix else each.message for each in warnings)
     return {"_env": env, "_region": region, "_warnings": "\n".join(lines)}
+
+
+def json_key(value: Value) -> str | None:
+    return value.reference.key if isinstance(value.reference, SecretReference) else None
+
+
+def write_only_version(value: Value) -> str | None:
+    """A number for `*_wo_version`, which changes with the secret. States hold it, so no release may change this.
+
+    A parameter that is made again starts at 1, so its time counts. A secret's time is known only with a lock.
+    """
+    if not (value.secret and value.version):
+        return None
+    import hashlib
+
+    detail = json_key(value) if value.type == "Secret" else value.modified
+    identity = json.dumps([value.arn or value.name, value.version, detail or ""])
+    return str(int.from_bytes(hashlib.sha256(identity.encode()).digest()[:8], "big") % _LARGEST_VERSION + 1)
+
+
+def value_from(value: Value) -> str | None:
+    """The secret as ECS names it. ECS reads a parameter's latest version, so one with a label or a version has none."""
+    if not (value.secret and value.arn):
+        return None
+    if not isinstance(reference := value.reference, SecretReference):
+        return None if value.selected else value.arn
+    selectors = (reference.key, reference.stage, reference.version_id)
+    return ":".join((value.arn, *(each or "" for each in selectors))) if any(selectors) else value.arn
+
+
+def template_body(data: bytes) -> str:
+    """The text without CRLF, which varies by checkout, or a BOM, behind which the provider would take JSON for YAML."""
+    return data.decode("utf-8-sig").replace("\r\n", "\n")
+
+
+def as_sent(body: str, *, is_json: bool) -> str:
+    """YAML goes as it is, and JSON is parsed and written again without spaces."""
+    if not is_json:
+        return body
+    return json.dumps(json.loads(body, strict=False), ensure_ascii=False, separators=(",", ":")).translate(_ESCAPED)
+
+
+def rewritten_numbers(document: Document) -> list[Scalar]:
+    """The provider reads a JSON number as a float, so 5.10 would arrive as 5.1, and a long one rounded."""
+    texts = scalars(document.root) if document.is_json else ()
+    return [each for each in texts if not each.style and not each.text.isalpha() and not _survives(each.text)]
+
+
+def _survives(number: str) -> bool:
+    read = float(number)
+    is_written_in_full = read == 0 or 1e-6 <= abs(read) < 1e21
+    return is_written_in_full and number == format(Decimal(repr(read)).normalize(), "f")

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from bridge.manifest.bindings import Binding
+from bridge.manifest.model import Binding
 from bridge.manifest.root import Root
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.key_globs import is_selected
 from bridge.resolve.lists import item_with_comma
-from bridge.resolve.matching import ValuePart, check_suffix, match_name, part_of
+from bridge.resolve.matching import KeyMatch, ValuePart, check_suffix, part_of
 from bridge.resolve.misspelt_keys import check_misspelt_key
 from bridge.resolve.value import literal
-from bridge.terraform.external import nfc_warnings
-from bridge.terraform.secrets import value_from, write_only_version
+from bridge.terraform.binding import VariableChoice, choose_key
+from bridge.terraform.external import nfc_warnings, value_from, write_only_version
 from bridge.terraform.variables import Variable, typed
 
 _Given = str | tuple[str, ...]
@@ -49,10 +49,11 @@ def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values)
             usage.problems[Problem(at=binding.at, message=message, fix=suggest(name, declared))] = None
     for name, variable in sorted(declared.items()):
         try:
-            if name in root.variables:
-                source: _Source | None = _explicit(variable, root.variables[name], values)
+            choice = choose_key(root, name, values.find, lambda key: is_selected(values, key, root.keys))
+            if choice and choice.binding:
+                source: _Source | None = _explicit(variable, choice.binding, values)
             else:
-                source = _by_name(root, variable, declared, values)
+                source = _by_name(root, variable, choice, declared, values)
             if source:
                 bound.values[name] = typed(variable, _given(variable, source, values), bound_at=source.at)
                 if source.part in ("value", "base64"):
@@ -80,14 +81,16 @@ def _explicit(variable: Variable, binding: Binding, values: Values) -> _Source:
     return _Source(value, binding.field or "value", at)
 
 
-def _by_name(root: Root, variable: Variable, declared: Mapping[str, Variable], values: Values) -> _Source | None:
+def _by_name(
+    root: Root, variable: Variable, choice: VariableChoice | None, declared: Mapping[str, Variable], values: Values
+) -> _Source | None:
     name, at = variable.name, variable.at
-    if (match := match_name(name, values)) is None:
+    if choice is None or choice.key is None:
         if variable.has_default and root.keys != ():
             check_misspelt_key(name, values, at=at, section=_SECTION, root=root.key)
         return None
-    key = match.key
-    if not is_selected(values, key, root.keys):
+    key, match = choice.key, KeyMatch(choice.key, cast(ValuePart, choice.part))
+    if not choice.is_selected:
         if root.keys is None and match.part == "value":
             why = f"{key} is another deployment's output, and must be named"
             _leave_out(variable, why, f"give root {root.key} `keys`, with {key} among them if it is meant", values)

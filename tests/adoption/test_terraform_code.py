@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it(init, name, content):
 
 def test_one_file_that_does_not_parse_leaves_the_other_nine(init):
     files = {f"f{number}.tf": parameter(f'"/p{number}"', f"p{number}") for number in range(9)}
-    made = init(files | {"broken.tf": "locals {\n  a = 1\n  b = = 2\n}\n"})
+    made = init(files | {"broken.tf": "locals {\n  a = 1\n  b = = data.aws_ssm_parameter.p0.value\n}\n"})
     assert made.keys("dev") == {f"P{number}": f"ssm:/p{number}" for number in range(9)}
     assert made.left == ["broken.tf:3: cannot parse this as HCL: unexpected text"]
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from bridge.manifest import load
-from bridge.manifest.bindings import Binding
+from bridge.manifest.model import Binding
 from bridge.resolve import run_in_rounds
 from bridge.run.session import Session
 from bridge.run.settings import RunSettings

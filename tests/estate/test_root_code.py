@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.terraform.hcl.module import read_module
-from bridge.terraform.roots.code import _packaged_as
+from bridge.terraform.roots.code import packaged_as
 from tests.support.environment import REPOSITORY
 
 PARAMS = """parameters:
@@ -35,7 +35,7 @@ def test_a_local_module_is_judged_by_its_content(graph):
     }
     assert graph(PARAMS, files)["links"] == ["a > b: ssm /prod/x"]
     for name in ("parameters", "snapshot", "secret", "stack"):
-        assert _packaged_as(read_module(REPOSITORY / "terraform/modules" / name)) == name
+        assert packaged_as(read_module(REPOSITORY / "terraform/modules" / name)) == name
 
 
 @pytest.mark.parametrize("secret_id", ['"db"', "data.aws_secretsmanager_secret.s.id"])

@@ -6,16 +6,16 @@ A wrong guess gives no wrong value: the root passes its real workspace as `env`,
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from bridge.manifest.states import DEFAULT_WORKSPACE
+from bridge.manifest.root import DEFAULT_WORKSPACE
 from bridge.model.naming_conventions import ENV_NAME, USUAL_ENVS
-from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.partial import origin_of
+from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Access, Expression, For, FunctionCall, Object
-from bridge.terraform.lookups.module_calls import backends_of, module_instances, modules_below
+from bridge.terraform.roots.environments import Workspaces
+from bridge.terraform.roots.modules import backends_of, module_instances, modules_below
 
 _WORKSPACE = "terraform.workspace"
 _SAMPLE = "zsamplez"  # stands for the part of the name that differs between workspaces
@@ -23,15 +23,9 @@ _LOCAL_STATES = "terraform.tfstate.d"
 _MAX_SOURCE = 1000  # longer expressions are tables of settings, and seldom name a workspace that others do not
 
 
-@dataclass(frozen=True, slots=True)
-class Workspaces:
-    prefix: str = ""  # what the code strips from each, as `shop-` from `shop-prod`
-    names: tuple[str, ...] = ()  # in full
-
-
 def may_use_workspaces(root: ModuleScope) -> bool:
     has_key_prefix = any("workspace_key_prefix" in backend.attributes for backend in backends_of(root.module))
-    is_mentioned = any(map(_mentions_workspace, modules_below(root.module, root.modules)))
+    is_mentioned = any(map(_mentions_workspace, modules_below(root.module, root.modules.get)))
     return has_key_prefix or is_mentioned or (root.module.folder / _LOCAL_STATES).is_dir()
 
 

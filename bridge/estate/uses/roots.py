@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridge.document import read_bytes
+from bridge.estate.keys import TargetKeys
 from bridge.estate.root_queries import root_queries
-from bridge.estate.uses.keys import TargetKeys
 from bridge.estate.uses.model import How, Reader, Reads, Use
-from bridge.manifest.key_names import matches, may_match_child
+from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.root import Root
 from bridge.model.problems import Position
 from bridge.terraform.hcl.module import code_files
-from bridge.terraform.roots.variables import TerraformCode
+from bridge.terraform.roots.code import TerraformCode
 
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|(?:#|//)[^\n]*|(?<!\S)/\*.*?\*/', re.DOTALL)
 _VARIABLE = re.compile(r'(?:\bvar\.|\bvariable\s+"?)([\w-]+)')

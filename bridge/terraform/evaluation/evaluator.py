@@ -40,6 +40,7 @@ from bridge.terraform.hcl.nodes import (
     Object,
     Splat,
     StringTemplate,
+    Unparsed,
 )
 
 _Subject = TypeVar("_Subject")
@@ -179,6 +180,8 @@ class Evaluator(ABC):
                 for key in expression.later_keys:
                     result = self._step(result, key, expression)
                 return known(result)
+            case Unparsed(at=at):
+                raise UnknownValue(f"it depends on {at}, which cannot be parsed", "mend that file", cause=Cause.FILE)
         raise unsupported("an expression that init does not evaluate")
 
     def _interpolated(self, part: Expression) -> str:

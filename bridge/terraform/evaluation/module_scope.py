@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.conversion import converted
 from bridge.terraform.evaluation.evaluator import Evaluator
@@ -20,13 +21,15 @@ from bridge.terraform.evaluation.values import (
     UnknownValue,
     as_bool,
     as_integer,
+    as_text,
     known,
 )
-from bridge.terraform.hcl.module import Module, is_override
-from bridge.terraform.hcl.nodes import Access, Block, Expression, Literal, literal_text
+from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.nodes import Access, Block, Expression, Literal, Name, StringTemplate
 from bridge.terraform.variables import declared_variable
 
 _MAX_INSTANCES = 1000
+_MAX_DEPTH = 8
 
 
 def key_of(step: Access) -> str | Decimal | None:
@@ -55,16 +58,14 @@ class ModuleScope(Evaluator):
     def variable(self, name: str) -> HclValue:
         return self._cached(self._declaration("variable", name), partial(self._bounded, self._variable))
 
-    def called(self, call: Block) -> "ModuleScope | None":
-        """The scope inside a local module that was read. With `count` or `for_each`, ask an instance's scope."""
+    def inside(self, call: Block, module: Module) -> "ModuleScope | None":
+        """The scope in the module that a call names. With `count` or `for_each`, ask an instance's scope.
+
+        None where the module calls itself.
+        """
         if call not in self._called:
-            source = literal_text(call.attributes.get("source")) or ""
-            is_local = source.startswith(("./", "../"))
-            module = self.modules.get(Path(os.path.normpath(self.module.folder / source))) if is_local else None
-            if module is None or self._is_within(module):
-                self._called[call] = None
-            else:
-                self._called[call] = replace(self, module=module, caller=(self, call), instance={})
+            is_circle = self._is_within(module)
+            self._called[call] = None if is_circle else replace(self, module=module, caller=(self, call), instance={})
         return self._called[call]
 
     def instances(self, block: Block) -> "list[ModuleScope]":
@@ -94,7 +95,7 @@ class ModuleScope(Evaluator):
         raise UnknownValue(f"its count or for_each does not give 0 to {_MAX_INSTANCES} instances")
 
     def _is_within(self, module: Module) -> bool:
-        return module is self.module or (self.caller is not None and self.caller[0]._is_within(module))
+        return module.folder == self.module.folder or (self.caller is not None and self.caller[0]._is_within(module))
 
     def _referenced(self, start: str, steps: list[Access]) -> tuple[HclValue, list[Access]]:
         match start, [key_of(step) for step in steps]:
@@ -135,7 +136,8 @@ class ModuleScope(Evaluator):
 
     def _outputs(self, call: Block, steps: list[Access]) -> HclValue:
         def instance(scope: ModuleScope) -> HclValue:
-            if inner := scope.called(call):
+            folder = scope.module.called_folder(call)
+            if folder and folder in scope.modules and (inner := scope.inside(call, scope.modules[folder])):
                 return BlockInstance(_planned(steps[-1], Cause.UNSUPPORTED), inner._output)
             reason = f"it depends on {steps[-1].source}, an output of a module whose code was not read"
             return UnknownValue(reason, cause=Cause.REMOTE_MODULE, reference=steps[-1])
@@ -153,9 +155,8 @@ class ModuleScope(Evaluator):
         return instance(self.with_instance({}) if self.instance else self)
 
     def _output(self, name: str) -> HclValue:
-        for problem in self.module.problems:
-            if problem.at and is_override(problem.at.file):
-                raise UnknownValue(f"{problem.at.file.name} could override it, and cannot be read", "mend that file")
+        if doubt := override_doubt(self.module):
+            raise doubt
         return self._cached(self._declaration("output", name), self._output_value)
 
     def _output_value(self, block: Block) -> HclValue:
@@ -206,3 +207,74 @@ class ModuleScope(Evaluator):
 def _planned(reference: Access, cause: Cause) -> UnknownValue:
     reason = f"it depends on {reference.source}, which only a plan or an apply knows"
     return UnknownValue(reason, cause=cause, reference=reference)
+
+
+def optional_text(scope: ModuleScope, block: Block, name: str) -> str | None:
+    value = scope.argument(block, name)
+    return None if value is None else as_text(value) or None
+
+
+def required_text(scope: ModuleScope, block: Block, name: str) -> str:
+    if text := optional_text(scope, block, name):
+        return text
+    raise UnknownValue(f"its {name} is empty")
+
+
+def flag(scope: ModuleScope, block: Block, name: str) -> bool:
+    return (value := scope.argument(block, name)) is not None and as_bool(value)
+
+
+def texts_of(scope: ModuleScope, block: Block, name: str) -> list[str]:
+    items = scope.argument(block, name)
+    return [as_text(item) for item in items] if isinstance(items, list) else []
+
+
+def any_instance(scope: ModuleScope, unknown: UnknownValue) -> ModuleScope:
+    """A scope that stands for instances that are not known."""
+    return scope.with_instance(dict.fromkeys(("key", "value", "index"), unknown))
+
+
+def override_doubt(module: Module) -> UnknownValue | None:
+    path = module.broken_override
+    return UnknownValue(f"{path.name} could override it, and cannot be read", "mend that file") if path else None
+
+
+def instances_of(scope: ModuleScope, block: Block) -> tuple[list[ModuleScope], bool]:
+    """A scope for each instance that `count` or `for_each` makes, and whether they are known.
+
+    If they are not, one scope stands for them all.
+    """
+    try:
+        return scope.instances(block), True
+    except UnknownValue as unknown:
+        return [any_instance(scope, unknown.plain())], False
+
+
+def partial_text(scope: ModuleScope, expression: Expression, depth: int = 0) -> str:
+    """The text, with a HOLE for each part that is not known."""
+    try:
+        return scope.text(expression)
+    except UnknownValue:
+        scope, expression = origin_of(scope, expression)
+    if isinstance(expression, StringTemplate) and depth < _MAX_DEPTH:
+        return "".join(partial_text(scope, part, depth + 1) for part in expression.operands)
+    return HOLE
+
+
+def origin_of(scope: ModuleScope, expression: Expression) -> tuple[ModuleScope, Expression]:
+    """The expression that a local, or a variable of a called module, only passes on."""
+    for _ in range(_MAX_DEPTH):
+        is_lone = isinstance(expression, StringTemplate) and len(expression.operands) == 1
+        expression = expression.operands[0] if is_lone else expression
+        start, steps = split_reference(expression)
+        if not isinstance(start, Name) or len(steps) != 1:
+            break
+        name = str(key_of(steps[0]))
+        if start.name == "local" and (block := scope.module.declared.get(("locals", name))):
+            expression = block.attributes[name]
+        elif start.name == "var" and scope.caller and name in scope.caller[1].attributes:
+            scope, call = scope.caller
+            expression = call.attributes[name]
+        else:
+            break
+    return scope, expression

@@ -9,7 +9,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Protocol
 
-from bridge.manifest.ssm_names import parameter_name_problem
+from bridge.manifest.names import parameter_name_problem
 from bridge.model.address import Address
 from bridge.model.problems import Problem
 from bridge.terraform.hcl.nodes import Expression
@@ -40,6 +40,8 @@ class Cause(Enum):
     REMOTE_MODULE = "a remote module"
     FILE = "a file that cannot be read"
     INVALID = "an expression that Terraform would refuse"
+    NO_EQUIVALENT = "an argument that the manifest has nothing like"
+    SAME_APPLY = "a source that the same apply may write"
     OTHER = "other"
 
 

@@ -1,21 +1,61 @@
-"""A file in native syntax whose expressions are built only when they are read, as most never are."""
+"""Read a file in native syntax so that an expression is parsed only when it is read, as most never are."""
 
-import os
 import re
-import signal
-import sys
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.model.problems import BridgeError, Position
-from bridge.terraform.hcl.native_syntax import NOT_UTF8, parse_value
-from bridge.terraform.hcl.nodes import Block, Expression, LazyAttributes
-from bridge.terraform.hcl.outline import Outline, outline_of
-from bridge.terraform.hcl.respelling import Unbalanced, respell
+from bridge.model.problems import BridgeError, Position, Problem
+from bridge.terraform.hcl.native_syntax import NOT_UTF8, nested_too_deeply, parse_value
+from bridge.terraform.hcl.nodes import Block, Expression, LazyAttributes, Unparsed
+from bridge.terraform.hcl.respelling import Respelled, Unbalanced, respell
+from bridge.terraform.hcl.texts import label_text
+
+_LABEL = re.compile(r'_+|"x*"')
+_MEMBER = re.compile(
+    r'[ \t\r\n]*(?:(?P<name>_+)(?:[ \t]*(?P<equals>=)|(?P<labels>(?:[ \t]+_+|[ \t]*"x*")*)[ \t]*\{)|(?P<end>\}|\Z))'
+)
+_MAX_DEPTH = 50
+_SHALLOW_LENGTH = 200  # no shorter expression is too deep for the parser
+
+
+class _Outline(NamedTuple):
+    """A block or a whole file, without its expressions. Places are offsets."""
+
+    kind: str
+    labels: tuple[str, ...]
+    start: int
+    values: dict[str, tuple[int, int]]  # where each attribute's expression is
+    blocks: list["_Outline"]
+
+
+def _outline_of(respelled: Respelled) -> _Outline | None:
+    """The file's blocks and attributes. None if they may have a fault."""
+    code, plain, contents = respelled
+    ends = {each.start: each.end for each in contents if not each.is_block}
+    opened, offset = [_Outline("", (), 0, {}, [])], 0
+    while member := _MEMBER.match(plain, offset):
+        offset = member.end()
+        if member["name"] is None:
+            closed = opened.pop()
+            if not opened or not member["end"]:
+                return None if opened or member["end"] else closed
+            continue
+        name = code[member.start("name") : member.end("name")]
+        if member["equals"]:
+            if offset not in ends or name in opened[-1].values:
+                return None
+            opened[-1].values[name] = offset, ends[offset]
+            offset = ends[offset]
+        else:
+            found = _LABEL.finditer(plain, *member.span("labels"))
+            labels = tuple(label_text(code[label.start() : label.end()]) for label in found)
+            opened[-1].blocks.append(block := _Outline(name, labels, member.start("name"), {}, []))
+            opened.append(block)
+            if len(opened) > _MAX_DEPTH:
+                return None
+    return None
 
 
 class _Content(NamedTuple):
@@ -23,57 +63,16 @@ class _Content(NamedTuple):
     code: str
     plain: str
     breaks: list[int]
-    outline: Outline
-    unchecked: list[tuple[int, int]]
+    outline: _Outline
 
 
-_WORTH_PROCESSES = 2**22  # characters
-_MAX_PROCESSES = 8
-_SAFE_PATH = "PYTHONSAFEPATH"
-_ahead: dict[str, _Content | None] = {}  # by text
+def parse_lazily(text: str, path: Path, faults: list[Problem]) -> Block | None:
+    """None if the blocks have a fault, which a full parse then reports.
 
-
-@contextmanager
-def outlined_ahead(texts: Collection[str]) -> Iterator[None]:
-    """Do the slow part of `parse_lazily` for these texts on every core, if they are long enough to gain by it."""
-    if (cores := os.cpu_count() or 1) > 1 and sum(map(len, texts)) > _WORTH_PROCESSES:
-        _outline_in_processes(texts, min(cores, _MAX_PROCESSES))
-    try:
-        yield
-    finally:
-        _ahead.clear()
-
-
-def _outline_in_processes(texts: Collection[str], count: int) -> None:
-    from multiprocessing import Pool, get_start_method
-
-    # A worker that is not forked, as on macOS and Windows, would import a `socket.py` from the user's folder.
-    # Python 3.10 has no setting against that.
-    if sys.version_info < (3, 11) and get_start_method() != "fork":
-        return
-    is_set = bool(os.environ.get(_SAFE_PATH))
-    if not is_set:
-        os.environ[_SAFE_PATH] = "1"
-    try:
-        # Ctrl-C is the parent's to handle, and leaving the block ends the workers.
-        with Pool(count, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-            _ahead.update(zip(texts, pool.imap(_content, texts, chunksize=32), strict=True))
-    finally:
-        if not is_set:
-            os.environ.pop(_SAFE_PATH, None)
-
-
-def parse_lazily(text: str, path: Path) -> Block | None:
-    """None if the file may have a fault, which a full parse then reports."""
-    if (content := _ahead[text] if text in _ahead else _content(text)) is None:
-        return None
-    file = _File(content, path)
-    try:
-        for span in content.unchecked:
-            file.expression(span)
-    except BridgeError:
-        return None
-    return file.block(content.outline, Position(path))
+    A fault within an expression is found when that is first read. It is added to `faults`.
+    """
+    content = _content(text)
+    return content and _File(content, path, faults).block(content.outline, Position(path))
 
 
 @lru_cache(maxsize=512)  # repositories hold many copies of a file
@@ -83,17 +82,17 @@ def _content(text: str) -> _Content | None:
         respelled = respell(text)
     except Unbalanced:
         return None
-    if NOT_UTF8.search(respelled.code) or not (found := outline_of(respelled)):
+    if NOT_UTF8.search(respelled.code) or not (outline := _outline_of(respelled)):
         return None
-    return _Content(text, respelled.code, respelled.plain, [each.start() for each in re.finditer("\n", text)], *found)
+    return _Content(text, respelled.code, respelled.plain, [each.start() for each in re.finditer("\n", text)], outline)
 
 
 class _File:
-    def __init__(self, content: _Content, path: Path) -> None:
-        self._content, self._path = content, path
+    def __init__(self, content: _Content, path: Path, faults: list[Problem]) -> None:
+        self._content, self._path, self._faults = content, path, faults
         self._expressions: dict[tuple[int, int], Expression] = {}
 
-    def block(self, outline: Outline, at: Position) -> Block:
+    def block(self, outline: _Outline, at: Position) -> Block:
         blocks = tuple(self.block(inner, self._position(inner.start)) for inner in outline.blocks)
         attributes = LazyAttributes(self, outline.values)
         return Block(kind=outline.kind, labels=outline.labels, attributes=attributes, blocks=blocks, at=at)
@@ -101,7 +100,11 @@ class _File:
     def expression(self, span: tuple[int, int]) -> Expression:
         if span not in self._expressions:
             content, part, at = self._content, slice(*span), self._position(span[0])
-            self._expressions[span] = parse_value(content.text[part], content.code[part], content.plain[part], at)
+            try:
+                self._expressions[span] = _parsed(content.text[part], content.code[part], content.plain[part], at)
+            except BridgeError as cause:
+                self._faults += cause.problems
+                self._expressions[span] = Unparsed(at=at, source=content.text[part].strip())
         return self._expressions[span]
 
     def written(self, span: tuple[int, int]) -> str:
@@ -113,3 +116,12 @@ class _File:
 
     def _position(self, offset: int) -> Position:
         return Position(self._path, 1 + bisect_left(self._content.breaks, offset))
+
+
+def _parsed(text: str, code: str, plain: str, at: Position) -> Expression:
+    try:
+        return parse_value(text, code, plain, at)
+    except RecursionError:
+        if len(text) < _SHALLOW_LENGTH:  # the depth is the caller's, as in a long chain of locals
+            raise
+        raise nested_too_deeply(at.file) from None

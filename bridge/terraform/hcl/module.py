@@ -1,18 +1,18 @@
 """Read a folder of Terraform or OpenTofu code as those tools do."""
 
+import os
 import re
 from collections.abc import Container, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from bridge.document import read_bytes, read_text
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.terraform.hcl.json_syntax import parse_json_syntax
-from bridge.terraform.hcl.lazy_file import outlined_ahead, parse_lazily
-from bridge.terraform.hcl.native_syntax import parse_native
-from bridge.terraform.hcl.nodes import Block, LazyAttributes
+from bridge.terraform.hcl.lazy_file import parse_lazily
+from bridge.terraform.hcl.native_syntax import nested_too_deeply, parse_native
+from bridge.terraform.hcl.nodes import Block, LazyAttributes, literal_text
 
 _CODE_FILE = re.compile(r"(?P<stem>[^.].*)\.(?P<tool>tf|tofu)(?P<json>\.json)?")
 BACKEND_KINDS = {"backend", "cloud"}
@@ -26,6 +26,7 @@ class Module:
     folder: Path
     blocks: tuple[Block, ...]
     problems: tuple[Problem, ...]  # files that were left out, and blocks that were declared twice
+    faults: list[Problem] = field(default_factory=list)  # the syntax errors of the expressions that were read so far
 
     def of_kind(self, kind: str) -> list[Block]:
         return [*self._by_kind.get(kind, ())]
@@ -41,6 +42,18 @@ class Module:
     def declared(self) -> dict[tuple[str, ...], Block]:
         """The blocks by kind and labels."""
         return {(block.kind, *block.labels): block for block in self.blocks}
+
+    def called_folder(self, call: Block) -> Path | None:
+        """The folder that one of its `module` blocks names. None for a remote module."""
+        source = literal_text(call.attributes.get("source")) or ""
+        is_local = len(call.labels) == 1 and source.startswith(("./", "../", "/")) and "\0" not in source
+        return Path(os.path.normpath(self.folder / source)) if is_local else None
+
+    @property
+    def broken_override(self) -> Path | None:
+        """An override file that cannot be read, and so may change any block."""
+        files = (problem.at.file for problem in self.problems if problem.at)
+        return next(filter(is_override, files), None)
 
 
 def is_code_file(name: str) -> bool:
@@ -62,11 +75,20 @@ def code_files(folder: Path, *, named_at: Position | None = None, hidden: bool =
 
 
 def read_file(path: Path, *, only_variables: bool = False) -> Block:
+    """The whole file, parsed at once."""
     text = _text_of(path)
+    if not only_variables:
+        return _parsed_once(text, path)
     # UTF-16 has NULs in the word, and JSON may have escapes.
-    if only_variables and not any(sign in text for sign in ("variable", "\0", "\\u00")):
+    if not any(sign in text for sign in ("variable", "\0", "\\u00")):
         return Block(kind="", attributes={}, at=Position(path))
-    return parse_file(text, path, only_variables=only_variables)
+    return parse_file(text, path, only_variables=True)
+
+
+@lru_cache(maxsize=4096)
+def _parsed_once(text: str, path: Path) -> Block:
+    """Many units include one file, and many roots look at one .tfvars file."""
+    return parse_file(text, path)
 
 
 def _text_of(path: Path) -> str:
@@ -74,8 +96,8 @@ def _text_of(path: Path) -> str:
     return read_text(path) if path.suffix == ".json" else read_bytes(path).decode("utf-8-sig", "surrogateescape")
 
 
-def parse_file(text: str, path: Path, *, only_variables: bool = False) -> Block:
-    """Code or variable values, in the syntax that the file's name says."""
+def parse_file(text: str, path: Path, *, only_variables: bool = False, faults: list[Problem] | None = None) -> Block:
+    """Code or variable values, in the syntax that the file's name says. With `faults`, see `parse_lazily`."""
     try:
         if path.suffix == ".json":
             is_tfvars = path.name.endswith(".tfvars.json")
@@ -84,10 +106,10 @@ def parse_file(text: str, path: Path, *, only_variables: bool = False) -> Block:
         if "\r" in (lines := text.rstrip()) and "\n" not in lines:
             message = "its lines end in a carriage return alone, so Terraform reads it as one line"
             raise error(message, at=Position(path, 1), fix="save it with LF or CRLF line ends")
-        lazy = None if only_variables else parse_lazily(text, path)
+        lazy = None if faults is None else parse_lazily(text, path, faults)
         return lazy or parse_native(text, path, only_variables=only_variables)
     except RecursionError:
-        raise error("an expression is nested too deeply to read", at=Position(path), fix="split it") from None
+        raise nested_too_deeply(path) from None
 
 
 def read_module(
@@ -95,24 +117,22 @@ def read_module(
 ) -> Module:
     """An unreadable file becomes one of its problems."""
     files: dict[Path, Iterable[Block] | BridgeError] = {}
+    faults: list[Problem] = []
     for path in (path for path in code_files(folder, named_at=named_at) if path not in without):
         try:
-            found = read_file(path, only_variables=only_variables).blocks
+            if only_variables:
+                files[path] = read_file(path, only_variables=True).of_kind("variable")
+            else:
+                files[path] = parse_file(_text_of(path), path, faults=faults).blocks
         except BridgeError as cause:
             files[path] = cause
-            continue
-        files[path] = [each for each in found if each.kind == "variable" or not only_variables]
-    return merged_module(folder, files)
+    return replace(merged_module(folder, files), faults=faults)
 
 
 def read_modules(paths: Iterable[Path], *, without: Container[Path]) -> dict[Path, Module]:
     """The module of each folder that has code among the paths."""
-    files, texts = [path for path in paths if is_code_file(path.name)], set()
-    for path in (path for path in files if path.suffix != ".json"):
-        with suppress(BridgeError):  # its module reports that
-            texts.add(_text_of(path))
-    with outlined_ahead(texts):
-        return {folder: read_module(folder, without=without) for folder in dict.fromkeys(path.parent for path in files)}
+    folders = dict.fromkeys(path.parent for path in paths if is_code_file(path.name))
+    return {folder: read_module(folder, without=without) for folder in folders}
 
 
 def merged_module(folder: Path, files: dict[Path, Iterable[Block] | BridgeError]) -> Module:

@@ -59,6 +59,10 @@ def parse_template(text: str, at: Position) -> Expression:
     return _TreeReader(text, at, respell_template).template(text)
 
 
+def nested_too_deeply(path: Path) -> BridgeError:
+    return error("an expression is nested too deeply to read", at=Position(path), fix="split it")
+
+
 def _variables_alone(text: str) -> Respelled:
     """The parser still sees every block's first line and braces, so a variable cannot hide in a broken file."""
     whole = respell(text)
@@ -117,7 +121,7 @@ class _TreeReader:
         return self._block("", (), self._body(), self._start)
 
     def value(self) -> Expression:
-        attribute, *others = _branches(self._body(_shared_tree))
+        attribute, *others = _branches(self._body(_shared_tree, early_end="unexpected text"))
         if others:
             raise self._refusal("unexpected text", others[0].meta.start_pos)
         return self._expression(_branches(attribute)[-1])
@@ -131,12 +135,14 @@ class _TreeReader:
         if match := NOT_UTF8.search(code):
             raise error("the file is not UTF-8 text", at=self._position(match.start()), fix="save it as UTF-8")
 
-    def _body(self, parse: Callable[[str], _Tree] = hcl2.parses_to_tree) -> _Tree:
+    def _body(
+        self, parse: Callable[[str], _Tree] = hcl2.parses_to_tree, early_end: str = "the file ends too early"
+    ) -> _Tree:
         try:
             return _branches(parse(self._plain))[0]
         except UnexpectedInput as cause:
             if isinstance(cause, UnexpectedToken) and cause.token.type == "$END":
-                raise self._refusal("the file ends too early", len(self._code)) from None
+                raise self._refusal(early_end, len(self._code)) from None
             raise self._refusal("unexpected text", cause.pos_in_stream or 0) from None
 
     def _refusal(self, reason: str, offset: int) -> BridgeError:

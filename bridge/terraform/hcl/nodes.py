@@ -63,6 +63,10 @@ class Unevaluated(Expression):
     """An expression with a form of its own. The operands hold every reference in it."""
 
 
+class Unparsed(Expression):
+    """An attribute's value that has a syntax error. Its module's `faults` say which."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class For(Unevaluated):
     """`[for names in collection : result if condition]`, or with `key => result` in braces."""
@@ -135,6 +139,11 @@ class Block:
     attributes: Mapping[str, Expression]
     blocks: tuple["Block", ...] = ()
     at: Position
+
+    @property
+    def address(self) -> str:
+        """Its kind and labels, such as `data.aws_ami.base`."""
+        return ".".join((self.kind, *self.labels))
 
     def of_kind(self, kind: str) -> list["Block"]:
         return [block for block in self.blocks if block.kind == kind]

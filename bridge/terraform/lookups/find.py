@@ -1,31 +1,64 @@
-"""Find what a root looks up, in each of its environments."""
+"""Find what a root looks up in each of its environments, or why the manifest cannot stand in for a look-up."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
 from bridge.model.address import Address
-from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import UnknownValue
+from bridge.terraform.evaluation.module_scope import ModuleScope, any_instance, flag
+from bridge.terraform.evaluation.values import Cause, UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.lookups.addresses import address_of, has_known_name, lookup_blocks
-from bridge.terraform.lookups.arguments import flag
-from bridge.terraform.lookups.module_calls import (
-    InstanceKey,
-    ModuleInstance,
-    any_instance,
-    instance_key,
-    module_instances,
-)
-from bridge.terraform.lookups.providers import is_aliased, provider_of
-from bridge.terraform.lookups.reasons import Failure, Reason
-from bridge.terraform.lookups.uses import WITH_OUTPUTS, LookupUse, uses_in
 from bridge.terraform.lookups.written_sources import WrittenSources
+from bridge.terraform.roots.addresses import address_of, has_known_name
+from bridge.terraform.roots.modules import InstanceKey, ModuleInstance, instance_key, module_instances
+from bridge.terraform.roots.providers import KEEP, is_aliased, provider_of
+from bridge.terraform.roots.references import LookupUse, uses_in
+from bridge.terraform.roots.source_types import SOURCE_TYPES, lookup_blocks
 
 
-class Instance(NamedTuple):
+class KeepReason(Enum):
+    RESOURCE = "it depends on a resource or another data source"
+    VARIABLE = "it depends on a variable that the files do not give"
+    WORKSPACE = "it depends on a workspace that is not known"
+    EXPRESSION = "it depends on an expression that is not evaluated"
+    REMOTE_MODULE = "it depends on a remote module"
+    SAME_APPLY = "the same apply may write its source"
+    ARGUMENT = "the manifest cannot read it in the same way"
+    CREDENTIAL = "it may read a credential, which no lock may hold"
+    USES = "none of its uses has an equivalent"
+    SHARED_CODE = "units that share its code read different sources"
+    NOT_CALLED = "no root here calls its module"
+    UNUSED = "nothing reads it"
+    OTHER = "its value cannot be worked out"
+
+
+_BY_CAUSE = {
+    Cause.RESOURCE: KeepReason.RESOURCE,
+    Cause.VARIABLE: KeepReason.VARIABLE,
+    Cause.SENSITIVE: KeepReason.VARIABLE,
+    Cause.WORKSPACE: KeepReason.WORKSPACE,
+    Cause.UNSUPPORTED: KeepReason.EXPRESSION,
+    Cause.REMOTE_MODULE: KeepReason.REMOTE_MODULE,
+    Cause.NO_EQUIVALENT: KeepReason.ARGUMENT,
+    Cause.SAME_APPLY: KeepReason.SAME_APPLY,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class NotConverted:
+    reason: KeepReason
+    message: str
+    fix: str = KEEP
+
+    @classmethod
+    def of(cls, unknown: UnknownValue, where: str = "") -> "NotConverted":
+        return cls(_BY_CAUSE.get(unknown.cause, KeepReason.OTHER), where + unknown.reason, unknown.fix)
+
+
+class LookupInstance(NamedTuple):
     """One instance of a data source."""
 
     module_keys: tuple[InstanceKey, ...]
@@ -39,8 +72,8 @@ class Lookup:
     block: Block
     module: Module
     calls: tuple[Block, ...] = ()  # the module blocks that lead to it
-    addresses: Mapping[Instance, Mapping[str, Address]]  # in the environments that have it; empty with a failure
-    failure: Failure | None
+    addresses: Mapping[LookupInstance, Mapping[str, Address]]  # in the environments that have it; empty with a failure
+    failure: NotConverted | None
     has_known_name: bool = True
     uses: tuple[LookupUse, ...] = ()
     withheld: frozenset[str] = frozenset()  # outputs that may be credentials, and so get no key
@@ -49,7 +82,7 @@ class Lookup:
 
     @property
     def name(self) -> str:
-        return self.module_path(()) + "." * bool(self.calls) + ".".join((self.block.kind, *self.block.labels))
+        return self.module_path(()) + "." * bool(self.calls) + self.block.address
 
     def module_path(self, keys: tuple[InstanceKey, ...]) -> str:
         indexes = [*map(index_text, keys), *[""] * len(self.calls)]
@@ -58,7 +91,7 @@ class Lookup:
     @property
     def outputs(self) -> list[str | None]:
         """The outputs that a stack or a state must have; for any other data source, only None."""
-        if self.block.labels[0] not in WITH_OUTPUTS:
+        if not SOURCE_TYPES[self.block.labels[0]].has_outputs:
             return [None]
         read = (use.output for use in self.uses if use.output and not use.is_in_try)
         return [output for output in dict.fromkeys(read) if output not in self.withheld]
@@ -71,7 +104,7 @@ def index_text(key: InstanceKey) -> str:
 @dataclass(slots=True)
 class _Found:
     module: Module
-    addresses: dict[Instance, dict[str, Address]] = field(default_factory=dict)
+    addresses: dict[LookupInstance, dict[str, Address]] = field(default_factory=dict)
     failures: dict[str, UnknownValue] = field(default_factory=dict)  # by environment
     has_known_name: bool = True
     decrypts: bool = False
@@ -126,7 +159,7 @@ def _read(found: _Found, module: ModuleInstance, block: Block, env: str, written
         for scope in scopes:
             address = address_of(scope, block)
             written.check_waiting(scope, block, address)
-            found.addresses.setdefault(Instance(module.keys, instance_key(scope)), {})[env] = address
+            found.addresses.setdefault(LookupInstance(module.keys, instance_key(scope)), {})[env] = address
             with suppress(UnknownValue):
                 found.decrypts |= flag(scope, block, "with_decryption")
             found.is_aliased |= is_aliased(*provider_of(scope, block))
@@ -136,11 +169,14 @@ def _read(found: _Found, module: ModuleInstance, block: Block, env: str, written
         found.has_known_name &= all(has_known_name(scope, block) for scope in scopes)
 
 
-def _failure(found: _Found, envs: int) -> Failure | None:
+def _failure(found: _Found, envs: int) -> NotConverted | None:
     if found.failures:
         where = "" if len(found.failures) == envs else f"in {', '.join(found.failures)}, "
-        return Failure.of(next(iter(found.failures.values())), where)
+        return NotConverted.of(next(iter(found.failures.values())), where)
     if not found.addresses:
         fix = "if it is read in another environment, name that with --env"
-        return Failure(Reason.UNUSED, "count or for_each gives it no instance in any environment", fix)
+        return NotConverted(KeepReason.UNUSED, "count or for_each gives it no instance in any environment", fix)
     return None
+
+
+Instance = LookupInstance  # SHIM

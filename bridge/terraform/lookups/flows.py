@@ -10,8 +10,8 @@ from bridge.terraform.evaluation.module_scope import key_of, split_reference
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Object, literal_text
 from bridge.terraform.lookups.find import Lookup
-from bridge.terraform.lookups.module_calls import Modules, called_module
-from bridge.terraform.lookups.uses import LookupUse
+from bridge.terraform.roots.modules import Modules, called_module
+from bridge.terraform.roots.references import LookupUse
 from bridge.terraform.variables import is_sensitive
 
 _Test = Callable[[str, list[Access]], bool]  # of a reference's start and steps

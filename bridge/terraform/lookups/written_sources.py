@@ -8,23 +8,15 @@ from typing import NamedTuple
 
 from bridge.model.address import SECRET, SSM, Address, bare_parameter_name
 from bridge.model.dynamic_references import HOLE
-from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.partial import instances_of, origin_of, partial_text
-from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, SecretId, UnknownValue
+from bridge.terraform.evaluation.module_scope import ModuleScope, instances_of, origin_of, partial_text
+from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, Cause, SecretId, UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.lookups.module_calls import called_module, module_instances, modules_below
-from bridge.terraform.lookups.reasons import Reason, Refused
-from bridge.terraform.lookups.references import referenced_blocks
+from bridge.terraform.roots.modules import called_module, module_instances, modules_below
+from bridge.terraform.roots.providers import Refused
+from bridge.terraform.roots.references import referenced_blocks
+from bridge.terraform.roots.source_types import SOURCE_TYPES, source_type
 
-# By type of resource: the kind of source that it writes, and the argument that names it.
-_WRITERS = {
-    "aws_ssm_parameter": (SSM, "name"),
-    "aws_secretsmanager_secret": (SECRET, "name"),
-    "aws_secretsmanager_secret_version": (SECRET, "secret_id"),
-    "aws_secretsmanager_secret_rotation": (SECRET, "secret_id"),
-    "aws_secretsmanager_secret_version_stage": (SECRET, "secret_id"),
-}
 # These run code or a template of their own, or make images, so they may write anything.
 _OPAQUE = re.compile(
     r"(?!aws_|random_|tls_).*|aws_(cloudformation_|cloudcontrolapi_|lambda_invocation|ssm_association|ami"
@@ -63,12 +55,12 @@ class WrittenSources:
                 if writer := next((one for one in blocks if self._is_opaque(owner.module, one)), self._writer(address)):
                     name = ".".join([writer.kind, *writer.labels][writer.kind == "resource" :])
                     reason = f"it waits for depends_on, and {name} may write its source"
-                    raise Refused(reason, _SAME_APPLY_FIX, kind=Reason.SAME_APPLY)
+                    raise Refused(reason, _SAME_APPLY_FIX, cause=Cause.SAME_APPLY)
 
     def _is_opaque(self, module: Module, block: Block) -> bool:
         modules = self._root.modules
         if block.kind == "module" and (child := called_module(module, block, modules)):
-            inner = ((each, one) for each in modules_below(child, modules) for one in each.blocks)
+            inner = ((each, one) for each in modules_below(child, modules.get) for one in each.blocks)
             return any(_is_opaque_alone(one) and not called_module(each, one, modules) for each, one in inner)
         return _is_opaque_alone(block)
 
@@ -93,7 +85,7 @@ class WrittenSources:
     def _written(self) -> list[_Written]:
         instances = module_instances(self._root, lambda module: bool(_writers(module)))
         return [
-            _Written(_WRITERS[block.labels[0]][0], name, scope, block)
+            _Written(SOURCE_TYPES[block.labels[0]].kind, name, scope, block)
             for instance in instances
             for block in (() if instance.is_off else _writers(instance.scope.module))
             for scope in instances_of(instance.scope, block)[0]
@@ -102,14 +94,18 @@ class WrittenSources:
 
 
 def _writers(module: Module) -> list[Block]:
-    return [block for block in module.of_kind("resource") if block.labels and block.labels[0] in _WRITERS]
+    """The resources that write a parameter or a secret. A stack counts among those that may write anything."""
+    types = ((block, source_type(block)) for block in module.of_kind("resource"))
+    return [block for block, type in types if type and type.writes and type.kind in (SSM, SECRET)]
 
 
 def _written_name(scope: ModuleScope, block: Block) -> str | None:
     """None for a version of a secret that the root creates, since the secret's own resource names it."""
-    if (name := block.attributes.get(_WRITERS[block.labels[0]][1])) is None:
-        prefix = block.attributes.get("name_prefix")
-        return partial_text(scope, prefix) + HOLE if prefix else None
+    if (argument := SOURCE_TYPES[block.labels[0]].name_argument(block)) is None:
+        return None
+    name = block.attributes[argument]
+    if argument == "name_prefix":
+        return partial_text(scope, name) + HOLE
     if origin_of(scope, name)[1].source.startswith("aws_secretsmanager_secret."):
         return None
     secret = scope.attempt(name)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
-from bridge.terraform.evaluation.partial import partial_text
+from bridge.terraform.evaluation.module_scope import partial_text
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.nodes import Array, Expression, FunctionCall
 from bridge.terraform.terragrunt.config import Config, Section

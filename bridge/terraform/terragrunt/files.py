@@ -3,10 +3,8 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
-from bridge.document import read_bytes
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation.values import Cause, UnknownValue
 from bridge.terraform.hcl.module import read_file
@@ -29,7 +27,7 @@ class UnitFiles:
             reason = f"it depends on {Position(path)}, which is not among the files that are read"
             return UnknownValue(reason, cause=Cause.FILE)
         try:
-            return _parsed(path, read_bytes(path, named_at=named_at))
+            return read_file(path)
         except BridgeError as cause:
             self.problems.extend(cause.problems)
             return UnknownValue(
@@ -48,9 +46,3 @@ class UnitFiles:
 def joined(folder: Path, path: str) -> Path:
     """As Terragrunt joins paths: `..` takes a name off, even that of a link."""
     return Path(os.path.normpath(folder / path))
-
-
-@lru_cache(maxsize=4096)
-def _parsed(path: Path, content: bytes) -> Block:
-    """Many units include one file. The content is in the key so that a changed file is parsed again."""
-    return read_file(path)

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.model.problems import BridgeError, Position
-from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.partial import origin_of
+from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
 from bridge.terraform.evaluation.values import UnknownValue, as_text
 from bridge.terraform.hcl.module import parse_file
 from bridge.terraform.hcl.native_syntax import parse_native

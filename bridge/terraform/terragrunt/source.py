@@ -7,8 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
-from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.partial import origin_of
+from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
 from bridge.terraform.evaluation.values import Cause, UnknownValue
 from bridge.terraform.hcl.nodes import Expression, FunctionCall, StringTemplate
 from bridge.terraform.terragrunt.config import Config, Section

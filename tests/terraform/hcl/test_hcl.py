@@ -12,7 +12,7 @@ from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import parse_file, read_module
-from bridge.terraform.lookups.addresses import read_data
+from bridge.terraform.roots.addresses import read_data
 from tests.support.terraform import Terraform
 
 DECLARATIONS = """

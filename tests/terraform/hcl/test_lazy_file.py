@@ -1,6 +1,5 @@
 """A file that is read lazily gives the tree, or the fault, that a full parse gives."""
 
-import os
 import random
 from dataclasses import fields
 from pathlib import Path
@@ -8,12 +7,12 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.model.problems import BridgeError
-from bridge.terraform.hcl import lazy_file
+from bridge.model.problems import BridgeError, raise_any
 from bridge.terraform.hcl.lazy_file import parse_lazily
-from bridge.terraform.hcl.module import parse_file, read_module, read_modules
+from bridge.terraform.hcl.module import parse_file, read_module
 from bridge.terraform.hcl.native_syntax import parse_native
 from bridge.terraform.hcl.nodes import Block, Expression
+from bridge.terraform.roots.environments import RepositoryCode
 from tests.terraform.hcl.test_valid_files import noisy
 
 PATH = Path("a.tf")
@@ -41,7 +40,7 @@ def outcome(parse, text):
         file = parse(text, PATH)
     except BridgeError as cause:
         return cause.problems
-    return spelled_out(file)  # a fault that is found only now fails the test
+    return spelled_out(file)
 
 
 def edited(seed):
@@ -56,12 +55,31 @@ def edited(seed):
 @given(st.integers(0, 2**32))
 def test_a_valid_file_gives_the_same_tree(seed):
     text = noisy(seed)[0]
-    assert spelled_out(parse_lazily(text, PATH)) == spelled_out(parse_native(text, PATH))
+    assert spelled_out(parse_lazily(text, PATH, [])) == spelled_out(parse_native(text, PATH))
 
 
-def test_a_mistyped_file_gives_the_same_fault():
+def read_lazily_and_whole(text, path):
+    faults = []
+    file = parse_file(text, path, faults=faults)
+    spelled_out(file)
+    raise_any(faults[:1])
+    return file
+
+
+def test_a_mistyped_file_gives_the_same_fault_once_all_of_it_is_read():
     for text in map(edited, range(400)):
-        assert outcome(parse_file, text) == outcome(parse_native, text), text
+        assert outcome(read_lazily_and_whole, text) == outcome(parse_native, text), text
+
+
+def test_a_fault_in_an_expression_is_found_when_that_is_read(project):
+    module = read_module(project.write("a/main.tf", "locals {\n  a = 1\n  b = 1 + * 2\n}\n").parent)
+    scope = RepositoryCode(modules={}).scope(module, "dev")
+    good, bad = (block.attributes for block in module.blocks)
+    assert (scope.value(good["a"]), module.problems, module.faults) == (1, (), [])
+    assert "main.tf:3, which cannot be parsed" in scope.attempt(bad["b"]).reason
+    assert [(fault.at.line, fault.message) for fault in module.faults] == [
+        (3, "cannot parse this as HCL: unexpected text")
+    ]
 
 
 def test_copies_of_a_file_keep_their_own_places(project):
@@ -72,24 +90,5 @@ def test_copies_of_a_file_keep_their_own_places(project):
 
 
 def test_expressions_can_be_picked_by_a_word():
-    file = parse_file('a = data.x.y\nb = 1 # data\nc {\n  d = "${data.z.y}"\n}\n', PATH)
+    file = parse_file('a = data.x.y\nb = 1 # data\nc {\n  d = "${data.z.y}"\n}\n', PATH, faults=[])
     assert [each.source for each in file.expressions("data")] == ["data.x.y", '"${data.z.y}"']
-
-
-def test_files_that_are_read_by_several_processes_give_the_same_modules(tmp_path, monkeypatch):
-    paths = [tmp_path / str(number) / "a.tf" for number in range(3)]
-    for path, text in zip(paths, [USUAL, USUAL.replace("\n", "\r\n") + "y {}\n", "a {"], strict=True):
-        path.parent.mkdir()
-        path.write_bytes(text.encode())
-
-    def read():
-        modules = read_modules(paths, without=())
-        return [(spelled_out(tuple(each.blocks)), each.problems) for each in modules.values()]
-
-    alone = read()
-    monkeypatch.setattr(lazy_file, "_WORTH_PROCESSES", 0)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    lazy_file._content.cache_clear()
-    assert read() == alone
-    assert lazy_file._content.cache_info().misses == 0  # this process outlined nothing
-    assert [bool(problems) for _, problems in alone] == [False, False, True]
