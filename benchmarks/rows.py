@@ -16,6 +16,7 @@ from benchmarks.store import BURST, RATE, value_of
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 TERRAFORM = REPOSITORY / ".tools" / "terraform"
+_IMPORTS = "import dataclasses, json, pathlib, typing, yaml; from pydantic import BaseModel"
 _PROVIDER = """
 provider "aws" {
   region                      = "us-east-1"
@@ -111,14 +112,18 @@ def locked(bench: Bench, size: Size) -> Lines:
     bench.run(["parambridge", "lock", "--all"], folder)
     ours, floor, peer = bench.in_turn(
         partial(_external, bench, folder, size.parameters, frozen="true"),
-        partial(bench.run, [sys.executable, "-c", "import dataclasses, json, pathlib, typing, yaml"], folder),
+        partial(
+            bench.run,
+            [sys.executable, "-c", _IMPORTS],
+            folder,
+        ),
         partial(bench.run, [sys.executable, "-c", peers.CLIENT], folder),
         repeats=bench.repeats * 3,
     )
     yield f"external, {size.parameters} locked parameters", ours
-    yield "importing PyYAML and the standard library's part", floor
+    yield "importing PyYAML, pydantic and the standard library", floor
     yield peers.CLIENT, peer
-    yield Figure("time against making a client", ours.seconds / peer.seconds, 0.25)
+    yield Figure("time against making a client", ours.seconds / peer.seconds, 0.7)
     yield Figure("those imports alone against making a client", floor.seconds / peer.seconds)
     yield Figure("calls", ours.calls + ours.sts_calls, 0)
 

@@ -7,8 +7,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial, wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from bridge.aws.actions import ACTIONS
 from bridge.aws.deadline import Deadline, DeadlinePassed
@@ -18,7 +18,6 @@ from bridge.aws.rate_limit import DEFAULT_RATE, RateLimit, SharedRateLimit, wait
 from bridge.model.problems import BridgeError, Problem
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
 Reply = dict[str, Any]
 Explainer = Callable[[Exception], AwsError]
 
@@ -50,36 +49,10 @@ def account_of_role(arn: str) -> str | None:
     return "".join(arn.split(":")[4:5]) or None
 
 
-def in_main_process(function: F) -> F:
-    """For a function whose first argument is the run's `Aws`. In a worker, it is sent to the main process.
-
-    So a run has one sign-in, one rate limit, one deadline and one answer for each source, however many workers it has.
-    """
-
-    @wraps(function)
-    def run(aws: "Aws", /, *arguments: Any, **keywords: Any) -> Any:
-        return aws.main(run, *arguments, **keywords) if aws.main else function(aws, *arguments, **keywords)
-
-    return cast(F, run)
-
-
-def once_in_main_process(function: F) -> F:
-    """The same, for an answer that stays as it is for the run. A worker keeps it, since it may be large to send."""
-
-    @wraps(function)
-    def run(aws: "Aws", /, *arguments: Hashable) -> Any:
-        if main := aws.main:
-            return aws.once((run, arguments), lambda: main(run, *arguments))
-        return function(aws, *arguments)
-
-    return cast(F, run)
-
-
 class Aws:
     """One run's clients. Safe to share between threads."""
 
-    def __init__(self, *, max_rate: float | None = None, main: Callable[..., Any] | None = None) -> None:
-        self.main = main  # in a worker, it runs a function with the main process's `Aws`
+    def __init__(self, *, max_rate: float | None = None) -> None:
         self.calls: Counter[str] = Counter()  # by action, retries included
         self.seconds: dict[str, float] = defaultdict(float)
         self.while_asking: Callable[[], AbstractContextManager[object]] = nullcontext  # frees the terminal
@@ -93,7 +66,6 @@ class Aws:
         self._fatal: AwsError | None = None  # the failure that stopped every call of the run
         self._fatal_connection: Connection | None = None
 
-    @in_main_process
     def call(self, connection: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
         """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
         if action not in ACTIONS or arguments.get("WithDecryption"):
@@ -131,14 +103,12 @@ class Aws:
             arguments[tokens[1]] = token
         raise AwsError(f"{action} on {resource} has more than {MAX_PAGES:,} pages", "ask for less")
 
-    @in_main_process
     def account(self, connection: Connection) -> str:
         def ask() -> str:
             return str(self.call(connection, "sts:GetCallerIdentity", resource="the caller")["Account"])
 
         return self.once(("account", connection.profile, connection.role_arn), ask)
 
-    @in_main_process
     def known_account(self, connection: Connection) -> str | None:
         """The account that an earlier call gave, or that the role's ARN names."""
         if isinstance(asked := self._results.get(("account", connection.profile, connection.role_arn)), str):

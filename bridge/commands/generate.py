@@ -32,7 +32,8 @@ from bridge.run.building import build, check_overrides, results, warnings_of
 from bridge.run.relied_defaults import check_relied_defaults
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
-from bridge.run.targets import in_workers
+from bridge.run.targets import for_each_target
+from bridge.run.workers import worker_processes
 
 EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stacks
 
@@ -90,8 +91,15 @@ def generate(session: Session, targets: Sequence[Target], request: GenerateReque
     targets = request.chosen.narrow(manifest, targets)
     refuse_shared_stacks(session, targets, request.chosen)
     root = output_root(manifest, request.out)
-    with writing(root) as writer:
-        generated = in_workers(session, targets, partial(_outputs, request), then=partial(_stage, session, writer))
+
+    def outputs(target: Target) -> _Outputs:
+        # A target that is read from its lock needs no AWS, so a worker can do all of it.
+        if session.is_frozen(target):
+            return session.compute(_outputs, request, session, target)
+        return _outputs(request, session, target)
+
+    with writing(root) as writer, worker_processes(session, targets):
+        generated = for_each_target(session, targets, lambda target: _stage(session, writer, outputs(target)))
         check_overrides(request.overrides, {name for each in generated for name in each.declared})
         if is_all:
             drop_removed_targets(writer, manifest, root)
@@ -144,7 +152,7 @@ def build_stacks(
     session: Session, resolver: Resolver, keys: Sequence[str], request: GenerateRequest
 ) -> tuple[dict[str, BuiltStack], list[Problem]]:
     jobs = {key: partial(build, session, key, overrides=request.overrides, out=request.out) for key in keys}
-    outcomes = run_in_rounds(resolver, jobs)
+    outcomes = session.run_in_rounds(resolver, jobs)
     raise_any(
         problem
         for outcome in outcomes.values()

@@ -7,13 +7,14 @@ from functools import partial
 from bridge.lock import render_lock
 from bridge.locking.next_lock import NextLock, next_lock
 from bridge.locking.request import LockRequest, check_to_version, targets_to_lock, unmatched_pattern
-from bridge.manifest import Manifest, Target
+from bridge.manifest import Target
 from bridge.model.problems import raise_any
 from bridge.output.writer import Writer, writing
 from bridge.run.building import check_overrides_ahead
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
-from bridge.run.targets import as_it_is, in_workers
+from bridge.run.targets import for_each_target
+from bridge.run.workers import worker_processes
 
 
 def run(session: Session, targets: Sequence[Target], request: LockRequest, *, write: bool) -> list[NextLock]:
@@ -23,18 +24,21 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
     check_overrides_ahead(session, targets, request.chosen, request.overrides)
     check_to_version(manifest, targets, request)
     # Locks are read with the folder held, so that two runs at once do not undo each other.
-    with writing(manifest.lock_path(targets[0]).parent, durable=True) if write else nullcontext() as writer:
-        then = partial(_staged, writer, manifest) if writer else as_it_is
-        results = in_workers(session, targets, partial(next_lock, request), then=then, calls_aws=True)
+    folder = manifest.lock_path(targets[0]).parent
+    with writing(folder, durable=True) if write else nullcontext() as writer, worker_processes(session, targets):
+        results = for_each_target(session, targets, partial(_staged_lock, session, request, writer), calls_aws=True)
         matched = {pattern for result in results for pattern in result.matched}
         locks = {result.target: result.lock for result in results}
         raise_any(unmatched_pattern(manifest, locks, pattern) for pattern in request.patterns if pattern not in matched)
     return results
 
 
-def _staged(writer: Writer, manifest: Manifest, result: NextLock) -> NextLock:
+def _staged_lock(session: Session, request: LockRequest, writer: Writer | None, target: Target) -> NextLock:
+    result = next_lock(request, session, target)
+    if writer is None:
+        return result
     if result.differs:
-        writer.write(manifest.lock_path(result.target), render_lock(result.lock))
+        writer.write(session.manifest.lock_path(target), render_lock(result.lock))
     for snapshot in result.snapshots:
         if snapshot.differs:
             writer.write(snapshot.path, snapshot.content)

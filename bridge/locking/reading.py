@@ -9,7 +9,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.model.problems import Position
 from bridge.model.reads import Consumer
-from bridge.resolve import Outcome, Values, run_in_rounds
+from bridge.resolve import Outcome, Values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
 from bridge.run.building import read_consumer
@@ -25,12 +25,15 @@ def read_consumers(
     session: Session, resolver: Resolver, consumers: Iterable[Consumer | None], overrides: Mapping[str, str]
 ) -> Outcomes:
     """A stack's problems would stop `generate-params` later, but a lock is still worth writing."""
+    jobs = {consumer: partial(_read, session, consumer, overrides) for consumer in consumers}
+    return session.run_in_rounds(resolver, jobs)
 
-    def read(consumer: Consumer | None, values: Values) -> "BuiltStack | None":
-        result = read_consumer(session, consumer, values, overrides=overrides)
-        return None if isinstance(result, list) else replace(result, files={})  # a lock writes no copy
 
-    return run_in_rounds(resolver, {consumer: partial(read, consumer) for consumer in consumers})
+def _read(
+    session: Session, consumer: Consumer | None, overrides: Mapping[str, str], values: Values
+) -> "BuiltStack | None":
+    result = read_consumer(session, consumer, values, overrides=overrides)
+    return None if isinstance(result, list) else replace(result, files={})  # a lock writes no copy
 
 
 def built_stacks(outcomes: Outcomes) -> list["BuiltStack"]:

@@ -19,7 +19,7 @@ class Credentials:
 
     def why(self, address: Address, text: str | None, *names: str, hidden_in: str | None = None) -> str | None:
         """Why the text at this address may be a credential. `names` are those of its keys and of what it feeds."""
-        if text is None or address.is_path or "sensitive" not in spec_of(address).fields:
+        if text is None or address.is_path or not spec_of(address).takes_sensitive:
             return None
         # A script's name says what it does, as `RotatePassword` would, and not what it holds.
         names = () if address.is_user_data else (*names, address.name)
@@ -56,7 +56,7 @@ class Credentials:
     def _harmless(self) -> list[Address]:
         found = []
         for key, declared in self._scope.keys.items():
-            if declared.spec.given.get("sensitive") is False:
+            if declared.spec.is_marked_harmless:
                 with suppress(BridgeError):  # that key's own readers are told
                     found.append(self._scope.address(key))
         return found

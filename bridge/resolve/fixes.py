@@ -9,12 +9,20 @@ from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 
 
+def _no_flags(stacks: Collection[str]) -> str:
+    return ""
+
+
+def _no_exporter(export: str) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Fixes:
     scope: Scope
     # The run's --manifest, --profile and --set, as a command over the given stacks or entries takes them.
-    run_flags: Callable[[Collection[str]], str] = lambda stacks: ""
-    exporter: Callable[[str], str | None] = lambda export: None  # the stack that makes an export
+    run_flags: Callable[[Collection[str]], str] = _no_flags
+    exporter: Callable[[str], str | None] = _no_exporter  # the stack that makes an export
     stacks: Collection[str] = ()  # the run's --stack
     roots: Collection[str] = ()  # the run's --root
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
@@ -21,12 +21,23 @@ class Outcome(Generic[T_co]):
     usage: Usage
 
 
-def run_in_rounds(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
-    outcomes = {name: _attempt(resolver, job) for name, job in jobs.items()}
+def _here(function: Callable[..., T], *arguments: object) -> T:
+    return function(*arguments)
+
+
+def run_in_rounds(
+    resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]], *, compute: Callable[..., Any] = _here
+) -> dict[K, Outcome[T]]:
+    """A round needs no AWS, so `compute` may run it in another process."""
+    outcomes: dict[K, Outcome[T]] = compute(_one_round, resolver, jobs)
     while waiting := [name for name, outcome in outcomes.items() if outcome.usage.pending]:
         resolver.fetch({address for name in waiting for address in outcomes[name].usage.pending})
-        outcomes |= {name: _attempt(resolver, jobs[name]) for name in waiting}
+        outcomes |= compute(_one_round, resolver, {name: jobs[name] for name in waiting})
     return outcomes
+
+
+def _one_round(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
+    return {name: _attempt(resolver, job) for name, job in jobs.items()}
 
 
 def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> Outcome[T]:

@@ -19,6 +19,10 @@ PREVIOUS = "previous"
 _SHOWN = re.compile(r"[vV][0-9]+")
 
 
+def _never(address: Address) -> bool:
+    return False
+
+
 class UpdatingResolver(LiveResolver):
     lock: Lock
 
@@ -30,7 +34,7 @@ class UpdatingResolver(LiveResolver):
         lock: Lock,
         fixes: Fixes | None = None,
         *,
-        moves: Callable[[Address], bool] = lambda _: False,
+        moves: Callable[[Address], bool] = _never,
         to_version: str | None = None,
         promoted: Mapping[Address, Entry] | None = None,
     ) -> None:

@@ -156,8 +156,9 @@ class Values:
         """The parameters under an `ssm_path`, by folded key."""
         if path_key not in self._children:
             path, address = self.scope.keys[path_key], self.scope.address(path_key)
+            assert isinstance(path.spec, SsmPathSpec)
             names = self._keyed(path_key, address, path.at).value or ()
-            if not (names or path.spec.given.get("allow_empty")):
+            if not (names or path.spec.allow_empty):
                 message = f"{path_key}: there is no parameter under {address.name} in {self.target.region}"
                 fix = f"correct the path, or give {path_key} `allow_empty: true`"
                 if self._resolver.is_from_lock(address):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from bridge.aws.client import Aws, Connection
 from bridge.lock import Lock
@@ -58,18 +57,11 @@ class GuardedFetcher:
         return self.source.fetch(addresses)
 
 
-class Learned(NamedTuple):
-    """What the work on a target found out, for the messages that name it."""
-
-    locked_account: str | None
-    connection: Connection | None
-
-
 class Accounts:
     def __init__(self, manifest: Manifest, settings: RunSettings, aws: Aws) -> None:
         self._manifest, self._settings, self._aws = manifest, settings, aws
         self.always_identify = False
-        self._locked: dict[Target, str] = {}
+        self._learned: dict[Target, str] = {}  # from its lock, or from another process
         self._connections: dict[Target, Connection] = {}
 
     def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedFetcher:
@@ -85,22 +77,22 @@ class Accounts:
     def check_lock(self, target: Target, lock: Lock | None) -> None:
         self._claims(target, lock)
         if lock:
-            self._locked[target] = lock.account
+            self._learned[target] = lock.account
 
     def known(self, target: Target) -> str | None:
         """The target's account, where that takes no further call."""
         connection = self._connections.get(target)
-        stated = self._manifest.environments[target.env].spec.account or self._locked.get(target)
+        stated = self._manifest.environments[target.env].spec.account or self._learned.get(target)
         return stated or (self._aws.known_account(connection) if connection else None)
 
-    def learned(self, target: Target) -> Learned:
-        return Learned(self._locked.get(target), self._connections.get(target))
+    def all_known(self) -> dict[Target, str]:
+        """Return what `known` has learned from locks and calls, for another process of the run."""
+        targets = [*self._learned.copy(), *self._connections.copy()]
+        return {target: account for target in targets if (account := self.known(target))}
 
-    def learn(self, target: Target, learned: Learned) -> None:
-        if learned.locked_account:
-            self._locked[target] = learned.locked_account
-        if learned.connection:
-            self._connections[target] = learned.connection
+    def add_known(self, accounts: Mapping[Target, str]) -> None:
+        for target, account in accounts.items():
+            self._learned.setdefault(target, account)
 
     def uses(self, target: Target, connection: Connection) -> bool:
         return self._connections.get(target) == connection

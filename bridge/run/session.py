@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from bridge.aws.client import Aws
 from bridge.estate.consumers import EVERY_CONSUMER, Chosen
@@ -13,6 +14,7 @@ from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.problems import Position, error
+from bridge.resolve import Outcome, Values, run_in_rounds
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.live import LiveResolver
@@ -24,6 +26,10 @@ from bridge.run.suggested_flags import fix_flags
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Templates
+    from bridge.run.workers import Workers
+
+K = TypeVar("K")
+R = TypeVar("R")
 
 
 class Session:
@@ -34,6 +40,7 @@ class Session:
         self.secrecy = Secrecy(manifest)
         self.seconds: dict[str, float] = {}  # by activity, added up over threads
         self.on_progress: Callable[[int, int], None] = lambda done, total: None
+        self.workers: Workers | None = None  # set by `worker_processes`
         self._timing = threading.Lock()
 
     @property
@@ -80,20 +87,20 @@ class Session:
         return lock
 
     def fixes(self, scope: Scope, chosen: Chosen = EVERY_CONSUMER) -> Fixes:
-        def account() -> str:
-            if known := self.accounts.known(scope.target):
-                return known
-            raise error(f"the account of {scope.target} is not known")
-
-        def run_flags(stacks: Collection[str]) -> str:
-            return fix_flags(self.settings, Scope(self.manifest, scope.target, account), stacks, lambda: self.templates)
-
-        def exporter(export: str) -> str | None:
-            from bridge.cloudformation.evaluation.export_owners import exporter
-
-            return exporter(self.templates, scope, export)
-
+        run_flags, exporter = partial(self._run_flags, scope.target), partial(self._exporter, scope)
         return Fixes(scope, run_flags, exporter, chosen.stacks, chosen.roots)
+
+    def compute(self, function: Callable[..., R], *arguments: object) -> R:
+        """Run a function that needs no AWS: in a worker process if the run has any, and otherwise here.
+
+        The function, its arguments and its result are pickled, so none may hold a closure. The arguments may hold this
+        session, a scope or a resolver. What the function changes in them is lost.
+        """
+        return self.workers.compute(function, *arguments) if self.workers else function(*arguments)
+
+    def run_in_rounds(self, resolver: Resolver, jobs: Mapping[K, Callable[[Values], R]]) -> dict[K, Outcome[R]]:
+        """Run the jobs until they have their values. Each round goes through `compute`, and the fetching stays here."""
+        return run_in_rounds(resolver, jobs, compute=self.compute)
 
     @contextmanager
     def timed(self, activity: str) -> Iterator[None]:
@@ -113,6 +120,15 @@ class Session:
         with self._timing:
             taken, self.seconds = self.seconds, {}
         return taken
+
+    def _run_flags(self, target: Target, stacks: Collection[str]) -> str:
+        scope = Scope(self.manifest, target, self.accounts.known(target))
+        return fix_flags(self.settings, scope, stacks, lambda: self.templates)
+
+    def _exporter(self, scope: Scope, export: str) -> str | None:
+        from bridge.cloudformation.evaluation.export_owners import exporter
+
+        return exporter(self.templates, scope, export)
 
     def _live_resolver(self, target: Target, lock: Lock | None) -> LiveResolver:
         source = self.accounts.source(target, lock)

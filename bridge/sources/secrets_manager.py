@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bridge.aws.client import Aws, Connection, Reply, once_in_main_process
+from bridge.aws.client import Aws, Connection, Reply
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import BY_PREFIX, Address, Entry
@@ -52,7 +52,6 @@ def _chosen(address: Address, versions: dict[str, Reply], title: str) -> str | F
     return fitting[0]
 
 
-@once_in_main_process
 def _described(aws: Aws, connection: Connection, name: str) -> Reply:
     def read() -> Reply:
         return aws.call(connection, "secretsmanager:DescribeSecret", resource=name, SecretId=name)
@@ -60,7 +59,6 @@ def _described(aws: Aws, connection: Connection, name: str) -> Reply:
     return aws.once(("secret", connection, name), read)
 
 
-@once_in_main_process
 def _versions(aws: Aws, connection: Connection, arn: str) -> dict[str, Reply]:
     def read() -> dict[str, Reply]:
         action = "secretsmanager:ListSecretVersionIds"

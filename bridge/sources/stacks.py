@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from bridge.aws.client import Aws, Connection, once_in_main_process
+from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import ExportSpec, StackOutputSpec
 from bridge.model.address import Address, Entry
@@ -45,7 +45,6 @@ class DescribedStack:
         return self.status in _SETTLED
 
 
-@once_in_main_process
 def describe_stack(aws: Aws, connection: Connection, name: str) -> DescribedStack | None:
     """None where there is no such stack. `name` may be a stack's id."""
 
@@ -100,7 +99,6 @@ def fetch_export(context: FetchContext, address: Address) -> Answer:
     return Entry(type="String", value=exports[address.name])
 
 
-@once_in_main_process
 def _exports(aws: Aws, connection: Connection) -> dict[str, str]:
     def read() -> dict[str, str]:
         pages = aws.pages(connection, "cloudformation:ListExports", resource="*")

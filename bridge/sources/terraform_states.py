@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bridge.aws.client import Aws, Connection, once_in_main_process
+from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.document import read_bytes
 from bridge.manifest.specs import TerraformOutputSpec
@@ -14,7 +14,6 @@ from bridge.sources.protocol import Answer, Failure
 from bridge.terraform_state.outputs import MAX_STATE_BYTES, State, StateError, parse_state
 
 
-@once_in_main_process
 def read_state(aws: Aws, home: Connection, folder: Path, place: StateFile | Cli) -> State | None:
     """None where it does not exist yet. `home` is the target's connection, and `folder` the manifest's."""
     if isinstance(place, Cli):

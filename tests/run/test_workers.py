@@ -1,5 +1,6 @@
 """`--jobs`: several processes give what one gives, and share its limits."""
 
+import multiprocessing
 import os
 import re
 import shutil
@@ -10,15 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from bridge.aws.client import Aws, Connection
-from bridge.manifest import Target, load
-from bridge.manifest.states import StateFile
+from bridge.aws.client import Connection
+from bridge.manifest import load
 from bridge.model.bugs import BugInAnotherProcess
+from bridge.model.problems import BridgeError
 from bridge.run.session import Session
 from bridge.run.settings import RunSettings
-from bridge.run.workers.count import worker_count
-from bridge.run.workers.pool import running_workers
-from bridge.sources.terraform_states import read_state
+from bridge.run.workers import worker_count, worker_processes
 from tests.support.example import copy_example, seed_example
 from tests.support.manifests import write_manifest
 from tests.support.project import Project
@@ -36,6 +35,11 @@ def children(process):
     ]
 
 
+def is_worker(pid):
+    """The other child is multiprocessing's own resource tracker."""
+    return b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
@@ -45,13 +49,13 @@ def has_ended(pid):
 
 @pytest.fixture
 def stalled(project, store):
-    """A `lock` whose two workers wait for AWS, and their ids."""
+    """A `lock` that waits for AWS, and the ids of its two workers."""
     write_keys(project, 1, envs=ENVS)
     waiting = threading.Event()
     store.fault = lambda call: (waiting.set() or STALL) if call.action == "GetParameters" else None
     process = start(project, "lock", *TWO, env={"PARAMBRIDGE_TIMEOUT": "200"})
     assert waiting.wait(120)
-    workers = children(process)
+    workers = list(filter(is_worker, children(process)))
     assert len(workers) == 2
     yield process, workers
     process.kill()
@@ -61,7 +65,8 @@ def test_files_and_reports_are_the_same_with_one_job_and_with_several(project, m
     copy_example(project)
     for env in ("dev", "prod"):
         seed_example(ministack, env)
-    project.write("types.py", "raise SystemExit('a file of the user was run')")
+    for name in ("types.py", "multiprocessing.py", "pickle.py"):
+        project.write(name, "raise SystemExit('a file of the user was run')")
     twin = Project(shutil.copytree(project.folder, project.folder.with_name("twin")))
 
     def both(*arguments):
@@ -105,16 +110,9 @@ def test_a_source_that_several_targets_read_is_asked_for_once(project, wire, aws
 def test_what_python_prints_as_it_starts_does_not_disturb_a_worker(project, store, printing):
     write_keys(project, 1, envs=ENVS)
     project.write("site/sitecustomize.py", printing)
-    assert project.run("lock", *TWO, env={"PYTHONPATH": str(project.folder / "site")}).stdout.count("1 added") == 4
-
-
-def test_a_worker_asks_the_main_process_for_a_state_once(tmp_path):
-    (tmp_path / "state").write_text('{"version": 4, "outputs": {"a": {"value": "1", "type": "string"}}}')
-    asked = []
-    worker = Aws(main=lambda function, *arguments: asked.append(function) or function(Aws(), *arguments))
-    for _ in range(3):
-        assert read_state(worker, Connection("us-east-1"), tmp_path, StateFile(location="state")).outputs == {"a": "1"}
-    assert asked == [read_state]
+    output = project.run("lock", *TWO, env={"PYTHONPATH": str(project.folder / "site")}).stdout
+    assert output.count("1 added") == 4
+    assert output.count(printing.split("'")[1]) == 1
 
 
 def test_the_rate_limit_holds_across_workers(project, store):
@@ -149,9 +147,10 @@ def test_an_interrupted_run_leaves_no_child_and_no_file(project, stalled, number
 
 
 def test_workers_end_when_the_main_process_is_killed(stalled):
-    process, workers = stalled
+    process, _ = stalled
+    workers = children(process)
     process.kill()
-    finish(process)
+    assert finish(process)[2] == ""
     for _ in range(1200):
         if all(map(has_ended, workers)):
             return
@@ -159,25 +158,76 @@ def test_workers_end_when_the_main_process_is_killed(stalled):
     pytest.fail("a worker is still running")
 
 
-def test_a_worker_that_is_killed_gives_a_message(project, stalled):
-    process, workers = stalled
-    for pid in workers:
+def test_a_worker_that_is_killed_gives_a_message(project, store):
+    write_keys(project, 1, envs=ENVS)
+    waiting, killed = threading.Event(), threading.Event()
+
+    def wait_for_the_kill(call):
+        if call.action == "GetParameters":
+            waiting.set()
+            killed.wait(120)
+
+    store.fault = wait_for_the_kill
+    process = start(project, "lock", *TWO, env={"PARAMBRIDGE_TIMEOUT": "200"})
+    assert waiting.wait(120)
+    for pid in filter(is_worker, children(process)):
         os.kill(pid, signal.SIGKILL)
+    killed.set()
     code, _, stderr = finish(process)
+    assert "Traceback" not in stderr
     assert code == 2 and "a worker process ended before its work was done" in stderr
     assert list(project.files()) == ["params.yaml"]
 
 
-def quoting_a_value(session, target):
+@pytest.fixture
+def session(project, store):
+    """A session with two workers."""
+    write_keys(project, 1, envs=ENVS)
+    session = Session(load(project.folder / "params.yaml"), RunSettings(jobs=2))
+    with worker_processes(session, session.manifest.targets()):
+        yield session
+    assert session.workers is None and not multiprocessing.active_children()
+
+
+def quoting_a_value():
     raise KeyError("a value")
 
 
-def test_a_bug_in_a_worker_names_its_place_and_not_its_text(project):
-    write_keys(project, 1)
-    session = Session(load(project.folder / "params.yaml"))
-    with running_workers(session, 1, targets_each=1) as pool, pytest.raises(BugInAnotherProcess) as raised:
-        pool.run(quoting_a_value, Target("dev", "us-east-1"))
+def asking_for_the_account(session):
+    return session.aws.account(Connection("us-east-1"))
+
+
+def test_a_worker_is_another_process_in_the_same_folder(session):
+    assert session.compute(os.getpid) != os.getpid()
+    assert session.compute(Path.cwd) == Path.cwd()
+
+
+def test_a_bug_in_a_worker_names_its_place_and_not_its_text(session):
+    with pytest.raises(BugInAnotherProcess) as raised:
+        session.compute(quoting_a_value)
     assert re.fullmatch(rf"KeyError in {__name__}, line \d+", str(raised.value))
+
+
+def test_a_worker_cannot_call_aws(session):
+    with pytest.raises(BugInAnotherProcess, match=r"AssertionError in bridge\.run\.workers"):
+        session.compute(asking_for_the_account, session)
+
+
+def test_a_worker_that_dies_at_work_gives_a_message(session):
+    with pytest.raises(BridgeError, match="a worker process ended before its work was done"):
+        session.compute(os._exit, 1)
+
+
+def test_the_account_is_filled_in_alike_with_workers(project, store):
+    write_keys(project, 1, envs=ENVS)
+    project.replace("params.yaml", "/${env}/0", "/${env}/${account}")
+    for arguments, code in ((["--frozen"], 2), ([], 0)):  # there is no lock to give the account
+        one = project.run("generate-params", "--all", "--jobs", "1", *arguments, expect=code)
+        files = project.files()
+        shutil.rmtree(project.folder / "build", ignore_errors=True)
+        assert project.run("generate-params", *TWO, *arguments, expect=code) == one
+        assert project.files() == files
+    assert "/a/123456789012" in str(files)
 
 
 @pytest.mark.parametrize(("stacks", "jobs", "count"), [(1, None, 1), (130, None, 2), (300, None, 3), (1, 9, 4)])
