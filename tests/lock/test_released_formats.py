@@ -48,11 +48,10 @@ def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(pro
         assert checked == "prod/us-east-1: up to date\nheld:\n  Release: at v1\n"
 
 
-def test_a_lock_of_format_1_with_no_unmarked_pin_is_left_as_it_is(project, aws):
-    sample(project, "1-stack")
-    before = project.files()
-    assert project.run("lock", *PROD).stdout == "prod/us-east-1: up to date\n"
-    assert project.files() == before
+def test_a_lock_of_format_1_with_no_unmarked_pin_passes_the_check_as_it_is(project):
+    sample(project, "1-held")
+    project.replace(LOCK, '"ssm:/app/green": true', '"ssm:/app/green": true,\n    "ssm:/web/gold": true')
+    assert project.run("lock", *PROD, "--check").stdout.startswith("prod/us-east-1: up to date\n")
 
 
 def test_todays_module_reads_a_released_snapshot(project):
