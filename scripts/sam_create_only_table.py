@@ -38,6 +38,8 @@ DISPOSABLE = {
 }
 # A new logical id is how SAM publishes these. Under the same id they cannot be changed.
 PUBLISHED = {"AWS::Lambda::Version", "AWS::StepFunctions::StateMachineVersion"}
+# SAM reads these itself and takes no reference in them, so no trial finds them. A parameter can change them.
+READ_BY_SAM = {"AWS::Serverless::Function": {"PackageType"}, "AWS::Serverless::SimpleTable": {"PrimaryKey"}}
 
 
 def schemas():
@@ -160,7 +162,7 @@ def trials():
 
 
 def render():
-    table = defaultdict(set)
+    table = defaultdict(set, {kind: set(paths) for kind, paths in READ_BY_SAM.items()})
     for kind, path, _, found in trials():
         table[kind].update(path + below for below, _ in found or ())
     return json.dumps({kind: sorted(paths) for kind, paths in sorted(table.items()) if paths}, indent=2) + "\n"

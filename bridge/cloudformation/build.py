@@ -15,6 +15,7 @@ from bridge.cloudformation.parsing.template import S3_LIMIT, Templates
 from bridge.cloudformation.pinning.edits import pin_references
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks, hide_secrets_in_children
 from bridge.cloudformation.pinning.placement_checks import check_encoding
+from bridge.cloudformation.pinning.removed_pins import check_removed_pins
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TemplateCopy, TopStackScope
 from bridge.cloudformation.pinning.typed_parameters import (
     pin_typed_credentials,
@@ -55,6 +56,7 @@ def build_stack(
     local = LocalFiles(build, out_dir)
     if values.usage.pending:  # all has been asked for, and the next round builds it again
         raise Unresolved
+    check_removed_pins(build, templates)
     if not stack.cdk:  # an assembly's stacks are checked together
         report.problems += unmatched_fields([stack], templates)
     parameters, bound = parameter_values(root)
@@ -66,7 +68,7 @@ def build_stack(
     local.rebase()
     files = {copy.file: _render(copy, ties if copy is root.copy else Changes(), build) for copy in copies}
     skipped = _in_order(report.skipped)
-    if values.locked and (floating := sum(each.floats for each in skipped)):
+    if values.locked and (floating := sum(item.floats for item in skipped)):
         what = "1 is skipped, and has no version" if floating == 1 else f"{floating} are skipped, and have no version"
         message = f"the lock does not hold every reference of stack {stack.key}: {what}"
         report.warn(stack.at, message, "`generate-params` lists each one with its reason")

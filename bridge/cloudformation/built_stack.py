@@ -29,6 +29,8 @@ class BoundParameter(NamedTuple):
 
 
 class Pin(NamedTuple):
+    """One reference or typed parameter that the copy fixes at a version."""
+
     at: Position
     address: Address
     version: str
@@ -43,6 +45,8 @@ class Pin(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Skipped:
+    """One reference, typed parameter or template that the copy leaves as it is, and why."""
+
     at: Position
     reference: str
     skip: Skip
@@ -76,6 +80,8 @@ class StartupValue:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StampedFunction:
+    """A Lambda function whose stamp publishes a version when one of its sources moves."""
+
     path: tuple[str, ...]
     name: str
     stamp: str
@@ -84,12 +90,16 @@ class StampedFunction:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BuiltTemplate:
+    """One template of a stack's tree, and its copy."""
+
     source: Path
     file: str  # its copy, among the stack's files
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class BuiltStack:
+    """One stack in one target: its parameter values, its pinned copies, and what building them found."""
+
     env: str
     parameters: dict[str, str]
     declared: tuple[str, ...]

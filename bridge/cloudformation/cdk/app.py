@@ -72,7 +72,7 @@ def with_cdk_problems(built: BuiltStack, stack: Stack, scope: Scope, templates: 
 
 
 def _unmatched_in_app(scope: Scope, entry: str, templates: Templates) -> list[Problem]:
-    """An entry's fields serve every region and stage, so what each names may be in a stack that this target lacks."""
+    """Find what the entry's fields name and no stack of the app has, in any region or stage."""
     with suppress(BridgeError):  # a broken template is its own stack's problem
         own = [scope.stack(key) for key in scope.keys_of(entry)]
         if own and any(_unmatched_among(own, entry, templates)):
@@ -87,7 +87,7 @@ def _unmatched_among(stacks: Sequence[Stack], entry: str, templates: Templates) 
     supplied = {name: at for name, at in stacks[0].supplied.items() if not is_glob(name)}
     if not (given or supplied):
         return
-    declared = {name for each in stacks for name in templates.read(each.template, each.at).parameters}
+    declared = {name for stack in stacks for name in templates.read(stack.template, stack.at).parameters}
     for name, at in (supplied | given).items():
         if name not in declared:
             what = f"binds {name}" if name in given else f"lists {name} under `supplied`"
@@ -98,8 +98,10 @@ def _unmatched_among(stacks: Sequence[Stack], entry: str, templates: Templates) 
 def _whole_app(scope: Scope, entry: str, like: Stack, templates: Templates) -> Iterator[Stack]:
     """Every readable stack of the assembly, and of the other regions' if each has its own."""
     manifest, declared = scope.manifest, scope.manifest.stacks[entry]
-    scopes = (Scope(manifest, Target(scope.target.env, each), scope.account) for each in scope.environment.spec.regions)
-    for folder in dict.fromkeys(each.expand(declared.spec.cdk or "", declared.at) for each in scopes):
+    scopes = (
+        Scope(manifest, Target(scope.target.env, region), scope.account) for region in scope.environment.spec.regions
+    )
+    for folder in dict.fromkeys(regional.expand(declared.spec.cdk or "", declared.at) for regional in scopes):
         with suppress(BridgeError):  # the target that needs it says so
             for artifact in stacks_in(manifest, declared, manifest.folder / folder):
                 templates.read(artifact.template, declared.at)

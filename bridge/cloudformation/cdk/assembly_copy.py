@@ -22,7 +22,7 @@ def assembly_copy(
     pinned = [
         PinnedStack(
             cdk=stack.cdk,
-            templates={path: built.files[each.file] for path, each in built.templates.items()},
+            templates={path: built.files[template.file] for path, template in built.templates.items()},
             parameters=built.parameters,
         )
         for stack, built in stacks
@@ -43,9 +43,9 @@ def assembly_copy(
 
 
 def _output_taken_in(asset: Asset, own: Path, at: Position) -> Iterator[Problem]:
-    """To leave it out of the copy would not do: the CDK has named the asset by a hash of all that it took in.
+    """Find generated files inside an asset. `own` is the target's folder.
 
-    `own` is the target's folder.
+    To leave them out of the copy would not do: the CDK has named the asset by a hash of all that it took in.
     """
     for folder, folders, files in os.walk(asset.path) if asset.is_staged else ():
         target = Path(folder).relative_to(asset.path)
@@ -69,7 +69,7 @@ def _oversized(stacks: Sequence[PinnedStack], contents: AssemblyContents, source
 
 def _left_out(stacks: Sequence[PinnedStack], at: Position) -> Iterator[Problem]:
     artifacts = [stack.cdk.artifact for stack in stacks]
-    held = {each.display_name for each in artifacts}
+    held = {artifact.display_name for artifact in artifacts}
     for artifact in artifacts:
         for needed in artifact.needs.values():
             if needed not in held:

@@ -16,6 +16,8 @@ _MAX_DEPTH = 50
 
 
 class ConditionResult(NamedTuple):
+    """Whether a condition holds; None if that is not known."""
+
     holds: bool | None
     needs: Dependencies = NO_DEPENDENCIES  # what decided it, or the bare scalars and deferred values that prevent that
 
@@ -24,6 +26,8 @@ UNDECIDED = ConditionResult(None)
 
 
 class Conditions:
+    """A template's conditions, each decided once, when it is first asked for."""
+
     def __init__(self, definitions: Mapping[str, Node], evaluate: Callable[[Node], Result]) -> None:
         self.decides = True  # if not, every condition is undecided, so that both branches are looked at
         self.uncertain: set[texts.Dependency] = set()  # parameters whose known value may not be the deployed one
@@ -66,7 +70,7 @@ class Conditions:
     def branches(self, node: Node | None, variables: Mapping[str, Result] | None = None) -> list[Node]:
         """What a node may stand for: the side of each Fn::If that is taken, or both. AWS::NoValue is left out."""
         if sides := self.sides(node, variables):
-            return [each for side in sides for each in self.branches(side, variables)]
+            return [branch for side in sides for branch in self.branches(side, variables)]
         return [node] if node and ref_name(node) != "AWS::NoValue" else []
 
     def _decide(self, node: Node) -> ConditionResult:
@@ -122,7 +126,7 @@ class Conditions:
 def _is_as_written(side: Text) -> bool:
     """Whether the side depends on no ambiguous scalar, or is nothing but one."""
     ambiguous = texts.ambiguous_in(texts.dependencies_of(side))
-    return not ambiguous or [each.shown for each in ambiguous] == [piece.text for piece in side]
+    return not ambiguous or [bare.shown for bare in ambiguous] == [piece.text for piece in side]
 
 
 def _is_bare(side: Text) -> bool:

@@ -73,7 +73,7 @@ class TextConsumer(Enum):
 
 
 # A Split that reaches this table has the wrong arguments, and splits nothing.
-_CONSUMERS = {each.value: each for each in TextConsumer if each is not TextConsumer.SPLIT}
+_CONSUMERS = {consumer.value: consumer for consumer in TextConsumer if consumer is not TextConsumer.SPLIT}
 
 
 class ConsumedText(NamedTuple):
@@ -411,7 +411,7 @@ def _may_be_no_value(node: Node | None) -> bool:
     if call.name == "If":
         return any(map(_may_be_no_value, call.items[1:]))
     if call.name == "FindInMap":
-        return any(_may_be_no_value(_default_value(each)) for each in call.items[3:])
+        return any(_may_be_no_value(_default_value(options)) for options in call.items[3:])
     return ref_name(node) == _NO_VALUE
 
 

@@ -12,6 +12,8 @@ from bridge.model.problems import Position
 
 
 class ParameterId(NamedTuple):
+    """One parameter of one stack in a tree of nested stacks."""
+
     path: tuple[str, ...]  # of its nested stack
     name: str
 
@@ -68,6 +70,8 @@ class UnknownKind(Enum):
 
 
 class Unknown(NamedTuple):
+    """The cause of a piece of text that is not known, such as a resource or an export."""
+
     kind: UnknownKind
     name: str = ""
 
@@ -76,6 +80,8 @@ class Unknown(NamedTuple):
 
 
 class Piece(NamedTuple):
+    """A run of text that is written in one place, or a placeholder for one unknown value."""
+
     text: str  # of an unknown piece, a readable placeholder
     node: Scalar | None = None
     offset: int = 0  # where `text` starts in the node's
@@ -113,6 +119,7 @@ def unknown(placeholder: str, kind: UnknownKind = UnknownKind.NAME, name: str | 
 
 
 def deferred(placeholder: str) -> Text:
+    """A placeholder for a value that generation can fetch, and a run without AWS cannot."""
     return (unknown(placeholder)[0]._replace(fetches=(_defer,), needs=frozenset({Deferred.VALUE})),)
 
 
@@ -194,10 +201,11 @@ def dependencies_of(result: Result) -> Dependencies:
 def ambiguous_in(needs: Dependencies) -> list[BareScalar]:
     """The bare scalars whose reading is not known, in the order of their files."""
     found = [need for need in needs if isinstance(need, BareScalar) and not need.is_certain]
-    return found and sorted(found, key=lambda each: (each.at.file, each.at.order))
+    return found and sorted(found, key=lambda bare: (bare.at.file, bare.at.order))
 
 
 def depending_on(result: Result, needs: Dependencies) -> Result:
+    """The result, with more dependencies on each of its pieces."""
     if not needs:
         return result
     if isinstance(result, tuple):

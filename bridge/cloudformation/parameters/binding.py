@@ -53,6 +53,8 @@ class ParameterInput(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParameterInputs:
+    """What all the parameters of a top template are given."""
+
     bound: dict[str, ParameterInput]
     waiting: set[str]  # their values are not fetched yet, or could not be
     supplied: set[str] = field(default_factory=set)  # the pipeline passes them, so their values are not known
@@ -61,7 +63,10 @@ class ParameterInputs:
 def bind(
     stack: Stack, template: Template, values: Values, overrides: Mapping[str, str], report: BuildReport
 ) -> ParameterInputs:
-    """BridgeError means that a parameter file cannot be read, so that no parameter's value is certain."""
+    """Give each parameter its text, and report those that can have none.
+
+    BridgeError means that a parameter file cannot be read, so that no parameter's value is certain.
+    """
     raise_any(stack.files.problems)
     for name, binding in stack.parameters.items():
         if name not in template.parameters and not stack.cdk:  # an assembly's stacks share their bindings
@@ -114,7 +119,7 @@ def value_input(parameter: Parameter, value: Value, declared_type: str, at: Posi
 
 
 def warn_of_an_empty_list(parameter: Parameter, given: ParameterInput, report: BuildReport) -> None:
-    """An empty Default gets no warning: Terraform never sees it."""
+    """Warn that CloudFormation makes one item of an empty list. Terraform never sees a Default, so that is let be."""
     is_empty = given.text == "" and not (given.value and given.value.items)
     if is_empty and parameter.is_list and given.field in ("value", "literal"):
         source = given.value.key if given.value else "its value in the manifest"
@@ -168,7 +173,7 @@ def _key_over_file(
 
 
 def _check_no_key_is_meant(name: str, stack: Stack, values: Values) -> None:
-    """`supplied` says which is meant, and a file's UsePreviousValue does not."""
+    """Refuse a key named like a parameter with UsePreviousValue, unless `supplied` says which is meant."""
     if not any(fnmatchcase(name, glob) for glob in stack.supplied) and (key := values.find(name)):
         raise BridgeError(_key_or_file(name, key, stack.parameter_settings[name]))
 
@@ -189,7 +194,7 @@ def items_read(parameter: Parameter, text: str) -> list[str]:
 
 
 def _from_file(parameter: Parameter, setting: ParameterSetting) -> ParameterInput:
-    """A text is passed as the user's deploy tool passed it."""
+    """The file's text, unchanged, as the user's deploy tool passed it."""
     if setting.fault:
         raise BridgeError(setting.fault)
     if parameter.no_echo and setting.text == "****":
@@ -215,8 +220,8 @@ def _by_name(
 
 
 def _goes_to_no_echo(key: str, stack: Stack, template: Template) -> bool:
-    """A NoEcho parameter reads back as ****, so only a version beside it shows what the stack holds."""
-    hidden = (name for name, each in template.parameters.items() if each.no_echo)
+    """Whether a NoEcho parameter takes the key. It reads back as ****, so only a version shows what it holds."""
+    hidden = (name for name, parameter in template.parameters.items() if parameter.no_echo)
     return any(fold(name) == fold(key) or fold(_bound_key(name, stack)) == fold(key) for name in hidden)
 
 
@@ -330,7 +335,9 @@ def _versions_in(use: ReferenceUse) -> Iterator[str]:
 
 
 def _version_with(use: ReferenceUse, tried: Unknown) -> str | None:
-    parts = (_TRIAL_VERSION if each.unknown == tried else HOLE if each.unknown else each.text for each in use.pieces)
+    parts = (
+        _TRIAL_VERSION if piece.unknown == tried else HOLE if piece.unknown else piece.text for piece in use.pieces
+    )
     match parse_reference("".join(parts)):
         case SsmReference(version=version) | SecretReference(version_id=version):
             return version

@@ -52,7 +52,7 @@ def caveat(parameter: Parameter, text: str, declared_type: str | None = None) ->
 
 
 def _items(text: str, kind: str) -> list[str]:
-    return [each.strip() for each in text.split(",")] if is_list_type(kind) else [text]
+    return [item.strip() for item in text.split(",")] if is_list_type(kind) else [text]
 
 
 def _constraint_violations(parameter: Parameter, item: str) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _constraint_violations(parameter: Parameter, item: str) -> Iterator[str]:
     number = _number(item) if "Number" in parameter.type else None
     allowed = rules.allowed_values
     if allowed is not None and item not in allowed and (number is None or number not in map(_number, allowed)):
-        shown = ", ".join(each or '""' for each in allowed[:20]) + (", ..." if len(allowed) > 20 else "")
+        shown = ", ".join(value or '""' for value in allowed[:20]) + (", ..." if len(allowed) > 20 else "")
         yield "is not one of its AllowedValues" + ("" if parameter.no_echo else f" ({shown})")
     if number is not None:
         if (least := _number(rules.min_value)) is not None and number < least:

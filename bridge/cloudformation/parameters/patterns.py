@@ -126,7 +126,7 @@ class _Matcher:
         """The positions at which one character or anchor matches."""
         if id(part) not in self._masks:
             alone = _compiler.compile(_parser.SubPattern(_parser.State(), [part]), flags)
-            self._masks[id(part)] = sum(1 << each.start() for each in alone.finditer(self._text))
+            self._masks[id(part)] = sum(1 << found.start() for found in alone.finditer(self._text))
         return self._masks[id(part)]
 
 

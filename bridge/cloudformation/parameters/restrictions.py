@@ -19,7 +19,7 @@ _NAME_START = "/|arn:[^:]*:ssm:"
 
 
 def allowed_texts(kind: str, text: str) -> tuple[str, ...]:
-    """A list's constraint holds for each item. The whole text is allowed too, for tools that do not split it."""
+    """The texts that a constraint must allow: each item of a list, and the whole for tools that do not split it."""
     return tuple(dict.fromkeys((*lists.split_items(text), text))) if is_list_type(kind) else (text,)
 
 
@@ -64,5 +64,5 @@ def guard_fields(parameter: Parameter, kind: str, text: str, value: Value, *, is
 def _anything_but_a_name(parameter: Parameter, allowed: tuple[str, ...], value: Value) -> str:
     names = dict.fromkeys((value.name, parameter.default, *(parameter.constraints.allowed_values or ())))
     refused = [f"{_escaped(name)}(:.*)?$" for name in names if name and name.isascii() and not MARK.search(name)]
-    refused = [each for each in (*refused, _NAME_START) if not any(re.match(each, item) for item in allowed)]
+    refused = [pattern for pattern in (*refused, _NAME_START) if not any(re.match(pattern, item) for item in allowed)]
     return (f"(?!{'|'.join(refused)})" if refused else "") + r"[\s\S]*"

@@ -19,6 +19,8 @@ Loop = tuple[str, Node]  # the variable and the collection of an Fn::ForEach
 
 
 class IntrinsicCall(NamedTuple):
+    """One call of an intrinsic function, such as `!Sub ...` or `{Fn::Sub: ...}`."""
+
     name: str  # without "Fn::"
     argument: Node
     short: bool  # written as a tag, so the argument is the tagged node itself
@@ -43,6 +45,8 @@ class Looped(NamedTuple):
 
 
 class Mentions(NamedTuple):
+    """What is written in a node and below it: part of a dynamic reference, and names of parameters."""
+
     marked: bool  # some of a reference is written in it, or in a mapping that it reads
     parameters: frozenset[str]
 
@@ -52,12 +56,14 @@ def is_tagged(node: Node) -> bool:
 
 
 def call_of(node: Node) -> IntrinsicCall | None:
+    """The function that a node calls, in either spelling."""
     if is_tagged(node):
         return IntrinsicCall((node.tag or "")[1:], node, True)
     return long_call_of(node)
 
 
 def long_call_of(node: Node) -> IntrinsicCall | None:
+    """The function that a mapping with one key calls, whatever tag the mapping has."""
     if isinstance(node, Mapping) and len(node.values) == 1:
         ((key, argument),) = node.values.items()
         if key == "Ref" or (key.startswith("Fn::") and not key.startswith(LOOP)):
@@ -147,7 +153,9 @@ class MentionIndex:
 
     def _read(self, node: Node) -> Mentions:
         inside = [found for child in children_of(node) if (found := self.of(child)) is not _NOTHING]
-        marked = bool(MARK.search(node.text)) if isinstance(node, Scalar) else any(each.marked for each in inside)
+        marked = (
+            bool(MARK.search(node.text)) if isinstance(node, Scalar) else any(mentions.marked for mentions in inside)
+        )
         names: list[str] = []
         for call in (call_of(node), long_call_of(node) if node.tag else None):
             if call is None:
@@ -163,7 +171,7 @@ class MentionIndex:
         own = frozenset(name for name in names if name in self._parameters)
         if not (marked or own or inside):
             return _NOTHING
-        return _shared_mentions(marked, own.union(*(each.parameters for each in inside)))
+        return _shared_mentions(marked, own.union(*(mentions.parameters for mentions in inside)))
 
 
 @lru_cache(maxsize=4096)

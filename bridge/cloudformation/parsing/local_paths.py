@@ -56,6 +56,8 @@ _RAIN_S3_FIELDS = ("Path", "Run")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LocalPath:
+    """A relative path that is written in a template."""
+
     node: Scalar
     text: str  # the path; where it has variables, the folders before the first, which may be none
     property: str
@@ -76,7 +78,7 @@ class ComputedPath:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LocalPaths:
-    """Use through `template.derived(local_paths)`."""
+    """All that a template names by a path, and what keeps a copy from adjusting one."""
 
     paths: tuple[LocalPath, ...]
     computed: tuple[ComputedPath, ...]
@@ -86,6 +88,7 @@ class LocalPaths:
 
 
 def local_paths(template: Template) -> LocalPaths:
+    """Find the template's paths. Use through `template.derived`."""
     found: list[tuple[str, Looped]] = []
     implicit: list[Mapping] = []
     owners: dict[Node, str] = {}  # the logical id of each expression's resource
@@ -96,50 +99,50 @@ def local_paths(template: Template) -> LocalPaths:
         fields, first = members(resource.node), len(found)
         kind, properties = text_of(fields.get("Type")) or "", fields.get("Properties")
         for path in _PATH_PROPERTIES.get(kind, ()):
-            found += ((path, each) for each in _at(resource, ["Properties", *path.split(".")]))
+            found += ((path, place) for place in _at(resource, ["Properties", *path.split(".")]))
         is_built = kind.startswith(("AWS::Serverless::", "AWS::Lambda::"))
         for key in (*(_BUILD_METADATA if is_built else ()), _CDK_ASSET):
-            found += ((key, each) for each in _at(resource, ["Metadata", key]))
-        owners |= {each.node: names[resource.node] for _, each in found[first:] if resource.node in names}
+            found += ((key, place) for place in _at(resource, ["Metadata", key]))
+        owners |= {place.node: names[resource.node] for _, place in found[first:] if resource.node in names}
         if kind == "AWS::Serverless::Function" and isinstance(properties, Mapping) and not call_of(properties):
-            merged = shared | {key: each.node for key, each in looped_members(Looped(properties))}
+            merged = shared | {key: place.node for key, place in looped_members(Looped(properties))}
             if _CODE_PROPERTIES.isdisjoint(merged) and text_of(merged.get("PackageType")) != "Image":
                 implicit.append(properties)
     for name in template.section("Globals"):
         for path in _PATH_PROPERTIES.get(f"AWS::Serverless::{name}", ()):
-            found += ((path, each) for each in _at(root, ["Globals", name, *path.split(".")]))
+            found += ((path, place) for place in _at(root, ["Globals", name, *path.split(".")]))
     for key in ("LicenseUrl", "ReadmeUrl"):
-        found += ((key, each) for each in _at(root, ["Metadata", "AWS::ServerlessRepo::Application", key]))
+        found += ((key, place) for place in _at(root, ["Metadata", "AWS::ServerlessRepo::Application", key]))
     everything = list(_within(root))
-    transforms = (each for each in everything if text_of(members(each.node).get("Name")) == "AWS::Include")
-    includes = [location for each in transforms for location in _at(each, ["Parameters", "Location"])]
-    found += (("Location", each) for each in includes)
+    transforms = (place for place in everything if text_of(members(place.node).get("Name")) == "AWS::Include")
+    includes = [location for transform in transforms for location in _at(transform, ["Parameters", "Location"])]
+    found += (("Location", place) for place in includes)
 
     at = template.document.at
-    paths = [local for name, each in found if (local := _local(name, each, template))]
+    paths = [local for name, place in found if (local := _local(name, place, template))]
     written = {path.node for path in paths}
     computed = tuple(
         ComputedPath(
-            node=each.node,
+            node=place.node,
             property=name,
-            resource=owners.get(each.node),
-            is_looped=bool(each.loops),
+            resource=owners.get(place.node),
+            is_looped=bool(place.loops),
             is_code=name in _BUILT_FOLDERS,
-            at=at(each.node),
+            at=at(place.node),
         )
-        for name, each in found
-        if (call := call_of(each.node))
+        for name, place in found
+        if (call := call_of(place.node))
         and call.name in _TEXT_FUNCTIONS
-        and written.isdisjoint((each.node, call.argument, *call.items[:1]))
+        and written.isdisjoint((place.node, call.argument, *call.items[:1]))
     )
     paths += (
         LocalPath(node=node, text=node.text, property=name, at=at(node))
-        for name, node in _rain_paths(template, (each.node for each in everything))
+        for name, node in _rain_paths(template, (place.node for place in everything))
         if is_relative(node.text)
     )
     counts = Counter(path.node for path in paths)
     # Anchors are often defined in Metadata.
-    anchors = Counter(each.node for section in _at(root, ["Metadata"]) for each in _within(section))
+    anchors = Counter(place.node for section in _at(root, ["Metadata"]) for place in _within(section))
     problems = [
         Problem(
             at=at(node),
@@ -156,7 +159,7 @@ def local_paths(template: Template) -> LocalPaths:
     return LocalPaths(
         paths=tuple(dict.fromkeys(paths)),
         computed=computed,
-        includes=tuple((text_of(node) or "", at(node)) for node in dict.fromkeys(each.node for each in includes)),
+        includes=tuple((text_of(node) or "", at(node)) for node in dict.fromkeys(place.node for place in includes)),
         implicit_code=tuple(node for node in implicit if first_own_key(node)),
         problems=tuple(problems),
     )
@@ -179,10 +182,10 @@ def _local(name: str, found: Looped, template: Template) -> LocalPath | None:
         fixed = "".join(text.partition("${")[0].rpartition("/")[:2])
     if leading := _VARIABLE.match(text):
         spellings = [value + text[leading.end() :] for value in variables.get(leading[1], ())]
-    starts = [fixed] if fixed else [_VARIABLE.sub(_SOME_NAME, each) for each in spellings]
+    starts = [fixed] if fixed else [_VARIABLE.sub(_SOME_NAME, spelling) for spelling in spellings]
     if not starts or not all(map(is_relative, starts)):
         return None
-    if name.endswith("ImageUri") and not any(_is_archive(each, template) for each in spellings):
+    if name.endswith("ImageUri") and not any(_is_archive(spelling, template) for spelling in spellings):
         return None
     return LocalPath(node=node, text=fixed, property=name, at=template.document.at(node))
 
@@ -213,7 +216,7 @@ def names_a_file(property: str, text: str, template: Template) -> bool:
 
 
 def _is_archive(text: str, template: Template) -> bool:
-    """An image's name, such as `team/app`, is a valid path too. An archive may not have been built yet."""
+    """Whether an ImageUri names an archive, which may not be built yet. An image's name looks like a path too."""
     if _ARCHIVE.fullmatch(_VARIABLE.sub(_SOME_NAME, text)):
         return True
     return os.path.isfile(template.path.parent / text)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
@@ -234,19 +237,21 @@ def _at(parent: Looped, path: list[str]) -> Iterator[Looped]:
 def _within(top: Looped) -> Iterator[Looped]:
     waiting = [top]
     while waiting:
-        yield (each := waiting.pop())
-        if isinstance(each.node, Mapping):
-            waiting += reversed([child for _, child in looped_members(each)])
+        yield (place := waiting.pop())
+        if isinstance(place.node, Mapping):
+            waiting += reversed([child for _, child in looped_members(place)])
         else:
-            waiting += (Looped(child, each.loops) for child in reversed(children_of(each.node)))
+            waiting += (Looped(child, place.loops) for child in reversed(children_of(place.node)))
 
 
 def _rain_paths(template: Template, nodes: Iterable[Node]) -> Iterator[tuple[str, Scalar]]:
     """Each path among `nodes` that `rain pkg` reads, local or not, with the directive or section that names it."""
     packages = members(template.section("Rain").get("Packages")) | template.section("Packages")
     named = [found for node in nodes for found in _rain_directives(node)] if "Rain::" in template.document.text else []
-    named += (("Packages", members(each).get(key)) for each in packages.values() for key in ("Location", "Source"))
-    named += (("Modules", members(each).get("Source")) for each in template.section("Modules").values())
+    named += (
+        ("Packages", members(package).get(key)) for package in packages.values() for key in ("Location", "Source")
+    )
+    named += (("Modules", members(module).get("Source")) for module in template.section("Modules").values())
     for name, node in named:
         if not isinstance(node, Scalar) or not (node.tag == f"!{name}" or text_of(node)):
             continue

@@ -16,7 +16,7 @@ StackPath = tuple[str, ...]  # the logical ids of the nested stacks, from the to
 
 
 def nested_templates(stack: Stack, template: Template, path: StackPath) -> dict[str, NestedTemplate]:
-    """By logical id: those that the template gives a path, that `nested` lists, or that are a CDK app's assets."""
+    """The children that have a local file, by logical id: by a path, by `nested`, or as a CDK app's asset."""
     if not (stack.nested or stack.cdk):
         return template.children
     found = {}
@@ -61,7 +61,7 @@ def unmatched_fields(stacks: Sequence[Stack], templates: Templates) -> Iterator[
     first = stacks[0]
     if not (first.nested or first.restart):
         return
-    found = [each for stack in stacks for each in every_template(stack, templates, [])]
+    found = [pair for stack in stacks for pair in every_template(stack, templates, [])]
     children = {
         spelling
         for path, template in found
@@ -92,5 +92,5 @@ def _listed(stack: Stack, path: StackPath) -> Path | None:
 def _asset(stack: Stack, url: Node) -> Path | None:
     """The CDK writes a nested template's URL as a Join whose last text ends in the asset's key."""
     assets = stack.cdk.file_assets if stack.cdk else {}
-    texts = [each.text for each in scalars(url)]
+    texts = [scalar.text for scalar in scalars(url)]
     return next((file for key, file in assets.items() if any(text.endswith(f"/{key}") for text in texts)), None)

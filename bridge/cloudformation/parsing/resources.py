@@ -13,6 +13,8 @@ SAM_FUNCTION, FUNCTION, VERSION = "AWS::Serverless::Function", "AWS::Lambda::Fun
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class WrittenResource:
+    """A resource as it is written, perhaps inside loops, with the Globals that SAM gives it."""
+
     name: str  # inside a loop, with its variables
     type: str
     node: Node
@@ -26,7 +28,7 @@ class WrittenResource:
 
     @property
     def own(self) -> Node | None:
-        """Its Properties."""
+        """The resource's own Properties, without the global ones."""
         return members(self.node).get("Properties")
 
     def get(self, name: str) -> Node | None:
@@ -38,12 +40,12 @@ class WrittenResource:
 
 
 def written_resources(template: Template) -> dict[str, WrittenResource]:
-    """Use through `template.derived`."""
+    """Every resource by its logical id, with those inside loops. Use through `template.derived`."""
     section, found = template.sections.get("Resources"), {}
     shared = members(template.section("Globals").get("Function"))
     for name, (node, loops) in looped_members(Looped(section)) if section else ():
         kind = text_of(members(node).get("Type")) or ""
-        ignored = {each.text for each in scalars(off)} if (off := members(node).get("IgnoreGlobals")) else set()
+        ignored = {scalar.text for scalar in scalars(off)} if (off := members(node).get("IgnoreGlobals")) else set()
         is_given = kind == SAM_FUNCTION and "*" not in ignored
         found[name] = WrittenResource(
             name=name,
@@ -58,15 +60,19 @@ def written_resources(template: Template) -> dict[str, WrittenResource]:
 
 def _merged(shared: Node | None, own: Node | None) -> list[Node]:
     if shared is None or own is None:
-        return [each for each in (shared, own) if each]
+        return [node for node in (shared, own) if node]
     if call_of(shared) or call_of(own):
         # The function's own wins, unless the language extensions make mappings of both first.
         return [shared, own] if not call_of(shared) and isinstance(shared, Mapping | Sequence) else [own]
     if isinstance(shared, Mapping) and isinstance(own, Mapping):
         keys = {**shared.values, **own.values}
-        return [each for key in keys for each in _merged(shared.values.get(key), own.values.get(key))]
+        return [node for key in keys for node in _merged(shared.values.get(key), own.values.get(key))]
     return [shared, own] if isinstance(shared, Sequence) and isinstance(own, Sequence) else [own]
 
 
 def task_definitions(template: Template) -> list[WrittenResource]:
-    return [each for each in template.derived(written_resources).values() if each.type == "AWS::ECS::TaskDefinition"]
+    return [
+        resource
+        for resource in template.derived(written_resources).values()
+        if resource.type == "AWS::ECS::TaskDefinition"
+    ]

@@ -38,6 +38,8 @@ class Constraints:
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class Parameter:
+    """A parameter as its template declares it."""
+
     name: str
     type: str
     default: str | None  # None also where `Default` is not text, which CloudFormation refuses
@@ -61,6 +63,8 @@ class Parameter:
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class Resource:
+    """A resource that is written outside any loop."""
+
     name: str
     type: str
     node: Mapping
@@ -90,6 +94,8 @@ class NestedTemplate:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Template:
+    """A parsed template. The targets of a run share it, with all that is derived from it."""
+
     document: Document
     sections: dict[str, Node]
     parameters: dict[str, Parameter]
@@ -136,7 +142,7 @@ class Templates:
 
 
 def read_template(path: Path, named_at: Position | None = None) -> Template:
-    """`named_at` is where the user wrote this path."""
+    """Read one template, with no cache. `named_at` is where the user wrote its path."""
     return template_of(read_document(path, named_at=named_at))
 
 

@@ -25,6 +25,8 @@ _PUBLIC = "/aws/service/"
 
 
 class Pinned(NamedTuple):
+    """The decision to pin a reference to a value's version."""
+
     value: Value
     inline: bool = False  # the value itself takes the reference's place
 
@@ -63,7 +65,7 @@ def decide(group: Group) -> Pinned | Skip:
 
 
 def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:
-    """Stop over the quotes, if what cannot be read is in use only by one reading of a scalar that has none."""
+    """Ask for quotes if a source cannot be read, and only one reading of a bare scalar puts it to use."""
     ambiguous = texts.ambiguous_in(needs | scope.guard_needs)
     if not ambiguous or (scope.build.is_offline and not scope.build.is_locked):
         return None
@@ -81,7 +83,7 @@ def bare_scalar_problems(ambiguous: list[BareScalar], result: str) -> Iterator[P
 
 
 def is_public(reference: Reference | None) -> bool:
-    """AWS may refuse a version in a reference to one of its own parameters."""
+    """Whether it names one of AWS's own parameters, for which AWS may refuse a version."""
     return isinstance(reference, SsmReference) and not reference.secure and reference.name.startswith(_PUBLIC)
 
 
@@ -117,8 +119,8 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
     if use.under_split and value.secret and value.type != "SecureString" and not values.is_sensitive(reference.name):
         # As a reference, a StringList would be one item, where a list with a harmless name is several.
         is_list = value.type == "StringList" and any(
-            split_results.is_between_commas(each) and split_results.items_matter(each, where.template)
-            for where, each in group
+            split_results.is_between_commas(member) and split_results.items_matter(member, where.template)
+            for where, member in group
         )
         if is_list or _must_become_a_list(group):
             return Skip(SkipReason.CREDENTIAL_LIST, use.written_name if use.address else "its source")
@@ -141,16 +143,18 @@ def _receiver(group: Group) -> tuple[str | None, bool]:
             use.passed and scope.template.parameters[use.passed.parameter],
             child and child.template.parameters.get(destination.passed_as or ""),
         )
-        found += ((each.name, each.no_echo) for each in parameters if each)
+        found += ((parameter.name, parameter.no_echo) for parameter in parameters if parameter)
         found += ((name, False) for name in destination.property[-1:])
-    return max(found, key=lambda each: (each[1], bool(why_credential(each[0] or ""))), default=(None, False))
+    return max(
+        found, key=lambda receiver: (receiver[1], bool(why_credential(receiver[0] or ""))), default=(None, False)
+    )
 
 
 def _check_service(scope: StackScope, use: ReferenceUse, reference: SsmReference, value: Value) -> None:
     if reference.secure == (value.type == "SecureString"):
         return
     # A template may have both spellings, under a condition that only the deploy decides.
-    others = (each.reference for each in written_references(scope.template))
+    others = (written.reference for written in written_references(scope.template))
     has_both = any(
         isinstance(other, SsmReference) and other.secure != reference.secure and may_overlap(other.name, reference.name)
         for other in others
@@ -171,7 +175,7 @@ def _parameter_address(use: ReferenceUse) -> Address:
 
 def _under_split(group: Group, value: Value) -> Pinned | Skip:
     scope, use = group[0]
-    report, effects = scope.report, {split_results.effect_of(each, value) for _, each in group}
+    report, effects = scope.report, {split_results.effect_of(member, value) for _, member in group}
     if SplitEffect.MAY_BREAK in effects and effects <= {SplitEffect.MAY_BREAK, SplitEffect.NONE}:
         return _by_version(group, value)
     if SplitEffect.BREAKS in effects:
@@ -194,9 +198,9 @@ def _under_split(group: Group, value: Value) -> Pinned | Skip:
 
 
 def _check_consent(group: Group, count: int) -> None:
-    """A list's items change what the template gives as it is written, so `pinned` must accept that."""
+    """Refuse to put a list's items where the template gives one item, unless `pinned` accepts that."""
     scope, use = group[0]
-    if not any(split_results.items_matter(each, where.template) for where, each in group):
+    if not any(split_results.items_matter(member, where.template) for where, member in group):
         return
     message = f"{use.text} gives {count} items in the copy, and one in the template"
     other = "if one item is meant, write the list out with no Fn::Split"

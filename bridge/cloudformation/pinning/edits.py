@@ -17,7 +17,6 @@ from bridge.cloudformation.pinning.decisions import (
     pinned_text,
     skip_of_group,
 )
-from bridge.cloudformation.pinning.earlier_pins import check_earlier_pin
 from bridge.cloudformation.pinning.loop_versions import LoopedText, looped_text
 from bridge.cloudformation.pinning.placement_checks import check_count, check_placement, check_template
 from bridge.cloudformation.pinning.split_results import list_text
@@ -35,11 +34,12 @@ from bridge.resolve.values import every
 
 
 def pin_references(root: TopStackScope) -> None:
+    """Pin or skip each dynamic reference in the stack's templates and in its parameter file."""
     uses = uses_of(root)
     groups = grouped(uses)
     skips: dict[tuple[StackScope, int], Skip] = {}
-    for each, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
-        for group in each:
+    for of_a_kind, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
+        for group in of_a_kind:
             with suppress(Unresolved):
                 for same, skip in _carry_out(group, change):
                     _skip(same, skip)
@@ -54,7 +54,7 @@ def pin_references(root: TopStackScope) -> None:
 
 
 def _carry_out(group: Group, change: Callable[[Group], Skip | None]) -> list[tuple[Group, Skip]]:
-    """Returns the uses that are skipped."""
+    """Pin the group by `change` unless it is skipped, and return the uses that are skipped."""
     if looped := change is _pin and looped_text(group):
         return _pin_each_round(group, looped)
     skip = skip_of_group(group) or change(group)
@@ -63,9 +63,9 @@ def _carry_out(group: Group, change: Callable[[Group], Skip | None]) -> list[tup
 
 def _pin(group: Group) -> Skip | None:
     scope, use = group[0]
-    if all(_needs_nothing(each) for _, each in group):
+    if all(_needs_nothing(member) for _, member in group):
         return None
-    if len(group) > 1 and len({(each.parsed, each.under_split, _trial_edit(each)) for _, each in group}) > 1:
+    if len(group) > 1 and len({(member.parsed, member.under_split, _trial_edit(member)) for _, member in group}) > 1:
         if is_undecided(group):
             raise Unresolved
         return Skip(SkipReason.SEVERAL_NAMES)
@@ -93,8 +93,8 @@ def _pin(group: Group) -> Skip | None:
 def _pin_each_round(group: Group, looped: LoopedText) -> list[tuple[Group, Skip]]:
     """Decide each name of a loop by itself. Returns the uses that are skipped."""
     by_name: dict[Parsed, Group] = {}
-    for each in group:
-        by_name.setdefault(each.use.parsed, []).append(each)
+    for member in group:
+        by_name.setdefault(member.use.parsed, []).append(member)
     versions: dict[Parsed, str] = {}
     skipped = []
     for same, decided in zip(
@@ -126,11 +126,11 @@ def _replace_split(group: Group) -> Skip | None:
     if ambiguous := texts.ambiguous_in(texts.dependencies_of(enclosing.text)):
         return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
     by_reference: dict[object, Group] = {}
-    for each in group:
-        if not _needs_nothing(each.use):
-            by_reference.setdefault(each.use.parsed, []).append(each)
+    for member in group:
+        if not _needs_nothing(member.use):
+            by_reference.setdefault(member.use.parsed, []).append(member)
     decided = dict(zip(by_reference, every(decide, by_reference.values()), strict=True))
-    if skip := next((each for each in decided.values() if isinstance(each, Skip)), None):
+    if skip := next((decision for decision in decided.values() if isinstance(decision, Skip)), None):
         return skip
     if text is None:
         raise Unresolved
@@ -150,11 +150,11 @@ def _replace_split(group: Group) -> Skip | None:
 def _must_stay_out(text: texts.Text) -> bool:
     """Whether the text takes in a value that no copy may hold."""
     taken_in = (piece.text for piece in text if piece.node is None)
-    return texts.is_masked(text) or any(why_credential(text=each) for each in taken_in)
+    return texts.is_masked(text) or any(why_credential(text=taken) for taken in taken_in)
 
 
 def _needs_nothing(use: ReferenceUse) -> bool:
-    """A secret with a version that is one item of a list works as it is written."""
+    """Whether it works as it is written, as a secret does that has a version and is one item of a list."""
     return use.under_split and use.is_secret and use.is_versioned and use.is_part_of_a_list
 
 
@@ -244,11 +244,8 @@ def _skip(group: Group, skip: Skip) -> None:
             needs = texts.dependencies_of(use.enclosing.text if use.enclosing else use.pieces)
             ambiguous = texts.ambiguous_in(needs | use.guard_needs | scope.guard_needs)
             reported = {problem.at for problem in scope.report.problems}
-            ambiguous = [each for each in ambiguous if each.at not in reported]
+            ambiguous = [bare for bare in ambiguous if bare.at not in reported]
             scope.report.problems += bare_scalar_problems(ambiguous, f"so {use.text} cannot be pinned")
-        elif skip.reason is SkipReason.CREATE_ONLY:
-            with suppress(Unresolved):
-                check_earlier_pin(scope, use)
 
 
 def _report_unused(build: StackBuild, seen: set[tuple[TemplateCopy, Origin]]) -> None:

@@ -29,6 +29,8 @@ _NOT_IN_A_KEY = re.compile(r"[^A-Za-z0-9.-]")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LoopedText:
+    """One text in a loop that names another source in each round."""
+
     scope: StackScope
     ending: Edit  # the part of the text that a version takes the place of
     variables: Mapping | None  # those of the Fn::Sub whose text it is, if that has any
@@ -37,7 +39,7 @@ class LoopedText:
     rounds: dict[str, ReferenceUse | None]  # by key; None where a condition switches the reference off
 
     def write(self, versions: MappingOf[Parsed, str]) -> None:
-        """A reference that has no version here keeps the end that it is written with."""
+        """Add the mapping and its look-up. A reference that is not in `versions` keeps the end that it has."""
         copy, node = self.scope.copy, self.ending.node
         copy.version_tables += 1
         name, changes = f"{_TABLE}{copy.version_tables}", copy.changes
@@ -57,13 +59,13 @@ class LoopedText:
 
 
 def looped_text(group: Group) -> LoopedText | None:
-    """None unless the group is one text in a loop, and the copy can tell its rounds apart."""
+    """The group as one text in a loop; None if it is not, or the copy cannot tell its rounds apart."""
     if len(group) == 1:
         return None
     scope, first = group[0]
-    if len({use.parsed for _, use in group}) < 2 or not all(_is_plain(use) and each is scope for each, use in group):
+    if len({use.parsed for _, use in group}) < 2 or not all(_is_plain(use) and where is scope for where, use in group):
         return None
-    expressions = [each for each in scope.expressions.all if each.node is first.expression]
+    expressions = [expression for expression in scope.expressions.all if expression.node is first.expression]
     if len(expressions) != 1 or not expressions[0].context.loops:
         return None
     endings = {edit and edit._replace(text="") for edit in (version_edit_of(use, "0") for _, use in group)}
@@ -106,7 +108,7 @@ def _place_for_mappings(scope: StackScope) -> Mapping | None:
 def _rounds(
     expression: TemplateExpression, scope: StackScope, first: ReferenceUse
 ) -> tuple[Data, dict[str, ReferenceUse | None]] | None:
-    """Every round needs a key, since the look-up is made even where a condition switches it off."""
+    """The expression for a round's key, and each round's use. The look-up is made even in a round that is off."""
     active = {_items(variables): (variables, needs) for variables, needs in iterations(expression.context, scope)}
     every = [_items(variables) for variables in rounds_of(expression.context.loops, scope)]
     rounds: dict[str, ReferenceUse | None] = {}
@@ -119,7 +121,7 @@ def _rounds(
         rounds[key] = next(iter(here.values()), None)
     names: list[Data] = [{"Ref": name} for name in dict(expression.context.loops)]
     lookup: Data = names[0] if len(names) == 1 else {"Fn::Join": ("-", tuple(names))}
-    for character in sorted({each for items in every for each in _NOT_IN_A_KEY.findall("".join(items))}):
+    for character in sorted({odd for items in every for odd in _NOT_IN_A_KEY.findall("".join(items))}):
         lookup = {"Fn::Join": ("", {"Fn::Split": (character, lookup)})}
     if any(map(loses_quotes, rounds)):  # as some account ids would
         return {"Fn::Join": ("", ("v", lookup))}, {f"v{key}": use for key, use in rounds.items()}

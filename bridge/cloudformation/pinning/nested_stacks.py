@@ -21,11 +21,13 @@ MAX_DEPTH = 30
 
 
 class NestedStackScope(StackScope):
+    """A nested stack, whose parameters get what its parent passes."""
+
     def __init__(self, parent: StackScope, resource: Resource, copy: TemplateCopy) -> None:
         super().__init__(parent.build, copy, (*parent.path, resource.name))
         self.parent, self._resource = parent, resource
         self.parameters_with_references = {
-            name for name, each in self.template.parameters.items() if MARK.search(each.default or "")
+            name for name, parameter in self.template.parameters.items() if MARK.search(parameter.default or "")
         }
         own_needs = parent.conditions.get(resource.condition).needs if resource.condition else NO_DEPENDENCIES
         self.guard_needs = parent.guard_needs | own_needs
@@ -95,7 +97,7 @@ def _template_paths(scope: StackScope) -> list[Path]:
 
 
 def hide_secrets_in_children(root: TopStackScope) -> None:
-    """A parent resolves a reference before it passes it on, so the child would show the value itself."""
+    """Make NoEcho each child's parameter that gets a secret, since the parent passes it the resolved value."""
     secrets = {name for name, passed in root.passed.items() if passed.secret}
     for scope in root.build.scopes:
         typed = {name for name, value in scope.typed.items() if value and value.secret and scope.is_retyped(name)}

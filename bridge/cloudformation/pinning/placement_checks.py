@@ -30,7 +30,7 @@ _SHORTEST_BASE64 = 16  # a shorter word is base64 too often by chance
 
 
 def check_placement(scope: StackScope, use: ReferenceUse, skip: Skip | None) -> None:
-    """`skip` is why the reference stays as it is written, if it does."""
+    """Report the faults of one use. `skip` is why the reference stays as it is written, if it does."""
     passed = use.passed
     for fault in use.derived(_faults):
         # No edit of the copy reaches a list that the parameter file passes.
@@ -67,12 +67,15 @@ def _report(scope: StackScope, fault: Fault, use: ReferenceUse | None = None) ->
 
 
 def _faults(use: ReferenceUse) -> list[Fault]:
-    """A missing version is pinned, or else listed as skipped."""
+    """The use's faults, but for a missing version: that is pinned, or else listed as skipped."""
     return faults_of(use, but=FaultKind.UNVERSIONED)
 
 
 def check_count(root: TopStackScope, uses: list[ReferenceUse]) -> None:
-    """Templates past the limit are known to deploy, so only distinct references count against what we pass."""
+    """Refuse passed references that take the template past the limit.
+
+    Templates past the limit are known to deploy, so only distinct references count.
+    """
     if not root.passed:
         return
     own = {use.flat for use in uses if not use.passed}
@@ -107,7 +110,7 @@ def _check_passed(scope: StackScope, use: ReferenceUse, passed: PassedText) -> N
 
 
 def _check_passed_version(root: TopStackScope, use: ReferenceUse) -> None:
-    """`{{resolve:ssm:/a:${BVersion}}}` would read /a at a number that belongs to another parameter."""
+    """Refuse `{{resolve:ssm:/a:${BVersion}}}`, which would read /a at another parameter's version."""
     reference = use.reference
     if not isinstance(reference, SsmReference) or HOLE in reference.name:
         return

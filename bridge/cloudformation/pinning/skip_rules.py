@@ -108,7 +108,7 @@ def create_only_destination(scope: StackScope, destination: TemplateDestination)
 
 
 def _is_unpinned(build: StackBuild, use: ReferenceUse) -> bool:
-    """A name that is yet to be fetched is judged once it is known. One that never will be is matched as written."""
+    """Whether `unpinned` lists it. A name yet to be fetched waits, and one never known is matched as written."""
     if not (build.stack.unpinned and use.reference):
         return False
     if any(piece.fetches and not piece.is_deferred for piece in use.pieces) and texts.can_fetch(use.pieces):
@@ -143,17 +143,18 @@ def _secrets_meant(secret_id: str) -> list[Address]:
 
 
 def is_opted_in(build: StackBuild, reference: Reference) -> bool:
+    """Whether the stack's `pinned` lists it."""
     return any(map(build.is_opted_in, _names(reference)))
 
 
 def _names(reference: Reference) -> set[str]:
-    """A glob may name a secret by its ARN, or by the name inside it."""
+    """The names that a glob may match: a secret's ARN, and the name inside it."""
     return {reference.name, reference.name.split(":", 6)[-1]}
 
 
 def _only_compared(scope: StackScope, use: ReferenceUse) -> bool:
     """Whether a condition only tests it as a Default. With or without a version, that equals no plain text."""
     written = written_references(scope.template)
-    defaults = {each.origin for each in written if each.destination.section == "Parameters"}
-    compared = {each.origin for each in written if each.destination.section == "Conditions"}
+    defaults = {other.origin for other in written if other.destination.section == "Parameters"}
+    compared = {other.origin for other in written if other.destination.section == "Conditions"}
     return use.destination.section == "Conditions" and use.origin in defaults and compared <= defaults

@@ -303,6 +303,8 @@ class StackScope(Evaluator):
 
 
 class TopStackScope(StackScope):
+    """The stack that is deployed, whose parameters get what is bound to them."""
+
     def __init__(self, build: StackBuild, template: Template, inputs: ParameterInputs) -> None:
         super().__init__(build, TemplateCopy(template=template, folder=""), ())
         self.inputs = inputs
@@ -379,12 +381,13 @@ def shown_as(value: Value, name: Text) -> Value:
 
 
 def typed_address(name: str, selector: str) -> Address:
+    """What a typed SSM parameter reads. `selector` is the version or the label after its name."""
     version = selector if selector.isdigit() else None
     return Address.of(SSM, name, label=None if version or selector in ("", "latest") else selector, version=version)
 
 
 def _as_given(text: Text, placeholder: str) -> Text:
-    """Without AWS, a HOLE stands for the account in the manifest's texts."""
+    """The text, or a deferred value if it holds an account that is not known."""
     return texts.deferred(placeholder) if HOLE in text[0].text else text
 
 

@@ -198,7 +198,7 @@ def _obstacle(scope: StackScope, parameter: Parameter, value: Value) -> str | No
 
 
 def _room_for_references(scope: StackScope) -> int:
-    """How many more the template takes. Those that it has come first, whether or not this target uses them."""
+    """How many more references the template takes. Its own count whether or not this target uses them."""
     written = {use.origin for use in written_references(scope.template) if use.destination.section != "Mappings"}
     active = {(use.origin, use.flat) for use in active_references(scope) if not use.passed}
     passed = len(scope.passed) if isinstance(scope, TopStackScope) else 0
@@ -206,6 +206,6 @@ def _room_for_references(scope: StackScope) -> int:
 
 
 def _works(use: ReferenceUse) -> bool:
-    """Outside a resource's properties it would be shown in clear, if it is resolved at all."""
+    """Whether a credential's reference works here. Outside a resource's properties it would be shown in clear."""
     is_whole = use.exhaustive and not (use.enclosing or use.inner or in_stack_set(use.destination))
     return is_whole and bool(use.destination.property) and not faults_of(use)

@@ -60,7 +60,7 @@ def _report_stack_outputs(scope: StackScope) -> None:
 
 def _stack_output_calls(scope: StackScope, top: Node) -> Iterator[tuple[Node, IntrinsicCall]]:
     for node in scope.known_conditions.branches(top):
-        calls = [each for each in (call_of(node), long_call_of(node)) if each and each.name == _STACK_OUTPUT]
+        calls = [call for call in (call_of(node), long_call_of(node)) if call and call.name == _STACK_OUTPUT]
         if calls:
             yield node, calls[0]
         else:

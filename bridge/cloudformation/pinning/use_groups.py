@@ -18,6 +18,8 @@ from bridge.resolve import Unresolved
 
 
 class ScopedUse(NamedTuple):
+    """A use of a reference in one stack of the tree."""
+
     scope: StackScope
     use: ReferenceUse
 
@@ -26,6 +28,8 @@ Group = list[ScopedUse]
 
 
 class Groups(NamedTuple):
+    """The groups of uses that need an edit, by the kind of edit."""
+
     in_place: list[Group]  # each changes part of one scalar
     by_split: list[Group]  # each replaces the whole source of one Fn::Split
 
@@ -43,18 +47,18 @@ def grouped(uses: list[ScopedUse]) -> Groups:
     apart = {
         (scope.copy, use.enclosing.node) for scope, use in uses if use.enclosing and _is_assembled_outside_split(use)
     }
-    for each in uses:
-        scope, use = each
+    for scoped in uses:
+        scope, use = scoped
         if use.under_split and use.passed:
             continue  # refused by check_placement
         if use.enclosing and use.under_split and (scope.copy, use.enclosing.node) in apart:
-            by_split.setdefault((scope.copy, use.enclosing.node), []).append(each)
+            by_split.setdefault((scope.copy, use.enclosing.node), []).append(scoped)
         else:
-            by_end.setdefault((scope.copy, use.closing if use.closing[0] else use.origin), []).append(each)
+            by_end.setdefault((scope.copy, use.closing if use.closing[0] else use.origin), []).append(scoped)
     return Groups(
         *(
-            [group for group in each.values() if any(_needs_edit(use) for _, use in group)]
-            for each in (by_end, by_split)
+            [group for group in groups.values() if any(_needs_edit(use) for _, use in group)]
+            for groups in (by_end, by_split)
         )
     )
 
@@ -64,13 +68,13 @@ def distinct(group: Group) -> Iterator[ScopedUse]:
     if len(group) == 1:
         return iter(group)
     first: dict[object, ScopedUse] = {}
-    for each in group:
-        first.setdefault((each.scope, each.use.origin, each.use.parsed), each)
+    for scoped in group:
+        first.setdefault((scoped.scope, scoped.use.origin, scoped.use.parsed), scoped)
     return iter(first.values())
 
 
 def version_edit_of(use: ReferenceUse, version: str) -> Edit | None:
-    """None where the end of the reference is not written in one piece."""
+    """The edit that adds a version; None where the end of the reference is not written in one piece."""
     if use.reference is None:
         return None
     cut, text = version_edit(use.flat, version)
@@ -80,7 +84,7 @@ def version_edit_of(use: ReferenceUse, version: str) -> Edit | None:
 
 def _uses(scope: StackScope) -> Iterator[ReferenceUse]:
     # The copy names a child's copy in place of its URL, so it reads nothing there.
-    replaced_urls = set() if scope.build.stack.cdk else {each for url in scope.copy.children for each in walk(url)}
+    replaced_urls = set() if scope.build.stack.cdk else {node for url in scope.copy.children for node in walk(url)}
     for expression in scope.expressions.carrying(scope.parameters_with_references):
         if expression.node in replaced_urls:
             continue

@@ -77,7 +77,7 @@ def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: S
 
 
 def _own_parameter_fix(template: Template, creator: str, uses: Sequence[ReferenceUse]) -> str:
-    """GetAtt adds a dependency, which must not be circular."""
+    """Advise Fn::GetAtt, unless the dependency that it adds would be circular."""
     needed = [creator]
     for name in needed:
         if resource := template.resources.get(name):

@@ -11,6 +11,8 @@ from bridge.document import Node, Sequence
 
 
 class DeployedNode(NamedTuple):
+    """A node in one round of the loops around it."""
+
     node: Node
     key: str  # of the nearest mapping around it
     variables: Variables
@@ -46,10 +48,10 @@ def deployed_branches(evaluator: Evaluator, top: DeployedNode) -> Iterator[Deplo
 
 def deployed_nodes(evaluator: Evaluator, top: DeployedNode) -> Iterator[DeployedNode]:
     """The node and all that is inside it."""
-    for each in deployed_branches(evaluator, top):
-        yield each
-        items = each.node.items if isinstance(each.node, Sequence) else ()
-        for child in (*(each._replace(node=item) for item in items), *_members(evaluator, each)):
+    for side in deployed_branches(evaluator, top):
+        yield side
+        items = side.node.items if isinstance(side.node, Sequence) else ()
+        for child in (*(side._replace(node=item) for item in items), *_members(evaluator, side)):
             yield from deployed_nodes(evaluator, child)
 
 

@@ -65,6 +65,8 @@ class TemplateDestination:
 
 @dataclass(frozen=True, slots=True)
 class ExpressionContext:
+    """Where an expression stands: its destination, and the conditions and loops around it."""
+
     destination: TemplateDestination
     guards: tuple[tuple[str, bool], ...] = ()  # the conditions that must hold, or must not
     loops: tuple[Loop, ...] = ()
@@ -72,6 +74,8 @@ class ExpressionContext:
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class TemplateExpression:
+    """One whole value, such as a property's, that holds part of a reference or uses a parameter."""
+
     node: Node
     context: ExpressionContext
     marked: bool
@@ -79,6 +83,8 @@ class TemplateExpression:
 
 
 class TemplateExpressions:
+    """A template's expressions. `marked` are those in which part of a reference is written."""
+
     def __init__(self, template: Template) -> None:
         walk = _Walk(template, with_parameters=False)
         self._template = template
@@ -86,29 +92,36 @@ class TemplateExpressions:
 
     @cached_property
     def all(self) -> list[TemplateExpression]:
-        """With those that only use a parameter. They are many, and most stacks never ask for them."""
-        marked = {(each.node, each.context): each for each in self.marked}
-        return [marked.get((each.node, each.context), each) for each in all_expressions(self._template)]
+        """The marked expressions, and those that only use a parameter. Those are many, and few stacks need them."""
+        marked = {(expression.node, expression.context): expression for expression in self.marked}
+        return [
+            marked.get((expression.node, expression.context), expression)
+            for expression in all_expressions(self._template)
+        ]
 
     def carrying(self, parameters: set[str]) -> list[TemplateExpression]:
         """The expressions with a reference in them, or that use one of these parameters."""
         if not parameters:
             return self.marked
-        return [each for each in self.all if each.marked or not parameters.isdisjoint(each.parameters)]
+        return [
+            expression
+            for expression in self.all
+            if expression.marked or not parameters.isdisjoint(expression.parameters)
+        ]
 
 
 def expressions_of(template: Template) -> TemplateExpressions:
-    """Use through `template.derived`."""
+    """Find the template's expressions. Use through `template.derived`."""
     return TemplateExpressions(template)
 
 
 def all_expressions(template: Template) -> list[TemplateExpression]:
-    """Found anew, for a caller that keeps only a summary. Kept for every template, they would take much memory."""
+    """Find all expressions anew, for a caller that keeps a summary. Kept whole, they would take much memory."""
     return _Walk(template, with_parameters=True).found
 
 
 class _Walk:
-    """Descriptions and the template's own Metadata are prose to CloudFormation, so they are passed over."""
+    """One walk over a template. It passes over descriptions and the template's Metadata, which are only prose."""
 
     def __init__(self, template: Template, *, with_parameters: bool) -> None:
         self.found: list[TemplateExpression] = []
@@ -208,9 +221,9 @@ class _Walk:
             self.found.append(expression)
 
     def _expression(self, node: Node, context: ExpressionContext) -> TemplateExpression:
-        mentions = [self._mentions.of(each) for each in (node, *(collection for _, collection in context.loops))]
-        marked = any(each.marked for each in mentions)
-        parameters = frozenset(name for each in mentions for name in each.parameters)
+        mentions = [self._mentions.of(part) for part in (node, *(collection for _, collection in context.loops))]
+        marked = any(mention.marked for mention in mentions)
+        parameters = frozenset(name for mention in mentions for name in mention.parameters)
         return TemplateExpression(node=node, context=context, marked=marked, parameters=parameters)
 
 

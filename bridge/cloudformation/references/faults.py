@@ -41,7 +41,7 @@ _LOOKUPS = {
 
 
 class FaultKind(str, Enum):
-    """Each value is the id of a lint rule."""
+    """The kinds of fault. Each value is the id of a lint rule."""
 
     UNVERSIONED = "unversioned"
     LABEL = "label"  # `:latest` too
@@ -75,6 +75,8 @@ CURED_BY_PINNING = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Fault:
+    """One thing that is wrong in a template, with its fix."""
+
     kind: FaultKind
     at: Position
     message: str
@@ -125,7 +127,7 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
 
 
 def _is_for_rain(node: Node) -> bool:
-    """rain puts text in the place of its directive before CloudFormation sees the template."""
+    """Whether it is a directive that rain replaces with text before CloudFormation sees the template."""
     return any(name.startswith(("!Rain::", "Rain::")) for name in (node.tag or "", *members(node)))
 
 
@@ -149,7 +151,7 @@ def _is_built_by_sam(template: Template, destination: TemplateDestination) -> bo
 
 
 def _unquoted_with_one_brace(template: Template) -> Iterator[Fault]:
-    """YAML reads `{resolve:ssm:/a}` as a mapping whose one key is the reference."""
+    """Find `{resolve:ssm:/a}`, which YAML reads as a mapping whose one key is the reference."""
     if not _MAPPING_OF_A_REFERENCE.search(template.document.text):
         return
     for node in template.derived(locations):
@@ -181,7 +183,7 @@ def _is_user_data(destination: TemplateDestination) -> bool:
 
 
 def _is_own_property(destination: TemplateDestination) -> bool:
-    """Not a key that the user chose, as in a function's environment or a nested stack's parameters."""
+    """Whether the key is AWS's, and not the user's, as in an environment or a nested stack's parameters."""
     return destination.property[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in destination.property
 
 
@@ -265,6 +267,7 @@ def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
 
 
 def text_only_context(use: ReferenceUse) -> str | None:
+    """The place, such as a condition, that sees the reference's text and never its value."""
     if use.destination.section == "Conditions":
         return "a condition"
     if use.destination.section == "Rules":

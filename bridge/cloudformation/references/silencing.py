@@ -35,7 +35,7 @@ class _Silence:
 
 
 class Silences:
-    """Use through `template.derived`."""
+    """The rules that one template silences, and where. Use through `template.derived`."""
 
     def __init__(self, template: Template) -> None:
         self.problems: list[Problem] = []
@@ -54,19 +54,20 @@ class Silences:
         `evaluated` is the use as a target has it, where a target's values show the fault.
         """
         rules = (fault.kind, FaultKind.UNVERSIONED) if fault.kind in _ALSO_UNVERSIONED else (fault.kind,)
-        if not (silences := [each for each in self._silences if each.rule in rules]):
+        if not (silences := [silence for silence in self._silences if silence.rule in rules]):
             return False
         template = self._template
         uses = [*template.derived(written_references_at).get(fault.at, ()), *filter(None, [evaluated])]
         resources = (template.resources.get(u.destination.name) for u in uses if u.destination.section == "Resources")
-        owners = [each.node for each in resources if each]
+        owners = [resource.node for resource in resources if resource]
         names = [name for use in uses for name in (use.written_name, use.text)]
         if fault.kind is FaultKind.DEFAULT_NOT_TEXT:
-            defaults = ((name, each.node.values.get("Default")) for name, each in template.parameters.items())
+            defaults = ((name, parameter.node.values.get("Default")) for name, parameter in template.parameters.items())
             names += (name for name, default in defaults if default and template.document.at(default) == fault.at)
         return any(
-            (each.name is None or each.name in names) and (each.owner in owners or self._offset(fault.at) in each.span)
-            for each in silences
+            (silence.name is None or silence.name in names)
+            and (silence.owner in owners or self._offset(fault.at) in silence.span)
+            for silence in silences
         )
 
     def how_to_silence(self, fault: Fault) -> str:
@@ -124,7 +125,7 @@ class Silences:
             if isinstance(node, Mapping):
                 parts = [(node.keys[key].line, value.end) for key, value in node.values.items()]
             else:
-                parts = [(each.line, each.end) for each in (node.items if isinstance(node, Sequence) else [node])]
+                parts = [(item.line, item.end) for item in (node.items if isinstance(node, Sequence) else [node])]
             for line, end in parts:
                 ends[line] = max(end, ends.get(line, 0))
         return ends

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 @unique
 class SkipReason(Enum):
-    """Each value is the reason as a message gives it."""
+    """Why something is not pinned. Each value is the reason as a message gives it."""
 
     UNPINNED = "it is listed under the stack's `unpinned`"
     NO_ENTRY = "no `secret:` entry in the manifest names this secret"

@@ -153,7 +153,7 @@ class ReferenceUse:
 
 
 def shown_malformed(text: str) -> str:
-    """A malformed reference may run on into other text, such as a script or a URL with a password in it."""
+    """A malformed reference for a message, cut short where it may run on into a script or a password."""
     start = _START.match(text)
     may_hold_more = start and (_OTHER_TEXT.search(text, start.end()) or why_credential(text=text))
     return f"{start[0]}..." if start and may_hold_more else text
@@ -250,7 +250,9 @@ def uses_in_round(
 
 def parameters_by_default(template: Template) -> dict[Node | None, Parameter]:
     """Each parameter by its Default's node. Use through `template.derived`."""
-    return {node: each for each in template.parameters.values() if (node := each.node.values.get("Default"))}
+    return {
+        node: parameter for parameter in template.parameters.values() if (node := parameter.node.values.get("Default"))
+    }
 
 
 def splitter_of(parameter: Parameter, text: Text) -> ConsumedText | None:
@@ -265,8 +267,8 @@ def rounds_of(loops: tuple[Loop, ...], evaluator: Evaluator) -> list[Variables]:
         outer, rounds = rounds, []
         for variables in outer:
             items = evaluator.evaluate_apart(collection, variables)
-            each = items if isinstance(items, list) else [texts.derived(name, items)]
-            rounds += ({**variables, name: item} for item in each)
+            values = items if isinstance(items, list) else [texts.derived(name, items)]
+            rounds += ({**variables, name: item} for item in values)
             if len(rounds) > MAX_ITERATIONS:
                 at = evaluator.template.document.at(collection)
                 raise error(f"the loops here run more than {MAX_ITERATIONS:,} times", at=at, fix="shorten them")
@@ -305,7 +307,7 @@ def _outcomes(
 
         with evaluator.recording(choose) as consumed:
             outcomes += ((text, None) for text in texts.texts_in(evaluator.evaluate(node, variables)))
-        outcomes += ((each.text, each) for each in consumed)
+        outcomes += ((taken.text, taken) for taken in consumed)
         if not waiting:
             return outcomes, True
     return outcomes, False
@@ -349,7 +351,7 @@ class _WithoutValues(Evaluator):
     def __init__(self, template: Template) -> None:
         super().__init__(template)
         self.parameters_with_references = {
-            name for name, each in template.parameters.items() if MARK.search(each.default or "")
+            name for name, parameter in template.parameters.items() if MARK.search(parameter.default or "")
         }
         self.conditions.decides = False
 
@@ -364,7 +366,11 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
     marked = template.derived(expressions_of).marked
-    roots = [(each.node, each.context.destination) for each in marked if not each.context.destination.is_code]
+    roots = [
+        (expression.node, expression.context.destination)
+        for expression in marked
+        if not expression.context.destination.is_code
+    ]
     roots += ((node, TemplateDestination("Mappings", name)) for name, node in template.section("Mappings").items())
     for root, destination in roots:
         for node in scalars(root):
@@ -378,7 +384,7 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
 
 
 def _as_written(node: Scalar) -> Text:
-    """Out of its context, a scalar may be under Sub, or be only the start of a reference."""
+    """A scalar's text out of its context, where it may be under Sub, or be only the start of a reference."""
     pieces = [
         texts.unknown(text)[0] if is_variable else Piece(text, node, offset)
         for offset, text, is_variable in sub_parts(node.text)

@@ -51,7 +51,7 @@ def _keep(scope: StackScope, node: Node, joined: Data) -> None:
 
 
 def _whole_expression(scope: StackScope, location: Location) -> Node | None:
-    """Fn::Sub takes nothing but text, so it goes with its text."""
+    """The Fn::Sub whose text is at this location. It takes nothing but text, so it is replaced whole."""
     root = scope.template.document.root
     for ending in (("Fn::Sub",), ("Fn::Sub", 0)):
         if location[-len(ending) :] == ending:
@@ -61,7 +61,7 @@ def _whole_expression(scope: StackScope, location: Location) -> Node | None:
 
 
 def _pass_from_parent(scope: NestedStackScope, name: str, joined: Data) -> bool:
-    """A Default takes no function, but the parent can pass one in its place."""
+    """Have the parent pass the value, since a Default takes no function. False if there is no place for it."""
     if not scope.takes_default(name):
         return True
     parent = scope.parent

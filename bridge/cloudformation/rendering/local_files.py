@@ -27,7 +27,7 @@ _NEEDS_PACKAGE = "W3002"  # cfn-lint's warning of a local path
 
 
 class LocalFiles:
-    """Make it before the parameter file is settled, since a path may depend on a parameter."""
+    """The paths in a stack's copies. Make it before the parameter file, since a path may depend on a parameter."""
 
     def __init__(self, build: StackBuild, out_dir: Path) -> None:
         self.code_folders: dict[str, Path] = {}  # to copy into `out_dir`, by their names there
@@ -49,8 +49,8 @@ class LocalFiles:
                 if path.node not in copy.children:
                     moved = self._moved(copy, path.text, is_whole=path.text == path.node.text)
                     changes.edits.add(Edit(path.node, 0, len(path.text), moved))
-            for each, text in computed.items():
-                changes.replaced[each.node] = self._moved(copy, text)
+            for expression, text in computed.items():
+                changes.replaced[expression.node] = self._moved(copy, text)
             for properties in local.implicit_code:
                 changes.add(properties, ("CodeUri",), self._moved(copy, "."))
 
@@ -116,21 +116,22 @@ class LocalFiles:
 
     @cached_property
     def _above_output(self) -> set[str]:
-        """The manifest's folder counts whatever --out says, since other runs write below it."""
+        """The folders that hold generated files. The manifest's counts whatever --out says: other runs write there."""
         places = (self._out_dir, self._build.stack.at.file)
         return {
             os.path.realpath(folder)
-            for each in places
-            for folder in (*each.parents, *Path(os.path.realpath(each)).parents)
+            for place in places
+            for folder in (*place.parents, *Path(os.path.realpath(place)).parents)
         }
 
     def _code_folder(self, source: Path) -> str:
         if source not in self.code_folders.values():
             self.code_folders[f"code-{len(self.code_folders) + 1}" if self.code_folders else "code"] = source
-        return next(name for name, each in self.code_folders.items() if each == source)
+        return next(name for name, folder in self.code_folders.items() if folder == source)
 
 
 def point_at_children(copy: TemplateCopy) -> None:
+    """Put the path of each child's copy in the place of its template's URL."""
     if not copy.children:
         return
     template, changes = copy.template, copy.changes

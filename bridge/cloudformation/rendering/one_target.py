@@ -116,14 +116,14 @@ def _account(build: StackBuild) -> str | None:
 
 
 def _is_read_with_its_credentials(address: Address) -> bool:
-    """Of the sources whose entries have no ARN. A script, a state file or a Terraform root may need none."""
+    """Whether reading this source, whose entry has no ARN, took the target's credentials."""
     spec = spec_of(address)
     is_in_aws = issubclass(spec, (CloudFormationSpec, LambdaLayerSpec, AmiSpec))
     return not address.is_elsewhere and (is_in_aws or (address.get("state") or "").startswith("s3://"))
 
 
 def _is_account(root: TopStackScope, account: str, ties: Changes) -> Data:
-    """A rule takes no Fn::Join. So an id that would lose its quotes becomes an item of a list parameter."""
+    """The rule's test of the account. A rule takes no Fn::Join, so an id that would lose its quotes goes in a list."""
     template, name = root.template, ACCOUNT_PREFIX + account
     is_at_risk = loses_quotes(account) and not root.build.stack.cdk
     field: Data = {"Type": "CommaDelimitedList", "Default": f"{account},only"}
@@ -178,7 +178,7 @@ def switches_of_unused(root: StackScope) -> set[texts.Dependency]:
     With another value there, a deploy would read that reference without a pin.
     """
     found: set[texts.Dependency] = set()
-    unused = {(each.path, each.at) for each in root.report.skipped if each.cause is SkipReason.UNUSED}
+    unused = {(skipped.path, skipped.at) for skipped in root.report.skipped if skipped.cause is SkipReason.UNUSED}
     for scope in root.build.scopes if unused else ():
         nodes = {use.expression for use in written_references(scope.template) if (scope.path, use.at) in unused}
         for expression in scope.expressions.marked:
@@ -199,7 +199,7 @@ def _may_read(templates: Templates | None, child: NestedTemplate) -> bool:
     if templates is None:
         return False
     template = templates.read(child.path)
-    is_typed = any(each.ssm_value_type for each in template.parameters.values())
+    is_typed = any(parameter.ssm_value_type for parameter in template.parameters.values())
     return is_typed or bool(template.children) or not all(use.is_versioned for use in written_references(template))
 
 

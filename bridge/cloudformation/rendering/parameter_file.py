@@ -75,10 +75,11 @@ def _is_committed(stack: Stack, name: str, bound: BoundParameter) -> bool:
 
 
 def _render(stack: Stack, built: BuiltStack, format: str, target: Target, template: Path) -> bytes:
-    """`template` is the one that the file is deployed with."""
+    """The file's content. `template` is the one that it is deployed with."""
     raise_any(_read_otherwise_by_sam(stack, built) if format in SAM_FORMATS else ())
     if format in PLAIN_FORMATS:
-        kept = [name for name in built.supplied if (each := stack.parameter_settings.get(name)) and each.keeps_previous]
+        settings = stack.parameter_settings
+        kept = [name for name in built.supplied if name in settings and settings[name].keeps_previous]
         return render_parameters(built.parameters, format, stack.files.carried(format), kept)
     raise_any(uncarried(built.parameters, format))
     return (_samconfig if format == "samconfig" else _deployment_file)(stack, built, target, template)
@@ -107,8 +108,8 @@ def _samconfig(stack: Stack, built: BuiltStack, target: Target, template: Path) 
                 fix="remove base_dir, and write the template's paths from its own folder",
             )
     templates = [
-        template_of(parse_document(built.files[each.file].decode("utf-8-sig"), each.source))
-        for _, each in sorted(built.templates.items())
+        template_of(parse_document(built.files[copy.file].decode("utf-8-sig"), copy.source))
+        for _, copy in sorted(built.templates.items())
     ]
     deployment = SamDeployment(
         section=stack.config_env,
@@ -150,15 +151,15 @@ def _deployment_file(stack: Stack, built: BuiltStack, target: Target, template: 
 
 
 def _needed_capabilities(templates: Sequence[Template]) -> list[str]:
-    """`templates` are a stack's own, then one for each nested stack. What they do not show is taken to need all."""
+    """What a deploy must acknowledge. `templates` start with the stack's own; what they hide may need all."""
     resources = [resource for template in templates for resource in template.resources.values()]
-    has_unseen = sum(each.type in CHILD_PROPERTY for each in resources) >= len(templates) or any(
+    has_unseen = sum(resource.type in CHILD_PROPERTY for resource in resources) >= len(templates) or any(
         name.startswith("Fn::") for template in templates for name in template.section("Resources")
     )
     found = []
-    if has_unseen or any(each.type.startswith(("AWS::IAM::", "AWS::Serverless::")) for each in resources):
+    if has_unseen or any(resource.type.startswith(("AWS::IAM::", "AWS::Serverless::")) for resource in resources):
         found.append("CAPABILITY_IAM")
-    if has_unseen or any(_IAM_NAMES.get(each.type) in each.properties for each in resources):
+    if has_unseen or any(_IAM_NAMES.get(resource.type) in resource.properties for resource in resources):
         found.append("CAPABILITY_NAMED_IAM")
     if has_unseen or any("Transform" in template.sections for template in templates[1:]):
         found.append("CAPABILITY_AUTO_EXPAND")

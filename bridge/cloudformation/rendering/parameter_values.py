@@ -65,7 +65,7 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
 
 
 def _may_have_been_pinned(root: TopStackScope, parameter: Parameter) -> bool:
-    """A deploy would keep what an earlier copy passed: a pinned reference, or a value as the name to read."""
+    """Whether an earlier copy may have passed it a pinned reference or a value, which a deploy would keep."""
     if parameter.name in root.withheld:
         return True
     # A CDK app's copy renames what it pins. A NoEcho parameter had to be bound for that.
@@ -76,12 +76,12 @@ def _may_have_been_pinned(root: TopStackScope, parameter: Parameter) -> bool:
     ):
         return False
     places = {use.at for use in written_references(root.template) if use.origin[0] is parameter.default_node}
-    let_go = (each.at for each in root.report.skipped if each.cause in _LET_GO and not each.path)
+    let_go = (skipped.at for skipped in root.report.skipped if skipped.cause in _LET_GO and not skipped.path)
     return not (places | {parameter.at}).isdisjoint(let_go)
 
 
 def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput) -> bool:
-    """For a key's text, this also records that no lock may hold it."""
+    """Whether only the deploy tool may see the text, given all that it feeds. If so, no lock may hold a key's."""
     name, text, value = parameter.name, given.text, given.value
     if text is None or is_one_reference(text):
         return False
@@ -143,6 +143,6 @@ def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_defaul
             fix = f'write {parameter.default} or "{default.text}", here and wherever it is compared'
         report.warn(parameter.at, message, fix)
     allowed = children_of(fields["AllowedValues"]) if is_compared and "AllowedValues" in fields else []
-    if any(isinstance(each, Scalar) and is_coerced_by_yaml(each) and not boolean_of(each.text) for each in allowed):
+    if any(isinstance(item, Scalar) and is_coerced_by_yaml(item) and not boolean_of(item.text) for item in allowed):
         message = f"the AllowedValues of {name} are compared as typed, though without quotes YAML reads other texts"
         report.warn(parameter.at, message, "put them in quotes")

@@ -75,10 +75,10 @@ class FunctionInputs:
         call, sides = call_of(node), scope.known_conditions.sides(node)
         if call and sides:
             self._add_condition(scope, text_of(call.items[0]) or "")
-        for each in filter(None, dict.fromkeys((call, long_call_of(node)))):
-            if each.name == "GetStackOutput":
+        for spelling in filter(None, dict.fromkeys((call, long_call_of(node)))):
+            if spelling.name == "GetStackOutput":
                 self.left_out["another stack's output"] = "Fn::GetStackOutput reads it only during the deploy"
-            for name in _names_in(each, scope):
+            for name in _names_in(spelling, scope):
                 self._add_name(scope, name)
         for child in sides or children_of(node):
             self.add(scope, child)
@@ -103,7 +103,7 @@ class FunctionInputs:
             self._add_resource(scope, resource, attribute)
 
     def _add_resource(self, scope: StackScope, resource: WrittenResource, attribute: str) -> None:
-        """What Ref or GetAtt gives changes when the resource is replaced, or with the property that it repeats."""
+        """Add the properties that change what Ref or GetAtt gives: the create-only ones, and the attribute's own."""
         if resource.type == SAM_FUNCTION and attribute.startswith("Version"):
             self.add_function(scope, resource)
         for function, _ in functions_of(resource, scope) if resource.type == VERSION else ():
@@ -140,7 +140,7 @@ class FunctionInputs:
             self.private.add(name)
 
     def _add_typed(self, scope: StackScope, parameter: Parameter) -> None:
-        """CloudFormation reads the latest for it, even where no key and no lock do."""
+        """Add a typed SSM parameter, whose latest value CloudFormation reads even where no key and no lock do."""
         named = scope.typed_name(parameter)
         if named is None or scope.skip_of_typed(parameter):
             return  # it is listed as skipped, or is the CDK's own
@@ -157,9 +157,9 @@ class FunctionInputs:
 def functions_of(version: WrittenResource, scope: StackScope) -> Iterator[tuple[WrittenResource, str]]:
     """The functions in its template that an AWS::Lambda::Version may be of, each with the name that it is given."""
     resources = scope.template.derived(written_resources).values()
-    functions = [each for each in resources if each.type in (FUNCTION, SAM_FUNCTION)]
+    functions = [written for written in resources if written.type in (FUNCTION, SAM_FUNCTION)]
     for node in scope.known_conditions.branches(version.get("FunctionName")):
-        texts_in = [each.text for each in scalars(node)] if call_of(node) else []
+        texts_in = [scalar.text for scalar in scalars(node)] if call_of(node) else []
         variables = [name for text in texts_in for _, name, is_variable in sub_parts(text) if is_variable]
         for name in dict.fromkeys(text.partition(".")[0] for text in (*texts_in, *variables)):
             if (resource := _resource_named(scope, name)) and resource in functions:
@@ -174,9 +174,9 @@ def functions_of(version: WrittenResource, scope: StackScope) -> Iterator[tuple[
 def _resource_named(scope: StackScope, name: str) -> WrittenResource | None:
     """The resource of this name, or the one in a loop that may make it."""
     resources = scope.template.derived(written_resources)
-    looped = (each for each in resources.values() if each.loops and name.isalnum())
+    looped = (resource for resource in resources.values() if resource.loops and name.isalnum())
     return resources.get(name) or next(
-        (each for each in looped if may_overlap(_LOOP_VARIABLE.sub(HOLE, each.name), name)), None
+        (resource for resource in looped if may_overlap(_LOOP_VARIABLE.sub(HOLE, resource.name), name)), None
     )
 
 
@@ -187,14 +187,14 @@ def _names_in(call: IntrinsicCall, scope: StackScope) -> list[str]:
         own = members(call.items[1]) if len(call.items) > 1 else {}
         return [name for _, name, is_variable in sub_parts(first.text) if is_variable and name not in own]
     if call.name == "GetAtt":
-        return [".".join(each.text for each in scalars(call.argument))]
+        return [".".join(scalar.text for scalar in scalars(call.argument))]
     if call.name != "Ref":
         return []
     if call.scalar:
         return [call.scalar.text]
     # A loop's variable makes the name.
     argument = replace(call.argument, tag=None) if call.short else call.argument
-    written = [each.text for each in scalars(argument)]
+    written = [scalar.text for scalar in scalars(argument)]
     pattern = texts.flat(texts.pieces_in(scope.evaluate_apart(argument, {}, fetching=False)))
     return [*written, *(name for name in scope.template.parameters if may_overlap(pattern, name))]
 

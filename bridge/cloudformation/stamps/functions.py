@@ -22,6 +22,8 @@ _BY_HAND = "publish a version yourself when a value moves"
 
 @dataclass(kw_only=True, slots=True)
 class _Published:
+    """A function that has an alias or versions, with the values that it reads."""
+
     scope: StackScope
     function: WrittenResource
     has_alias: bool  # by SAM's AutoPublishAlias
@@ -33,7 +35,7 @@ class _Published:
         self.scope.report.warn(self.function.at, self._message(names_of(self.inputs.found), why), fix)
 
     def refuse(self, why: str, fix: str, value: str | None = None) -> None:
-        """For what an edit puts right."""
+        """Report an obstacle that an edit of the template or the manifest removes."""
         stack = self.scope.build.stack.key.partition("/")[0]
         fix = f"{fix}; or, to publish the versions of stack {stack} yourself, give it `stamp: false`"
         self.scope.report.refuse(self.function.at, self._message(value or names_of(self.inputs.found), why), fix)
@@ -48,24 +50,24 @@ def stamp_functions(build: StackBuild) -> None:
     for scope in build.scopes:
         with suppress(Unresolved):
             _warn_of_state_machines(scope)
-            for each in _published(scope):
-                inputs = found.setdefault((scope.copy, each.function), each).inputs
+            for published in _published(scope):
+                inputs = found.setdefault((scope.copy, published.function), published).inputs
                 with suppress(Unresolved):
-                    inputs.add_function(scope, each.function)
-                    for version in each.versions:
+                    inputs.add_function(scope, published.function)
+                    for version in published.versions:
                         inputs.add(scope, version.get("Description"))
-    for each in found.values():
-        for name, why in each.inputs.left_out.items():
-            message = f"a change of {name} publishes no version of {each.function.name}: {why}"
-            build.report.warn(each.function.at, message, "bind it to a key that has a version")
-        for name in sorted(each.inputs.private) if build.stack.stamp else ():
+    for published in found.values():
+        for name, why in published.inputs.left_out.items():
+            message = f"a change of {name} publishes no version of {published.function.name}: {why}"
+            build.report.warn(published.function.at, message, "bind it to a key that has a version")
+        for name in sorted(published.inputs.private) if build.stack.stamp else ():
             fix = (
                 f"store {name} as a parameter or a secret, and bind it to that key; "
                 "or, if it changes only with the code, list it under `supplied` and give it to the deploy tool"
             )
-            each.refuse("it has no version, and no stamp is made of what may be a credential", fix, name)
-        if each.inputs.found:
-            _stamp(each)
+            published.refuse("it has no version, and no stamp is made of what may be a credential", fix, name)
+        if published.inputs.found:
+            _stamp(published)
 
 
 def _may_publish(template: Template) -> bool:
@@ -76,20 +78,22 @@ def _published(scope: StackScope) -> Iterator[_Published]:
     if not scope.template.derived(_may_publish):
         return
     conditions, resources = scope.known_conditions, scope.template.derived(written_resources).values()
-    written = (each for each in resources if each.type == VERSION and conditions.allows(each.condition))
+    written = (resource for resource in resources if resource.type == VERSION and conditions.allows(resource.condition))
     functions = {version: list(functions_of(version, scope)) for version in written}
-    for each in resources:
-        has_alias = each.type == SAM_FUNCTION and bool(conditions.branches(each.get("AutoPublishAlias")))
-        names = {version: name for version, found in functions.items() for function, name in found if function is each}
-        if not ((has_alias or names) and conditions.allows(each.condition)):
+    for resource in resources:
+        has_alias = resource.type == SAM_FUNCTION and bool(conditions.branches(resource.get("AutoPublishAlias")))
+        names = {
+            version: name for version, found in functions.items() for function, name in found if function is resource
+        }
+        if not ((has_alias or names) and conditions.allows(resource.condition)):
             continue
         conflict = ""
         # Lambda refuses to publish one state of a function twice.
         if names and (has_alias or len(set(names.values())) < len(names)):
             conflict = "it has several versions"
-        elif any(function is not each for version in names for function, _ in functions[version]):
+        elif any(function is not resource for version in names for function, _ in functions[version]):
             conflict = "only the deploy decides which function is published"
-        yield _Published(scope=scope, function=each, has_alias=has_alias, versions=list(names), conflict=conflict)
+        yield _Published(scope=scope, function=resource, has_alias=has_alias, versions=list(names), conflict=conflict)
 
 
 def _warn_of_state_machines(scope: StackScope) -> None:
@@ -104,7 +108,7 @@ def _warn_of_state_machines(scope: StackScope) -> None:
 
 def _aliased_state_machines(template: Template) -> list[WrittenResource]:
     resources = written_resources(template).values()
-    return [each for each in resources if each.type == _STATE_MACHINE and each.get("AutoPublishAlias")]
+    return [resource for resource in resources if resource.type == _STATE_MACHINE and resource.get("AutoPublishAlias")]
 
 
 def _stamp(published: _Published) -> None:
@@ -115,7 +119,7 @@ def _stamp(published: _Published) -> None:
     if published.has_alias and function.get("AutoPublishCodeSha256"):
         return published.refuse("AutoPublishCodeSha256 alone names its version", "remove that")
     if published.conflict:
-        names = " and ".join(each.name for each in versions)
+        names = " and ".join(version.name for version in versions)
         published.warn(f"{published.conflict}, so the copy leaves {names} alone", _BY_HAND)
         if not published.has_alias:
             return None
@@ -132,11 +136,11 @@ def _stamp(published: _Published) -> None:
     for step in filter(None, steps):
         step()
     scope.copy.is_stamped = True
-    sources = frozenset(each.source for each in published.inputs.found if each.source)
+    sources = frozenset(read.source for read in published.inputs.found if read.source)
     scope.report.stamped_functions += (
-        StampedFunction(path=each.path, name=function.name, stamp=stamp, sources=sources)
-        for each in scope.build.scopes
-        if each.copy is scope.copy
+        StampedFunction(path=sharer.path, name=function.name, stamp=stamp, sources=sources)
+        for sharer in scope.build.scopes
+        if sharer.copy is scope.copy
     )
     where = VARIABLE if in_variable else "its Description"
     message = f"{function.name}, in {where}: a move of {names_of(published.inputs.found)} publishes a version"
@@ -147,14 +151,14 @@ def _stamp(published: _Published) -> None:
 def _in_variable(scope: StackScope, function: WrittenResource, stamp: str) -> Step | None:
     shared = function.globals.get("Environment")
     # SAM does not merge a mapping into a function's result, so a new mapping would hide the global variables.
-    is_function = any(each and call_of(each) for each in (shared, members(shared).get("Variables")))
+    is_function = any(node and call_of(node) for node in (shared, members(shared).get("Variables")))
     if is_function and not members(members(function.own).get("Environment")).get("Variables"):
         return None
     return as_member(scope, function.own, ("Environment", "Variables", VARIABLE), stamp)
 
 
 def _kept_when_replaced(scope: StackScope, version: WrittenResource) -> Step | None:
-    """The stamp replaces the version, which must not delete one that its DeletionPolicy keeps."""
+    """Add UpdateReplacePolicy where DeletionPolicy keeps a version, since the stamp replaces it."""
     fields = members(version.node)
     if "UpdateReplacePolicy" in fields or not (text_of(fields.get("DeletionPolicy")) or "").startswith("Retain"):
         return lambda: None
@@ -162,15 +166,15 @@ def _kept_when_replaced(scope: StackScope, version: WrittenResource) -> Step | N
 
 
 def _may_run_at_the_edge(scope: StackScope, function: WrittenResource) -> bool:
-    """Lambda@Edge takes no variables. Its functions are in one region, and their role trusts its service."""
+    """Whether it may be for Lambda@Edge, which takes no variables. Its region and its role's trust tell."""
     if scope.build.values.target.region != _EDGE_REGION or function.get("Environment"):
         return False
     resources, role = scope.template.derived(written_resources), function.get("Role")
-    names = [each.text.removeprefix("${").partition(".")[0] for each in scalars(role)] if role else []
+    names = [scalar.text.removeprefix("${").partition(".")[0] for scalar in scalars(role)] if role else []
     roles = [resources[name].node for name in names if name in resources and resources[name].type == "AWS::IAM::Role"]
     if role and not roles:
         return True  # its trust cannot be seen
-    if any("edgelambda" in each.text for node in (function.node, *roles) for each in scalars(node)):
+    if any("edgelambda" in scalar.text for node in (function.node, *roles) for scalar in scalars(node)):
         return True
     arns = (members(node).get("LambdaFunctionARN") for node in walk(scope.template.document.root))
-    return any(function.name in each.text for arn in arns if arn for each in scalars(arn))
+    return any(function.name in scalar.text for arn in arns if arn for scalar in scalars(arn))

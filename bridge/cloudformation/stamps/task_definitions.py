@@ -45,8 +45,8 @@ def stamp_task_definitions(build: StackBuild) -> None:
                 with suppress(Unresolved):
                     for container, value, at in _values(scope, task):
                         reads.setdefault((scope.copy, container), []).append((scope, task, value, at))
-    for (_, container), each in reads.items():
-        _stamp(container, each)
+    for (_, container), of_container in reads.items():
+        _stamp(container, of_container)
 
 
 def _values(scope: StackScope, task: WrittenResource) -> Iterator[tuple[Node, Value, Position]]:
@@ -56,7 +56,7 @@ def _values(scope: StackScope, task: WrittenResource) -> Iterator[tuple[Node, Va
         for container in _items(scope, task, task.get("ContainerDefinitions"), variables):
             fields = members(container)
             lists = (fields.get("Secrets"), members(fields.get("LogConfiguration")).get("SecretOptions"))
-            for secret in (item for each in lists for item in _items(scope, task, each, variables)):
+            for secret in (item for listed in lists for item in _items(scope, task, listed, variables)):
                 for node in scope.conditions.branches(members(secret).get("ValueFrom"), variables):
                     at = scope.template.document.at(node)
                     with suppress(Unresolved):
@@ -66,9 +66,9 @@ def _values(scope: StackScope, task: WrittenResource) -> Iterator[tuple[Node, Va
 
 def _items(scope: StackScope, task: WrittenResource, node: Node | None, variables: Variables) -> Iterator[Node]:
     """The items of a list that a deploy may have."""
-    for each in scope.conditions.branches(node, variables):
-        items = (item for child in children_of(each) for item in scope.conditions.branches(child, variables))
-        for item in [each] if call_of(each) else items:
+    for side in scope.conditions.branches(node, variables):
+        items = (item for child in children_of(side) for item in scope.conditions.branches(child, variables))
+        for item in [side] if call_of(side) else items:
             if call_of(item):
                 what = f"the secrets of {task.name}"
                 scope.report_skip(scope.template.document.at(item), what, Skip(SkipReason.NOT_WRITTEN_OUT))
@@ -84,7 +84,7 @@ def _name(scope: StackScope, node: Node, variables: Variables) -> Text:
 
 
 def _value(scope: StackScope, text: Text, at: Position) -> Value | None:
-    """None if it is skipped, or names a version of its own."""
+    """The value that a ValueFrom names; None if it is skipped, or has a version of its own."""
     values, written = scope.build.values, texts.flat(text)
     if texts.is_deferred(text):
         raise Unresolved
@@ -132,13 +132,13 @@ def _parameter_name(written: str, values: Values) -> str:
     if not written.startswith("arn:") or written.split(":")[3:5] != [values.target.region, values.account()]:
         return written
     bare, addresses = bare_parameter_name(written), values.scope.addresses()
-    keyed = (addresses[each.name].name for each in values.scope.of_kind(SsmSpec) if each.name in addresses)
+    keyed = (addresses[key.name].name for key in values.scope.of_kind(SsmSpec) if key.name in addresses)
     return next((name for name in keyed if name.lstrip("/") == bare), f"/{bare}" if "/" in bare else bare)
 
 
 def _stamp(container: Node, reads: list[_Read]) -> None:
     scope, task, _, _ = reads[0]
-    inputs: list[StampInput] = [each for _, _, value, _ in reads if (each := input_of(value))]
+    inputs: list[StampInput] = [found for _, _, value, _ in reads if (found := input_of(value))]
     stamp, names = stamp_of(inputs), names_of(inputs)
     in_variable = as_item(scope, container, "Environment", {"Name": VARIABLE, "Value": stamp})
     if (step := in_variable or as_member(scope, container, ("DockerLabels", _LABEL), stamp)) is None:
@@ -151,7 +151,7 @@ def _stamp(container: Node, reads: list[_Read]) -> None:
     message = f"{task.name}, in {where}: a move of {names} makes a new revision"
     scope.report.stamped.append(Problem(at=scope.template.document.at(container), message=message))
     scope.report.startup_values += (
-        StartupValue(at=at, address=value.address, path=each.path, task=task.name, stamp=stamp)
-        for each, _, value, at in reads
+        StartupValue(at=at, address=value.address, path=reader.path, task=task.name, stamp=stamp)
+        for reader, _, value, at in reads
         if value.address
     )

@@ -76,10 +76,10 @@ class Changes:
         if isinstance(data, str):
             return Scalar(text=data, style='"', start=start, end=end, line=line, column=column)
         if isinstance(data, tuple):
-            items = [self._tree(each, at, wrapping) for each in data]
+            items = [self._tree(item, at, wrapping) for item in data]
             return Sequence(items=items, start=start, end=end, line=line, column=column)
         if isinstance(data, dict):
-            values = {key: self._tree(each, at, wrapping) for key, each in data.items()}
+            values = {key: self._tree(value, at, wrapping) for key, value in data.items()}
             return Mapping(values=values, start=start, end=end, line=line, column=column)
         if data in self.replaced and data is not wrapping:
             return self.tree_of(self.replaced[data], data)
@@ -88,10 +88,10 @@ class Changes:
             return data if text == data.text else replace(data, text=text, style='"')
         if isinstance(data, Sequence):
             more = [self.appended[data]] if data in self.appended else []
-            return replace(data, items=[self._tree(each, data, None) for each in (*data.items, *more)])
+            return replace(data, items=[self._tree(item, data, None) for item in (*data.items, *more)])
         kept = {key: value for key, value in data.values.items() if key not in self.dropped.get(data, ())}
         members = {**kept, **self.added.get(data, {})}
-        return replace(data, values={key: self._tree(each, data, None) for key, each in members.items()})
+        return replace(data, values={key: self._tree(value, data, None) for key, value in members.items()})
 
     def _text(self, node: Scalar) -> str:
         return edited(node.text, (edit for edit in self.edits if edit.node is node))

@@ -46,7 +46,7 @@ class Splicer:
 
     def stands_alone(self, node: Node) -> bool:
         """Whether nothing in it is an alias or has one, so that it can be cut out."""
-        return all(self.counts[each] == 1 for each in walk(node))
+        return all(self.counts[inner] == 1 for inner in walk(node))
 
     def can_add_to(self, node: Node | None) -> TypeGuard[Mapping]:
         """Whether it is a mapping that no alias shares."""
@@ -65,7 +65,9 @@ class Splicer:
         # What a replaced node holds is written with it, or is gone.
         whole = {inner for node in changes.replaced for inner in walk(node)}
         inside = {inner for node in changes.replaced for child in children_of(node) for inner in walk(child)}
-        splices = [each for node, edits in by_node.items() if node not in whole for each in self._scalar(node, edits)]
+        splices = [
+            splice for node, edits in by_node.items() if node not in whole for splice in self._scalar(node, edits)
+        ]
         splices += (
             _Splice(node.start, self._end(node), flow_text(changes.tree_of(data, node)), "all")
             for node, data in changes.replaced.items()
@@ -119,7 +121,7 @@ class Splicer:
         return _Splice(first[0], last[1], text, "part") if fits else None
 
     def _end(self, node: Node) -> int:
-        """A block collection's own end mark lies after the comments that follow it."""
+        """Where the node's own text ends. A block collection's end mark lies after the comments that follow it."""
         if isinstance(node, Scalar):
             return self._map.content(node)[1]
         return node.end if node.flow else max(map(self._end, children_of(node)))

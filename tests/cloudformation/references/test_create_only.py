@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bridge.cloudformation.references.create_only import is_newly_guarded, replaces_resource
+from bridge.cloudformation.references.create_only import replaces_resource
 from tests.support.building import build, copy_of, holding
 from tests.support.environment import REPOSITORY, tool
 from tests.support.project import execute
@@ -28,12 +28,13 @@ def test_the_table_is_what_the_script_makes():
         ("AWS::ECS::TaskDefinition", "ContainerDefinitions.Image", False),
         ("AWS::Serverless::Function", "FunctionName", True),
         ("AWS::Serverless::Function", "Environment.Variables.FunctionName", False),
+        ("AWS::Serverless::Function", "PackageType", True),
+        ("AWS::Serverless::SimpleTable", "PrimaryKey.Type", True),
         ("Custom::Unknown", "Name", False),
     ],
 )
 def test_replaces_resource(resource_type, path, replaces):
     assert replaces_resource(resource_type, tuple(path.split("."))) is replaces
-    assert not is_newly_guarded(resource_type, tuple(path.split(".")))
 
 
 def test_the_table_for_sam_is_what_its_translator_does():
@@ -71,7 +72,7 @@ def test_the_table_for_sam_is_what_its_translator_does():
 )
 def test_a_sam_property_is_guarded_by_what_it_becomes(name, path, replaces):
     place = f"AWS::Serverless::{name}", tuple(path.split("."))
-    assert (replaces_resource(*place), is_newly_guarded(*place)) == (replaces, replaces)
+    assert replaces_resource(*place) is replaces
 
 
 @pytest.mark.parametrize(
@@ -89,13 +90,22 @@ def test_a_reference_in_such_a_property_is_skipped_unless_it_is_opted_in(project
     assert "/app/host:3}}" in copy_of(build(project, template, stack="pinned: [/app/host]"))
 
 
+QUEUE = "'{{resolve:ssm:/app/queue}}'"
+IN_AN_EVENT = holding(
+    f"{{Jobs: {{Type: SQS, Properties: {{Queue: {QUEUE}}}}}}}\n      CodeUri: s3://a/b",
+    type="AWS::Serverless::Function",
+    property="Events",
+)
+IN_A_NAME = holding(QUEUE, type="AWS::SNS::Topic", property="TopicName")
+LOCKED = "version: 1\nenvironments: {prod: {regions: [us-east-1], locked: true}}\n"
+
+
+@pytest.mark.parametrize("template", [IN_AN_EVENT, IN_A_NAME], ids=["sam", "plain"])
 @pytest.mark.parametrize(("choice", "ending"), [("pinned", "queue:1}}"), ("unpinned", "queue}}")])
-def test_a_version_that_a_lock_shows_was_there_is_not_taken_out_unasked(project, aws, choice, ending):
+def test_a_version_that_a_lock_shows_was_there_is_not_taken_out_unasked(project, aws, template, choice, ending):
     aws.put("/app/queue", "arn")
-    events = "{Jobs: {Type: SQS, Properties: {Queue: '{{resolve:ssm:/app/queue}}'}}}\n      CodeUri: s3://a/b"
-    project.write("t.yaml", holding(events, type="AWS::Serverless::Function", property="Events"))
-    manifest = "version: 1\nenvironments: {prod: {regions: [us-east-1], locked: true}}\n"
-    manifest += "stacks:\n  app:\n    template: t.yaml\n"
+    project.write("t.yaml", template)
+    manifest = f"{LOCKED}stacks:\n  app:\n    template: t.yaml\n"
     project.write("params.yaml", f"{manifest}    pinned: [/app/queue]\n")
     project.run("lock", "--env", "prod")
     project.write("params.yaml", manifest)
@@ -105,6 +115,42 @@ def test_a_version_that_a_lock_shows_was_there_is_not_taken_out_unasked(project,
     project.write("params.yaml", f"{manifest}    {choice}: [/app/queue]\n")
     project.run("generate-params", "--env", "prod")
     assert ending in project.read("build/prod/us-east-1/app/template.yaml")
+
+
+def test_a_secrets_version_is_not_taken_out_unasked(project, aws):
+    aws.put_secret("app/db", "text")
+    project.write("t.yaml", IN_A_NAME.replace("ssm:/app/queue", "secretsmanager:app/db"))
+    manifest = f"{LOCKED}stacks:\n  app:\n    template: t.yaml\n    pin_secrets: true\n"
+    for more in ("    pinned: [app/db]\n", ""):
+        project.write("params.yaml", manifest + more)
+        project.run("lock", "--env", "prod")
+    assert "replaces that resource" in project.run("generate-params", "--env", "prod", expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "parameters: {Queue: /app/queue}\nstacks: {app: {template: t.yaml}}",
+        "parameters: {App: {ssm_path: /app}}\nstacks: {app: {template: t.yaml}}",
+        "stacks: {app: {template: both.yaml}}",
+        "stacks: {app: {template: t.yaml}, other: {template: other.yaml}}",
+        "stacks: {app: {template: t.yaml}, other: {template: typed.yaml}}",
+        "stacks: {app: {template: t.yaml}, other: {template: t.yaml, pinned: [/app/queue]}}",
+    ],
+    ids=["key", "path", "same-stack", "other-stack", "typed-parameter", "opted-in"],
+)
+def test_an_entry_that_something_else_reads_is_no_sign_of_a_version(project, aws, reader):
+    aws.put("/app/queue", "arn")
+    project.write("t.yaml", IN_A_NAME)
+    project.write("both.yaml", f"{IN_A_NAME}      DisplayName: {QUEUE}\n")
+    project.write("other.yaml", holding(QUEUE))
+    typed = "Parameters: {Q: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /app/queue}}\n"
+    project.write("typed.yaml", holding("!Ref Q", before=typed))
+    project.write("params.yaml", f"{LOCKED}{reader}\n")
+    project.run("lock", "--env", "prod")
+    assert "ssm:/app/queue" in project.read("locks/prod.us-east-1.json")
+    project.run("generate-params", "--env", "prod")
+    assert f"TopicName: {QUEUE}" in project.read("build/prod/us-east-1/app/template.yaml")
 
 
 def test_a_first_lock_has_nothing_to_ask(project):
