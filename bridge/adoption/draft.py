@@ -11,7 +11,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM
 from bridge.model.credentials import why_credential
 from bridge.model.problems import Problem
-from bridge.model.reads import Consumer
+from bridge.model.reads import Consumer, Read
 from bridge.terraform.lookups.written_sources import WrittenSources
 
 
@@ -42,7 +42,7 @@ class ManifestDraft:
         self.accounts_needed = accounts_needed(self.keys, self.stacks, self.targets, self.credentials)
         self.key_of = {need: key for key in self.keys for need in key.needs}
         self.shared = {key: readers for key in self.keys if (readers := self._readers_in_both_tools(key))}
-        secure = {name for stack in self.stacks for name, read in stack.reads.items() if read.is_secure} | {
+        secure = {name for stack in self.stacks for name, read in stack.reads.items() if _is_ssm_secure(read)} | {
             source_name_in(scope.env, SSM, self.targets.fill(name, scope.env))
             for root in found
             for scope in root.scopes.values()
@@ -76,6 +76,10 @@ class ManifestDraft:
             or (source.kind == SSM and source.env in paths and paths[source.env].holds(f"/{source.name}"))
         }
         return [*stacks.values(), *dict.fromkeys(roots)] if stacks else []
+
+
+def _is_ssm_secure(read: Read) -> bool:
+    return read.written.startswith("{{resolve:ssm-secure:")
 
 
 def _names(key: DraftKey) -> set[SourceName]:

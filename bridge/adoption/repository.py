@@ -44,8 +44,10 @@ class Repository:
 def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> Repository:
     files = find_files(top, problems)
     problems += filter(None, [files.git_failure])
-    root_search = RootSearch(files, top, problems)
+    root_problems: list[Problem] = []
+    root_search = RootSearch(files, top, root_problems)
     stack_search = StackSearch(files, root_search.code.modules.values(), top, problems)
+    problems += root_problems
     siblings = sibling_envs(path.relative_to(top) for path in files.kept)
     env_names = EnvNames(given.envs, [*stack_search.declared_envs, *root_search.declared_envs], siblings)
     stacks, roots = stack_search.stacks(env_names, problems), root_search.roots(env_names)

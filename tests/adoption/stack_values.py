@@ -3,14 +3,14 @@
 from bridge.cloudformation.built_stack import BuildReport
 from bridge.cloudformation.parameters.binding import bind
 from bridge.cloudformation.parsing.template import read_template
-from bridge.lint.offline import offline_resolver
 from bridge.manifest.secrecy import Secrecy
 from bridge.resolve import Values
+from bridge.resolve.frozen import FrozenResolver
 
 
 def resolver_of(made, env, region=None):
     [target] = made.manifest.targets([env], [region] if region else [])
-    return offline_resolver(made.manifest, target, Secrecy(made.manifest))
+    return FrozenResolver.offline(made.manifest, target, Secrecy(made.manifest), None)
 
 
 def deployed(made, env, region=None):

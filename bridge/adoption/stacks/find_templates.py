@@ -10,6 +10,8 @@ from pathlib import Path
 from bridge.adoption.names import is_specific
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.intrinsics import call_of
+from bridge.cloudformation.parsing.local_paths import local_paths
+from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import (
     NestedTemplate,
     Resource,
@@ -18,7 +20,7 @@ from bridge.cloudformation.parsing.template import (
     members,
     template_of,
 )
-from bridge.cloudformation.pinning.local_paths import local_paths
+from bridge.cloudformation.passes import receivers_of
 from bridge.document import Node, parse_document, read_text
 from bridge.document.nodes import scalars
 from bridge.model.naming_conventions import USUAL_NAMES
@@ -107,6 +109,16 @@ def nested_sources(template: Template, templates: Mapping[Path, Template]) -> di
                 seen.add(child.path)
                 waiting.append((f"{above}{name}/", templates[child.path]))
     return found
+
+
+def no_echo_parameters(template: Template, templates: Mapping[Path, Template]) -> set[str]:
+    """The template's NoEcho parameters, and those that it passes to a nested stack's."""
+
+    def read_child(parent: Template, path: StackPath) -> Template | None:
+        child = parent.children.get(path[-1])
+        return templates.get(child.path) if child else None
+
+    return {name for name in template.parameters if receivers_of(template, name, read_child).hidden_in}
 
 
 def child_file_names(template: Template, ids: Sequence[str], templates: Mapping[Path, Template]) -> set[str]:

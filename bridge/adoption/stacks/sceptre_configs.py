@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bridge.adoption.stacks.find_templates import MAX_FILE_SIZE
-from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
+from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml
 from bridge.cloudformation.parsing.template import members, text_of
 from bridge.document import Mapping as MappingNode
 from bridge.document import Node, Scalar, parse_document, read_text
@@ -89,7 +89,7 @@ def _value(operand: str, context: JinjaVariables) -> str | None:
         return UNKNOWN
     if not node.style and (meaning := boolean_of(text)):
         return meaning.capitalize()  # as Python prints it
-    return UNKNOWN if is_respelled(node) else text
+    return UNKNOWN if is_coerced_by_yaml(node) else text
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bridge.adoption.stacks.find_templates import no_echo_parameters
 from bridge.adoption.stacks.found_stack import StackConfig
 from bridge.adoption.stacks.sceptre_configs import (
     GROUP_FILE,
@@ -17,9 +18,8 @@ from bridge.adoption.stacks.sceptre_configs import (
 )
 from bridge.cdk.reading import normal
 from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES
-from bridge.cloudformation.parsing.scalars import boolean_of, is_respelled
+from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml
 from bridge.cloudformation.parsing.template import Template, members
-from bridge.cloudformation.references.names_read import no_echo_parameters
 from bridge.document import Node, Scalar, Sequence, read_bytes, read_text
 from bridge.document.nodes import scalars
 from bridge.manifest.names import REGION
@@ -225,7 +225,7 @@ def _region_of(config: SceptreConfig) -> str | None:
 
 
 def _literal(node: Scalar) -> str:
-    if not is_respelled(node):
+    if not is_coerced_by_yaml(node):
         return node.text
     if meaning := boolean_of(node.text):
         return meaning

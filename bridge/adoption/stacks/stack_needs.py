@@ -9,12 +9,12 @@ from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.adoption.yaml_text import first_few
 from bridge.cloudformation.parsing.template import Parameter
-from bridge.cloudformation.references.names_read import NameRead, names_read
+from bridge.cloudformation.reads import names_read
 from bridge.manifest import Target
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.model.reads import Consumer
+from bridge.model.reads import Consumer, Read
 from bridge.terraform.evaluation.values import REGION, name_problem
 
 _PARAMETER_NAME = re.compile(r"(arn:([^:]*:){4})?[\w./-]+", re.ASCII)
@@ -27,7 +27,7 @@ class StackNeeds:
     stack: FoundStack
     deployments: Mapping[Target, FoundDeployment]
     needs: Mapping[str, NeededValue]  # by parameter
-    reads: Mapping[SourceName, NameRead]
+    reads: Mapping[SourceName, Read]
     todos: Sequence[Problem]
 
     @property
@@ -72,12 +72,13 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
         for name, parameter in deployment.template.parameters.items()
     }
     needs = {name: need for name, parameter in parameters.items() if (need := _need(stack, parameter, deployments))}
-    reads: dict[SourceName, NameRead] = {}
+    reads: dict[SourceName, Read] = {}
     for target, deployment in deployments.items() if with_reads else ():
         try:
             for read in _reads(stack, deployment, target.region):
-                for spelling in (read.name, read.name.replace(target.region, REGION)):
-                    reads.setdefault(source_name_in(target.env, read.kind, spelling), read)
+                if source := read.source:
+                    for spelling in (source.name, source.name.replace(target.region, REGION)):
+                        reads.setdefault(source_name_in(target.env, source.kind, spelling), read)
         except BridgeError as cause:
             problems += cause.problems
     return StackNeeds(stack=stack, deployments=deployments, needs=needs, reads=reads, todos=todos)
@@ -173,10 +174,10 @@ def _ssm_name(parameter: Parameter, deployment: FoundDeployment) -> str | None:
     return text if is_shown and _PARAMETER_NAME.fullmatch(text) else None
 
 
-def _reads(stack: FoundStack, deployment: FoundDeployment, region: str) -> Iterator[NameRead]:
+def _reads(stack: FoundStack, deployment: FoundDeployment, region: str) -> Iterator[Read]:
     if deployment.template:
         texts = {name: None if name in deployment.no_echo else given.text for name, given in deployment.given.items()}
         yield from names_read(deployment.template, texts, region=region, children=stack.templates)
     for given in deployment.given.values():
         if given.source and given.text is None and not given.source.is_elsewhere:
-            yield NameRead(kind=given.source.kind, name=given.source.name, at=given.at)
+            yield Read(how="parameter", source=given.source, at=given.at)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bridge.adoption.stacks.file_choice import FileChoice
-from bridge.adoption.stacks.find_templates import nested_sources
+from bridge.adoption.stacks.find_templates import nested_sources, no_echo_parameters
 from bridge.adoption.stacks.found_stack import (
     LITERAL,
     FoundDeployment,
@@ -19,7 +19,6 @@ from bridge.adoption.stacks.found_stack import (
 from bridge.adoption.stacks.unusable_files import UnusableFile
 from bridge.adoption.targets import Targets
 from bridge.cloudformation.parsing.template import Parameter, Template
-from bridge.cloudformation.references.names_read import no_echo_parameters
 from bridge.manifest import Target
 from bridge.model.address import SSM, Address
 from bridge.model.naming_conventions import OFTEN_NOT_ENVIRONMENTS, EnvNames, as_word, is_other_env
