@@ -62,7 +62,7 @@ class _Code:
         self._turn = threading.Lock()  # a flow that is being followed has no answer yet
 
     def sink(self, name: str, *, is_key: bool) -> "Sink | None":
-        """For a key or a variable. Code that names neither is spared the parser, which is slow to load."""
+        """What takes this key or variable for a credential. Code that does not name it is never parsed."""
         if name in self.words and (name, is_key) not in self._sinks:
             from bridge.terraform.lookups.flows import Sink
 
@@ -92,7 +92,7 @@ class _Code:
 
 def _texts(folder: Path) -> Iterator[bytes]:
     with suppress(OSError):
-        for path in sorted(each for each in folder.iterdir() if each.name.endswith(_CODE)):
+        for path in sorted(file for file in folder.iterdir() if file.name.endswith(_CODE)):
             with suppress(BridgeError):
                 yield read_bytes(path)
 

@@ -20,6 +20,8 @@ _ESCAPED = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u20
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Query:
+    """What an `external` data source asks for."""
+
     env: str | None = None
     region: str | None = None
     manifest: str | None = None
@@ -102,7 +104,9 @@ def nfc_warnings(subject: str, text: str, at: Position | None) -> list[Problem]:
 
 def metadata_fields(env: str, region: str, warnings: Iterable[Problem]) -> dict[str, str]:
     """State stores a result, so a warning in it names no file: that would differ from machine to machine."""
-    lines = dict.fromkeys(f"{each.message} ({each.fix})" if each.fix else each.message for each in warnings)
+    lines = dict.fromkeys(
+        f"{warning.message} ({warning.fix})" if warning.fix else warning.message for warning in warnings
+    )
     return {"_env": env, "_region": region, "_warnings": "\n".join(lines)}
 
 
@@ -131,7 +135,7 @@ def value_from(value: Value) -> str | None:
     if not isinstance(reference := value.reference, SecretReference):
         return None if value.selected else value.arn
     selectors = (reference.key, reference.stage, reference.version_id)
-    return ":".join((value.arn, *(each or "" for each in selectors))) if any(selectors) else value.arn
+    return ":".join((value.arn, *(selector or "" for selector in selectors))) if any(selectors) else value.arn
 
 
 def template_body(data: bytes) -> str:
@@ -149,7 +153,7 @@ def as_sent(body: str, *, is_json: bool) -> str:
 def rewritten_numbers(document: Document) -> list[Scalar]:
     """The provider reads a JSON number as a float, so 5.10 would arrive as 5.1, and a long one rounded."""
     texts = scalars(document.root) if document.is_json else ()
-    return [each for each in texts if not each.style and not each.text.isalpha() and not _survives(each.text)]
+    return [text for text in texts if not text.style and not text.text.isalpha() and not _survives(text.text)]
 
 
 def _survives(number: str) -> bool:

@@ -1,4 +1,4 @@
-"""The user data in a plan, as `terraform show -json` prints it."""
+"""The user data and the credentials in a plan, as `terraform show -json` prints it."""
 
 import json
 import re
@@ -78,11 +78,11 @@ def _pairs(resource: Json, plan: Json) -> Iterator[Pair]:
         after = before
     # The provider computes the attribute that is not set: it may be stale, or unknown for no reason.
     configured = _configured(resource, plan)
-    written = [each for each in attributes if configured is None or each in configured]
-    by_relevance = sorted(attributes, key=lambda each: (each not in written, before.get(each) == after.get(each)))
-    old, new = (_user_data(values, {each: attributes[each] for each in by_relevance}) for values in (before, after))
-    is_marked_unknown = any(_marked(change.get("after_unknown"), each) for each in written)
-    unknown = is_marked_unknown and not any(after.get(each) for each in written)
+    written = [attribute for attribute in attributes if configured is None or attribute in configured]
+    by_relevance = sorted(attributes, key=lambda name: (name not in written, before.get(name) == after.get(name)))
+    old, new = (_user_data(values, {name: attributes[name] for name in by_relevance}) for values in (before, after))
+    is_marked_unknown = any(_marked(change.get("after_unknown"), name) for name in written)
+    unknown = is_marked_unknown and not any(after.get(name) for name in written)
     if old.data or new.data or unknown:
         yield Pair(
             name=name,
@@ -92,7 +92,7 @@ def _pairs(resource: Json, plan: Json) -> Iterator[Pair]:
             new_is_base64=new.is_base64,
             replaces=replaces,
             unknown=unknown,
-            sensitive=any(_is_sensitive(change, each) for each in attributes),
+            sensitive=any(_is_sensitive(change, attribute) for attribute in attributes),
         )
 
 
@@ -107,7 +107,7 @@ def _fleet_pairs(name: str, change: Json, *, replaces: bool) -> Iterator[Pair]:
         yield Pair(name=name, old=None, new=None, replaces=replaces, sensitive=sensitive, unknown=True)
         return
     moved = zip_longest(filter(None, (old - new).elements()), filter(None, (new - old).elements()))
-    for before, after in [*((each, each) for each in old & new if each), *moved]:
+    for before, after in [*((kept, kept) for kept in old & new if kept), *moved]:
         yield Pair(name=name, old=before, new=after, replaces=replaces, sensitive=sensitive)
 
 
@@ -127,7 +127,7 @@ def _is_sensitive(change: Json, *path: str) -> bool:
 def _marked(marks: object, *path: str) -> bool:
     """Whether a path is marked unknown or sensitive. `true` at any level covers all below it."""
     if isinstance(marks, list):
-        return any(_marked(each, *path) for each in marks)
+        return any(_marked(mark, *path) for mark in marks)
     if isinstance(marks, dict) and path:
         return _marked(marks.get(path[0]), *path[1:])
     return marks is True
@@ -145,7 +145,10 @@ def _configured(resource: Json, plan: Json) -> set[str] | None:
 
 
 def credentials_in(plan: Json) -> frozenset[str]:
-    """Those of its variables, of what its data sources have read, and of whatever it marks sensitive."""
+    """The texts that may be credentials: in variables, in what data sources read, and in what is marked sensitive.
+
+    A provider can drop the mark of one, as cloudinit_config does.
+    """
     declared = plan.get("configuration", {}).get("root_module", {}).get("variables", {})
     found: set[str] = set()
     for name, variable in plan.get("variables", {}).items():
@@ -169,19 +172,19 @@ def _of_resource(resource: Json) -> Iterator[str]:
         yield from _texts([values.get("value"), values.get("insecure_value")], False, values.get("name") or "")
     else:
         # Marked user data hides its own diff, and says nothing of its lines.
-        marked = {name: each for name, each in values.items() if marks.get(name) and not name.startswith("user_data")}
+        marked = {name: value for name, value in values.items() if marks.get(name) and not name.startswith("user_data")}
         yield from _texts(marked, marks, None)
 
 
 def _texts(value: object, marks: object, name: str | None) -> Iterator[str]:
     """`marks` mirrors the value, and `true` covers all below it. With no `name`, only the marks count."""
     if isinstance(value, dict):
-        for key, each in value.items():
+        for key, member in value.items():
             own = marks.get(key) if isinstance(marks, dict) else marks
-            yield from _texts(each, own, None if name is None else f"{name}/{key}")
+            yield from _texts(member, own, None if name is None else f"{name}/{key}")
     elif isinstance(value, list):
-        for index, each in enumerate(value):
+        for index, item in enumerate(value):
             own = next(iter(marks[index:]), None) if isinstance(marks, list) else marks
-            yield from _texts(each, own, name)
+            yield from _texts(item, own, name)
     elif isinstance(value, str) and (marks is True or (name is not None and why_credential(name, text=value))):
         yield value

@@ -37,6 +37,8 @@ class _Source(NamedTuple):
 
 @dataclass(kw_only=True, slots=True)
 class BoundVariables:
+    """The values that a root's variables get."""
+
     values: dict[str, object] = field(default_factory=dict)
     texts: dict[str, Value] = field(default_factory=dict)  # the variables that get a value's own text
 
@@ -98,7 +100,9 @@ def _by_name(
     value = values.get(key)
     if match.part != "value":
         # As beside a NoEcho parameter: only a version shows which value a sensitive variable got.
-        is_hidden = any(each.sensitive and fold(each.name.replace("-", "_")) == fold(key) for each in declared.values())
+        is_hidden = any(
+            other.sensitive and fold(other.name.replace("-", "_")) == fold(key) for other in declared.values()
+        )
         check_suffix(name, match, value, takes_a_version=is_hidden, at=at, section=_SECTION)
     elif value.text is None:
         fix = f"pass it to Terraform in another way, and leave {key} out of the `keys` of root {root.key}"

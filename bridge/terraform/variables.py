@@ -60,7 +60,7 @@ def is_terragrunt_unit(folder: Path, *, named_at: Position | None) -> bool:
 
 
 def read_variables(folder: Path, *, named_at: Position | None) -> dict[str, Variable]:
-    """`named_at` is where the user wrote the folder's path."""
+    """The variables that a root declares. `named_at` is where the user wrote the folder's path."""
     if not code_files(folder, named_at=named_at):
         raise error(f"{Position(folder)} holds no Terraform files", at=named_at, fix="name the root module's folder")
     module = read_module(folder, named_at=named_at, only_variables=True)
@@ -81,7 +81,7 @@ def read_variables(folder: Path, *, named_at: Position | None) -> dict[str, Vari
 
 
 def sensitive_variables(folder: Path) -> frozenset[str]:
-    """Those of the files that can be read."""
+    """The names of the sensitive variables, in the files that can be read."""
     blocks = [*read_module(folder, only_variables=True).of_kind("variable"), *_hidden_variables(folder)]
     return frozenset(name for block in blocks if is_sensitive(block) for name in block.labels)
 

@@ -9,7 +9,7 @@ from types import EllipsisType
 from bridge.terraform.evaluation.conversion import UNCLEAR_TYPE, as_set, unified
 from bridge.terraform.evaluation.operators import equal
 from bridge.terraform.evaluation.values import (
-    Context,
+    CallingScope,
     HclValue,
     InvalidValue,
     ListValue,
@@ -25,8 +25,8 @@ from bridge.terraform.evaluation.values import (
 )
 
 
-def call(function: str, arguments: list[HclValue], context: Context) -> HclValue | EllipsisType:
-    lists = [each for each in arguments if isinstance(each, list)]
+def call(function: str, arguments: list[HclValue], context: CallingScope) -> HclValue | EllipsisType:
+    lists = [argument for argument in arguments if isinstance(argument, list)]
     if arguments and len(lists) == len(arguments) and (result := _of_lists(function, lists, context)) is not ...:
         return result
     match function, arguments:
@@ -40,13 +40,13 @@ def call(function: str, arguments: list[HclValue], context: Context) -> HclValue
             return MapValue(zip(members, unified([*members.values()], context), strict=True))
         case "lookup", [dict(members), key, *default] if len(default) < 2:
             return _lookup(members, context.filled(key), default, context)
-        case "merge", _ if all(each is None or isinstance(each, dict) for each in arguments):
-            maps = [each for each in arguments if isinstance(each, dict)]
+        case "merge", _ if all(argument is None or isinstance(argument, dict) for argument in arguments):
+            maps = [argument for argument in arguments if isinstance(argument, dict)]
             if None in arguments:  # it may be a null of another type
                 context.may_fail(UNCLEAR_TYPE)
-            merged = {name: member for each in maps for name, member in each.items()}
+            merged = {name: member for mapping in maps for name, member in mapping.items()}
             if maps or not arguments:
-                return merged if any(type(each) is dict for each in maps) else MapValue(merged)
+                return merged if any(type(mapping) is dict for mapping in maps) else MapValue(merged)
         case "contains", [list(items), value] if value is not None:
             return any(equal(item, value, context) for item in items)
         case "index", [list(items), value] if not isinstance(items, SetValue) and value is not None:
@@ -62,16 +62,16 @@ def call(function: str, arguments: list[HclValue], context: Context) -> HclValue
             if not 0 <= as_integer(start) <= as_integer(end) <= len(items):
                 raise InvalidValue("slice() reaches outside its list")
             return _like(items)(items[as_integer(start) : as_integer(end)])
-        case "coalesce", [_, *_] if not any(isinstance(each, list | dict) for each in arguments):
-            for each in unified(arguments, context):
-                if known(each) not in (None, ""):
-                    return each
+        case "coalesce", [_, *_] if not any(isinstance(argument, list | dict) for argument in arguments):
+            for choice in unified(arguments, context):
+                if known(choice) not in (None, ""):
+                    return choice
             raise InvalidValue("coalesce() is given only empty values")
     return ...
 
 
-def _of_lists(function: str, lists: list[list[HclValue]], context: Context) -> HclValue | EllipsisType:
-    has_set = any(isinstance(each, SetValue) for each in lists)
+def _of_lists(function: str, lists: list[list[HclValue]], context: CallingScope) -> HclValue | EllipsisType:
+    has_set = any(isinstance(sequence, SetValue) for sequence in lists)
     match function, lists:
         case "length", [items]:
             return Decimal(len(items))
@@ -101,8 +101,8 @@ def _of_lists(function: str, lists: list[list[HclValue]], context: Context) -> H
         case "alltrue" | "anytrue", [items]:
             return (all if function == "alltrue" else any)([as_bool(item) for item in items])
         case "concat", _ if not has_set:
-            joined = [item for each in lists for item in each]
-            if any(type(each) is list for each in lists):
+            joined = [item for sequence in lists for item in sequence]
+            if any(type(sequence) is list for sequence in lists):
                 return joined
             hidden = [] if all(lists) else [UNCLEAR_TYPE]
             return ListValue(unified([*joined, *hidden], context, is_sure=False)[: len(joined)])
@@ -112,11 +112,11 @@ def _of_lists(function: str, lists: list[list[HclValue]], context: Context) -> H
             members = dict(zip(map(context.filled, names), items, strict=True))
             return members if type(items) is list else MapValue(members)
         case "setunion" | "setintersection" | "setsubtract", _ if _are_texts(lists):
-            head, *rest = ({context.filled(item): item for item in each} for each in lists)
+            head, *rest = ({context.filled(item): item for item in sequence} for sequence in lists)
             if function == "setunion":
-                return as_set([item for each in lists for item in each], context)
+                return as_set([item for sequence in lists for item in sequence], context)
             if function == "setintersection":
-                return as_set([item for text, item in head.items() if all(text in each for each in rest)], context)
+                return as_set([item for text, item in head.items() if all(text in other for other in rest)], context)
             if len(rest) == 1:
                 return as_set([item for text, item in head.items() if text not in rest[0]], context)
         case "setproduct", [_, _, *_] if not has_set and _are_texts(lists) and all(lists):
@@ -131,10 +131,10 @@ def _like(collection: HclValue) -> type[list[HclValue]]:
 
 
 def _are_texts(lists: list[list[HclValue]]) -> bool:
-    return all(isinstance(known(item), str) for each in lists for item in each)
+    return all(isinstance(known(item), str) for sequence in lists for item in sequence)
 
 
-def _flattened(items: list[HclValue], context: Context) -> Iterator[HclValue]:
+def _flattened(items: list[HclValue], context: CallingScope) -> Iterator[HclValue]:
     context.spend(len(items))
     for item in items:
         if known(item) is None:
@@ -145,7 +145,7 @@ def _flattened(items: list[HclValue], context: Context) -> Iterator[HclValue]:
             yield item
 
 
-def _lookup(members: dict[str, HclValue], name: str, default: list[HclValue], context: Context) -> HclValue:
+def _lookup(members: dict[str, HclValue], name: str, default: list[HclValue], context: CallingScope) -> HclValue:
     if default and isinstance(members, MapValue):
         default = [_as_member(default[0], members, context)]
     if name in members:
@@ -155,7 +155,7 @@ def _lookup(members: dict[str, HclValue], name: str, default: list[HclValue], co
     return default[0]
 
 
-def _as_member(default: HclValue, members: MapValue, context: Context) -> HclValue:
+def _as_member(default: HclValue, members: MapValue, context: CallingScope) -> HclValue:
     """Terraform converts the default to the type of a map's members."""
     is_alike = isinstance(default, str | Decimal | bool) and {type(default)} == set(map(type, members.values()))
     if is_alike:

@@ -85,7 +85,9 @@ def _read_nothing(path: Path) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Evaluator(ABC):
+class ExpressionEvaluator(ABC):
+    """Evaluates expressions. A subclass says what names refer to."""
+
     root: Path
     env: str
     region: str | None = None  # where the environment has only one
@@ -169,7 +171,7 @@ class Evaluator(ABC):
                 return not isinstance(self._tried(option), InvalidValue)
             case FunctionCall(function=function, operands=arguments):
                 evaluate = self._member if function in TAKE_UNKNOWN else self.value
-                return call(function, [evaluate(each) for each in arguments], self, self.root, self.may_read)
+                return call(function, [evaluate(argument) for argument in arguments], self, self.root, self.may_read)
             case ExpandedCall(function=function, operands=(*first, last)):
                 if isinstance(rest := self.value(last), list):
                     return call(function, [*map(self.value, first), *map(known, rest)], self, self.root, self.may_read)
@@ -214,7 +216,7 @@ class Evaluator(ABC):
 
     @contextmanager
     def _elsewhere(self) -> Iterator[None]:
-        """For the expressions of another block: they see no `for` around the reference, and no `try` catches theirs."""
+        """Evaluate another block, whose expressions see no `for` or `try` that is around the reference."""
         progress = self._progress
         bound, doubt, progress.bound = progress.bound, progress.doubt, {}
         try:

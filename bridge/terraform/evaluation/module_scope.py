@@ -10,7 +10,7 @@ from pathlib import Path
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.conversion import converted
-from bridge.terraform.evaluation.evaluator import Evaluator
+from bridge.terraform.evaluation.evaluator import ExpressionEvaluator
 from bridge.terraform.evaluation.evaluator import split_reference as split_reference
 from bridge.terraform.evaluation.values import (
     BlockInstance,
@@ -38,7 +38,7 @@ def key_of(step: Access) -> str | Decimal | None:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class ModuleScope(Evaluator):
+class ModuleScope(ExpressionEvaluator):
     """A root with its given variables, or a module with its caller."""
 
     module: Module
@@ -58,6 +58,11 @@ class ModuleScope(Evaluator):
     def variable(self, name: str) -> HclValue:
         return self._cached(self._declaration("variable", name), partial(self._bounded, self._variable))
 
+    def called(self, call: Block) -> "ModuleScope | None":
+        """The scope inside a local module that is among `modules`."""
+        folder = self.module.called_folder(call)
+        return self.inside(call, self.modules[folder]) if folder and folder in self.modules else None
+
     def inside(self, call: Block, module: Module) -> "ModuleScope | None":
         """The scope in the module that a call names. With `count` or `for_each`, ask an instance's scope.
 
@@ -73,7 +78,7 @@ class ModuleScope(Evaluator):
         if "for_each" not in block.attributes and "count" not in block.attributes:
             return [self]
         if block not in self._instances:
-            self._instances[block] = [self.with_instance(each) for each in self._repetitions(block)]
+            self._instances[block] = [self.with_instance(instance) for instance in self._repetitions(block)]
         return self._instances[block]
 
     def with_instance(self, instance: Mapping[str, HclValue]) -> "ModuleScope":
@@ -88,9 +93,16 @@ class ModuleScope(Evaluator):
             if 0 <= (count := as_integer(self.argument(block, "count"))) <= _MAX_INSTANCES:
                 self.spend(count)
                 return [{"index": Decimal(index)} for index in range(count)]
-        elif isinstance(each := self.argument(block, "for_each"), list | dict) and len(each) <= _MAX_INSTANCES:
-            self.spend(len(each))
-            pairs = each.items() if isinstance(each, dict) else [(self.filled(item), item) for item in each]
+        elif (
+            isinstance(collection := self.argument(block, "for_each"), list | dict)
+            and len(collection) <= _MAX_INSTANCES
+        ):
+            self.spend(len(collection))
+            pairs = (
+                collection.items()
+                if isinstance(collection, dict)
+                else [(self.filled(item), item) for item in collection]
+            )
             return [{"key": key, "value": value} for key, value in pairs]
         raise UnknownValue(f"its count or for_each does not give 0 to {_MAX_INSTANCES} instances")
 
@@ -103,7 +115,7 @@ class ModuleScope(Evaluator):
                 return self.variable(name), steps[1:]
             case "local", [str(name), *_]:
                 block = self._declaration("locals", name)
-                return self._cached(block, lambda each: self.value(each.attributes[name])), steps[1:]
+                return self._cached(block, lambda local: self.value(local.attributes[name])), steps[1:]
             case "path", ["module" | "root" as which]:
                 return Path(os.path.relpath(self.module.folder, self.root) if which == "module" else "").as_posix(), []
             case "each" | "count", [str(name), *_] if name in self.instance:
@@ -136,8 +148,7 @@ class ModuleScope(Evaluator):
 
     def _outputs(self, call: Block, steps: list[Access]) -> HclValue:
         def instance(scope: ModuleScope) -> HclValue:
-            folder = scope.module.called_folder(call)
-            if folder and folder in scope.modules and (inner := scope.inside(call, scope.modules[folder])):
+            if inner := scope.called(call):
                 return BlockInstance(_planned(steps[-1], Cause.UNSUPPORTED), inner._output)
             reason = f"it depends on {steps[-1].source}, an output of a module whose code was not read"
             return UnknownValue(reason, cause=Cause.REMOTE_MODULE, reference=steps[-1])

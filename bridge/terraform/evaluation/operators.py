@@ -6,7 +6,7 @@ from decimal import Decimal
 from types import EllipsisType
 
 from bridge.terraform.evaluation.values import (
-    Context,
+    CallingScope,
     HclValue,
     InvalidValue,
     SetValue,
@@ -32,7 +32,7 @@ ARITHMETIC: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
 }
 
 
-def call(sign: str, operands: list[HclValue], context: Context) -> HclValue | EllipsisType:
+def call(sign: str, operands: list[HclValue], context: CallingScope) -> HclValue | EllipsisType:
     match sign, operands:
         case "==" | "!=", [left, right]:
             return equal(left, right, context) == (sign == "==")
@@ -51,7 +51,7 @@ def call(sign: str, operands: list[HclValue], context: Context) -> HclValue | El
     return ...
 
 
-def equal(left: HclValue, right: HclValue, context: Context) -> bool:
+def equal(left: HclValue, right: HclValue, context: CallingScope) -> bool:
     match known(left), known(right):
         case (None, _) | (_, None):
             return left is right
@@ -69,7 +69,7 @@ def equal(left: HclValue, right: HclValue, context: Context) -> bool:
     raise unsupported("a comparison of collections, or of values of different types")
 
 
-def member_of(collection: HclValue, key: HclValue, context: Context, source: str) -> HclValue:
+def member_of(collection: HclValue, key: HclValue, context: CallingScope, source: str) -> HclValue:
     """`collection[key]`, which may be an unknown member."""
     match known(collection):
         case dict(members):

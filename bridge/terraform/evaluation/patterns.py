@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import comb
 
-from bridge.terraform.evaluation.values import MAX_LENGTH, Context, HclValue, ListValue, unsupported
+from bridge.terraform.evaluation.values import MAX_LENGTH, CallingScope, HclValue, ListValue, unsupported
 
 _ESCAPE = r"\\[-!-/:-@\[-`{-~nrt]"
 _IN_CLASS = rf"(?:{_ESCAPE}|[^\\\[\]-])"
@@ -77,7 +77,7 @@ def _translated(pattern: str) -> _Pattern | None:
         return None
 
 
-def _compiled(pattern: str, text: str, context: Context) -> re.Pattern[str]:
+def _compiled(pattern: str, text: str, context: CallingScope) -> re.Pattern[str]:
     is_plain = len(pattern) <= _MAX_PATTERN and (pattern + text).isascii() and "\v" not in text
     if not is_plain or not (found := _translated(pattern)):
         raise unsupported(_REFUSAL)
@@ -88,11 +88,11 @@ def _compiled(pattern: str, text: str, context: Context) -> re.Pattern[str]:
     return found.compiled
 
 
-def first_match(pattern: str, text: str, context: Context) -> re.Match[str] | None:
+def first_match(pattern: str, text: str, context: CallingScope) -> re.Match[str] | None:
     return _compiled(pattern, text, context).search(text)
 
 
-def all_matches(pattern: str, text: str, context: Context) -> list[re.Match[str]]:
+def all_matches(pattern: str, text: str, context: CallingScope) -> list[re.Match[str]]:
     matches = list(_compiled(pattern, text, context).finditer(text))
     if not all(match[0] for match in matches):  # the two go on differently after an empty match
         raise unsupported(_REFUSAL)
@@ -108,11 +108,11 @@ def captured(match: re.Match[str]) -> HclValue:
     return {**match.groupdict()} if match.re.groupindex else [*match.groups()]
 
 
-def all_captured(pattern: str, text: str, context: Context) -> HclValue:
+def all_captured(pattern: str, text: str, context: CallingScope) -> HclValue:
     return ListValue(map(captured, all_matches(pattern, text, context)))
 
 
-def replaced(text: str, pattern: str, replacement: str, context: Context) -> str:
+def replaced(text: str, pattern: str, replacement: str, context: CallingScope) -> str:
     result, end = "", 0
     for match in all_matches(pattern, text, context):
         result, end = result + text[end : match.start()] + _expanded(replacement, match), match.end()
@@ -125,4 +125,4 @@ def _expanded(replacement: str, match: re.Match[str]) -> str:
     groups = {str(number): text for number, text in enumerate((match[0], *match.groups()))} | match.groupdict()
     if "$" in replacement and not replacement.isascii():
         raise unsupported(_REFUSAL)
-    return _REFERENCE.sub(lambda each: each[1] or groups.get(each[2] or each[3]) or "", replacement)
+    return _REFERENCE.sub(lambda reference: reference[1] or groups.get(reference[2] or reference[3]) or "", replacement)

@@ -8,7 +8,7 @@ from types import EllipsisType
 from bridge.terraform.evaluation import patterns
 from bridge.terraform.evaluation.values import (
     MAX_LENGTH,
-    Context,
+    CallingScope,
     HclValue,
     InvalidValue,
     ListValue,
@@ -17,7 +17,7 @@ from bridge.terraform.evaluation.values import (
     known,
     unsupported,
 )
-from bridge.terraform.hcl.respelling import SPACES
+from bridge.terraform.hcl.masking import SPACES
 
 _CHANGES: dict[str, Callable[[str], str]] = {
     "lower": str.lower,
@@ -39,7 +39,7 @@ _TRIMS: dict[str, Callable[[str, str], str]] = {
 _VERB = re.compile(r"%(?:%|(?P<flag>[-0]?)(?P<width>[1-9][0-9]?)?(?:\[(?P<index>[1-9])\])?(?P<verb>.?))", re.DOTALL)
 
 
-def call(function: str, arguments: list[HclValue], context: Context) -> HclValue | EllipsisType:
+def call(function: str, arguments: list[HclValue], context: CallingScope) -> HclValue | EllipsisType:
     filled = context.filled
     match function, arguments:
         case "format", [str(pattern), *values]:
@@ -72,12 +72,12 @@ def call(function: str, arguments: list[HclValue], context: Context) -> HclValue
     return ...
 
 
-def _kept(before: HclValue, after: str, context: Context) -> str:
+def _kept(before: HclValue, after: str, context: CallingScope) -> str:
     """Text that did not change keeps its placeholders."""
     return as_text(before if after == context.filled(before) else after)
 
 
-def _characters(value: HclValue, context: Context) -> str:
+def _characters(value: HclValue, context: CallingScope) -> str:
     """Terraform counts what a reader takes for one character, which CRLF is too."""
     if not (text := context.filled(value)).isascii() or "\r\n" in text:
         raise unsupported("the characters of a text that is not ASCII")
@@ -90,7 +90,7 @@ def _substring(text: str, offset: int, length: int) -> str:
     return text[offset:] if length < 0 else text[offset:][:length]
 
 
-def _replaced(text: str, old: str, new: str, context: Context) -> str:
+def _replaced(text: str, old: str, new: str, context: CallingScope) -> str:
     if len(old) > 1 and old[0] == old[-1] == "/":
         return patterns.replaced(text, old[1:-1], new, context)
     if text.count(old) * len(new) > MAX_LENGTH:
@@ -98,7 +98,7 @@ def _replaced(text: str, old: str, new: str, context: Context) -> str:
     return text.replace(old, new)
 
 
-def _format(pattern: str, values: list[HclValue], context: Context) -> str:
+def _format(pattern: str, values: list[HclValue], context: CallingScope) -> str:
     used = [0]
 
     def fill(verb: re.Match[str]) -> str:
@@ -116,7 +116,7 @@ def _format(pattern: str, values: list[HclValue], context: Context) -> str:
     return as_text(text)
 
 
-def _formatted(value: HclValue, verb: re.Match[str], context: Context) -> str:
+def _formatted(value: HclValue, verb: re.Match[str], context: CallingScope) -> str:
     width, flag = int(verb["width"] or 0), verb["flag"]
     match verb["verb"], value:
         case ("s", _) | ("v", str()) if flag != "0":
@@ -132,9 +132,9 @@ def _formatted(value: HclValue, verb: re.Match[str], context: Context) -> str:
     return text.zfill(width) if flag == "0" else text.ljust(width) if flag == "-" else text.rjust(width)
 
 
-def _format_list(pattern: str, values: list[HclValue], context: Context) -> HclValue:
-    lengths = {len(each) for each in values if isinstance(each, list)} or {1}
+def _format_list(pattern: str, values: list[HclValue], context: CallingScope) -> HclValue:
+    lengths = {len(value) for value in values if isinstance(value, list)} or {1}
     if len(lengths) > 1 or None in values:
         raise unsupported("formatlist() and lists of different lengths")
-    rows = ([each[row] if isinstance(each, list) else each for each in values] for row in range(lengths.pop()))
+    rows = ([value[row] if isinstance(value, list) else value for value in values] for row in range(lengths.pop()))
     return ListValue(_format(pattern, row, context) for row in rows)

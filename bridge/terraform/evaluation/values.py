@@ -117,7 +117,7 @@ class MapValue(dict[str, HclValue]):
     """A map, or an object that Terraform may have made into one."""
 
 
-class Context(Protocol):
+class CallingScope(Protocol):
     """What functions need of the scope that calls them."""
 
     def filled(self, value: HclValue) -> str:
@@ -165,7 +165,7 @@ def as_bool(value: HclValue) -> bool:
 
 
 def as_number(value: HclValue) -> Decimal:
-    """Only a number that Terraform's binary ones hold and print as we do."""
+    """The value as a number, if Terraform's binary numbers hold it and print it as we do."""
     match known(value):
         case str(text) if _NUMBER.fullmatch(text):
             return as_number(Decimal(text))

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.terraform.hcl.native_syntax import NOT_UTF8, nested_too_deeply, parse_value
+from bridge.terraform.hcl.masking import MaskedText, Unbalanced, mask_for_parser
+from bridge.terraform.hcl.native_syntax import NOT_UTF8, label_text, nested_too_deeply, parse_value
 from bridge.terraform.hcl.nodes import Block, Expression, LazyAttributes, Unparsed
-from bridge.terraform.hcl.respelling import Respelled, Unbalanced, respell
-from bridge.terraform.hcl.texts import label_text
 
 _LABEL = re.compile(r'_+|"x*"')
 _MEMBER = re.compile(
@@ -30,10 +29,10 @@ class _Outline(NamedTuple):
     blocks: list["_Outline"]
 
 
-def _outline_of(respelled: Respelled) -> _Outline | None:
+def _outline_of(masked: MaskedText) -> _Outline | None:
     """The file's blocks and attributes. None if they may have a fault."""
-    code, plain, contents = respelled
-    ends = {each.start: each.end for each in contents if not each.is_block}
+    code, plain, contents = masked
+    ends = {span.start: span.end for span in contents if not span.is_block}
     opened, offset = [_Outline("", (), 0, {}, [])], 0
     while member := _MEMBER.match(plain, offset):
         offset = member.end()
@@ -67,7 +66,7 @@ class _Content(NamedTuple):
 
 
 def parse_lazily(text: str, path: Path, faults: list[Problem]) -> Block | None:
-    """None if the blocks have a fault, which a full parse then reports.
+    """The file's blocks, or None if they have a fault, which a full parse then reports.
 
     A fault within an expression is found when that is first read. It is added to `faults`.
     """
@@ -79,12 +78,12 @@ def parse_lazily(text: str, path: Path, faults: list[Problem]) -> Block | None:
 def _content(text: str) -> _Content | None:
     text = text.replace("\r\n", "\n")
     try:
-        respelled = respell(text)
+        masked = mask_for_parser(text)
     except Unbalanced:
         return None
-    if NOT_UTF8.search(respelled.code) or not (outline := _outline_of(respelled)):
+    if NOT_UTF8.search(masked.code) or not (outline := _outline_of(masked)):
         return None
-    return _Content(text, respelled.code, respelled.plain, [each.start() for each in re.finditer("\n", text)], outline)
+    return _Content(text, masked.code, masked.plain, [found.start() for found in re.finditer("\n", text)], outline)
 
 
 class _File:

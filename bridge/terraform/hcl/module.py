@@ -136,7 +136,7 @@ def read_modules(paths: Iterable[Path], *, without: Container[Path]) -> dict[Pat
 
 
 def merged_module(folder: Path, files: dict[Path, Iterable[Block] | BridgeError]) -> Module:
-    """`files` is in the order of their names."""
+    """The module that these files make together. `files` is in the order of their names."""
     problems: list[Problem] = []
     blocks: dict[object, Block] = {}
     for path in sorted(files, key=is_override):
@@ -165,9 +165,13 @@ def is_override(path: Path) -> bool:
 def _with_single_locals(blocks: Iterable[Block]) -> Iterable[Block]:
     for block in blocks:
         if block.kind == "locals":
-            each = block.attributes
-            for name in each:
-                one, at = each.only(name) if isinstance(each, LazyAttributes) else ({name: each[name]}, each[name].at)
+            attributes = block.attributes
+            for name in attributes:
+                one, at = (
+                    attributes.only(name)
+                    if isinstance(attributes, LazyAttributes)
+                    else ({name: attributes[name]}, attributes[name].at)
+                )
                 yield Block(kind="locals", labels=(name,), attributes=one, at=at)
         else:
             yield block

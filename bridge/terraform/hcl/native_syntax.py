@@ -1,8 +1,9 @@
 """Native syntax, from python-hcl2's parse tree, which alone has the positions of attributes."""
 
 import re
+import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache, partial
@@ -13,6 +14,7 @@ import hcl2
 from lark import Token, Tree, UnexpectedInput, UnexpectedToken
 
 from bridge.model.problems import BridgeError, Position, error
+from bridge.terraform.hcl.masking import SPACES, MaskedText, Unbalanced, mask_for_parser, mask_template
 from bridge.terraform.hcl.nodes import (
     Access,
     Array,
@@ -28,44 +30,45 @@ from bridge.terraform.hcl.nodes import (
     StringTemplate,
     Unevaluated,
 )
-from bridge.terraform.hcl.respelling import SPACES, Respelled, Unbalanced, respell, respell_template
-from bridge.terraform.hcl.texts import heredoc_texts, label_text, quoted_text, template_text
 
 _Tree = Tree[Any]
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _FOLLOWS = {"else": ("if_start",), "endif": ("if_start", "else"), "endfor": ("for_start",)}
 NOT_UTF8 = re.compile("[\ud800-\udfff]")
 _DECLARING = {("variable",), ("variable", "type"), ("variable", "sensitive"), ("variable", "ephemeral")}
+_TEMPLATE_ESCAPE = re.compile(r"\$\$\{|%%\{")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
 
 def parse_native(text: str, path: Path, *, only_variables: bool = False) -> Block:
     """With `only_variables`, other blocks are empty, and a variable keeps its type, `sensitive` and `ephemeral`."""
-    return _TreeReader(text, Position(path), _variables_alone if only_variables else respell).file()
+    return _TreeReader(text, Position(path), _variables_alone if only_variables else mask_for_parser).file()
 
 
 def parse_expression(text: str, at: Position) -> Expression:
-    return _TreeReader(f"x = ({text}\n)", at, respell).file().attributes["x"]
+    return _TreeReader(f"x = ({text}\n)", at, mask_for_parser).file().attributes["x"]
 
 
 def parse_value(text: str, code: str, plain: str, at: Position) -> Expression:
-    """What follows an attribute's `=`: as written, without its comments, and respelled."""
-    return _TreeReader(f"_={text}", at, lambda _: Respelled(f"_={code}", f"_={plain}", [])).value()
+    """What follows an attribute's `=`: as written, without its comments, and masked."""
+    return _TreeReader(f"_={text}", at, lambda _: MaskedText(f"_={code}", f"_={plain}", [])).value()
 
 
 def parse_template(text: str, at: Position) -> Expression:
     """A JSON string: `${...}` counts, and backslashes do not."""
     if "${" not in text and "%{" not in text:
         return Literal(value=text, at=at, source=text)
-    return _TreeReader(text, at, respell_template).template(text)
+    return _TreeReader(text, at, mask_template).template(text)
 
 
 def nested_too_deeply(path: Path) -> BridgeError:
     return error("an expression is nested too deeply to read", at=Position(path), fix="split it")
 
 
-def _variables_alone(text: str) -> Respelled:
+def _variables_alone(text: str) -> MaskedText:
     """The parser still sees every block's first line and braces, so a variable cannot hide in a broken file."""
-    whole = respell(text)
+    whole = mask_for_parser(text)
     plain = list(whole.plain)
     for path, start, end, is_block in whole.contents:
         is_outermost = len(path) == 1 or path[:1] == ("variable",)
@@ -76,7 +79,7 @@ def _variables_alone(text: str) -> Respelled:
 
 @lru_cache(maxsize=2**12)
 def _shared_tree(plain: str) -> _Tree:
-    """Many values are respelled alike."""
+    """The parse tree, which is cached since many values are masked alike."""
     return hcl2.parses_to_tree(plain)
 
 
@@ -102,14 +105,14 @@ def _is_nested_well(marks: list[_Tree]) -> bool:
 
 
 class _TreeReader:
-    def __init__(self, text: str, start: Position, respelled: Callable[[str], Respelled]) -> None:
-        self._start, is_template = start, respelled is respell_template
+    def __init__(self, text: str, start: Position, mask: Callable[[str], MaskedText]) -> None:
+        self._start, is_template = start, mask is mask_template
         # A JSON string's line breaks are escapes, on one line of the file.
         text = text if is_template else text.replace("\r\n", "\n")
         self._breaks = [] if is_template else [match.start() for match in re.finditer("\n", text)]
         self._end = len(text.rstrip("\n"))
         try:
-            self._code, self._plain, _ = respelled(text)
+            self._code, self._plain, _ = mask(text)
         except Unbalanced as cause:
             if "\0" in text:  # UTF-16, in which nothing would balance
                 self._check_encoding(text)
@@ -259,13 +262,13 @@ class _TreeReader:
     def _string(self, tree: _Tree, source: str, *, is_bare: bool = False) -> Expression:
         at = self._at(tree)
         inner = [child for part in _branches(tree) for child in part.children if not isinstance(child, Token)]
-        marks = [self._source(each) for each in inner]
+        marks = [self._source(mark) for mark in inner]
         is_quoted = not is_bare and source.startswith('"')
         strips = any(mark[2] == "~" or mark[-2] == "~" for mark in marks)
         if (strips and not is_quoted) or not _is_nested_well(inner):
             return Unevaluated(operands=tuple(self._terms(tree)), at=at, source=source)
         # One text before each interpolation, and one after the last.
-        edges = [tree.meta.start_pos, *(edge for each in inner for edge in (each.meta.start_pos, each.meta.end_pos))]
+        edges = [tree.meta.start_pos, *(edge for mark in inner for edge in (mark.meta.start_pos, mark.meta.end_pos))]
         written = [self._code[a:b] for a, b in zip(edges[::2], [*edges[1::2], tree.meta.end_pos], strict=True)]
         if is_quoted or is_bare:
             written[0] = written[0][1:]
@@ -331,5 +334,44 @@ class _TreeReader:
         return self._text[start : start + len(self._plain[start : tree.meta.end_pos].rstrip())]
 
     def _source(self, tree: _Tree) -> str:
-        """Without its comments."""
+        """The text as it is written, without its comments."""
         return self._code[tree.meta.start_pos : tree.meta.end_pos]
+
+
+def quoted_text(written: str) -> str:
+    return _ESCAPE.sub(_unescape, written)
+
+
+def label_text(written: str) -> str:
+    return quoted_text(written.removeprefix('"').removesuffix('"'))
+
+
+def template_text(written: str) -> str:
+    """Outside quotes, a backslash is itself."""
+    return _TEMPLATE_ESCAPE.sub(lambda match: match[0][1:], written)
+
+
+def heredoc_texts(written: Sequence[str]) -> list[str]:
+    """`written` is the whole heredoc, markers included, cut at its interpolations."""
+    lines = [text.split("\n") for text in written]
+    opening, lines[0][0], lines[-1][-1] = lines[0][0], "", ""
+    if opening.startswith("<<-"):
+        # A blank line neither counts nor changes. What follows an interpolation does not start a line.
+        starts = [
+            (line, number)
+            for line in lines
+            for number in range(1, len(line))
+            if line[number].strip(SPACES) or (number == len(line) - 1 and line is not lines[-1])
+        ]
+        indent = min((len(piece[n]) - len(piece[n].lstrip(SPACES)) for piece, n in starts), default=0)
+        for piece, number in starts:
+            piece[number] = piece[number][indent:]
+    return [template_text("\n".join(piece)) for piece in (lines[0][1:], *lines[1:])]
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if match[1] is None:
+        return match[0][1:]
+    if len(match[1]) > 1 and (code := int(match[1][1:], 16)) <= sys.maxunicode and not 0xD800 <= code <= 0xDFFF:
+        return chr(code)
+    return _ESCAPED.get(match[1], match[0])

@@ -114,7 +114,7 @@ class LazyAttributes(Mapping[str, Expression]):
         return len(self._spans)
 
     def written(self, name: str) -> str:
-        """Without its comments."""
+        """The text as it is written, without its comments."""
         return self._file.written(self._spans[name])
 
     def only(self, name: str) -> tuple["LazyAttributes", Position]:
@@ -152,7 +152,7 @@ class Block:
         return (expression for _, expression in self.arguments(*words, up_to=up_to))
 
     def arguments(self, *words: str, up_to: int | None = None) -> Iterator[tuple[str, Expression]]:
-        """Those of inner blocks too.
+        """The name and expression of each attribute, in inner blocks too.
 
         With `words`, it may leave out those that hold none of them or are longer than `up_to`, which spares
         building them.

@@ -1,1 +1,1 @@
-"""Find the data sources that read from AWS, for `init`."""
+"""Tell which data sources can become keys, and which values the code takes for credentials."""

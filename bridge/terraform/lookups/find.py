@@ -20,6 +20,8 @@ from bridge.terraform.roots.source_types import SOURCE_TYPES, lookup_blocks
 
 
 class KeepReason(Enum):
+    """Why a data source is kept, in kinds that can be counted."""
+
     RESOURCE = "it depends on a resource or another data source"
     VARIABLE = "it depends on a variable that the files do not give"
     WORKSPACE = "it depends on a workspace that is not known"
@@ -49,6 +51,8 @@ _BY_CAUSE = {
 
 @dataclass(frozen=True, slots=True)
 class NotConverted:
+    """Why one look-up gets no key, and what the user can do about it."""
+
     reason: KeepReason
     message: str
     fix: str = KEEP
@@ -112,7 +116,7 @@ class _Found:
 
 
 def find_lookups(scopes: Mapping[str, ModuleScope]) -> Iterator[Lookup]:
-    """`scopes` holds one root in each of its environments."""
+    """Each data source that a root reaches. `scopes` holds the root in each of its environments."""
     found: dict[tuple[tuple[Block, ...], Block], _Found] = {}
     for env, root in scopes.items():
         written = WrittenSources(root)
@@ -125,19 +129,19 @@ def find_lookups(scopes: Mapping[str, ModuleScope]) -> Iterator[Lookup]:
                     env,
                     written,
                 )
-    uses = {module: uses_in(module) for module in dict.fromkeys(each.module for each in found.values())}
-    for (calls, block), each in found.items():
-        failure = _failure(each, len(scopes))
+    uses = {module: uses_in(module) for module in dict.fromkeys(reading.module for reading in found.values())}
+    for (calls, block), reading in found.items():
+        failure = _failure(reading, len(scopes))
         yield Lookup(
             block=block,
-            module=each.module,
+            module=reading.module,
             calls=calls,
-            addresses={} if failure else each.addresses,
+            addresses={} if failure else reading.addresses,
             failure=failure,
-            has_known_name=each.has_known_name,
-            uses=tuple(uses[each.module].get(block, ())),
-            decrypts=each.decrypts,
-            is_aliased=each.is_aliased,
+            has_known_name=reading.has_known_name,
+            uses=tuple(uses[reading.module].get(block, ())),
+            decrypts=reading.decrypts,
+            is_aliased=reading.is_aliased,
         )
 
 

@@ -53,9 +53,9 @@ class Flows:
 
     @cached_property
     def _results(self) -> set[str]:
-        """With the locals that stand for one."""
+        """The names under which the root has all keys' texts, with the locals that stand for one."""
         pairs = (pair for block in self._root.of_kind("locals") for pair in block.arguments(*_RESULTS))
-        return {*_RESULTS, *(name for name, each in pairs if each.source.rpartition(".")[2] in _RESULTS)}
+        return {*_RESULTS, *(name for name, value in pairs if value.source.rpartition(".")[2] in _RESULTS)}
 
     def why_credential(self, lookup: Lookup, use: LookupUse) -> str | None:
         def is_the_use(_start: str, steps: list[Access]) -> bool:
@@ -82,7 +82,7 @@ class Flows:
 
     def _given_to(self, calls: tuple[Block, ...], block: Block, argument: str, members: tuple[str, ...]) -> Sink | None:
         name = block.labels[0] if block.kind == "output" and block.labels else argument
-        if fed := next((each for each in (*members[::-1], name) if why_credential(each)), None):
+        if fed := next((label for label in (*members[::-1], name) if why_credential(label)), None):
             return Sink(fed)
         member = members[0] if members else None
         if block.kind == "resource" and (argument.endswith("_wo") or (argument == "value" and _is_secure(block))):

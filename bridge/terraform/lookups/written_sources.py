@@ -33,7 +33,7 @@ class _Written(NamedTuple):
 
 
 class WrittenSources:
-    """For one root in one environment. Nothing is evaluated until it is asked for."""
+    """The parameters and secrets that a root writes in one environment. They are evaluated only when asked for."""
 
     def __init__(self, root: ModuleScope) -> None:
         self._root = root
@@ -49,8 +49,8 @@ class WrittenSources:
         waiting = [(scope, block)]
         while caller := waiting[-1][0].caller:
             waiting.append(caller)
-        for owner, each in waiting:
-            if targets := each.attributes.get("depends_on"):
+        for owner, waiter in waiting:
+            if targets := waiter.attributes.get("depends_on"):
                 blocks = referenced_blocks(owner.module, targets)
                 if writer := next((one for one in blocks if self._is_opaque(owner.module, one)), self._writer(address)):
                     name = ".".join([writer.kind, *writer.labels][writer.kind == "resource" :])
@@ -60,21 +60,23 @@ class WrittenSources:
     def _is_opaque(self, module: Module, block: Block) -> bool:
         modules = self._root.modules
         if block.kind == "module" and (child := called_module(module, block, modules)):
-            inner = ((each, one) for each in modules_below(child, modules.get) for one in each.blocks)
-            return any(_is_opaque_alone(one) and not called_module(each, one, modules) for each, one in inner)
+            inner = ((parent, one) for parent in modules_below(child, modules.get) for one in parent.blocks)
+            return any(_is_opaque_alone(one) and not called_module(parent, one, modules) for parent, one in inner)
         return _is_opaque_alone(block)
 
     def _writer(self, address: Address) -> Block | None:
         if address.is_path:
             start = self._spelling(SSM, address.name + "/")
-            found = (each for each in self._written if each.kind == SSM)
-            return next((each.block for each in found if _may_start_with(self._spelling(SSM, each.name), start)), None)
+            found = (written for written in self._written if written.kind == SSM)
+            return next(
+                (written.block for written in found if _may_start_with(self._spelling(SSM, written.name), start)), None
+            )
         name = self._spelling(address.kind, address.name)
-        for each in self._written:
-            pattern = ".*".join(map(re.escape, self._spelling(each.kind, each.name).split(HOLE)))
-            is_by_arn = address.kind == SECRET and "arn:" in name + each.name
-            if each.kind == address.kind and (is_by_arn or re.fullmatch(pattern, name)):
-                return each.block
+        for written in self._written:
+            pattern = ".*".join(map(re.escape, self._spelling(written.kind, written.name).split(HOLE)))
+            is_by_arn = address.kind == SECRET and "arn:" in name + written.name
+            if written.kind == address.kind and (is_by_arn or re.fullmatch(pattern, name)):
+                return written.block
         return None
 
     def _spelling(self, kind: str, name: str) -> str:
@@ -100,7 +102,7 @@ def _writers(module: Module) -> list[Block]:
 
 
 def _written_name(scope: ModuleScope, block: Block) -> str | None:
-    """None for a version of a secret that the root creates, since the secret's own resource names it."""
+    """The name that a resource writes. None for a version of a secret that the root's own resource names."""
     if (argument := SOURCE_TYPES[block.labels[0]].name_argument(block)) is None:
         return None
     name = block.attributes[argument]

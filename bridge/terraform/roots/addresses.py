@@ -27,7 +27,7 @@ _SELECTOR = re.compile(r"(?P<name>(?:arn:(?:[^:]*:){4})?[^:]+)(?::(?:(?P<version
 
 
 def address_of(scope: ModuleScope, block: Block) -> Address:
-    """For a stack or a state, the name still lacks the output's. A state's local path is absolute."""
+    """What a data source reads. That of a stack or a state lacks the output's name; a local path is absolute."""
     written = {*block.attributes, *(inner.kind for inner in block.blocks)}
     if extra := sorted(written - {*SOURCE_TYPES[block.labels[0]].arguments, *_COMMON_ARGUMENTS}):
         raise Refused(f"the manifest has nothing like its {extra[0]}")
@@ -94,7 +94,7 @@ def _secret_id(scope: ModuleScope, block: Block) -> str:
 
 
 def _image(scope: ModuleScope, block: Block) -> Address:
-    pairs = [(required_text(scope, each, "name"), texts_of(scope, each, "values")) for each in block.of_kind("filter")]
+    pairs = [(required_text(scope, rule, "name"), texts_of(scope, rule, "values")) for rule in block.of_kind("filter")]
     filters = {name: values for name, values in pairs if (name, values) != ("state", ["available"])}
     is_each_once = len({name for name, _ in pairs}) == len(pairs)
     names, owners = filters.pop("name", []), texts_of(scope, block, "owners")
@@ -104,7 +104,11 @@ def _image(scope: ModuleScope, block: Block) -> Address:
     if len(names) != 1 or not names[0] or not owners or not all(owners) or not is_each_once:
         raise Refused("an ami entry takes one name pattern, owners, and each filter once")
     for name, values in filters.items():
-        if not IMAGE_FILTER_NAME.fullmatch(name) or not values or not all(each and "," not in each for each in values):
+        if (
+            not IMAGE_FILTER_NAME.fullmatch(name)
+            or not values
+            or not all(value and "," not in value for value in values)
+        ):
             raise Refused(f"an ami entry cannot filter by this {name}")
     selectors = {IMAGE_FILTER + name: ",".join(values) for name, values in filters.items()}
     return Address.of("ami", names[0], owners=",".join(sorted(set(owners))), **selectors)

@@ -24,10 +24,10 @@ from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, HclValue, U
 from bridge.terraform.hcl.module import Module, is_code_file, read_file, read_module
 from bridge.terraform.hcl.nodes import Block, Expression, Object, literal_text
 from bridge.terraform.roots.environments import RootEnvironments, env_variable_of
-from bridge.terraform.roots.mentions import Mention, MentionIndex
+from bridge.terraform.roots.mentions import AttributeIndex, Mention
 from bridge.terraform.roots.modules import ModuleWalk, WalkedBlock, read_with_children
 from bridge.terraform.roots.var_files import var_files_by_root, variable_names
-from bridge.terraform.terragrunt.files import UNIT_FILE
+from bridge.terraform.terragrunt.scope import UNIT_FILE
 from bridge.terraform.terragrunt.unit import Unit, is_unit, read_unit
 
 # The packaged modules, each with an input that it requires.
@@ -43,7 +43,7 @@ class TerraformCode:
         self._modules: dict[Path, Module] = {}
         self._roots: dict[Path, RootEnvironments] = {}
         self._units: dict[Path, Unit | None] = {}
-        self._indexes: dict[Module, MentionIndex] = {}
+        self._indexes: dict[Module, AttributeIndex] = {}
 
     def module(self, folder: Path, named_at: Position | None = None) -> Module:
         if folder not in self._modules:
@@ -82,11 +82,11 @@ class TerraformCode:
                 unit_files.append(read_file(path))
         if (unit := self.unit(folder)) and isinstance(unit.code, Path):
             folders.append(unit.code)
-        yield from MentionIndex(unit_files).mentions(words)
+        yield from AttributeIndex(unit_files).mentions(words)
         below = (module for top in folders for module in read_with_children(top, self._own_module).values())
         for module in dict.fromkeys(below):
             if module not in self._indexes:
-                self._indexes[module] = MentionIndex(module.blocks)
+                self._indexes[module] = AttributeIndex(module.blocks)
             found = self._indexes[module].mentions(words)
             yield from (mention for mention in found if mention.form != "variable" or module.folder == folder)
 

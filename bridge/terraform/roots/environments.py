@@ -139,8 +139,8 @@ class RootEnvironments:
         others = [[file] for file in files if file not in naming and not shared.isdisjoint(file.values or ())]
         if self.provider and (region := self.provider.attributes.get("region")):
             with suppress(RecursionError):
-                found += (self.scope_in(env, envs, each).attempt(region) for each in (others if naming else [files]))
-        return sorted({each for each in found if isinstance(each, str) and REGION_NAME.fullmatch(each)})
+                found += (self.scope_in(env, envs, group).attempt(region) for group in (others if naming else [files]))
+        return sorted({name for name in found if isinstance(name, str) and REGION_NAME.fullmatch(name)})
 
     @cached_property
     def folder_env(self) -> str | None:
@@ -171,7 +171,7 @@ class RootEnvironments:
         return "default" in self.module.declared["variable", variable].attributes
 
     def scope_in(self, env: str, envs: Collection[str], files: Sequence[VarFile] | None = None) -> ModuleScope:
-        """`files` take the place of the environment's own."""
+        """The root with its variables in one environment. `files` take the place of the environment's own."""
         variables, files = variable_names(self.module), self._files_of(env) if files is None else files
         given: dict[str, Expression | HclValue] = {}
         for file in self._always:

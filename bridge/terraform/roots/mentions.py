@@ -35,7 +35,7 @@ class Mention(NamedTuple):
     at: Position
 
 
-class MentionIndex:
+class AttributeIndex:
     """The attributes of some blocks by the words in them, so that only those with a wanted word are parsed."""
 
     def __init__(self, blocks: Iterable[Block]) -> None:
@@ -48,7 +48,7 @@ class MentionIndex:
             self._add(block)
 
     def mentions(self, words: Collection[str]) -> Iterator[Mention]:
-        """At least those of the words, and every pattern."""
+        """The mentions of these words, and every pattern. Other names on the same lines come too."""
         yield from (Mention("variable", block.labels[0], block.at) for block in self._variables)
         for number in sorted({number for word in (*words, _KEYS) for number in self._by_word.get(word, ())}):
             attributes, name = self._attributes[number]

@@ -110,7 +110,7 @@ def _role_block(provider: Block) -> Block | None:
 
 
 def text_with_blanks(scope: ModuleScope, expression: Expression, stem: str, origin: Origin) -> str | None:
-    """None for null or empty text. `stem` names the blank if no part is known."""
+    """The text with a blank for each unknown part, or None if it is empty. `stem` names a blank for all of it."""
     with suppress(UnknownValue):
         value = scope.value(expression)
         return None if value is None else as_text(value) or None

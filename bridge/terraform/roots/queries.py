@@ -58,7 +58,7 @@ def queries_of(code: RootCode, walked: WalkedBlock) -> Iterator[KeysQuery | Stac
 
 
 def _query(scope: ModuleScope, block: Block, packaged: str | None) -> _Arguments | None:
-    """None unless the block asks parambridge for values."""
+    """The arguments of the block's query. None unless the block asks parambridge for values."""
     if packaged in ("parameters", "stack"):
         names = ("env", "region", *(("stack", "parameters") if packaged == "stack" else ("keys", "root")))
         return {name: scope.attempt(block.attributes[name]) for name in names if name in block.attributes}

@@ -150,7 +150,7 @@ class _BlockReader:
                 yield replace(read, source=Address(type.kind, name), is_metadata=type.is_metadata)
 
     def _outputs_used(self, module: Module, block: Block) -> list[str]:
-        """`*` stands for a use that does not say which."""
+        """The outputs that the code reads of a stack or a state. `*` stands for a use that does not say which."""
         if module not in self._outputs:
             uses = uses_in(module).items()
             self._outputs[module] = {lookup: [use.output or "*" for use in its] for lookup, its in uses}

@@ -44,13 +44,13 @@ _TAKES_LIST = (
 
 def referenced_blocks(module: Module, expression: Expression) -> list[Block]:
     found = []
-    for each in expression.walk():
-        if isinstance(each, Access):
-            start, steps = split_reference(each)
+    for node in expression.walk():
+        if isinstance(node, Access):
+            start, steps = split_reference(node)
             if isinstance(start, Name) and len(steps) <= 2:
                 found += _declared(module, start.name, *(str(key_of(step)) for step in steps))
-        elif isinstance(each, Literal) and isinstance(each.value, str) and each.at.file.suffix == ".json":
-            found += _declared(module, *each.value.split(".")[:3])  # JSON has depends_on and provider as plain text
+        elif isinstance(node, Literal) and isinstance(node.value, str) and node.at.file.suffix == ".json":
+            found += _declared(module, *node.value.split(".")[:3])  # JSON has depends_on and provider as plain text
     return list(dict.fromkeys(found))
 
 
@@ -60,19 +60,23 @@ def needed_by(module: Module, provider: Block) -> set[Block]:
     while pending:
         if (block := pending.pop()) not in found:
             found.add(block)
-            pending += (each for expression in block.expressions() for each in referenced_blocks(module, expression))
+            pending += (
+                needed for expression in block.expressions() for needed in referenced_blocks(module, expression)
+            )
     return found
 
 
 def _declared(module: Module, start: str, *labels: str) -> list[Block]:
     if start == "aws":
         providers = module.of_kind("provider")
-        return [each for each in providers if (literal_text(each.attributes.get("alias")),) == labels]
+        return [provider for provider in providers if (literal_text(provider.attributes.get("alias")),) == labels]
     block = module.declared.get((_KINDS[start], *labels) if start in _KINDS else ("resource", start, *labels))
     return [block] if block else []
 
 
 class Shape(Enum):
+    """What a use shows the type of an output to be."""
+
     LIST = auto()  # of plain items
     NESTED = auto()  # a map, or a list of lists or maps
     SCALAR = auto()  # a bool or a number
@@ -81,6 +85,8 @@ class Shape(Enum):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class LookupUse:
+    """One reference to a data source."""
+
     at: Position
     source: str  # up to the attribute, or to the output's name
     within: Block
@@ -127,9 +133,9 @@ def is_write_only(module: Module, use: LookupUse) -> bool:
         if block not in verdicts:
             verdicts[block] = False  # for a local that refers to itself
             users = (
-                takes_it(each, name)
-                for each in module.blocks
-                for name, expression in each.arguments(argument)
+                takes_it(user, name)
+                for user in module.blocks
+                for name, expression in user.arguments(argument)
                 if block in referenced_blocks(module, expression)
             )
             verdicts[block] = next(users, False) and all(users)
@@ -150,8 +156,12 @@ def _references(expression: Expression) -> Iterator[_Reference]:
             yield _Reference(start.name, steps, parent, is_in_try)
         function = start.function if isinstance(start, FunctionCall) else None
         inner: list[tuple[Expression, Expression | None, bool]] = [
-            (each, start, is_in_try or function == "can" or (function == "try" and each is not start.operands[-1]))
-            for each in start.operands
+            (
+                operand,
+                start,
+                is_in_try or function == "can" or (function == "try" and operand is not start.operands[-1]),
+            )
+            for operand in start.operands
         ]
         pending += reversed([*inner, *((step.operands[1], None, is_in_try) for step in steps)])
 
@@ -204,8 +214,8 @@ def _item_attributes(instances: Expression, parent: Expression | None) -> tuple[
     if not isinstance(parent, For) or parent.collection is not instances:
         return None
     nodes = list(parent.walk())
-    items = [each for each in nodes if isinstance(each, Name) and each.name == parent.names[-1]]
-    keys = [key_of(each) for each in nodes if isinstance(each, Access) and each.operands[0] in items]
+    items = [node for node in nodes if isinstance(node, Name) and node.name == parent.names[-1]]
+    keys = [key_of(node) for node in nodes if isinstance(node, Access) and node.operands[0] in items]
     names = [key for key in keys if isinstance(key, str)]
     return tuple(dict.fromkeys(names)) if len(names) == len(items) else None
 
@@ -222,7 +232,7 @@ def _shape(output: Access, further: list[Access], parent: Expression | None) -> 
     if isinstance(parent, FunctionCall) and output in parent.operands[_TAKES_LIST.get(parent.function, slice(0))]:
         return Shape.LIST
     if isinstance(parent, FunctionCall) and parent.function in ("==", "!="):
-        other = next(each for each in parent.operands if each is not output)
+        other = next(operand for operand in parent.operands if operand is not output)
         if isinstance(other, Literal):
             return Shape.SCALAR if isinstance(other.value, bool | Decimal) else None
         return None if isinstance(other, StringTemplate) and len(other.operands) != 1 else Shape.COMPARED

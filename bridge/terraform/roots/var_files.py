@@ -20,6 +20,8 @@ Given = dict[str, Expression | UnknownValue]
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
 class VarFile:
+    """A .tfvars or .tfvars.json file."""
+
     path: Path
     values: Mapping[str, Expression] | None  # None where it cannot be read
     is_ignored: bool
@@ -70,8 +72,10 @@ def var_files_by_root(
                 found[owner].append(file)
             names -= names if file.is_loaded_always(owner) and own else own
         users = [root.folder for root in roots if names and not names.isdisjoint(variable_names(root))]
-        above = (each for each in file.path.parents if owner is None or each.is_relative_to(owner))
-        for folder in next(filter(None, ([user for user in users if user.is_relative_to(each)] for each in above)), []):
+        above = (parent for parent in file.path.parents if owner is None or parent.is_relative_to(owner))
+        for folder in next(
+            filter(None, ([user for user in users if user.is_relative_to(parent)] for parent in above)), []
+        ):
             found[folder].append(file)
     return found
 
@@ -109,7 +113,7 @@ def merged_values(files: Iterable[VarFile], variables: Sequence[str]) -> Given:
 
 
 def _spelling(expression: Expression) -> list[object]:
-    return [each.value if isinstance(each, Literal) else each.source for each in expression.walk()]
+    return [node.value if isinstance(node, Literal) else node.source for node in expression.walk()]
 
 
 def _read(files: FoundFiles, problems: list[Problem]) -> Iterator[VarFile]:

@@ -1,22 +1,25 @@
-"""What `extra_arguments` gives Terraform: variables, variable files and environment variables."""
+"""What reaches Terraform's variables: by `extra_arguments`, and from `inputs` through TF_VAR_ variables."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import Position
+from bridge.model.problems import BridgeError, Position
 from bridge.terraform.evaluation.module_scope import partial_text
-from bridge.terraform.evaluation.values import HclValue, UnknownValue
-from bridge.terraform.hcl.nodes import Array, Expression, FunctionCall
-from bridge.terraform.terragrunt.config import Config, Section
-from bridge.terraform.terragrunt.files import exists
-from bridge.terraform.terragrunt.merging import PartlyKnown, merged, split_object, wholly
-from bridge.terraform.terragrunt.scope import constants, optional_text
+from bridge.terraform.evaluation.values import HclValue, UnknownValue, as_text
+from bridge.terraform.hcl.native_syntax import parse_expression
+from bridge.terraform.hcl.nodes import Array, Block, Expression, FunctionCall
+from bridge.terraform.terragrunt.config import ScopedBlock, UnitConfig
+from bridge.terraform.terragrunt.merging import MAX_MEMBERS, PartlyKnown, is_too_large, merged, split_object, wholly
+from bridge.terraform.terragrunt.scope import constant, constants, exists, optional_text
 from bridge.terraform.terragrunt.working_folder import WorkingFolder
+from bridge.terraform.variables import declared_variable
 
 # Each of these takes in plan and apply alike.
 _FOR_PLAN_AND_APPLY = {f"get_terraform_commands_that_need_{x}" for x in ("vars", "locking", "input", "parallelism")}
+_MAX_DIGITS = 15  # some versions of Terragrunt pass a number through a float
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -29,7 +32,7 @@ class VarArgument:
     is_text: bool = False  # as -var gives it: Terraform reads it by the variable's type
 
 
-def env_vars_of(config: Config) -> HclValue:
+def env_vars_of(config: UnitConfig) -> HclValue:
     parts: list[HclValue] = []
     for section, doubt in _sections(config):
         values = section.get("env_vars")
@@ -39,13 +42,13 @@ def env_vars_of(config: Config) -> HclValue:
     return merged([*parts, config.unread])
 
 
-def var_arguments_of(config: Config, folder: WorkingFolder) -> Iterator[VarArgument]:
-    """In Terraform's order: each overrides those before it."""
+def var_arguments_of(config: UnitConfig, folder: WorkingFolder) -> Iterator[VarArgument]:
+    """The -var and -var-file arguments in Terraform's order: each overrides those before it."""
     for section, doubt in _sections(config):
-        for each in (*_flags(section, folder), *_var_files(section, folder)):
-            if doubt and isinstance(each.values, dict):
-                each = VarArgument(values=dict.fromkeys(each.values, doubt), at=each.at, path=each.path)
-            yield each
+        for argument in (*_flags(section, folder), *_var_files(section, folder)):
+            if doubt and isinstance(argument.values, dict):
+                argument = VarArgument(values=dict.fromkeys(argument.values, doubt), at=argument.at, path=argument.path)
+            yield argument
         for name, value in split_object(section.get("env_vars"))[0].items():
             if name.startswith("TF_CLI_ARGS") and not (isinstance(value, str) and "-var" not in value):
                 at = section.block.at
@@ -56,23 +59,23 @@ def var_arguments_of(config: Config, folder: WorkingFolder) -> Iterator[VarArgum
         yield VarArgument(values=unread, at=config.layers[0].at)
 
 
-def hook_naming(config: Config, word: str) -> Position | None:
+def hook_naming(config: UnitConfig, word: str) -> Position | None:
     """A hook whose command has this word in it, and which may run before a plan."""
     for terraform in config.sections("terraform"):
         for hook in (*terraform.inner("before_hook"), *terraform.inner("after_hook")):
             if (command := hook.block.attributes.get("execute")) and word in command.source:
                 commands = hook.get("commands")
-                is_later = isinstance(commands, list) and all(each in ("apply", "destroy") for each in commands)
+                is_later = isinstance(commands, list) and all(command in ("apply", "destroy") for command in commands)
                 if hook.block.kind == "before_hook" or not is_later:
                     return hook.block.at
     return None
 
 
-def _sections(config: Config) -> Iterator[tuple[Section, UnknownValue | None]]:
-    """Those for plan or apply, each with the reason why it may not hold for both."""
-    merged_in: dict[tuple[str, ...], Section] = {}
+def _sections(config: UnitConfig) -> Iterator[tuple[ScopedBlock, UnknownValue | None]]:
+    """The `extra_arguments` for plan or apply, each with the reason why it may not hold for both."""
+    merged_in: dict[tuple[str, ...], ScopedBlock] = {}
     for terraform in config.sections("terraform"):
-        merged_in |= {each.block.labels: each for each in terraform.inner("extra_arguments")}
+        merged_in |= {extra.block.labels: extra for extra in terraform.inner("extra_arguments")}
     for section in merged_in.values():
         written = section.block.attributes.get("commands")
         is_for_both = isinstance(written, FunctionCall) and written.function in _FOR_PLAN_AND_APPLY
@@ -80,11 +83,11 @@ def _sections(config: Config) -> Iterator[tuple[Section, UnknownValue | None]]:
         listed = commands if isinstance(commands, list) else [commands]
         if "plan" in listed and "apply" in listed:
             yield section, None
-        elif any(each in ("plan", "apply") or isinstance(each, UnknownValue) for each in listed):
+        elif any(command in ("plan", "apply") or isinstance(command, UnknownValue) for command in listed):
             yield section, UnknownValue(f"it is set at {section.block.at}, perhaps not for both plan and apply")
 
 
-def _items(section: Section, written: Expression | None) -> Iterator[tuple[str, UnknownValue | None, Position]]:
+def _items(section: ScopedBlock, written: Expression | None) -> Iterator[tuple[str, UnknownValue | None, Position]]:
     """The texts of a list. One that is not sure comes with the reason, and has a HOLE for each unknown part."""
     if written is None:
         return
@@ -102,7 +105,7 @@ def _items(section: Section, written: Expression | None) -> Iterator[tuple[str, 
                 yield (HOLE, text, written.at) if isinstance(text, UnknownValue) else (text, None, written.at)
 
 
-def _flags(section: Section, folder: WorkingFolder) -> Iterator[VarArgument]:
+def _flags(section: ScopedBlock, folder: WorkingFolder) -> Iterator[VarArgument]:
     items = _items(section, section.block.attributes.get("arguments"))
     for text, unknown, at in items:
         if not text.startswith(("-", HOLE)):
@@ -119,7 +122,7 @@ def _flags(section: Section, folder: WorkingFolder) -> Iterator[VarArgument]:
             yield _file(value, at, folder)
 
 
-def _var_files(section: Section, folder: WorkingFolder) -> Iterator[VarArgument]:
+def _var_files(section: ScopedBlock, folder: WorkingFolder) -> Iterator[VarArgument]:
     for name in ("required_var_files", "optional_var_files"):
         for path, unknown, at in _items(section, section.block.attributes.get(name)):
             if unknown:
@@ -141,3 +144,55 @@ def _file(path: str, at: Position, folder: WorkingFolder) -> VarArgument:
 
 def _may_set_any(unknown: UnknownValue, at: Position) -> UnknownValue:
     return UnknownValue(f"the argument at {at} may set any variable, and {unknown.reason}", unknown.fix)
+
+
+def from_input(variable: Block, value: HclValue) -> HclValue:
+    """The value that an input gives a variable. Terragrunt passes text as it is, and all else as JSON."""
+    if isinstance(value, str):
+        return from_text(variable, value)
+    if is_too_large(value):
+        return UnknownValue(f"var.{variable.labels[0]} has more than {MAX_MEMBERS:,} members")
+    value = _through_json(value)
+    if isinstance(value, UnknownValue) or not _takes_text(variable):
+        return value
+    if isinstance(value, list | dict):
+        return UnknownValue(f"var.{variable.labels[0]} gets its input as JSON text", "give the variable a type")
+    return as_text(value)
+
+
+def from_text(variable: Block, text: str) -> HclValue:
+    """The value that TF_VAR_ or -var gives."""
+    if _takes_text(variable):
+        return text
+    unclear = UnknownValue(f"var.{variable.labels[0]} is given text that is no plain value of its type")
+    try:
+        return unclear if _has_template(text) else constant(parse_expression(text, variable.at))
+    except (BridgeError, RecursionError):
+        return unclear
+
+
+def _takes_text(variable: Block) -> bool:
+    """Whether TF_VAR_ is taken as plain text. With no type it is, but with `type = any` it is not."""
+    try:
+        return "type" not in variable.attributes or declared_variable(variable).type.takes_text
+    except BridgeError:
+        return True  # ModuleScope gives such a variable no value
+
+
+def _through_json(value: HclValue) -> HclValue:
+    match value:
+        case UnknownValue():
+            return wholly(value)
+        case list():
+            return [*map(_through_json, value)]
+        case dict() if not any(map(_has_template, value)):
+            return {name: _through_json(member) for name, member in value.items()}
+        case str() | dict() if isinstance(value, dict) or _has_template(value):
+            return UnknownValue("it holds `${` or `%{`, which versions of Terragrunt pass on differently")
+        case Decimal() if len(value.as_tuple().digits) > _MAX_DIGITS or not -6 <= value.adjusted() < _MAX_DIGITS:
+            return UnknownValue("it is a number that Terragrunt may round or respell")
+    return value
+
+
+def _has_template(text: str) -> bool:
+    return "${" in text or "%{" in text

@@ -54,8 +54,8 @@ def nested_values(value: HclValue) -> Iterator[HclValue]:
     """The value, and its members at every depth."""
     waiting = [value]
     while waiting:
-        yield (each := waiting.pop())
-        waiting += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+        yield (found := waiting.pop())
+        waiting += found.values() if isinstance(found, dict) else found if isinstance(found, list) else ()
 
 
 def is_too_large(value: HclValue) -> bool:

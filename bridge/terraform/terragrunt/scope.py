@@ -1,21 +1,24 @@
 """Evaluate the expressions of one Terragrunt file, with Terragrunt's own functions and names."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from bridge.model.paths import relative_path
-from bridge.model.problems import BridgeError, Position
+from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation import functions
 from bridge.terraform.evaluation.module_scope import ModuleScope, key_of
 from bridge.terraform.evaluation.values import AbsolutePath, Cause, HclValue, InvalidValue, UnknownValue, as_text, known
-from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.module import Module, read_file
 from bridge.terraform.hcl.native_syntax import parse_template
 from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, StringTemplate, literal_text
-from bridge.terraform.terragrunt.files import UNIT_FILE, UnitFiles, exists, is_file, is_folder, joined
 from bridge.terraform.terragrunt.merging import MAX_MEMBERS, PartlyKnown, merged, nested_values, split_object, wholly
 
+UNIT_FILE = "terragrunt.hcl"
+# Unlike those of Path, these never raise, whatever path a file names.
+exists, is_file, is_folder = os.path.exists, os.path.isfile, os.path.isdir
 _RUN_TIME_FUNCTIONS = {
     *("run_cmd", "sops_decrypt_file", "get_platform", "get_working_dir", "get_terragrunt_source_cli_flag"),
     *("get_terraform_command", "get_terraform_cli_args", "get_aws_account_id", "get_aws_account_alias"),
@@ -25,8 +28,41 @@ _COMMANDS_WITH_VARS = ("apply", "console", "destroy", "import", "plan", "push", 
 _VALUES_FILE = "terragrunt.values.hcl"
 
 
+@dataclass(frozen=True, slots=True)
+class UnitFiles:
+    may_read: Callable[[Path], bool]
+    problems: list[Problem] = field(default_factory=list)
+
+    def parsed(self, path: Path, named_at: Position) -> Block | UnknownValue:
+        if not is_file(path):
+            return self.missing(path, named_at)
+        if not self.may_read(path):
+            reason = f"it depends on {Position(path)}, which is not among the files that are read"
+            return UnknownValue(reason, cause=Cause.FILE)
+        try:
+            return read_file(path)
+        except BridgeError as cause:
+            self.problems.extend(cause.problems)
+            return UnknownValue(
+                f"it depends on {Position(path)}, which cannot be read", "mend that file", cause=Cause.FILE
+            )
+
+    def missing(self, path: Path, named_at: Position) -> UnknownValue:
+        return self.unread(f"{Position(path)} does not exist", named_at, "check the path")
+
+    def unread(self, message: str, at: Position, fix: str | None = None) -> UnknownValue:
+        """Records a problem, and gives the value of whatever depends on it."""
+        self.problems.append(Problem(message=message, at=at, fix=fix))
+        return UnknownValue(message, fix or "add the entry to the manifest by hand", cause=Cause.FILE)
+
+
+def joined(folder: Path, path: str) -> Path:
+    """As Terragrunt joins paths: `..` takes a name off, even that of a link."""
+    return Path(os.path.normpath(folder / path))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Context:
+class FileContext:
     """Where a file is read from. An included file is read from the folder of the file that includes it."""
 
     files: UnitFiles
@@ -40,7 +76,7 @@ class Context:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FileScope(ModuleScope):
     file: Block
-    context: Context
+    context: FileContext
     template_values: Mapping[str, HclValue] = field(default_factory=dict)  # inside templatefile()
 
     def template(self, path: Expression, values: Expression) -> tuple["FileScope", Expression]:
@@ -62,7 +98,7 @@ class FileScope(ModuleScope):
         match expression:
             case FunctionCall(function="merge", operands=parts):
                 values = [self._member(part) for part in parts]
-                if any(isinstance(each, UnknownValue) for each in values):
+                if any(isinstance(value, UnknownValue) for value in values):
                     return known(merged(values))
                 return functions.call("merge", values, self, self.root, self.may_read)
             case Name(name=name) if name not in self._progress.bound:
@@ -199,9 +235,9 @@ class FileScope(ModuleScope):
             return self.value(default)
         config = known(self.context.read_config(self._existing(path, written.at), written.at))
         for part in ("locals", "inputs"):  # what is not known may be an error, which `try` would catch
-            for each in islice(nested_values(split_object(config)[0].get(part)), MAX_MEMBERS):
-                if isinstance(each, UnknownValue):
-                    self.may_fail(wholly(each))
+            for nested in islice(nested_values(split_object(config)[0].get(part)), MAX_MEMBERS):
+                if isinstance(nested, UnknownValue):
+                    self.may_fail(wholly(nested))
         return config
 
     def _path(self, written: Expression) -> Path:
@@ -222,7 +258,7 @@ class FileScope(ModuleScope):
         return Path(path).is_absolute() and exists(Path(path) / ".git")
 
 
-def file_scope(file: Block, context: Context) -> FileScope:
+def file_scope(file: Block, context: FileContext) -> FileScope:
     """Terraform's own functions, such as file(), start from the folder of the file that calls them."""
     folder = file.at.file.parent
     blocks = tuple(
@@ -244,7 +280,9 @@ def constant(expression: Expression) -> HclValue:
 
 
 def constants(file: Block | UnknownValue) -> dict[str, HclValue] | UnknownValue:
-    return file if isinstance(file, UnknownValue) else {name: constant(each) for name, each in file.attributes.items()}
+    return (
+        file if isinstance(file, UnknownValue) else {name: constant(value) for name, value in file.attributes.items()}
+    )
 
 
 def optional_text(value: HclValue) -> str | UnknownValue | None:
@@ -259,6 +297,6 @@ def _no_data(scope: ModuleScope, block: Block, attribute: str) -> HclValue:
 
 
 def _repository(folder: Path) -> Path:
-    if found := next((each for each in (folder, *folder.parents) if exists(each / ".git")), None):
+    if found := next((parent for parent in (folder, *folder.parents) if exists(parent / ".git")), None):
         return found
     raise UnknownValue(f"it depends on the root of the git repository, and {Position(folder)} is in none")

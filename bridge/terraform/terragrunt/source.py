@@ -10,9 +10,9 @@ from bridge.model.problems import Position
 from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
 from bridge.terraform.evaluation.values import Cause, UnknownValue
 from bridge.terraform.hcl.nodes import Expression, FunctionCall, StringTemplate
-from bridge.terraform.terragrunt.config import Config, Section
-from bridge.terraform.terragrunt.files import is_folder, joined
+from bridge.terraform.terragrunt.config import ScopedBlock, UnitConfig
 from bridge.terraform.terragrunt.merging import wholly
+from bridge.terraform.terragrunt.scope import is_folder, joined
 
 _REMOTE = re.compile(r"\w+::|[\w+]+://|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)*\.(com|org)/")
 _MAX_DEPTH = 6
@@ -20,25 +20,27 @@ _MAX_CHOICES = 16
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Source:
+class CodeSource:
+    """Where a unit's `source` says that its code is."""
+
     code: Path | UnknownValue
     package: Path | None = None
     at: Position | None = None  # None where no file is known to name one
     note: str | None = None
 
 
-def source_of(config: Config, folder: Path) -> Source:
+def source_of(config: UnitConfig, folder: Path) -> CodeSource:
     try:
         for file in config.strongest_first():
             for section in file.inner("terraform"):
                 if section.get("source") is not None:
                     return _named(section, folder)
     except UnknownValue as unknown:
-        return Source(code=unknown)
-    return Source(code=folder)
+        return CodeSource(code=unknown)
+    return CodeSource(code=folder)
 
 
-def _named(section: Section, folder: Path) -> Source:
+def _named(section: ScopedBlock, folder: Path) -> CodeSource:
     written, note = section.block.attributes["source"], None
     try:
         text = section.scope.text(written)
@@ -50,16 +52,16 @@ def _named(section: Section, folder: Path) -> Source:
             text = local
             note = f"{written.at}: `source` is a local or a remote copy of one folder, and the local one was read"
         else:
-            return Source(code=wholly(unknown), at=written.at)
+            return CodeSource(code=wholly(unknown), at=written.at)
     if _is_remote(text):
         reason = f"its code is remote, by the `source` at {written.at}"  # the address may hold a token
-        return Source(code=UnknownValue(reason, cause=Cause.REMOTE_MODULE), at=written.at)
+        return CodeSource(code=UnknownValue(reason, cause=Cause.REMOTE_MODULE), at=written.at)
     if not text:
-        return Source(code=folder)
+        return CodeSource(code=folder)
     package, code = _local(text, folder)
     if not is_folder(code):
-        return Source(code=section.scope.context.files.missing(code, written.at), at=written.at)
-    return Source(code=code, package=package, at=written.at, note=note)
+        return CodeSource(code=section.scope.context.files.missing(code, written.at), at=written.at)
+    return CodeSource(code=code, package=package, at=written.at, note=note)
 
 
 def _is_remote(text: str) -> bool:
@@ -79,11 +81,11 @@ def _local(text: str, folder: Path) -> tuple[Path, Path]:
 
 def _local_twin(choices: list[str], folder: Path) -> str | None:
     """The one local choice, if each of the others is the same sub-path of a remote package."""
-    local = {each for each in choices if not _is_remote(each)}
+    local = {choice for choice in choices if not _is_remote(choice)}
     if len(local) != 1 or HOLE in (text := local.pop()):
         return None
     parts = _local(text, folder)[1].parts
-    tails = [PurePosixPath(_split(each)[1]).parts for each in choices if _is_remote(each)]
+    tails = [PurePosixPath(_split(choice)[1]).parts for choice in choices if _is_remote(choice)]
     return text if all(tail and parts[-len(tail) :] == tail for tail in tails) else None
 
 

@@ -8,14 +8,18 @@ from pathlib import Path
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module, is_code_file
-from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.terragrunt.arguments import VarArgument, env_vars_of, hook_naming, var_arguments_of
-from bridge.terraform.terragrunt.config import Config, ConfigReader, Layer
-from bridge.terraform.terragrunt.dependencies import Dependency, dependencies_of
-from bridge.terraform.terragrunt.files import UNIT_FILE, UnitFiles, is_file, joined
-from bridge.terraform.terragrunt.inputs import from_input, from_text
+from bridge.terraform.hcl.nodes import Array, Block, Expression
+from bridge.terraform.terragrunt.arguments import (
+    VarArgument,
+    env_vars_of,
+    from_input,
+    from_text,
+    hook_naming,
+    var_arguments_of,
+)
+from bridge.terraform.terragrunt.config import Layer, ScopedBlock, UnitConfig, UnitConfigReader
 from bridge.terraform.terragrunt.merging import NOT_SET, NotSet, member, wholly
-from bridge.terraform.terragrunt.scope import constants, optional_text
+from bridge.terraform.terragrunt.scope import UNIT_FILE, UnitFiles, constants, is_file, joined, optional_text
 from bridge.terraform.terragrunt.source import source_of
 from bridge.terraform.terragrunt.working_folder import WorkingFolder
 from bridge.terraform.variables import UNIT_FILES
@@ -27,6 +31,44 @@ _Values = Mapping[str, HclValue] | UnknownValue
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Dependency:
+    """A unit that must be deployed before this one."""
+
+    folder: Path | None  # None where it is not known
+    written: str
+    at: Position
+    is_certain: bool = True  # False where `enabled` is not known
+
+
+def dependencies_of(config: UnitConfig, folder: Path) -> Iterator[Dependency]:
+    by_label: dict[tuple[str, ...], list[ScopedBlock]] = {}  # the strongest first
+    for layer in reversed(config.layers):
+        for section in layer.file.inner("dependency") if isinstance(layer.file, ScopedBlock) else ():
+            if layer.is_deep or section.block.labels not in by_label:
+                by_label.setdefault(section.block.labels, []).append(section)
+    for sections in by_label.values():
+        enabled = next((value for section in sections if (value := section.get("enabled")) is not None), True)
+        named = next((section for section in sections if section.get("config_path") not in (None, "")), None)
+        if named and enabled not in (False, "false"):
+            written, is_certain = named.block.attributes["config_path"], not isinstance(enabled, UnknownValue)
+            yield _dependency(folder, named.get("config_path"), written, is_certain=is_certain)
+    for section in config.sections("dependencies"):
+        if paths := section.block.attributes.get("paths"):
+            for item in paths.operands if isinstance(paths, Array) else [paths]:
+                value = section.scope.attempt(item)
+                yield from (_dependency(folder, path, item) for path in (value if isinstance(value, list) else [value]))
+
+
+def _dependency(folder: Path, path: HclValue, written: Expression, *, is_certain: bool = True) -> Dependency:
+    if not isinstance(path, str) or not path or "\0" in path:
+        return Dependency(folder=None, written=written.source, at=written.at, is_certain=is_certain)
+    found = joined(folder, path)
+    shown = written.source if Path(path).is_absolute() else path
+    other = found.parent if found.name.endswith((".hcl", ".hcl.json")) else found
+    return Dependency(folder=other, written=shown, at=written.at, is_certain=is_certain)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Backend:
     name: str | UnknownValue
     config: Mapping[str, HclValue] | UnknownValue
@@ -34,6 +76,8 @@ class Backend:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Unit:
+    """A folder that Terragrunt runs Terraform for, as far as its files tell."""
+
     folder: Path
     code: Path | UnknownValue
     package: Path | None  # what comes before the `//` of a local source
@@ -54,7 +98,7 @@ class Unit:
     _working_folder: WorkingFolder = field(repr=False)
 
     def input(self, name: str) -> HclValue | NotSet:
-        """As `inputs` has it. `given` says what Terraform makes of it."""
+        """One input, as `inputs` has it. `given` says what Terraform makes of it."""
         return member(self._inputs, name)
 
     def env_var(self, name: str) -> str | UnknownValue | None:
@@ -71,7 +115,7 @@ class Unit:
         given: dict[str, HclValue] = {}
         for variable in (block for block in module.of_kind("variable") if block.labels):
             try:
-                value = next((each for each in self._values_of(variable) if each is not NOT_SET), NOT_SET)
+                value = next((found for found in self._values_of(variable) if found is not NOT_SET), NOT_SET)
             except RecursionError:
                 value = UnknownValue(f"the value of var.{variable.labels[0]} is nested too deeply")
             if value is not NOT_SET:
@@ -84,10 +128,12 @@ class Unit:
         for argument in reversed(self.var_files):
             value = member(argument.values, name)
             yield from_text(variable, value) if argument.is_text and isinstance(value, str) else value
-        for each in self._working_folder.unnamed:
-            yield UnknownValue(f"var.{name} may be set in a file that is generated by way of {each.at}")
+        for generated in self._working_folder.unnamed:
+            yield UnknownValue(f"var.{name} may be set in a file that is generated by way of {generated.at}")
         given = self.input(name)
-        for file in sorted({*self._loaded_always, _NULL_INPUTS}, key=lambda each: (".auto." in each, each))[::-1]:
+        for file in sorted(
+            {*self._loaded_always, _NULL_INPUTS}, key=lambda file_name: (".auto." in file_name, file_name)
+        )[::-1]:
             if file != _NULL_INPUTS:
                 values = self._loaded_always[file]
                 yield values if isinstance(values, UnknownValue) else values.get(name, NOT_SET)
@@ -109,20 +155,20 @@ def read_unit(folder: Path, may_read: Callable[[Path], bool]) -> Unit:
     folder = joined(Path.cwd(), str(folder))
     path, files = _unit_file(folder) or folder / UNIT_FILE, UnitFiles(may_read)
     try:
-        return _unit(folder, ConfigReader(files, folder).read(path, Position(path)), files)
+        return _unit(folder, UnitConfigReader(files, folder).read(path, Position(path)), files)
     except RecursionError:
         unknown = files.unread("its values depend on too long a chain", Position(path), "shorten it")
-        return _unit(folder, Config(layers=(Layer(unknown, Position(path)),)), files)
+        return _unit(folder, UnitConfig(layers=(Layer(unknown, Position(path)),)), files)
 
 
 def unit_folders(files: Iterable[Path]) -> list[Path]:
     """A terragrunt.hcl is a parent, not a unit, if another includes it, or if it has no code and units below it."""
     paths = {joined(Path.cwd(), str(path)): path for path in files if ".terragrunt-cache" not in path.parts}
-    configs: dict[Path, Config | None] = {path: None for path in paths if path.name in UNIT_FILES}
+    configs: dict[Path, UnitConfig | None] = {path: None for path in paths if path.name in UNIT_FILES}
     for path in configs:
         with suppress(RecursionError):
-            configs[path] = ConfigReader(UnitFiles(paths.__contains__), path.parent).read(path, Position(path))
-    included = {each for path, config in configs.items() if config for each in config.included if each != path}
+            configs[path] = UnitConfigReader(UnitFiles(paths.__contains__), path.parent).read(path, Position(path))
+    included = {parent for path, config in configs.items() if config for parent in config.included if parent != path}
     above_others = {folder for path in configs for folder in path.parent.parents}
     with_code = {path.parent for path in paths if is_code_file(path.name)}
     found = set()
@@ -133,8 +179,10 @@ def unit_folders(files: Iterable[Path]) -> list[Path]:
     return sorted(found)
 
 
-def _names_no_code(config: Config) -> bool:
-    return not config.unread and all("source" not in each.block.attributes for each in config.sections("terraform"))
+def _names_no_code(config: UnitConfig) -> bool:
+    return not config.unread and all(
+        "source" not in section.block.attributes for section in config.sections("terraform")
+    )
 
 
 def _unit_file(folder: Path) -> Path | None:
@@ -143,7 +191,7 @@ def _unit_file(folder: Path) -> Path | None:
     return next(filter(is_file, (folder / name for name in names)), None)
 
 
-def _unit(folder: Path, config: Config, files: UnitFiles) -> Unit:
+def _unit(folder: Path, config: UnitConfig, files: UnitFiles) -> Unit:
     source = source_of(config, folder)
     working = WorkingFolder(config=config, files=files, unit_folder=folder, source=source)
     env_vars, binary = env_vars_of(config), config.setting("terraform_binary")
@@ -170,7 +218,7 @@ def _unit(folder: Path, config: Config, files: UnitFiles) -> Unit:
     )
 
 
-def _workspace(config: Config, env_vars: HclValue) -> str | UnknownValue | None:
+def _workspace(config: UnitConfig, env_vars: HclValue) -> str | UnknownValue | None:
     if (value := member(env_vars, "TF_WORKSPACE")) is not NOT_SET:
         return optional_text(value)
     hook = hook_naming(config, "workspace")
@@ -180,7 +228,7 @@ def _workspace(config: Config, env_vars: HclValue) -> str | UnknownValue | None:
 def _backend(remote_state: HclValue) -> Backend | None:
     if remote_state is None:
         return None
-    name, config = (member(remote_state, each) for each in ("backend", "config"))
+    name, config = (member(remote_state, setting) for setting in ("backend", "config"))
     return Backend(
         name=(name is not NOT_SET and optional_text(name)) or UnknownValue("`remote_state` names no backend"),
         config=wholly(config) if isinstance(config, UnknownValue) else config if isinstance(config, dict) else {},

@@ -13,11 +13,10 @@ from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module, is_code_file, is_override, merged_module
 from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.terragrunt.config import Config
-from bridge.terraform.terragrunt.files import UnitFiles, is_file, joined
-from bridge.terraform.terragrunt.generated_files import GeneratedFile, generated_files
-from bridge.terraform.terragrunt.generated_text import unknown_provider
-from bridge.terraform.terragrunt.source import Source
+from bridge.terraform.terragrunt.config import UnitConfig
+from bridge.terraform.terragrunt.generated_files import GeneratedFile, generated_files, unknown_provider
+from bridge.terraform.terragrunt.scope import UnitFiles, is_file, joined
+from bridge.terraform.terragrunt.source import CodeSource
 
 _TOFU = re.compile(r"\.tofu(?=(\.json)?$)")
 _LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
@@ -25,10 +24,10 @@ _LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class WorkingFolder:
-    config: Config
+    config: UnitConfig
     files: UnitFiles
     unit_folder: Path
-    source: Source
+    source: CodeSource
 
     def has(self, name: str) -> bool:
         return posixpath.normpath(name) in self._entries or self._on_disk(name) is not None
@@ -52,18 +51,18 @@ class WorkingFolder:
     @cached_property
     def unnamed(self) -> list[GeneratedFile]:
         """Files that may have any name and any content."""
-        return [each for each in self._generated if each.name is None]
+        return [file for file in self._generated if file.name is None]
 
     @cached_property
     def problems(self) -> list[Problem]:
         """The code that the unit adds, and that is not known."""
-        found = [each for name, each in self._entries.items() if isinstance(each, GeneratedFile) and _is_code(name)]
-        partial = [each for each in found if not (each.code and each.code.is_whole) or "/" in str(each.name)]
+        found = [entry for name, entry in self._entries.items() if isinstance(entry, GeneratedFile) and _is_code(name)]
+        partial = [file for file in found if not (file.code and file.code.is_whole) or "/" in str(file.name)]
         unread = {layer.at for layer in self.config.layers if isinstance(layer.file, UnknownValue)}
         problems = [
-            Problem(message=f"{each.name or 'a generated file'} cannot be worked out in full", at=each.at)
-            for each in (*self.unnamed, *partial)
-            if each.at not in unread
+            Problem(message=f"{file.name or 'a generated file'} cannot be worked out in full", at=file.at)
+            for file in (*self.unnamed, *partial)
+            if file.at not in unread
         ]
         for name, file in self._added.items():
             if isinstance(file, UnknownValue) and isinstance(path := self._entries[name], Path):
@@ -71,7 +70,7 @@ class WorkingFolder:
         return problems
 
     def module(self, code: Module) -> Module:
-        kept = {name for name, each in self._entries.items() if each == self._own(name)}
+        kept = {name for name, entry in self._entries.items() if entry == self._own(name)}
         files = {name: blocks for name, blocks in self._blocks_of(code).items() if name in kept}
         files |= {name: file.blocks for name, file in self._added.items() if isinstance(file, Block)}
         hidden = {_TOFU.sub(".tf", name) for name in files if _TOFU.search(name)}
@@ -80,7 +79,7 @@ class WorkingFolder:
         blocks = [_original(block, originals.get(_origin(block))) for block in result.blocks]
         if (self.problems or self.unnamed) and not any(map(_is_default_provider, blocks)):
             blocks.append(unknown_provider(self._at))
-        of_code = (each for each in code.problems if not each.at or each.at.file.name in kept)
+        of_code = (problem for problem in code.problems if not problem.at or problem.at.file.name in kept)
         problems = dict.fromkeys((*of_code, *result.problems, *self.problems))
         return replace(result, blocks=tuple(blocks), problems=tuple(problems))
 
@@ -95,7 +94,7 @@ class WorkingFolder:
     @cached_property
     def _folders(self) -> list[Path]:
         """The weakest first."""
-        return [*dict.fromkeys(each for each in (self.source.code, self.unit_folder) if isinstance(each, Path))]
+        return [*dict.fromkeys(folder for folder in (self.source.code, self.unit_folder) if isinstance(folder, Path))]
 
     @cached_property
     def _entries(self) -> dict[str, Path | GeneratedFile]:
@@ -107,18 +106,18 @@ class WorkingFolder:
                 elif self.source.package is None and _LOADED_ALWAYS.fullmatch(name):
                     # With no source, older versions of Terragrunt make no copy, so Terraform loads it.
                     entries[name] = GeneratedFile(name=name, at=self._at)
-        for each in self._generated:
-            if each.name and each.only_removes:
-                entries.pop(each.name, None)
-            elif each.name and not (each.keeps_existing and each.name in entries):
-                entries[each.name] = each
+        for generated in self._generated:
+            if generated.name and generated.only_removes:
+                entries.pop(generated.name, None)
+            elif generated.name and not (generated.keeps_existing and generated.name in entries):
+                entries[generated.name] = generated
         return entries
 
     def _excluded(self, name: str) -> GeneratedFile | None:
         """Whether `exclude_from_copy` holds depends on how it is merged, so a file that it may name is unknown."""
         for section in self.config.sections("terraform"):
             patterns = section.get("exclude_from_copy") or []
-            if any(_may_match(name, each) for each in (patterns if isinstance(patterns, list) else [patterns])):
+            if any(_may_match(name, pattern) for pattern in (patterns if isinstance(patterns, list) else [patterns])):
                 return GeneratedFile(name=name, at=section.block.at)
         return None
 
@@ -126,11 +125,11 @@ class WorkingFolder:
     def _added(self) -> dict[str, Block | UnknownValue]:
         """The code files that do not come from the code's own folder."""
         added: dict[str, Block | UnknownValue] = {}
-        for name, each in self._entries.items():
-            if isinstance(each, GeneratedFile) and each.code and _is_code(name) and "/" not in name:
-                added[name] = each.code.file
-            elif isinstance(each, Path) and _is_code(name) and each != self._own(name):
-                added[name] = self.files.parsed(each, self._at)
+        for name, entry in self._entries.items():
+            if isinstance(entry, GeneratedFile) and entry.code and _is_code(name) and "/" not in name:
+                added[name] = entry.code.file
+            elif isinstance(entry, Path) and _is_code(name) and entry != self._own(name):
+                added[name] = self.files.parsed(entry, self._at)
         return added
 
     def _own(self, name: str) -> Path:
@@ -143,7 +142,7 @@ class WorkingFolder:
         return next(filter(is_file, paths), None)
 
     def _blocks_of(self, code: Module) -> dict[str, tuple[Block, ...]]:
-        """By file. Overrides are merged into the module's blocks, so with any of those the files are read again."""
+        """The code's blocks by file. Where overrides have been merged into them, the files are read again."""
         names = [name for name in next(os.walk(code.folder), ("", [], []))[2] if is_code_file(name)]
         if any(is_override(Path(name)) for name in names):
             again = UnitFiles(lambda _: True)
@@ -183,4 +182,4 @@ def _original(block: Block, original: Block | None) -> Block:
 
 
 def _places(block: Block) -> Iterator[Position]:
-    return (each.at for each in block.expressions())
+    return (expression.at for expression in block.expressions())

@@ -1,4 +1,4 @@
-"""Respell HCL in the part of the language that python-hcl2 parses, with every character at its offset.
+"""Mask HCL so that it is in the part of the language that python-hcl2 parses, with every character at its offset.
 
 The parser then finds the structure, and names, numbers and texts are read from the original at the same offsets.
 
@@ -38,7 +38,7 @@ class Unbalanced(Exception):
         self.reason, self.offset = reason, offset
 
 
-class Content(NamedTuple):
+class ContentSpan(NamedTuple):
     """Where an attribute's value, or the inside of a block, is."""
 
     path: tuple[str, ...]  # the kinds of the blocks around it, then its own kind or name
@@ -47,21 +47,23 @@ class Content(NamedTuple):
     is_block: bool
 
 
-class Respelled(NamedTuple):
+class MaskedText(NamedTuple):
+    """A text in the two forms that reading needs, both with the original's offsets."""
+
     code: str  # the original, with spaces for its comments
     plain: str  # for the parser
-    contents: list[Content]
+    contents: list[ContentSpan]
 
 
-def respell(text: str) -> Respelled:
-    """`text` has LF line ends."""
-    return _Respeller(text).run()
+def mask_for_parser(text: str) -> MaskedText:
+    """Mask a whole file, whose lines must end in LF."""
+    return _Masker(text).run()
 
 
-def respell_template(text: str) -> Respelled:
+def mask_template(text: str) -> MaskedText:
     """A template with nothing around it, as a JSON string holds one. It becomes the attribute `_`."""
-    code, plain, _ = _Respeller(text, is_template=True).run()
-    return Respelled(f'_="{code}"', f'_="{plain}"', [])
+    code, plain, _ = _Masker(text, is_template=True).run()
+    return MaskedText(f'_="{code}"', f'_="{plain}"', [])
 
 
 class _Kind(Enum):
@@ -73,7 +75,7 @@ class _Kind(Enum):
 
 @dataclass(slots=True)
 class _Frame:
-    """Something that is open."""
+    """A block, bracket or string that is not yet closed."""
 
     kind: _Kind
     opener: str
@@ -92,15 +94,15 @@ class _Token:
     ends_value: bool
 
 
-class _Respeller:
+class _Masker:
     def __init__(self, text: str, *, is_template: bool = False) -> None:
         self._text, self._offset = text, 0
         self._code, self._plain = list(text), list(text)
         self._open = [_Frame(_Kind.TEXT if is_template else _Kind.BODY, "", 0)]
         self._last = self._before_last = _Token("", 0, False)
-        self._contents: list[Content] = []
+        self._contents: list[ContentSpan] = []
 
-    def run(self) -> Respelled:
+    def run(self) -> MaskedText:
         while self._offset < len(self._text):
             frame = self._open[-1]
             if frame.kind is _Kind.TEXT:
@@ -111,7 +113,7 @@ class _Respeller:
             frame = self._open[-1]
             raise Unbalanced(f"this {frame.opener} is never closed", frame.start)
         self._end_line(self._open[0], len(self._text))
-        return Respelled("".join(self._code), "".join(self._plain), self._contents)
+        return MaskedText("".join(self._code), "".join(self._plain), self._contents)
 
     def _put(self, start: int, text: str) -> None:
         self._plain[start : start + len(text)] = text
@@ -192,7 +194,7 @@ class _Respeller:
 
     def _end_line(self, body: _Frame, end: int) -> None:
         if body.value_start is not None:
-            self._contents.append(Content((*body.path, *body.words[:1]), body.value_start, end, is_block=False))
+            self._contents.append(ContentSpan((*body.path, *body.words[:1]), body.value_start, end, is_block=False))
         body.words, body.value_start = [], None
 
     def _open_bracket(self, frame: _Frame, opener: str, start: int) -> None:
@@ -210,14 +212,14 @@ class _Respeller:
         self._put(start, closer[-1].rjust(len(closer)))
         if frame.kind is _Kind.BODY:
             self._end_line(frame, start)
-            self._contents.append(Content(frame.path, frame.start + 1, start, is_block=True))
+            self._contents.append(ContentSpan(frame.path, frame.start + 1, start, is_block=True))
             self._open[-1].words = []
         elif frame.opener == "[" and self._last.text == "*" and self._before_last.start == frame.start:
             self._put(frame.start, "[*]".rjust(self._offset - frame.start))
         self._passed(closer, start, ends_value=True)
 
     def _read_text(self, frame: _Frame) -> None:
-        """Up to the next `${` or `%{`, or the text's end."""
+        """Mask a string up to its next `${` or `%{`, or to its end."""
         start = self._offset
         end, self._offset, opener = next(self._stops(frame), (len(self._text), len(self._text), ""))
         self._put(start, "x" * (self._offset - start))
