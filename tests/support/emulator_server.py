@@ -6,15 +6,19 @@ Terraform's AWS provider now and then loses a very fast reply on loopback, and s
 then fail, because what it makes exists. Every SDK gives the attempts of one call the same `amz-sdk-invocation-id`,
 so a later attempt gets the first one's reply. A failed attempt is not kept, since its retry is meant to do the work.
 
+DescribeStacks is also made to show parameters as AWS documents it, so that the product needs no code for an emulator.
+
 This file runs in each emulator's own environment, so it imports nothing from the project.
 """
 
 import asyncio
+import re
 import sys
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+from xml.sax.saxutils import escape
 
 CALLS_KEPT = 4096
 
@@ -76,9 +80,50 @@ def asgi_once(app):
     return answer
 
 
+def shown_parameter(name, given, resolved):
+    """AWS shows the text that a parameter was given, and beside it the value of a typed SSM parameter."""
+    return {"ParameterKey": name, "ParameterValue": given} | ({} if resolved is None else {"ResolvedValue": resolved})
+
+
+def moto_parameters(stack):
+    """moto alone shows a list as Python does, and a typed SSM parameter's value in the place of its name."""
+    held, shown = stack.resource_map, []
+    for name, value in held.resolved_parameters.items():
+        declared = held._template.get("Parameters", {}).get(name, {})
+        text = ",".join(map(str, value)) if isinstance(value, list) else value
+        if declared.get("Type", "").startswith("AWS::SSM::Parameter::Value"):
+            shown.append(shown_parameter(name, held.input_parameters.get(name, declared.get("Default")), text))
+        else:
+            shown.append(shown_parameter(name, text, None))
+    return shown
+
+
+def with_ministack_names(describe_stacks):
+    """MiniStack alone shows a typed SSM parameter's value in the place of its name."""
+    from ministack.services.cloudformation import _stacks
+
+    def mend(stack):
+        found = next((each for each in _stacks.values() if each["StackId"] == stack[1]), {})
+        text = stack[0]
+        for name, held in found.get("_resolved_params", {}).items():
+            if "SsmName" in held and not held["NoEcho"]:
+                start, source = f"<ParameterKey>{name}</ParameterKey>", escape(held["SsmName"])
+                shown = rf"{start}<ParameterValue>{source}</ParameterValue><ResolvedValue>\1</ResolvedValue>"
+                text = re.sub(rf"(?s){start}<ParameterValue>(.*?)</ParameterValue>", shown, text)
+        return text
+
+    def describe(request):
+        status, headers, body = describe_stacks(request)
+        return status, headers, re.sub(r"(?s)<StackId>(.*?)</StackId>.*?</Parameters>", mend, body.decode()).encode()
+
+    return describe
+
+
 def serve_moto():
     from moto import server
+    from moto.cloudformation.models import Stack
 
+    Stack.parameter_list = property(moto_parameters)
     run = server.run_simple
     server.run_simple = lambda host, port, app, **options: run(host, port, wsgi_once(app), **options)
     server.main()
@@ -86,7 +131,9 @@ def serve_moto():
 
 def serve_ministack():
     from ministack import app as server
+    from ministack.services.cloudformation.handlers import _ACTION_HANDLERS as handlers
 
+    handlers["DescribeStacks"] = with_ministack_names(handlers["DescribeStacks"])
     server.app = asgi_once(server.app)
     server.main()
 
