@@ -1,11 +1,11 @@
-"""Read a deployed stack for comparing."""
+"""Fetch a deployed stack, its template and its nested stacks."""
 
 from collections.abc import Mapping
 from functools import cache
 
 from bridge.aws.client import Aws, Connection
 from bridge.cdk.parameters import original_name
-from bridge.cloudformation.deployed.stack import DeployedStack
+from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity
 from bridge.model.address import Address, Entry
 from bridge.sources.stack_templates import nested_stack_ids, template_text
 from bridge.sources.stacks import DescribedStack, describe_stack
@@ -32,21 +32,19 @@ def deployed_stack(
         return text
 
     return DeployedStack(
-        name=stack.name,
-        region=connection.region or "",
-        account=aws.account(connection),
+        identity=stack_identity(stack.name, connection.region or "", aws.account(connection), entries),
         parameters={original_name(name): text for name, text in stack.parameters.items()},
         resolved={original_name(name): text for name, text in stack.resolved.items()},
-        exports=exports_among(entries),
         read_template=read_template,
         read_child=child,
         list_children=ids,
     )
 
 
-def exports_among(entries: Mapping[Address, Entry]) -> dict[str, str]:
-    return {
+def stack_identity(name: str, region: str, account: str, entries: Mapping[Address, Entry]) -> StackIdentity:
+    exports = {
         address.name: entry.value
         for address, entry in entries.items()
         if address.is_export and not address.is_elsewhere and isinstance(entry.value, str)
     }
+    return StackIdentity(name=name, region=region, account=account, exports=exports)

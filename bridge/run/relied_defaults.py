@@ -35,22 +35,24 @@ def check_relied_defaults(
     def problems(key: str) -> list[Problem]:
         return list(_problems(session, scope, scope.stack(key), stacks[key], relied[key]))
 
-    raise_any(each for found in in_parallel(problems, list(relied), workers=4) for each in found)
+    raise_any(problem for found in in_parallel(problems, list(relied), workers=4) for problem in found)
 
 
 def _relied_on(session: Session, stack: Stack, built: "BuiltStack") -> list["Parameter"]:
+    if not (names := [name for name, bound in built.bound.items() if bound.is_relied_on]):
+        return []  # a worker may have built the stack, so reading its template here would parse it again
     declared = session.templates.read(stack.template, stack.at).parameters
     return [
         declared[name]
-        for name, bound in built.bound.items()
-        if bound.is_relied_on and not (stack.cdk and declared[name].ssm_value_type and _GENERATED.search(name))
+        for name in names
+        if not (stack.cdk and declared[name].ssm_value_type and _GENERATED.search(name))
     ]
 
 
 def _problems(
     session: Session, scope: Scope, stack: Stack, built: "BuiltStack", relied: list["Parameter"]
 ) -> Iterator[Problem]:
-    from bridge.cloudformation.deployed.defaults import may_hold_another
+    from bridge.cloudformation.deployed.stack import may_hold_another
     from bridge.run.deployed_stacks import deployed_stack
     from bridge.sources.stacks import describe_stack
 
@@ -60,11 +62,11 @@ def _problems(
         if described is None or not described.is_deployed:
             return
         deployed = deployed_stack(session.aws, connection, described, {})
-        changed = [each for each in relied if may_hold_another(deployed, each, built.bound[each.name])]
+        changed = [declared for declared in relied if may_hold_another(deployed, declared, built.bound[declared.name])]
     except AwsError as cause:
         if not cause.is_denied:
             raise
-        denial, names = cause.problems[0], ", ".join(each.name for each in relied)
+        denial, names = cause.problems[0], ", ".join(parameter.name for parameter in relied)
         message = f"a pin depends on the Default of {names}, and the stack cannot be checked: {denial.message}"
         fix = f"{denial.fix}; or bind {names} under the `parameters` of stack {entry_of(stack.key)}"
         yield replace(denial, at=relied[0].at, message=message, fix=fix)

@@ -4,15 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bridge.cloudformation.built_stack import BuiltStack
+from bridge.cloudformation.deployed.contents import StackTree
 from bridge.cloudformation.deployed.stack import may_read_back_as
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.resolve.values import Usage
-from bridge.status.report import Holding, Observed, StatusState, Subject, Verdict
-from bridge.status.stack_tree import StackTree
+from bridge.status.report import ConsumerValue, Observed, StatusState, Subject, Verdict
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ComparedStack:
+    """The two sides that every check of a stack compares."""
+
     key: str
     built: BuiltStack
     declared: Mapping[str, Parameter]  # by the user's own template
@@ -26,22 +28,24 @@ class ComparedStack:
     def is_built_whole(self) -> bool:
         return not (self.usage.problems or self.built.problems)
 
-    def holding(self, subject: Subject, state: StatusState, note: str = "", *, value: str | None = None) -> Holding:
+    def judged(
+        self, subject: Subject, state: StatusState, note: str = "", *, value: str | None = None
+    ) -> ConsumerValue:
         verdict = Verdict(state, note, "" if state == "ok" else self.redeploy)
-        return Holding(subject, verdict, observed=Observed(value=value))
+        return ConsumerValue(subject, verdict, observed=Observed(value=value))
 
-    def versioned(self, subject: Subject, state: StatusState, version: str, note: str = "") -> Holding:
-        """A holding whose version the deployed stack names, so that a rollback needs it."""
-        verdict = self.holding(subject, state, note).verdict
-        return Holding(subject, verdict, observed=Observed(version=version), versions=frozenset({version}))
+    def judged_version(self, subject: Subject, state: StatusState, version: str, note: str = "") -> ConsumerValue:
+        """Judge a value whose version the deployed stack names, so that a rollback needs it."""
+        verdict = self.judged(subject, state, note).verdict
+        return ConsumerValue(subject, verdict, observed=Observed(version=version), versions=frozenset({version}))
 
-    def texts(self, subject: Subject, sent: str, actual: str) -> Holding:
-        holding = self.holding(subject, "ok" if actual == sent else "differs", value=actual)
+    def compare_texts(self, subject: Subject, sent: str, actual: str) -> ConsumerValue:
         if actual != sent and may_read_back_as(sent, actual):
             fix = (
                 "keep it to ASCII"
                 if isinstance(subject, str)
                 else "add a template parameter for the key's version, and bind it as in `DbHostVersion: DbHost.version`"
             )
-            holding.verdict = Verdict("unknown", "CloudFormation returns ? for each character that is not ASCII", fix)
-        return holding
+            verdict = Verdict("unknown", "CloudFormation returns ? for each character that is not ASCII", fix)
+            return ConsumerValue(subject, verdict, observed=Observed(value=actual))
+        return self.judged(subject, "ok" if actual == sent else "differs", value=actual)

@@ -4,147 +4,142 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.cloudformation.built_stack import BoundParameter, Pin
-from bridge.cloudformation.deployed.defaults import is_same_list, is_same_number
-from bridge.cloudformation.deployed.referenced_sources import sole_reference, version_in
-from bridge.cloudformation.deployed.stack import HIDDEN
-from bridge.cloudformation.parsing.scalars import is_respelled, may_read_alike
+from bridge.cloudformation.deployed.contents import DeployedContents
+from bridge.cloudformation.deployed.stack import HIDDEN, is_same_list, is_same_number
+from bridge.cloudformation.parsing.scalars import is_coerced_by_yaml, may_read_alike
 from bridge.cloudformation.parsing.template import text_of
-from bridge.model.address import Address, bare_parameter_name
+from bridge.cloudformation.reads import sole_reference, version_in
+from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import find_references
+from bridge.model.source_matching import is_same_source
 from bridge.resolve import Value
 from bridge.status.compared_stack import ComparedStack
-from bridge.status.report import Holding, Observed, Subject, Verdict, subject_of
-from bridge.status.stack_tree import Member
+from bridge.status.report import ConsumerValue, Observed, Subject, Verdict, subject_of
 
 
-def parameter_holdings(stack: ComparedStack) -> list[Holding]:
+def compare_parameters(stack: ComparedStack) -> list[ConsumerValue]:
     found = [*_compared(stack), *_unbound(stack)]
     # Parameters come from one file, so one that shows the version confirms one that is hidden.
-    confirmed = {each.subject for each in found if each.observed.version and each.verdict.state != "unknown"}
-    return [each for each in found if each.verdict.state != "unknown" or each.subject not in confirmed]
+    confirmed = {value.subject for value in found if value.observed.version and value.verdict.state != "unknown"}
+    return [value for value in found if value.verdict.state != "unknown" or value.subject not in confirmed]
 
 
-def nested_parameter(stack: ComparedStack, pin: Pin, child: Member) -> Holding:
-    """A typed SSM parameter of a nested stack, which the copy declares as plain."""
+def compare_nested_parameter(stack: ComparedStack, pin: Pin, child: DeployedContents) -> ConsumerValue:
+    """Compare a typed SSM parameter of a nested stack, which the copy declares as plain."""
     name, sent = pin.parameter, Observed.of(stack.usage.entries[pin.address]).value
-    actual = child.stack.resolved.get(name, child.stack.parameters.get(name))
+    actual = child.resolved.get(name, child.parameters.get(name))
     if actual is None:
-        return stack.holding(pin.address, "differs", f"{'/'.join(pin.path)} has no parameter {name}")
-    declared = child.declared(name)
+        return stack.judged(pin.address, "differs", f"{'/'.join(pin.path)} has no parameter {name}")
+    declared = child.declared.get(name)
     # The copy gives one whose text is withheld a pinned reference as its Default.
     reference = sole_reference(declared.default or "") if declared and sent is None else None
     if reference and (version := version_in(reference)) and _is_name_of(reference.name, pin.address):
-        return stack.versioned(pin.address, "ok" if version == pin.version else "differs", version)
+        return stack.judged_version(pin.address, "ok" if version == pin.version else "differs", version)
     if actual == HIDDEN or sent is None:
-        return stack.holding(pin.address, "unknown", f"the value of {name} does not show in {'/'.join(pin.path)}")
-    if actual != sent and name not in child.stack.resolved and _is_name_of(actual, pin.address):
-        return _name_in_place_of_value(stack, pin.address, name, child)
+        return stack.judged(pin.address, "unknown", f"the value of {name} does not show in {'/'.join(pin.path)}")
+    if actual != sent and name not in child.resolved and _is_name_of(actual, pin.address):
+        return _name_in_place_of_value(stack, pin.address, name)
     if declared and declared.is_list and pin.path in stack.local:
-        sent = stack.local[pin.path].stack.parameters.get(name, sent)
-    return stack.texts(pin.address, sent, sent if is_same_list(sent, actual, declared) else actual)
+        sent = stack.local[pin.path].parameters.get(name, sent)
+    return stack.compare_texts(pin.address, sent, sent if is_same_list(sent, actual, declared) else actual)
 
 
-def _compared(stack: ComparedStack) -> Iterator[Holding]:
+def _compared(stack: ComparedStack) -> Iterator[ConsumerValue]:
     for name, bound in stack.built.bound.items():
         # A NoEcho default is mostly a stand-in for what an earlier deploy gave the stack.
         is_compared = bound.value or name in stack.built.parameters or (bound.field == "default" and not bound.no_echo)
-        if is_compared and (holding := _parameter(stack, name, bound)):
-            yield holding if bound.value else replace(holding, aliases=(name,))
+        if is_compared and (found := _parameter(stack, name, bound)):
+            yield found if bound.value else replace(found, aliases=(name,))
 
 
-def _unbound(stack: ComparedStack) -> Iterator[Holding]:
-    """The parameters with no value to compare. If a source could not be read, its row reports that instead."""
+def _unbound(stack: ComparedStack) -> Iterator[ConsumerValue]:
+    """Yield the parameters with no value to compare. If a source could not be read, its row reports that instead."""
     for name in () if stack.usage.problems else stack.built.declared:
         if name not in stack.built.bound:
             fix = f"bind {name} in the manifest, list it under the stack's `supplied`, or pass the deploy's --set"
             verdict = Verdict("unknown", f"there is no value to compare {name} with", fix)
-            yield Holding(f"{stack.key}.{name}", verdict, aliases=(name,))
+            yield ConsumerValue(f"{stack.key}.{name}", verdict, aliases=(name,))
 
 
-def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Holding | None:
-    """None if the stack's pins or its skipped references already cover the parameter."""
+def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> ConsumerValue | None:
+    """Return None if the stack's pins or its skipped references already cover the parameter."""
     top, value = stack.deployed[()], bound.value
     subject = subject_of(value) if value else f"{stack.key}.{name}"
-    sent, actual = stack.built.parameters.get(name, bound.default), top.stack.parameters.get(name)
+    sent, actual = stack.built.parameters.get(name, bound.default), top.parameters.get(name)
     if actual is None:
-        return stack.holding(subject, "differs", f"the deployed stack has no parameter {name}")
+        return stack.judged(subject, "differs", f"the deployed stack has no parameter {name}")
     if sent is None:
-        return stack.holding(subject, "unknown", f"there is no value to compare {name} with")
+        return stack.judged(subject, "unknown", f"there is no value to compare {name} with")
     if actual == HIDDEN:
         return _hidden(subject, name, bound)
-    if bound.retyped and name in top.stack.resolved:
-        actual = top.stack.resolved[name]
+    if bound.retyped and name in top.resolved:
+        actual = top.resolved[name]
     elif bound.retyped and actual != sent and value and _is_name_of(actual, value.address):
-        return _name_in_place_of_value(stack, subject, name, top)
-    elif not bound.retyped and top.shows_value_for_name(name) and stack.declared[name].ssm_value_type:
-        return None
+        return _name_in_place_of_value(stack, subject, name)
     if value and bound.field == "ref":
         return _passed_reference(stack, name, value, actual)
     if bound.field == "version":
-        holding = stack.versioned(subject, "ok" if actual == sent else "differs", actual)
-        return holding if may_be_version(actual, subject) else replace(holding, versions=frozenset())
+        found = stack.judged_version(subject, "ok" if actual == sent else "differs", actual)
+        return found if may_be_version(actual, subject) else replace(found, versions=frozenset())
     if bound.field in ("name", "arn"):
-        return stack.holding(subject, "ok") if actual == sent else stack.holding(subject, "differs", f"{name} differs")
-    if is_same_list(sent, actual, top.declared(name)):
+        return stack.judged(subject, "ok") if actual == sent else stack.judged(subject, "differs", f"{name} differs")
+    if is_same_list(sent, actual, top.declared.get(name)):
         actual = sent
-    if actual != sent and is_same_number(sent, actual, top.declared(name)):
-        return stack.holding(subject, "unknown", f"{name} shows the same number in another spelling")
+    if actual != sent and is_same_number(sent, actual, top.declared.get(name)):
+        return stack.judged(subject, "unknown", f"{name} shows the same number in another spelling")
     if value is None and actual != sent and _differs_only_by_pins(stack, sent, actual):
         return None
-    holding = stack.texts(subject, sent, actual)
-    if bound.field == "default" and holding.verdict.state == "differs":
-        holding = _other_than_default(stack, holding, name, actual)
+    found = stack.compare_texts(subject, sent, actual)
+    if bound.field == "default" and found.verdict.state == "differs":
+        found = _other_than_default(stack, found, name, actual)
     is_hidden = bound.no_echo or bound.is_private or (value and value.secret)
     if value is None and why_credential(name, text=actual):  # a key's row is judged by all of its names
         is_hidden = True
-    return replace(holding, observed=Observed()) if is_hidden else holding
+    return replace(found, observed=Observed()) if is_hidden else found
 
 
-def _hidden(subject: Subject, name: str, bound: BoundParameter) -> Holding | None:
+def _hidden(subject: Subject, name: str, bound: BoundParameter) -> ConsumerValue | None:
     value = bound.value
     if value and value.type == "Secret" and value.version is None and bound.field == "ref":
         return None  # it floats, whatever the stack was given
     fix = f"give the template a parameter {value.key}Version" if value and value.version else f"drop NoEcho from {name}"
-    return Holding(subject, Verdict("unknown", f"{name} is NoEcho", fix))
+    return ConsumerValue(subject, Verdict("unknown", f"{name} is NoEcho", fix))
 
 
-def _name_in_place_of_value(stack: ComparedStack, subject: Subject, name: str, member: Member) -> Holding:
-    declared = member.declared(name)
-    if declared is None or declared.ssm_value_type:
-        return stack.holding(subject, "unknown", f"{name} is a typed SSM parameter, and shows no resolved value")
-    return stack.holding(subject, "differs", f"{name} holds the parameter's name in place of its value")
+def _name_in_place_of_value(stack: ComparedStack, subject: Subject, name: str) -> ConsumerValue:
+    return stack.judged(subject, "differs", f"{name} holds the parameter's name in place of its value")
 
 
-def _passed_reference(stack: ComparedStack, name: str, value: Value, actual: str) -> Holding | None:
+def _passed_reference(stack: ComparedStack, name: str, value: Value, actual: str) -> ConsumerValue | None:
     subject, reference = subject_of(value), sole_reference(actual)
     if reference is None:
         if value.text is not None:
-            return stack.texts(subject, value.text, actual)
-        return stack.holding(subject, "unknown", f"{name} shows no reference")
+            return stack.compare_texts(subject, value.text, actual)
+        return stack.judged(subject, "unknown", f"{name} shows no reference")
     version, expected = version_in(reference), value.reference
     if reference == expected:
-        return None if version is None else stack.versioned(subject, "ok", version)
+        return None if version is None else stack.judged_version(subject, "ok", version)
     if expected is None or reference.name != expected.name or version is None:
-        return stack.holding(subject, "differs", f"it holds {reference}")
+        return stack.judged(subject, "differs", f"it holds {reference}")
     is_clear = value.version is not None and version != value.version
-    return stack.versioned(subject, "differs", version, "" if is_clear else f"it holds {reference}")
+    return stack.judged_version(subject, "differs", version, "" if is_clear else f"it holds {reference}")
 
 
-def _other_than_default(stack: ComparedStack, holding: Holding, name: str, actual: str) -> Holding:
+def _other_than_default(stack: ComparedStack, found: ConsumerValue, name: str, actual: str) -> ConsumerValue:
     """No deploy of ours puts this right: one keeps the stack's value, or stops if a pin depends on the Default."""
-    then, node = stack.deployed[()].declared(name), stack.declared[name].default_node
-    is_left_bare = name not in stack.built.parameters and is_respelled(node)
+    then, node = stack.deployed[()].declared.get(name), stack.declared[name].default_node
+    is_left_bare = name not in stack.built.parameters and is_coerced_by_yaml(node)
     if node and is_left_bare and actual != node.text and may_read_alike(node.text, actual):
         note = f"the Default of {name} has no quotes, so CloudFormation may have read it as another text"
-        return Holding(holding.subject, Verdict("unknown", note, "put it in quotes"))
+        return ConsumerValue(found.subject, Verdict("unknown", note, "put it in quotes"))
     fix = f"write `{name}: {{value: ...}}` under the stack's `parameters`"
     if then and actual in (then.default, text_of(then.node.values.get("Default"))):
         note = f"the Default of {name} is now another text, and a deploy keeps the old one"
-        return replace(holding, verdict=Verdict("differs", note, fix))
+        return replace(found, verdict=Verdict("differs", note, fix))
     note = f"{name} was given another value than its Default"
     # Nothing says where that value came from, so it may be a secret.
-    return Holding(holding.subject, Verdict("differs", note, f"{fix}, or list it under `supplied`"))
+    return ConsumerValue(found.subject, Verdict("differs", note, f"{fix}, or list it under `supplied`"))
 
 
 def _differs_only_by_pins(stack: ComparedStack, sent: str, actual: str) -> bool:
@@ -161,9 +156,7 @@ def _differs_only_by_pins(stack: ComparedStack, sent: str, actual: str) -> bool:
 
 def _is_name_of(text: str, address: Address | None) -> bool:
     """Whether the text is the parameter's name, with or without a version or a label."""
-    if address is None or not address.is_parameter:
-        return False
-    return bare_parameter_name(text).partition(":")[0] == bare_parameter_name(address.name)
+    return address is not None and is_same_source(Address(SSM, text), address)
 
 
 def may_be_version(text: str, subject: Subject) -> bool:

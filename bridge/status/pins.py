@@ -1,84 +1,124 @@
-"""Compare the versions and the values that a copy holds with the deployed templates."""
+"""Compare what a copy fixes with the deployed templates: pins, values and stamps. List what it leaves floating."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bridge.cloudformation.built_stack import Pin
-from bridge.cloudformation.deployed.defaults import is_same_list
-from bridge.cloudformation.deployed.referenced_sources import StackRead, may_be_same_source, sole_reference
-from bridge.cloudformation.deployed.stack import HIDDEN, may_read_back_as, text_at
+from bridge.cloudformation.built_stack import Pin, Skipped
+from bridge.cloudformation.deployed.contents import DeployedContents, may_make
+from bridge.cloudformation.deployed.stack import HIDDEN, is_same_list, may_read_back_as
 from bridge.cloudformation.parsing.nested_templates import StackPath
+from bridge.cloudformation.reads import reference_read, sole_reference
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.model.address import Address
 from bridge.status.compared_stack import ComparedStack
-from bridge.status.parameters import nested_parameter
-from bridge.status.report import Holding, Observed
-from bridge.status.stack_tree import Member, may_create
+from bridge.status.parameters import compare_nested_parameter
+from bridge.status.report import ConsumerValue, Observed, Verdict, services_of, skip_verdict
 
 
-def pin_holdings(stack: ComparedStack) -> Iterator[Holding]:
+def compare_pins(stack: ComparedStack) -> Iterator[ConsumerValue]:
     groups: dict[tuple[StackPath, Address, str | None], list[Pin]] = {}
     for pin in stack.built.pins:
         if pin.kind == "parameter" and not pin.path:
             continue  # one of the stack's own parameters
-        member = stack.deployed.get(pin.path)
-        read = StackRead.of(reference, "") if (reference := sole_reference(pin.reference)) else None
-        if member is None:
+        contents = stack.deployed.get(pin.path)
+        read = reference_read(reference, "", pin.at) if (reference := sole_reference(pin.reference)) else None
+        if contents is None:
             yield _not_there(stack, pin.address, pin.path)
         elif pin.kind == "parameter":
-            yield nested_parameter(stack, pin, member)
-        elif member.template is None:
-            yield stack.holding(pin.address, "unknown", "the deployed template cannot be read")
-        elif pin.kind == "list" or (pin.kind == "value" and not _holds_reference(stack, pin, member)):
-            yield _value(stack, pin, member)
-        elif read and read.address:
-            source = Address(read.address.kind, read.address.name)
+            yield compare_nested_parameter(stack, pin, contents)
+        elif not contents.has_template:
+            yield stack.judged(pin.address, "unknown", "the deployed template cannot be read")
+        elif pin.kind == "list" or (pin.kind == "value" and not _holds_reference(stack, pin, contents)):
+            yield _value(stack, pin, contents)
+        elif read and read.source:
+            source = Address(read.source.kind, read.source.name)
             groups.setdefault((pin.path, source, read.json_key), []).append(pin)
         else:
-            yield stack.holding(pin.address, "unknown", "its name is made from a NoEcho parameter")
+            yield stack.judged(pin.address, "unknown", "its name is made from a NoEcho parameter")
     for (path, source, json_key), pins in groups.items():
         yield from _versions(stack, path, source, json_key, pins)
 
 
-def written_version_holdings(stack: ComparedStack) -> Iterator[Holding]:
-    """The references whose version the template, or a literal, gives. Each has a row of its own."""
+def compare_written_versions(stack: ComparedStack) -> Iterator[ConsumerValue]:
+    """Compare the references whose version the template, or a literal, gives. Each has a row of its own."""
     ours = [(pin.address, pin.version) for pin in stack.built.pins]
-    ours += (
-        (v.address, v.version) for each in stack.built.bound.values() if (v := each.value) and v.address and v.version
-    )
+    values = (bound.value for bound in stack.built.bound.values())
+    ours += ((value.address, value.version) for value in values if value and value.address and value.version)
     for path, local in stack.local.items():
-        for read in dict.fromkeys(local.reads):
-            is_ours = any(read.version == version and read.may_read(address) for address, version in ours)
-            if read.is_known and read.address and read.version and not is_ours:
-                holding = _written_version(stack, path, read.address, read.version)
-                yield replace(holding, needs_source=not may_create(stack.local, read.address))
+        for read in local.reads:
+            is_ours = any(read.pin == version and read.may_read(address) for address, version in ours)
+            if read.is_known and read.source and read.pin and not is_ours:
+                found = _written_version(stack, path, read.source, read.pin)
+                yield replace(found, needs_source=not may_make(stack.local, read.source))
 
 
-def _written_version(stack: ComparedStack, path: StackPath, source: Address, version: str) -> Holding:
+def floating_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
+    """List the references that the copy leaves for CloudFormation to resolve."""
+    for skip in stack.built.skipped:
+        if skip.floats:
+            address = _skipped_source(stack, skip)
+            yield ConsumerValue(
+                address or skip.reference,
+                skip_verdict(skip),
+                needs_source=address is not None and _must_exist(stack, skip, address),
+                skips=(skip,),
+                floating_services=frozenset({"ssm"}) if skip.is_typed else services_of(skip.reference),
+            )
+
+
+def compare_startup_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
+    """Compare what the containers under `restart` read when they start."""
+    for value in stack.built.startup_values:
+        floating = Verdict("floating", f"{value.at}: a new task of {value.task} reads the latest version")
+        note = f"{value.task} was deployed with other versions of its container's secrets, or without `restart`"
+        yield ConsumerValue(
+            value.address, _stamp_fault(stack, value.path, value.stamp, note) or floating, needs_source=True
+        )
+
+
+def compare_functions(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> Iterator[ConsumerValue]:
+    """Find the values that a function's alias may lack, because the stack was deployed without the copy.
+
+    Skip stamps when a value already differs: that difference explains them.
+    """
+    if not stack.is_built_whole or any(value.verdict.state == "differs" for value in compared):
+        return
+    for function in stack.built.stamped_functions:
+        note = (
+            f"{function.name} was deployed with an old stamp or none, so its published version may hold an older value"
+        )
+        if verdict := _stamp_fault(stack, function.path, function.stamp, note):
+            yield from (
+                ConsumerValue(source, verdict) for source in function.sources or [f"{stack.key}.{function.name}"]
+            )
+
+
+def _written_version(stack: ComparedStack, path: StackPath, source: Address, version: str) -> ConsumerValue:
     subject = source.at_version(version)
     if not stack.deployed:
-        return Holding(subject)
-    if (member := stack.deployed.get(path)) is None:
+        return ConsumerValue(subject)
+    if (contents := stack.deployed.get(path)) is None:
         return _not_there(stack, subject, path)
-    actual = [read.version for read in member.reads if read.is_known and read.may_read(source)]
+    actual = [read.pin for read in contents.reads if read.is_known and read.may_read(source)]
     if not actual:
-        return _no_reference(stack, subject, member)
+        return _no_reference(stack, subject, contents)
     if version in actual:
-        return stack.versioned(subject, "ok", version)
+        return stack.judged_version(subject, "ok", version)
     if other := next(filter(None, actual), None):
-        return stack.versioned(subject, "differs", other)
-    return stack.holding(subject, "differs", "it was deployed with no version")
+        return stack.judged_version(subject, "differs", other)
+    return stack.judged(subject, "differs", "it was deployed with no version")
 
 
 def _versions(
     stack: ComparedStack, path: StackPath, source: Address, json_key: str | None, pins: Sequence[Pin]
-) -> Iterator[Holding]:
-    def versions(member: Member | None) -> list[str | None]:
-        reads = (read for read in (member.reads if member else ()) if read.json_key == json_key)
-        return [read.version for read in reads if read.address and read.address[:2] == source[:2]]
+) -> Iterator[ConsumerValue]:
+    def versions(contents: DeployedContents | None) -> list[str | None]:
+        reads = (read for read in (contents.reads if contents else ()) if read.json_key == json_key)
+        return [read.pin for read in reads if read.source and read.source[:2] == source[:2]]
 
-    member = stack.deployed[path]
-    actual, expected = versions(member), Counter[str | None](pin.version for pin in pins)
+    contents = stack.deployed[path]
+    actual, expected = versions(contents), Counter[str | None](pin.version for pin in pins)
     # The copy can name the same source elsewhere: skipped, passed, or with a version of its own.
     for other in (Counter(versions(stack.local.get(path))) - expected).elements():
         if other in actual and len(actual) > len(pins):
@@ -87,7 +127,7 @@ def _versions(
     lacking = expected - Counter(actual)
     for index, pin in enumerate(pins):
         if not actual:
-            yield _no_reference(stack, pin.address, member)
+            yield _no_reference(stack, pin.address, contents)
             continue
         # One name can be pinned at several versions. Where the template is unchanged, they pair up in order.
         if len(actual) == len(pins):
@@ -97,60 +137,87 @@ def _versions(
         else:
             version = pin.version
         if version is None:
-            yield stack.holding(pin.address, "unknown", "it was deployed with no version")
+            yield stack.judged(pin.address, "unknown", "it was deployed with no version")
         else:
-            yield stack.versioned(pin.address, "ok" if version == pin.version else "differs", version)
+            yield stack.judged_version(pin.address, "ok" if version == pin.version else "differs", version)
 
 
-def _holds_reference(stack: ComparedStack, pin: Pin, member: Member) -> bool:
+def _holds_reference(stack: ComparedStack, pin: Pin, contents: DeployedContents) -> bool:
     """Whether the deployed stack names the parameter where the copy holds its value."""
 
-    def count(each: Member | None) -> int:
-        reads = each.reads if each else ()
-        return sum(
-            bool(read.is_known and read.address and may_be_same_source(read.address, pin.address)) for read in reads
-        )
+    def count(side: DeployedContents | None) -> int:
+        return sum(read.is_known and read.may_read(pin.address) for read in (side.reads if side else ()))
 
-    return count(member) > count(stack.local.get(pin.path))
+    return count(contents) > count(stack.local.get(pin.path))
 
 
-def _value(stack: ComparedStack, pin: Pin, member: Member) -> Holding:
+def _value(stack: ComparedStack, pin: Pin, contents: DeployedContents) -> ConsumerValue:
     """The copy holds the value itself, so the texts at that place are compared."""
     value, local = Observed.of(stack.usage.entries[pin.address]).value, stack.local.get(pin.path)
-    pairs = list(_texts(pin, value or "", local, member)) if local else []
+    pairs = list(_texts(pin, value or "", local, contents)) if local else []
     if any(actual not in (sent, HIDDEN) and not may_read_back_as(sent, actual or "") for sent, actual in pairs):
         what = "list" if pin.kind == "list" else "value"
-        return stack.holding(pin.address, "differs", f"the deployed template has another {what}")
+        return stack.judged(pin.address, "differs", f"the deployed template has another {what}")
     if pairs and all(sent == actual for sent, actual in pairs):
-        return stack.holding(pin.address, "ok", value=value)
-    return stack.holding(pin.address, "unknown", "what the deployed stack holds there cannot be compared")
+        return stack.judged(pin.address, "ok", value=value)
+    return stack.judged(pin.address, "unknown", "what the deployed stack holds there cannot be compared")
 
 
-def _texts(pin: Pin, value: str, local: Member, member: Member) -> Iterator[tuple[str, str | None]]:
-    """The copy's text and the deployed one. The top stack's defaults reach it through the parameter file."""
+def _texts(
+    pin: Pin, value: str, local: DeployedContents, contents: DeployedContents
+) -> Iterator[tuple[str, str | None]]:
+    """Yield the copy's text with the deployed one. The top stack's defaults reach it through the parameter file."""
     if pin.location and (pin.path or pin.location[0] != "Parameters"):
-        if local.template and member.template and (sent := text_at(local.template, pin.location)) is not None:
-            yield sent, text_at(member.template, pin.location)
+        if (sent := local.written.get(pin.location)) is not None:
+            yield sent, contents.written.get(pin.location)
         return
     items = [item.strip() for item in value.split(",")]
-    for name, sent in local.stack.parameters.items():
+    for name, sent in local.parameters.items():
         if name == pin.location[1] if pin.location else all(item in sent for item in items):
-            actual = member.stack.parameters.get(name)
-            yield sent, sent if is_same_list(sent, actual or "", member.declared(name)) else actual
+            actual = contents.parameters.get(name)
+            yield sent, sent if is_same_list(sent, actual or "", contents.declared.get(name)) else actual
 
 
-def _not_there(stack: ComparedStack, subject: Address, path: StackPath) -> Holding:
+def _not_there(stack: ComparedStack, subject: Address, path: StackPath) -> ConsumerValue:
     above = (stack.deployed.get(path[:depth]) for depth in range(len(path)))
-    if any(member and member.fault for member in above):
-        return stack.holding(subject, "unknown", f"the nested stack {'/'.join(path)} cannot be read")
-    return stack.holding(subject, "differs", f"the nested stack {'/'.join(path)} is not deployed")
+    if any(contents and contents.fault for contents in above):
+        return stack.judged(subject, "unknown", f"the nested stack {'/'.join(path)} cannot be read")
+    return stack.judged(subject, "differs", f"the nested stack {'/'.join(path)} is not deployed")
 
 
-def _no_reference(stack: ComparedStack, subject: Address, member: Member) -> Holding:
+def _no_reference(stack: ComparedStack, subject: Address, contents: DeployedContents) -> ConsumerValue:
     is_hidden = (
-        member.template is None
-        or HIDDEN in member.stack.parameters.values()
-        or any(not read.is_known and read.may_read(subject) for read in member.reads)
+        not contents.has_template
+        or HIDDEN in contents.parameters.values()
+        or any(not read.is_known and read.may_read(subject) for read in contents.reads)
     )
     note = f"no reference to {subject.name} shows in the deployed template"
-    return stack.holding(subject, "unknown" if is_hidden else "differs", note)
+    return stack.judged(subject, "unknown" if is_hidden else "differs", note)
+
+
+def _skipped_source(stack: ComparedStack, skip: Skipped) -> Address | None:
+    if skip.cause is SkipReason.STACK_SET:
+        return None  # other accounts and regions read their own
+    if skip.address or skip.path:
+        return skip.address
+    # What a key gives a NoEcho parameter is known, though messages show only the parameter's name.
+    for name, parameter in stack.declared.items():
+        bound = stack.built.bound.get(name)
+        is_typed = parameter.ssm_value_type is not None and skip.at == parameter.at
+        if bound and bound.value and (is_typed or skip.reference == f"${{{name}}}"):
+            return bound.value.address
+    return None
+
+
+def _must_exist(stack: ComparedStack, skip: Skipped, address: Address) -> bool:
+    """What the stack creates is there only once that part of the stack is deployed."""
+    is_own = skip.cause is SkipReason.CREATED_BY_STACK or may_make(stack.local, address)
+    return not is_own or may_make(stack.deployed, address)
+
+
+def _stamp_fault(stack: ComparedStack, path: StackPath, stamp: str, note: str) -> Verdict | None:
+    if any(contents.fault for own, contents in stack.deployed.items() if own == path[: len(own)]):
+        return Verdict("unknown", "the deployed template cannot be read", stack.redeploy)
+    contents = stack.deployed.get(path)
+    is_there = contents is not None and stamp in contents.text
+    return Verdict("differs", note, stack.redeploy) if stack.deployed and not is_there else None

@@ -1,6 +1,6 @@
-"""Which rows of `status` must show no value."""
+"""Decide which rows of `status` must show no value."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.lock import Lock
@@ -11,45 +11,51 @@ from bridge.resolve.live import LiveResolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer
-from bridge.status.report import Row, Subject
+from bridge.status.report import ConsumerValue, Row, by_address
 
 
-def mark_secrets(
-    rows: Mapping[Subject, Row],
+def redacted(
+    rows: Sequence[Row],
     live: LiveResolver,
     lock: Lock | None,
     latest: Mapping[Address, Answer],
-    usages: Iterable[Usage] = (),
-) -> None:
-    """`latest` is what AWS has answered for the rows."""
+    usages: Iterable[Usage],
+) -> list[Row]:
+    """Mark the secret rows, and drop each text that may hold a secret. `latest` is what AWS answered for the rows."""
     secrets = SecretTracker(live.scope, live.secrecy, lock, live.source, latest)
     secrets.add_credentials(usages)
-    addressed = {subject: row for subject, row in rows.items() if isinstance(subject, Address)}
-    scripts = {address: row for address, row in addressed.items() if address.is_user_data}
-    secrets.read_without_programs(
-        address for address, row in addressed.items() if not address.is_path and _has_text(row)
-    )
-    if any(map(_has_text, scripts.values())):
+    with_text = [address for address, row in by_address(rows).items() if _texts(row)]
+    secrets.read_without_programs(address for address in with_text if not address.is_path)
+    if any(address.is_user_data for address in with_text):
         secrets.read_keys()
         secrets.read_lock()
-    scrubbed = secrets.to_scrub()
-    for address, row in addressed.items():
+    scrubbed, has_secrets = secrets.to_scrub(), secrets.exist()
+    unverified = secrets.unverified_user_data() if has_secrets else ()
+
+    def is_secret(address: Address) -> bool:
         then = lock and lock.entries.get(address)
-        row.is_secret = secrets.is_secret(address) or address in scrubbed or bool(then and then.is_secret)
-    has_secrets = secrets.exist()
-    if has_secrets:
-        unverified = secrets.unverified_user_data()
-        for address, row in scripts.items():
-            row.is_secret |= secrets.script_names_one(address)
-            if row.lock and address in unverified:
-                row.lock = replace(row.lock, value=None)
-    for subject, row in rows.items():
-        row.is_secret |= _shows_a_credential(row, live.credentials)
-        for holding in row.holdings.values():
-            # Nothing says what a deployed script was built from, unless it is the one that is expected.
-            text = None if holding.verdict.state == "ok" else holding.observed.value
-            if text and (subject in scripts or (has_secrets and secrets.are_in(text))):
-                holding.observed = replace(holding.observed, value=None)
+        is_known = secrets.is_secret(address) or address in scrubbed or bool(then and then.is_secret)
+        return is_known or (has_secrets and address.is_user_data and secrets.script_names_one(address))
+
+    def redact_user(value: ConsumerValue, *, is_script: bool) -> ConsumerValue:
+        # Nothing says what a deployed script was built from, unless it is the one that is expected.
+        text = None if value.verdict.state == "ok" else value.observed.value
+        if text and (is_script or (has_secrets and secrets.are_in(text))):
+            return replace(value, observed=replace(value.observed, value=None))
+        return value
+
+    def redact(row: Row) -> Row:
+        address = row.subject if isinstance(row.subject, Address) else None
+        is_script = address is not None and address.is_user_data
+        if is_script and row.lock and address in unverified:
+            row = replace(row, lock=replace(row.lock, value=None))
+        return replace(
+            row,
+            is_secret=(address is not None and is_secret(address)) or _shows_a_credential(row, live.credentials),
+            users={consumer: redact_user(value, is_script=is_script) for consumer, value in row.users.items()},
+        )
+
+    return [redact(row) for row in rows]
 
 
 def _shows_a_credential(row: Row, credentials: Credentials) -> bool:
@@ -59,10 +65,6 @@ def _shows_a_credential(row: Row, credentials: Credentials) -> bool:
     return any(why_credential(row.subject, text=text) for text in _texts(row))
 
 
-def _has_text(row: Row) -> bool:
-    return bool(_texts(row))
-
-
 def _texts(row: Row) -> list[str]:
-    deployed = (holding.observed for holding in row.holdings.values())
-    return [each.value for each in (row.aws, row.lock, *deployed) if each and each.value]
+    deployed = (value.observed for value in row.users.values())
+    return [observed.value for observed in (row.aws, row.lock, *deployed) if observed and observed.value]

@@ -1,29 +1,30 @@
-"""The records of a `status` report: a row for each value, with a holding for each consumer of it."""
+"""The records of a `status` report: a row for each value, with what each stack and root has of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
 from bridge.cloudformation.built_stack import Skipped
-from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.estate.consumers import Consumer
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.manifest import Target
-from bridge.manifest.key_names import matches
+from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry
+from bridge.model.reads import Consumer
+from bridge.model.source_matching import secret_names
 from bridge.resolve import Value
 from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
 
 StatusState = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
 STATES: tuple[StatusState, ...] = get_args(StatusState)  # from best to worst
-Subject = Address | str  # a name or a text, for what has no address
+Subject = Address | str  # what a row is about: a source, or the name of a literal, a default or an unknown reference
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Observed:
-    """What AWS, the lock or a consumer shows of a value."""
+    """The version and the text that AWS, the lock or a consumer shows of a value."""
 
     version: str | None = None
     value: str | None = None  # never a secret's
@@ -35,6 +36,8 @@ class Observed:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """A verdict is what one check found: a state, the reason for it, and the fix."""
+
     state: StatusState = "ok"
     note: str = ""
     fix: str = ""
@@ -42,7 +45,7 @@ class Verdict:
 
     @property
     def rank(self) -> tuple[int, bool]:
-        """The higher, the worse."""
+        """A worse verdict has a higher rank."""
         return STATES.index(self.state), not self.is_intended
 
     def fails(self, *, strict: bool) -> bool:
@@ -50,14 +53,17 @@ class Verdict:
         return not self.is_intended and STATES.index(self.state) >= threshold
 
 
+NOT_COMPARED = Verdict("ok", "it has no version, and was not compared with its source")
+
+
 def worst(*verdicts: Verdict) -> Verdict:
-    """The first of the worst."""
+    """Return the worst verdict. Of several that are as bad, the first gives the note and the fix."""
     return max(verdicts, key=lambda verdict: verdict.rank)
 
 
-@dataclass(slots=True)
-class Holding:
-    """What one stack or root holds of one value, and whether that is right."""
+@dataclass(frozen=True, slots=True)
+class ConsumerValue:
+    """What one stack or root has of one value, and whether that is right."""
 
     subject: Subject
     verdict: Verdict = Verdict()
@@ -87,8 +93,10 @@ class UntracedParameter:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ConsumerStatus:
+    """The result of comparing one stack or root with what it should have."""
+
     usage: Usage
-    holdings: Sequence[Holding] = ()
+    values: Sequence[ConsumerValue] = ()
     verdict: Verdict = Verdict()
     is_deployed: bool = False  # and was read
     may_use_anything: bool = False  # what is deployed could not all be read, so no value can be ruled out
@@ -96,19 +104,20 @@ class ConsumerStatus:
     redeploy: str = ""  # the command
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Row:
+    """A row is one value: what AWS and the lock have of it, and what each of its users has."""
+
     subject: Subject
-    keys: list[str] = field(default_factory=list)
-    aliases: list[str] = field(default_factory=list)  # other names that find it, such as a key that it once had
+    keys: Sequence[str] = ()
+    aliases: Sequence[str] = ()  # other names that find it, such as a key that it once had
     path: "Row | None" = None  # the `ssm_path` that it is under
     is_secret: bool = False
     is_held: bool = False
-    is_compared: bool = True  # False where `--pins-only` has no version to ask AWS for
     aws: Observed | None = None
     lock: Observed | None = None
     verdict: Verdict = Verdict()  # on the lock and the source
-    holdings: dict[Consumer, Holding] = field(default_factory=dict)
+    users: Mapping[Consumer, ConsumerValue] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -117,27 +126,36 @@ class Row:
         return ":".join(filter(None, (self.subject.name, self.subject.get("version"))))
 
     def is_named(self, pattern: str) -> bool:
-        if isinstance(self.subject, Address) and fnmatchcase(self.subject.name, pattern):
-            return True
-        names = (*self.keys, *self.aliases)
-        return any(matches(name, pattern) for name in names) or bool(self.path and self.path.is_named(pattern))
+        """Whether a KEY on the command line selects this row. A secret's name selects its ARN too."""
+        if isinstance(source := self.subject, Address):
+            names = {source.name, *(secret_names(source.name) if source.is_in_secrets_manager else ())}
+            if any(fnmatchcase(name, pattern) for name in names):
+                return True
+        keys = (*self.keys, *self.aliases)
+        return any(matches(key, pattern) for key in keys) or bool(self.path and self.path.is_named(pattern))
+
+    @property
+    def is_compared(self) -> bool:
+        return self.verdict != NOT_COMPARED
 
     @property
     def skips(self) -> list[tuple[Consumer, Skipped]]:
-        return [(consumer, skip) for consumer, holding in self.holdings.items() for skip in holding.skips]
+        return [(consumer, skip) for consumer, value in self.users.items() for skip in value.skips]
 
     @property
     def own_verdict(self) -> Verdict:
-        """The verdict on the value itself, whatever is deployed."""
+        """This is the verdict on the value itself, whatever is deployed."""
         return worst(self.verdict, *(skip_verdict(skip) for _, skip in self.skips))
 
     @property
     def state(self) -> StatusState:
-        return worst(self.own_verdict, *(each.verdict for each in self.holdings.values())).state
+        return worst(self.own_verdict, *(value.verdict for value in self.users.values())).state
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class TargetStatus:
+    """The whole report on one target."""
+
     target: Target
     is_locked: bool
     rows: list[Row]
@@ -147,7 +165,7 @@ class TargetStatus:
         verdicts = (
             *self.consumers.values(),
             *(row.own_verdict for row in self.rows),
-            *(holding.verdict for row in self.rows for holding in row.holdings.values()),
+            *(value.verdict for row in self.rows for value in row.users.values()),
         )
         return any(verdict.fails(strict=strict) for verdict in verdicts)
 
@@ -156,10 +174,15 @@ def subject_of(value: Value) -> Subject:
     return value.address or value.key
 
 
+def by_address(rows: Sequence[Row]) -> dict[Address, Row]:
+    """Index the rows that have a source."""
+    return {row.subject: row for row in rows if isinstance(row.subject, Address)}
+
+
 def services_of(reference: str) -> frozenset[str]:
-    """The SSM service of a dynamic reference, if its text shows one."""
-    return frozenset(each for each in ("ssm", "ssm-secure") if reference.startswith(f"{{{{resolve:{each}:"))
+    """Return the SSM service of a dynamic reference, if its text shows one."""
+    return frozenset(service for service in ("ssm", "ssm-secure") if reference.startswith(f"{{{{resolve:{service}:"))
 
 
 def skip_verdict(skip: Skipped) -> Verdict:
-    return Verdict("floating", f"{skip.at}: {skip.reason}", is_intended=skip.cause is Reason.UNPINNED)
+    return Verdict("floating", f"{skip.at}: {skip.reason}", is_intended=skip.cause is SkipReason.UNPINNED)

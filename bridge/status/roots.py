@@ -1,26 +1,26 @@
 """Check one Terraform root by the `external` results in its state."""
 
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from bridge.manifest import Target
-from bridge.manifest.key_names import matches, may_match_child
-from bridge.manifest.root import Root
+from bridge.manifest.names import matches, may_match_child
+from bridge.manifest.root import LOCAL_WORKSPACES, Cli, Root, StateFile
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec
-from bridge.manifest.states import LOCAL_WORKSPACES, Cli, StateFile
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
 from bridge.resolve.key_globs import is_selected
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
+from bridge.run.external_stack import stack_result
 from bridge.run.session import Session
 from bridge.run.snapshots import snapshot_of
 from bridge.sources.terraform_states import read_state
-from bridge.status.report import ConsumerStatus, Holding, Observed, Subject, Verdict, subject_of, worst
-from bridge.status.terraform_stacks import stack_query_holdings
+from bridge.status.report import ConsumerStatus, ConsumerValue, Observed, Subject, Verdict, subject_of, worst
 from bridge.terraform.external import Query, result_fields
 from bridge.terraform_state.outputs import State, StoredQuery
 
@@ -28,9 +28,19 @@ _COMPARED = ("", ".version", ".ref", ".json", ".name", ".arn")
 
 
 def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredQuery]:
-    """The reads in the root's state that are for this target."""
+    """Return the reads in the root's state that are for this target."""
     state = _state(session, scope, scope.root(key))
     return [read for read in (state.reads if state else ()) if _target(read) == scope.target]
+
+
+def overrides_by_stack(reads: Iterable[StoredQuery]) -> dict[str, dict[str, str]]:
+    """A query's `set` is what `--set` is to `generate-params`."""
+    found = {}
+    for read in reads:
+        if key := read.query.get("stack"):
+            with suppress(BridgeError):
+                found[key] = Query(set=read.query.get("set")).overrides
+    return found
 
 
 def check_root(
@@ -47,13 +57,13 @@ def check_root(
         return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply))
     direct = [read for read in reads if not read.query.get("stack")]
 
-    def job(values: Values) -> list[Holding]:
-        found = [holding for read in direct for holding in _holdings(read, root, values, apply)]
+    def job(values: Values) -> list[ConsumerValue]:
+        found = [value for read in direct for value in _compare_read(read, root, values, apply)]
         return [*found, *_bound_variables(root, values)]
 
     outcome = run_in_rounds(expected, {key: job})[key]
-    holdings = [*(outcome.result or []), *stack_query_holdings(session, scope, reads, apply)]
-    covered = {*(holding.subject for holding in holdings), *outcome.usage.problems.values()}
+    compared = [*(outcome.result or []), *_compare_stack_queries(session, scope, reads, apply)]
+    covered = {*(value.subject for value in compared), *outcome.usage.problems.values()}
     needed: list[Subject] = (
         [*usage.asked.values(), *usage.literals] if selected is None else [*map(subject_of, selected)]
     )
@@ -63,23 +73,25 @@ def check_root(
     if missing:
         note = f"its state has no record of {len(missing)} of its keys; a tfvars file leaves no record"
         verdict = Verdict("unknown", note, f"read them, or take them out of the `keys` of root {key}")
-    holdings += [Holding(subject, verdict) for subject in missing]
+    compared += [ConsumerValue(subject, verdict) for subject in missing]
     if stale := _stale_snapshot(session, expected, root):
         # An apply would not mend these until the snapshot is written again.
-        for holding in (each for each in holdings if each.verdict.state == "differs"):
-            holding.verdict = replace(holding.verdict, fix=stale.fix)
+        compared = [
+            replace(value, verdict=replace(value.verdict, fix=stale.fix)) if value.verdict.state == "differs" else value
+            for value in compared
+        ]
         verdict = worst(stale, verdict)
-    return ConsumerStatus(usage=outcome.usage, holdings=holdings, verdict=verdict, is_deployed=True)
+    return ConsumerStatus(usage=outcome.usage, values=compared, verdict=verdict, is_deployed=True)
 
 
-def _bound_variables(root: Root, values: Values) -> Iterator[Holding]:
+def _bound_variables(root: Root, values: Values) -> Iterator[ConsumerValue]:
     """A state shows no variable's value, even where a read in it holds the same key."""
     for name, binding in root.variables.items():
         with suppress(Unresolved):
             if binding.key:
                 note = f"the variable {name} gets it by tfvars, which a state does not show"
                 fix = f"read it through a module, and take it out of the `variables` of root {root.key}"
-                yield Holding(subject_of(values.get(binding.key, at=binding.at)), Verdict("unknown", note, fix))
+                yield ConsumerValue(subject_of(values.get(binding.key, at=binding.at)), Verdict("unknown", note, fix))
 
 
 def _stale_snapshot(session: Session, expected: Resolver, root: Root) -> Verdict | None:
@@ -125,7 +137,7 @@ def _without_reads(scope: Scope, root: Root, state: State | None, apply: str) ->
 
 
 def _has_another_state(scope: Scope, root: Root, other: Target) -> bool:
-    """By the manifest. The state that was read should then be this target's own."""
+    """Whether the manifest gives the other target another state. The one that was read is then this target's."""
     if not scope.manifest.has_target(other):
         return False
     theirs = Scope(scope.manifest, other, scope.account)
@@ -139,23 +151,23 @@ def _place(root: Root) -> str | Cli | None:
     return root.state.location if isinstance(root.state, StateFile) else root.state
 
 
-def _holdings(read: StoredQuery, root: Root, values: Values, apply: str) -> Iterator[Holding]:
+def _compare_read(read: StoredQuery, root: Root, values: Values, apply: str) -> Iterator[ConsumerValue]:
     stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
     for name in stored:
         with suppress(Unresolved):
             if key := values.find(name):
-                yield _compared(read, name, values.get(key), apply, is_frozen=values.is_frozen)
+                yield _compare_value(read, name, values.get(key), apply, is_frozen=values.is_frozen)
             elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
                 verdict = Verdict("differs", f"it still holds {name}", apply)
-                yield Holding(values.scope.address(path.name), verdict, aliases=(name,))
+                yield ConsumerValue(values.scope.address(path.name), verdict, aliases=(name,))
             else:
-                yield Holding(name, _without_key(read, root, values, apply))
+                yield ConsumerValue(name, _without_key(read, root, values, apply))
     # Code that loops over the result would silently miss a new key.
     patterns, folded = root.keys if read.is_snapshot else _patterns(read, values), set(map(fold, stored))
     for key in _keys(values, patterns):
         with suppress(Unresolved):
             if fold(key) not in folded and is_selected(values, key, patterns):
-                yield Holding(subject_of(values.get(key)), Verdict("differs", "it does not have it yet", apply))
+                yield ConsumerValue(subject_of(values.get(key)), Verdict("differs", "it does not have it yet", apply))
 
 
 def _without_key(read: StoredQuery, root: Root, values: Values, apply: str) -> Verdict:
@@ -168,16 +180,16 @@ def _without_key(read: StoredQuery, root: Root, values: Values, apply: str) -> V
 
 
 def _keys(values: Values, patterns: Sequence[str] | None) -> Iterator[str]:
-    """Every key, but of paths only those that the patterns can reach."""
+    """Yield every key, but of paths only those that the patterns can reach."""
     for key, declared in values.scope.keys.items():
         if not isinstance(declared.spec, SsmPathSpec):
             yield key
-        elif patterns is None or any(matches(key, each) or may_match_child(key, each) for each in patterns):
+        elif patterns is None or any(matches(key, glob) or may_match_child(key, glob) for glob in patterns):
             with suppress(Unresolved):
                 yield from [child.key for child in values.children(key).values()]
 
 
-def _compared(read: StoredQuery, name: str, value: Value, apply: str, *, is_frozen: bool) -> Holding:
+def _compare_value(read: StoredQuery, name: str, value: Value, apply: str, *, is_frozen: bool) -> ConsumerValue:
     fields = result_fields(value)
     # An older release stored no `wo_version`, and outside a lock gzipped bytes differ between builds of zlib.
     optional = (".wo_version", ".base64") if is_frozen else (".wo_version",)
@@ -189,7 +201,9 @@ def _compared(read: StoredQuery, name: str, value: Value, apply: str, *, is_froz
     )
     looks_same = observed == Observed(version=value.version, value=value.text)
     note = "it holds it from another source, or in another form" if looks_same else ""
-    return Holding(subject_of(value), Verdict() if is_same else Verdict("differs", note, apply), observed=observed)
+    return ConsumerValue(
+        subject_of(value), Verdict() if is_same else Verdict("differs", note, apply), observed=observed
+    )
 
 
 def _patterns(read: StoredQuery, values: Values) -> Sequence[str] | None:
@@ -197,3 +211,26 @@ def _patterns(read: StoredQuery, values: Values) -> Sequence[str] | None:
     if keys := read.query.get("keys"):
         return Query(keys=keys).patterns
     return values.scope.root(root).keys if root and root in values.scope.manifest.roots else None
+
+
+def _compare_stack_queries(
+    session: Session, scope: Scope, reads: Iterable[StoredQuery], apply: str
+) -> Iterator[ConsumerValue]:
+    """Compare the stacks that the root deploys, through a query with `stack`."""
+    for read in reads:
+        if key := read.query.get("stack"):
+            yield ConsumerValue(f"stack {key}", _stack_verdict(session, scope, key, read, apply))
+
+
+def _stack_verdict(session: Session, scope: Scope, key: str, read: StoredQuery, apply: str) -> Verdict:
+    if key not in scope.stack_entries:
+        note = f"it deploys the stack {key}, which the manifest does not have here"
+        return Verdict("unknown", note, f"add the stack to the manifest, or check {read.address}")
+    try:
+        expected, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
+    except BridgeError as cause:
+        return Verdict("unknown", cause.problems[0].summary_without_value, cause.problems[0].fix or "")
+    # Terraform stores every string in Unicode's composed form.
+    if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in expected.items()):
+        return Verdict()
+    return Verdict("differs", "its state holds another template or other parameters", apply)

@@ -1,12 +1,21 @@
-"""Check one stack: what it should hold, and what it does."""
+"""Check one stack: what it should have, and what it does."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
 
 from bridge.aws.errors import AwsError
 from bridge.cloudformation.built_stack import BuiltStack
-from bridge.cloudformation.deployed.next_deploy import next_deploy
-from bridge.cloudformation.deployed.stack import DeployedStack
+from bridge.cloudformation.deployed.contents import (
+    DeployedContents,
+    StackTree,
+    read_deployed,
+    read_next_deploy,
+    value_locations,
+)
+from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity
+from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
@@ -15,23 +24,29 @@ from bridge.output.record import output_root, target_folder
 from bridge.parameter_files.formats import SAM_FORMATS, default_format, format_written_in
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
-from bridge.run.deployed_stacks import deployed_stack, exports_among
+from bridge.run.deployed_stacks import deployed_stack, stack_identity
 from bridge.run.session import Session
+from bridge.sources.context import is_refusal, timestamp
 from bridge.sources.stacks import DescribedStack, describe_stack
 from bridge.status.compared_stack import ComparedStack
-from bridge.status.deployed_only import unmatched_holdings, untraced_parameters
-from bridge.status.floating import skip_holdings
-from bridge.status.key_lookup import KnownKeys
-from bridge.status.lock_entries import judge_age
-from bridge.status.parameters import parameter_holdings
-from bridge.status.pins import pin_holdings, written_version_holdings
-from bridge.status.report import ConsumerStatus, Holding, Verdict, worst
-from bridge.status.stack_tree import read_tree
-from bridge.status.stamps import function_holdings, startup_holdings
+from bridge.status.deployed_only import deployed_only_values, untraced_parameters
+from bridge.status.known_keys import KnownKeys
+from bridge.status.lock_checks import WRITE_AGAIN
+from bridge.status.parameters import compare_parameters
+from bridge.status.pins import (
+    compare_functions,
+    compare_pins,
+    compare_startup_values,
+    compare_written_versions,
+    floating_values,
+)
+from bridge.status.report import ConsumerStatus, ConsumerValue, Verdict, worst
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StackChecker:
+    """A checker fetches one stack, has its templates read, and runs every comparison on it."""
+
     session: Session
     expected: Resolver  # what built the stack
     keys: KnownKeys
@@ -40,12 +55,12 @@ class StackChecker:
     usage: Usage
 
     def local(self, built: BuiltStack | None) -> ConsumerStatus:
-        """What can be said without the deployed stack: which sources its next deploy reads from AWS."""
+        """Say, without the deployed stack, which sources its next deploy reads from AWS."""
         if built is None:
             return ConsumerStatus(usage=self.usage)
-        stack = self._compared(built, None)
-        holdings = [*skip_holdings(stack), *startup_holdings(stack), *written_version_holdings(stack)]
-        return ConsumerStatus(usage=self.usage, holdings=holdings, verdict=_unbuilt(built), redeploy=stack.redeploy)
+        stack = self._compared(built, {})
+        values = [*floating_values(stack), *compare_startup_values(stack), *compare_written_versions(stack)]
+        return ConsumerStatus(usage=self.usage, values=values, verdict=_unbuilt(built), redeploy=stack.redeploy)
 
     def deployed(self, built: BuiltStack | None) -> ConsumerStatus:
         aws, connection = self.session.aws, self.session.accounts.connection(self.expected.scope.target)
@@ -53,52 +68,92 @@ class StackChecker:
         described = describe_stack(aws, connection, name)
         if described is None or not (described.is_deployed and described.is_settled) or built is None:
             verdict, status = self._not_compared(name, described), self.local(built)
-            holdings = [replace(each, verdict=verdict) for each in status.holdings]
-            return replace(status, holdings=holdings, verdict=verdict, may_use_anything=verdict.state == "unknown")
-        stack = self._compared(built, deployed_stack(aws, connection, described, self.usage.entries))
-        holdings = self._holdings(stack)
-        for holding in holdings:
-            judge_age(holding, self.usage.entries, described.changed, self.expected.fixes.target_flags)
+            values = [replace(value, verdict=verdict) for value in status.values]
+            return replace(status, values=values, verdict=verdict, may_use_anything=verdict.state == "unknown")
+        stack = self._compared(
+            built, self._fetch(deployed_stack(aws, connection, described, self.usage.entries), built)
+        )
+        values = [
+            replace(value, verdict=worst(value.verdict, *self._created_again(value, described.changed)))
+            for value in self._compare(stack)
+        ]
         unread = list(_unread_templates(stack))
         return ConsumerStatus(
             usage=self.usage,
-            holdings=holdings,
+            values=values,
             verdict=worst(_unbuilt(built), *unread),
             is_deployed=True,
             may_use_anything=bool(unread),
-            untraced=list(untraced_parameters(stack, self.keys, holdings)),
+            untraced=list(untraced_parameters(stack, self.keys, values)),
             redeploy=stack.redeploy,
         )
 
-    def _holdings(self, stack: ComparedStack) -> list[Holding]:
+    def _fetch(self, top: DeployedStack, built: BuiltStack) -> StackTree:
+        """A call that AWS refuses is the fault of that one stack of the tree. Any other that fails stops the job."""
+        tree: dict[StackPath, DeployedContents] = {}
+        waiting: list[tuple[StackPath, DeployedStack]] = [((), top)]
+        for path, stack in waiting:
+            tree[path] = DeployedContents(identity=stack.identity, parameters=stack.parameters, resolved=stack.resolved)
+            try:
+                text, locations = stack.read_template(), value_locations(built, path)
+                tree[path] = self.session.compute(read_deployed, tree[path], text, path, locations)
+                for name in stack.list_children() if tree[path].may_have_children else ():
+                    if child := stack.read_child(name):
+                        waiting.append(((*path, name), child))
+            except AwsError as cause:
+                if not is_refusal(cause):
+                    raise
+                tree[path] = replace(tree[path], fault=cause)
+        return tree
+
+    def _created_again(self, value: ConsumerValue, deployed_at: datetime | None) -> Iterator[Verdict]:
+        """A version that is younger than the deploy is not the one of that number which the stack read."""
+        address = value.subject
+        if not (
+            isinstance(address, Address) and address.is_parameter and address in self.usage.entries and deployed_at
+        ):
+            return
+        # AWS's times are not all to the millisecond.
+        is_younger = (self.usage.entries[address].modified or "") > (
+            timestamp(deployed_at + timedelta(seconds=1)) or ""
+        )
+        note = (
+            f"{address.name} was created again after the deploy, and CloudFormation sees no change in the same number"
+        )
+        if is_younger and value.observed.version and value.verdict.state == "ok":
+            update = f"parambridge update {address.name} {self.expected.fixes.target_flags}"
+            yield Verdict("differs", note, WRITE_AGAIN.format(update))
+
+    def _compare(self, stack: ComparedStack) -> list[ConsumerValue]:
         # Without the templates no pin can be checked, so a denied read stops the job.
         if any(pin.path or pin.kind != "parameter" for pin in stack.built.pins):
-            for member in stack.deployed.values():
-                if isinstance(member.fault, AwsError) and member.fault.is_denied:
-                    raise member.fault
-        found = [*parameter_holdings(stack), *pin_holdings(stack), *written_version_holdings(stack)]
-        found += (*skip_holdings(stack), *startup_holdings(stack))
-        found += [*unmatched_holdings(stack, self.keys, found)]
-        found += [*function_holdings(stack, found)]
+            for contents in stack.deployed.values():
+                if isinstance(contents.fault, AwsError) and contents.fault.is_denied:
+                    raise contents.fault
+        found = [*compare_parameters(stack), *compare_pins(stack), *compare_written_versions(stack)]
+        found += (*floating_values(stack), *compare_startup_values(stack))
+        found += [*deployed_only_values(stack, self.keys, found)]
+        found += [*compare_functions(stack, found)]
         is_the_cdks = self.expected.scope.stack(self.key).is_the_cdks
-        return [each for each in found if not (isinstance(each.subject, Address) and is_the_cdks(each.subject.name))]
+        return [
+            value for value in found if not (isinstance(value.subject, Address) and is_the_cdks(value.subject.name))
+        ]
 
-    def _compared(self, built: BuiltStack, deployed: DeployedStack | None) -> ComparedStack:
+    def _compared(self, built: BuiltStack, deployed: StackTree) -> ComparedStack:
         scope = self.expected.scope
-        spec, tree = scope.stack(self.key), read_tree(deployed)
+        spec = scope.stack(self.key)
+        identity = stack_identity(spec.name, scope.target.region, self.account, self.usage.entries)
         # The copy's nested stacks are matched with the deployed ones only where those can be listed.
-        beside = None if any(member.fault for member in tree.values()) else deployed
-        exports, region = exports_among(self.usage.entries), scope.target.region
-        local = next_deploy(built, beside, name=spec.name, region=region, account=self.account, exports=exports)
-        declared = self.session.templates.read(spec.template, spec.at).parameters
+        beside = {} if any(contents.fault for contents in deployed.values()) else deployed
+        declared, local = self.session.compute(_read_local, self.session, spec.template, built, identity, beside)
         return ComparedStack(
             key=self.key,
             built=_without_foreign_parameters(built, declared) if spec.cdk else built,
             declared=declared,
             bindings={name: binding.key for name, binding in spec.parameters.items() if binding.key},
             usage=self.usage,
-            local=read_tree(local),
-            deployed=tree,
+            local=local,
+            deployed=deployed,
             redeploy=self._redeploy(),
         )
 
@@ -123,7 +178,7 @@ class StackChecker:
         return f"parambridge generate-params {flags}{frozen}  # then {then}"
 
     def _format(self) -> str | None:
-        """The one that the user deploys with, since another would replace the file that their deploy reads."""
+        """Find the format that the user deploys with. Another would replace the file that their deploy reads."""
         scope = self.expected.scope
         return (
             self._format_written([scope.target])
@@ -133,7 +188,16 @@ class StackChecker:
 
     def _format_written(self, targets: list[Target]) -> str | None:
         root = output_root(self.session.manifest, None)
-        return next(filter(None, (format_written_in(target_folder(root, each) / self.key) for each in targets)), None)
+        return next(
+            filter(None, (format_written_in(target_folder(root, target) / self.key) for target in targets)), None
+        )
+
+
+def _read_local(
+    session: Session, template: Path, built: BuiltStack, identity: StackIdentity, deployed: StackTree
+) -> tuple[Mapping[str, Parameter], StackTree]:
+    """Return the parameters of the user's own template, and the contents of its copy. This may run in a worker."""
+    return session.templates.read(template).parameters, read_next_deploy(built, identity, deployed)
 
 
 def _without_foreign_parameters(built: BuiltStack, declared: Mapping[str, Parameter]) -> BuiltStack:
@@ -154,10 +218,10 @@ def _unbuilt(built: BuiltStack) -> Verdict:
 
 
 def _unread_templates(stack: ComparedStack) -> Iterator[Verdict]:
-    for member in stack.deployed.values():
-        if isinstance(member.fault, AwsError):
-            first = member.fault.problems[0]
+    for contents in stack.deployed.values():
+        if isinstance(contents.fault, AwsError):
+            first = contents.fault.problems[0]
             yield Verdict("unknown", first.summary, first.fix or "")
-        elif member.fault:  # a parser's message could quote a value
-            note = f"the deployed template of {member.stack.name} cannot be read"
+        elif contents.fault:  # a parser's message could quote a value
+            note = f"the deployed template of {contents.identity.name} cannot be read"
             yield Verdict("unknown", note, stack.redeploy)

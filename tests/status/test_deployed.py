@@ -185,3 +185,31 @@ def test_a_parameter_that_is_bound_anew_may_still_hold_the_old_key(project, aws)
     project.write("app.yaml", template(parameters=[*parameters, "NextVersion: {Type: String}"]))
     release(aws, project)
     assert states(report(project, "Db", "K", "--strict", expect=0)) == {"Db": ("ok",), "K": ("ok",)}
+
+
+def test_a_typed_parameter_that_is_not_pinned_is_compared_by_the_name_that_it_was_given(project, aws):
+    for name in ("/free/ours", "/free/theirs"):
+        aws.put(name, "same")
+    project.write("app.yaml", template("!Ref Typed", parameters=[f"Typed: {{Type: {TYPED}, Default: /free/ours}}"]))
+    write_manifest(project, "", "stacks:\n  app: {template: app.yaml, unpinned: ['/free/*']}\n")
+    release(aws, project, "dev")
+    project.run("status", "--env", "dev", "--strict")
+    deploy_stack(aws, project, "app", "dev", parameters=[{"ParameterKey": "Typed", "ParameterValue": "/free/theirs"}])
+    assert states(report(project, env="dev", expect=1)) == {
+        "app.Typed": ("differs", "app differs"),
+        "ssm:/free/ours": ("floating", "app floating"),
+        "ssm:/free/theirs": ("differs", "app differs"),
+    }
+
+
+def test_only_a_list_parameter_is_compared_item_by_item(project, aws):
+    project.write("app.yaml", template(parameters=["Zones: {Type: CommaDelimitedList}", "Text: {Type: String}"]))
+    write_manifest(project, "Zones: {value: 'a, b'}\nText: {value: 'a,b'}", STACK)
+    project.run("generate-params", "--env", "dev")
+    given = {"Zones": "a,b", "Text": "['a', 'b']"}
+    parameters = [{"ParameterKey": name, "ParameterValue": text} for name, text in given.items()]
+    deploy_stack(aws, project, "app", "dev", parameters=parameters)
+    assert states(report(project, env="dev", expect=1)) == {
+        "Text": ("differs", "app differs"),
+        "Zones": ("ok", "app ok"),
+    }

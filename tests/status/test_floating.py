@@ -25,7 +25,10 @@ def test_skipped_references_float_and_break_when_their_source_is_gone(project, m
     release(aws, project, env)
     found = report(project, env=env, expect=0)
     floating = ("floating", "app floating")
-    assert states(found) == dict.fromkeys(("Queue", "secret:other", "ssm:/free/banner", "ssm:/free/typed"), floating)
+    assert states(found) == {
+        **dict.fromkeys(("Queue", "secret:other", "ssm:/free/banner", "ssm:/free/typed"), floating),
+        "app.Typed": ("ok", "app ok"),  # the name that it was given
+    }
     assert sorted(
         (each["file"], each["line"], each["cause"]) for row in found["values"] for each in row["skipped"]
     ) == [
@@ -139,6 +142,20 @@ def test_a_sensitive_value_and_a_secret_by_arn_are_joined_to_their_keys(project,
     found = report(project, "Token", "Db", "--stack", "app", env="dev", expect=0)
     assert states(found) == {"Db": ("floating", "app floating"), "Token": ("floating", "app floating")}
     assert "hush" not in json.dumps(found)
+
+
+@pytest.mark.parametrize("keys", ["", "Db: {secret: 'ARN'}"], ids=["no key", "a key with the ARN"])
+@pytest.mark.parametrize("end", [None, -len("-AbCdEf")], ids=["whole", "partial"])
+def test_a_secret_that_a_template_names_by_its_arn_is_found_by_its_name(project, aws, keys, end):
+    aws.put_secret("shop/db", "hush-hush")
+    whole = aws.client("secretsmanager").describe_secret(SecretId="shop/db")["ARN"]
+    project.write("app.yaml", template(f"'{{{{resolve:secretsmanager:{whole[:end]}}}}}'"))
+    write_manifest(project, keys.replace("ARN", whole), STACK)
+    release(aws, project, "dev")
+    expected = {"Db": ("ok", "app ok")} if keys else {f"secret:{whole[:end]}": ("floating", "app floating")}
+    for name in ("shop/db", "shop/*"):
+        assert states(report(project, name, env="dev", expect=0)) == expected
+    assert "no value in use matches shop/d\n" in project.run("status", "shop/d", "--env", "dev", expect=2).stderr
 
 
 def test_references_in_nested_stacks_float_whether_or_not_the_template_is_local(project, ministack):

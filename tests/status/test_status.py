@@ -250,7 +250,7 @@ def test_a_stack_in_each_state(project, aws, wire, status, held, state, code):
 
 @pytest.mark.parametrize(
     ("resolved", "state", "version", "code"),
-    [("two", "ok", None, 0), ("one", "differs", "1", 1), (None, "unknown", None, 0)],
+    [("two", "ok", None, 0), ("one", "differs", "1", 1), (None, "differs", None, 1)],
 )
 def test_a_typed_parameter_is_judged_by_its_resolved_value(project, aws, wire, resolved, state, version, code):
     aws.put("/name", "one", "two")

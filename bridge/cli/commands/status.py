@@ -55,8 +55,9 @@ def command(
     gone from AWS.
     """
     from bridge.cli.formatters.status import print_status
-    from bridge.commands.status import StatusRequest, check_status
+    from bridge.commands.status import check_status
     from bridge.estate.consumers import Chosen
+    from bridge.status.target import StatusRequest
 
     chosen = Chosen(stacks=stacks, roots=roots)
     request = StatusRequest(chosen=chosen, patterns=keys, overrides=overrides, pins_only=pins_only)

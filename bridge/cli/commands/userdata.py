@@ -1,3 +1,5 @@
+"""`userdata decode` and `userdata diff`."""
+
 from pathlib import Path
 
 import click
@@ -59,16 +61,20 @@ def decode(
     Give `-` as FILE to read standard input. Control characters are shown as escapes and credentials are masked, so
     use `--format json --show-sensitive` if you need the exact text.
     """
-    from bridge.commands.userdata import inputs
+    from bridge.userdata import inputs
 
     if [file, instance, launch_template].count(None) != 2:
         raise click.UsageError("give one of FILE, --instance and --launch-template")
     if file is not None:
         found = inputs.from_file(file)
     elif instance is not None:
-        found = inputs.from_instance(instance, region=region, profile=profile)
+        from bridge.commands.userdata import from_instance
+
+        found = from_instance(instance, region=region, profile=profile)
     else:
-        found = inputs.from_launch_template(launch_template or "", region=region, profile=profile)
+        from bridge.commands.userdata import from_launch_template
+
+        found = from_launch_template(launch_template or "", region=region, profile=profile)
     decoded = found.decoded() if show_sensitive else inputs.without_credentials(found.decoded())
     warnings = decoded.warnings if found.data else ("there is no user data",)
     print_problems("warning", (Problem(message=f"{found.name}: {warning}") for warning in warnings))
@@ -126,17 +132,22 @@ def diff(
     exits 1 if the text differs, or is not known yet.
     """
     from bridge.cli.formatters.userdata import report_changes
-    from bridge.commands.userdata import inputs
+    from bridge.userdata import inputs
     from bridge.userdata.compare import compare
 
     if [bool(files), plan is not None, bool(stacks)].count(True) != 1 or len(files) not in (0, 2):
         raise click.UsageError("give one of OLD and NEW, --plan and --stack")
     if stacks:
-        from bridge.commands.userdata.stack_diff import stack_pairs
+        from bridge.commands.userdata import stack_pairs
 
         with where.open(frozen=frozen) as (session, targets):
             pairs, warnings = stack_pairs(session, targets, stacks, overrides, show_sensitive=show_sensitive)
         print_problems("warning", warnings)
         return report_changes(compare(pairs, show_sensitive=show_sensitive), report, hides_secrets=True)
-    pairs = inputs.file_pairs(*files) if plan is None else inputs.plan_pairs(plan)
+    if plan is None:
+        pairs = inputs.file_pairs(*files)
+    else:
+        from bridge.commands.userdata import plan_pairs
+
+        pairs = plan_pairs(plan)
     return report_changes(compare(pairs, show_sensitive=show_sensitive), report)

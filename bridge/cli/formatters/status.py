@@ -1,4 +1,4 @@
-"""What `status` found, as text, JSON or Markdown."""
+"""Print what `status` found, as text, JSON or Markdown."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ from bridge.cli import printing
 from bridge.cli.formatters.version_text import version_label
 from bridge.cli.printing import markdown_code, markdown_text
 from bridge.cloudformation.built_stack import Skipped
-from bridge.estate.consumers import Consumer
 from bridge.model.problems import shown
+from bridge.model.reads import Consumer
 from bridge.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 
 _HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
@@ -50,7 +50,9 @@ def _summary(status: TargetStatus, pins_only: bool) -> str:
     if status.consumers and not pins_only:
         checked = sum(verdict.state == "ok" for verdict in status.consumers.values())
         parts.append(f"{checked} of {len(status.consumers)} stacks and roots checked")
-        differing = Counter(each.kind for each, verdict in status.consumers.items() if verdict.state == "differs")
+        differing = Counter(
+            consumer.kind for consumer, verdict in status.consumers.items() if verdict.state == "differs"
+        )
         parts += (f"{printing.counted(n, kind)} {'differs' if n == 1 else 'differ'}" for kind, n in differing.items())
     return "; ".join(parts)
 
@@ -64,7 +66,7 @@ def _lines(status: TargetStatus, in_full: bool) -> Iterator[TableRow]:
         start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
         for users, observed, verdict in _findings(row, status, in_full):
             yield (*start, ", ".join(map(str, users)), _cell(observed, row), *_ending(verdict))
-    printed = {(consumer, each.verdict) for row in status.rows for consumer, each in row.holdings.items() if in_full}
+    printed = {(consumer, value.verdict) for row in status.rows for consumer, value in row.users.items() if in_full}
     for consumer, verdict in status.consumers.items():
         if verdict.state != "ok" and (consumer, verdict) not in printed:
             yield ("", "", "", str(consumer), "", *_ending(verdict))
@@ -73,15 +75,15 @@ def _lines(status: TargetStatus, in_full: bool) -> Iterator[TableRow]:
 def _findings(
     row: Row, status: TargetStatus, in_full: bool
 ) -> Iterator[tuple[list[Consumer], Observed | None, Verdict]]:
-    """A row's lines. What is true of a whole row, or of a whole consumer, is printed once."""
-    sharing = [consumer for consumer, holding in row.holdings.items() if holding.verdict == row.verdict]
-    if (row.verdict.state != "ok" and not (in_full and sharing)) or (in_full and not row.holdings):
+    """Yield a row's lines. What is true of a whole row, or of a whole consumer, is printed once."""
+    sharing = [consumer for consumer, value in row.users.items() if value.verdict == row.verdict]
+    if (row.verdict.state != "ok" and not (in_full and sharing)) or (in_full and not row.users):
         yield sharing, None, row.verdict
-    for consumer, holding in row.holdings.items():
-        skips = dict.fromkeys(map(skip_verdict, holding.skips))
+    for consumer, value in row.users.items():
+        skips = dict.fromkeys(map(skip_verdict, value.skips))
         printed = (Verdict(), row.verdict, status.consumers.get(consumer))
-        if holding.verdict not in skips and (in_full or holding.verdict not in printed):
-            yield [consumer], holding.observed, holding.verdict
+        if value.verdict not in skips and (in_full or value.verdict not in printed):
+            yield [consumer], value.observed, value.verdict
         yield from (([consumer], None, verdict) for verdict in skips)
 
 
@@ -126,8 +128,8 @@ def _row_json(row: Row) -> dict[str, object]:
         **_verdict_json(row.own_verdict),
         "state": row.state,
         "users": [
-            {**consumer._asdict(), **observed_json(holding.observed), **_verdict_json(holding.verdict)}
-            for consumer, holding in row.holdings.items()
+            {**consumer._asdict(), **observed_json(value.observed), **_verdict_json(value.verdict)}
+            for consumer, value in row.users.items()
         ],
         "skipped": [_skip_json(consumer, skip) for consumer, skip in row.skips],
     }

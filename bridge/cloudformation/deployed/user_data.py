@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from bridge.cloudformation.built_stack import BuiltStack
-from bridge.cloudformation.deployed.stack import DeployedStack, may_read_back_as, template_in
+from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity, may_read_back_as, template_in
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import Piece, Text, Unknown, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import LOOP, call_of
+from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Resource, Template, members
+from bridge.cloudformation.passes import passed_text
 from bridge.document import Node, Sequence
 from bridge.userdata.compare import Pair
 
@@ -22,19 +24,12 @@ _USER_DATA_PATHS: dict[str, tuple[tuple[str, ...], bool | None]] = {
     "AWS::AutoScaling::LaunchConfiguration": (("UserData",), True),
     "AWS::EC2::SpotFleet": (("SpotFleetRequestConfigData", "LaunchSpecifications", "UserData"), True),
 }
-StackPath = tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class StackIdentity:
-    region: str
-    account: str
-    stack_name: str
-    exports: Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class _UserData:
+    """The user data of one resource, with a placeholder for each part that is not known."""
+
     text: str
     is_encoded: bool = False  # the text is base64 already
     replaces: bool | None = None
@@ -67,6 +62,8 @@ def user_data_pairs(
 
 
 class _UserDataReader(Evaluator):
+    """This evaluator masks what must not show, and records the parameters that it reads."""
+
     def __init__(
         self,
         template: Template,
@@ -75,7 +72,7 @@ class _UserDataReader(Evaluator):
         resolved: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(
-            template, region=where.region, account=where.account, stack_name=where.stack_name, exports=where.exports
+            template, region=where.region, account=where.account, stack_name=where.name, exports=where.exports
         )
         self._given, self._resolved, self._where = given, resolved or {}, where
         self._inputs: set[tuple[str, str]] = set()
@@ -84,10 +81,10 @@ class _UserDataReader(Evaluator):
     def of(
         cls, stack: DeployedStack, given: Mapping[str, str | Text], copy: Template, where: StackIdentity
     ) -> "_UserDataReader":
-        """The deployed side. It masks each typed SSM parameter whose value the copy lacks, such as a sensitive one."""
-        plain = {name for name, each in copy.parameters.items() if not each.ssm_value_type}
+        """Read the deployed side. Mask each typed SSM parameter whose value the copy lacks, such as a sensitive one."""
+        plain = {name for name, declared in copy.parameters.items() if not declared.ssm_value_type}
         # An earlier copy of a nested stack may have had that value as its Default.
-        retyped = {name: _masked(name) for name, each in copy.parameters.items() if each.ssm_value_type}
+        retyped = {name: _masked(name) for name, declared in copy.parameters.items() if declared.ssm_value_type}
         given = {**retyped, **given}
         return cls(stack.template, given, where, {name: text for name, text in stack.resolved.items() if name in plain})
 
@@ -116,7 +113,7 @@ class _UserDataReader(Evaluator):
                 yield "/".join((*stack_path, name)), _UserData(text="", hidden_input=Unknown(UnknownKind.LOOP))
 
     def _nodes(self, node: Node | None, path: StackPath) -> Iterator[tuple[str, Node]]:
-        """The nodes at a path, or the function on the way to them, such as an undecided Fn::If."""
+        """Yield the nodes at a path, or the function on the way to them, such as an undecided Fn::If."""
         if (node := self.branch(node)) is None:
             return
         if not path or call_of(node):
@@ -140,8 +137,8 @@ class _UserDataReader(Evaluator):
             is_encoded=encoder is None,
             replaces=replaces,
             inputs=frozenset(self._inputs),
-            placeholders=tuple(each.text for each in pieces if each.unknown),
-            hidden_input=next((each.unknown for each in pieces if not _is_comparable(each)), None),
+            placeholders=tuple(piece.text for piece in pieces if piece.unknown),
+            hidden_input=next((piece.unknown for piece in pieces if not _is_comparable(piece)), None),
         )
 
     def _child(
@@ -155,18 +152,16 @@ class _UserDataReader(Evaluator):
             properties = [self.property(resource.name, key) for key in (CHILD_PROPERTY[resource.type], "Parameters")]
             yield "/".join(stack_path), _UserData(text=json.dumps(properties, sort_keys=True), is_remote=True)
             return
-        node = resource.properties.get("Parameters")
-        passed = self.evaluate(node, {}) if node else {}
-        if not isinstance(passed, dict):  # what is passed is itself undecided
-            passed = {} if texts.is_absent(passed) else dict.fromkeys(copies[stack_path].parameters, passed)
-        given = {name: texts.pieces_in(each) for name, each in passed.items() if not texts.is_absent(each)}
-        if parent is None:
-            found = _UserDataReader(copies[stack_path], given, self._where).walk(stack_path, copies, None)
-        elif stack := parent.read_child(resource.name):
-            found = _UserDataReader.of(stack, given, copies[stack_path], self._where).walk(stack_path, copies, stack)
-        else:
+        stack = parent and parent.read_child(resource.name)
+        if parent and not stack:
             return
-        yield from ((name, replace(each, inputs=each.inputs | self._inputs)) for name, each in found)
+        copy = copies[stack_path]
+        names = (stack.template if stack else copy).parameters
+        given = {name: text for name in names if (text := passed_text(self, resource, name)) is not None}
+        where = self._where
+        reader = _UserDataReader.of(stack, given, copy, where) if stack else _UserDataReader(copy, given, where)
+        found = reader.walk(stack_path, copies, stack)
+        yield from ((name, replace(data, inputs=data.inputs | self._inputs)) for name, data in found)
 
 
 def _masked(name: str) -> Text:
@@ -194,7 +189,7 @@ def _pair(name: str, old: _UserData | None, new: _UserData | None) -> Pair | Non
         new=_data(new),
         replaces=new.replaces if old and new else None,
         placeholders=tuple(text for side in (old, new) if side for text in side.placeholders),
-        inputs=frozenset(each for side in (old, new) if side for each in side.inputs),
+        inputs=frozenset(given for side in (old, new) if side for given in side.inputs),
         old_is_base64="${" not in (_data(old) or ""),
         new_is_base64="${" not in (_data(new) or ""),
     )

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bridge.cloudformation.deployed.stack import DeployedStack
-from bridge.cloudformation.deployed.user_data import StackIdentity, user_data_pairs
+from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity
+from bridge.cloudformation.deployed.user_data import user_data_pairs
 from bridge.userdata.compare import compare
 from tests.support.building import build
 from tests.support.deploying import deploy_stack
@@ -104,18 +104,15 @@ def pairs(project, old, new, *, child=None, resolved=None, keys=""):
 
     def stack(text, children):
         return DeployedStack(
-            name="app-dev",
-            region="us-east-1",
-            account="1",
+            identity=where,
             parameters={},
             resolved=resolved or {},
-            exports={},
             read_template=lambda: text,
             read_child=lambda name: children,
         )
 
     project.write("child.yaml", child or "")
-    where = StackIdentity(region="us-east-1", account="1", stack_name="app-dev", exports={})
+    where = StackIdentity(region="us-east-1", account="1", name="app-dev", exports={})
     built = build(project, new, keys=keys, locked=True)
     return compare(user_data_pairs(built, stack(old, child and stack(child, None)), where))
 
@@ -165,7 +162,7 @@ def test_a_child_in_s3_that_does_not_change_is_passed_over(project):
 
 def test_a_placeholder_is_not_taken_for_broken_yaml(project):
     script = '{Fn::Base64: !Sub "#cloud-config\\nruncmd: [echo, ${Topic}]\\n"}'
-    where = StackIdentity(region="us-east-1", account="1", stack_name="app", exports={})
+    where = StackIdentity(region="us-east-1", account="1", name="app", exports={})
     (change,) = compare(user_data_pairs(build(project, template(script, "")), None, where))
     assert (change.status, change.warnings) == ("added", ())
 

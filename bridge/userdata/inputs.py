@@ -1,26 +1,24 @@
-"""Fetch user data from where the user points: a file, standard input, a plan or EC2."""
+"""Read user data from a file or from standard input."""
 
 import hashlib
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.aws.client import Aws, Connection
 from bridge.document import read_bytes
-from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown
-from bridge.sources.ec2_user_data import instance_user_data, launch_template_user_data
-from bridge.terraform.plan import user_data_pairs
+from bridge.model.problems import BridgeError, Problem, error, raise_any, shown
 from bridge.userdata.compare import Pair
 from bridge.userdata.credential_lines import MASK, mask
 from bridge.userdata.decode import Decoded, decode
 from bridge.userdata.layers import MAX_UNPACKED_BYTES
 
 STANDARD_INPUT = Path("-")
-MAX_PLAN_BYTES = 512 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class UserDataInput:
+    """User data as it was found, still wrapped, with the name that messages give it."""
+
     name: str
     data: bytes | str
     is_base64: bool = False
@@ -39,17 +37,7 @@ def without_credentials(decoded: Decoded) -> Decoded:
 
 
 def from_file(path: Path) -> UserDataInput:
-    return UserDataInput(name=_name(path), data=_read(path, MAX_UNPACKED_BYTES))
-
-
-def from_instance(instance: str, *, region: str | None, profile: str | None) -> UserDataInput:
-    data = instance_user_data(Aws(), Connection(region, profile), instance)
-    return UserDataInput(name=instance, data=data, is_base64=True)
-
-
-def from_launch_template(template: str, *, region: str | None, profile: str | None) -> UserDataInput:
-    data = launch_template_user_data(Aws(), Connection(region, profile), template)
-    return UserDataInput(name=template, data=data, is_base64=True)
+    return UserDataInput(name=input_name(path), data=read_input(path, MAX_UNPACKED_BYTES))
 
 
 def file_pairs(old: Path, new: Path) -> list[Pair]:
@@ -67,15 +55,11 @@ def file_pairs(old: Path, new: Path) -> list[Pair]:
     return [Pair(name=f"{sides[0].name} -> {sides[1].name}", old=sides[0].data, new=sides[1].data)]
 
 
-def plan_pairs(path: Path) -> list[Pair]:
-    return user_data_pairs(_read(path, MAX_PLAN_BYTES), Position(Path(_name(path))))
-
-
-def _name(path: Path) -> str:
+def input_name(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else shown(path)
 
 
-def _read(path: Path, limit: int) -> bytes:
+def read_input(path: Path, limit: int) -> bytes:
     if path != STANDARD_INPUT:
         return read_bytes(path, limit=limit)
     data = sys.stdin.buffer.read(limit + 1)

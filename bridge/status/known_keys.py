@@ -1,14 +1,13 @@
-"""Which of the manifest's keys, or of those that the lock remembers, a name or a source belongs to."""
+"""Trace a deployed parameter's name or text, or a source, to its key."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
-from bridge.cloudformation.deployed.referenced_sources import may_be_same_source, source_names
-from bridge.cloudformation.references.name_index import NameIndex
 from bridge.lock import Lock
-from bridge.manifest.key_names import child_key
+from bridge.manifest.names import child_key
 from bridge.model.address import Address, fold
 from bridge.model.problems import Position
+from bridge.model.source_matching import NameIndex, may_be_same_source, source_names
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
@@ -17,15 +16,20 @@ from bridge.status.report import Observed, Subject
 
 
 class KnownKeys:
+    """The keys of the manifest, and those that only the lock remembers, which a deployed stack may still use."""
+
     def __init__(self, resolver: Resolver, lock: Lock | None, usages: Sequence[Usage]) -> None:
         self._resolver, scope = resolver, resolver.scope
         addresses = scope.addresses()
         self._paths = {key: address for key, address in addresses.items() if address.is_path}
-        self._current: dict[str, Subject] = {key: each for key, each in addresses.items() if not each.is_path}
+        self._current: dict[str, Subject] = {key: address for key, address in addresses.items() if not address.is_path}
         self._current |= {key: key for key, declared in scope.keys.items() if not declared.spec.has_address}
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
-        self._entries = [*(lock.entries.items() if lock else ()), *(e for each in usages for e in each.entries.items())]
+        self._entries = [
+            *(lock.entries.items() if lock else ()),
+            *(item for usage in usages for item in usage.entries.items()),
+        ]
         self._current_sources, self._locked_sources = _indexed(self._current), _indexed(self._locked)
         self._keys_by_subject: dict[Subject, list[str]] = {}
         for key, subject in self._current.items():
@@ -40,7 +44,7 @@ class KnownKeys:
         return found
 
     def with_text(self, text: str) -> list[Address]:
-        """The sources that have this value, in the lock or as they were read."""
+        """List the sources that have this value, in the lock or as they were read."""
         return list(self._by_text.get(text, ()))
 
     def is_key(self, name: str) -> bool:
@@ -50,12 +54,12 @@ class KnownKeys:
         return next((self._by_folded[key] for key in possible_keys(parameter) if key in self._by_folded), None)
 
     def keys_of(self, address: Address) -> list[str]:
-        """The keys that read this very address."""
+        """List the keys that read this very address."""
         under = (child_key(key, path.name, address.name) for key, path in self._paths.items() if address.is_under(path))
         return [*self._keys_by_subject.get(address, ()), *under]
 
     def related_keys(self, address: Address) -> list[str]:
-        """The keys that read another version of its source, or that read it when the lock was made."""
+        """List the keys that read another version of its source, or that read it when the lock was made."""
         return [
             key
             for sources in (self._current_sources, self._locked_sources)
@@ -64,7 +68,7 @@ class KnownKeys:
         ]
 
     def as_in_manifest(self, address: Address) -> Address:
-        """The address as a key spells it. A template may spell it otherwise, such as by its ARN."""
+        """Spell the address as a key does. A template may spell it otherwise, such as by its ARN."""
         if address.is_in_secrets_manager:
             named = self._secret(address)
             return named.at_version(version) if (version := address.get("version")) else named
@@ -91,4 +95,4 @@ class KnownKeys:
 
 def _indexed(keys: Mapping[str, Subject]) -> NameIndex[tuple[str, Address]]:
     sourced = ((key, subject) for key, subject in keys.items() if isinstance(subject, Address))
-    return NameIndex(sourced, lambda each: source_names(each[1]))
+    return NameIndex(sourced, lambda item: source_names(item[1]))

@@ -1,1 +1,0 @@
-"""`userdata decode` and `userdata diff`."""

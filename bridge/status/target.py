@@ -1,0 +1,185 @@
+"""Check one target: resolve what its consumers need, read what they have, ask AWS, and judge the rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from bridge.aws.parallel import in_parallel
+from bridge.cloudformation.built_stack import BuiltStack
+from bridge.estate.consumers import Chosen
+from bridge.manifest import Target
+from bridge.manifest.scope import UNKNOWN_ACCOUNT
+from bridge.manifest.specs import spec_of
+from bridge.model.address import Address, Entry
+from bridge.model.problems import raise_any
+from bridge.model.reads import Consumer
+from bridge.resolve import Outcome, Value
+from bridge.resolve.values import Usage
+from bridge.run.building import read_consumer
+from bridge.run.session import Session
+from bridge.sources.protocol import Answer
+from bridge.status.fetching import (
+    answers,
+    answers_or_refusals,
+    claim_denied_secrets,
+    rollback_versions,
+    with_versions_named,
+)
+from bridge.status.known_keys import KnownKeys
+from bridge.status.lock_checks import check_lock
+from bridge.status.redaction import redacted
+from bridge.status.report import ConsumerStatus, Observed, Row, TargetStatus, by_address
+from bridge.status.roots import check_root, overrides_by_stack, stored_reads
+from bridge.status.rows import build_rows, with_possible_users
+from bridge.status.stacks import StackChecker
+from bridge.status.verdicts import Evidence, is_unpinned_secret, judge
+
+Expected = BuiltStack | list[Value]
+Statuses = Mapping[Consumer, ConsumerStatus]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StatusRequest:
+    """What the command line asks of `status`."""
+
+    chosen: Chosen = field(default_factory=Chosen)
+    patterns: Sequence[str] = ()
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    pins_only: bool = False
+
+
+def check_target(session: Session, request: StatusRequest, target: Target) -> TargetStatus:
+    return _TargetCheck(session, request, target).status()
+
+
+class _TargetCheck:
+    def __init__(self, session: Session, request: StatusRequest, target: Target) -> None:
+        self._session, self._request, self._target = session, request, target
+        stored = session.lock(target)
+        self._lock = stored and stored.scrubbed(session.secrecy.covers)
+        self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
+        self._new_resolver = partial(session.first_lock_resolver, target, stored if self._is_locked else None)
+        self._live = self._new_resolver()
+        self._expected = session.frozen_resolver(target, stored, request.chosen) if self._is_locked else self._live
+        self._scope = self._expected.scope
+        self._denied: set[Address] = set()
+        self._account = session.accounts.source(target, stored if self._is_locked else None).account
+
+    def status(self) -> TargetStatus:
+        pins_only, patterns = self._request.pins_only, self._request.patterns
+        if pins_only and not self._is_locked:
+            return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
+        outcomes = self._resolve_consumers()
+        usages = [outcome.usage for outcome in outcomes.values()]
+        self._raise_general(usages)
+        keys = KnownKeys(self._expected, self._lock, usages)
+        statuses = self._check_consumers(outcomes, keys)
+        usages += (status.usage for status in statuses.values())
+        self._raise_general(usages)
+        rows = build_rows(usages, statuses, keys, broken=self._broken(usages, statuses), pins_only=pins_only)
+        rows = self._judged([row for row in rows if self._is_wanted(row)], statuses, usages)
+        if patterns:
+            rows = [with_possible_users(row, statuses, keys) for row in rows]
+            users = {consumer for row in rows for consumer in row.users}
+            statuses = {name: status for name, status in statuses.items() if name in users or status.may_use_anything}
+        if pins_only:
+            statuses = {name: status for name, status in statuses.items() if status.verdict.state != "ok"}
+        return TargetStatus(
+            target=self._target,
+            is_locked=self._is_locked,
+            rows=sorted(rows, key=lambda row: (not row.keys, row.title, str(row.subject))),
+            consumers={name: status.verdict for name, status in statuses.items()},
+        )
+
+    def _resolve_consumers(self) -> dict[Consumer | None, Outcome[Expected]]:
+        """Work out what each consumer needs. None stands for the manifest's keys, used or not."""
+        chosen = self._request.chosen.jobs(self._scope)
+        roots = [] if self._request.pins_only else [key for kind, key in filter(None, chosen) if kind == "root"]
+        if roots:
+            self._account()
+        queried = overrides_by_stack(read for key in roots for read in stored_reads(self._session, self._scope, key))
+
+        def overrides(consumer: Consumer | None) -> dict[str, str]:
+            return {**(queried.get(consumer.key, {}) if consumer else {}), **self._request.overrides}
+
+        session = self._session
+        jobs = {name: partial(read_consumer, session, name, overrides=overrides(name)) for name in chosen}
+        return session.run_in_rounds(self._expected, jobs)
+
+    def _check_consumers(self, outcomes: Mapping[Consumer | None, Outcome[Expected]], keys: KnownKeys) -> Statuses:
+        pins_only = self._request.pins_only
+        account = (self._lock.account if self._lock else UNKNOWN_ACCOUNT) if pins_only else self._account()
+
+        def check_stack(consumer: Consumer) -> ConsumerStatus:
+            outcome = outcomes[consumer]
+            checker = StackChecker(
+                session=self._session,
+                expected=self._expected,
+                keys=keys,
+                account=account,
+                key=consumer.key,
+                usage=outcome.usage,
+            )
+            built = outcome.result if isinstance(outcome.result, BuiltStack) else None
+            return checker.local(built) if pins_only else checker.deployed(built)
+
+        stacks = [consumer for consumer in outcomes if consumer and consumer.kind == "stack"]
+        statuses = dict(zip(stacks, in_parallel(check_stack, stacks, workers=4), strict=True))
+        for consumer, outcome in outcomes.items():
+            if consumer and consumer.kind == "root" and not pins_only:
+                selected = outcome.result if isinstance(outcome.result, list) else None
+                statuses[consumer] = check_root(self._session, self._expected, consumer.key, selected, outcome.usage)
+        return statuses
+
+    def _raise_general(self, usages: Sequence[Usage]) -> None:
+        """A fault in one value becomes its row. Any other stops the job."""
+        if not self._is_locked:
+            self._denied |= claim_denied_secrets(self._live, usages)
+        raise_any(problem for usage in usages for problem, address in usage.problems.items() if address is None)
+
+    def _broken(self, usages: Sequence[Usage], statuses: Statuses) -> set[Address]:
+        """Find the failures that stop the next deploy, or that something deployed rests on in a live environment."""
+        if not self._request.pins_only:
+            usages = [status.usage for status in statuses.values() if status.is_deployed and not self._is_locked]
+        return {address for usage in usages for address in usage.problems.values() if address} - self._denied
+
+    def _is_wanted(self, row: Row) -> bool:
+        if self._request.pins_only and not (isinstance(row.subject, Address) or row.skips):
+            return False
+        return not self._request.patterns or any(map(row.is_named, self._request.patterns))
+
+    def _judged(self, rows: Sequence[Row], statuses: Statuses, usages: Sequence[Usage]) -> list[Row]:
+        resolved = {address: entry for usage in usages for address, entry in usage.entries.items()}
+        needed = {*resolved, *(address for usage in usages for address in usage.problems.values() if address)}
+        sources = [
+            address
+            for address in by_address(rows)
+            if not address.is_user_data
+            if spec_of(address).has_versions or not self._request.pins_only  # the lock holds the whole of any other
+        ]
+        # Generation reads these itself, so a denial stops the job.
+        unpinned = {address for address, entry in resolved.items() if self._is_locked and is_unpinned_secret(entry)}
+        required = needed.intersection(sources) - unpinned - self._denied
+        latest = answers(self._live, required) | answers_or_refusals(self._new_resolver, set(sources) - required)
+        rows = [self._with_observations(row, latest, needed) for row in rows]
+        addressed, lock = by_address(rows), self._lock if self._is_locked else None
+        evidence = Evidence(
+            resolved=resolved,
+            latest=latest,
+            lock_verdicts=check_lock(self._live, lock, addressed, needed, latest) if lock else {},
+            rollback_versions=answers_or_refusals(self._new_resolver, rollback_versions(addressed, latest)),
+            consumers=statuses,
+        )
+        rows = with_versions_named(self._live, [judge(row, evidence) for row in rows], required)
+        return redacted(rows, self._live, self._lock, latest, usages)
+
+    def _with_observations(self, row: Row, latest: Mapping[Address, Answer], needed: set[Address]) -> Row:
+        """Fill in what AWS and the lock have."""
+        if not isinstance(address := row.subject, Address):
+            return row
+        now, then = latest.get(address), self._lock and self._lock.entries.get(address)
+        aws = Observed.of(now) if isinstance(now, Entry) else None
+        if aws and address not in needed and address.selectors:
+            aws = Observed(version=aws.version)  # the parameter may have become secret since that version
+        is_held = self._is_locked and self._lock is not None and address in self._lock.held
+        return replace(row, aws=aws, lock=Observed.of(then) if then else None, is_held=is_held)

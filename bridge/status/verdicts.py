@@ -1,0 +1,106 @@
+"""Judge a row. Each check returns verdicts and changes nothing, and `judge` takes the worst."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bridge.model.address import Address, Entry
+from bridge.model.reads import Consumer
+from bridge.sources.protocol import Answer, Failure
+from bridge.status.fetching import request_rejected
+from bridge.status.report import NOT_COMPARED, ConsumerStatus, ConsumerValue, Observed, Row, Verdict, worst
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Evidence:
+    """The evidence is all that was read about one target's sources."""
+
+    resolved: Mapping[Address, Entry]  # what the consumers should have
+    latest: Mapping[Address, Answer]
+    rollback_versions: Mapping[Address, Answer]  # by the address at that version
+    lock_verdicts: Mapping[Address, Sequence[Verdict]]
+    consumers: Mapping[Consumer, ConsumerStatus]
+
+
+def judge(row: Row, evidence: Evidence) -> Row:
+    """Give the value, and then each of its users, the worst verdict that any check has for it.
+
+    Of two verdicts that are as bad, the earlier in these lists is shown.
+    """
+    if not isinstance(address := row.subject, Address):
+        return row
+    now = evidence.latest.get(address)
+    unpinned = list(_unpinned_secret(row, evidence.resolved.get(address)))
+    verdict = worst(
+        *evidence.lock_verdicts.get(address, ()),
+        *(() if now or address.is_user_data else [NOT_COMPARED]),
+        row.verdict,
+        *(() if row.skips else unpinned),  # a skipped reference gives its own reason
+        *(found for value in row.users.values() for found in _wrong_service(address, value, now)),
+        *_unreadable_source(row, now),
+    )
+
+    def judge_user(consumer: Consumer, value: ConsumerValue) -> ConsumerValue:
+        own = worst(value.verdict, *(unpinned if value.verdict.state == "ok" else ()))
+        gone, denied = _failed_versions(address, value, evidence)
+        fix = verdict.fix if verdict.state == "broken" else evidence.consumers[consumer].redeploy
+        found = worst(
+            *(Verdict("broken", f"a rollback would fail: {failure.message}", fix) for failure in gone.values()),
+            *_wrong_service(address, value, now),
+            own,
+            *([verdict] if _shares_failure(value, own, verdict, now) else ()),
+            *(Verdict("unknown", failure.message, failure.fix or "") for failure in denied),
+        )
+        # The report shows the version that the note is about.
+        version = next(iter(gone), value.observed.version)
+        observed = value.observed if version == value.observed.version else Observed(version=version)
+        return replace(value, verdict=found, observed=observed)
+
+    users = {consumer: judge_user(consumer, value) for consumer, value in row.users.items()}
+    return replace(row, verdict=verdict, users=users)
+
+
+def is_unpinned_secret(entry: Entry) -> bool:
+    return entry.type == "Secret" and entry.version is None
+
+
+def _unpinned_secret(row: Row, entry: Entry | None) -> Iterator[Verdict]:
+    if entry and is_unpinned_secret(entry):
+        why = "rotates" if entry.rotates else "has `pin: false`"
+        yield Verdict("floating", f"the secret {why}", f"to pin it, give {row.title} `pin: true`")
+
+
+def _wrong_service(address: Address, value: ConsumerValue, now: Answer | None) -> Iterator[Verdict]:
+    """CloudFormation reads a SecureString only by `ssm-secure`, and nothing else by it."""
+    if isinstance(now, Entry) and address.is_parameter and value.needs_source:
+        service = "ssm-secure" if now.is_secret else "ssm"
+        if value.floating_services - {service}:
+            note = f"{address.name} is a {now.type}, which CloudFormation refuses to read in this way"
+            yield Verdict("broken", note, f"read it by an {service} reference, or change its type")
+
+
+def _unreadable_source(row: Row, now: Answer | None) -> Iterator[Verdict]:
+    """A source that is gone breaks a deploy only if CloudFormation reads it for itself."""
+    if isinstance(now, Failure) and (now.request_rejected or any(value.needs_source for value in row.users.values())):
+        yield Verdict("unknown" if now.request_rejected else "broken", now.message, now.fix or "")
+
+
+def _shares_failure(value: ConsumerValue, own: Verdict, of_source: Verdict, now: Answer | None) -> bool:
+    """Whether a user takes the verdict on a source that could not be read."""
+    return isinstance(now, Failure) and (
+        value.needs_source
+        or (of_source.state == "broken" and own.state == "floating")
+        or (now.request_rejected and own.state in ("ok", "floating"))
+    )
+
+
+def _failed_versions(
+    address: Address, value: ConsumerValue, evidence: Evidence
+) -> tuple[dict[str, Failure], list[Failure]]:
+    """A rollback reads the versions that the stack had before. Return those that are gone, and the denied reads."""
+    failures = {
+        version: answer
+        for version in sorted(value.versions)
+        if isinstance(answer := evidence.rollback_versions.get(address.at_version(version)), Failure)
+    }
+    gone = {version: failure for version, failure in reversed(failures.items()) if not request_rejected(failure)}
+    return gone, [failure for failure in failures.values() if request_rejected(failure)]
