@@ -5,28 +5,34 @@ UV := .tools/uv/bin/uv
 CONDA := .tools/terraform/.ready .tools/terraform-aws5/.ready .tools/terragrunt/.ready .tools/node/.ready .tools/jq/.ready
 NPM := PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm --no-audit --no-fund --no-update-notifier --ignore-scripts
 TOOLS := .tools/demo/.ready .tools/ministack/.ready .tools/awscli/.ready .tools/sam/.ready .tools/cdk/.ready $(CONDA)
+PYTEST := $(BIN)/pytest -n auto --dist worksteal
 export UV_SYSTEM_CERTS ?= 1
 export CHECKPOINT_DISABLE := 1
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: demo quick test lint bench conformance tools requirements clean
+.PHONY: demo quick test test-all lint lint-all bench conformance tools requirements clean
 
 demo: .tools/demo/.ready
 	@.tools/demo/bin/parambridge demo
 
 quick: .venv/.ready
-	$(BIN)/pytest -n auto --quick -q -rfE
+	$(PYTEST) -m "not extended" --quick -q -rfE
 
-test: lint tools
-	$(BIN)/pytest -n auto
+test: lint $(filter-out .tools/terraform-aws5/.ready,$(TOOLS))
+	$(PYTEST) -m "not extended"
+
+test-all: lint-all tools
+	$(PYTEST)
 
 lint: .venv/.ready .tools/terraform/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	for each in darwin win32; do $(BIN)/mypy --platform $$each --cache-dir .mypy_cache/$$each || exit; done
 	$(BIN)/lint-imports
 	.tools/terraform/bin/terraform fmt -check -recursive terraform
+
+lint-all: lint
+	for system in darwin win32; do $(BIN)/mypy --platform $$system --cache-dir .mypy_cache/$$system || exit; done
 
 bench: .venv/.ready .tools/terraform/.ready
 	$(BIN)/python -m benchmarks

@@ -9,7 +9,7 @@ from hypothesis.internal.conjecture import providers
 from tests.support import manifests, quick
 from tests.support.emulators import running_ministack, running_moto
 from tests.support.environment import CORPUS, NOWHERE, isolated_environment
-from tests.support.forking.client import forking
+from tests.support.forking import forking
 from tests.support.project import Project
 from tests.support.store import Store
 from tests.support.wire import Wire
@@ -35,6 +35,25 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Skip each test where it would start a program but git.")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "extended: a repeat, or a test of the project's own tools; only in test-all")
+    config.addinivalue_line("markers", "long: it runs first, so that no worker is left alone with it at the end")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since some tests wait: on a time-out, or on the AWS provider's own pauses."""
+    return (os.cpu_count() or 1) + 1
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("program") == "tofu":
+            item.add_marker("extended")
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _quick_run(request):
     if request.config.getoption("--quick"):
@@ -46,6 +65,7 @@ def _own_temporary_folder():
     """Commands leave their lock and pace files there. It is short, since Terraform puts sockets in it."""
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("TMPDIR", folder)
+        patch.setenv("NODE_COMPILE_CACHE", f"{folder}/node")  # the CDK is slow to compile
         yield
 
 

@@ -17,7 +17,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - run: make test-all
   # The whole suite needs a POSIX shell and tools for Linux, so these run the part that needs only Python and git.
   other-systems:
     runs-on: ${{ matrix.os }}

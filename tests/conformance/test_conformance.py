@@ -19,6 +19,8 @@ from tests.support.project import execute
 from tests.support.replies import described_stack
 from tests.support.wire import Wire, failure
 
+pytestmark = pytest.mark.extended
+
 ACCOUNT = "000000000000"
 MAKE = ["make", "--no-print-directory", "-o", ".venv/.ready", "conformance"]
 COMMAND = [sys.executable, "-m", "tests.conformance", "--account", ACCOUNT, "--region", "us-east-1"]

@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from tests.support.environment import tool
 from tests.support.pages import blocks, page, shell
-from tests.support.terraform import AWS_PROVIDER, Terraform
+from tests.support.terraform import AWS_PROVIDER, Terraform, provider_mirror
 
 REFERENCE = "docs/reference/terraform.md"
 
@@ -14,7 +13,7 @@ REFERENCE = "docs/reference/terraform.md"
 def follow(project, guide):
     """A block is commands, a part of what they print, or a file (it starts `# path`). Returns the exit statuses."""
     variables = {
-        "TF_CLI_ARGS_init": f'-plugin-dir="{tool("terraform/plugins")}"',
+        "TF_CLI_ARGS_init": f"-plugin-dir={provider_mirror(project.folder.parent / 'mirror')}",
         "TF_CLI_ARGS_apply": "-auto-approve -no-color",
     }
     printed, statuses = "", []

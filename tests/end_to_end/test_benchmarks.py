@@ -3,11 +3,16 @@
 import re
 import sys
 
+import pytest
+
 from benchmarks.store import Bucket
 from tests.support.environment import REPOSITORY
 from tests.support.project import execute
 
+pytestmark = pytest.mark.extended
 
+
+@pytest.mark.long
 def test_every_row_runs_on_a_tiny_estate():
     result = execute([sys.executable, "-m", "benchmarks", "--small", "--repeats", "1"], cwd=REPOSITORY, expect=None)
     assert (result.code, result.stderr) == (int("MISSED" in result.stdout), "")

@@ -4,6 +4,8 @@ import re
 import shutil
 import tarfile
 
+import pytest
+
 from tests.support.cdk import bootstrap, cdk_environment, deploy
 from tests.support.environment import REPOSITORY
 from tests.support.pages import blocks
@@ -12,6 +14,7 @@ COPY = "build/prod/us-east-1/web/cdk.out"
 GUIDE = "docs/how-to/deploy-with-the-cdk.md"
 
 
+@pytest.mark.long
 def test_a_value_reaches_the_resources_only_through_a_new_copy(project, ministack):
     def put(text):
         for name in ("/shop/prod/db/host", "/shop/prod/banner", "/shop/prod/queue", "/shop/release"):

@@ -17,6 +17,7 @@ def example(project):
 
 
 @pytest.mark.parametrize(("program", "env"), [("terraform", "prod"), ("tofu", "dev")])
+@pytest.mark.long
 def test_both_tools_hold_the_same_versions(example, aws, program, env):
     terraform = Terraform(example.folder / "terraform/examples/workers", program).init()
     deploys = iter(range(9))

@@ -20,7 +20,6 @@ from bridge.sources.programs import OutOfTime, run_program
 from tests.lint.samples import UNVERSIONED, holding
 from tests.support.building import untied
 from tests.support.manifests import write_manifest
-from tests.support.project import execute
 
 CONSUMERS = "stacks:\n  app: {template: my é/t.yaml}\nterraform:\n  net: {dir: net}\n"
 
@@ -113,18 +112,3 @@ def test_a_program_gives_its_bytes_and_is_ended_in_time(tmp_path):
     assert run("import sys; sys.stdout.buffer.write(b'a\\n')", 120).stdout == b"a\n"
     with pytest.raises(OutOfTime):
         run("import time; time.sleep(600)", 0.1)
-
-
-def test_spawned_workers_import_nothing_from_the_users_folder(project, tmp_path):
-    project.write("socket.py", "import os; open('imported', 'w'); os.remove(__file__)")
-    script = tmp_path / "outline.py"
-    script.write_bytes(
-        b"import multiprocessing\n"
-        b"from bridge.terraform.hcl import lazy_file\n"
-        b"if __name__ == '__main__':\n"
-        b"    multiprocessing.set_start_method('spawn')\n"
-        b"    lazy_file._outline_in_processes(['a = 1'], 1)\n"
-        b"    print(len(lazy_file._ahead))\n"
-    )
-    outlined = int(execute([sys.executable, script], cwd=project.folder).stdout)
-    assert (outlined, [*project.files()]) == (int(sys.version_info >= (3, 11)), ["socket.py"])

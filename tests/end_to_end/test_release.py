@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.pages import blocks, shell
@@ -43,6 +44,7 @@ NETWORK = """
 GIT = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false"
 
 
+@pytest.mark.long
 def test_a_change_is_promoted_deployed_in_order_and_rolled_back(project, ministack, tmp_path):
     def run(job, stage):
         """The job's steps, but for `terraform init`, which is done."""

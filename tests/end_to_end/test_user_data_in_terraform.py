@@ -112,6 +112,8 @@ def test_one_changed_line_of_a_gzipped_multipart_script_shows_in_the_plan_and_th
         assert (change["diff"][1:], change["new_encoding"]) == (DIFF, "base64+gzip+mime")
 
 
+@pytest.mark.extended
+@pytest.mark.long
 def test_a_state_of_provider_5_planned_with_6_has_no_change(project, image):
     project.write("main.tf", AWS_PROVIDER + INSTANCE.replace("IMAGE", image))
     project.write("boot.sh", SCRIPT)

@@ -1,10 +1,7 @@
 """A forked command cannot be told from one that was really started."""
 
-import os
-
 import pytest
 
-from tests.support.forking.client import run_forked
 from tests.support.manifests import write_manifest
 
 
@@ -25,9 +22,21 @@ def test_a_fork_gives_what_a_real_start_gives(project, arguments, options, statu
 
 
 @pytest.mark.parametrize(
-    ("name", "is_forked"),
-    [("AWS_PROFILE", True), ("PYTHONPATH", False), ("LC_ALL", False), ("TZ", False), ("HOME", False)],
+    ("before", "is_forked"),
+    [
+        ("AWS_PROFILE=other", True),
+        ("PYTHONPATH=other", False),
+        ("LC_ALL=POSIX", False),
+        ("TZ=other", False),
+        ("HOME=other", False),  # botocore reads it when it is imported
+        ("umask 0123;", False),
+        ("ulimit -f 1234;", False),
+    ],
 )
-def test_a_variable_that_is_read_at_start_or_at_import_takes_a_real_start(project, name, is_forked):
-    options = {"cwd": project.folder, "input": b"", "env": os.environ | {name: "other"}, "timeout": 600}
-    assert (run_forked(["parambridge", "--version"], **options) is not None) == is_forked
+def test_what_a_fork_cannot_take_over_gets_a_real_start(project, before, is_forked):
+    project.write("tofu", "#!/bin/sh\ncat /proc/$PPID/cmdline > parent\n").chmod(0o755)
+    environments = "version: 1\nenvironments: {dev: {regions: [us-east-1]}}\n"
+    root = "terraform: {net: {dir: ., cli: tofu}}"
+    write_manifest(project, "A: {terraform_output: a, root: net}", root, environments=environments)
+    project.paste(f'PATH="$PWD:$PATH"; {before} parambridge external', stdin='{"env": "dev", "keys": "A"}', expect=2)
+    assert ("server.py" in project.read("parent")) == is_forked

@@ -36,6 +36,8 @@ def isolated_environment():
         "TG_NO_TIPS": "true",
         "TG_NO_AUTO_PROVIDER_CACHE_DIR": "true",
         "SAM_CLI_TELEMETRY": "0",
+        "GOGC": "300",  # the AWS provider's schema makes much garbage, in both of Terraform's processes
+        "TF_DISABLE_PLUGIN_TLS": "1",  # or each start of a provider makes a certificate, for a socket of our own
         "NO_PROXY": "127.0.0.1,localhost",
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
     }

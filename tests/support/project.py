@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from textwrap import dedent
 
-from tests.support.forking.client import run_forked
+from tests.support.forking import forked
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,10 @@ def execute(command, *, cwd, stdin="", env=None, expect=0, fork=True):
     """
     variables = {name: value for name, value in (os.environ | (env or {})).items() if value is not None}
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    command, options = list(map(str, command)), {"cwd": cwd, "input": data, "env": variables, "timeout": 600}
-    done = (fork and run_forked(command, **options)) or subprocess.run(command, capture_output=True, **options)
+    command = list(map(str, command))
+    if fork:
+        command, variables = forked(command, variables)
+    done = subprocess.run(command, cwd=cwd, input=data, env=variables, capture_output=True, timeout=600)
     result = Result(done.returncode, done.stdout.decode(), done.stderr.decode())
     assert "Traceback" not in result.stderr and "failed unexpectedly" not in result.stderr, result.stderr
     assert expect in (None, result.code), f"exit {result.code}\n{result.stdout}\n{result.stderr}"

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+from itertools import chain
 
 from tests.support.environment import REPOSITORY, tool
 from tests.support.project import execute
@@ -18,14 +20,21 @@ provider "aws" {
 
 
 def provider_mirror(mirror, providers="terraform"):
-    """Fills a folder for -plugin-dir, which serves both programs."""
+    """Fills a folder for -plugin-dir, which serves both programs.
+
+    It holds a script that starts each provider. Every command hashes its providers, and AWS's has over a gigabyte.
+    """
+    programs = {}
+    for source in ("terraform", providers):
+        for provider in tool(f"{source}/plugins/registry.terraform.io/hashicorp").iterdir():
+            programs[provider.name] = list(provider.glob("*/*/terraform-provider-*"))
     for registry in ("registry.terraform.io", "registry.opentofu.org"):
-        for source in (providers, "terraform"):
-            for provider in tool(f"{source}/plugins/registry.terraform.io/hashicorp").iterdir():
-                if not (link := mirror / registry / "hashicorp" / provider.name).exists():
-                    for platform in provider.glob("*/*"):
-                        (link / platform.parent.name).mkdir(parents=True)
-                        (link / platform.parent.name / platform.name).symlink_to(platform)
+        for program in chain(*programs.values()):
+            script = mirror.joinpath(registry, *program.parts[-5:])
+            if not script.exists():
+                script.parent.mkdir(parents=True)
+                script.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+                script.chmod(0o755)
     return mirror
 
 

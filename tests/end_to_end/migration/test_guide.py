@@ -9,7 +9,7 @@ import pytest
 from tests.support.environment import REPOSITORY, tool
 from tests.support.manifests import write_template
 from tests.support.project import Project, execute
-from tests.support.terraform import AWS_PROVIDER, MODULES, Terraform
+from tests.support.terraform import AWS_PROVIDER, MODULES, Terraform, provider_mirror
 
 GROUP = "shop-prod-audit"
 
@@ -43,7 +43,7 @@ class Guide:
         tools = [str(tool("terraform/bin")), str(tool("awscli/bin")), os.environ["PATH"]]
         variables = {
             "PATH": os.pathsep.join(tools),
-            "TF_CLI_ARGS_init": f'-plugin-dir="{tool("terraform/plugins")}"',
+            "TF_CLI_ARGS_init": f"-plugin-dir={provider_mirror(self.project.folder.parent / 'mirror')}",
             "TF_CLI_ARGS_apply": "-auto-approve -no-color",
         }
         return execute(["sh", "-ec", commands], cwd=self.project.folder, env=variables).stdout
@@ -79,6 +79,7 @@ def generated(project, folder):
     return Project(project.folder / folder).files()
 
 
+@pytest.mark.long
 def test_a_resource_moves_to_a_root_and_back_and_no_consumer_sees_it(project, guide, ministack):
     stacks, logs = ministack.client("cloudformation"), ministack.client("logs")
     storage = Terraform(project.folder / "terraform/storage")

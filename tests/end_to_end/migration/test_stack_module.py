@@ -66,6 +66,7 @@ def is_empty(terraform):
     return "No changes." in plan
 
 
+@pytest.mark.long
 def test_a_locked_stack_stays_put_until_update_and_is_never_replaced_unasked(project, root, ministack):
     ministack.put("/app/host", "db-1")
     ministack.put("/app/banner", "hello")
@@ -101,6 +102,8 @@ def test_a_locked_stack_stays_put_until_update_and_is_never_replaced_unasked(pro
     assert '"app-prod" -> "renamed"' in replaced
 
 
+@pytest.mark.extended
+@pytest.mark.long
 def test_a_live_json_stack_under_provider_5(project, root, ministack):
     ministack.put("/app/host", "db-1")
     ministack.put("/app/banner", "hello")

@@ -44,9 +44,9 @@ def planted_in(project):
 
 
 def changes(terraform):
-    terraform.plan("-out=plan")
-    planned = json.loads(terraform.run("show", "-json", "plan").stdout).get("resource_changes", ())
-    return {each["address"]: each["change"]["actions"] for each in planned if each["change"]["actions"] != ["no-op"]}
+    messages = map(json.loads, terraform.plan("-out=plan", "-json").stdout.splitlines())
+    planned = (message["change"] for message in messages if message["type"] == "planned_change")
+    return {change["resource"]["addr"]: [change["action"]] for change in planned}
 
 
 @pytest.fixture
@@ -59,6 +59,7 @@ def root(project, aws):
     return project
 
 
+@pytest.mark.long
 def test_a_password_follows_the_lock(root, aws, wire):
     example = re.search(r"(?s)```hcl\n(.*?)```", (MODULES / "secret/README.md").read_text())[1]
     root.write("main.tf", AWS_PROVIDER + example)
@@ -73,6 +74,7 @@ def test_a_password_follows_the_lock(root, aws, wire):
 
 
 @pytest.mark.parametrize("program", ["terraform", "tofu"])
+@pytest.mark.long
 def test_a_secure_string_that_moved_fails_the_plan_until_update(root, aws, program):
     def copied():
         return aws.client("ssm").get_parameter(Name="/copy", WithDecryption=True)["Parameter"]["Value"]

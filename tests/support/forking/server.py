@@ -1,15 +1,15 @@
 """Imports parambridge once, and then forks for each command that a test runs.
 
-usage: python server.py SOCKET
+usage: python server.py LISTENING_SOCKET
 
-A request is one connection. It brings the three standard streams, and a line of JSON with the arguments, variables and
-folder. The answers are two lines: the process id, and the exit status. The fork runs the installed script itself.
+A request is one connection from client.py. The answer is the exit status, or `refused` if a fork would differ from a
+new process. The fork runs the installed script itself, with the client's streams, arguments, variables and folder.
 """
 
 import atexit
 import gc
 import importlib
-import json
+import marshal
 import os
 import pkgutil
 import re
@@ -22,6 +22,10 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from client import inherited, variables
+
+# Python and the C library read these before any module is imported.
+READ_AT_START = (b"PYTHON", b"LANG", b"LC_", b"LD_", b"TZ", b"OPENSSL_")
 LAZY_IMPORT = re.compile(r"^ +(?:from|import) ([\w.]+)(?: import |$)", re.MULTILINE)
 SERVICES = ("cloudformation", "s3", "secretsmanager", "ssm", "sts")
 
@@ -31,7 +35,7 @@ def recording_variables():
     """Gives the names of the variables that are read in the block. A fork cannot take new values for those."""
     names, environ = set(), type(os.environ)
     read = environ.__getitem__
-    environ.__getitem__ = lambda self, name: (names.add(os.fsdecode(name)), read(self, name))[1]
+    environ.__getitem__ = lambda self, name: (names.add(os.fsencode(name)), read(self, name))[1]
     try:
         yield names
     finally:
@@ -86,45 +90,58 @@ def read_service_models():
     JSONFileLoader.load_file = lambda self, path: files.pop(path, None) or load_file(self, path)
 
 
-def serve(listener):
+def serve(listener, read_at_import):
     """Returns only in a fork, with its request. The server ends when its standard input does."""
-    waiting = {}
+    own_variables, own_inheritance = variables(), inherited()
+    waiting = {}  # the process id of each connection's fork
 
-    def report_exits(*_):
-        with suppress(ChildProcessError):
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                with suppress(OSError), waiting.pop(ended[0]) as connection:
-                    connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
+    def can_fork(request):
+        changed = {name for name, _ in request["variables"].items() ^ own_variables.items()}
+        is_stale = any(name in read_at_import or name.startswith(READ_AT_START) for name in changed)
+        return not is_stale and request["inherited"] == own_inheritance
+
+    def answer(connection, text):
+        with suppress(OSError), connection:
+            connection.sendall(text.encode())
 
     # The handler does nothing, since the byte that a signal writes is what wakes the loop.
     woken, waker = socket.socketpair()
     waker.setblocking(False)
     signal.set_wakeup_fd(waker.fileno())
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    while 0 not in (ready := select.select([0, listener, woken], [], [])[0]):
+    while 0 not in (ready := select.select([0, listener, woken, *waiting], [], [])[0]):
         if woken in ready:
             woken.recv(4096)
-            report_exits()
+        for connection, pid in list(waiting.items()):
+            if has_gone := connection in ready:
+                os.kill(pid, signal.SIGKILL)
+            ended, status = os.waitpid(pid, 0 if has_gone else os.WNOHANG)
+            if ended:
+                del waiting[connection]
+                answer(connection, str(os.waitstatus_to_exitcode(status)))
         if listener not in ready:
             continue
         connection, _ = listener.accept()
         _, streams, _, _ = socket.recv_fds(connection, 1, 3)
-        with connection.makefile("rb") as lines:
-            request = json.loads(lines.readline())
-        if (pid := os.fork()) == 0:
+        request = None
+        with suppress(EOFError), connection.makefile("rb") as sent:  # the client may have been killed
+            request = marshal.load(sent)
+        if not request or not can_fork(request):
+            answer(connection, "refused")
+        elif pid := os.fork():
+            waiting[connection] = pid
+        else:
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for inherited in (listener, woken, waker, connection, *waiting.values()):
-                inherited.close()
+            for unused in (listener, woken, waker, connection, *waiting):
+                unused.close()
             for number, stream in enumerate(streams):
                 os.dup2(stream, number)
                 os.close(stream)
             return request
         for stream in streams:
             os.close(stream)
-        waiting[pid] = connection
-        connection.sendall(b"%d\n" % pid)
-    for pid in waiting:
+    for pid in waiting.values():
         os.kill(pid, signal.SIGKILL)
     os._exit(0)
 
@@ -141,7 +158,7 @@ def leave_early(statuses):
 def become(request, statuses):
     os.chdir(request["cwd"])
     os.environ.clear()
-    os.environ.update(request["env"])
+    os.environb.update(request["variables"])
     tempfile.tempdir = None
     sys.argv = request["argv"]
     gc.enable()
@@ -162,11 +179,7 @@ def main():
         build_parsers()
         read_service_models()
     gc.freeze()  # or a fork's collections would copy every page
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(sys.argv[1])
-    listener.listen(64)
-    os.write(1, json.dumps(sorted(names)).encode() + b"\n")
-    become(serve(listener), statuses)
+    become(serve(socket.socket(fileno=int(sys.argv[1])), names), statuses)
 
 
 if __name__ == "__main__":
