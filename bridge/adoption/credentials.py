@@ -10,10 +10,9 @@ from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import readable
 from bridge.model.address import EXPORT, SSM, Address
 from bridge.model.credentials import why_credential
-from bridge.terraform.lookups.find import Instance, Lookup
+from bridge.terraform.lookups.find import KeepReason, Lookup, LookupInstance, NotConverted
 from bridge.terraform.lookups.flows import Flows
-from bridge.terraform.lookups.reasons import Failure, Reason
-from bridge.terraform.lookups.uses import LookupUse
+from bridge.terraform.roots.references import LookupUse
 
 CREDENTIAL_FIX = "keep it in Secrets Manager, or give the key `sensitive: false` if its text may be committed"
 _VALUES = ("value", "insecure_value", "values", "outputs", None)  # None where the data source is used whole
@@ -63,7 +62,9 @@ class SuspectedCredentials:
         else:
             return lookup
         return replace(
-            lookup, addresses={}, failure=Failure(Reason.CREDENTIAL, f"it may read a credential: {readable(reason)}")
+            lookup,
+            addresses={},
+            failure=NotConverted(KeepReason.CREDENTIAL, f"it may read a credential: {readable(reason)}"),
         )
 
     def _why_output(self, root: RootLookups, lookup: Lookup, use: LookupUse) -> str | None:
@@ -108,7 +109,7 @@ def _of_stacks(stacks: Sequence[StackNeeds]) -> Iterator[tuple[str, Address, str
                 yield env, address, why_credential(name, address.name, hidden_in=name if name in no_echo else None)
 
 
-def _label(lookup: Lookup, instance: Instance) -> str:
+def _label(lookup: Lookup, instance: LookupInstance) -> str:
     return "_".join([lookup.block.labels[1], *([instance.key] if isinstance(instance.key, str) else [])])
 
 

@@ -16,8 +16,8 @@ from bridge.adoption.yaml_text import readable
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Problem
 from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.lookups.providers import names_credentials
-from bridge.terraform.lookups.reasons import Reason
+from bridge.terraform.lookups.find import KeepReason
+from bridge.terraform.roots.providers import names_credentials
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -47,7 +47,7 @@ class LookupCounts:
     named: int  # the files determine what they read
     converted: int  # they have a key for every root that reaches them
     with_blanks: int  # of the converted, those whose entries need a variable that the user must give
-    reasons: Mapping[Reason, int]  # for the rest, the largest first
+    reasons: Mapping[KeepReason, int]  # for the rest, the largest first
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -62,16 +62,16 @@ class InitReport:
     stacks: Sequence[StackReport]
     roots: Sequence[RootEdits]
     lookups: LookupCounts
-    left: Mapping[Problem, Reason | None]  # with a reason, it is a look-up that is not converted
+    left: Mapping[Problem, KeepReason | None]  # with a reason, it is a look-up that is not converted
 
 
 def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]) -> InitReport:
     roots = [root.found for root in draft.roots]
     lookups = [*(lookup for root in roots for lookup in root.lookups), *unreached(draft.repository.code, roots)]
-    left: dict[Problem, Reason | None] = dict.fromkeys(problems)
+    left: dict[Problem, KeepReason | None] = dict.fromkeys(problems)
     left |= dict.fromkeys(problem for root in draft.roots for problem in _provider_problems(root, draft.root_needs))
     left |= dict.fromkeys(_questions(draft))
-    reasons: dict[Block, Reason] = {}
+    reasons: dict[Block, KeepReason] = {}
     for lookup in lookups:
         if why := lookup.failure:
             message = f"{lookup.name} is not converted: {why.message}"

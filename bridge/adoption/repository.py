@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.find_roots import AnyRoot, RootSearch
-from bridge.adoption.roots.found import FoundRoot
+from bridge.adoption.roots.found_root import FoundRoot
 from bridge.adoption.stacks.find_stacks import StackSearch
 from bridge.adoption.stacks.found_stack import FoundStack
 from bridge.adoption.targets import Targets
 from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, sibling_envs
 from bridge.model.problems import Problem
 from bridge.output.user_files import FoundFiles, find_files
+from bridge.terraform.roots.environments import RepositoryCode
 
 _PLACEHOLDER_ENV, _PLACEHOLDER_REGION = "dev", "us-east-1"
 
@@ -36,7 +36,7 @@ class Repository:
     stacks: Sequence[FoundStack]
     roots: Sequence[AnyRoot]
     has_templates: bool
-    code: Code
+    code: RepositoryCode
     targets: Targets
     without_region: Sequence[str]  # environments whose region is a placeholder
 

@@ -5,16 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bridge.model.address import Address
-from bridge.model.naming_conventions import ENV_NAME as ENV_NAME  # SHIM
-from bridge.model.naming_conventions import USUAL_ENVS as USUAL_ENVS  # SHIM
-from bridge.model.naming_conventions import EnvNames as EnvNames  # SHIM
 from bridge.model.naming_conventions import as_word
-from bridge.model.naming_conventions import environment_variable as environment_variable  # SHIM
-from bridge.model.naming_conventions import is_other_env as is_other_env  # SHIM
-from bridge.model.naming_conventions import is_shared as is_shared  # SHIM
-from bridge.model.naming_conventions import region_in as region_in  # SHIM
 from bridge.terraform.evaluation.values import ENV, REGION, UNWRITABLE
-from bridge.terraform.lookups.blanks import CLOSE, OPEN
+from bridge.terraform.roots.providers import CLOSE, OPEN
 
 _VARIABLE = re.compile(f"({OPEN}.*?{CLOSE})")
 

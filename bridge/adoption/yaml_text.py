@@ -8,7 +8,7 @@ from bridge.adoption.targets import Targets, with_env
 from bridge.manifest.specs import IMAGE_FILTER, image_filters
 from bridge.model.address import ONE_LEVEL, Address
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
-from bridge.terraform.lookups.blanks import CLOSE, OPEN
+from bridge.terraform.roots.providers import CLOSE, OPEN
 
 _VARIABLES = str.maketrans({ENV: "${env}", REGION: "${region}", ACCOUNT: "${account}", OPEN: "${", CLOSE: "}"})
 _PLAIN = re.compile(

@@ -13,9 +13,9 @@ from bridge.lock.storage import MAX_LOCK_BYTES, is_lock
 from bridge.model.naming_conventions import BUILD, OFTEN_NOT_ENVIRONMENTS, USUAL_ENVS
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.output.modules_record import MODULES_RECORD
+from bridge.output.packaged_modules import module_files
 from bridge.output.record import RECORD
-from bridge.terraform.packaged_modules import module_files
-from bridge.terraform.snapshot import is_snapshot
+from bridge.output.snapshot import is_snapshot
 
 _SKIPPED_FOLDERS = ("node_modules", "cdk.out")  # and every hidden one, such as .terraform
 _NOT_UTF8 = re.compile("[\ud800-\udfff]")

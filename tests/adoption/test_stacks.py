@@ -470,3 +470,29 @@ def test_a_template_that_terraform_gives_a_stack_set_is_no_stack(init):
     code = 'resource "aws_cloudformation_stack_set" "a" {\n  template_body = file("${path.module}/role.json")\n}\n'
     made = init({"app.json": template(), "tf/role.json": template(), "tf/main.tf": code})
     assert list(stacks(made)) == ["app"]
+
+
+def test_a_stack_set_is_found_in_code_and_not_in_a_comment(init):
+    as_json = '{"resource": {"aws_cloudformation_stack_set": {"a": {"template_body": "${file(\\"role.json\\")}"}}}}'
+    code = 'resource "aws_cloudformation_stack_set" "b" {\n  # like app.json\n  name = "b"\n}\n'
+    made = init({"app.json": template(), "tf/role.json": template(), "tf/a.tf.json": as_json, "tf/b.tf": code})
+    assert list(stacks(made)) == ["app"]
+
+
+def test_a_broken_argument_of_a_stack_set_is_reported(init):
+    made = init({"app.json": template(), "main.tf": 'resource "aws_cloudformation_stack_set" "a" {\n  name = 1 2\n}\n'})
+    assert list(stacks(made)) == ["app"]
+    assert [line.partition(" ")[0] for line in made.left] == ["main.tf:2:"]
+
+
+def test_a_reference_in_a_branch_that_may_be_taken_is_read(init):
+    name = {"Fn::If": ["IsBig", "{{resolve:ssm:/host}}", "none"]}
+    app = json.loads(template({"T": {"Type": "AWS::SNS::Topic", "Properties": {"DisplayName": name}}}, Size={}))
+    app["Conditions"] = {"IsBig": {"Fn::Equals": [{"Ref": "Size"}, "big"]}}
+    made = init({"app.json": json.dumps(app), "main.tf": 'data "aws_ssm_parameter" "host" { name = "/host" }'})
+    assert [shared.source for shared in made.adoption.shared] == ["ssm: /host"]
+
+
+def test_no_key_gets_a_name_that_would_bind_a_variable_with_hyphens(init):
+    code = 'variable "db-host" { default = "a" }\ndata "aws_ssm_parameter" "db_host" { name = "/shop/host" }'
+    assert init({"main.tf": code}).keys("dev") == {"ShopHost": "ssm:/shop/host"}

@@ -100,3 +100,17 @@ def test_a_path_that_reads_deeper_than_the_code_differs(init, project):
         "ssm_path:/a?recursive=false",
         "ssm_path:/a",
     )
+
+
+def test_a_name_with_the_account_in_it_is_compared_without_knowing_the_account(init, project):
+    code = 'data "aws_caller_identity" "me" {}\n' + parameter('"/${data.aws_caller_identity.me.account_id}/host"')
+    project.write("params.yaml", init({"main.tf": code}).text)
+    assert rows(verify(project.folder), Agreement.SAME) == [("dev", "data.aws_ssm_parameter.x", "ssm:/${account}/host")]
+
+
+def test_a_local_state_is_the_same_through_a_link(init, project):
+    code = data("terraform_remote_state", 'backend = "local"\nconfig = { path = "net/a.tfstate" }')
+    made = init({"main.tf": code + output("data.terraform_remote_state.x.outputs.vpc"), "net/a.tfstate": "{}"})
+    (project.folder / "link").symlink_to("net")
+    project.write("params.yaml", made.text.replace("net/a.tfstate", "link/a.tfstate"))
+    assert rows(verify(project.folder), Agreement.SAME) == [("dev", STATE, "terraform_output:vpc?state=net/a.tfstate")]

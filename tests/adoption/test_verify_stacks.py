@@ -145,3 +145,11 @@ def test_a_config_that_can_no_longer_be_read_is_unknown(init, project):
     project.write("config/prod/jobs.yaml", "{% if true %}\n{% endif %}")
     found = verify_folder(project.folder)
     assert (rows(found, Agreement.DIFFERS), rows(found, Agreement.UNKNOWN)) == ([], [("jobs", "(stack)", None, None)])
+
+
+def test_a_declared_key_is_certain_even_if_a_path_could_have_its_name(verify):
+    found = verify((KEYS, KEYS + "  Ho: {ssm_path: /ho}\n  Si: {ssm_path: /si}\n"))
+    assert {row.name: row.outcome for row in found if row.name in ("Host", "Size")} == {
+        "Host": Agreement.SAME,
+        "Size": Agreement.UNKNOWN,
+    }

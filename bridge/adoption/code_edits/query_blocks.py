@@ -7,14 +7,13 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from bridge.adoption.roots.found import FoundRoot
+from bridge.adoption.roots.found_root import FoundRoot, FoundUnits
 from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys
-from bridge.adoption.roots.units import FoundUnits
 from bridge.manifest.loading import FILE_NAME
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.lookups.find import Lookup
-from bridge.terraform.lookups.providers import names_credentials
-from bridge.terraform.lookups.references import needed_by
+from bridge.terraform.roots.providers import names_credentials
+from bridge.terraform.roots.references import needed_by
 
 MODULES_FOLDER = Path("modules", "parambridge")  # beside the manifest; `parambridge modules` fills it
 _ACCOUNT, _REGION = "data.aws_caller_identity.parambridge.account_id", "data.aws_region.parambridge.name"

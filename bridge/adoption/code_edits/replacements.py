@@ -19,8 +19,8 @@ from bridge.adoption.roots.root_needs import RootKeys
 from bridge.model.problems import Position
 from bridge.terraform.hcl.nodes import Block, Literal
 from bridge.terraform.lookups.find import Lookup
-from bridge.terraform.lookups.module_calls import InstanceKey
-from bridge.terraform.lookups.uses import LookupUse, Shape, is_write_only
+from bridge.terraform.roots.modules import InstanceKey
+from bridge.terraform.roots.references import LookupUse, Shape, is_write_only
 
 _SECRET_VALUES = ((SECRET_VERSION, "secret_string"), (SECRET_VERSION, "secret_binary"))
 _TYPE_IS_LOST = (
@@ -86,8 +86,9 @@ class LookupEdits:
         else:
             names = "arns" if any(address.name.startswith("arn:") for address in addresses_of(lookup)) else "names"
             argument, value = "name", f'"${{{module}.{names}[{key}]}}:${{{module}.versions[{key}]}}"'
-        name = ".".join((lookup.block.kind, *lookup.block.labels))
-        return VersionArgument(at=lookup.block.at, data_source=name, argument=argument, value=value, note=self._passing)
+        return VersionArgument(
+            at=lookup.block.at, data_source=lookup.block.address, argument=argument, value=value, note=self._passing
+        )
 
     def secret_block(self) -> str | None:
         """The call of the `secret` module that the new expressions need."""
@@ -260,5 +261,5 @@ def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> 
         unit_inputs=queries.unit_inputs(),
         replacements=sorted(dict.fromkeys(rows), key=lambda row: (row.at.file, row.at.line or 0)),
         pins=list(dict.fromkeys(pin for _, edit in edits if (pin := edit.pin()))),
-        deletions=[Deletion(block.at, ".".join((block.kind, *block.labels))) for block in deleted],
+        deletions=[Deletion(block.at, block.address) for block in deleted],
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bridge.model.address import Address
 from bridge.terraform.lookups.find import Lookup
-from bridge.terraform.lookups.uses import LookupUse, Shape
+from bridge.terraform.roots.references import LookupUse, Shape
 
 PARAMETER, SECRET_VERSION = "aws_ssm_parameter", "aws_secretsmanager_secret_version"
 _PATH = "aws_ssm_parameters_by_path"

@@ -5,19 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridge.adoption.names import consumer_names
-from bridge.adoption.roots.code import Code
-from bridge.adoption.roots.found import FoundRoot, env_variable_of
-from bridge.adoption.roots.units import FoundUnit, FoundUnits, group_units
-from bridge.adoption.roots.var_files import var_files_by_root
+from bridge.adoption.roots.found_root import FoundRoot, FoundUnit, FoundUnits, group_units
 from bridge.adoption.roots.workspaces import find_workspaces, may_use_workspaces
 from bridge.model.naming_conventions import EnvNames
 from bridge.model.problems import Position, Problem
 from bridge.output.user_files import FoundFiles
 from bridge.terraform.evaluation.values import ENV, REGION, UnknownValue
 from bridge.terraform.hcl.module import read_modules
-from bridge.terraform.lookups.find import find_lookups
-from bridge.terraform.lookups.module_calls import find_roots
-from bridge.terraform.lookups.reasons import Reason
+from bridge.terraform.lookups.find import KeepReason, find_lookups
+from bridge.terraform.roots.environments import RepositoryCode, env_variable_of
+from bridge.terraform.roots.modules import find_roots
+from bridge.terraform.roots.var_files import var_files_by_root
 from bridge.terraform.terragrunt.unit import read_unit, unit_folders
 
 AnyRoot = FoundRoot | FoundUnits
@@ -29,7 +27,7 @@ class RootSearch:
     def __init__(self, files: FoundFiles, top: Path, problems: list[Problem]) -> None:
         modules = read_modules(files.kept, without={*files.ignored})
         problems += (problem for module in modules.values() for problem in module.problems)
-        self.code, self._top = Code(modules=modules, top=top, files=frozenset(files.kept)), top
+        self.code, self._top = RepositoryCode(modules=modules, top=top, files=frozenset(files.kept)), top
         unit_dirs = unit_folders(files.kept)
         self._units = [unit for folder in unit_dirs if (unit := self._unit(folder, problems))]
         taken = {*unit_dirs, *(found.module.folder for found in self._units)}
@@ -86,7 +84,7 @@ def _with_workspaces(root: FoundRoot) -> FoundRoot:
     if root.folder_env or not may_use_workspaces(scope):
         return root
     failures = (lookup.failure for lookup in find_lookups({env: scope}))
-    if root.tells_envs_apart and not any(failure and failure.reason is Reason.WORKSPACE for failure in failures):
+    if root.tells_envs_apart and not any(failure and failure.reason is KeepReason.WORKSPACE for failure in failures):
         return root
     return replace(root, workspaces=find_workspaces(scope))
 

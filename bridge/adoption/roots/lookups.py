@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bridge.adoption.roots.code import Code
 from bridge.adoption.roots.equivalents import can_be_pinned, has_equivalent
 from bridge.adoption.roots.find_roots import AnyRoot
-from bridge.adoption.roots.units import FoundUnit, FoundUnits
+from bridge.adoption.roots.found_root import FoundUnit, FoundUnits
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.model.address import Address
-from bridge.terraform.evaluation.module_scope import ModuleScope
+from bridge.terraform.evaluation.module_scope import ModuleScope, any_instance
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.lookups.addresses import has_known_name, lookup_blocks
-from bridge.terraform.lookups.find import Instance, Lookup, find_lookups
-from bridge.terraform.lookups.module_calls import any_instance
-from bridge.terraform.lookups.providers import names_credentials
-from bridge.terraform.lookups.reasons import Failure, Reason
+from bridge.terraform.lookups.find import KeepReason, Lookup, LookupInstance, NotConverted, find_lookups
+from bridge.terraform.roots.addresses import has_known_name
+from bridge.terraform.roots.environments import RepositoryCode
+from bridge.terraform.roots.providers import names_credentials
+from bridge.terraform.roots.source_types import lookup_blocks
 
 # A path's names and values go together by position, and an image's attributes belong to one image.
 _ALL_OR_NOTHING = ("aws_ssm_parameters_by_path", "aws_ami")
@@ -47,11 +46,11 @@ def root_lookups(roots: Sequence[AnyRoot], targets: Targets) -> list[RootLookups
     return [_agreeing(lookups, sharing[lookups.root.module]) for lookups in found]
 
 
-def unreached(code: Code, roots: Sequence[RootLookups]) -> Iterator[Lookup]:
+def unreached(code: RepositoryCode, roots: Sequence[RootLookups]) -> Iterator[Lookup]:
     """The look-ups in modules that no root here calls."""
     reached = {lookup.block for root in roots for lookup in root.lookups}
     fix = "run init in a folder that also holds the caller"
-    failure = Failure(Reason.NOT_CALLED, "it is in a module that no root here calls", fix)
+    failure = NotConverted(KeepReason.NOT_CALLED, "it is in a module that no root here calls", fix)
     unknown = UnknownValue("its caller is not known")
     for module in code.modules.values():
         for block in (block for block in lookup_blocks(module) if block not in reached):
@@ -68,13 +67,13 @@ def _root_lookups(root: AnyRoot, targets: Targets) -> RootLookups:
     return RootLookups(root=root, scopes=scopes, lookups=list(map(with_usable_uses, lookups)))
 
 
-def _not_converted(lookup: Lookup, failure: Failure) -> Lookup:
+def _not_converted(lookup: Lookup, failure: NotConverted) -> Lookup:
     return replace(lookup, addresses={}, failure=failure)
 
 
 def _by_env(lookup: Lookup, units: Mapping[str, FoundUnit]) -> Lookup:
     """Merge a look-up's sources in an environment's regions. A key has one source there, so the units must agree."""
-    addresses: dict[Instance, dict[str, Address]] = {}
+    addresses: dict[LookupInstance, dict[str, Address]] = {}
     for instance, by_place in lookup.addresses.items():
         for env in dict.fromkeys(place.partition("/")[0] for place in by_place):
             places = [place for place in units if place.partition("/")[0] == env]
@@ -85,7 +84,7 @@ def _by_env(lookup: Lookup, units: Mapping[str, FoundUnit]) -> Lookup:
             }
             if len(texts) < len(places) or (text := in_every_region(texts)) is None:
                 message = f"the units of {env} differ in it by more than the region's name"
-                return _not_converted(lookup, Failure(Reason.SHARED_CODE, message))
+                return _not_converted(lookup, NotConverted(KeepReason.SHARED_CODE, message))
             addresses.setdefault(instance, {})[env] = Address.parse(text)
     return replace(lookup, addresses=addresses)
 
@@ -102,7 +101,9 @@ def with_usable_uses(lookup: Lookup) -> Lookup:
     if lookup.failure:
         return lookup
     if not lookup.outputs and not lookup.uses:
-        return _not_converted(lookup, Failure(Reason.UNUSED, "nothing reads its outputs", "delete the data source"))
+        return _not_converted(
+            lookup, NotConverted(KeepReason.UNUSED, "nothing reads its outputs", "delete the data source")
+        )
     without = [use for use in lookup.uses if not has_equivalent(lookup, use)]
     is_whole = len(without) == len(lookup.uses) or lookup.block.labels[0] in _ALL_OR_NOTHING
     if not without or not is_whole or can_be_pinned(lookup):
@@ -115,7 +116,7 @@ def with_usable_uses(lookup: Lookup) -> Lookup:
         why = f"{use.at} does not say which output it reads"
     elif lookup.decrypts:
         why = f"{use.at} reads values that it decrypts"
-    return _not_converted(lookup, Failure(Reason.USES, why))
+    return _not_converted(lookup, NotConverted(KeepReason.USES, why))
 
 
 def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups:
@@ -124,7 +125,7 @@ def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups
         return found
     others = [{(lookup.calls, lookup.block): lookup.addresses for lookup in other.lookups} for other in sharing]
     fix = "add a key for each unit by hand, and pass its name as an input"
-    failure = Failure(Reason.SHARED_CODE, "another unit runs the same code, and reads another source", fix)
+    failure = NotConverted(KeepReason.SHARED_CODE, "another unit runs the same code, and reads another source", fix)
     lookups = [
         lookup
         if lookup.failure or all(other.get((lookup.calls, lookup.block)) == lookup.addresses for other in others)

@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.adoption.roots.found import FoundRoot
+from bridge.adoption.roots.found_root import FoundRoot, FoundUnits
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys, relative_state
-from bridge.adoption.roots.units import FoundUnits
 from bridge.adoption.targets import Targets, in_every_region
 from bridge.adoption.yaml_text import EnvVariables, comment_text, list_field, scalar
 from bridge.manifest.root import DEFAULT_WORKSPACE
@@ -18,8 +17,8 @@ from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ENV, REGION, HclValue, UnknownValue, as_text
 from bridge.terraform.hcl.module import read_file
 from bridge.terraform.hcl.nodes import Block, Literal, Object, literal_text
-from bridge.terraform.lookups.module_calls import backends_of
-from bridge.terraform.lookups.states import state_address
+from bridge.terraform.roots.addresses import state_address
+from bridge.terraform.roots.modules import backends_of
 
 _BACKEND_FILE = re.compile(r".*\.tfbackend|.*backend.*\.(hcl|conf|config|tfvars)")
 _Fields = dict[str, str]  # of a root's `state`

@@ -16,7 +16,6 @@ from bridge.adoption.keys import (
 )
 from bridge.adoption.names import is_specific, words
 from bridge.adoption.roots.lookups import RootLookups
-from bridge.adoption.roots.var_files import variable_names
 from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import variable_text
 from bridge.manifest.names import BUILT_IN_VARIABLES
@@ -24,8 +23,9 @@ from bridge.model.address import Address
 from bridge.model.paths import relative_path
 from bridge.model.reads import Consumer
 from bridge.terraform.evaluation.values import ACCOUNT, REGION
-from bridge.terraform.lookups.blanks import BLANK
-from bridge.terraform.lookups.find import Instance, Lookup
+from bridge.terraform.lookups.find import Lookup, LookupInstance
+from bridge.terraform.roots.providers import BLANK
+from bridge.terraform.roots.var_files import variable_names
 
 CREDENTIALS = ("profile", "role_arn")
 
@@ -33,7 +33,7 @@ CREDENTIALS = ("profile", "role_arn")
 class LookupOutput(NamedTuple):
     """One thing that a look-up reads, and so one key."""
 
-    instance: Instance
+    instance: LookupInstance
     output: str | None
 
 
@@ -111,7 +111,7 @@ def relative_state(state: str | None, top: Path) -> str | None:
     return state if state is None or "://" in state else relative_path(state, top)
 
 
-def _name(lookup: Lookup, instance: Instance, output: str | None, source: Address) -> str:
+def _name(lookup: Lookup, instance: LookupInstance, output: str | None, source: Address) -> str:
     label = lookup.block.labels[1]
     if not is_specific(label):
         label = next(filter(words, reversed(source.name.split("/"))), label)

@@ -35,7 +35,9 @@ def find_workspaces(root: ModuleScope) -> Workspaces:
         prefix = next(_prefixes(replace(root, workspace=_SAMPLE)), "")
         scope = replace(root, workspace=prefix + _SAMPLE)
         endings = list(_endings(scope)) or [
-            ending for each in module_instances(scope, _mentions_workspace)[1:] for ending in _endings(each.scope)
+            ending
+            for instance in module_instances(scope, _mentions_workspace)[1:]
+            for ending in _endings(instance.scope)
         ]
         names += (prefix + ending for ending in endings if ending and ending != DEFAULT_WORKSPACE)
     valid = tuple(dict.fromkeys(name for name in names if ENV_NAME.fullmatch(name) and _SAMPLE not in name))
@@ -43,8 +45,8 @@ def find_workspaces(root: ModuleScope) -> Workspaces:
 
 
 def _mentions_workspace(module: Module) -> bool:
-    found = (each for block in module.blocks for each in block.expressions(_WORKSPACE))
-    return any(node.source == _WORKSPACE for each in found for node in each.walk())
+    found = (expression for block in module.blocks for expression in block.expressions(_WORKSPACE))
+    return any(node.source == _WORKSPACE for expression in found for node in expression.walk())
 
 
 def _nodes(module: Module, words: list[str]) -> Iterator[Expression]:
@@ -53,7 +55,7 @@ def _nodes(module: Module, words: list[str]) -> Iterator[Expression]:
     for block in module.blocks:
         own = (block.attributes[name] for name in ("count", "for_each") if name in block.attributes)
         for expression in block.expressions(*words, up_to=_MAX_SOURCE) if block.kind in ("locals", "data") else own:
-            yield from (each for each in expression.walk() if pattern.search(each.source))
+            yield from (node for node in expression.walk() if pattern.search(node.source))
 
 
 def _prefixes(scope: ModuleScope) -> Iterator[str]:
@@ -62,7 +64,7 @@ def _prefixes(scope: ModuleScope) -> Iterator[str]:
         if isinstance(node, For) and f"trimprefix({_WORKSPACE}, {node.names[-1]})" in node.source:
             found = _texts(scope, node.collection)
         elif isinstance(node, FunctionCall) and node.function in ("trimprefix", "replace"):
-            match [scope.attempt(each) for each in node.operands]:
+            match [scope.attempt(operand) for operand in node.operands]:
                 case [str(text), str(prefix)] | [str(text), str(prefix), ""] if text == _SAMPLE:
                     found = [prefix]
         yield from (prefix for prefix in found if ENV_NAME.fullmatch(prefix) and prefix.endswith(("-", "_")))
@@ -78,7 +80,7 @@ def _endings(scope: ModuleScope) -> Iterator[str]:
             if isinstance(text := scope.attempt(subject), str) and text.count(_SAMPLE) == 1:
                 before, _, after = text.partition(_SAMPLE)
                 pattern = re.compile(f"{re.escape(before)}(.+){re.escape(after)}")
-                yield from (match[1] for each in _texts(scope, other) if (match := pattern.fullmatch(each)))
+                yield from (match[1] for candidate in _texts(scope, other) if (match := pattern.fullmatch(candidate)))
 
 
 def _spellings(scope: ModuleScope) -> list[str]:
@@ -117,4 +119,4 @@ def _texts(scope: ModuleScope, expression: Expression) -> list[str]:
     scope, expression = origin_of(scope, expression)
     is_object = isinstance(expression, Object)
     value = [*map(scope.attempt, expression.operands[::2])] if is_object else scope.attempt(expression)
-    return [each for each in (value if isinstance(value, list | dict) else [value]) if isinstance(each, str)]
+    return [item for item in (value if isinstance(value, list | dict) else [value]) if isinstance(item, str)]

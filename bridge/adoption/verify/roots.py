@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from bridge.adoption.roots.found_root import FoundUnits
 from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys
-from bridge.adoption.roots.units import FoundUnits
 from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.adoption.yaml_text import readable
 from bridge.estate.keys import TargetKeys, state_name
@@ -21,8 +21,8 @@ from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve.frozen import FrozenResolver
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
-from bridge.terraform.lookups.blanks import BLANK
 from bridge.terraform.lookups.find import index_text
+from bridge.terraform.roots.providers import BLANK
 
 
 def compare_roots(manifest: Manifest, roots: Sequence[RootKeys]) -> Iterator[Comparison]:
@@ -94,7 +94,7 @@ def _compare(root: RootKeys, keys: TargetKeys, entry: Root, declared: set[str]) 
         else:
             outcome, reason = Agreement.UNKNOWN, "no key of this root reads it"
         path = lookup.module_path(read.instance.module_keys)
-        name = ".".join(filter(None, (path, lookup.block.kind, *lookup.block.labels))) + index_text(read.instance.key)
+        name = ".".join(filter(None, (path, lookup.block.address))) + index_text(read.instance.key)
         yield Comparison(
             kind="root",
             consumer=entry.key,

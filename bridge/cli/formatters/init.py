@@ -15,7 +15,7 @@ from bridge.cli import printing
 from bridge.cli.formatters.report_parts import Code, Heading, Items, Line, Part, Table, location, print_parts
 from bridge.cli.printing import counted
 from bridge.model.problems import shown
-from bridge.terraform.lookups.reasons import Reason
+from bridge.terraform.lookups.find import KeepReason
 
 _EXTERNAL = 'Without the module, a value is data.external.NAME.result["Key"], and its reference is ["Key.ref"]:'
 _TYPES = (
@@ -63,7 +63,7 @@ def _next_commands(adoption: InitReport) -> list[str]:
 
 
 def _left(adoption: InitReport) -> Iterator[Part]:
-    groups: dict[Reason | None, dict[str, list[str]]] = {reason: {} for reason in (None, *adoption.lookups.reasons)}
+    groups: dict[KeepReason | None, dict[str, list[str]]] = {reason: {} for reason in (None, *adoption.lookups.reasons)}
     for problem, reason in adoption.left.items():
         groups.setdefault(reason, {}).setdefault(problem.fix or "", []).append(problem.summary)
     for reason, by_fix in groups.items():

@@ -1,4 +1,4 @@
-"""Terragrunt units that run the same code in different environments and regions, as one root."""
+"""A root that `init` found: a folder of Terraform code, or the Terragrunt units that run the same code."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -6,18 +6,33 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from bridge.adoption.roots.code import Code
-from bridge.adoption.roots.found import env_variable_of
 from bridge.adoption.targets import Targets, with_env
 from bridge.manifest.names import REGION as REGION_NAME
 from bridge.model.naming_conventions import EnvNames, region_in
-from bridge.terraform.evaluation.module_scope import ModuleScope
+from bridge.terraform.evaluation.module_scope import ModuleScope, optional_text
 from bridge.terraform.evaluation.values import REGION, UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Block
-from bridge.terraform.lookups.arguments import optional_text
-from bridge.terraform.lookups.providers import find_provider
+from bridge.terraform.roots.environments import RepositoryCode, RootEnvironments, env_variable_of
+from bridge.terraform.roots.providers import find_provider
 from bridge.terraform.terragrunt.unit import Unit
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FoundRoot(RootEnvironments):
+    """A root that is run without Terragrunt."""
+
+    name: str
+
+    def scopes(self, targets: Targets) -> dict[str, ModuleScope]:
+        scopes = {}
+        for env in self.own_envs or targets.common.regions:
+            scope, regions = self.scope_in(env, targets.regions), self.regions(env, targets.regions)
+            follows_target = len(regions) != 1 or targets.only_region(env)
+            if self.region_variable and follows_target:
+                scope = replace(scope, given={**scope.given, self.region_variable: REGION})
+            scopes[env] = replace(scope, region=targets.only_region(env))
+        return scopes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,7 +42,7 @@ class FoundUnit:
     unit: Unit
     module: Module  # its code, without the files that Terragrunt adds
     top: Path
-    code: Code
+    code: RepositoryCode
 
     @cached_property
     def scope(self) -> ModuleScope:
