@@ -5,7 +5,7 @@ and only a flag or a rate is ever converted. The text of a validator's ValueErro
 """
 
 import re
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -27,15 +27,6 @@ class Section(BaseModel):
 
     # `external` starts for each data block of a plan, so a model gets its validator only when it is first used.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-    fields: ClassVar[Any]  # SHIM
-
-    @classmethod  # SHIM
-    def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        cls.fields = cls.model_fields
-
-    @property  # SHIM
-    def given(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.model_fields_set}
 
 
 def matching(pattern: re.Pattern[str] | str, what: str) -> AfterValidator:

@@ -1,5 +1,6 @@
 """The manifest's sections other than `parameters`, as they are written."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, WithJsonSchema
@@ -17,9 +18,18 @@ from bridge.manifest.field_types import (
 
 FORMAT = 1
 
+
+def _as_number(written: object) -> float:
+    """Read a number as Python does. pydantic's own reading also takes slips such as `1_.5`."""
+    if isinstance(written, str) and written.strip().isascii():
+        with suppress(ValueError):
+            return float(written)
+    raise ValueError("must be a number")
+
+
 # A manifest that names another format is refused before its sections are read.
 _Format = Annotated[int, WithJsonSchema({"const": FORMAT, "type": "integer"})]
-_Rate = Annotated[float, Field(ge=0.1, allow_inf_nan=False)]
+_Rate = Annotated[float, Field(ge=0.1, allow_inf_nan=False), BeforeValidator(_as_number)]
 _Account = Annotated[str, matching(r"[0-9]{12}", "12 digits"), WithJsonSchema({"type": ["string", "integer"]})]
 
 

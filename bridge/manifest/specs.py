@@ -44,7 +44,6 @@ class Spec(Section):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        super().__pydantic_init_subclass__(**options)  # SHIM
         cls.takes_sensitive = "sensitive" in cls.model_fields
         if "kind" in vars(cls):
             SPECS[cls.kind] = cls

@@ -21,11 +21,11 @@ _COMPLAINTS = {
     "string_type": "must be text",
     "int_type": "must be a whole number",
     "tuple_type": "must be a list, such as [a, b]",
+    "finite_number": "must be a number",
     "literal_error": "must be {expected}",
     "greater_than_equal": "must be greater than or equal to {ge}",
     **dict.fromkeys(("string_too_short", "too_short"), "must not be empty"),
     **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
-    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "must be a number"),
     **dict.fromkeys(("dict_type", "model_type"), "must be a mapping"),
 }
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.document import Mapping, Sequence, parse_document, read_document
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=8)
@@ -94,3 +95,8 @@ def test_a_file_past_the_limit_or_not_utf8_is_refused(tmp_path):
     path.write_bytes("a: 1\nb: é".encode("cp1252"))
     with pytest.raises(BridgeError, match=r"f\.yaml:2: the file is not UTF-8 text"):
         read_document(path)
+
+
+def test_a_path_that_holds_an_unknown_account_is_refused(tmp_path):
+    with pytest.raises(BridgeError, match="the file's path depends on the account"):
+        read_document(tmp_path / f"{HOLE}.yaml")

@@ -6,6 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from bridge.manifest import load
+from bridge.manifest.sections import Environment, RootSection, StackSection
+from bridge.manifest.specs import SPECS
 from bridge.model.problems import BridgeError
 
 DEV = "environments: {dev: {regions: [us-east-1]}}"
@@ -22,7 +24,7 @@ def read(project):
         ("max_rate: 0.05", ["max_rate of the manifest must be greater than or equal to 0.1"]),
         *(
             (f"max_rate: {text}", ["max_rate of the manifest must be a number"])
-            for text in ("x", "inf", "nan", "1e999", "٣", "[1]")
+            for text in ("x", "inf", "nan", "1e999", "1_.5", "٣", "[1]")
         ),
         ("parameters: {A: {ssm: ''}}", ["ssm of A must not be empty"]),
         ("parameters: {A: {ssm: [/a], label: {}}}", ["ssm of A must be text", "label of A must be text"]),
@@ -68,6 +70,35 @@ def test_a_flag_takes_the_usual_words(read, words, meant):
 @pytest.mark.parametrize(("text", "rate"), [("0.1", 0.1), (".5", 0.5), ("1e2", 100), ("1_000", 1000), ("' 5 '", 5)])
 def test_a_rate_is_any_way_to_write_a_number(read, text, rate):
     assert read(f"max_rate: {text}").max_rate == rate
+
+
+@pytest.mark.parametrize("text", ["012", "1.10", "1e3", "0x1F", "yes", "null", "~", "2024-01-01", "12:30"])
+def test_text_that_yaml_would_convert_stays_as_it_was_typed(read, text):
+    spec = (
+        read(f"parameters:\n  A:\n    ssm: /a\n    label: {text}\n    default:\n      - {text}").keys["dev"]["A"].spec
+    )
+    assert (spec.label, spec.default) == (text, (text,))
+
+
+@pytest.mark.parametrize("model", [Environment, StackSection, RootSection, *SPECS.values()])
+def test_no_field_is_refused_in_pydantics_own_words(read, model):
+    place = {Environment: "environments", StackSection: "stacks", RootSection: "terraform"}.get(model, "parameters")
+    messages = []
+    for written in ("''", "x", "[]", "[[x], '']", "{x: [y]}", "{value: {x: y}, path: [z]}"):
+        section = f"{place}: {{a: {{{', '.join(f'{name}: {written}' for name in model.model_fields)}}}}}"
+        try:
+            read(section, "" if model is Environment else DEV)
+        except BridgeError as cause:
+            messages += [problem.message for problem in cause.problems]
+    assert any(" must be " in message for message in messages)
+    assert [message for message in messages if "is not valid" in message] == []
+
+
+def test_only_sensitive_false_marks_a_key_as_harmless(read):
+    written = "A: {ssm: /a, sensitive: no}, B: {ssm: /b, sensitive: yes}, C: /c, D: {value: d}"
+    specs = [declared.spec for declared in read(f"parameters: {{{written}}}").keys["dev"].values()]
+    assert [spec.is_marked_harmless for spec in specs] == [True, False, False, False]
+    assert [spec.takes_sensitive for spec in specs] == [True, True, True, False]
 
 
 def test_only_what_is_written_overrides_an_extended_environment(read):

@@ -8,7 +8,7 @@ from bridge.cloudformation.parsing.template import Templates
 from bridge.lint.pinned_templates import ManifestTemplates
 from bridge.manifest import Target, load
 from bridge.manifest.json_schema import json_schema
-from bridge.manifest.scope import Scope
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
@@ -137,3 +137,11 @@ def test_a_preview_is_locked_generated_and_kept(project, aws):
     project.replace("params.yaml", '"pr-*"', '"mr-*"')
     project.run("generate-params", "--all")
     assert not list((project.folder / "build" / "pr-412").rglob("*.json"))
+
+
+@pytest.mark.parametrize("env", ["dev", "pr-7"])
+@pytest.mark.parametrize("account", ["123456789012", UNKNOWN_ACCOUNT])
+def test_a_sensitive_name_is_secret_whether_or_not_its_account_is_known(project, env, account):
+    secrecy = Secrecy(manifest_of(project, "parameters: {A: {ssm: '/${account}/${env}/a', sensitive: true}}"))
+    assert secrecy.covers(Address.of("ssm", f"/{account}/{env}/a"))
+    assert not secrecy.covers(Address.of("ssm", f"/{account}/{env}/b"))
