@@ -99,12 +99,12 @@ def test_a_value_that_looks_encoded_is_an_error(project):
     )
 
 
-def test_a_sam_property_that_earlier_copies_pinned_warns_until_the_stack_chooses(project):
+def test_a_live_run_says_how_to_pin_a_create_only_sam_property(project):
     events = "{Jobs: {Type: SQS, Properties: {Queue: '{{resolve:ssm:/app/host}}'}}}\n      CodeUri: s3://a/b"
     template = holding(events, type="AWS::Serverless::Function", property="Events")
     built = build(project, template)
     assert copy_of(built) == template
-    assert "list its name under the stack's `pinned`" in built.warnings[0].fix
+    assert "can replace the resource; to pin it, list it under `pinned`" in built.skipped[0].reason
     assert build(project, stack="unpinned: [/app/host]").warnings == ()
     assert copy_of(build(project, stack="pinned: [/app/host]")) == template.replace("host}", "host:3}")
 

@@ -35,3 +35,15 @@ def test_a_key_that_is_passed_on_to_one_is_private(project):
 def test_no_stamp_digests_it(project):
     (problem,) = build(project, FUNCTION, Conn="hunter2").problems
     assert "may keep the old value" in problem.message and "hunter2" not in repr(problem)
+
+
+def test_a_key_that_reaches_a_childs_no_echo_parameter_stops_the_lock_once(project, aws):
+    aws.put("/app/login", "hunter2")
+    project.write("child.yaml", declaring("Header", "{Type: String, NoEcho: true}"))
+    project.write(
+        "t.yaml", "Parameters: {Login: {Type: String}}\n" + PARENT.format(", Parameters: {Header: !Ref Login}")
+    )
+    manifest = "version: 1\nenvironments: {prod: {regions: [us-east-1], locked: true}}\n"
+    project.write("params.yaml", manifest + "parameters: {Login: /app/login}\nstacks: {app: {template: t.yaml}}\n")
+    error = project.run("lock", "--env", "prod", expect=2).stderr
+    assert error.count("it feeds Header, whose value is hidden") == 1 and "hunter2" not in error
