@@ -10,11 +10,12 @@ from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.deployed.contents import (
     DeployedContents,
     StackTree,
+    is_up_to_date,
     read_deployed,
     read_next_deploy,
     value_locations,
 )
-from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity
+from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.manifest import Target
@@ -145,7 +146,9 @@ class StackChecker:
         identity = stack_identity(spec.name, scope.target.region, self.account, self.usage.entries)
         # The copy's nested stacks are matched with the deployed ones only where those can be listed.
         beside = {} if any(contents.fault for contents in deployed.values()) else deployed
-        declared, local = self.session.compute(_read_local, self.session, spec.template, built, identity, beside)
+        compute = self.session.compute
+        local = beside if is_up_to_date(built, beside) else compute(read_next_deploy, built, identity, beside)
+        declared = compute(_declared_parameters, self.session, spec.template)
         return ComparedStack(
             key=self.key,
             built=_without_foreign_parameters(built, declared) if spec.cdk else built,
@@ -193,11 +196,9 @@ class StackChecker:
         )
 
 
-def _read_local(
-    session: Session, template: Path, built: BuiltStack, identity: StackIdentity, deployed: StackTree
-) -> tuple[Mapping[str, Parameter], StackTree]:
-    """Return the parameters of the user's own template, and the contents of its copy. This may run in a worker."""
-    return session.templates.read(template).parameters, read_next_deploy(built, identity, deployed)
+def _declared_parameters(session: Session, template: Path) -> Mapping[str, Parameter]:
+    """A worker that has built the stack has parsed its template, and the main process has not."""
+    return session.templates.read(template).parameters
 
 
 def _without_foreign_parameters(built: BuiltStack, declared: Mapping[str, Parameter]) -> BuiltStack:

@@ -65,6 +65,14 @@ def read_deployed(
         return replace(stack, fault=cause)
 
 
+def is_up_to_date(built: BuiltStack, deployed: StackTree) -> bool:
+    """Whether a stack with no children has the copy's very text and parameters, so its next deploy reads the same."""
+    if not (built.templates.keys() == deployed.keys() == {()} and deployed[()].has_template):
+        return False
+    is_same_text = deployed[()].text.encode() == built.files[built.template_name]
+    return is_same_text and deployed[()].parameters == _next_parameters(built, deployed)
+
+
 def read_next_deploy(built: BuiltStack, identity: StackIdentity, deployed: StackTree) -> StackTree:
     """Read the copy as if it were deployed; no copy gives no stacks. What only a deploy decides is from `deployed`."""
     copies = {
@@ -84,13 +92,10 @@ def read_next_deploy(built: BuiltStack, identity: StackIdentity, deployed: Stack
             resolved={name: text for name, text in now.resolved.items() if name in typed},
         )
 
-    # The copy was made for the defaults. A stack that holds another value has a row for that parameter.
-    previous = deployed[()].parameters if deployed else {}
-    supplied = {name: previous[name] for name in built.supplied if name in previous}
     tree: dict[StackPath, DeployedContents] = {}
     waiting: list[tuple[StackPath, DeployedContents]] = []
     if () in copies:
-        waiting.append(((), planned((), identity.name, built.parameters_after(supplied))))
+        waiting.append(((), planned((), identity.name, _next_parameters(built, deployed))))
     for path, stack in waiting:
         evaluator = stack.identity.evaluator(copies[path], stack.parameters, stack.resolved)
         try:
@@ -106,6 +111,12 @@ def read_next_deploy(built: BuiltStack, identity: StackIdentity, deployed: Stack
         except BridgeError as cause:
             tree[path] = replace(tree.get(path, stack), fault=cause)
     return tree
+
+
+def _next_parameters(built: BuiltStack, deployed: StackTree) -> dict[str, str]:
+    """The copy was made for the defaults. A stack that holds another value has a row for that parameter."""
+    previous = deployed[()].parameters if deployed else {}
+    return built.parameters_after({name: previous[name] for name in built.supplied if name in previous})
 
 
 def _read(
