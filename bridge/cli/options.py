@@ -213,7 +213,7 @@ def read_manifest(given: Path | None) -> "Manifest":
 
 def _check_keys(manifest: "Manifest", *, has_env: bool) -> None:
     """Refuse a KEY that looks like the rest of a --set, or like an environment with no --env."""
-    from bridge.manifest.key_names import matches, may_match_child
+    from bridge.manifest.names import matches, may_match_child
 
     def is_named(key: "Declared[Spec]", word: str) -> bool:
         return matches(key.name, word) or (key.spec.kind == SSM_PATH and may_match_child(key.name, word))

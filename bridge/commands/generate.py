@@ -9,16 +9,21 @@ from pathlib import Path
 
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.cdk.assembly_copy import assembly_copy
-from bridge.cloudformation.deploy_place import misplaced
-from bridge.cloudformation.parameter_file import parameters_without_a_stack, printed_parameters, written_parameters
 from bridge.cloudformation.parameters.binding import join_items
-from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.estate.consumers import Chosen, Consumer, output_owners
+from bridge.cloudformation.references.skip_reasons import SkipReason
+from bridge.cloudformation.rendering.parameter_file import (
+    misplaced,
+    parameters_without_a_stack,
+    printed_parameters,
+    written_parameters,
+)
+from bridge.estate.consumers import Chosen, output_owners
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.manifest.stack import Stack
 from bridge.model.credentials import why_credential
 from bridge.model.problems import Position, Problem, error, raise_any, shown
+from bridge.model.reads import Consumer
 from bridge.output.copied_code import code_copy, output_test
 from bridge.output.private import Private
 from bridge.output.record import ASSEMBLY, Content, drop_removed_targets, output_root, stage_outputs, target_folder
@@ -259,11 +264,11 @@ def _written(folder: Path, stacks: Sequence[BuiltStack]) -> Written:
         skipped=[
             Problem(at=each.at, message=f"{each.reference}: {each.reason}")
             for each in skipped
-            if each.cause not in (Reason.UNUSED, Reason.CDK_OWN)
+            if each.cause not in (SkipReason.UNUSED, SkipReason.CDK_OWN)
         ],
         notes=[each for built in stacks for each in built.notes],
         stamped=[each for built in stacks for each in built.stamped],
-        unused=sum(each.cause is Reason.UNUSED for each in skipped),
+        unused=sum(each.cause is SkipReason.UNUSED for each in skipped),
     )
 
 

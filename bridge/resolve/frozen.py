@@ -32,7 +32,7 @@ class FrozenResolver(Resolver):
         return self.gap(f"has no {'value' if locked else 'entry'} for {address}")
 
     def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
-        from bridge.userdata.locked import fits_input
+        from bridge.userdata.compose import fits_input
 
         locked = self.lock.entries.get(address) if self.lock else None
         if not (locked and locked.input == digest and locked.value is not None):

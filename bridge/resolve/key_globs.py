@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bridge.manifest.key_names import is_glob, matches, may_match_child
+from bridge.manifest.names import is_glob, matches, may_match_child
 from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import fold
 from bridge.model.problems import Position, Problem, suggest

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from bridge.manifest.key_names import matches
+from bridge.manifest.names import matches
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec, UserDataSpec
 from bridge.model.address import fold

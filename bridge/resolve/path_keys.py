@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bridge.manifest.key_names import child_key
 from bridge.manifest.model import Declared
+from bridge.manifest.names import child_key
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Spec
 from bridge.model.address import Address, fold

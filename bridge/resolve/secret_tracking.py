@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from bridge.lock import Lock
-from bridge.manifest.key_names import child_key
+from bridge.manifest.names import child_key
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SsmPathSpec, UserDataSpec, spec_of

@@ -66,7 +66,7 @@ class UpdatingResolver(LiveResolver):
 
     def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
         """The lock's entry stays while it fits, since another machine's zlib may give other bytes."""
-        from bridge.userdata.locked import fits_input
+        from bridge.userdata.compose import fits_input
 
         if self._to_version and self._moves(address):
             fix = "give --to the key of the value in the script, or undo the script's edit and run `lock`"

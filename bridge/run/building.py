@@ -4,19 +4,20 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from bridge.estate.consumers import Chosen, Consumer
+from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any, suggest
+from bridge.model.reads import Consumer
 from bridge.resolve import Outcome, Unresolved, Value, Values
 from bridge.resolve.key_globs import all_values, selected_values
 from bridge.resolve.values import every
 from bridge.run.session import Session
-from bridge.terraform.hidden_variables import check_variables
+from bridge.terraform.credentials import check_variables
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
-    from bridge.manifest.bindings import Binding
+    from bridge.manifest.model import Binding
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -26,7 +27,7 @@ def build(
     session: Session, key: str, values: Values, *, overrides: Mapping[str, str], out: Path | None = None
 ) -> "BuiltStack":
     from bridge.cloudformation.build import build_stack
-    from bridge.cloudformation.cdk.parameter_values import with_cdk_problems
+    from bridge.cloudformation.cdk.app import with_cdk_problems
     from bridge.output.record import output_root, target_folder
 
     folder = target_folder(output_root(session.manifest, out), values.target) / key

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from bridge.cloudformation.build import INLINE_LIMIT, BuiltStack
-from bridge.cloudformation.parsing.template import Template
+from bridge.cloudformation.build import BuiltStack
+from bridge.cloudformation.parsing.template import INLINE_LIMIT, Template
 from bridge.commands.generate import GenerateRequest, build_stacks
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
@@ -13,8 +13,7 @@ from bridge.run.building import check_overrides
 from bridge.run.relied_defaults import check_relied_defaults
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
-from bridge.terraform.external import nfc_warnings
-from bridge.terraform.stack_body import as_sent, rewritten_numbers, template_body
+from bridge.terraform.external import as_sent, nfc_warnings, rewritten_numbers, template_body
 
 _NEVER_EMPTY = "so every plan will show a change"
 

@@ -126,7 +126,7 @@ class Session:
         return fix_flags(self.settings, scope, stacks, lambda: self.templates)
 
     def _exporter(self, scope: Scope, export: str) -> str | None:
-        from bridge.cloudformation.evaluation.export_owners import exporter
+        from bridge.cloudformation.makes import exporter
 
         return exporter(self.templates, scope, export)
 

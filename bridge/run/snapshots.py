@@ -8,11 +8,11 @@ from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError, Problem
+from bridge.output.snapshot import ERROR, holds, render_snapshot
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.frozen import FrozenResolver
 from bridge.run.session import Session
 from bridge.terraform.external import metadata_fields
-from bridge.terraform.snapshot import ERROR, holds, render_snapshot
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -7,8 +7,8 @@ from functools import partial
 
 from bridge.aws.client import Reply
 from bridge.aws.parallel import in_parallel
+from bridge.manifest.names import parameter_name_problem
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
-from bridge.manifest.ssm_names import parameter_name_problem
 from bridge.model.address import ONE_LEVEL, Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
 from bridge.sources.context import FetchContext, failed, fetches, merged, timestamp

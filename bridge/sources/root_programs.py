@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bridge.aws.client import Aws
 from bridge.aws.deadline import seconds_setting
-from bridge.manifest.states import DEFAULT_WORKSPACE, Cli
+from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown
 from bridge.sources.programs import Finished, OutOfTime, TooMuchOutput, run_program
 from bridge.terraform_state.outputs import MAX_STATE_BYTES

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bridge.aws.client import Aws
-from bridge.manifest.states import DEFAULT_WORKSPACE, Cli
+from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.sources.root_programs import noise, run, workspaces
 from bridge.sources.terragrunt_workspaces import for_reading
 from bridge.terraform_state.outputs import State, StateError, parse_state

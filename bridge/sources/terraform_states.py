@@ -5,8 +5,8 @@ from pathlib import Path
 from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.document import read_bytes
+from bridge.manifest.root import Cli, StateFile
 from bridge.manifest.specs import TerraformOutputSpec
-from bridge.manifest.states import Cli, StateFile
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, error, nearest, suggest
 from bridge.sources.context import FetchContext, fetches, one_by_one

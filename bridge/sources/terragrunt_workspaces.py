@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bridge.aws.client import Aws
 from bridge.document import read_bytes
-from bridge.manifest.states import DEFAULT_WORKSPACE, Cli
+from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown
 from bridge.sources.root_programs import noise, run, workspaces
 

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from bridge.aws.client import Aws
-from bridge.manifest.states import Cli
+from bridge.manifest.root import Cli
 from bridge.model.problems import BridgeError
 from bridge.sources import root_programs, state_pull
 

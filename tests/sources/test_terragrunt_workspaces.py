@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bridge.aws.client import Aws
-from bridge.manifest.states import Cli
+from bridge.manifest.root import Cli
 from bridge.model.problems import BridgeError
 from bridge.sources.state_pull import pull_state
 from tests.support.terraform import put_programs_on_path
