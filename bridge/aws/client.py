@@ -5,18 +5,39 @@ import os
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from bridge.aws.actions import ACTIONS
 from bridge.aws.deadline import Deadline, DeadlinePassed
 from bridge.aws.errors import AwsError, explain, is_bug, is_transient, not_from_aws, unanswered
-from bridge.aws.profiles import Profile, read_profile
 from bridge.aws.rate_limit import DEFAULT_RATE, RateLimit, SharedRateLimit, wait_for_turn
 from bridge.model.problems import BridgeError, Problem
 
+if TYPE_CHECKING:
+    from bridge.aws.sign_in import Profile
+
+# The only calls that parambridge can make, as IAM names them. None writes or decrypts.
+ACTIONS = frozenset(
+    {
+        "cloudformation:DescribeStacks",
+        "cloudformation:GetTemplate",
+        "cloudformation:ListExports",
+        "cloudformation:ListStackResources",
+        "ec2:DescribeImages",
+        "ec2:DescribeInstanceAttribute",
+        "ec2:DescribeLaunchTemplateVersions",
+        "lambda:ListLayerVersions",
+        "s3:GetObject",
+        "secretsmanager:DescribeSecret",
+        "secretsmanager:ListSecretVersionIds",
+        "ssm:GetParameters",
+        "ssm:GetParametersByPath",
+        "sts:AssumeRole",
+        "sts:GetCallerIdentity",
+    }
+)
 T = TypeVar("T")
 Reply = dict[str, Any]
 Explainer = Callable[[Exception], AwsError]
@@ -30,6 +51,7 @@ _ALWAYS_IN_REPLY = {
 }
 MAX_PAGES = 20_000  # an account holds at most 100,000 parameters, and a page 10
 _CONNECTIONS = 72  # nine targets, each on eight threads
+R = TypeVar("R")
 
 
 class Connection(NamedTuple):
@@ -218,7 +240,7 @@ class Aws:
 
     def _new_session(self, connection: Connection) -> Any:
         """Signs in before any call's clock runs, since a person may have to type."""
-        from bridge.aws.sessions import new_session, sign_in
+        from bridge.aws.sign_in import new_session, sign_in
 
         session, self._profiles[connection.profile] = new_session(
             connection.profile, connection.region, seconds=self._deadline().seconds, pause=lambda: self.while_asking()
@@ -228,7 +250,7 @@ class Aws:
 
     def _explained(self, connection: Connection, cause: Exception, *, action: str, resource: str) -> AwsError:
         """Raises the cause again if it is a bug."""
-        from bridge.aws.sign_in_errors import explain_sign_in
+        from bridge.aws.sign_in import explain_sign_in, read_profile
 
         if isinstance(cause, AwsError):
             return cause
@@ -282,3 +304,20 @@ def _downloaded(reply: Reply, deadline: Deadline) -> Reply:
         body.seek(0)
         reply["Body"] = body
     return reply
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T], *, workers: int = 8) -> list[R]:
+    """Run slow calls side by side, and return the results in the items' order.
+
+    On an error or Ctrl-C, work that has not started never does.
+    """
+    todo = list(items)
+    if len(todo) < 2 or workers < 2:
+        return [work(item) for item in todo]
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(work, todo))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 from bridge import __version__
-from bridge.cli.repeats import ignore_repeats
-from bridge.cli.stray_words import check_stray_words
+from bridge.cli.arguments import check_stray_words, ignore_repeats
 
 COMMANDS = (
     "init",

@@ -3,11 +3,13 @@
 import atexit
 import gc
 import io
+import json
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 from bridge import __version__
@@ -26,9 +28,29 @@ def generate_params() -> None:
 
 
 def _external() -> None:
-    from bridge.cli.external import answer_standard_input
-
+    _skip_pydantic_plugin_loader()
     answer_standard_input()
+
+
+def answer_standard_input() -> None:
+    """Answer the query of Terraform's `external` data source."""
+    from bridge.commands.external import answer
+    from bridge.terraform.external import MAX_QUERY_BYTES, parse_query
+
+    result, warnings = answer(parse_query(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)))
+    print_problems("warning", warnings)
+    print(json.dumps(result, sort_keys=True), flush=True)
+
+
+def _skip_pydantic_plugin_loader() -> None:
+    """Even with plugins disabled, pydantic's loader imports importlib.metadata, a fifteenth of a run from a lock."""
+    from pydantic.version import VERSION
+
+    # The loader is private, so it is replaced only in the releases where it is known to have this one function.
+    if VERSION.startswith(("2.10.", "2.11.", "2.12.", "2.13.", "2.14.")):
+        loader = ModuleType("pydantic.plugin._loader")
+        loader.__dict__["get_plugins"] = tuple
+        sys.modules.setdefault(loader.__name__, loader)
 
 
 def _parambridge() -> Any:

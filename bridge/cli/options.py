@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.cli.printing import say
-from bridge.cli.progress import target_progress
-from bridge.cli.stray_words import key_after_set, words_of_this_run
+from bridge.cli.arguments import key_after_set, words_of_this_run
+from bridge.cli.printing import say, target_progress
 from bridge.model.address import SSM_PATH
 from bridge.model.problems import BridgeError, error
 
@@ -154,8 +153,7 @@ class TargetOptions:
     @contextmanager
     def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
         from bridge.run.session import Session
-        from bridge.run.settings import RunSettings, is_frozen_by_environment
-        from bridge.run.suggested_flags import named_manifest
+        from bridge.run.settings import RunSettings, is_frozen_by_environment, named_manifest
 
         if self.is_all and self.envs:
             raise click.UsageError("--all and --env exclude each other")

@@ -5,9 +5,17 @@ Every run imports this, and an `external` with no warning uses none of it. So cl
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from bridge.model.problems import Problem
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from bridge.run.session import Session
 
 # Control characters other than tab and line feed, and invisible ones that reorder or break a line.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
@@ -108,3 +116,38 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _fence(text: str, shortest: int) -> str:
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def version_label(version: str | None, value: object) -> str:
+    """`v7`, or the start of a secret's version id. An image's id is both its version and its value."""
+    if not version or (version == value and not version.isdecimal()):
+        return ""
+    return f"v{version}" if version.isdecimal() else version[:8]
+
+
+@contextmanager
+def spinner(text: str) -> Iterator["Status | None"]:
+    """Show on a terminal that a long run is under way. A pipe gets nothing."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(text) as status:
+        yield status
+
+
+@contextmanager
+def target_progress(session: "Session") -> Iterator[None]:
+    with spinner("reading") as status:
+        if status:
+            session.aws.while_asking = lambda: _paused(status)
+            session.on_progress = lambda done, total: status.update(f"{done} of {total} targets done")
+        yield
+
+
+@contextmanager
+def _paused(status: "Status") -> Iterator[None]:
+    status.stop()
+    yield
+    status.start()

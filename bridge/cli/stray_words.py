@@ -1,103 +1,12 @@
-"""Words that belong to no option. One that may be the rest of a --set is never printed."""
-
-import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
-
-import click
-
-from bridge.model.problems import nearest
-
-_WORDS = "bridge.words"  # in the context's `meta`
-_PAIR = re.compile(r"[\w-]+=")
-_HOW_TO_SET = "Give each pair its own --set, and quote a value that has spaces."
-
-
-class Word(NamedTuple):
-    text: str
-    follows_set: bool  # with no other option between them
-    is_after_set: bool
-
-
-def check_stray_words(command: click.Command) -> None:
-    """Puts our errors before click's own, which quote the word."""
-    if isinstance(command, click.Group):
-        for subcommand in command.commands.values():
-            check_stray_words(subcommand)
-    else:
-        command.parse_args = partial(_parse, type(command).parse_args, command)  # type: ignore[method-assign]
-
-
-def words_of_this_run() -> list[Word]:
-    context = click.get_current_context(silent=True)
-    return list(context.meta.get(_WORDS, ())) if context else []
-
-
-def word_after_set(advice: str = "") -> click.UsageError:
-    message = "A stray word follows --set. It is not shown, since it may be part of a password."
-    return click.UsageError(f"{message} {advice or _HOW_TO_SET}", click.get_current_context(silent=True))
-
-
-def key_after_set() -> click.UsageError:
-    return word_after_set(f"{_HOW_TO_SET} Put the name of a source before the options.")
-
-
-def _parse(
-    parse: Callable[[click.Command, click.Context, list[str]], list[str]],
-    command: click.Command,
-    context: click.Context,
-    arguments: list[str],
-) -> list[str]:
-    parameters = command.get_params(context)
-    options = {name: each for each in parameters if isinstance(each, click.Option) for name in _names(each)}
-    takes = {each.name for each in parameters if isinstance(each, click.Argument)}
-    words = context.meta[_WORDS] = list(_words(arguments, options))
-    if "--env" in options and not context.resilient_parsing and not {"-h", "--help"} & set(arguments):
-        try:
-            _refuse(words, takes, list(options))
-        except click.UsageError as cause:
-            raise click.UsageError(cause.message, context) from None
-    return parse(command, context, arguments)
-
-
-def _refuse(words: Sequence[Word], takes: Collection[str | None], options: Sequence[str]) -> None:
-    """`takes` names the command's arguments. A KEY may follow --set, so it is checked once the manifest is read."""
-    for word in words:
-        if word.follows_set and word.text.startswith("-"):
-            meant = nearest(word.text.partition("=")[0], options)
-            raise word_after_set(f"Did you mean {meant}?" if meant else "")
-        if word.text.startswith("-") and word.text != "-":
-            return  # click names the unknown option, and leaves out its value
-        if word.is_after_set and "keys" not in takes:
-            raise word_after_set()
-        if _PAIR.match(word.text) and "files" not in takes:
-            advice = _HOW_TO_SET if "--set" in options else "This command takes none."
-            raise click.UsageError(f"Got a NAME=VALUE with no --set. {advice}")
-    if words and not takes:
-        text = words[0].text
-        raise click.UsageError(f"Got unexpected extra argument ({text}). For an environment, write `--env {text}`.")
-
-
-def _names(option: click.Option) -> list[str]:
-    return [*option.opts, *option.secondary_opts]
-
-
-def _words(arguments: Sequence[str], options: dict[str, click.Option]) -> Iterator[Word]:
-    """All but the known options and their values."""
-    rest, follows_set, is_after_set = iter(arguments), False, False
-    for text in rest:
-        name, equals, _ = text.partition("=")
-        if text == "--":
-            yield from (Word(each, follows_set, is_after_set) for each in rest)
-        elif option := options.get(name):
-            follows_set = name == "--set"
-            is_after_set |= follows_set
-            if not (option.is_flag or equals):
-                next(rest, None)
-        elif re.fullmatch(r"-v*j[0-9]*|-v+", text):  # short options that are written together
-            follows_set = False
-            if text.endswith("j"):
-                next(rest, None)
-        else:
-            yield Word(text, follows_set, is_after_set)
+from bridge.cli.arguments import _HOW_TO_SET as _HOW_TO_SET  # SHIM
+from bridge.cli.arguments import _PAIR as _PAIR  # SHIM
+from bridge.cli.arguments import _WORDS as _WORDS  # SHIM
+from bridge.cli.arguments import Word as Word  # SHIM
+from bridge.cli.arguments import _names as _names  # SHIM
+from bridge.cli.arguments import _parse as _parse  # SHIM
+from bridge.cli.arguments import _refuse as _refuse  # SHIM
+from bridge.cli.arguments import _words as _words  # SHIM
+from bridge.cli.arguments import check_stray_words as check_stray_words  # SHIM
+from bridge.cli.arguments import key_after_set as key_after_set  # SHIM
+from bridge.cli.arguments import word_after_set as word_after_set  # SHIM
+from bridge.cli.arguments import words_of_this_run as words_of_this_run  # SHIM

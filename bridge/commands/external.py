@@ -8,12 +8,11 @@ from bridge.estate.consumers import Chosen
 from bridge.manifest import Manifest, Target, find, load
 from bridge.model.problems import Position, Problem, error, shown, suggest
 from bridge.resolve import Value, Values, run_in_rounds
-from bridge.resolve.key_globs import selected_values
+from bridge.resolve.matching import selected_values
 from bridge.resolve.resolver import Resolver
 from bridge.run.building import results, warnings_of
 from bridge.run.session import Session
-from bridge.run.settings import RunSettings, is_frozen_by_environment, is_true
-from bridge.run.suggested_flags import manifest_flag, named_manifest
+from bridge.run.settings import RunSettings, is_frozen_by_environment, is_true, manifest_flag, named_manifest
 from bridge.terraform.external import Query, metadata_fields, nfc_warnings, result_fields
 
 

@@ -24,14 +24,21 @@ from bridge.manifest.stack import Stack
 from bridge.model.credentials import why_credential
 from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.model.reads import Consumer
-from bridge.output.copied_code import code_copy, output_test
-from bridge.output.private import Private
-from bridge.output.record import ASSEMBLY, Content, drop_removed_targets, output_root, stage_outputs, target_folder
+from bridge.output.record import (
+    ASSEMBLY,
+    Content,
+    code_copy,
+    drop_removed_targets,
+    output_root,
+    output_test,
+    stage_outputs,
+    target_folder,
+)
 from bridge.output.sam_build import Copies, stage_sam_build
-from bridge.output.writer import Writer, writing
+from bridge.output.writer import Private, Writer, writing
 from bridge.parameter_files.formats import DEFAULT_FORMAT, default_format, file_name
 from bridge.resolve import Value, Values, run_in_rounds
-from bridge.resolve.key_globs import all_values
+from bridge.resolve.matching import all_values
 from bridge.resolve.resolver import Resolver
 from bridge.run.building import build, check_overrides, results, warnings_of
 from bridge.run.relied_defaults import check_relied_defaults

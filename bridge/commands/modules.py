@@ -8,8 +8,7 @@ from pathlib import Path
 
 from bridge.document import read_bytes
 from bridge.model.problems import Position, Problem, error, raise_any, shown
-from bridge.output.modules_record import MODULES_RECORD, digest, read_record, render_record
-from bridge.output.packaged_modules import module_files
+from bridge.output.packaged_modules import MODULES_RECORD, digest, module_files, read_record, render_record
 from bridge.output.writer import writing
 from bridge.terraform.hcl.module import code_files
 

@@ -1,12 +1,20 @@
-"""The Terraform modules that come with parambridge."""
+"""The Terraform modules that come with parambridge, and the record that tells our copy from an edited one."""
 
+import hashlib
+import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
+
+from bridge.document import read_text
+from bridge.model.problems import Position, error
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _IN_WHEEL = _PACKAGE / "terraform_modules"  # pyproject.toml puts them there
 _IN_CHECKOUT = _PACKAGE.parent / "terraform" / "modules"
 _LINK_OUT = re.compile(r"\[([^\]]+)\]\((?:\.\./){3}([^)#]+)[^)]*\)")
+MODULES_RECORD = ".parambridge-modules.json"
+_NAME = re.compile(r"[\w-]+/\w[\w.-]*")
 
 
 def module_files() -> dict[str, bytes]:
@@ -19,3 +27,26 @@ def module_files() -> dict[str, bytes]:
             text = _LINK_OUT.sub(r"\1 (`\2` in parambridge's repository)", text)
         files[path.relative_to(folder).as_posix()] = text.encode()
     return files
+
+
+def digest(data: bytes) -> str:
+    """Git may change a committed file's line ends, and that is no edit."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def read_record(folder: Path) -> dict[str, str]:
+    """Each file's digest, by `module/file`."""
+    path = folder / MODULES_RECORD
+    if not path.exists():
+        return {}
+    try:
+        record = json.loads(read_text(path))
+    except (ValueError, RecursionError):
+        record = None
+    if isinstance(record, dict) and all(map(_NAME.fullmatch, record)):
+        return record
+    raise error("the record of copied modules is damaged", at=Position(path), fix="delete it, and run again")
+
+
+def render_record(digests: Mapping[str, str]) -> bytes:
+    return json.dumps(digests, indent=1, sort_keys=True).encode() + b"\n"

@@ -4,19 +4,18 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 
 from bridge.document import read_bytes
 from bridge.manifest import Manifest, Target
 from bridge.model.paths import relative_path
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
-from bridge.output.comparer import Comparer, as_committed
-from bridge.output.folder_contents import FolderContents
+from bridge.output.folder_contents import FolderContents, copied_items
 from bridge.output.folder_lock import cannot_write
 from bridge.output.git import ignored_names, refuse_tracked, stage_ignore_file
-from bridge.output.private import Private
-from bridge.output.writer import Writer
+from bridge.output.writer import Comparer, Private, Writer, as_committed
 
 RECORD = ".parambridge.json"
 ASSEMBLY = "cdk.out"
@@ -27,6 +26,7 @@ _WHOLE_FOLDERS = re.compile(rf"[^/]+/({re.escape(ASSEMBLY)}|code(-\d+)?)")  # an
 _PRIVATE = "private"  # in place of a hash, from which a short password could be worked out
 _MAX_RECORD_BYTES = 64 * 2**20
 _LEADS_OUT = re.compile(r"^[/\\]|^[A-Za-z]:|(^|[/\\])\.\.([/\\]|$)|\0")
+_NEVER_BUILT = (".git", ".aws-sam")
 
 
 def output_root(manifest: Manifest, given: Path | None) -> Path:
@@ -187,3 +187,36 @@ def _hash(data: Content) -> str:
     if isinstance(data, Private):
         return _PRIVATE
     return hashlib.sha256(data).hexdigest()[:16] if isinstance(data, bytes) else _WHOLE_FOLDER
+
+
+def output_test(manifest: Manifest, root: Path) -> Callable[[Path], bool]:
+    """Tells whether a real path holds only output. `root` is this run's, which may be half written."""
+    root = Path(os.path.realpath(root))
+    on_the_way = {root, *root.parents}
+
+    def is_output(path: Path) -> bool:
+        if os.path.isfile(path / RECORD):  # noqa: PTH113 (Path's raises for a folder that cannot be searched)
+            return True
+        if path.parent.parent == root:
+            return manifest.has_target(Target(path.parent.name, path.name))
+        return (path in on_the_way or path.parent == root) and path.is_dir() and all(map(is_output, path.iterdir()))
+
+    return is_output
+
+
+def code_copy(source: Path, is_output: Callable[[Path], bool]) -> FolderContents:
+    """Copy code that has the output folder inside it, so that no package takes in what we generate.
+
+    Hard links keep it cheap. Symbolic ones would not do, since `npm pack` and Docker do not follow them.
+    """
+    but = partial(_is_left_out, is_output)
+    items = copied_items(source, "code", may_link=True, keeps_every_link=False, but=but)
+    return FolderContents(
+        items={name.partition("/")[2]: item for name, item in items.items() if "/" in name},
+        is_ignored=_NEVER_BUILT.__contains__,
+        is_ignored_by_git=True,  # the user's own rules do not reach the copy
+    )
+
+
+def _is_left_out(is_output: Callable[[Path], bool], path: Path) -> bool:
+    return path.name in _NEVER_BUILT or is_output(path)

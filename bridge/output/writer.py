@@ -3,20 +3,44 @@
 import os
 import shutil
 import stat
+import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from bridge.model.problems import BridgeError, error, shown
 from bridge.output.folder_contents import FolderContents, build_folder, unchanged_items
 from bridge.output.folder_lock import cannot_write, locked
-from bridge.output.private import PRIVATE_MODE, Private, create, is_too_open
 from bridge.output.signals import uninterrupted
-from bridge.output.windows_files import make_deletable, when_closed
 
+_PRIVATE_MODE = 0o600
 STAGED = ".parambridge-tmp"
+_IS_WINDOWS = sys.platform == "win32"
+_WAITS = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)  # seconds
+
+
+class Private(bytes):
+    """The content of a file that git must not take, and that only its owner may read."""
+
+    __slots__ = ()
+
+
+def _create(path: Path, mode: int | None) -> BinaryIO:
+    """A new file that has its mode before its first byte. It never follows a link."""
+    file = open(path, "xb", opener=partial(os.open, mode=0o666 if mode is None else mode))  # noqa: SIM115
+    if mode is not None:
+        with suppress(OSError):
+            path.chmod(mode)  # the umask may have taken bits away
+    return file
+
+
+def _is_too_open(data: bytes, mode: int) -> bool:
+    """Whether others may read a file that is to be private. Windows has no such modes."""
+    return isinstance(data, Private) and sys.platform != "win32" and bool(mode & (stat.S_IRWXG | stat.S_IRWXO))
 
 
 class _File(NamedTuple):
@@ -45,12 +69,12 @@ class Writer:
             assert self._is_open
             before = None if folder in self._new_folders else _content(path)
             # Where a file system ignores case, removing App/x removes app/x too.
-            is_same = before is not None and before.data == data and not is_too_open(data, before.mode)
+            is_same = before is not None and before.data == data and not _is_too_open(data, before.mode)
             if is_same and str(path).casefold() not in self._removed_names:
                 return False
             self._make_folder(folder)
             self._staged[path] = before
-            self._stage(path, data, PRIVATE_MODE if isinstance(data, Private) else before.mode if before else None)
+            self._stage(path, data, _PRIVATE_MODE if isinstance(data, Private) else before.mode if before else None)
             return True
 
     def write_folder(self, path: Path, contents: FolderContents) -> bool:
@@ -155,7 +179,7 @@ class Writer:
         temporary = _temporary(path)
         if os.path.lexists(temporary):
             temporary.unlink()
-        with create(temporary, mode) as file:
+        with _create(temporary, mode) as file:
             file.write(data)
             if self._durable:
                 file.flush()
@@ -221,3 +245,53 @@ def _set_aside(path: Path) -> Path:
 
 def _temporary(path: Path) -> Path:
     return path.with_name(f".{path.name}{STAGED}")
+
+
+def as_committed(data: bytes) -> tuple[bytes, bytes]:
+    """What a file may have held before git checked it out, which on Windows turns LF into CRLF."""
+    return data, data.replace(b"\r\n", b"\n")
+
+
+class Comparer:
+    """Stands in for a `Writer`, to find out what a run would change without touching the disk."""
+
+    def __init__(self) -> None:
+        self.removed: list[Path] = []
+
+    def write(self, path: Path, data: bytes) -> bool:
+        try:
+            return data not in as_committed(path.read_bytes())
+        except FileNotFoundError:
+            return True
+        except OSError as cause:
+            raise error(f"cannot read {shown(path)}: {cause.strerror}", fix="check the path") from None
+
+    def write_folder(self, path: Path, contents: FolderContents) -> bool:
+        return not unchanged_items(path, contents)[1]
+
+    def remove(self, path: Path) -> None:
+        if os.path.lexists(path):
+            self.removed.append(path)
+
+    remove_folder = remove
+
+    def clear_staged(self, folder: Path, *, deep: bool) -> None:
+        """What a killed run left is no difference."""
+
+
+def when_closed(change: Callable[[Path], object], path: Path) -> None:
+    """Windows does not move or delete an open file, so wait for a brief reader, such as a virus scanner."""
+    for seconds in _WAITS if _IS_WINDOWS else ():
+        with suppress(PermissionError):
+            change(path)
+            return
+        time.sleep(seconds)
+    change(path)
+
+
+def make_deletable(folder: Path) -> None:
+    """Windows does not delete a read-only file, and a copied asset keeps its mode."""
+    with suppress(OSError):
+        for path in folder.rglob("*") if _IS_WINDOWS and not folder.is_symlink() else ():
+            if stat.S_ISREG(mode := path.lstat().st_mode) and not mode & stat.S_IWUSR:
+                path.chmod(mode | stat.S_IWUSR)

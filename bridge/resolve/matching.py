@@ -1,15 +1,83 @@
-"""How the name of a template parameter or a Terraform variable matches a key."""
+"""Which keys a name stands for: a root's globs, or the name of a template parameter or a Terraform variable."""
 
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from bridge.manifest.names import is_glob, matches, may_match_child
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import SsmPathSpec, UserDataSpec
 from bridge.model.address import fold
-from bridge.model.problems import Position, error
+from bridge.model.problems import BridgeError, Position, Problem, error, suggest
+from bridge.resolve.resolver import Unresolved
 from bridge.resolve.value import Value
-from bridge.resolve.values import Values
+from bridge.resolve.values import Values, every
 
 ValuePart = Literal["value", "version", "ref", "name", "arn", "base64"]
 # Not `name` or `arn`: bucket_name is far likelier to mean the bucket's name than its parameter's.
 _SUFFIXES: tuple[ValuePart, ...] = ("version", "ref", "base64")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
+_ROOT_FILES = (".tf", ".tofu", ".tf.json", ".tofu.json", ".hcl")
+_SHORTEST_WORD = 4  # in a shorter one, another letter makes another word: AlbArn and NlbArn, SubnetA and SubnetB
+
+
+def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
+    keys = [key for key, declared in values.scope.keys.items() if with_outputs or not declared.spec.is_output]
+    return _flat(every(lambda key: _named(values, key, None), keys))
+
+
+def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
+    """No patterns select every key but other deployments' outputs, which may not exist yet."""
+    if patterns is None:
+        return all_values(values, with_outputs=False)
+    return _flat(
+        every(lambda text: _globbed(values, text, at) if is_glob(text) else _named(values, text, at), patterns)
+    )
+
+
+def is_selected(values: Values, key: str, patterns: Sequence[str] | None) -> bool:
+    """`key` is one that `find` gave."""
+    declared = values.scope.keys.get(key)
+    if patterns is None:
+        return not (declared and declared.spec.is_output)
+    paths = [] if declared else [path.name for path in values.scope.of_kind(SsmPathSpec) if key.startswith(path.name)]
+    names = [key, *(path for path in paths if fold(key) in values.children(path))]
+    return any(matches(name, pattern) for name in names for pattern in patterns)
+
+
+def _named(values: Values, name: str, at: Position | None) -> list[Value]:
+    """A path's key stands for all its parameters."""
+    key = name if name in values.scope.keys else values.scope.by_folded.get(fold(name))
+    if key and isinstance(values.scope.keys[key].spec, SsmPathSpec):
+        return every(values.get, [child.key for child in values.children(key).values()])
+    return [values.get(name, at=at)]
+
+
+def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
+    def under(key: str) -> list[Value]:
+        if matches(key, pattern):
+            return _named(values, key, at)
+        return every(values.get, [child.key for child in values.children(key).values() if matches(child.key, pattern)])
+
+    keys = [
+        key
+        for key, declared in values.scope.keys.items()
+        if matches(key, pattern) or (isinstance(declared.spec, SsmPathSpec) and may_match_child(key, pattern))
+    ]
+    if not keys:
+        at = at or Position(values.scope.manifest.path)
+        message = f"no key in {values.target.env} matches {pattern}"
+        values.usage.problems[Problem(at=at, message=message, fix=suggest(pattern, values.scope.keys))] = None
+        raise Unresolved
+    return _flat(every(under, keys))
+
+
+def _flat(groups: list[list[Value]]) -> list[Value]:
+    return list({value.key: value for group in groups for value in group}.values())
 
 
 class KeyMatch(NamedTuple):
@@ -70,3 +138,92 @@ def part_of(value: Value, part: ValuePart, *, name: str, at: Position, fix: str)
         raise error(message, at=at, fix=f"add `pin: true` to {key}, or pass its reference instead")
     what = "is not user data" if part == "base64" else "has none"
     raise error(f"{name} asks for the {part} of {key}, which {what}", at=at, fix=fix)
+
+
+def check_misspelt_key(name: str, values: Values, *, at: Position, section: str, root: str | None = None) -> None:
+    """Refuse a default where a key that nobody reads was plainly meant for the parameter or variable.
+
+    `name` has a default, and nothing binds it. `section` is where the manifest binds names.
+    `root` is the one that declares the variable. Its own `keys` only offer it a key, and do not show that it reads it.
+    """
+    scope = values.scope
+    for key, declared in scope.keys.items():
+        if is_a_slip(name, key) and not isinstance(declared.spec, SsmPathSpec) and not _is_named(key, scope, root):
+            raise error(
+                f"{name} would take its default, though nothing reads the key {key} ({declared.at}), "
+                "which is spelled nearly the same",
+                at=at,
+                fix=f"rename the key to {name}; if the default is meant, remove the key, "
+                f"or write `{name}: {{value: ...}}` under {section}",
+            )
+
+
+def is_a_slip(name: str, key: str) -> bool:
+    """Whether the two differ by one wrong, missing or swapped letter, or by a plural.
+
+    >>> [is_a_slip("DbHost", key) for key in ("DbHots", "db_hst", "DbHosts", "DbPort", "DbHost2", "RbHost")]
+    [True, True, True, False, False, False]
+    """
+    if abs(len(one := fold(name.replace("-", "_"))) - len(other := fold(key))) > 1 or one == other:
+        return False
+    if len(one) < len(other):
+        name, one, other = key, other, one
+    at = next(index for index, letter in enumerate(one) if letter != other[index : index + 1])
+    if not (one[at] + (other[at] if len(one) == len(other) else "")).isalpha():
+        return False
+    if one == f"{other}s":
+        return True
+    if len(one) > len(other):
+        return one[at + 1 :] == other[at:] and len(_word_at(name, at)) >= _SHORTEST_WORD
+    if one[at + 1 :] == other[at + 1 :]:
+        return len(_word_at(name, at)) >= _SHORTEST_WORD
+    return one[at : at + 2] == other[at : at + 2][::-1] and one[at + 2 :] == other[at + 2 :]
+
+
+def _word_at(name: str, index: int) -> str:
+    """The word that holds this character of the folded name."""
+    for word in _WORD.findall(name):
+        if index < len(word):
+            return str(word)
+        index -= len(word)
+    return ""
+
+
+def _is_named(key: str, scope: Scope, own_root: str | None) -> bool:
+    """Whether the manifest, a template, a root's code or a script names the key, in whichever environment."""
+    named: list[str | None] = []
+    for stack in scope.manifest.stacks.values():
+        named += (each.partition(".")[0] for each in stack.spec.parameters.values() if isinstance(each, str))
+    for name, root in scope.manifest.roots.items():
+        named += (each.partition(".")[0] for each in root.spec.variables.values() if isinstance(each, str))
+        if name != own_root:
+            named += (*(root.spec.keys or ()), *root.spec.optional_keys)
+    if any(matches(key, _filled(scope, pattern)) for pattern in named if pattern):
+        return True
+    for path in _files(scope):
+        with suppress(OSError, ValueError):  # whoever needs the file reports this
+            names = set(_NAME.findall(path.read_text("utf-8", errors="replace")))
+            if any(fold(key) in possible_keys(name) for name in names):
+                return True
+    return False
+
+
+def _files(scope: Scope) -> Iterator[Path]:
+    folder = scope.manifest.folder
+    for stack in scope.manifest.stacks.values():
+        path = folder / _filled(scope, stack.spec.template or stack.spec.cdk or "")
+        yield from path.rglob("*.template.json") if stack.spec.cdk else [path]
+    for root in scope.manifest.roots.values():
+        yield from (
+            each for each in (folder / _filled(scope, root.spec.dir)).glob("*") if each.name.endswith(_ROOT_FILES)
+        )
+    for script in scope.of_kind(UserDataSpec):
+        yield from (folder / name for name in script.spec.files(partial(_filled, scope)))
+
+
+def _filled(scope: Scope, text: str) -> str:
+    """A consumer of another environment may use a variable that this one lacks."""
+    try:
+        return scope.expand(text, Position(scope.manifest.path))
+    except BridgeError:
+        return text

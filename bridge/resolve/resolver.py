@@ -1,4 +1,4 @@
-"""What every resolver does: it takes an address, and gives that target's entry for it."""
+"""A resolver takes an address, and gives the target's entry for it, from a lock or from AWS."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -7,14 +7,15 @@ from dataclasses import replace
 from functools import cached_property
 
 from bridge.lock import Lock
+from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
-from bridge.model.problems import BridgeError
+from bridge.model.problems import BridgeError, shown
 from bridge.resolve.credentials import Credentials
 from bridge.resolve.fixes import Fixes
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, Failure, TargetFetcher
 
 
 class Unresolved(Exception):
@@ -90,3 +91,79 @@ class Resolver(ABC):
                     secret = self.scope.address(declared.name).changed(stage=None)
                     choices[secret] = choices.get(secret, False) or declared.spec.pin
         return choices
+
+
+class FrozenResolver(Resolver):
+    """Answers from a lock alone. What the lock lacks is a gap, which `lock` fills."""
+
+    is_frozen = True
+
+    def __init__(self, scope: Scope, secrecy: Secrecy, lock: Lock | None, fixes: Fixes | None = None) -> None:
+        super().__init__(scope, secrecy, fixes)
+        self.lock = lock
+
+    @classmethod
+    def offline(cls, manifest: Manifest, target: Target, secrecy: Secrecy, lock: Lock | None) -> "FrozenResolver":
+        """Return a resolver for analysis, which goes on without a lock. The account is then not known."""
+        return cls(Scope(manifest, target, lock.account if lock else None), secrecy, lock)
+
+    def find(self, address: Address, *, with_value: bool) -> Answer:
+        locked = self.lock.entries.get(address) if self.lock else None
+        if locked and self.lock_entry_is_enough(address, locked, with_value=with_value):
+            return locked
+        return self.gap(f"has no {'value' if locked else 'entry'} for {address}")
+
+    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
+        from bridge.userdata.compose import fits_input
+
+        locked = self.lock.entries.get(address) if self.lock else None
+        if not (locked and locked.input == digest and locked.value is not None):
+            return self.gap(f"is out of date: {address.name} is new, or it or a value in it has changed")
+        if not fits_input(address, locked):
+            return self.gap(f"has user data that was edited after it was made from {address.name}")
+        return locked
+
+    def fetch(self, addresses: Collection[Address]) -> None:
+        raise AssertionError("a frozen run has nothing pending")
+
+    def key_missing_from_lock(self, key: str, address: Address) -> Failure | None:
+        if self.lock and self.lock.keys.get(key) != address:
+            return self.gap(f"does not have the key {key} from {address}")
+        return None
+
+    def gap(self, fault: str) -> Failure:
+        target = self.scope.target
+        path = shown(self.scope.manifest.lock_path(target))
+        fix = f"run `{self.fixes.lock_command}` and commit the lock"
+        if self.lock is None:
+            message = f"{target} is read from its lock, and {path} does not exist"
+            return Failure(message=message, fix=fix, is_about_target=True)
+        return Failure(message=f"{path} {fault}", fix=fix)
+
+
+class LiveResolver(Resolver):
+    """Answers from AWS, as it is now."""
+
+    def __init__(self, scope: Scope, secrecy: Secrecy, source: TargetFetcher, fixes: Fixes | None = None) -> None:
+        super().__init__(scope, secrecy, fixes)
+        self.source = source
+        self._fetched: dict[Address, Answer] = {}
+        self._built: dict[Address, Entry] = {}
+
+    def find(self, address: Address, *, with_value: bool) -> Answer:
+        return self.fetched(address)
+
+    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
+        if address not in self._built:
+            self._built[address] = build()
+        return self._built[address]
+
+    def fetch(self, addresses: Collection[Address]) -> None:
+        for address, answer in self.source.fetch(addresses).items():
+            # A path may bring a parameter that was read before, and one run must see one version of it.
+            self._fetched.setdefault(address, answer)
+
+    def fetched(self, address: Address) -> Answer:
+        if address not in self._fetched:
+            raise Unresolved(address)
+        return self._fetched[address]

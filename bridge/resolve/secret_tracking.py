@@ -15,7 +15,7 @@ from bridge.model.address import Address, Entry, bare_parameter_name, fold
 from bridge.model.problems import BridgeError
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.credentials import Credentials
-from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.resolver import FrozenResolver
 from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer, Failure, TargetFetcher

@@ -12,7 +12,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import shown
 from bridge.resolve.fixes import Fixes
-from bridge.resolve.live import LiveResolver
+from bridge.resolve.resolver import LiveResolver
 from bridge.sources.protocol import Answer, Failure, TargetFetcher
 
 PREVIOUS = "previous"

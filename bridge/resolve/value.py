@@ -1,12 +1,16 @@
 """One resolved value, in every form that a consumer can take."""
 
+import re
 from dataclasses import dataclass
 
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.dynamic_references import SecretReference, SsmReference
-from bridge.model.problems import Position
+from bridge.model.problems import Position, Problem
 from bridge.resolve.lists import read_string_list
+
+_URL_UP_TO_QUERY = re.compile(r"""://[^\s?"',;]*\?(?=[\w.%\[\]-]+=)""")
+_SCHEDULE = re.compile(r"cron\([^()?]* \? [^()?]*\)")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -80,3 +84,22 @@ def text_and_items(entry: Entry) -> tuple[str | None, tuple[str, ...] | None]:
     if value is None or entry.type != "StringList":
         return value, None
     return read_string_list(value)
+
+
+def may_be_damaged(text: str) -> bool:
+    """Whether an output or an export has a `?` that is not a URL's or a schedule's.
+
+    CloudFormation gives `?` for each character that is not ASCII. So text that is not ASCII has come through whole.
+
+    >>> may_be_damaged("Z?rich"), may_be_damaged("https://example.com/?city=Bern"), may_be_damaged("Zürich?")
+    (True, False, False)
+    """
+    return text.isascii() and "?" in _SCHEDULE.sub("", _URL_UP_TO_QUERY.sub("", text))
+
+
+def damage_problem(key: str, at: Position) -> Problem:
+    return Problem(
+        at=at,
+        message=f"{key} may be damaged: it has a ?, which CloudFormation gives for a character that is not ASCII",
+        fix="pass the value through Parameter Store, or add `allow_question_marks: true` if the ? is meant",
+    )

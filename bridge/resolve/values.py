@@ -20,12 +20,10 @@ from bridge.manifest.specs import (
 from bridge.model.address import ABSENT, EXPORT, RESTART, SSM, Address, Entry, fold
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
-from bridge.resolve import secret_matching
-from bridge.resolve.damaged_outputs import damage_problem, may_be_damaged
 from bridge.resolve.lists import is_meant_as_json
-from bridge.resolve.path_keys import PathKey, children, collision
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.resolve.value import Value, from_entry, literal
+from bridge.resolve.source_names import PathKey, child_keys, is_same_secret, key_collision, may_be_same_secret
+from bridge.resolve.value import Value, damage_problem, from_entry, literal, may_be_damaged
 from bridge.sources.protocol import Answer, Failure
 
 P = ParamSpec("P")
@@ -164,7 +162,7 @@ class Values:
                 if self._resolver.is_from_lock(address):
                     fix += f"; if it has parameters now, {self.fixes.update(path_key)}"
                 self._fail(Problem(at=path.at, message=message, fix=fix), address)
-            self._children[path_key] = children(self.scope, path, names)
+            self._children[path_key] = child_keys(self.scope, path, names)
         return self._children[path_key]
 
     @_recording
@@ -216,7 +214,7 @@ class Values:
         """The address, at this stage, and the key of each `secret:` entry that may name this secret."""
         found: dict[Address, str] = {}
         for declared in self.scope.of_kind(SecretSpec):
-            if secret_matching.may_be_same(secret_id, named := self.scope.address(declared.name)):
+            if may_be_same_secret(secret_id, named := self.scope.address(declared.name)):
                 found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
         return found
 
@@ -225,7 +223,7 @@ class Values:
         """A secret that a template names; None unless a `secret:` entry names it too."""
         for address, key in self.secret_addresses(secret_id, stage).items():
             entry = self._entry(address, at)
-            if (secret_id == address.name and not address.is_elsewhere) or secret_matching.is_same(
+            if (secret_id == address.name and not address.is_elsewhere) or is_same_secret(
                 secret_id, entry.arn or "", region=self.target.region, account=self.scope.account
             ):
                 return self._value(key, address, entry, at)
@@ -353,7 +351,7 @@ class Values:
         paths = [path.name for path in self.scope.of_kind(SsmPathSpec) if folded.startswith(fold(path.name))]
         found = [under[folded] for under in every(self.children, paths) if folded in under]
         if len(found) > 1:
-            raise BridgeError(collision(found[0], found[1].address.name))
+            raise BridgeError(key_collision(found[0], found[1].address.name))
         return found[0] if found else None
 
     def _declaration(self, key: str) -> Declared[Spec]:

@@ -47,7 +47,7 @@ class GuardedFetcher:
         return actual
 
     def fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
-        from bridge.sources.context import failed
+        from bridge.sources.fetchers import failed
 
         try:
             if self.claims or self.always_identify:
@@ -66,8 +66,7 @@ class Accounts:
 
     def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedFetcher:
         """The source that reads the target's values. `lock` only says which account is meant."""
-        from bridge.sources.context import FetchContext
-        from bridge.sources.fetchers import AwsFetcher
+        from bridge.sources.fetchers import AwsFetcher, FetchContext
 
         connection = self.connection(target)
         scope = Scope(self._manifest, target, lambda: self._aws.account(connection))

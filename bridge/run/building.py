@@ -10,7 +10,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any, suggest
 from bridge.model.reads import Consumer
 from bridge.resolve import Outcome, Unresolved, Value, Values
-from bridge.resolve.key_globs import all_values, selected_values
+from bridge.resolve.matching import all_values, selected_values
 from bridge.resolve.values import every
 from bridge.run.session import Session
 from bridge.terraform.credentials import check_variables

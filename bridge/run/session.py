@@ -16,13 +16,10 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.model.problems import Position, error
 from bridge.resolve import Outcome, Values, run_in_rounds
 from bridge.resolve.fixes import Fixes
-from bridge.resolve.frozen import FrozenResolver
-from bridge.resolve.live import LiveResolver
-from bridge.resolve.resolver import Resolver
+from bridge.resolve.resolver import FrozenResolver, LiveResolver, Resolver
 from bridge.resolve.updating import UpdatingResolver
 from bridge.run.accounts import Accounts
-from bridge.run.settings import RunSettings
-from bridge.run.suggested_flags import fix_flags
+from bridge.run.settings import RunSettings, fix_flags
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Templates

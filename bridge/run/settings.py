@@ -1,10 +1,22 @@
-"""What the user asked of a run, apart from the manifest."""
+"""What the user asked of a run, and the flags that make a printed command ask the same."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import shlex
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bridge.model.problems import error
+from bridge.manifest.scope import Scope, entry_of
+from bridge.manifest.secrecy import Secrecy
+from bridge.manifest.specs import SecretSpec, SsmPathSpec, SsmSpec
+from bridge.model.address import fold
+from bridge.model.credentials import why_credential
+from bridge.model.problems import BridgeError, error
+
+if TYPE_CHECKING:
+    from bridge.cloudformation.parsing.template import Template, Templates
+    from bridge.manifest.stack import Stack
 
 _TRUE, _FALSE = ("1", "true", "yes"), ("", "0", "false", "no")
 
@@ -32,3 +44,95 @@ def is_true(text: str, name: str) -> bool:
     if text.lower() not in (*_TRUE, *_FALSE):
         raise error(f"{name} must be true or false, not {text!r}", fix="use true, false, 1 or 0")
     return text.lower() in _TRUE
+
+
+def named_manifest(given: str | Path | None) -> str | None:
+    """PARAMBRIDGE_MANIFEST counts as naming one, since it may have been set for one command only."""
+    return str(given or os.environ.get("PARAMBRIDGE_MANIFEST", "")) or None
+
+
+def manifest_flag(path: str | None) -> str:
+    return f" --manifest {_shell_word(path)}" if path else ""
+
+
+def fix_flags(
+    settings: RunSettings, scope: Scope, stacks: Collection[str], templates: Callable[[], "Templates"]
+) -> str:
+    """The flags for a command over these stacks, each after a space.
+
+    A --set that none of them takes is left out, because the command would refuse it. One whose value must not be
+    printed keeps only its name: the command then refuses to run until the value is added.
+    """
+    flags = manifest_flag(settings.manifest)
+    if settings.profile is not None:
+        flags += f" --profile {_shell_word(settings.profile)}" if settings.profile else " --no-profile"
+    if not settings.overrides:
+        return flags
+    declared: set[str] = set()
+    secret: set[str] = set()
+    for key in (key for entry in scope.manifest.stacks for key in scope.keys_of(entry) or [entry]):
+        is_chosen = any(each in stacks for each in (key, entry_of(key))) or key in map(entry_of, stacks)
+        try:
+            names, secret_names = _parameters(scope, key, templates())
+        except BridgeError:  # any name may be NoEcho in a template that cannot be read
+            names = secret_names = set(settings.overrides if is_chosen else ())
+        declared.update(names if is_chosen else ())
+        secret |= secret_names
+    for name, value in settings.overrides.items():
+        if name in declared:
+            is_printed = name not in secret and not why_credential(name, text=value) and _fits_a_shell_word(value)
+            flags += f" --set {_shell_word(f'{name}={value}' if is_printed else name)}"
+    return flags
+
+
+def _parameters(scope: Scope, key: str, templates: "Templates") -> tuple[set[str], set[str]]:
+    """A stack's parameters, and those of them that are NoEcho or would otherwise get a secret."""
+    from bridge.cloudformation.references.names_read import no_echo_parameters
+
+    stack = scope.stack(key)
+    tree = _with_all_children(stack, templates)
+    template = tree[stack.template]
+    secret = no_echo_parameters(template, tree)
+    for name in template.parameters:
+        binding = stack.parameters.get(name)
+        bound = binding.key if binding and binding.key else name
+        if _is_secret_key(scope, bound) or (bound != name and why_credential(bound)):
+            secret.add(name)
+    return set(template.parameters), secret
+
+
+def _is_secret_key(scope: Scope, name: str) -> bool:
+    """By its parameter's name, or by what the manifest says of it, of a path above it or of a key like it."""
+    if (key := scope.by_folded.get(fold(name))) is None:
+        paths = (each.spec for each in scope.keys.values() if fold(name).startswith(fold(each.name)))
+        return any(isinstance(spec, SsmPathSpec) and spec.sensitive for spec in paths)
+    if not isinstance(spec := scope.keys[key].spec, SsmSpec):
+        return isinstance(spec, SecretSpec)
+    address = scope.address(key)
+    return Secrecy(scope.manifest).covers(address) or (spec.sensitive is None and bool(why_credential(address.name)))
+
+
+def _with_all_children(stack: "Stack", templates: "Templates") -> dict[Path, "Template"]:
+    """The stack's templates. Their children include those under `nested`, and a CDK app's."""
+    from bridge.cloudformation.parsing.nested_templates import every_template, nested_templates
+
+    tree: dict[Path, Template] = {}
+    for path, template in every_template(stack, templates):
+        children = tree[template.path].children if template.path in tree else {}
+        tree[template.path] = replace(template, children=children | nested_templates(stack, template, path))
+    return tree
+
+
+def _fits_a_shell_word(text: str) -> bool:
+    """No argument holds a NUL or half a character, and `$(...)` drops a last line break."""
+    return not text.endswith("\n") and not any(each == "\0" or "\ud800" <= each <= "\udfff" for each in text)
+
+
+def _shell_word(text: str) -> str:
+    """Text quoted for a POSIX shell. It uses printf for characters that a report would escape or cut at."""
+    if text.isprintable() and "##" not in text and "`" not in text:
+        return shlex.quote(text)
+    spelled = (
+        chr(byte) if bytes([byte]).isalnum() or byte in b" =/._" else f"\\{byte:03o}" for byte in os.fsencode(text)
+    )
+    return f"\"$(printf '{''.join(spelled)}')\""

@@ -10,7 +10,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError, Problem
 from bridge.output.snapshot import ERROR, holds, render_snapshot
 from bridge.resolve.fixes import Fixes
-from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.resolver import FrozenResolver
 from bridge.run.session import Session
 from bridge.terraform.external import metadata_fields
 

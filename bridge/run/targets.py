@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from bridge.aws.parallel import in_parallel
+from bridge.aws.client import in_parallel
 from bridge.manifest import Target
 from bridge.model.problems import BridgeError, FailedTarget, Problem, raise_any
 from bridge.run.session import Session

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from functools import partial
 
-from bridge.aws.client import Reply
-from bridge.aws.parallel import in_parallel
+from bridge.aws.client import Reply, in_parallel
 from bridge.manifest.names import parameter_name_problem
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
 from bridge.model.address import ONE_LEVEL, Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
-from bridge.sources.context import FetchContext, failed, fetches, merged, timestamp
+from bridge.sources.fetchers import FetchContext, failed, fetches, merged, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 BATCH = 10

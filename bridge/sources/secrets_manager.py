@@ -7,7 +7,7 @@ from bridge.aws.errors import AwsError
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import BridgeError
-from bridge.sources.context import FetchContext, fetches, one_by_one, timestamp
+from bridge.sources.fetchers import FetchContext, fetches, one_by_one, timestamp
 from bridge.sources.protocol import Answer, Failure
 
 

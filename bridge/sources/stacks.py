@@ -1,5 +1,6 @@
-"""CloudFormation: stacks, their outputs, and exports."""
+"""CloudFormation: deployed stacks with their outputs, templates and nested stacks, and exports."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +10,7 @@ from bridge.aws.errors import AwsError
 from bridge.manifest.specs import ExportSpec, StackOutputSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import nearest, suggest
-from bridge.sources.context import FetchContext, fetches, one_by_one
+from bridge.sources.fetchers import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
 
 _NEVER_DEPLOYED = {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE"}
@@ -105,3 +106,24 @@ def _exports(aws: Aws, connection: Connection) -> dict[str, str]:
         return {export["Name"]: export["Value"] for page in pages for export in page.get("Exports", ())}
 
     return aws.once(("exports", connection), read)
+
+
+def template_text(aws: Aws, connection: Connection, stack: DescribedStack) -> str:
+    """The template as it was sent, before any transform."""
+    action = "cloudformation:GetTemplate"
+    body = aws.once(
+        ("template", connection, stack.id),
+        lambda: aws.call(connection, action, resource=stack.name, StackName=stack.id, TemplateStage="Original"),
+    )["TemplateBody"]
+    return body if isinstance(body, str) else json.dumps(body, indent=1)  # botocore parses a JSON body
+
+
+def nested_stack_ids(aws: Aws, connection: Connection, stack: DescribedStack) -> dict[str, str]:
+    """The ids of its nested stacks, by logical id."""
+    pages = aws.pages(connection, "cloudformation:ListStackResources", resource=stack.name, StackName=stack.id)
+    return {
+        resource["LogicalResourceId"]: resource["PhysicalResourceId"]
+        for page in pages
+        for resource in page.get("StackResourceSummaries", ())
+        if resource["ResourceType"] == "AWS::CloudFormation::Stack" and resource.get("PhysicalResourceId")
+    }

@@ -1,24 +1,27 @@
 """Terraform state, from a local file, S3 or the root's own program."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.document import read_bytes
-from bridge.manifest.root import Cli, StateFile
+from bridge.manifest.root import DEFAULT_WORKSPACE, Cli, StateFile
 from bridge.manifest.specs import TerraformOutputSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, error, nearest, suggest
-from bridge.sources.context import FetchContext, fetches, one_by_one
+from bridge.sources.fetchers import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, Failure
+from bridge.sources.root_programs import noise, run, workspaces
+from bridge.sources.terragrunt_workspaces import for_reading
 from bridge.terraform_state.outputs import MAX_STATE_BYTES, State, StateError, parse_state
+
+_PULL = "state pull"
 
 
 def read_state(aws: Aws, home: Connection, folder: Path, place: StateFile | Cli) -> State | None:
     """None where it does not exist yet. `home` is the target's connection, and `folder` the manifest's."""
     if isinstance(place, Cli):
-        from bridge.sources.state_pull import pull_state
-
         return aws.once(("state", place), lambda: pull_state(aws, place))
     location = place.location
     if location.startswith("s3://"):
@@ -78,3 +81,21 @@ def _download(aws: Aws, connection: Connection, location: str) -> bytes:
             raise error(f"the bucket of the state {location} does not exist", fix="correct its name") from None
         raise
     return data
+
+
+def pull_state(aws: Aws, cli: Cli) -> State | None:
+    """Ask the root's program for its state, without creating one. None where it or its workspace does not exist."""
+    if (reader := for_reading(aws, cli) if cli.program == "terragrunt" else _in_workspace(aws, cli)) is None:
+        return None
+    data = run(aws, reader, _PULL).strip()
+    try:
+        return parse_state(data) if data else None
+    except StateError:
+        raise noise(cli, _PULL, "the state") from None
+
+
+def _in_workspace(aws: Aws, cli: Cli) -> Cli | None:
+    """`state pull` creates a workspace that does not exist."""
+    workspace = cli.workspace or DEFAULT_WORKSPACE
+    exists = workspace == DEFAULT_WORKSPACE or workspace in workspaces(aws, replace(cli, workspace=None))
+    return replace(cli, workspace=workspace) if exists else None

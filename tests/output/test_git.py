@@ -6,9 +6,7 @@ import stat
 
 import pytest
 
-from bridge.output import private
-from bridge.output.private import Private
-from bridge.output.writer import writing
+from bridge.output.writer import Private, writing
 from tests.support.building import declaring
 from tests.support.manifests import write_manifest, write_template
 
@@ -126,7 +124,7 @@ def test_a_private_file_has_its_mode_before_its_first_byte(tmp_path, monkeypatch
             modes.append(stat.S_IMODE(found))
         return descriptor
 
-    monkeypatch.setattr(private.os, "open", watched)
+    monkeypatch.setattr(os, "open", watched)
     with writing(tmp_path) as writer:
         writer.write(tmp_path / "file", Private(b"new"))
     assert modes == [0o600]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.resolve.damaged_outputs import may_be_damaged
+from bridge.resolve.value import may_be_damaged
 from tests.sources.test_sources import deploy_outputs
 from tests.support.manifests import write_manifest, write_template
 

@@ -11,7 +11,7 @@ import pytest
 from bridge.aws.client import Aws
 from bridge.manifest.root import Cli
 from bridge.model.problems import BridgeError
-from bridge.sources import root_programs, state_pull
+from bridge.sources import root_programs, terraform_states
 
 STATE = json.dumps({"version": 4, "outputs": {"a": {"value": "1"}, "b": {"value": "2"}}})
 MANIFEST = """
@@ -47,7 +47,7 @@ def alive(project):
 
 
 def pull(project, workspace=None, folder="."):
-    return state_pull.pull_state(Aws(), Cli(program="tofu", folder=project.folder / folder, workspace=workspace))
+    return terraform_states.pull_state(Aws(), Cli(program="tofu", folder=project.folder / folder, workspace=workspace))
 
 
 def refusal(project, **options):

@@ -7,7 +7,7 @@ import pytest
 from bridge.aws.client import Aws
 from bridge.manifest.root import Cli
 from bridge.model.problems import BridgeError
-from bridge.sources.state_pull import pull_state
+from bridge.sources.terraform_states import pull_state
 from tests.support.terraform import put_programs_on_path
 
 ROOT = """

@@ -15,6 +15,6 @@ def command() -> None:
     The query needs `env`. It may also have `region`, `manifest`, `keys`, `root`, `stack`, `set`, `account` and
     `frozen`. A query that has only `decode` turns encoded user data into readable text.
     """
-    from bridge.cli.external import answer_standard_input
+    from bridge.cli.main import answer_standard_input
 
     answer_standard_input()
