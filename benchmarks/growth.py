@@ -23,7 +23,7 @@ def status(bench: Bench, size: Size) -> Lines:
         run = bench.run(["parambridge", "status", "--all", "--frozen", "--strict", "--format", "json"], folder)
         for target in _targets(run):
             held = [user["state"] for value in target["values"] if value["address"] for user in value["users"]]
-            _require([each["state"] for each in target["consumers"]] == ["ok"] * stacks, "the stacks' states")
+            _require([consumer["state"] for consumer in target["consumers"]] == ["ok"] * stacks, "the stacks' states")
             _require(held == ["ok"] * stacks * REFERENCES, "the values' states")
         return run
 
@@ -34,7 +34,7 @@ def graph(bench: Bench, size: Size) -> Lines:
     def job(stacks: int) -> Measured:
         run = bench.run(["parambridge", "graph", "--all", "--format", "json"], _locked_estate(bench, stacks))
         for target in _targets(run):
-            waves = [[each["key"] for each in wave] for wave in target["waves"]]
+            waves = [[stack["key"] for stack in wave] for wave in target["waves"]]
             _require(waves == [[f"s{n}"] for n in range(stacks)] and len(target["edges"]) == stacks - 1, "the waves")
         return run
 
@@ -47,7 +47,7 @@ def uses(bench: Bench, size: Size) -> Lines:
         # A stack names each of its parameters in a reference, and takes the first few as its own parameters too.
         expected = {f"P{n}": [f"s{n // REFERENCES}"] * (1 + (n % REFERENCES < FED)) for n in range(stacks * REFERENCES)}
         for target in _targets(run):
-            found = {each["key"]: [use["key"] for use in each["uses"]] for each in target["values"] if each["key"]}
+            found = {value["key"]: [use["key"] for use in value["uses"]] for value in target["values"] if value["key"]}
             _require(found == expected | {"Env": sorted(f"s{n}" for n in range(stacks))}, "the uses")
         return run
 
@@ -97,11 +97,11 @@ def _deployed(copy: Path) -> dict[str, object]:
         "region": copy.parents[1].name,
         "name": f"{copy.parent.name}-e0",
         "template": copy.read_text(),
-        "parameters": {each["ParameterKey"]: each["ParameterValue"] for each in parameters},
+        "parameters": {parameter["ParameterKey"]: parameter["ParameterValue"] for parameter in parameters},
     }
 
 
 def _targets(run: Measured) -> list[dict]:
     targets = json.loads(run.stdout)["targets"]
-    _require(sorted(each["region"] for each in targets) == sorted(_REGIONS), "the targets")
+    _require(sorted(target["region"] for target in targets) == sorted(_REGIONS), "the targets")
     return targets

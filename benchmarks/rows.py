@@ -77,7 +77,9 @@ def crowd(bench: Bench, size: Size) -> Lines:
     ten = "for n in 0 1 2 3 4 5 6 7 8 9; do parambridge external < query.json > $n.out & done; wait"
     ours = bench.run(["sh", "-c", ten], folder)
     results = [path.read_text() for path in folder.glob("*.out")]
-    _require(len(results) == 10 and all(_has_values(each, size.parameters) for each in results), "the queries' values")
+    _require(
+        len(results) == 10 and all(_has_values(result, size.parameters) for result in results), "the queries' values"
+    )
     yield f"ten externals at once, {size.parameters} live parameters each", ours
     if (floor := (10 * size.batches - BURST) / RATE) > 0:
         yield Figure(f"time against the {floor:.0f} s that the quota needs", ours.seconds / floor)

@@ -100,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, json.dumps(counts))
 
     def do_PUT(self) -> None:
-        self.server.stacks = {(each["region"], each["name"]): each for each in json.loads(self._body())}
+        self.server.stacks = {(stack["region"], stack["name"]): stack for stack in json.loads(self._body())}
         self._send(200, "")
 
     def do_POST(self) -> None:

@@ -65,14 +65,14 @@ def read_profile(name: str, profiles: Mapping[str, Mapping[str, object]]) -> Pro
         name=name,
         source=chain[-1],
         source_settings=frozenset(profiles.get(chain[-1], {})),
-        has_mfa=any({"mfa_serial", "role_arn"} <= profiles.get(each, {}).keys() for each in chain),
+        has_mfa=any({"mfa_serial", "role_arn"} <= profiles.get(link, {}).keys() for link in chain),
     )
 
 
 def new_session(name: str | None, region: str | None, *, seconds: float, pause: Pause) -> tuple[Session, Profile]:
     """`region` is where a role is assumed, and `seconds` is the run's deadline."""
     # botocore reads these two the other way round. The AWS CLI v2 and Terraform's provider read them so.
-    variables = [each for each in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE") if os.environ.get(each)]
+    variables = [variable for variable in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE") if os.environ.get(variable)]
     session = Session(session_vars={"profile": (None, variables, None, None)}, profile=name)
     # botocore does not read AWS_REGION. Renewing `aws login` takes the default region, so there must be one.
     default_region = os.environ.get("AWS_REGION") or session.get_config_variable("region") or region
@@ -107,7 +107,10 @@ def _shell_comes_first(settings: Container[str]) -> bool:
 
 
 def ask_for_code(profile: Profile, pause: Pause, prompt: str) -> str:
-    """Ask for an MFA code. `getpass` would not do: it finds the terminal even under Terraform, and Ctrl-C leaves echo off."""
+    """Ask for an MFA code.
+
+    `getpass` would not do: it finds the terminal even under Terraform, and Ctrl-C would leave the echo off.
+    """
     if not (os.isatty(0) and os.isatty(2)):
         message = f"profile {profile.name} needs an MFA code, and there is no terminal to ask on"
         fix = f"run `{profile.check_command}` in a terminal and try again: parambridge shares the AWS CLI's session"

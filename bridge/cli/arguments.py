@@ -28,7 +28,7 @@ def _distinct(callback: Any, context: click.Context, parameter: click.Parameter,
     return callback(context, parameter, values) if callback else values
 
 
-class Word(NamedTuple):
+class StrayWord(NamedTuple):
     text: str
     follows_set: bool  # with no other option between them
     is_after_set: bool
@@ -43,7 +43,7 @@ def check_stray_words(command: click.Command) -> None:
         command.parse_args = partial(_parse, type(command).parse_args, command)  # type: ignore[method-assign]
 
 
-def words_of_this_run() -> list[Word]:
+def words_of_this_run() -> list[StrayWord]:
     context = click.get_current_context(silent=True)
     return list(context.meta.get(_WORDS, ())) if context else []
 
@@ -64,8 +64,10 @@ def _parse(
     arguments: list[str],
 ) -> list[str]:
     parameters = command.get_params(context)
-    options = {name: each for each in parameters if isinstance(each, click.Option) for name in _names(each)}
-    takes = {each.name for each in parameters if isinstance(each, click.Argument)}
+    options = {
+        name: parameter for parameter in parameters if isinstance(parameter, click.Option) for name in _names(parameter)
+    }
+    takes = {parameter.name for parameter in parameters if isinstance(parameter, click.Argument)}
     words = context.meta[_WORDS] = list(_words(arguments, options))
     if "--env" in options and not context.resilient_parsing and not {"-h", "--help"} & set(arguments):
         try:
@@ -75,7 +77,7 @@ def _parse(
     return parse(command, context, arguments)
 
 
-def _refuse(words: Sequence[Word], takes: Collection[str | None], options: Sequence[str]) -> None:
+def _refuse(words: Sequence[StrayWord], takes: Collection[str | None], options: Sequence[str]) -> None:
     """`takes` names the command's arguments. A KEY may follow --set, so it is checked once the manifest is read."""
     for word in words:
         if word.follows_set and word.text.startswith("-"):
@@ -97,13 +99,13 @@ def _names(option: click.Option) -> list[str]:
     return [*option.opts, *option.secondary_opts]
 
 
-def _words(arguments: Sequence[str], options: dict[str, click.Option]) -> Iterator[Word]:
+def _words(arguments: Sequence[str], options: dict[str, click.Option]) -> Iterator[StrayWord]:
     """All but the known options and their values."""
     rest, follows_set, is_after_set = iter(arguments), False, False
     for text in rest:
         name, equals, _ = text.partition("=")
         if text == "--":
-            yield from (Word(each, follows_set, is_after_set) for each in rest)
+            yield from (StrayWord(word, follows_set, is_after_set) for word in rest)
         elif option := options.get(name):
             follows_set = name == "--set"
             is_after_set |= follows_set
@@ -114,4 +116,4 @@ def _words(arguments: Sequence[str], options: dict[str, click.Option]) -> Iterat
             if text.endswith("j"):
                 next(rest, None)
         else:
-            yield Word(text, follows_set, is_after_set)
+            yield StrayWord(text, follows_set, is_after_set)

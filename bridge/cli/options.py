@@ -217,7 +217,7 @@ def _check_keys(manifest: "Manifest", *, has_env: bool) -> None:
         return matches(key.name, word) or (key.spec.kind == SSM_PATH and may_match_child(key.name, word))
 
     for word in words_of_this_run():
-        if any(is_named(each, word.text) for keys in manifest.keys.values() for each in keys.values()):
+        if any(is_named(key, word.text) for keys in manifest.keys.values() for key in keys.values()):
             continue
         if word.follows_set:
             raise key_after_set()

@@ -44,7 +44,9 @@ def copy_modules(folder: Path, *, force: bool) -> list[CopiedModule]:
         if old != new:
             writer.write(folder / MODULES_RECORD, render_record(new))
     sizes, changes = Counter(map(_module, new)), Counter(map(_module, changed))
-    return [CopiedModule(folder=folder / each, files=sizes[each], changed=changes[each]) for each in sizes | changes]
+    return [
+        CopiedModule(folder=folder / module, files=sizes[module], changed=changes[module]) for module in sizes | changes
+    ]
 
 
 def _conflicts(

@@ -31,25 +31,25 @@ class Subfolder:
     mode: int
 
 
-Item = bytes | CopiedFile | SymbolicLink | Subfolder
+FolderItem = bytes | CopiedFile | SymbolicLink | Subfolder
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FolderContents:
-    items: Mapping[str, Item]  # by their paths in the folder
+    items: Mapping[str, FolderItem]  # by their paths in the folder
     is_ignored: Callable[[str], bool]  # what another tool may leave there
     is_ignored_by_git: bool = False  # even where the files beside it are to be committed
 
 
 def copied_items(
     source: Path, name: str, *, may_link: bool, keeps_every_link: bool, but: Callable[[Path], bool]
-) -> dict[str, Item]:
+) -> dict[str, FolderItem]:
     """The items that copy a file or a folder to `name`, leaving out the real paths for which `but` holds.
 
     Unless `keeps_every_link`, a link that would break in the copy is replaced by what it leads to.
     """
     top = source.resolve()
-    items: dict[str, Item] = {}
+    items: dict[str, FolderItem] = {}
     waiting: list[tuple[Path, str, tuple[Path, ...]]] = [(top, name, ())]
     try:
         for path, place, followed in waiting:
@@ -67,7 +67,7 @@ def copied_items(
                 items[place] = CopiedFile(path, stat.S_IMODE(mode), may_link and not followed)
             elif stat.S_ISDIR(mode):
                 items[place] = Subfolder(stat.S_IMODE(mode) | stat.S_IRWXU)  # or we could not replace it
-                waiting += ((each, f"{place}/{each.name}", followed) for each in path.iterdir())
+                waiting += ((child, f"{place}/{child.name}", followed) for child in path.iterdir())
             if len(waiting) > _MAX_ITEMS:
                 raise error(f"it holds more than {_MAX_ITEMS:,} files", at=Position(source), fix="leave some out")
     except OSError as cause:
@@ -137,7 +137,7 @@ def _listing(folder: Path, is_ignored: Callable[[str], bool]) -> Iterator[tuple[
                 waiting += [f"{name}/"] if stat.S_ISDIR(status.st_mode) else []
 
 
-def _is_same(path: Path, status: os.stat_result, item: Item) -> bool:
+def _is_same(path: Path, status: os.stat_result, item: FolderItem) -> bool:
     if isinstance(item, SymbolicLink):
         return stat.S_ISLNK(status.st_mode) and os.readlink(path) == item.target  # noqa: PTH115
     if isinstance(item, Subfolder):
@@ -147,3 +147,6 @@ def _is_same(path: Path, status: os.stat_result, item: Item) -> bool:
     return status.st_mode == stat.S_IFREG | item.mode and (
         path.samefile(item.source) or filecmp.cmp(path, item.source, shallow=False)
     )
+
+
+Item = FolderItem  # SHIM

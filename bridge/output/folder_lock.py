@@ -58,12 +58,12 @@ else:
                         if folder in made:
                             folder.rmdir()  # before unlocking, or the next run would find it and keep it
                     os.close(descriptor)
-                for each in reversed(made):
-                    _remove_if_unused(each)
+                for created in reversed(made):
+                    _remove_if_unused(created)
 
     def _make_and_lock(folder: Path, made: list[Path], tries: int = _TRIES) -> int | None:
         try:
-            for missing in reversed([each for each in (folder, *folder.parents) if not os.path.lexists(each)]):
+            for missing in reversed([path for path in (folder, *folder.parents) if not os.path.lexists(path)]):
                 made.append(missing)
                 missing.mkdir(exist_ok=True)
             return _lock(folder)

@@ -77,7 +77,7 @@ def _lines(path: Path) -> list[str]:
 def _git(path: Path, *arguments: str) -> str:
     """What git prints about a path, which need not exist. Without git or a repository, that is nothing."""
     path = Path(os.path.realpath(path))
-    folder = next(each for each in path.parents if each.is_dir())
+    folder = next(parent for parent in path.parents if parent.is_dir())
     command = ["git", "-c", "core.fsmonitor=false", *arguments, "--", path.relative_to(folder).as_posix()]
     try:
         return os.fsdecode(subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).stdout)

@@ -15,10 +15,11 @@ from bridge.model.problems import BridgeError, Position, Problem, error, raise_a
 from bridge.output.folder_contents import FolderContents, copied_items
 from bridge.output.folder_lock import cannot_write
 from bridge.output.git import ignored_names, refuse_tracked, stage_ignore_file
-from bridge.output.writer import Comparer, Private, Writer, as_committed
+from bridge.output.writer import DryRunWriter, PrivateBytes, Writer, as_committed
 
 RECORD = ".parambridge.json"
 ASSEMBLY = "cdk.out"
+EVERY_KEY = "every key"  # the owner of the one file of a manifest with no stacks
 Content = bytes | FolderContents
 Owners = dict[str, dict[str, str]]  # by owner, each file's hash
 _WHOLE_FOLDER = "folder"  # in place of a hash
@@ -38,7 +39,7 @@ def target_folder(root: Path, target: Target) -> Path:
 
 
 def stage_outputs(
-    writer: Writer | Comparer,
+    writer: Writer | DryRunWriter,
     manifest: Manifest,
     folder: Path,
     files: Mapping[str, Mapping[str, Content]],
@@ -52,7 +53,7 @@ def stage_outputs(
     """
     writer.clear_staged(folder, deep=True)
     record = _read_record(folder / RECORD)
-    contents = {name: data for each in files.values() for name, data in each.items()}
+    contents = {name: data for owned in files.values() for name, data in owned.items()}
     foreign = _foreign(folder, contents, record)
     if isinstance(writer, Writer):
         raise_any(_in_the_way(folder / name) for name in foreign if not _holds(folder / name, contents[name]))
@@ -60,9 +61,9 @@ def stage_outputs(
     ours = relative_path(manifest.path, folder)
     before = record.pop(ours, {})
     after = {owner: hashes for owner, hashes in before.items() if owner in owners}
-    for owner, each in files.items():
+    for owner, owned in files.items():
         # A user's file that needs no change stays theirs.
-        after[owner] = {name: _hash(data) for name, data in each.items() if name not in foreign}
+        after[owner] = {name: _hash(data) for name, data in owned.items() if name not in foreign}
     if after:
         record[ours] = after
     kept = {name for name, _ in _entries(record)}
@@ -73,14 +74,14 @@ def stage_outputs(
                 (writer.remove_folder if written == _WHOLE_FOLDER else writer.remove)(folder / name)
                 changed.add(owner)
     if isinstance(writer, Writer):
-        refuse_tracked(folder / name for name, data in contents.items() if isinstance(data, Private))
+        refuse_tracked(folder / name for name, data in contents.items() if isinstance(data, PrivateBytes))
         stage_ignore_file(writer, folder, _to_ignore(folder, files, kept, committed))
     if record:
         writer.write(folder / RECORD, json.dumps(record, indent=1, sort_keys=True).encode() + b"\n")
     else:
         writer.remove(folder / RECORD)
-    for owner, each in files.items():
-        for name, data in each.items():
+    for owner, owned in files.items():
+        for name, data in owned.items():
             path = folder / name
             if writer.write(path, data) if isinstance(data, bytes) else writer.write_folder(path, data):
                 changed.add(owner)
@@ -98,13 +99,13 @@ def _to_ignore(
 ) -> set[str]:
     """A stack's folder is ignored whole, since SAM builds in it. What this run leaves alone stays as it is."""
     tops = set(map(_top, kept))
-    untouched = tops - {_top(name) for each in files.values() for name in each}
+    untouched = tops - {_top(name) for owned in files.values() for name in owned}
     names = {name for name in ignored_names(folder) if _top(name) in untouched}
-    for owner, each in files.items():
-        for name, data in each.items():
+    for owner, owned in files.items():
+        for name, data in owned.items():
             if owner not in committed:
                 names.add(_top(name))
-            elif isinstance(data, Private) or (isinstance(data, FolderContents) and data.is_ignored_by_git):
+            elif isinstance(data, PrivateBytes) or (isinstance(data, FolderContents) and data.is_ignored_by_git):
                 names.add(name)
     # The record goes where the files go, so that a clone knows them for ours.
     return names | {RECORD} if tops and tops <= names else names
@@ -157,7 +158,9 @@ def _read_record(path: Path) -> dict[str, Owners]:
             manifest: {owner: dict(hashes.items()) for owner, hashes in owners.items()}
             for manifest, owners in json.loads(read_bytes(path, limit=_MAX_RECORD_BYTES)).items()
         }
-        if not any(_LEADS_OUT.search(name) for owners in record.values() for each in owners.values() for name in each):
+        if not any(
+            _LEADS_OUT.search(name) for owners in record.values() for hashes in owners.values() for name in hashes
+        ):
             return record
     except (ValueError, AttributeError, RecursionError):
         pass
@@ -184,7 +187,7 @@ def _is_plain(folder: Path, name: str) -> bool:
 
 
 def _hash(data: Content) -> str:
-    if isinstance(data, Private):
+    if isinstance(data, PrivateBytes):
         return _PRIVATE
     return hashlib.sha256(data).hexdigest()[:16] if isinstance(data, bytes) else _WHOLE_FOLDER
 

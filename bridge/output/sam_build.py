@@ -15,7 +15,7 @@ from bridge.document import parse_document, read_text
 from bridge.model.problems import BridgeError
 from bridge.output.writer import Writer
 
-Copies = Mapping[tuple[str, ...], tuple[str, bytes]]  # each name and new content, by the nested stacks above it
+TemplateCopies = Mapping[tuple[str, ...], tuple[str, bytes]]  # each name and new content, by the nested stacks above it
 _Data: TypeAlias = "str | list[_Data] | dict[str, _Data] | None"  # None stands for a key that is absent
 
 _BUILD = ".aws-sam/build"
@@ -51,10 +51,10 @@ _Dumper.add_representer(_Bare, _Dumper.represent_bare)
 _Dumper.add_representer(str, _Dumper.represent_quoted)
 
 
-def stage_sam_build(writer: Writer, folder: Path, copies: Copies) -> None:
+def stage_sam_build(writer: Writer, folder: Path, copies: TemplateCopies) -> None:
     """`folder` is the stack's. Call it once the copies are staged, so that what it writes is the newer."""
     top = folder / _BUILD / _BUILT_TEMPLATE
-    if not top.is_file():
+    if not (copies and top.is_file()):
         return
     updated = {}
     try:
@@ -122,3 +122,6 @@ def _data(node: nodes.Node) -> _Data:
     if name is None:
         return data
     return {name if name in ("Ref", "Condition") else f"Fn::{name}": data}
+
+
+Copies = TemplateCopies  # SHIM

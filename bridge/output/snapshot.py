@@ -15,7 +15,7 @@ def render_snapshot(result: Mapping[str, str]) -> bytes:
     return (json.dumps(result, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
 
-def holds(path: Path, result: Mapping[str, str], named_at: Position) -> bool:
+def snapshot_holds(path: Path, result: Mapping[str, str], named_at: Position) -> bool:
     """Whether Terraform would read this result from the file. Line ends and indentation do not count."""
     if not path.exists():
         return False
@@ -42,3 +42,6 @@ def _parsed(text: str) -> object:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
+
+
+holds = snapshot_holds  # SHIM

@@ -23,7 +23,7 @@ _IS_WINDOWS = sys.platform == "win32"
 _WAITS = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)  # seconds
 
 
-class Private(bytes):
+class PrivateBytes(bytes):
     """The content of a file that git must not take, and that only its owner may read."""
 
     __slots__ = ()
@@ -40,7 +40,7 @@ def _create(path: Path, mode: int | None) -> BinaryIO:
 
 def _is_too_open(data: bytes, mode: int) -> bool:
     """Whether others may read a file that is to be private. Windows has no such modes."""
-    return isinstance(data, Private) and sys.platform != "win32" and bool(mode & (stat.S_IRWXG | stat.S_IRWXO))
+    return isinstance(data, PrivateBytes) and sys.platform != "win32" and bool(mode & (stat.S_IRWXG | stat.S_IRWXO))
 
 
 class _File(NamedTuple):
@@ -74,7 +74,8 @@ class Writer:
                 return False
             self._make_folder(folder)
             self._staged[path] = before
-            self._stage(path, data, _PRIVATE_MODE if isinstance(data, Private) else before.mode if before else None)
+            mode = _PRIVATE_MODE if isinstance(data, PrivateBytes) else before.mode if before else None
+            self._stage(path, data, mode)
             return True
 
     def write_folder(self, path: Path, contents: FolderContents) -> bool:
@@ -252,7 +253,7 @@ def as_committed(data: bytes) -> tuple[bytes, bytes]:
     return data, data.replace(b"\r\n", b"\n")
 
 
-class Comparer:
+class DryRunWriter:
     """Stands in for a `Writer`, to find out what a run would change without touching the disk."""
 
     def __init__(self) -> None:
@@ -295,3 +296,9 @@ def make_deletable(folder: Path) -> None:
         for path in folder.rglob("*") if _IS_WINDOWS and not folder.is_symlink() else ():
             if stat.S_ISREG(mode := path.lstat().st_mode) and not mode & stat.S_IWUSR:
                 path.chmod(mode | stat.S_IWUSR)
+
+
+Private = PrivateBytes  # SHIM
+
+
+Comparer = DryRunWriter  # SHIM

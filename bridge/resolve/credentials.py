@@ -6,8 +6,8 @@ from functools import cached_property
 from bridge.manifest.model import Declared
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
-from bridge.manifest.specs import AlwaysPlain, Spec, SsmPathSpec, spec_of
-from bridge.model.address import Address, Entry, bare_parameter_name
+from bridge.manifest.specs import AlwaysPlain, SecretSpec, Spec, SsmPathSpec, SsmSpec, spec_of
+from bridge.model.address import Address, Entry, bare_parameter_name, fold
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.value import text_and_items
@@ -33,9 +33,28 @@ class Credentials:
         is_plain = not (entry.is_secret or entry.is_absent)
         return is_plain and bool(why_credential(feeds, hidden_in=hidden_in)) and not self.is_settled(address)
 
+    def is_private_override(self, name: str, text: str, *, is_hidden: bool) -> bool:
+        """Whether `--set NAME=TEXT` must not be shown. `is_hidden` says that it replaces a secret or NoEcho value."""
+        return is_hidden or self.is_secret_key(name) or bool(why_credential(name, text=text))
+
+    def is_secret_key(self, name: str) -> bool:
+        """Judge by the key's source, or by what the manifest says of it, of a path above it or of a key like it."""
+        scope = self._scope
+        if (key := scope.by_folded.get(fold(name))) is None:
+            return any(
+                path.spec.sensitive for path in scope.of_kind(SsmPathSpec) if fold(name).startswith(fold(path.name))
+            )
+        if not isinstance(spec := scope.keys[key].spec, SsmSpec):
+            return isinstance(spec, SecretSpec)
+        try:
+            address = scope.address(key)
+        except BridgeError:  # nothing shows that it is none
+            return True
+        return self._secrecy.covers(address) or (spec.sensitive is None and bool(why_credential(address.name)))
+
     def is_settled(self, address: Address) -> bool:
         """`true` holds in every environment. `false` holds only in its own, since accounts may share a name."""
-        return self._secrecy.covers(address) or any(_includes(each, address) for each in self._harmless)
+        return self._secrecy.covers(address) or any(_includes(harmless, address) for harmless in self._harmless)
 
     def question(self, key: str, address: Address, reason: str, declared: Declared[Spec]) -> Problem:
         """`declared` is the key, or the path that it is under."""

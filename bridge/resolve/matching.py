@@ -14,7 +14,7 @@ from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve.resolver import Unresolved
 from bridge.resolve.value import Value
-from bridge.resolve.values import Values, every
+from bridge.resolve.values import Values, resolve_each
 
 ValuePart = Literal["value", "version", "ref", "name", "arn", "base64"]
 # Not `name` or `arn`: bucket_name is far likelier to mean the bucket's name than its parameter's.
@@ -27,7 +27,7 @@ _SHORTEST_WORD = 4  # in a shorter one, another letter makes another word: AlbAr
 
 def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
     keys = [key for key, declared in values.scope.keys.items() if with_outputs or not declared.spec.is_output]
-    return _flat(every(lambda key: _named(values, key, None), keys))
+    return _flat(resolve_each(lambda key: _named(values, key, None), keys))
 
 
 def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
@@ -35,7 +35,7 @@ def selected_values(values: Values, patterns: Sequence[str] | None, at: Position
     if patterns is None:
         return all_values(values, with_outputs=False)
     return _flat(
-        every(lambda text: _globbed(values, text, at) if is_glob(text) else _named(values, text, at), patterns)
+        resolve_each(lambda text: _globbed(values, text, at) if is_glob(text) else _named(values, text, at), patterns)
     )
 
 
@@ -53,7 +53,7 @@ def _named(values: Values, name: str, at: Position | None) -> list[Value]:
     """A path's key stands for all its parameters."""
     key = name if name in values.scope.keys else values.scope.by_folded.get(fold(name))
     if key and isinstance(values.scope.keys[key].spec, SsmPathSpec):
-        return every(values.get, [child.key for child in values.children(key).values()])
+        return resolve_each(values.get, [child.key for child in values.children(key).values()])
     return [values.get(name, at=at)]
 
 
@@ -61,7 +61,9 @@ def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
     def under(key: str) -> list[Value]:
         if matches(key, pattern):
             return _named(values, key, at)
-        return every(values.get, [child.key for child in values.children(key).values() if matches(child.key, pattern)])
+        return resolve_each(
+            values.get, [child.key for child in values.children(key).values() if matches(child.key, pattern)]
+        )
 
     keys = [
         key
@@ -73,7 +75,7 @@ def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
         message = f"no key in {values.target.env} matches {pattern}"
         values.usage.problems[Problem(at=at, message=message, fix=suggest(pattern, values.scope.keys))] = None
         raise Unresolved
-    return _flat(every(under, keys))
+    return _flat(resolve_each(under, keys))
 
 
 def _flat(groups: list[list[Value]]) -> list[Value]:
@@ -94,7 +96,7 @@ def match_name(name: str, values: Values) -> KeyMatch | None:
 def possible_keys(name: str) -> dict[str, ValuePart]:
     """The folded keys that would match this name, the best first, and the part that each would give."""
     folded = fold(name.replace("-", "_"))
-    return {folded: "value", **{folded.removesuffix(each): each for each in _SUFFIXES if folded.endswith(each)}}
+    return {folded: "value", **{folded.removesuffix(suffix): suffix for suffix in _SUFFIXES if folded.endswith(suffix)}}
 
 
 def check_suffix(
@@ -193,9 +195,9 @@ def _is_named(key: str, scope: Scope, own_root: str | None) -> bool:
     """Whether the manifest, a template, a root's code or a script names the key, in whichever environment."""
     named: list[str | None] = []
     for stack in scope.manifest.stacks.values():
-        named += (each.partition(".")[0] for each in stack.spec.parameters.values() if isinstance(each, str))
+        named += (bound.partition(".")[0] for bound in stack.spec.parameters.values() if isinstance(bound, str))
     for name, root in scope.manifest.roots.items():
-        named += (each.partition(".")[0] for each in root.spec.variables.values() if isinstance(each, str))
+        named += (bound.partition(".")[0] for bound in root.spec.variables.values() if isinstance(bound, str))
         if name != own_root:
             named += (*(root.spec.keys or ()), *root.spec.optional_keys)
     if any(matches(key, _filled(scope, pattern)) for pattern in named if pattern):
@@ -215,7 +217,7 @@ def _files(scope: Scope) -> Iterator[Path]:
         yield from path.rglob("*.template.json") if stack.spec.cdk else [path]
     for root in scope.manifest.roots.values():
         yield from (
-            each for each in (folder / _filled(scope, root.spec.dir)).glob("*") if each.name.endswith(_ROOT_FILES)
+            file for file in (folder / _filled(scope, root.spec.dir)).glob("*") if file.name.endswith(_ROOT_FILES)
         )
     for script in scope.of_kind(UserDataSpec):
         yield from (folder / name for name in script.spec.files(partial(_filled, scope)))

@@ -1,10 +1,2 @@
-from bridge.resolve.matching import _NAME as _NAME  # SHIM
-from bridge.resolve.matching import _ROOT_FILES as _ROOT_FILES  # SHIM
-from bridge.resolve.matching import _SHORTEST_WORD as _SHORTEST_WORD  # SHIM
-from bridge.resolve.matching import _WORD as _WORD  # SHIM
-from bridge.resolve.matching import _files as _files  # SHIM
-from bridge.resolve.matching import _filled as _filled  # SHIM
-from bridge.resolve.matching import _is_named as _is_named  # SHIM
-from bridge.resolve.matching import _word_at as _word_at  # SHIM
 from bridge.resolve.matching import check_misspelt_key as check_misspelt_key  # SHIM
 from bridge.resolve.matching import is_a_slip as is_a_slip  # SHIM

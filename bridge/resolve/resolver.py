@@ -15,7 +15,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve.credentials import Credentials
 from bridge.resolve.fixes import Fixes
-from bridge.sources.protocol import Answer, Failure, TargetFetcher
+from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
 
 class Unresolved(Exception):
@@ -52,7 +52,7 @@ class Resolver(ABC):
     def answer(self, address: Address, *, with_value: bool) -> Answer:
         """The entry without a secret's value, and without the version of a secret that is not pinned."""
         entry = self.find(address, with_value=with_value)
-        if isinstance(entry, Failure):
+        if isinstance(entry, ReadFailure):
             return entry
         if entry.type == "Secret" and not self.is_pinned(address, entry):
             return replace(entry, version=None, modified=None)
@@ -63,7 +63,7 @@ class Resolver(ABC):
     def is_from_lock(self, address: Address) -> bool:
         return self.lock is not None and address in self.lock.entries
 
-    def key_missing_from_lock(self, key: str, address: Address) -> Failure | None:
+    def key_missing_from_lock(self, key: str, address: Address) -> ReadFailure | None:
         """Why this key may not read this address. Only a frozen run has a reason."""
         return None
 
@@ -126,19 +126,19 @@ class FrozenResolver(Resolver):
     def fetch(self, addresses: Collection[Address]) -> None:
         raise AssertionError("a frozen run has nothing pending")
 
-    def key_missing_from_lock(self, key: str, address: Address) -> Failure | None:
+    def key_missing_from_lock(self, key: str, address: Address) -> ReadFailure | None:
         if self.lock and self.lock.keys.get(key) != address:
             return self.gap(f"does not have the key {key} from {address}")
         return None
 
-    def gap(self, fault: str) -> Failure:
+    def gap(self, fault: str) -> ReadFailure:
         target = self.scope.target
         path = shown(self.scope.manifest.lock_path(target))
         fix = f"run `{self.fixes.lock_command}` and commit the lock"
         if self.lock is None:
             message = f"{target} is read from its lock, and {path} does not exist"
-            return Failure(message=message, fix=fix, is_about_target=True)
-        return Failure(message=f"{path} {fault}", fix=fix)
+            return ReadFailure(message=message, fix=fix, is_about_target=True)
+        return ReadFailure(message=f"{path} {fault}", fix=fix)
 
 
 class LiveResolver(Resolver):

@@ -1,11 +1,11 @@
 """Run consumers in rounds: each round asks for all that it can, and one fetch serves them all."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from bridge.model.address import Address
-from bridge.model.problems import BridgeError
+from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve.resolver import Resolver, Unresolved
 from bridge.resolve.values import Usage, Values
 from bridge.sources.protocol import Answer
@@ -16,7 +16,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Outcome(Generic[T_co]):
+class JobOutcome(Generic[T_co]):
     result: T_co | None  # to be trusted only where the usage holds no problem
     usage: Usage
 
@@ -27,28 +27,28 @@ def _here(function: Callable[..., T], *arguments: object) -> T:
 
 def run_in_rounds(
     resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]], *, compute: Callable[..., Any] = _here
-) -> dict[K, Outcome[T]]:
+) -> dict[K, JobOutcome[T]]:
     """A round needs no AWS, so `compute` may run it in another process."""
-    outcomes: dict[K, Outcome[T]] = compute(_one_round, resolver, jobs)
+    outcomes: dict[K, JobOutcome[T]] = compute(_one_round, resolver, jobs)
     while waiting := [name for name, outcome in outcomes.items() if outcome.usage.pending]:
         resolver.fetch({address for name in waiting for address in outcomes[name].usage.pending})
         outcomes |= compute(_one_round, resolver, {name: jobs[name] for name in waiting})
     return outcomes
 
 
-def _one_round(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, Outcome[T]]:
+def _one_round(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> dict[K, JobOutcome[T]]:
     return {name: _attempt(resolver, job) for name, job in jobs.items()}
 
 
-def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> Outcome[T]:
+def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> JobOutcome[T]:
     values = Values(resolver)
     try:
-        return Outcome(result=job(values), usage=values.usage)
+        return JobOutcome(result=job(values), usage=values.usage)
     except Unresolved:
         assert values.usage.pending or values.usage.problems
     except BridgeError as cause:
         values.usage.problems |= dict.fromkeys(cause.problems)
-    return Outcome(result=None, usage=values.usage)
+    return JobOutcome(result=None, usage=values.usage)
 
 
 def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
@@ -63,3 +63,16 @@ def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address,
         return found
     resolver.fetch(pending)
     return ask_all(resolver, addresses)
+
+
+def results(outcomes: Mapping[K, JobOutcome[T]]) -> dict[K, T]:
+    """Return the results, if no outcome has a problem. Otherwise all the problems are raised."""
+    raise_any(problem for outcome in outcomes.values() for problem in outcome.usage.problems)
+    return {name: outcome.result for name, outcome in outcomes.items() if outcome.result is not None}
+
+
+def warnings_of(outcomes: Iterable[JobOutcome[object]]) -> list[Problem]:
+    return list(dict.fromkeys(warning for outcome in outcomes for warning in outcome.usage.warnings))
+
+
+Outcome = JobOutcome  # SHIM

@@ -18,7 +18,7 @@ from bridge.resolve.credentials import Credentials
 from bridge.resolve.resolver import FrozenResolver
 from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
-from bridge.sources.protocol import Answer, Failure, TargetFetcher
+from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 from bridge.userdata.compose import read_script
 from bridge.userdata.decode import decode
 
@@ -60,7 +60,7 @@ class SecretTracker:
 
     @property
     def has_failed_call(self) -> bool:
-        return any(isinstance(each, Failure) and each.is_about_target for each in self._answers.values())
+        return any(isinstance(answer, ReadFailure) and answer.is_about_target for answer in self._answers.values())
 
     def account(self) -> str:
         return self._source.account()
@@ -74,7 +74,9 @@ class SecretTracker:
         """Ask what these sources are now. A label or a version can name a String of what is now a SecureString."""
         known = set(map(_source_of, filter(_is_latest, self._answers)))
         latest = (_latest(address) for address in addresses if spec_of(address).may_turn_secret)
-        self._read_new(each for each in latest if _source_of(each) not in known and not self._secrecy.covers(each))
+        self._read_new(
+            source for source in latest if _source_of(source) not in known and not self._secrecy.covers(source)
+        )
 
     def read_without_programs(self, addresses: Iterable[Address]) -> None:
         """For sources that the run may have no other need of: no root's `cli` is started for those."""
@@ -90,9 +92,11 @@ class SecretTracker:
     def read_earlier_versions(self) -> None:
         """Learn the text that each secret parameter had while it was plain."""
         parameters = {
-            _latest(each) for each in (*self._known(), *self._scope.addresses().values()) if self.is_secret(each)
+            _latest(address)
+            for address in (*self._known(), *self._scope.addresses().values())
+            if self.is_secret(address)
         }
-        parameters = {each for each in parameters | self._replaced() if each.is_parameter}
+        parameters = {address for address in parameters | self._replaced() if address.is_parameter}
         self._read_new(parameters)
         earlier: list[Address] = []
         for address in parameters:
@@ -141,7 +145,11 @@ class SecretTracker:
             and self.is_credential(address, read)
         }
         lock = lock.scrubbed(lambda address: address in credentials or self.is_secret_source(address))
-        withheld = {each: replace(lock.entries[each], withheld=True) for each in credentials if each.is_parameter}
+        withheld = {
+            credential: replace(lock.entries[credential], withheld=True)
+            for credential in credentials
+            if credential.is_parameter
+        }
         return replace(lock, entries={**lock.entries, **withheld})
 
     def is_secret_source(self, address: Address) -> bool:
@@ -172,7 +180,7 @@ class SecretTracker:
         """
         found = set()
         for address, answer in self._answers.items():
-            if isinstance(answer, Failure):
+            if isinstance(answer, ReadFailure):
                 is_new = answer.is_secret
             else:
                 is_first = answer.version == "1" or answer.type == "Secret"
@@ -185,7 +193,7 @@ class SecretTracker:
 
     def unverified_user_data(self) -> set[Address]:
         """The lock's user data that today's scripts do not give from the lock's plain values."""
-        locked = {each for each, entry in self._lock.entries.items() if entry.type == "UserData" and entry.value}
+        locked = {address for address, entry in self._lock.entries.items() if entry.type == "UserData" and entry.value}
         if not locked:
             return locked
         lock = self._lock.scrubbed(self.in_lock().__contains__)
@@ -219,7 +227,7 @@ class SecretTracker:
     def are_in(self, text: str) -> bool:
         """Whether `text` holds a text that a secret once had, in clear or encoded."""
         texts = self._texts | self._earlier_texts()
-        return bool(texts) and any(secret in each for each in _unwrapped(text) for secret in texts)
+        return bool(texts) and any(secret in layer for layer in _unwrapped(text) for secret in texts)
 
     def _earlier_texts(self) -> set[str]:
         if self._found_texts is None:
@@ -257,7 +265,9 @@ class SecretTracker:
 
     def _locked_values(self) -> list[Address]:
         entries = self._lock.entries.items()
-        return [each for each, entry in entries if entry.value is not None and entry.type not in ("Path", "UserData")]
+        return [
+            address for address, entry in entries if entry.value is not None and entry.type not in ("Path", "UserData")
+        ]
 
     def _switches(self) -> Iterator[tuple[Address, Address]]:
         """Where a key read from when it was locked, and where it reads from now."""
@@ -272,8 +282,8 @@ class SecretTracker:
             return left
         read = {then for key, then in self._lock.keys.items() if self._address_of(key, then) == then}
         # A run with --stack or --root may have taken the text out, and left the switch for later.
-        plain = {each for each, entry in self._lock.entries.items() if entry.type in ("String", "StringList")}
-        return {each for each in (left & plain) - read if not self._secrecy.covers(each)}
+        plain = {address for address, entry in self._lock.entries.items() if entry.type in ("String", "StringList")}
+        return {address for address in (left & plain) - read if not self._secrecy.covers(address)}
 
     def _address_of(self, name: str, likely: Address | None = None) -> Address | None:
         """A key's source today. `likely` spares a search among the parameters of a path."""
@@ -293,7 +303,9 @@ class SecretTracker:
         if isinstance(spec, UserDataSpec):
             with suppress(BridgeError):  # the key's consumers report it
                 files = [self._scope.manifest.folder / name for name in spec.files(partial(self._scope.expand, at=at))]
-                return [each.key for file in files for each in read_script(file, named_at=at).placeholders]
+                return [
+                    placeholder.key for file in files for placeholder in read_script(file, named_at=at).placeholders
+                ]
         return []
 
 

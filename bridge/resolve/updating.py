@@ -13,7 +13,7 @@ from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import shown
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.resolver import LiveResolver
-from bridge.sources.protocol import Answer, Failure, TargetFetcher
+from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
 PREVIOUS = "previous"
 _SHOWN = re.compile(r"[vV][0-9]+")
@@ -42,9 +42,11 @@ class UpdatingResolver(LiveResolver):
         super().__init__(scope, secrecy, source, fixes)
         self.lock, self._moves, self._to_version = lock, moves, to_version
         self._promoted = promoted or {}
-        moving = {address: each for address, each in lock.previous.items() if moves(address)} if to_version else {}
-        undone = (each for address, each in moving.items() if self._wanted(address) in (PREVIOUS, each.version.version))
-        self._dropped = {address: version for each in undone for address, version in each.dropped.items()}
+        moving = {address: record for address, record in lock.previous.items() if moves(address)} if to_version else {}
+        undone = (
+            record for address, record in moving.items() if self._wanted(address) in (PREVIOUS, record.version.version)
+        )
+        self._dropped = {address: version for record in undone for address, version in record.dropped.items()}
 
     def is_from_lock(self, address: Address) -> bool:
         return address in self.lock.entries and not self._moves(address)
@@ -70,7 +72,7 @@ class UpdatingResolver(LiveResolver):
 
         if self._to_version and self._moves(address):
             fix = "give --to the key of the value in the script, or undo the script's edit and run `lock`"
-            return Failure(message=f"the user data {address.name} has no versions to choose from", fix=fix)
+            return ReadFailure(message=f"the user data {address.name} has no versions to choose from", fix=fix)
         locked = self.lock.entries.get(address)
         if locked and locked.input == digest and locked.value is not None and fits_input(address, locked):
             return locked
@@ -85,19 +87,19 @@ class UpdatingResolver(LiveResolver):
         if (version := self._wanted(address)) is None:
             return self.fetched(address)
         if not spec_of(address).has_versions:
-            return Failure(message=f"{address} has no versions to choose from", fix="leave out --to")
+            return ReadFailure(message=f"{address} has no versions to choose from", fix="leave out --to")
         if address.get("version"):
-            return Failure(message=f"the manifest fixes the version of {address.name}", fix="change it there")
+            return ReadFailure(message=f"the manifest fixes the version of {address.name}", fix="change it there")
         if address.is_parameter and version != PREVIOUS and not re.fullmatch(r"[1-9][0-9]*", version):
             fix = "give --to a number from 1, or `previous`; for the latest version, leave out --to"
-            return Failure(message=f"{version!r} cannot be a version of {address.name}", fix=fix)
+            return ReadFailure(message=f"{version!r} cannot be a version of {address.name}", fix=fix)
         answer = self._previous(address, locked) if version == PREVIOUS else self._chosen(address, version)
-        if isinstance(answer, Failure):
+        if isinstance(answer, ReadFailure):
             return replace(answer, is_absent=False)
         if version != PREVIOUS and not _is_named_by(answer, version):
-            return Failure(message=f"{address.name} has no version {version}", fix="choose a version that exists")
+            return ReadFailure(message=f"{address.name} has no version {version}", fix="choose a version that exists")
         if answer.type == "Secret" and not self.is_pinned(address, answer):
-            return Failure(message=f"the secret {address.name} is not pinned", fix="give its entry `pin: true`")
+            return ReadFailure(message=f"the secret {address.name} is not pinned", fix="give its entry `pin: true`")
         return answer
 
     def _chosen(self, address: Address, version: str) -> Answer:
@@ -111,26 +113,28 @@ class UpdatingResolver(LiveResolver):
             if locked and address in self.lock.held:
                 message += f", which is already held at version {locked.version}"
             path = shlex.quote(shown(self.scope.manifest.lock_path(self.scope.target)))
-            return Failure(message=message, fix=f"give --to a version; `git log -p {path}` shows those that it has had")
+            return ReadFailure(
+                message=message, fix=f"give --to a version; `git log -p {path}` shows those that it has had"
+            )
         return self._recorded(address, previous.version, "give --to a version, or write the old value to AWS again")
 
     def _recorded(self, address: Address, recorded: Version, fix: str) -> Answer:
         answer = self.fetched(address.at_version(recorded.version))
-        if isinstance(answer, Failure):
-            return answer if answer.is_about_target else Failure(message=answer.message, fix=fix)
+        if isinstance(answer, ReadFailure):
+            return answer if answer.is_about_target else ReadFailure(message=answer.message, fix=fix)
         if address.is_parameter and answer.modified != recorded.modified:
             message = f"{address.name} was deleted and created again, so version {recorded.version} is another value"
-            return Failure(message=message, fix=fix)
+            return ReadFailure(message=message, fix=fix)
         return answer
 
     def _same_version(self, address: Address, locked: Entry) -> Answer:
         """The value of a version that was locked as a pin alone."""
         answer = self.fetched(address.at_version(locked.version or ""))
         fix = self.fixes.update(address.name)
-        if isinstance(answer, Failure):
-            return answer if answer.is_about_target else Failure(message=answer.message, fix=fix)
+        if isinstance(answer, ReadFailure):
+            return answer if answer.is_about_target else ReadFailure(message=answer.message, fix=fix)
         if answer.modified != locked.modified:
-            return Failure(message=f"{address.name} was deleted and created again since it was locked", fix=fix)
+            return ReadFailure(message=f"{address.name} was deleted and created again since it was locked", fix=fix)
         return answer
 
 

@@ -14,10 +14,10 @@ from bridge.resolve.value import Value
 from bridge.userdata.compose import compose, gzip_problems, pack, read_script
 from bridge.userdata.decode import decode
 
-Uses = list[tuple[str, Position]]
+Placeholders = list[tuple[str, Position]]  # the key of each, and where it is written
 
 
-def filled_text(scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Uses], list[Value]]) -> str:
+def filled_text(scope: Scope, spec: UserDataSpec, at: Position, resolve: Callable[[Placeholders], list[Value]]) -> str:
     files = spec.files(partial(scope.expand, at=at))
     scripts = [read_script(scope.manifest.folder / name, named_at=at) for name in files]
     uses = [(placeholder.key, placeholder.at) for script in scripts for placeholder in script.placeholders]
@@ -59,7 +59,9 @@ def decoded(value: Value) -> tuple[Value, list[Problem]]:
     try:
         result = decode(value.text)
     except BridgeError as cause:
-        problems = (replace(each, at=value.at, message=f"{value.key}: {each.message}") for each in cause.problems)
+        problems = (
+            replace(problem, at=value.at, message=f"{value.key}: {problem.message}") for problem in cause.problems
+        )
         raise BridgeError(*problems) from None
     if result.is_unclosed or "binary" in result.layers:
         what = "is MIME that may be cut off" if result.is_unclosed else "is not text"

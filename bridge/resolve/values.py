@@ -24,7 +24,7 @@ from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.resolver import Resolver, Unresolved
 from bridge.resolve.source_names import PathKey, child_keys, is_same_secret, key_collision, may_be_same_secret
 from bridge.resolve.value import Value, damage_problem, from_entry, literal, may_be_damaged
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -64,7 +64,7 @@ def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concat
     return recorded
 
 
-def every(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def resolve_each(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Try every item before raising Unresolved, so that one round fetches them together."""
     results, is_whole = [], True
     for item in items:
@@ -120,7 +120,7 @@ class Values:
         elif child := self._child(key):
             declared, value = child.path, self._under_path(child)
         else:
-            known = [*self.scope.keys, *(each.key for path in self._children.values() for each in path.values())]
+            known = [*self.scope.keys, *(child.key for path in self._children.values() for child in path.values())]
             message = f"there is no key named {key} in {self.target.env}"
             raise error(message, at=at or Position(self.scope.manifest.path), fix=suggest(key, known))
         if value.name and value.items and not value.is_rewritten and is_meant_as_json(value.text or ""):
@@ -323,7 +323,7 @@ class Values:
 
         self._building.append(key)
         try:
-            text = user_data.filled_text(self.scope, spec, at, lambda uses: every(fill, uses))
+            text = user_data.filled_text(self.scope, spec, at, lambda uses: resolve_each(fill, uses))
         finally:
             self._building.pop()
         answer = self._resolver.user_data(
@@ -342,21 +342,21 @@ class Values:
         self.usage.asked[child.key] = child.address
         if not self._resolver.is_frozen:
             answer = self._resolver.answer(child.address, with_value=True)
-        if isinstance(answer, Failure) and answer.is_absent:  # only an update of its path takes it out of the lock
+        if isinstance(answer, ReadFailure) and answer.is_absent:  # only an update of its path takes it out of the lock
             self._accept(replace(answer, fix=self.fixes.update(child.path.name)), child.address, at, key=child.key)
         return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
 
     def _child(self, name: str) -> PathKey | None:
         folded = fold(name)
         paths = [path.name for path in self.scope.of_kind(SsmPathSpec) if folded.startswith(fold(path.name))]
-        found = [under[folded] for under in every(self.children, paths) if folded in under]
+        found = [under[folded] for under in resolve_each(self.children, paths) if folded in under]
         if len(found) > 1:
             raise BridgeError(key_collision(found[0], found[1].address.name))
         return found[0] if found else None
 
     def _declaration(self, key: str) -> Declared[Spec]:
         """The key's own, or that of the path that it is under."""
-        under = (each[fold(key)].path for each in self._children.values() if fold(key) in each)
+        under = (children[fold(key)].path for children in self._children.values() if fold(key) in children)
         return self.scope.keys.get(key) or next(under)
 
     def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
@@ -385,20 +385,20 @@ class Values:
         self, address: Address, at: Position, *, key: str | None = None, with_value: bool = True, optional: bool = False
     ) -> Entry:
         answer = self._resolver.answer(address, with_value=with_value)
-        if isinstance(answer, Failure):
+        if isinstance(answer, ReadFailure):
             if answer.is_absent and optional:
                 answer = ABSENT
             elif answer.is_absent and (producer := self.fixes.producer(address)):
                 hint = f", or did you mean {answer.nearest}?" if answer.nearest else ""
                 answer = replace(answer, fix=f"it comes from {producer}: deploy that first, with this output{hint}")
         elif answer.is_absent and not optional:
-            answer = Failure(message=self._absence(address), fix=self.fixes.update(key or address.name))
+            answer = ReadFailure(message=self._absence(address), fix=self.fixes.update(key or address.name))
         return self._accept(answer, address, at, key=key, with_value=with_value)
 
     def _accept(
         self, answer: Answer, address: Address, at: Position, *, key: str | None = None, with_value: bool = True
     ) -> Entry:
-        if isinstance(answer, Failure):
+        if isinstance(answer, ReadFailure):
             if answer.is_about_target:
                 self._fail(Problem(message=answer.message, fix=answer.fix), None)
             self._fail(
@@ -422,3 +422,6 @@ class Values:
     def _fail(self, problem: Problem, address: Address | None) -> NoReturn:
         self.usage.problems[problem] = address
         raise Unresolved
+
+
+every = resolve_each  # SHIM

@@ -14,7 +14,7 @@ from bridge.sources.protocol import Answer, TargetFetcher
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Claim:
+class ExpectedAccount:
     """The account that the manifest, the lock or Terraform expects."""
 
     account: str
@@ -23,7 +23,7 @@ class Claim:
     fix: str  # for when the credentials disagree
 
 
-def _check_claims_agree(claims: Sequence[Claim], fix: str) -> None:
+def _check_claims_agree(claims: Sequence[ExpectedAccount], fix: str) -> None:
     for other in claims[1:]:
         if other.account != claims[0].account:
             message = f"{other.who} account {other.account}, but {claims[0].who} account {claims[0].account}"
@@ -35,7 +35,7 @@ class GuardedFetcher:
     """Checks the account before the first read, and not at all if nothing is read."""
 
     source: TargetFetcher
-    claims: Sequence[Claim]
+    claims: Sequence[ExpectedAccount]
     always_identify: bool
 
     def account(self) -> str:
@@ -47,13 +47,13 @@ class GuardedFetcher:
         return actual
 
     def fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
-        from bridge.sources.fetchers import failed
+        from bridge.sources.fetchers import call_failure
 
         try:
             if self.claims or self.always_identify:
                 self.account()
         except BridgeError as cause:
-            return dict.fromkeys(addresses, failed(cause))
+            return dict.fromkeys(addresses, call_failure(cause))
         return self.source.fetch(addresses)
 
 
@@ -107,17 +107,17 @@ class Accounts:
             raise error("${account} is needed here before there are credentials to ask", at=environment.at, fix=fix)
         return self._connections.setdefault(target, Connection(target.region, profile or None, role_arn or None))
 
-    def _claims(self, target: Target, lock: Lock | None) -> list[Claim]:
+    def _claims(self, target: Target, lock: Lock | None) -> list[ExpectedAccount]:
         environment, claims = self._manifest.environments[target.env], []
         switch = f"use that account's credentials, or give {environment.name} a `profile` or `role_arn` in the manifest"
         if account := environment.spec.account:
             claims.append(
-                Claim(account=account, who=f"{target.env} is", at=environment.at_field("account"), fix=switch)
+                ExpectedAccount(account=account, who=f"{target.env} is", at=environment.at_field("account"), fix=switch)
             )
         if lock:
             at = Position(self._manifest.lock_path(target))
             fix = f"{switch}; if {target.env} has moved, delete this lock and lock it again"
-            claims.append(Claim(account=lock.account, who="the lock is for", at=at, fix=fix))
+            claims.append(ExpectedAccount(account=lock.account, who="the lock is for", at=at, fix=fix))
             _check_claims_agree(
                 claims, f"correct `account`; if {target.env} has moved, delete this lock and lock it again"
             )
@@ -126,6 +126,6 @@ class Accounts:
                 f"give {environment.name} the provider's role as `role_arn` in the manifest: "
                 "parambridge cannot see Terraform's provider block"
             )
-            claims.append(Claim(account=self._settings.account, who="Terraform is in", at=None, fix=fix))
+            claims.append(ExpectedAccount(account=self._settings.account, who="Terraform is in", at=None, fix=fix))
             _check_claims_agree(claims, "check `env`, and the provider's credentials or role_arn")
         return claims

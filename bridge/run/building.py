@@ -1,26 +1,28 @@
-"""Resolve what a stack or a root reads, and gather the results."""
+"""Build a session's stacks and read its roots' values, for every command that resolves them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any, suggest
 from bridge.model.reads import Consumer
-from bridge.resolve import Outcome, Unresolved, Value, Values
+from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.matching import all_values, selected_values
-from bridge.resolve.values import every
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import results as results  # SHIM
+from bridge.resolve.rounds import warnings_of as warnings_of  # SHIM
+from bridge.resolve.values import resolve_each
 from bridge.run.session import Session
+from bridge.run.targets import for_each_target
 from bridge.terraform.credentials import check_variables
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
     from bridge.manifest.model import Binding
-
-K = TypeVar("K")
-T = TypeVar("T")
 
 
 def build(
@@ -35,6 +37,26 @@ def build(
         stack = values.scope.stack(key)
         built = build_stack(stack, values, session.templates, out_dir=folder, overrides=overrides)
         return with_cdk_problems(built, stack, values.scope, session.templates) if stack.cdk else built
+
+
+def build_for_deploy(
+    session: Session, resolver: Resolver, keys: Sequence[str], *, overrides: Mapping[str, str], out: Path | None = None
+) -> tuple[dict[str, "BuiltStack"], list[Problem]]:
+    """Return the built stacks and their warnings, or raise every problem that would stop a deploy."""
+    from bridge.run.relied_defaults import check_relied_defaults
+
+    jobs = {key: partial(build, session, key, overrides=overrides, out=out) for key in keys}
+    outcomes = session.run_in_rounds(resolver, jobs)
+    raise_any(
+        problem
+        for outcome in outcomes.values()
+        for problem in (*outcome.usage.problems, *(outcome.result.problems if outcome.result else ()))
+    )
+    stacks = results(outcomes)
+    if not resolver.is_frozen:
+        check_relied_defaults(session, resolver.scope, stacks)
+    warnings = [warning for built in stacks.values() for warning in built.warnings]
+    return stacks, [*warnings_of(outcomes.values()), *warnings]
 
 
 def read_consumer(
@@ -60,11 +82,11 @@ def check_overrides(overrides: Mapping[str, str], declared: Collection[str], *, 
 def check_overrides_ahead(
     session: Session, targets: Sequence[Target], chosen: Chosen, overrides: Mapping[str, str]
 ) -> None:
-    from bridge.run.targets import for_each_target
+    """Refuse such names before the first value is fetched."""
 
     def declared(target: Target) -> set[str]:
         scope = Scope(session.manifest, target, session.accounts.source(target).account)
-        stacks = (scope.stack(each.key) for each in chosen.among(scope) if each.kind == "stack")
+        stacks = (scope.stack(consumer.key) for consumer in chosen.among(scope) if consumer.kind == "stack")
         return {name for stack in stacks for name in session.templates.read(stack.template, stack.at).parameters}
 
     if overrides:
@@ -81,22 +103,12 @@ def root_values(key: str, values: Values) -> list[Value]:
         return [] if binding.key is None else [values.get(binding.key, at=binding.at)]
 
     try:
-        groups = every(read, [None, *root.variables.values()])
+        groups = resolve_each(read, [None, *root.variables.values()])
     except Unresolved:
         if values.is_frozen:  # the lock of one stack lacks some of the root's keys, and must hide the others
             keys = [name for name, address in values.usage.keys.items() if not address.is_path]
-            check_variables(root, every(values.get, keys), values)
+            check_variables(root, resolve_each(values.get, keys), values)
         raise
     found = list({value.key: value for group in groups for value in group}.values())
     check_variables(root, found, values)
     return found
-
-
-def results(outcomes: Mapping[K, Outcome[T]]) -> dict[K, T]:
-    """The results, if no outcome has a problem. Otherwise all the problems are raised."""
-    raise_any(problem for outcome in outcomes.values() for problem in outcome.usage.problems)
-    return {name: outcome.result for name, outcome in outcomes.items() if outcome.result is not None}
-
-
-def warnings_of(outcomes: Iterable[Outcome[object]]) -> list[Problem]:
-    return list(dict.fromkeys(warning for outcome in outcomes for warning in outcome.usage.warnings))

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 
 from bridge.cloudformation.build import BuiltStack
 from bridge.cloudformation.parsing.template import INLINE_LIMIT, Template
-from bridge.commands.generate import GenerateRequest, build_stacks
+from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.model.problems import Position, Problem, error, raise_any
-from bridge.run.building import check_overrides
-from bridge.run.relied_defaults import check_relied_defaults
+from bridge.run.building import build_for_deploy, check_overrides
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
 from bridge.terraform.external import as_sent, nfc_warnings, rewritten_numbers, template_body
@@ -23,18 +22,16 @@ def stack_result(
 ) -> tuple[dict[str, str], list[Problem]]:
     """`overrides` are applied before pinning, so a pin that depends on one follows it."""
     overrides = overrides or {}
-    request = GenerateRequest(stacks=[key], overrides=overrides)
+    chosen = Chosen(stacks=[key])
     if (declared := session.manifest.stacks[entry_of(key)]).spec.cdk:
         fix = "deploy it with `parambridge generate-params ... && cdk deploy --app ...`"
         raise error(f"stack {key} is a CDK app, whose assets Terraform does not upload", at=declared.at, fix=fix)
-    refuse_shared_stacks(session, [target], request.chosen)
-    resolver = session.resolver(target, request.chosen)
+    refuse_shared_stacks(session, [target], chosen)
+    resolver = session.resolver(target, chosen)
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)
     check_overrides(overrides, template.parameters, queried=key)
-    stacks, warnings = build_stacks(session, resolver, [key], request)
-    if not resolver.is_frozen:
-        check_relied_defaults(session, resolver.scope, stacks)
+    stacks, warnings = build_for_deploy(session, resolver, [key], overrides=overrides)
     built = stacks[key]
     body = template_body(built.files[built.template_name])
     sent = as_sent(body, is_json=template.document.is_json)

@@ -14,9 +14,10 @@ from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.problems import Position, error
-from bridge.resolve import Outcome, Values, run_in_rounds
+from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.resolver import FrozenResolver, LiveResolver, Resolver
+from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.updating import UpdatingResolver
 from bridge.run.accounts import Accounts
 from bridge.run.settings import RunSettings, fix_flags
@@ -95,7 +96,7 @@ class Session:
         """
         return self.workers.compute(function, *arguments) if self.workers else function(*arguments)
 
-    def run_in_rounds(self, resolver: Resolver, jobs: Mapping[K, Callable[[Values], R]]) -> dict[K, Outcome[R]]:
+    def run_in_rounds(self, resolver: Resolver, jobs: Mapping[K, Callable[[Values], R]]) -> dict[K, JobOutcome[R]]:
         """Run the jobs until they have their values. Each round goes through `compute`, and the fetching stays here."""
         return run_in_rounds(resolver, jobs, compute=self.compute)
 

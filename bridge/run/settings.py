@@ -3,20 +3,18 @@
 import os
 import shlex
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.secrecy import Secrecy
-from bridge.manifest.specs import SecretSpec, SsmPathSpec, SsmSpec
-from bridge.model.address import fold
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, error
+from bridge.resolve.credentials import Credentials
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Template, Templates
-    from bridge.manifest.stack import Stack
 
 _TRUE, _FALSE = ("1", "true", "yes"), ("", "0", "false", "no")
 
@@ -69,63 +67,45 @@ def fix_flags(
     if not settings.overrides:
         return flags
     declared: set[str] = set()
-    secret: set[str] = set()
+    hidden: set[str] = set()
+    credentials = Credentials(scope, Secrecy(scope.manifest))
     for key in (key for entry in scope.manifest.stacks for key in scope.keys_of(entry) or [entry]):
-        is_chosen = any(each in stacks for each in (key, entry_of(key))) or key in map(entry_of, stacks)
+        is_chosen = any(name in stacks for name in (key, entry_of(key))) or key in map(entry_of, stacks)
         try:
-            names, secret_names = _parameters(scope, key, templates())
+            names, hidden_names = _parameters(scope, key, templates(), credentials)
         except BridgeError:  # any name may be NoEcho in a template that cannot be read
-            names = secret_names = set(settings.overrides if is_chosen else ())
+            names = hidden_names = set(settings.overrides if is_chosen else ())
         declared.update(names if is_chosen else ())
-        secret |= secret_names
+        hidden |= hidden_names
     for name, value in settings.overrides.items():
         if name in declared:
-            is_printed = name not in secret and not why_credential(name, text=value) and _fits_a_shell_word(value)
+            is_private = credentials.is_private_override(name, value, is_hidden=name in hidden)
+            is_printed = not is_private and _fits_a_shell_word(value)
             flags += f" --set {_shell_word(f'{name}={value}' if is_printed else name)}"
     return flags
 
 
-def _parameters(scope: Scope, key: str, templates: "Templates") -> tuple[set[str], set[str]]:
-    """A stack's parameters, and those of them that are NoEcho or would otherwise get a secret."""
-    from bridge.cloudformation.references.names_read import no_echo_parameters
+def _parameters(scope: Scope, key: str, templates: "Templates", credentials: Credentials) -> tuple[set[str], set[str]]:
+    """Return a stack's parameters, and those of them that are NoEcho or are bound to a secret."""
+    from bridge.cloudformation.parsing.nested_templates import StackPath, nested_templates
+    from bridge.cloudformation.passes import receivers_of
+
+    def read_child(parent: "Template", path: StackPath) -> "Template | None":
+        child = nested_templates(stack, parent, path[:-1]).get(path[-1])
+        return templates.read(child.path, parent.document.at(child.node)) if child else None
 
     stack = scope.stack(key)
-    tree = _with_all_children(stack, templates)
-    template = tree[stack.template]
-    secret = no_echo_parameters(template, tree)
-    for name in template.parameters:
-        binding = stack.parameters.get(name)
-        bound = binding.key if binding and binding.key else name
-        if _is_secret_key(scope, bound) or (bound != name and why_credential(bound)):
-            secret.add(name)
-    return set(template.parameters), secret
-
-
-def _is_secret_key(scope: Scope, name: str) -> bool:
-    """By its parameter's name, or by what the manifest says of it, of a path above it or of a key like it."""
-    if (key := scope.by_folded.get(fold(name))) is None:
-        paths = (each.spec for each in scope.keys.values() if fold(name).startswith(fold(each.name)))
-        return any(isinstance(spec, SsmPathSpec) and spec.sensitive for spec in paths)
-    if not isinstance(spec := scope.keys[key].spec, SsmSpec):
-        return isinstance(spec, SecretSpec)
-    address = scope.address(key)
-    return Secrecy(scope.manifest).covers(address) or (spec.sensitive is None and bool(why_credential(address.name)))
-
-
-def _with_all_children(stack: "Stack", templates: "Templates") -> dict[Path, "Template"]:
-    """The stack's templates. Their children include those under `nested`, and a CDK app's."""
-    from bridge.cloudformation.parsing.nested_templates import every_template, nested_templates
-
-    tree: dict[Path, Template] = {}
-    for path, template in every_template(stack, templates):
-        children = tree[template.path].children if template.path in tree else {}
-        tree[template.path] = replace(template, children=children | nested_templates(stack, template, path))
-    return tree
+    template = templates.read(stack.template, stack.at)
+    hidden = {name for name in template.parameters if receivers_of(template, name, read_child).hidden_in}
+    for name, binding in stack.parameters.items():
+        if (bound := binding.key) and bound != name and (credentials.is_secret_key(bound) or why_credential(bound)):
+            hidden.add(name)
+    return set(template.parameters), hidden
 
 
 def _fits_a_shell_word(text: str) -> bool:
     """No argument holds a NUL or half a character, and `$(...)` drops a last line break."""
-    return not text.endswith("\n") and not any(each == "\0" or "\ud800" <= each <= "\udfff" for each in text)
+    return not text.endswith("\n") and not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text)
 
 
 def _shell_word(text: str) -> str:

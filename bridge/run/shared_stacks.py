@@ -18,18 +18,20 @@ def refuse_shared_stacks(
     session: Session, targets: Sequence[Target], chosen: Chosen, *, calls_aws: bool = False
 ) -> None:
     """For a command that writes or compares the chosen stacks. A preview counts only in a run that names it."""
-    if any(each.spec.name or each.spec.parameter_file or each.spec.cdk for each in session.manifest.stacks.values()):
-        raise_any(_Check(session, targets, chosen, calls_aws).problems())
+    if any(
+        stack.spec.name or stack.spec.parameter_file or stack.spec.cdk for stack in session.manifest.stacks.values()
+    ):
+        raise_any(_SharedStackCheck(session, targets, chosen, calls_aws).problems())
 
 
-class _Check:
+class _SharedStackCheck:
     def __init__(self, session: Session, targets: Sequence[Target], chosen: Chosen, calls_aws: bool) -> None:
         self._session, self._manifest, self._chosen, self._calls_aws = session, session.manifest, chosen, calls_aws
         stacks = session.manifest.stacks
         entries = stacks if chosen.is_all else stacks.keys() & map(entry_of, chosen.stacks)
         self._files = {file for entry in entries for file in stacks[entry].spec.parameter_file}
         self._run = dict.fromkeys(targets)
-        self._envs = dict.fromkeys(each.env for each in targets)
+        self._envs = dict.fromkeys(target.env for target in targets)
         self._account: Callable[[Target], str | None] = cache(self._find_account)
         self._stated: Callable[[Target], str | None] = cache(self._find_stated)
         self._names: Callable[[Target], _Names] = cache(self._find_names)
@@ -40,7 +42,7 @@ class _Check:
         for target in self._run:
             for other in self._neighbours(target):
                 shared = sorted(self._names(target).keys() & self._names(other).keys())
-                for name in (each for each in shared if each not in reported):
+                for name in (name for name in shared if name not in reported):
                     key = self._names(target)[name]
                     is_chosen = chosen.is_all or key in chosen.stacks or entry_of(key) in chosen.stacks
                     if is_chosen and (where := self._common_account(target, other)):

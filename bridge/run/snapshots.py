@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.commands.external import values_result
 from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.problems import BridgeError, Problem
-from bridge.output.snapshot import ERROR, holds, render_snapshot
+from bridge.output.snapshot import ERROR, render_snapshot, snapshot_holds
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.resolver import FrozenResolver
 from bridge.run.session import Session
+from bridge.terraform.answers import values_result
 from bridge.terraform.external import metadata_fields
 
 
@@ -49,5 +49,5 @@ def snapshot_of(session: Session, scope: Scope, lock: Lock, key: str) -> Snapsho
             at=at, message=f"root {key} has no usable snapshot in {scope.target}: {first.message}", fix=first.fix
         )
     result |= metadata_fields(scope.target.env, scope.target.region, warnings)
-    differs = not holds(path, result, at) and (warning is None or path.exists())
+    differs = not snapshot_holds(path, result, at) and (warning is None or path.exists())
     return Snapshot(root=key, path=path, content=render_snapshot(result), differs=differs, warning=warning)

@@ -1,9 +1,2 @@
-from bridge.sources.fetchers import FETCHERS as FETCHERS  # SHIM
-from bridge.sources.fetchers import FetchContext as FetchContext  # SHIM
-from bridge.sources.fetchers import Fetcher as Fetcher  # SHIM
-from bridge.sources.fetchers import failed as failed  # SHIM
-from bridge.sources.fetchers import fetches as fetches  # SHIM
 from bridge.sources.fetchers import is_refusal as is_refusal  # SHIM
-from bridge.sources.fetchers import merged as merged  # SHIM
-from bridge.sources.fetchers import one_by_one as one_by_one  # SHIM
 from bridge.sources.fetchers import timestamp as timestamp  # SHIM

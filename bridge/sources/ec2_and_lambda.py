@@ -8,7 +8,7 @@ from bridge.manifest.specs import AmiSpec, LambdaLayerSpec, image_filters
 from bridge.model.address import Address, Entry
 from bridge.model.problems import error
 from bridge.sources.fetchers import FetchContext, fetches, one_by_one
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 _TEMPLATE_ID = re.compile(r"lt-[0-9a-f]{17}")
 _VERSION = re.compile(r"(?i)[0-9]+|\$?(latest|default)")
@@ -22,17 +22,17 @@ def fetch_layer(context: FetchContext, address: Address) -> Answer:
         context.connection, "lambda:ListLayerVersions", resource=name, tokens=("NextMarker", "Marker"), LayerName=name
     )
     try:
-        versions = [each for page in pages for each in page.get("LayerVersions", ())]
+        versions = [version for page in pages for version in page.get("LayerVersions", ())]
     except AwsError as cause:
         if cause.code != "ResourceNotFoundException":
             raise
         versions = []
-    versions = [each for each in versions if chosen in (None, str(each["Version"]))]
+    versions = [version for version in versions if chosen in (None, str(version["Version"]))]
     if not versions:
         what = f"version {chosen}" if chosen else "versions"
         message = f"the layer {name} has no {what} in {context.connection.region}"
-        return Failure(message=message, fix="publish it, or correct the name", is_absent=True)
-    newest = max(versions, key=lambda each: int(each["Version"]))
+        return ReadFailure(message=message, fix="publish it, or correct the name", is_absent=True)
+    newest = max(versions, key=lambda version: int(version["Version"]))
     arn = newest["LayerVersionArn"]
     return Entry(type="String", version=str(newest["Version"]), modified=newest.get("CreatedDate"), value=arn, arn=arn)
 
@@ -43,7 +43,9 @@ def fetch_image(context: FetchContext, address: Address) -> Answer:
     """An image's id is its version."""
     owners, chosen = (address.get("owners") or "").split(","), address.get("version")
     if not all(owners):  # with no owner, anyone could publish a match
-        return Failure(message=f"an owner of the image {address.name} is empty", fix="name an account, self or amazon")
+        return ReadFailure(
+            message=f"an owner of the image {address.name} is empty", fix="name an account, self or amazon"
+        )
     own = image_filters(address)
     filters = {"name": [address.name], "state": ["available"]} | {name: text.split(",") for name, text in own.items()}
     filters |= {"image-id": [chosen]} if chosen else {}
@@ -64,12 +66,12 @@ def fetch_image(context: FetchContext, address: Address) -> Answer:
         what = f"image {chosen}" if chosen else "image"
         message = f"no available {what} of {', '.join(owners)} in {context.connection.region} is named {address.name}"
         fix = "check the pattern, the owners and the filters" if own else "check the pattern and the owners"
-        return Failure(message=message, fix=fix, is_absent=True)
+        return ReadFailure(message=message, fix=fix, is_absent=True)
     newest = images[-1]
     created = newest.get("CreationDate") or None
     if not created and len(images) > 1:
         message = f"{len(images)} images are named {address.name}, and none has a creation date to tell the newest by"
-        return Failure(message=message, fix="narrow the pattern or the filters to one of them")
+        return ReadFailure(message=message, fix="narrow the pattern or the filters to one of them")
     return Entry(type="String", version=newest["ImageId"], modified=created, value=newest["ImageId"])
 
 

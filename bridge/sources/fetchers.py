@@ -14,7 +14,7 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Spec
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -42,7 +42,7 @@ def one_by_one(fetch: Callable[[FetchContext, Address], Answer]) -> Fetcher:
             try:
                 return fetch(context, address)
             except BridgeError as cause:
-                return failed(cause)
+                return call_failure(cause)
 
         return dict(zip(addresses, in_parallel(answer, addresses), strict=True))
 
@@ -53,9 +53,9 @@ def merged(found: Iterable[Mapping[Address, Answer]]) -> dict[Address, Answer]:
     return {address: answer for answers in found for address, answer in answers.items()}
 
 
-def failed(cause: BridgeError) -> Failure:
+def call_failure(cause: BridgeError) -> ReadFailure:
     first = cause.problems[0]
-    return Failure(message=first.summary, fix=first.fix, is_about_target=True, request_rejected=is_refusal(cause))
+    return ReadFailure(message=first.summary, fix=first.fix, is_about_target=True, request_rejected=is_refusal(cause))
 
 
 def is_refusal(cause: BridgeError) -> bool:
@@ -99,3 +99,6 @@ def _fetchers() -> Mapping[str, Fetcher]:
     for module in pkgutil.iter_modules(sources.__path__):
         import_module(f"{sources.__name__}.{module.name}")
     return FETCHERS
+
+
+failed = call_failure  # SHIM

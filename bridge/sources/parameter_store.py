@@ -10,8 +10,8 @@ from bridge.manifest.names import parameter_name_problem
 from bridge.manifest.specs import SsmPathSpec, SsmSpec
 from bridge.model.address import ONE_LEVEL, Address, Entry, bare_parameter_name
 from bridge.model.problems import BridgeError
-from bridge.sources.fetchers import FetchContext, failed, fetches, merged, timestamp
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.fetchers import FetchContext, call_failure, fetches, merged, timestamp
+from bridge.sources.protocol import Answer, ReadFailure
 
 BATCH = 10
 _SELECTORS = {"version": re.compile(r"[1-9][0-9]*"), "label": re.compile(r"[A-Za-z_.-][A-Za-z0-9_.-]{0,99}")}
@@ -25,12 +25,12 @@ def fetch_parameters(context: FetchContext, addresses: Collection[Address]) -> d
     unclear = {
         address: address.changed(label=None, version=None)
         for address, answer in answers.items()
-        if _selector(address) and isinstance(answer, Failure) and answer.is_absent
+        if _selector(address) and isinstance(answer, ReadFailure) and answer.is_absent
     }
     latest = answers | _read(context, set(unclear.values()) - answers.keys())
     for address, bare in unclear.items():
         found = latest[bare]
-        answers[address] = found if isinstance(found, Failure) else _not_selectable(context, address, found)
+        answers[address] = found if isinstance(found, ReadFailure) else _not_selectable(context, address, found)
     return answers
 
 
@@ -56,9 +56,10 @@ def _read_batch(context: FetchContext, batch: list[Address]) -> dict[Address, An
     try:
         reply = context.aws.call(context.connection, "ssm:GetParameters", resource=", ".join(names), Names=names)
     except BridgeError as cause:
-        return dict.fromkeys(batch, failed(cause))
+        return dict.fromkeys(batch, call_failure(cause))
     found = {
-        (bare_parameter_name(each["Name"]), each.get("Selector") or ""): each for each in reply.get("Parameters", ())
+        (bare_parameter_name(parameter["Name"]), parameter.get("Selector") or ""): parameter
+        for parameter in reply.get("Parameters", ())
     }
     invalid = {bare_parameter_name(name).partition(":")[0] for name in reply.get("InvalidParameters", ())}
     answers: dict[Address, Answer] = {}
@@ -70,7 +71,7 @@ def _read_batch(context: FetchContext, batch: list[Address]) -> dict[Address, An
         # Some endpoints leave a missing label out of both lists; a read of the bare name tells what is missing.
         elif name in invalid or (_selector(address) and not parameter and "Parameters" in reply):
             message = f"the parameter {address.name} does not exist in {context.connection.region}"
-            answers[address] = Failure(message=message, fix="create it, or correct the name", is_absent=True)
+            answers[address] = ReadFailure(message=message, fix="create it, or correct the name", is_absent=True)
         else:
             answers[address] = _unanswered(context, "ssm:GetParameters", asked)
     return answers
@@ -86,16 +87,16 @@ def _read_path(context: FetchContext, path: Address) -> dict[Address, Answer]:
     try:
         listed = [page.get("Parameters") for page in pages]
     except BridgeError as cause:
-        return {path: failed(cause)}
+        return {path: call_failure(cause)}
     if None in listed:
         return {path: _unanswered(context, "ssm:GetParametersByPath", path.name)}
-    children = {path.child(each["Name"]): _entry(each) for page in listed for each in page or ()}
+    children = {path.child(parameter["Name"]): _entry(parameter) for page in listed for parameter in page or ()}
     return {path: Entry(type="Path", value=tuple(sorted(child.name for child in children))), **children}
 
 
-def _unanswered(context: FetchContext, action: str, asked: str) -> Failure:
+def _unanswered(context: FetchContext, action: str, asked: str) -> ReadFailure:
     message = f"{action} in {context.connection.region} did not answer for {asked}"
-    return Failure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_about_target=True)
+    return ReadFailure(message=message, fix="check the proxy and AWS_ENDPOINT_URL", is_about_target=True)
 
 
 def _entry(parameter: Reply) -> Entry:
@@ -114,21 +115,21 @@ def _selector(address: Address) -> str:
     return f":{chosen}" if chosen else ""
 
 
-def _malformed(address: Address) -> Failure | None:
+def _malformed(address: Address) -> ReadFailure | None:
     """One bad name would fail its whole batch."""
     if problem := parameter_name_problem(address.kind, address.name):
-        return Failure(message=problem.message, fix=problem.fix)
+        return ReadFailure(message=problem.message, fix=problem.fix)
     for kind, text in address.selectors:
         if kind in _SELECTORS and not _SELECTORS[kind].fullmatch(text):
             fix = "a version is a number from 1, and a label never starts with a digit"
-            return Failure(message=f"{text!r} cannot be a {kind} of {address.name}", fix=fix)
+            return ReadFailure(message=f"{text!r} cannot be a {kind} of {address.name}", fix=fix)
     return None
 
 
-def _not_selectable(context: FetchContext, address: Address, latest: Entry) -> Failure:
+def _not_selectable(context: FetchContext, address: Address, latest: Entry) -> ReadFailure:
     where = f"{address.name} in {context.connection.region}"
     if label := address.get("label"):
         fix = "put the label on a version with `aws ssm label-parameter-version`, or correct it"
-        return Failure(message=f"no version of {where} has the label {label}", fix=fix)
+        return ReadFailure(message=f"no version of {where} has the label {label}", fix=fix)
     message = f"{where} has no version {address.get('version')}; the latest is {latest.version}"
-    return Failure(message=message, fix="choose a version that exists: AWS keeps the last 100")
+    return ReadFailure(message=message, fix="choose a version that exists: AWS keeps the last 100")

@@ -30,7 +30,7 @@ class TooMuchOutput(Exception):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Finished:
+class ProgramResult:
     code: int
     stdout: bytes = field(repr=False)
     stderr: bytes = field(repr=False)
@@ -38,7 +38,7 @@ class Finished:
 
 def run_program(
     command: Sequence[str], *, folder: Path, variables: Mapping[str, str], seconds: float, max_bytes: int
-) -> Finished:
+) -> ProgramResult:
     """It has no input and no terminal, so it cannot wait for a person. Its output stays in memory."""
     end = time.monotonic() + seconds
     with _started(command, folder, variables) as process:
@@ -56,7 +56,7 @@ def run_program(
         raise TooMuchOutput
     if stdout.is_alive():
         raise OutOfTime
-    return Finished(code=code, stdout=bytes(stdout.data), stderr=bytes(stderr.data))
+    return ProgramResult(code=code, stdout=bytes(stdout.data), stderr=bytes(stderr.data))
 
 
 class _Reader(threading.Thread):

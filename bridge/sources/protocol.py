@@ -9,7 +9,7 @@ from bridge.model.problems import Problem, raise_any
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Failure:
+class ReadFailure:
     """Why an address has no entry."""
 
     message: str
@@ -21,13 +21,13 @@ class Failure:
     request_rejected: bool = False  # this request was denied or invalid, and others may succeed
 
 
-Answer = Entry | Failure
+Answer = Entry | ReadFailure
 
 
 def raise_failed_calls(found: Iterable[Answer]) -> None:
     """A call that failed says nothing about a value, so it stops the job."""
-    failures = (each for each in found if isinstance(each, Failure) and each.is_about_target)
-    raise_any(Problem(message=each.message, fix=each.fix) for each in failures)
+    failures = (answer for answer in found if isinstance(answer, ReadFailure) and answer.is_about_target)
+    raise_any(Problem(message=failure.message, fix=failure.fix) for failure in failures)
 
 
 class TargetFetcher(Protocol):
@@ -38,3 +38,6 @@ class TargetFetcher(Protocol):
     def fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
         """An answer for each address, and for each parameter under a path."""
         ...
+
+
+Failure = ReadFailure  # SHIM

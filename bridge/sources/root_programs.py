@@ -15,7 +15,7 @@ from bridge.aws.client import Aws
 from bridge.aws.deadline import seconds_setting
 from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown
-from bridge.sources.programs import Finished, OutOfTime, TooMuchOutput, run_program
+from bridge.sources.programs import OutOfTime, ProgramResult, TooMuchOutput, run_program
 from bridge.terraform_state.outputs import MAX_STATE_BYTES
 
 DEFAULT_SECONDS = 120.0
@@ -41,14 +41,14 @@ def workspaces(aws: Aws, cli: Cli) -> dict[str, bool]:
     """Each workspace that exists, and whether it is the selected one. To list them creates none."""
 
     def ask() -> dict[str, bool]:
-        if not (listed := _LISTED_WORKSPACE.findall(run(aws, cli, _LIST))):
-            raise noise(cli, _LIST, "a list of workspaces")
+        if not (listed := _LISTED_WORKSPACE.findall(run_in_root(aws, cli, _LIST))):
+            raise unexpected_output(cli, _LIST, "a list of workspaces")
         return {name.decode(errors="replace"): mark == b"*" for mark, name in listed}
 
     return aws.once(("workspaces", cli), ask)
 
 
-def run(aws: Aws, cli: Cli, words: str) -> bytes:
+def run_in_root(aws: Aws, cli: Cli, words: str) -> bytes:
     """What it prints. TF_WORKSPACE is `cli.workspace`, and is not set where that is None."""
     title, seconds = _title(cli, words), seconds_setting(_TIMEOUT) or DEFAULT_SECONDS
     if not cli.folder.is_dir():
@@ -83,7 +83,7 @@ def run(aws: Aws, cli: Cli, words: str) -> bytes:
     return done.stdout
 
 
-def _failure(cli: Cli, words: str, done: Finished) -> BridgeError:
+def _failure(cli: Cli, words: str, done: ProgramResult) -> BridgeError:
     title, see = _title(cli, words), f"run `{_by_hand(cli, words)}` to see"
     if _WANTS_INPUT.search(done.stderr):
         fix = f"{see} what it asks for, and set that in the environment, such as a variable in TF_VAR_name"
@@ -97,7 +97,7 @@ def _failure(cli: Cli, words: str, done: Finished) -> BridgeError:
     return error(f"{title} failed with exit status {done.code}", at=cli.at, fix=f"{see} why")
 
 
-def noise(cli: Cli, words: str, expected: str) -> BridgeError:
+def unexpected_output(cli: Cli, words: str, expected: str) -> BridgeError:
     fix = f"make any wrapper or hook of {cli.program} print to stderr, not stdout"
     return error(f"{_title(cli, words)} printed something other than {expected}", at=cli.at, fix=fix)
 

@@ -8,7 +8,7 @@ from bridge.manifest.specs import SecretSpec
 from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import BridgeError
 from bridge.sources.fetchers import FetchContext, fetches, one_by_one, timestamp
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 
 @fetches(SecretSpec)
@@ -21,34 +21,36 @@ def fetch_secret(context: FetchContext, address: Address) -> Answer:
         if cause.code != "ResourceNotFoundException":
             raise
         message = f"the secret {name} does not exist {where}"
-        return Failure(message=message, fix="create it, or correct the name", is_absent=True)
+        return ReadFailure(message=message, fix="create it, or correct the name", is_absent=True)
     if secret.get("DeletedDate"):
         fix = "restore it with `aws secretsmanager restore-secret`, or name another"
-        return Failure(message=f"the secret {name} {where} is scheduled for deletion", fix=fix)
+        return ReadFailure(message=f"the secret {name} {where} is scheduled for deletion", fix=fix)
     versions = partial(_versions, context.aws, context.connection, secret["ARN"])
     if version := address.get("version"):
-        if isinstance(chosen := _chosen(address, versions(), f"the secret {name} {where}"), Failure):
+        if isinstance(chosen := _chosen(address, versions(), f"the secret {name} {where}"), ReadFailure):
             return chosen
         version = chosen
     else:
         stage = address.get("stage") or "AWSCURRENT"
-        version = next((each for each, stages in secret.get("VersionIdsToStages", {}).items() if stage in stages), None)
+        version = next(
+            (version_id for version_id, stages in secret.get("VersionIdsToStages", {}).items() if stage in stages), None
+        )
         if version is None:
             fix = "correct the stage" if address.get("stage") else "store a value in it"
-            return Failure(message=f"no version of the secret {name} {where} has the stage {stage}", fix=fix)
+            return ReadFailure(message=f"no version of the secret {name} {where} has the stage {stage}", fix=fix)
     # The secret's own LastChangedDate moves on any edit, which would change the lock for nothing.
     created = versions().get(version, {}).get("CreatedDate") if context.for_lock else None
     rotates = bool(secret.get("RotationEnabled"))
     return Entry(type="Secret", version=version, modified=timestamp(created), arn=secret["ARN"], rotates=rotates)
 
 
-def _chosen(address: Address, versions: dict[str, Reply], title: str) -> str | Failure:
+def _chosen(address: Address, versions: dict[str, Reply], title: str) -> str | ReadFailure:
     wanted, fix = address.get("version") or "", "`aws secretsmanager list-secret-version-ids` lists those that it has"
-    fitting = [each for each in versions if address.has(BY_PREFIX) and each.startswith(wanted)]
+    fitting = [version for version in versions if address.has(BY_PREFIX) and version.startswith(wanted)]
     fitting = [wanted] if wanted in versions else fitting
     if len(fitting) != 1:
         fault = f"several versions that start with {wanted}" if fitting else f"no version {wanted}"
-        return Failure(message=f"{title} has {fault}", fix=fix)
+        return ReadFailure(message=f"{title} has {fault}", fix=fix)
     return fitting[0]
 
 

@@ -11,7 +11,7 @@ from bridge.manifest.specs import ExportSpec, StackOutputSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import nearest, suggest
 from bridge.sources.fetchers import FetchContext, fetches, one_by_one
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 _NEVER_DEPLOYED = {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_COMPLETE"}
 # During a clean-up the change itself is over, and only replaced resources are still going.
@@ -62,9 +62,13 @@ def describe_stack(aws: Aws, connection: Connection, name: str) -> DescribedStac
             name=stack["StackName"],
             status=stack["StackStatus"],
             changed=stack.get("LastUpdatedTime") or stack.get("CreationTime"),
-            parameters={each["ParameterKey"]: each.get("ParameterValue", "") for each in parameters},
-            resolved={each["ParameterKey"]: each["ResolvedValue"] for each in parameters if "ResolvedValue" in each},
-            outputs={each["OutputKey"]: each.get("OutputValue", "") for each in stack.get("Outputs", ())},
+            parameters={parameter["ParameterKey"]: parameter.get("ParameterValue", "") for parameter in parameters},
+            resolved={
+                parameter["ParameterKey"]: parameter["ResolvedValue"]
+                for parameter in parameters
+                if "ResolvedValue" in parameter
+            },
+            outputs={output["OutputKey"]: output.get("OutputValue", "") for output in stack.get("Outputs", ())},
         )
 
     return aws.once(("stack", connection, name), read)
@@ -78,13 +82,13 @@ def fetch_output(context: FetchContext, address: Address) -> Answer:
     where = f"the stack {name} in {context.connection.region}"
     if stack is None or not stack.is_deployed:
         state = f"has no outputs: it is {stack.status}" if stack else "does not exist"
-        return Failure(message=f"{where} {state}", fix=f"deploy the stack {name} first", is_absent=True)
+        return ReadFailure(message=f"{where} {state}", fix=f"deploy the stack {name} first", is_absent=True)
     if not stack.is_settled:
         fix = "wait until it has finished" if stack.status.endswith("IN_PROGRESS") else "repair the stack first"
-        return Failure(message=f"{where} is {stack.status}, so its outputs cannot be trusted", fix=fix)
+        return ReadFailure(message=f"{where} is {stack.status}, so its outputs cannot be trusted", fix=fix)
     if output not in stack.outputs:
         fix = suggest(output, stack.outputs) if stack.outputs else f"add the output, and deploy the stack {name}"
-        return Failure(
+        return ReadFailure(
             message=f"{where} has no output {output}", fix=fix, nearest=nearest(output, stack.outputs), is_absent=True
         )
     return Entry(type="String", value=stack.outputs[output])
@@ -96,7 +100,7 @@ def fetch_export(context: FetchContext, address: Address) -> Answer:
     exports = _exports(context.aws, context.connection)
     if address.name not in exports:
         message = f"no stack in {context.connection.region} exports {address.name}"
-        return Failure(message=message, fix="deploy the stack that exports it first", is_absent=True)
+        return ReadFailure(message=message, fix="deploy the stack that exports it first", is_absent=True)
     return Entry(type="String", value=exports[address.name])
 
 

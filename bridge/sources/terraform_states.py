@@ -11,8 +11,8 @@ from bridge.manifest.specs import TerraformOutputSpec
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, error, nearest, suggest
 from bridge.sources.fetchers import FetchContext, fetches, one_by_one
-from bridge.sources.protocol import Answer, Failure
-from bridge.sources.root_programs import noise, run, workspaces
+from bridge.sources.protocol import Answer, ReadFailure
+from bridge.sources.root_programs import run_in_root, unexpected_output, workspaces
 from bridge.sources.terragrunt_workspaces import for_reading
 from bridge.terraform_state.outputs import MAX_STATE_BYTES, State, StateError, parse_state
 
@@ -40,18 +40,18 @@ def fetch_output(context: FetchContext, address: Address) -> Answer:
     try:
         name, place = address.name, context.scope.state(address)
     except BridgeError as cause:  # a lock may name a root that the manifest no longer has
-        return Failure(message=cause.problems[0].summary, fix=cause.problems[0].fix)
+        return ReadFailure(message=cause.problems[0].summary, fix=cause.problems[0].fix)
     state = read_state(context.aws, context.connection, context.scope.manifest.folder, place)
     if state is None:
-        return Failure(message=f"{place.title} does not exist", fix="apply its root first", is_absent=True)
+        return ReadFailure(message=f"{place.title} does not exist", fix="apply its root first", is_absent=True)
     if name in state.sensitive_outputs:
         fix = "keep a secret in Secrets Manager or a SecureString, and name that"
         owner = place.location if isinstance(place, StateFile) else f"root {address.get('root')}"
-        return Failure(message=f"the output {name} of {owner} is sensitive", fix=fix, is_secret=True)
+        return ReadFailure(message=f"the output {name} of {owner} is sensitive", fix=fix, is_secret=True)
     if name not in state.outputs:
         fix = suggest(name, state.outputs) if state.outputs else "add the output, and apply its root"
         message = f"{place.title} has no output {name}"
-        return Failure(message=message, fix=fix, nearest=nearest(name, state.outputs), is_absent=True)
+        return ReadFailure(message=message, fix=fix, nearest=nearest(name, state.outputs), is_absent=True)
     value = state.outputs[name]
     return Entry(type="String" if isinstance(value, str) else "StringList", value=value)
 
@@ -87,11 +87,11 @@ def pull_state(aws: Aws, cli: Cli) -> State | None:
     """Ask the root's program for its state, without creating one. None where it or its workspace does not exist."""
     if (reader := for_reading(aws, cli) if cli.program == "terragrunt" else _in_workspace(aws, cli)) is None:
         return None
-    data = run(aws, reader, _PULL).strip()
+    data = run_in_root(aws, reader, _PULL).strip()
     try:
         return parse_state(data) if data else None
     except StateError:
-        raise noise(cli, _PULL, "the state") from None
+        raise unexpected_output(cli, _PULL, "the state") from None
 
 
 def _in_workspace(aws: Aws, cli: Cli) -> Cli | None:

@@ -13,7 +13,7 @@ from bridge.aws.client import Aws
 from bridge.document import read_bytes
 from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown
-from bridge.sources.root_programs import noise, run, workspaces
+from bridge.sources.root_programs import run_in_root, unexpected_output, workspaces
 
 _VARIABLE = "TF_WORKSPACE"
 # It reads no state, and lists each unit after its dependencies.
@@ -64,9 +64,9 @@ def _without_the_variable(
 
 def _stop(aws: Aws, dependencies: list[_Unit], handed: str | None) -> BridgeError | None:
     """Why a run with this TF_WORKSPACE would create a state. Each unit is run only after those that it reads."""
-    for each in dependencies:
-        cli = replace(each.cli, workspace=handed)
-        for workspace in filter(None, (handed, _set_by(aws, each, handed).get("output"))):
+    for dependency in dependencies:
+        cli = replace(dependency.cli, workspace=handed)
+        for workspace in filter(None, (handed, _set_by(aws, dependency, handed).get("output"))):
             if not _exists(aws, cli, workspace):
                 message = (
                     f"Terragrunt would create the workspace {workspace} in the dependency {shown(cli.folder)}, "
@@ -91,13 +91,13 @@ def _units(aws: Aws, cli: Cli) -> tuple[_Unit, list[_Unit]]:
     """The unit, and all that it depends on."""
     units: dict[str, _Unit] = {}
     try:
-        for found in json.loads(run(aws, replace(cli, workspace=None), _FIND)):
+        for found in json.loads(run_in_root(aws, replace(cli, workspace=None), _FIND)):
             folder = Path(os.path.normpath(cli.folder / found["path"]))
             files = [*folder.glob("terragrunt.hcl*"), *(cli.folder / name for name in found.get("reading", ()))]
             may_set = any(_VARIABLE.encode() in read_bytes(path) for path in files if path.is_file())
             units[found["path"]] = _Unit(cli if found["path"] == "." else replace(cli, folder=folder), may_set)
     except (ValueError, TypeError, LookupError):
-        raise noise(cli, _FIND, "a list of units") from None
+        raise unexpected_output(cli, _FIND, "a list of units") from None
     return units.pop(".", _Unit(cli, True)), list(units.values())
 
 
@@ -107,7 +107,7 @@ def _set_by(aws: Aws, unit: _Unit, handed: str | None) -> dict[str, str]:
 
     def ask() -> dict[str, str]:
         try:
-            terraform = json.loads(run(aws, cli, _RENDER)).get("terraform") or {}
+            terraform = json.loads(run_in_root(aws, cli, _RENDER)).get("terraform") or {}
             return {
                 command: workspace
                 for section in (terraform.get("extra_arguments") or {}).values()
@@ -115,6 +115,6 @@ def _set_by(aws: Aws, unit: _Unit, handed: str | None) -> dict[str, str]:
                 for command in section["commands"] or ()
             }
         except (ValueError, TypeError, LookupError, AttributeError):
-            raise noise(cli, _RENDER, "the unit's settings") from None
+            raise unexpected_output(cli, _RENDER, "the unit's settings") from None
 
     return aws.once(("workspaces set", cli), ask) if unit.may_set_workspace else {}

@@ -146,3 +146,13 @@ def test_a_stack_can_keep_to_some_regions(two_stacks):
 def test_a_list_that_commas_cannot_join_is_refused_with_no_template_too(project):
     write_manifest(project, "L: {value: ['a,b', c]}")
     assert "item 1 of its list holds a comma" in project.run("generate-params", "--env", "dev", expect=2).stderr
+
+
+def test_a_set_that_no_fix_would_print_is_not_printed_without_stacks_either(project, store):
+    write_manifest(project, "Db: /db/password")
+    arguments = ["generate-params", "--env", "dev", "--stdout", "--set", "Db=hunter2"]
+    refused = project.run(*arguments, expect=2)
+    assert "Db may be a credential, so it is not printed" in refused.stderr
+    assert "hunter2" not in refused.stdout + refused.stderr
+    write_manifest(project, "Db: {ssm: /db/password, sensitive: false}")
+    assert "hunter2" in project.run(*arguments).stdout

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from bridge.output.writer import Private, writing
+from bridge.output.writer import PrivateBytes, writing
 from tests.support.building import declaring
 from tests.support.manifests import write_manifest, write_template
 
@@ -126,7 +126,7 @@ def test_a_private_file_has_its_mode_before_its_first_byte(tmp_path, monkeypatch
 
     monkeypatch.setattr(os, "open", watched)
     with writing(tmp_path) as writer:
-        writer.write(tmp_path / "file", Private(b"new"))
+        writer.write(tmp_path / "file", PrivateBytes(b"new"))
     assert modes == [0o600]
 
 

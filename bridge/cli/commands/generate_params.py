@@ -10,7 +10,7 @@ from bridge.model.problems import shown
 from bridge.parameter_files.formats import FORMATS
 
 if TYPE_CHECKING:
-    from bridge.commands.generate import Written
+    from bridge.cloudformation.generated_files import FolderSummary
 
 
 @click.command("generate-params")
@@ -66,11 +66,11 @@ def command(
         return
     with where.open(frozen=frozen) as (session, targets):
         generated = generate(session, targets, request, is_all=where.is_all)
-    print_problems("warning", (warning for each in generated for warning in each.warnings))
-    _print_summary([written for each in generated for written in each.written])
+    print_problems("warning", (warning for target in generated for warning in target.warnings))
+    _print_summary([folder for target in generated for folder in target.folders])
 
 
-def _print_summary(stacks: Sequence["Written"]) -> None:
+def _print_summary(stacks: Sequence["FolderSummary"]) -> None:
     lines = []
     for stack in stacks:
         counts = [counted(stack.parameters, "parameter")]
@@ -79,11 +79,11 @@ def _print_summary(stacks: Sequence["Written"]) -> None:
         counts += [f"{len(stack.stamped)} stamped"] if stack.stamped else []
         counts += [f"{stack.unused} not used here"] if stack.unused else []
         lines.append(f"{'wrote' if stack.changed else 'unchanged'} {shown(stack.folder)}: {', '.join(counts)}")
-    if skipped := dict.fromkeys(each for stack in stacks for each in stack.skipped):
-        lines += ["skipped:", *(f"  {each.summary}" for each in skipped)]
-    if notes := dict.fromkeys(each for stack in stacks for each in stack.notes):
-        lines += ["made into lists:", *(f"  {each.summary}" for each in notes)]
-    if stamped := dict.fromkeys(each for stack in stacks for each in stack.stamped):
-        lines += ["stamped:", *(f"  {each.summary}" for each in stamped)]
+    if skipped := dict.fromkeys(skip for stack in stacks for skip in stack.skipped):
+        lines += ["skipped:", *(f"  {skip.summary}" for skip in skipped)]
+    if notes := dict.fromkeys(note for stack in stacks for note in stack.notes):
+        lines += ["made into lists:", *(f"  {note.summary}" for note in notes)]
+    if stamped := dict.fromkeys(stamp for stack in stacks for stamp in stack.stamped):
+        lines += ["stamped:", *(f"  {stamp.summary}" for stamp in stamped)]
     if lines:
         say("\n".join(map(one_line, lines)), err=True)

@@ -29,7 +29,7 @@ class EmulatedAccount:
         from botocore.exceptions import WaiterError
 
         cloudformation = self._client("cloudformation")
-        exists = any(each["StackName"] == stack for each in cloudformation.describe_stacks()["Stacks"])
+        exists = any(found["StackName"] == stack for found in cloudformation.describe_stacks()["Stacks"])
         kind = "update" if exists else "create"
         names = {"StackName": stack, "ChangeSetName": f"demo-{uuid.uuid4().hex}"}
         cloudformation.create_change_set(
@@ -44,10 +44,12 @@ class EmulatedAccount:
             if exists and (reason := refusal.last_response.get("StatusReason")):
                 return ChangeSet(changes=(), reason=reason)
             raise error(f"the demo could not deploy {stack}: {refusal}", fix="please report this") from refusal
-        changes = [each["ResourceChange"] for each in cloudformation.describe_change_set(**names)["Changes"]]
+        changes = [change["ResourceChange"] for change in cloudformation.describe_change_set(**names)["Changes"]]
         cloudformation.execute_change_set(**names)
         cloudformation.get_waiter(f"stack_{kind}_complete").wait(StackName=stack, WaiterConfig=_WAIT)
-        return ChangeSet(changes=tuple(f"{each['Action']} {each['LogicalResourceId']}" for each in changes), reason="")
+        return ChangeSet(
+            changes=tuple(f"{change['Action']} {change['LogicalResourceId']}" for change in changes), reason=""
+        )
 
     def function_variable(self, name: str) -> str:
         """An environment variable of the account's one Lambda function."""
