@@ -12,8 +12,7 @@ from bridge.document import read_text
 from bridge.lock.storage import MAX_LOCK_BYTES, is_lock
 from bridge.model.naming_conventions import BUILD, OFTEN_NOT_ENVIRONMENTS, USUAL_ENVS
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.output.modules_record import MODULES_RECORD
-from bridge.output.packaged_modules import module_files
+from bridge.output.packaged_modules import MODULES_RECORD, module_files
 from bridge.output.record import RECORD
 from bridge.output.snapshot import is_snapshot
 

@@ -5,7 +5,7 @@ from bridge.cloudformation.parameters.binding import bind
 from bridge.cloudformation.parsing.template import read_template
 from bridge.manifest.secrecy import Secrecy
 from bridge.resolve import Values
-from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.resolver import FrozenResolver
 
 
 def resolver_of(made, env, region=None):

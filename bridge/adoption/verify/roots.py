@@ -19,7 +19,7 @@ from bridge.manifest.specs import AwsSpec
 from bridge.model import source_matching
 from bridge.model.address import Address, fold
 from bridge.model.problems import BridgeError, shown
-from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.resolver import FrozenResolver
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
 from bridge.terraform.lookups.find import index_text
 from bridge.terraform.roots.providers import BLANK

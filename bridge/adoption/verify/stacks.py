@@ -23,7 +23,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Values
 from bridge.resolve.resolver import Resolver
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 # What is compared besides parameters. No parameter can have such a name.
 STACK, NAME, REGION, TEMPLATE = "(stack)", "(deployed name)", "(region)", "(template)"
@@ -54,7 +54,7 @@ class _StandInResolver(Resolver):
         return Entry(type="String", version="1", value="stand-in", arn=address.name)
 
     def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
-        return Failure(message="user data is not built here")
+        return ReadFailure(message="user data is not built here")
 
     def fetch(self, addresses: Collection[Address]) -> None:
         raise AssertionError("nothing is pending")

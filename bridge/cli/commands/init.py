@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.options import report_option
-from bridge.cli.progress import spinner
+from bridge.cli.printing import spinner
 
 
 @click.command("init")
