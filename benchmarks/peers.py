@@ -13,7 +13,7 @@ names = json.load(sys.stdin)
 ssm = boto3.client("ssm", config=Config(retries={"max_attempts": 10}))
 with ThreadPoolExecutor(8) as pool:
     replies = pool.map(lambda n: ssm.get_parameters(Names=names[n : n + 10]), range(0, len(names), 10))
-    print(json.dumps({each["Name"]: each["Value"] for reply in replies for each in reply["Parameters"]}))
+    print(json.dumps({item["Name"]: item["Value"] for reply in replies for item in reply["Parameters"]}))
 """
 
 # Parses every template once for each of argv[1] targets.

@@ -89,7 +89,10 @@ class Aws:
         self._fatal_connection: Connection | None = None
 
     def call(self, connection: Connection, action: str, *, resource: str, **arguments: Any) -> Reply:
-        """`action` is as IAM names it, and `resource` what a message should name. Raises AwsError."""
+        """Make one call, and return its reply.
+
+        `action` is as IAM names it, and `resource` what a message should name. Raises AwsError.
+        """
         if action not in ACTIONS or arguments.get("WithDecryption"):
             raise PermissionError(f"parambridge never makes this {action} call")
         service = action.partition(":")[0]
@@ -249,7 +252,7 @@ class Aws:
         return session
 
     def _explained(self, connection: Connection, cause: Exception, *, action: str, resource: str) -> AwsError:
-        """Raises the cause again if it is a bug."""
+        """Return the failure in plain words, or raise it again if it is a bug."""
         from bridge.aws.sign_in import explain_sign_in, read_profile
 
         if isinstance(cause, AwsError):
@@ -280,7 +283,7 @@ class Aws:
         }
 
     def _rate_limits(self, connection: Connection, endpoint: str) -> tuple[RateLimit, SharedRateLimit]:
-        """Limits are by account and region. Connections whose account is not known share one."""
+        """Return the limits of an account and region. Connections whose account is not known share them."""
         account = self.known_account(connection)
         caller = account or connection.profile or os.environ.get("AWS_PROFILE") or os.environ.get("AWS_ACCESS_KEY_ID")
         return self.once(

@@ -25,6 +25,8 @@ class DeadlinePassed(Exception):
 
 
 class Deadline:
+    """The time limit that all of a run's calls share."""
+
     def __init__(self) -> None:
         self.seconds = seconds_setting("PARAMBRIDGE_TIMEOUT") or DEFAULT_SECONDS
         self.attempts = _setting("AWS_MAX_ATTEMPTS", r"[0-9]{1,6}", "attempts") or float("inf")
@@ -48,7 +50,10 @@ class Deadline:
         return random.uniform(0.5, 1) * min(0.1 * 2.0 ** min(failures, 10), self.seconds / 6)
 
     def sleep(self, seconds: float, *, since: float | None) -> None:
-        """With no `since` the call has yet to be sent, and its clock is not running."""
+        """Wait, unless the deadline passes.
+
+        With no `since` the call has yet to be sent, and its clock is not running.
+        """
         end = time.monotonic() + seconds
         self._check(since)
         while (rest := end - time.monotonic()) > 0:
@@ -56,7 +61,7 @@ class Deadline:
             self._check(since)
 
     def run(self, work: Callable[[], T], *, since: float) -> T:
-        """`work` runs on its own thread, since a blocked socket cannot be interrupted."""
+        """Run `work` within the deadline, on a thread of its own, since a blocked socket cannot be interrupted."""
         outcomes: SimpleQueue[tuple[T] | Exception] = SimpleQueue()
 
         def attempt() -> None:

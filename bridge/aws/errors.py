@@ -38,6 +38,8 @@ _CHECK_NETWORK = "check the network, the proxy, the region and AWS_ENDPOINT_URL"
 
 
 class AwsError(BridgeError):
+    """A call to AWS that failed, with a message and a fix for the user."""
+
     def __init__(self, message: str, fix: str, *, code: str = "", detail: str = "", is_lasting: bool = False) -> None:
         super().__init__(Problem(message=message, fix=fix))
         self.code = code  # AWS's own, where it answered
@@ -90,7 +92,7 @@ def unanswered(action: str, endpoint: str) -> AwsError:
 def explain(
     cause: Exception, *, action: str, resource: str, region: str, profile: str | None, renewal: str
 ) -> AwsError:
-    """`renewal` is the fix for credentials that have expired."""
+    """Turn botocore's error into ours. `renewal` is the fix for credentials that have expired."""
     from botocore import exceptions
 
     whose = f"the credentials of profile {profile}" if profile else "the AWS credentials"

@@ -41,7 +41,7 @@ class Profile:
 
     @property
     def check_command(self) -> str:
-        """Makes the AWS CLI sign in, and prints no credential."""
+        """A command that makes the AWS CLI sign in, and prints no credential."""
         return f"aws sts get-caller-identity --profile {shlex.quote(self.name)}"
 
     def login_command(self, words: str) -> str:
@@ -70,7 +70,7 @@ def read_profile(name: str, profiles: Mapping[str, Mapping[str, object]]) -> Pro
 
 
 def new_session(name: str | None, region: str | None, *, seconds: float, pause: Pause) -> tuple[Session, Profile]:
-    """`region` is where a role is assumed, and `seconds` is the run's deadline."""
+    """Set botocore up for a profile. `region` is where a role is assumed, and `seconds` is the run's deadline."""
     # botocore reads these two the other way round. The AWS CLI v2 and Terraform's provider read them so.
     variables = [variable for variable in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE") if os.environ.get(variable)]
     session = Session(session_vars={"profile": (None, variables, None, None)}, profile=name)
@@ -228,7 +228,10 @@ def _refusal(cause: exceptions.ClientError, profile: Profile) -> AwsError:
 
 
 def _is_from_process(cause: Exception, profile: Profile) -> bool:
-    """botocore raises plain Python errors for a program that is missing, or that prints the wrong thing."""
+    """Whether the profile's credential_process failed.
+
+    botocore raises plain Python errors for a program that is missing, or that prints the wrong thing.
+    """
     if isinstance(cause, exceptions.BotoCoreError):
         return cause.kwargs.get("provider") == "custom-process"
     return "credential_process" in profile.source_settings and "botocore.client" not in _while_fetching(cause)

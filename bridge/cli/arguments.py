@@ -29,13 +29,15 @@ def _distinct(callback: Any, context: click.Context, parameter: click.Parameter,
 
 
 class StrayWord(NamedTuple):
+    """A word of the command line that is neither an option nor an option's value."""
+
     text: str
     follows_set: bool  # with no other option between them
     is_after_set: bool
 
 
 def check_stray_words(command: click.Command) -> None:
-    """Puts our errors before click's own, which quote the word."""
+    """Make the command refuse a stray word before click does, since click's error quotes the word."""
     if isinstance(command, click.Group):
         for subcommand in command.commands.values():
             check_stray_words(subcommand)
@@ -78,7 +80,10 @@ def _parse(
 
 
 def _refuse(words: Sequence[StrayWord], takes: Collection[str | None], options: Sequence[str]) -> None:
-    """`takes` names the command's arguments. A KEY may follow --set, so it is checked once the manifest is read."""
+    """Raise a usage error for the first stray word.
+
+    `takes` names the command's arguments. A KEY may follow --set, so it is checked once the manifest is read.
+    """
     for word in words:
         if word.follows_set and word.text.startswith("-"):
             meant = nearest(word.text.partition("=")[0], options)
@@ -100,7 +105,7 @@ def _names(option: click.Option) -> list[str]:
 
 
 def _words(arguments: Sequence[str], options: dict[str, click.Option]) -> Iterator[StrayWord]:
-    """All but the known options and their values."""
+    """Yield all but the known options and their values."""
     rest, follows_set, is_after_set = iter(arguments), False, False
     for text in rest:
         name, equals, _ = text.partition("=")

@@ -75,7 +75,7 @@ def run_generate_params() -> Any:
 
 
 def _invoke(command: click.Command, name: str | None) -> Any:
-    """The exit status."""
+    """Run the command, and return the exit status."""
     stdout = sys.stdout
     try:
         # On Windows, click would expand * and $NAME in a key's pattern, or in the value of a --set.

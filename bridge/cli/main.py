@@ -76,7 +76,7 @@ def _tune() -> None:
 
 
 def _open_closed_streams() -> None:
-    """Or the next file that is opened would take a closed stream's number."""
+    """Open any standard stream that is closed, or the next file that is opened would take its number."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             descriptor = os.open(os.devnull, os.O_RDWR)
@@ -91,7 +91,7 @@ def _report(problems: Iterable[Problem]) -> None:
 
 
 def _run(command: Callable[[], Any]) -> None:
-    """`command` gives the exit status."""
+    """Run the command and exit with its status. Whatever stops it becomes a message."""
     _tune()
     _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):

@@ -189,7 +189,7 @@ class TargetOptions:
 
 
 def target_options(command: Command) -> Command:
-    """Adds the options of `Where`, and passes them on as `where`."""
+    """Add the options of `TargetOptions` to a command, which gets them as `where`."""
 
     @wraps(command)
     def gathered(**options: Any) -> Any:

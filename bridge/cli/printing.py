@@ -55,7 +55,7 @@ def print_json(data: object) -> None:
 
 
 def print_problems(level: str, problems: Iterable[Problem]) -> None:
-    """`level` is "error" or "warning"."""
+    """Print each problem once, to stderr. `level` is "error" or "warning"."""
     for problem in dict.fromkeys(problems):
         import click
 
@@ -66,7 +66,7 @@ def print_problems(level: str, problems: Iterable[Problem]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, indent: str = "  ") -> None:
-    """Aligned columns that are never cut or wrapped, so that commands in them can be copied."""
+    """Print aligned columns that are never cut or wrapped, so that commands in them can be copied."""
     from rich.cells import cell_len
 
     def padded(column: Iterable[str]) -> list[str]:
@@ -83,7 +83,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, indent:
 
 
 def print_diff(lines: Iterable[str], *, indent: str = "") -> None:
-    """The lines of a unified diff, without their line ends."""
+    """Print the lines of a unified diff, which come without their line ends."""
     for line in lines:
         say(indent + line, colour=_DIFF_COLOURS.get(line[:1]))
 
@@ -110,7 +110,7 @@ def markdown_block(text: str, language: str = "") -> str:
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Cells are Markdown already: pass users' text through `markdown_text` or `markdown_code`."""
+    """Return a table. Cells are Markdown already: pass users' text through `markdown_text` or `markdown_code`."""
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
@@ -119,7 +119,7 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def version_label(version: str | None, value: object) -> str:
-    """`v7`, or the start of a secret's version id. An image's id is both its version and its value."""
+    """Return `v7`, or the start of a secret's version id. An image's id, which is also its value, gets no label."""
     if not version or (version == value and not version.isdecimal()):
         return ""
     return f"v{version}" if version.isdecimal() else version[:8]

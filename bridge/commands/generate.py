@@ -43,6 +43,8 @@ class GenerateRequest:
 
 
 class GeneratedTarget(NamedTuple):
+    """What `generate-params` reports of one target."""
+
     folders: list[FolderSummary]
     warnings: list[Problem]
     declared: set[str]  # the parameters that --set may name

@@ -36,6 +36,8 @@ FolderItem = bytes | CopiedFile | SymbolicLink | Subfolder
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FolderContents:
+    """All that a folder of ours is to hold."""
+
     items: Mapping[str, FolderItem]  # by their paths in the folder
     is_ignored: Callable[[str], bool]  # what another tool may leave there
     is_ignored_by_git: bool = False  # even where the files beside it are to be committed
@@ -86,7 +88,7 @@ def unchanged_items(folder: Path, contents: FolderContents) -> tuple[set[str], b
 
 
 def build_folder(new: Path, contents: FolderContents, *, old: Path, unchanged: set[str]) -> None:
-    """Unchanged files are linked from the old folder, so they stay the very same files."""
+    """Make the folder `new`. Unchanged files are linked from the old folder, so they stay the very same files."""
     new.mkdir()
     # Every folder is made before any link, and nothing is overwritten, so no write can go through a link.
     for name in sorted(_parents(contents) | {name for name, item in contents.items.items() if type(item) is Subfolder}):

@@ -21,7 +21,7 @@ def ignored_names(folder: Path) -> set[str]:
 
 
 def stage_ignore_file(writer: Writer, folder: Path, names: Collection[str]) -> None:
-    """It lists our names one by one, since the folder may hold the user's files too."""
+    """Stage the folder's .gitignore. It lists our names one by one, since the user's files may be there too."""
     path, wanted = folder / IGNORE_FILE, [f"/{name}" for name in sorted(names)]
     present = _lines(path)
     if os.path.lexists(path) and _HEADER not in present:
@@ -35,7 +35,7 @@ def stage_ignore_file(writer: Writer, folder: Path, names: Collection[str]) -> N
 
 
 def refuse_tracked(paths: Iterable[Path]) -> None:
-    """No .gitignore keeps out a file that git tracks already."""
+    """Refuse to write a private file that git tracks already, since no .gitignore would keep it out."""
     raise_any(
         Problem(
             at=Position(path),
@@ -52,7 +52,7 @@ def is_tracked(path: Path) -> bool:
 
 
 def is_as_git_has_it(path: Path) -> bool:
-    """A line that was typed since the last `git add` may be one that is never meant to be committed."""
+    """Whether git tracks the file as it is now. A line typed since the last `git add` may never be meant for git."""
     return is_tracked(path) and not _git(path, "--literal-pathspecs", "ls-files", "--modified")
 
 
@@ -68,7 +68,7 @@ def ignoring_rule(path: Path) -> str | None:
 
 
 def _lines(path: Path) -> list[str]:
-    """Git does not read a .gitignore through a link."""
+    """Return a .gitignore's lines. A link has none, since git does not follow it."""
     if path.is_symlink() or not path.is_file():
         return []
     return read_bytes(path).decode("utf-8-sig", errors="replace").splitlines()

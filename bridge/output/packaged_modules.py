@@ -30,7 +30,7 @@ def module_files() -> dict[str, bytes]:
 
 
 def digest(data: bytes) -> str:
-    """Git may change a committed file's line ends, and that is no edit."""
+    """Return a file's digest, whatever its line ends: git may change those, and that is no edit."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 

@@ -47,9 +47,10 @@ def stage_outputs(
     owners: Collection[str],
     committed: Collection[str] = (),
 ) -> set[str]:
-    """`files` is by owner, such as "stack app"; `owners` are all that still exist. Returns those that changed.
+    """Stage a target's files, remove the stale ones, and return the owners whose files change.
 
-    Git is made to ignore all that is `Private`, and every file whose owner is not among the `committed`.
+    `files` is by owner, such as "stack app", and `owners` are all that still exist.
+    Git is made to ignore all that is private, and every file whose owner is not among the `committed`.
     """
     writer.clear_staged(folder, deep=True)
     record = _read_record(folder / RECORD)
@@ -97,7 +98,10 @@ def drop_removed_targets(writer: Writer, manifest: Manifest, root: Path) -> None
 def _to_ignore(
     folder: Path, files: Mapping[str, Mapping[str, Content]], kept: Collection[str], committed: Collection[str]
 ) -> set[str]:
-    """A stack's folder is ignored whole, since SAM builds in it. What this run leaves alone stays as it is."""
+    """Return the names for the folder's .gitignore.
+
+    A stack's folder is ignored whole, since SAM builds in it. What this run leaves alone stays as it is.
+    """
     tops = set(map(_top, kept))
     untouched = tops - {_top(name) for owned in files.values() for name in owned}
     names = {name for name in ignored_names(folder) if _top(name) in untouched}
@@ -182,7 +186,7 @@ def _may_remove(folder: Path, name: str, written: str) -> bool:
 
 
 def _is_plain(folder: Path, name: str) -> bool:
-    """We write no links."""
+    """Whether no link lies on the way to this name. We write none."""
     return (folder / name).resolve() == folder.resolve() / name
 
 
@@ -193,7 +197,7 @@ def _hash(data: Content) -> str:
 
 
 def output_test(manifest: Manifest, root: Path) -> Callable[[Path], bool]:
-    """Tells whether a real path holds only output. `root` is this run's, which may be half written."""
+    """Return a test of whether a real path holds only output. `root` is this run's, which may be half written."""
     root = Path(os.path.realpath(root))
     on_the_way = {root, *root.parents}
 

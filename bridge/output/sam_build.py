@@ -52,7 +52,10 @@ _Dumper.add_representer(str, _Dumper.represent_quoted)
 
 
 def stage_sam_build(writer: Writer, folder: Path, copies: TemplateCopies) -> None:
-    """`folder` is the stack's. Call it once the copies are staged, so that what it writes is the newer."""
+    """Update what `sam build` made of a stack's copies.
+
+    `folder` is the stack's. Call it once the copies are staged, so that what it writes is the newer.
+    """
     top = folder / _BUILD / _BUILT_TEMPLATE
     if not (copies and top.is_file()):
         return
@@ -108,7 +111,7 @@ def _merged(old: _Data, new: _Data, built: _Data, at: tuple[str, ...]) -> _Data:
 
 
 def _data(node: nodes.Node) -> _Data:
-    """With each function in its long form, as SAM CLI writes it."""
+    """Return a node as plain data, with each function in its long form, as SAM CLI writes it."""
     name = node.tag[1:] if node.tag and node.tag.startswith("!") else None
     data: _Data
     if isinstance(node, nodes.Mapping):

@@ -29,7 +29,7 @@ def snapshot_holds(path: Path, result: Mapping[str, str], named_at: Position) ->
 
 
 def is_snapshot(text: str) -> bool:
-    """One that is damaged, as by a merge, still has these two names in it."""
+    """Whether the text is a snapshot's. One that is damaged, as by a merge, still has `_env` and `_region` in it."""
     names = ("_env", "_region")
     if not all(name in text for name in names):
         return False

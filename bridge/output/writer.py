@@ -63,7 +63,7 @@ class Writer:
         self._is_open = True
 
     def write(self, path: Path, data: bytes) -> bool:
-        """Whether the file changes. Files are replaced in the order of these calls."""
+        """Stage a file, and return whether it changes. Files are replaced in the order of these calls."""
         folder = path.parent
         with self._lock, _explained(path):
             assert self._is_open
@@ -79,7 +79,7 @@ class Writer:
             return True
 
     def write_folder(self, path: Path, contents: FolderContents) -> bool:
-        """Whether the folder changes. It is replaced as a whole."""
+        """Stage a folder that is replaced as a whole, and return whether it changes."""
         with self._lock, _explained(path):
             assert self._is_open
             unchanged, is_same = unchanged_items(path, contents)
@@ -97,7 +97,7 @@ class Writer:
             self._removed_names.add(str(path).casefold())
 
     def remove(self, path: Path) -> None:
-        """Folders that end up empty are removed too, even if the file is already gone."""
+        """Stage a file's removal. Folders that end up empty are removed too, even if the file is already gone."""
         with self._lock, _explained(path):
             self._deleted.append(path)
             if (before := _content(path)) is not None:

@@ -14,6 +14,8 @@ from bridge.resolve.value import text_and_items
 
 
 class Credentials:
+    """Judges which of a target's values may be credentials."""
+
     def __init__(self, scope: Scope, secrecy: Secrecy) -> None:
         self._scope, self._secrecy = scope, secrecy
 
@@ -27,7 +29,10 @@ class Credentials:
         return reason if reason and not self.is_settled(address) else None
 
     def is_read_as_one(self, address: Address, entry: Entry, feeds: str, *, hidden_in: str | None) -> bool:
-        """For a template's own read. A lock has no text for a pin, so then only what it feeds can tell."""
+        """Whether what a template reads may be a credential.
+
+        A pin has no text in a lock, so then only `feeds` tells.
+        """
         if (text := text_and_items(entry)[0]) is not None:
             return bool(self.why(address, text, feeds, hidden_in=hidden_in))
         is_plain = not (entry.is_secret or entry.is_absent)
@@ -38,7 +43,7 @@ class Credentials:
         return is_hidden or self.is_secret_key(name) or bool(why_credential(name, text=text))
 
     def is_secret_key(self, name: str) -> bool:
-        """Judge by the key's source, or by what the manifest says of it, of a path above it or of a key like it."""
+        """Whether a key is secret by its source, or by what the manifest says of it, its path or a key like it."""
         scope = self._scope
         if (key := scope.by_folded.get(fold(name))) is None:
             return any(
@@ -53,11 +58,17 @@ class Credentials:
         return self._secrecy.covers(address) or (spec.sensitive is None and bool(why_credential(address.name)))
 
     def is_settled(self, address: Address) -> bool:
-        """`true` holds in every environment. `false` holds only in its own, since accounts may share a name."""
+        """Whether the manifest gives the source a `sensitive`.
+
+        `true` holds in every environment. `false` holds only in its own, since accounts may share a name.
+        """
         return self._secrecy.covers(address) or any(_includes(harmless, address) for harmless in self._harmless)
 
     def question(self, key: str, address: Address, reason: str, declared: Declared[Spec]) -> Problem:
-        """`declared` is the key, or the path that it is under."""
+        """Return the problem that asks the user for a `sensitive`.
+
+        `declared` is the key, or the path that it is under.
+        """
         harmless = "`sensitive: false` if its text may be committed"
         if isinstance(declared.spec, AlwaysPlain):
             fix = f"keep the credential in Secrets Manager; or give {key} {harmless}"
@@ -82,7 +93,7 @@ class Credentials:
 
 
 def _includes(declared: Address, address: Address) -> bool:
-    """A label or a version picks another text of the same parameter."""
+    """Whether a key's address covers this one. A label or a version picks another text of the same parameter."""
     if not address.is_parameter:
         return declared == address
     if declared.is_path:

@@ -19,6 +19,8 @@ def _no_exporter(export: str) -> None:
 
 @dataclass(frozen=True)
 class Fixes:
+    """Makes the commands that one target's fixes suggest, with the flags of this run."""
+
     scope: Scope
     # The run's --manifest, --profile and --set, as a command over the given stacks or entries takes them.
     run_flags: Callable[[Collection[str]], str] = _no_flags

@@ -31,7 +31,10 @@ def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
 
 
 def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
-    """No patterns select every key but other deployments' outputs, which may not exist yet."""
+    """Return the values that the patterns select.
+
+    None selects all but other deployments' outputs, which may not exist.
+    """
     if patterns is None:
         return all_values(values, with_outputs=False)
     return _flat(
@@ -40,7 +43,7 @@ def selected_values(values: Values, patterns: Sequence[str] | None, at: Position
 
 
 def is_selected(values: Values, key: str, patterns: Sequence[str] | None) -> bool:
-    """`key` is one that `find` gave."""
+    """Whether the patterns select a key. `key` is one that `find` gave."""
     declared = values.scope.keys.get(key)
     if patterns is None:
         return not (declared and declared.spec.is_output)
@@ -50,7 +53,7 @@ def is_selected(values: Values, key: str, patterns: Sequence[str] | None) -> boo
 
 
 def _named(values: Values, name: str, at: Position | None) -> list[Value]:
-    """A path's key stands for all its parameters."""
+    """Return the values of one key. A path's key stands for all its parameters."""
     key = name if name in values.scope.keys else values.scope.by_folded.get(fold(name))
     if key and isinstance(values.scope.keys[key].spec, SsmPathSpec):
         return resolve_each(values.get, [child.key for child in values.children(key).values()])
@@ -83,12 +86,14 @@ def _flat(groups: list[list[Value]]) -> list[Value]:
 
 
 class KeyMatch(NamedTuple):
+    """The key that a name matches, and the part of its value that the name gets."""
+
     key: str
     part: ValuePart
 
 
 def match_name(name: str, values: Values) -> KeyMatch | None:
-    """The key of the same name wins over a key with a suffix."""
+    """Return the key that a name matches. The key of the same name wins over a key with a suffix."""
     found = (KeyMatch(key, part) for folded, part in possible_keys(name).items() if (key := values.find(folded)))
     return next(found, None)
 
@@ -224,7 +229,10 @@ def _files(scope: Scope) -> Iterator[Path]:
 
 
 def _filled(scope: Scope, text: str) -> str:
-    """A consumer of another environment may use a variable that this one lacks."""
+    """Fill in a text's variables if it can be done.
+
+    A consumer of another environment may use one that this one lacks.
+    """
     try:
         return scope.expand(text, Position(scope.manifest.path))
     except BridgeError:

@@ -29,6 +29,8 @@ class Unresolved(Exception):
 
 
 class Resolver(ABC):
+    """Gives one target's entry for each address. It never gives out a secret's value."""
+
     lock: Lock | None = None
     is_frozen = False  # it makes no AWS call
     writes_lock = False  # what it gives will be committed
@@ -68,7 +70,10 @@ class Resolver(ABC):
         return None
 
     def is_pinned(self, address: Address, secret: Entry) -> bool:
-        """AWS drops the old versions of a secret that rotates, so such a secret is pinned only on request."""
+        """Whether a secret gets a version.
+
+        AWS drops the old ones of a secret that rotates, so that takes `pin: true`.
+        """
         return address.is_for_restart or self._pin_choices.get(address.changed(stage=None), not secret.rotates)
 
     def lock_entry_is_enough(self, address: Address, locked: Entry, *, with_value: bool) -> bool:
@@ -83,7 +88,10 @@ class Resolver(ABC):
 
     @cached_property
     def _pin_choices(self) -> dict[Address, bool]:
-        """One secret has one version, so one entry's `pin: true` holds for them all."""
+        """The manifest's `pin`, by secret.
+
+        One secret has one version, so one entry's `pin: true` holds for them all.
+        """
         choices: dict[Address, bool] = {}
         for declared in self.scope.of_kind(SecretSpec):
             if declared.spec.pin is not None:

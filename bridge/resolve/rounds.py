@@ -17,6 +17,8 @@ T_co = TypeVar("T_co", covariant=True)
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class JobOutcome(Generic[T_co]):
+    """What one consumer's job returned, and what it read on the way."""
+
     result: T_co | None  # to be trusted only where the usage holds no problem
     usage: Usage
 
@@ -28,7 +30,7 @@ def _here(function: Callable[..., T], *arguments: object) -> T:
 def run_in_rounds(
     resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]], *, compute: Callable[..., Any] = _here
 ) -> dict[K, JobOutcome[T]]:
-    """A round needs no AWS, so `compute` may run it in another process."""
+    """Run each job until it has all its values. A round needs no AWS, so `compute` may run it in another process."""
     outcomes: dict[K, JobOutcome[T]] = compute(_one_round, resolver, jobs)
     while waiting := [name for name, outcome in outcomes.items() if outcome.usage.pending]:
         resolver.fetch({address for name in waiting for address in outcomes[name].usage.pending})

@@ -28,7 +28,7 @@ _MAX_NESTING = 3
 
 
 class SecretTracker:
-    """Judges by the manifest, the lock and what AWS has answered. Only the `read` methods call AWS.
+    """Knows a target's secrets from the manifest, the lock and AWS's answers. Only the `read` methods call AWS.
 
     It is a source itself, so that a resolver which reads through it adds to what it knows.
     """
@@ -79,7 +79,7 @@ class SecretTracker:
         )
 
     def read_without_programs(self, addresses: Iterable[Address]) -> None:
-        """For sources that the run may have no other need of: no root's `cli` is started for those."""
+        """Like `read`, but start no root's `cli`, since the run may have no other need of these sources."""
         self.read(address for address in addresses if not self._scope.needs_program(address))
 
     def read_lock(self) -> None:
@@ -153,7 +153,7 @@ class SecretTracker:
         return replace(lock, entries={**lock.entries, **withheld})
 
     def is_secret_source(self, address: Address) -> bool:
-        """Once a parameter is a SecureString, its earlier versions are secret too."""
+        """Whether the source is secret now. Once a parameter is a SecureString, its earlier versions are secret too."""
         if address.is_in_secrets_manager or self._secrecy.covers(address):
             return True
         own = self._answers.get(address) or self._lock.entries.get(address)
@@ -241,7 +241,10 @@ class SecretTracker:
         return self._found_texts
 
     def _read_new(self, addresses: Iterable[Address]) -> None:
-        """A read that fails tells nothing, and must not stop a job that does not need the value."""
+        """Fetch what has no answer yet.
+
+        A read that fails tells nothing, and must not stop a job that does not need the value.
+        """
         if new := set(addresses) - self._answers.keys():
             self.fetch(new)
 

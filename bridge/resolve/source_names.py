@@ -15,6 +15,8 @@ _SUFFIX = len("-AbCdEf")  # what AWS adds to a name in an ARN
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class PathKey:
+    """The key of one parameter under an `ssm_path`."""
+
     key: str
     address: Address
     path: Declared[Spec]
@@ -44,12 +46,12 @@ def key_collision(child: PathKey, rival: str) -> Problem:
 
 
 def may_be_same_secret(secret_id: str, entry: Address) -> bool:
-    """Compares the names alone, which rules out most secrets without a call."""
+    """Whether the names alone allow the two to be one secret. This rules out most secrets without a call."""
     return bool(secret_names(secret_id) & secret_names(entry.name))
 
 
 def is_same_secret(secret_id: str, arn: str, *, region: str, account: Callable[[], str]) -> bool:
-    """`arn` is the entry's full one. A bare name means the stack's own region and account."""
+    """Whether a template's id names the secret with this full ARN. A bare name is in the stack's region and account."""
     if secret_id.startswith("arn:"):
         return secret_id in (arn, arn[:-_SUFFIX])
     parts = arn.split(":", 6)

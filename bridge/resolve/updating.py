@@ -24,6 +24,8 @@ def _never(address: Address) -> bool:
 
 
 class UpdatingResolver(LiveResolver):
+    """Answers from the present lock for what stays, and from AWS for what is new or is to move."""
+
     lock: Lock
 
     def __init__(
@@ -107,7 +109,10 @@ class UpdatingResolver(LiveResolver):
         return self.fetched(exact.changed(**BY_PREFIX) if address.is_in_secrets_manager else exact)
 
     def _previous(self, address: Address, locked: Entry | None) -> Answer:
-        """Only the lock's own record counts: the version before the locked one in AWS may never have been deployed."""
+        """Return the entry for `--to previous`.
+
+        Only the lock's own record counts: the version before the locked one in AWS may never have been deployed.
+        """
         if (previous := self.lock.previous.get(address)) is None:
             message = f"the lock has no record of an earlier version of {address.name}"
             if locked and address in self.lock.held:

@@ -44,7 +44,7 @@ def digest(text: str) -> str:
 
 
 def build_entry(text: str, spec: UserDataSpec, at: Position) -> Entry:
-    """Compressed bytes are kept, because another machine's zlib may make others from the same text."""
+    """Return the lock's entry. It keeps compressed bytes, since another machine's zlib may make others."""
     packed = pack(text, gzip=spec.gzip, at=at)
     return Entry(type="UserData", value=text, input=digest(text), base64=_encoded(packed) if spec.gzip else None)
 

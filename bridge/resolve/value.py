@@ -15,6 +15,8 @@ _SCHEDULE = re.compile(r"cron\([^()?]* \? [^()?]*\)")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Value:
+    """A key's value, with its version and its reference."""
+
     key: str  # or the name that a template gives
     type: str  # String, StringList, SecureString, Secret or UserData
     at: Position

@@ -34,6 +34,8 @@ _MAX_USER_DATA_DEPTH = 50
 
 @dataclass(kw_only=True, slots=True)
 class Usage:
+    """What one consumer has read, and what went wrong."""
+
     entries: dict[Address, Entry] = field(default_factory=dict)
     valued: set[Address] = field(default_factory=set)  # the other entries are used only for their versions
     keys: dict[str, Address] = field(default_factory=dict)
@@ -78,7 +80,7 @@ def resolve_each(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 class Values:
-    """Each public method may raise Unresolved."""
+    """Gives one consumer its values, and records them in `usage`. Each public method may raise Unresolved."""
 
     def __init__(self, resolver: Resolver) -> None:
         self.scope = resolver.scope
@@ -114,7 +116,7 @@ class Values:
 
     @_recording
     def get(self, key: str, *, at: Position | None = None) -> Value:
-        """`at` is where the key was named."""
+        """Return a key's value. `at` is where the key was named."""
         if declared := self.scope.keys.get(key) or self.scope.keys.get(self.scope.by_folded.get(fold(key), "")):
             value = self._declared(declared, at)
         elif child := self._child(key):
@@ -193,7 +195,7 @@ class Values:
 
     @_recording
     def can_read(self, address: Address, *, with_value: bool = False) -> bool:
-        """False if the source does not exist, or a frozen run's lock lacks it. Neither counts as a problem."""
+        """Whether the source exists and, in a frozen run, is in the lock. If not, no problem is recorded."""
         answer = self._resolver.answer(address, with_value=with_value)
         return isinstance(answer, Entry) or not (answer.is_absent or self.is_frozen)
 
@@ -205,7 +207,7 @@ class Values:
 
     @_recording
     def export(self, name: str, *, at: Position, optional: bool = False) -> Value:
-        """If it is `optional` and does not exist, it has no text, and is locked as absent."""
+        """Return an export's value. An `optional` one that does not exist has no text, and is locked as absent."""
         address = Address(EXPORT, name)
         return self._value(name, address, self._entry(address, at, optional=optional), at)
 
@@ -299,7 +301,7 @@ class Values:
             self._fail(Problem(at=at, message=message, fix="choose a newer version, or lower min_version"), address)
 
     def _user_data(self, key: str, spec: UserDataSpec, address: Address, at: Position) -> Value:
-        """Each is built once, however many placeholders name it."""
+        """Return a key's user data, which is built once however many placeholders name it."""
         if key in self._building:
             raise error(f"the user data {key} includes itself", at=at, fix="remove one {{ bridge.* }} from the circle")
         if len(self._building) == _MAX_USER_DATA_DEPTH:
@@ -355,7 +357,7 @@ class Values:
         return found[0] if found else None
 
     def _declaration(self, key: str) -> Declared[Spec]:
-        """The key's own, or that of the path that it is under."""
+        """Return a key's declaration, or that of the path that it is under."""
         under = (children[fold(key)].path for children in self._children.values() if fold(key) in children)
         return self.scope.keys.get(key) or next(under)
 

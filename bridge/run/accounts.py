@@ -32,7 +32,7 @@ def _check_claims_agree(claims: Sequence[ExpectedAccount], fix: str) -> None:
 
 @dataclass(frozen=True, slots=True)
 class GuardedFetcher:
-    """Checks the account before the first read, and not at all if nothing is read."""
+    """A target's fetcher, which checks the account before the first read, and not at all if nothing is read."""
 
     source: TargetFetcher
     claims: Sequence[ExpectedAccount]
@@ -58,6 +58,8 @@ class GuardedFetcher:
 
 
 class Accounts:
+    """Knows each target's credentials and account."""
+
     def __init__(self, manifest: Manifest, settings: RunSettings, aws: Aws) -> None:
         self._manifest, self._settings, self._aws = manifest, settings, aws
         self.always_identify = False

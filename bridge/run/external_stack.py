@@ -20,7 +20,10 @@ _NEVER_EMPTY = "so every plan will show a change"
 def stack_result(
     session: Session, target: Target, key: str, overrides: Mapping[str, str] | None = None
 ) -> tuple[dict[str, str], list[Problem]]:
-    """`overrides` are applied before pinning, so a pin that depends on one follows it."""
+    """Return the query's result and its warnings.
+
+    `overrides` are applied before pinning, so a pin that depends on one follows it.
+    """
     overrides = overrides or {}
     chosen = Chosen(stacks=[key])
     if (declared := session.manifest.stacks[entry_of(key)]).spec.cdk:
@@ -87,7 +90,7 @@ def _refusals(key: str, template: Template, built: BuiltStack, sent: str) -> Ite
 
 
 def _plan_warnings(key: str, template: Template, built: BuiltStack, sent: str) -> Iterator[Problem]:
-    """Where a plan would show a change that is none, or miss one."""
+    """Warn where a plan would show a change that is none, or miss one."""
     if foreign := next((character for character in sent if not character.isascii()), None):
         yield Problem(
             at=Position(template.path),

@@ -31,6 +31,8 @@ R = TypeVar("R")
 
 
 class Session:
+    """One run's manifest, settings, AWS clients and parsed templates, which all its targets share."""
+
     def __init__(self, manifest: Manifest, settings: RunSettings | None = None, aws: Aws | None = None) -> None:
         self.manifest, self.settings = manifest, settings or RunSettings()
         self.aws = aws or Aws(max_rate=self.settings.max_rate or manifest.max_rate)
@@ -68,12 +70,12 @@ class Session:
         return resolver
 
     def first_lock_resolver(self, target: Target, lock: Lock | None = None) -> UpdatingResolver:
-        """Reads AWS as a first `lock` would, so typed SSM parameters too. `lock` only says which account is meant."""
+        """Return a resolver that reads AWS as a first `lock` would. `lock` only says which account is meant."""
         live, empty = self._live_resolver(target, lock), Lock(account="", region=target.region)
         return UpdatingResolver(live.scope, self.secrecy, live.source, empty, live.fixes)
 
     def lock(self, target: Target) -> Lock | None:
-        """The lock as it is stored, so with any value that has since been marked sensitive."""
+        """Return the target's lock as it is stored, so with any value that has since been marked sensitive."""
         path, scope = self.manifest.lock_path(target), Scope(self.manifest, target)
         fixes = self.fixes(scope)
         with self.timed("reading locks"):
@@ -114,7 +116,7 @@ class Session:
                 self.seconds[activity] = self.seconds.get(activity, 0) + more
 
     def take_seconds(self) -> dict[str, float]:
-        """Those since the last time."""
+        """Return the times that were added since the last call, and forget them."""
         with self._timing:
             taken, self.seconds = self.seconds, {}
         return taken

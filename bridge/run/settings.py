@@ -21,7 +21,7 @@ _TRUE, _FALSE = ("1", "true", "yes"), ("", "0", "false", "no")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RunSettings:
-    """Plain data, so that it can be sent to another process."""
+    """The options of a run that hold for all its targets."""
 
     manifest: str | None = None  # as the user named it; None for the nearest one
     profile: str | None = None  # replaces each environment's own, and "" stands for none
@@ -38,14 +38,17 @@ def is_frozen_by_environment() -> bool:
 
 
 def is_true(text: str, name: str) -> bool:
-    """A mistyped switch must not pass for "off"."""
+    """Read a switch. A mistyped switch must not pass for "off"."""
     if text.lower() not in (*_TRUE, *_FALSE):
         raise error(f"{name} must be true or false, not {text!r}", fix="use true, false, 1 or 0")
     return text.lower() in _TRUE
 
 
 def named_manifest(given: str | Path | None) -> str | None:
-    """PARAMBRIDGE_MANIFEST counts as naming one, since it may have been set for one command only."""
+    """Return the manifest that the user named.
+
+    PARAMBRIDGE_MANIFEST counts as naming one, since it may have been set for one command only.
+    """
     return str(given or os.environ.get("PARAMBRIDGE_MANIFEST", "")) or None
 
 
@@ -104,7 +107,10 @@ def _parameters(scope: Scope, key: str, templates: "Templates", credentials: Cre
 
 
 def _fits_a_shell_word(text: str) -> bool:
-    """No argument holds a NUL or half a character, and `$(...)` drops a last line break."""
+    """Whether a shell can pass the text on.
+
+    No argument holds a NUL or half a character, and `$(...)` drops a last line break.
+    """
     return not text.endswith("\n") and not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text)
 
 

@@ -17,7 +17,7 @@ _Names = dict[str, str]  # the key of each stack, by its name in CloudFormation
 def refuse_shared_stacks(
     session: Session, targets: Sequence[Target], chosen: Chosen, *, calls_aws: bool = False
 ) -> None:
-    """For a command that writes or compares the chosen stacks. A preview counts only in a run that names it."""
+    """Refuse a chosen stack that two environments would deploy. A preview counts only in a run that names it."""
     if any(
         stack.spec.name or stack.spec.parameter_file or stack.spec.cdk for stack in session.manifest.stacks.values()
     ):
@@ -37,7 +37,7 @@ class _SharedStackCheck:
         self._names: Callable[[Target], _Names] = cache(self._find_names)
 
     def problems(self) -> Iterator[Problem]:
-        """One for each stack, however many environments share it."""
+        """Yield one problem for each stack, however many environments share it."""
         chosen, reported = self._chosen, set[str]()
         for target in self._run:
             for other in self._neighbours(target):
@@ -89,7 +89,7 @@ class _SharedStackCheck:
         return ", and nothing says that their accounts differ"
 
     def _find_account(self, target: Target) -> str | None:
-        """The credentials are asked only for a target that this run would ask AWS about anyway."""
+        """Return the account if it is on record, or if this run would ask AWS about the target anyway."""
         is_asked = target in self._run and (self._calls_aws or not self._session.is_frozen(target))
         return self._recorded(target) or (self._session.accounts.source(target).account() if is_asked else None)
 

@@ -17,6 +17,8 @@ from bridge.terraform.external import metadata_fields
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Snapshot:
+    """The file that holds one root's values, for a machine without parambridge."""
+
     root: str
     path: Path
     content: bytes

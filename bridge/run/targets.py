@@ -53,18 +53,3 @@ def _with_targets(session: Session, problem: Problem, targets: Sequence[Target])
     if connection := session.aws.failed_connection(problem):
         targets = [target for target in targets if session.accounts.uses(target, connection)] or targets
     return replace(problem, targets=tuple(FailedTarget(*target, session.accounts.known(target)) for target in targets))
-
-
-def in_workers(
-    session: Session,
-    targets: Sequence[Target],
-    work: Callable[[Session, Target], R],
-    *,
-    then: Callable[[R], R],
-    calls_aws: bool = False,
-) -> list[R]:
-    return for_each_target(session, targets, lambda target: then(work(session, target)), calls_aws=calls_aws)
-
-
-def as_it_is(result: R) -> R:
-    return result

@@ -127,7 +127,7 @@ def _apart_from_user() -> Iterator[None]:
 
 
 def _end(executors: Sequence[ProcessPoolExecutor]) -> None:
-    """A worker holds nothing that needs tidying, so it is not waited for."""
+    """Kill the workers, which hold nothing that needs tidying."""
     with uninterrupted():
         for process in multiprocessing.active_children():
             process.kill()

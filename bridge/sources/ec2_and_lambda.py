@@ -40,7 +40,7 @@ def fetch_layer(context: FetchContext, address: Address) -> Answer:
 @fetches(AmiSpec)
 @one_by_one
 def fetch_image(context: FetchContext, address: Address) -> Answer:
-    """An image's id is its version."""
+    """Return the newest image that matches. An image's id is its version."""
     owners, chosen = (address.get("owners") or "").split(","), address.get("version")
     if not all(owners):  # with no owner, anyone could publish a match
         return ReadFailure(
@@ -83,7 +83,10 @@ def instance_user_data(aws: Aws, connection: Connection, instance: str) -> str:
 
 
 def launch_template_user_data(aws: Aws, connection: Connection, template: str) -> str:
-    """`template` is NAME[:VERSION], or an id for NAME. With no version, the default one, as at a launch."""
+    """Return a launch template's user data, as base64.
+
+    `template` is NAME[:VERSION], or an id for NAME. With no version, the default one, as at a launch.
+    """
     name, colon, version = template.partition(":")
     if not name or (colon and not _VERSION.fullmatch(version)):
         fix = "write NAME, NAME:3, NAME:latest or NAME:default (a shell empties an unquoted $Latest)"

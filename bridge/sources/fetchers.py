@@ -19,6 +19,8 @@ from bridge.sources.protocol import Answer, ReadFailure
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class FetchContext:
+    """The clients, credentials and target that a fetcher reads with."""
+
     aws: Aws
     connection: Connection
     scope: Scope
@@ -95,7 +97,7 @@ class AwsFetcher:
 
 @cache
 def _fetchers() -> Mapping[str, Fetcher]:
-    """Importing a module of this package registers its fetchers."""
+    """Return the fetchers by source kind. Importing a module of this package registers its own."""
     for module in pkgutil.iter_modules(sources.__path__):
         import_module(f"{sources.__name__}.{module.name}")
     return FETCHERS

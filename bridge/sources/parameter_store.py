@@ -44,7 +44,10 @@ def _read(context: FetchContext, addresses: Collection[Address]) -> dict[Address
 
 
 def _batches(addresses: Collection[Address]) -> list[list[Address]]:
-    """No batch holds one name twice, because not every endpoint says which selector it answered."""
+    """Split the addresses into calls.
+
+    No batch holds one name twice, because not every endpoint says which selector it answered.
+    """
     ordered = sorted(addresses, key=lambda address: (bare_parameter_name(address.name), address))
     repeats = Counter(bare_parameter_name(address.name) for address in addresses)
     count = max([-(-len(ordered) // BATCH), *repeats.values()])
@@ -116,7 +119,7 @@ def _selector(address: Address) -> str:
 
 
 def _malformed(address: Address) -> ReadFailure | None:
-    """One bad name would fail its whole batch."""
+    """Return why an address cannot be asked for, since one bad name would fail its whole batch."""
     if problem := parameter_name_problem(address.kind, address.name):
         return ReadFailure(message=problem.message, fix=problem.fix)
     for kind, text in address.selectors:

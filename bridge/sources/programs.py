@@ -22,11 +22,11 @@ _CANNOT_EXECUTE = 126  # the shell's exit status
 
 
 class OutOfTime(Exception):
-    pass
+    """The program did not end in time."""
 
 
 class TooMuchOutput(Exception):
-    pass
+    """The program printed more than is allowed."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -39,7 +39,7 @@ class ProgramResult:
 def run_program(
     command: Sequence[str], *, folder: Path, variables: Mapping[str, str], seconds: float, max_bytes: int
 ) -> ProgramResult:
-    """It has no input and no terminal, so it cannot wait for a person. Its output stays in memory."""
+    """Run a program with no input and no terminal, so that it cannot wait for a person. Its output stays in memory."""
     end = time.monotonic() + seconds
     with _started(command, folder, variables) as process:
         stdout = _Reader(process.stdout, max_bytes, when_full=lambda: _end_tree(process))

@@ -49,7 +49,7 @@ def workspaces(aws: Aws, cli: Cli) -> dict[str, bool]:
 
 
 def run_in_root(aws: Aws, cli: Cli, words: str) -> bytes:
-    """What it prints. TF_WORKSPACE is `cli.workspace`, and is not set where that is None."""
+    """Run the root's program, and return what it prints. TF_WORKSPACE is `cli.workspace`, or is not set."""
     title, seconds = _title(cli, words), seconds_setting(_TIMEOUT) or DEFAULT_SECONDS
     if not cli.folder.is_dir():
         raise error(f"{title} cannot run: there is no such folder", at=cli.at, fix="correct the root's `dir`")

@@ -28,6 +28,8 @@ _SETTLED = {
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class DescribedStack:
+    """A stack as DescribeStacks gives it."""
+
     id: str
     name: str
     status: str
@@ -47,7 +49,7 @@ class DescribedStack:
 
 
 def describe_stack(aws: Aws, connection: Connection, name: str) -> DescribedStack | None:
-    """None where there is no such stack. `name` may be a stack's id."""
+    """Return the stack of this name or id, or None where there is none."""
 
     def read() -> DescribedStack | None:
         try:

@@ -20,7 +20,10 @@ _PULL = "state pull"
 
 
 def read_state(aws: Aws, home: Connection, folder: Path, place: StateFile | Cli) -> State | None:
-    """None where it does not exist yet. `home` is the target's connection, and `folder` the manifest's."""
+    """Return a state, or None where it does not exist yet.
+
+    `home` is the target's connection, and `folder` the manifest's.
+    """
     if isinstance(place, Cli):
         return aws.once(("state", place), lambda: pull_state(aws, place))
     location = place.location
@@ -95,7 +98,7 @@ def pull_state(aws: Aws, cli: Cli) -> State | None:
 
 
 def _in_workspace(aws: Aws, cli: Cli) -> Cli | None:
-    """`state pull` creates a workspace that does not exist."""
+    """Return the command for the root's workspace, or None if that does not exist: `state pull` would create it."""
     workspace = cli.workspace or DEFAULT_WORKSPACE
     exists = workspace == DEFAULT_WORKSPACE or workspace in workspaces(aws, replace(cli, workspace=None))
     return replace(cli, workspace=workspace) if exists else None

@@ -19,6 +19,8 @@ class ChangeSet:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class EmulatedAccount:
+    """The AWS account of the demo's emulator."""
+
     url: str
 
     def put_parameter(self, name: str, value: str) -> None:

@@ -22,6 +22,8 @@ _INHERITED = ("PATH", "PYTHON", "LD_LIBRARY_PATH", "SYSTEMROOT", "HOME", "USERPR
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Sandbox:
+    """The demo's project folder, and the settings that lead to its emulator."""
+
     folder: Path
     variables: dict[str, str]
     server_pid: int
@@ -43,7 +45,7 @@ class Sandbox:
 
 @contextmanager
 def sandbox(*, keep: bool) -> Iterator[Sandbox]:
-    """Replaces this process's AWS settings, so that nothing can reach the user's own account."""
+    """Start the emulator, and replace this process's AWS settings so that nothing can reach the user's own account."""
     if not find_spec("ministack"):
         fix = 'install parambridge with its `demo` extra: in a clone, run `uv tool install ".[demo]"` or `make demo`'
         raise error("the demo needs the MiniStack emulator", fix=fix)
