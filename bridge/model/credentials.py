@@ -101,10 +101,15 @@ def _why_text(text: str) -> str | None:
 @lru_cache(maxsize=2**13)
 def _is_a_credentials_name(name: str) -> bool:
     """A path's last part decides. `/db/password/prod` and `DbPassword2` are variants of one name."""
-    parts = [_VARIANT.sub("", " ".join(_WORD.findall(part)).lower()) for part in name[-_LONGEST_NAME:].split("/")]
+    parts = map(_words_of, name[-_LONGEST_NAME:].split("/"))
     *folders, last = [part for part in parts if part] or [""]
     if _NOT_ONE.search(last):
         return False
     if _WEAK.search(last) or any(not _ABOUT.search(last, found.end()) for found in _STRONG.finditer(last)):
         return True
     return bool(folders and _FOLDER.fullmatch(folders[-1])) and not _ABOUT.search(last.removesuffix("key"))
+
+
+@lru_cache(maxsize=2**10)  # most names share their folders
+def _words_of(part: str) -> str:
+    return _VARIANT.sub("", " ".join(_WORD.findall(part)).lower())
