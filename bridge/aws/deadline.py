@@ -57,7 +57,8 @@ class Deadline:
         end = time.monotonic() + seconds
         self._check(since)
         while (rest := end - time.monotonic()) > 0:
-            self._has_given_up.wait(min(rest, _POLL_SECONDS))
+            # A hundred threads may wait for their turn. With no clock to watch, they need not wake so often.
+            self._has_given_up.wait(min(rest, 1 if since is None else _POLL_SECONDS))
             self._check(since)
 
     def run(self, work: Callable[[], T], *, since: float) -> T:
