@@ -9,7 +9,6 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from types import ModuleType
 from typing import Any
 
 from bridge import __version__
@@ -20,16 +19,11 @@ from bridge.model.problems import BridgeError, Problem
 
 def main() -> None:
     # Terraform starts `external` for each data block of each plan. It takes no flags, so it need not wait for click.
-    _run(_external if sys.argv[1:] == ["external"] else _parambridge)
+    _run(answer_standard_input if sys.argv[1:] == ["external"] else _parambridge)
 
 
 def generate_params() -> None:
     _run(_generate_params)
-
-
-def _external() -> None:
-    _skip_pydantic_plugin_loader()
-    answer_standard_input()
 
 
 def answer_standard_input() -> None:
@@ -40,17 +34,6 @@ def answer_standard_input() -> None:
     result, warnings = answer(parse_query(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)))
     print_problems("warning", warnings)
     print(json.dumps(result, sort_keys=True), flush=True)
-
-
-def _skip_pydantic_plugin_loader() -> None:
-    """Even with plugins disabled, pydantic's loader imports importlib.metadata, a fifteenth of a run from a lock."""
-    from pydantic.version import VERSION
-
-    # The loader is private, so it is replaced only in the releases where it is known to have this one function.
-    if VERSION.startswith(("2.10.", "2.11.", "2.12.", "2.13.", "2.14.")):
-        loader = ModuleType("pydantic.plugin._loader")
-        loader.__dict__["get_plugins"] = tuple
-        sys.modules.setdefault(loader.__name__, loader)
 
 
 def _parambridge() -> Any:

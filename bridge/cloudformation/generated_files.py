@@ -21,8 +21,8 @@ from bridge.manifest.stack import Stack
 from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.model.reads import Consumer
 from bridge.output.record import ASSEMBLY, EVERY_KEY, Content, code_copy
-from bridge.output.sam_build import Copies
-from bridge.output.writer import Private
+from bridge.output.sam_build import TemplateCopies
+from bridge.output.writer import PrivateBytes
 from bridge.parameter_files.formats import DEFAULT_FORMAT, default_format, file_name
 from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.matching import all_values
@@ -53,7 +53,7 @@ class GeneratedFiles:
     summary: FolderSummary
     declared: Collection[str]  # the parameters that --set may name
     warnings: Sequence[Problem] = ()
-    template_copies: Copies = field(default_factory=dict)  # those that `sam build` may have built from
+    template_copies: TemplateCopies = field(default_factory=dict)  # those that `sam build` may have built from
     is_for_git_sync: bool = False
 
 
@@ -177,7 +177,7 @@ class KeysAsParameters:
         name, data = parameters_without_a_stack(self.texts, format or DEFAULT_FORMAT)
         return GeneratedFiles(
             owner=EVERY_KEY,
-            contents={name: Private(data) if self.private else data},
+            contents={name: PrivateBytes(data) if self.private else data},
             summary=FolderSummary(folder=folder, parameters=len(self.texts)),
             declared=set(self.texts),
             warnings=self.warnings,

@@ -13,7 +13,7 @@ from tests.support.manifests import write_manifest
 # With any further word, click reads the command line.
 DIRECT, THROUGH_CLICK = ["external"], ["external", "--"]
 UNUSED = (
-    *("boto3", "botocore", "click", "rich", "difflib", "importlib.metadata", "multiprocessing", "traceback"),
+    *("boto3", "botocore", "click", "rich", "difflib", "multiprocessing", "traceback"),
     *(
         "bridge.cloudformation",
         "bridge.manifest.json_schema",
