@@ -13,7 +13,7 @@ from bridge.model.problems import Position, Problem
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
 from bridge.run.targets import for_each_target
-from bridge.sources.ec2_user_data import instance_user_data, launch_template_user_data
+from bridge.sources.ec2_and_lambda import instance_user_data, launch_template_user_data
 from bridge.status.user_data import deployed_user_data
 from bridge.terraform.plan import user_data_pairs
 from bridge.userdata.compare import Pair

@@ -7,8 +7,7 @@ from bridge.aws.client import Aws, Connection
 from bridge.cdk.parameters import original_name
 from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity
 from bridge.model.address import Address, Entry
-from bridge.sources.stack_templates import nested_stack_ids, template_text
-from bridge.sources.stacks import DescribedStack, describe_stack
+from bridge.sources.stacks import DescribedStack, describe_stack, nested_stack_ids, template_text
 
 
 def deployed_stack(

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
-from bridge.aws.parallel import in_parallel
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.stack import Stack

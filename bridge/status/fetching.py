@@ -10,7 +10,7 @@ from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
 from bridge.resolve.values import Usage
-from bridge.sources.protocol import Answer, Failure, raise_failed_calls
+from bridge.sources.protocol import Answer, ReadFailure, raise_failed_calls
 from bridge.status.report import Observed, Row, by_address
 
 _SECRET_BY_PARAMETER = "/aws/reference/"
@@ -26,7 +26,7 @@ def answers(live: Resolver, addresses: Collection[Address]) -> dict[Address, Ans
 def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collection[Address]) -> dict[Address, Answer]:
     """Read sources that generation does not read. A role may well be denied them, so a refusal is an answer."""
     found: dict[Address, Answer] = {
-        address: Failure(
+        address: ReadFailure(
             message=f"{address.name} can be read only with decryption", is_about_target=True, request_rejected=True
         )
         for address in addresses
@@ -44,7 +44,7 @@ def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collect
 
 
 def request_rejected(answer: Answer | None) -> bool:
-    return isinstance(answer, Failure) and answer.request_rejected
+    return isinstance(answer, ReadFailure) and answer.request_rejected
 
 
 def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address]:
@@ -56,7 +56,7 @@ def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address
         if declared.spec.pin is False:
             with suppress(BridgeError):  # whoever uses the key reports this
                 address = live.scope.address(declared.name)
-                if isinstance(answer := ask_all(live, [address])[address], Failure) and answer.request_rejected:
+                if isinstance(answer := ask_all(live, [address])[address], ReadFailure) and answer.request_rejected:
                     denied.add(address)
                     problem = Problem(message=answer.message, fix=answer.fix)
                     for usage in usages:

@@ -9,7 +9,7 @@ from bridge.manifest.names import child_key
 from bridge.model.address import Address, Entry, fold
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 from bridge.status.fetching import answers, request_rejected
 from bridge.status.report import Row, Verdict
 from bridge.userdata.compose import fits_input
@@ -59,7 +59,7 @@ def _moved_verdict(address: Address, row: Row, then: Entry, now: Answer, kept: A
         note = f"the lock holds something other than version {then.version} of {address.name}"
         is_latest = isinstance(now, Entry) and now.version == then.version
         return Verdict("broken", note, fix if is_latest else f"{fix} --to {then.version}")
-    if isinstance(now, Failure):  # there is nothing to update to, but updating its path drops it
+    if isinstance(now, ReadFailure):  # there is nothing to update to, but updating its path drops it
         fix = _update_command(row.path, flags) if row.path else now.fix or ""
         if fault := now.message if now.is_secret else fault:
             return Verdict("broken", fault, fix)
@@ -109,7 +109,7 @@ def _update_command(row: Row, flags: str) -> str:
 
 
 def _is_current(locked: Entry, now: Answer) -> bool:
-    if isinstance(now, Failure):
+    if isinstance(now, ReadFailure):
         return now.is_absent and locked.is_absent
     if locked.type == "Secret":
         return locked.arn == now.arn and (locked.version is None or locked.version == now.version)
@@ -127,15 +127,15 @@ def _is_edited(locked: Entry, stored: Entry) -> bool:
 def _undeployable(address: Address, locked: Entry, now: Answer, kept: Answer | None) -> str | None:
     """Say why the locked version cannot be deployed, if so. `kept` is what AWS has at that version."""
     if locked.type == "Secret":
-        if isinstance(now, Failure):
+        if isinstance(now, ReadFailure):
             return now.message
         if locked.arn != now.arn:
             return "the secret was deleted and created again"
         if kept and now.version:
-            return kept.message if isinstance(kept, Failure) else None
+            return kept.message if isinstance(kept, ReadFailure) else None
         # A secret that now rotates gives no version here, and its locked one will not stay current.
         return "the locked version of the secret is no longer current" if now.version else "the secret now rotates"
-    if isinstance(kept, Failure):
+    if isinstance(kept, ReadFailure):
         return f"{address.name} was deleted" if kept.is_absent and address.is_parameter else kept.message
     if kept and kept.modified != locked.modified:
         return f"{address.name} was deleted and created again, so version {locked.version} is another value"

@@ -7,7 +7,7 @@ from bridge.lock import Lock
 from bridge.model.address import Address
 from bridge.model.credentials import why_credential
 from bridge.resolve.credentials import Credentials
-from bridge.resolve.live import LiveResolver
+from bridge.resolve.resolver import LiveResolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer

@@ -13,7 +13,7 @@ from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
-from bridge.resolve.key_globs import is_selected
+from bridge.resolve.matching import is_selected
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
 from bridge.run.external_stack import stack_result

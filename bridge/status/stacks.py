@@ -27,7 +27,7 @@ from bridge.resolve.resolver import Resolver
 from bridge.resolve.values import Usage
 from bridge.run.deployed_stacks import deployed_stack, stack_identity
 from bridge.run.session import Session
-from bridge.sources.context import is_refusal, timestamp
+from bridge.sources.fetchers import is_refusal, timestamp
 from bridge.sources.stacks import DescribedStack, describe_stack
 from bridge.status.compared_stack import ComparedStack
 from bridge.status.deployed_only import deployed_only_values, untraced_parameters

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from bridge.aws.parallel import in_parallel
+from bridge.aws.client import in_parallel
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
@@ -13,7 +13,8 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import raise_any
 from bridge.model.reads import Consumer
-from bridge.resolve import Outcome, Value
+from bridge.resolve import Value
+from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.values import Usage
 from bridge.run.building import read_consumer
 from bridge.run.session import Session
@@ -91,7 +92,7 @@ class _TargetCheck:
             consumers={name: status.verdict for name, status in statuses.items()},
         )
 
-    def _resolve_consumers(self) -> dict[Consumer | None, Outcome[Expected]]:
+    def _resolve_consumers(self) -> dict[Consumer | None, JobOutcome[Expected]]:
         """Work out what each consumer needs. None stands for the manifest's keys, used or not."""
         chosen = self._request.chosen.jobs(self._scope)
         roots = [] if self._request.pins_only else [key for kind, key in filter(None, chosen) if kind == "root"]
@@ -106,7 +107,7 @@ class _TargetCheck:
         jobs = {name: partial(read_consumer, session, name, overrides=overrides(name)) for name in chosen}
         return session.run_in_rounds(self._expected, jobs)
 
-    def _check_consumers(self, outcomes: Mapping[Consumer | None, Outcome[Expected]], keys: KnownKeys) -> Statuses:
+    def _check_consumers(self, outcomes: Mapping[Consumer | None, JobOutcome[Expected]], keys: KnownKeys) -> Statuses:
         pins_only = self._request.pins_only
         account = (self._lock.account if self._lock else UNKNOWN_ACCOUNT) if pins_only else self._account()
 

@@ -20,13 +20,14 @@ from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.model.source_matching import is_same_source
 from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import results
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
-from bridge.run.building import build, check_overrides, results
+from bridge.run.building import build, check_overrides
 from bridge.run.deployed_stacks import deployed_stack, stack_identity
 from bridge.run.session import Session
-from bridge.sources.context import timestamp
+from bridge.sources.fetchers import timestamp
 from bridge.sources.secrets_manager import secret_created
 from bridge.sources.stacks import describe_stack
 from bridge.status.report import services_of

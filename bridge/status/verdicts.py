@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bridge.model.address import Address, Entry
 from bridge.model.reads import Consumer
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 from bridge.status.fetching import request_rejected
 from bridge.status.report import NOT_COMPARED, ConsumerStatus, ConsumerValue, Observed, Row, Verdict, worst
 
@@ -80,13 +80,15 @@ def _wrong_service(address: Address, value: ConsumerValue, now: Answer | None) -
 
 def _unreadable_source(row: Row, now: Answer | None) -> Iterator[Verdict]:
     """A source that is gone breaks a deploy only if CloudFormation reads it for itself."""
-    if isinstance(now, Failure) and (now.request_rejected or any(value.needs_source for value in row.users.values())):
+    if isinstance(now, ReadFailure) and (
+        now.request_rejected or any(value.needs_source for value in row.users.values())
+    ):
         yield Verdict("unknown" if now.request_rejected else "broken", now.message, now.fix or "")
 
 
 def _shares_failure(value: ConsumerValue, own: Verdict, of_source: Verdict, now: Answer | None) -> bool:
     """Whether a user takes the verdict on a source that could not be read."""
-    return isinstance(now, Failure) and (
+    return isinstance(now, ReadFailure) and (
         value.needs_source
         or (of_source.state == "broken" and own.state == "floating")
         or (now.request_rejected and own.state in ("ok", "floating"))
@@ -95,12 +97,12 @@ def _shares_failure(value: ConsumerValue, own: Verdict, of_source: Verdict, now:
 
 def _failed_versions(
     address: Address, value: ConsumerValue, evidence: Evidence
-) -> tuple[dict[str, Failure], list[Failure]]:
+) -> tuple[dict[str, ReadFailure], list[ReadFailure]]:
     """A rollback reads the versions that the stack had before. Return those that are gone, and the denied reads."""
     failures = {
         version: answer
         for version in sorted(value.versions)
-        if isinstance(answer := evidence.rollback_versions.get(address.at_version(version)), Failure)
+        if isinstance(answer := evidence.rollback_versions.get(address.at_version(version)), ReadFailure)
     }
     gone = {version: failure for version, failure in reversed(failures.items()) if not request_rejected(failure)}
     return gone, [failure for failure in failures.values() if request_rejected(failure)]

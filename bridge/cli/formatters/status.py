@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bridge.cli import printing
-from bridge.cli.formatters.version_text import version_label
-from bridge.cli.printing import markdown_code, markdown_text
+from bridge.cli.printing import markdown_code, markdown_text, version_label
 from bridge.cloudformation.built_stack import Skipped
 from bridge.model.problems import shown
 from bridge.model.reads import Consumer
