@@ -26,10 +26,7 @@ class KnownKeys:
         self._current |= {key: key for key, declared in scope.keys.items() if not declared.spec.has_address}
         self._locked = lock.keys if lock else {}
         self._by_folded = {fold(key): subject for key, subject in {**self._locked, **self._current}.items()}
-        self._entries = [
-            *(lock.entries.items() if lock else ()),
-            *(item for usage in usages for item in usage.entries.items()),
-        ]
+        self._entries = [lock.entries if lock else {}, *(usage.entries for usage in usages)]
         self._current_sources, self._locked_sources = _indexed(self._current), _indexed(self._locked)
         self._keys_by_subject: dict[Subject, list[str]] = {}
         for key, subject in self._current.items():
@@ -38,7 +35,7 @@ class KnownKeys:
     @cached_property
     def _by_text(self) -> dict[str | None, dict[Address, None]]:
         found: dict[str | None, dict[Address, None]] = {}
-        for address, entry in self._entries:
+        for address, entry in (item for entries in self._entries for item in entries.items()):
             if entry.type != "Path":
                 found.setdefault(Observed.of(entry).value, {})[address] = None
         return found

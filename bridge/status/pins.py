@@ -40,7 +40,26 @@ def compare_pins(stack: ComparedStack) -> Iterator[ConsumerValue]:
         yield from _versions(stack, path, source, json_key, pins)
 
 
-def compare_written_versions(stack: ComparedStack) -> Iterator[ConsumerValue]:
+def sources_read_by_deploy(stack: ComparedStack) -> list[ConsumerValue]:
+    """List what a deploy reads from AWS with no pin of ours. With no deployed stack, nothing is compared."""
+    return [*_written_versions(stack), *_floating_values(stack), *_startup_values(stack)]
+
+
+def compare_functions(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> Iterator[ConsumerValue]:
+    """Find the values that a function's alias may lack, because the stack was deployed without the copy.
+
+    Skip stamps when a value already differs: that difference explains them.
+    """
+    if not stack.is_built_whole or any(value.verdict.state == "differs" for value in compared):
+        return
+    for function in stack.built.stamped_functions:
+        name = function.name
+        note = f"{name} was deployed with an old stamp or none, so its published version may hold an older value"
+        if verdict := _stamp_fault(stack, function.path, function.stamp, note):
+            yield from (ConsumerValue(source, verdict) for source in function.sources or [f"{stack.key}.{name}"])
+
+
+def _written_versions(stack: ComparedStack) -> Iterator[ConsumerValue]:
     """Compare the references whose version the template, or a literal, gives. Each has a row of its own."""
     ours = [(pin.address, pin.version) for pin in stack.built.pins]
     values = (bound.value for bound in stack.built.bound.values())
@@ -53,7 +72,7 @@ def compare_written_versions(stack: ComparedStack) -> Iterator[ConsumerValue]:
                 yield replace(found, needs_source=not may_make(stack.local, read.source))
 
 
-def floating_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
+def _floating_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
     """List the references that the copy leaves for CloudFormation to resolve."""
     for skip in stack.built.skipped:
         if skip.floats:
@@ -67,31 +86,13 @@ def floating_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
             )
 
 
-def compare_startup_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
+def _startup_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
     """Compare what the containers under `restart` read when they start."""
     for value in stack.built.startup_values:
         floating = Verdict("floating", f"{value.at}: a new task of {value.task} reads the latest version")
         note = f"{value.task} was deployed with other versions of its container's secrets, or without `restart`"
-        yield ConsumerValue(
-            value.address, _stamp_fault(stack, value.path, value.stamp, note) or floating, needs_source=True
-        )
-
-
-def compare_functions(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> Iterator[ConsumerValue]:
-    """Find the values that a function's alias may lack, because the stack was deployed without the copy.
-
-    Skip stamps when a value already differs: that difference explains them.
-    """
-    if not stack.is_built_whole or any(value.verdict.state == "differs" for value in compared):
-        return
-    for function in stack.built.stamped_functions:
-        note = (
-            f"{function.name} was deployed with an old stamp or none, so its published version may hold an older value"
-        )
-        if verdict := _stamp_fault(stack, function.path, function.stamp, note):
-            yield from (
-                ConsumerValue(source, verdict) for source in function.sources or [f"{stack.key}.{function.name}"]
-            )
+        verdict = _stamp_fault(stack, value.path, value.stamp, note) or floating
+        yield ConsumerValue(value.address, verdict, needs_source=True)
 
 
 def _written_version(stack: ComparedStack, path: StackPath, source: Address, version: str) -> ConsumerValue:

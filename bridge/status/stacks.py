@@ -34,13 +34,7 @@ from bridge.status.deployed_only import deployed_only_values, untraced_parameter
 from bridge.status.known_keys import KnownKeys
 from bridge.status.lock_checks import WRITE_AGAIN
 from bridge.status.parameters import compare_parameters
-from bridge.status.pins import (
-    compare_functions,
-    compare_pins,
-    compare_startup_values,
-    compare_written_versions,
-    floating_values,
-)
+from bridge.status.pins import compare_functions, compare_pins, sources_read_by_deploy
 from bridge.status.report import ConsumerStatus, ConsumerValue, Verdict, worst
 
 
@@ -60,7 +54,7 @@ class StackChecker:
         if built is None:
             return ConsumerStatus(usage=self.usage)
         stack = self._compared(built, {})
-        values = [*floating_values(stack), *compare_startup_values(stack), *compare_written_versions(stack)]
+        values = sources_read_by_deploy(stack)
         return ConsumerStatus(usage=self.usage, values=values, verdict=_unbuilt(built), redeploy=stack.redeploy)
 
     def deployed(self, built: BuiltStack | None) -> ConsumerStatus:
@@ -71,9 +65,8 @@ class StackChecker:
             verdict, status = self._not_compared(name, described), self.local(built)
             values = [replace(value, verdict=verdict) for value in status.values]
             return replace(status, values=values, verdict=verdict, may_use_anything=verdict.state == "unknown")
-        stack = self._compared(
-            built, self._fetch(deployed_stack(aws, connection, described, self.usage.entries), built)
-        )
+        top = deployed_stack(aws, connection, described, self.usage.entries)
+        stack = self._compared(built, self._fetch(top, built))
         values = [
             replace(value, verdict=worst(value.verdict, *self._created_again(value, described.changed)))
             for value in self._compare(stack)
@@ -110,20 +103,14 @@ class StackChecker:
     def _created_again(self, value: ConsumerValue, deployed_at: datetime | None) -> Iterator[Verdict]:
         """A version that is younger than the deploy is not the one of that number which the stack read."""
         address = value.subject
-        if not (
-            isinstance(address, Address) and address.is_parameter and address in self.usage.entries and deployed_at
-        ):
+        if not (isinstance(address, Address) and address.is_parameter and value.observed.version and deployed_at):
             return
-        # AWS's times are not all to the millisecond.
-        is_younger = (self.usage.entries[address].modified or "") > (
-            timestamp(deployed_at + timedelta(seconds=1)) or ""
-        )
-        note = (
-            f"{address.name} was created again after the deploy, and CloudFormation sees no change in the same number"
-        )
-        if is_younger and value.observed.version and value.verdict.state == "ok":
+        entry = self.usage.entries.get(address)
+        limit = timestamp(deployed_at + timedelta(seconds=1)) or ""  # AWS's times are not all to the millisecond
+        if value.verdict.state == "ok" and entry and (entry.modified or "") > limit:
+            note = "was created again after the deploy, and CloudFormation sees no change in the same number"
             update = f"parambridge update {address.name} {self.expected.fixes.target_flags}"
-            yield Verdict("differs", note, WRITE_AGAIN.format(update))
+            yield Verdict("differs", f"{address.name} {note}", WRITE_AGAIN.format(update))
 
     def _compare(self, stack: ComparedStack) -> list[ConsumerValue]:
         # Without the templates no pin can be checked, so a denied read stops the job.
@@ -131,14 +118,11 @@ class StackChecker:
             for contents in stack.deployed.values():
                 if isinstance(contents.fault, AwsError) and contents.fault.is_denied:
                     raise contents.fault
-        found = [*compare_parameters(stack), *compare_pins(stack), *compare_written_versions(stack)]
-        found += (*floating_values(stack), *compare_startup_values(stack))
+        found = [*compare_parameters(stack), *compare_pins(stack), *sources_read_by_deploy(stack)]
         found += [*deployed_only_values(stack, self.keys, found)]
         found += [*compare_functions(stack, found)]
-        is_the_cdks = self.expected.scope.stack(self.key).is_the_cdks
-        return [
-            value for value in found if not (isinstance(value.subject, Address) and is_the_cdks(value.subject.name))
-        ]
+        is_internal = self.expected.scope.stack(self.key).is_cdk_internal
+        return [value for value in found if isinstance(value.subject, str) or not is_internal(value.subject.name)]
 
     def _compared(self, built: BuiltStack, deployed: StackTree) -> ComparedStack:
         scope = self.expected.scope
@@ -191,9 +175,8 @@ class StackChecker:
 
     def _format_written(self, targets: list[Target]) -> str | None:
         root = output_root(self.session.manifest, None)
-        return next(
-            filter(None, (format_written_in(target_folder(root, target) / self.key) for target in targets)), None
-        )
+        folders = (target_folder(root, target) / self.key for target in targets)
+        return next(filter(None, map(format_written_in, folders)), None)
 
 
 def _declared_parameters(session: Session, template: Path) -> Mapping[str, Parameter]:
