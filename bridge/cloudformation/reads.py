@@ -13,9 +13,9 @@ from bridge.cloudformation.evaluation.text import ParameterId, Piece, Text, Unkn
 from bridge.cloudformation.makes import made_names
 from bridge.cloudformation.parameters.choice import choose
 from bridge.cloudformation.parsing.intrinsics import IntrinsicCall, call_of, long_call_of
+from bridge.cloudformation.parsing.local_paths import local_paths
 from bridge.cloudformation.parsing.template import Parameter, Template, is_local_path, members, text_of
 from bridge.cloudformation.passes import passed_text
-from bridge.cloudformation.pinning.local_paths import local_paths
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope, typed_address
 from bridge.cloudformation.pinning.use_groups import uses_of
@@ -27,13 +27,13 @@ from bridge.cloudformation.references.deployed_nodes import (
 )
 from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.faults import in_stack_set, text_only_context
-from bridge.cloudformation.references.skip_reasons import Reason
+from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, active_references
 from bridge.document import Document, Node, Scalar, read_document
 from bridge.document.nodes import children_of
 from bridge.manifest.scope import with_account_variable
 from bridge.manifest.specs import secret_address
-from bridge.model.address import EXPORT, SSM, Address, fold
+from bridge.model.address import EXPORT, SECRET, SSM, Address, fold
 from bridge.model.dynamic_references import (
     HOLE,
     OPENING,
@@ -56,9 +56,9 @@ _CONTAINER_TYPES = ("AWS::ECS::", "AWS::Batch::")
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
 _NAME_AND_SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+):([^:]*)")
 _UNFOLLOWED = {
-    Reason.REMOTE_CHILD: UnreadKind.REMOTE_CHILD,
-    Reason.LOOPED_CHILD: UnreadKind.LOOPED_CHILD,
-    Reason.STACK_SET_URL: UnreadKind.STACK_SET,
+    SkipReason.REMOTE_CHILD: UnreadKind.REMOTE_CHILD,
+    SkipReason.LOOPED_CHILD: UnreadKind.LOOPED_CHILD,
+    SkipReason.STACK_SET_URL: UnreadKind.STACK_SET,
 }
 
 
@@ -86,9 +86,8 @@ def stack_contents(top: TopStackScope, overrides: Container[str]) -> StackConten
         given = top.inputs.bound.get(use.passed.parameter) if use.passed else None
         if not (given and given.field == "ref"):  # that one is read through its key
             uses[scope].append(use)
-    names_of_keys = {
-        ParameterId((), name) for name, bound in stack.parameters.items() if bound.field in ("name", "arn")
-    }
+    bindings = stack.parameters.items()
+    names_of_keys = {ParameterId((), name) for name, binding in bindings if binding.field in ("name", "arn")}
     account = with_account_variable(build.values.scope.account())
     makes = [Made(source=Address(STACK_OUTPUT, with_account_variable(stack.name)), shown=stack.name, at=stack.at)]
     unread = []
@@ -101,17 +100,14 @@ def stack_contents(top: TopStackScope, overrides: Container[str]) -> StackConten
         reads += reader.properties()
         makes += reader.makes()
         for _, at in scope.template.derived(local_paths).includes:
-            unread.append(
-                Unread(kind=UnreadKind.INCLUDED_RESOURCES if at in reader.included else UnreadKind.INCLUDE, at=at)
-            )
+            is_read = at in reader.included
+            unread.append(Unread(kind=UnreadKind.INCLUDED_RESOURCES if is_read else UnreadKind.INCLUDE, at=at))
     for skipped in build.report.skipped:
         if kind := _UNFOLLOWED.get(skipped.cause):
             unread.append(Unread(kind=kind, at=skipped.at, name=skipped.reference.rpartition(" ")[2]))
-    if stack.cdk:
-        reads = [
-            replace(read, is_implied=True) if read.source and stack.is_the_cdks(read.source.name) else read
-            for read in reads
-        ]
+    for number, read in enumerate(reads):
+        if read.source and stack.is_the_cdks(read.source.name):
+            reads[number] = replace(read, is_implied=True)
     return StackContents(reads, makes, unread)
 
 
@@ -121,7 +117,7 @@ def names_read(
     """Read a template that no manifest lists, and its local children, for the names that are wholly known.
 
     They are the parameters, secrets and exports that CloudFormation itself reads, with `given` and the defaults.
-    None in `given` is a value that is not known.
+    None in `given` is a value that is not known. Each read is at the start of the value that gives its name.
     """
     reads: list[Read] = []
     pending = [(template, given)]
@@ -133,10 +129,14 @@ def names_read(
         evaluator = Evaluator(template, plain, region=region)
         reader = _TemplateReader(evaluator)
         reads += (reader.typed_parameter(parameter, texts.known(known[parameter.name])) for parameter in typed)
-        reads += reader.references(
-            use for use in active_references(evaluator) if use.destination.section != "Parameters"
-        )
-        reads += (read for read in reader.properties() if read.source and read.source.is_export)
+        # A Default that is taken is in `plain`, and counts where it is used.
+        uses = [
+            use for use in active_references(evaluator) if use.reference and use.destination.section != "Parameters"
+        ]
+        uses.sort(key=lambda use: use.destination.section != "Resources")  # the first read of a name is the one shown
+        reads += (replace(use.derived(_read_of_use), at=template.document.at(use.expression)) for use in uses)
+        imports = (read for read in reader.properties() if read.source and read.source.is_export)
+        reads += (replace(read, at=read.named_at or read.at) for read in imports)
         for name, child in template.children.items():
             if child.path in children and evaluator.exists(name) and len(pending) < _MAX_TEMPLATES:
                 passed = {key: passed_text(evaluator, child.resource, key) for key in children[child.path].parameters}
@@ -230,7 +230,6 @@ class _TemplateReader:
                 source=Address(made.kind, self._name(made.text)),
                 at=made.at,
                 shown=self._shown(made.text),
-                resource=made.logical_id,
                 guard=self._guard(made.undecided),
             )
 
@@ -244,7 +243,7 @@ class _TemplateReader:
         evaluator = self._evaluator
         guards = {
             (expression.node, expression.context.destination): expression.context.guards
-            for expression in self._template.derived(expressions_of).carrying(evaluator.carriers)
+            for expression in self._template.derived(expressions_of).carrying(evaluator.parameters_with_references)
             if expression.context.guards
         }
         for use in uses:
@@ -253,7 +252,9 @@ class _TemplateReader:
                 undecided = next((name for name in conditions if evaluator.conditions.get(name).holds is None), None)
                 # A reference in the parameter file counts where the template uses its parameter.
                 is_only_passed = use.passed is not None and use.destination.section == "Parameters"
-                yield self._reference(use.derived(_read_of_use), use.pieces, undecided, is_direct=not is_only_passed)
+                yield from self._reference(
+                    use.derived(_read_of_use), use.pieces, undecided, is_direct=not is_only_passed
+                )
 
     def properties(self) -> Iterator[Read]:
         """Imports, other stacks' outputs, what containers and instances read when they start, and local includes."""
@@ -287,14 +288,15 @@ class _TemplateReader:
                 if text_of(fields.get("Name")) == _INCLUDE and document is self._template.document:
                     yield from self._include(place, members(fields.get("Parameters")).get("Location"))
 
-    def _reference(self, read: Read, pieces: Text, undecided: str | None, *, is_direct: bool = True) -> Read:
+    def _reference(self, read: Read, pieces: Text, undecided: str | None, *, is_direct: bool = True) -> list[Read]:
         if read.source and not read.is_known:
             is_whole = read.source.name == HOLE
             is_direct = is_direct and not (is_whole and self._is_handed_over(tuple(_holes(pieces))[:1]))
             read = replace(read, source=read.source._replace(name=read.source.name.replace(ACCOUNT, self._account)))
         guard = self._guard(undecided)
-        is_plain = is_direct and not (guard or self._path)
-        return read if is_plain else replace(read, path=self._path, guard=guard, is_direct=is_direct)
+        if guard or self._path or not is_direct:
+            read = replace(read, path=self._path, guard=guard, is_direct=is_direct)
+        return [read] if read.source else [replace(read, source=Address(kind, HOLE)) for kind in (SSM, SECRET)]
 
     def _import(self, place: DeployedNode, call: IntrinsicCall, document: Document) -> Read:
         argument = replace(call.argument, tag=None) if call.short else call.argument
@@ -343,11 +345,10 @@ class _TemplateReader:
         if location and (path := text_of(location)) and is_local_path(path):
             with suppress(BridgeError):  # often made by a build step that has not run yet
                 document = read_document(self._template.path.parent / path)
-                if document.root is not None:
-                    top = place._replace(node=document.root)
-                    reads = [*self._included_references(top, document), *self._reads_under(top, document)]
-                    self.included.add(self._template.document.at(location))
-                    return reads
+                top = place._replace(node=document.root)
+                reads = [*self._included_references(top, document), *self._reads_under(top, document)]
+                self.included.add(self._template.document.at(location))
+                return reads
         return []
 
     def _included_references(self, top: DeployedNode, document: Document) -> Iterator[Read]:
@@ -363,7 +364,7 @@ class _TemplateReader:
                     if not isinstance(span.parsed, Malformed):
                         pieces = texts.cut(text, span.start, span.end)
                         read = _read_of_pieces(span.parsed, pieces, document.at(place.node))
-                        yield self._reference(replace(read, how="include"), pieces, place.undecided)
+                        yield from self._reference(replace(read, how="include"), pieces, place.undecided)
 
     def _sides(self, parent: DeployedNode, node: Node | None) -> Iterable[DeployedNode]:
         return deployed_branches(self._evaluator, parent._replace(node=node)) if node else ()
@@ -395,9 +396,7 @@ class _TemplateReader:
         return name or HOLE
 
     def _spelled(self, text: Text) -> str:
-        return "".join(
-            _symbol(piece).replace(ACCOUNT, self._account) if piece.unknown else piece.text for piece in text
-        )
+        return "".join(_symbol(piece, self._account) if piece.unknown else piece.text for piece in text)
 
     def _shown(self, text: Text) -> str:
         shown = texts.readable(text)
@@ -475,8 +474,8 @@ def _holes(text: Text) -> Iterator[Piece]:
     return (piece for piece in text if piece.unknown)
 
 
-def _symbol(hole: Piece) -> str:
-    return ACCOUNT if hole.text == _ACCOUNT_ID else HOLE
+def _symbol(hole: Piece, account: str = ACCOUNT) -> str:
+    return account if hole.text == _ACCOUNT_ID else HOLE
 
 
 def _filled(name: str, fills: Iterator[str]) -> str:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from bridge.adoption.files import find_files
 from bridge.cloudformation.parsing.template import Template, Templates, members
 from bridge.cloudformation.references.silencing import unknown_rule
 from bridge.document import read_document
-from bridge.lint.findings import Deployments, TemplateFindings, lint_template
+from bridge.lint.findings import PinningStacks, TemplateFindings, lint_template
 from bridge.lint.pinned_templates import ManifestTemplates
 from bridge.lint.rules import RULES
 from bridge.lint.template_files import SUFFIXES, template_in
@@ -19,6 +18,7 @@ from bridge.manifest import find, load
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import BridgeError, Problem, error, raise_any
 from bridge.output.record import RECORD
+from bridge.output.user_files import find_files
 
 
 @dataclass(kw_only=True, slots=True)
@@ -37,7 +37,7 @@ def lint(
     manifests = _Manifests(manifest, use_manifest, linted.problems)
     for template in _named(paths, linted) if paths else manifests.own_templates():
         try:
-            result = lint_template(template, manifests.deployments(template.path), ignored)
+            result = lint_template(template, manifests.stacks(template.path), ignored)
         except BridgeError as cause:
             linted.problems += cause.problems
             continue
@@ -46,6 +46,7 @@ def lint(
         linted.silenced += dict.fromkeys(result.silenced)
         linted.floating += dict.fromkeys(result.floating)
         linted.problems += result.problems
+    linted.warnings += dict.fromkeys(manifests.conflicts(linted.templates if paths else None))
     linted.problems = list(dict.fromkeys(linted.problems))
     return linted
 
@@ -56,7 +57,8 @@ class _Manifests:
     def __init__(self, given: Path | None, is_enabled: bool, problems: list[Problem]) -> None:
         self._is_enabled, self._problems = is_enabled, problems
         self._reader = Templates()
-        self._templates_of, self._is_manifest = cache(self._load), cache(_is_manifest)
+        self._loaded: dict[Path, ManifestTemplates | None] = {}  # None for one that cannot be read
+        self._is_manifest = cache(_is_manifest)
         self._named = find(given) if is_enabled and (given or os.environ.get("PARAMBRIDGE_MANIFEST")) else None
         if self._named:
             self._templates_of(self._named)
@@ -73,21 +75,26 @@ class _Manifests:
         self._problems += listed.problems
         return [template for _, template in sorted(listed.templates.items())]
 
-    def deployments(self, template: Path) -> Deployments | None:
+    def stacks(self, template: Path) -> PinningStacks | None:
         """The stacks that pin a template, or None if a manifest that might is unreadable."""
         if not self._is_enabled:
             return []
         paths = [self._named] if self._named else [self._above(Path.cwd()), self._above(template.parent)]
         manifests = [self._templates_of(path) for path in dict.fromkeys(paths) if path]
-        found = [each for listed in manifests if listed for each in listed.deployments(template)]
+        found = [stack for listed in manifests if listed for stack in listed.stacks(template)]
         return found if found or all(manifests) else None
 
-    def _load(self, path: Path) -> ManifestTemplates | None:
-        try:
-            return ManifestTemplates(load(path), self._reader)
-        except BridgeError as cause:
-            self._problems += cause.problems
-            return None
+    def conflicts(self, templates: list[Path] | None) -> list[Problem]:
+        return [problem for listed in self._loaded.values() if listed for problem in listed.conflicts(templates)]
+
+    def _templates_of(self, path: Path) -> ManifestTemplates | None:
+        if path not in self._loaded:
+            try:
+                self._loaded[path] = ManifestTemplates(load(path), self._reader)
+            except BridgeError as cause:
+                self._loaded[path] = None
+                self._problems += cause.problems
+        return self._loaded[path]
 
     def _above(self, folder: Path) -> Path | None:
         return next(filter(self._is_manifest, (each / FILE_NAME for each in (folder, *folder.parents))), None)

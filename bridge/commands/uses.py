@@ -1,140 +1,69 @@
-"""Gather what every stack, root and script of a target reads, by value."""
+"""`uses`: who reads each value of each target, from the repository alone."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from dataclasses import replace
 
-from bridge.cloudformation.deployed.referenced_sources import may_be_same_source, source_names
-from bridge.cloudformation.references.name_index import NameIndex, Names
-from bridge.estate.uses.keys import TargetKeys
-from bridge.estate.uses.model import Doubt, Reader, Reads, TargetUses, Use, ValueUses
-from bridge.estate.uses.roots import read_root
-from bridge.estate.uses.scripts import read_scripts, through_scripts
-from bridge.estate.uses.stacks import read_stack
-from bridge.locking.update_patterns import UpdatePatterns
-from bridge.manifest import Target
-from bridge.manifest.key_names import matches, may_match_child
-from bridge.manifest.scope import Scope
-from bridge.manifest.specs import UserDataSpec
-from bridge.model.address import Address
-from bridge.model.dynamic_references import HOLE
+from bridge.estate.estate import Repository, read_estate
+from bridge.estate.keys import TargetKeys
+from bridge.estate.uses import TargetUses, ValueUses, uses_in
+from bridge.locking.request import UpdatePatterns
+from bridge.manifest import Manifest, Target
+from bridge.manifest.names import matches, may_match_child
 from bridge.model.problems import BridgeError, Position, Problem, raise_any, suggest
-from bridge.resolve.frozen import FrozenResolver
 from bridge.run.session import Session
+from bridge.run.settings import is_frozen_by_environment
 from bridge.run.targets import for_each_target
-from bridge.terraform.roots.variables import TerraformCode
 
 
 def find_uses(session: Session, targets: Sequence[Target], patterns: Sequence[str]) -> list[TargetUses]:
     """No `patterns` select every value."""
     matched: set[str] = set()
     names: set[str] = set()
-    code = TerraformCode(session.manifest)
+    # The session is frozen in any case, so that it asks nothing of AWS.
+    repository = Repository(
+        manifest=session.manifest, templates=session.templates, command="uses", is_frozen=is_frozen_by_environment()
+    )
 
     def one(target: Target) -> TargetUses:
-        lock = session.lock(target)
-        scope = Scope(session.manifest, target, lambda: lock.account if lock else HOLE)
-        keys = TargetKeys(FrozenResolver(scope, session.secrecy, lock))
-        reads = _reads(session, keys, code)
-        values = _by_value(keys, reads)
-        names.update(each.key or (each.address.name if each.address else "") for each in values)
+        estate = read_estate(repository, target, session.lock)
+        found = uses_in(estate)
+        values, warnings = found.values, found.warnings
+        names.update(value.key or (value.address.name if value.address else "") for value in values)
         if patterns:
-            hits = {pattern: list(filter(_matcher(keys, pattern), values)) for pattern in patterns}
-            matched.update(pattern for pattern, found in hits.items() if found)
-            chosen = {id(each) for found in hits.values() for each in found}
-            values = [each for each in values if id(each) in chosen]
-        warnings = [each.problem for each in reads.doubts if each.is_warning]
+            hits = {pattern: list(filter(_matcher(estate.keys, pattern), values)) for pattern in patterns}
+            matched.update(pattern for pattern, its in hits.items() if its)
+            chosen = {id(value) for its in hits.values() for value in its}
+            values = [value for value in values if id(value) in chosen]
         if patterns and values:
-            warnings = [problem for each in values for problem in each.doubts]
-        warnings += (*_unlisted_paths(keys, values), *reads.unread)
-        return TargetUses(target=target, values=values, warnings=list(dict.fromkeys(warnings)), unread=reads.unread)
+            warnings = [problem for value in values for problem in value.doubts]
+        warnings = [*warnings, *_unlisted_paths(estate.keys, values), *found.unread]
+        return replace(found, values=values, warnings=list(dict.fromkeys(warnings)))
 
     found = for_each_target(session, targets, one)
     at = Position(session.manifest.path)
-    if unmatched := [each for each in patterns if each not in matched]:
+    if unmatched := [pattern for pattern in patterns if pattern not in matched]:
+        problems = [
+            Problem(at=at, message=f"no key or source matches {pattern}", fix=suggest(pattern, names))
+            for pattern in unmatched
+        ]
         # What could not be read may be where the name is.
-        doubts = [warning for each in found for warning in each.warnings]
-        problems = (Problem(at=at, message=f"no key or source matches {p}", fix=suggest(p, names)) for p in unmatched)
-        raise_any([*problems, *doubts])
+        raise_any([*problems, *(warning for uses in found for warning in uses.warnings)])
     return found
 
 
-def _reads(session: Session, keys: TargetKeys, code: TerraformCode) -> Reads:
-    scope, reads = keys.scope, Reads()
-    jobs: dict[Reader, Callable[[], None]] = {
-        **{Reader("stack", k): partial(read_stack, k, keys, session.templates, reads) for k in scope.stack_keys},
-        **{Reader("root", key): partial(read_root, key, keys, code, reads) for key in scope.root_keys},
-        **{Reader("script", d.name): partial(read_scripts, d.name, keys, reads) for d in scope.of_kind(UserDataSpec)},
-    }
-    for reader, job in jobs.items():
-        try:
-            job()
-        except BridgeError as cause:
-            for each in cause.problems:
-                message = f"{reader} could not be read, so it might read any key: {each.message}"
-                reads.doubt(each.at, message.replace(each.quote, "", 1), fix=each.fix)
-    return reads
+def preview_targets(manifest: Manifest, regions: Sequence[str]) -> list[Target]:
+    """The targets of one preview for each glob, which stands for all that it may have."""
+    envs = (name for glob in manifest.names.globs for name in manifest.names.samples(glob)[:1])
+    return [target for target in manifest.targets_of(envs) if not regions or target.region in regions]
 
 
 def _unlisted_paths(keys: TargetKeys, values: Sequence[ValueUses]) -> Iterator[Problem]:
-    for path in (each.key for each in values if each.key and each.key in keys.unlisted):
+    for path in (value.key for value in values if value.key and value.key in keys.unlisted):
         message = (
             f"no lock of {keys.scope.target} lists the parameters under {path}, so their uses are given as its own"
         )
         yield Problem(at=keys.scope.keys[path].at, message=message, fix=f"run `{keys.resolver.fixes.lock_command}`")
-
-
-def _by_value(keys: TargetKeys, reads: Reads) -> list[ValueUses]:
-    reading, lock = cache(keys.reading), keys.resolver.lock
-    by_key: dict[str, list[Use]] = {key: [] for key in keys.names}
-    by_source: dict[Address, list[Use]] = {}
-    doubts: dict[str, list[Problem]] = {key: [] for key in keys.names}
-    for use in dict.fromkeys(reads.uses):
-        for key in [use.key] if use.key else reading(use.source):
-            by_key[key].append(use)
-        if use.source and not reading(use.source):
-            by_source.setdefault(use.source, []).append(use)
-        for key in keys.without_address(use.source.kind) if use.source else ():
-            message = f"the source of {key} is not known here, so a template may name it"
-            doubts[key].append(Problem(at=keys.scope.keys[key].at, message=message, fix="lock this environment"))
-    for doubt in reads.doubts:
-        sources = doubt.sources or ()
-        maybe = {key for each in sources for key in (*reading(each), *keys.without_address(each.kind))}
-        for key in keys.names if doubt.sources is None else maybe:
-            doubts[key].append(doubt.problem)
-    for child, path in keys.parents.items():
-        by_key[path] += by_key[child]
-        doubts[path] += doubts[child]
-    for address in lock.held - set(keys.addresses.values()) if lock else ():
-        by_source.setdefault(address, [])
-
-    def value(key: str | None, address: Address | None, uses: Sequence[Use], maybe: Sequence[Problem]) -> ValueUses:
-        entry = lock.entries.get(address) if lock and address else None
-        return ValueUses(
-            key=key,
-            address=address and address._replace(name=address.name.replace(HOLE, "*")),
-            version=entry.version if entry else None,
-            is_held=bool(lock and address in lock.held),
-            uses=tuple(sorted(dict.fromkeys(uses), key=lambda u: (u.through, u.reader, u.path, u.at.file, u.at.order))),
-            doubts=tuple(dict.fromkeys(maybe)),
-        )
-
-    doubts_by_source = NameIndex(reads.doubts, _doubted_names)
-
-    def doubts_of(source: Address) -> list[Problem]:
-        return [
-            each.problem
-            for each in doubts_by_source.candidates(source_names(source))
-            if each.sources is None or any(may_be_same_source(source, maybe) for maybe in each.sources)
-        ]
-
-    keyed = (value(k, keys.addresses.get(k), list(through_scripts(k, by_key)), doubts[k]) for k in sorted(by_key))
-    return [*keyed, *(value(None, source, by_source[source], doubts_of(source)) for source in sorted(by_source))]
-
-
-def _doubted_names(doubt: Doubt) -> Names:
-    names = [source_names(source) for source in doubt.sources or ()]
-    return None if doubt.sources is None or None in names else [name for each in names for name in each or ()]
 
 
 def _matcher(keys: TargetKeys, pattern: str) -> Callable[[ValueUses], bool]:

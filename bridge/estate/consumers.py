@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope, entry_of
+from bridge.model.consumer import Consumer as Consumer  # SHIM
 from bridge.model.problems import Position, Problem, raise_any, suggest
-from bridge.model.reads import Consumer as Consumer  # SHIM
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

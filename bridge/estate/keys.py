@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge.manifest.key_names import is_glob, matches, may_match_child
+from bridge.manifest.names import is_glob, matches, may_match_child
 from bridge.manifest.scope import Scope, with_account_variable
 from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import SSM, Address, fold
+from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import Position
-from bridge.model.reads import Consumer, How, Read, account_in
+from bridge.model.problems import BridgeError, Position, Problem, suggest
+from bridge.model.reads import How, Read, account_in
 from bridge.model.source_matching import NameIndex, may_be_same_source, source_names
 from bridge.resolve import Unresolved, Values
-from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
 
 
@@ -33,6 +33,7 @@ class TargetKeys:
                     self.addresses[child.key], self.parents[child.key] = child.address, path
                 self.unlisted.discard(path)
         self.names = [*self.scope.keys, *self.parents]
+        self._declared_or_listed = set(self.names)
         self._by_folded = {fold(key): key for key in self.names}
         self._by_source = NameIndex(
             self.addresses, lambda key: None if key in self.unlisted else source_names(self.addresses[key])
@@ -49,13 +50,42 @@ class TargetKeys:
         if patterns is None:
             patterns = [key for key, declared in self.scope.keys.items() if not declared.spec.is_output]
         for pattern in patterns:
-            exact = self.scope.by_folded.get(fold(pattern))
-            keys = [exact] if exact else [key for key in self.scope.keys if is_glob(pattern) and matches(key, pattern)]
-            paths = [] if exact else [key for key in paths_above(self.scope, pattern) if key not in keys]
-            yield from (self._read_of(read, key, "*") for key in keys)
-            yield from (self._read_of(read, key, pattern) for key in paths)
-            if not (keys or paths):
-                yield replace(read, key=pattern)
+            yield from self.with_sources(read, pattern)
+
+    def with_sources(self, read: Read, pattern: str) -> list[Read]:
+        """The same read of each key that a key or a glob selects, with that key's source."""
+        if exact := self.scope.by_folded.get(fold(pattern)):
+            return [self._read_of(read, exact, "*")]
+        keys = [key for key in self.scope.keys if matches(key, pattern)] if is_glob(pattern) else []
+        found = [self._read_of(read, key, "*") for key in keys]
+        found += (self._read_of(read, key, pattern) for key in paths_above(self.scope, pattern) if key not in keys)
+        return found or [replace(read, key=pattern)]
+
+    def problems_of(self, read: Read) -> Sequence[Problem]:
+        """Why a read through a key has no source, unless the key needs none."""
+        if read.key is None or read.key in self.addresses:
+            return ()
+        if read.key not in self.scope.keys:
+            what = "key that matches" if is_glob(read.key) else "key named"
+            message = f"there is no {what} {read.key} in {self.scope.target.env}"
+            return [Problem(at=read.named_at or read.at, message=message, fix=suggest(read.key, self.scope.keys))]
+        try:
+            if self.scope.keys[read.key].spec.has_address:
+                self.scope.address(read.key)
+        except BridgeError as cause:
+            return cause.problems
+        return ()
+
+    def read_by(self, read: Read) -> list[str]:
+        """The keys that a read through a key gets. A path that the lock lists gives way to its parameters' keys."""
+        if read.key is None or read.key not in self._declared_or_listed:
+            return []
+        if read.key in self.unlisted or read.key not in self.paths:
+            return [read.key]
+        children = [child for child, path in self.parents.items() if path == read.key]
+        if not children and read.child_keys == "*":
+            return [read.key]
+        return [child for child in children if matches(child, read.child_keys)]
 
     def _read_of(self, read: Read, key: str, child_keys: str) -> Read:
         address = self.addresses.get(key)
@@ -86,19 +116,15 @@ class TargetKeys:
         under = (path for path in self.paths if path in self.unlisted and fold(name).startswith(fold(path)))
         return self._by_folded.get(fold(name)) or next(under, None)
 
-    def bound_by_name(self, name: str, *, with_suffix: bool = True) -> str | None:
-        """The key that a parameter or a variable of this name gets. A path's own key gives no value."""
-        names = list(possible_keys(name))[: None if with_suffix else 1]
-        found = [(each, key) for each in names if (key := self.named(each))]
-        plain = (key for _, key in found if key not in self.paths)
-        return next(plain, None) or next((key for each, key in found if fold(key) != each), None)
-
     def reading(self, source: Address) -> list[str]:
-        """The keys that read the source which a template names, whichever version each takes."""
+        """The keys that read a source which a template or a root names, whichever version each takes."""
         found = []
         for key in self._by_source.candidates(source_names(source)):
             address = self.addresses[key]
-            if address.is_elsewhere and not source.name.startswith(("arn:", HOLE)):
+            if region := source.get("region"):
+                if region != address.get("region"):
+                    continue
+            elif address.is_elsewhere and not source.name.startswith(("arn:", HOLE)):
                 continue
             if key in self.unlisted and source.is_parameter:
                 address = Address(SSM, f"{address.name.rstrip('/')}/{HOLE}")

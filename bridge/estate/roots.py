@@ -6,16 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.estate.deployment import Deployment, KeysQuery, StackQuery
+from bridge.estate.deployment import Deployment
 from bridge.estate.keys import TargetKeys, state_name
-from bridge.estate.root_inventory import root_inventory as root_inventory  # SHIM
-from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.root import Root
 from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope
 from bridge.model.address import Address, fold
+from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import BridgeError, Problem
-from bridge.model.reads import DEPENDENCY, TERRAFORM_OUTPUT, Consumer, Made, Read
+from bridge.model.problems import BridgeError, Position, Problem
+from bridge.model.reads import DEPENDENCY, TERRAFORM_OUTPUT, Made, Read
 from bridge.resolve import Values
 from bridge.terraform.binding import choose_key
 from bridge.terraform.roots.code import RootCode, TerraformCode
@@ -57,8 +56,8 @@ def read_root(key: str, keys: TargetKeys, code: TerraformCode) -> Deployment:
         makes=[*itself, *found.makes],
         reads=[*found.dependencies, *given, *own, *asked, *lines],
         unread=sorted(found.unread, key=lambda part: not part.may_read_keys),
-        queries=[KeysQuery(*query) for query in found.key_queries],
-        stacks=[StackQuery(*call) for call in found.stack_queries],
+        queries=found.key_queries,
+        stacks=found.stack_queries,
     )
 
 
@@ -73,7 +72,7 @@ def _with_state_name(scope: Scope, read: Read) -> Read:
 
 
 def _lines_that_name_keys(root: Root, keys: TargetKeys, code: TerraformCode) -> Iterator[Read]:
-    folder, selected, known = Path(os.path.normpath(root.folder)), _selected(root.keys, keys), set(keys.names)
+    folder, selected, known = Path(os.path.normpath(root.folder)), _selected(root.keys, keys, root.at), set(keys.names)
     variables = list(root.variables)
     with suppress(BridgeError):  # reading the code reports it
         variables += variable_names(code.module(folder, root.at))
@@ -83,7 +82,9 @@ def _lines_that_name_keys(root: Root, keys: TargetKeys, code: TerraformCode) -> 
             if name in bound:
                 yield Read(how="variable", at=at, key=bound[name], written=name, is_direct=False)
         elif form == "pattern":  # a module's own `keys` may ask for more than the manifest gives the root
-            yield from (Read(how="code", at=at, key=key, is_direct=False) for key in sorted(_selected([name], keys)))
+            yield from (
+                Read(how="code", at=at, key=key, is_direct=False) for key in sorted(_selected([name], keys, at))
+            )
         # A lower-case member, as in `aws_vpc.main.id`, is a key by chance unless the root gets that key.
         elif name in known and (name in selected or name != name.lower() or form == "index"):
             yield Read(how="code", at=at, key=name, is_direct=False)
@@ -103,14 +104,5 @@ def _key_of_variable(root: Root, variable: str, keys: TargetKeys, selected: set[
     return keys.named(choice.key) if choice and choice.key and choice.is_selected else None
 
 
-def _selected(patterns: Sequence[str] | None, keys: TargetKeys) -> set[str]:
-    """A path that a lock lists gives way to the keys of its parameters."""
-    listed = set(keys.parents.values())
-    if patterns is None:
-        outputs = {key for key, declared in keys.scope.keys.items() if declared.spec.is_output}
-        return set(keys.names) - outputs - listed
-    found = set()
-    for pattern in patterns:
-        found |= {key for key in keys.names if matches(key, pattern) or matches(keys.parents.get(key, key), pattern)}
-        found |= {path for path in keys.unlisted if may_match_child(path, pattern)}
-    return found - listed
+def _selected(patterns: Sequence[str] | None, keys: TargetKeys, at: Position) -> set[str]:
+    return {key for read in keys.reads(patterns, "keys", at) for key in keys.read_by(read)}

@@ -1,59 +1,35 @@
-"""Which deployments take other values from today's lock than from an earlier one."""
+"""Compare two estates that differ only in their locks: which stacks and roots take other values now."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 
-from bridge.estate.consumers import Consumer
-from bridge.estate.root_queries import RootQueries, root_usage
-from bridge.estate.stacks import build_offline
-from bridge.lock import Lock
-from bridge.manifest.key_names import matches
-from bridge.manifest.scope import Scope
+from bridge.estate.deployment import Deployment, unread_warning
+from bridge.estate.estate import Estate
+from bridge.manifest.names import matches
 from bridge.manifest.specs import spec_of
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem
-from bridge.resolve import Unresolved, Values
-from bridge.resolve.frozen import FrozenResolver
 from bridge.resolve.values import Usage
-from bridge.run.session import Session
 
 
-def changed_between(
-    session: Session,
-    scope: Scope,
-    deployments: Sequence[Consumer],
-    queries: Mapping[str, RootQueries],
-    old: Lock,
-    new: Lock,
-) -> tuple[list[Consumer], list[Problem]]:
-    """Today's templates, code and manifest are read against each lock."""
-    changed, warnings = [], []
-    for each in deployments:
-        asked = queries[each.key] if each.kind == "root" else None
-        before, now = (_usage(session, scope, each.key, asked, lock) for lock in (old, new))
-        if _taken(before) != _taken(now) or (asked and _lost_a_key(scope, each.key, asked, old, new)):
-            changed.append(each)
+def unchanged_between(old: Estate, new: Estate, lock_command: str) -> tuple[list[Consumer], list[Problem]]:
+    """The stacks and roots that are known to take the same values, and a warning for each that may not."""
+    unchanged, warnings = [], []
+    for deployment in new.deployments:
+        consumer = deployment.consumer
+        before, now = old.usage_of(old.deployment(consumer)), new.usage_of(deployment)
+        if _taken(before) != _taken(now) or (consumer.kind == "root" and _lost_a_key(deployment, old, new)):
             continue
-        unread = asked.unread if asked and old != new else []
-        if now.problems or unread:
-            changed.append(each)
+        # A part that may ask for any key is in the usage already.
+        may_read_more = consumer.kind == "root" and old.lock != new.lock
+        unread = [part for part in deployment.unread if may_read_more and not part.may_read_keys]
         if now.problems:
-            message = f"the lock lacks values of {each}, so --since keeps it"
-            fix = f"run `{session.fixes(scope).lock_command}`"
-            warnings.append(Problem(at=Position(scope.manifest.lock_path(scope.target)), message=message, fix=fix))
-        for part in unread:
-            warnings.append(Problem(at=part.at, message=f"{part.message} is not read, so --since keeps {each}"))
-    return changed, warnings
-
-
-def _usage(session: Session, scope: Scope, key: str, queries: RootQueries | None, lock: Lock) -> Usage:
-    """A stack has no `queries`."""
-    resolver = FrozenResolver(scope, session.secrecy, lock)
-    if queries:
-        return root_usage(session, resolver, key, queries)
-    values = Values(resolver)
-    with suppress(Unresolved):
-        build_offline(values, key, session.templates, session.settings.overrides)
-    return values.usage
+            message = f"the lock lacks values of {consumer}, so --since keeps it"
+            at = Position(new.scope.manifest.lock_path(new.target))
+            warnings.append(Problem(at=at, message=message, fix=f"run `{lock_command}`"))
+        warnings += (unread_warning(part, f"--since keeps {consumer}") for part in unread)
+        if not (now.problems or unread):
+            unchanged.append(consumer)
+    return unchanged, warnings
 
 
 def _taken(usage: Usage) -> Mapping[object, object]:
@@ -65,12 +41,12 @@ def _taken(usage: Usage) -> Mapping[object, object]:
     } | {key: address for key, address in usage.keys.items() if not address.is_path}
 
 
-def _lost_a_key(scope: Scope, key: str, queries: RootQueries, old: Lock, new: Lock) -> bool:
+def _lost_a_key(root: Deployment, old: Estate, new: Estate) -> bool:
     """A key that has left the manifest is not read against either lock, but the root did get it."""
-    lists = [scope.root(key).keys, *(each.patterns for each in queries.keys), *(["*"] for _ in queries.unknown)]
+    before, now = (estate.lock.keys if estate.lock else {} for estate in (old, new))
     return any(
-        not spec_of(address).is_output if patterns is None else any(matches(name, each) for each in patterns)
-        for name, address in old.keys.items()
-        if name not in new.keys
-        for patterns in lists
+        not spec_of(address).is_output if patterns is None else any(matches(name, pattern) for pattern in patterns)
+        for name, address in before.items()
+        if name not in now
+        for patterns in new.key_patterns(root)
     )

@@ -8,21 +8,20 @@ from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.references import advice
 from bridge.cloudformation.references.faults import CURED_BY_PINNING, FaultKind, template_faults
 from bridge.cloudformation.references.silencing import Silences
-from bridge.cloudformation.references.skip_reasons import Reason, Skip
+from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, written_references_at
-from bridge.lint.offline import skipped_in_any_stack
-from bridge.lint.pinned_templates import Deployment
+from bridge.lint.pinned_templates import PinningStack, skipped_in_any_stack
 from bridge.lint.rules import RULE_OF_KIND, Rule
 from bridge.manifest import Target
 from bridge.model.dynamic_references import SecretReference
 from bridge.model.problems import Position, Problem
 
-Deployments = Sequence[tuple[Deployment, Template]]
+PinningStacks = Sequence[tuple[PinningStack, Template]]
 
 # A reference that is never resolved has no use for a version.
 _NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
 # These skips come from having no manifest, not from the template.
-_CURED_BY_A_MANIFEST = (Reason.NO_ENTRY, Reason.UNUSED)
+_CURED_BY_A_MANIFEST = (SkipReason.NO_ENTRY, SkipReason.UNUSED)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -51,26 +50,24 @@ class TemplateFindings:
     problems: list[Problem] = field(default_factory=list)
 
 
-def lint_template(template: Template, deployments: Deployments | None, ignored: Collection[str]) -> TemplateFindings:
-    """`deployments` are the stacks that pin the template. They are None if a manifest is broken."""
-    silences, skipped = template.derived(Silences), list(_skipped(template, deployments or ()))
+def lint_template(template: Template, stacks: PinningStacks | None, ignored: Collection[str]) -> TemplateFindings:
+    """`stacks` are the stacks that pin the template. They are None if a manifest is broken."""
+    silences, skipped = template.derived(Silences), list(_skipped(template, stacks or ()))
     result = TemplateFindings(problems=[*silences.problems], floating=_floating(skipped))
-    first_skipped = {at: (deployment, each.skip) for at, deployment, each in reversed(skipped)}
+    first_skipped = {at: (stack, each.skip) for at, stack, each in reversed(skipped)}
     uses_at = template.derived(written_references_at)
     faults = template_faults(template)
     unresolved = {fault.at for fault in faults if fault.kind in _NEVER_RESOLVED}
     for fault in faults:
         rule, uses = RULE_OF_KIND[fault.kind], uses_at.get(fault.at, [])
-        if fault.kind is FaultKind.UNVERSIONED and (deployments or fault.at in unresolved):
+        if fault.kind is FaultKind.UNVERSIONED and (stacks or fault.at in unresolved):
             continue
         if fault.kind in CURED_BY_PINNING:
-            if deployments is None or (deployments and fault.at not in first_skipped):
+            if stacks is None or (stacks and fault.at not in first_skipped):
                 continue
-            if deployments:
-                deployment, skip = first_skipped[fault.at]
-                fault = advice.skipped(
-                    template, fault, uses, skip, stack=deployment.stack.key, env=deployment.target.env
-                )
+            if stacks:
+                stack, skip = first_skipped[fault.at]
+                fault = advice.skipped(template, fault, uses, skip, stack=stack.key, env=stack.target.env)
             elif unavoidable := template.derived(_unavoidable_skips).get(fault.at):
                 if fault.kind is FaultKind.UNVERSIONED and all(
                     _is_own_secret(template, use, unavoidable) for use in uses
@@ -85,19 +82,19 @@ def lint_template(template: Template, deployments: Deployments | None, ignored: 
     return result
 
 
-def _skipped(template: Template, deployments: Deployments) -> Iterator[tuple[Position, Deployment, Skipped]]:
+def _skipped(template: Template, stacks: PinningStacks) -> Iterator[tuple[Position, PinningStack, Skipped]]:
     """A stack may name the same file by another path, so each position is given anew."""
-    for deployment, as_read in deployments:
-        for each in deployment.skipped:
+    for stack, as_read in stacks:
+        for each in stack.skipped:
             if each.at.file == as_read.path:
-                yield Position(template.path, each.at.line, each.at.column), deployment, each
+                yield Position(template.path, each.at.line, each.at.column), stack, each
 
 
-def _floating(skipped: Sequence[tuple[Position, Deployment, Skipped]]) -> list[Floating]:
+def _floating(skipped: Sequence[tuple[Position, PinningStack, Skipped]]) -> list[Floating]:
     targets: dict[tuple[Position, str, str], dict[Target, None]] = {}
-    for at, deployment, each in sorted(skipped, key=lambda item: item[0].order):
+    for at, stack, each in sorted(skipped, key=lambda item: item[0].order):
         if each.floats:
-            targets.setdefault((at, each.reference, each.reason), {})[deployment.target] = None
+            targets.setdefault((at, each.reference, each.reason), {})[stack.target] = None
     return [
         Floating(at=at, reference=reference, reason=reason, targets=tuple(where))
         for (at, reference, reason), where in targets.items()
@@ -111,7 +108,7 @@ def _unavoidable_skips(template: Template) -> dict[Position, Skip]:
 
 def _opt_in_skips(template: Template) -> dict[Position, Skip]:
     found = skipped_in_any_stack(template, opted_in=False)
-    return {at: each.skip for at, each in found.items() if each.cause is Reason.CREATE_ONLY}
+    return {at: each.skip for at, each in found.items() if each.cause is SkipReason.CREATE_ONLY}
 
 
 def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
@@ -119,5 +116,5 @@ def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:
     sources = (
         piece.text[2:-1].partition(".")[0] for piece in use.pieces if piece.unknown and piece.text in use.written_name
     )
-    is_own = skip.reason is Reason.CREATED_BY_STACK or any(name in template.resources for name in sources)
+    is_own = skip.reason is SkipReason.CREATED_BY_STACK or any(name in template.resources for name in sources)
     return isinstance(use.reference, SecretReference) and is_own

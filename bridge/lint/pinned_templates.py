@@ -1,43 +1,62 @@
-"""Which templates a manifest pins, and which of their references it skips."""
+"""Which templates a manifest pins, and which of their references pinning skips."""
 
+import glob as file_globs
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from bridge.cloudformation.built_stack import Skipped
+from bridge.cloudformation.build import pin_stack
+from bridge.cloudformation.built_stack import BuildReport, Skipped
+from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
+from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.template import Template, Templates
-from bridge.cloudformation.references.skip_reasons import Reason
-from bridge.lint.offline import offline_resolver, skipped_in_stack
-from bridge.lint.previews import previews_with_own_template
+from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
+from bridge.cloudformation.references.skip_reasons import SkipReason
+from bridge.document import parse_document
+from bridge.estate.conflicts import conflicts
+from bridge.estate.estate import Estate, Repository, read_estate
+from bridge.lock import Lock, read_lock
 from bridge.manifest import Manifest, Target
+from bridge.manifest.environment_names import STAR, star_pattern
+from bridge.manifest.loading import from_document
+from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
-from bridge.manifest.stack import Stack
-from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import BridgeError, Problem
-from bridge.resolve.resolver import Resolver
+from bridge.model.consumer import Consumer
+from bridge.model.problems import BridgeError, Position, Problem
+from bridge.resolve import Values
+from bridge.resolve.resolver import FrozenResolver
+from bridge.run.settings import is_frozen_by_environment
+
+_EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Deployment:
-    """One stack in one target."""
+class PinningStack(NamedTuple):
+    """One of the manifest's stacks in one target."""
 
-    resolver: Resolver
-    stack: Stack
-    templates: Templates
+    estate: Estate
+    key: str
 
     @property
     def target(self) -> Target:
-        return self.resolver.scope.target
+        return self.estate.target
 
-    @cached_property
+    @property
+    def consumer(self) -> Consumer:
+        return Consumer("stack", self.key)
+
+    @property
     def skipped(self) -> list[Skipped]:
-        try:
-            found = skipped_in_stack(self.resolver, self.stack, self.templates)
-        except BridgeError:  # a broken template is reported when it is itself linted
-            return []
-        return [each for each in found if each.cause is not Reason.UNUSED]
+        """A broken template gives none. It is reported when it is itself linted."""
+        return [
+            skipped
+            for skipped in self.estate.deployment(self.consumer).skipped
+            if skipped.cause is not SkipReason.UNUSED
+        ]
 
 
 class ManifestTemplates:
@@ -46,60 +65,111 @@ class ManifestTemplates:
     def __init__(self, manifest: Manifest, templates: Templates) -> None:
         self.problems: list[Problem] = []
         self.templates: dict[Path, Template] = {}  # by real path
-        self._deployments: dict[Path, list[tuple[Deployment, Template]]] = {}
-        self._manifest, self._reader, self._secrecy = manifest, templates, Secrecy(manifest)
-        self._keep(self._read(manifest.targets(), self.problems))
+        self._stacks: dict[Path, list[tuple[PinningStack, Template]]] = {}
+        self._manifest = manifest
+        self._repository = Repository(
+            manifest=manifest, templates=templates, command="lint", is_frozen=is_frozen_by_environment()
+        )
+        self._estates = self._estates_of(manifest.targets())
+        self._keep(self._read(self._estates, self.problems))
         for glob in manifest.names.globs:
             self._read_previews(glob)
 
-    def deployments(self, path: Path) -> list[tuple[Deployment, Template]]:
-        """The deployments that pin this file, each with its own reading of it."""
-        return self._deployments.get(path.resolve(), [])
+    def stacks(self, path: Path) -> list[tuple[PinningStack, Template]]:
+        """The stacks that pin this file, each with its own reading of it."""
+        return self._stacks.get(path.resolve(), [])
+
+    def conflicts(self, paths: list[Path] | None) -> Iterator[Problem]:
+        """The conflicts that a stack with one of these templates has a part in. With None, every conflict."""
+        involved: dict[Estate, dict[Consumer, None]] = {estate: {} for estate in self._estates}
+        for stack, _ in (found for path in paths or () for found in self.stacks(path)):
+            involved.get(stack.estate, {})[stack.consumer] = None  # a preview's sample has none of its own
+        for estate, among in involved.items():
+            yield from conflicts(estate, None if paths is None else among)
 
     def _read_previews(self, glob: str) -> None:
         """A sample stands for them all. A problem that a second sample lacks, such as no file of its name, is none."""
         manifest = self._manifest
-        own = dict.fromkeys(previews_with_own_template(manifest, glob))
+        own = dict.fromkeys(_previews_with_own_template(manifest, glob))
         for name, key in own:
-            self._keep(self._read(manifest.targets_of([name]), self.problems, only=key))
+            self._keep(self._read(self._estates_of(manifest.targets_of([name])), self.problems, only=key))
         if len(samples := manifest.names.samples(glob)) < 2:
             return
         first: list[Problem] = []
         second: list[Problem] = []
-        found = self._read(manifest.targets_of(samples[:1]), first)
-        self._keep([each for each in found if (samples[0], each[0].stack.key) not in own])
-        self._read(manifest.targets_of(samples[1:]), second)
+        found = self._read(self._estates_of(manifest.targets_of(samples[:1])), first)
+        self._keep([(stack, template) for stack, template in found if (samples[0], stack.key) not in own])
+        self._read(self._estates_of(manifest.targets_of(samples[1:])), second)
         repeated = {(problem.at, problem.message) for problem in second}
         self.problems += [problem for problem in first if (problem.at, problem.message) in repeated]
 
-    def _read(
-        self, targets: list[Target], problems: list[Problem], *, only: str | None = None
-    ) -> list[tuple[Deployment, Template]]:
-        return [
-            (deployment, template)
-            for target in targets
-            for deployment in self._stacks_of(target, problems, only)
-            for _, template in every_template(deployment.stack, self._reader, problems)
-        ]
+    def _estates_of(self, targets: list[Target]) -> list[Estate]:
+        return [read_estate(self._repository, target, self._lock) for target in targets]
 
-    def _keep(self, found: list[tuple[Deployment, Template]]) -> None:
-        for deployment, template in found:
+    def _lock(self, target: Target) -> Lock | None:
+        with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
+            return read_lock(self._manifest.lock_path(target), env=target.env)
+        return None
+
+    def _read(
+        self, estates: list[Estate], problems: list[Problem], *, only: str | None = None
+    ) -> list[tuple[PinningStack, Template]]:
+        found: list[tuple[PinningStack, Template]] = []
+        for estate in estates:
+            for key in [only] if only else estate.scope.stack_keys:
+                try:
+                    stack = estate.stack(key)
+                except BridgeError as cause:
+                    problems += cause.problems
+                    continue
+                problems += stack.files.problems
+                templates = every_template(stack, self._repository.templates, problems)
+                found += ((PinningStack(estate, key), template) for _, template in templates)
+        return found
+
+    def _keep(self, found: list[tuple[PinningStack, Template]]) -> None:
+        for stack, template in found:
             real = template.path.resolve()
             self.templates.setdefault(real, template)
-            self._deployments.setdefault(real, []).append((deployment, template))
+            self._stacks.setdefault(real, []).append((stack, template))
 
-    def _stacks_of(self, target: Target, problems: list[Problem], only: str | None) -> Iterator[Deployment]:
-        resolver = offline_resolver(self._manifest, target, self._secrecy)
-        for key in [only] if only else resolver.scope.stack_keys:
-            try:
-                stack = resolver.scope.stack(key)
-            except BridgeError as cause:
-                problems += cause.problems
-                continue
-            problems += stack.files.problems
-            if HOLE in str(stack.template):
-                message = f"the template of stack {key} depends on the account, and lint does not ask AWS"
-                fix = f"give {resolver.scope.environment.name} an `account`"
-                problems.append(Problem(at=stack.at, message=message, fix=fix))
-            else:
-                yield Deployment(resolver=resolver, stack=stack, templates=self._reader)
+
+def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, Skipped]:
+    """What is skipped whatever the parameters are bound to. `opted_in` puts every name under `pinned`."""
+    resolver, report = _empty_resolver(), BuildReport()
+    stack = replace(resolver.scope.stack("any"), pinned=("*",) if opted_in else ())
+    build = StackBuild(
+        stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
+    )
+    defaults = {
+        name: ParameterInput(text=each.default, field="default", at=each.at)
+        for name, each in template.parameters.items()
+        if MARK.search(each.default or "")
+    }
+    pin_stack(TopStackScope(build, template, ParameterInputs(bound=defaults, waiting=set())), None)
+    return {each.at: each for each in reversed(report.skipped)}
+
+
+@cache
+def _empty_resolver() -> FrozenResolver:
+    manifest = from_document(parse_document(_EMPTY_MANIFEST, Path()))
+    return FrozenResolver.offline(manifest, manifest.targets()[0], Secrecy(manifest), None)
+
+
+def _previews_with_own_template(manifest: Manifest, glob: str) -> Iterator[tuple[str, str]]:
+    """Each preview and stack for which a `template` that holds `${env}` leads to a file."""
+    for target in manifest.targets_of([glob]):
+        scope = Scope(manifest, target)
+        for key in scope.stack_entries:
+            stack = manifest.stacks[key]
+            with suppress(BridgeError):  # the glob's samples report it
+                path = scope.expand(stack.spec.template or "", stack.at)
+                for star in _stars(manifest, path) if STAR in path else ():
+                    if manifest.names.find(name := glob.replace(STAR, star)) == glob:
+                        yield name, key
+
+
+def _stars(manifest: Manifest, path: str) -> list[str]:
+    pattern = STAR.join(map(file_globs.escape, path.split(STAR)))
+    files = sorted(file_globs.glob(pattern, root_dir=manifest.folder))  # noqa: PTH207  # the path may be absolute
+    return [match["star"] for file in files if (match := re.fullmatch(star_pattern(path), file.replace("\\", "/")))]

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from bridge.model.address import SECRET, SSM, Address
+from bridge.model.consumer import Consumer as Consumer  # SHIM
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.model.source_matching import may_be_same_source
@@ -28,16 +29,6 @@ How = Literal[
     "dependency",
     "placeholder",  # in a user-data script
 ]
-
-
-class Consumer(NamedTuple):
-    """A stack, a root or a user-data script of the manifest, by its key."""
-
-    kind: Literal["stack", "root", "script"]
-    key: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.key}"
 
 
 class Guard(NamedTuple):
@@ -87,7 +78,6 @@ class Made:
     source: Address  # its name has a HOLE for each part that is not known
     at: Position
     shown: str = ""  # its name, with a placeholder for each part that is not known or is NoEcho
-    resource: str = ""  # the logical id of the resource or output
     region: str | None = None  # None for the target's
     account: str | None = None  # None for the target's; "profile NAME" where only that is known
     guard: Guard | None = None
@@ -103,7 +93,6 @@ class UnreadKind(Enum):
     BLOCK = auto()  # a call of a module whose code is not here
     QUERY = auto()  # a block that asks parambridge for something that cannot be worked out
     OTHER_TARGET = auto()  # a block that asks for the values of another environment or region
-    CODE = auto()  # all of a root's code
     SOURCE = auto()  # the code that a Terragrunt unit's `source` names
     REMOTE_SOURCE = auto()
     FILE = auto()  # a file of a Terragrunt unit

@@ -93,7 +93,7 @@ def test_with_a_manifest_it_loads_no_aws_library_and_writes_nothing(project):
     project.write("t.yaml", holding(LABELLED, before="Parameters:\n  App: {Type: String}\n"))
     before = project.files()
     result = project.run("lint", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "bridge.lint.offline" in result.stderr
+    assert "bridge.lint.pinned_templates" in result.stderr
     assert not re.search("boto3|botocore", result.stderr)
     assert project.files() == before
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.options import manifest_option
-from bridge.cli.progress import spinner
+from bridge.cli.printing import spinner
 from bridge.model.problems import raise_any
 
 

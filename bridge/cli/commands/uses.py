@@ -26,8 +26,8 @@ def command(where: TargetOptions, keys: tuple[str, ...], report: str, unused: bo
     """
     from bridge.cli.formatters.uses import print_unused, print_uses
     from bridge.cli.printing import print_problems
-    from bridge.commands.uses import find_uses
-    from bridge.estate.uses.unused import preview_targets, unread_keys
+    from bridge.commands.uses import find_uses, preview_targets
+    from bridge.estate.uses import unread_keys
 
     where = where if where.envs else replace(where, is_all=True)
     with where.open(frozen=True) as (session, targets):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bridge.cli.printing import one_line, print_json, print_problems, print_table, say
-from bridge.estate.consumers import Consumer
-from bridge.estate.model import Edge, Graph
+from bridge.estate.edges import Edge
+from bridge.estate.graph import Graph
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem, shown
 
 # All but plain characters. An underscore at a word's edge is Markdown, and `direction TB` counts even in a label.

@@ -2,8 +2,7 @@
 
 import click
 
-from bridge.cli.formatters.lint_paths import in_workspace
-from bridge.cli.formatters.lint_sarif import print_sarif
+from bridge.cli.formatters.lint_sarif import in_workspace, print_sarif
 from bridge.cli.printing import (
     counted,
     markdown_code,

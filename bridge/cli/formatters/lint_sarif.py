@@ -6,12 +6,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bridge import __version__
-from bridge.cli.formatters.lint_paths import in_workspace
 from bridge.cli.printing import print_json
 from bridge.commands.lint import LintReport
 from bridge.lint.findings import Finding
 from bridge.lint.rules import RULES, Rule
-from bridge.model.problems import Position, Problem
+from bridge.model.problems import Position, Problem, shown
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
@@ -27,6 +26,14 @@ def print_sarif(linted: LintReport) -> None:
         "results": [*map(_result, linted.findings)],
     }
     print_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def in_workspace(path: Path) -> str:
+    """GitHub reads the path from the repository's root, whatever the step's working directory."""
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    if workspace and (whole := Path(os.path.normpath(path))).is_relative_to(root := Path(workspace).resolve()):
+        return whole.relative_to(root).as_posix()
+    return shown(path)
 
 
 def _rule(rule: Rule) -> dict[str, object]:

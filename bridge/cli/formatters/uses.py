@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bridge.cli import printing
-from bridge.cli.formatters.version_text import version_label
-from bridge.cli.printing import markdown_code, markdown_text
-from bridge.estate.uses.model import TargetUses, Use, ValueUses
-from bridge.estate.uses.unused import UnreadKey
+from bridge.cli.printing import markdown_code, markdown_text, version_label
+from bridge.estate.uses import TargetUses, UnreadKey, Use, ValueUses
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, shown
 

@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bridge.estate.consumers import Consumer
-from bridge.estate.root_queries import RootQueries, root_queries, root_usage
+from bridge.estate.deployment import broken_code_warning, unread_warning
+from bridge.estate.estate import Estate, Repository
 from bridge.lock import Lock
 from bridge.locking.changes import Action, LockChange, compare
-from bridge.locking.diff.hiding import hidden_entries
-from bridge.locking.diff.locks import every_lock, required_lock, side_of
+from bridge.locking.diff.sides import every_lock, hidden_entries, required_lock, side_of
 from bridge.locking.revisions import lock_at
 from bridge.manifest import Target
 from bridge.model.address import Address, fold
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem, error
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
-from bridge.terraform.roots.variables import TerraformCode
 
 _Users = Mapping[Address, Sequence[Consumer]]
 
@@ -36,36 +35,31 @@ class LockSince:
 def changes_since(session: Session, targets: Sequence[Target], revision: str, *, is_all: bool) -> list[LockSince]:
     """With `is_all`, a live environment that has no lock, and had none, is passed over."""
     manifest, others = session.manifest, every_lock(session)
+    repository = Repository(manifest=manifest, templates=session.templates, command="diff")
 
     def one(target: Target) -> LockSince | None:
         old = lock_at(manifest, target, revision)
         is_live = not (manifest.environments[target.env].spec.locked or old or manifest.lock_path(target).exists())
-        return None if is_all and is_live else _since(session, target, old, required_lock(session, target), others)
+        if is_all and is_live:
+            return None
+        return _since(session, repository, target, old, required_lock(session, target), others)
 
     if not (found := [each for each in for_each_target(session, targets, one) if each]):
         raise error("no environment has a lock to compare", fix="make one with `parambridge lock`")
     return found
 
 
-def _since(session: Session, target: Target, old: Lock | None, new: Lock, others: Sequence[Lock]) -> LockSince:
+def _since(
+    session: Session, repository: Repository, target: Target, old: Lock | None, new: Lock, others: Sequence[Lock]
+) -> LockSince:
     before = old or Lock(account=new.account, region=new.region)
-    resolver, code = session.frozen_resolver(target, new), TerraformCode(session.manifest)
-    scope = resolver.scope
-    queries = {key: root_queries(resolver, key, code) for key in scope.root_keys}
-    sides = [side_of(session, target, new), side_of(session, target, before)]
-    hidden = hidden_entries(session, sides, others)
-    users: dict[Address, list[Consumer]] = {}
-    for _, lock, outcomes in sides if before.entries.keys() - new.entries.keys() else sides[:1]:
-        usages = {each: outcome.usage for each, outcome in outcomes.items()}
-        resolver = session.frozen_resolver(target, lock)
-        usages |= {Consumer("root", key): root_usage(session, resolver, key, each) for key, each in queries.items()}
-        for consumer, usage in usages.items():
-            for address in usage.entries:
-                if consumer and (lock is new or address not in new.entries):
-                    users.setdefault(address, []).append(consumer)
+    earlier, today = (Estate(repository, target, lock) for lock in (before, new))
+    hidden = hidden_entries(session, [side_of(session, target, lock) for lock in (new, before)], others)
+    users = {address: earlier.readers_of(address) for address in before.entries.keys() - new.entries.keys()}
+    users |= {address: today.readers_of(address) for address in new.entries}
     plain = new.entries.keys() - hidden
     # A scrubbed script has no digest either, so its change would not be seen.
-    changes = compare(scope, before, new, users=users, hidden=hidden, is_checked=False, plain=plain)
+    changes = compare(today.scope, before, new, users=users, hidden=hidden, is_checked=False, plain=plain)
     before, after = before.scrubbed(hidden.__contains__), new.scrubbed(hidden.__contains__)
     changes += _key_changes(before, after, changes, users, hidden)
     changes.sort(key=lambda each: (not each.keys, each.keys, each.address))
@@ -74,18 +68,19 @@ def _since(session: Session, target: Target, old: Lock | None, new: Lock, others
         replace(each, old=replace(each.old, value=None)) if each.old and each.address not in new.entries else each
         for each in changes
     ]
-    warnings = list(_unread_code(queries)) if changes else []
+    warnings = list(_unread_code(today)) if changes else []
     return LockSince(
         target=target, lock=after, old_account=old.account if old else None, changes=changes, warnings=warnings
     )
 
 
-def _unread_code(queries: Mapping[str, RootQueries]) -> Iterator[Problem]:
-    for key, each in queries.items():
-        for part in each.unknown:
-            yield replace(part, message=f"{part.message} is not read, so every value is taken to affect root {key}")
-        for part in each.unread:
-            yield replace(part, message=f"{part.message} is not read, so more may affect root {key}")
+def _unread_code(estate: Estate) -> Iterator[Problem]:
+    for root in (deployment for deployment in estate.deployments if deployment.consumer.kind == "root"):
+        affected_by_all = f"every value is taken to affect {root.consumer}"
+        if root.problems:
+            yield broken_code_warning(root, affected_by_all)
+        for part in root.unread:
+            yield unread_warning(part, affected_by_all if part.may_read_keys else f"more may affect {root.consumer}")
 
 
 def _key_changes(

@@ -1,0 +1,208 @@
+"""One target's stacks, roots and scripts, with what each makes and reads. No AWS is needed to tell."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from bridge.cloudformation.parsing.template import Templates
+from bridge.estate.consumers import consumers
+from bridge.estate.deployment import Deployment
+from bridge.estate.edges import Links, Located, Makers, link
+from bridge.estate.keys import TargetKeys
+from bridge.estate.roots import read_root
+from bridge.estate.stacks import build_offline, read_stack
+from bridge.lock import Lock
+from bridge.manifest import Manifest, Target
+from bridge.manifest.scope import UNKNOWN_ACCOUNT
+from bridge.manifest.secrecy import Secrecy
+from bridge.manifest.specs import UserDataSpec
+from bridge.manifest.stack import Stack
+from bridge.model.address import Address
+from bridge.model.consumer import Consumer
+from bridge.model.problems import BridgeError, Problem, error
+from bridge.model.reads import Made, Read
+from bridge.resolve import Unresolved, Values
+from bridge.resolve.matching import selected_values
+from bridge.resolve.resolver import FrozenResolver
+from bridge.resolve.values import Usage
+from bridge.terraform.roots.code import TerraformCode
+from bridge.userdata.compose import read_script
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repository:
+    """What the estates of one run share, so that each template and each module is parsed once."""
+
+    manifest: Manifest
+    templates: Templates
+    command: str  # for messages
+    overrides: Mapping[str, str] = field(default_factory=dict)  # --set
+    is_frozen: bool = False  # a live environment is deployed from its lock too
+
+    @cached_property
+    def code(self) -> TerraformCode:
+        return TerraformCode(self.manifest)
+
+    @cached_property
+    def secrecy(self) -> Secrecy:
+        return Secrecy(self.manifest)
+
+    def uses_lock(self, target: Target) -> bool:
+        """Whether a deploy takes its values from the lock. A live environment ignores a lock file that it has."""
+        return self.is_frozen or self.manifest.environments[target.env].spec.locked
+
+
+def read_estate(repository: Repository, target: Target, read_lock: Callable[[Target], Lock | None]) -> "Estate":
+    """The target as its next deploy will see it. `read_lock` is asked only if that deploy would use the lock."""
+    return Estate(repository, target, read_lock(target) if repository.uses_lock(target) else None)
+
+
+class Estate:
+    """Today's manifest, templates and code, read against one lock or none.
+
+    Each deployment is read once, when it is first asked for.
+    """
+
+    def __init__(self, repository: Repository, target: Target, lock: Lock | None) -> None:
+        self.repository, self.target, self.lock = repository, target, lock
+        self._resolver = FrozenResolver.offline(repository.manifest, target, repository.secrecy, lock)
+        self.scope = self._resolver.scope
+        self.is_locked = lock is not None or self.scope.environment.spec.locked
+        self._deployments: dict[Consumer, Deployment] = {}
+
+    @cached_property
+    def keys(self) -> TargetKeys:
+        return TargetKeys(self._resolver)
+
+    @cached_property
+    def deployments(self) -> list[Deployment]:
+        """The stacks, and then the roots."""
+        return [self.deployment(consumer) for consumer in consumers(self.scope)]
+
+    @cached_property
+    def scripts(self) -> list[Deployment]:
+        return [self.deployment(Consumer("script", key.name)) for key in self.scope.of_kind(UserDataSpec)]
+
+    def deployment(self, consumer: Consumer) -> Deployment:
+        if consumer not in self._deployments:
+            try:
+                self._deployments[consumer] = self._read(consumer)
+            except BridgeError as cause:
+                self._deployments[consumer] = Deployment(consumer=consumer, problems=cause.problems)
+        return self._deployments[consumer]
+
+    def stack(self, key: str) -> Stack:
+        """The manifest's stack, if its template can be found without AWS."""
+        stack = self.scope.stack(key)
+        if UNKNOWN_ACCOUNT in str(stack.template):
+            message = (
+                f"the template of stack {key} depends on the account, and {self.repository.command} does not ask AWS"
+            )
+            raise error(message, at=stack.at, fix=f"give {self.scope.environment.name} an `account`")
+        return stack
+
+    def problems(self) -> Iterator[Problem]:
+        """What keeps a stack or a root from being read whole: its files, its keys, and the scripts that it takes."""
+        for deployment in self.deployments:
+            yield from deployment.problems
+            for read in self._through_scripts(deployment):
+                if read.source is None:
+                    yield from self.keys.problems_of(read)
+                    yield from script.problems if (script := self._script_of(read)) else ()
+
+    def makers_of(self, reader: Consumer, read: Read) -> list[Located[Made]]:
+        """Who makes what the read names. Nobody may, since most sources are made elsewhere; two is a mistake."""
+        return self.makers.of(reader, read).same
+
+    def readers_of(self, address: Address) -> list[Consumer]:
+        """The stacks and roots that take this entry of the lock."""
+        return self._readers.get(address, [])
+
+    def edges(self) -> Links:
+        """Each read that another stack or root makes the source of, and each for which that cannot be told."""
+        reads: dict[Consumer, list[Read]] = {}
+        for deployment in self.deployments:
+            own = reads[deployment.consumer] = [read for read in self._through_scripts(deployment) if read.source]
+            for key, _, at in deployment.stacks:  # a root that deploys a stack reads all that the stack does
+                own += (replace(read, at=at, named_at=None) for read in reads[Consumer("stack", key)])
+        return link(self.makers, reads)
+
+    @cached_property
+    def makers(self) -> Makers:
+        makes: dict[Consumer, list[Made]] = {}
+        for deployment in self.deployments:
+            deployed = (made for call in deployment.stacks for made in makes[Consumer("stack", call.key)])
+            makes[deployment.consumer] = [*deployment.makes, *deployed]
+        return Makers(self.scope, makes)
+
+    def usage_of(self, deployment: Deployment) -> Usage:
+        """All that a stack or a root may take from the lock. Code that cannot be read may take anything."""
+        if deployment.consumer.kind == "stack":
+            return deployment.usage
+        values, scope = Values(self._resolver), self.scope
+        stacks = [(call.key, call.overrides) for call in deployment.stacks]
+        if deployment.may_read_any_key:
+            stacks += [(key, {}) for key in scope.stack_keys]
+        for patterns in self.key_patterns(deployment) if scope.keys else ():
+            with suppress(Unresolved):
+                selected_values(values, patterns, scope.manifest.roots[deployment.consumer.key].at)
+        for key, given in stacks:
+            overrides = {**self.repository.overrides, **given}
+            with suppress(BridgeError):  # the stack itself reports these
+                build_offline(self.stack(key), values, self.repository.templates, overrides, is_locked=self.is_locked)
+        return values.usage
+
+    def key_patterns(self, root: Deployment) -> Iterator[Sequence[str] | None]:
+        """Each list of keys and globs that the manifest gives a root, or that its code asks for."""
+        with suppress(BridgeError):  # it is among the root's `problems`
+            declared = self.scope.root(root.consumer.key)
+            yield declared.keys
+            yield [binding.key for binding in declared.variables.values() if binding.key]
+        yield from (query.patterns for query in root.queries)
+        if root.may_read_any_key:
+            yield ["*"]
+
+    @cached_property
+    def _readers(self) -> dict[Address, list[Consumer]]:
+        readers: dict[Address, list[Consumer]] = {}
+        for deployment in self.deployments:
+            for address in self.usage_of(deployment).entries:
+                readers.setdefault(address, []).append(deployment.consumer)
+        return readers
+
+    def _read(self, consumer: Consumer) -> Deployment:
+        repository = self.repository
+        if consumer.kind == "stack":
+            return read_stack(
+                self.stack(consumer.key),
+                self.keys,
+                repository.templates,
+                repository.overrides,
+                is_locked=self.is_locked,
+            )
+        if consumer.kind == "root":
+            return read_root(consumer.key, self.keys, repository.code)
+        declared = self.scope.keys[consumer.key]
+        assert isinstance(declared.spec, UserDataSpec)
+        reads: list[Read] = []
+        try:
+            for file in declared.spec.files(partial(self.scope.expand, at=declared.at)):
+                for placeholder in read_script(repository.manifest.folder / file, named_at=declared.at).placeholders:
+                    reads += self.keys.reads([placeholder.key], "placeholder", placeholder.at, placeholder.key)
+        except BridgeError as cause:
+            return Deployment(consumer=consumer, reads=reads, problems=cause.problems)
+        return Deployment(consumer=consumer, reads=reads)
+
+    def _through_scripts(self, deployment: Deployment, within: tuple[Consumer, ...] = ()) -> Iterator[Read]:
+        """Its direct reads, each followed by those of the script that it takes."""
+        for read in deployment.reads:
+            if read.is_direct:
+                yield read
+                if (script := self._script_of(read)) and script.consumer not in within:
+                    yield from self._through_scripts(script, (*within, script.consumer))
+
+    def _script_of(self, read: Read) -> Deployment | None:
+        declared = self.scope.keys.get(read.key) if read.key and read.source is None else None
+        is_script = declared and isinstance(declared.spec, UserDataSpec)
+        return self.deployment(Consumer("script", declared.name)) if declared and is_script else None

@@ -1,1 +1,0 @@
-"""`uses`: who reads each value, from the repository alone."""

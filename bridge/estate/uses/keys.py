@@ -1,1 +1,0 @@
-from bridge.estate.keys import TargetKeys as TargetKeys  # SHIM
