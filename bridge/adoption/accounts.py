@@ -5,6 +5,7 @@ from itertools import permutations
 
 from bridge.adoption.keys import DraftKey, source_name_in
 from bridge.adoption.roots.lookups import RootLookups
+from bridge.adoption.roots.root_needs import uses_env_credentials
 from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets
 from bridge.model.naming_conventions import looks_like_production
@@ -57,7 +58,7 @@ def _sources(keys: Sequence[DraftKey], stacks: Sequence[StackNeeds], env: str) -
     found = [
         source_name_in(env, address.kind, address.name)
         for address in addresses
-        if not any(map(address.get, ("profile", "role_arn", "state"))) and "self" in (address.get("owners") or "self")
+        if uses_env_credentials(address) and "self" in (address.get("owners") or "self")
     ]
     found += (name for stack in stacks for name in stack.reads if name.env == env)
     return ((source.kind, source.name) for source in found if not source.name.startswith(("arn:", "aws/")))

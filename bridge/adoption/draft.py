@@ -9,9 +9,10 @@ from bridge.adoption.roots.root_needs import RootKeys, RootNeeds
 from bridge.adoption.stacks.stack_needs import guessed_names, stack_needs
 from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM
+from bridge.model.consumer import Consumer
 from bridge.model.credentials import why_credential
 from bridge.model.problems import Problem
-from bridge.model.reads import Consumer, Read
+from bridge.model.reads import Read
 from bridge.terraform.lookups.written_sources import WrittenSources
 
 

@@ -11,8 +11,8 @@ from bridge.adoption.targets import Targets, with_env
 from bridge.manifest.names import KEY
 from bridge.manifest.specs import spec_of
 from bridge.model.address import SSM, SSM_PATH, Address, bare_parameter_name, fold
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Position
-from bridge.model.reads import Consumer
 from bridge.resolve.matching import possible_keys
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION
 

@@ -18,6 +18,10 @@ def words(text: str) -> list[str]:
     return re.findall(r"[A-Za-z0-9]+", unaccented)
 
 
+def hyphenated(text: str) -> str:
+    return "-".join(words(text))
+
+
 def is_specific(name: str) -> bool:
     return bool(words(name)) and name.lower() not in _GENERIC
 
@@ -55,7 +59,7 @@ def consumer_names(paths: Iterable[Path]) -> list[str]:
 
 
 def _options(path: Path) -> Iterator[str]:
-    parts = ["-".join(words(part)) for part in name_parts(path)] or ["main"]
+    parts = [hyphenated(part) for part in name_parts(path)] or ["main"]
     shortest = 2 if parts[-1].lower() in USUAL_ENVS and len(parts) > 1 else 1
     for length in range(shortest, len(parts) + 1):
         yield "-".join(parts[-length:])[-100:].lstrip("-")

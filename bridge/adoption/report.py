@@ -11,7 +11,7 @@ from bridge.adoption.draft import ManifestDraft
 from bridge.adoption.keys import DraftKey, ValueReader, common_spelling
 from bridge.adoption.roots.equivalents import addresses_of
 from bridge.adoption.roots.lookups import unreached
-from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys, RootNeeds
+from bridge.adoption.roots.root_needs import RootKeys, RootNeeds, uses_env_credentials
 from bridge.adoption.yaml_text import readable
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Problem
@@ -110,11 +110,7 @@ def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]
 def _provider_problems(root: RootKeys, needs: RootNeeds) -> Iterator[Problem]:
     provider = root.found.root.provider
     addresses = (address for lookup in root.by_lookup if not lookup.is_aliased for address in addresses_of(lookup))
-    if (
-        provider
-        and names_credentials(provider)
-        and any(not any(map(address.get, ("state", *CREDENTIALS))) for address in addresses)
-    ):
+    if provider and names_credentials(provider) and any(map(uses_env_credentials, addresses)):
         message = "this provider may use credentials of its own, which parambridge does not inherit"
         yield Problem(
             message=message, at=provider.at, fix="if it does, set `role_arn` or `profile` on each environment"

@@ -32,7 +32,6 @@ class Repository:
 
     top: Path
     files: FoundFiles
-    env_names: EnvNames
     stacks: Sequence[FoundStack]
     roots: Sequence[AnyRoot]
     has_templates: bool
@@ -83,7 +82,6 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
     return Repository(
         top=top,
         files=files,
-        env_names=env_names,
         stacks=stacks,
         roots=roots,
         has_templates=stack_search.has_templates,

@@ -332,7 +332,7 @@ def test_a_data_source_that_gives_a_secrets_value_stays_and_gets_the_locked_vers
         ("version_id", 'lookup(module.params.versions, "Db", null)'),
         ("name", '"${module.params.names["Token"]}:${module.params.versions["Token"]}"'),
     ]
-    assert [each.data_source for each in root.deletions] == ["data.aws_secretsmanager_secret.db"]
+    assert [block.address for block in root.deletions] == ["data.aws_secretsmanager_secret.db"]
     assert "# Terraform roots with no look-up to take over:\n#   base\n" in made.text
 
 

@@ -1,15 +1,15 @@
 """Write the blocks through which a root reads its keys."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from bridge.adoption.roots.found_root import FoundRoot, FoundUnits
-from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys
+from bridge.adoption.roots.root_needs import RootKeys, uses_env_credentials
 from bridge.manifest.loading import FILE_NAME
+from bridge.model.paths import relative_path
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.roots.providers import names_credentials
@@ -45,7 +45,7 @@ class QueryBlocks:
         return (root.top if root.top.is_relative_to(innermost) else innermost) / MODULES_FOLDER
 
     def source(self, module: str) -> str:
-        path = Path(os.path.relpath(self.modules_folder / module, self._root.module.folder)).as_posix()
+        path = relative_path(self.modules_folder / module, self._root.module.folder)
         return quoted(path if path.startswith("../") else f"./{path}")  # or Terraform looks in a registry
 
     def module_of(self, lookup: Lookup) -> str:
@@ -68,7 +68,7 @@ class QueryBlocks:
         inputs = {}
         for env, units in self._root.units.items() if isinstance(self._root, FoundUnits) else ():
             for folder in (member.unit.folder for member in units):
-                manifest = quoted("/" + Path(os.path.relpath(self._root.top / FILE_NAME, folder)).as_posix())
+                manifest = quoted("/" + relative_path(self._root.top / FILE_NAME, folder))
                 members = {
                     "manifest": '"${get_terragrunt_dir()}' + manifest[1:],
                     "root": quoted(self._root.name),
@@ -93,7 +93,7 @@ class QueryBlocks:
         root = self._root
         if isinstance(root, FoundUnits):
             return {name: f"var.parambridge.{name}" for name in ("manifest", "root", "env")}
-        manifest = quoted("/" + Path(os.path.relpath(root.top / FILE_NAME, root.module.folder)).as_posix())
+        manifest = quoted("/" + relative_path(root.top / FILE_NAME, root.module.folder))
         arguments = {"manifest": '"${path.module}' + manifest[1:], "root": quoted(root.name), "env": self._env(root)}
         envs = self._keys.found.envs
         if root.region_variable:
@@ -120,7 +120,7 @@ class QueryBlocks:
         """Whether a key is read with the environment's credentials, which may be of another account than the root."""
         has_own = names_credentials(self._root.provider)
         return (has_own or self._shares_envs or isinstance(self._root, FoundUnits)) and any(
-            not any(map(address.get, ("state", *CREDENTIALS)))
+            uses_env_credentials(address)
             for lookup, keys in self._keys.by_lookup.items()
             if not (lookup.is_aliased and has_own)
             for key in keys.values()

@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from bridge.adoption.code_edits.query_blocks import QueryBlocks, block_text, list_text, map_text, quoted
 from bridge.adoption.roots.equivalents import (
@@ -212,13 +211,6 @@ class LookupEdits:
             yield "sorted by key"
 
 
-class Deletion(NamedTuple):
-    """A data source that nothing uses once the replacements are made."""
-
-    at: Position
-    data_source: str
-
-
 @dataclass(frozen=True, kw_only=True, slots=True)
 class RootEdits:
     """Everything to paste, replace and delete in one root."""
@@ -232,7 +224,7 @@ class RootEdits:
     unit_inputs: Mapping[Path, str] = field(default_factory=dict)
     replacements: Sequence[Replacement] = ()
     pins: Sequence[VersionArgument] = ()
-    deletions: Sequence[Deletion] = ()
+    deletions: Sequence[Block] = ()  # the data sources that nothing uses once the replacements are made
 
 
 def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> RootEdits:
@@ -261,5 +253,5 @@ def root_edits(root: RootKeys, left: Container[Block], *, shares_envs: bool) -> 
         unit_inputs=queries.unit_inputs(),
         replacements=sorted(dict.fromkeys(rows), key=lambda row: (row.at.file, row.at.line or 0)),
         pins=list(dict.fromkeys(pin for _, edit in edits if (pin := edit.pin()))),
-        deletions=[Deletion(block.at, block.address) for block in deleted],
+        deletions=list(deleted),
     )

@@ -20,8 +20,8 @@ from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import variable_text
 from bridge.manifest.names import BUILT_IN_VARIABLES
 from bridge.model.address import Address
+from bridge.model.consumer import Consumer
 from bridge.model.paths import relative_path
-from bridge.model.reads import Consumer
 from bridge.terraform.evaluation.values import ACCOUNT, REGION
 from bridge.terraform.lookups.find import Lookup, LookupInstance
 from bridge.terraform.roots.providers import BLANK
@@ -105,6 +105,11 @@ class RootNeeds:
         candidates = [stem, *(f"{stem}_{number}" for number in range(2, len(names) + 2))]
         unused = next(name for name in candidates if name not in names.values())
         return variable_text(names.setdefault(blank["digest"], unused))
+
+
+def uses_env_credentials(address: Address) -> bool:
+    """Whether the source is read in the environment's account: it is no state, and names no credentials."""
+    return not any(map(address.get, ("state", *CREDENTIALS)))
 
 
 def relative_state(state: str | None, top: Path) -> str | None:

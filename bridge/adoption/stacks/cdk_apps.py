@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bridge.adoption.names import words
+from bridge.adoption.names import hyphenated
 from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets
 from bridge.cdk.model import MANIFEST, StackArtifact
@@ -100,7 +100,7 @@ class CdkApp(FoundStack):
         found = {}
         for stack in self.assembly.stacks:
             name = stack.display_name.rpartition("/")[0] if stack.stage.parent else stack.display_name
-            spelled = "-".join(words(_WORD_START.sub("-", name))).lower()[:100]
+            spelled = hyphenated(_WORD_START.sub("-", name)).lower()[:100]
             env = self.env_names.spelling(name) or self.env_names.of_file(Path(spelled), None)
             found[stack] = env or (spelled if stack.stage.parent and len(stages) > 1 else None)
         return found

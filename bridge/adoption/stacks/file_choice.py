@@ -109,8 +109,8 @@ class FileChoice:
             return False
         if one.describes_deploy:
             return bool(one.settings)
-        is_in_one_region = one.region == other.region or None in (one.region, other.region)
-        return is_in_one_region and self._rank(one) == self._rank(other) and self._words[one] < self._words[other]
+        is_rival = one.shares_a_region(other) and self._rank(one) == self._rank(other)
+        return is_rival and self._words[one] < self._words[other]
 
     def _unplaced(self, config: StackConfig) -> Problem:
         message = f"{self._shown(config)} names no environment, so its values were not taken"

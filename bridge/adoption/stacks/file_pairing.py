@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bridge.adoption.names import short_name, words
+from bridge.adoption.names import hyphenated, short_name, words
 from bridge.adoption.stacks.find_templates import MAX_FILE_SIZE, is_terraform_json
 from bridge.adoption.stacks.found_stack import StackConfig, env_parameter_of
 from bridge.cdk.reading import normal
@@ -273,5 +273,5 @@ def _is_meant_for(path: Path, files: StackFiles, template: Template, top: Path) 
 
 
 def _mentions(path: Path, name: str) -> bool:
-    wanted, spelled = ("-".join(words(text)).lower() for text in (name, str(path)))
+    wanted, spelled = (hyphenated(text).lower() for text in (name, str(path)))
     return bool(wanted and as_word(wanted).search(spelled))

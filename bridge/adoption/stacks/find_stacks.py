@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from bridge.adoption.names import consumer_names, short_name, words
+from bridge.adoption.names import consumer_names, hyphenated, short_name
 from bridge.adoption.stacks.cdk_apps import CdkApp, find_assemblies, without_synthesized
 from bridge.adoption.stacks.file_pairing import SAYS_PARAMETERS, nearness, pair_files
 from bridge.adoption.stacks.find_templates import find_templates
@@ -148,11 +148,11 @@ class StackSearch:
 
 def _with_env(config: StackConfig, top: Path, names: EnvNames, without: str) -> StackConfig:
     if config.section and config.section != DEFAULT_SECTION:
-        spelled = "-".join(words(config.section))[:100]
+        spelled = hyphenated(config.section)[:100]
         return replace(config, env=names.spelling(config.section) or spelled or DEFAULT_SECTION)
     if in_path := names.of_file(config.path.relative_to(top), config.declared_env, without=without):
         return replace(config, env=in_path)
-    in_name = names.of_file(Path("-".join(words(config.stack_name or ""))), None, without=without)
+    in_name = names.of_file(Path(hyphenated(config.stack_name or "")), None, without=without)
     return replace(config, env=in_name, is_env_guessed=bool(in_name))
 
 
@@ -176,11 +176,10 @@ def _with_default_sections_placed(configs: Sequence[StackConfig], *, has_section
 
 
 def _overlap(one: StackConfig, other: StackConfig) -> bool:
-    is_in_one_region = one.region == other.region or None in (one.region, other.region)
-    return None in (one.env, other.env) or (one.env == other.env and is_in_one_region)
+    return None in (one.env, other.env) or (one.env == other.env and one.shares_a_region(other))
 
 
 def _without_env(config: StackConfig, top: Path) -> Path:
     path = config.path.relative_to(top).with_suffix("").as_posix()
     kept = as_word(config.env).sub("", path) if config.env else path
-    return top.joinpath(*filter(None, ("-".join(words(part)) for part in kept.split("/"))))
+    return top.joinpath(*filter(None, map(hyphenated, kept.split("/"))))

@@ -216,7 +216,6 @@ def _takes_parameters(child: Template, resource: Resource) -> bool:
 def _url_contradicts(url: Node, source: Path, parent: Path) -> bool:
     """Whether the URL's bucket or folders say that it is someone else's template, or another version."""
     text = next((scalar.text for scalar in scalars(url) if source.name in scalar.text), "")
-    whole = " ".join(scalar.text for scalar in scalars(url))
     remote = {part for part in text.partition(source.name)[0].split("://")[-1].lower().split("/")[:-1] if part}
     common = next(folder for folder in source.parents if parent.is_relative_to(folder))
     local = {part.lower() for part in source.parent.relative_to(common).parts}
@@ -230,4 +229,6 @@ def _url_contradicts(url: Node, source: Path, parent: Path) -> bool:
         named = {name for name in folders if is_specific(name) and "${" not in name and not _VERSION.fullmatch(name)}
         around = {part.lower() for part in common.parts[-1:]}
         kinds.append((named, own | around if (own := {*filter(is_specific, local)}) else own))
-    return bool(_PUBLISHED_BY_AWS.search(whole)) or any(one and other and one.isdisjoint(other) for one, other in kinds)
+    return bool(_PUBLISHED_BY_AWS.search(_texts(url))) or any(
+        one and other and one.isdisjoint(other) for one, other in kinds
+    )

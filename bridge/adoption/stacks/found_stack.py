@@ -43,6 +43,9 @@ class StackConfig:
         parameter = env_parameter_of(self.template)
         return setting.text if parameter and (setting := self.settings.get(parameter.name)) else None
 
+    def shares_a_region(self, other: "StackConfig") -> bool:
+        return self.region == other.region or None in (self.region, other.region)
+
 
 def env_parameter_of(template: Template) -> Parameter | None:
     strings = {

@@ -12,9 +12,10 @@ from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.reads import names_read
 from bridge.manifest import Target
 from bridge.model.address import SSM, Address
+from bridge.model.consumer import Consumer
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.model.reads import Consumer, Read
+from bridge.model.reads import Read
 from bridge.terraform.evaluation.values import REGION, name_problem
 
 _PARAMETER_NAME = re.compile(r"(arn:([^:]*:){4})?[\w./-]+", re.ASCII)

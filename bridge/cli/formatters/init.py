@@ -139,7 +139,7 @@ def _root(root: RootEdits) -> Iterator[Part]:
         pins = [(str(pin.at), pin.data_source, f"{pin.argument} = {pin.value}", pin.note or "") for pin in root.pins]
         yield Table(("at", "data source", "argument", "note"), pins)
     if root.deletions:
-        yield f"Then delete {', '.join(dict.fromkeys(f'`{deletion.data_source}`' for deletion in root.deletions))}."
+        yield f"Then delete {', '.join(dict.fromkeys(f'`{block.address}`' for block in root.deletions))}."
 
 
 def _data(adoption: InitReport) -> dict[str, object]:
@@ -193,7 +193,7 @@ def _data(adoption: InitReport) -> dict[str, object]:
                     }
                     for pin in root.pins
                 ],
-                "deletions": [{**location(gone.at), "data_source": gone.data_source} for gone in root.deletions],
+                "deletions": [{**location(block.at), "data_source": block.address} for block in root.deletions],
                 "unit_inputs": {shown(folder): text for folder, text in root.unit_inputs.items()},
                 "modules_command": root.modules_folder and _modules_command(root.modules_folder),
             }
