@@ -10,7 +10,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from bridge.aws.client import Aws, Connection
-from bridge.aws.sessions import new_session
+from bridge.aws.sign_in import new_session
 from tests.conformance.verdicts import NotTried
 
 _SERVICES = ("sts", "ssm", "cloudformation", "secretsmanager", "s3", "lambda")

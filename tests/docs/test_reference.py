@@ -8,7 +8,7 @@ import click
 import pytest
 
 from bridge.manifest import load
-from bridge.manifest.schema import json_schema
+from bridge.manifest.json_schema import json_schema
 from bridge.manifest.sections import Environment, RootSection, Settings, StackSection, StateSection
 from bridge.manifest.specs import SPECS
 from tests.support.environment import REPOSITORY

@@ -14,7 +14,7 @@ from bridge.aws import rate_limit
 from bridge.cli.group import run_parambridge
 from bridge.model import paths
 from bridge.model.problems import BridgeError
-from bridge.output import windows_files
+from bridge.output import writer as writer_module
 from bridge.output.writer import writing
 from bridge.sources.programs import OutOfTime, run_program
 from tests.lint.samples import UNVERSIONED, holding
@@ -83,8 +83,8 @@ def test_windows_waits_for_a_reader_to_close_the_file_but_not_for_ever(tmp_path,
         with writing(tmp_path) as writer:
             writer.write(tmp_path / "lock", data)
 
-    monkeypatch.setattr(windows_files, "_IS_WINDOWS", True)
-    monkeypatch.setattr(windows_files, "_WAITS", (0, 0))
+    monkeypatch.setattr(writer_module, "_IS_WINDOWS", True)
+    monkeypatch.setattr(writer_module, "_WAITS", (0, 0))
     write(b"one", refusals=2)
     with pytest.raises(BridgeError, match="Access is denied"):
         write(b"two", refusals=3)
@@ -92,9 +92,9 @@ def test_windows_waits_for_a_reader_to_close_the_file_but_not_for_ever(tmp_path,
 
 
 def test_windows_gets_a_read_only_file_ready_to_delete(project, monkeypatch):
-    monkeypatch.setattr(windows_files, "_IS_WINDOWS", True)
+    monkeypatch.setattr(writer_module, "_IS_WINDOWS", True)
     (path := project.write("asset/a", "x")).chmod(0o444)
-    windows_files.make_deletable(project.folder)
+    writer_module.make_deletable(project.folder)
     assert path.stat().st_mode & 0o200
 
 

@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from bridge.aws.actions import ACTIONS
-from bridge.aws.client import Aws, Connection
+from bridge.aws.client import ACTIONS, Aws, Connection
 from bridge.manifest.specs import SPECS
 from bridge.sources.fetchers import FETCHERS
 from tests.support.deploying import deploy_stack

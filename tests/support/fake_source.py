@@ -7,9 +7,9 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address, Entry
 from bridge.model.problems import raise_any
 from bridge.resolve import run_in_rounds
-from bridge.resolve.live import LiveResolver
+from bridge.resolve.resolver import LiveResolver
 from bridge.resolve.updating import UpdatingResolver
-from bridge.sources.protocol import Failure
+from bridge.sources.protocol import ReadFailure
 
 ACCOUNT = "123456789012"
 
@@ -28,7 +28,7 @@ class FakeSource:
 
     def __init__(self, entries=None, otherwise=None):
         self.entries = {Address.parse(address): entry for address, entry in (entries or {}).items()}
-        self.otherwise = otherwise or (lambda address: Failure(message=f"{address} does not exist", is_absent=True))
+        self.otherwise = otherwise or (lambda address: ReadFailure(message=f"{address} does not exist", is_absent=True))
         self.rounds = []
 
     def account(self):

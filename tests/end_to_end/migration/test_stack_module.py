@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from bridge.document import parse_document
-from bridge.terraform.stack_body import as_sent, rewritten_numbers
+from bridge.terraform.external import as_sent, rewritten_numbers
 from tests.support.manifests import write_manifest
 from tests.support.terraform import AWS_PROVIDER, MODULES, Terraform
 

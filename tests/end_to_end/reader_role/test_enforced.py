@@ -15,7 +15,7 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
-from bridge.aws.actions import ACTIONS
+from bridge.aws.client import ACTIONS
 from bridge.cli.group import COMMANDS
 from tests.end_to_end.reader_role.roles import ACCOUNT, EVERYTHING, OIDC, OTHER, listed, template_role
 from tests.end_to_end.test_release import GIT, JOBS, MANIFEST

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from botocore.exceptions import ClientError
 
-from bridge.aws.actions import ACTIONS
+from bridge.aws.client import ACTIONS
 from tests.end_to_end.reader_role.roles import EVERYTHING, GITHUB, OIDC, REQUIRED, TEMPLATE, listed, template_role
 from tests.support.deploying import deploy_stack
 from tests.support.pages import blocks, page, shell

@@ -6,7 +6,7 @@ from decimal import Decimal
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ENV, InvalidValue, UnknownValue, as_text
 from bridge.terraform.hcl.module import read_module
-from bridge.terraform.lookups.addresses import read_data
+from bridge.terraform.roots.addresses import read_data
 from tests.support.terraform import Terraform
 
 ERROR = "an error"

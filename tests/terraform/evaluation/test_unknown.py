@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.terraform.evaluation.partial import instances_of
+from bridge.terraform.evaluation.module_scope import instances_of
 from bridge.terraform.evaluation.values import Cause, InvalidValue, UnknownValue
 from tests.terraform.evaluation.comparison import ours, scope_of
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.hcl.module import read_module
-from bridge.terraform.lookups.addresses import read_data
+from bridge.terraform.roots.addresses import read_data
 from bridge.terraform.terragrunt.unit import read_unit, unit_folders
 from tests.support.project import execute
 from tests.support.terraform import provider_mirror, put_programs_on_path

@@ -5,7 +5,7 @@ import pytest
 from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import read_module
-from bridge.terraform.lookups.addresses import read_data
+from bridge.terraform.roots.addresses import read_data
 
 SOURCE = 'terraform { source = "../../code" }\nlocals {\n open = get_env("X")\n region = "eu-west-1"\n}\n'
 
