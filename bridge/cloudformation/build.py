@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bridge.cloudformation.built_stack import BuildReport, BuiltStack, BuiltTemplate, Pin, Skipped
-from bridge.cloudformation.cdk.app import names_made_by_app
+from bridge.cloudformation.cdk.app import cached_for_cdk_app, names_made_by_app
 from bridge.cloudformation.parameters.binding import bind
 from bridge.cloudformation.parsing.nested_templates import unmatched_fields
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
@@ -102,7 +102,9 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
     build.templates = templates
     try:
         if build.stack.cdk and templates:
-            build.made_by_the_app = names_made_by_app(build.values.scope, build.stack.key, templates)
+            build.made_by_the_app = cached_for_cdk_app(
+                names_made_by_app, build.values.scope, build.stack.key, templates
+            )
         pin_typed_parameters(root)
         add_nested_stacks(root, templates)
         for scope in build.scopes[1:]:

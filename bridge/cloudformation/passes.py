@@ -9,7 +9,7 @@ from bridge.cloudformation.evaluation.text import Result, Text
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of, ref_name
 from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import Parameter, Resource, Template, members
-from bridge.cloudformation.references.expressions import all_expressions, expressions_of
+from bridge.cloudformation.references.expressions import TemplateExpressions, all_expressions
 from bridge.cloudformation.references.uses import written_references
 from bridge.document import Node
 from bridge.model.credentials import why_credential
@@ -102,7 +102,7 @@ def passed_unchanged(child: Resource) -> Iterator[tuple[str, str]]:
 def _passed_on(template: Template) -> dict[str, list[tuple[str, str]]]:
     found: dict[str, list[tuple[str, str]]] = {}
     has_children = any(resource.child_parameters for resource in template.resources.values())
-    for expression in template.derived(expressions_of).all if has_children else ():
+    for expression in template.derived(TemplateExpressions).all if has_children else ():
         destination = expression.context.destination
         if destination.passed_as:
             for name in expression.parameters:

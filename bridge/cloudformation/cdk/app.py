@@ -33,12 +33,8 @@ def cached_for_cdk_app(
     return cast(T, known[asked])
 
 
-def names_made_by_app(scope: Scope, key: str, templates: Templates) -> dict[tuple[str, str], list[str]]:
-    """The stacks of this one's app that make each parameter, secret and export, by its kind and comparable name."""
-    return cached_for_cdk_app(_made_names, scope, key, templates)
-
-
-def _made_names(scope: Scope, entry: str, templates: Templates) -> dict[tuple[str, str], list[str]]:
+def names_made_by_app(scope: Scope, entry: str, templates: Templates) -> dict[tuple[str, str], list[str]]:
+    """The app's stacks that make each parameter, secret and export, by its kind and comparable name."""
     made: dict[tuple[str, str], list[str]] = {}
     for key in scope.keys_of(entry):
         with suppress(BridgeError):  # a broken template is its own stack's problem

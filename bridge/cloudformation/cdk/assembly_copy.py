@@ -10,7 +10,7 @@ from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.parsing.template import S3_LIMIT
 from bridge.manifest.stack import Stack
 from bridge.model.problems import Position, Problem, error, raise_any
-from bridge.output.folder_contents import FolderContents, Item, copied_items
+from bridge.output.folder_contents import FolderContents, FolderItem, copied_items
 from bridge.output.record import RECORD
 
 
@@ -33,7 +33,7 @@ def assembly_copy(
         raise error("the copy of the assembly would replace the assembly", at=at, fix="choose another --out")
     contents = AssemblyContents(pinned)
     raise_any(_oversized(pinned, contents, source))
-    items: dict[str, Item] = {}
+    items: dict[str, FolderItem] = {}
     for name, asset in contents.assets.items():
         raise_any(_output_taken_in(asset, folder.parent.parent, at))
         items |= copied_items(

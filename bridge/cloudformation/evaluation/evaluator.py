@@ -49,6 +49,7 @@ Variables = MappingOf[str, Result]
 
 MAX_PIECES = 100_000
 _NO_VALUE = "AWS::NoValue"
+# AWS::Partition and AWS::URLSuffix, by the start of a region's name.
 _PARTITIONS = {
     "cn-": ("aws-cn", "amazonaws.com.cn"),
     "us-gov-": ("aws-us-gov", "amazonaws.com"),
@@ -107,14 +108,11 @@ class Evaluator:
         self._exports = exports or {}
         self._pseudo = {"AWS::Region": region, "AWS::AccountId": account, "AWS::StackName": stack_name}
         if region:
-            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = _partition_of(region)
+            partition = next(names for prefix, names in _PARTITIONS.items() if region.startswith(prefix))
+            self._pseudo["AWS::Partition"], self._pseudo["AWS::URLSuffix"] = partition
         self.parameters_with_references = {name for name, value in self._parameters.items() if MARK.search(value)}
         self._consumed: list[ConsumedText] = []
         self._choose: Callable[[object, int], int] | None = None
-
-    @property
-    def carriers(self) -> set[str]:
-        return self.parameters_with_references
 
     def property(self, resource: str, *path: str) -> PlainData:
         """The value at a path under a resource's Properties, with `${Bucket.Arn}` for what is unknown.
@@ -418,8 +416,3 @@ def _may_be_no_value(node: Node | None) -> bool:
 def _one_of(placeholder: Text, *results: Node | None) -> Text:
     """The placeholder for a choice that is not known, among these results and perhaps others."""
     return (placeholder[0]._replace(may_be_absent=True),) if any(map(_may_be_no_value, results)) else placeholder
-
-
-def _partition_of(region: str) -> tuple[str, str]:
-    """The values of AWS::Partition and AWS::URLSuffix in a region."""
-    return next(names for prefix, names in _PARTITIONS.items() if region.startswith(prefix))

@@ -22,8 +22,7 @@ from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference,
 from bridge.model.problems import BridgeError, Position, Problem, error, nearest, raise_any, suggest
 from bridge.parameter_files.model import ParameterSetting
 from bridge.resolve import Unresolved, Value, Values, lists
-from bridge.resolve.matching import KeyMatch, ValuePart, check_suffix, part_of
-from bridge.resolve.misspelt_keys import check_misspelt_key
+from bridge.resolve.matching import KeyMatch, ValuePart, check_misspelt_key, check_suffix, part_of
 from bridge.resolve.value import literal
 
 _SECTION = "the stack's `parameters`"

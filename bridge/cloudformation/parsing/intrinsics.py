@@ -178,3 +178,8 @@ class MentionIndex:
 def _shared_mentions(marked: bool, parameters: frozenset[str]) -> Mentions:
     """One object for all the nodes that mention the same, to save memory."""
     return Mentions(marked, parameters)
+
+
+def defaults_with_references(template: Template) -> set[str]:
+    """The parameters whose Default holds a reference, or part of one."""
+    return {name for name, parameter in template.parameters.items() if MARK.search(parameter.default or "")}

@@ -30,7 +30,7 @@ from bridge.document.nodes import children_of
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import Parsed, find_references
 from bridge.resolve import Unresolved
-from bridge.resolve.values import every
+from bridge.resolve.values import resolve_each
 
 
 def pin_references(root: TopStackScope) -> None:
@@ -98,7 +98,7 @@ def _pin_each_round(group: Group, looped: LoopedText) -> list[tuple[Group, Skip]
     versions: dict[Parsed, str] = {}
     skipped = []
     for same, decided in zip(
-        by_name.values(), every(lambda same: skip_of_group(same) or decide(same), by_name.values()), strict=True
+        by_name.values(), resolve_each(lambda same: skip_of_group(same) or decide(same), by_name.values()), strict=True
     ):
         if isinstance(decided, Skip):
             skipped.append((same, decided))
@@ -129,7 +129,7 @@ def _replace_split(group: Group) -> Skip | None:
     for member in group:
         if not _needs_nothing(member.use):
             by_reference.setdefault(member.use.parsed, []).append(member)
-    decided = dict(zip(by_reference, every(decide, by_reference.values()), strict=True))
+    decided = dict(zip(by_reference, resolve_each(decide, by_reference.values()), strict=True))
     if skip := next((decision for decision in decided.values() if isinstance(decision, Skip)), None):
         return skip
     if text is None:

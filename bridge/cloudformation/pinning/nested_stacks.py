@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Text, UnknownKind
-from bridge.cloudformation.parsing.intrinsics import MARK, call_of
+from bridge.cloudformation.parsing.intrinsics import call_of, defaults_with_references
 from bridge.cloudformation.parsing.template import Parameter, Resource, Templates
 from bridge.cloudformation.passes import passed_node, passed_on
 from bridge.cloudformation.pinning.stack_scope import StackScope, TemplateCopy, TopStackScope
@@ -26,9 +26,7 @@ class NestedStackScope(StackScope):
     def __init__(self, parent: StackScope, resource: Resource, copy: TemplateCopy) -> None:
         super().__init__(parent.build, copy, (*parent.path, resource.name))
         self.parent, self._resource = parent, resource
-        self.parameters_with_references = {
-            name for name, parameter in self.template.parameters.items() if MARK.search(parameter.default or "")
-        }
+        self.parameters_with_references = defaults_with_references(self.template)
         own_needs = parent.conditions.get(resource.condition).needs if resource.condition else NO_DEPENDENCIES
         self.guard_needs = parent.guard_needs | own_needs
 

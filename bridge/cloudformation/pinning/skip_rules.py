@@ -33,12 +33,9 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
     if (context := text_only_context(use)) and not _only_compared(scope, use):
         return Skip(SkipReason.NOT_RESOLVED, context)
     if not use.is_known and (hole := _lasting_hole(use)):
-        creator = _named_by_ref(scope, use)
-        return (
-            Skip(SkipReason.CREATED_BY_STACK, creator)
-            if creator
-            else Skip(SkipReason.DEPLOY_TIME_NAME, str(hole.unknown))
-        )
+        if creator := _named_by_ref(scope, use):
+            return Skip(SkipReason.CREATED_BY_STACK, creator)
+        return Skip(SkipReason.DEPLOY_TIME_NAME, str(hole.unknown))
     # A name that is yet to be fetched may turn out to be opted in.
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
     if not may_opt_in and (destination := create_only_destination(scope, use.destination)):
@@ -63,11 +60,7 @@ def skip_by_name(scope: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(SkipReason.TOO_MANY_BRANCHES)
     if reference is None:
         return None
-    kind = SSM if isinstance(reference, SsmReference) else SECRET
-    if creator := scope.build.creator(kind, use.symbolic_name):
-        return Skip(SkipReason.CREATED_BY_STACK, creator)
-    stack = scope.build.creator_in_app(kind, use.symbolic_name)
-    return Skip(SkipReason.CREATED_BY_APP, stack) if stack else None
+    return scope.build.skip_if_made(SSM if isinstance(reference, SsmReference) else SECRET, use.symbolic_name)
 
 
 def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | None:

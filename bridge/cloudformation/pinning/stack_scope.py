@@ -21,7 +21,7 @@ from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Template, Templates
 from bridge.cloudformation.passes import Receivers, receivers_of
 from bridge.cloudformation.references.deployed_nodes import deployed_rounds
-from bridge.cloudformation.references.expressions import TemplateExpressions, expressions_of
+from bridge.cloudformation.references.expressions import TemplateExpressions
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.document import Node, Scalar
 from bridge.document.editing.changes import Changes, Data
@@ -105,6 +105,13 @@ class StackBuild:
                         return maker.logical_id
         return None
 
+    def skip_if_made(self, kind: str, name: str) -> Skip | None:
+        """A reason to skip a source that this stack, or another of its CDK app, makes."""
+        if creator := self.creator(kind, name):
+            return Skip(SkipReason.CREATED_BY_STACK, creator)
+        stack = self.creator_in_app(kind, name)
+        return Skip(SkipReason.CREATED_BY_APP, stack) if stack else None
+
     def creator_in_app(self, kind: str, name: str) -> str | None:
         """The other stack of a CDK app that writes it. One deploy writes and reads it, so a lock would lag behind."""
         if not self.made_by_the_app or self.is_opted_in(name):
@@ -132,7 +139,7 @@ class StackScope(Evaluator):
 
     @cached_property
     def expressions(self) -> TemplateExpressions:
-        return self.template.derived(expressions_of)
+        return self.template.derived(TemplateExpressions)
 
     @cached_property
     def known_conditions(self) -> Conditions:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import MARK, IntrinsicCall, Looped, call_of, long_call_of, looped_members
 from bridge.cloudformation.parsing.local_paths import local_paths
+from bridge.cloudformation.parsing.resources import written_resources
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_local_path, members, text_of
 from bridge.cloudformation.pinning.stack_scope import StackScope
-from bridge.cloudformation.references.expressions import expressions_of
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import preprocessed_references
 from bridge.document import Node, read_text
@@ -35,9 +35,9 @@ def _unfollowed(template: Template) -> list[tuple[str | None, Position, str, Ski
             found.append((name, resource.at, f"the nested stack {name}", SkipReason.REMOTE_CHILD))
         elif resource.type == "AWS::CloudFormation::StackSet" and "TemplateURL" in resource.properties:
             found.append((name, resource.at, f"the StackSet {name}", SkipReason.STACK_SET_URL))
-    for expression in template.derived(expressions_of).looped_stacks:
-        what = f"the nested stack {expression.context.destination.name}"
-        found.append((None, template.document.at(expression.node), what, SkipReason.LOOPED_CHILD))
+    for name, looped in written_resources(template).items():
+        if looped.loops and (url := looped.get(CHILD_PROPERTY.get(looped.type, ""))):
+            found.append((None, template.document.at(url), f"the nested stack {name}", SkipReason.LOOPED_CHILD))
     for location, at in template.derived(local_paths).includes:
         if not is_local_path(location):
             found.append((None, at, "what AWS::Include brings in", SkipReason.REMOTE_INCLUDE))

@@ -8,9 +8,7 @@ from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, mem
 from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.document import Mapping, Node, Scalar
 from bridge.document.nodes import children_of
-from bridge.model.address import SECRET, SSM
 
-CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
 _CODE = {
     ("AWS::AppSync::FunctionConfiguration", "Code"),
     ("AWS::AppSync::Resolver", "Code"),
@@ -83,12 +81,10 @@ class TemplateExpression:
 
 
 class TemplateExpressions:
-    """A template's expressions. `marked` are those in which part of a reference is written."""
+    """A template's expressions. In those `marked`, part of a reference is written. Use through `template.derived`."""
 
     def __init__(self, template: Template) -> None:
-        walk = _Walk(template, with_parameters=False)
-        self._template = template
-        self.marked, self.created, self.looped_stacks = walk.found, walk.created, walk.looped_stacks
+        self._template, self.marked = template, _Walk(template, with_parameters=False).found
 
     @cached_property
     def all(self) -> list[TemplateExpression]:
@@ -110,11 +106,6 @@ class TemplateExpressions:
         ]
 
 
-def expressions_of(template: Template) -> TemplateExpressions:
-    """Find the template's expressions. Use through `template.derived`."""
-    return TemplateExpressions(template)
-
-
 def all_expressions(template: Template) -> list[TemplateExpression]:
     """Find all expressions anew, for a caller that keeps a summary. Kept whole, they would take much memory."""
     return _Walk(template, with_parameters=True).found
@@ -125,8 +116,6 @@ class _Walk:
 
     def __init__(self, template: Template, *, with_parameters: bool) -> None:
         self.found: list[TemplateExpression] = []
-        self.created: list[tuple[str, TemplateExpression]] = []  # each parameter's or secret's Name
-        self.looped_stacks: list[TemplateExpression] = []  # each TemplateURL inside a loop
         self._with_parameters = with_parameters
         self._mentions = MentionIndex(template)  # not the template's own, which would keep every node's result
         for name, parameter in template.parameters.items():
@@ -157,11 +146,6 @@ class _Walk:
             condition = text_of(fields.get("Condition"))
             context = replace(outer, destination=destination, guards=((condition, True),) if condition else ())
             self._members({key: value for key, value in fields.items() if key != "Description"}, context)
-            properties = members(fields.get("Properties"))
-            if destination.type in CREATES and "Name" in properties:
-                self.created.append((CREATES[destination.type], self._expression(properties["Name"], context)))
-            if outer.loops and (child := properties.get(CHILD_PROPERTY.get(destination.type, ""))):
-                self.looped_stacks.append(self._expression(child, context))
 
     def _members(self, values: dict[str, Node], context: ExpressionContext) -> None:
         destination = context.destination
@@ -216,15 +200,11 @@ class _Walk:
                 self._rule(child, context)
 
     def _add(self, node: Node, context: ExpressionContext) -> None:
-        expression = self._expression(node, context)
-        if expression.marked or (expression.parameters and self._with_parameters):
-            self.found.append(expression)
-
-    def _expression(self, node: Node, context: ExpressionContext) -> TemplateExpression:
         mentions = [self._mentions.of(part) for part in (node, *(collection for _, collection in context.loops))]
         marked = any(mention.marked for mention in mentions)
         parameters = frozenset(name for mention in mentions for name in mention.parameters)
-        return TemplateExpression(node=node, context=context, marked=marked, parameters=parameters)
+        if marked or (parameters and self._with_parameters):
+            self.found.append(TemplateExpression(node=node, context=context, marked=marked, parameters=parameters))
 
 
 def _loop(key: str, node: Node, context: ExpressionContext) -> tuple[dict[str, Node], ExpressionContext] | None:
@@ -235,3 +215,6 @@ def _loop(key: str, node: Node, context: ExpressionContext) -> tuple[dict[str, N
 
 
 Destination = TemplateDestination  # SHIM
+
+
+expressions_of = TemplateExpressions  # SHIM

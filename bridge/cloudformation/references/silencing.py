@@ -41,7 +41,7 @@ class Silences:
         self.problems: list[Problem] = []
         self._template, self._text = template, template.document.text
         self._silences: list[_Silence] = []
-        self._line_starts = [0, *(match.end() for match in _LINE_END.finditer(self._text))]
+        self._line_starts = template.source_map.line_starts
         if _KEY in self._text:
             self._read_comments()
             for node in self._nodes:
@@ -93,9 +93,8 @@ class Silences:
             before = bisect_right(texts, (match.start(), len(self._text)))
             if before and match.start() < texts[before - 1][1]:
                 continue  # part of a value, such as a script
-            line = bisect_right(self._line_starts, match.start())
-            at = Position(self._template.path, line, match.start() - self._line_starts[line - 1] + 1)
-            code = _NEXT_CODE.match(self._text, self._line_starts[line - 1])
+            at = self._template.source_map.position_in_file(match.start())
+            code = _NEXT_CODE.match(self._text, self._line_starts[(at.line or 1) - 1])
             assert code is not None
             line = bisect_right(self._line_starts, code.end())
             end = self._line_starts[line] if line < len(self._line_starts) else len(self._text)

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import ConsumedText, Evaluator, TextConsumer, Variables
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, Dependencies, PassedText, Piece, Text
-from bridge.cloudformation.parsing.intrinsics import MARK, Loop, call_of, sub_parts
+from bridge.cloudformation.parsing.intrinsics import Loop, call_of, defaults_with_references, sub_parts
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.cloudformation.references.expressions import (
     ExpressionContext,
     TemplateDestination,
     TemplateExpression,
-    expressions_of,
+    TemplateExpressions,
 )
 from bridge.document import Node, Scalar
 from bridge.document.nodes import scalars
@@ -188,7 +188,7 @@ def preprocessed_references(template: Template) -> list[ReferenceUse]:
 
 def active_references(evaluator: Evaluator) -> list[ReferenceUse]:
     """The references that a deploy with the evaluator's inputs resolves, or may."""
-    expressions = evaluator.template.derived(expressions_of).carrying(evaluator.parameters_with_references)
+    expressions = evaluator.template.derived(TemplateExpressions).carrying(evaluator.parameters_with_references)
     return [use for expression in expressions for use in uses_at(expression, evaluator)]
 
 
@@ -209,7 +209,7 @@ def uses_at(expression: TemplateExpression, evaluator: Evaluator) -> list[Refere
 def _plain_expressions(template: Template) -> dict[TemplateExpression, list[str]]:
     """Each expression that is plain text or a Sub of parameters, with the names of those parameters."""
     found = {}
-    for expression in template.derived(expressions_of).marked:
+    for expression in template.derived(TemplateExpressions).marked:
         context, call = expression.context, call_of(expression.node)
         if context.guards or context.loops or context.destination.section == "Parameters":
             continue
@@ -350,9 +350,7 @@ class _WithoutValues(Evaluator):
 
     def __init__(self, template: Template) -> None:
         super().__init__(template)
-        self.parameters_with_references = {
-            name for name, parameter in template.parameters.items() if MARK.search(parameter.default or "")
-        }
+        self.parameters_with_references = defaults_with_references(template)
         self.conditions.decides = False
 
     def parameter(self, parameter: Parameter) -> Text:
@@ -365,7 +363,7 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     uses = active_references(_WithoutValues(template))
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
-    marked = template.derived(expressions_of).marked
+    marked = template.derived(TemplateExpressions).marked
     roots = [
         (expression.node, expression.context.destination)
         for expression in marked

@@ -6,8 +6,8 @@ from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
-from bridge.document import Node, Scalar
-from bridge.document.editing.changes import Data, Edit, edited
+from bridge.document import Node
+from bridge.document.editing.changes import Data, edited
 
 
 def keep_values_as_text(build: StackBuild) -> None:
@@ -21,9 +21,7 @@ def keep_values_as_text(build: StackBuild) -> None:
 
 
 def _new_texts(scope: StackScope) -> dict[Node, str]:
-    by_node: dict[Scalar, list[Edit]] = {}
-    for edit in scope.copy.changes.edits:
-        by_node.setdefault(edit.node, []).append(edit)
+    by_node = scope.copy.changes.edits_by_node()
     found: dict[Node, str] = {node: edited(node.text, edits) for node, edits in by_node.items()}
     found |= {node: data for node, data in scope.copy.changes.replaced.items() if isinstance(data, str)}
     return dict(sorted(found.items(), key=lambda item: item[0].start))

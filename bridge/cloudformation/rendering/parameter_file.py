@@ -12,7 +12,7 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.stack import Stack
 from bridge.model.problems import BridgeError, Problem, error, raise_any, shown
 from bridge.output.git import ignoring_rule, is_as_git_has_it
-from bridge.output.private import Private
+from bridge.output.writer import PrivateBytes
 from bridge.parameter_files.formats import PLAIN_FORMATS, SAM_FORMATS, file_name, render_parameters, uncarried
 from bridge.parameter_files.git_sync import render_deployment_file
 from bridge.parameter_files.samconfig import SamDeployment, carried_table, render_samconfig
@@ -38,7 +38,7 @@ def written_parameters(
         message = f"Git sync reads {shown(folder)} from the repository, and {rule} makes git ignore it"
         raise error(message, at=stack.at, fix="remove that line, or choose another folder with --out")
     is_private = format != "gitsync" and any(bound.is_private for bound in built.bound.values())
-    return {file_name(format): Private(content) if is_private else content}
+    return {file_name(format): PrivateBytes(content) if is_private else content}
 
 
 def printed_parameters(stack: Stack, built: BuiltStack, format: str, *, target: Target) -> bytes:

@@ -121,10 +121,7 @@ def _skip(scope: StackScope, text: Text, kind: str, name: str) -> Skip | None:
         return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
     if ambiguous := texts.ambiguous_in(needs):
         return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
-    if creator := build.creator(kind, name):
-        return Skip(SkipReason.CREATED_BY_STACK, creator)
-    stack = build.creator_in_app(kind, name)
-    return Skip(SkipReason.CREATED_BY_APP, stack) if stack else None
+    return build.skip_if_made(kind, name)
 
 
 def _parameter_name(written: str, values: Values) -> str:

@@ -63,6 +63,12 @@ class Changes:
         added = {node: self.added.get(node, {}) | fields for node, fields in other.added.items()}
         return replace(self, dropped=self.dropped | dropped, added=self.added | added)
 
+    def edits_by_node(self) -> dict[Scalar, list[Edit]]:
+        by_node: dict[Scalar, list[Edit]] = {}
+        for edit in self.edits:
+            by_node.setdefault(edit.node, []).append(edit)
+        return by_node
+
     def tree_of(self, data: Data, at: Node) -> Node:
         """The data as the copy should hold it. New nodes take the position of `at`."""
         return self._tree(data, at, wrapping=at)

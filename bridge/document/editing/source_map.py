@@ -30,15 +30,17 @@ class SourceMap:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._line_starts = array("I", [0, *(match.end() for match in _LINE_END.finditer(self._document.text))])
+        self.line_starts = array("I", [0, *(match.end() for match in _LINE_END.finditer(self._document.text))])
         self._verbatim: dict[Scalar, int] = {}  # where the text starts, if it is written just as it reads
         self._spans: dict[Scalar, dict[int, tuple[int, int]]] = {}
 
     def position(self, node: Scalar, offset: int) -> Position:
-        if (span := self.span(node, offset)) is None:
-            return self._document.at(node)
-        line = bisect_right(self._line_starts, span[0])
-        return Position(self._document.path, line, span[0] - self._line_starts[line - 1] + 1)
+        span = self.span(node, offset)
+        return self._document.at(node) if span is None else self.position_in_file(span[0])
+
+    def position_in_file(self, offset: int) -> Position:
+        line = bisect_right(self.line_starts, offset)
+        return Position(self._document.path, line, offset - self.line_starts[line - 1] + 1)
 
     def span(self, node: Scalar, offset: int) -> tuple[int, int] | None:
         """The source of `node.text[offset]`; None for white space."""

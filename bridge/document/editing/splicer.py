@@ -59,9 +59,7 @@ class Splicer:
 
     def render(self, changes: Changes) -> bytes:
         """The changed file. BridgeError means that it would not parse as intended."""
-        by_node: dict[Scalar, list[Edit]] = {}
-        for edit in changes.edits:
-            by_node.setdefault(edit.node, []).append(edit)
+        by_node = changes.edits_by_node()
         # What a replaced node holds is written with it, or is gone.
         whole = {inner for node in changes.replaced for inner in walk(node)}
         inside = {inner for node in changes.replaced for child in children_of(node) for inner in walk(child)}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bridge.cloudformation.built_stack import BuildReport
 from bridge.cloudformation.parameters.binding import bind
 from bridge.cloudformation.parsing.template import read_template
-from bridge.resolve.misspelt_keys import is_a_slip
+from bridge.resolve.matching import is_a_slip
 from tests.support.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import FakeSource, resolve
 

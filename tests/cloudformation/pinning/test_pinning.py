@@ -10,7 +10,7 @@ from bridge.lock import Lock
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError
 from bridge.resolve import Values
-from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.resolver import FrozenResolver
 from tests.support.building import ENTRIES, asked, build, copy_of, declaring, holding, reasons, said
 from tests.support.fake_source import ACCOUNT, FakeSource, parameter, resolver_for, secret
 
