@@ -186,6 +186,8 @@ class _Rows:
             message = f"{reader} reads a name that is not known here, in {what}"
             self.doubts.append(_Doubt(Problem(at=read.at, message=message), (source, *below)))
             return []
+        if source.name.startswith("arn:") and ":${AWS::AccountId}:" in read.written:  # as the template leaves it open
+            source = source._replace(name=source.name.replace(f":{estate.scope.account()}:", f":{HOLE}:", 1))
         if read.how == "typed_parameter" and read.pin:
             return [source.changed(version=read.pin)]
         is_elsewhere = read.how == "data_source" and read.region not in (None, HOLE, estate.target.region)
