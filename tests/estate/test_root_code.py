@@ -4,6 +4,7 @@ import pytest
 
 from bridge.terraform.hcl.module import read_module
 from bridge.terraform.roots.code import packaged_as
+from tests.estate.conftest import HEAD
 from tests.support.environment import REPOSITORY
 
 PARAMS = """parameters:
@@ -53,3 +54,70 @@ def test_a_call_for_another_environment_is_a_warning(graph):
     code = (EXTERNAL % (OURS, '"Other"')).replace("prod", "shared")
     (warning,) = graph(PARAMS, {"a/main.tf": "", "b/main.tf": code})["warnings"]
     assert "what data.external.p gets from shared is not read" in warning
+
+
+def rows_of_uses(project, params, files):
+    """Each value that a root reads, with the lines."""
+    project.write("params.yaml", HEAD + params)
+    for name, text in files.items():
+        project.write(name, text)
+    (target,) = project.run("uses", "--env", "prod", "--format", "json").json["targets"]
+    rows = {value["key"] or value["address"]: value["uses"] for value in target["values"]}
+    return {name: [f"{use['file']}:{use['line']}" for use in uses] for name, uses in rows.items()}
+
+
+def test_a_roots_own_data_sources_are_rows_of_uses(project):
+    code = """
+        data "aws_ssm_parameter" "host" { name = "/db/host" }
+        data "aws_cloudformation_export" "vpc" { name = "vpc" }
+        module "child" { source = "../child" }
+        """
+    files = {"a/main.tf": code, "child/main.tf": 'data "aws_ssm_parameter" "port" { name = "/db/port" }'}
+    assert rows_of_uses(project, "parameters: {DbHost: /db/host}\nterraform: {a: {dir: a, keys: []}}", files) == {
+        "DbHost": ["a/main.tf:1"],
+        "export:vpc": ["a/main.tf:2"],
+        "ssm:/db/port": ["child/main.tf:1"],
+    }
+
+
+ONE_KEY = "parameters: {DbHost: /db/host}\nterraform: {a: {dir: a}}"
+
+
+@pytest.mark.parametrize(
+    ("code", "line"),
+    [
+        ('locals {\n  url = <<-EOT\n    # a\n    https://${module.p.values["DbHost"]}\n  EOT\n}', 4),
+        ("locals {\n  url = <<-EOT\n    %{~ if true ~}\n    ${module.p.values.DbHost}\n    %{ endif }\n  EOT\n}", 4),
+        ('locals {\n  a = lookup(\n    module.p.values,\n    "DbHost",\n  )\n}', 4),
+        ('locals {\n  a = data.external.p.result["DbHost.version"]\n}', 2),
+        ("locals {\n  a = module.p[*].values.DbHost\n}", 2),
+        ('resource "a" "b" {\n  count = 0\n  c {\n    d = module.p.values.DbHost\n  }\n}', 4),
+    ],
+)
+def test_a_line_that_names_a_key_is_listed(project, code, line):
+    assert rows_of_uses(project, ONE_KEY, {"a/main.tf": code}) == {"DbHost": [f"a/main.tf:{line}"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("main.tf.json", '{"locals": {\n"a": "${module.p.values.DbHost}"}}'),
+        ("terragrunt.hcl", "inputs = {\n  a = local.snapshot.DbHost\n}"),
+    ],
+)
+def test_json_and_a_units_file_are_searched_too(project, name, code):
+    assert rows_of_uses(project, ONE_KEY, {f"a/{name}": code}) == {"DbHost": [f"a/{name}:2"]}
+
+
+def test_a_comment_or_plain_text_names_no_key(project):
+    code = '# values.DbHost\nlocals {\n  a = "see values.DbHost" /* values["DbHost"] */\n}'
+    assert rows_of_uses(project, ONE_KEY, {"a/main.tf": code}) == {"DbHost": ["params.yaml:5"]}
+
+
+def test_a_syntax_error_stops_graph_only_where_it_is_read(project):
+    project.write("params.yaml", HEAD + ONE_KEY)
+    code = 'locals {\n  broken = 1 + * 2\n}\ndata "aws_ssm_parameter" "a" { name = %s }\n'
+    project.write("a/main.tf", code % '"/a"')
+    project.run("graph", "--env", "prod")
+    project.write("a/main.tf", code % "local.broken")
+    assert "a/main.tf:2: cannot parse this as HCL" in project.run("graph", "--env", "prod", expect=2).stderr
