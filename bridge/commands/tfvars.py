@@ -7,18 +7,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.commands.generate import EVERY_KEY
 from bridge.estate.consumers import Chosen, output_owners
 from bridge.manifest import Target
 from bridge.manifest.root import Root
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem, error, raise_any, shown
-from bridge.model.reads import Consumer
-from bridge.output.comparer import Comparer
-from bridge.output.private import Private
-from bridge.output.record import RECORD, output_root, stage_outputs, target_folder
-from bridge.output.writer import writing
+from bridge.output.record import EVERY_KEY, RECORD, output_root, stage_outputs, target_folder
+from bridge.output.writer import DryRunWriter, PrivateBytes, writing
 from bridge.resolve import Values, run_in_rounds
-from bridge.run.building import results, warnings_of
+from bridge.resolve.rounds import results, warnings_of
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
 from bridge.terraform.credentials import holds_credential
@@ -52,7 +49,7 @@ def write_tfvars(
     if not manifest.roots:
         fix = "list them under `terraform:`, each with its `dir`"
         raise error("the manifest has no Terraform roots", at=Position(manifest.path), fix=fix)
-    variables_of, top, comparer = cache(read_variables), output_root(manifest, out), Comparer()
+    variables_of, top, comparer = cache(read_variables), output_root(manifest, out), DryRunWriter()
     units: list[Problem] = []
 
     def job(key: str, values: Values) -> _Content | None:
@@ -61,7 +58,7 @@ def write_tfvars(
             units.append(_unit_problem(root))
             return None
         bound = bind_variables(root, variables_of(root.folder, named_at=root.at), values)
-        kind = Private if holds_credential(root, bound.texts, values) else bytes
+        kind = PrivateBytes if holds_credential(root, bound.texts, values) else bytes
         return _Content(kind(render_tfvars(bound.values)), len(bound.values))
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:

@@ -82,9 +82,8 @@ def _lines_that_name_keys(root: Root, keys: TargetKeys, code: TerraformCode) -> 
             if name in bound:
                 yield Read(how="variable", at=at, key=bound[name], written=name, is_direct=False)
         elif form == "pattern":  # a module's own `keys` may ask for more than the manifest gives the root
-            yield from (
-                Read(how="code", at=at, key=key, is_direct=False) for key in sorted(_selected([name], keys, at))
-            )
+            for key in sorted(_selected([name], keys, at)):
+                yield Read(how="code", at=at, key=key, is_direct=False)
         # A lower-case member, as in `aws_vpc.main.id`, is a key by chance unless the root gets that key.
         elif name in known and (name in selected or name != name.lower() or form == "index"):
             yield Read(how="code", at=at, key=name, is_direct=False)

@@ -13,7 +13,7 @@ from bridge.manifest.root import Root
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError
 from bridge.resolve import Value, Values
-from bridge.resolve.key_globs import is_selected
+from bridge.resolve.matching import is_selected
 from bridge.terraform.binding import choose_key
 
 if TYPE_CHECKING:

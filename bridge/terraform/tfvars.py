@@ -9,10 +9,8 @@ from bridge.manifest.root import Root
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import Unresolved, Value, Values
-from bridge.resolve.key_globs import is_selected
 from bridge.resolve.lists import item_with_comma
-from bridge.resolve.matching import KeyMatch, ValuePart, check_suffix, part_of
-from bridge.resolve.misspelt_keys import check_misspelt_key
+from bridge.resolve.matching import KeyMatch, ValuePart, check_misspelt_key, check_suffix, is_selected, part_of
 from bridge.resolve.value import literal
 from bridge.terraform.binding import VariableChoice, choose_key
 from bridge.terraform.external import nfc_warnings, value_from, write_only_version

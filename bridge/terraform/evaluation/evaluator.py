@@ -282,8 +282,6 @@ class ExpressionEvaluator(ABC):
             unknown = unknown.plain()
             if unknown.cause is Cause.OTHER and collection.cause is Cause.RESOURCE:
                 unknown.cause = Cause.RESOURCE
-            if unknown.cause is Cause.RESOURCE:
-                unknown.reference = unknown.reference or whole
             raise unknown from None
 
     def _splatted(self, value: HclValue, keys: Sequence[Expression | None], whole: Expression) -> HclValue:

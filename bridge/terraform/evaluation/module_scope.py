@@ -151,7 +151,7 @@ class ModuleScope(ExpressionEvaluator):
             if inner := scope.called(call):
                 return BlockInstance(_planned(steps[-1], Cause.UNSUPPORTED), inner._output)
             reason = f"it depends on {steps[-1].source}, an output of a module whose code was not read"
-            return UnknownValue(reason, cause=Cause.REMOTE_MODULE, reference=steps[-1])
+            return UnknownValue(reason, cause=Cause.REMOTE_MODULE)
 
         return self._shaped(call, instance)
 
@@ -217,7 +217,7 @@ class ModuleScope(ExpressionEvaluator):
 
 def _planned(reference: Access, cause: Cause) -> UnknownValue:
     reason = f"it depends on {reference.source}, which only a plan or an apply knows"
-    return UnknownValue(reason, cause=cause, reference=reference)
+    return UnknownValue(reason, cause=cause)
 
 
 def optional_text(scope: ModuleScope, block: Block, name: str) -> str | None:

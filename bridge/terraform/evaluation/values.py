@@ -12,7 +12,6 @@ from typing import Protocol
 from bridge.manifest.names import parameter_name_problem
 from bridge.model.address import Address
 from bridge.model.problems import Problem
-from bridge.terraform.hcl.nodes import Expression
 
 # Placeholders for the target in evaluated text. They are surrogates, so no UTF-8 file can contain one.
 ENV, REGION, ACCOUNT = "\ud800", "\ud801", "\ud802"
@@ -46,25 +45,17 @@ class Cause(Enum):
 
 
 class UnknownValue(Exception):
-    """Why a value cannot be worked out. A collection holds one in the place of such a member.
-
-    `reference` is the attribute of a resource, a data source or a module that the value depends on.
-    """
+    """Why a value cannot be worked out. A collection holds one in the place of such a member."""
 
     def __init__(
-        self,
-        reason: str,
-        fix: str = "add the entry to the manifest by hand",
-        *,
-        cause: Cause = Cause.OTHER,
-        reference: Expression | None = None,
+        self, reason: str, fix: str = "add the entry to the manifest by hand", *, cause: Cause = Cause.OTHER
     ) -> None:
         super().__init__(reason)
-        self.reason, self.fix, self.cause, self.reference = reason, fix, cause, reference
+        self.reason, self.fix, self.cause = reason, fix, cause
 
     def plain(self) -> "UnknownValue":
         """The reason alone, which `try` does not catch."""
-        return UnknownValue(self.reason, self.fix, cause=self.cause, reference=self.reference)
+        return UnknownValue(self.reason, self.fix, cause=self.cause)
 
 
 class InvalidValue(UnknownValue):
@@ -80,7 +71,7 @@ class BlockInstance(UnknownValue):
     def __init__(
         self, whole: UnknownValue, attribute: Callable[[str], "HclValue"], doubt: UnknownValue | None = None
     ) -> None:
-        super().__init__(whole.reason, whole.fix, cause=whole.cause, reference=whole.reference)
+        super().__init__(whole.reason, whole.fix, cause=whole.cause)
         self.attribute = attribute
         self.doubt = doubt  # why it may not exist
 

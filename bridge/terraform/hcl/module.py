@@ -15,6 +15,7 @@ from bridge.terraform.hcl.native_syntax import nested_too_deeply, parse_native
 from bridge.terraform.hcl.nodes import Block, LazyAttributes, literal_text
 
 _CODE_FILE = re.compile(r"(?P<stem>[^.].*)\.(?P<tool>tf|tofu)(?P<json>\.json)?")
+_LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
 BACKEND_KINDS = {"backend", "cloud"}
 _UNIQUE_KINDS = ("variable", "data", "resource", "module", "output")
 
@@ -58,6 +59,16 @@ class Module:
 
 def is_code_file(name: str) -> bool:
     return bool(_CODE_FILE.fullmatch(name))
+
+
+def is_loaded_always(name: str) -> bool:
+    """Whether Terraform loads a file of this name without -var-file."""
+    return bool(_LOADED_ALWAYS.fullmatch(name))
+
+
+def load_order(name: str) -> tuple[bool, str]:
+    """Sorts the files that are always loaded as Terraform does: each overrides those before it."""
+    return ".auto." in name, name
 
 
 def code_files(folder: Path, *, named_at: Position | None = None, hidden: bool = False) -> list[Path]:

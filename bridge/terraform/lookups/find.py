@@ -181,6 +181,3 @@ def _failure(found: _Found, envs: int) -> NotConverted | None:
         fix = "if it is read in another environment, name that with --env"
         return NotConverted(KeepReason.UNUSED, "count or for_each gives it no instance in any environment", fix)
     return None
-
-
-Instance = LookupInstance  # SHIM

@@ -17,7 +17,7 @@ from bridge.model.naming_conventions import EnvNames
 from bridge.model.problems import BridgeError, Position, error, raise_any
 from bridge.output.user_files import FoundFiles, find_files
 from bridge.resolve import Unresolved, Values
-from bridge.resolve.key_globs import is_selected
+from bridge.resolve.matching import is_selected
 from bridge.terraform.binding import choose_key
 from bridge.terraform.evaluation.module_scope import ModuleScope, partial_text
 from bridge.terraform.evaluation.values import ACCOUNT, ENV, REGION, HclValue, UnknownValue

@@ -11,7 +11,7 @@ from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, environment_va
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
 from bridge.terraform.evaluation.values import ENV, Cause, HclValue, UnknownValue
-from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.module import Module, load_order
 from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, StringTemplate, literal_text
 from bridge.terraform.roots.addresses import read_data
 from bridge.terraform.roots.providers import find_provider
@@ -151,7 +151,7 @@ class RootEnvironments:
     def _always(self) -> list[VarFile]:
         """The files that Terraform loads without -var-file, in its order."""
         files = (file for file in self.files if file.is_loaded_always(self.module.folder))
-        return sorted(files, key=lambda file: (".auto." in file.path.name, file.path.name))
+        return sorted(files, key=lambda file: load_order(file.path.name))
 
     @cached_property
     def _env_of(self) -> Mapping[VarFile, str | None]:

@@ -9,11 +9,10 @@ from bridge.model.naming_conventions import region_in
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.output.user_files import FoundFiles
 from bridge.terraform.evaluation.values import Cause, UnknownValue
-from bridge.terraform.hcl.module import Module, read_file
+from bridge.terraform.hcl.module import Module, is_loaded_always, read_file
 from bridge.terraform.hcl.nodes import Expression, Literal, literal_text
 
 _VAR_FILE = re.compile(r"(?!.*(example|sample)).*\.tfvars(\.json)?")
-_LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
 
 Given = dict[str, Expression | UnknownValue]
 
@@ -27,7 +26,7 @@ class VarFile:
     is_ignored: bool
 
     def is_loaded_always(self, root: Path) -> bool:
-        return self.path.parent == root and bool(_LOADED_ALWAYS.fullmatch(self.path.name))
+        return self.path.parent == root and is_loaded_always(self.path.name)
 
     def text(self, variable: str | None) -> str | None:
         return None if self.is_ignored else literal_text((self.values or {}).get(variable or ""))

@@ -27,8 +27,6 @@ class VarArgument:
     """One -var-file or -var."""
 
     values: dict[str, HclValue] | UnknownValue  # an unknown one may set any variable
-    at: Position
-    path: Path | None = None
     is_text: bool = False  # as -var gives it: Terraform reads it by the variable's type
 
 
@@ -47,16 +45,15 @@ def var_arguments_of(config: UnitConfig, folder: WorkingFolder) -> Iterator[VarA
     for section, doubt in _sections(config):
         for argument in (*_flags(section, folder), *_var_files(section, folder)):
             if doubt and isinstance(argument.values, dict):
-                argument = VarArgument(values=dict.fromkeys(argument.values, doubt), at=argument.at, path=argument.path)
+                argument = VarArgument(values=dict.fromkeys(argument.values, doubt))
             yield argument
         for name, value in split_object(section.get("env_vars"))[0].items():
             if name.startswith("TF_CLI_ARGS") and not (isinstance(value, str) and "-var" not in value):
-                at = section.block.at
-                yield VarArgument(values=UnknownValue(f"{name} at {at} may set any variable"), at=at)
+                yield VarArgument(values=UnknownValue(f"{name} at {section.block.at} may set any variable"))
     if hook := hook_naming(config, "tfvars"):
-        yield VarArgument(values=UnknownValue(f"the hook at {hook} may write a .tfvars file"), at=hook)
+        yield VarArgument(values=UnknownValue(f"the hook at {hook} may write a .tfvars file"))
     if unread := config.unread:
-        yield VarArgument(values=unread, at=config.layers[0].at)
+        yield VarArgument(values=unread)
 
 
 def hook_naming(config: UnitConfig, word: str) -> Position | None:
@@ -115,9 +112,9 @@ def _flags(section: ScopedBlock, folder: WorkingFolder) -> Iterator[VarArgument]
             value, unknown, at = next(items, ("", None, at))
         name, _, given = value.partition("=")
         if unknown and (HOLE in flag or flag == "var-file" or (flag == "var" and HOLE in name)):
-            yield VarArgument(values=_may_set_any(unknown, at), at=at)
+            yield VarArgument(values=_may_set_any(unknown, at))
         elif flag == "var":
-            yield VarArgument(values={name: unknown or given}, at=at, is_text=True)
+            yield VarArgument(values={name: unknown or given}, is_text=True)
         elif flag == "var-file":
             yield _file(value, at, folder)
 
@@ -126,7 +123,7 @@ def _var_files(section: ScopedBlock, folder: WorkingFolder) -> Iterator[VarArgum
     for name in ("required_var_files", "optional_var_files"):
         for path, unknown, at in _items(section, section.block.attributes.get(name)):
             if unknown:
-                yield VarArgument(values=_may_set_any(unknown, at), at=at)
+                yield VarArgument(values=_may_set_any(unknown, at))
             elif name == "required_var_files" or (Path(path).is_absolute() and exists(path)):
                 yield _file(path, at, folder)
             elif not Path(path).is_absolute() and folder.has(path):
@@ -134,12 +131,11 @@ def _var_files(section: ScopedBlock, folder: WorkingFolder) -> Iterator[VarArgum
                 found = _file(path, at, folder)
                 doubt = UnknownValue(f"it is set in {path}, which counts only where Terragrunt is started beside it")
                 values = found.values if isinstance(found.values, UnknownValue) else dict.fromkeys(found.values, doubt)
-                yield VarArgument(values=values if isinstance(values, UnknownValue) else {**values}, at=at)
+                yield VarArgument(values=values if isinstance(values, UnknownValue) else {**values})
 
 
 def _file(path: str, at: Position, folder: WorkingFolder) -> VarArgument:
-    file = folder.file(path, at)
-    return VarArgument(values=constants(file), at=at, path=None if isinstance(file, UnknownValue) else file.at.file)
+    return VarArgument(values=constants(folder.file(path, at)))
 
 
 def _may_set_any(unknown: UnknownValue, at: Position) -> UnknownValue:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
-from bridge.terraform.hcl.module import Module, is_code_file, is_override, merged_module
+from bridge.terraform.hcl.module import Module, is_code_file, is_loaded_always, is_override, merged_module
 from bridge.terraform.hcl.nodes import Block
 from bridge.terraform.terragrunt.config import UnitConfig
 from bridge.terraform.terragrunt.generated_files import GeneratedFile, generated_files, unknown_provider
@@ -19,7 +19,6 @@ from bridge.terraform.terragrunt.scope import UnitFiles, is_file, joined
 from bridge.terraform.terragrunt.source import CodeSource
 
 _TOFU = re.compile(r"\.tofu(?=(\.json)?$)")
-_LOADED_ALWAYS = re.compile(r"(terraform|.*\.auto)\.tfvars(\.json)?")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,7 +45,7 @@ class WorkingFolder:
     @cached_property
     def loaded_always(self) -> dict[str, Block | UnknownValue]:
         """The variable files that Terraform loads with no -var-file."""
-        return {name: self.file(name, self._at) for name in self._entries if _LOADED_ALWAYS.fullmatch(name)}
+        return {name: self.file(name, self._at) for name in self._entries if is_loaded_always(name)}
 
     @cached_property
     def unnamed(self) -> list[GeneratedFile]:
@@ -103,7 +102,7 @@ class WorkingFolder:
             for name in next(os.walk(folder), ("", [], []))[2]:
                 if not name.startswith("."):  # Terragrunt does not copy these
                     entries[name] = self._excluded(name) or folder / name
-                elif self.source.package is None and _LOADED_ALWAYS.fullmatch(name):
+                elif self.source.package is None and is_loaded_always(name):
                     # With no source, older versions of Terragrunt make no copy, so Terraform loads it.
                     entries[name] = GeneratedFile(name=name, at=self._at)
         for generated in self._generated:

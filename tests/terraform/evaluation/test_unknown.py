@@ -84,8 +84,6 @@ def test_each_unknown_has_its_cause(code):
     found = ours(code, CAUSES, workspace=None)
     assert {each: getattr(value, "cause", value) for each, value in found.items()} == CAUSES
     assert not any(isinstance(value, InvalidValue) for value in found.values())
-    assert found["aws_vpc.main.id"].reference.source == "aws_vpc.main.id"
-    assert found['try(data.aws_vpc.main.id, "b")'].reference.source == "data.aws_vpc.main.id"
 
 
 def test_an_unknown_member_leaves_the_others_known(code):

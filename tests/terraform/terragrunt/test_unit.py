@@ -187,12 +187,11 @@ def test_the_role_the_program_the_workspace_and_the_backend(unit):
         }
     """
     found = unit(INCLUDE, {"live/root.hcl": root})
-    assert (found.iam_role[-6:], found.binary, found.workspace) == ("deploy", "tofu", "prod")
-    assert (found.env_var("AWS_PROFILE"), found.env_var("AWS_REGION")) == ("p", None)
+    assert (found.iam_role[-6:], found.workspace) == ("deploy", "prod")
     config = found.backend.config
     assert (found.backend.name, shown(config["bucket"]), config["key"]) == ("s3", "?", "app/state")
     bare = unit("")
-    assert (bare.iam_role, bare.binary, bare.workspace, bare.backend, bare.code) == (*[None] * 4, bare.folder)
+    assert (bare.iam_role, bare.workspace, bare.backend, bare.code) == (*[None] * 3, bare.folder)
 
 
 def test_dependencies_are_merged_by_their_labels(unit, project):

@@ -1,1 +1,0 @@
-from bridge.output.packaged_modules import module_files as module_files  # SHIM

@@ -1,1 +1,0 @@
-from bridge.terraform.roots.code import TerraformCode as TerraformCode  # SHIM
