@@ -1,1 +1,0 @@
-from bridge.terraform.roots.addresses import read_data as read_data  # SHIM
