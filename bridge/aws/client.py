@@ -7,8 +7,8 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from bridge.aws.deadline import Deadline, DeadlinePassed
 from bridge.aws.errors import AwsError, explain, is_bug, is_transient, not_from_aws, unanswered
@@ -39,6 +39,7 @@ ACTIONS = frozenset(
     }
 )
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 Reply = dict[str, Any]
 Explainer = Callable[[Exception], AwsError]
 
@@ -324,3 +325,13 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], *, workers: int = 8)
         return list(pool.map(work, todo))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def once_a_run(read: F) -> F:
+    """Keep the result, or the error, of a function whose first argument is the run's `Aws`, by its other arguments."""
+
+    @wraps(read)
+    def read_once(aws: Aws, *arguments: Hashable) -> Any:
+        return aws.once((read, arguments), lambda: read(aws, *arguments))
+
+    return cast(F, read_once)

@@ -18,8 +18,8 @@ from bridge.cloudformation.rendering.parameter_file import (
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.stack import Stack
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem, error, raise_any, shown
-from bridge.model.reads import Consumer
 from bridge.output.record import ASSEMBLY, EVERY_KEY, Content, code_copy
 from bridge.output.sam_build import TemplateCopies
 from bridge.output.writer import PrivateBytes

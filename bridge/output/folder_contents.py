@@ -151,4 +151,3 @@ def _is_same(path: Path, status: os.stat_result, item: FolderItem) -> bool:
     )
 
 
-Item = FolderItem  # SHIM

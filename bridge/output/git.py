@@ -67,6 +67,12 @@ def ignoring_rule(path: Path) -> str | None:
     return None if is_ours else f"{source}:{line}"
 
 
+def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    """Run git with its messages in English, and without the program that a repository may name as its `fsmonitor`."""
+    command, variables = ["git", "-c", "core.fsmonitor=false", *arguments], os.environ | {"LC_ALL": "C"}
+    return subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
+
+
 def _lines(path: Path) -> list[str]:
     """Return a .gitignore's lines. A link has none, since git does not follow it."""
     if path.is_symlink() or not path.is_file():
@@ -78,8 +84,7 @@ def _git(path: Path, *arguments: str) -> str:
     """What git prints about a path, which need not exist. Without git or a repository, that is nothing."""
     path = Path(os.path.realpath(path))
     folder = next(parent for parent in path.parents if parent.is_dir())
-    command = ["git", "-c", "core.fsmonitor=false", *arguments, "--", path.relative_to(folder).as_posix()]
     try:
-        return os.fsdecode(subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).stdout)
+        return os.fsdecode(run_git(folder, *arguments, "--", path.relative_to(folder).as_posix()).stdout)
     except OSError:
         return ""

@@ -127,4 +127,3 @@ def _data(node: nodes.Node) -> _Data:
     return {name if name in ("Ref", "Condition") else f"Fn::{name}": data}
 
 
-Copies = TemplateCopies  # SHIM

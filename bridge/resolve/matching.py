@@ -92,12 +92,6 @@ class KeyMatch(NamedTuple):
     part: ValuePart
 
 
-def match_name(name: str, values: Values) -> KeyMatch | None:
-    """Return the key that a name matches. The key of the same name wins over a key with a suffix."""
-    found = (KeyMatch(key, part) for folded, part in possible_keys(name).items() if (key := values.find(folded)))
-    return next(found, None)
-
-
 def possible_keys(name: str) -> dict[str, ValuePart]:
     """The folded keys that would match this name, the best first, and the part that each would give."""
     folded = fold(name.replace("-", "_"))

@@ -1,1 +1,1 @@
-from bridge.resolve.source_names import secret_names as secret_names  # SHIM
+from bridge.model.source_matching import secret_names as secret_names  # SHIM

@@ -9,8 +9,8 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Spec
 from bridge.model.address import Address, fold
 from bridge.model.problems import Problem, raise_any
+from bridge.model.source_matching import ARN_SUFFIX_SIZE
 
-_SUFFIX = len("-AbCdEf")  # what AWS adds to a name in an ARN
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -45,22 +45,9 @@ def key_collision(child: PathKey, rival: str) -> Problem:
     )
 
 
-def may_be_same_secret(secret_id: str, entry: Address) -> bool:
-    """Whether the names alone allow the two to be one secret. This rules out most secrets without a call."""
-    return bool(secret_names(secret_id) & secret_names(entry.name))
-
-
 def is_same_secret(secret_id: str, arn: str, *, region: str, account: Callable[[], str]) -> bool:
     """Whether a template's id names the secret with this full ARN. A bare name is in the stack's region and account."""
     if secret_id.startswith("arn:"):
-        return secret_id in (arn, arn[:-_SUFFIX])
+        return secret_id in (arn, arn[:-ARN_SUFFIX_SIZE])
     parts = arn.split(":", 6)
-    return (parts[3], parts[6][:-_SUFFIX]) == (region, secret_id) and parts[4] == account()
-
-
-def secret_names(secret_id: str) -> set[str]:
-    """The names that the secret may have. An ARN may or may not end in the suffix that AWS adds."""
-    if not secret_id.startswith("arn:"):
-        return {secret_id}
-    resource = secret_id.split(":", 6)[-1]
-    return {resource, resource[:-_SUFFIX]} if resource[-_SUFFIX:].startswith("-") else {resource}
+    return (parts[3], parts[6][:-ARN_SUFFIX_SIZE]) == (region, secret_id) and parts[4] == account()

@@ -20,9 +20,10 @@ from bridge.manifest.specs import (
 from bridge.model.address import ABSENT, EXPORT, RESTART, SSM, Address, Entry, fold
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
+from bridge.model.source_matching import secret_names
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.resolve.source_names import PathKey, child_keys, is_same_secret, key_collision, may_be_same_secret
+from bridge.resolve.source_names import PathKey, child_keys, is_same_secret, key_collision
 from bridge.resolve.value import Value, damage_problem, from_entry, literal, may_be_damaged
 from bridge.sources.protocol import Answer, ReadFailure
 
@@ -216,7 +217,8 @@ class Values:
         """The address, at this stage, and the key of each `secret:` entry that may name this secret."""
         found: dict[Address, str] = {}
         for declared in self.scope.of_kind(SecretSpec):
-            if may_be_same_secret(secret_id, named := self.scope.address(declared.name)):
+            # The names alone rule out most secrets, without a call.
+            if secret_names(secret_id) & secret_names((named := self.scope.address(declared.name)).name):
                 found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
         return found
 
@@ -426,4 +428,3 @@ class Values:
         raise Unresolved
 
 
-every = resolve_each  # SHIM

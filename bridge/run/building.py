@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem, raise_any, suggest
-from bridge.model.reads import Consumer
 from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.matching import all_values, selected_values
 from bridge.resolve.resolver import Resolver

@@ -103,4 +103,3 @@ def _fetchers() -> Mapping[str, Fetcher]:
     return FETCHERS
 
 
-failed = call_failure  # SHIM

@@ -11,6 +11,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+from bridge.aws.client import once_a_run
 from bridge.aws.client import Aws
 from bridge.aws.deadline import seconds_setting
 from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
@@ -37,15 +38,12 @@ _WANTS_INPUT = re.compile(rb"(?i)request input|asking for|no value for required 
 _NO_WORKSPACES = re.compile(rb"(?i)(?<!default )workspaces? not supported")
 
 
+@once_a_run
 def workspaces(aws: Aws, cli: Cli) -> dict[str, bool]:
     """Each workspace that exists, and whether it is the selected one. To list them creates none."""
-
-    def ask() -> dict[str, bool]:
-        if not (listed := _LISTED_WORKSPACE.findall(run_in_root(aws, cli, _LIST))):
-            raise unexpected_output(cli, _LIST, "a list of workspaces")
-        return {name.decode(errors="replace"): mark == b"*" for mark, name in listed}
-
-    return aws.once(("workspaces", cli), ask)
+    if not (listed := _LISTED_WORKSPACE.findall(run_in_root(aws, cli, _LIST))):
+        raise unexpected_output(cli, _LIST, "a list of workspaces")
+    return {name.decode(errors="replace"): mark == b"*" for mark, name in listed}
 
 
 def run_in_root(aws: Aws, cli: Cli, words: str) -> bytes:

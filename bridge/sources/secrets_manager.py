@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from bridge.aws.client import once_a_run
 from bridge.aws.client import Aws, Connection, Reply
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import SecretSpec
@@ -54,20 +55,16 @@ def _chosen(address: Address, versions: dict[str, Reply], title: str) -> str | R
     return fitting[0]
 
 
+@once_a_run
 def _described(aws: Aws, connection: Connection, name: str) -> Reply:
-    def read() -> Reply:
-        return aws.call(connection, "secretsmanager:DescribeSecret", resource=name, SecretId=name)
-
-    return aws.once(("secret", connection, name), read)
+    return aws.call(connection, "secretsmanager:DescribeSecret", resource=name, SecretId=name)
 
 
+@once_a_run
 def _versions(aws: Aws, connection: Connection, arn: str) -> dict[str, Reply]:
-    def read() -> dict[str, Reply]:
-        action = "secretsmanager:ListSecretVersionIds"
-        pages = aws.pages(connection, action, resource=arn, SecretId=arn, IncludeDeprecated=True, MaxResults=100)
-        return {version["VersionId"]: version for page in pages for version in page.get("Versions", ())}
-
-    return aws.once(("secret versions", connection, arn), read)
+    action = "secretsmanager:ListSecretVersionIds"
+    pages = aws.pages(connection, action, resource=arn, SecretId=arn, IncludeDeprecated=True, MaxResults=100)
+    return {version["VersionId"]: version for page in pages for version in page.get("Versions", ())}
 
 
 def secret_created(aws: Aws, connection: Connection, address: Address) -> str | None:
@@ -75,7 +72,6 @@ def secret_created(aws: Aws, connection: Connection, address: Address) -> str | 
     if not address.is_in_secrets_manager or address.is_elsewhere:
         return None
     try:
-        reply = aws.call(connection, "secretsmanager:DescribeSecret", resource=address.name, SecretId=address.name)
+        return timestamp(_described(aws, connection, address.name).get("CreatedDate"))
     except BridgeError:
         return None
-    return timestamp(reply.get("CreatedDate"))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from bridge.aws.client import once_a_run
 from bridge.aws.client import Aws, Connection
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import ExportSpec, StackOutputSpec
@@ -48,32 +49,29 @@ class DescribedStack:
         return self.status in _SETTLED
 
 
+@once_a_run
 def describe_stack(aws: Aws, connection: Connection, name: str) -> DescribedStack | None:
     """Return the stack of this name or id, or None where there is none."""
-
-    def read() -> DescribedStack | None:
-        try:
-            stack = aws.call(connection, "cloudformation:DescribeStacks", resource=name, StackName=name)["Stacks"][0]
-        except AwsError as cause:
-            if cause.code == "ValidationError" and "does not exist" in cause.detail:
-                return None
-            raise
-        parameters = stack.get("Parameters", ())
-        return DescribedStack(
-            id=stack["StackId"],
-            name=stack["StackName"],
-            status=stack["StackStatus"],
-            changed=stack.get("LastUpdatedTime") or stack.get("CreationTime"),
-            parameters={parameter["ParameterKey"]: parameter.get("ParameterValue", "") for parameter in parameters},
-            resolved={
-                parameter["ParameterKey"]: parameter["ResolvedValue"]
-                for parameter in parameters
-                if "ResolvedValue" in parameter
-            },
-            outputs={output["OutputKey"]: output.get("OutputValue", "") for output in stack.get("Outputs", ())},
-        )
-
-    return aws.once(("stack", connection, name), read)
+    try:
+        stack = aws.call(connection, "cloudformation:DescribeStacks", resource=name, StackName=name)["Stacks"][0]
+    except AwsError as cause:
+        if cause.code == "ValidationError" and "does not exist" in cause.detail:
+            return None
+        raise
+    parameters = stack.get("Parameters", ())
+    return DescribedStack(
+        id=stack["StackId"],
+        name=stack["StackName"],
+        status=stack["StackStatus"],
+        changed=stack.get("LastUpdatedTime") or stack.get("CreationTime"),
+        parameters={parameter["ParameterKey"]: parameter.get("ParameterValue", "") for parameter in parameters},
+        resolved={
+            parameter["ParameterKey"]: parameter["ResolvedValue"]
+            for parameter in parameters
+            if "ResolvedValue" in parameter
+        },
+        outputs={output["OutputKey"]: output.get("OutputValue", "") for output in stack.get("Outputs", ())},
+    )
 
 
 @fetches(StackOutputSpec)
@@ -106,12 +104,10 @@ def fetch_export(context: FetchContext, address: Address) -> Answer:
     return Entry(type="String", value=exports[address.name])
 
 
+@once_a_run
 def _exports(aws: Aws, connection: Connection) -> dict[str, str]:
-    def read() -> dict[str, str]:
-        pages = aws.pages(connection, "cloudformation:ListExports", resource="*")
-        return {export["Name"]: export["Value"] for page in pages for export in page.get("Exports", ())}
-
-    return aws.once(("exports", connection), read)
+    pages = aws.pages(connection, "cloudformation:ListExports", resource="*")
+    return {export["Name"]: export["Value"] for page in pages for export in page.get("Exports", ())}
 
 
 def template_text(aws: Aws, connection: Connection, stack: DescribedStack) -> str:

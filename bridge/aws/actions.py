@@ -1,1 +1,0 @@
-from bridge.aws.client import ACTIONS as ACTIONS  # SHIM

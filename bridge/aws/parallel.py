@@ -1,1 +1,0 @@
-from bridge.aws.client import in_parallel as in_parallel  # SHIM

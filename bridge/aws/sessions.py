@@ -1,1 +1,0 @@
-from bridge.aws.sign_in import new_session as new_session  # SHIM

@@ -1,1 +1,0 @@
-from bridge.cli.printing import spinner as spinner  # SHIM

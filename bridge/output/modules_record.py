@@ -1,1 +1,0 @@
-from bridge.output.packaged_modules import MODULES_RECORD as MODULES_RECORD  # SHIM
