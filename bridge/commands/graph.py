@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bridge.estate.estate import Estate, Repository, read_estate
+from bridge.estate.estate import Codebase, Estate, read_estate
 from bridge.estate.graph import Graph, graph_of
 from bridge.estate.since import unchanged_between
 from bridge.locking.revisions import lock_at
@@ -15,14 +15,14 @@ from bridge.run.session import Session
 
 def build_graphs(session: Session, targets: Sequence[Target], since: str | None) -> list[Graph]:
     manifest, settings = session.manifest, session.settings
-    repository = Repository(
+    codebase = Codebase(
         manifest=manifest,
         templates=session.templates,
         command="graph",
         overrides=settings.overrides,
         is_frozen=settings.frozen,
     )
-    if since is not None and not any(map(repository.uses_lock, targets)):
+    if since is not None and not any(map(codebase.uses_lock, targets)):
         raise error(
             f"--since compares locks, and {targets[0].env} has no lock in use: it reads AWS at each deploy",
             at=manifest.environments[targets[0].env].at,
@@ -33,7 +33,7 @@ def build_graphs(session: Session, targets: Sequence[Target], since: str | None)
     parameters: set[str] = set()  # those that the stacks' templates declare
     for target in targets:
         try:
-            estate = read_estate(repository, target, session.lock)
+            estate = read_estate(codebase, target, session.lock)
             raise_any(estate.problems())
             parameters.update(*(deployment.parameters for deployment in estate.deployments))
             unchanged, warnings = ([], []) if since is None else _unchanged(session, estate, since)
@@ -47,7 +47,7 @@ def build_graphs(session: Session, targets: Sequence[Target], since: str | None)
 
 def _unchanged(session: Session, estate: Estate, since: str) -> tuple[list[Consumer], list[Problem]]:
     manifest, target = session.manifest, estate.target
-    if not estate.repository.uses_lock(target):
+    if not estate.codebase.uses_lock(target):
         message = f"{target.env} is not locked, so --since keeps all of its stacks and roots"
         return [], [Problem(at=estate.scope.environment.at, message=message)]
     old, lock_command = lock_at(manifest, target, since), session.fixes(estate.scope).lock_command
@@ -56,4 +56,4 @@ def _unchanged(session: Session, estate: Estate, since: str) -> tuple[list[Consu
         raise error(message, fix=f"run `{lock_command}`, or leave --since out")
     if old is None:  # a first deploy needs even those that read no value
         return [], []
-    return unchanged_between(Estate(estate.repository, target, old), estate, lock_command)
+    return unchanged_between(Estate(estate.codebase, target, old), estate, lock_command)

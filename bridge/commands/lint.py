@@ -97,7 +97,7 @@ class _Manifests:
         return self._loaded[path]
 
     def _above(self, folder: Path) -> Path | None:
-        return next(filter(self._is_manifest, (each / FILE_NAME for each in (folder, *folder.parents))), None)
+        return next(filter(self._is_manifest, (above / FILE_NAME for above in (folder, *folder.parents))), None)
 
 
 def _is_manifest(path: Path) -> bool:

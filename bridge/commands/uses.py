@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge.estate.estate import Repository, read_estate
+from bridge.estate.estate import Codebase, read_estate
 from bridge.estate.keys import TargetKeys
 from bridge.estate.uses import TargetUses, ValueUses, uses_in
 from bridge.locking.request import UpdatePatterns
@@ -21,12 +21,12 @@ def find_uses(session: Session, targets: Sequence[Target], patterns: Sequence[st
     matched: set[str] = set()
     names: set[str] = set()
     # The session is frozen in any case, so that it asks nothing of AWS.
-    repository = Repository(
+    codebase = Codebase(
         manifest=session.manifest, templates=session.templates, command="uses", is_frozen=is_frozen_by_environment()
     )
 
     def one(target: Target) -> TargetUses:
-        estate = read_estate(repository, target, session.lock)
+        estate = read_estate(codebase, target, session.lock)
         found = uses_in(estate)
         values, warnings = found.values, found.warnings
         names.update(value.key or (value.address.name if value.address else "") for value in values)

@@ -89,7 +89,7 @@ def _declared_exports(estate: Estate, stacks: Collection[Deployment]) -> dict[st
     found = {}
     for deployment in stacks:
         stack = estate.stack(deployment.consumer.key)
-        template = estate.repository.templates.read(stack.template, stack.at)
+        template = estate.codebase.templates.read(stack.template, stack.at)
         for kind, text in written_names(template, region=estate.target.region, stack_name=stack.name):
             if kind == EXPORT and (name := texts.exact(text)):
                 found[name] = deployment.consumer

@@ -11,7 +11,7 @@ from bridge.model.problems import Position, Problem, raise_any, suggest
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Chosen:
-    """`--stack` and `--root`. With neither, every consumer is chosen."""
+    """The stacks and roots that `--stack` and `--root` name. With neither flag, all are chosen."""
 
     stacks: Sequence[str] = ()
     roots: Sequence[str] = ()
@@ -44,7 +44,7 @@ class Chosen:
         entries = [entry_of(name) if entry_of(name) in apps else name for name in self.stacks]
         manifest.check_names("stack", entries, manifest.stacks)
         manifest.check_names("root", self.roots, manifest.roots)
-        scopes = [Scope(manifest, target, str) for target in targets]
+        scopes = [Scope(manifest, target) for target in targets]
         present = {Consumer("root", key) for scope in scopes for key in scope.root_keys}
         present |= {Consumer("stack", name) for name in self.stacks if any(scope.keys_of(name) for scope in scopes)}
         envs = " or ".join(map(str, targets))
@@ -53,7 +53,7 @@ class Chosen:
                 at=Position(manifest.path),
                 message=f"{kind} {key} is not in {envs}",
                 fix=suggest(key, others)
-                if "/" in key and (others := [each for scope in scopes for each in scope.keys_of(entry_of(key))])
+                if "/" in key and (others := [other for scope in scopes for other in scope.keys_of(entry_of(key))])
                 else "see its `environments` and `regions`",
             )
             for kind, key in self._named
@@ -74,7 +74,7 @@ def consumers(scope: Scope) -> list[Consumer]:
 
 
 def output_owners(scope: Scope) -> list[str]:
-    """Those that may have files in the target's output folder. A CDK app's stacks share theirs."""
+    """The consumers that may have files in the target's output folder. A CDK app's stacks share theirs."""
     return list(map(str, _as_consumers(scope.stack_entries, scope.root_keys)))
 
 

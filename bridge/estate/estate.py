@@ -31,7 +31,7 @@ from bridge.userdata.compose import read_script
 
 
 @dataclass(frozen=True, kw_only=True)
-class Repository:
+class Codebase:
     """What the estates of one run share, so that each template and each module is parsed once."""
 
     manifest: Manifest
@@ -53,9 +53,9 @@ class Repository:
         return self.is_frozen or self.manifest.environments[target.env].spec.locked
 
 
-def read_estate(repository: Repository, target: Target, read_lock: Callable[[Target], Lock | None]) -> "Estate":
+def read_estate(codebase: Codebase, target: Target, read_lock: Callable[[Target], Lock | None]) -> "Estate":
     """The target as its next deploy will see it. `read_lock` is asked only if that deploy would use the lock."""
-    return Estate(repository, target, read_lock(target) if repository.uses_lock(target) else None)
+    return Estate(codebase, target, read_lock(target) if codebase.uses_lock(target) else None)
 
 
 class Estate:
@@ -64,9 +64,9 @@ class Estate:
     Each deployment is read once, when it is first asked for.
     """
 
-    def __init__(self, repository: Repository, target: Target, lock: Lock | None) -> None:
-        self.repository, self.target, self.lock = repository, target, lock
-        self._resolver = FrozenResolver.offline(repository.manifest, target, repository.secrecy, lock)
+    def __init__(self, codebase: Codebase, target: Target, lock: Lock | None) -> None:
+        self.codebase, self.target, self.lock = codebase, target, lock
+        self._resolver = FrozenResolver.offline(codebase.manifest, target, codebase.secrecy, lock)
         self.scope = self._resolver.scope
         self.is_locked = lock is not None or self.scope.environment.spec.locked
         self._deployments: dict[Consumer, Deployment] = {}
@@ -97,7 +97,7 @@ class Estate:
         stack = self.scope.stack(key)
         if UNKNOWN_ACCOUNT in str(stack.template):
             message = (
-                f"the template of stack {key} depends on the account, and {self.repository.command} does not ask AWS"
+                f"the template of stack {key} depends on the account, and {self.codebase.command} does not ask AWS"
             )
             raise error(message, at=stack.at, fix=f"give {self.scope.environment.name} an `account`")
         return stack
@@ -148,9 +148,9 @@ class Estate:
             with suppress(Unresolved):
                 selected_values(values, patterns, scope.manifest.roots[deployment.consumer.key].at)
         for key, given in stacks:
-            overrides = {**self.repository.overrides, **given}
+            overrides = {**self.codebase.overrides, **given}
             with suppress(BridgeError):  # the stack itself reports these
-                build_offline(self.stack(key), values, self.repository.templates, overrides, is_locked=self.is_locked)
+                build_offline(self.stack(key), values, self.codebase.templates, overrides, is_locked=self.is_locked)
         return values.usage
 
     def key_patterns(self, root: Deployment) -> Iterator[Sequence[str] | None]:
@@ -172,23 +172,23 @@ class Estate:
         return readers
 
     def _read(self, consumer: Consumer) -> Deployment:
-        repository = self.repository
+        codebase = self.codebase
         if consumer.kind == "stack":
             return read_stack(
                 self.stack(consumer.key),
                 self.keys,
-                repository.templates,
-                repository.overrides,
+                codebase.templates,
+                codebase.overrides,
                 is_locked=self.is_locked,
             )
         if consumer.kind == "root":
-            return read_root(consumer.key, self.keys, repository.code)
+            return read_root(consumer.key, self.keys, codebase.code)
         declared = self.scope.keys[consumer.key]
         assert isinstance(declared.spec, UserDataSpec)
         reads: list[Read] = []
         try:
             for file in declared.spec.files(partial(self.scope.expand, at=declared.at)):
-                for placeholder in read_script(repository.manifest.folder / file, named_at=declared.at).placeholders:
+                for placeholder in read_script(codebase.manifest.folder / file, named_at=declared.at).placeholders:
                     reads += self.keys.reads([placeholder.key], "placeholder", placeholder.at, placeholder.key)
         except BridgeError as cause:
             return Deployment(consumer=consumer, reads=reads, problems=cause.problems)

@@ -33,7 +33,6 @@ class TargetKeys:
                     self.addresses[child.key], self.parents[child.key] = child.address, path
                 self.unlisted.discard(path)
         self.names = [*self.scope.keys, *self.parents]
-        self._declared_or_listed = set(self.names)
         self._by_folded = {fold(key): key for key in self.names}
         self._by_source = NameIndex(
             self.addresses, lambda key: None if key in self.unlisted else source_names(self.addresses[key])
@@ -58,7 +57,8 @@ class TargetKeys:
             return [self._read_of(read, exact, "*")]
         keys = [key for key in self.scope.keys if matches(key, pattern)] if is_glob(pattern) else []
         found = [self._read_of(read, key, "*") for key in keys]
-        found += (self._read_of(read, key, pattern) for key in paths_above(self.scope, pattern) if key not in keys)
+        paths = (path for path in self.paths if may_match_child(path, pattern))
+        found += (self._read_of(read, key, pattern) for key in paths if key not in keys)
         return found or [replace(read, key=pattern)]
 
     def problems_of(self, read: Read) -> Sequence[Problem]:
@@ -78,7 +78,7 @@ class TargetKeys:
 
     def read_by(self, read: Read) -> list[str]:
         """The keys that a read through a key gets. A path that the lock lists gives way to its parameters' keys."""
-        if read.key is None or read.key not in self._declared_or_listed:
+        if read.key is None or not (read.key in self.scope.keys or read.key in self.parents):
             return []
         if read.key in self.unlisted or read.key not in self.paths:
             return [read.key]
@@ -142,15 +142,10 @@ class TargetKeys:
         address = self.addresses.get(key)
         if (declared and not declared.spec.has_address) or (address and address.get("version")):
             return True
-        if not self.scope.environment.spec.locked:
+        if not (lock or self.scope.environment.spec.locked):
             return False
         entry = lock.entries.get(address) if lock and address else None
         return None if entry is None else not (entry.type == "Secret" and entry.version is None)
-
-
-def paths_above(scope: Scope, pattern: str) -> list[str]:
-    """The `ssm_path` keys under which a parameter could have a key that matches."""
-    return [path.name for path in scope.of_kind(SsmPathSpec) if may_match_child(path.name, pattern)]
 
 
 def state_name(scope: Scope, location: str) -> str:

@@ -26,17 +26,12 @@ def read_stack(
     stack: Stack, keys: TargetKeys, templates: Templates, overrides: Mapping[str, str], *, is_locked: bool
 ) -> Deployment:
     """A stack whose files cannot all be read has `problems`, beside whatever could be worked out."""
-    deployment, values = Deployment(consumer=Consumer("stack", stack.key)), Values(keys.resolver)
+    values = Values(keys.resolver)
+    deployment = Deployment(consumer=Consumer("stack", stack.key), usage=values.usage)
     try:
         top = build_offline(stack, values, templates, overrides, is_locked=is_locked)
-        report = top.report
-        deployment = replace(
-            deployment,
-            parameters=top.template.parameters.keys(),
-            pins=report.pins,
-            skipped=report.skipped,
-            usage=values.usage,
-        )
+        declared = top.template.parameters.keys()
+        deployment = replace(deployment, parameters=declared, pins=top.report.pins, skipped=top.report.skipped)
         values.usage = Usage()  # the reader may ask the lock for more than generation does
         contents = stack_contents(top, overrides)
     except BridgeError as cause:

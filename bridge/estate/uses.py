@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
@@ -127,43 +127,29 @@ class _Rows:
         self.uses: dict[Consumer, list[tuple[str | Address, Use]]] = {}  # each with the key or the source that it reads
         self.doubts: list[_Doubt] = []
         self.unread: list[Problem] = []  # unread code that puts no key in doubt
-        self._estate, self._keys, self._is_pinned = estate, estate.keys, cache(estate.keys.is_pinned)
+        self._estate, self._keys = estate, estate.keys
 
     def add(self, deployment: Deployment) -> None:
         """The stacks must come before the roots."""
         reader, keys = deployment.consumer, self._keys
         uses = self.uses[reader] = []
-        verdicts: dict[object, tuple[bool | None, str | None]] = {
-            (pin.path, pin.at, pin.reference): (True, None) for pin in deployment.pins
-        }
-        verdicts |= {(skip.path, skip.at, skip.reference): (False, skip.reason) for skip in deployment.skipped}
-        # A line that names a key says more than the list or the call that gives the key to the root.
-        named = {read.key for read in deployment.reads if read.key and not read.is_direct}
+        pins = {(pin.path, pin.at, pin.reference) for pin in deployment.pins}
+        skips = {(skipped.path, skipped.at, skipped.reference): skipped for skipped in deployment.skipped}
+        # A line that names a key says more than the list that gives it to the root, and that says more than a call.
+        named = {read.key for read in deployment.reads if not read.is_direct}
         given = {key for read in deployment.reads if read.how == "keys" for key in keys.read_by(read)}
+        listed_elsewhere = {"keys": named, "code": named | given}
         for read in deployment.reads:
             what = _what(read)
-            verdict = verdicts.get((read.path, read.at, what))
-            found: list[tuple[str | Address, tuple[bool | None, str | None]]] = []
+            row = partial(Use, reader=reader, at=read.at, how=read.how, what=what, path=read.path)
+            skipped = skips.get(place := (read.path, read.at, what))
+            reason = skipped.reason if skipped else None
             for key in keys.read_by(read):
-                is_told = (
-                    read.is_direct
-                    and read.how in ("keys", "code")
-                    and (key in named or (read.how == "code" and key in given))
-                )
-                if not is_told:
-                    found.append((key, verdict if verdict and not verdict[0] else (self._is_pinned(key), None)))
-            found += ((source, verdict or self._own_verdict(read)) for source in self._sources(reader, read, what))
-            for subject, (is_pinned, reason) in found:
-                use = Use(
-                    reader=reader,
-                    at=read.at,
-                    how=read.how,
-                    what=what,
-                    path=read.path,
-                    is_pinned=is_pinned,
-                    reason=reason,
-                )
-                uses.append((subject, use))
+                if not (read.is_direct and key in listed_elsewhere.get(read.how, ())):
+                    uses.append((key, row(is_pinned=False if skipped else keys.is_pinned(key), reason=reason)))
+            for source in self._sources(reader, read, what):
+                is_pinned, reason = (not skipped, reason) if skipped or place in pins else self._own_verdict(read)
+                uses.append((source, row(is_pinned=is_pinned, reason=reason)))
         for key, _, at in deployment.stacks:
             for subject, use in self.uses[Consumer("stack", key)]:
                 uses.append((subject, replace(use, reader=reader, at=at, how="code", what=f"the stack {key}", path=())))
@@ -222,8 +208,9 @@ class _Rows:
                 self.unread.append(unread_warning(part, f"{reader} might read more"))
         if reader.kind == "root" and deployment.problems:
             self.doubts.append(_Doubt(broken_code_warning(deployment, f"{reader} might read any key")))
-            return
         for problem in deployment.problems:
+            if reader.kind == "root" and problem.at and problem.at.file != self._estate.scope.manifest.path:
+                continue  # a fault in its code is Terraform's to explain
             message = f"{reader} could not be read, so it might read any key: {problem.message}"
             self.doubts.append(
                 _Doubt(Problem(at=problem.at, message=message.replace(problem.quote, "", 1), fix=problem.fix))
@@ -249,7 +236,7 @@ def _what(read: Read) -> str:
 
 def _by_value(estate: Estate, rows: _Rows) -> list[ValueUses]:
     keys, lock = estate.keys, estate.lock
-    reading = cache(lambda source: _keys_reading(estate, source))
+    reading = cache(partial(_keys_reading, estate))
     by_key: dict[str, list[Use]] = {key: [] for key in keys.names}
     by_source: dict[Address, list[Use]] = {}
     doubts: dict[str, list[Problem]] = {key: [] for key in keys.names}

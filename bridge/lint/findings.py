@@ -54,7 +54,7 @@ def lint_template(template: Template, stacks: PinningStacks | None, ignored: Col
     """`stacks` are the stacks that pin the template. They are None if a manifest is broken."""
     silences, skipped = template.derived(Silences), list(_skipped(template, stacks or ()))
     result = TemplateFindings(problems=[*silences.problems], floating=_floating(skipped))
-    first_skipped = {at: (stack, each.skip) for at, stack, each in reversed(skipped)}
+    first_skipped = {at: (stack, entry.skip) for at, stack, entry in reversed(skipped)}
     uses_at = template.derived(written_references_at)
     faults = template_faults(template)
     unresolved = {fault.at for fault in faults if fault.kind in _NEVER_RESOLVED}
@@ -85,16 +85,16 @@ def lint_template(template: Template, stacks: PinningStacks | None, ignored: Col
 def _skipped(template: Template, stacks: PinningStacks) -> Iterator[tuple[Position, PinningStack, Skipped]]:
     """A stack may name the same file by another path, so each position is given anew."""
     for stack, as_read in stacks:
-        for each in stack.skipped:
-            if each.at.file == as_read.path:
-                yield Position(template.path, each.at.line, each.at.column), stack, each
+        for skipped in stack.skipped:
+            if skipped.at.file == as_read.path:
+                yield Position(template.path, skipped.at.line, skipped.at.column), stack, skipped
 
 
 def _floating(skipped: Sequence[tuple[Position, PinningStack, Skipped]]) -> list[Floating]:
     targets: dict[tuple[Position, str, str], dict[Target, None]] = {}
-    for at, stack, each in sorted(skipped, key=lambda item: item[0].order):
-        if each.floats:
-            targets.setdefault((at, each.reference, each.reason), {})[stack.target] = None
+    for at, stack, entry in sorted(skipped, key=lambda item: item[0].order):
+        if entry.floats:
+            targets.setdefault((at, entry.reference, entry.reason), {})[stack.target] = None
     return [
         Floating(at=at, reference=reference, reason=reason, targets=tuple(where))
         for (at, reference, reason), where in targets.items()
@@ -103,12 +103,12 @@ def _floating(skipped: Sequence[tuple[Position, PinningStack, Skipped]]) -> list
 
 def _unavoidable_skips(template: Template) -> dict[Position, Skip]:
     found = skipped_in_any_stack(template, opted_in=True)
-    return {at: each.skip for at, each in found.items() if each.cause not in _CURED_BY_A_MANIFEST}
+    return {at: skipped.skip for at, skipped in found.items() if skipped.cause not in _CURED_BY_A_MANIFEST}
 
 
 def _opt_in_skips(template: Template) -> dict[Position, Skip]:
     found = skipped_in_any_stack(template, opted_in=False)
-    return {at: each.skip for at, each in found.items() if each.cause is SkipReason.CREATE_ONLY}
+    return {at: skipped.skip for at, skipped in found.items() if skipped.cause is SkipReason.CREATE_ONLY}
 
 
 def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:

@@ -19,7 +19,7 @@ from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
 from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.document import parse_document
 from bridge.estate.conflicts import conflicts
-from bridge.estate.estate import Estate, Repository, read_estate
+from bridge.estate.estate import Codebase, Estate, read_estate
 from bridge.lock import Lock, read_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.environment_names import STAR, star_pattern
@@ -67,7 +67,7 @@ class ManifestTemplates:
         self.templates: dict[Path, Template] = {}  # by real path
         self._stacks: dict[Path, list[tuple[PinningStack, Template]]] = {}
         self._manifest = manifest
-        self._repository = Repository(
+        self._codebase = Codebase(
             manifest=manifest, templates=templates, command="lint", is_frozen=is_frozen_by_environment()
         )
         self._estates = self._estates_of(manifest.targets())
@@ -104,7 +104,7 @@ class ManifestTemplates:
         self.problems += [problem for problem in first if (problem.at, problem.message) in repeated]
 
     def _estates_of(self, targets: list[Target]) -> list[Estate]:
-        return [read_estate(self._repository, target, self._lock) for target in targets]
+        return [read_estate(self._codebase, target, self._lock) for target in targets]
 
     def _lock(self, target: Target) -> Lock | None:
         with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
@@ -123,7 +123,7 @@ class ManifestTemplates:
                     problems += cause.problems
                     continue
                 problems += stack.files.problems
-                templates = every_template(stack, self._repository.templates, problems)
+                templates = every_template(stack, self._codebase.templates, problems)
                 found += ((PinningStack(estate, key), template) for _, template in templates)
         return found
 
@@ -142,12 +142,12 @@ def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position
         stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
     )
     defaults = {
-        name: ParameterInput(text=each.default, field="default", at=each.at)
-        for name, each in template.parameters.items()
-        if MARK.search(each.default or "")
+        name: ParameterInput(text=parameter.default, field="default", at=parameter.at)
+        for name, parameter in template.parameters.items()
+        if MARK.search(parameter.default or "")
     }
     pin_stack(TopStackScope(build, template, ParameterInputs(bound=defaults, waiting=set())), None)
-    return {each.at: each for each in reversed(report.skipped)}
+    return {skipped.at: skipped for skipped in reversed(report.skipped)}
 
 
 @cache

@@ -64,7 +64,7 @@ def command(
     if list_rules:
         print_rules(report)
         return 0
-    rules = [rule for each in ignored for rule in each.replace(",", " ").split()]
+    rules = [rule for given in ignored for rule in given.replace(",", " ").split()]
     with spinner("reading templates"):
         linted = lint(paths, manifest=manifest, use_manifest=not no_manifest, ignored=rules)
     print_report(linted, report)

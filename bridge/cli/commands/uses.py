@@ -37,6 +37,6 @@ def command(where: TargetOptions, keys: tuple[str, ...], report: str, unused: bo
         print_uses(found, report)
         return 0
     unread = unread_keys(session.manifest, found, is_all=where.is_all)
-    print_problems("warning", dict.fromkeys(part for each in found for part in each.unread) if unread else ())
+    print_problems("warning", dict.fromkeys(part for uses in found for part in uses.unread) if unread else ())
     print_unused(unread, targets, report)
-    return int(any(not each.doubts for each in unread))
+    return int(any(not key.doubts for key in unread))

@@ -44,7 +44,7 @@ def _crossing(edge: Edge) -> str:
 
 
 def _cycle_problem(graph: Graph, cycle: list[Edge]) -> Problem:
-    steps = (f"{each.consumer} needs {_crossing(each)} from {each.producer} ({each.at})" for each in cycle)
+    steps = (f"{edge.consumer} needs {_crossing(edge)} from {edge.producer} ({edge.at})" for edge in cycle)
     fix = "remove one of these reads, or move what it reads to a stack or root of its own"
     if any(edge.consumer.kind == "root" for edge in cycle):
         fix += "; a root with no `keys` reads every parameter and secret of the manifest"
@@ -55,10 +55,10 @@ def _data(graph: Graph) -> dict[str, object]:
     return {
         "env": graph.target.env,
         "region": graph.target.region,
-        "waves": [[_deployment_data(each) for each in wave] for wave in graph.waves],
+        "waves": [[_deployment_data(consumer) for consumer in wave] for wave in graph.waves],
         "edges": [_edge_data(edge) for edge in graph.edges],
         "cycles": [[_edge_data(edge) for edge in cycle] for cycle in graph.cycles],
-        "unchanged": [_deployment_data(each) for each in graph.unchanged],
+        "unchanged": [_deployment_data(consumer) for consumer in graph.unchanged],
         "warnings": [warning.summary for warning in graph.warnings],
     }
 
@@ -80,11 +80,11 @@ def _edge_data(edge: Edge) -> dict[str, object]:
 
 def _mermaid(graph: Graph, prefix: str) -> Iterator[str]:
     """Ids are numbers of our own, so users' names stand only in labels."""
-    ids = {each: f"{prefix}n{number}" for number, each in enumerate(graph.deployments)}
+    ids = {consumer: f"{prefix}n{number}" for number, consumer in enumerate(graph.deployments)}
     yield f'  subgraph {prefix}["{mermaid_text(str(graph.target))}"]'
-    for each, node in ids.items():
-        yield f'    {node}["{mermaid_text(str(each))}"]'
-        if each in graph.unchanged:
+    for deployment, node in ids.items():
+        yield f'    {node}["{mermaid_text(str(deployment))}"]'
+        if deployment in graph.unchanged:
             yield f"    style {node} stroke-dasharray: 4 4"
     labels: dict[tuple[Consumer, Consumer], list[str]] = {}
     for edge in graph.edges:

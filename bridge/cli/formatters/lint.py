@@ -63,19 +63,20 @@ def _text(linted: LintReport) -> None:
 def _json(linted: LintReport) -> None:
     print_json(
         {
-            "findings": [_finding_fields(each) for each in linted.findings],
-            "silenced": [_finding_fields(each) for each in linted.silenced],
+            "findings": [_finding_fields(finding) for finding in linted.findings],
+            "silenced": [_finding_fields(finding) for finding in linted.silenced],
             "floating": [
                 {
-                    **_position_fields(each.at),
-                    "reference": each.reference,
-                    "reason": each.reason,
-                    "targets": [target._asdict() for target in each.targets],
+                    **_position_fields(floating.at),
+                    "reference": floating.reference,
+                    "reason": floating.reason,
+                    "targets": [target._asdict() for target in floating.targets],
                 }
-                for each in linted.floating
+                for floating in linted.floating
             ],
             "errors": [
-                {**_position_fields(each.at), "message": each.message, "fix": each.fix} for each in linted.problems
+                {**_position_fields(problem.at), "message": problem.message, "fix": problem.fix}
+                for problem in linted.problems
             ],
             "templates": [shown(path) for path in linted.templates],
             "skipped": [shown(path) for path in linted.skipped],
@@ -94,12 +95,20 @@ def _position_fields(at: Position | None) -> dict[str, object]:
 
 def _markdown(linted: LintReport) -> None:
     findings = [
-        (markdown_code(_where(each.at)), each.rule.level, each.rule.id, *map(markdown_text, (each.message, each.fix)))
-        for each in linted.findings
+        (
+            markdown_code(_where(finding.at)),
+            finding.rule.level,
+            finding.rule.id,
+            *map(markdown_text, (finding.message, finding.fix)),
+        )
+        for finding in linted.findings
     ]
     errors = [
-        (markdown_code(_where(each.at) if each.at else ""), *map(markdown_text, (each.message, each.fix or "")))
-        for each in linted.problems
+        (
+            markdown_code(_where(problem.at) if problem.at else ""),
+            *map(markdown_text, (problem.message, problem.fix or "")),
+        )
+        for problem in linted.problems
     ]
     parts = ["## parambridge lint", f"{_summary(linted)}."]
     if findings:

@@ -17,8 +17,8 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 
 def print_sarif(linted: LintReport) -> None:
     """Silenced findings are left out, so that their alerts close."""
-    notifications = [_notification("error", each) for each in linted.problems]
-    notifications += (_notification("warning", each) for each in linted.warnings)
+    notifications = [_notification("error", problem) for problem in linted.problems]
+    notifications += (_notification("warning", warning) for warning in linted.warnings)
     run = {
         "tool": {"driver": {"name": "parambridge", "version": __version__, "rules": [*map(_rule, RULES.values())]}},
         "invocations": [{"executionSuccessful": not linted.problems, "toolExecutionNotifications": notifications}],

@@ -12,44 +12,44 @@ _PINNED = {True: "yes", False: "no", None: "not known without a lock"}
 
 
 def print_uses(found: Sequence[TargetUses], report: str) -> None:
-    printing.print_problems("warning", (warning for each in found for warning in each.warnings))
+    printing.print_problems("warning", (warning for uses in found for warning in uses.warnings))
     if report == "json":
         targets = [
             {
-                **each.target._asdict(),
-                "values": list(map(_value_json, each.values)),
-                "unknown": list(map(_problem_json, each.warnings)),
+                **uses.target._asdict(),
+                "values": list(map(_value_json, uses.values)),
+                "unknown": list(map(_problem_json, uses.warnings)),
             }
-            for each in found
+            for uses in found
         ]
         printing.print_json({"targets": targets})
         return
-    for each in found:
-        rows = [row for value in each.values for row in _rows(value)]
-        heading = f"{each.target}: {printing.counted(len(each.values), 'value')}"
+    for uses in found:
+        rows = [row for value in uses.values for row in _rows(value)]
+        heading = f"{uses.target}: {printing.counted(len(uses.values), 'value')}"
         _print(heading, ("value", "read by", "at", "in", "pinned"), rows, report, code=(0, 2, 3))
-        if report == "markdown" and each.warnings:
-            notes = "".join(f"- {markdown_text(warning.summary)}\n" for warning in each.warnings)
+        if report == "markdown" and uses.warnings:
+            notes = "".join(f"- {markdown_text(warning.summary)}\n" for warning in uses.warnings)
             printing.say(f"Not worked out:\n\n{notes}")
 
 
 def print_unused(unread: Sequence[UnreadKey], targets: Sequence[Target], report: str) -> None:
-    printing.print_problems("warning", (doubt for each in unread for doubt in each.doubts))
-    unused, unknown = [each for each in unread if not each.doubts], [each for each in unread if each.doubts]
+    printing.print_problems("warning", (doubt for key in unread for doubt in key.doubts))
+    unused, unknown = [key for key in unread if not key.doubts], [key for key in unread if key.doubts]
     if report == "json":
         printing.print_json(
             {
-                "targets": [each._asdict() for each in targets],
+                "targets": [target._asdict() for target in targets],
                 "unused": list(map(_key_json, unused)),
-                "unknown": [_key_json(each) | {"reasons": list(map(_problem_json, each.doubts))} for each in unknown],
+                "unknown": [_key_json(key) | {"reasons": list(map(_problem_json, key.doubts))} for key in unknown],
             }
         )
         return
     rows = [
-        (each.key + " (held)" * each.is_held, str(each.at), "might be read" if each.doubts else "unused")
-        for each in (*unused, *unknown)
+        (key.key + " (held)" * key.is_held, str(key.at), "might be read" if key.doubts else "unused")
+        for key in (*unused, *unknown)
     ]
-    envs = ", ".join(dict.fromkeys(each.env for each in targets))
+    envs = ", ".join(dict.fromkeys(target.env for target in targets))
     heading = f"{envs}: {printing.counted(len(unused), 'unused key')}"
     _print(heading + f", and {len(unknown)} that might be read" * bool(unknown), ("key", "at", "state"), rows, report)
 
@@ -74,7 +74,7 @@ def _rows(value: ValueUses) -> Iterator[tuple[str, ...]]:
     if not value.uses:
         yield name, "nobody that is known" if value.doubts else "nobody", "", "", ""
     for use in value.uses:
-        reader = " > ".join((str(use.reader), *use.path)) + "".join(f", through {each}" for each in use.through)
+        reader = " > ".join((str(use.reader), *use.path)) + "".join(f", through {script}" for script in use.through)
         yield name, reader, str(use.at), use.what, _PINNED[use.is_pinned] + (f": {use.reason}" if use.reason else "")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.estate.deployment import broken_code_warning, unread_warning
-from bridge.estate.estate import Estate, Repository
+from bridge.estate.estate import Codebase, Estate
 from bridge.lock import Lock
 from bridge.locking.changes import Action, LockChange, compare
 from bridge.locking.diff.sides import every_lock, hidden_entries, required_lock, side_of
@@ -35,25 +35,25 @@ class LockSince:
 def changes_since(session: Session, targets: Sequence[Target], revision: str, *, is_all: bool) -> list[LockSince]:
     """With `is_all`, a live environment that has no lock, and had none, is passed over."""
     manifest, others = session.manifest, every_lock(session)
-    repository = Repository(manifest=manifest, templates=session.templates, command="diff")
+    codebase = Codebase(manifest=manifest, templates=session.templates, command="diff")
 
     def one(target: Target) -> LockSince | None:
         old = lock_at(manifest, target, revision)
         is_live = not (manifest.environments[target.env].spec.locked or old or manifest.lock_path(target).exists())
         if is_all and is_live:
             return None
-        return _since(session, repository, target, old, required_lock(session, target), others)
+        return _since(session, codebase, target, old, required_lock(session, target), others)
 
-    if not (found := [each for each in for_each_target(session, targets, one) if each]):
+    if not (found := [since for since in for_each_target(session, targets, one) if since]):
         raise error("no environment has a lock to compare", fix="make one with `parambridge lock`")
     return found
 
 
 def _since(
-    session: Session, repository: Repository, target: Target, old: Lock | None, new: Lock, others: Sequence[Lock]
+    session: Session, codebase: Codebase, target: Target, old: Lock | None, new: Lock, others: Sequence[Lock]
 ) -> LockSince:
     before = old or Lock(account=new.account, region=new.region)
-    earlier, today = (Estate(repository, target, lock) for lock in (before, new))
+    earlier, today = (Estate(codebase, target, lock) for lock in (before, new))
     hidden = hidden_entries(session, [side_of(session, target, lock) for lock in (new, before)], others)
     users = {address: earlier.readers_of(address) for address in before.entries.keys() - new.entries.keys()}
     users |= {address: today.readers_of(address) for address in new.entries}
@@ -62,11 +62,13 @@ def _since(
     changes = compare(today.scope, before, new, users=users, hidden=hidden, is_checked=False, plain=plain)
     before, after = before.scrubbed(hidden.__contains__), new.scrubbed(hidden.__contains__)
     changes += _key_changes(before, after, changes, users, hidden)
-    changes.sort(key=lambda each: (not each.keys, each.keys, each.address))
+    changes.sort(key=lambda change: (not change.keys, change.keys, change.address))
     # No lock tells whether a source that has left it is now secret.
     changes = [
-        replace(each, old=replace(each.old, value=None)) if each.old and each.address not in new.entries else each
-        for each in changes
+        replace(change, old=replace(change.old, value=None))
+        if change.old and change.address not in new.entries
+        else change
+        for change in changes
     ]
     warnings = list(_unread_code(today)) if changes else []
     return LockSince(
