@@ -105,7 +105,7 @@ def test_assets_are_linked_or_copied_with_their_modes_links_and_empty_folders(ap
     shared = {name for name in state(app.copy) if (app.copy / name).stat().st_nlink > 1}
     assert shared == {name for name in state(app.source) if name.startswith("asset.") and can_link}
     assert {each.name for each in app.copy.glob("asset.*")} == {each.name for each in app.source.glob("asset.*")}
-    assert not app.generate()[0].written[0].changed
+    assert not app.generate()[0].folders[0].changed
     shutil.rmtree(app.source)
     code = code_of(app)
     assert (code / "start").read_text() == "echo hello" and (code / "start").readlink() == Path("run.sh")
@@ -135,9 +135,9 @@ def test_only_what_changes_is_touched_and_what_the_cli_left_is_no_change(app, st
     first, content = state(app.copy), app.project.files()
     for name in (".cache/code.zip", "assembly-Prod/.cache/code.zip", "read.12.1.lock"):
         app.project.write(app.copy / name, "left by the CLI")
-    assert not app.generate()[0].written[0].changed
+    assert not app.generate()[0].folders[0].changed
     store.version = 2
-    assert app.generate()[0].written[0].changed
+    assert app.generate()[0].folders[0].changed
     second = state(app.copy)
     assert second["Base.template.json"] == first["Base.template.json"]
     assert second["Web.template.json"] != first["Web.template.json"]

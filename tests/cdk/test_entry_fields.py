@@ -48,7 +48,7 @@ def test_a_typed_parameter_of_the_users_is_never_changed_or_left_in_silence(app,
     assert "the Default of Typed" in stop
     held["Typed"] = "/app/dev:3"
     (generated,) = app.generate()
-    assert [each.message for each in generated.written[0].skipped] == [
+    assert [each.message for each in generated.folders[0].skipped] == [
         "the parameter Which: its name is known only at deploy time"
     ]
 
@@ -57,10 +57,10 @@ def test_what_one_stack_of_the_app_writes_is_not_pinned_in_another(app):
     made = {"Type": "AWS::SSM::Parameter", "Properties": {"Name": "/app/host", "Value": "new"}}
     app.edit("Base.template.json", lambda template: template["Resources"].update(Host=made))
     app.configure(select=["Base", "Here"], environment={"account": "123456789012"})
-    (written,) = app.generate()[0].written
+    (written,) = app.generate()[0].folders
     assert written.pinned == 0 and "the app's own stack Base writes it" in written.skipped[0].message
     app.configure(select=["Base", "Here"], environment={"account": "123456789012"}, pinned=["/app/host"])
-    assert app.generate()[0].written[0].pinned == 1
+    assert app.generate()[0].folders[0].pinned == 1
 
 
 def test_a_folder_of_the_users_is_not_replaced(app):
