@@ -149,5 +149,3 @@ def _is_same(path: Path, status: os.stat_result, item: FolderItem) -> bool:
     return status.st_mode == stat.S_IFREG | item.mode and (
         path.samefile(item.source) or filecmp.cmp(path, item.source, shallow=False)
     )
-
-

@@ -125,5 +125,3 @@ def _data(node: nodes.Node) -> _Data:
     if name is None:
         return data
     return {name if name in ("Ref", "Condition") else f"Fn::{name}": data}
-
-

@@ -12,7 +12,6 @@ from bridge.model.problems import Problem, raise_any
 from bridge.model.source_matching import ARN_SUFFIX_SIZE
 
 
-
 @dataclass(frozen=True, kw_only=True, slots=True)
 class PathKey:
     """The key of one parameter under an `ssm_path`."""

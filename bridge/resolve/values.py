@@ -426,5 +426,3 @@ class Values:
     def _fail(self, problem: Problem, address: Address | None) -> NoReturn:
         self.usage.problems[problem] = address
         raise Unresolved
-
-

@@ -101,5 +101,3 @@ def _fetchers() -> Mapping[str, Fetcher]:
     for module in pkgutil.iter_modules(sources.__path__):
         import_module(f"{sources.__name__}.{module.name}")
     return FETCHERS
-
-

@@ -11,8 +11,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from bridge.aws.client import once_a_run
-from bridge.aws.client import Aws
+from bridge.aws.client import Aws, once_a_run
 from bridge.aws.deadline import seconds_setting
 from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown

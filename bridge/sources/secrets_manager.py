@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from bridge.aws.client import once_a_run
-from bridge.aws.client import Aws, Connection, Reply
+from bridge.aws.client import Aws, Connection, Reply, once_a_run
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import BY_PREFIX, Address, Entry

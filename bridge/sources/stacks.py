@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from bridge.aws.client import once_a_run
-from bridge.aws.client import Aws, Connection
+from bridge.aws.client import Aws, Connection, once_a_run
 from bridge.aws.errors import AwsError
 from bridge.manifest.specs import ExportSpec, StackOutputSpec
 from bridge.model.address import Address, Entry

@@ -1,5 +1,6 @@
 """`--jobs`: several processes give what one gives, and share its limits."""
 
+import errno
 import multiprocessing
 import os
 import re
@@ -243,3 +244,19 @@ def test_a_cdk_app_counts_as_several_stacks(project, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2})
     manifest = load(project.folder / "params.yaml")
     assert worker_count(Session(manifest), manifest.targets()) == 2
+
+
+def test_a_worker_leaves_the_terminals_ctrl_c_to_the_main_process(session):
+    assert session.compute(signal.getsignal, signal.SIGINT) == signal.SIG_IGN
+    assert signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+
+
+def test_the_main_process_does_the_work_where_no_worker_can_start(project, monkeypatch):
+    def no_shared_memory(*_, **__):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    write_keys(project, 1, envs=ENVS)
+    monkeypatch.setattr("multiprocessing.synchronize.SemLock.__init__", no_shared_memory)
+    session, folder = Session(load(project.folder / "params.yaml"), RunSettings(jobs=2)), Path.cwd()
+    with worker_processes(session, session.manifest.targets()):
+        assert (session.compute(os.getpid), Path.cwd()) == (os.getpid(), folder)
