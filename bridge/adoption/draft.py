@@ -3,7 +3,7 @@
 from bridge.adoption.accounts import accounts_needed, environment_credentials
 from bridge.adoption.credentials import SuspectedCredentials
 from bridge.adoption.keys import DraftKey, SourceName, ValueReader, make_keys, source_name_in
-from bridge.adoption.repository import Repository
+from bridge.adoption.repository import FoundRepository
 from bridge.adoption.roots.lookups import root_lookups
 from bridge.adoption.roots.root_needs import RootKeys, RootNeeds
 from bridge.adoption.stacks.stack_needs import guessed_names, stack_needs
@@ -19,7 +19,7 @@ from bridge.terraform.lookups.written_sources import WrittenSources
 class ManifestDraft:
     """The keys, stacks, roots and credentials of the new manifest. Its text, the report and `--verify` read this."""
 
-    def __init__(self, repository: Repository, problems: list[Problem]) -> None:
+    def __init__(self, repository: FoundRepository, problems: list[Problem]) -> None:
         self.repository, self.targets = repository, repository.targets
         # What templates read is compared only with roots, and between environments.
         with_reads = bool(repository.roots) or len(self.targets.regions) > 1

@@ -27,7 +27,7 @@ class GivenTargets:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Repository:
+class FoundRepository:
     """The stacks, roots and targets that were found below one folder."""
 
     top: Path
@@ -40,7 +40,7 @@ class Repository:
     without_region: Sequence[str]  # environments whose region is a placeholder
 
 
-def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> Repository:
+def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> FoundRepository:
     files = find_files(top, problems)
     problems += filter(None, [files.git_failure])
     root_problems: list[Problem] = []
@@ -79,7 +79,7 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
         message = f"no file names a region for {unknown}, so the manifest has the placeholder {placeholder}"
         fix = "edit `environments`, or run init again with --force and --region"
         problems.append(Problem(message=message, fix=fix))
-    return Repository(
+    return FoundRepository(
         top=top,
         files=files,
         stacks=stacks,

@@ -12,6 +12,7 @@ from bridge.document import read_text
 from bridge.lock.storage import MAX_LOCK_BYTES, is_lock
 from bridge.model.naming_conventions import BUILD, OFTEN_NOT_ENVIRONMENTS, USUAL_ENVS
 from bridge.model.problems import BridgeError, Position, Problem
+from bridge.output.git import run_git
 from bridge.output.packaged_modules import MODULES_RECORD, module_files
 from bridge.output.record import RECORD
 from bridge.output.snapshot import is_snapshot
@@ -104,17 +105,12 @@ def _searched(folders: Collection[str]) -> list[str]:
 
 def _ignored_by_git(top: Path) -> set[Path]:
     listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-    is_in_repository = _git(top, "check-ignore", "--quiet", ".").returncode == 1
+    is_in_repository = run_git(top, "check-ignore", "--quiet", ".").returncode == 1
     if is_in_repository:
-        done = _git(top, *listing)
+        done = run_git(top, *listing)
     else:  # outside a repository, or ignored whole by one; its own .gitignore files still count
         with tempfile.TemporaryDirectory() as empty:
-            _git(top, "init", "--quiet", "--bare", empty)
-            done = _git(top, f"--git-dir={empty}", "--work-tree=.", *listing)
+            run_git(top, "init", "--quiet", "--bare", empty)
+            done = run_git(top, f"--git-dir={empty}", "--work-tree=.", *listing)
     done.check_returncode()
     return {top / os.fsdecode(name) for name in done.stdout.split(b"\0") if name}
-
-
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
