@@ -136,8 +136,10 @@ def test_every_command_passes_with_the_role_alone(project, aws, wire):
     with signed_in(aws):
         run("lock --all")
         run("generate-params --all")
-    deploy_stack(aws, project, "app", "prod", name="shop-prod")
     child = "  Child: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml}}\n"
+    aws.client("s3").put_object(Bucket="shop-states", Key="child.yaml", Body=topic)
+    packaged = child.replace("child.yaml", "'https://shop-states.s3.amazonaws.com/child.yaml'")
+    deploy_stack(aws, project, "app", "prod", name="shop-prod", template=project.read("app.yaml") + packaged)
     project.write("app.yaml", project.read("app.yaml") + child)
     project.write(
         "child.yaml", topic.replace("Topic}", "Topic, Properties: {DisplayName: '{{resolve:ssm:/shop/flags/a}}'}}")
