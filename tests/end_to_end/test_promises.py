@@ -7,7 +7,7 @@ import pytest
 
 from bridge.aws.client import ACTIONS, Aws, Connection
 from bridge.manifest.specs import SPECS
-from bridge.sources.fetchers import FETCHERS
+from bridge.sources.fetchers import _fetchers
 from tests.support.deploying import deploy_stack
 from tests.support.environment import REPOSITORY
 from tests.support.manifests import write_manifest, write_template
@@ -117,7 +117,7 @@ def test_a_writing_or_decrypting_call_cannot_be_made(wire, action, arguments):
 
 @pytest.mark.parametrize("kind", sorted(SPECS.keys() - {"value", "user_data"}))
 def test_each_source_makes_the_calls_that_its_row_lists(project, aws, wire, kind):
-    assert kind in FETCHERS, "no function in bridge/sources is marked with @fetches for this kind"
+    assert kind in _fetchers(), "no function in bridge/sources is marked with @fetches for this kind"
     assert kind in SOURCES, "add a sample entry of this kind to SOURCES"
     aws.put_secret("a", "x")
     write_manifest(project, f"K: {SOURCES[kind]}")
@@ -133,7 +133,11 @@ def test_status_and_decode_make_the_calls_that_their_rows_list(project, aws, wir
         "app.yaml", pinned + "  C: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml}}\n"
     )
     write_manifest(project, "", "stacks:\n  app: {template: app.yaml}")
-    aws.client("cloudformation").create_stack(StackName="app-dev", TemplateBody=pinned)
+    aws.client("s3").create_bucket(Bucket="templates")
+    aws.client("s3").put_object(Bucket="templates", Key="old", Body="Resources: {T: {Type: 'AWS::SNS::Topic'}}")
+    url = "https://templates.s3.amazonaws.com/old"
+    old = f"  Old: {{Type: AWS::CloudFormation::Stack, Properties: {{TemplateURL: '{url}'}}}}\n"
+    aws.client("cloudformation").create_stack(StackName="app-dev", TemplateBody=pinned + old)
     assert "the nested stack C is not deployed" in project.run("status", "--env", "dev", expect=1).stdout
     assert made(wire) == IAM_ROWS["status"] | IAM_ROWS["ssm"]
     wire.calls.clear()
