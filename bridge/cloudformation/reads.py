@@ -25,7 +25,7 @@ from bridge.cloudformation.references.deployed_nodes import (
     deployed_entries,
     deployed_nodes,
 )
-from bridge.cloudformation.references.expressions import expressions_of
+from bridge.cloudformation.references.expressions import TemplateExpressions
 from bridge.cloudformation.references.faults import in_stack_set, text_only_context
 from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, active_references
@@ -243,7 +243,7 @@ class _TemplateReader:
         evaluator = self._evaluator
         guards = {
             (expression.node, expression.context.destination): expression.context.guards
-            for expression in self._template.derived(expressions_of).carrying(evaluator.parameters_with_references)
+            for expression in self._template.derived(TemplateExpressions).carrying(evaluator.parameters_with_references)
             if expression.context.guards
         }
         for use in uses:
