@@ -52,6 +52,9 @@ _MAX_TEMPLATES = 500  # read for one stack, counting a child each time that it i
 _ACCOUNT_ID = "${AWS::AccountId}"
 _IMAGE_PREFIX = "resolve:ssm:"
 _INCLUDE = "AWS::Include"
+# Most resources have neither of these in their text, and need not be walked.
+_SIGN_OF_A_READ = re.compile(f"ImportValue|GetStackOutput|ValueFrom|ImageId|{_INCLUDE}")
+_MAY_BE_AN_ALIAS = re.compile(r"""\*[^\s'",\]}]""")
 _CONTAINER_TYPES = ("AWS::ECS::", "AWS::Batch::")
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
 _NAME_AND_SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+):([^:]*)")
@@ -259,13 +262,14 @@ class _TemplateReader:
     def properties(self) -> Iterator[Read]:
         """Imports, other stacks' outputs, what containers and instances read when they start, and local includes."""
         template = self._template
-        if not (worth_a_walk := template.derived(_nodes_above_reads)):
+        text = template.document.text
+        if not _SIGN_OF_A_READ.search(text):
             return
         tops = [
             entry
             for section in ("Globals", "Resources", "Outputs")
             for entry in deployed_entries(self._evaluator, section)
-            if entry.node in worth_a_walk
+            if any(sign.search(text, entry.node.start, entry.node.end) for sign in (_SIGN_OF_A_READ, _MAY_BE_AN_ALIAS))
         ]
         if transform := template.sections.get("Transform"):
             tops.append(DeployedNode(transform, "Transform", {}, None))
@@ -485,27 +489,6 @@ def _filled(name: str, fills: Iterator[str]) -> str:
 
 def _has_reference(text: Text) -> bool:
     return OPENING.search(texts.flat(text)) is not None
-
-
-def _nodes_above_reads(template: Template) -> set[Node]:
-    """The nodes that have something in them for `properties`. Most resources have nothing, and are not walked."""
-    marks = ("ImportValue", "GetStackOutput", "ValueFrom", "ImageId", _INCLUDE)
-    found: set[Node] = set()
-    if not any(mark in template.document.text for mark in marks):
-        return found
-    seen: set[Node] = set()  # aliases share nodes
-
-    def visit(node: Node) -> bool:
-        if node not in seen:
-            seen.add(node)
-            words = (node.tag or "", *members(node), text_of(node) or "")
-            if [child for child in children_of(node) if visit(child)] or any(word.endswith(marks) for word in words):
-                found.add(node)
-        return node in found
-
-    for section in template.sections.values():
-        visit(section)
-    return found
 
 
 def _undecided_above(scope: StackScope) -> str | None:

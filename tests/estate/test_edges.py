@@ -36,6 +36,7 @@ def taking(name, declaration="Type: String"):
     [
         ("", reading("!ImportValue a-prod-url"), "export a-prod-url"),
         ("", reading("!Base64 {'Fn::ImportValue': !Sub 'a-prod-url'}"), "export a-prod-url"),
+        ("", reading("*url", "Metadata: {Url: &url !ImportValue a-prod-url}\n"), "export a-prod-url"),
         ("", reading("!GetStackOutput {StackName: a-prod, OutputName: Url}"), "stack_output a-prod.Url"),
         ("", reading("'{{resolve:ssm:/app/us-east-1/host}}'"), "ssm /app/us-east-1/host"),
         ("", reading("'{{resolve:ssm:/app/port:3}}'"), "ssm /app/port"),
