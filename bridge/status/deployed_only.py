@@ -89,7 +89,12 @@ def _reference(
         return stack.judged_version(subject, "ok", read.pin)
     if not stack.is_built_whole:
         return stack.judged_version(subject, "unknown", read.pin, "the pinned template could not be generated in full")
-    return stack.judged_version(subject, "differs", read.pin, "the pinned template does not name this version")
+    found = stack.judged_version(subject, "differs", read.pin, "the pinned template does not name this version")
+    create_only = (skip for skip in stack.built.skipped if skip.cause is SkipReason.CREATE_ONLY and skip.path == path)
+    if any(skip.address and read.may_read(skip.address) for skip in create_only):
+        note = "the next deploy takes this version out of a create-only property, which may replace the resource"
+        return replace(found, verdict=Verdict("differs", note, f"list {read.shown} under the stack's `pinned`"))
+    return found
 
 
 def _parameters(

@@ -213,3 +213,22 @@ def test_only_a_list_parameter_is_compared_item_by_item(project, aws):
         "Text": ("differs", "app differs"),
         "Zones": ("ok", "app ok"),
     }
+
+
+def test_a_version_that_would_leave_a_create_only_property_is_not_fixed_by_a_deploy(project, ministack):
+    aws = ministack
+    aws.put("/queue", "jobs")
+    topic = "  Named: {Type: AWS::SNS::Topic, Properties: {TopicName: '{{resolve:ssm:/queue}}'}}\n"
+    project.write("app.yaml", template(more=topic))
+    pinned = "stacks:\n  app: {template: app.yaml, pinned: [/queue]}\n"
+    write_manifest(project, "", pinned)
+    release(aws, project, "dev")
+    write_manifest(project, "", STACK)
+    ((user,),) = (row["users"] for row in report(project, env="dev", expect=1)["values"])
+    assert (user["state"], user["note"], user["fix"]) == (
+        "differs",
+        "the next deploy takes this version out of a create-only property, which may replace the resource",
+        "list /queue under the stack's `pinned`",
+    )
+    write_manifest(project, "", pinned)
+    project.run("status", "--env", "dev", "--strict")
