@@ -11,7 +11,7 @@ from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry
-from bridge.model.reads import Consumer
+from bridge.model.consumer import Consumer
 from bridge.model.source_matching import secret_names
 from bridge.resolve import Value
 from bridge.resolve.value import text_and_items

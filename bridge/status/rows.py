@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.model.address import Address
-from bridge.model.reads import Consumer
+from bridge.model.consumer import Consumer
 from bridge.resolve.values import Usage
 from bridge.status.known_keys import KnownKeys
 from bridge.status.report import AnyOf, ConsumerStatus, ConsumerValue, Observed, Row, Subject, Verdict, worst

@@ -11,8 +11,8 @@ from bridge.manifest import Target
 from bridge.manifest.scope import UNKNOWN_ACCOUNT
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Consumer
 from bridge.model.problems import raise_any
-from bridge.model.reads import Consumer
 from bridge.resolve import Value
 from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.values import Usage

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.model.address import Address, Entry
-from bridge.model.reads import Consumer
+from bridge.model.consumer import Consumer
 from bridge.sources.protocol import Answer, ReadFailure
 from bridge.status.fetching import request_rejected
 from bridge.status.report import NOT_COMPARED, ConsumerStatus, ConsumerValue, Observed, Row, Verdict, worst

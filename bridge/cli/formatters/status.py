@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from bridge.cli import printing
 from bridge.cli.printing import markdown_code, markdown_text, version_label
 from bridge.cloudformation.built_stack import Skipped
+from bridge.model.consumer import Consumer
 from bridge.model.problems import shown
-from bridge.model.reads import Consumer
 from bridge.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 
 _HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
