@@ -52,8 +52,6 @@ class AssemblyContents:
         path = PurePosixPath(name)
         return bool(_WRITTEN_BY_THE_CLI.fullmatch(path.name)) and str(path.parent / MANIFEST) in self.files
 
-    is_the_clis = is_written_by_cli  # SHIM
-
     def _add_stack(self, stack: PinnedStack) -> None:
         own, templates = stack.cdk.artifact, stack_templates(stack)
         listed = own.stage.manifest["artifacts"]

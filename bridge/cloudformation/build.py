@@ -10,8 +10,7 @@ from bridge.cloudformation.cdk.app import cached_for_cdk_app, names_made_by_app
 from bridge.cloudformation.parameters.binding import bind
 from bridge.cloudformation.parsing.nested_templates import unmatched_fields
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import INLINE_LIMIT as INLINE_LIMIT  # SHIM
-from bridge.cloudformation.parsing.template import S3_LIMIT, Templates
+from bridge.cloudformation.parsing.template import INLINE_LIMIT, S3_LIMIT, Templates
 from bridge.cloudformation.pinning.edits import pin_references
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks, hide_secrets_in_children
 from bridge.cloudformation.pinning.placement_checks import check_encoding

@@ -109,7 +109,7 @@ def stack_contents(top: TopStackScope, overrides: Container[str]) -> StackConten
         if kind := _UNFOLLOWED.get(skipped.cause):
             unread.append(Unread(kind=kind, at=skipped.at, name=skipped.reference.rpartition(" ")[2]))
     for number, read in enumerate(reads):
-        if read.source and stack.is_the_cdks(read.source.name):
+        if read.source and stack.is_cdk_internal(read.source.name):
             reads[number] = replace(read, is_implied=True)
     return StackContents(reads, makes, unread)
 

@@ -18,7 +18,6 @@ from bridge.cloudformation.rendering.parameter_file import misplaced
 from bridge.estate.consumers import Chosen, output_owners
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, error, raise_any
-from bridge.output.record import EVERY_KEY as EVERY_KEY  # SHIM
 from bridge.output.record import drop_removed_targets, output_root, output_test, stage_outputs, target_folder
 from bridge.output.sam_build import stage_sam_build
 from bridge.output.writer import Writer, writing

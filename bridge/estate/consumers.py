@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope, entry_of
-from bridge.model.consumer import Consumer as Consumer  # SHIM
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem, raise_any, suggest
 
 

@@ -35,7 +35,12 @@ def unchanged_between(old: Estate, new: Estate, lock_command: str) -> tuple[list
 def _taken(usage: Usage) -> Mapping[object, object]:
     """A path's list is left out, since each parameter that is read under it has an entry of its own."""
     return {
-        address: (entry.version, entry.modified, entry.arn, address in usage.valued and (entry.value, entry.base64))
+        address: (
+            entry.version,
+            entry.modified,
+            entry.arn,
+            address in usage.read_with_value and (entry.value, entry.base64),
+        )
         for address, entry in usage.entries.items()
         if not address.is_path
     } | {key: address for key, address in usage.keys.items() if not address.is_path}

@@ -9,11 +9,11 @@ from bridge.lock import Lock
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Decodable
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Consumer
 from bridge.model.problems import BridgeError, Problem
-from bridge.model.reads import Consumer
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.value import text_and_items
-from bridge.sources.protocol import Failure
+from bridge.sources.protocol import ReadFailure
 from bridge.userdata.credential_lines import masked_diff, masked_lines
 from bridge.userdata.decode import decode
 from bridge.userdata.unified_diff import line_diff
@@ -194,7 +194,7 @@ def with_pin_values(changes: Sequence[LockChange], secrets: SecretTracker) -> tu
         if entry is None or entry.version is None or entry.value is not None:
             return entry
         answer = found[_exact(change, entry)]
-        if isinstance(answer, Failure) or answer.modified != entry.modified:
+        if isinstance(answer, ReadFailure) or answer.modified != entry.modified:
             warnings.append(
                 Problem(message=f"the text of version {entry.version} of {change.address.name} cannot be read")
             )

@@ -28,7 +28,7 @@ class NextEntries:
         self.drops_unused = self.is_whole
         # A pin needs no value, but a consumer that is not being read may.
         kept = self._marked if self.is_whole else before.entries
-        with_value = usage.valued | {address for address, entry in kept.items() if entry.value is not None}
+        with_value = usage.read_with_value | {address for address, entry in kept.items() if entry.value is not None}
         withheld = {address for address, entry in kept.items() if entry.withheld}
         self.used = {
             address: entry if address in with_value else replace(entry, value=None, withheld=address in withheld)

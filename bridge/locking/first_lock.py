@@ -13,7 +13,7 @@ from bridge.manifest.specs import AmiSpec, TerraformOutputSpec
 from bridge.model.address import Address, bare_parameter_name
 from bridge.model.problems import BridgeError, error
 from bridge.resolve import run_in_rounds
-from bridge.resolve.frozen import FrozenResolver
+from bridge.resolve.resolver import FrozenResolver
 from bridge.run.building import read_consumer
 from bridge.run.session import Session
 from bridge.sources.protocol import Answer

@@ -11,7 +11,7 @@ from bridge.locking.request import LockRequest
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem, raise_any
 from bridge.resolve.resolver import Resolver
-from bridge.sources.protocol import Failure, TargetFetcher, raise_failed_calls
+from bridge.sources.protocol import ReadFailure, TargetFetcher, raise_failed_calls
 
 
 class Holds:
@@ -37,12 +37,12 @@ class Holds:
         raise_failed_calls(found.values())
         for address in exact:
             held, now = self._before.entries[address], found[exact[address]]
-            if isinstance(now, Failure) or has_other_version(address, held, now):
-                fault = now.message if isinstance(now, Failure) else "it was deleted and created again"
+            if isinstance(now, ReadFailure) or has_other_version(address, held, now):
+                fault = now.message if isinstance(now, ReadFailure) else "it was deleted and created again"
                 command = self._update(address)
                 fix = f"to hold another version, run `{command} --to VERSION --hold`; to end the hold, run `{command}`"
                 # Only an update of its path takes a deleted parameter out of the path's list.
-                if isinstance(now, Failure) and now.is_absent and (above := list(filter(address.is_under, paths))):
+                if isinstance(now, ReadFailure) and now.is_absent and (above := list(filter(address.is_under, paths))):
                     fix = f"to end the hold, run `{self._update(address, *above)}`"
                 yield self._problem(address, f"is held at version {held.version}, which is gone: {fault}", fix)
 

@@ -11,7 +11,7 @@ from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.resolve.value import text_and_items
-from bridge.sources.protocol import Answer, Failure, TargetFetcher, raise_failed_calls
+from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher, raise_failed_calls
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -44,7 +44,7 @@ class VersionMatcher:
         same, own = {}, {}
         for address, other in pairs.items():
             now, theirs = latest[address], self._other.lock.entries[other]
-            if isinstance(now, Failure):
+            if isinstance(now, ReadFailure):
                 self.left[address] = now.message
             elif address.is_path:
                 self._match_path(address, now, other)
@@ -93,7 +93,7 @@ class VersionMatcher:
         found = self._fetch(exact.values())
         for address, theirs in wanted.items():
             answer = found[exact[address]]
-            if isinstance(answer, Failure):
+            if isinstance(answer, ReadFailure):
                 self.left[address] = answer.message
             elif address.is_parameter and answer.modified != theirs.modified:
                 self.left[address] = f"it was deleted and created again since {self._env} was locked"
@@ -152,7 +152,7 @@ class VersionMatcher:
         read = self._other.source.fetch(set(theirs.values())) if theirs else {}
         doubts = {}
         for address, (ours, _) in own.items():
-            if isinstance(now := read[theirs[address]], Failure):
+            if isinstance(now := read[theirs[address]], ReadFailure):
                 doubts[address] = f"{self._env}'s latest value cannot be read: {now.message}"
             elif text_and_items(now)[0] != text_and_items(ours)[0]:
                 doubts[address] = "the two now hold different values"
@@ -187,7 +187,7 @@ class VersionMatcher:
         texts = {}
         for address, other in pairs.items():
             answer = read.get(exact[other]) if other in exact else locked[other]
-            if isinstance(answer, Failure):
+            if isinstance(answer, ReadFailure):
                 self.left[address] = f"{self._env}'s value cannot be read: {answer.message}"
             elif answer is None or answer.value is None or answer.modified != locked[other].modified:
                 self.left[address] = f"the value that {self._env} locked is no longer there to read"

@@ -11,7 +11,7 @@ from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
 from bridge.resolve.updating import UpdatingResolver
 from bridge.resolve.values import Usage
-from bridge.sources.protocol import Answer, Failure
+from bridge.sources.protocol import Answer, ReadFailure
 
 
 class WithholdingResolver(UpdatingResolver):
@@ -30,12 +30,12 @@ class WithholdingResolver(UpdatingResolver):
             return replace(answer, value=None, withheld=True) if is_withheld else answer
         if not address.is_parameter:
             message = f"the output {address.name} is now sensitive, so its locked value is not used"
-            return Failure(message=message, fix=self.fixes.update(address.name), is_secret=True)
+            return ReadFailure(message=message, fix=self.fixes.update(address.name), is_secret=True)
         message = f"{address.name} is now a SecureString, so its version {answer.version} is not used in clear"
         fix = self.fixes.update(address.name)
         if address.get("label") or address.get("version"):
             fix = f"mark it `sensitive: true`; or choose a version that is a SecureString, and {fix}"
-        return Failure(message=message, fix=fix, is_secret=True)
+        return ReadFailure(message=message, fix=fix, is_secret=True)
 
 
 def plaintext_left_errors(resolver: WithholdingResolver, addresses: Collection[Address]) -> list[Problem]:
@@ -82,7 +82,7 @@ def scrubbed_key_warnings(resolver: Resolver, after: Lock, scrubbed: Collection[
 
 def used_a_new_secret(secrets: SecretTracker, request: LockRequest, current: Lock, usage: Usage) -> bool:
     """Ask AWS what has become secret, unless this is a `lock` that lacked nothing. True if a job got such a text."""
-    used = {address: usage.entries[address] for address in usage.valued}
+    used = {address: usage.entries[address] for address in usage.read_with_value}
     plain = [address for address, entry in used.items() if entry.value is not None]
     if (request.update or secrets.has_called_aws) and not secrets.has_failed_call:
         changed = {

@@ -24,11 +24,11 @@ from bridge.locking.request import LockRequest
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
+from bridge.model.consumer import Consumer
 from bridge.model.problems import BridgeError, Problem
-from bridge.model.reads import Consumer
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import warnings_of
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.run.building import warnings_of
 from bridge.run.relied_defaults import check_relied_defaults
 from bridge.run.session import Session
 from bridge.run.snapshots import Snapshot, snapshots
@@ -169,7 +169,9 @@ class _LockRun:
             after = replace(after, by_override=after.by_override | marks)
         check_first_lock(self._session, self._target, self._stored, after)
         after = self._secrets.scrub(holds.applied(after, is_whole=entries.drops_unused))
-        in_templates = {address for outcome in outcomes.values() if outcome.result for address in outcome.usage.valued}
+        in_templates = {
+            address for outcome in outcomes.values() if outcome.result for address in outcome.usage.read_with_value
+        }
         return self._moves.with_previous(after, in_templates=in_templates)
 
 

@@ -22,7 +22,7 @@ def only_with_overrides(
         address
         for stack, usage in usages.items()
         for address in usage.entries.keys() - usage.keys.values()
-        if not _reads(plain[stack].usage, address, with_value=address in usage.valued)
+        if not _reads(plain[stack].usage, address, with_value=address in usage.read_with_value)
     }
 
 
@@ -45,4 +45,4 @@ def _unread(lock: Lock, addresses: set[Address], usages: list[Usage]) -> set[Add
 
 
 def _reads(usage: Usage, address: Address, *, with_value: bool) -> bool:
-    return address in (usage.valued if with_value else usage.entries)
+    return address in (usage.read_with_value if with_value else usage.entries)

@@ -17,7 +17,7 @@ from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.updating import UpdatingResolver
 from bridge.run.session import Session
-from bridge.sources.protocol import Failure, TargetFetcher, raise_failed_calls
+from bridge.sources.protocol import ReadFailure, TargetFetcher, raise_failed_calls
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -131,7 +131,7 @@ def _check_live_lock(theirs: Resolver, other: OtherLock, addresses: Collection[A
             fix=f"run `parambridge update {theirs.fixes.target_flags}`, or give {environment.name} `locked: true`",
         )
         for address in sorted(addresses)
-        if isinstance(answer := now[address], Failure) or _moves(address, other.lock.entries[address], answer)
+        if isinstance(answer := now[address], ReadFailure) or _moves(address, other.lock.entries[address], answer)
     )
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
+from bridge.model.consumer import Consumer
 from bridge.model.problems import Position
-from bridge.model.reads import Consumer
-from bridge.resolve import Outcome, Values
+from bridge.resolve import Values
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.values import Usage
 from bridge.run.building import read_consumer
 from bridge.run.session import Session
@@ -18,7 +19,7 @@ from bridge.run.session import Session
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
 
-Outcomes = Mapping[Consumer | None, Outcome["BuiltStack | None"]]  # the consumer None reads every key
+Outcomes = Mapping[Consumer | None, JobOutcome["BuiltStack | None"]]  # the consumer None reads every key
 
 
 def read_consumers(
@@ -44,8 +45,12 @@ def combined(outcomes: Outcomes) -> Usage:
     """What all the jobs used. An entry that was read with its value wins over one that was read as a pin."""
     total = Usage()
     for usage in (outcome.usage for outcome in outcomes.values()):
-        total.entries |= {a: entry for a, entry in usage.entries.items() if a in usage.valued or a not in total.valued}
-        total.valued |= usage.valued
+        total.entries |= {
+            a: entry
+            for a, entry in usage.entries.items()
+            if a in usage.read_with_value or a not in total.read_with_value
+        }
+        total.read_with_value |= usage.read_with_value
         total.keys |= usage.keys
         total.problems |= usage.problems
     return total

@@ -11,7 +11,7 @@ from bridge.manifest.names import child_key, is_glob, matches
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.model.problems import Position, Problem, error, raise_any, suggest
-from bridge.resolve.secret_matching import secret_names
+from bridge.model.source_matching import secret_names
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -1,6 +1,5 @@
 """Read a lock as it was at a git revision."""
 
-import os
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from bridge.lock.storage import MAX_LOCK_BYTES, parse_lock
 from bridge.manifest import Manifest, Target
 from bridge.model.paths import relative_path
 from bridge.model.problems import BridgeError, Position, error, shown
+from bridge.output.git import run_git
 
 _OTHER_REVISION = "name another revision"
 
@@ -76,9 +76,7 @@ def _reason(done: subprocess.CompletedProcess[bytes]) -> str:
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments]
-    environment = os.environ | {"LC_ALL": "C"}  # one of its messages is read
     try:
-        return subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+        return run_git(folder, "--literal-pathspecs", *arguments)
     except OSError as cause:
         raise error(f"git could not be run: {cause.strerror}", fix="install git, and put it on the PATH") from None

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from bridge.document import Document, Mapping, Node, Scalar, parse_document, read_text
-from bridge.manifest.checks import BINDING_FIELDS as BINDING_FIELDS  # SHIM
 from bridge.manifest.checks import SECTIONS, check_manifest, shared_place_problems
 from bridge.manifest.environment_names import (
     MAX_GLOBS,

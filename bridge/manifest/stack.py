@@ -58,8 +58,6 @@ class Stack:
         """Tell whether the CDK keeps this SSM parameter for itself."""
         return self.cdk is not None and self.cdk.is_internal(parameter_name)
 
-    is_the_cdks = is_cdk_internal  # SHIM
-
 
 def stack_of(
     declared: Declared[StackSection], manifest: Manifest, target: Target, expand: Expand, expand_each: ExpandEach

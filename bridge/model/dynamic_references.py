@@ -157,11 +157,6 @@ def version_edit(text: str, version: str) -> tuple[int, str]:
     return end, ":" * (4 - len(fields)) + version
 
 
-def may_stand_for(pattern: str, text: str) -> bool:
-    """Whether `pattern` can be `text`, with anything in the place of each HOLE."""
-    return re.fullmatch(".*".join(map(re.escape, re.split(f"{HOLE}+", pattern))), text) is not None
-
-
 def _unclosed(text: str, start: int) -> Span:
     rest = text[start : start + 300]
     end = start + len(re.split(r"(?<=\S\S\S)\s(?!resolve)", rest, maxsplit=1)[0])

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from bridge.model.address import SECRET, SSM, Address
-from bridge.model.consumer import Consumer as Consumer  # SHIM
+from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.model.source_matching import may_be_same_source

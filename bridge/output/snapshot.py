@@ -42,6 +42,3 @@ def _parsed(text: str) -> object:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
-
-
-holds = snapshot_holds  # SHIM

@@ -296,9 +296,3 @@ def make_deletable(folder: Path) -> None:
         for path in folder.rglob("*") if _IS_WINDOWS and not folder.is_symlink() else ():
             if stat.S_ISREG(mode := path.lstat().st_mode) and not mode & stat.S_IWUSR:
                 path.chmod(mode | stat.S_IWUSR)
-
-
-Private = PrivateBytes  # SHIM
-
-
-Comparer = DryRunWriter  # SHIM

@@ -2,8 +2,7 @@
 
 from bridge.resolve.resolver import Unresolved
 from bridge.resolve.rounds import JobOutcome, run_in_rounds
-from bridge.resolve.rounds import JobOutcome as Outcome  # SHIM
 from bridge.resolve.value import Value
 from bridge.resolve.values import Values
 
-__all__ = ["JobOutcome", "Outcome", "Unresolved", "Value", "Values", "run_in_rounds"]
+__all__ = ["JobOutcome", "Unresolved", "Value", "Values", "run_in_rounds"]

@@ -75,6 +75,3 @@ def results(outcomes: Mapping[K, JobOutcome[T]]) -> dict[K, T]:
 
 def warnings_of(outcomes: Iterable[JobOutcome[object]]) -> list[Problem]:
     return list(dict.fromkeys(warning for outcome in outcomes for warning in outcome.usage.warnings))
-
-
-Outcome = JobOutcome  # SHIM

@@ -38,7 +38,7 @@ class Usage:
     """What one consumer has read, and what went wrong."""
 
     entries: dict[Address, Entry] = field(default_factory=dict)
-    valued: set[Address] = field(default_factory=set)  # the other entries are used only for their versions
+    read_with_value: set[Address] = field(default_factory=set)  # the other entries are used only for their versions
     keys: dict[str, Address] = field(default_factory=dict)
     asked: dict[str, Address] = field(default_factory=dict)  # like `keys`, but with those that failed too
     literals: list[str] = field(default_factory=list)  # `value:` keys
@@ -409,8 +409,8 @@ class Values:
                 Problem(at=at, message=f"{key}: {answer.message}" if key else answer.message, fix=answer.fix), address
             )
         if with_value:
-            self.usage.valued.add(address)
-        if with_value or address not in self.usage.valued:
+            self.usage.read_with_value.add(address)
+        if with_value or address not in self.usage.read_with_value:
             self.usage.entries[address] = answer
         return answer
 

@@ -13,8 +13,7 @@ from bridge.model.problems import Problem, raise_any, suggest
 from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.matching import all_values, selected_values
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.rounds import results as results  # SHIM
-from bridge.resolve.rounds import warnings_of as warnings_of  # SHIM
+from bridge.resolve.rounds import results, warnings_of
 from bridge.resolve.values import resolve_each
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target

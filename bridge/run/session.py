@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from bridge.aws.client import Aws
 from bridge.estate.consumers import EVERY_CONSUMER, Chosen
@@ -24,10 +24,17 @@ from bridge.run.settings import RunSettings, fix_flags
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Templates
-    from bridge.run.workers import Workers
 
 K = TypeVar("K")
 R = TypeVar("R")
+
+
+class Workers(Protocol):
+    """Processes that compute for a session."""
+
+    count: int
+
+    def compute(self, function: Callable[..., R], *arguments: object) -> R: ...
 
 
 class Session:

@@ -59,12 +59,12 @@ def worker_processes(session: Session, targets: Sequence[Target]) -> Iterator[No
         if (count := worker_count(session, targets)) > 1:
             # Some containers have no shared memory for an executor's queues. The main process then does the work.
             with suppress(OSError, NotImplementedError):
-                session.workers = Workers(session, _started_executors(session, count, stack))
+                session.workers = _WorkerPool(session, _started_executors(session, count, stack))
                 stack.callback(setattr, session, "workers", None)
         yield
 
 
-class Workers:
+class _WorkerPool:
     """The main process's side of a run's workers. Safe to share between threads."""
 
     def __init__(self, session: Session, executors: Sequence[ProcessPoolExecutor]) -> None:

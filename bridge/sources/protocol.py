@@ -38,6 +38,3 @@ class TargetFetcher(Protocol):
     def fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
         """An answer for each address, and for each parameter under a path."""
         ...
-
-
-Failure = ReadFailure  # SHIM

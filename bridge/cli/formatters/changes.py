@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli import printing
-from bridge.cli.formatters.version_text import version_label
-from bridge.cli.printing import markdown_code, markdown_text
+from bridge.cli.printing import markdown_code, markdown_text, version_label
 from bridge.lock import Lock
 from bridge.locking.changes import LockChange, keys_by_address, shows_a_credential
 from bridge.locking.next_lock import NextLock

@@ -231,7 +231,7 @@ def _bound_key(name: str, stack: Stack) -> str:
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:
     if parameter.default is not None:
-        if not stack.is_the_cdks(parameter.default):
+        if not stack.is_cdk_internal(parameter.default):
             check_misspelt_key(parameter.name, values, at=parameter.at, section=_SECTION)
         return ParameterInput(text=parameter.default, field="default", at=parameter.at)
     if "Default" in parameter.node.values:

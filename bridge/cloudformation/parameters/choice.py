@@ -48,7 +48,7 @@ def choose(parameter: Parameter, stack: Stack, scope: Scope, overrides: Containe
         return ParameterChoice("supplied", at)
     if name in stack.parameter_settings:  # only a key of the very same name outranks the file
         return ParameterChoice("file", at, tuple(_keys_by_name({fold(name): "value"}, scope)))
-    if parameter.ssm_value_type and stack.is_the_cdks(parameter.default or ""):
+    if parameter.ssm_value_type and stack.is_cdk_internal(parameter.default or ""):
         return ParameterChoice("default", at)
     return ParameterChoice("default", at, tuple(_keys_by_name(possible_keys(name), scope)))
 

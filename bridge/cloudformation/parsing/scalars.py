@@ -91,6 +91,3 @@ def safe_parts(text: str) -> tuple[str, ...]:
     """
     size = next(size for size in range(len(text), -1, -1) if not loses_quotes(text[:size]))
     return (text,) if size == len(text) else (text[:size], *safe_parts(text[size:]))
-
-
-is_respelled = is_coerced_by_yaml  # SHIM

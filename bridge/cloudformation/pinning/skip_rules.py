@@ -22,7 +22,7 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
     build, reference = scope.build, use.reference
     if isinstance(use.parsed, Malformed):
         return Skip(SkipReason.MALFORMED)
-    if reference and build.stack.is_the_cdks(reference.name):
+    if reference and build.stack.is_cdk_internal(reference.name):
         return Skip(SkipReason.CDK_OWN)
     if _is_unpinned(build, use):
         return Skip(SkipReason.UNPINNED)

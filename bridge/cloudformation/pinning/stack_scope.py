@@ -228,7 +228,7 @@ class StackScope(Evaluator):
             return Skip(SkipReason.TYPED_NAME_UNKNOWN)
         if ParameterId(self.path, parameter.name) in self.build.private:
             return Skip(SkipReason.PRIVATE_NAME)
-        if self.build.stack.is_the_cdks(named[0]):
+        if self.build.stack.is_cdk_internal(named[0]):
             return Skip(SkipReason.CDK_OWN)
         if self.build.is_unpinned(named[0]):
             return Skip(SkipReason.UNPINNED)

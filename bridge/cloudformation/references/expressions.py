@@ -212,9 +212,3 @@ def _loop(key: str, node: Node, context: ExpressionContext) -> tuple[dict[str, N
         return None
     loop, body = found
     return members(body), replace(context, loops=(*context.loops, loop))
-
-
-Destination = TemplateDestination  # SHIM
-
-
-expressions_of = TemplateExpressions  # SHIM

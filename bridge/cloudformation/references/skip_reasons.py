@@ -84,6 +84,3 @@ class Skip(NamedTuple):
     def floats(self) -> bool:
         """Whether a deploy reads the latest of one of the user's values."""
         return self.reason not in (*_READS_NOTHING, SkipReason.CDK_OWN)
-
-
-Reason = SkipReason  # SHIM

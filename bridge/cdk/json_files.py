@@ -1,1 +1,0 @@
-from bridge.cdk.model import render as render  # SHIM

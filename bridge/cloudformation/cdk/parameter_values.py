@@ -1,1 +1,0 @@
-from bridge.cloudformation.cdk.app import with_cdk_problems as with_cdk_problems  # SHIM

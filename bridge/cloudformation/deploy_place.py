@@ -1,1 +1,0 @@
-from bridge.cloudformation.rendering.parameter_file import misplaced as misplaced  # SHIM

@@ -1,1 +1,0 @@
-from bridge.cloudformation.makes import exporter as exporter  # SHIM

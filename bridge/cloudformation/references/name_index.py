@@ -1,2 +1,0 @@
-from bridge.model.source_matching import NameIndex as NameIndex  # SHIM
-from bridge.model.source_matching import Names as Names  # SHIM

@@ -1,1 +1,0 @@
-from bridge.locking.diff.sides import hidden_entries as hidden_entries  # SHIM

@@ -1,1 +1,0 @@
-from bridge.locking.request import UpdatePatterns as UpdatePatterns  # SHIM

@@ -1,1 +1,0 @@
-from bridge.manifest.model import Binding as Binding  # SHIM

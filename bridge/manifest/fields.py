@@ -1,1 +1,0 @@
-from bridge.manifest.names import REGION as REGION  # SHIM

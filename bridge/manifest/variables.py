@@ -1,3 +1,0 @@
-from bridge.manifest.names import BUILT_IN_VARIABLES as BUILT_IN_VARIABLES  # SHIM
-
-BUILT_IN = BUILT_IN_VARIABLES  # SHIM

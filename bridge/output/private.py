@@ -1,1 +1,0 @@
-from bridge.output.writer import Private as Private  # SHIM

@@ -1,1 +1,0 @@
-from bridge.resolve.resolver import FrozenResolver as FrozenResolver  # SHIM
