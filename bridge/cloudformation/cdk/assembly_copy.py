@@ -39,8 +39,8 @@ def assembly_copy(
         items |= copied_items(
             asset.path, name, may_link=asset.is_staged, keeps_every_link=asset.is_image, but=is_output
         )
-    folder = FolderContents(items=items | contents.files, is_ignored=contents.is_written_by_cli)
-    return folder, list(_left_out(pinned, at))
+    copy = FolderContents(items=items | contents.files, is_ignored=contents.is_written_by_cli)
+    return copy, list(_left_out(pinned, at))
 
 
 def _output_taken_in(asset: Asset, own: Path, at: Position) -> Iterator[Problem]:
