@@ -33,7 +33,7 @@ from bridge.document import Document, Node, Scalar, read_document
 from bridge.document.nodes import children_of
 from bridge.manifest.scope import with_account_variable
 from bridge.manifest.specs import secret_address
-from bridge.model.address import EXPORT, SECRET, SSM, Address, fold
+from bridge.model.address import EXPORT, SECRET, SSM, Address, fold, split_selector
 from bridge.model.dynamic_references import (
     HOLE,
     OPENING,
@@ -57,7 +57,6 @@ _SIGN_OF_A_READ = re.compile(f"ImportValue|GetStackOutput|ValueFrom|ImageId|{_IN
 _MAY_BE_AN_ALIAS = re.compile(r"""\*[^\s'",\]}]""")
 _CONTAINER_TYPES = ("AWS::ECS::", "AWS::Batch::")
 _PLACEHOLDER = re.compile(r"\$\{[^}]*\}")
-_NAME_AND_SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+):([^:]*)")
 _UNFOLLOWED = {
     SkipReason.REMOTE_CHILD: UnreadKind.REMOTE_CHILD,
     SkipReason.LOOPED_CHILD: UnreadKind.LOOPED_CHILD,
@@ -458,8 +457,7 @@ def _source_of(reference: Reference) -> Address:
 
 def _parameter_read(how: How, given: str, written: str, at: Position) -> Read:
     """The read of a parameter by NAME, NAME:VERSION or NAME:LABEL."""
-    match = _NAME_AND_SELECTOR.fullmatch(given)
-    name, selector = match.groups() if match else (given, "")
+    name, selector = split_selector(given) or (given, "")
     address = typed_address(name, "" if HOLE in selector else selector)
     pin = address.get("version")
     return Read(

@@ -15,6 +15,7 @@ ONE_LEVEL = {"recursive": "false"}
 BY_PREFIX = {"pick": "prefix"}
 
 _RESERVED = re.compile(r"[%?&=]")
+_NAME_AND_SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
 _SSM_ARN_PREFIX = re.compile(r"arn:[^:]+:ssm:[^:]*:[^:]*:parameter")
 
 
@@ -142,6 +143,16 @@ def fold(key: str) -> str:
 def bare_parameter_name(name: str) -> str:
     """One spelling for `x`, `/x` and the parameter's ARN, which Parameter Store treats alike."""
     return _SSM_ARN_PREFIX.sub("", name, count=1).lstrip("/")
+
+
+def split_selector(text: str) -> tuple[str, str] | None:
+    """A parameter's name or ARN, and the version or label after it. None if the text has another shape.
+
+    >>> split_selector("/app/host:3"), split_selector("/app/host"), split_selector("/app/host:3:4")
+    (('/app/host', '3'), ('/app/host', ''), None)
+    """
+    match = _NAME_AND_SELECTOR.fullmatch(text)
+    return (match[1], match[2] or "") if match else None
 
 
 def _escape(text: str) -> str:

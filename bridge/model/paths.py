@@ -1,7 +1,12 @@
 """Paths as generated files hold them, the same on every system."""
 
 import os
-from pathlib import PurePath
+from pathlib import Path, PurePath
+
+
+def normal(path: PurePath | str) -> Path:
+    """The path with `.` and `..` worked out as text, so that no link is followed."""
+    return Path(os.path.normpath(path))
 
 
 def relative_path(path: PurePath | str, folder: PurePath) -> str:

@@ -1,6 +1,7 @@
 """Whether two names of a source are the same, or may be where parts of them are not known."""
 
 from collections.abc import Callable, Collection, Iterable
+from fnmatch import fnmatchcase
 from typing import Generic, TypeVar
 
 from bridge.model.address import SECRET, SSM, SSM_PATH, Address, bare_parameter_name
@@ -45,6 +46,12 @@ def secret_names(secret_id: str) -> set[str]:
         return {secret_id}
     resource = secret_id.split(":", 6)[-1]
     return {resource, resource[:-ARN_SUFFIX_SIZE]} if resource[-ARN_SUFFIX_SIZE:].startswith("-") else {resource}
+
+
+def is_named_by(source: Address, glob: str) -> bool:
+    """Whether a name or a glob on the command line selects the source. A secret's name selects its ARN too."""
+    names = {source.name, *(secret_names(source.name) if source.is_in_secrets_manager else ())}
+    return any(fnmatchcase(name, glob) for name in names)
 
 
 def plain_names(source: Address) -> set[str]:
