@@ -50,6 +50,15 @@ Node = Scalar | Sequence | Mapping
 Duplicate = tuple[Scalar, Scalar]  # a key, and its repeat
 
 
+def members(node: Node | None) -> dict[str, Node]:
+    """A mapping's values by key; anything else has none."""
+    return node.values if isinstance(node, Mapping) else {}
+
+
+def is_null(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.is_null
+
+
 def children_of(node: Node) -> list[Node]:
     if isinstance(node, Mapping):
         return list(node.values.values())

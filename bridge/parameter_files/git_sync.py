@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from bridge import document as nodes
 from bridge.document import Document
+from bridge.document.nodes import is_null
 from bridge.model.problems import error, nearest
 from bridge.parameter_files.formats import yaml_string
 from bridge.parameter_files.model import Data, Destination, FileContent
-from bridge.parameter_files.node_values import is_null, members_of, place_in, setting_of, text_in
+from bridge.parameter_files.node_values import members_of, place_in, settings_in, text_in
 
 _TEMPLATE = "template-file-path"
 
@@ -31,18 +32,12 @@ def read_deployment_file(document: Document, root: nodes.Mapping) -> FileContent
         if meant and (is_mapping or name.lower() == meant) and not (is_mapping and name == meant):
             message = f"a deployment file takes `{meant}`, in lower case, as a mapping"
             raise error(message, at=document.at(root.keys[name]), fix="write each as Name: value")
-    settings = {}
-    if isinstance(inner := root.values.get("parameters"), nodes.Mapping):
-        settings = {name: setting_of(name, node, document.at(inner.keys[name])) for name, node in inner.values.items()}
-    carried = {
-        name: data for name, data in members_of(root, typed=False).items() if name not in (_TEMPLATE, "parameters")
-    }
-    name_in_file = text_in(root.values.get("stack-name"))
+    fields = members_of(root, typed=False)
     return FileContent(
-        settings=settings,
+        settings=settings_in(document, root.values.get("parameters")),
         format="gitsync",
-        carried=carried,
-        stack_name=name_in_file,
+        carried={name: data for name, data in fields.items() if name not in (_TEMPLATE, "parameters")},
+        stack_name=text_in(root.values.get("stack-name")),
         place=place_in(document, root.values),
     )
 

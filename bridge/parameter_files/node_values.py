@@ -3,6 +3,7 @@
 import re
 
 from bridge.document import Document, Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import is_null
 from bridge.model.problems import Position
 from bridge.parameter_files.model import Data, ParameterSetting, unknown_setting
 
@@ -11,8 +12,9 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 def text_in(node: Node | None) -> str | None:
     """Return a scalar's text, or None for any other node. A number or a boolean is the text that was typed."""
-    is_text = isinstance(node, Scalar) and not node.is_null and node.tag in (None, "tag:yaml.org,2002:str")
-    return node.text if is_text and isinstance(node, Scalar) else None
+    if isinstance(node, Scalar) and not node.is_null and node.tag in (None, "tag:yaml.org,2002:str"):
+        return node.text
+    return None
 
 
 def setting_of(name: str, node: Node | None, at: Position) -> ParameterSetting:
@@ -21,6 +23,13 @@ def setting_of(name: str, node: Node | None, at: Position) -> ParameterSetting:
     if len(items) < len(texts):
         return without_text(name, at)
     return ParameterSetting(at=at, text=",".join(items), items=items if isinstance(node, Sequence) else None)
+
+
+def settings_in(document: Document, node: Node | None) -> dict[str, ParameterSetting]:
+    """Read a mapping of names to values. Anything else has none."""
+    if not isinstance(node, Mapping):
+        return {}
+    return {name: setting_of(name, value, document.at(node.keys[name])) for name, value in node.values.items()}
 
 
 def without_text(name: str, at: Position) -> ParameterSetting:
@@ -40,10 +49,6 @@ def data_of(node: Node, *, typed: bool) -> Data:
 
 def members_of(mapping: Mapping, *, typed: bool) -> dict[str, Data]:
     return {name: data_of(node, typed=typed) for name, node in mapping.values.items() if not is_null(node)}
-
-
-def is_null(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.is_null
 
 
 def place_in(document: Document, options: dict[str, Node]) -> dict[str, ParameterSetting]:

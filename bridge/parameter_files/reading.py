@@ -8,11 +8,12 @@ from pathlib import Path
 
 from bridge import document as nodes
 from bridge.document import Document, Mapping, Node, parse_document, read_text
+from bridge.document.nodes import is_null, members
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.parameter_files.formats import NAME, unquoted
 from bridge.parameter_files.git_sync import deployment_destination, is_deployment_file, read_deployment_file
 from bridge.parameter_files.model import Destination, FileContent, ParameterSetting, StackFiles, unknown_setting
-from bridge.parameter_files.node_values import data_of, is_null, setting_of, text_in
+from bridge.parameter_files.node_values import data_of, setting_of, settings_in, text_in
 from bridge.parameter_files.sam_overrides import OverridesReader, is_coerced_by_sam
 from bridge.parameter_files.samconfig import is_samconfig, read_samconfig, sam_destinations
 
@@ -145,7 +146,7 @@ def _item(document: Document, item: Node) -> _Pair:
     name, equals, value = (text_in(item) or "").partition("=")
     if equals and NAME.fullmatch(name) and name != "ParameterKey":
         return name, ParameterSetting(at=document.at(item), text=value)
-    fields = item.values if isinstance(item, Mapping) else {}
+    fields = members(item)
     for key_field, value_field, previous_field in _ITEM_FIELDS:
         if name := text_in(fields.get(key_field)) or "":
             at = document.at(fields[key_field])
@@ -161,7 +162,7 @@ def _of_mapping(document: Document, root: Mapping) -> FileContent:
         return read_deployment_file(document, root)
     if any(isinstance(root.values.get(name), Mapping) for name in ("Parameters", "Tags", "StackPolicy")):
         return _template_configuration(document, root)
-    settings = _members(document, root)
+    settings = settings_in(document, root)
     for name, node in root.values.items() if document.path.suffix in (".yaml", ".yml") else ():
         if is_coerced_by_sam(node) or unquoted(settings[name].text) != settings[name].text:
             settings[name] = replace(settings[name], differs_in_sam=True)
@@ -178,13 +179,9 @@ def _template_configuration(document: Document, root: Mapping) -> FileContent:
         if not (isinstance(node, Mapping) or is_null(node)):
             raise error(f"{name} must be a mapping", at=at, fix='write each as "Name": "value"')
     parts = {name: node for name, node in root.values.items() if isinstance(node, Mapping)}
-    inner = parts.pop("Parameters", None)
+    settings = settings_in(document, parts.pop("Parameters", None))
     carried = {name: data_of(node, typed=name == "StackPolicy") for name, node in parts.items()}
-    return FileContent(settings=_members(document, inner) if inner else {}, format="codepipeline", carried=carried)
-
-
-def _members(document: Document, mapping: Mapping) -> dict[str, ParameterSetting]:
-    return {name: setting_of(name, node, document.at(mapping.keys[name])) for name, node in mapping.values.items()}
+    return FileContent(settings=settings, format="codepipeline", carried=carried)
 
 
 def _has_name_value_lines(text: str) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridge.document import Document, Mapping, Node, Scalar, Sequence
+from bridge.document.nodes import is_null
 from bridge.model.problems import Position, error, shown
 from bridge.parameter_files.formats import quoted, unquoted
 from bridge.parameter_files.model import Data, ParameterSetting, unknown_setting
-from bridge.parameter_files.node_values import is_null, text_in, without_text
+from bridge.parameter_files.node_values import text_in, without_text
 
 ReadDocument = Callable[[Path, Position], Document]
 

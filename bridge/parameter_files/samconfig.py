@@ -8,10 +8,11 @@ from pathlib import Path
 
 from bridge import document as nodes
 from bridge.document import Document, Node
+from bridge.document.nodes import is_null, members
 from bridge.model.paths import relative_path
 from bridge.model.problems import error, nearest
 from bridge.parameter_files.model import Data, Destination, FileContent
-from bridge.parameter_files.node_values import data_of, is_null, place_in, text_in
+from bridge.parameter_files.node_values import data_of, place_in, text_in
 from bridge.parameter_files.sam_overrides import OverridesReader, ReadDocument, in_working_folder, override_item
 
 Table = dict[str, Data]
@@ -36,9 +37,9 @@ class SamDeployment:
 
 
 def is_samconfig(document: Document) -> bool:
-    sections = _members(document.root).values()
+    sections = members(document.root).values()
     has_commands = any(
-        "parameters" in _members(command) for section in sections for command in _members(section).values()
+        "parameters" in members(command) for section in sections for command in members(section).values()
     )
     return has_commands or document.path.stem == "samconfig"
 
@@ -129,23 +130,19 @@ def _working_folders(path: Path, folders: tuple[Path, ...]) -> tuple[Path, ...]:
 
 
 def _sections(document: Document) -> list[str]:
-    return [name for name in _members(document.root) if _options(document, name, "deploy")]
-
-
-def _members(node: Node | None) -> dict[str, Node]:
-    return node.values if isinstance(node, nodes.Mapping) else {}
+    return [name for name in members(document.root) if _options(document, name, "deploy")]
 
 
 def _options(document: Document, section: str, command: str) -> dict[str, Node]:
     """A command's own option replaces the global one whole, `parameter_overrides` too."""
-    commands = _members(_members(document.root).get(section))
+    commands = members(members(document.root).get(section))
     found: dict[str, Node] = {}
     for name in ("global", command):
-        table = _members(commands.get(name)).get("parameters")
+        table = members(commands.get(name)).get("parameters")
         if table and not (isinstance(table, nodes.Mapping) or is_null(table)):
             message = f"{section}.{name}.parameters must be a table of options"
             raise error(message, at=document.at(table), fix="write each option by name")
-        found |= _members(table)
+        found |= members(table)
     return {name: node for name, node in found.items() if not is_null(node)}
 
 

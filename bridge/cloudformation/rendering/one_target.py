@@ -20,9 +20,9 @@ from bridge.cloudformation.references.expressions import TemplateExpression
 from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import parameters_by_default, written_references
 from bridge.document import Mapping as MappingNode
-from bridge.document import Scalar
 from bridge.document.editing.changes import Changes, Data
 from bridge.document.editing.splicer import first_own_key
+from bridge.document.nodes import is_null
 from bridge.manifest.specs import AmiSpec, CloudFormationSpec, LambdaLayerSpec, spec_of
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
@@ -154,7 +154,7 @@ def _add_to(root: TopStackScope, section: str, name: str, data: Data, ties: Chan
             return False
         ties.add(node, (name,), data)
         return True
-    if not splicer.can_add_to(top) or (node and not (isinstance(node, Scalar) and node.is_null)):
+    if not splicer.can_add_to(top) or (node and not is_null(node)):
         return False
     ties.redeclare(top, {section: {name: data}})
     return True
