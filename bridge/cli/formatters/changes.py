@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli import printing
-from bridge.cli.printing import markdown_code, markdown_text, version_label
+from bridge.cli.formatters.sections import Remarks, Section, print_section
+from bridge.cli.printing import version_label
 from bridge.lock import Lock
 from bridge.locking.changes import LockChange, keys_by_address, shows_a_credential
 from bridge.locking.next_lock import NextLock
@@ -15,8 +16,6 @@ from bridge.model.address import Address, Entry
 
 _HEADER = ("value", "change", "old", "new", "affects")
 _WIDTH = 60
-
-Remarks = Iterator[tuple[str, list[tuple[str, str]]]]
 
 
 def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, *, written: bool) -> None:
@@ -27,20 +26,35 @@ def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, 
         printing.print_json({"changed": changed, "written": written, "targets": targets})
         return
     for result in results:
-        show = print_markdown if report == "markdown" else print_text
-        show(
-            _heading(result),
-            _summary(manifest, result, written),
-            result.changes,
-            remarks_of(result.lock, result.not_promoted),
-        )
+        heading = f"{result.target}, from {result.promoted_from}" if result.promoted_from else str(result.target)
+        remarks = remarks_of(result.lock, result.not_promoted)
+        print_lock_changes(heading, _summary(manifest, result, written), result.changes, remarks, report)
+
+
+def print_lock_changes(
+    heading: str, summary: str, changes: Sequence[LockChange], remarks: Remarks, report: str
+) -> None:
+    section = Section(
+        heading=heading,
+        summary=summary,
+        header=[name.capitalize() for name in _HEADER] if report == "markdown" else _HEADER,
+        rows=list(map(_row, changes)),
+        code_columns=(0, 2, 3),
+        diffs=[(_title(change), change.diff) for change in changes if change.diff],
+        remarks=remarks,
+    )
+    print_section(section, report)
+
+
+def counted_actions(changes: Sequence[LockChange]) -> str:
+    counts = Counter(change.action for change in changes)
+    return ", ".join(f"{count} {action}" for action, count in sorted(counts.items()))
 
 
 def _summary(manifest: Manifest, result: NextLock, written: bool) -> str:
     if not result.changes_a_file:
         return f"nothing moved, {len(result.not_promoted)} not promoted" if result.not_promoted else "up to date"
-    counts = Counter(change.action for change in result.changes)
-    what = ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no version moves"
+    what = counted_actions(result.changes) or "no version moves"
     paths = [manifest.lock_path(result.target)] if result.differs else []
     paths += (snapshot.path for snapshot in result.snapshots if snapshot.differs)
     return f"{what}; {'wrote' if written else 'would write'} {', '.join(named_path(manifest, path) for path in paths)}"
@@ -50,46 +64,15 @@ def named_path(manifest: Manifest, path: Path) -> str:
     return Path(os.path.relpath(path, manifest.folder)).as_posix()
 
 
-def print_text(heading: str, summary: str, changes: Sequence[LockChange], remarks: Remarks) -> None:
-    printing.say(f"{heading}: {summary}", bold=True)
-    if changes:
-        printing.print_table(_HEADER, map(_row, changes))
-    for change in changes:
-        if change.diff:
-            printing.say(f"\n  {printing.one_line(_title(change))}", bold=True)
-            printing.print_diff(change.diff, indent="  ")
-    for title, rows in remarks:
-        printing.say(f"{title}:")
-        printing.say("\n".join(f"  {printing.one_line(f'{name}: {text}')}" for name, text in rows))
-
-
-def print_markdown(heading: str, summary: str, changes: Sequence[LockChange], remarks: Remarks) -> None:
-    blocks = [f"### {markdown_text(heading)}", markdown_text(summary)]
-    if changes:
-        rows = (
-            [markdown_code(title), action, markdown_code(old), markdown_code(new), markdown_text(affected)]
-            for title, action, old, new, affected in map(_row, changes)
-        )
-        blocks.append(printing.markdown_table([name.capitalize() for name in _HEADER], rows))
-    for change in changes:
-        if change.diff:
-            blocks += [markdown_text(_title(change)), printing.markdown_block("\n".join(change.diff), "diff")]
-    for title, notes in remarks:
-        blocks += [f"{title.capitalize()}:", "\n".join(f"- {markdown_code(n)}: {markdown_text(t)}" for n, t in notes)]
-    printing.say("\n\n".join(blocks) + "\n")
-
-
-def _heading(result: NextLock) -> str:
-    return f"{result.target}, from {result.promoted_from}" if result.promoted_from else str(result.target)
-
-
 def remarks_of(lock: Lock, not_promoted: Mapping[Address, str]) -> Remarks:
     """What stays where it is, by the kind of reason."""
     keys = keys_by_address(lock)
     held = {address: f"at {_version(lock.entries[address])}" for address in sorted(lock.held)}
-    for title, texts in (("not promoted", not_promoted), ("held", held)):
-        if texts:
-            yield title, [(", ".join(keys.get(address, ())) or str(address), text) for address, text in texts.items()]
+    return [
+        (title, [(", ".join(keys.get(address, ())) or str(address), text) for address, text in texts.items()])
+        for title, texts in (("not promoted", not_promoted), ("held", held))
+        if texts
+    ]
 
 
 def _version(entry: Entry) -> str:

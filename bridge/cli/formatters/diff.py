@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bridge.cli import printing
 from bridge.cli.formatters import changes
-from bridge.cli.printing import markdown_code, markdown_text
+from bridge.cli.formatters.sections import Section, print_section
 from bridge.locking.diff.side_by_side import EntryPair, LockedEntry, LockPair
 from bridge.locking.diff.since import LockSince
 from bridge.manifest import Manifest
@@ -29,19 +29,13 @@ def print_since(manifest: Manifest, results: Sequence[LockSince], revision: str,
             {"differs": any(result.differs for result in results), "since": revision, "targets": targets}
         )
         return
-    show = changes.print_markdown if report == "markdown" else changes.print_text
     for result in results:
-        show(
-            f"{result.target}, since {revision}",
-            _since_summary(result),
-            result.changes,
-            changes.remarks_of(result.lock, {}),
-        )
+        heading, remarks = f"{result.target}, since {revision}", changes.remarks_of(result.lock, {})
+        changes.print_lock_changes(heading, _since_summary(result), result.changes, remarks, report)
 
 
 def _since_summary(result: LockSince) -> str:
-    counts = Counter(change.action for change in result.changes)
-    what = ", ".join(f"{count} {action}" for action, count in sorted(counts.items())) or "no changes"
+    what = changes.counted_actions(result.changes) or "no changes"
     if result.old_account is None:
         return f"{what}; the lock did not exist then"
     if result.old_account != result.lock.account:
@@ -53,30 +47,17 @@ def print_side_by_side(pairs: Sequence[LockPair], report: str) -> None:
     if report == "json":
         printing.print_json({"differs": any(pair.differs for pair in pairs), "pairs": list(map(_pair_json, pairs))})
         return
+    first, last = ("Value", "Result") if report == "markdown" else ("value", "result")
     for pair in pairs:
-        (_print_markdown if report == "markdown" else _print_text)(pair)
-
-
-def _print_text(pair: LockPair) -> None:
-    printing.say(f"{pair.left} and {pair.right}: {_summary(pair)}", bold=True)
-    if rows := _rows(pair):
-        printing.print_table(("value", str(pair.left), str(pair.right), "result"), rows)
-    for entry in pair.entries:
-        if entry.diff:
-            printing.say(f"\n  {printing.one_line(_title(entry))}", bold=True)
-            printing.print_diff(entry.diff, indent="  ")
-
-
-def _print_markdown(pair: LockPair) -> None:
-    blocks = [f"### {markdown_text(f'{pair.left} and {pair.right}')}", markdown_text(_summary(pair))]
-    if rows := _rows(pair):
-        header = ("Value", markdown_text(str(pair.left)), markdown_text(str(pair.right)), "Result")
-        cells = ([*map(markdown_code, row[:-1]), markdown_text(row[-1])] for row in rows)
-        blocks.append(printing.markdown_table(header, cells))
-    for entry in pair.entries:
-        if entry.diff:
-            blocks += [markdown_text(_title(entry)), printing.markdown_block("\n".join(entry.diff), "diff")]
-    printing.say("\n\n".join(blocks) + "\n")
+        section = Section(
+            heading=f"{pair.left} and {pair.right}",
+            summary=_summary(pair),
+            header=(first, str(pair.left), str(pair.right), last),
+            rows=_rows(pair),
+            code_columns=(0, 1, 2),
+            diffs=[(_title(entry), entry.diff) for entry in pair.entries if entry.diff],
+        )
+        print_section(section, report)
 
 
 def _summary(pair: LockPair) -> str:

@@ -4,16 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bridge.cli import printing
-from bridge.cli.printing import markdown_code, markdown_text, version_label
+from bridge.cli.formatters.sections import Section, print_section
+from bridge.cli.printing import version_label
 from bridge.cloudformation.built_stack import Skipped
 from bridge.model.consumer import Consumer
 from bridge.model.problems import shown
 from bridge.status.report import STATES, Observed, Row, TargetStatus, Verdict, skip_verdict
 
-_HEADER = ("value", "AWS", "lock", "used by", "holds", "state", "fix")
-_CODE_COLUMNS = (0, 1, 2, 4, 6)
 _WIDTH = 28
-TableRow = tuple[str, ...]
 
 
 def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_full: bool, pins_only: bool) -> None:
@@ -21,19 +19,14 @@ def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_
         printing.print_json({"ok": is_ok, "targets": [_target_json(status) for status in found]})
         return
     for status in found:
-        lines, summary = list(_lines(status, in_full)), _summary(status, pins_only)
-        if report == "markdown":
-            cells = (
-                [(markdown_code if index in _CODE_COLUMNS else markdown_text)(cell) for index, cell in enumerate(line)]
-                for line in lines
-            )
-            table = [printing.markdown_table(_HEADER, cells)] if lines else []
-            blocks = [f"### {markdown_text(str(status.target))}", markdown_text(summary), *table]
-            printing.say("\n\n".join(blocks) + "\n")
-        else:
-            printing.say(f"{status.target}: {summary}", bold=True)
-            if lines:
-                printing.print_table(_HEADER, lines)
+        section = Section(
+            heading=str(status.target),
+            summary=_summary(status, pins_only),
+            header=("value", "AWS", "lock", "used by", "holds", "state", "fix"),
+            rows=list(_lines(status, in_full)),
+            code_columns=(0, 1, 2, 4, 6),
+        )
+        print_section(section, report)
 
 
 def _summary(status: TargetStatus, pins_only: bool) -> str:
@@ -60,7 +53,7 @@ def _not_compared(status: TargetStatus) -> int:
     return sum(not row.is_compared for row in status.rows)
 
 
-def _lines(status: TargetStatus, in_full: bool) -> Iterator[TableRow]:
+def _lines(status: TargetStatus, in_full: bool) -> Iterator[tuple[str, ...]]:
     for row in status.rows:
         start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
         for users, observed, verdict in _findings(row, status, in_full):
