@@ -62,9 +62,12 @@ def _each_place(outcomes: Outcomes) -> Iterator[tuple[_Place, Address]]:
 
 
 class TargetEntry(NamedTuple):
+    """An entry, with what is needed to compare it with another target's."""
+
     address: Address
     entry: Entry
     region: str  # the target's
+    is_held: bool = False
 
 
 def have_one_source(one: TargetEntry, other: TargetEntry) -> bool:

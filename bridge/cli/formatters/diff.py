@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from bridge.cli import printing
 from bridge.cli.formatters import changes
 from bridge.cli.formatters.sections import Section, print_section
-from bridge.locking.diff.side_by_side import EntryPair, LockedEntry, LockPair
+from bridge.locking.counterparts import TargetEntry
+from bridge.locking.diff.side_by_side import EntryPair, LockPair
 from bridge.locking.diff.since import LockSince
 from bridge.manifest import Manifest
 
@@ -69,15 +70,14 @@ def _summary(pair: LockPair) -> str:
 
 def _rows(pair: LockPair) -> list[tuple[str, str, str, str]]:
     """What is the same gets a row only if it is held."""
-    only = {"only_left": f"only in {pair.left}", "only_right": f"only in {pair.right}"}
+    words = {"only_left": f"only in {pair.left}", "only_right": f"only in {pair.right}", "unknown": "not comparable"}
     rows = []
     for entry in pair.entries:
         left, right = entry.left, entry.right
         if entry.state != "same" or any(side and side.is_held for side in (left, right)):
             one, other = changes.value_texts(left.entry if left else None, right.entry if right else None)
             one, other = ("(see below)", "(see below)") if entry.diff else (one, other)
-            result = f"not comparable: {entry.reason.value}" if entry.reason else only.get(entry.state, entry.state)
-            result += f": {entry.cause}" if entry.cause else ""
+            result = words.get(entry.state, entry.state) + (f": {entry.reason}" if entry.reason else "")
             rows.append((_title(entry), _cell(entry, left, one), _cell(entry, right, other), result))
     return rows
 
@@ -86,7 +86,7 @@ def _title(pair: EntryPair) -> str:
     return pair.key or ", ".join(dict.fromkeys(str(side.address) for side in (pair.left, pair.right) if side))
 
 
-def _cell(pair: EntryPair, side: LockedEntry | None, text: str) -> str:
+def _cell(pair: EntryPair, side: TargetEntry | None, text: str) -> str:
     return changes.cell(side.entry, text, is_secret=pair.is_secret) + " (held)" * side.is_held if side else ""
 
 
@@ -95,7 +95,7 @@ def _pair_json(pair: LockPair) -> dict[str, object]:
         {
             "key": entry.key,
             "state": entry.state,
-            "reason": entry.reason.value if entry.reason else entry.cause,
+            "reason": entry.reason,
             "secret": entry.is_secret,
             "left": _side_json(entry.left),
             "right": _side_json(entry.right),
@@ -106,7 +106,7 @@ def _pair_json(pair: LockPair) -> dict[str, object]:
     return {"left": pair.left._asdict(), "right": pair.right._asdict(), "differs": pair.differs, "entries": entries}
 
 
-def _side_json(side: LockedEntry | None) -> dict[str, object] | None:
+def _side_json(side: TargetEntry | None) -> dict[str, object] | None:
     if side is None:
         return None
     return {"address": str(side.address), "held": side.is_held, **(changes.entry_json(side.entry) or {})}

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from enum import Enum
 from typing import Literal, NamedTuple
 
 from bridge.lock import Lock
 from bridge.locking.changes import diff_of, is_encoded_key
 from bridge.locking.counterparts import TargetEntry, counterparts_by_place, have_one_source
 from bridge.locking.diff.sides import Side, every_lock, hidden_entries, required_lock, side_of
+from bridge.locking.moves import has_other_version
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SecretSpec
-from bridge.model.address import SSM_PATH, Address, Entry, fold
+from bridge.model.address import SSM_PATH, Address, fold
 from bridge.model.problems import BridgeError, Problem, error
 from bridge.resolve.value import text_and_items
 from bridge.run.session import Session
@@ -23,16 +23,6 @@ from bridge.userdata.decode import decode
 State = Literal["same", "differs", "unknown", "only_left", "only_right"]
 
 
-class WhyUnknown(Enum):
-    """Why two entries cannot be compared. Each value is the reason as a report gives it."""
-
-    SECRET = "a secret's value is never read, and these are two sources"
-    NOT_PINNED = "the secret is not pinned, so the locks have no version"
-    NO_VALUE = "a pin's value is not in the lock, and these are two sources"
-    ABSENT = "neither exists"
-    SCRIPT = "it may have been built from what is now secret"
-
-
 class KeyReading(NamedTuple):
     """What the manifest has a key take from its entry."""
 
@@ -40,7 +30,7 @@ class KeyReading(NamedTuple):
     is_decoded: bool
 
 
-def reading_of(scope: Scope, key: str | None) -> KeyReading:
+def _reading_of(scope: Scope, key: str | None) -> KeyReading:
     name = scope.by_folded.get(fold(key or ""), "")
     declared = scope.keys.get(name)
     if declared and isinstance(declared.spec, SecretSpec):
@@ -50,32 +40,33 @@ def reading_of(scope: Scope, key: str | None) -> KeyReading:
     return KeyReading(None, is_encoded_key(scope, name or next(paths, "")))
 
 
-def reading_difference(one: KeyReading, other: KeyReading) -> str | None:
+def _verdict(
+    left: TargetEntry, right: TargetEntry, readings: tuple[KeyReading, KeyReading], *, is_secret: bool
+) -> tuple[State, str | None]:
+    """Return the state, and the reason where that is `unknown`. The entries hold no text that is secret."""
+    one, other = left.entry, right.entry
+    if one.is_absent or other.is_absent:
+        return ("unknown", "neither exists") if one.is_absent and other.is_absent else ("differs", None)
+    if one.value is not None and other.value is not None:
+        is_same = _content(left, readings[0]) == _content(right, readings[1])
+    elif not have_one_source(left, right):
+        if left.address.is_user_data and right.address.is_user_data:
+            return "unknown", "it may have been built from what is now secret"
+        why = "a secret's value is never read" if is_secret else "a pin's value is not in the lock"
+        return "unknown", f"{why}, and these are two sources"
+    elif readings[0] != readings[1]:
+        is_same = False
+    elif one.version and other.version:
+        is_same = not has_other_version(left.address, one, other)
+    else:
+        return "unknown", "the secret is not pinned, so the locks have no version"
+    return "same" if is_same else "differs", None
+
+
+def _reading_difference(one: KeyReading, other: KeyReading) -> str | None:
     if one.json_key != other.json_key:
         return "each takes another `key` of the secret"
     return "only one has `decode`" if one.is_decoded != other.is_decoded else None
-
-
-def verdict(
-    left: TargetEntry, right: TargetEntry, readings: tuple[KeyReading, KeyReading], *, is_secret: bool
-) -> Literal["same", "differs"] | WhyUnknown:
-    """The entries hold no text that is secret."""
-    one, other = left.entry, right.entry
-    if one.is_absent or other.is_absent:
-        return WhyUnknown.ABSENT if one.is_absent and other.is_absent else "differs"
-    if one.value is not None and other.value is not None:
-        return "same" if _content(left, readings[0]) == _content(right, readings[1]) else "differs"
-    if have_one_source(left, right):
-        if readings[0] != readings[1]:
-            return "differs"
-        if not (one.version and other.version):
-            return WhyUnknown.NOT_PINNED
-        # A parameter that is deleted and created again starts at version 1.
-        is_made_again = left.address.is_parameter and one.modified != other.modified
-        return "same" if one.version == other.version and not is_made_again else "differs"
-    if left.address.is_user_data and right.address.is_user_data:
-        return WhyUnknown.SCRIPT
-    return WhyUnknown.SECRET if is_secret else WhyUnknown.NO_VALUE
 
 
 def _content(side: TargetEntry, reading: KeyReading) -> object:
@@ -89,20 +80,13 @@ def _content(side: TargetEntry, reading: KeyReading) -> object:
     return items if items and any("," in item for item in items) else text
 
 
-class LockedEntry(NamedTuple):
-    address: Address
-    entry: Entry  # without its text, if that is secret
-    is_held: bool
-
-
 @dataclass(frozen=True, kw_only=True, slots=True)
 class EntryPair:
     key: str | None  # None for templates' pins
-    left: LockedEntry | None
-    right: LockedEntry | None
+    left: TargetEntry | None  # both are without their text, if that is secret
+    right: TargetEntry | None
     state: State
-    reason: WhyUnknown | None = None
-    cause: str | None = None  # why they differ, where the entries do not show it
+    reason: str | None = None  # why they cannot be compared, or why they differ where the entries do not show it
     is_secret: bool
     diff: tuple[str, ...] = ()
 
@@ -136,7 +120,7 @@ def side_by_side(session: Session, targets: Sequence[Target]) -> tuple[list[Lock
         for target in targets
         if target not in paired
     ]
-    return [_compared(session, sides[left], sides[right], others) for left, right in pairs], warnings
+    return [compare_sides(session, sides[left], sides[right], others) for left, right in pairs], warnings
 
 
 def _target_pairs(targets: Sequence[Target]) -> list[tuple[Target, Target]]:
@@ -151,45 +135,36 @@ def _target_pairs(targets: Sequence[Target]) -> list[tuple[Target, Target]]:
     return pairs
 
 
-def _compared(session: Session, left: Side, right: Side, others: Sequence[Lock]) -> LockPair:
+def compare_sides(session: Session, left: Side, right: Side, others: Sequence[Lock]) -> LockPair:
+    """`others` are further locks, which only tell what is secret."""
     hidden = hidden_entries(session, [left, right], others)
-    locks = (left.lock, right.lock)
-    entries = []
-    for key, *addresses in _address_pairs(left, right):
-        is_secret = not hidden.isdisjoint(addresses)
-        one, other = (_locked(lock, at, is_secret=is_secret) for lock, at in zip(locks, addresses, strict=True))
-        if not (one and other):
-            state: State = "only_left" if one else "only_right"
-            entries.append(EntryPair(key=key, left=one, right=other, state=state, is_secret=is_secret))
-            continue
-        readings = reading_of(left.scope, key), reading_of(right.scope, key)
-        found = verdict(
-            TargetEntry(one.address, one.entry, left.lock.region),
-            TargetEntry(other.address, other.entry, right.lock.region),
-            readings,
-            is_secret=is_secret,
-        )
-        is_encoded = any(reading.is_decoded for reading in readings)
-        entries.append(
-            EntryPair(
-                key=key,
-                left=one,
-                right=other,
-                state="unknown" if isinstance(found, WhyUnknown) else found,
-                reason=found if isinstance(found, WhyUnknown) else None,
-                cause=reading_difference(*readings) if found == "differs" else None,
-                is_secret=is_secret,
-                diff=diff_of(one.entry, other.entry, is_encoded=is_encoded) if found == "differs" else (),
-            )
-        )
+    entries = [_entry_pair(left, right, key, addresses, hidden) for key, *addresses in _address_pairs(left, right)]
     return LockPair(left=left.scope.target, right=right.scope.target, entries=entries)
 
 
-def _locked(lock: Lock, address: Address | None, *, is_secret: bool) -> LockedEntry | None:
+def _entry_pair(
+    left: Side, right: Side, key: str | None, addresses: Sequence[Address | None], hidden: set[Address]
+) -> EntryPair:
+    is_secret = not hidden.isdisjoint(addresses)
+    one, other = _locked(left.lock, addresses[0], is_secret), _locked(right.lock, addresses[1], is_secret)
+    if not (one and other):
+        return EntryPair(
+            key=key, left=one, right=other, state="only_left" if one else "only_right", is_secret=is_secret
+        )
+    readings = _reading_of(left.scope, key), _reading_of(right.scope, key)
+    state, reason = _verdict(one, other, readings, is_secret=is_secret)
+    pair = EntryPair(key=key, left=one, right=other, state=state, reason=reason, is_secret=is_secret)
+    if state != "differs":
+        return pair
+    diff = diff_of(one.entry, other.entry, is_encoded=any(reading.is_decoded for reading in readings))
+    return replace(pair, reason=_reading_difference(*readings), diff=diff)
+
+
+def _locked(lock: Lock, address: Address | None, is_secret: bool) -> TargetEntry | None:
     if address is None:
         return None
     entry = lock.entries[address]
-    return LockedEntry(address, replace(entry, value=None) if is_secret else entry, address in lock.held)
+    return TargetEntry(address, replace(entry, value=None) if is_secret else entry, lock.region, address in lock.held)
 
 
 def _address_pairs(left: Side, right: Side) -> Iterator[tuple[str | None, Address | None, Address | None]]:
