@@ -22,14 +22,10 @@ from bridge.userdata.inputs import UserDataInput, input_name, read_input
 MAX_PLAN_BYTES = 512 * 2**20
 
 
-def from_instance(instance: str, *, region: str | None, profile: str | None) -> UserDataInput:
-    data = instance_user_data(Aws(), Connection(region, profile), instance)
-    return UserDataInput(name=instance, data=data, is_base64=True)
-
-
-def from_launch_template(template: str, *, region: str | None, profile: str | None) -> UserDataInput:
-    data = launch_template_user_data(Aws(), Connection(region, profile), template)
-    return UserDataInput(name=template, data=data, is_base64=True)
+def from_ec2(name: str, *, is_instance: bool, region: str | None, profile: str | None) -> UserDataInput:
+    """`name` is an instance's id, or else a launch template's name."""
+    fetch = instance_user_data if is_instance else launch_template_user_data
+    return UserDataInput(name=name, data=fetch(Aws(), Connection(region, profile), name), is_base64=True)
 
 
 def plan_pairs(path: Path) -> list[Pair]:

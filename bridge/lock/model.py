@@ -35,11 +35,6 @@ class Lock:
     held: frozenset[Address] = frozenset()  # the entries that an `update` moves only if it names them exactly
     previous: Mapping[Address, Previous] = field(default_factory=dict)
 
-    @property
-    def marks_every_override(self) -> bool:
-        """In format 1, an entry that came from --set may be missing from `by_override`."""
-        return self.format > 1
-
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
         """Return those of `keys` that this lock has from another source, each with that source."""
         sources = {fold(key): address for key, address in self.keys.items()}

@@ -120,14 +120,12 @@ def _parameters(
             yield from (stack.judged(address, "differs", note) for address in _with_text(stack, actual, keys))
 
 
-def _is_declared(stack: ComparedStack, path: StackPath, name: str) -> bool:
-    return name in stack.declared if not path else path in stack.local and name in stack.local[path].declared
-
-
 def _is_dropped(stack: ComparedStack, path: StackPath, name: str) -> bool:
     if name.startswith(ACCOUNT_PREFIX):  # the copy's own, for its rule on the account
         return False
-    return not _is_declared(stack, path, name) and (not path or _is_followed(stack, path))
+    if not path:
+        return name not in stack.declared
+    return _is_followed(stack, path) and not (path in stack.local and name in stack.local[path].declared)
 
 
 def _key_for(stack: ComparedStack, path: StackPath, name: str, keys: KnownKeys) -> Subject | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +11,8 @@ from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of
 from bridge.document.yaml_tree import parse_yaml
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.userdata.decode import decode
+from bridge.userdata.decode import readable_parts
 from bridge.userdata.kinds import CLOUD_CONFIG, is_jinja, is_launch_document, part_type
-from bridge.userdata.mime import looks_like_mime
 
 _OTHER_YAML = ("text/cloud-config-archive", "text/cloud-config-jsonp", "application/node.eks.aws")
 _JINJA = re.compile(r"(?s)\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)")
@@ -36,10 +34,8 @@ class YamlDocument:
 
 
 def yaml_documents(text: str) -> list[YamlDocument]:
-    found = [_document(text)]
-    if looks_like_mime(text.encode()):
-        with suppress(BridgeError):  # `compose` reports it
-            found = [_document(part.text, part.content_type, part.settings) for part in decode(text).mime_parts]
+    parts = readable_parts(text)
+    found = [_document(text)] if parts is None else [_document(*part) for part in parts]
     return [candidate for candidate in found if candidate]
 
 

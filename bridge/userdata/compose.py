@@ -19,10 +19,9 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.userdata import layers, mime
 from bridge.userdata.cloud_config import MERGE_HEADER, merge_problems, yaml_documents
-from bridge.userdata.decode import decode
+from bridge.userdata.decode import decode, readable_parts
 from bridge.userdata.filling import PLACEHOLDER, Lists, fill
 from bridge.userdata.kinds import is_windows, part_type, yaml_fault
-from bridge.userdata.mime import looks_like_mime
 
 EC2_LIMIT = 16 * 1024  # bytes, before base64
 BOUNDARY = "PARAMBRIDGE-PART"
@@ -119,16 +118,9 @@ def pack(text: str, *, gzip: bool, at: Position) -> bytes:
 
 def gzip_problems(text: str, at: Position) -> list[Problem]:
     """Return why this text must not be gzipped."""
-    if any(map(is_windows, (text, *_parts_of(text)))):
+    if is_windows(text) or any(is_windows(part.text) for part in readable_parts(text) or ()):
         return [Problem(at=at, message="Windows does not unpack gzipped user data", fix="remove `gzip: true`")]
     return []
-
-
-def _parts_of(text: str) -> tuple[str, ...]:
-    try:
-        return decode(text).parts if looks_like_mime(text.encode()) else ()
-    except BridgeError:  # `_script_problems` reports it
-        return ()
 
 
 def _part(body: str, *, merge: bool) -> str:

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ MAX_LAYERS = 10
 MAX_PARTS = 1000
 HASHED = "sha1"  # the encoding of user data of which only a hash is given
 
-_SHA1 = re.compile(rb"\s*([0-9a-fA-F]{40})\s*")
+_SHA1 = re.compile(rb"\s*[0-9a-fA-F]{40}\s*")
 _LIKE_A_HEADING = re.compile(r"(?m)^(?=\\*=== part: )")
 _Layers = tuple[str | int, ...]  # the layers around some bytes, outermost first; a number is that of a MIME part
 
@@ -35,7 +36,6 @@ class Decoded:
     """
 
     text: str  # MIME parts follow each other, each under a heading; the wrapping leaves no trace
-    sha1: str  # of `text`; where the input is itself a hash, that hash
     layers: tuple[str, ...]
     warnings: tuple[str, ...]
     hashes: frozenset[str]  # every SHA-1 that a Terraform state could hold for this input
@@ -43,8 +43,9 @@ class Decoded:
     is_unclosed: bool = False  # a MIME part has no boundary after it
 
     @property
-    def parts(self) -> tuple[str, ...]:
-        return tuple(part.text for part in self.mime_parts)
+    def sha1(self) -> str:
+        """This is the hash of `text`, or the input where that is itself a hash."""
+        return self.text.strip().lower() if self.is_hash else _sha1(self.text.encode())
 
     @property
     def encoding(self) -> str:
@@ -64,23 +65,26 @@ def decode(
     `placeholders` stand in the text for values that are known only at deploy time, such as `${Bucket.Arn}`.
     """
     raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
-    if not is_base64 and (found := _SHA1.fullmatch(raw.removeprefix(codecs.BOM_UTF8))):
-        digest = found[1].decode().lower()
+    if not is_base64 and _SHA1.fullmatch(raw.removeprefix(codecs.BOM_UTF8)):
         warning = "this is a SHA-1 hash of user data, from which the text cannot be recovered"
-        return Decoded(
-            text=raw.decode("utf-8-sig"), sha1=digest, layers=(HASHED,), warnings=(warning,), hashes=frozenset()
-        )
+        return Decoded(text=raw.decode("utf-8-sig"), layers=(HASHED,), warnings=(warning,), hashes=frozenset())
     decoder = _Decoder(name, placeholders)
     text = decoder.unwrap(raw, is_base64=is_base64)
     return Decoded(
         text=text,
-        sha1=_sha1(text.encode()),
         layers=(*decoder.layers, *sorted(decoder.part_layers)),
         warnings=tuple(dict.fromkeys(decoder.warnings)),
         hashes=frozenset(decoder.hashes),
         mime_parts=tuple(decoder.mime_parts),
         is_unclosed=decoder.is_unclosed,
     )
+
+
+def readable_parts(text: str) -> tuple[Part, ...] | None:
+    """Return the parts of a MIME text. It is None for any other, and for a faulty one, which `compose` reports."""
+    with suppress(BridgeError):
+        return decode(text).mime_parts if mime.looks_like_mime(text.encode()) else None
+    return None
 
 
 class _Decoder:

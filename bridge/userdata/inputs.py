@@ -1,6 +1,5 @@
 """Read user data from a file or from standard input."""
 
-import hashlib
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,12 +27,11 @@ class UserDataInput:
 
 
 def without_credentials(decoded: Decoded) -> Decoded:
-    """The hash is that of the masked text too: the other would let a short password be guessed."""
+    """Mask the text, and so its hash: that of the whole text would let a short password be guessed."""
     if (text := mask(decoded.text)) == decoded.text:
         return decoded
     warning = f"{MASK} stands for what may be a credential: --show-sensitive prints it"
-    sha1 = hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
-    return replace(decoded, text=text, sha1=sha1, warnings=(*decoded.warnings, warning))
+    return replace(decoded, text=text, warnings=(*decoded.warnings, warning))
 
 
 def from_file(path: Path) -> UserDataInput:

@@ -94,7 +94,7 @@ def test_a_spoiled_closing_boundary_is_decoded_as_far_as_it_goes(last, ending):
 def test_a_last_part_that_is_cut_anywhere_gives_the_start_of_its_text(body, kept):
     headers = () if body.startswith(b"#") else (BASE64,)
     decoded = decode(multipart(part(body[:kept], "text/x-shellscript", *headers)).removesuffix(b"\r\n--B--\r\n"))
-    assert (SCRIPT * 9).startswith(decoded.parts[0]) and decoded.warnings == (UNCLOSED,)
+    assert (SCRIPT * 9).startswith(decoded.mime_parts[0].text) and decoded.warnings == (UNCLOSED,)
 
 
 def test_a_diff_says_that_its_old_side_is_cut_off():

@@ -67,14 +67,11 @@ def decode(
         raise click.UsageError("give one of FILE, --instance and --launch-template")
     if file is not None:
         found = inputs.from_file(file)
-    elif instance is not None:
-        from bridge.commands.userdata import from_instance
-
-        found = from_instance(instance, region=region, profile=profile)
     else:
-        from bridge.commands.userdata import from_launch_template
+        from bridge.commands.userdata import from_ec2
 
-        found = from_launch_template(launch_template or "", region=region, profile=profile)
+        name = instance or launch_template or ""
+        found = from_ec2(name, is_instance=instance is not None, region=region, profile=profile)
     decoded = found.decoded() if show_sensitive else inputs.without_credentials(found.decoded())
     warnings = decoded.warnings if found.data else ("there is no user data",)
     print_problems("warning", (Problem(message=f"{found.name}: {warning}") for warning in warnings))
