@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from bridge.lock import render_lock
-from bridge.locking.next_lock import NextLock, next_lock
+from bridge.locking.next_lock import LockRun, NextLock
 from bridge.locking.request import LockRequest, check_to_version, targets_to_lock, unmatched_pattern
 from bridge.manifest import Target
 from bridge.model.problems import raise_any
@@ -34,7 +34,7 @@ def run(session: Session, targets: Sequence[Target], request: LockRequest, *, wr
 
 
 def _staged_lock(session: Session, request: LockRequest, writer: Writer | None, target: Target) -> NextLock:
-    result = next_lock(request, session, target)
+    result = LockRun(request, session, target).result()
     if writer is None:
         return result
     if result.differs:

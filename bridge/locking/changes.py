@@ -84,15 +84,15 @@ def compare(
     covered = {*switched.values(), *(after.keys[key] for key in switched)}
     for address in {*before.entries, *after.entries}:
         old, new = before.entries.get(address), after.entries.get(address)
-        if old and new and _has_moved(old, new):
-            changes.append(change("moved", address, address, new_keys.get(address, ())))
-        elif old and new and (address in before.held) != (address in after.held):
-            action: Action = "held" if address in after.held else "released"
-            changes.append(change(action, address, address, new_keys.get(address, ())))
-        elif new and not old and address not in covered:
-            changes.append(change("added", address, address, new_keys.get(address, ())))
-        elif old and not new and address not in covered:
-            changes.append(change("removed", address, address, old_keys.get(address, ())))
+        action: Action | None = None
+        if not (old and new):
+            action = None if address in covered else "added" if new else "removed"
+        elif _has_moved(old, new):
+            action = "moved"
+        elif (address in before.held) != (address in after.held):
+            action = "held" if address in after.held else "released"
+        if action:
+            changes.append(change(action, address, address, (new_keys if new else old_keys).get(address, ())))
     return sorted(changes, key=lambda change: (not change.keys, change.keys, change.address))
 
 

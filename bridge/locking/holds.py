@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from bridge.lock import Lock
 from bridge.locking.moves import Moves, has_other_version
-from bridge.locking.reading import Outcomes, built_stacks, combined, where_read
+from bridge.locking.reading import Outcomes, built_stacks, combined, fetch_or_stop, where_read
 from bridge.locking.request import LockRequest
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Problem, raise_any
 from bridge.resolve.resolver import Resolver
-from bridge.sources.protocol import ReadFailure, TargetFetcher, raise_failed_calls
+from bridge.sources.protocol import ReadFailure, TargetFetcher
 
 
 class Holds:
@@ -33,8 +33,7 @@ class Holds:
             if address in self._used or any(map(address.is_under, paths))
             if (version := self._before.entries[address].version)
         }
-        found = source.fetch(set(exact.values())) if exact else {}
-        raise_failed_calls(found.values())
+        found = fetch_or_stop(source, set(exact.values()))
         for address in exact:
             held, now = self._before.entries[address], found[exact[address]]
             if isinstance(now, ReadFailure) or has_other_version(address, held, now):

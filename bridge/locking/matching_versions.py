@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from bridge.lock import Lock
 from bridge.locking.counterparts import TargetEntry, have_one_source
 from bridge.locking.moves import Moves, age, has_other_version
+from bridge.locking.reading import fetch_or_stop
 from bridge.manifest import Target
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.resolve.value import text_and_items
-from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher, raise_failed_calls
+from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -40,7 +41,7 @@ class VersionMatcher:
             else:
                 pairs[address] = min(others)
         self.pairs |= pairs
-        latest = self._fetch(pairs)
+        latest = fetch_or_stop(self._source, pairs)
         same, own = {}, {}
         for address, other in pairs.items():
             now, theirs = latest[address], self._other.lock.entries[other]
@@ -70,11 +71,9 @@ class VersionMatcher:
             return f"it did not exist when {self._env} was locked"
         if theirs.type == "Secret" and theirs.version is None:
             return f"{self._env} does not pin it"
-        return (
-            None
-            if address.is_path == other.is_path
-            else f"it is a path in only one of {self._env} and this environment"
-        )
+        if address.is_path != other.is_path:
+            return f"it is a path in only one of {self._env} and this environment"
+        return None
 
     def _is_same_source(self, address: Address, now: Entry, other: Address) -> bool:
         theirs = TargetEntry(other, self._other.lock.entries[other], self._other.lock.region)
@@ -90,7 +89,7 @@ class VersionMatcher:
 
     def _take_the_same_versions(self, wanted: Mapping[Address, Entry], latest: Mapping[Address, Answer]) -> None:
         exact = {address: address.at_version(theirs.version or "") for address, theirs in wanted.items()}
-        found = self._fetch(exact.values())
+        found = fetch_or_stop(self._source, exact.values())
         for address, theirs in wanted.items():
             answer = found[exact[address]]
             if isinstance(answer, ReadFailure):
@@ -140,7 +139,7 @@ class VersionMatcher:
                     self.left[address] = f"{none} holds {self._env}'s value"
                 else:
                     self.left[address] = f"it has no versions, and its value is not {self._env}'s"
-            found = self._fetch(earlier.values())
+            found = fetch_or_stop(self._source, earlier.values())
             current = {address: found[exact] for address, exact in earlier.items()}
         return matches
 
@@ -216,8 +215,3 @@ class VersionMatcher:
         kept = {name for name in before if name in names or name.removeprefix(path.name) in theirs}
         joined = {child.name for child in new if child in self.entries or not locked}
         self.entries[path] = replace(now, value=tuple(sorted(kept | joined)))
-
-    def _fetch(self, addresses: Collection[Address]) -> Mapping[Address, Answer]:
-        found = self._source.fetch(addresses) if addresses else {}
-        raise_failed_calls(found.values())
-        return found

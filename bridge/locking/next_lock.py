@@ -51,11 +51,7 @@ class NextLock:
         return self.differs or any(snapshot.differs for snapshot in self.snapshots)
 
 
-def next_lock(request: LockRequest, session: Session, target: Target) -> NextLock:
-    return _LockRun(request, session, target).result()
-
-
-class _LockRun:
+class LockRun:
     """One `lock` or `update` of one target: read its consumers, choose the entries, then report the changes."""
 
     def __init__(self, request: LockRequest, session: Session, target: Target) -> None:

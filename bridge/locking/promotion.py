@@ -8,7 +8,7 @@ from bridge.lock import Lock
 from bridge.locking.counterparts import counterparts
 from bridge.locking.matching_versions import OtherLock, VersionMatcher
 from bridge.locking.moves import Moves, has_other_version
-from bridge.locking.reading import Outcomes, read_consumers, where_read
+from bridge.locking.reading import Outcomes, fetch_or_stop, read_consumers, where_read
 from bridge.locking.request import LockRequest
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
@@ -17,11 +17,13 @@ from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.updating import UpdatingResolver
 from bridge.run.session import Session
-from bridge.sources.protocol import ReadFailure, TargetFetcher, raise_failed_calls
+from bridge.sources.protocol import ReadFailure, TargetFetcher
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Promotion:
+    """What `--from` could take from another environment's lock, and what it could not."""
+
     source: Target
     entries: Mapping[Address, Entry]
     left: Mapping[Address, str]  # with the reason
@@ -121,8 +123,7 @@ def _moves(address: Address, old: Entry | None, new: Entry) -> bool:
 
 def _check_live_lock(theirs: Resolver, other: OtherLock, addresses: Collection[Address]) -> None:
     """A live environment runs what AWS has, so its lock stands for what was tested only while the two agree."""
-    now = other.source.fetch(addresses) if addresses else {}
-    raise_failed_calls(now.values())
+    now = fetch_or_stop(other.source, addresses)
     environment = theirs.scope.environment
     raise_any(
         Problem(

@@ -1,6 +1,6 @@
 """Read a target's stacks and roots, to learn which entries its lock needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.values import Usage
 from bridge.run.building import read_consumer
 from bridge.run.session import Session
+from bridge.sources.protocol import Answer, TargetFetcher, raise_failed_calls
 
 if TYPE_CHECKING:
     from bridge.cloudformation.build import BuiltStack
@@ -37,6 +38,13 @@ def _read(
     return None if isinstance(result, list) else replace(result, files={})  # a lock writes no copy
 
 
+def fetch_or_stop(source: TargetFetcher, addresses: Collection[Address]) -> Mapping[Address, Answer]:
+    """With no address, AWS is not called. A call that fails stops the job."""
+    found = source.fetch(addresses) if addresses else {}
+    raise_failed_calls(found.values())
+    return found
+
+
 def built_stacks(outcomes: Outcomes) -> list["BuiltStack"]:
     return [outcome.result for outcome in outcomes.values() if outcome.result]
 
@@ -46,9 +54,9 @@ def combined(outcomes: Outcomes) -> Usage:
     total = Usage()
     for usage in (outcome.usage for outcome in outcomes.values()):
         total.entries |= {
-            a: entry
-            for a, entry in usage.entries.items()
-            if a in usage.read_with_value or a not in total.read_with_value
+            address: entry
+            for address, entry in usage.entries.items()
+            if address in usage.read_with_value or address not in total.read_with_value
         }
         total.read_with_value |= usage.read_with_value
         total.keys |= usage.keys
