@@ -73,6 +73,31 @@ def test_a_no_echo_value_is_neither_shown_nor_passed_as_unchanged(project, aws):
     )
 
 
+REFERENCE = "'{{resolve:secretsmanager:tok}}'"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "rest", "is_shown"),
+    [
+        ("", f"  Named: {{Type: AWS::SNS::Topic, Properties: {{DisplayName: {REFERENCE}}}}}", True),
+        ("", "", False),
+        ("", f"Conditions: {{Unresolved: !Equals [{REFERENCE}, x]}}", False),
+        (f"Old: {{Type: String, NoEcho: true, Default: {REFERENCE}}}", "", False),
+    ],
+    ids=["resolved", "absent", "in a condition", "in a NoEcho default"],
+)
+def test_a_removed_line_shows_only_if_the_stack_resolves_a_younger_secret(project, aws, parameters, rest, is_shown):
+    """Any other stack may have had that secret's text in clear."""
+    before = template('{"Fn::Base64": "#!/bin/sh\\necho old\\n"}', parameters)
+    write_manifest(project, "Tok: {secret: tok}", STACK)
+    aws.client("cloudformation").create_stack(StackName="app-dev", TemplateBody=before + rest)
+    aws.put_secret("tok", "another")
+    project.write("app.yaml", template('{"Fn::Base64": "#!/bin/sh\\necho new\\n"}', ""))
+    result = project.run(*DIFF, "--format", "json", expect=1)
+    assert result.json["changes"][0]["hidden"] is not is_shown
+    assert changed_lines(result) == (["-echo old", "+echo new"] if is_shown else [])
+
+
 def test_a_nested_stack_gets_its_parents_values(project, ministack):
     aws = ministack
     project.write(
