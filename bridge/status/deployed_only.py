@@ -139,8 +139,9 @@ def _with_text(stack: ComparedStack, actual: str, keys: KnownKeys) -> list[Addre
 
 
 def _typed_read(contents: DeployedContents, name: str) -> Read | None:
+    """Only a resolved value beside it shows that the parameter's text is a name."""
     declared = contents.declared.get(name)
-    is_shown = declared and declared.ssm_value_type and not declared.no_echo
+    is_shown = declared and declared.ssm_value_type and not declared.no_echo and name in contents.resolved
     return typed_read(declared, contents.parameters[name]) if declared and is_shown else None
 
 

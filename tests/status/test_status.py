@@ -261,6 +261,18 @@ def test_a_typed_parameter_is_judged_by_its_resolved_value(project, aws, wire, r
     assert findings(project, env="dev", expect=code) == {"Name": (state, ("app", state, version))}
 
 
+def test_a_typed_parameter_with_no_resolved_value_is_not_taken_for_a_name(project, aws, wire):
+    aws.put("/name", "one")
+    write_manifest(project, "", STACK)
+    write_template(project, "app.yaml", "Name: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /name}")
+    reply = described_stack("app-dev", "UPDATE_COMPLETE", parameters={"Name": "one"})
+    project.run("generate-params", "--env", "dev")
+    deploy_stack(aws, project, "app", "dev")
+    wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
+    values = project.run("status", "--env", "dev", "--format", "json", expect=1).json["targets"][0]["values"]
+    assert {value["address"]: value["state"] for value in values} == {"ssm:/name": "ok", None: "differs"}
+
+
 def test_a_root_that_lacks_a_new_parameter_of_a_path_or_keeps_a_removed_one_differs(project, aws):
     aws.put("/f/old", "1")
     write_manifest(project, "Flags: {ssm_path: /f}", ROOT)
