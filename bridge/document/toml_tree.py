@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import tomlkit
@@ -62,12 +63,9 @@ def _tokens(text: str) -> Iterator[Scalar]:
             yield Scalar(text=match[0], start=start, end=match.end(), line=line, column=start - line_start + 1)
 
 
-def _scalar(token: Scalar, text: str, style: str = "") -> Scalar:
-    return Scalar(text=text, style=style, start=token.start, end=token.end, line=token.line, column=token.column)
-
-
 def _decoded(token: Scalar) -> Scalar:
-    return _scalar(token, str(tomlkit.value(token.text)), token.text[0]) if token.text[0] in "\"'" else token
+    is_quoted = token.text[0] in "\"'"
+    return replace(token, text=str(tomlkit.value(token.text)), style=token.text[0]) if is_quoted else token
 
 
 def _table(token: Scalar) -> Mapping:
@@ -113,7 +111,7 @@ class _TomlBuilder:
         parts = []
         while token.text != closer:
             key = _decoded(token)
-            parts += [key] if key.style else [_scalar(key, part) for part in key.text.split(".") if part]
+            parts += [key] if key.style else [replace(key, text=part) for part in key.text.split(".") if part]
             token = next(self._tokens)
         if len(parts) > MAX_DEPTH:
             raise too_deep(self._at(token))

@@ -16,9 +16,6 @@ NAME = re.compile(r"[A-Za-z0-9_]+")
 
 _FILE_NAMES = {"sam": "params.sam.yaml", "samconfig": "samconfig.toml", "gitsync": "deployment.yaml"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-# SAM CLI unquotes each value once for the file, and once more for the option that names the file.
-FILE_UNQUOTINGS = 2
 _ESCAPE = re.compile(r"""\\(?=[ "'])""")
 
 
@@ -32,10 +29,9 @@ def default_format(files: StackFiles, folder: Path | None = None) -> str:
     Failing that, a file that an earlier run wrote in `folder` is kept current, where `params.json` would remove it.
     """
     own = {content.format for content in files.contents}
-    if found := next(
-        (format for format in ("samconfig", "gitsync", "codepipeline", "sam", "deploy") if format in own), None
-    ):
-        return found
+    for format in ("samconfig", "gitsync", "codepipeline", "sam", "deploy"):
+        if format in own:
+            return format
     earlier = format_written_in(folder) if folder else None
     return earlier if earlier and earlier in _FILE_NAMES else DEFAULT_FORMAT
 
@@ -65,10 +61,8 @@ def render_parameters(
     """
     raise_any(uncarried(parameters, format))
     if format == "sam":
-        lines = (
-            f"{yaml_string(name)}: {yaml_string(quoted(value, FILE_UNQUOTINGS))}\n"
-            for name, value in parameters.items()
-        )
+        # SAM CLI unquotes each value once for the file, and once more for the option that names the file.
+        lines = (f"{yaml_string(name)}: {yaml_string(quoted(quoted(value)))}\n" for name, value in parameters.items())
         return ("".join(lines) or "{}\n").encode()
     data = {
         "cli": [
@@ -95,17 +89,14 @@ def yaml_string(text: str) -> str:
     return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
 
 
-def quoted(text: str, times: int = 1) -> str:
-    for _ in range(times):
-        text = _ESCAPE.sub(r"\\\\", text)
-        text = f"'{text}'" if _is_wrapped(text) else text
-    return text
+def quoted(text: str) -> str:
+    """Return what SAM CLI reads as this text, since it takes off outer quotes and some backslashes."""
+    text = _ESCAPE.sub(r"\\\\", text)
+    return f"'{text}'" if _is_wrapped(text) else text
 
 
-def unquoted(text: str, times: int = 1) -> str:
-    for _ in range(times):
-        text = _ESCAPE.sub("", text[1:-1] if _is_wrapped(text) else text)
-    return text
+def unquoted(text: str) -> str:
+    return _ESCAPE.sub("", text[1:-1] if _is_wrapped(text) else text)
 
 
 def _is_wrapped(text: str) -> bool:
