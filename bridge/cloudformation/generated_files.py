@@ -10,11 +10,7 @@ from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.cdk.assembly_copy import assembly_copy
 from bridge.cloudformation.parameters.binding import join_items
 from bridge.cloudformation.references.skip_reasons import SkipReason
-from bridge.cloudformation.rendering.parameter_file import (
-    parameters_without_a_stack,
-    printed_parameters,
-    written_parameters,
-)
+from bridge.cloudformation.rendering.parameter_file import written_parameters
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.stack import Stack
@@ -23,7 +19,7 @@ from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.output.record import ASSEMBLY, EVERY_KEY, Content, code_copy
 from bridge.output.sam_build import TemplateCopies
 from bridge.output.writer import PrivateBytes
-from bridge.parameter_files.formats import DEFAULT_FORMAT, default_format, file_name
+from bridge.parameter_files.formats import DEFAULT_FORMAT, PLAIN_FORMATS, default_format, file_name, render_parameters
 from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.matching import all_values
 from bridge.resolve.resolver import Resolver
@@ -105,7 +101,7 @@ def _template_files(
         if (source := sources.get(os.path.realpath(folder / name)))
     )
     contents: dict[str, Content] = {
-        **written_parameters(stack, built, format, target=target, folder=folder),
+        file_name(format): written_parameters(stack, built, format, target, folder),
         **built.files,
         **{name: code_copy(source, is_output) for name, source in built.code_folders.items()},
     }
@@ -147,24 +143,6 @@ def only_stack(scope: Scope, named: Sequence[str]) -> str:
     return keys[0]
 
 
-def parameters_for_own_template(stack: Stack, built: BuiltStack, format: str | None, target: Target) -> bytes:
-    """Return what --stdout prints. It goes with the template as the user wrote it, so that must need no copy."""
-    fix = "leave out --stdout, and deploy the generated template"
-    if built.needs_copy:
-        message = f"the parameters of stack {stack.key} fit only the pinned copy of its template"
-        raise error(message, at=stack.at, fix=fix)
-    if built.copy_differs:
-        lacks = (
-            "references that only its generated copy pins"
-            if built.pins
-            else "no stamp, which the generated copy adds so that running code gets new values"
-            if built.stamped
-            else "to be changed for these parameters, as its generated copy is"
-        )
-        raise error(f"the template of stack {stack.key} has {lacks}", at=stack.at, fix=fix)
-    return printed_parameters(stack, built, format or default_format(stack.files), target=target)
-
-
 @dataclass(frozen=True, slots=True)
 class KeysAsParameters:
     """Every key of a manifest with no stacks, as a parameter of the same name."""
@@ -174,7 +152,7 @@ class KeysAsParameters:
     warnings: list[Problem]
 
     def files(self, folder: Path, format: str | None) -> GeneratedFiles:
-        name, data = parameters_without_a_stack(self.texts, format or DEFAULT_FORMAT)
+        name, data = file_name(format or DEFAULT_FORMAT), self._render(format)
         return GeneratedFiles(
             owner=EVERY_KEY,
             contents={name: PrivateBytes(data) if self.private else data},
@@ -189,7 +167,13 @@ class KeysAsParameters:
             Problem(at=at, message=f"{key} may be a credential, so it is not printed", fix=fix)
             for key, at in self.private.items()
         )
-        return parameters_without_a_stack(self.texts, format or DEFAULT_FORMAT)[1]
+        return self._render(format)
+
+    def _render(self, format: str | None) -> bytes:
+        if format and format not in PLAIN_FORMATS:
+            message = f"the {format} format names a template, and the manifest has no stacks"
+            raise error(message, fix=f"add one under `stacks`, or choose from {', '.join(PLAIN_FORMATS)}")
+        return render_parameters(self.texts, format or DEFAULT_FORMAT)
 
 
 def keys_as_parameters(resolver: Resolver, overrides: Mapping[str, str]) -> KeysAsParameters:

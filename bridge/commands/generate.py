@@ -11,10 +11,9 @@ from bridge.cloudformation.generated_files import (
     GeneratedFiles,
     keys_as_parameters,
     only_stack,
-    parameters_for_own_template,
     stack_files,
 )
-from bridge.cloudformation.rendering.parameter_file import misplaced
+from bridge.cloudformation.rendering.parameter_file import misplaced, printed_parameters
 from bridge.estate.consumers import Chosen, output_owners
 from bridge.manifest import Target
 from bridge.model.problems import Position, Problem, error, raise_any
@@ -91,7 +90,7 @@ def one_file(session: Session, targets: Sequence[Target], request: GenerateReque
     key = only_stack(resolver.scope, request.stacks)
     built, warnings = _build(session, request, resolver, [key])
     check_overrides(request.overrides, built[key].declared)
-    return parameters_for_own_template(resolver.scope.stack(key), built[key], request.format, targets[0]), warnings
+    return printed_parameters(resolver.scope.stack(key), built[key], request.format, targets[0]), warnings
 
 
 def _build(

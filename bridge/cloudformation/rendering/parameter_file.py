@@ -1,7 +1,7 @@
 """The parameter file that `generate-params` writes or prints for one stack."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bridge.cloudformation.built_stack import BoundParameter, BuiltStack
@@ -13,7 +13,14 @@ from bridge.manifest.stack import Stack
 from bridge.model.problems import BridgeError, Problem, error, raise_any, shown
 from bridge.output.git import ignoring_rule, is_as_git_has_it
 from bridge.output.writer import PrivateBytes
-from bridge.parameter_files.formats import PLAIN_FORMATS, SAM_FORMATS, file_name, render_parameters, uncarried
+from bridge.parameter_files.formats import (
+    PLAIN_FORMATS,
+    SAM_FORMATS,
+    default_format,
+    file_name,
+    render_parameters,
+    uncarried,
+)
 from bridge.parameter_files.git_sync import render_deployment_file
 from bridge.parameter_files.samconfig import SamDeployment, carried_table, render_samconfig
 
@@ -29,30 +36,33 @@ _IAM_NAMES = {
 }
 
 
-def written_parameters(
-    stack: Stack, built: BuiltStack, format: str, *, target: Target, folder: Path
-) -> dict[str, bytes]:
-    """The file that goes beside the copy in `folder`, by its name."""
+def written_parameters(stack: Stack, built: BuiltStack, format: str, target: Target, folder: Path) -> bytes:
+    """The file that goes beside the copy in `folder`."""
     content = _render(stack, built, format, target, folder / built.template_name)
     if format == "gitsync" and (rule := ignoring_rule(folder / file_name(format))):
         message = f"Git sync reads {shown(folder)} from the repository, and {rule} makes git ignore it"
         raise error(message, at=stack.at, fix="remove that line, or choose another folder with --out")
     is_private = format != "gitsync" and any(bound.is_private for bound in built.bound.values())
-    return {file_name(format): PrivateBytes(content) if is_private else content}
+    return PrivateBytes(content) if is_private else content
 
 
-def printed_parameters(stack: Stack, built: BuiltStack, format: str, *, target: Target) -> bytes:
-    """The file for --stdout, which goes with the user's own template."""
+def printed_parameters(stack: Stack, built: BuiltStack, format: str | None, target: Target) -> bytes:
+    """The file for --stdout. It goes with the template as the user wrote it, so that must need no copy."""
+    fix = "leave out --stdout, and deploy the generated template"
+    if built.needs_copy:
+        message = f"the parameters of stack {stack.key} fit only the pinned copy of its template"
+        raise error(message, at=stack.at, fix=fix)
+    if built.copy_differs:
+        lacks = (
+            "references that only its generated copy pins"
+            if built.pins
+            else "no stamp, which the generated copy adds so that running code gets new values"
+            if built.stamped
+            else "to be changed for these parameters, as its generated copy is"
+        )
+        raise error(f"the template of stack {stack.key} has {lacks}", at=stack.at, fix=fix)
     raise_any(_private_texts(stack, built, "so it is not printed", fix=f"leave out --stdout, or {_AS_A_SECRET}"))
-    return _render(stack, built, format, target, stack.template)
-
-
-def parameters_without_a_stack(parameters: Mapping[str, str], format: str) -> tuple[str, bytes]:
-    """The name and the content of the one file of a manifest with no stacks."""
-    if format not in PLAIN_FORMATS:
-        message = f"the {format} format names a template, and the manifest has no stacks"
-        raise error(message, fix=f"add one under `stacks`, or choose from {', '.join(PLAIN_FORMATS)}")
-    return file_name(format), render_parameters(parameters, format)
+    return _render(stack, built, format or default_format(stack.files), target, stack.template)
 
 
 def _private_texts(stack: Stack, built: BuiltStack, consequence: str, *, fix: str) -> Iterator[Problem]:
@@ -126,21 +136,16 @@ def _deployment_file(stack: Stack, built: BuiltStack, target: Target, template: 
     path = template.parent.resolve() / template.name
     root = next((folder for folder in path.parents if (folder / ".git").exists()), None)
     problems = list(_private_texts(stack, built, "and Git sync reads it from a file that you commit", fix=_AS_A_SECRET))
-    problems += (
-        Problem(
-            at=at,
-            message=f"stack {stack.key} needs a local file ({local}), which Git sync does not upload",
-            fix="run `package` first, and name its output as the stack's `template`",
-        )
-        for local, at in built.rebased_or_nested
-        if not local.startswith(_ONLY_FOR_BUILDS)
-    )
+    for local, at in built.rebased_or_nested:
+        if not local.startswith(_ONLY_FOR_BUILDS):
+            message = f"stack {stack.key} needs a local file ({local}), which Git sync does not upload"
+            fix = "run `package` first, and name its output as the stack's `template`"
+            problems.append(Problem(at=at, message=message, fix=fix))
     if root is None:
         message = f"Git sync reads the template from a repository, and {shown(template)} is in none"
-        raise BridgeError(
-            *problems, Problem(at=stack.at, message=message, fix="run it in a clone, with any --out inside it")
-        )
-    raise_any(problems)
+        problems.append(Problem(at=stack.at, message=message, fix="run it in a clone, with any --out inside it"))
+    if problems or root is None:
+        raise BridgeError(*problems)
     return render_deployment_file(
         built.parameters,
         stack.files.carried("gitsync"),
