@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bridge.document import read_text
@@ -39,12 +40,10 @@ def read_record(folder: Path) -> dict[str, str]:
     path = folder / MODULES_RECORD
     if not path.exists():
         return {}
-    try:
+    with suppress(ValueError, RecursionError):
         record = json.loads(read_text(path))
-    except (ValueError, RecursionError):
-        record = None
-    if isinstance(record, dict) and all(map(_NAME.fullmatch, record)):
-        return record
+        if isinstance(record, dict) and all(map(_NAME.fullmatch, record)):
+            return record
     raise error("the record of copied modules is damaged", at=Position(path), fix="delete it, and run again")
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 from bridge.document import read_bytes
@@ -157,17 +157,13 @@ def _read_record(path: Path) -> dict[str, Owners]:
         raise BridgeError(_in_the_way(path))
     if not path.is_file():
         return {}
-    try:
+    with suppress(ValueError, AttributeError, RecursionError):
         record = {
             manifest: {owner: dict(hashes.items()) for owner, hashes in owners.items()}
             for manifest, owners in json.loads(read_bytes(path, limit=_MAX_RECORD_BYTES)).items()
         }
-        if not any(
-            _LEADS_OUT.search(name) for owners in record.values() for hashes in owners.values() for name in hashes
-        ):
+        if not any(_LEADS_OUT.search(name) for name, _ in _entries(record)):
             return record
-    except (ValueError, AttributeError, RecursionError):
-        pass
     raise error("the record of generated files is damaged", at=Position(path), fix="delete its folder, and run again")
 
 
@@ -216,14 +212,13 @@ def code_copy(source: Path, is_output: Callable[[Path], bool]) -> FolderContents
 
     Hard links keep it cheap. Symbolic ones would not do, since `npm pack` and Docker do not follow them.
     """
-    but = partial(_is_left_out, is_output)
-    items = copied_items(source, "code", may_link=True, keeps_every_link=False, but=but)
+
+    def is_left_out(path: Path) -> bool:
+        return path.name in _NEVER_BUILT or is_output(path)
+
+    items = copied_items(source, "code", may_link=True, keeps_every_link=False, but=is_left_out)
     return FolderContents(
         items={name.partition("/")[2]: item for name, item in items.items() if "/" in name},
         is_ignored=_NEVER_BUILT.__contains__,
         is_ignored_by_git=True,  # the user's own rules do not reach the copy
     )
-
-
-def _is_left_out(is_output: Callable[[Path], bool], path: Path) -> bool:
-    return path.name in _NEVER_BUILT or is_output(path)
