@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from bridge.cdk.model import MANIFEST, JsonObject, StackArtifact, Stage, damaged, read_file, render
 from bridge.cdk.reading import normal
-from bridge.cdk.templates import ChangedTemplate, PinnedStack, StackTemplates, stack_templates
+from bridge.cdk.templates import ChangedTemplate, PinnedStack, StackTemplates
 from bridge.model.paths import relative_path
 from bridge.model.problems import Position, error
 
@@ -53,7 +53,7 @@ class AssemblyContents:
         return bool(_WRITTEN_BY_THE_CLI.fullmatch(path.name)) and str(path.parent / MANIFEST) in self.files
 
     def _add_stack(self, stack: PinnedStack) -> None:
-        own, templates = stack.cdk.artifact, stack_templates(stack)
+        own, templates = stack.cdk.artifact, StackTemplates(stack)
         listed = own.stage.manifest["artifacts"]
         artifact = deepcopy(listed[own.id])
         self._add_metadata(own, artifact)
@@ -89,10 +89,8 @@ class AssemblyContents:
             if name in kept or artifact["type"] == _FEATURE_FLAGS
         }
         for artifact in artifacts.values():
-            for fields, name in (
-                (artifact, "dependencies"),
-                (artifact.get("properties", {}), "additionalDependencies"),
-            ):
+            properties = artifact.get("properties", {})
+            for fields, name in ((artifact, "dependencies"), (properties, "additionalDependencies")):
                 if name in fields:
                     fields[name] = [needed for needed in fields[name] if needed in artifacts]
         self.files[self._name(stage.folder / MANIFEST)] = render({**stage.manifest, "artifacts": artifacts})

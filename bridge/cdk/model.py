@@ -12,9 +12,6 @@ from bridge.model.problems import BridgeError, Position, error
 
 JsonObject = dict[str, Any]
 MANIFEST = "manifest.json"
-STACK, ASSETS, STAGE = "aws:cloudformation:stack", "cdk:asset-manifest", "cdk:cloud-assembly"  # artifact types
-
-SYNTHESIZE = "run `cdk synth` again"
 _MAX_BYTES = 256 * 2**20
 
 
@@ -83,4 +80,4 @@ def render(data: JsonObject, *, indent: int | None = 2) -> bytes:
 
 
 def damaged(path: Path, what: str, line: int | None = None) -> BridgeError:
-    return error(f"the cloud assembly is damaged: {what}", at=Position(path, line), fix=SYNTHESIZE)
+    return error(f"the cloud assembly is damaged: {what}", at=Position(path, line), fix="run `cdk synth` again")

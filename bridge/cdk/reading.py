@@ -10,24 +10,13 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from bridge.cdk.model import (
-    ASSETS,
-    MANIFEST,
-    STACK,
-    STAGE,
-    CdkStack,
-    JsonObject,
-    StackArtifact,
-    Stage,
-    damaged,
-    parse,
-    read_file,
-)
+from bridge.cdk.model import MANIFEST, CdkStack, JsonObject, StackArtifact, Stage, damaged, parse, read_file
 from bridge.model.problems import Position, error, shown
 
 NEWEST_SCHEMA = 55  # what the aws-cdk-lib in requirements/cdk/ writes
 Name = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 
+_STACK, _ASSETS, _STAGE = "aws:cloudformation:stack", "cdk:asset-manifest", "cdk:cloud-assembly"  # artifact types
 _MAX_STAGE_DEPTH = 20
 
 
@@ -147,9 +136,9 @@ def _stacks_in(folder: Path, parent: Stage | None, stage_id: str, depth: int) ->
             fix="run `cdk synth` with credentials for its lookups, and commit cdk.context.json",
         )
     for artifact_id, artifact in manifest.artifacts.items():
-        if artifact.type == STACK:
+        if artifact.type == _STACK:
             yield _stack(stage, manifest, artifact_id)
-        elif artifact.type == STAGE:
+        elif artifact.type == _STAGE:
             if depth == _MAX_STAGE_DEPTH:
                 raise damaged(path, f"stages are nested more than {_MAX_STAGE_DEPTH} levels deep")
             inner = _inside(stage, artifact.properties.directory_name, f"the folder of {artifact_id}")
@@ -176,10 +165,10 @@ def _stack(stage: Stage, manifest: AssemblyManifest, stack_id: str) -> StackArti
         asset_manifests={
             name: _inside(stage, dependency.properties.file, f"the file of {name}")
             for name, dependency in needed.items()
-            if dependency.type == ASSETS
+            if dependency.type == _ASSETS
         },
         needs={
-            name: dependency.display_name or name for name, dependency in needed.items() if dependency.type == STACK
+            name: dependency.display_name or name for name, dependency in needed.items() if dependency.type == _STACK
         },
     )
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,48 +37,42 @@ class ChangedTemplate:
         return _LAST_HASH.sub(f"{self.digest}.json", old, count=1)
 
 
-@dataclass(kw_only=True, slots=True)
 class StackTemplates:
-    files: dict[Path, bytes] = field(default_factory=dict)  # changed or not
-    changed: list[ChangedTemplate] = field(default_factory=list)
+    def __init__(self, stack: PinnedStack) -> None:
+        self.files: dict[Path, bytes] = {}  # changed or not
+        self.changed: list[ChangedTemplate] = []
+        self._add(stack, (), stack.cdk.artifact.template)
 
-
-def stack_templates(stack: PinnedStack) -> StackTemplates:
-    found = StackTemplates()
-    _add(stack, (), stack.cdk.artifact.template, found)
-    return found
-
-
-def _add(stack: PinnedStack, path: tuple[str, ...], source: Path, found: StackTemplates) -> ChangedTemplate | None:
-    """Add a template and those below it. A nested stack that is switched off has no pinned text."""
-    if path not in stack.templates and source in found.files:
-        return None
-    original, folder = read_file(source), stack.cdk.artifact.stage.folder
-    if path not in stack.templates:
-        found.files[source] = original
-    data = stack.templates.get(path, original)
-    template, is_edited = parse(data, source), False
-    for name, resource, key in _nested_stacks(template, stack.cdk):
-        metadata = resource["Metadata"] if isinstance(resource.get("Metadata"), dict) else {}
-        if child := _add(stack, (*path, name), stack.cdk.file_assets[key], found):
-            properties, is_edited = resource["Properties"], True
-            properties["TemplateURL"] = _with_key(properties["TemplateURL"], key, child.key(key))
-            if _ASSET_PATH in metadata:
-                metadata[_ASSET_PATH] = child.path.name
-        elif isinstance(own := metadata.get(_ASSET_PATH), str) and (twin := normal(folder / own)).parent == folder:
-            # Nested stacks with the same text share one asset, yet each names a file of its own.
-            found.files[twin] = found.files[stack.cdk.file_assets[key]]
-    if not path and stack.parameters:
-        template, is_edited = with_values(template, stack.parameters), True
-    if is_edited:
-        data = render(template, indent=1 if b"\n" in original.strip() else None)
-    if data == original:
-        found.files[source] = data
-        return None
-    place = folder / f"{hashlib.sha256(data).hexdigest()}.nested.template.json" if path else source
-    found.files[place] = data
-    found.changed.append(ChangedTemplate(source, place, data))
-    return found.changed[-1]
+    def _add(self, stack: PinnedStack, path: tuple[str, ...], source: Path) -> ChangedTemplate | None:
+        """Add a template and those below it. A nested stack that is switched off has no pinned text."""
+        if path not in stack.templates and source in self.files:
+            return None
+        original, folder = read_file(source), stack.cdk.artifact.stage.folder
+        if path not in stack.templates:
+            self.files[source] = original
+        data = stack.templates.get(path, original)
+        template, is_edited = parse(data, source), False
+        for name, resource, key in _nested_stacks(template, stack.cdk):
+            metadata = resource["Metadata"] if isinstance(resource.get("Metadata"), dict) else {}
+            if child := self._add(stack, (*path, name), stack.cdk.file_assets[key]):
+                properties, is_edited = resource["Properties"], True
+                properties["TemplateURL"] = _with_key(properties["TemplateURL"], key, child.key(key))
+                if _ASSET_PATH in metadata:
+                    metadata[_ASSET_PATH] = child.path.name
+            elif isinstance(own := metadata.get(_ASSET_PATH), str) and (twin := normal(folder / own)).parent == folder:
+                # Nested stacks with the same text share one asset, yet each names a file of its own.
+                self.files[twin] = self.files[stack.cdk.file_assets[key]]
+        if not path and stack.parameters:
+            template, is_edited = with_values(template, stack.parameters), True
+        if is_edited:
+            data = render(template, indent=1 if b"\n" in original.strip() else None)
+        if data == original:
+            self.files[source] = data
+            return None
+        place = folder / f"{hashlib.sha256(data).hexdigest()}.nested.template.json" if path else source
+        self.files[place] = data
+        self.changed.append(ChangedTemplate(source, place, data))
+        return self.changed[-1]
 
 
 def _nested_stacks(template: JsonObject, stack: CdkStack) -> Iterator[tuple[str, JsonObject, str]]:
