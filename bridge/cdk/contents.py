@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bridge.cdk.model import MANIFEST, JsonObject, StackArtifact, Stage, damaged, read_file, render
-from bridge.cdk.reading import normal
 from bridge.cdk.templates import ChangedTemplate, PinnedStack, StackTemplates
-from bridge.model.paths import relative_path
+from bridge.model.paths import normal, relative_path
 from bridge.model.problems import Position, error
 
 # The CLI reads these by name, and a validation report can stop a deploy.

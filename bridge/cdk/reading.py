@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from bridge.cdk.model import MANIFEST, CdkStack, JsonObject, StackArtifact, Stage, damaged, parse, read_file
+from bridge.model.paths import normal as normal  # SHIM
 from bridge.model.problems import Position, error, shown
 
 NEWEST_SCHEMA = 55  # what the aws-cdk-lib in requirements/cdk/ writes
@@ -119,10 +120,6 @@ def read_assets(stack: StackArtifact) -> CdkStack:
         for destination in asset.destinations.values()
     }
     return CdkStack(artifact=stack, asset_manifests=manifests, file_assets=files)
-
-
-def normal(path: Path) -> Path:
-    return Path(os.path.normpath(path))
 
 
 def _stacks_in(folder: Path, parent: Stage | None, stage_id: str, depth: int) -> Iterator[StackArtifact]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from bridge.cdk.model import CdkStack, JsonObject, parse, read_file, render
 from bridge.cdk.parameters import with_values
-from bridge.cdk.reading import normal
+from bridge.model.paths import normal
 
 _ASSET_PATH = "aws:asset:path"  # where `cdk diff` and `cdk deploy` look for a nested stack's template
 _LAST_HASH = re.compile(r"([0-9a-f]{64})?(\.json)?\Z")

@@ -1,12 +1,12 @@
 """`modules`: copy the Terraform modules out of the package."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.document import read_bytes
+from bridge.model.paths import normal
 from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.output.packaged_modules import MODULES_RECORD, digest, module_files, read_record, render_record
 from bridge.output.writer import writing
@@ -21,7 +21,7 @@ class CopiedModule:
 
 
 def copy_modules(folder: Path, *, force: bool) -> list[CopiedModule]:
-    folder, files = Path(os.path.normpath(folder.absolute())), module_files()
+    folder, files = normal(folder.absolute()), module_files()
     if folder.exists() and not folder.is_dir():
         raise error(f"{shown(folder)} is not a folder", fix="name a folder for the modules")
     new = {name: digest(data) for name, data in files.items()}

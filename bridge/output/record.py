@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bridge.document import read_bytes
 from bridge.manifest import Manifest, Target
-from bridge.model.paths import relative_path
+from bridge.model.paths import normal, relative_path
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.output.folder_contents import FolderContents, copied_items
 from bridge.output.folder_lock import cannot_write
@@ -31,7 +31,7 @@ _NEVER_BUILT = (".git", ".aws-sam")
 
 
 def output_root(manifest: Manifest, given: Path | None) -> Path:
-    return Path(os.path.normpath(given.absolute())) if given else manifest.folder / "build"
+    return normal(given.absolute()) if given else manifest.folder / "build"
 
 
 def target_folder(root: Path, target: Target) -> Path:

@@ -17,7 +17,7 @@ from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, Te
 from bridge.document import Node, Scalar
 from bridge.document.editing.changes import Edit
 from bridge.model.dynamic_references import HOLE
-from bridge.model.paths import relative_path
+from bridge.model.paths import normal, relative_path
 from bridge.model.problems import Position
 from bridge.resolve import Unresolved
 
@@ -110,8 +110,8 @@ class LocalFiles:
             path = self._out_dir / self._code_folder(Path(real))
         moved = relative_path(path, folder)
         # Past a symbolic link, tools disagree on where `..` leads.
-        if os.path.realpath(folder / moved) != os.path.realpath(os.path.normpath(path)):
-            moved = Path(os.path.normpath(path)).as_posix()
+        if os.path.realpath(folder / moved) != os.path.realpath(normal(path)):
+            moved = normal(path).as_posix()
         return moved + ("/" if text.endswith("/") or not text else "")
 
     @cached_property
