@@ -1,7 +1,6 @@
 """Make a stack's copies, which stand in another folder, find their children's copies and the files that they name."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -57,17 +56,16 @@ class LocalFiles:
     @property
     def listed(self) -> tuple[tuple[str, Position], ...]:
         """Each local path of the top template, as "CodeUri: src/", and where it is."""
-        return tuple(self._paths_of(self._build.scopes[0].copy))
-
-    def _paths_of(self, copy: TemplateCopy) -> Iterator[tuple[str, Position]]:
+        copy = self._build.scopes[0].copy
         local, at = copy.template.derived(local_paths), copy.template.document.at
-        yield from ((f"{path.property}: {path.node.text}", path.at) for path in local.paths)
-        yield from ((f"{path.property}: {text}", path.at) for path, text in self._computed.get(copy, {}).items())
-        yield from (("CodeUri: .", at(node)) for node in local.implicit_code)
+        found = [(f"{path.property}: {path.node.text}", path.at) for path in local.paths]
+        found += ((f"{path.property}: {text}", path.at) for path, text in self._computed.get(copy, {}).items())
+        found += (("CodeUri: .", at(node)) for node in local.implicit_code)
         rebased: set[Node] = {path.node for path in local.paths}
         for node, child in copy.children.items():
             if node not in rebased:
-                yield text_of(node) or child.template.path.name, at(node)
+                found.append((text_of(node) or child.template.path.name, at(node)))
+        return tuple(found)
 
     def _evaluate(self, scope: StackScope, path: ComputedPath) -> str | None:
         """The relative path that an expression gives in this target, if it gives one."""

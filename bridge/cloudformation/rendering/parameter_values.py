@@ -58,9 +58,7 @@ def parameter_values(root: TopStackScope) -> tuple[dict[str, str], dict[str, Bou
         _check(parameter, given, text, declared_type, root.report, is_written=is_written, is_hidden=is_private)
         if is_written:
             parameters[name] = text
-            _warn_of_spelling(
-                parameter, root.report, takes_default=given.field == "default", is_compared=not is_retyped
-            )
+            _warn_of_spelling(parameter, given, root.report, is_compared=not is_retyped)
     return parameters, bound
 
 
@@ -69,11 +67,8 @@ def _may_have_been_pinned(root: TopStackScope, parameter: Parameter) -> bool:
     if parameter.name in root.withheld:
         return True
     # A CDK app's copy renames what it pins. A NoEcho parameter had to be bound for that.
-    if (
-        root.build.stack.cdk
-        or parameter.no_echo
-        or not (parameter.ssm_value_type or parameter.name in root.parameters_with_references)
-    ):
+    is_pinnable = parameter.ssm_value_type or parameter.name in root.parameters_with_references
+    if root.build.stack.cdk or parameter.no_echo or not is_pinnable:
         return False
     places = {use.at for use in written_references(root.template) if use.origin[0] is parameter.default_node}
     let_go = (skipped.at for skipped in root.report.skipped if skipped.cause in _LET_GO and not skipped.path)
@@ -130,9 +125,9 @@ def _check(
         report.warn(parameter.at, f"{subject} {unchecked}")
 
 
-def _warn_of_spelling(parameter: Parameter, report: BuildReport, *, takes_default: bool, is_compared: bool) -> None:
+def _warn_of_spelling(parameter: Parameter, given: ParameterInput, report: BuildReport, *, is_compared: bool) -> None:
     name, fields, default = parameter.name, parameter.node.values, parameter.default_node
-    if takes_default and default and is_coerced_by_yaml(default):
+    if given.field == "default" and default and is_coerced_by_yaml(default):
         if parameter.no_echo:
             return
         passed = f"the Default of {name} is passed as {parameter.default}"

@@ -19,7 +19,6 @@ from bridge.resolve import Value
 VARIABLE = "PARAMBRIDGE_STAMP"
 _LISTED = 5
 Step = Callable[[], None]  # puts a stamp in its place. A place with no room gives None
-_DESCRIPTION_PATH = ("Description",)
 _LONGEST_DESCRIPTION = 256
 
 
@@ -37,9 +36,9 @@ def input_of(value: Value) -> StampInput | None:
         # A parameter that is made again starts at 1. A secret's id is unique, and only a lock has its time.
         state = (value.version, "" if value.type == "Secret" else value.modified or "")
         return StampInput(value.key, state, value.address)
-    return (
-        None if value.secret or value.text is None else StampInput(value.key, (value.text,), value.address or value.key)
-    )
+    if value.secret or value.text is None:
+        return None
+    return StampInput(value.key, (value.text,), value.address or value.key)
 
 
 def stamp_of(inputs: Iterable[StampInput]) -> str:
@@ -83,20 +82,16 @@ def as_item(scope: StackScope, parent: Node, key: str, item: Data) -> Step | Non
 def in_description(scope: StackScope, resource: WrittenResource, stamp: str) -> Step | None:
     """Add the stamp to the end of the Description."""
     node, mark = _taken(scope, resource.get("Description")), f"(parambridge {stamp})"
-    own = members(resource.own).get("Description")
+    if node is None and resource.get("Description"):
+        return None  # an undecided Fn::If may give AWS::NoValue, which Fn::Join refuses
     if node is None or ref_name(node) == "AWS::NoValue":
-        # An undecided Fn::If may give AWS::NoValue, which Fn::Join refuses.
-        return (
-            None
-            if node is None and resource.get("Description")
-            else as_member(scope, resource.own, _DESCRIPTION_PATH, mark)
-        )
+        return as_member(scope, resource.own, ("Description",), mark)
     if len(f"{text_of(node) or ''} {mark}") > _LONGEST_DESCRIPTION:
         return None
     described: Data = {"Fn::Join": (" ", (scope.copy.changes.replaced.get(node, node), mark))}
-    return (
-        as_member(scope, node, (), described) if own else as_member(scope, resource.own, _DESCRIPTION_PATH, described)
-    )
+    if "Description" in members(resource.own):
+        return as_member(scope, node, (), described)
+    return as_member(scope, resource.own, ("Description",), described)
 
 
 def _taken(scope: StackScope, node: Node | None) -> Node | None:

@@ -14,15 +14,7 @@ from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, shown_as
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import rounds_of
-from bridge.cloudformation.stamps.stamp import (
-    VARIABLE,
-    StampInput,
-    as_item,
-    as_member,
-    input_of,
-    names_of,
-    stamp_of,
-)
+from bridge.cloudformation.stamps.stamp import VARIABLE, as_item, as_member, input_of, names_of, stamp_of
 from bridge.document import Node
 from bridge.document.nodes import children_of
 from bridge.manifest.specs import SsmSpec
@@ -111,12 +103,9 @@ def _skip(scope: StackScope, text: Text, kind: str, name: str) -> Skip | None:
     if not build.private.isdisjoint(needs):
         return Skip(SkipReason.PRIVATE_NAME)
     if unknown := next((piece.unknown for piece in text if piece.unknown), None):
-        is_own = unknown.kind is UnknownKind.RESOURCE
-        return (
-            Skip(SkipReason.CREATED_BY_STACK, unknown.name)
-            if is_own
-            else Skip(SkipReason.DEPLOY_TIME_NAME, str(unknown))
-        )
+        if unknown.kind is UnknownKind.RESOURCE:
+            return Skip(SkipReason.CREATED_BY_STACK, unknown.name)
+        return Skip(SkipReason.DEPLOY_TIME_NAME, str(unknown))
     if MARK.search(name):
         return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
     if ambiguous := texts.ambiguous_in(needs):
@@ -135,7 +124,7 @@ def _parameter_name(written: str, values: Values) -> str:
 
 def _stamp(container: Node, reads: list[_Read]) -> None:
     scope, task, _, _ = reads[0]
-    inputs: list[StampInput] = [found for _, _, value, _ in reads if (found := input_of(value))]
+    inputs = [found for _, _, value, _ in reads if (found := input_of(value))]
     stamp, names = stamp_of(inputs), names_of(inputs)
     in_variable = as_item(scope, container, "Environment", {"Name": VARIABLE, "Value": stamp})
     if (step := in_variable or as_member(scope, container, ("DockerLabels", _LABEL), stamp)) is None:

@@ -152,14 +152,10 @@ class Splicer:
             assert node.flow and not node.values
             text = ", ".join(f"{quoted(name)}: {value}" for name, value in written.items())
             return _Splice(node.end - 1, node.end - 1, text, "add")
-        if node.flow and node is self._document.root and not key.style:  # a quoted first key would look like JSON
-            text = "".join(f"{name}: {value}, " for name, value in written.items())
-        elif node.flow:
-            text = "".join(f"{quoted(name)}: {value}, " for name, value in written.items())
-        else:
-            text = "".join(
-                f"{name}: {value}{self._line_end}{' ' * (key.column - 1)}" for name, value in written.items()
-            )
+        # A quoted first key would make a YAML file look like JSON.
+        has_quotes = node.flow and (key.style or node is not self._document.root)
+        after = ", " if node.flow else self._line_end + " " * (key.column - 1)
+        text = "".join(f"{quoted(name) if has_quotes else name}: {value}{after}" for name, value in written.items())
         return _Splice(key.start, key.start, text, "add")
 
     def _append(self, node: Sequence, data: Data, changes: Changes) -> _Splice:
