@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from bridge.cdk.parameters import LONGEST_NAME
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.makes import comparable_name, written_names
+from bridge.cloudformation.makes import written_names
 from bridge.cloudformation.parsing.nested_templates import every_template, unmatched_fields
 from bridge.cloudformation.parsing.template import Templates
 from bridge.manifest.cdk_stacks import stacks_in, with_assets
@@ -17,7 +17,9 @@ from bridge.manifest.model import Target
 from bridge.manifest.names import is_glob
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.stack import Stack
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Problem, suggest
+from bridge.model.source_matching import plain_names
 
 T = TypeVar("T")
 _known: WeakKeyDictionary[Scope, dict[Hashable, object]] = WeakKeyDictionary()
@@ -34,7 +36,7 @@ def cached_for_cdk_app(
 
 
 def names_made_by_app(scope: Scope, entry: str, templates: Templates) -> dict[tuple[str, str], list[str]]:
-    """The app's stacks that make each parameter, secret and export, by its kind and comparable name."""
+    """The app's stacks that make each parameter, secret and export, by its kind and plain name."""
     made: dict[tuple[str, str], list[str]] = {}
     for key in scope.keys_of(entry):
         with suppress(BridgeError):  # a broken template is its own stack's problem
@@ -44,7 +46,8 @@ def names_made_by_app(scope: Scope, entry: str, templates: Templates) -> dict[tu
                     template, region=scope.target.region, stack_name=None if path else stack.name
                 ):
                     if name := texts.exact(text):
-                        made.setdefault((kind, comparable_name(kind, name)), []).append(key)
+                        for plain in plain_names(Address(kind, name)):
+                            made.setdefault((kind, plain), []).append(key)
     return made
 
 
