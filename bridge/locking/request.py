@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from bridge.estate.consumers import Chosen
 from bridge.lock import Lock
@@ -11,7 +10,7 @@ from bridge.manifest.names import child_key, is_glob, matches
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.model.problems import Position, Problem, error, raise_any, suggest
-from bridge.model.source_matching import secret_names
+from bridge.model.source_matching import is_named_by
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -60,12 +59,7 @@ class UpdatePatterns:
         return {pattern for pattern in self._patterns if matches(key, pattern)}
 
     def _direct(self, address: Address) -> set[str]:
-        by_name = {
-            pattern for pattern in self._patterns if fnmatchcase(address.name, pattern) or pattern == str(address)
-        }
-        if address.is_in_secrets_manager and address.name.startswith("arn:"):
-            names = secret_names(address.name)
-            by_name |= {pattern for pattern in self._patterns if any(fnmatchcase(name, pattern) for name in names)}
+        by_name = {pattern for pattern in self._patterns if is_named_by(address, pattern) or pattern == str(address)}
         return by_name | self._by_key.get(address.without_restart, set())
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
-from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
 from bridge.cloudformation.built_stack import Skipped
@@ -12,7 +11,7 @@ from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry
 from bridge.model.consumer import Consumer
-from bridge.model.source_matching import secret_names
+from bridge.model.source_matching import is_named_by
 from bridge.resolve import Value
 from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
@@ -126,11 +125,9 @@ class Row:
         return ":".join(filter(None, (self.subject.name, self.subject.get("version"))))
 
     def is_named(self, pattern: str) -> bool:
-        """Whether a KEY on the command line selects this row. A secret's name selects its ARN too."""
-        if isinstance(source := self.subject, Address):
-            names = {source.name, *(secret_names(source.name) if source.is_in_secrets_manager else ())}
-            if any(fnmatchcase(name, pattern) for name in names):
-                return True
+        """Whether a KEY on the command line selects this row."""
+        if isinstance(self.subject, Address) and is_named_by(self.subject, pattern):
+            return True
         keys = (*self.keys, *self.aliases)
         return any(matches(key, pattern) for key in keys) or bool(self.path and self.path.is_named(pattern))
 
