@@ -25,17 +25,16 @@ def command(where: TargetOptions, revision: str | None, report: str, strict: boo
     It needs no AWS credentials, and never shows a secret. It exits 1 if there are differences.
     """
     from bridge.cli.formatters.diff import print_side_by_side, print_since
-    from bridge.locking.diff.side_by_side import side_by_side
-    from bridge.locking.diff.since import changes_since
+    from bridge.commands.diff import compare_targets, compare_with_revision
 
     if revision is None and not (len(where.envs) == 2 or (len(where.envs), len(where.regions)) == (1, 2)):
         fix = "give --env twice, one --env with --region twice, or --since with a git revision"
         raise error("say which two locks to compare", fix=fix)
     with where.open(frozen=True) as (session, targets):
         if revision is None:
-            pairs, warnings = side_by_side(session, targets)
+            pairs, warnings = compare_targets(session, targets)
         else:
-            results = changes_since(session, targets, revision, is_all=where.is_all)
+            results = compare_with_revision(session, targets, revision, is_all=where.is_all)
     if revision is not None:
         print_problems("warning", dict.fromkeys(warning for result in results for warning in result.warnings))
         print_since(session.manifest, results, revision, report)

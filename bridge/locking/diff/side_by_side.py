@@ -8,16 +8,15 @@ from typing import Literal, NamedTuple
 from bridge.lock import Lock
 from bridge.locking.changes import diff_of, is_encoded_key
 from bridge.locking.counterparts import TargetEntry, counterparts_by_place, have_one_source
-from bridge.locking.diff.sides import Side, every_lock, hidden_entries, required_lock, side_of
+from bridge.locking.diff.sides import Side, hidden_entries
 from bridge.locking.moves import has_other_version
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import SSM_PATH, Address, fold
-from bridge.model.problems import BridgeError, Problem, error
+from bridge.model.problems import BridgeError
 from bridge.resolve.value import text_and_items
 from bridge.run.session import Session
-from bridge.run.targets import for_each_target
 from bridge.userdata.decode import decode
 
 State = Literal["same", "differs", "unknown", "only_left", "only_right"]
@@ -106,35 +105,6 @@ class LockPair:
         return any(entry.state == "unknown" for entry in self.entries)
 
 
-def side_by_side(session: Session, targets: Sequence[Target]) -> tuple[list[LockPair], list[Problem]]:
-    """`targets` are those of two environments, or two of one. The problems are warnings."""
-    pairs = _target_pairs(targets)
-    paired = list(dict.fromkeys(target for pair in pairs for target in pair))
-    locks = dict(
-        zip(paired, for_each_target(session, paired, lambda target: required_lock(session, target)), strict=True)
-    )
-    sides = {target: side_of(session, target, lock) for target, lock in locks.items()}
-    others = every_lock(session)
-    warnings = [
-        Problem(message=f"{target} is left out: the other environment is not in its region", fix="choose with --region")
-        for target in targets
-        if target not in paired
-    ]
-    return [compare_sides(session, sides[left], sides[right], others) for left, right in pairs], warnings
-
-
-def _target_pairs(targets: Sequence[Target]) -> list[tuple[Target, Target]]:
-    """Each target goes with the other environment's in the same region, or else with its only one."""
-    left = [target for target in targets if target.env == targets[0].env]
-    if not (right := targets[len(left) :]):
-        return [(left[0], left[1])]
-    pairs = [(a, b) for a in left for b in right if a.region == b.region or 1 in (len(left), len(right))]
-    if not pairs:
-        message = f"{left[0].env} and {right[0].env} share no region, and each has several"
-        raise error(message, fix=f"choose one of each, as in --region {left[0].region} --region {right[0].region}")
-    return pairs
-
-
 def compare_sides(session: Session, left: Side, right: Side, others: Sequence[Lock]) -> LockPair:
     """`others` are further locks, which only tell what is secret."""
     hidden = hidden_entries(session, [left, right], others)
@@ -168,7 +138,10 @@ def _locked(lock: Lock, address: Address | None, is_secret: bool) -> TargetEntry
 
 
 def _address_pairs(left: Side, right: Side) -> Iterator[tuple[str | None, Address | None, Address | None]]:
-    """Entries pair by key, then by their place in a template, then by address."""
+    """Entries pair by key, then by their place in a template, then by address.
+
+    Unlike `counterparts`, which finds the one entry to promote from, this lists every entry of both locks.
+    """
     ours, theirs = (
         {fold(key): address for key, address in side.lock.keys.items() if address in side.lock.entries}
         for side in (left, right)

@@ -7,14 +7,12 @@ from bridge.estate.deployment import broken_code_warning, unread_warning
 from bridge.estate.estate import Codebase, Estate
 from bridge.lock import Lock
 from bridge.locking.changes import Action, LockChange, compare
-from bridge.locking.diff.sides import every_lock, hidden_entries, required_lock, side_of
-from bridge.locking.revisions import lock_at
+from bridge.locking.diff.sides import hidden_entries, side_of
 from bridge.manifest import Target
 from bridge.model.address import Address, fold
 from bridge.model.consumer import Consumer
-from bridge.model.problems import Problem, error
+from bridge.model.problems import Problem
 from bridge.run.session import Session
-from bridge.run.targets import for_each_target
 
 _Users = Mapping[Address, Sequence[Consumer]]
 
@@ -32,24 +30,7 @@ class LockSince:
         return bool(self.changes) or self.old_account != self.lock.account
 
 
-def changes_since(session: Session, targets: Sequence[Target], revision: str, *, is_all: bool) -> list[LockSince]:
-    """With `is_all`, a live environment that has no lock, and had none, is passed over."""
-    manifest, others = session.manifest, every_lock(session)
-    codebase = Codebase(manifest=manifest, templates=session.templates, command="diff")
-
-    def one(target: Target) -> LockSince | None:
-        old = lock_at(manifest, target, revision)
-        is_live = not (manifest.environments[target.env].spec.locked or old or manifest.lock_path(target).exists())
-        if is_all and is_live:
-            return None
-        return _since(session, codebase, target, old, required_lock(session, target), others)
-
-    if not (found := [since for since in for_each_target(session, targets, one) if since]):
-        raise error("no environment has a lock to compare", fix="make one with `parambridge lock`")
-    return found
-
-
-def _since(
+def lock_since(
     session: Session, codebase: Codebase, target: Target, old: Lock | None, new: Lock, others: Sequence[Lock]
 ) -> LockSince:
     before = old or Lock(account=new.account, region=new.region)
