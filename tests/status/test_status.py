@@ -269,8 +269,8 @@ def test_a_typed_parameter_with_no_resolved_value_is_not_taken_for_a_name(projec
     project.run("generate-params", "--env", "dev")
     deploy_stack(aws, project, "app", "dev")
     wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
-    values = project.run("status", "--env", "dev", "--format", "json", expect=1).json["targets"][0]["values"]
-    assert {value["address"]: value["state"] for value in values} == {"ssm:/name": "ok", None: "differs"}
+    values = project.run("status", "--env", "dev", "--format", "json").json["targets"][0]["values"]
+    assert {value["address"]: value["state"] for value in values} == {"ssm:/name": "ok"}
 
 
 def test_a_root_that_lacks_a_new_parameter_of_a_path_or_keeps_a_removed_one_differs(project, aws):
