@@ -29,7 +29,6 @@ from bridge.model.problems import BridgeError, error
 from bridge.output.signals import uninterrupted
 from bridge.run.accounts import GuardedFetcher
 from bridge.run.session import Session
-from bridge.run.settings import RunSettings
 
 R = TypeVar("R")
 _MAX_BY_DEFAULT = 8  # a container may see many more cores than it may use
@@ -99,17 +98,28 @@ def _started_executors(session: Session, count: int, stack: ExitStack) -> list[P
     # A forked worker would share the lock on the output folder, and could inherit a mutex that a thread holds.
     context = multiprocessing.get_context("spawn")
     start = Path.cwd(), gc.get_threshold()[0]
+    # A worker gets this process's reading of the manifest, so a file that changes meanwhile cannot give two.
+    # An executor would pickle it on a thread of its own, while the targets' threads fill its caches.
+    run = pickle.dumps((session.manifest, session.settings))
     executors: list[ProcessPoolExecutor] = []
     stack.callback(_end, executors)
     with _apart_from_user():
         for _ in range(count):
             executors.append(executor := ProcessPoolExecutor(1, context, _set_up_worker, start))
-            # A worker gets this process's reading of the manifest, so a file that changes meanwhile cannot give two.
-            executor.submit(_open_session, session.manifest, session.settings)
-            # While this process holds the pipe's other end too, it would wait for ever for a reply that was cut short.
-            with suppress(AttributeError):
-                executor._result_queue._writer.close()  # type: ignore[attr-defined]
+            executor.submit(_open_session, run)
+            _close_ends_of_worker(executor)
     return executors
+
+
+def _close_ends_of_worker(executor: Any) -> None:
+    """Close this process's copies of the worker's pipe ends, so that the pipes break when the worker dies.
+
+    Otherwise the executor waits for ever for a reply that was cut short or, before Python 3.11.5, to send a large task.
+    It has no public way to do this, and only with one worker to an executor does a death close the pipes.
+    """
+    with suppress(AttributeError):
+        executor._result_queue._writer.close()
+        executor._call_queue._reader.close()
 
 
 @contextmanager
@@ -194,8 +204,9 @@ def _end_with_main_process() -> None:
     os._exit(0)
 
 
-def _open_session(manifest: Manifest, settings: RunSettings) -> None:
+def _open_session(run: bytes) -> None:
     global _session
+    manifest, settings = pickle.loads(run)
     _session = Session(manifest, settings, _NoAws())
 
 

@@ -8,6 +8,8 @@ import shutil
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection as Pipe
 from pathlib import Path
 
 import pytest
@@ -217,6 +219,43 @@ def test_a_worker_cannot_call_aws(session):
 def test_a_worker_that_dies_at_work_gives_a_message(session):
     with pytest.raises(BridgeError, match="a worker process ended before its work was done"):
         session.compute(os._exit, 1)
+
+
+def dying_in_mid_reply():
+    def send_half(pipe, data):
+        os.write(pipe.fileno(), data[: len(data) // 2])
+        os._exit(1)
+
+    Pipe._send = send_half
+
+
+def test_a_worker_that_dies_in_mid_reply_gives_a_message(session):
+    with pytest.raises(BridgeError, match="a worker process ended before its work was done"):
+        session.compute(dying_in_mid_reply)
+
+
+def working_for_ever(started, _):
+    started.touch()
+    threading.Event().wait()
+
+
+def test_a_run_ends_while_large_tasks_wait_for_busy_workers(project):
+    write_keys(project, 1, envs=ENVS)
+    session = Session(load(project.folder / "params.yaml"), RunSettings(jobs=2))
+    with ThreadPoolExecutor(4) as threads, worker_processes(session, session.manifest.targets()):
+        marks = [project.folder / f"started-{number}" for number in range(4)]
+        tasks = [threads.submit(session.workers.compute, working_for_ever, mark, bytes(2**20)) for mark in marks]
+        while sum(mark.exists() for mark in marks) < 2:
+            time.sleep(0.05)
+    assert all(task.exception() for task in tasks)
+
+
+def test_workers_get_the_manifest_as_it_was_when_they_started(project):
+    write_keys(project, 1, envs=ENVS)
+    session = Session(load(project.folder / "params.yaml"), RunSettings(jobs=2))
+    with worker_processes(session, session.manifest.targets()):
+        vars(session.manifest)["filled_later"] = True
+        assert not session.compute(hasattr, session.manifest, "filled_later")
 
 
 def test_the_account_is_filled_in_alike_with_workers(project, store):
