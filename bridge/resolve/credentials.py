@@ -1,9 +1,10 @@
 """Which of a target's values may be credentials that the manifest has not settled with `sensitive`."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from bridge.manifest.model import Declared
+from bridge.manifest.model import Binding, Declared
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import AlwaysPlain, SecretSpec, Spec, SsmPathSpec, SsmSpec, spec_of
@@ -38,9 +39,18 @@ class Credentials:
         is_plain = not (entry.is_secret or entry.is_absent)
         return is_plain and bool(why_credential(feeds, hidden_in=hidden_in)) and not self.is_settled(address)
 
-    def is_private_override(self, name: str, text: str, *, is_hidden: bool) -> bool:
-        """Whether `--set NAME=TEXT` must not be shown. `is_hidden` says that it replaces a secret or NoEcho value."""
-        return is_hidden or self.is_secret_key(name) or bool(why_credential(name, text=text))
+    def is_private_override(
+        self, name: str, text: str, *, is_hidden: bool, feeds: Sequence[str] = (), binding: Binding | None = None
+    ) -> bool:
+        """Whether only the deploy tool may see `--set NAME=TEXT`.
+
+        `is_hidden` says that it replaces a secret or NoEcho value. `feeds` names what the parameter is passed to, and
+        `binding` is what the stack would give it otherwise.
+        """
+        if is_hidden or self.is_secret_key(name) or why_credential(name, *feeds, text=text):
+            return True
+        key = binding.key if binding and binding.field not in ("version", "name", "arn") else None
+        return bool(key and key != name and (self.is_secret_key(key) or why_credential(key)))
 
     def is_secret_key(self, name: str) -> bool:
         """Whether a key is secret by its source, or by what the manifest says of it, its path or a key like it."""

@@ -89,6 +89,7 @@ class Values:
         self.locked = resolver.is_frozen or resolver.lock is not None
         self.is_frozen = resolver.is_frozen
         self.fixes = resolver.fixes
+        self.credentials = resolver.credentials
         self.usage = Usage()
         self._resolver = resolver
         self._children: dict[str, dict[str, PathKey]] = {}

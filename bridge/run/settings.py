@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from bridge.manifest.scope import Scope, entry_of
 from bridge.manifest.secrecy import Secrecy
-from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, error
 from bridge.resolve.credentials import Credentials
 
@@ -75,21 +74,22 @@ def fix_flags(
     for key in (key for entry in scope.manifest.stacks for key in scope.keys_of(entry) or [entry]):
         is_chosen = any(name in stacks for name in (key, entry_of(key))) or key in map(entry_of, stacks)
         try:
-            names, hidden_names = _parameters(scope, key, templates(), credentials)
+            names, hidden_names = _overridden(scope, key, templates(), credentials, settings.overrides)
         except BridgeError:  # any name may be NoEcho in a template that cannot be read
             names = hidden_names = set(settings.overrides if is_chosen else ())
         declared.update(names if is_chosen else ())
         hidden |= hidden_names
     for name, value in settings.overrides.items():
         if name in declared:
-            is_private = credentials.is_private_override(name, value, is_hidden=name in hidden)
-            is_printed = not is_private and _fits_a_shell_word(value)
+            is_printed = name not in hidden and _fits_a_shell_word(value)
             flags += f" --set {_shell_word(f'{name}={value}' if is_printed else name)}"
     return flags
 
 
-def _parameters(scope: Scope, key: str, templates: "Templates", credentials: Credentials) -> tuple[set[str], set[str]]:
-    """Return a stack's parameters, and those of them that are NoEcho or are bound to a secret."""
+def _overridden(
+    scope: Scope, key: str, templates: "Templates", credentials: Credentials, overrides: Mapping[str, str]
+) -> tuple[set[str], set[str]]:
+    """Return the stack's parameters that --set names, and those of them whose text is private."""
     from bridge.cloudformation.parsing.nested_templates import StackPath, nested_templates
     from bridge.cloudformation.passes import receivers_of
 
@@ -99,11 +99,14 @@ def _parameters(scope: Scope, key: str, templates: "Templates", credentials: Cre
 
     stack = scope.stack(key)
     template = templates.read(stack.template, stack.at)
-    hidden = {name for name in template.parameters if receivers_of(template, name, read_child).hidden_in}
-    for name, binding in stack.parameters.items():
-        if (bound := binding.key) and bound != name and (credentials.is_secret_key(bound) or why_credential(bound)):
+    names, hidden = overrides.keys() & template.parameters.keys(), set()
+    for name in names:
+        fed, binding = receivers_of(template, name, read_child), stack.parameters.get(name)
+        if credentials.is_private_override(
+            name, overrides[name], is_hidden=bool(fed.hidden_in), feeds=fed.names, binding=binding
+        ):
             hidden.add(name)
-    return set(template.parameters), hidden
+    return names, hidden
 
 
 def _fits_a_shell_word(text: str) -> bool:

@@ -105,6 +105,15 @@ def test_a_value_that_may_be_a_credential_is_left_out_of_a_fix(project, name, va
     assert fixes.lock_command == f"parambridge lock --env prod --set {name} --set TokenTtl=30"
 
 
+def test_a_value_that_goes_into_a_password_property_is_left_out_of_a_fix(project):
+    database = "  Db: {Type: AWS::RDS::DBInstance, Properties: {MasterUserPassword: !Ref Admin}}\n"
+    project.write("t.yaml", write_template(project, "t.yaml", "Admin").read_text() + database)
+    write_manifest(project, "A: {value: a}", "stacks:\n  app: {template: t.yaml}\n")
+    session = Session(load(project.folder / "params.yaml"), RunSettings(overrides={"Admin": "hunter2"}))
+    fixes = session.resolver(Target("prod", "us-east-1")).fixes
+    assert fixes.lock_command == "parambridge lock --env prod --set Admin"
+
+
 def test_a_fix_names_only_the_stacks_and_parameters_of_its_own_target(project, store):
     write_stacks(project, stacks=STACKS.replace("plain.yaml", "plain.yaml, environments: [dev]"))
     arguments = [
