@@ -112,8 +112,8 @@ class Estate:
                     yield from script.problems if (script := self._script_of(read)) else ()
 
     def makers_of(self, reader: Consumer, read: Read) -> list[Located[Made]]:
-        """Who makes what the read names. Nobody may, since most sources are made elsewhere; two is a mistake."""
-        return self.makers.of(reader, read).same
+        """Who else makes what the read names. Nobody may, since most sources are made elsewhere; two is a mistake."""
+        return [made for made in self.makers.of(reader, read).same if made.owner != reader]
 
     def readers_of(self, address: Address) -> list[Consumer]:
         """The stacks and roots that take this entry of the lock."""

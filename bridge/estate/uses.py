@@ -17,7 +17,7 @@ from bridge.model.address import EXPORT, SECRET, SSM, Address
 from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position, Problem
-from bridge.model.reads import DEPENDENCY, STACK_OUTPUT, TERRAFORM_OUTPUT, How, Read, UnreadKind
+from bridge.model.reads import DEPENDENCY, STACK_OUTPUT, TERRAFORM_OUTPUT, How, Read, UnreadKind, with_placeholders
 from bridge.model.source_matching import (
     ACCOUNT,
     NameIndex,
@@ -156,22 +156,25 @@ class _Rows:
         self._add_doubts(deployment)
 
     def _sources(self, reader: Consumer, read: Read, what: str) -> list[Address]:
-        """What to list the read under, other than its keys. A name that is not known gives a doubt instead."""
-        estate, source = self._estate, read.masked or read.source
-        if source is None or (read.key and not source.is_path) or read.key in self._keys.unlisted:
+        """What to list the read under, other than its keys. A name that is not all known gives a doubt."""
+        estate, keys, source = self._estate, self._keys, read.masked or read.source
+        if source is None or (read.key and not source.is_path) or read.key in keys.unlisted:
             return []
-        if read.key or source.kind == DEPENDENCY or read.is_implied:
+        if source.kind == DEPENDENCY:
+            owners = [read.maker] if read.maker else [made.owner for made in estate.makers_of(reader, read)]
+            return [Address(DEPENDENCY, owner.key) for owner in owners]
+        if read.key or read.is_implied:
             # These matter only where another deployment makes them: a new parameter under a path, for one.
-            makers = [] if read.maker else [made for made in estate.makers_of(reader, read) if made.owner != reader]
-            if source.kind == DEPENDENCY:
-                owners = [read.maker] if read.maker else [made.owner for made in makers]
-                return [Address(DEPENDENCY, owner.key) for owner in owners]
-            return [made.source for made in makers if not (read.key and self._keys.reading(made.source))]
+            listed = set(keys.read_by(read))
+            return [
+                made.source for made in estate.makers_of(reader, read) if listed.isdisjoint(keys.reading(made.source))
+            ]
         if any(HOLE in name for name in plain_names(source)):
             below = [Address(SSM, f"{source.name.rstrip('/')}/{HOLE}")] if source.is_path else []
             message = f"{reader} reads a name that is not known here, in {what}"
             self.doubts.append(_Doubt(Problem(at=read.at, message=message), (source, *below)))
-            return []
+            # It may be an edge all the same: the part is only NoEcho, or is the output of a stack that is known.
+            return [source._replace(name=with_placeholders(source.name))] if estate.makers_of(reader, read) else []
         if source.name.startswith("arn:") and ":${AWS::AccountId}:" in read.written:  # as the template leaves it open
             source = source._replace(name=source.name.replace(f":{estate.scope.account()}:", f":{HOLE}:", 1))
         if read.how == "typed_parameter" and read.pin:
@@ -183,9 +186,7 @@ class _Rows:
         """Whether a read by a source's name is pinned, and why not, where pinning says nothing of it."""
         if read.how == "typed_parameter" or read.key:
             return None if self._estate.is_locked else False, None
-        if read.is_versioned or (
-            read.source and read.source.is_parameter and _ENDS_IN_A_VERSION.search(read.source.name)
-        ):
+        if read.is_versioned or (read.how == "data_source" and _ENDS_IN_A_VERSION.search(read.shown)):
             return True, None
         return (False, _WHY_FLOATING[read.how]) if read.how in _WHY_FLOATING else (None, None)
 

@@ -175,6 +175,31 @@ def test_a_key_that_is_passed_as_a_reference_gives_one_edge(project):
     assert [(edge["name"], edge["line"]) for edge in target["edges"]] == [("app/db", 1)]
 
 
+def test_an_edge_whose_name_has_a_hidden_part_is_a_row_without_that_part(project):
+    template = reading("!Sub '{{resolve:ssm:/app/${Hidden}}}'", HIDDEN % "port")
+    write(project, LIVE + "parameters: {Port: /app/port}\n" + TWO_STACKS, {"a.yaml": MAKER, "b.yaml": template})
+
+    assert rows(project) == (
+        [("ssm:/app/${...}", "b", "b.yaml:5", "reference", None)],
+        ["stack b reads a name that is not known here, in {{resolve:ssm:/app/${Hidden}}}"],
+    )
+
+
+def test_a_new_parameter_under_a_path_is_a_row_though_another_key_names_it(project):
+    keys = "parameters: {Port: /app/port, App: {ssm_path: /app}}\n"
+    write(project, LOCKED + keys + TWO_STACKS, {"a.yaml": MAKER, "b.yaml": taking("AppPort")})
+    entries = {"ssm_path:/app": Entry(type="Path", value=("/app/old",)), "ssm:/app/old": parameter("x")}
+    write_lock(project, entries, {"App": "ssm_path:/app", "AppOld": "ssm:/app/old"})
+
+    assert rows(project) == ([("Port", "b", "b.yaml:1", "parameter", None)], [])
+
+
+def test_a_container_takes_no_version_of_a_parameter(project):
+    write(project, LIVE + ONE_STACK, {"a.yaml": container("'/app/port:3'")})
+
+    assert rows(project) == ([("ssm:/app/port:3", "a", "a.yaml:1", "value_from", False)], [])
+
+
 def warnings(project, *paths):
     """Those of `graph`. `lint` must give the same, and neither may fail for them."""
     found = project.run("graph", "--all").stderr
@@ -243,11 +268,15 @@ def test_an_export_that_is_made_here_or_may_be_made_elsewhere_is_no_warning(proj
     assert warnings(project) == ""
 
 
+HIDDEN = "Parameters: {Hidden: {Type: String, NoEcho: true, Default: %s}}\n"
 # Each of these reads what deployment N makes. A stack's gives its template, and a root's its code and its `keys`.
 STACK_READERS = [
     reading("!ImportValue url-N"),
     reading("!GetStackOutput {StackName: dN-prod, OutputName: Url}"),
+    reading("!GetStackOutput {StackName: dN-prod, OutputName: !Ref Open}", "Parameters: {Open: {Type: String}}\n"),
     reading("'{{resolve:ssm:/dN/port}}'"),
+    reading("!Sub '{{resolve:ssm:/dN/${Hidden}}}'", HIDDEN % "port"),
+    reading("{'Fn::ImportValue': !Sub '${Hidden}-N'}", HIDDEN % "url"),
     reading("!Sub '{{resolve:ssm:/dN/${AWS::AccountId}:2}}'"),
     reading("'{{resolve:secretsmanager:arn:aws:secretsmanager:us-east-1:111111111111:secret:dN/db-AbCdEf}}'"),
     reading("!If [B, !ImportValue url-N, '{{resolve:ssm:/dN/port}}']", OFF.replace(", Default: a", "")),
@@ -326,20 +355,27 @@ def write_estate(project, chance, size=12):
     keys = "".join(numbered(KEYS, own) for own in range(size))
     manifest = f"parameters:{keys}\nstacks: {{{', '.join(stacks)}}}\nterraform: {{{', '.join(roots)}}}\n"
     write(project, LOCKED + manifest, files)
-    if chance.random() < 0.5:  # a lock that lists nothing yet under the paths
-        paths = {f"Path{own}": f"ssm_path:/d{own}" for own in range(size)}
-        write_lock(project, dict.fromkeys(paths.values(), Entry(type="Path", value=())), paths)
+    if chance.random() < 0.5:  # a lock from before the parameters under the paths were made
+        entries, keys = {}, {}
+        for own in range(size):
+            entries[f"ssm_path:/d{own}"] = Entry(type="Path", value=(f"/d{own}/old",))
+            entries[f"ssm:/d{own}/old"] = parameter("x")
+            keys |= {f"Path{own}": f"ssm_path:/d{own}", f"Path{own}Old": f"ssm:/d{own}/old"}
+        write_lock(project, entries, keys)
 
 
-def is_row_of(edge, value):
+def is_row_of(edge, value, is_listed):
     address = value.address
     if address is None or not any(use.reader == edge.consumer for use in value.uses):
         return False
     if edge.kind == "dependency":
         return address == Address("dependency", edge.producer.key)
+    if re.search(r"\$\{(Hidden|Open)\}", edge.name):  # the name is not all shown, so only its place tells
+        return (edge.at.file, edge.at.line) in {(use.at.file, use.at.line) for use in value.uses}
     name = re.sub(r"\$\{(AWS::AccountId|account)\}", "*", edge.name).removesuffix(":password::")
     if address.is_path:
-        return edge.kind == "ssm" and address.holds(name)
+        # Where the lock lists a path's parameters, the path has their rows, which do not stand for one that it lacks.
+        return edge.kind == "ssm" and address.holds(name) and not (value.key and is_listed)
     names = {re.sub("[0-9]{12}", "*", plain) for plain in plain_names(Address(edge.kind, name))}
     return address.kind == edge.kind and any(re.sub("[0-9]{12}", "*", plain) in names for plain in plain_names(address))
 
@@ -354,7 +390,9 @@ def test_every_edge_of_graph_is_a_row_of_uses(project):
 
         (graph,), (uses,) = build_graphs(session, targets, None), find_uses(session, targets, ())
 
-        assert [edge for edge in graph.edges if not any(is_row_of(edge, value) for value in uses.values)] == [], seed
+        is_listed = (estate.folder / "locks").exists()
+        missing = [edge for edge in graph.edges if not any(is_row_of(edge, value, is_listed) for value in uses.values)]
+        assert missing == [], seed
         kinds |= {(edge.consumer.kind, edge.kind) for edge in graph.edges}
     shared = {
         (consumer, kind) for consumer in ("stack", "root") for kind in ("ssm", "secret", "export", "stack_output")
