@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import groupby
 from typing import NamedTuple
 
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
@@ -139,7 +140,7 @@ class _Rows:
         named = {read.key for read in deployment.reads if not read.is_direct}
         given = {key for read in deployment.reads if read.how == "keys" for key in keys.read_by(read)}
         listed_elsewhere = {"keys": named, "code": named | given}
-        for read in deployment.reads:
+        for read in _in_order_of_warnings(deployment) if reader.kind == "stack" else deployment.reads:
             what = _what(read)
             row = partial(Use, reader=reader, at=read.at, how=read.how, what=what, path=read.path)
             skipped = skips.get(place := (read.path, read.at, what))
@@ -216,6 +217,15 @@ class _Rows:
             self.doubts.append(
                 _Doubt(Problem(at=problem.at, message=message.replace(problem.quote, "", 1), fix=problem.fix))
             )
+
+
+def _in_order_of_warnings(stack: Deployment) -> Iterator[Read]:
+    """Each template's parameters, and its properties from the last up. Then the references of all the templates."""
+    for _, group in groupby((read for read in stack.reads if read.how != "reference"), lambda read: read.path):
+        reads = list(group)
+        yield from (read for read in reads if read.how == "typed_parameter" or read.key)
+        yield from (read for read in reversed(reads) if not (read.how == "typed_parameter" or read.key))
+    yield from (read for read in stack.reads if read.how == "reference")
 
 
 def _what(read: Read) -> str:

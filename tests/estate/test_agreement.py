@@ -194,6 +194,19 @@ def test_a_new_parameter_under_a_path_is_a_row_though_another_key_names_it(proje
     assert rows(project) == ([("Port", "b", "b.yaml:1", "parameter", None)], [])
 
 
+def test_the_order_of_a_templates_warnings(project):
+    declared = "Parameters: {Open: {Type: String}, Typed: {Type: 'AWS::SSM::Parameter::Value<String>'}}\n"
+    names = "[!Sub '{{resolve:ssm:/${Open}}}', {'Fn::ImportValue': !Sub 'a${Open}'}, {'Fn::ImportValue': !Ref Open}]"
+    write(project, LIVE + ONE_STACK, {"a.yaml": reading(names, declared)})
+
+    assert [warning.partition(", in ")[2] for warning in rows(project)[1]] == [
+        "the parameter Typed",
+        "Fn::ImportValue ${Open}",
+        "Fn::ImportValue a${Open}",
+        "{{resolve:ssm:/${Open}}}",
+    ]
+
+
 def test_a_container_takes_no_version_of_a_parameter(project):
     write(project, LIVE + ONE_STACK, {"a.yaml": container("'/app/port:3'")})
 
