@@ -9,6 +9,7 @@ from bridge.cloudformation.makes import written_names
 from bridge.estate.deployment import Deployment
 from bridge.estate.edges import Located
 from bridge.estate.estate import Estate
+from bridge.manifest import Target
 from bridge.model.address import EXPORT, SECRET, SSM
 from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
@@ -17,8 +18,8 @@ from bridge.model.reads import STACK_OUTPUT, Made, Read
 from bridge.model.source_matching import plain_names
 
 _HAVE_ONE_MAKER = (SSM, SECRET, EXPORT)
-# STACK:anything or STACK-word. With more words after a hyphen, the stack may be another, whose name only starts so.
-_NAMED_AFTER_A_STACK = re.compile(r"([^:]+):.+|(.+)-[^-:]+")
+# PREFIX:anything or PREFIX-word. With more words after a hyphen, the stack may be another, whose name only starts so.
+_PREFIX_OF_AN_EXPORT = re.compile(r"([^:]+):.+|(.+)-[^-:]+")
 
 
 def conflicts(estate: Estate, among: Collection[Consumer] | None = None) -> list[Problem]:
@@ -63,9 +64,7 @@ def _lost_exports(estate: Estate, importers: Collection[Deployment]) -> Iterator
         return
     stacks = [deployment for deployment in estate.deployments if deployment.consumer.kind == "stack"]
     whole = [stack for stack in stacks if not stack.unread]
-    by_name = {
-        made.source.name: stack.consumer for stack in whole for made in stack.makes if made.source.kind == STACK_OUTPUT
-    }
+    namesakes = cache(partial(_stacks_by_prefix, estate.target, whole))
     declared = cache(partial(_declared_exports, estate, whole))
     for importer in importers:
         for record in _plain_imports(importer):
@@ -73,15 +72,39 @@ def _lost_exports(estate: Estate, importers: Collection[Deployment]) -> Iterator
             is_elsewhere = read.region != estate.target.region or record.account is not None
             if same or possible or is_elsewhere or not read.is_exact:
                 continue
-            named = _NAMED_AFTER_A_STACK.fullmatch(read.source.name)
             if exporter := declared().get(read.source.name):
                 why = f"{exporter} has it under a condition that is false in {estate.target.env}"
-            elif named and (exporter := by_name.get(named[1] or named[2])):
+            elif exporter := namesakes().get(_prefix(read.source.name, estate.target)):
                 why = f"it is named after {exporter}, which has no such export"
-            else:
+            if exporter in (None, importer.consumer):  # no stack can import its own export
                 continue
             message = f"{importer.consumer} reads the export {record.shown}, which nobody makes: {why}"
             yield Problem(at=read.at, message=message, fix=f"export it from {exporter}, or stop reading it")
+
+
+def _stacks_by_prefix(target: Target, stacks: Collection[Deployment]) -> dict[str, Consumer]:
+    """What names an export after a stack: its key, its deployed name, or a longer prefix that its exports have."""
+    found = {}
+    for stack in stacks:
+        deployed = (made.source.name for made in stack.makes if made.source.kind == STACK_OUTPUT)
+        for name in filter(None, (_without_target(name, target) for name in (stack.consumer.key, *deployed))):
+            in_use = (_prefix(made.source.name, target) for made in stack.makes if made.source.is_export)
+            found[name] = stack.consumer
+            found |= {prefix: stack.consumer for prefix in in_use if f"-{name}-" in f"-{prefix}-"}
+    return found
+
+
+def _prefix(export: str, target: Target) -> str:
+    match = _PREFIX_OF_AN_EXPORT.fullmatch(export)
+    return _without_target(match[1] or match[2], target) if match else ""
+
+
+def _without_target(name: str, target: Target) -> str:
+    """
+    >>> _without_target("us-east-1-network-prod", Target("prod", "us-east-1"))
+    'network'
+    """
+    return f"-{name}-".replace(f"-{target.region}-", "-").replace(f"-{target.env}-", "-").strip("-")
 
 
 def _declared_exports(estate: Estate, stacks: Collection[Deployment]) -> dict[str, Consumer]:

@@ -262,6 +262,12 @@ SWITCHED_OFF = OFF + reading("x") + "Outputs: {Url: {Condition: B, Value: x, Exp
     [
         (MAKER, "a-prod-arn", "it is named after stack a, which has no such export"),
         (MAKER, "a-prod:queue-arn", "it is named after stack a, which has no such export"),
+        (MAKER, "us-east-1-prod-a-VpcId", "it is named after stack a, which has no such export"),
+        (
+            MAKER.replace("-url", "-queue-url"),
+            "a-prod-queue-arn",
+            "it is named after stack a, which has no such export",
+        ),
         (SWITCHED_OFF, "shop-url", "stack a has it under a condition that is false in prod"),
     ],
 )
@@ -274,7 +280,9 @@ def test_an_import_that_a_stack_no_longer_exports_is_a_warning(project, exporter
     )
 
 
-@pytest.mark.parametrize("export", ["a-prod-url", "network-VpcId", "a-prod-network-VpcId"])
+@pytest.mark.parametrize(
+    "export", ["a-prod-url", "network-VpcId", "a-prod-network-VpcId", "a-dev-url", "prod-url", "b-prod-url"]
+)
 def test_an_export_that_is_made_here_or_may_be_made_elsewhere_is_no_warning(project, export):
     write(project, LIVE + TWO_STACKS, {"a.yaml": MAKER, "b.yaml": reading(f"!ImportValue {export}")})
 
