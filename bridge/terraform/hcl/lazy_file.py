@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.hcl.masking import MaskedText, Unbalanced, mask_for_parser
-from bridge.terraform.hcl.native_syntax import NOT_UTF8, label_text, nested_too_deeply, parse_value
+from bridge.terraform.hcl.native_syntax import NOT_UTF8, label_text, nested_too_deeply, parse_expression, parse_value
 from bridge.terraform.hcl.nodes import Block, Expression, LazyAttributes, Unparsed
 
 _LABEL = re.compile(r'_+|"x*"')
 _MEMBER = re.compile(
     r'[ \t\r\n]*(?:(?P<name>_+)(?:[ \t]*(?P<equals>=)|(?P<labels>(?:[ \t]+_+|[ \t]*"x*")*)[ \t]*\{)|(?P<end>\}|\Z))'
 )
+_REFERENCE = re.compile(r'(?<![\w.-])[A-Za-z_][\w-]*(?:\.[A-Za-z_][\w-]*|\[(?:\d+|"[\w.-]*")\]){1,8}', re.ASCII)
 _MAX_DEPTH = 50
 _SHALLOW_LENGTH = 200  # no shorter expression is too deep for the parser
 
@@ -103,7 +104,9 @@ class _File:
                 self._expressions[span] = _parsed(content.text[part], content.code[part], content.plain[part], at)
             except BridgeError as cause:
                 self._faults += cause.problems
-                self._expressions[span] = Unparsed(at=at, source=content.text[part].strip())
+                found = _REFERENCE.finditer(content.code, *span)
+                references = tuple(parse_expression(match[0], self._position(match.start())) for match in found)
+                self._expressions[span] = Unparsed(at=at, source=content.text[part].strip(), operands=references)
         return self._expressions[span]
 
     def written(self, span: tuple[int, int]) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -27,6 +27,7 @@ class Module:
     folder: Path
     blocks: tuple[Block, ...]
     problems: tuple[Problem, ...]  # files that were left out, and blocks that were declared twice
+    files: Mapping[Path, Sequence[Block] | BridgeError] = field(default_factory=dict)  # as they were before the merge
     faults: list[Problem] = field(default_factory=list)  # the syntax errors of the expressions that were read so far
 
     def of_kind(self, kind: str) -> list[Block]:
@@ -127,7 +128,7 @@ def read_module(
     folder: Path, *, named_at: Position | None = None, only_variables: bool = False, without: Container[Path] = ()
 ) -> Module:
     """An unreadable file becomes one of its problems."""
-    files: dict[Path, Iterable[Block] | BridgeError] = {}
+    files: dict[Path, Sequence[Block] | BridgeError] = {}
     faults: list[Problem] = []
     for path in (path for path in code_files(folder, named_at=named_at) if path not in without):
         try:
@@ -146,7 +147,7 @@ def read_modules(paths: Iterable[Path], *, without: Container[Path]) -> dict[Pat
     return {folder: read_module(folder, without=without) for folder in folders}
 
 
-def merged_module(folder: Path, files: dict[Path, Iterable[Block] | BridgeError]) -> Module:
+def merged_module(folder: Path, files: Mapping[Path, Sequence[Block] | BridgeError]) -> Module:
     """The module that these files make together. `files` is in the order of their names."""
     problems: list[Problem] = []
     blocks: dict[object, Block] = {}
@@ -165,7 +166,7 @@ def merged_module(folder: Path, files: dict[Path, Iterable[Block] | BridgeError]
                 problems.append(Problem(message=message, at=block.at, fix="keep one"))
             else:
                 blocks[block] = block
-    return Module(folder=folder, blocks=tuple(blocks.values()), problems=tuple(problems))
+    return Module(folder=folder, blocks=tuple(blocks.values()), problems=tuple(problems), files=files)
 
 
 def is_override(path: Path) -> bool:

@@ -64,7 +64,10 @@ class Unevaluated(Expression):
 
 
 class Unparsed(Expression):
-    """An attribute's value that has a syntax error. Its module's `faults` say which."""
+    """An attribute's value that has a syntax error. Its module's `faults` say which.
+
+    The operands are whatever looks like a reference in it, so that the error hides no use of a value.
+    """
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)

@@ -1,5 +1,6 @@
 """Whether the code takes a value for a credential, by where it sends it."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from bridge.model.credentials import why_credential
 from bridge.terraform.evaluation.module_scope import key_of, split_reference
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Object, literal_text
+from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Object, Unparsed, literal_text
 from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.roots.modules import Modules, called_module
 from bridge.terraform.roots.references import LookupUse
@@ -16,6 +17,7 @@ from bridge.terraform.variables import is_sensitive
 
 _Test = Callable[[str, list[Access]], bool]  # of a reference's start and steps
 _RESULTS = ("values", "lists", "result")  # where our modules and `external` give each key's text
+_BARE_WORD = re.compile(r"(?<![.\w-])[\w-]+")
 
 
 class Sink(NamedTuple):
@@ -138,6 +140,9 @@ def _places(expression: Expression, test: _Test, members: tuple[str, ...] = ()) 
             # A container's variables are a list of { name = "DB_PASSWORD", value = ... }.
             label = (texts.get("name") or "",) if name == "value" else ()
             yield from _places(value, test, (*members, name, *label))
+    elif isinstance(start, Unparsed):  # any word in it may name the value, and any member may hold it
+        for operand in start.operands:
+            yield from _places(operand, test, (*members, "", *_BARE_WORD.findall(start.source)))
     else:
         is_choice = isinstance(start, FunctionCall) and start.function == "?"
         for operand in start.operands[is_choice:]:  # a condition's text is not in the result

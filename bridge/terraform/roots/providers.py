@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from bridge.terraform.evaluation.module_scope import ModuleScope, optional_text, origin_of
 from bridge.terraform.evaluation.values import Cause, UnknownValue, as_text
-from bridge.terraform.hcl.nodes import Access, Block, Expression, Object, StringTemplate
+from bridge.terraform.hcl.nodes import Access, Block, Expression, Object, StringTemplate, Unparsed
 
 KEEP = "keep the data source"
 OTHER_ACCESS = ("access_key", "assume_role_with_web_identity", "sse_customer_key")
@@ -88,6 +88,8 @@ def find_provider(scope: ModuleScope, alias: str | None) -> tuple[ModuleScope, B
     if scope.caller:
         parent, call = scope.caller
         passed = call.attributes.get("providers")
+        if isinstance(passed, Unparsed):
+            raise UnknownValue(f"its provider depends on {passed.at}, which cannot be parsed", "mend that file")
         for inner, outer in passed.pairs if isinstance(passed, Object) else ():
             if inner.source.strip('"') == (f"aws.{alias}" if alias else "aws"):
                 return find_provider(parent, _alias(outer))

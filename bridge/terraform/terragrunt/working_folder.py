@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
-from bridge.terraform.hcl.module import Module, is_code_file, is_loaded_always, is_override, merged_module
+from bridge.terraform.hcl.module import Module, is_code_file, is_loaded_always, merged_module
 from bridge.terraform.hcl.nodes import Block
 from bridge.terraform.terragrunt.config import UnitConfig
 from bridge.terraform.terragrunt.generated_files import GeneratedFile, generated_files, unknown_provider
@@ -70,7 +70,7 @@ class WorkingFolder:
 
     def module(self, code: Module) -> Module:
         kept = {name for name, entry in self._entries.items() if entry == self._own(name)}
-        files = {name: blocks for name, blocks in self._blocks_of(code).items() if name in kept}
+        files = {path.name: blocks for path, blocks in code.files.items() if path.name in kept}
         files |= {name: file.blocks for name, file in self._added.items() if isinstance(file, Block)}
         hidden = {_TOFU.sub(".tf", name) for name in files if _TOFU.search(name)}
         result = merged_module(code.folder, {Path(name): files[name] for name in sorted(files) if name not in hidden})
@@ -78,9 +78,7 @@ class WorkingFolder:
         blocks = [_original(block, originals.get(_origin(block))) for block in result.blocks]
         if (self.problems or self.unnamed) and not any(map(_is_default_provider, blocks)):
             blocks.append(unknown_provider(self._at))
-        of_code = (problem for problem in code.problems if not problem.at or problem.at.file.name in kept)
-        problems = dict.fromkeys((*of_code, *result.problems, *self.problems))
-        return replace(result, blocks=tuple(blocks), problems=tuple(problems))
+        return replace(result, blocks=tuple(blocks), problems=tuple(dict.fromkeys((*result.problems, *self.problems))))
 
     @property
     def _at(self) -> Position:
@@ -139,19 +137,6 @@ class WorkingFolder:
         is_inside = not posixpath.normpath(name).startswith("..")
         paths = (joined(folder, name) for folder in (self._folders[::-1] if is_inside else self._folders[:1]))
         return next(filter(is_file, paths), None)
-
-    def _blocks_of(self, code: Module) -> dict[str, tuple[Block, ...]]:
-        """The code's blocks by file. Where overrides have been merged into them, the files are read again."""
-        names = [name for name in next(os.walk(code.folder), ("", [], []))[2] if is_code_file(name)]
-        if any(is_override(Path(name)) for name in names):
-            again = UnitFiles(lambda _: True)
-            read = {block.at.file.name for block in code.blocks} | {name for name in names if is_override(Path(name))}
-            files = {name: again.parsed(code.folder / name, self._at) for name in read}
-            return {name: file.blocks for name, file in files.items() if isinstance(file, Block)}
-        found: dict[str, list[Block]] = {}
-        for block in code.blocks:
-            found.setdefault(block.at.file.name, []).append(block)
-        return {name: tuple(blocks) for name, blocks in found.items()}
 
 
 def _is_code(name: str) -> bool:
