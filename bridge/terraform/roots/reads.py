@@ -30,7 +30,7 @@ from bridge.terraform.hcl.nodes import Block, Expression, Name, Object, literal_
 from bridge.terraform.roots.addresses import state_address
 from bridge.terraform.roots.code import RootCode
 from bridge.terraform.roots.modules import backends_of
-from bridge.terraform.roots.providers import connection_of, find_provider
+from bridge.terraform.roots.providers import connection_of, is_aliased, provider_of
 from bridge.terraform.roots.queries import KeysQuery, StackQuery, is_external, queries_of
 from bridge.terraform.roots.references import uses_in
 from bridge.terraform.roots.source_types import SOURCE_TYPES, SourceType, source_type
@@ -178,15 +178,9 @@ class _BlockReader:
             found = {name: text and self._code.filled(text) for name, text in connection_of(scope, block).items()}
         except UnknownValue:
             return HOLE, None
-        if not _has_an_alias(scope, block):
+        if not is_aliased(*provider_of(scope, block)):
             return found["region"], None
         return found["region"], account_in(found["role_arn"]) or (found["profile"] and f"profile {found['profile']}")
-
-
-def _has_an_alias(scope: ModuleScope, block: Block) -> bool:
-    """Whether its provider is another than the root's default one."""
-    provider = find_provider(scope, None)[1]
-    return "provider" in block.attributes or (provider is not None and "alias" in provider.attributes)
 
 
 def _own_name(scope: ModuleScope, block: Block, type: SourceType) -> Expression | None:
