@@ -41,21 +41,13 @@ from bridge.terraform.hcl.nodes import (
     Splat,
     StringTemplate,
     Unparsed,
+    split_reference,
 )
 
 _Subject = TypeVar("_Subject")
 _MAX_STEPS = 100_000
 _GIVE_BOOL = {"==", "!=", "!", "&&", "||", "can", "contains", "startswith", "endswith", "strcontains", *COMPARISONS}
 _GIVE_NUMBER = {"length", "tonumber", *ARITHMETIC}
-
-
-def split_reference(expression: Expression) -> tuple[Expression, list[Access]]:
-    """`a.b.c` gives `a`, and the accesses `a.b` and `a.b.c`."""
-    steps: list[Access] = []
-    while isinstance(expression, Access):
-        steps.insert(0, expression)
-        expression = expression.operands[0]
-    return expression, steps
 
 
 def members_of(collection: HclValue) -> list[tuple[HclValue, HclValue]]:

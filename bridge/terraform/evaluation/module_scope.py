@@ -11,7 +11,6 @@ from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError
 from bridge.terraform.evaluation.conversion import converted
 from bridge.terraform.evaluation.evaluator import ExpressionEvaluator
-from bridge.terraform.evaluation.evaluator import split_reference as split_reference
 from bridge.terraform.evaluation.values import (
     BlockInstance,
     Cause,
@@ -25,16 +24,11 @@ from bridge.terraform.evaluation.values import (
     known,
 )
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Access, Block, Expression, Literal, Name, StringTemplate
+from bridge.terraform.hcl.nodes import Access, Block, Expression, StringTemplate, key_of, reference_path, unwrapped
 from bridge.terraform.variables import declared_variable
 
 _MAX_INSTANCES = 1000
 _MAX_DEPTH = 8
-
-
-def key_of(step: Access) -> str | Decimal | None:
-    key = step.operands[1]
-    return key.value if isinstance(key, Literal) and isinstance(key.value, str | Decimal) else None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -275,17 +269,12 @@ def partial_text(scope: ModuleScope, expression: Expression, depth: int = 0) -> 
 def origin_of(scope: ModuleScope, expression: Expression) -> tuple[ModuleScope, Expression]:
     """The expression that a local, or a variable of a called module, only passes on."""
     for _ in range(_MAX_DEPTH):
-        is_lone = isinstance(expression, StringTemplate) and len(expression.operands) == 1
-        expression = expression.operands[0] if is_lone else expression
-        start, steps = split_reference(expression)
-        if not isinstance(start, Name) or len(steps) != 1:
-            break
-        name = str(key_of(steps[0]))
-        if start.name == "local" and (block := scope.module.declared.get(("locals", name))):
-            expression = block.attributes[name]
-        elif start.name == "var" and scope.caller and name in scope.caller[1].attributes:
-            scope, call = scope.caller
-            expression = call.attributes[name]
-        else:
-            break
+        match reference_path(expression := unwrapped(expression)):
+            case ["local", name] if block := scope.module.declared.get(("locals", name)):
+                expression = block.attributes[name]
+            case ["var", name] if scope.caller and name in scope.caller[1].attributes:
+                scope, call = scope.caller
+                expression = call.attributes[name]
+            case _:
+                break
     return scope, expression

@@ -171,3 +171,30 @@ class Block:
 
 def literal_text(expression: Expression | None) -> str | None:
     return expression.value if isinstance(expression, Literal) and isinstance(expression.value, str) else None
+
+
+def split_reference(expression: Expression) -> tuple[Expression, list[Access]]:
+    """`a.b.c` gives `a`, and the accesses `a.b` and `a.b.c`."""
+    steps: list[Access] = []
+    while isinstance(expression, Access):
+        steps.insert(0, expression)
+        expression = expression.operands[0]
+    return expression, steps
+
+
+def key_of(step: Access) -> str | Decimal | None:
+    key = step.operands[1]
+    return key.value if isinstance(key, Literal) and isinstance(key.value, str | Decimal) else None
+
+
+def reference_path(expression: Expression) -> list[str]:
+    """`var.a[0]` gives var, a and 0, and a key that is computed is empty. What is no reference gives nothing."""
+    start, steps = split_reference(expression)
+    keys = ("" if key is None else str(key) for key in map(key_of, steps))
+    return [start.name, *keys] if isinstance(start, Name) and steps else []
+
+
+def unwrapped(expression: Expression) -> Expression:
+    """`"${a}"` gives `a`, which has the same value."""
+    is_lone = isinstance(expression, StringTemplate) and len(expression.operands) == 1
+    return expression.operands[0] if is_lone else expression

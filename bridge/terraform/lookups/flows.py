@@ -7,9 +7,19 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bridge.model.credentials import why_credential
-from bridge.terraform.evaluation.module_scope import key_of, split_reference
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, Object, Unparsed, literal_text
+from bridge.terraform.hcl.nodes import (
+    Access,
+    Block,
+    Expression,
+    FunctionCall,
+    Name,
+    Object,
+    Unparsed,
+    key_of,
+    literal_text,
+    split_reference,
+)
 from bridge.terraform.lookups.find import Lookup
 from bridge.terraform.roots.modules import Modules, called_module
 from bridge.terraform.roots.references import LookupUse

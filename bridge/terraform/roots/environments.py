@@ -9,10 +9,17 @@ from pathlib import Path
 from bridge.manifest.names import REGION as REGION_NAME
 from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, environment_variable, is_other_env, is_shared
 from bridge.model.problems import BridgeError, Position, Problem
-from bridge.terraform.evaluation.module_scope import ModuleScope, key_of, split_reference
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import ENV, Cause, HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module, load_order
-from bridge.terraform.hcl.nodes import Block, Expression, Literal, Name, StringTemplate, literal_text
+from bridge.terraform.hcl.nodes import (
+    Block,
+    Expression,
+    Literal,
+    literal_text,
+    reference_path,
+    unwrapped,
+)
 from bridge.terraform.roots.addresses import read_data
 from bridge.terraform.roots.providers import find_provider
 from bridge.terraform.roots.var_files import VarFile, merged_values, set_by_some, variable_names
@@ -122,12 +129,10 @@ class RootEnvironments:
     @cached_property
     def region_variable(self) -> str | None:
         region = self.provider.attributes.get("region") if self.provider else None
-        if region is None:
-            return None
-        start, steps = split_reference(
-            region.operands[0] if isinstance(region, StringTemplate) and len(region.operands) == 1 else region
-        )
-        return str(key_of(steps[0])) if isinstance(start, Name) and start.name == "var" and len(steps) == 1 else None
+        match region and reference_path(unwrapped(region)):
+            case ["var", name]:
+                return name
+        return None
 
     def regions(self, env: str, envs: Collection[str]) -> list[str]:
         """The regions that its default provider is known to use."""

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from bridge.model.problems import Position
-from bridge.terraform.evaluation.module_scope import key_of
 from bridge.terraform.hcl.nodes import (
     Access,
     Array,
@@ -17,6 +16,7 @@ from bridge.terraform.hcl.nodes import (
     Object,
     Splat,
     StringTemplate,
+    key_of,
     literal_text,
 )
 

@@ -23,10 +23,16 @@ from bridge.model.reads import (
     value_from_reads,
     with_placeholders,
 )
-from bridge.terraform.evaluation.module_scope import ModuleScope, instances_of, key_of, origin_of, split_reference
+from bridge.terraform.evaluation.module_scope import ModuleScope, instances_of, origin_of
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module
-from bridge.terraform.hcl.nodes import Block, Expression, Name, Object, literal_text
+from bridge.terraform.hcl.nodes import (
+    Block,
+    Expression,
+    Object,
+    literal_text,
+    reference_path,
+)
 from bridge.terraform.roots.addresses import state_address
 from bridge.terraform.roots.code import RootCode
 from bridge.terraform.roots.modules import backends_of
@@ -124,8 +130,8 @@ class _BlockReader:
             yield from self._made(scope, version, type)
             return
         scope, origin = origin_of(scope, version.attributes[argument])
-        labels = [str(key_of(step)) for step in split_reference(origin)[1][:2]]
-        if (lookup := scope.module.declared.get(("data", *labels))) and (its_type := source_type(lookup)):
+        lookup = scope.module.declared.get(("data", *reference_path(origin)[1:3]))
+        if lookup and (its_type := source_type(lookup)):
             for inner in instances_of(scope, lookup)[0]:
                 if _own_name(inner, lookup, its_type):
                     yield from self._made(inner, lookup, its_type)
@@ -191,11 +197,10 @@ def _own_name(scope: ModuleScope, block: Block, type: SourceType) -> Expression 
 
 def _is_handed_over(scope: ModuleScope, name: Expression) -> bool:
     """Whether the name is that of a resource of the root's own, or of a data source that is a read already."""
-    start, steps = split_reference(origin_of(scope, name)[1])
-    if not isinstance(start, Name) or not steps:
+    if not (path := reference_path(origin_of(scope, name)[1])):
         return False
-    type = SOURCE_TYPES.get(str(key_of(steps[0])) if start.name == "data" else start.name)
-    return bool(type and type.named_by and type.arguments) and key_of(steps[-1]) in ("id", "arn", "name")
+    type = SOURCE_TYPES.get(path[1] if path[0] == "data" else path[0])
+    return bool(type and type.named_by and type.arguments) and path[-1] in ("id", "arn", "name")
 
 
 def _dependencies(unit: Unit) -> Iterator[Read]:

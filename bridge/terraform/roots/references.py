@@ -10,7 +10,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from bridge.model.problems import Position
-from bridge.terraform.evaluation.module_scope import key_of, split_reference
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.native_syntax import parse_expression
 from bridge.terraform.hcl.nodes import (
@@ -24,9 +23,12 @@ from bridge.terraform.hcl.nodes import (
     Splat,
     StringTemplate,
     Unevaluated,
+    key_of,
     literal_text,
+    reference_path,
+    split_reference,
 )
-from bridge.terraform.roots.source_types import SOURCE_TYPES, lookup_blocks
+from bridge.terraform.roots.source_types import lookup_blocks, source_type
 
 _KINDS = {"local": "locals", "module": "module", "data": "data", "ephemeral": "ephemeral"}
 _GAP = r"(?:\s|(?:#|//)[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*"  # spaces and comments
@@ -45,10 +47,8 @@ _TAKES_LIST = (
 def referenced_blocks(module: Module, expression: Expression) -> list[Block]:
     found = []
     for node in expression.walk():
-        if isinstance(node, Access):
-            start, steps = split_reference(node)
-            if isinstance(start, Name) and len(steps) <= 2:
-                found += _declared(module, start.name, *(str(key_of(step)) for step in steps))
+        if isinstance(node, Access) and len(path := reference_path(node)) in (2, 3):
+            found += _declared(module, *path)
         elif isinstance(node, Literal) and isinstance(node.value, str) and node.at.file.suffix == ".json":
             found += _declared(module, *node.value.split(".")[:3])  # JSON has depends_on and provider as plain text
     return list(dict.fromkeys(found))
@@ -155,15 +155,10 @@ def _references(expression: Expression) -> Iterator[_Reference]:
         if isinstance(start, Name) and start.name in ("data", "ephemeral") and len(steps) > 1:
             yield _Reference(start.name, steps, parent, is_in_try)
         function = start.function if isinstance(start, FunctionCall) else None
-        inner: list[tuple[Expression, Expression | None, bool]] = [
-            (
-                operand,
-                start,
-                is_in_try or function == "can" or (function == "try" and operand is not start.operands[-1]),
-            )
-            for operand in start.operands
-        ]
-        pending += reversed([*inner, *((step.operands[1], None, is_in_try) for step in steps)])
+        pending += ((step.operands[1], None, is_in_try) for step in reversed(steps))
+        for operand in reversed(start.operands):
+            is_caught = function == "can" or (function == "try" and operand is not start.operands[-1])
+            pending.append((operand, start, is_in_try or is_caught))
 
 
 def _after_splat(reference: Expression, parent: Expression | None) -> str | None:
@@ -197,12 +192,7 @@ def _use(block: Block, steps: list[Access], parent: Expression | None, within: B
     if not isinstance(attribute, str):
         return use
     use = replace(use, attribute=attribute, index=steps[2].operands[1] if first == 3 else None)
-    if (
-        block.labels[0] in SOURCE_TYPES
-        and SOURCE_TYPES[block.labels[0]].has_outputs
-        and attribute == "outputs"
-        and isinstance(output, str)
-    ):
+    if (type := source_type(block)) and type.has_outputs and attribute == "outputs" and isinstance(output, str):
         shape = _shape(steps[first + 1], steps[first + 2 :], parent)
         return replace(use, source=steps[first + 1].source, output=output, shape=shape)
     return replace(use, source=steps[first].source)

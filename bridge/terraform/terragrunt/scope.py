@@ -9,11 +9,20 @@ from pathlib import Path
 from bridge.model.paths import relative_path
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation import functions
-from bridge.terraform.evaluation.module_scope import ModuleScope, key_of
+from bridge.terraform.evaluation.module_scope import ModuleScope
 from bridge.terraform.evaluation.values import AbsolutePath, Cause, HclValue, InvalidValue, UnknownValue, as_text, known
 from bridge.terraform.hcl.module import Module, read_file
 from bridge.terraform.hcl.native_syntax import parse_template
-from bridge.terraform.hcl.nodes import Access, Block, Expression, FunctionCall, Name, StringTemplate, literal_text
+from bridge.terraform.hcl.nodes import (
+    Access,
+    Block,
+    Expression,
+    FunctionCall,
+    Name,
+    StringTemplate,
+    key_of,
+    literal_text,
+)
 from bridge.terraform.terragrunt.merging import MAX_MEMBERS, PartlyKnown, merged, nested_values, split_object, wholly
 
 UNIT_FILE = "terragrunt.hcl"
