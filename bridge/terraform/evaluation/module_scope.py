@@ -22,6 +22,7 @@ from bridge.terraform.evaluation.values import (
     as_integer,
     as_text,
     known,
+    text_or_none,
 )
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import Access, Block, Expression, StringTemplate, key_of, reference_path, unwrapped
@@ -215,8 +216,7 @@ def _planned(reference: Access, cause: Cause) -> UnknownValue:
 
 
 def optional_text(scope: ModuleScope, block: Block, name: str) -> str | None:
-    value = scope.argument(block, name)
-    return None if value is None else as_text(value) or None
+    return text_or_none(scope.argument(block, name))
 
 
 def required_text(scope: ModuleScope, block: Block, name: str) -> str:

@@ -147,6 +147,11 @@ def as_text(value: HclValue) -> str:
     raise UnknownValue("it is built from something other than plain text")
 
 
+def text_or_none(value: HclValue) -> str | None:
+    """None for a null and for empty text, which both leave an argument unset."""
+    return None if value is None else as_text(value) or None
+
+
 def as_bool(value: HclValue) -> bool:
     if isinstance(value, bool):
         return value

@@ -14,9 +14,9 @@ from bridge.terraform.evaluation.values import (
     HclValue,
     SecretId,
     UnknownValue,
-    as_text,
     known,
     name_problem,
+    text_or_none,
 )
 from bridge.terraform.hcl.nodes import Block
 from bridge.terraform.roots.providers import KEEP, OTHER_ACCESS, Refused, connection_of, names_credentials, provider_of
@@ -127,7 +127,7 @@ def state_address(scope: ModuleScope, backend: str, config: HclValue, workspace:
         raise Refused(f"its backend is {backend}, and only s3 and local states can be read")
 
     def setting(name: str, within: dict[str, HclValue] = config) -> str | None:
-        return None if within.get(name) is None else as_text(within[name]) or None
+        return text_or_none(within.get(name))
 
     in_workspace = workspace is not None and scope.filled(workspace) != "default"
     if backend == "local":

@@ -2,11 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Callable
 from contextlib import suppress
 
 from bridge.terraform.evaluation.module_scope import ModuleScope, optional_text, origin_of
-from bridge.terraform.evaluation.values import Cause, UnknownValue, as_text
+from bridge.terraform.evaluation.values import Cause, UnknownValue, text_or_none
 from bridge.terraform.hcl.nodes import Access, Block, Expression, Object, StringTemplate, Unparsed
 
 KEEP = "keep the data source"
@@ -16,8 +15,6 @@ OPEN, CLOSE = "\ud803", "\ud804"
 # Two blanks stand for the same value only if their digests are equal.
 BLANK = re.compile(rf"{OPEN}(?P<stem>\w+)~(?P<digest>\w+){CLOSE}")
 _DATA_REFERENCE = re.compile(r"data\.\w+\.([\w-]+)\.value")
-
-Origin = Callable[[ModuleScope, Expression], object]  # where a value comes from, if that is the same for every root
 
 
 class Refused(UnknownValue):
@@ -34,21 +31,25 @@ def connection_of(scope: ModuleScope, block: Block, *, with_blanks: bool = False
     """
     owner, provider = provider_of(scope, block)
     connection: dict[str, str | None] = dict.fromkeys(("region", "profile", "role_arn"))
-    for name in connection if provider else ():
-        assert provider
-        try:
-            holder = _role_block(provider) if name == "role_arn" else provider
-            may_have_blanks = with_blanks and name != "region" and is_aliased(owner, provider)
-            if holder and name in holder.attributes and may_have_blanks:
-                stem = f"{optional_text(owner, provider, 'alias') or 'provider'}_{name}"
-                connection[name] = text_with_blanks(owner, holder.attributes[name], stem, _parameter_read)
-            elif holder:
-                connection[name] = optional_text(owner, holder, name)
-        except UnknownValue as unknown:
-            if is_aliased(owner, provider):
-                raise Refused(f"the {name} of its provider is unclear: {unknown.reason}", unknown.fix) from None
+    if provider:
+        connection = {name: _setting(owner, provider, name, with_blanks=with_blanks) for name in connection}
     connection["region"] = optional_text(scope, block, "region") or connection["region"]
     return connection
+
+
+def _setting(owner: ModuleScope, provider: Block, name: str, *, with_blanks: bool) -> str | None:
+    try:
+        holder = _role_block(provider) if name == "role_arn" else provider
+        if holder is None or name not in holder.attributes:
+            return None
+        if with_blanks and name != "region" and is_aliased(owner, provider):
+            stem = f"{optional_text(owner, provider, 'alias') or 'provider'}_{name}"
+            return _text_with_blanks(owner, holder.attributes[name], stem)
+        return optional_text(owner, holder, name)
+    except UnknownValue as unknown:
+        if is_aliased(owner, provider):
+            raise Refused(f"the {name} of its provider is unclear: {unknown.reason}", unknown.fix) from None
+        return None
 
 
 def _parameter_read(scope: ModuleScope, expression: Expression) -> object:
@@ -111,27 +112,26 @@ def _role_block(provider: Block) -> Block | None:
     return roles[0] if roles else None
 
 
-def text_with_blanks(scope: ModuleScope, expression: Expression, stem: str, origin: Origin) -> str | None:
+def _text_with_blanks(scope: ModuleScope, expression: Expression, stem: str) -> str | None:
     """The text with a blank for each unknown part, or None if it is empty. `stem` names a blank for all of it."""
     with suppress(UnknownValue):
-        value = scope.value(expression)
-        return None if value is None else as_text(value) or None
+        return text_or_none(scope.value(expression))
     scope, expression = origin_of(scope, expression)
 
     def part_text(part: Expression) -> str:
         with suppress(UnknownValue):
             return scope.text(part)
         name = _DATA_REFERENCE.sub(r"data.\1", part.source).partition(".")[2]
-        return _blank(scope, part, name if isinstance(part, Access) else f"{stem}_part", origin)
+        return _blank(scope, part, name if isinstance(part, Access) else f"{stem}_part")
 
     is_template = isinstance(expression, StringTemplate)
-    return "".join(map(part_text, expression.operands)) if is_template else _blank(scope, expression, stem, origin)
+    return "".join(map(part_text, expression.operands)) if is_template else _blank(scope, expression, stem)
 
 
-def _blank(scope: ModuleScope, expression: Expression, stem: str, origin: Origin) -> str:
+def _blank(scope: ModuleScope, expression: Expression, stem: str) -> str:
     name = "_".join(re.findall(r"[A-Za-z0-9]+", stem)[-8:]) or "part"
     scope, expression = origin_of(scope, expression)
-    identity = origin(scope, expression) or _place(scope, expression)
+    identity = _parameter_read(scope, expression) or _place(scope, expression)
     return f"{OPEN}{name}~{hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]}{CLOSE}"
 
 

@@ -11,7 +11,7 @@ from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.model.reads import Unread, UnreadKind
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import HclValue, UnknownValue, as_text
+from bridge.terraform.evaluation.values import HclValue, UnknownValue, text_or_none
 from bridge.terraform.hcl.nodes import Block
 from bridge.terraform.roots.code import RootCode
 from bridge.terraform.roots.modules import WalkedBlock
@@ -91,7 +91,7 @@ def _other_target(code: RootCode, query: _Arguments) -> str | None:
 
 def _asked_for(code: RootCode, query: _Arguments, at: Position) -> Iterator[KeysQuery | StackQuery]:
     def text(value: HclValue) -> str:
-        return "" if value is None else code.filled(as_text(value))
+        return code.filled(text_or_none(value) or "")
 
     keys, given = query.get("keys"), query.get("parameters")
     if stack := text(query.get("stack")):

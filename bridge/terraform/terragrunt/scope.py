@@ -10,7 +10,15 @@ from bridge.model.paths import relative_path
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.evaluation import functions
 from bridge.terraform.evaluation.module_scope import ModuleScope
-from bridge.terraform.evaluation.values import AbsolutePath, Cause, HclValue, InvalidValue, UnknownValue, as_text, known
+from bridge.terraform.evaluation.values import (
+    AbsolutePath,
+    Cause,
+    HclValue,
+    InvalidValue,
+    UnknownValue,
+    known,
+    text_or_none,
+)
 from bridge.terraform.hcl.module import Module, read_file
 from bridge.terraform.hcl.native_syntax import parse_template
 from bridge.terraform.hcl.nodes import (
@@ -296,7 +304,7 @@ def constants(file: Block | UnknownValue) -> dict[str, HclValue] | UnknownValue:
 
 def optional_text(value: HclValue) -> str | UnknownValue | None:
     try:
-        return None if value is None else as_text(value) or None
+        return text_or_none(value)
     except UnknownValue as unknown:
         return wholly(unknown)
 
