@@ -117,12 +117,9 @@ def _leave_out(variable: Variable, why: str, fix: str, values: Values) -> None:
 
 
 def _given(variable: Variable, source: _Source, values: Values) -> _Given:
-    if source.part == "value":
-        return _own_value(variable, source.value, values)
-    return _field(source.value, source.part, variable.name, source.at)
-
-
-def _field(value: Value, part: str, name: str, at: Position) -> str:
+    (value, part, at), name = source, variable.name
+    if part == "value":
+        return _own_value(variable, value, values)
     fix = f"bind {name} to something else under {_SECTION}"
     if part not in _SECRET_FIELDS:
         return part_of(value, cast(ValuePart, part), name=name, at=at, fix=fix)

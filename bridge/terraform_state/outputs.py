@@ -9,7 +9,7 @@ MAX_STATE_BYTES = 128 * 2**20
 
 
 class StateError(ValueError):
-    """This error says what is wrong with a state. It never quotes the state."""
+    """What is wrong with a state. The message never quotes the state."""
 
     def __init__(self, fault: str, fix: str) -> None:
         super().__init__(fault)
@@ -18,7 +18,7 @@ class StateError(ValueError):
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StoredQuery:
-    """This is a `data "external"` that parambridge answered, or the snapshot module's record of what it read."""
+    """A `data "external"` that parambridge answered, or the snapshot module's record of what it read."""
 
     address: str
     query: Mapping[str, str]
@@ -35,7 +35,7 @@ class State:
 
 
 class _Number(str):
-    """This keeps a number's own digits, which a float could round."""
+    """A number that keeps its own digits, which a float could round."""
 
 
 def parse_state(data: bytes) -> State:

@@ -72,10 +72,6 @@ class _Progress:
     doubt: UnknownValue | None = None  # why Terraform may raise an error where we have a value
 
 
-def _read_nothing(path: Path) -> bool:
-    return False
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ExpressionEvaluator(ABC):
     """Evaluates expressions. A subclass says what names refer to."""
@@ -83,7 +79,7 @@ class ExpressionEvaluator(ABC):
     root: Path
     env: str
     region: str | None = None  # where the environment has only one
-    may_read: Callable[[Path], bool] = _read_nothing  # is given an absolute path, which need not exist
+    may_read: Callable[[Path], bool] = lambda _: False  # is given an absolute path, which need not exist
     _progress: _Progress = field(default_factory=_Progress, repr=False)
 
     @abstractmethod

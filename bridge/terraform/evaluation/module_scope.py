@@ -24,7 +24,7 @@ from bridge.terraform.evaluation.values import (
     known,
     text_or_none,
 )
-from bridge.terraform.hcl.module import Module
+from bridge.terraform.hcl.module import Module, is_override
 from bridge.terraform.hcl.nodes import Access, Block, Expression, StringTemplate, key_of, reference_path, unwrapped
 from bridge.terraform.variables import declared_variable
 
@@ -84,21 +84,16 @@ class ModuleScope(ExpressionEvaluator):
         return scope
 
     def _repetitions(self, block: Block) -> list[dict[str, HclValue]]:
+        collection = self.argument(block, "for_each")
         if "for_each" not in block.attributes:
             if 0 <= (count := as_integer(self.argument(block, "count"))) <= _MAX_INSTANCES:
                 self.spend(count)
                 return [{"index": Decimal(index)} for index in range(count)]
-        elif (
-            isinstance(collection := self.argument(block, "for_each"), list | dict)
-            and len(collection) <= _MAX_INSTANCES
-        ):
+        elif isinstance(collection, list | dict) and len(collection) <= _MAX_INSTANCES:
             self.spend(len(collection))
-            pairs = (
-                collection.items()
-                if isinstance(collection, dict)
-                else [(self.filled(item), item) for item in collection]
-            )
-            return [{"key": key, "value": value} for key, value in pairs]
+            if isinstance(collection, dict):
+                return [{"key": key, "value": value} for key, value in collection.items()]
+            return [{"key": self.filled(item), "value": item} for item in collection]
         raise UnknownValue(f"its count or for_each does not give 0 to {_MAX_INSTANCES} instances")
 
     def _is_within(self, module: Module) -> bool:
@@ -240,19 +235,17 @@ def any_instance(scope: ModuleScope, unknown: UnknownValue) -> ModuleScope:
 
 
 def override_doubt(module: Module) -> UnknownValue | None:
-    path = module.broken_override
+    """Why any block may be another: an override file cannot be read."""
+    path = next(filter(is_override, (problem.at.file for problem in module.problems if problem.at)), None)
     return UnknownValue(f"{path.name} could override it, and cannot be read", "mend that file") if path else None
 
 
-def instances_of(scope: ModuleScope, block: Block) -> tuple[list[ModuleScope], bool]:
-    """A scope for each instance that `count` or `for_each` makes, and whether they are known.
-
-    If they are not, one scope stands for them all.
-    """
+def instances_of(scope: ModuleScope, block: Block) -> list[ModuleScope]:
+    """A scope for each instance that `count` or `for_each` makes. If they are not known, one stands for them all."""
     try:
-        return scope.instances(block), True
+        return scope.instances(block)
     except UnknownValue as unknown:
-        return [any_instance(scope, unknown.plain())], False
+        return [any_instance(scope, unknown.plain())]
 
 
 def partial_text(scope: ModuleScope, expression: Expression, depth: int = 0) -> str:

@@ -51,12 +51,6 @@ class Module:
         is_local = len(call.labels) == 1 and source.startswith(("./", "../", "/")) and "\0" not in source
         return Path(os.path.normpath(self.folder / source)) if is_local else None
 
-    @property
-    def broken_override(self) -> Path | None:
-        """An override file that cannot be read, and so may change any block."""
-        files = (problem.at.file for problem in self.problems if problem.at)
-        return next(filter(is_override, files), None)
-
 
 def is_code_file(name: str) -> bool:
     return bool(_CODE_FILE.fullmatch(name))
@@ -176,17 +170,16 @@ def is_override(path: Path) -> bool:
 
 def _with_single_locals(blocks: Iterable[Block]) -> Iterable[Block]:
     for block in blocks:
-        if block.kind == "locals":
-            attributes = block.attributes
+        attributes = block.attributes
+        if block.kind != "locals":
+            yield block
+        elif isinstance(attributes, LazyAttributes):
             for name in attributes:
-                one, at = (
-                    attributes.only(name)
-                    if isinstance(attributes, LazyAttributes)
-                    else ({name: attributes[name]}, attributes[name].at)
-                )
+                one, at = attributes.only(name)
                 yield Block(kind="locals", labels=(name,), attributes=one, at=at)
         else:
-            yield block
+            for name, value in attributes.items():
+                yield Block(kind="locals", labels=(name,), attributes={name: value}, at=value.at)
 
 
 def _identity(block: Block) -> object:

@@ -122,13 +122,8 @@ def find_lookups(scopes: Mapping[str, ModuleScope]) -> Iterator[Lookup]:
         written = WrittenSources(root)
         for instance in _with_lookups(root):
             for block in lookup_blocks(instance.scope.module):
-                _read(
-                    found.setdefault((instance.calls, block), _Found(instance.scope.module)),
-                    instance,
-                    block,
-                    env,
-                    written,
-                )
+                reading = found.setdefault((instance.calls, block), _Found(instance.scope.module))
+                _read(reading, instance, block, env, written)
     uses = {module: uses_in(module) for module in dict.fromkeys(reading.module for reading in found.values())}
     for (calls, block), reading in found.items():
         failure = _failure(reading, len(scopes))

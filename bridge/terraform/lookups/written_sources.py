@@ -67,10 +67,10 @@ class WrittenSources:
     def _writer(self, address: Address) -> Block | None:
         if address.is_path:
             start = self._spelling(SSM, address.name + "/")
-            found = (written for written in self._written if written.kind == SSM)
-            return next(
-                (written.block for written in found if _may_start_with(self._spelling(SSM, written.name), start)), None
-            )
+            for written in self._written:
+                if written.kind == SSM and _may_start_with(self._spelling(SSM, written.name), start):
+                    return written.block
+            return None
         name = self._spelling(address.kind, address.name)
         for written in self._written:
             pattern = ".*".join(map(re.escape, self._spelling(written.kind, written.name).split(HOLE)))
@@ -90,7 +90,7 @@ class WrittenSources:
             _Written(SOURCE_TYPES[block.labels[0]].kind, name, scope, block)
             for instance in instances
             for block in (() if instance.is_off else _writers(instance.scope.module))
-            for scope in instances_of(instance.scope, block)[0]
+            for scope in instances_of(instance.scope, block)
             if (name := _written_name(scope, block))
         ]
 

@@ -104,11 +104,8 @@ def _image(scope: ModuleScope, block: Block) -> Address:
     if len(names) != 1 or not names[0] or not owners or not all(owners) or not is_each_once:
         raise Refused("an ami entry takes one name pattern, owners, and each filter once")
     for name, values in filters.items():
-        if (
-            not IMAGE_FILTER_NAME.fullmatch(name)
-            or not values
-            or not all(value and "," not in value for value in values)
-        ):
+        are_plain = all(value and "," not in value for value in values)
+        if not (IMAGE_FILTER_NAME.fullmatch(name) and values and are_plain):
             raise Refused(f"an ami entry cannot filter by this {name}")
     selectors = {IMAGE_FILTER + name: ",".join(values) for name, values in filters.items()}
     return Address.of("ami", names[0], owners=",".join(sorted(set(owners))), **selectors)

@@ -132,7 +132,7 @@ class _BlockReader:
         scope, origin = origin_of(scope, version.attributes[argument])
         lookup = scope.module.declared.get(("data", *reference_path(origin)[1:3]))
         if lookup and (its_type := source_type(lookup)):
-            for inner in instances_of(scope, lookup)[0]:
+            for inner in instances_of(scope, lookup):
                 if _own_name(inner, lookup, its_type):
                     yield from self._made(inner, lookup, its_type)
 
@@ -217,8 +217,8 @@ def _dependencies(unit: Unit) -> Iterator[Read]:
 
 def _unread_parts(unit: Unit) -> Iterator[Unread]:
     """The parts that may make, read or ask for anything."""
-    if unit.source_at and (unit.notes or not isinstance(unit.code, Path)):
-        kind = UnreadKind.REMOTE_SOURCE if unit.notes else UnreadKind.SOURCE
+    if unit.source_at and (unit.may_be_remote or not isinstance(unit.code, Path)):
+        kind = UnreadKind.REMOTE_SOURCE if unit.may_be_remote else UnreadKind.SOURCE
         yield Unread(kind=kind, at=unit.source_at, may_read_keys=True)
     for at in unit.unread_includes:
         yield Unread(kind=UnreadKind.INCLUDED_FILE if at.line else UnreadKind.FILE, at=at, may_read_keys=True)

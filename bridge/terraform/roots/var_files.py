@@ -72,9 +72,8 @@ def var_files_by_root(
             names -= names if file.is_loaded_always(owner) and own else own
         users = [root.folder for root in roots if names and not names.isdisjoint(variable_names(root))]
         above = (parent for parent in file.path.parents if owner is None or parent.is_relative_to(owner))
-        for folder in next(
-            filter(None, ([user for user in users if user.is_relative_to(parent)] for parent in above)), []
-        ):
+        groups = ([user for user in users if user.is_relative_to(parent)] for parent in above)
+        for folder in next(filter(None, groups), []):
             found[folder].append(file)
     return found
 

@@ -128,10 +128,9 @@ def _var_files(section: ScopedBlock, folder: WorkingFolder) -> Iterator[VarArgum
                 yield _file(path, at, folder)
             elif not Path(path).is_absolute() and folder.has(path):
                 # Terragrunt looks for it from wherever it was started, and Terraform reads it in the cache.
-                found = _file(path, at, folder)
+                values = _file(path, at, folder).values
                 doubt = UnknownValue(f"it is set in {path}, which counts only where Terragrunt is started beside it")
-                values = found.values if isinstance(found.values, UnknownValue) else dict.fromkeys(found.values, doubt)
-                yield VarArgument(values=values if isinstance(values, UnknownValue) else {**values})
+                yield VarArgument(values=values if isinstance(values, UnknownValue) else dict.fromkeys(values, doubt))
 
 
 def _file(path: str, at: Position, folder: WorkingFolder) -> VarArgument:

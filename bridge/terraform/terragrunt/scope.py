@@ -19,7 +19,7 @@ from bridge.terraform.evaluation.values import (
     known,
     text_or_none,
 )
-from bridge.terraform.hcl.module import Module, read_file
+from bridge.terraform.hcl.module import Module, merged_module, read_file
 from bridge.terraform.hcl.native_syntax import parse_template
 from bridge.terraform.hcl.nodes import (
     Access,
@@ -278,12 +278,7 @@ class FileScope(ModuleScope):
 def file_scope(file: Block, context: FileContext) -> FileScope:
     """Terraform's own functions, such as file(), start from the folder of the file that calls them."""
     folder = file.at.file.parent
-    blocks = tuple(
-        Block(kind="locals", labels=(name,), attributes={name: value}, at=value.at)
-        for block in file.of_kind("locals")
-        for name, value in block.attributes.items()
-    )
-    module = Module(folder=folder, blocks=blocks, problems=())
+    module = merged_module(folder, {file.at.file: file.of_kind("locals")})
     may_read = context.files.may_read
     return FileScope(
         module=module, root=folder, env="", may_read=may_read, read_data=_no_data, file=file, context=context
@@ -297,9 +292,9 @@ def constant(expression: Expression) -> HclValue:
 
 
 def constants(file: Block | UnknownValue) -> dict[str, HclValue] | UnknownValue:
-    return (
-        file if isinstance(file, UnknownValue) else {name: constant(value) for name, value in file.attributes.items()}
-    )
+    if isinstance(file, UnknownValue):
+        return file
+    return {name: constant(value) for name, value in file.attributes.items()}
 
 
 def optional_text(value: HclValue) -> str | UnknownValue | None:

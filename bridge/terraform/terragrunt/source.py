@@ -26,7 +26,7 @@ class CodeSource:
     code: Path | UnknownValue
     package: Path | None = None
     at: Position | None = None  # None where no file is known to name one
-    note: str | None = None
+    may_be_remote: bool = False
 
 
 def source_of(config: UnitConfig, folder: Path) -> CodeSource:
@@ -41,7 +41,7 @@ def source_of(config: UnitConfig, folder: Path) -> CodeSource:
 
 
 def _named(section: ScopedBlock, folder: Path) -> CodeSource:
-    written, note = section.block.attributes["source"], None
+    written, may_be_remote = section.block.attributes["source"], False
     try:
         text = section.scope.text(written)
     except UnknownValue as unknown:
@@ -49,8 +49,7 @@ def _named(section: ScopedBlock, folder: Path) -> CodeSource:
         if all(map(_is_remote, choices)):
             text = choices[0]
         elif local := _local_twin(choices, folder):
-            text = local
-            note = f"{written.at}: `source` is a local or a remote copy of one folder, and the local one was read"
+            text, may_be_remote = local, True
         else:
             return CodeSource(code=wholly(unknown), at=written.at)
     if _is_remote(text):
@@ -61,7 +60,7 @@ def _named(section: ScopedBlock, folder: Path) -> CodeSource:
     package, code = _local(text, folder)
     if not is_folder(code):
         return CodeSource(code=section.scope.context.files.missing(code, written.at), at=written.at)
-    return CodeSource(code=code, package=package, at=written.at, note=note)
+    return CodeSource(code=code, package=package, at=written.at, may_be_remote=may_be_remote)
 
 
 def _is_remote(text: str) -> bool:

@@ -24,8 +24,6 @@ from bridge.terraform.terragrunt.source import source_of
 from bridge.terraform.terragrunt.working_folder import WorkingFolder
 from bridge.terraform.variables import UNIT_FILES
 
-__all__ = ["NOT_SET", "Backend", "Unit", "is_unit", "read_unit", "unit_folders"]
-
 _NULL_INPUTS = ".terragrunt-null-vars.auto.tfvars.json"  # the file in which Terragrunt passes null
 _Values = Mapping[str, HclValue] | UnknownValue
 
@@ -89,7 +87,7 @@ class Unit:
     dependencies: tuple[Dependency, ...]
     unread_includes: tuple[Position, ...]  # the unit's own file too, if that cannot be read
     unread_code: tuple[Problem, ...]  # those of `problems` that are about its own or generated code files
-    notes: tuple[str, ...]
+    may_be_remote: bool  # `source` is a local or a remote copy of one folder, and `code` is the local one
     problems: tuple[Problem, ...]
     _inputs: HclValue = field(repr=False)
     _env_vars: HclValue = field(repr=False)
@@ -200,7 +198,7 @@ def _unit(folder: Path, config: UnitConfig, files: UnitFiles) -> Unit:
         dependencies=tuple(dependencies_of(config, folder)),
         unread_includes=tuple(layer.at for layer in config.layers if isinstance(layer.file, UnknownValue)),
         unread_code=tuple(working.problems),
-        notes=(source.note,) if source.note else (),
+        may_be_remote=source.may_be_remote,
         _inputs=config.inputs,
         _env_vars=env_vars,
         _loaded_always={name: constants(file) for name, file in working.loaded_always.items()},

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bridge.terraform.evaluation.module_scope import instances_of
 from bridge.terraform.evaluation.values import Cause, InvalidValue, UnknownValue
 from tests.terraform.evaluation.comparison import ours, scope_of
 
@@ -100,9 +99,9 @@ def test_an_unknown_member_leaves_the_others_known(code):
 def test_a_called_module_has_its_instance_s_arguments(code):
     scope = scope_of(code.folder)
     call = scope.module.declared["module", "child"]
-    [instance], are_known = instances_of(scope, call)
+    [instance] = scope.instances(call)
     inner = instance.called(call)
-    assert (are_known, inner.variable("name"), inner.instance) == (True, "x", {})
+    assert (inner.variable("name"), inner.instance) == ("x", {})
     with pytest.raises(UnknownValue, match="too many steps"):
         inner.variable("nested")
     assert scope.called(scope.module.declared["module", "remote"]) is None

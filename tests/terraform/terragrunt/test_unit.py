@@ -137,7 +137,7 @@ def test_the_source(unit, project, source, code, package):
     found = unit(INCLUDE, {"live/root.hcl": f"terraform {{ source = {source} }}", "code/app/main.tf": ""})
     expected = (project.folder / code, project.folder / package) if code else ("?", None)
     assert (shown(found.code), found.package, found.problems) == (*expected, ())
-    assert len(found.notes) == bool(code and "get_env" in source)
+    assert found.may_be_remote == bool(code and "get_env" in source)
 
 
 @pytest.mark.parametrize(
