@@ -1,6 +1,5 @@
 """What a root's code makes, reads and asks of parambridge, in its local modules too."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +10,6 @@ from bridge.model.address import ONE_LEVEL, SSM_PATH, Address
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.model.reads import (
-    DEPENDENCY,
     STACK_OUTPUT,
     TERRAFORM_OUTPUT,
     Guard,
@@ -63,7 +61,7 @@ def read_contents(code: RootCode) -> RootContents:
     reader = _BlockReader(code)
     found = RootContents(state=reader.own_state())
     if code.unit:
-        found.dependencies += _dependencies(code.unit)
+        found.dependencies += code.unit.dependencies
         found.unread += _unread_parts(code.unit)
     for walked in code.blocks(_may_read_or_make):
         guard = Guard("count", ".".join(walked.guard.labels)) if walked.guard else None
@@ -201,18 +199,6 @@ def _is_handed_over(scope: ModuleScope, name: Expression) -> bool:
         return False
     type = SOURCE_TYPES.get(path[1] if path[0] == "data" else path[0])
     return bool(type and type.named_by and type.arguments) and path[-1] in ("id", "arn", "name")
-
-
-def _dependencies(unit: Unit) -> Iterator[Read]:
-    for dependency in unit.dependencies:
-        yield Read(
-            how="dependency",
-            at=dependency.at,
-            source=Address(DEPENDENCY, os.path.realpath(dependency.folder) if dependency.folder else HOLE),
-            written=dependency.written,
-            shown=dependency.written,
-            guard=None if dependency.is_certain else Guard("enabled"),
-        )
 
 
 def _unread_parts(unit: Unit) -> Iterator[Unread]:

@@ -1,11 +1,15 @@
 """A Terragrunt unit: its code, and what Terragrunt gives that code."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bridge.model.address import Address
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position, Problem
+from bridge.model.reads import DEPENDENCY, Guard, Read
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module, is_code_file, load_order
 from bridge.terraform.hcl.nodes import Array, Block, Expression
@@ -28,17 +32,8 @@ _NULL_INPUTS = ".terragrunt-null-vars.auto.tfvars.json"  # the file in which Ter
 _Values = Mapping[str, HclValue] | UnknownValue
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Dependency:
-    """A unit that must be deployed before this one."""
-
-    folder: Path | None  # None where it is not known
-    written: str
-    at: Position
-    is_certain: bool = True  # False where `enabled` is not known
-
-
-def dependencies_of(config: UnitConfig, folder: Path) -> Iterator[Dependency]:
+def dependencies_of(config: UnitConfig, folder: Path) -> Iterator[Read]:
+    """A read of each unit that must be deployed before this one."""
     by_label: dict[tuple[str, ...], list[ScopedBlock]] = {}  # the strongest first
     for layer in reversed(config.layers):
         for section in layer.file.inner("dependency") if isinstance(layer.file, ScopedBlock) else ():
@@ -48,8 +43,8 @@ def dependencies_of(config: UnitConfig, folder: Path) -> Iterator[Dependency]:
         enabled = next((value for section in sections if (value := section.get("enabled")) is not None), True)
         named = next((section for section in sections if section.get("config_path") not in (None, "")), None)
         if named and enabled not in (False, "false"):
-            written, is_certain = named.block.attributes["config_path"], not isinstance(enabled, UnknownValue)
-            yield _dependency(folder, named.get("config_path"), written, is_certain=is_certain)
+            read = _dependency(folder, named.get("config_path"), named.block.attributes["config_path"])
+            yield replace(read, guard=Guard("enabled")) if isinstance(enabled, UnknownValue) else read
     for section in config.sections("dependencies"):
         if paths := section.block.attributes.get("paths"):
             for item in paths.operands if isinstance(paths, Array) else [paths]:
@@ -57,13 +52,13 @@ def dependencies_of(config: UnitConfig, folder: Path) -> Iterator[Dependency]:
                 yield from (_dependency(folder, path, item) for path in (value if isinstance(value, list) else [value]))
 
 
-def _dependency(folder: Path, path: HclValue, written: Expression, *, is_certain: bool = True) -> Dependency:
-    if not isinstance(path, str) or not path or "\0" in path:
-        return Dependency(folder=None, written=written.source, at=written.at, is_certain=is_certain)
-    found = joined(folder, path)
-    shown = written.source if Path(path).is_absolute() else path
-    other = found.parent if found.name.endswith((".hcl", ".hcl.json")) else found
-    return Dependency(folder=other, written=shown, at=written.at, is_certain=is_certain)
+def _dependency(folder: Path, path: HclValue, written: Expression) -> Read:
+    other, shown = HOLE, written.source
+    if isinstance(path, str) and path and "\0" not in path:
+        found = joined(folder, path)
+        other = os.path.realpath(found.parent if found.name.endswith((".hcl", ".hcl.json")) else found)
+        shown = written.source if Path(path).is_absolute() else path
+    return Read(how="dependency", at=written.at, source=Address(DEPENDENCY, other), written=shown, shown=shown)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -84,7 +79,7 @@ class Unit:
     workspace: str | UnknownValue | None
     iam_role: str | UnknownValue | None
     backend: Backend | None
-    dependencies: tuple[Dependency, ...]
+    dependencies: tuple[Read, ...]
     unread_includes: tuple[Position, ...]  # the unit's own file too, if that cannot be read
     unread_code: tuple[Problem, ...]  # those of `problems` that are about its own or generated code files
     may_be_remote: bool  # `source` is a local or a remote copy of one folder, and `code` is the local one

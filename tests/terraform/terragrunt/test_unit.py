@@ -1,13 +1,16 @@
 """What the files do not determine is unknown, and never another value."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.model.dynamic_references import HOLE
 from bridge.terraform.evaluation.values import UnknownValue
 from bridge.terraform.hcl.module import read_module
-from bridge.terraform.terragrunt.merging import deep_merged, member, merged
-from bridge.terraform.terragrunt.unit import NOT_SET, read_unit, unit_folders
+from bridge.terraform.terragrunt.merging import NOT_SET, deep_merged, member, merged
+from bridge.terraform.terragrunt.unit import read_unit, unit_folders
 
 INCLUDE = 'include "root" { path = "../root.hcl" }\n'
 VARIABLES = {"live/app/main.tf": 'variable "a" { default = "dev" }\nvariable "b" { default = "dev" }'}
@@ -205,7 +208,7 @@ def test_dependencies_are_merged_by_their_labels(unit, project):
         dependencies { paths = ["../c", get_env("D")] }
     """
     found = unit(INCLUDE + own, {"live/root.hcl": root}).dependencies
-    assert [each.folder and each.folder.name for each in found] == ["new", "b", "c", None]
+    assert [Path(read.source.name).name for read in found] == ["new", "b", "c", HOLE]
 
 
 def test_which_folders_are_units(project):
