@@ -232,7 +232,9 @@ def db(arguments):
         (db(f'username = {LOGIN}\npassword = module.params.values["Other"]'), None),
         (db(f'password = {LOGIN} == "x" ? var.a : var.b'), None),
         (db('password = lookup(var.all, module.params.names["Login"])'), None),
-        (db(f"password = {LOGIN} +"), None),
+        (db(f"password = {LOGIN} +"), "the name password says so"),
+        (db(f"username = {LOGIN} +"), None),
+        (db(f"password = ({LOGIN}"), None),  # a file that cannot be read is passed over
     ],
 )
 def test_a_key_that_the_code_takes_for_a_credential_enters_no_lock(project, aws, code, reason):
