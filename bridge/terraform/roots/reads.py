@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bridge.manifest.root import StateFile
 from bridge.manifest.scope import with_account_variable
-from bridge.model.address import ONE_LEVEL, SSM_PATH, Address
+from bridge.model.address import ONE_LEVEL, SSM, SSM_PATH, Address, split_selector
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 from bridge.model.reads import (
@@ -151,7 +151,8 @@ class _BlockReader:
                 is_flat = recursive is None or scope.attempt(recursive) in (False, "false", None)
                 yield replace(read, source=Address.of(type.kind, name, **(ONE_LEVEL if is_flat else {})))
             else:
-                yield replace(read, source=Address(type.kind, name), is_metadata=type.is_metadata)
+                read = replace(read, source=Address(type.kind, name), is_metadata=type.is_metadata)
+                yield replace(read, is_versioned=_names_a_version(scope, block, type, name))
 
     def _outputs_used(self, module: Module, block: Block) -> list[str]:
         """The outputs that the code reads of a stack or a state. `*` stands for a use that does not say which."""
@@ -185,6 +186,13 @@ class _BlockReader:
         if not is_aliased(*provider_of(scope, block)):
             return found["region"], None
         return found["region"], account_in(found["role_arn"]) or (found["profile"] and f"profile {found['profile']}")
+
+
+def _names_a_version(scope: ModuleScope, block: Block, type: SourceType, name: str) -> bool:
+    if type.kind == SSM:
+        return (parts := split_selector(name)) is not None and parts[1].isdecimal()
+    version = block.attributes.get("version_id")
+    return block.kind != "resource" and version is not None and scope.attempt(version) not in (None, "")
 
 
 def _own_name(scope: ModuleScope, block: Block, type: SourceType) -> Expression | None:
