@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from bridge.manifest.specs import IMAGE_FILTER, IMAGE_FILTER_NAME, secret_address
-from bridge.model.address import ONE_LEVEL, Address
+from bridge.model.address import ONE_LEVEL, Address, split_selector
 from bridge.terraform.evaluation.module_scope import ModuleScope, flag, optional_text, required_text, texts_of
 from bridge.terraform.evaluation.values import (
     ACCOUNT,
@@ -23,7 +23,7 @@ from bridge.terraform.roots.providers import KEEP, OTHER_ACCESS, Refused, connec
 from bridge.terraform.roots.source_types import SOURCE_TYPES
 
 _COMMON_ARGUMENTS = {"provider", "region", "count", "for_each", "depends_on", "lifecycle"}
-_SELECTOR = re.compile(r"(?P<name>(?:arn:(?:[^:]*:){4})?[^:]+)(?::(?:(?P<version>[1-9][0-9]*)|(?P<label>[^:]+)))?")
+_VERSION = re.compile(r"[1-9][0-9]*")
 
 
 def address_of(scope: ModuleScope, block: Block) -> Address:
@@ -67,9 +67,7 @@ def _checked(address: Address) -> Address:
 def _named(scope: ModuleScope, block: Block) -> Address:
     match block.labels[0]:
         case "aws_ssm_parameter":
-            if not (parts := _SELECTOR.fullmatch(required_text(scope, block, "name"))):
-                raise Refused("its name is not a parameter's name")
-            return _checked(Address.of("ssm", parts["name"], version=parts["version"], label=parts["label"]))
+            return _parameter(required_text(scope, block, "name"))
         case "aws_ssm_parameters_by_path":
             path = required_text(scope, block, "path").rstrip("/") or "/"
             return _checked(Address.of("ssm_path", path, **({} if flag(scope, block, "recursive") else ONE_LEVEL)))
@@ -82,6 +80,14 @@ def _named(scope: ModuleScope, block: Block) -> Address:
         case "aws_cloudformation_export":
             return Address.of("export", required_text(scope, block, "name"))
     return _image(scope, block)
+
+
+def _parameter(text: str) -> Address:
+    if text.endswith(":") or not (parts := split_selector(text)):
+        raise Refused("its name is not a parameter's name")
+    name, selector = parts
+    option = "version" if _VERSION.fullmatch(selector) else "label"
+    return _checked(Address.of("ssm", name, **{option: selector or None}))
 
 
 def _secret_id(scope: ModuleScope, block: Block) -> str:
