@@ -12,10 +12,10 @@ from bridge.cloudformation.parsing.template import Template, Templates, members,
 from bridge.cloudformation.references.deployed_nodes import DeployedNode, deployed_branches, deployed_rounds
 from bridge.document import Node
 from bridge.manifest.scope import Scope
-from bridge.model.address import EXPORT, SECRET, SSM, Address
+from bridge.model.address import EXPORT, SECRET, SSM
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
-from bridge.model.source_matching import may_overlap, plain_names
+from bridge.model.source_matching import may_overlap
 
 CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
 
@@ -27,11 +27,7 @@ class Maker(NamedTuple):
     logical_id: str  # inside a loop, with its variables
     entry: Looped
     fields: Node  # its Properties or its Export
-
-    @property
-    def name(self) -> Node | None:
-        """Its Name; None if it has none, or an Fn::If gives all of its fields."""
-        return members(self.fields).get("Name")
+    names: list[Node]  # its Name, on each side of an Fn::If
 
 
 class MadeName(NamedTuple):
@@ -46,38 +42,39 @@ class MadeName(NamedTuple):
 
 def makers_of(template: Template) -> list[Maker]:
     """Every maker in the template, whatever its condition. Use through `template.derived`."""
-    makers = []
+    makers, without_values = [], Evaluator(template)
     for section, key in (("Resources", "Properties"), ("Outputs", "Export")):
         top = template.sections.get(section)
         for logical_id, entry in looped_members(Looped(top)) if top else ():
             fields = members(entry.node)
             kind = EXPORT if section == "Outputs" else CREATES.get(text_of(fields.get("Type")) or "")
             if kind and key in fields:
-                makers.append(Maker(kind, logical_id, entry, fields[key]))
+                names = _names(without_values, DeployedNode(fields[key], key, {}, None))
+                makers.append(Maker(kind, logical_id, entry, fields[key], [name.node for name in names]))
     return makers
 
 
+def deployed_names(evaluator: Evaluator, maker: Maker) -> Iterator[DeployedNode]:
+    """The maker's Name in a deploy: in each round of a loop, and on each side of an Fn::If that is not ruled out."""
+    for entry in deployed_rounds(evaluator, maker.logical_id, maker.entry):
+        yield from _names(evaluator, entry._replace(node=maker.fields))
+
+
 def made_names(evaluator: Evaluator) -> Iterator[MadeName]:
-    """What a deploy with the evaluator's inputs makes, in each round of a loop and on each side of an open Fn::If."""
+    """What a deploy with the evaluator's inputs makes, or may."""
     template = evaluator.template
     for maker in template.derived(makers_of):
-        for entry in deployed_rounds(evaluator, maker.logical_id, maker.entry):
-            for name in _names(evaluator, entry._replace(node=maker.fields)):
-                text = texts.pieces_in(evaluator.evaluate_apart(name.node, name.variables))
-                yield MadeName(maker.kind, text, maker.logical_id, template.document.at(name.node), name.undecided)
+        for name in deployed_names(evaluator, maker):
+            text = texts.pieces_in(evaluator.evaluate_apart(name.node, name.variables))
+            yield MadeName(maker.kind, text, maker.logical_id, template.document.at(name.node), name.undecided)
 
 
 def written_names(template: Template, *, region: str, stack_name: str | None) -> Iterator[tuple[str, Text]]:
     """The kind and the name of each maker, whatever its condition, as far as they are known with no values."""
     evaluator = Evaluator(template, region=region, stack_name=stack_name)
     for maker in template.derived(makers_of):
-        if maker.name:
-            yield maker.kind, texts.pieces_in(evaluator.evaluate(maker.name, {}))
-
-
-def comparable_name(kind: str, name: str) -> str:
-    """One spelling for a name and its ARN. What may be the suffix of a secret's ARN stays, since it may not be."""
-    return max(plain_names(Address(kind, name)), key=len)
+        for name in maker.names:
+            yield maker.kind, texts.pieces_in(evaluator.evaluate(name, {}))
 
 
 def exporter(templates: Templates, scope: Scope, export: str) -> str | None:

@@ -47,7 +47,7 @@ def test_a_deploy_makes_each_round_and_each_side_that_is_not_ruled_out():
 
 def test_with_no_values_every_written_name_counts():
     written = written_names(parsed(HEAD + MAKERS), region="us-east-1", stack_name="app")
-    assert [texts.readable(text) for _, text in written] == ["/${Env}/host", "/dev", "subnet-${Zone}"]
+    assert [texts.readable(text) for _, text in written] == ["/${Env}/host", "/dev", "one", "two", "subnet-${Zone}"]
 
 
 @pytest.mark.parametrize(

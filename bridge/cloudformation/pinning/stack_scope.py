@@ -1,6 +1,5 @@
 """One stack of a build, with what its parameters receive."""
 
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,9 +9,9 @@ from functools import cached_property, partial
 from bridge.cloudformation.built_stack import BuildReport, Skipped
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.conditions import Conditions
-from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.evaluator import Evaluator, Variables
 from bridge.cloudformation.evaluation.text import BareScalar, ParameterId, PassedText, Piece, Text, UnknownKind
-from bridge.cloudformation.makes import comparable_name, makers_of
+from bridge.cloudformation.makes import Maker, deployed_names, makers_of
 from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
 from bridge.cloudformation.parsing.intrinsics import MARK
 from bridge.cloudformation.parsing.nested_templates import StackPath, nested_templates
@@ -20,20 +19,17 @@ from bridge.cloudformation.parsing.scalars import is_coerced_by_yaml
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Template, Templates
 from bridge.cloudformation.passes import Receivers, receivers_of
-from bridge.cloudformation.references.deployed_nodes import deployed_rounds
 from bridge.cloudformation.references.expressions import TemplateExpressions
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.document import Node, Scalar
 from bridge.document.editing.changes import Changes, Data
 from bridge.manifest.stack import Stack
-from bridge.model.address import EXPORT, SSM, Address
+from bridge.model.address import EXPORT, SSM, Address, split_selector
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
-from bridge.model.source_matching import may_be_same_source
+from bridge.model.source_matching import is_same_source, may_be_same_source, plain_names
 from bridge.resolve import Unresolved, Value, Values
-
-_SELECTOR = re.compile(r"((?:arn:(?:[^:]*:){4})?[^:]+)(?::([^:]*))?")
 
 
 @dataclass(kw_only=True, eq=False, slots=True)
@@ -90,19 +86,10 @@ class StackBuild:
 
     def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
-        wanted = comparable_name(kind, name)
+        source = Address(kind, name)
         for scope in self.scopes:
-            for maker in scope.template.derived(makers_of):
-                if maker.kind != kind or (node := maker.name) is None:
-                    continue
-                if not (maker.entry.loops or scope.may_make(node, wanted, kind)):
-                    continue  # so that nothing is fetched for its condition
-                for entry in deployed_rounds(scope, maker.logical_id, maker.entry):
-                    text = texts.pieces_in(scope.evaluate_apart(node, entry.variables, fetching=False))
-                    if fetching and _may_be(text, kind, wanted):
-                        text = texts.pieces_in(scope.evaluate_apart(node, entry.variables))
-                    if comparable_name(kind, texts.symbolic(text)) == wanted:
-                        return maker.logical_id
+            if (maker := scope.maker_of(source, fetching=fetching)) and not self._is_elsewhere(name):
+                return maker.logical_id
         return None
 
     def skip_if_made(self, kind: str, name: str) -> Skip | None:
@@ -116,8 +103,20 @@ class StackBuild:
         """The other stack of a CDK app that writes it. One deploy writes and reads it, so a lock would lag behind."""
         if not self.made_by_the_app or self.is_opted_in(name):
             return None
-        makers = self.made_by_the_app.get((kind, comparable_name(kind, name)), ())
-        return next((key.partition("/")[2] for key in reversed(makers) if key != self.stack.key), None)
+        for plain in sorted(plain_names(Address(kind, name))):
+            others = [key for key in self.made_by_the_app.get((kind, plain), ()) if key != self.stack.key]
+            if others and not self._is_elsewhere(name):
+                return others[-1].partition("/")[2]
+        return None
+
+    def _is_elsewhere(self, name: str) -> bool:
+        """Whether the name is an ARN, and is known to be of another region or account than the target's."""
+        if not (name.startswith("arn:") and self.has_target):
+            return False
+        region, account = (*name.split(":")[3:5], "", "")[:2]
+        if region and HOLE not in region and region != self.values.target.region:
+            return True
+        return account.isdigit() and self.values.account() not in (account, HOLE)
 
 
 class StackScope(Evaluator):
@@ -135,7 +134,7 @@ class StackScope(Evaluator):
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
         self.pinned_values: dict[Node, list[Value]] = {}  # by the expression that reads them
         self._deferred: set[texts.Unknown | None] = set()  # what could not be read without AWS
-        self._made_names: dict[Node, Text] = {}
+        self._written_names: dict[Node, list[str]] = {}  # by a maker's Properties
 
     @cached_property
     def expressions(self) -> TemplateExpressions:
@@ -211,17 +210,32 @@ class StackScope(Evaluator):
             return (Piece(text, mask=f"${{ImportValue {name}}}" if why_credential(text=text) else None),)
         return self._fetchable(partial(self._fetch_export, name, node), f"ImportValue {name}", UnknownKind.EXPORT, name)
 
-    def may_make(self, node: Node, wanted: str, kind: str) -> bool:
-        """Whether the Name of a resource, outside any loop, may be the wanted one."""
-        if node not in self._made_names:
-            self._made_names[node] = texts.pieces_in(self.evaluate_apart(node, {}, fetching=False))
-        return _may_be(self._made_names[node], kind, wanted)
+    def maker_of(self, source: Address, *, fetching: bool) -> Maker | None:
+        """The resource that creates the source. Nothing is fetched for the name or the condition of one that cannot."""
+        for maker in self.template.derived(makers_of):
+            if maker.kind != source.kind or not (maker.entry.loops or self._may_make(maker, source)):
+                continue
+            for name in deployed_names(self, maker):
+                made = self._made(maker, name.node, name.variables)
+                if fetching and may_be_same_source(made, source):
+                    made = self._made(maker, name.node, name.variables, fetching=True)
+                if is_same_source(made, source):
+                    return maker
+        return None
+
+    def _may_make(self, maker: Maker, source: Address) -> bool:
+        if maker.fields not in self._written_names:
+            self._written_names[maker.fields] = [self._made(maker, name, {}).name for name in maker.names]
+        return any(may_be_same_source(Address(maker.kind, name), source) for name in self._written_names[maker.fields])
+
+    def _made(self, maker: Maker, name: Node, variables: Variables, *, fetching: bool = False) -> Address:
+        text = texts.pieces_in(self.evaluate_apart(name, variables, fetching=fetching))
+        return Address(maker.kind, texts.symbolic(text))
 
     def typed_name(self, parameter: Parameter) -> tuple[str, str] | None:
         """The name that a typed SSM parameter receives, and the version or label after it."""
         text = texts.exact(self.given(parameter)) or ""
-        match = None if MARK.search(text) else _SELECTOR.fullmatch(text)
-        return (match[1], match[2] or "") if match else None
+        return None if MARK.search(text) else split_selector(text)
 
     def skip_of_typed(self, parameter: Parameter) -> Skip | None:
         if (named := self.typed_name(parameter)) is None:
@@ -293,7 +307,7 @@ class StackScope(Evaluator):
         self.build.account = self.build.values.account()
 
     def _fetch_export(self, name: str, node: Node) -> None:
-        is_the_apps = (EXPORT, comparable_name(EXPORT, name)) in self.build.made_by_the_app
+        is_the_apps = (EXPORT, name) in self.build.made_by_the_app
         text = self.build.values.export(name, at=self.template.document.at(node), optional=is_the_apps).text
         self.build.exports[name] = text if is_the_apps else text or ""
 
@@ -396,7 +410,3 @@ def typed_address(name: str, selector: str) -> Address:
 def _as_given(text: Text, placeholder: str) -> Text:
     """The text, or a deferred value if it holds an account that is not known."""
     return texts.deferred(placeholder) if HOLE in text[0].text else text
-
-
-def _may_be(name: Text, kind: str, wanted: str) -> bool:
-    return may_be_same_source(Address(kind, texts.symbolic(name)), Address(kind, wanted))

@@ -154,6 +154,37 @@ def test_a_parameter_that_a_switched_off_resource_would_create_is_pinned(project
     assert "/app/host:3" in copy_of(build(project, holding("'{{resolve:ssm:/app/host}}'" + made, before=BEFORE)))
 
 
+@pytest.mark.parametrize(
+    ("properties", "is_made"),
+    [
+        ("!If [Never, {Name: /a}, {Name: /app/host}]", True),
+        ("!If [Never, {Name: /app/host}, {Name: /a}]", False),
+        ("!If [Undecided, {Name: /a}, {Name: /app/host}]", True),
+        ("{Name: !If [Undecided, /app/host, /a]}", True),
+        ("{Name: !If [Never, /app/host, /a]}", False),
+    ],
+)
+def test_a_parameter_is_the_stacks_own_on_each_side_of_an_if_that_may_be_taken(project, properties, is_made):
+    made = f"\n  P: {{Type: AWS::SSM::Parameter, Properties: {properties}}}"
+    built = build(project, holding("'{{resolve:ssm:/app/host}}'" + made, before=BEFORE))
+    assert [skipped.reason for skipped in built.skipped] == ["the stack itself creates it, as P"] * is_made
+    assert ("/app/host:3" in copy_of(built)) is not is_made
+
+
+@pytest.mark.parametrize(
+    ("place", "is_made"),
+    [("us-east-1:123456789012", True), ("eu-west-1:123456789012", False), ("us-east-1:111122223333", False)],
+)
+@pytest.mark.parametrize("suffix", ["", "-AbCdEf"])
+def test_a_secrets_arn_names_the_stacks_own_only_in_its_region_and_account(project, place, suffix, is_made):
+    arn = f"arn:aws:secretsmanager:{place}:secret:app/db{suffix}"
+    made = "\n  S: {Type: AWS::SecretsManager::Secret, Properties: {Name: app/db}}"
+    template = holding(f"'{{{{resolve:secretsmanager:{arn}}}}}'{made}")
+    built = build(project, template, stack="pin_secrets: true", entries={f"secret:{arn}": secret("app/db")})
+    assert [skipped.reason for skipped in built.skipped] == ["the stack itself creates it, as S"] * is_made
+    assert [pin.version for pin in built.pins] == ["V"] * (not is_made)
+
+
 def test_a_secret_that_rotates_is_left_alone(project):
     project.write("t.yaml", holding("'{{resolve:secretsmanager:app/db}}'"))
     entries = {"secret:app/db": secret("app/db", rotates=True)}
