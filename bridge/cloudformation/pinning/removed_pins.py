@@ -3,18 +3,28 @@
 Only the lock remembers what was pinned. An entry that nothing else reads was there for that property.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from bridge.cloudformation.built_stack import Skipped
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.parameters.choice import choose
 from bridge.cloudformation.parsing.nested_templates import every_template
-from bridge.cloudformation.parsing.template import Templates
+from bridge.cloudformation.parsing.resources import task_definitions
+from bridge.cloudformation.parsing.template import Parameter, Templates, members
 from bridge.cloudformation.pinning.stack_scope import StackBuild
 from bridge.cloudformation.references.skip_reasons import SkipReason
-from bridge.cloudformation.references.uses import written_references
+from bridge.cloudformation.references.uses import source_of, written_references
+from bridge.document import Node
+from bridge.document.nodes import walk
+from bridge.manifest.scope import Scope
+from bridge.manifest.specs import ValueSpec
 from bridge.manifest.stack import Stack
-from bridge.model.address import SECRET, SSM, Address
-from bridge.model.dynamic_references import SsmReference
+from bridge.model.address import SSM, Address
+from bridge.model.dynamic_references import Reference, find_references
 from bridge.model.problems import BridgeError
+from bridge.model.reads import Read, value_from_reads
 from bridge.model.source_matching import may_be_same_source
 
 
@@ -32,7 +42,10 @@ def check_removed_pins(build: StackBuild, templates: Templates) -> None:
             f"{skipped.reference} is not pinned, because {skipped.skip.subject} is create-only, but the lock holds it; "
             "if the stack was deployed with a version there, the next deploy replaces that resource"
         )
-        fix = "to keep the version, list its name under the stack's `pinned`; to accept this, under `unpinned`"
+        fix = (
+            "to keep the version, list its name under the stack's `pinned`; "
+            "if it has none there, or to accept this, list it under `unpinned` until `lock` has run"
+        )
         build.report.refuse(skipped.at, message, fix)
         _keep_in_lock(address, skipped, build)
 
@@ -49,22 +62,48 @@ def _is_read_elsewhere(address: Address, build: StackBuild, templates: Templates
     """Whether this stack, a key or another stack may be why the lock has it."""
     scope = build.values.scope
     keyed = scope.addresses().values()
-    if address in build.values.usage.entries or any(address == own or address.is_under(own) for own in keyed):
+    if address in build.values.usage.entries or any(_is_or_holds(own, address) for own in keyed):
         return True
     for key in scope.stack_keys:
         with suppress(BridgeError):  # a broken template is its own stack's problem
-            if key != build.stack.key and _may_pin(scope.stack(key), address, templates):
+            sources = _may_pin(scope.stack(key), scope, templates) if key != build.stack.key else ()
+            if any(may_be_same_source(source, address) for source in sources):
                 return True
     return False
 
 
-def _may_pin(stack: Stack, address: Address, templates: Templates) -> bool:
-    for _, template in every_template(stack, templates):
-        uses = (use for use in written_references(template) if stack.pinned or not use.destination.replaces)
-        typed = (parameter for parameter in template.parameters.values() if parameter.ssm_value_type)
-        references = filter(None, (use.reference for use in uses))
-        sources = [Address(SSM if isinstance(named, SsmReference) else SECRET, named.name) for named in references]
-        sources += (Address(SSM, parameter.default) for parameter in typed if parameter.default)
-        if any(may_be_same_source(source, address) for source in sources):
-            return True
-    return False
+def _is_or_holds(keyed: Address, address: Address) -> bool:
+    return address.is_under(keyed) if keyed.is_path else address == keyed
+
+
+def _may_pin(stack: Stack, scope: Scope, templates: Templates) -> Iterator[Address]:
+    """What a stack may put in the lock, as far as that shows without building it."""
+    for path, template in every_template(stack, templates):
+        for use in written_references(template):
+            if use.reference and (stack.pinned or not use.destination.replaces):
+                yield source_of(use.reference)
+        for parameter in template.parameters.values():
+            given = [] if path else _given_texts(parameter, stack, scope)
+            spans = (span for text in given for span in find_references(text))
+            yield from (source_of(span.parsed) for span in spans if isinstance(span.parsed, Reference))
+            if parameter.ssm_value_type:
+                yield from (Address(SSM, name) for name in (parameter.default, *given) if name)
+        for task in task_definitions(template) if stack.restart else ():
+            yield from _read_at_startup(task.node, Evaluator(template))
+
+
+def _given_texts(parameter: Parameter, stack: Stack, scope: Scope) -> list[str]:
+    """What the manifest and the parameter file write out for a parameter."""
+    binding, setting = stack.parameters.get(parameter.name), stack.parameter_settings.get(parameter.name)
+    given = [binding and binding.literal, setting and setting.text]
+    for choice in choose(parameter, stack, scope).keys:
+        if (declared := scope.keys.get(choice.key)) and isinstance(declared.spec, ValueSpec):
+            given.append(scope.expand_each(declared.spec.value, declared.at))
+    return [text for text in given if isinstance(text, str)]
+
+
+def _read_at_startup(task: Node, evaluator: Evaluator) -> Iterator[Address]:
+    for node in filter(None, (members(secret).get("ValueFrom") for secret in walk(task))):
+        name = texts.flat(texts.pieces_in(evaluator.evaluate(node, {})))
+        reads = value_from_reads(Read(how="value_from", at=evaluator.template.document.at(node), written=name), name)
+        yield from (read.source for read in reads if read.source)

@@ -106,9 +106,8 @@ class ReferenceUse:
         reference = self.reference
         if reference is None or HOLE in reference.name or texts.is_masked(self.pieces):
             return None
-        if isinstance(reference, SecretReference):
-            return None if HOLE in (reference.stage or "") else secret_address(reference.secret_id, reference.stage)
-        return Address.of(SSM, reference.name, label=reference.label)
+        is_stage_unknown = isinstance(reference, SecretReference) and HOLE in (reference.stage or "")
+        return None if is_stage_unknown else source_of(reference)
 
     @property
     def written_name(self) -> str:
@@ -150,6 +149,13 @@ class ReferenceUse:
         return isinstance(self.parsed, SecretReference) or (
             isinstance(self.parsed, SsmReference) and self.parsed.secure
         )
+
+
+def source_of(reference: Reference) -> Address:
+    """What a reference reads. A stage that is not known is left out."""
+    if isinstance(reference, SecretReference):
+        return secret_address(reference.secret_id, None if HOLE in (reference.stage or "") else reference.stage)
+    return Address.of(SSM, reference.name, label=reference.label)
 
 
 def shown_malformed(text: str) -> str:

@@ -136,8 +136,12 @@ def test_a_secrets_version_is_not_taken_out_unasked(project, aws):
         "stacks: {app: {template: t.yaml}, other: {template: other.yaml}}",
         "stacks: {app: {template: t.yaml}, other: {template: typed.yaml}}",
         "stacks: {app: {template: t.yaml}, other: {template: t.yaml, pinned: [/app/queue]}}",
+        "stacks: {app: {template: t.yaml}, other: {template: unbound.yaml, parameters: {Q: {value: /app/queue}}}}",
+        "parameters: {Q: {value: /app/queue}}\nstacks: {app: {template: t.yaml}, other: {template: unbound.yaml}}",
+        "stacks: {app: {template: t.yaml}, other: {template: plain.yaml, parameter_file: p.json}}",
+        "stacks: {app: {template: t.yaml}, other: {template: task.yaml, restart: [R]}}",
     ],
-    ids=["key", "path", "same-stack", "other-stack", "typed-parameter", "opted-in"],
+    ids=["key", "path", "same-stack", "other-stack", "typed", "opted-in", "bound", "value-key", "file", "restart"],
 )
 def test_an_entry_that_something_else_reads_is_no_sign_of_a_version(project, aws, reader):
     aws.put("/app/queue", "arn")
@@ -146,11 +150,55 @@ def test_an_entry_that_something_else_reads_is_no_sign_of_a_version(project, aws
     project.write("other.yaml", holding(QUEUE))
     typed = "Parameters: {Q: {Type: 'AWS::SSM::Parameter::Value<String>', Default: /app/queue}}\n"
     project.write("typed.yaml", holding("!Ref Q", before=typed))
+    project.write("unbound.yaml", holding("!Ref Q", before=typed.replace(", Default: /app/queue", "")))
+    project.write("plain.yaml", holding("!Ref Q", before="Parameters: {Q: {Type: String}}\n"))
+    project.write("p.json", '[{"ParameterKey": "Q", "ParameterValue": "{{resolve:ssm:/app/queue}}"}]')
+    containers = "[{Name: a, Secrets: [{Name: Q, ValueFrom: /app/queue}]}]"
+    project.write("task.yaml", holding(containers, type="AWS::ECS::TaskDefinition", property="ContainerDefinitions"))
     project.write("params.yaml", f"{LOCKED}{reader}\n")
     project.run("lock", "--env", "prod")
     assert "ssm:/app/queue" in project.read("locks/prod.us-east-1.json")
     project.run("generate-params", "--env", "prod")
     assert f"TopicName: {QUEUE}" in project.read("build/prod/us-east-1/app/template.yaml")
+
+
+def test_a_name_that_moves_to_a_create_only_property_stops_the_run_only_until_it_is_unpinned_and_locked(project, aws):
+    aws.put("/app/queue", "arn")
+    aws.put("/app", "a parameter, which is no path")
+    manifest = f"{LOCKED}parameters: {{App: /app}}\nstacks:\n  app:\n    template: t.yaml\n"
+    project.write("params.yaml", manifest)
+    for template in (holding(QUEUE), IN_A_NAME):
+        project.write("t.yaml", template)
+        project.run("lock", "--env", "prod")
+    assert "if it has none there" in project.run("generate-params", "--env", "prod", expect=2).stderr
+    project.write("params.yaml", f"{manifest}    unpinned: [/app/queue]\n")
+    project.run("lock", "--env", "prod")
+    project.write("params.yaml", manifest)
+    project.run("generate-params", "--env", "prod")
+    assert f"TopicName: {QUEUE}" in project.read("build/prod/us-east-1/app/template.yaml")
+
+
+def test_a_secret_that_is_locked_with_no_version_is_no_sign_of_one(project, aws):
+    aws.put_secret("app/db", "text")
+    project.write("t.yaml", IN_A_NAME.replace("ssm:/app/queue", "secretsmanager:app/db"))
+    stacks = "stacks: {app: {template: t.yaml, pin_secrets: true}}\n"
+    project.write("params.yaml", f"{LOCKED}parameters: {{Db: {{secret: app/db, pin: false}}}}\n{stacks}")
+    project.run("lock", "--env", "prod")
+    project.write("params.yaml", LOCKED + stacks)
+    project.run("generate-params", "--env", "prod")
+    assert "app/db}}" in project.read("build/prod/us-east-1/app/template.yaml")
+
+
+def test_one_secret_gives_a_name_without_its_version_and_a_password_with_it(project, aws):
+    version = aws.put_secret("app/db", '{"user": "a", "password": "b"}')
+    user, password = (f"'{{{{resolve:secretsmanager:app/db:SecretString:{key}}}}}'" for key in ("user", "password"))
+    properties = f"{user}\n      MasterUserPassword: {password}"
+    project.write("t.yaml", holding(properties, type="AWS::RDS::DBInstance", property="MasterUsername"))
+    project.write("params.yaml", f"{LOCKED}stacks: {{app: {{template: t.yaml, pin_secrets: true}}}}\n")
+    project.run("lock", "--env", "prod")
+    project.run("generate-params", "--env", "prod")
+    copy = project.read("build/prod/us-east-1/app/template.yaml")
+    assert user in copy and f"password::{version}" in copy
 
 
 def test_a_first_lock_has_nothing_to_ask(project):
