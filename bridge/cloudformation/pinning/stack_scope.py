@@ -352,6 +352,16 @@ class TopStackScope(StackScope):
             self._plain_texts[parameter.name] = super().parameter(parameter)
         return self._plain_texts[parameter.name]
 
+    def is_private_override(self, name: str) -> bool:
+        """Whether `--set` gives the parameter a text that only the deploy tool may see."""
+        given = self.inputs.bound.get(name)
+        if given is None or given.field != "override":
+            return False
+        fed, binding = self.receivers(name), self.build.stack.parameters.get(name)
+        return self.build.values.credentials.is_private_override(
+            name, given.text or "", is_hidden=bool(fed.hidden_in), feeds=fed.names, binding=binding
+        )
+
     def is_keyed(self, parameter: Parameter) -> bool:
         return parameter.name in self.inputs.bound and self.inputs.bound[parameter.name].value is not None
 
@@ -368,7 +378,7 @@ class TopStackScope(StackScope):
         if given.value and given.value.address:
             is_credential = given.value.may_be_credential
         else:
-            is_credential = why_credential(name, text=given.text) is not None
+            is_credential = self.is_private_override(name) or why_credential(name, text=given.text) is not None
         # `DbSecret` in a reference's name only says where a credential is.
         return is_credential and not self.receivers(name).is_in_a_reference
 
