@@ -9,7 +9,6 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from bridge.model.problems import error
@@ -63,6 +62,8 @@ class Deadline:
 
     def run(self, work: Callable[[], T], *, since: float) -> T:
         """Run `work` within the deadline, on a thread of its own, since a blocked socket cannot be interrupted."""
+        from queue import Empty, SimpleQueue
+
         outcomes: SimpleQueue[tuple[T] | Exception] = SimpleQueue()
 
         def attempt() -> None:

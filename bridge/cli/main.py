@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from bridge import __version__
 from bridge.cli.printing import print_problems
@@ -19,7 +19,7 @@ from bridge.model.problems import BridgeError, Problem
 
 def main() -> None:
     # Terraform starts `external` for each data block of each plan. It takes no flags, so it need not wait for click.
-    _run(answer_standard_input if sys.argv[1:] == ["external"] else _parambridge)
+    _run(_external if sys.argv[1:] == ["external"] else _parambridge)
 
 
 def generate_params() -> None:
@@ -34,6 +34,11 @@ def answer_standard_input() -> None:
     result, warnings = answer(parse_query(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)))
     print_problems("warning", warnings)
     print(json.dumps(result, sort_keys=True), flush=True)
+
+
+def _external() -> NoReturn:
+    answer_standard_input()
+    os._exit(0)  # all is printed, and Terraform need not wait while Python frees each object
 
 
 def _parambridge() -> Any:

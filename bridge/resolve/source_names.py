@@ -1,7 +1,7 @@
 """Which key a source's name belongs to: a parameter under an `ssm_path`, or a secret that a template names."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from bridge.manifest.model import Declared
 from bridge.manifest.names import child_key
@@ -12,8 +12,7 @@ from bridge.model.problems import Problem, raise_any
 from bridge.model.source_matching import ARN_SUFFIX_SIZE
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class PathKey:
+class PathKey(NamedTuple):
     """The key of one parameter under an `ssm_path`."""
 
     key: str

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bridge.aws.client import Aws, Connection
 from bridge.lock import Lock
@@ -13,8 +14,7 @@ from bridge.run.settings import RunSettings
 from bridge.sources.protocol import Answer, TargetFetcher
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class ExpectedAccount:
+class ExpectedAccount(NamedTuple):
     """The account that the manifest, the lock or Terraform expects."""
 
     account: str
