@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from bridge.cloudformation.build import pin_stack
 from bridge.cloudformation.built_stack import BuildReport
-from bridge.cloudformation.parameters.binding import bind
-from bridge.cloudformation.parsing.template import Templates
+from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs, bind
+from bridge.cloudformation.parsing.intrinsics import MARK
+from bridge.cloudformation.parsing.template import Template, Templates
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
 from bridge.cloudformation.reads import stack_contents
+from bridge.document import parse_document
 from bridge.estate.deployment import Deployment
 from bridge.estate.keys import TargetKeys
+from bridge.manifest.loading import from_document
 from bridge.manifest.scope import entry_of
+from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.stack import Stack
 from bridge.model.address import Address
 from bridge.model.consumer import Consumer
@@ -19,7 +25,10 @@ from bridge.model.problems import BridgeError, Position
 from bridge.model.reads import DEPENDENCY, Read
 from bridge.parameter_files.model import StackFiles
 from bridge.resolve import Values
+from bridge.resolve.resolver import FrozenResolver
 from bridge.resolve.values import Usage
+
+_EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
 
 
 def read_stack(
@@ -59,6 +68,28 @@ def build_offline(
     top = TopStackScope(build, template, inputs)
     pin_stack(top, templates)
     return top
+
+
+def build_without_manifest(template: Template, *, pinned: tuple[str, ...]) -> BuildReport:
+    """Run the same decisions on one template for no target, so that they hold whatever its parameters are bound to."""
+    resolver, report = _empty_resolver(), BuildReport()
+    stack = replace(resolver.scope.stack("any"), pinned=pinned)
+    build = StackBuild(
+        stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
+    )
+    defaults = {
+        name: ParameterInput(text=parameter.default, field="default", at=parameter.at)
+        for name, parameter in template.parameters.items()
+        if MARK.search(parameter.default or "")
+    }
+    pin_stack(TopStackScope(build, template, ParameterInputs(bound=defaults, waiting=set())), None)
+    return report
+
+
+@cache
+def _empty_resolver() -> FrozenResolver:
+    manifest = from_document(parse_document(_EMPTY_MANIFEST, Path()))
+    return FrozenResolver.offline(manifest, manifest.targets()[0], Secrecy(manifest), None)
 
 
 def _app_dependencies(stack: Stack) -> Iterator[Read]:

@@ -10,7 +10,8 @@ from bridge.cloudformation.references.faults import CURED_BY_PINNING, FaultKind,
 from bridge.cloudformation.references.silencing import Silences
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, written_references_at
-from bridge.lint.pinned_templates import PinningStack, skipped_in_any_stack
+from bridge.estate.stacks import build_without_manifest
+from bridge.lint.pinned_templates import PinningStack
 from bridge.lint.rules import RULE_OF_KIND, Rule
 from bridge.manifest import Target
 from bridge.model.dynamic_references import SecretReference
@@ -102,13 +103,18 @@ def _floating(skipped: Sequence[tuple[Position, PinningStack, Skipped]]) -> list
 
 
 def _unavoidable_skips(template: Template) -> dict[Position, Skip]:
-    found = skipped_in_any_stack(template, opted_in=True)
+    found = _skipped_in_any_stack(template, pinned=("*",))
     return {at: skipped.skip for at, skipped in found.items() if skipped.cause not in _CURED_BY_A_MANIFEST}
 
 
 def _opt_in_skips(template: Template) -> dict[Position, Skip]:
-    found = skipped_in_any_stack(template, opted_in=False)
+    found = _skipped_in_any_stack(template, pinned=())
     return {at: skipped.skip for at, skipped in found.items() if skipped.cause is SkipReason.CREATE_ONLY}
+
+
+def _skipped_in_any_stack(template: Template, pinned: tuple[str, ...]) -> dict[Position, Skipped]:
+    """The first skip at each place."""
+    return {skipped.at: skipped for skipped in reversed(build_without_manifest(template, pinned=pinned).skipped)}
 
 
 def _is_own_secret(template: Template, use: ReferenceUse, skip: Skip) -> bool:

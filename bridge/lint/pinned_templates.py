@@ -4,35 +4,22 @@ import glob as file_globs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.cloudformation.build import pin_stack
-from bridge.cloudformation.built_stack import BuildReport, Skipped
-from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
-from bridge.cloudformation.parsing.intrinsics import MARK
+from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.template import Template, Templates
-from bridge.cloudformation.pinning.stack_scope import StackBuild, TopStackScope
 from bridge.cloudformation.references.skip_reasons import SkipReason
-from bridge.document import parse_document
 from bridge.estate.conflicts import conflicts
 from bridge.estate.estate import Codebase, Estate, read_estate
 from bridge.lock import Lock, read_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.environment_names import STAR, star_pattern
-from bridge.manifest.loading import from_document
 from bridge.manifest.scope import Scope
-from bridge.manifest.secrecy import Secrecy
 from bridge.model.consumer import Consumer
-from bridge.model.problems import BridgeError, Position, Problem
-from bridge.resolve import Values
-from bridge.resolve.resolver import FrozenResolver
+from bridge.model.problems import BridgeError, Problem
 from bridge.run.settings import is_frozen_by_environment
-
-_EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
 
 
 class PinningStack(NamedTuple):
@@ -132,28 +119,6 @@ class ManifestTemplates:
             real = template.path.resolve()
             self.templates.setdefault(real, template)
             self._stacks.setdefault(real, []).append((stack, template))
-
-
-def skipped_in_any_stack(template: Template, *, opted_in: bool) -> dict[Position, Skipped]:
-    """What is skipped whatever the parameters are bound to. `opted_in` puts every name under `pinned`."""
-    resolver, report = _empty_resolver(), BuildReport()
-    stack = replace(resolver.scope.stack("any"), pinned=("*",) if opted_in else ())
-    build = StackBuild(
-        stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
-    )
-    defaults = {
-        name: ParameterInput(text=parameter.default, field="default", at=parameter.at)
-        for name, parameter in template.parameters.items()
-        if MARK.search(parameter.default or "")
-    }
-    pin_stack(TopStackScope(build, template, ParameterInputs(bound=defaults, waiting=set())), None)
-    return {skipped.at: skipped for skipped in reversed(report.skipped)}
-
-
-@cache
-def _empty_resolver() -> FrozenResolver:
-    manifest = from_document(parse_document(_EMPTY_MANIFEST, Path()))
-    return FrozenResolver.offline(manifest, manifest.targets()[0], Secrecy(manifest), None)
 
 
 def _previews_with_own_template(manifest: Manifest, glob: str) -> Iterator[tuple[str, str]]:
