@@ -10,8 +10,8 @@ from pathlib import Path
 from bridge.cloudformation.parsing.template import Template, Templates, members
 from bridge.cloudformation.references.silencing import unknown_rule
 from bridge.document import read_document
-from bridge.lint.findings import PinningStacks, TemplateFindings, lint_template
-from bridge.lint.pinned_templates import ManifestTemplates
+from bridge.lint.findings import TemplateFindings, lint_template
+from bridge.lint.pinned_templates import ManifestTemplates, PinningStack
 from bridge.lint.rules import RULES
 from bridge.lint.template_files import SUFFIXES, template_in
 from bridge.manifest import find, load
@@ -73,9 +73,9 @@ class _Manifests:
         if not (listed.templates or listed.problems):
             raise error("there is nothing to lint: no file is named, and the manifest has no stacks", fix=fix)
         self._problems += listed.problems
-        return [template for _, template in sorted(listed.templates.items())]
+        return listed.templates
 
-    def stacks(self, template: Path) -> PinningStacks | None:
+    def stacks(self, template: Path) -> list[PinningStack] | None:
         """The stacks that pin a template, or None if a manifest that might is unreadable."""
         if not self._is_enabled:
             return []

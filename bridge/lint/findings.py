@@ -1,7 +1,7 @@
 """One template's findings: its faults, less what pinning cures and what is silenced, each with a fix that works."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from bridge.cloudformation.built_stack import Skipped
 from bridge.cloudformation.parsing.template import Template
@@ -16,8 +16,6 @@ from bridge.lint.rules import RULE_OF_KIND, Rule
 from bridge.manifest import Target
 from bridge.model.dynamic_references import SecretReference
 from bridge.model.problems import Position, Problem
-
-PinningStacks = Sequence[tuple[PinningStack, Template]]
 
 # A reference that is never resolved has no use for a version.
 _NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
@@ -51,9 +49,15 @@ class TemplateFindings:
     problems: list[Problem] = field(default_factory=list)
 
 
-def lint_template(template: Template, stacks: PinningStacks | None, ignored: Collection[str]) -> TemplateFindings:
+def lint_template(
+    template: Template, stacks: Sequence[PinningStack] | None, ignored: Collection[str]
+) -> TemplateFindings:
     """`stacks` are the stacks that pin the template. They are None if a manifest is broken."""
-    silences, skipped = template.derived(Silences), list(_skipped(template, stacks or ()))
+    silences = template.derived(Silences)
+    # A stack may name the same file by another path, so each position is given anew.
+    skipped = [
+        (replace(entry.at, file=template.path), stack, entry) for stack in stacks or () for entry in stack.skipped
+    ]
     result = TemplateFindings(problems=[*silences.problems], floating=_floating(skipped))
     first_skipped = {at: (stack, entry.skip) for at, stack, entry in reversed(skipped)}
     uses_at = template.derived(written_references_at)
@@ -68,11 +72,12 @@ def lint_template(template: Template, stacks: PinningStacks | None, ignored: Col
                 continue
             if stacks:
                 stack, skip = first_skipped[fault.at]
-                fault = advice.skipped(template, fault, uses, skip, stack=stack.key, env=stack.target.env)
+                fault = advice.skipped(
+                    template, fault, uses, skip, stack=stack.consumer.key, env=stack.estate.target.env
+                )
             elif unavoidable := template.derived(_unavoidable_skips).get(fault.at):
-                if fault.kind is FaultKind.UNVERSIONED and all(
-                    _is_own_secret(template, use, unavoidable) for use in uses
-                ):
+                is_own = all(_is_own_secret(template, use, unavoidable) for use in uses)
+                if is_own and fault.kind is FaultKind.UNVERSIONED:
                     continue
                 fault = advice.unpinnable(template, fault, uses, unavoidable)
             else:
@@ -83,19 +88,11 @@ def lint_template(template: Template, stacks: PinningStacks | None, ignored: Col
     return result
 
 
-def _skipped(template: Template, stacks: PinningStacks) -> Iterator[tuple[Position, PinningStack, Skipped]]:
-    """A stack may name the same file by another path, so each position is given anew."""
-    for stack, as_read in stacks:
-        for skipped in stack.skipped:
-            if skipped.at.file == as_read.path:
-                yield Position(template.path, skipped.at.line, skipped.at.column), stack, skipped
-
-
 def _floating(skipped: Sequence[tuple[Position, PinningStack, Skipped]]) -> list[Floating]:
     targets: dict[tuple[Position, str, str], dict[Target, None]] = {}
     for at, stack, entry in sorted(skipped, key=lambda item: item[0].order):
         if entry.floats:
-            targets.setdefault((at, entry.reference, entry.reason), {})[stack.target] = None
+            targets.setdefault((at, entry.reference, entry.reason), {})[stack.estate.target] = None
     return [
         Floating(at=at, reference=reference, reason=reason, targets=tuple(where))
         for (at, reference, reason), where in targets.items()

@@ -23,26 +23,19 @@ from bridge.run.settings import is_frozen_by_environment
 
 
 class PinningStack(NamedTuple):
-    """One of the manifest's stacks in one target."""
+    """One of the manifest's stacks in one target, with one of the templates that it pins."""
 
     estate: Estate
-    key: str
-
-    @property
-    def target(self) -> Target:
-        return self.estate.target
-
-    @property
-    def consumer(self) -> Consumer:
-        return Consumer("stack", self.key)
+    consumer: Consumer
+    template: Template  # by the path that this stack names it by
 
     @property
     def skipped(self) -> list[Skipped]:
-        """A broken template gives none. It is reported when it is itself linted."""
+        """What pinning skips in the template. A broken one gives none: it is reported when it is itself linted."""
         return [
             skipped
             for skipped in self.estate.deployment(self.consumer).skipped
-            if skipped.cause is not SkipReason.UNUSED
+            if skipped.cause is not SkipReason.UNUSED and skipped.at.file == self.template.path
         ]
 
 
@@ -51,8 +44,7 @@ class ManifestTemplates:
 
     def __init__(self, manifest: Manifest, templates: Templates) -> None:
         self.problems: list[Problem] = []
-        self.templates: dict[Path, Template] = {}  # by real path
-        self._stacks: dict[Path, list[tuple[PinningStack, Template]]] = {}
+        self._stacks: dict[Path, list[PinningStack]] = {}  # by the template's real path
         self._manifest = manifest
         self._codebase = Codebase(
             manifest=manifest, templates=templates, command="lint", is_frozen=is_frozen_by_environment()
@@ -62,14 +54,18 @@ class ManifestTemplates:
         for glob in manifest.names.globs:
             self._read_previews(glob)
 
-    def stacks(self, path: Path) -> list[tuple[PinningStack, Template]]:
+    @property
+    def templates(self) -> list[Template]:
+        return [self._stacks[path][0].template for path in sorted(self._stacks)]
+
+    def stacks(self, path: Path) -> list[PinningStack]:
         """The stacks that pin this file, each with its own reading of it."""
         return self._stacks.get(path.resolve(), [])
 
     def conflicts(self, paths: list[Path] | None) -> Iterator[Problem]:
         """The conflicts that a stack with one of these templates has a part in. With None, every conflict."""
         involved: dict[Estate, dict[Consumer, None]] = {estate: {} for estate in self._estates}
-        for stack, _ in (found for path in paths or () for found in self.stacks(path)):
+        for stack in (found for path in paths or () for found in self.stacks(path)):
             involved.get(stack.estate, {})[stack.consumer] = None  # a preview's sample has none of its own
         for estate, among in involved.items():
             yield from conflicts(estate, None if paths is None else among)
@@ -85,7 +81,7 @@ class ManifestTemplates:
         first: list[Problem] = []
         second: list[Problem] = []
         found = self._read(self._estates_of(manifest.targets_of(samples[:1])), first)
-        self._keep([(stack, template) for stack, template in found if (samples[0], stack.key) not in own])
+        self._keep([stack for stack in found if (samples[0], stack.consumer.key) not in own])
         self._read(self._estates_of(manifest.targets_of(samples[1:])), second)
         repeated = {(problem.at, problem.message) for problem in second}
         self.problems += [problem for problem in first if (problem.at, problem.message) in repeated]
@@ -98,10 +94,8 @@ class ManifestTemplates:
             return read_lock(self._manifest.lock_path(target), env=target.env)
         return None
 
-    def _read(
-        self, estates: list[Estate], problems: list[Problem], *, only: str | None = None
-    ) -> list[tuple[PinningStack, Template]]:
-        found: list[tuple[PinningStack, Template]] = []
+    def _read(self, estates: list[Estate], problems: list[Problem], *, only: str | None = None) -> list[PinningStack]:
+        found: list[PinningStack] = []
         for estate in estates:
             for key in [only] if only else estate.scope.stack_keys:
                 try:
@@ -111,14 +105,12 @@ class ManifestTemplates:
                     continue
                 problems += stack.files.problems
                 templates = every_template(stack, self._codebase.templates, problems)
-                found += ((PinningStack(estate, key), template) for _, template in templates)
+                found += (PinningStack(estate, Consumer("stack", key), template) for _, template in templates)
         return found
 
-    def _keep(self, found: list[tuple[PinningStack, Template]]) -> None:
-        for stack, template in found:
-            real = template.path.resolve()
-            self.templates.setdefault(real, template)
-            self._stacks.setdefault(real, []).append((stack, template))
+    def _keep(self, found: list[PinningStack]) -> None:
+        for stack in found:
+            self._stacks.setdefault(stack.template.path.resolve(), []).append(stack)
 
 
 def _previews_with_own_template(manifest: Manifest, glob: str) -> Iterator[tuple[str, str]]:
