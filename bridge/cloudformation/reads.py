@@ -132,9 +132,8 @@ def names_read(
         reader = _TemplateReader(evaluator)
         reads += (reader.typed_parameter(parameter, texts.known(known[parameter.name])) for parameter in typed)
         # A Default that is taken is in `plain`, and counts where it is used.
-        uses = [
-            use for use in active_references(evaluator) if use.reference and use.destination.section != "Parameters"
-        ]
+        references = (use for use in active_references(evaluator) if use.reference)
+        uses = [use for use in references if use.destination.section != "Parameters"]
         uses.sort(key=lambda use: use.destination.section != "Resources")  # the first read of a name is the one shown
         reads += (replace(use.derived(_read_of_use), at=template.document.at(use.expression)) for use in uses)
         imports = (read for read in reader.properties() if read.source and read.source.is_export)
@@ -254,9 +253,8 @@ class _TemplateReader:
                 undecided = next((name for name in conditions if evaluator.conditions.get(name).holds is None), None)
                 # A reference in the parameter file counts where the template uses its parameter.
                 is_only_passed = use.passed is not None and use.destination.section == "Parameters"
-                yield from self._reference(
-                    use.derived(_read_of_use), use.pieces, undecided, is_direct=not is_only_passed
-                )
+                read = use.derived(_read_of_use)
+                yield from self._reference(read, use.pieces, undecided, is_direct=not is_only_passed)
 
     def properties(self) -> Iterator[Read]:
         """Imports, other stacks' outputs, what containers and instances read when they start, and local includes."""

@@ -56,14 +56,10 @@ class Chosen:
                 if "/" in key and (others := [other for scope in scopes for other in scope.keys_of(entry_of(key))])
                 else "see its `environments` and `regions`",
             )
-            for kind, key in self._named
+            for kind, key in _as_consumers(self.stacks, self.roots)
             if (kind, key) not in present
         )
         return [scope.target for scope in scopes if self.among(scope)]
-
-    @property
-    def _named(self) -> list[Consumer]:
-        return _as_consumers(self.stacks, self.roots)
 
 
 EVERY_CONSUMER = Chosen()

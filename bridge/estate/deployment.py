@@ -20,8 +20,8 @@ class Deployment:
     reads: Sequence[Read] = ()
     unread: Sequence[Unread] = ()
     problems: Sequence[Problem] = ()  # why its files cannot be read; it then has only what the manifest tells
-    queries: Sequence[KeysQuery] = ()  # of a root
-    stacks: Sequence[StackQuery] = ()  # of a root
+    queries: Sequence[KeysQuery] = ()  # of a root: the keys that its code asks for
+    stacks: Sequence[StackQuery] = ()  # of a root: the manifest's stacks that it deploys
     parameters: Collection[str] = ()  # of a stack: those that its template declares
     pins: Sequence[Pin] = ()  # of a stack: what generation would pin
     skipped: Sequence[Skipped] = ()  # of a stack: what generation would leave as it is

@@ -93,8 +93,6 @@ class Makers:
         source = located.source
         index = self._by_kind.get(SSM if source.is_path else source.kind)
         named = index.candidates(None if source.is_path else source_names(source)) if index else []
-        if not named:
-            return Candidates(located, [], [])
         found = [made for made in named if _may_meet(located, made) and not self._is_shared(located, made)]
         found = _without_needless_writers(located, found)
         same = [made for made in found if _is_same(located, made)]
@@ -118,13 +116,13 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
     edges: dict[Edge, Edge] = {}
     possible: dict[Located[Read] | Located[Made], dict[Consumer, None]] = defaultdict(dict)
     elsewhere: list[Located[Read]] = []
-    target, regions = makers.scope.target, makers.scope.environment.spec.regions
+    other_regions = set(makers.scope.environment.spec.regions) - {makers.scope.target.region}
 
     def add(edge: Edge) -> None:
-        if edge.producer != edge.consumer and not (
-            edge in edges and edges[edge].is_certain
-        ):  # one certain read settles it
-            edges[edge] = replace(edge, at=edges.get(edge, edge).at)
+        first = edges.get(edge, edge)
+        is_settled = edge in edges and first.is_certain  # one certain read settles it
+        if edge.producer != edge.consumer and not is_settled:
+            edges[edge] = replace(edge, at=first.at)
 
     for reader, records in reads.items():
         for record in records:
@@ -142,12 +140,7 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
                         possible[made][reader] = None
                     elif made.owner != reader:
                         possible[read][made.owner] = None
-                if (
-                    kind not in _WITHOUT_A_REGION
-                    and not same
-                    and read.region != target.region
-                    and read.region in regions
-                ):
+                if not same and kind not in _WITHOUT_A_REGION and read.region in other_regions:
                     elsewhere.append(read)
     return Links(list(edges.values()), {end: list(others) for end, others in possible.items()}, elsewhere)
 

@@ -172,27 +172,11 @@ class Estate:
         return readers
 
     def _read(self, consumer: Consumer) -> Deployment:
-        codebase = self.codebase
-        if consumer.kind == "stack":
-            return read_stack(
-                self.stack(consumer.key),
-                self.keys,
-                codebase.templates,
-                codebase.overrides,
-                is_locked=self.is_locked,
-            )
-        if consumer.kind == "root":
-            return read_root(consumer.key, self.keys, codebase.code)
-        declared = self.scope.keys[consumer.key]
-        assert isinstance(declared.spec, UserDataSpec)
-        reads: list[Read] = []
-        try:
-            for file in declared.spec.files(partial(self.scope.expand, at=declared.at)):
-                for placeholder in read_script(codebase.manifest.folder / file, named_at=declared.at).placeholders:
-                    reads += self.keys.reads([placeholder.key], "placeholder", placeholder.at, placeholder.key)
-        except BridgeError as cause:
-            return Deployment(consumer=consumer, reads=reads, problems=cause.problems)
-        return Deployment(consumer=consumer, reads=reads)
+        codebase, (kind, key) = self.codebase, consumer
+        if kind == "stack":
+            stack = self.stack(key)
+            return read_stack(stack, self.keys, codebase.templates, codebase.overrides, is_locked=self.is_locked)
+        return read_root(key, self.keys, codebase.code) if kind == "root" else _read_script(key, self.keys)
 
     def _through_scripts(self, deployment: Deployment, within: tuple[Consumer, ...] = ()) -> Iterator[Read]:
         """Its direct reads, each followed by those of the script that it takes."""
@@ -203,6 +187,20 @@ class Estate:
                     yield from self._through_scripts(script, (*within, script.consumer))
 
     def _script_of(self, read: Read) -> Deployment | None:
-        declared = self.scope.keys.get(read.key) if read.key and read.source is None else None
-        is_script = declared and isinstance(declared.spec, UserDataSpec)
-        return self.deployment(Consumer("script", declared.name)) if declared and is_script else None
+        declared = self.scope.keys.get(read.key) if read.key else None
+        if declared and isinstance(declared.spec, UserDataSpec):
+            return self.deployment(Consumer("script", declared.name))
+        return None
+
+
+def _read_script(key: str, keys: TargetKeys) -> Deployment:
+    scope, consumer, declared = keys.scope, Consumer("script", key), keys.scope.keys[key]
+    assert isinstance(declared.spec, UserDataSpec)
+    reads: list[Read] = []
+    try:
+        for file in declared.spec.files(partial(scope.expand, at=declared.at)):
+            for placeholder in read_script(scope.manifest.folder / file, named_at=declared.at).placeholders:
+                reads += keys.reads([placeholder.key], "placeholder", placeholder.at, placeholder.key)
+    except BridgeError as cause:
+        return Deployment(consumer=consumer, reads=reads, problems=cause.problems)
+    return Deployment(consumer=consumer, reads=reads)

@@ -12,7 +12,9 @@ from bridge.estate.estate import Estate
 from bridge.manifest import Target
 from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem
-from bridge.model.reads import TERRAFORM_OUTPUT, Guard, Made, Read
+from bridge.model.reads import TERRAFORM_OUTPUT, Made, Read
+
+_GUARDS = {"condition": "the condition {}", "count": "the `count` or `for_each` of {}", "enabled": "`enabled`"}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -131,24 +133,17 @@ def _possible_edge_warning(end: Located[Read] | Located[Made], others: list[Cons
 
 
 def _uncertain_edge_warning(edge: Edge) -> Problem:
-    unknown = _guard_text(edge.guard) if edge.guard else "whether both are in one region and account"
+    guard = edge.guard
+    unknown = _GUARDS[guard.kind].format(guard.name) if guard else "whether both are in one region and account"
     order = f"{edge.consumer} is put after {edge.producer} for {edge.kind} {edge.name}"
     return Problem(at=edge.at, message=f"{order}, though {unknown} is not known without AWS")
 
 
-def _guard_text(guard: Guard) -> str:
-    texts = {"condition": "the condition {}", "count": "the `count` or `for_each` of {}", "enabled": "`enabled`"}
-    return texts[guard.kind].format(guard.name)
-
-
 def _other_target_warning(read: Located[Read], target: Target) -> Problem:
-    maker = read.record.maker
-    is_missing = maker and read.region == target.region
-    what = (
-        f"{maker}, which is not in {target}"
-        if is_missing
-        else f"{read.source.kind} {read.record.shown} in {read.region}"
-    )
+    if read.record.maker and read.region == target.region:
+        what = f"{read.record.maker}, which is not in {target}"
+    else:
+        what = f"{read.source.kind} {read.record.shown} in {read.region}"
     message = f"{read.owner} needs {what}, and graph orders each target by itself"
     return Problem(at=read.at, message=message, fix="deploy that first")
 

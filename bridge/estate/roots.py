@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from bridge.estate.deployment import Deployment
 from bridge.estate.keys import TargetKeys, state_name
@@ -13,6 +12,7 @@ from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope
 from bridge.model.address import Address, fold
 from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.model.reads import DEPENDENCY, TERRAFORM_OUTPUT, Made, Read
 from bridge.resolve import Values
@@ -43,11 +43,10 @@ def read_root(key: str, keys: TargetKeys, code: TerraformCode) -> Deployment:
     except RecursionError:
         problem = Problem(at=root.at, message=f"the values of root {key} depend on too long a chain", fix="shorten it")
         return Deployment(consumer=consumer, reads=[*given, *lines], problems=[problem])
+    state = _state(scope, found.state)
     itself = [
         Made(source=Address(DEPENDENCY, os.path.realpath(root_code.folder)), shown=key, at=root.at),
-        Made(
-            source=Address(TERRAFORM_OUTPUT, _state(scope, found.state)), shown=f"the state of root {key}", at=root.at
-        ),
+        Made(source=Address(TERRAFORM_OUTPUT, state), shown=f"the state of root {key}", at=root.at),
     ]
     own = (_with_state_name(scope, read) for read in found.reads)
     asked = (read for query in found.key_queries for read in keys.reads(query.patterns, "code", query.at))
@@ -72,7 +71,7 @@ def _with_state_name(scope: Scope, read: Read) -> Read:
 
 
 def _lines_that_name_keys(root: Root, keys: TargetKeys, code: TerraformCode) -> Iterator[Read]:
-    folder, selected, known = Path(os.path.normpath(root.folder)), _selected(root.keys, keys, root.at), set(keys.names)
+    folder, selected, known = normal(root.folder), _selected(root.keys, keys, root.at), set(keys.names)
     variables = list(root.variables)
     with suppress(BridgeError):  # reading the code reports it
         variables += variable_names(code.module(folder, root.at))

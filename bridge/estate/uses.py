@@ -200,23 +200,23 @@ class _Rows:
                 self.doubts.append(_Doubt(Problem(at=skipped.at, message=message), _ANY_SOURCE))
             elif skipped.cause is SkipReason.UNUSED and skipped.address:
                 message = f"{reader} has {skipped.reference}, which other parameter values may put to use"
-                self.doubts.append(
-                    _Doubt(Problem(at=skipped.at, message=message), (skipped.address,), is_warning=False)
-                )
-        for part in deployment.unread if reader.kind == "root" else ():
-            if part.may_read_keys:
-                self.doubts.append(_Doubt(unread_warning(part, f"{reader} might read any key")))
-            else:
-                self.unread.append(unread_warning(part, f"{reader} might read more"))
-        if reader.kind == "root" and deployment.problems:
-            self.doubts.append(_Doubt(broken_code_warning(deployment, f"{reader} might read any key")))
-        for problem in deployment.problems:
-            if reader.kind == "root" and problem.at and problem.at.file != self._estate.scope.manifest.path:
-                continue  # a fault in its code is Terraform's to explain
-            message = f"{reader} could not be read, so it might read any key: {problem.message}"
-            self.doubts.append(
-                _Doubt(Problem(at=problem.at, message=message.replace(problem.quote, "", 1), fix=problem.fix))
-            )
+                problem = Problem(at=skipped.at, message=message)
+                self.doubts.append(_Doubt(problem, (skipped.address,), is_warning=False))
+        problems = deployment.problems
+        if reader.kind == "root":
+            for part in deployment.unread:
+                if part.may_read_keys:
+                    self.doubts.append(_Doubt(unread_warning(part, f"{reader} might read any key")))
+                else:
+                    self.unread.append(unread_warning(part, f"{reader} might read more"))
+            if problems:
+                self.doubts.append(_Doubt(broken_code_warning(deployment, f"{reader} might read any key")))
+            manifest = self._estate.scope.manifest.path  # a fault in its code is Terraform's to explain
+            problems = [problem for problem in problems if problem.at is None or problem.at.file == manifest]
+        for problem in problems:
+            why = problem.message.replace(problem.quote, "", 1)
+            message = f"{reader} could not be read, so it might read any key: {why}"
+            self.doubts.append(_Doubt(Problem(at=problem.at, message=message, fix=problem.fix)))
 
 
 def _in_order_of_warnings(stack: Deployment) -> Iterator[Read]:
@@ -281,11 +281,7 @@ def _by_value(estate: Estate, rows: _Rows) -> list[ValueUses]:
             address=address and _shown_address(address, estate.scope),
             version=entry.version if entry else None,
             is_held=bool(lock and address in lock.held),
-            uses=tuple(
-                sorted(
-                    dict.fromkeys(uses), key=lambda use: (use.through, use.reader, use.path, use.at.file, use.at.order)
-                )
-            ),
+            uses=tuple(sorted(dict.fromkeys(uses), key=_row_order)),
             doubts=tuple(dict.fromkeys(maybe)),
         )
 
@@ -300,6 +296,10 @@ def _by_value(estate: Estate, rows: _Rows) -> list[ValueUses]:
 
     keyed = (value(key, keys.addresses.get(key), _through_scripts(key, by_key), doubts[key]) for key in sorted(by_key))
     return [*keyed, *(value(None, source, by_source[source], doubts_of(source)) for source in sorted(by_source))]
+
+
+def _row_order(use: Use) -> tuple[object, ...]:
+    return use.through, use.reader, use.path, use.at.file, use.at.order
 
 
 def _keys_reading(estate: Estate, source: Address) -> list[str]:

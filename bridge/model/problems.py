@@ -110,10 +110,9 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A fix for a mistyped name: the nearest choice, or else the first few."""
-    by_folded = {choice.casefold(): choice for choice in choices}
-    if meant := nearest(word, by_folded.values()):
+    names = sorted({choice.casefold(): choice for choice in choices}.values())
+    if meant := nearest(word, names):
         return f"did you mean {meant}?"
-    names = sorted(by_folded.values())
     if not names:
         return "there are none to choose from"
     return "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

@@ -42,28 +42,34 @@ class Guard(NamedTuple):
 class Read:
     """One place that reads a value: through a key of the manifest, or by the source's own name."""
 
+    # Where it is written.
     how: How
     at: Position
     named_at: Position | None = None  # where its key or its name is written, if that is another place
-    # Its name has a HOLE for each part that is not known. None for a key that has no source, and for a reference
-    # of which not even the service is known.
-    source: Address | None = None
-    key: str | None = None
+    path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
     written: str = ""  # the parameter's or variable's name, the reference, or the block
+
+    # What it names. `source` has a HOLE for each part of the name that is not known. It is None for a key that has
+    # no source, and for a reference of which not even the service is known.
+    source: Address | None = None
     shown: str = ""  # the source's name, with a placeholder for each part that is not known or is NoEcho
+    masked: Address | None = None  # where the name has a NoEcho part: the source, with a HOLE for that part too
+    region: str | None = None  # None for the target's
+    account: str | None = None  # None for the target's; "profile NAME" where only that is known
+    key: str | None = None
+    child_keys: str = "*"  # of an `ssm_path` key: a glob for the keys of the parameters that are read under it
+    is_implied: bool = False  # the user did not ask for it: no list of keys is given, or the CDK reads it for itself
+
+    # Which version, and which part of it.
     pin: str | None = None  # the version that the text itself names
     is_versioned: bool = False  # the text names a version, even if that is not known
     json_key: str | None = None  # of a secret
     is_known: bool = True  # of a reference: no part of it, its version included, is in doubt
-    path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
-    region: str | None = None  # None for the target's
-    account: str | None = None  # None for the target's; "profile NAME" where only that is known
+
+    # What it means for the order of deploys.
     guard: Guard | None = None
     maker: Consumer | None = None  # where the read itself names who makes the source
     is_metadata: bool = False  # of a secret: its name or ARN is read, and not its value
-    child_keys: str = "*"  # of an `ssm_path` key: a glob for the keys of the parameters that are read under it
-    is_implied: bool = False  # the user did not ask for it: no list of keys is given, or the CDK reads it for itself
-    masked: Address | None = None  # where the name has a NoEcho part: the source, with a HOLE for that part too
     # False where it sets no order: a line that uses what another read fetches, or a name that another read hands over.
     is_direct: bool = True
 

@@ -55,22 +55,18 @@ def _data(graph: Graph) -> dict[str, object]:
     return {
         "env": graph.target.env,
         "region": graph.target.region,
-        "waves": [[_deployment_data(consumer) for consumer in wave] for wave in graph.waves],
+        "waves": [[consumer._asdict() for consumer in wave] for wave in graph.waves],
         "edges": [_edge_data(edge) for edge in graph.edges],
         "cycles": [[_edge_data(edge) for edge in cycle] for cycle in graph.cycles],
-        "unchanged": [_deployment_data(consumer) for consumer in graph.unchanged],
+        "unchanged": [consumer._asdict() for consumer in graph.unchanged],
         "warnings": [warning.summary for warning in graph.warnings],
     }
 
 
-def _deployment_data(deployment: Consumer) -> dict[str, str]:
-    return {"kind": deployment.kind, "key": deployment.key}
-
-
 def _edge_data(edge: Edge) -> dict[str, object]:
     return {
-        "from": _deployment_data(edge.producer),
-        "to": _deployment_data(edge.consumer),
+        "from": edge.producer._asdict(),
+        "to": edge.consumer._asdict(),
         "kind": edge.kind,
         "name": edge.name,
         "file": shown(edge.at.file),

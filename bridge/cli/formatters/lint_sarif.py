@@ -10,6 +10,7 @@ from bridge.cli.printing import print_json
 from bridge.commands.lint import LintReport
 from bridge.lint.findings import Finding
 from bridge.lint.rules import RULES, Rule
+from bridge.model.paths import normal
 from bridge.model.problems import Position, Problem, shown
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -31,7 +32,7 @@ def print_sarif(linted: LintReport) -> None:
 def in_workspace(path: Path) -> str:
     """GitHub reads the path from the repository's root, whatever the step's working directory."""
     workspace = os.environ.get("GITHUB_WORKSPACE")
-    if workspace and (whole := Path(os.path.normpath(path))).is_relative_to(root := Path(workspace).resolve()):
+    if workspace and (whole := normal(path)).is_relative_to(root := Path(workspace).resolve()):
         return whole.relative_to(root).as_posix()
     return shown(path)
 
