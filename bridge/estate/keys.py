@@ -90,7 +90,7 @@ class TargetKeys:
     def _read_of(self, read: Read, key: str, child_keys: str) -> Read:
         address = self.addresses.get(key)
         if address is None or address.is_user_data:
-            return replace(read, key=key)
+            return replace(read, key=key, child_keys=child_keys)
         if key not in self._makers:
             kind, _, maker = (self.scope.producer(address) or "").partition(" ")
             self._makers[key] = Consumer("stack" if kind == "stack" else "root", maker) if kind else None
