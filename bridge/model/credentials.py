@@ -17,6 +17,8 @@ _STRONG = re.compile(
 # These have other meanings too, so they count only as a name's last word.
 _WEAK = re.compile(r"(?:secret|token|\b(?:credentials?|creds|(?:db|pg|smtp)?(?:pass|pwd|pw)|psk|pepper|pat))$")
 _FOLDER = re.compile(r"(?:secret|password|credential|token|api ?key)s?")
+# Each match of the three above holds one of these. Most names hold none, and need not be split into words.
+_STEMS = re.compile("pass|key|secret|token|cred|pw|psk|pepper|pat")
 _VARIANT = re.compile(
     r"(?:(?:^| )(?:value|string|text|json|base|b|v|raw|plain|old|new|current|previous|primary|secondary|ro|rw"
     r"|dev|development|test|qa|uat|stage|staging|prod|production|live))+$"
@@ -101,6 +103,8 @@ def _why_text(text: str) -> str | None:
 @lru_cache(maxsize=2**13)
 def _is_a_credentials_name(name: str) -> bool:
     """A path's last part decides. `/db/password/prod` and `DbPassword2` are variants of one name."""
+    if not _STEMS.search(name[-_LONGEST_NAME:].lower()):
+        return False
     parts = map(_words_of, name[-_LONGEST_NAME:].split("/"))
     *folders, last = [part for part in parts if part] or [""]
     if _NOT_ONE.search(last):
