@@ -103,9 +103,12 @@ class Values:
     def is_sensitive(self, parameter_name: str) -> bool:
         return self._resolver.secrecy.covers(Address(SSM, parameter_name))
 
-    def is_in_lock(self, address: Address) -> bool:
-        """Whether the lock that this run started from has an entry for it."""
-        return self._resolver.lock is not None and address in self._resolver.lock.entries
+    def is_version_locked(self, address: Address) -> bool:
+        """Whether the lock that this run started from has a version for it. A secret that is not pinned has none."""
+        lock = self._resolver.lock
+        return lock is not None and address in lock.entries and lock.entries[address].version is not None
+
+    is_in_lock = is_version_locked  # SHIM
 
     @_recording
     def find(self, name: str) -> str | None:
