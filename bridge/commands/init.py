@@ -54,7 +54,7 @@ def verify(folder: Path) -> list[Comparison]:
     if not (top / FILE_NAME).exists():
         raise error(f"there is no {FILE_NAME} in {shown(top)}", fix="run `parambridge init` without --verify first")
     manifest = load(top / FILE_NAME)
-    regions = {target.env: manifest.environments[target.env].spec.regions for target in manifest.targets()}
+    regions = {env: manifest.regions_of(env) for env in manifest.names.exact}
     return _compare(manifest, _draft(top, GivenTargets(envs=list(regions), own_regions=regions), []))
 
 

@@ -109,9 +109,13 @@ class Manifest:
             for region in dict.fromkeys(self.environments[env].spec.regions)
         ]
 
+    def regions_of(self, env: str) -> Sequence[str]:
+        """Return an environment's regions. A name that means no environment has none."""
+        entry = self.names.find(env)
+        return () if entry is None else self.environments[entry].spec.regions
+
     def has_target(self, target: Target) -> bool:
-        entry = self.names.find(target.env)
-        return entry is not None and target.region in self.environments[entry].spec.regions
+        return target.region in self.regions_of(target.env)
 
     def locked_previews(self) -> list[str]:
         """Return the previews that have a lock file."""

@@ -125,12 +125,15 @@ class Scope:
     def root_keys(self) -> list[str]:
         return [key for key, root in self.manifest.roots.items() if self._is_in(root.spec)]
 
-    def stack(self, key: str) -> "Stack":
+    def stack_entry(self, entry: str) -> "Stack":
+        """Return an entry of `stacks`. Unlike `stack`, this reads no assembly."""
         from bridge.manifest.stack import stack_of
 
+        return stack_of(self.manifest.stacks[entry], self.manifest, self.target, self.expand, self.expand_each)
+
+    def stack(self, key: str) -> "Stack":
         entry, _, display_name = key.partition("/")
-        declared = self.manifest.stacks[entry]
-        stack = stack_of(declared, self.manifest, self.target, self.expand, self.expand_each)
+        declared, stack = self.manifest.stacks[entry], self.stack_entry(entry)
         if not declared.spec.cdk:
             return stack
         from bridge.manifest.cdk_stacks import with_assets

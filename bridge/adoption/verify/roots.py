@@ -50,19 +50,13 @@ def _entries(
 ) -> Iterator[tuple[TargetKeys, Root]]:
     """The manifest's roots that have this root's folder, in each of the environment's regions."""
     found = root.found.root
-    folders = (
-        {placed.unit.folder for placed in found.units_in(env)}
-        if isinstance(found, FoundUnits)
-        else {found.module.folder}
-    )
-    for region in manifest.environments[env].spec.regions if manifest.names.find(env) else ():
+    units = found.units_in(env) if isinstance(found, FoundUnits) else ()
+    folders = {placed.unit.folder for placed in units} or {found.module.folder}
+    for region in manifest.regions_of(env):
         keys = keys_in(Target(env, region))
-        entries = map(keys.scope.root, keys.scope.root_keys)
-        yield from (
-            (keys, entry)
-            for entry in entries
-            if Path(os.path.normpath(with_account_variable(str(entry.folder)))) in folders
-        )
+        for entry in map(keys.scope.root, keys.scope.root_keys):
+            if Path(os.path.normpath(with_account_variable(str(entry.folder)))) in folders:
+                yield keys, entry
 
 
 def _compare(root: RootKeys, keys: TargetKeys, entry: Root, declared: set[str]) -> Iterator[Comparison]:

@@ -1,8 +1,9 @@
 """Compare what a manifest gives each stack with what the repository's own files give it. It needs no AWS."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from bridge.adoption.stacks.find_templates import child_file_names
@@ -16,14 +17,14 @@ from bridge.cloudformation.parameters.choice import ParameterChoice, choose
 from bridge.cloudformation.parsing.nested_templates import nested_key
 from bridge.cloudformation.parsing.template import Parameter, Template, Templates
 from bridge.manifest import Manifest, Target
-from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope, with_account_variable
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, with_account_variable
 from bridge.manifest.secrecy import Secrecy
-from bridge.manifest.stack import Stack, stack_of
+from bridge.manifest.stack import Stack
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Values
-from bridge.resolve.resolver import Resolver
-from bridge.sources.protocol import Answer, ReadFailure
+from bridge.resolve.resolver import FrozenResolver
+from bridge.sources.protocol import Answer
 
 # What is compared besides parameters. No parameter can have such a name.
 STACK, NAME, REGION, TEMPLATE = "(stack)", "(deployed name)", "(region)", "(template)"
@@ -31,7 +32,7 @@ STACK, NAME, REGION, TEMPLATE = "(stack)", "(deployed name)", "(region)", "(temp
 _Record = Callable[..., Comparison]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class _Expected:
     """A stack that the repository's files deploy in one target."""
 
@@ -40,8 +41,8 @@ class _Expected:
     is_left_out: bool
 
 
-class _StandInResolver(Resolver):
-    """A resolver that answers for every source with a stand-in.
+class _StandInResolver(FrozenResolver):
+    """The offline resolver, with a stand-in for every entry that a lock would hold.
 
     `choose` names a parameter's key, but only `bind` tells whether the parameter's type takes that key, and as what.
     """
@@ -53,12 +54,6 @@ class _StandInResolver(Resolver):
             return Entry(type="Secret", version="1", arn=address.name)
         return Entry(type="String", version="1", value="stand-in", arn=address.name)
 
-    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
-        return ReadFailure(message="user data is not built here")
-
-    def fetch(self, addresses: Collection[Address]) -> None:
-        raise AssertionError("nothing is pending")
-
 
 def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator[Comparison]:
     templates, secrecy = Templates(), Secrecy(manifest)
@@ -68,17 +63,17 @@ def compare_stacks(manifest: Manifest, stacks: Sequence[StackNeeds]) -> Iterator
         if not manifest.has_target(target):
             yield from (_absent(wanted_stack, target, manifest) for wanted_stack in wanted)
             continue
-        scope = Scope(manifest, target)
+        resolver = _StandInResolver.offline(manifest, target, secrecy, None)
         entries: list[Stack] = []
-        for key in scope.stack_entries:
+        for key in resolver.scope.stack_entries:
             try:
-                entries.append(stack_of(manifest.stacks[key], manifest, target, scope.expand, scope.expand_each))
+                entries.append(resolver.scope.stack_entry(key))
             except BridgeError as cause:
                 yield _stopped(_record(key, target), Agreement.DIFFERS, cause)
         matches = _matches(wanted, entries)
-        for number, candidate in enumerate(wanted):
-            if entry := matches.get(number):
-                yield from _compare(candidate, entry, Values(_StandInResolver(scope, secrecy)), templates)
+        for candidate in wanted:
+            if entry := matches.get(candidate):
+                yield from _compare(candidate, entry, Values(resolver), templates)
             else:
                 yield _absent(candidate, target, manifest)
         for entry in entries:
@@ -91,36 +86,28 @@ def _by_target(manifest: Manifest, stacks: Sequence[StackNeeds]) -> dict[Target,
     found: dict[Target, list[_Expected]] = {}
     for needs in stacks:
         for env in dict.fromkeys(target.env for target in needs.deployments):
-            in_manifest = manifest.environments[env].spec.regions if manifest.names.find(env) else ()
             assumed = [target.region for target in needs.deployments if target.env == env]
-            for region in needs.stack.only_regions(env) or in_manifest or assumed:
+            for region in needs.stack.only_regions(env) or manifest.regions_of(env) or assumed:
                 target = Target(env, region)
                 deployment = needs.stack.deployment(target)
                 found.setdefault(target, []).append(_Expected(needs.stack, deployment, env in needs.left_out))
     return found
 
 
-def _matches(wanted: Sequence[_Expected], entries: Sequence[Stack]) -> dict[int, Stack]:
-    """Each stack's entry in the manifest, by its index in `wanted`. The likeliest pairs are made first."""
+def _matches(wanted: Sequence[_Expected], entries: Sequence[Stack]) -> dict[_Expected, Stack]:
+    """Each stack's entry in the manifest. The likeliest pairs are made first."""
     pairs = []
-    for number, wanted_stack in enumerate(wanted):
-        deployment = wanted_stack.deployment
-        for entry in entries:
-            has_template, has_name = _is_same_file(entry.template, deployment.path), entry.name == deployment.name
-            if has_template or has_name:
-                has_files = not set(deployment.files).isdisjoint(entry.files.paths)
-                rank = (
-                    has_name,
-                    has_template,
-                    has_files,
-                    entry.key == wanted_stack.stack.name,
-                    not wanted_stack.is_left_out,
-                )
-                pairs.append((rank, number, entry))
-    matches: dict[int, Stack] = {}
-    for _, number, entry in sorted(pairs, key=lambda pair: pair[0], reverse=True):
-        if number not in matches and all(entry is not other for other in matches.values()):
-            matches[number] = entry
+    for expected, entry in product(wanted, entries):
+        deployment = expected.deployment
+        has_template, has_name = _is_same_file(entry.template, deployment.path), entry.name == deployment.name
+        if has_template or has_name:
+            has_files = not set(deployment.files).isdisjoint(entry.files.paths)
+            rank = has_name, has_template, has_files, entry.key == expected.stack.name, not expected.is_left_out
+            pairs.append((rank, expected, entry))
+    matches: dict[_Expected, Stack] = {}
+    for _, expected, entry in sorted(pairs, key=lambda pair: pair[0], reverse=True):
+        if expected not in matches and all(entry is not other for other in matches.values()):
+            matches[expected] = entry
     return matches
 
 
@@ -144,9 +131,8 @@ def _absent(expected: _Expected, target: Target, manifest: Manifest) -> Comparis
         return record(name=STACK, outcome=Agreement.UNKNOWN, reason="it is left out, since a value is not known")
     if not deployment.is_configured:
         return record(name=STACK, outcome=Agreement.UNKNOWN, reason="the manifest has no stack of this template here")
-    if manifest.names.find(target.env) and not manifest.has_target(target):
-        regions = ", ".join(manifest.environments[target.env].spec.regions)
-        return record(name=REGION, outcome=Agreement.DIFFERS, in_files=target.region, in_manifest=regions)
+    if (regions := manifest.regions_of(target.env)) and target.region not in regions:
+        return record(name=REGION, outcome=Agreement.DIFFERS, in_files=target.region, in_manifest=", ".join(regions))
     return record(name=STACK, outcome=Agreement.DIFFERS, reason="the files deploy it here, and the manifest does not")
 
 
@@ -168,24 +154,16 @@ def _unexpected(entry: Stack, target: Target, stacks: Sequence[StackNeeds]) -> C
 
 def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templates) -> Iterator[Comparison]:
     deployment, target = expected.deployment, values.target
-    record = _record(entry.key, target)
+    record = partial(_record(entry.key, target), at=deployment.at)
 
     def texts(name: str, in_files: str, in_manifest: str) -> Comparison:
-        outcome = (
-            Agreement.SAME
-            if in_files == in_manifest
-            else Agreement.UNKNOWN
-            if UNKNOWN_ACCOUNT in in_manifest
-            else Agreement.DIFFERS
-        )
-        reason = "it depends on the account" if outcome is Agreement.UNKNOWN else None
-        found = record(name=name, outcome=outcome, in_files=in_files, reason=reason, at=deployment.at)
-        return replace(found, in_manifest=with_account_variable(in_manifest))
+        row = partial(record, name=name, in_files=in_files, in_manifest=with_account_variable(in_manifest))
+        if in_files != in_manifest and UNKNOWN_ACCOUNT in in_manifest:
+            return row(outcome=Agreement.UNKNOWN, reason="it depends on the account")
+        return row(outcome=Agreement.SAME if in_files == in_manifest else Agreement.DIFFERS)
 
     if deployment.template is None:
-        yield record(
-            name=STACK, outcome=Agreement.UNKNOWN, reason="a CDK app's values are in its code", at=deployment.at
-        )
+        yield record(name=STACK, outcome=Agreement.UNKNOWN, reason="a CDK app's values are in its code")
         return
     if expected.stack.only_regions(target.env):
         yield texts(REGION, target.region, target.region)
@@ -201,11 +179,10 @@ def _compare(expected: _Expected, entry: Stack, values: Values, templates: Templ
         return
     if deployment.name:
         yield texts(NAME, deployment.name, entry.name)
-    yield from _compare_nested(expected, template, entry, partial(record, at=deployment.at))
+    yield from _compare_nested(expected, template, entry, record)
     for name, parameter in template.parameters.items():
         choice = choose(parameter, entry, values.scope)
-        found = _compare_supplied(parameter, deployment, choice, bound.get(name), record)
-        found = found or _compare_parameter(parameter, deployment, bound.get(name), record)
+        found = _compare_parameter(parameter, deployment, choice, bound.get(name), record)
         if found.outcome is Agreement.SAME and choice.origin != "binding" and any(key.paths for key in choice.keys):
             found = replace(found, outcome=Agreement.UNKNOWN, reason="a parameter under an ssm_path may have its name")
         if _is_hidden(parameter, deployment, bound.get(name)):
@@ -244,34 +221,24 @@ def _compare_nested(expected: _Expected, template: Template, entry: Stack, recor
             yield row(outcome=Agreement.UNKNOWN, reason="the files do not tell this child's source")
 
 
-def _compare_supplied(
+def _compare_parameter(
     parameter: Parameter,
     deployment: FoundDeployment,
     choice: ParameterChoice,
     bound: ParameterInput | None,
     record: _Record,
-) -> Comparison | None:
-    """Compare a parameter that one side leaves to the deploy tool. For any other, return None."""
-    given = deployment.given.get(parameter.name)
-    record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
-    is_supplied = choice.origin == "supplied"
-    if not (given and given.keeps_previous):
-        return (
-            record(outcome=Agreement.UNKNOWN, reason="the manifest leaves it to the pipeline") if is_supplied else None
-        )
-    if is_supplied:
-        return record(outcome=Agreement.SAME)
-    if bound is None or bound.field == "default":
-        reason = "the files keep its previous value, and the manifest does not list it under `supplied`"
-        return record(outcome=Agreement.DIFFERS, reason=reason)
-    return record(outcome=Agreement.UNKNOWN, reason="the files keep its previous value, which is not known")
-
-
-def _compare_parameter(
-    parameter: Parameter, deployment: FoundDeployment, bound: ParameterInput | None, record: _Record
 ) -> Comparison:
     given = deployment.given.get(parameter.name)
     record = partial(record, name=parameter.name, at=given.at if given else parameter.at)
+    if given and given.keeps_previous:
+        if choice.origin == "supplied":
+            return record(outcome=Agreement.SAME)
+        if bound is None or bound.field == "default":
+            reason = "the files keep its previous value, and the manifest does not list it under `supplied`"
+            return record(outcome=Agreement.DIFFERS, reason=reason)
+        return record(outcome=Agreement.UNKNOWN, reason="the files keep its previous value, which is not known")
+    if choice.origin == "supplied":
+        return record(outcome=Agreement.UNKNOWN, reason="the manifest leaves it to the pipeline")
     if given and given.problem:
         if bound and bound.field == "default" and not given.may_be_unset:
             reason = "the files set it, and the manifest leaves it to its default"
