@@ -61,6 +61,7 @@ class ManifestDraft:
             )
             for root in found
         ]
+        problems += repository.code.faults  # last, since an expression is parsed only when it is read
 
     def _readers_in_both_tools(self, key: DraftKey) -> list[ValueReader]:
         """The stacks and roots that read the key's source; empty unless there is one of each."""

@@ -10,7 +10,7 @@ from bridge.adoption.stacks.find_stacks import StackSearch
 from bridge.adoption.stacks.found_stack import FoundStack
 from bridge.adoption.targets import Targets
 from bridge.model.naming_conventions import USUAL_ENVS, EnvNames, sibling_envs
-from bridge.model.problems import Problem
+from bridge.model.problems import BridgeError, Problem, shown
 from bridge.output.user_files import FoundFiles, find_files
 from bridge.terraform.roots.environments import RepositoryCode
 
@@ -34,7 +34,6 @@ class FoundRepository:
     files: FoundFiles
     stacks: Sequence[FoundStack]
     roots: Sequence[AnyRoot]
-    has_templates: bool
     code: RepositoryCode
     targets: Targets
     without_region: Sequence[str]  # environments whose region is a placeholder
@@ -47,6 +46,10 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
     root_search = RootSearch(files, top, root_problems)
     stack_search = StackSearch(files, root_search.code.modules.values(), top, problems)
     problems += root_problems
+    if not (stack_search.has_templates or root_search.code.modules):
+        message = f"found no CloudFormation template and no Terraform code in {shown(top)}"
+        located = [problem for problem in problems if problem.at]
+        raise BridgeError(*located, Problem(message=message, fix="name the folder that holds them"))
     siblings = sibling_envs(path.relative_to(top) for path in files.kept)
     env_names = EnvNames(given.envs, [*stack_search.declared_envs, *root_search.declared_envs], siblings)
     stacks, roots = stack_search.stacks(env_names, problems), root_search.roots(env_names)
@@ -66,9 +69,8 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
     found: dict[str, set[str]] = {env: set() for env in (*common, *private)}
     for consumer in consumers:
         for env in consumer.own_envs or common:
-            found[env].update(
-                consumer.regions(env) if isinstance(consumer, FoundStack) else consumer.regions(env, found)
-            )
+            named_regions = consumer.regions(env) if isinstance(consumer, FoundStack) else consumer.regions(env, found)
+            found[env].update(named_regions)
     by_env = {
         env: tuple(dict.fromkeys([*given.own_regions.get(env, given.regions), *sorted(regions)]))
         for env, regions in found.items()
@@ -84,7 +86,6 @@ def read_repository(top: Path, given: GivenTargets, problems: list[Problem]) -> 
         files=files,
         stacks=stacks,
         roots=roots,
-        has_templates=stack_search.has_templates,
         code=root_search.code,
         targets=Targets(
             {env: regions or (placeholder,) for env, regions in by_env.items()},

@@ -16,7 +16,7 @@ from bridge.manifest import Manifest
 from bridge.manifest.loading import FILE_NAME, from_document, load
 from bridge.manifest.names import REGION as REGION_NAME
 from bridge.model.naming_conventions import ENV_NAME
-from bridge.model.problems import BridgeError, Position, Problem, error, raise_any, shown
+from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.output.writer import writing
 
 
@@ -41,7 +41,7 @@ def initialise(folder: Path, *, envs: Sequence[str], regions: Sequence[str], wri
 def adopt(top: Path, envs: Sequence[str] = (), regions: Sequence[str] = ()) -> Initialised:
     """The manifest for a folder, and the report on it. Nothing is written."""
     problems: list[Problem] = []
-    draft = _draft(top, GivenTargets(envs=envs, regions=regions), problems)
+    draft = ManifestDraft(read_repository(top, GivenTargets(envs=envs, regions=regions), problems), problems)
     text = render_manifest(draft)
     manifest = from_document(parse_document(text, top / FILE_NAME))  # never hand out one that does not load
     return Initialised(make_report(draft, text, problems), _compare(manifest, draft))
@@ -55,18 +55,8 @@ def verify(folder: Path) -> list[Comparison]:
         raise error(f"there is no {FILE_NAME} in {shown(top)}", fix="run `parambridge init` without --verify first")
     manifest = load(top / FILE_NAME)
     regions = {env: manifest.regions_of(env) for env in manifest.names.exact}
-    return _compare(manifest, _draft(top, GivenTargets(envs=list(regions), own_regions=regions), []))
-
-
-def _draft(top: Path, given: GivenTargets, problems: list[Problem]) -> ManifestDraft:
-    found = read_repository(top, given, problems)
-    if not (found.has_templates or found.code.modules):
-        message = f"found no CloudFormation template and no Terraform code in {shown(top)}"
-        located = [problem for problem in problems if problem.at]
-        raise BridgeError(*located, Problem(message=message, fix="name the folder that holds them"))
-    draft = ManifestDraft(found, problems)
-    problems += found.code.faults
-    return draft
+    repository = read_repository(top, GivenTargets(envs=list(regions), own_regions=regions), [])
+    return _compare(manifest, ManifestDraft(repository, []))
 
 
 def _compare(manifest: Manifest, draft: ManifestDraft) -> list[Comparison]:
