@@ -5,11 +5,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from bridge.adoption.code_edits.query_blocks import MODULES_FOLDER
-from bridge.adoption.code_edits.replacements import RootEdits
+from bridge.adoption.code_edits.replacements import RootEdits, VersionArgument
 from bridge.adoption.report import InitReport
+from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.cli import printing
 from bridge.cli.formatters.report_parts import Code, Heading, Items, Line, Part, Table, location, print_parts
@@ -42,7 +44,7 @@ def _summary(adoption: InitReport, comparisons: Sequence[Comparison], written: b
         "root": sum(bool(root.keys) for root in adoption.roots),
     }
     yield ", ".join(counted(count, noun) for noun, count in counts.items()) + "."
-    if waiting := sum(not stack.environments for stack in adoption.stacks):
+    if waiting := sum(not needs.deployable for needs in adoption.stacks):
         yield f"{counted(waiting, 'stack')} cannot be generated in any environment until you give what is listed below."
     if (lookups := adoption.lookups).found:
         blanks = f" For {lookups.with_blanks} of them, fill in the blank `vars` first." * bool(lookups.with_blanks)
@@ -83,16 +85,7 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
     if adoption.stacks:
         yield Heading("Stacks")
         header = ("stack", "template", "environments", "parameter files")
-        stacks = [
-            (
-                stack.name,
-                shown(stack.template),
-                ", ".join(stack.environments) or "none yet",
-                ", ".join(f"{shown(path)} ({env or 'all'})" for path, env in stack.files.items()),
-            )
-            for stack in adoption.stacks
-        ]
-        yield Table(header, stacks)
+        yield Table(header, list(map(_stack_row, adoption.stacks)))
     roots = [root for root in adoption.roots if root.keys]
     for root in roots:
         yield from _root(root)
@@ -101,6 +94,11 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
         for command in _modules_commands(adoption):
             yield Line(f"Run `{command}` once, to make the folder that `source` names.")
         yield from (_TYPES, _EXTERNAL, Code(roots[0].external_block or ""))
+
+
+def _stack_row(needs: StackNeeds) -> tuple[str, ...]:
+    files = ", ".join(f"{shown(path)} ({env or 'all'})" for path, env in needs.stack.files.items())
+    return needs.stack.name, shown(needs.stack.path), ", ".join(needs.deployable) or "none yet", files
 
 
 def _argument(path: Path) -> str:
@@ -159,64 +157,42 @@ def _data(adoption: InitReport) -> dict[str, object]:
         ],
         "stacks": [
             {
-                "name": stack.name,
-                "template": shown(stack.template),
-                "environments": stack.environments,
-                "parameter_files": [{"file": shown(path), "env": env} for path, env in stack.files.items()],
+                "name": needs.stack.name,
+                "template": shown(needs.stack.path),
+                "environments": needs.deployable,
+                "parameter_files": [{"file": shown(path), "env": env} for path, env in needs.stack.files.items()],
             }
-            for stack in adoption.stacks
+            for needs in adoption.stacks
         ],
-        "roots": [
-            {
-                "name": root.name,
-                "dir": shown(root.folder),
-                "keys": root.keys,
-                "module_block": root.module_block,
-                "external_block": root.external_block,
-                "replacements": [
-                    {
-                        **location(row.at),
-                        "old": row.old,
-                        "new": row.new,
-                        "secret_value": row.is_secret_value,
-                        "note": row.note,
-                    }
-                    for row in root.replacements
-                ],
-                "pins": [
-                    {
-                        **location(pin.at),
-                        "data_source": pin.data_source,
-                        "argument": pin.argument,
-                        "value": pin.value,
-                        "note": pin.note,
-                    }
-                    for pin in root.pins
-                ],
-                "deletions": [{**location(block.at), "data_source": block.address} for block in root.deletions],
-                "unit_inputs": {shown(folder): text for folder, text in root.unit_inputs.items()},
-                "modules_command": root.modules_folder and _modules_command(root.modules_folder),
-            }
-            for root in adoption.roots
-        ],
+        "roots": list(map(_root_data, adoption.roots)),
         "modules_command": _modules_command(adoption.path.parent / MODULES_FOLDER),
         "next": _next_commands(adoption),
         "lookups": {
-            "found": adoption.lookups.found,
-            "named": adoption.lookups.named,
-            "converted": adoption.lookups.converted,
-            "with_blanks": adoption.lookups.with_blanks,
+            **asdict(adoption.lookups),
             "reasons": {reason.name.lower(): count for reason, count in adoption.lookups.reasons.items()},
         },
         "left": [
-            {
-                **location(problem.at),
-                "message": problem.message,
-                "fix": problem.fix,
-                "reason": reason and reason.name.lower(),
-            }
-            for problem, reason in adoption.left.items()
+            {**location(problem.at), "message": problem.message, "fix": problem.fix, "reason": why and why.name.lower()}
+            for problem, why in adoption.left.items()
         ],
+    }
+
+
+def _root_data(root: RootEdits) -> dict[str, object]:
+    return {
+        "name": root.name,
+        "dir": shown(root.folder),
+        "keys": root.keys,
+        "module_block": root.module_block,
+        "external_block": root.external_block,
+        "replacements": [
+            {**location(row.at), "old": row.old, "new": row.new, "secret_value": row.is_secret_value, "note": row.note}
+            for row in root.replacements
+        ],
+        "pins": [location(pin.at) | _fields(pin) for pin in root.pins],
+        "deletions": [{**location(block.at), "data_source": block.address} for block in root.deletions],
+        "unit_inputs": {shown(folder): text for folder, text in root.unit_inputs.items()},
+        "modules_command": root.modules_folder and _modules_command(root.modules_folder),
     }
 
 
@@ -257,19 +233,10 @@ def _subject(row: Comparison) -> tuple[str, ...]:
 
 def _comparisons_data(comparisons: Sequence[Comparison]) -> dict[str, object]:
     counts = Counter(row.outcome for row in comparisons)
-    rows = [
-        {
-            "kind": row.kind,
-            "consumer": row.consumer,
-            "env": row.env,
-            "region": row.region,
-            "name": row.name,
-            "outcome": row.outcome.value,
-            "in_files": row.in_files,
-            "in_manifest": row.in_manifest,
-            "reason": row.reason,
-            **location(row.at),
-        }
-        for row in comparisons
-    ]
+    rows = [_fields(row) | {"outcome": row.outcome.value} | location(row.at) for row in comparisons]
     return {**{outcome.value: counts[outcome] for outcome in Agreement}, "rows": rows}
+
+
+def _fields(record: Comparison | VersionArgument) -> dict[str, object]:
+    """A record's fields but its position, in their order."""
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.name != "at"}
