@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bridge.adoption.keys import DraftKey, SourceName, source_name_in
-from bridge.adoption.roots.lookups import RootLookups, with_usable_uses
+from bridge.adoption.roots.equivalents import attributes_of, sources_of
+from bridge.adoption.roots.lookups import RootLookups, not_converted, with_usable_uses
 from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import readable
@@ -43,7 +44,7 @@ class SuspectedCredentials:
         )
 
     def _safe(self, root: RootLookups, lookup: Lookup) -> Lookup:
-        sources = [(env, address) for by_env in lookup.addresses.values() for env, address in by_env.items()]
+        sources = sources_of(lookup)
         kind, label = sources[0][1].kind, lookup.block.labels[1]
         if lookup.outputs != [None]:
             reasons = {
@@ -61,22 +62,15 @@ class SuspectedCredentials:
                 return lookup
         else:
             return lookup
-        return replace(
-            lookup,
-            addresses={},
-            failure=NotConverted(KeepReason.CREDENTIAL, f"it may read a credential: {readable(reason)}"),
-        )
+        message = f"it may read a credential: {readable(reason)}"
+        return not_converted(lookup, NotConverted(KeepReason.CREDENTIAL, message))
 
     def _why_output(self, root: RootLookups, lookup: Lookup, use: LookupUse) -> str | None:
         return why_credential(use.output or "") or self._why_use(root, lookup, use)
 
     def _why_use(self, root: RootLookups, lookup: Lookup, use: LookupUse) -> str | None:
-        attributes = [use.attribute] if use.item_attributes is None else use.item_attributes
-        return (
-            self._flows[root].why_credential(lookup, use)
-            if any(attribute in _VALUES for attribute in attributes)
-            else None
-        )
+        reads_value = any(attribute in _VALUES for attribute in attributes_of(use))
+        return self._flows[root].why_credential(lookup, use) if reads_value else None
 
     def _why_below(self, env: str, path: Address) -> str | None:
         start = self._targets.filled(path, env)

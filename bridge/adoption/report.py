@@ -9,7 +9,7 @@ from bridge.adoption.code_edits.replacements import RootEdits, root_edits
 from bridge.adoption.credentials import CREDENTIAL_FIX, credential_question
 from bridge.adoption.draft import ManifestDraft
 from bridge.adoption.keys import DraftKey, ValueReader, common_spelling
-from bridge.adoption.roots.equivalents import addresses_of
+from bridge.adoption.roots.equivalents import sources_of
 from bridge.adoption.roots.lookups import unreached
 from bridge.adoption.roots.root_needs import RootKeys, RootNeeds, uses_env_credentials
 from bridge.adoption.stacks.stack_needs import StackNeeds
@@ -95,18 +95,16 @@ def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]
 
 def _provider_problems(root: RootKeys, needs: RootNeeds) -> Iterator[Problem]:
     provider = root.found.root.provider
-    addresses = (address for lookup in root.by_lookup if not lookup.is_aliased for address in addresses_of(lookup))
+    addresses = (address for lookup in root.by_lookup if not lookup.is_aliased for _, address in sources_of(lookup))
     if provider and names_credentials(provider) and any(map(uses_env_credentials, addresses)):
         message = "this provider may use credentials of its own, which parambridge does not inherit"
-        yield Problem(
-            message=message, at=provider.at, fix="if it does, set `role_arn` or `profile` on each environment"
-        )
+        fix = "if it does, set `role_arn` or `profile` on each environment"
+        yield Problem(message=message, at=provider.at, fix=fix)
     blanks = {name: lookup for lookup in reversed([*root.by_lookup]) for name in needs.blanks_of(lookup)}
     for name, lookup in blanks.items():
         message = f"the files do not give {name}, which is part of the credentials of this look-up's provider"
-        yield Problem(
-            message=message, at=lookup.block.at, fix="fill in the blank variable in each environment's `vars`"
-        )
+        fix = "fill in the blank variable in each environment's `vars`"
+        yield Problem(message=message, at=lookup.block.at, fix=fix)
 
 
 def _questions(draft: ManifestDraft) -> Iterator[Problem]:

@@ -8,10 +8,10 @@ from bridge.adoption.code_edits.query_blocks import QueryBlocks, block_text, lis
 from bridge.adoption.roots.equivalents import (
     PARAMETER,
     SECRET_VERSION,
-    addresses_of,
     attribute_text,
     can_be_pinned,
     has_equivalent,
+    reads_by_arn,
     shape_of,
 )
 from bridge.adoption.roots.root_needs import RootKeys
@@ -69,6 +69,7 @@ class LookupEdits:
         }
         self._passing = f"pass it in through {lookup.module_path(module_keys)}" if lookup.calls else None
         self._secret_module = "secret_" + next(iter(self._reads.values())).name
+        self._source = next(iter(self._reads.values())).source
         self.rows = {use: self._row(use) for use in lookup.uses}
 
     @property
@@ -83,7 +84,7 @@ class LookupEdits:
         if self._type == SECRET_VERSION:
             argument, value = "version_id", f"lookup({module}.versions, {key}, null)"  # one that rotates has none
         else:
-            names = "arns" if any(address.name.startswith("arn:") for address in addresses_of(lookup)) else "names"
+            names = "arns" if reads_by_arn(lookup) else "names"
             argument, value = "name", f'"${{{module}.{names}[{key}]}}:${{{module}.versions[{key}]}}"'
         return VersionArgument(
             at=lookup.block.at, data_source=lookup.block.address, argument=argument, value=value, note=self._passing
@@ -112,8 +113,11 @@ class LookupEdits:
     @property
     def _is_single(self) -> bool:
         """Whether the data source has exactly one instance, in every environment."""
-        instances = {read.instance for read in self._reads}
-        return len(instances) == 1 and len(self._lookup.addresses[instances.pop()]) == len(self._root.found.envs)
+        return len({read.instance for read in self._reads}) == 1 and self._is_everywhere
+
+    @property
+    def _is_everywhere(self) -> bool:
+        return all(len(self._lookup.addresses[read.instance]) == len(self._root.found.envs) for read in self._reads)
 
     def _keys(self, output: str | None) -> dict[InstanceKey, str]:
         found = {read.instance.key: key.name for read, key in self._reads.items() if read.output == output}
@@ -133,13 +137,10 @@ class LookupEdits:
         if isinstance(use.index, Literal):
             name = {str(at): name for at, name in keys.items()}.get(str(use.index.value))
             return name and quoted(name)
-        is_plain = use.index.at.file.suffix != ".json" or not use.index.source.startswith("$")
+        if use.index.at.file.suffix == ".json" and use.index.source.startswith("$"):
+            return None
         # Inside try(), an index past the end must still fail.
-        return (
-            (f"{self._all(keys)}[{use.index.source}]" if use.is_in_try else self._selected(keys, use.index.source))
-            if is_plain
-            else None
-        )
+        return f"{self._all(keys)}[{use.index.source}]" if use.is_in_try else self._selected(keys, use.index.source)
 
     def _row(self, use: LookupUse) -> Replacement:
         attributes = {use.attribute, *(use.item_attributes or ())}
@@ -154,8 +155,7 @@ class LookupEdits:
             return Replacement(at=use.at, old=use.source, note=_OUTPUT_STAYS, is_secret_value=True)
         if has_equivalent(self._lookup, use) and (new := self._new(use)):
             return Replacement(at=use.at, old=use.source, new=new, note="; ".join(self._cautions(use)) or None)
-        note = "no equivalent: keep the data source for this"
-        return Replacement(at=use.at, old=use.source, note=note)
+        return Replacement(at=use.at, old=use.source, note="no equivalent: keep the data source for this")
 
     def _may_read_a_secret(self, use: LookupUse) -> bool:
         return any(key in self._root.secrets and use.may_read(read.instance.key) for read, key in self._reads.items())
@@ -189,10 +189,7 @@ class LookupEdits:
         else:
             return (key := self._key(use)) and text(use.attribute, key)
         # An instance exists exactly where its key does. A path's key is not among the results.
-        is_everywhere = all(
-            len(self._lookup.addresses[read.instance]) == len(self._root.found.envs) for read in self._reads
-        )
-        source = next(iter(self._reads.values())).source
+        source, is_everywhere = self._source, self._is_everywhere
         if source.is_path and not is_everywhere:
             return None
         present = "names" if source.is_parameter or source.is_in_secrets_manager else "values"
@@ -204,10 +201,9 @@ class LookupEdits:
     def _cautions(self, use: LookupUse) -> Iterator[str]:
         if self._passing:
             yield self._passing
-        source = next(iter(self._reads.values())).source
-        if source.get("state"):
+        if self._source.get("state"):
             yield _ITEMS_ARE_TEXT if shape_of(self._lookup, use) is Shape.LIST else _TYPE_IS_LOST
-        if source.is_path:
+        if self._source.is_path:
             yield "sorted by key"
 
 

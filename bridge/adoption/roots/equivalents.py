@@ -1,6 +1,6 @@
 """The expression that gives what an attribute of a data source gave, from the outputs of our module."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from bridge.model.address import Address
 from bridge.terraform.lookups.find import Lookup
@@ -20,8 +20,17 @@ _OUTPUTS = {
 }
 
 
-def addresses_of(lookup: Lookup) -> Iterator[Address]:
-    return (address for by_env in lookup.addresses.values() for address in by_env.values())
+def sources_of(lookup: Lookup) -> list[tuple[str, Address]]:
+    """What the look-up's instances read, each with its environment."""
+    return [source for by_env in lookup.addresses.values() for source in by_env.items()]
+
+
+def reads_by_arn(lookup: Lookup) -> bool:
+    return any(address.name.startswith("arn:") for _, address in sources_of(lookup))
+
+
+def attributes_of(use: LookupUse) -> Sequence[str | None]:
+    return [use.attribute] if use.item_attributes is None else use.item_attributes
 
 
 def can_be_pinned(lookup: Lookup) -> bool:
@@ -34,8 +43,7 @@ def has_equivalent(lookup: Lookup, use: LookupUse) -> bool:
         shape = shape_of(lookup, use)
         is_unclear = use.shape is Shape.COMPARED and _is_state(lookup) and not shape
         return use.output in lookup.outputs and not (use.is_in_try and shape) and not is_unclear
-    attributes = [use.attribute] if use.item_attributes is None else use.item_attributes
-    return all(attribute_text(lookup, use, attribute, "", "") for attribute in attributes)
+    return all(attribute_text(lookup, use, attribute, "", "") for attribute in attributes_of(use))
 
 
 def attribute_text(lookup: Lookup, use: LookupUse, attribute: str | None, module: str, key: str) -> str | None:
@@ -50,7 +58,7 @@ def attribute_text(lookup: Lookup, use: LookupUse, attribute: str | None, module
     may_lack_it = (output, type) in (("values", PARAMETER), ("values", _PATH), ("versions", SECRET_VERSION))
     if may_lack_it and (use.is_in_try or lookup.decrypts):
         return None
-    if output == "names" and any(address.name.startswith("arn:") for address in addresses_of(lookup)):
+    if output == "names" and reads_by_arn(lookup):
         return None
     if type == _PATH:
         return _path_items(module, output, key)

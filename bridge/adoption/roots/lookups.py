@@ -67,7 +67,7 @@ def _root_lookups(root: AnyRoot, targets: Targets) -> RootLookups:
     return RootLookups(root=root, scopes=scopes, lookups=list(map(with_usable_uses, lookups)))
 
 
-def _not_converted(lookup: Lookup, failure: NotConverted) -> Lookup:
+def not_converted(lookup: Lookup, failure: NotConverted) -> Lookup:
     return replace(lookup, addresses={}, failure=failure)
 
 
@@ -84,7 +84,7 @@ def _by_env(lookup: Lookup, units: Mapping[str, FoundUnit]) -> Lookup:
             }
             if len(texts) < len(places) or (text := in_every_region(texts)) is None:
                 message = f"the units of {env} differ in it by more than the region's name"
-                return _not_converted(lookup, NotConverted(KeepReason.SHARED_CODE, message))
+                return not_converted(lookup, NotConverted(KeepReason.SHARED_CODE, message))
             addresses.setdefault(instance, {})[env] = Address.parse(text)
     return replace(lookup, addresses=addresses)
 
@@ -101,7 +101,7 @@ def with_usable_uses(lookup: Lookup) -> Lookup:
     if lookup.failure:
         return lookup
     if not lookup.outputs and not lookup.uses:
-        return _not_converted(
+        return not_converted(
             lookup, NotConverted(KeepReason.UNUSED, "nothing reads its outputs", "delete the data source")
         )
     without = [use for use in lookup.uses if not has_equivalent(lookup, use)]
@@ -116,7 +116,7 @@ def with_usable_uses(lookup: Lookup) -> Lookup:
         why = f"{use.at} does not say which output it reads"
     elif lookup.decrypts:
         why = f"{use.at} reads values that it decrypts"
-    return _not_converted(lookup, NotConverted(KeepReason.USES, why))
+    return not_converted(lookup, NotConverted(KeepReason.USES, why))
 
 
 def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups:
@@ -129,7 +129,7 @@ def _agreeing(found: RootLookups, sharing: Sequence[RootLookups]) -> RootLookups
     lookups = [
         lookup
         if lookup.failure or all(other.get((lookup.calls, lookup.block)) == lookup.addresses for other in others)
-        else _not_converted(lookup, failure)
+        else not_converted(lookup, failure)
         for lookup in found.lookups
     ]
     return replace(found, lookups=lookups)

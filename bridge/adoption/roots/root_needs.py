@@ -6,15 +6,9 @@ from pathlib import Path
 from re import Match
 from typing import NamedTuple
 
-from bridge.adoption.keys import (
-    DraftKey,
-    NeededValue,
-    SourceName,
-    ValueReader,
-    matching_keys,
-    source_name_in,
-)
+from bridge.adoption.keys import DraftKey, NeededValue, SourceName, ValueReader, matching_keys, source_name_in
 from bridge.adoption.names import is_specific, words
+from bridge.adoption.roots.equivalents import sources_of
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.targets import Targets
 from bridge.adoption.yaml_text import variable_text
@@ -58,8 +52,7 @@ class RootNeeds:
         """The `vars` that the user must fill in for the look-up's keys."""
         found = (
             self.blanks[env][match["digest"]]
-            for by_env in lookup.addresses.values()
-            for env, address in by_env.items()
+            for env, address in sources_of(lookup)
             for match in BLANK.finditer(str(address))
         )
         return list(dict.fromkeys(found))
@@ -77,10 +70,8 @@ class RootNeeds:
                 name = _name(lookup, instance, output, next(iter(sources.values())))
                 # Where the instance does not exist, the key must not exist either: the new code tests for it.
                 gaps = frozenset(found.envs) - sources.keys()
-                yield (
-                    LookupOutput(instance, output),
-                    NeededValue(name=name, reader=reader, sources=sources, avoid=avoid, gaps=gaps),
-                )
+                need = NeededValue(name=name, reader=reader, sources=sources, avoid=avoid, gaps=gaps)
+                yield LookupOutput(instance, output), need
 
     def _as_entry(self, address: Address, env: str, root_regions: Sequence[str]) -> Address:
         """The source as a key spells it: with a relative state, and without the target's own region and credentials."""
@@ -129,7 +120,7 @@ def _common_credentials(targets: Targets, roots: Sequence[RootLookups]) -> dict[
     found: dict[str, set[tuple[str | None, ...]]] = {}
     by_default_provider = set()
     for lookup in (lookup for root in roots for lookup in root.lookups):
-        for env, address in (pair for by_env in lookup.addresses.values() for pair in by_env.items()):
+        for env, address in sources_of(lookup):
             if (state := address.get("state")) is None or "://" in state:  # a local state needs no credentials
                 found.setdefault(env, set()).add(tuple(map(targets.filled(address, env).get, CREDENTIALS)))
             if state is None and not lookup.is_aliased:
