@@ -44,6 +44,11 @@ class FoundUnit:
     top: Path
     code: RepositoryCode
 
+    @property
+    def path(self) -> Path:
+        """Its folder, from the top."""
+        return self.unit.folder.relative_to(self.top)
+
     @cached_property
     def scope(self) -> ModuleScope:
         module, workspace = self.unit.module(self.module), self.unit.workspace or "default"
@@ -65,23 +70,18 @@ class FoundUnit:
     @cached_property
     def region(self) -> str | None:
         with suppress(UnknownValue, RecursionError):
-            if self.provider and REGION_NAME.fullmatch(
-                text := optional_text(self.scope, self.provider, "region") or ""
-            ):
+            text = optional_text(self.scope, self.provider, "region") if self.provider else None
+            if text and REGION_NAME.fullmatch(text):
                 return text
-        return next(
-            (part for part in self.unit.folder.relative_to(self.top).parts if region_in(Path(part)) == part), None
-        )
+        return next((part for part in self.path.parts if region_in(Path(part)) == part), None)
 
     def env(self, names: EnvNames) -> str | None:
-        folder = self.unit.folder.relative_to(self.top)
         declared = names.spelling(self.declared_env)
-        return names.of_folder(folder, also=declared) or declared
+        return names.of_folder(self.path, also=declared) or declared
 
     def folder(self, env: str | None) -> str:
         """The unit's path from the top, with placeholders for the environment and the region."""
-        text = self.unit.folder.relative_to(self.top).as_posix()
-        text = "/".join(REGION if part == self.region else part for part in text.split("/"))
+        text = "/".join(REGION if part == self.region else part for part in self.path.as_posix().split("/"))
         return with_env(text, env) if env else text
 
 

@@ -1,11 +1,12 @@
 """Write the manifest's `terraform`, with the way in which `status` reaches each root's state."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bridge.adoption.roots.find_roots import AnyRoot
 from bridge.adoption.roots.found_root import FoundRoot, FoundUnits
 from bridge.adoption.roots.lookups import RootLookups
 from bridge.adoption.roots.root_needs import CREDENTIALS, RootKeys, relative_state
@@ -47,12 +48,10 @@ def _state_access(found: RootLookups, targets: Targets, files: Iterable[Path]) -
     root, backend = found.root, next(iter(backends_of(found.root.module)), None)
     own = [path for path in files if _nearest_code(path, root) == root.module.folder]
     states = {
-        env: _fields(scope, _kind(backend), _config(scope, backend) | _completion(own, root, env), root, targets)
+        env: _fields(scope, _kind(backend), _config(scope, backend) | _completion(own, root, env), root)
         for env, scope in found.scopes.items()
     }
-    is_known = (
-        all(states.values()) and not _is_encrypted(root) and len({tuple(fields) for fields in states.values()}) == 1
-    )
+    is_known = _are_alike(states.values()) and not _is_encrypted(root)
     is_one_place = len({targets.fill(fields.get("path", ""), env) for env, fields in states.items()}) == 1
     # Several environments cannot share one state, so they are most likely workspaces.
     is_assumed = not root.workspaces and root.tells_envs_apart and len(states) > 1 and is_known and is_one_place
@@ -82,10 +81,10 @@ def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> _StateA
         scope, backend = found.scopes[place], placed.unit.backend
         is_plain = backend and backend.name == "s3" and placed.scope.workspace == DEFAULT_WORKSPACE
         config = dict(backend.config) if backend and isinstance(backend.config, Mapping) else {}
-        fields = _fields(scope, "s3", config, root, targets) if is_plain and not _is_encrypted(root) else {}
+        fields = _fields(scope, "s3", config, root) if is_plain and not _is_encrypted(root) else {}
         by_env.setdefault(scope.env, {})[placed.region or ""] = fields
     every = [fields for by_region in by_env.values() for fields in by_region.values()]
-    if all(every) and len({tuple(fields) for fields in every}) == 1:
+    if _are_alike(every):
         states = {
             env: {
                 name: in_every_region({region: state[name] for region, state in by_region.items()}) or ""
@@ -98,6 +97,11 @@ def _of_units(found: RootLookups, root: FoundUnits, targets: Targets) -> _StateA
     places = sum(len(_root_regions(found, targets, env)) for env in found.envs)
     has_own_folders = places == len({placed.unit.folder for placed in root.places(targets).values()})
     return _StateAccess(cli="terragrunt" if has_own_folders else None)
+
+
+def _are_alike(states: Collection[_Fields]) -> bool:
+    """Whether all are known and have the same fields, so that one `state` can spell them."""
+    return all(states) and len({tuple(fields) for fields in states}) == 1
 
 
 def _kind(backend: Block | None) -> str:
@@ -128,17 +132,11 @@ def _nearest_code(path: Path, root: FoundRoot) -> Path | None:
     return next((folder for folder in path.parents if folder in root.code.modules), None)
 
 
-def _fields(
-    scope: ModuleScope, kind: str, config: dict[str, HclValue], root: FoundRoot | FoundUnits, targets: Targets
-) -> _Fields:
+def _fields(scope: ModuleScope, kind: str, config: dict[str, HclValue], root: AnyRoot) -> _Fields:
     """The fields of the entry's `state` for a backend, or none if `state` cannot describe it."""
     try:
         address = state_address(scope, kind, config, None)
-        prefix = (
-            {"workspace_key_prefix": as_text(config["workspace_key_prefix"])}
-            if "workspace_key_prefix" in config
-            else {}
-        )
+        prefix = {name: as_text(value) for name, value in config.items() if name == "workspace_key_prefix"}
     except UnknownValue:
         return {}
     if "workspace_dir" in config:
@@ -149,7 +147,7 @@ def _fields(
     return fields | {name: text for name in CREDENTIALS if (text := address.get(name))} | prefix
 
 
-def _is_encrypted(root: FoundRoot | FoundUnits) -> bool:
+def _is_encrypted(root: AnyRoot) -> bool:
     return any(block.of_kind("encryption") for block in root.module.of_kind("terraform"))
 
 
@@ -190,14 +188,11 @@ def _dir(found: RootLookups, targets: Targets, variables: EnvVariables) -> str:
     root = found.root
     if not isinstance(root, FoundUnits):
         return _folders(found, targets)[0]
-    by_env = {
-        env: in_every_region(
-            {placed.region or "": placed.unit.folder.relative_to(root.top).as_posix() for placed in units}
-        )
-        for env in found.envs
-        for units in [root.units_in(env)]
-    }
-    return variables.spelling("dir", {env: text or root.first.folder(env) for env, text in by_env.items()})
+    by_env = {}
+    for env in found.envs:
+        by_region = {placed.region or "": placed.path.as_posix() for placed in root.units_in(env)}
+        by_env[env] = in_every_region(by_region) or root.first.folder(env)
+    return variables.spelling("dir", by_env)
 
 
 def _root(root: RootKeys, targets: Targets, variables: EnvVariables, backend_paths: Sequence[Path]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge.manifest.root import DEFAULT_WORKSPACE
+from bridge.manifest.root import DEFAULT_WORKSPACE, LOCAL_WORKSPACES
 from bridge.model.naming_conventions import ENV_NAME, USUAL_ENVS
 from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
 from bridge.terraform.evaluation.values import UnknownValue
@@ -19,18 +19,17 @@ from bridge.terraform.roots.modules import backends_of, module_instances, module
 
 _WORKSPACE = "terraform.workspace"
 _SAMPLE = "zsamplez"  # stands for the part of the name that differs between workspaces
-_LOCAL_STATES = "terraform.tfstate.d"
 _MAX_SOURCE = 1000  # longer expressions are tables of settings, and seldom name a workspace that others do not
 
 
 def may_use_workspaces(root: ModuleScope) -> bool:
     has_key_prefix = any("workspace_key_prefix" in backend.attributes for backend in backends_of(root.module))
     is_mentioned = any(map(_mentions_workspace, modules_below(root.module, root.modules.get)))
-    return has_key_prefix or is_mentioned or (root.module.folder / _LOCAL_STATES).is_dir()
+    return has_key_prefix or is_mentioned or (root.module.folder / LOCAL_WORKSPACES).is_dir()
 
 
 def find_workspaces(root: ModuleScope) -> Workspaces:
-    prefix, names = "", [path.name for path in sorted(root.module.folder.glob(f"{_LOCAL_STATES}/*/"))]
+    prefix, names = "", [path.name for path in sorted(root.module.folder.glob(f"{LOCAL_WORKSPACES}/*/"))]
     with suppress(UnknownValue, RecursionError):
         prefix = next(_prefixes(replace(root, workspace=_SAMPLE)), "")
         scope = replace(root, workspace=prefix + _SAMPLE)
