@@ -17,7 +17,6 @@ from bridge.cdk.reading import normal, read_stacks
 from bridge.cloudformation.parsing.template import members, read_template, text_of
 from bridge.document import read_document
 from bridge.manifest import Target
-from bridge.model.naming_conventions import EnvNames
 from bridge.model.problems import BridgeError, Position, Problem
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
@@ -57,7 +56,6 @@ class CdkApp(FoundStack):
     """A CDK app, which is one entry of the manifest's `stacks`."""
 
     assembly: FoundAssembly
-    env_names: EnvNames
 
     @cached_property
     def own_envs(self) -> list[str]:

@@ -64,9 +64,8 @@ class FileChoice:
         found = [config for config in self.of_env(target.env) if config.region in (None, target.region)]
         undecided = {} if self._stands_alone(found) else dict(self._maybe_set(target))
         configs: list[StackConfig] = []
-        for _, group in groupby(
-            sorted(found, key=lambda config: (self._rank(config), bool(config.region))), self._rank
-        ):
+        found.sort(key=lambda config: (self._rank(config), bool(config.region)))
+        for _, group in groupby(found, self._rank):
             first, *others = alike = list(group)
             is_layered = len(others) == 1 and first.region != others[0].region
             taken = alike if is_layered and self._words[first] == self._words[others[0]] else [first]
@@ -144,11 +143,10 @@ class FileChoice:
 
         whole = next((config for config in configs if config.describes_deploy), None)
         own = [config for config in configs if config.env and not config.describes_deploy]
-        for config in (
-            config for config in self.used if whole and not config.env and config not in self.of_env(target.env)
-        ):
-            text = f"is not applied in {target.env}, whose own file describes the whole deploy"
-            yield note(config, text, "if a script passes it too, put it first in `parameter_file`")
+        for config in self.used:
+            if whole and not config.env and config not in self.of_env(target.env):
+                text = f"is not applied in {target.env}, whose own file describes the whole deploy"
+                yield note(config, text, "if a script passes it too, put it first in `parameter_file`")
         if whole and not configs[-1].describes_deploy:
             text = f"is taken to be passed to the deploy that {self._shown(whole)} describes"
             yield note(configs[-1], text, "if it is not, remove it from `parameter_file`")
@@ -156,8 +154,7 @@ class FileChoice:
             text = f"names no region, and is taken to lie under {self._shown(own[1])}"
             yield note(own[0], text, "if it is deployed alone, add its region, and take it out of the other's")
         for config in own:
-            if (words := self._distinct_words(config)) and as_word(target.env.lower()).search(
-                self._shown(config).lower()
-            ):
+            names_env = as_word(target.env.lower()).search(self._shown(config).lower())
+            if names_env and (words := self._distinct_words(config)):
                 text = f"is taken for {target.env}, though its path also says {first_few(words)}"
                 yield note(config, text, "if it is another environment's, name that with --env")

@@ -14,14 +14,7 @@ from bridge.cloudformation.parsing.template import Template
 from bridge.document import read_text
 from bridge.manifest.names import REGION
 from bridge.model.address import fold
-from bridge.model.naming_conventions import (
-    USUAL_ENVS,
-    USUAL_NAMES,
-    as_word,
-    is_shared,
-    other_words,
-    region_in,
-)
+from bridge.model.naming_conventions import USUAL_ENVS, USUAL_NAMES, as_word, is_shared, other_words, region_in
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.parameter_files.model import Destination, ParameterSetting, StackFiles
 from bridge.parameter_files.reading import ParameterFileReader

@@ -57,15 +57,12 @@ class StackSearch:
 
     def stacks(self, env_names: EnvNames, problems: list[Problem]) -> list[FoundStack]:
         unusable = find_unusable(self._files, self._stacks, self._pairing, self._top, env_names, problems)
-        placed = {
-            own_template: self._with_envs(own_template, self._pairing.configs, env_names)
-            for own_template in self._stacks
-        }
+        placed = {template: self._with_envs(template, self._pairing.configs, env_names) for template in self._stacks}
         every = [config for configs in (*placed.values(), *self._sceptre.stacks.values()) for config in configs]
         unnamed: list[_Unnamed] = []
-        for own_template, found in placed.items():
-            found += self._empty_files(own_template, found, env_names)
-            unnamed += self._of_template(own_template, found, every, unusable[own_template.path], env_names)
+        for template, found in placed.items():
+            found += self._empty_files(template, found, env_names)
+            unnamed += self._of_template(template, found, every, unusable[template.path], env_names)
         for path, configs in self._sceptre.stacks.items():
             configs = [replace(config, env=env_names.spelling(config.env) or config.env) for config in configs]
             template = configs[0].template
@@ -104,11 +101,8 @@ class StackSearch:
             is_plain = not other_words(path, f"{own} {config.env}")
             return _without_env(config, top) in patterns or bool(is_hinted and is_plain)
 
-        return [
-            config
-            for config in self._with_envs(template, {template.path: empty}, names)
-            if config.env and is_its(config)
-        ]
+        placed = self._with_envs(template, {template.path: empty}, names)
+        return [config for config in placed if config.env and is_its(config)]
 
     def _of_template(
         self,

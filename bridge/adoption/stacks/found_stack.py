@@ -10,7 +10,7 @@ from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.manifest import Target
 from bridge.model.address import Address
 from bridge.model.credentials import why_credential
-from bridge.model.naming_conventions import environment_variable
+from bridge.model.naming_conventions import EnvNames, environment_variable
 from bridge.model.problems import Position, Problem
 from bridge.parameter_files.model import ParameterSetting
 
@@ -100,6 +100,10 @@ class FoundDeployment:
     uncertain_values: Sequence[str] = ()  # those whose value is not known, and which would silently get another
 
     @property
+    def parameters(self) -> Mapping[str, Parameter]:
+        return self.template.parameters if self.template else {}
+
+    @property
     def lacks_name(self) -> bool:
         return bool(self.template and not self.name)
 
@@ -112,6 +116,7 @@ class FoundStack(ABC):
     path: Path  # of its template, or of a CDK app's assembly
     top: Path
     templates: Mapping[Path, Template]  # all of the repository's
+    env_names: EnvNames
 
     @property
     @abstractmethod

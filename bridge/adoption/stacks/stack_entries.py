@@ -89,8 +89,8 @@ def _pad(found: StackNeeds, texts: Mapping[Target, dict[_EntryField, str]]) -> N
         for field, member in [key for key in fields if key not in own_texts]:
             if field in ("select", "parameter_file") and (field, "0") in own_texts:
                 own_texts[field, member] = own_texts[field, str(int(member) - 1)]
-            elif field == "parameters" and deployment.template and not deployment.files:
-                parameter = deployment.template.parameters.get(member)
+            elif field == "parameters" and not deployment.files:
+                parameter = deployment.parameters.get(member)
                 is_free = member not in deployment.given and not found.is_keyed(member, target)
                 if parameter and is_free and (default := parameter.default) is not None:
                     is_hidden = why_hidden(parameter, default, is_no_echo=member in deployment.no_echo)
@@ -124,9 +124,8 @@ def _entry(
 def stacks_section(
     stacks: Sequence[StackNeeds], key_names: Mapping[NeededValue, str], targets: Targets, variables: EnvVariables
 ) -> Iterator[str]:
-    deployments = [deployment for found in stacks for deployment in found.deployments.values()]
-    if deployments:
-        yield from ("", *[_NAME_TODO] * any(deployment.lacks_name for deployment in deployments), "stacks:")
+    if any(found.deployments for found in stacks):
+        yield from ("", *[_NAME_TODO] * any(found.lacks_name for found in stacks), "stacks:")
     taken = {found.stack.name.lower() for found in stacks}
     for found in stacks:
         entries = _entries_of(found, targets)

@@ -42,11 +42,15 @@ class StackNeeds:
         return list(dict.fromkeys(target.env for target in self.deployments if target.env not in left_out))
 
     @property
+    def lacks_name(self) -> bool:
+        return any(deployment.lacks_name for deployment in self.deployments.values())
+
+    @property
     def reserved(self) -> set[str]:
         """The folded keys that would bind a parameter by accident. Even a file's value gives way to such a key."""
         names = set(self.stack.other_parameters)
         for target, deployment in self.deployments.items():
-            for name in deployment.template.parameters if deployment.template else ():
+            for name in deployment.parameters:
                 if not (self.is_keyed(name, target) or self.literal(name, target) is not None):
                     names.add(name)
         return {key for name in names for key in matching_keys(name)}
@@ -67,10 +71,7 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
     todos = [*_inferred_targets(stack, targets, _left_out(deployments)), *stack.todos(targets)]
     problems += (*stack.problems(), *_value_problems(stack, deployments), *todos)
     parameters = {
-        name: parameter
-        for deployment in deployments.values()
-        if deployment.template
-        for name, parameter in deployment.template.parameters.items()
+        name: parameter for deployment in deployments.values() for name, parameter in deployment.parameters.items()
     }
     needs = {name: need for name, parameter in parameters.items() if (need := _need(stack, parameter, deployments))}
     reads: dict[SourceName, Read] = {}
@@ -86,9 +87,7 @@ def stack_needs(stack: FoundStack, targets: Targets, *, with_reads: bool, proble
 
 
 def guessed_names(stacks: Sequence[StackNeeds]) -> Iterator[Problem]:
-    if names := [
-        needs.stack.name for needs in stacks if any(deployment.lacks_name for deployment in needs.deployments.values())
-    ]:
+    if names := [needs.stack.name for needs in stacks if needs.lacks_name]:
         message = f"no file gives the deployed name of {first_few(names)}, so <stack>-${{env}} is a guess"
         yield Problem(message=message, fix="give `name` to each stack that is deployed under another")
 
@@ -122,7 +121,7 @@ def _value_problems(stack: FoundStack, deployments: Mapping[Target, FoundDeploym
     lacking: dict[Parameter, dict[str, None]] = {}
     for target, deployment in deployments.items():
         yield from (given.problem for given in deployment.given.values() if given.problem)
-        for name, parameter in deployment.template.parameters.items() if deployment.template else ():
+        for name, parameter in deployment.parameters.items():
             given = deployment.given.get(name)
             if given is None and name in deployment.missing:
                 lacking.setdefault(parameter, {})[target.env] = None
@@ -156,7 +155,7 @@ def _need(stack: FoundStack, parameter: Parameter, deployments: Mapping[Target, 
 
 
 def _source(name: str, deployment: FoundDeployment) -> Address | None:
-    parameter = deployment.template.parameters.get(name) if deployment.template else None
+    parameter = deployment.parameters.get(name)
     given = deployment.given.get(name)
     if parameter is None or (given and given.text is None):
         return given.source if given else None

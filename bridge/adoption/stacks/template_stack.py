@@ -21,7 +21,7 @@ from bridge.adoption.targets import Targets
 from bridge.cloudformation.parsing.template import Parameter, Template
 from bridge.manifest import Target
 from bridge.model.address import SSM, Address
-from bridge.model.naming_conventions import OFTEN_NOT_ENVIRONMENTS, EnvNames, as_word, is_other_env
+from bridge.model.naming_conventions import OFTEN_NOT_ENVIRONMENTS, as_word, is_other_env
 from bridge.model.problems import Position, Problem
 from bridge.terraform.evaluation.values import UNWRITABLE
 
@@ -35,7 +35,6 @@ class TemplateStack(FoundStack):
     ambiguous: Sequence[StackConfig] = ()  # files that fit another stack as well
     unusable: Sequence[UnusableFile] = ()
     others_name_envs: bool = False  # some stack of the repository has a file for an environment
-    env_names: EnvNames
 
     @property
     def default_env(self) -> str | None:
@@ -64,11 +63,8 @@ class TemplateStack(FoundStack):
 
     def only_regions(self, env: str) -> list[str]:
         configs = self._choice.of_env(env)
-        deciding = (
-            [config for config in configs if config.describes_deploy]
-            or [config for config in configs if config.env]
-            or configs
-        )
+        deciding = [config for config in configs if config.describes_deploy]
+        deciding = deciding or [config for config in configs if config.env] or configs
         regions = {config.region for config in deciding}
         return [] if None in regions else sorted(filter(None, regions))
 
@@ -133,18 +129,14 @@ class TemplateStack(FoundStack):
         if (parameter := env_parameter_of(self.template)) is None:
             return []
         name, default = parameter.name, parameter.default
-        found = {target.env: self.deployment(target) for target in self.targets(targets)}
-        found = {env: deployment for env, deployment in found.items() if not deployment.uncertain_values}
+        deployments = {target.env: self.deployment(target) for target in self.targets(targets)}
+        found = {env: deployment.given for env, deployment in deployments.items() if not deployment.uncertain_values}
         if default is None:
-            unsure = [
-                env
-                for env, deployment in found.items()
-                if name in deployment.given and deployment.given[name].is_assumed
-            ]
+            unsure = [env for env, given in found.items() if name in given and given[name].is_assumed]
             message = f"no file sets {name} in {', '.join(unsure)}, so it is assumed to be the environment's name"
             fix = "check that against the deployed stack"
         else:
-            unset = [env for env, deployment in found.items() if name not in deployment.given and env != default]
+            unset = [env for env, given in found.items() if name not in given and env != default]
             unsure = [env for env in unset if is_other_env(default, env, targets.regions)]
             message = f"no file sets {name} in {', '.join(unsure)}, so it keeps its default, {default}"
             fix = "if it should be the environment's name, give it `{value: \"${env}\"}` under the stack's `parameters`"
