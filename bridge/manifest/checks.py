@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from bridge import document
 from bridge.document import Mapping, Node
@@ -11,13 +12,15 @@ from bridge.document.nodes import scalars
 from bridge.manifest.invisible import has_invisible
 from bridge.manifest.model import Declared, Manifest, Target, key_name_problem
 from bridge.manifest.names import BUILT_IN_VARIABLES, is_glob, may_match_child, split_variables
-from bridge.manifest.root import DEFAULT_WORKSPACE, Cli, Root
 from bridge.manifest.scope import SOME_ACCOUNT, Scope
 from bridge.manifest.sections import RootSection, StackSection
 from bridge.manifest.specs import Spec, SsmPathSpec, SsmSpec, TerraformOutputSpec
 from bridge.manifest.validation import Validator, names_in
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, suggest
+
+if TYPE_CHECKING:
+    from bridge.manifest.root import Root
 
 BINDING_FIELDS = ("version", "ref", "name", "arn", "base64")
 _VARIABLE_FIELDS = (*BINDING_FIELDS, "wo_version", "value_from")
@@ -198,6 +201,8 @@ def _snapshot_problems(manifest: Manifest, targets: Sequence[Target]) -> Iterato
 
 def _shared_backend_problems(manifest: Manifest, targets: Sequence[Target]) -> Iterator[Problem]:
     """A folder's backend is whichever was last initialised, so only the workspace can tell its targets apart."""
+    from bridge.manifest.root import DEFAULT_WORKSPACE, Cli  # `external` often needs no root
+
     owners: dict[tuple[str, str], tuple[str, Target]] = {}
     reported: set[str] = set()
     keys = {key for key, root in manifest.roots.items() if root.spec.cli}
@@ -218,7 +223,7 @@ def _shared_backend_problems(manifest: Manifest, targets: Sequence[Target]) -> I
             )
 
 
-def _roots_in(manifest: Manifest, targets: Sequence[Target], keys: Collection[str]) -> Iterator[tuple[Target, Root]]:
+def _roots_in(manifest: Manifest, targets: Sequence[Target], keys: Collection[str]) -> Iterator[tuple[Target, "Root"]]:
     """Yield these roots in each target.
 
     An account that the manifest does not name may be the same for all, so it tells no two roots apart.
