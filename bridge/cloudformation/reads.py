@@ -28,11 +28,10 @@ from bridge.cloudformation.references.deployed_nodes import (
 from bridge.cloudformation.references.expressions import TemplateExpressions
 from bridge.cloudformation.references.faults import in_stack_set, text_only_context
 from bridge.cloudformation.references.skip_reasons import SkipReason
-from bridge.cloudformation.references.uses import ReferenceUse, active_references
+from bridge.cloudformation.references.uses import ReferenceUse, active_references, source_of
 from bridge.document import Document, Node, Scalar, read_document
 from bridge.document.nodes import children_of
 from bridge.manifest.scope import with_account_variable
-from bridge.manifest.specs import secret_address
 from bridge.model.address import EXPORT, SECRET, SSM, Address, fold, split_selector
 from bridge.model.dynamic_references import (
     HOLE,
@@ -183,7 +182,7 @@ def reference_read(parsed: Parsed, written: str, at: Position) -> Read:
     return Read(
         how="reference",
         at=at,
-        source=_source_of(parsed),
+        source=source_of(parsed),
         written=written,
         shown=parsed.name,
         pin=version_in(parsed),
@@ -445,12 +444,6 @@ def _read_of_pieces(parsed: Parsed, pieces: Text, at: Position) -> Read:
         name = next((span.parsed.name for span in spans if isinstance(span.parsed, Reference)), HOLE)
         read = replace(read, shown=read.written, masked=Address(source.kind, name))
     return read
-
-
-def _source_of(reference: Reference) -> Address:
-    if isinstance(reference, SecretReference):
-        return secret_address(reference.secret_id, None if HOLE in (reference.stage or "") else reference.stage)
-    return Address.of(SSM, reference.name, label=reference.label)
 
 
 def _parameter_read(how: How, given: str, written: str, at: Position) -> Read:

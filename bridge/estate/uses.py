@@ -1,7 +1,6 @@
 """An estate's reads grouped by value: who reads each key and each source, and who might."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -38,7 +37,6 @@ _NOT_FOLLOWED = (
     SkipReason.NOT_WRITTEN_OUT,
 )
 _ANY_SOURCE = tuple(Address(kind, HOLE) for kind in (SSM, SECRET, EXPORT, STACK_OUTPUT))
-_ENDS_IN_A_VERSION = re.compile(r":[0-9]+\Z")
 # Why pinning has no say in a read of this form, so that it floats unless it names a version itself.
 _WHY_FLOATING: dict[How, str] = {
     "include": str(Skip(SkipReason.LOCAL_INCLUDE)),
@@ -187,7 +185,7 @@ class _Rows:
         """Whether a read by a source's name is pinned, and why not, where pinning says nothing of it."""
         if read.how == "typed_parameter" or read.key:
             return None if self._estate.is_locked else False, None
-        if read.is_versioned or (read.how == "data_source" and _ENDS_IN_A_VERSION.search(read.shown)):
+        if read.is_versioned:
             return True, None
         return (False, _WHY_FLOATING[read.how]) if read.how in _WHY_FLOATING else (None, None)
 

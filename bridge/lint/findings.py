@@ -72,9 +72,8 @@ def lint_template(
                 continue
             if stacks:
                 stack, skip = first_skipped[fault.at]
-                fault = advice.skipped(
-                    template, fault, uses, skip, stack=stack.consumer.key, env=stack.estate.target.env
-                )
+                key, env = stack.consumer.key, stack.estate.target.env
+                fault = advice.skipped(template, fault, uses, skip, stack=key, env=env)
             elif unavoidable := template.derived(_unavoidable_skips).get(fault.at):
                 is_own = all(_is_own_secret(template, use, unavoidable) for use in uses)
                 if is_own and fault.kind is FaultKind.UNVERSIONED:
