@@ -44,7 +44,6 @@ class Wire:
 
     def __init__(self, upstream):
         self.calls = []
-        self.replies, self.replaying = {}, threading.Lock()
         self.intercept = lambda call: None
         self.wrap = lambda connection: connection  # such as in TLS
         self.closing = threading.Event()
@@ -88,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._misbehave(answer, wire.closing)
             return
         if answer is None:
-            status, headers, content = self._forward_once(call, raw)
+            status, headers, content = self._forward(raw)
         else:
             status, body = answer
             content = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -109,16 +108,6 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             if how == TRICKLE:
                 self.wfile.write(b" ")
-
-    def _forward_once(self, call, raw):
-        """As in AWS, a request that is sent again with its token gets the first one's reply."""
-        wire, token = self.server.wire, call.body.get("ClientRequestToken")
-        if token is None:
-            return self._forward(raw)
-        with wire.replaying:
-            if (call.action, token) not in wire.replies:
-                wire.replies[call.action, token] = self._forward(raw)
-            return wire.replies[call.action, token]
 
     def _forward(self, raw):
         upstream = http.client.HTTPConnection(self.server.wire.upstream)
