@@ -29,7 +29,8 @@ class Store:
         name, _, version = asked.partition(":")
         is_older = bool(version) and int(version) < self.version  # it keeps the value that it had
         value = f"{name} in {region} at {version}" if is_older else self.value(name, region)
-        return {"Name": name, "Type": "String", "Version": int(version or self.version), "Value": value}
+        found = {"Name": name, "Type": "String", "Version": int(version or self.version), "Value": value}
+        return found | ({"Selector": f":{version}"} if version else {})
 
 
 def write_keys(project, count, rest="", *, envs=("dev",), regions=("us-east-1",), settings=""):
