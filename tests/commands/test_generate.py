@@ -156,3 +156,20 @@ def test_a_set_that_no_fix_would_print_is_not_printed_without_stacks_either(proj
     assert "hunter2" not in refused.stdout + refused.stderr
     write_manifest(project, "Db: {ssm: /db/password, sensitive: false}")
     assert "hunter2" in project.run(*arguments).stdout
+
+
+@pytest.mark.parametrize("name", ["Db", "Bound"])
+def test_a_set_in_place_of_a_secret_is_private(project, store, name):
+    """No parameter is NoEcho, and no name says that it holds a credential. An ARN and a reference are none."""
+    stacks = "stacks:\n  app: {template: t.yaml, parameters: {Bound: Db, Where: Db.arn}}"
+    write_manifest(project, "Db: {secret: shop/db}", stacks)
+    others = ["--set", "Where=arn:aws:secretsmanager:us-east-1:123456789012:secret:shop/db-AbCdEf"]
+    others += ["--set", "Bound={{resolve:secretsmanager:other:SecretString:::1}}"] if name == "Db" else []
+    write_template(project, "t.yaml", *{name, "Bound"}, "Where")
+    arguments = ["generate-params", "--env", "dev", *others, "--set", f"{name}=hunter2"]
+    refused = project.run(*arguments, "--stdout", expect=2)
+    assert refused.stderr.count("is not printed") == 1
+    assert f"{name} of stack app may be a credential, so it is not printed" in refused.stderr
+    assert "hunter2" not in refused.stdout + refused.stderr
+    project.run(*arguments, "--out", "out")
+    assert "/app/params.json" in project.read("out/dev/us-east-1/.gitignore").splitlines()

@@ -89,6 +89,8 @@ def _is_private(root: TopStackScope, parameter: Parameter, given: ParameterInput
             return is_credential or bool(hidden_in)
     if is_a_name or given.field in ("version", "name", "arn"):
         return parameter.no_echo
+    if given.field == "override":
+        return root.is_private_override(name)
     return bool(hidden_in or why_credential(*names, value.key if value else "", text=text))
 
 

@@ -115,7 +115,9 @@ class FunctionInputs:
 
     def _add_parameter(self, scope: StackScope, parameter: Parameter) -> None:
         name = parameter.name
-        given = scope.retyped.get(name) or scope.inputs.bound.get(name) if isinstance(scope, TopStackScope) else None
+        given, is_private = None, False
+        if isinstance(scope, TopStackScope) and (given := scope.retyped.get(name) or scope.inputs.bound.get(name)):
+            is_private = bool(given.text) and scope.is_private_override(name)
         receivers = scope.receivers(name)
         names, hidden_in = receivers.names, receivers.hidden_in
         if isinstance(scope, NestedStackScope):
@@ -134,7 +136,7 @@ class FunctionInputs:
                     return
                 text = f"{given.field} {given.value.is_rewritten}"
             self._add_value(given.value, name, *([] if parameter.ssm_value_type else [text or ""]))
-        elif given.value or not why_credential(*names, text=given.text or "", hidden_in=hidden_in):
+        elif given.value or not (is_private or why_credential(*names, text=given.text or "", hidden_in=hidden_in)):
             self.found.add(StampInput(name, (name, given.text or "")))
         elif not is_one_reference(given.text or ""):
             self.private.add(name)

@@ -225,6 +225,12 @@ def test_a_credential_with_no_version_stops_the_run(project, template, text):
     assert build(project, keys=KEYS, Host="").problems == ()
 
 
+def test_a_set_in_place_of_a_secret_goes_into_no_stamp(project):
+    built = build(project, sam(BY_REF), keys=KEYS, stack="parameters: {Host: Db}", Host="hunter2")
+    assert (said(built.problems), built.stamped) == ([f"14: {NO_DIGEST}"], ())
+    assert build(project, keys=KEYS, stack="parameters: {Host: Db}", Host="").problems == ()
+
+
 def test_an_export_that_may_be_a_credential_stops_the_run_until_its_key_says(project):
     entries = {"export:url": replace(parameter(URL), version=None)}
     keys = "Port: /app/port\nHost: {export: url%s}"
