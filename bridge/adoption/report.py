@@ -12,13 +12,22 @@ from bridge.adoption.keys import DraftKey, ValueReader, common_spelling
 from bridge.adoption.roots.equivalents import sources_of
 from bridge.adoption.roots.lookups import unreached
 from bridge.adoption.roots.root_needs import RootKeys, RootNeeds, uses_env_credentials
-from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.yaml_text import readable
 from bridge.manifest.loading import FILE_NAME
 from bridge.model.problems import Problem
 from bridge.terraform.hcl.nodes import Block
 from bridge.terraform.lookups.find import KeepReason
 from bridge.terraform.roots.providers import names_credentials
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StackReport:
+    """One row of the report's table of stacks. Unlike a found stack, it holds no parameter's value."""
+
+    name: str
+    template: Path  # for a CDK app, its assembly
+    environments: Sequence[str]
+    files: Mapping[Path, str | None]  # each file that gives it values, and that file's environments
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -50,7 +59,7 @@ class InitReport:
     targets: Mapping[str, Sequence[str]]
     keys: int
     shared: Sequence[SharedKey]
-    stacks: Sequence[StackNeeds]
+    stacks: Sequence[StackReport]
     roots: Sequence[RootEdits]
     lookups: LookupCounts
     left: Mapping[Problem, KeepReason | None]  # with a reason, it is a look-up that is not converted
@@ -77,7 +86,12 @@ def make_report(draft: ManifestDraft, manifest: str, problems: Sequence[Problem]
         targets=draft.targets.regions,
         keys=len(draft.keys),
         shared=[_shared(key, draft) for key in draft.shared],
-        stacks=draft.stacks,
+        stacks=[
+            StackReport(
+                name=needs.stack.name, template=needs.stack.path, environments=needs.deployable, files=needs.stack.files
+            )
+            for needs in draft.stacks
+        ],
         roots=[
             root_edits(root, reasons, shares_envs=any(roots_in[env] > 1 for env in root.found.envs))
             for root in draft.roots

@@ -27,7 +27,7 @@ def values(**parameters):
 
 
 def stacks(made):
-    return {needs.stack.name: needs.deployable for needs in made.adoption.stacks}
+    return {stack.name: list(stack.environments) for stack in made.adoption.stacks}
 
 
 @pytest.mark.parametrize(
@@ -275,7 +275,7 @@ def test_a_folders_name_does_not_outweigh_a_better_fit(init):
             "app/params/network-dev.json": values(Env="dev", Size="l", Cidr="10.0.0.0/16"),
         }
     )
-    assert {needs.stack.name: len(needs.stack.files) for needs in made.adoption.stacks} == {"app": 0, "vpc": 1}
+    assert {stack.name: len(stack.files) for stack in made.adoption.stacks} == {"app": 0, "vpc": 1}
 
 
 def test_two_files_that_disagree_need_their_environments_named(init):

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from bridge.adoption.code_edits.query_blocks import MODULES_FOLDER
 from bridge.adoption.code_edits.replacements import RootEdits, VersionArgument
-from bridge.adoption.report import InitReport
-from bridge.adoption.stacks.stack_needs import StackNeeds
+from bridge.adoption.report import InitReport, StackReport
 from bridge.adoption.verify.comparisons import Agreement, Comparison
 from bridge.cli import printing
 from bridge.cli.formatters.report_parts import Code, Heading, Items, Line, Part, Table, location, print_parts
@@ -44,7 +43,7 @@ def _summary(adoption: InitReport, comparisons: Sequence[Comparison], written: b
         "root": sum(bool(root.keys) for root in adoption.roots),
     }
     yield ", ".join(counted(count, noun) for noun, count in counts.items()) + "."
-    if waiting := sum(not needs.deployable for needs in adoption.stacks):
+    if waiting := sum(not stack.environments for stack in adoption.stacks):
         yield f"{counted(waiting, 'stack')} cannot be generated in any environment until you give what is listed below."
     if (lookups := adoption.lookups).found:
         blanks = f" For {lookups.with_blanks} of them, fill in the blank `vars` first." * bool(lookups.with_blanks)
@@ -96,9 +95,9 @@ def _detail(adoption: InitReport) -> Iterator[Part]:
         yield from (_TYPES, _EXTERNAL, Code(roots[0].external_block or ""))
 
 
-def _stack_row(needs: StackNeeds) -> tuple[str, ...]:
-    files = ", ".join(f"{shown(path)} ({env or 'all'})" for path, env in needs.stack.files.items())
-    return needs.stack.name, shown(needs.stack.path), ", ".join(needs.deployable) or "none yet", files
+def _stack_row(stack: StackReport) -> tuple[str, ...]:
+    files = ", ".join(f"{shown(path)} ({env or 'all'})" for path, env in stack.files.items())
+    return stack.name, shown(stack.template), ", ".join(stack.environments) or "none yet", files
 
 
 def _argument(path: Path) -> str:
@@ -157,12 +156,12 @@ def _data(adoption: InitReport) -> dict[str, object]:
         ],
         "stacks": [
             {
-                "name": needs.stack.name,
-                "template": shown(needs.stack.path),
-                "environments": needs.deployable,
-                "parameter_files": [{"file": shown(path), "env": env} for path, env in needs.stack.files.items()],
+                "name": stack.name,
+                "template": shown(stack.template),
+                "environments": stack.environments,
+                "parameter_files": [{"file": shown(path), "env": env} for path, env in stack.files.items()],
             }
-            for needs in adoption.stacks
+            for stack in adoption.stacks
         ],
         "roots": list(map(_root_data, adoption.roots)),
         "modules_command": _modules_command(adoption.path.parent / MODULES_FOLDER),
