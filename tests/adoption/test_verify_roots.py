@@ -114,3 +114,16 @@ def test_a_local_state_is_the_same_through_a_link(init, project):
     (project.folder / "link").symlink_to("net")
     project.write("params.yaml", made.text.replace("net/a.tfstate", "link/a.tfstate"))
     assert rows(verify(project.folder), Agreement.SAME) == [("dev", STATE, "terraform_output:vpc?state=net/a.tfstate")]
+
+
+def test_one_parameter_of_a_path_is_not_the_path_while_its_role_is_blank(project):
+    lookup = 'data "aws_ssm_parameters_by_path" "flags" { path = "/flags" }\n'
+    project.write("main.tf", lookup + "locals { a = data.aws_ssm_parameters_by_path.flags.names }")
+    project.write(
+        "params.yaml",
+        "version: 1\nenvironments: {dev: {regions: [us-east-1], vars: {role: }}}\n"
+        'parameters: {Flags: {ssm_path: /flags, recursive: false, role_arn: "${role}"}}\n'
+        "terraform: {main: {dir: ., keys: [FlagsA]}}\n",
+    )
+    [row] = verify(project.folder)
+    assert (row.outcome, row.reason) == (Agreement.DIFFERS, "the root does not get its key here")
