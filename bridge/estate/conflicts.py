@@ -75,7 +75,8 @@ def _lost_exports(estate: Estate, importers: Collection[Deployment]) -> Iterator
             if exporter := declared().get(read.source.name):
                 why = f"{exporter} has it under a condition that is false in {estate.target.env}"
             elif exporter := namesakes().get(_prefix(read.source.name, estate.target)):
-                why = f"it is named after {exporter}, which has no such export"
+                twin = _respelling(read.source.name, estate.deployment(exporter), estate.target)
+                why = f"it is named after {exporter}, which " + (f"exports {twin}" if twin else "has no such export")
             if exporter in (None, importer.consumer):  # no stack can import its own export
                 continue
             message = f"{importer.consumer} reads the export {record.shown}, which nobody makes: {why}"
@@ -92,6 +93,12 @@ def _stacks_by_prefix(target: Target, stacks: Collection[Deployment]) -> dict[st
             found[name] = stack.consumer
             found |= {prefix: stack.consumer for prefix in in_use if f"-{name}-" in f"-{prefix}-"}
     return found
+
+
+def _respelling(export: str, stack: Deployment, target: Target) -> str | None:
+    """The stack's export that differs only by the environment or the region, as when its `name` is wrong."""
+    bare, exports = _without_target(export, target), (made for made in stack.makes if made.source.is_export)
+    return next((made.shown for made in exports if _without_target(made.source.name, target) == bare), None)
 
 
 def _prefix(export: str, target: Target) -> str:

@@ -268,6 +268,7 @@ SWITCHED_OFF = OFF + reading("x") + "Outputs: {Url: {Condition: B, Value: x, Exp
             "a-prod-queue-arn",
             "it is named after stack a, which has no such export",
         ),
+        (MAKER, "a-url", "it is named after stack a, which exports a-prod-url"),
         (SWITCHED_OFF, "shop-url", "stack a has it under a condition that is false in prod"),
     ],
 )
