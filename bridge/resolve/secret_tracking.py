@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
@@ -47,6 +47,7 @@ class SecretTracker:
         self._credentials = Credentials(scope, secrecy)
         self._fed: set[Address] = set()  # credentials that only a consumer knows of, by what they feed
         self.withheld: set[Address] = set()  # those of them that a template reads with no key
+        self._judged: dict[tuple[Address, str, object], bool] = {}  # whether a source's text may be a credential
         self._texts: set[str] = set()
         self._found_texts: set[str] | None = None
         # Until AWS is asked, the newest version in the lock says whether its source is secret.
@@ -131,8 +132,11 @@ class SecretTracker:
             return True
         keys = self._keys.get(address, ())
         # An export with no key is read only as part of a name, which the lock holds anyway.
-        is_a_value = entry.value is not None and (address.is_parameter or bool(keys))
-        return is_a_value and bool(self._credentials.why(address, text_and_items(entry)[0], *keys))
+        if entry.value is None or not (address.is_parameter or keys):
+            return False
+        if (asked := (address, entry.type, entry.value)) not in self._judged:
+            self._judged[asked] = bool(self._credentials.why(address, text_and_items(entry)[0], *keys))
+        return self._judged[asked]
 
     def scrub(self, lock: Lock) -> Lock:
         """The next lock, with no secret's or credential's text."""
@@ -328,6 +332,7 @@ def _latest(address: Address) -> Address:
     return address if _is_latest(address) else address.changed(label=None, version=None)
 
 
+@lru_cache(maxsize=2**15)  # a lock asks about each address several times, in each region
 def _source_of(address: Address) -> Address:
     """One spelling for a source, whichever version is meant."""
     if not address.is_parameter:
