@@ -1,7 +1,7 @@
 """Checks of the command line before click reads it. A stray word that may be the rest of a --set is never printed."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,13 +14,17 @@ _PAIR = re.compile(r"[\w-]+=")
 _HOW_TO_SET = "Give each pair its own --set, and quote a value that has spaces."
 
 
-def ignore_repeats(command: click.Command) -> None:
-    """Make a value that is given twice count once, in options that repeat and in lists, but not in a pair OLD NEW."""
+def add_argument_checks(command: click.Command) -> None:
+    """Make a command refuse a stray word before click, whose error quotes it, and count a repeated value once."""
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            add_argument_checks(subcommand)
+        return
+    command.parse_args = partial(_parse, command)  # type: ignore[method-assign]
     for parameter in command.params:
+        # A pair OLD NEW may name one file twice.
         if parameter.multiple or (parameter.nargs == -1 and (parameter.metavar or "").endswith("...")):
             parameter.callback = partial(_distinct, parameter.callback)
-    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
-        ignore_repeats(subcommand)
 
 
 def _distinct(callback: Any, context: click.Context, parameter: click.Parameter, given: tuple[Any, ...]) -> Any:
@@ -34,15 +38,6 @@ class StrayWord(NamedTuple):
     text: str
     follows_set: bool  # with no other option between them
     is_after_set: bool
-
-
-def check_stray_words(command: click.Command) -> None:
-    """Make the command refuse a stray word before click does, since click's error quotes the word."""
-    if isinstance(command, click.Group):
-        for subcommand in command.commands.values():
-            check_stray_words(subcommand)
-    else:
-        command.parse_args = partial(_parse, type(command).parse_args, command)  # type: ignore[method-assign]
 
 
 def words_of_this_run() -> list[StrayWord]:
@@ -59,16 +54,10 @@ def key_after_set() -> click.UsageError:
     return word_after_set(f"{_HOW_TO_SET} Put the name of a source before the options.")
 
 
-def _parse(
-    parse: Callable[[click.Command, click.Context, list[str]], list[str]],
-    command: click.Command,
-    context: click.Context,
-    arguments: list[str],
-) -> list[str]:
+def _parse(command: click.Command, context: click.Context, arguments: list[str]) -> list[str]:
     parameters = command.get_params(context)
-    options = {
-        name: parameter for parameter in parameters if isinstance(parameter, click.Option) for name in _names(parameter)
-    }
+    declared = [parameter for parameter in parameters if isinstance(parameter, click.Option)]
+    options = {name: option for option in declared for name in (*option.opts, *option.secondary_opts)}
     takes = {parameter.name for parameter in parameters if isinstance(parameter, click.Argument)}
     words = context.meta[_WORDS] = list(_words(arguments, options))
     if "--env" in options and not context.resilient_parsing and not {"-h", "--help"} & set(arguments):
@@ -76,7 +65,7 @@ def _parse(
             _refuse(words, takes, list(options))
         except click.UsageError as cause:
             raise click.UsageError(cause.message, context) from None
-    return parse(command, context, arguments)
+    return type(command).parse_args(command, context, arguments)
 
 
 def _refuse(words: Sequence[StrayWord], takes: Collection[str | None], options: Sequence[str]) -> None:
@@ -98,10 +87,6 @@ def _refuse(words: Sequence[StrayWord], takes: Collection[str | None], options: 
     if words and not takes:
         text = words[0].text
         raise click.UsageError(f"Got unexpected extra argument ({text}). For an environment, write `--env {text}`.")
-
-
-def _names(option: click.Option) -> list[str]:
-    return [*option.opts, *option.secondary_opts]
 
 
 def _words(arguments: Sequence[str], options: dict[str, click.Option]) -> Iterator[StrayWord]:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bridge import __version__
-from bridge.cli.arguments import check_stray_words, ignore_repeats
+from bridge.cli.arguments import add_argument_checks
 
 COMMANDS = (
     "init",
@@ -32,8 +32,7 @@ _SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content
 
 def _load(name: str) -> click.Command:
     command: click.Command = import_module(f"bridge.cli.commands.{name.replace('-', '_')}").command
-    ignore_repeats(command)
-    check_stray_words(command)
+    add_argument_checks(command)
     return command
 
 
