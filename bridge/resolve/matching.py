@@ -27,7 +27,7 @@ _SHORTEST_WORD = 4  # in a shorter one, another letter makes another word: AlbAr
 
 def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
     keys = [key for key, declared in values.scope.keys.items() if with_outputs or not declared.spec.is_output]
-    return _flat(resolve_each(lambda key: _named(values, key, None), keys))
+    return distinct_values(resolve_each(lambda key: _named(values, key, None), keys))
 
 
 def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
@@ -37,7 +37,7 @@ def selected_values(values: Values, patterns: Sequence[str] | None, at: Position
     """
     if patterns is None:
         return all_values(values, with_outputs=False)
-    return _flat(
+    return distinct_values(
         resolve_each(lambda text: _globbed(values, text, at) if is_glob(text) else _named(values, text, at), patterns)
     )
 
@@ -78,10 +78,11 @@ def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
         message = f"no key in {values.target.env} matches {pattern}"
         values.usage.problems[Problem(at=at, message=message, fix=suggest(pattern, values.scope.keys))] = None
         raise Unresolved
-    return _flat(resolve_each(under, keys))
+    return distinct_values(resolve_each(under, keys))
 
 
-def _flat(groups: list[list[Value]]) -> list[Value]:
+def distinct_values(groups: list[list[Value]]) -> list[Value]:
+    """Join the groups into one list, with each key once."""
     return list({value.key: value for group in groups for value in group}.values())
 
 

@@ -143,7 +143,7 @@ class Values:
 
     def check_credential(self, value: Value, *names: str, hidden_in: str | None = None) -> bool:
         """Whether a key's text may be a credential, given what it feeds. If so, no lock can be written."""
-        address, credentials = value.address, self._resolver.credentials
+        address, credentials = value.address, self.credentials
         # With no name of its own, a parameter has its `default`, which the manifest holds in clear.
         if address is None or (address.is_parameter and value.name is None):
             return False
@@ -190,7 +190,7 @@ class Values:
         """
         address, hidden_in = Address.of(SSM, name, label=label, version=version), feeds if no_echo else None
         entry = self._entry(address, at, with_value=with_value)
-        if self._resolver.credentials.is_read_as_one(address, entry, feeds or "", hidden_in=hidden_in):
+        if self.credentials.is_read_as_one(address, entry, feeds or "", hidden_in=hidden_in):
             self.usage.credentials.add(address)
             self.usage.withheld.add(address)
             entry = replace(entry, value=None, withheld=with_value)
@@ -378,9 +378,8 @@ class Values:
             self._fail(Problem(at=at, message=message, fix=fix), address)
         entry = self._entry(address, at, key=key, optional=optional)
         if entry.withheld and not self._resolver.secrecy.covers(address):
-            credentials, reason = self._resolver.credentials, "a template reads it as one"
-            reason = why_credential(key, address.name) or reason
-            self._fail(credentials.question(key, address, reason, self._declaration(key)), None)
+            reason = why_credential(key, address.name) or "a template reads it as one"
+            self._fail(self.credentials.question(key, address, reason, self._declaration(key)), None)
         self._record(key, address, at)
         return entry
 

@@ -11,7 +11,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem, raise_any, suggest
 from bridge.resolve import Unresolved, Value, Values
-from bridge.resolve.matching import all_values, selected_values
+from bridge.resolve.matching import all_values, distinct_values, selected_values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import results, warnings_of
 from bridge.resolve.values import resolve_each
@@ -108,6 +108,6 @@ def root_values(key: str, values: Values) -> list[Value]:
             keys = [name for name, address in values.usage.keys.items() if not address.is_path]
             check_variables(root, resolve_each(values.get, keys), values)
         raise
-    found = list({value.key: value for group in groups for value in group}.values())
+    found = distinct_values(groups)
     check_variables(root, found, values)
     return found

@@ -45,6 +45,10 @@ def workspaces(aws: Aws, cli: Cli) -> dict[str, bool]:
     return {name.decode(errors="replace"): mark == b"*" for mark, name in listed}
 
 
+def has_workspace(aws: Aws, cli: Cli, workspace: str) -> bool:
+    return workspace == DEFAULT_WORKSPACE or workspace in workspaces(aws, cli)
+
+
 def run_in_root(aws: Aws, cli: Cli, words: str) -> bytes:
     """Run the root's program, and return what it prints. TF_WORKSPACE is `cli.workspace`, or is not set."""
     title, seconds = _title(cli, words), seconds_setting(_TIMEOUT) or DEFAULT_SECONDS

@@ -12,7 +12,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, error, nearest, suggest
 from bridge.sources.fetchers import FetchContext, fetches, one_by_one
 from bridge.sources.protocol import Answer, ReadFailure
-from bridge.sources.root_programs import run_in_root, unexpected_output, workspaces
+from bridge.sources.root_programs import has_workspace, run_in_root, unexpected_output
 from bridge.sources.terragrunt_workspaces import for_reading
 from bridge.terraform_state.outputs import MAX_STATE_BYTES, State, StateError, parse_state
 
@@ -100,5 +100,4 @@ def pull_state(aws: Aws, cli: Cli) -> State | None:
 def _in_workspace(aws: Aws, cli: Cli) -> Cli | None:
     """Return the command for the root's workspace, or None if that does not exist: `state pull` would create it."""
     workspace = cli.workspace or DEFAULT_WORKSPACE
-    exists = workspace == DEFAULT_WORKSPACE or workspace in workspaces(aws, replace(cli, workspace=None))
-    return replace(cli, workspace=workspace) if exists else None
+    return replace(cli, workspace=workspace) if has_workspace(aws, replace(cli, workspace=None), workspace) else None

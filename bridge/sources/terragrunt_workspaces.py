@@ -13,7 +13,7 @@ from bridge.aws.client import Aws
 from bridge.document import read_bytes
 from bridge.manifest.root import DEFAULT_WORKSPACE, Cli
 from bridge.model.problems import BridgeError, error, shown
-from bridge.sources.root_programs import run_in_root, unexpected_output, workspaces
+from bridge.sources.root_programs import has_workspace, run_in_root, unexpected_output, workspaces
 
 _VARIABLE = "TF_WORKSPACE"
 # It reads no state, and lists each unit after its dependencies.
@@ -35,7 +35,7 @@ def for_reading(aws: Aws, cli: Cli) -> Cli | None:
         # Few units set it for `state` too. The state is where `apply` puts it.
         workspace = own.get("state") or cli.workspace or own.get("apply") or DEFAULT_WORKSPACE
         _check_agreement(cli, workspace)
-        if not _exists(aws, replace(cli, workspace=handed), workspace):
+        if not has_workspace(aws, replace(cli, workspace=handed), workspace):
             return None
         if "state" in own or workspace == handed:
             return replace(cli, workspace=handed)
@@ -67,7 +67,7 @@ def _stop(aws: Aws, dependencies: list[_Unit], handed: str | None) -> BridgeErro
     for dependency in dependencies:
         cli = replace(dependency.cli, workspace=handed)
         for workspace in filter(None, (handed, _set_by(aws, dependency, handed).get("output"))):
-            if not _exists(aws, cli, workspace):
+            if not has_workspace(aws, cli, workspace):
                 message = (
                     f"Terragrunt would create the workspace {workspace} in the dependency {shown(cli.folder)}, "
                     "so this root's state is not read"
@@ -75,10 +75,6 @@ def _stop(aws: Aws, dependencies: list[_Unit], handed: str | None) -> BridgeErro
                 way = "select the root's workspace in its unit" if workspace == handed else "apply that dependency"
                 return error(message, at=cli.at, fix=f"name the root's `state` in the manifest, or {way}")
     return None
-
-
-def _exists(aws: Aws, cli: Cli, workspace: str) -> bool:
-    return workspace == DEFAULT_WORKSPACE or workspace in workspaces(aws, cli)
 
 
 def _check_agreement(cli: Cli, workspace: str) -> None:
