@@ -39,6 +39,7 @@ ACTIONS = frozenset(
     }
 )
 T = TypeVar("T")
+R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 Reply = dict[str, Any]
 Explainer = Callable[[Exception], AwsError]
@@ -52,7 +53,6 @@ _ALWAYS_IN_REPLY = {
 }
 MAX_PAGES = 20_000  # an account holds at most 100,000 parameters, and a page 10
 _CONNECTIONS = 72  # nine targets, each on eight threads
-R = TypeVar("R")
 
 
 class Connection(NamedTuple):
@@ -188,9 +188,9 @@ class Aws:
                     self.calls[action] += 1
                 try:
                     reply = deadline.run(lambda: _downloaded(send(), deadline), since=since)
+                except DeadlinePassed:
+                    raise
                 except Exception as cause:
-                    if isinstance(cause, DeadlinePassed):
-                        raise
                     failure, failures = explained(connection._replace(region=region), cause), failures + 1
                     if not is_transient(cause) or failures >= deadline.attempts:
                         raise failure from None

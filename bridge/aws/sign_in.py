@@ -97,7 +97,7 @@ def sign_in(session: Session) -> None:
         keys = credentials.get_frozen_credentials()
         if not "".join(filter(None, (keys.access_key, keys.secret_key, keys.token))).isprintable():
             fix = "set them again; a file with Windows line ends leaves a carriage return on each"
-            raise AwsError("the AWS credentials hold a line break or another control character", fix, is_lasting=True)
+            raise _lasting("the AWS credentials hold a line break or another control character", fix)
 
 
 def _shell_comes_first(settings: Container[str]) -> bool:
@@ -114,12 +114,12 @@ def ask_for_code(profile: Profile, pause: Pause, prompt: str) -> str:
     if not (os.isatty(0) and os.isatty(2)):
         message = f"profile {profile.name} needs an MFA code, and there is no terminal to ask on"
         fix = f"run `{profile.check_command}` in a terminal and try again: parambridge shares the AWS CLI's session"
-        raise AwsError(message, fix, is_lasting=True)
+        raise _lasting(message, fix)
     with pause():
         print(f"profile {profile.name}: {prompt}", end="", file=sys.stderr, flush=True)
         code = b"".join(sys.stdin.buffer.readline().split())
     if not re.fullmatch(rb"[0-9]{6}", code):
-        raise AwsError(f"the MFA code for profile {profile.name} is not six digits", "try again", is_lasting=True)
+        raise _lasting(f"the MFA code for profile {profile.name} is not six digits", "try again")
     return code.decode()
 
 
@@ -159,7 +159,7 @@ def refuse_unverified(caught_exception: BaseException | None = None, **_: object
             why = "the CA bundle is not a readable PEM file"
         else:
             continue
-        raise AwsError(f"{whose} cannot be verified: {why}", _NAME_BUNDLE, is_lasting=True)
+        raise _lasting(f"{whose} cannot be verified: {why}", _NAME_BUNDLE)
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

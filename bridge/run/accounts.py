@@ -113,21 +113,17 @@ class Accounts:
         environment, claims = self._manifest.environments[target.env], []
         switch = f"use that account's credentials, or give {environment.name} a `profile` or `role_arn` in the manifest"
         if account := environment.spec.account:
-            claims.append(
-                ExpectedAccount(account=account, who=f"{target.env} is", at=environment.at_field("account"), fix=switch)
-            )
+            claims.append(ExpectedAccount(account, f"{target.env} is", environment.at_field("account"), switch))
         if lock:
             at = Position(self._manifest.lock_path(target))
-            fix = f"{switch}; if {target.env} has moved, delete this lock and lock it again"
-            claims.append(ExpectedAccount(account=lock.account, who="the lock is for", at=at, fix=fix))
-            _check_claims_agree(
-                claims, f"correct `account`; if {target.env} has moved, delete this lock and lock it again"
-            )
+            if_moved = f"if {target.env} has moved, delete this lock and lock it again"
+            claims.append(ExpectedAccount(lock.account, "the lock is for", at, f"{switch}; {if_moved}"))
+            _check_claims_agree(claims, f"correct `account`; {if_moved}")
         if self._settings.account:
             fix = (
                 f"give {environment.name} the provider's role as `role_arn` in the manifest: "
                 "parambridge cannot see Terraform's provider block"
             )
-            claims.append(ExpectedAccount(account=self._settings.account, who="Terraform is in", at=None, fix=fix))
+            claims.append(ExpectedAccount(self._settings.account, "Terraform is in", None, fix))
             _check_claims_agree(claims, "check `env`, and the provider's credentials or role_arn")
         return claims

@@ -122,12 +122,6 @@ class Session:
             for activity, more in seconds.items():
                 self.seconds[activity] = self.seconds.get(activity, 0) + more
 
-    def take_seconds(self) -> dict[str, float]:
-        """Return the times that were added since the last call, and forget them."""
-        with self._timing:
-            taken, self.seconds = self.seconds, {}
-        return taken
-
     def _run_flags(self, target: Target, stacks: Collection[str]) -> str:
         scope = Scope(self.manifest, target, self.accounts.known(target))
         return fix_flags(self.settings, scope, stacks, lambda: self.templates)

@@ -221,10 +221,11 @@ def _of_own_session(name: str) -> object:
 
 def _run_task(task: bytes) -> _Reply:
     result, failure = None, cast(Exception | None, None)
+    _session.seconds.clear()
     try:
         result = pickle.loads(task)()
     except (BridgeError, OSError, MemoryError) as cause:
         failure = cause.with_traceback(None)
     except Exception as cause:
         failure = BugInAnotherProcess(bug_summary(cause))
-    return _Reply(result, failure, _session.accounts.all_known(), _session.take_seconds())
+    return _Reply(result, failure, _session.accounts.all_known(), _session.seconds)
