@@ -33,9 +33,8 @@ TWO = ("--all", "--jobs", "2")
 
 
 def children(process):
-    return [
-        int(pid) for file in Path(f"/proc/{process.pid}/task").glob("*/children") for pid in file.read_text().split()
-    ]
+    """The main thread starts them all."""
+    return list(map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()))
 
 
 def is_worker(pid):
