@@ -180,6 +180,7 @@ def _shared_mentions(marked: bool, parameters: frozenset[str]) -> Mentions:
     return Mentions(marked, parameters)
 
 
-def defaults_with_references(template: Template) -> set[str]:
-    """The parameters whose Default holds a reference, or part of one."""
-    return {name for name, parameter in template.parameters.items() if MARK.search(parameter.default or "")}
+def defaults_with_references(template: Template) -> dict[str, Scalar]:
+    """Each Default that holds a reference, or part of one, by its parameter's name."""
+    defaults = ((name, parameter.default_node) for name, parameter in template.parameters.items())
+    return {name: node for name, node in defaults if node and MARK.search(node.text)}

@@ -26,7 +26,7 @@ class NestedStackScope(StackScope):
     def __init__(self, parent: StackScope, resource: Resource, copy: TemplateCopy) -> None:
         super().__init__(parent.build, copy, (*parent.path, resource.name))
         self.parent, self._resource = parent, resource
-        self.parameters_with_references = defaults_with_references(self.template)
+        self.parameters_with_references = set(defaults_with_references(self.template))
         own_needs = parent.conditions.get(resource.condition).needs if resource.condition else NO_DEPENDENCIES
         self.guard_needs = parent.guard_needs | own_needs
 

@@ -3,19 +3,24 @@
 from contextlib import suppress
 
 from bridge.cloudformation.built_stack import Pin, Skipped
-from bridge.cloudformation.evaluation.evaluator import Evaluator
-from bridge.cloudformation.evaluation.text import ParameterId, PassedText, Piece, Text
+from bridge.cloudformation.evaluation.text import ParameterId, PassedText
 from bridge.cloudformation.parameters.binding import plain_type, value_input, warn_of_an_empty_list
 from bridge.cloudformation.parameters.constraints import violations
 from bridge.cloudformation.parameters.restrictions import guard_fields
 from bridge.cloudformation.parsing.intrinsics import MentionIndex
-from bridge.cloudformation.parsing.template import Parameter, Template
+from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import is_public, skip_if_unreadable
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.faults import MAX_REFERENCES, faults_of, in_stack_set
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
-from bridge.cloudformation.references.uses import ReferenceUse, active_references, uses_at, written_references
+from bridge.cloudformation.references.uses import (
+    ReferenceUse,
+    TrialEvaluator,
+    active_references,
+    uses_at,
+    written_references,
+)
 from bridge.document import Scalar
 from bridge.document.editing.changes import Edit
 from bridge.model.address import SSM, Address
@@ -160,19 +165,6 @@ def _skip(scope: StackScope, parameter: Parameter, skip: Skip) -> None:
     scope.report.skipped.append(skipped)
 
 
-class _Trial(Evaluator):
-    """The template with a reference in one parameter. Both sides of each condition count."""
-
-    def __init__(self, template: Template, passed: PassedText) -> None:
-        super().__init__(template)
-        self.parameters_with_references, self._passed = {passed.parameter}, passed
-        self.conditions.decides = False
-
-    def parameter(self, parameter: Parameter) -> Text:
-        is_tried = parameter.name == self._passed.parameter
-        return (Piece(self._passed.text, self._passed),) if is_tried else super().parameter(parameter)
-
-
 def _obstacle(scope: StackScope, parameter: Parameter, value: Value) -> str | None:
     """What keeps the parameter from taking the value's reference, as the end of a sentence."""
     template, reference = scope.template, value.reference
@@ -180,12 +172,12 @@ def _obstacle(scope: StackScope, parameter: Parameter, value: Value) -> str | No
         return f"a reference is no {parameter.ssm_value_type}"
     if reference is None or is_public(reference):
         return "a shared or public parameter has no pinned reference"
-    if (rules := template.sections.get("Rules")) and parameter.name in template.derived(MentionIndex).of(
-        rules
-    ).parameters:
+    rules = template.sections.get("Rules")
+    if rules and parameter.name in template.derived(MentionIndex).of(rules).parameters:
         return "a reference would not work in a rule"
     passed = PassedText(text=str(reference), parameter=parameter.name)
-    trial, may_replace = _Trial(template, passed), skip_rules.is_opted_in(scope.build, reference)
+    trial = TrialEvaluator(template, {parameter.name: passed})
+    may_replace = skip_rules.is_opted_in(scope.build, reference)
     for expression in scope.expressions.all:
         for use in uses_at(expression, trial) if parameter.name in expression.parameters else ():
             if use.passed is not passed:

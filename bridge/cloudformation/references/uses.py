@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -351,22 +351,21 @@ def uses_in(
         )
 
 
-class _WithoutValues(Evaluator):
-    """An evaluator that knows only the defaults that hold a reference."""
+class TrialEvaluator(Evaluator):
+    """A template with no values but these references in its parameters. Both sides of each condition count."""
 
-    def __init__(self, template: Template) -> None:
+    def __init__(self, template: Template, references: Mapping[str, Scalar]) -> None:
         super().__init__(template)
-        self.parameters_with_references = defaults_with_references(template)
+        self.parameters_with_references, self._references = set(references), references
         self.conditions.decides = False
 
     def parameter(self, parameter: Parameter) -> Text:
-        if parameter.name in self.parameters_with_references and (default := parameter.default_node):
-            return (Piece(default.text, default),)
-        return super().parameter(parameter)
+        node = self._references.get(parameter.name)
+        return (Piece(node.text, node),) if node else super().parameter(parameter)
 
 
 def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
-    uses = active_references(_WithoutValues(template))
+    uses = active_references(TrialEvaluator(template, defaults_with_references(template)))
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
     marked = template.derived(TemplateExpressions).marked
