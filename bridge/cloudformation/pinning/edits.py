@@ -21,7 +21,15 @@ from bridge.cloudformation.pinning.loop_versions import LoopedText, looped_text
 from bridge.cloudformation.pinning.placement_checks import check_count, check_placement, check_template
 from bridge.cloudformation.pinning.split_results import list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope, shown_as
-from bridge.cloudformation.pinning.use_groups import Group, ScopedUse, distinct, grouped, uses_of, version_edit_of
+from bridge.cloudformation.pinning.use_groups import (
+    Group,
+    ScopedUse,
+    by_reference,
+    distinct,
+    grouped,
+    uses_of,
+    version_edit_of,
+)
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import Origin, ReferenceUse, parameters_by_default, written_references
 from bridge.document import Node
@@ -36,9 +44,9 @@ from bridge.resolve.values import resolve_each
 def pin_references(root: TopStackScope) -> None:
     """Pin or skip each dynamic reference in the stack's templates and in its parameter file."""
     uses = uses_of(root)
-    groups = grouped(uses)
+    in_place, by_split = grouped(uses)
     skips: dict[tuple[StackScope, int], Skip] = {}
-    for of_a_kind, change in ((groups.in_place, _pin), (groups.by_split, _replace_split)):
+    for of_a_kind, change in ((in_place, _pin), (by_split, _replace_split)):
         for group in of_a_kind:
             with suppress(Unresolved):
                 for same, skip in _carry_out(group, change):
@@ -92,18 +100,15 @@ def _pin(group: Group) -> Skip | None:
 
 def _pin_each_round(group: Group, looped: LoopedText) -> list[tuple[Group, Skip]]:
     """Decide each name of a loop by itself. Returns the uses that are skipped."""
-    by_name: dict[Parsed, Group] = {}
-    for member in group:
-        by_name.setdefault(member.use.parsed, []).append(member)
+    names = by_reference(group)
+    decisions = resolve_each(lambda same: skip_of_group(same) or decide(same), names.values())
     versions: dict[Parsed, str] = {}
     skipped = []
-    for same, decided in zip(
-        by_name.values(), resolve_each(lambda same: skip_of_group(same) or decide(same), by_name.values()), strict=True
-    ):
+    for (parsed, same), decided in zip(names.items(), decisions, strict=True):
         if isinstance(decided, Skip):
             skipped.append((same, decided))
         else:
-            versions[same[0].use.parsed] = decided.value.version or ""
+            versions[parsed] = decided.value.version or ""
             _record(same, decided, looped.ending.node)
     if versions:
         looped.write(versions)
@@ -125,18 +130,15 @@ def _replace_split(group: Group) -> Skip | None:
         return Skip(SkipReason.SPLIT_SOURCE_UNKNOWN)
     if ambiguous := texts.ambiguous_in(texts.dependencies_of(enclosing.text)):
         return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
-    by_reference: dict[object, Group] = {}
-    for member in group:
-        if not _needs_nothing(member.use):
-            by_reference.setdefault(member.use.parsed, []).append(member)
-    decided = dict(zip(by_reference, resolve_each(decide, by_reference.values()), strict=True))
+    names = by_reference(member for member in group if not _needs_nothing(member.use))
+    decided = dict(zip(names, resolve_each(decide, names.values()), strict=True))
     if skip := next((decision for decision in decided.values() if isinstance(decision, Skip)), None):
         return skip
     if text is None:
         raise Unresolved
     for span in reversed(find_references(text)):
         if isinstance(pinned := decided.get(span.parsed), Pinned):
-            same = by_reference[span.parsed]
+            same = names[span.parsed]
             if pinned.inline or not same[0].use.is_versioned:
                 written = text[span.start : span.end]
                 new = list_text(pinned.value) if pinned.inline else pinned_text(written, pinned.value)

@@ -1,6 +1,6 @@
 """Group the uses that share one piece of text, since that text takes one version or none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from bridge.cloudformation.references.uses import Origin, ReferenceUse, splitter
 from bridge.document import Node
 from bridge.document.editing.changes import Edit
 from bridge.document.nodes import walk
-from bridge.model.dynamic_references import version_edit
+from bridge.model.dynamic_references import Parsed, version_edit
 from bridge.resolve import Unresolved
 
 
@@ -27,21 +27,14 @@ class ScopedUse(NamedTuple):
 Group = list[ScopedUse]
 
 
-class Groups(NamedTuple):
-    """The groups of uses that need an edit, by the kind of edit."""
-
-    in_place: list[Group]  # each changes part of one scalar
-    by_split: list[Group]  # each replaces the whole source of one Fn::Split
-
-
 def uses_of(root: TopStackScope) -> list[ScopedUse]:
     """Every use in the stack's templates and in its parameter file."""
     uses = [ScopedUse(scope, use) for scope in root.build.scopes for use in _uses(scope)]
     return uses + [ScopedUse(root, use) for passed in root.passed.values() for use in _passed_uses(root, passed)]
 
 
-def grouped(uses: list[ScopedUse]) -> Groups:
-    """The groups that need an edit."""
+def grouped(uses: list[ScopedUse]) -> tuple[list[Group], list[Group]]:
+    """The groups that need an edit: those that change part of a scalar, and those that replace a Split's source."""
     by_end: dict[tuple[TemplateCopy, Origin], Group] = {}
     by_split: dict[tuple[TemplateCopy, Node], Group] = {}
     apart = {
@@ -55,12 +48,15 @@ def grouped(uses: list[ScopedUse]) -> Groups:
             by_split.setdefault((scope.copy, use.enclosing.node), []).append(scoped)
         else:
             by_end.setdefault((scope.copy, use.closing if use.closing[0] else use.origin), []).append(scoped)
-    return Groups(
-        *(
-            [group for group in groups.values() if any(_needs_edit(use) for _, use in group)]
-            for groups in (by_end, by_split)
-        )
-    )
+    return _needing_edits(by_end.values()), _needing_edits(by_split.values())
+
+
+def by_reference(group: Iterable[ScopedUse]) -> dict[Parsed, Group]:
+    """The uses apart, by the reference that each of them evaluates to."""
+    found: dict[Parsed, Group] = {}
+    for member in group:
+        found.setdefault(member.use.parsed, []).append(member)
+    return found
 
 
 def distinct(group: Group) -> Iterator[ScopedUse]:
@@ -110,6 +106,10 @@ def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceU
     text = (Piece(passed.text, passed, mask=f"${{{parameter.name}}}" if parameter.no_echo else None),)
     destination = TemplateDestination("Parameters", parameter.name)
     return uses_in(text, parameter.node, destination, root.template, splitter_of(parameter, text))
+
+
+def _needing_edits(groups: Iterable[Group]) -> list[Group]:
+    return [group for group in groups if any(_needs_edit(use) for _, use in group)]
 
 
 def _needs_edit(use: ReferenceUse) -> bool:
