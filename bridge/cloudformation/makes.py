@@ -8,9 +8,10 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import Text
 from bridge.cloudformation.parsing.intrinsics import Looped, looped_members
-from bridge.cloudformation.parsing.template import Template, Templates, members, text_of
+from bridge.cloudformation.parsing.template import Template, Templates, text_of
 from bridge.cloudformation.references.deployed_nodes import DeployedNode, deployed_branches, deployed_rounds
 from bridge.document import Node
+from bridge.document.nodes import members
 from bridge.manifest.scope import Scope
 from bridge.model.address import EXPORT, SECRET, SSM
 from bridge.model.dynamic_references import HOLE

@@ -8,10 +8,11 @@ from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import Result, Text
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of, ref_name
 from bridge.cloudformation.parsing.nested_templates import StackPath
-from bridge.cloudformation.parsing.template import Parameter, Resource, Template, members
+from bridge.cloudformation.parsing.template import Parameter, Resource, Template
 from bridge.cloudformation.references.expressions import TemplateExpressions, all_expressions
 from bridge.cloudformation.references.uses import written_references
 from bridge.document import Node
+from bridge.document.nodes import members
 from bridge.model.credentials import why_credential
 
 # Gives the template of the nested stack at a path, from its parent's. None if it is not followed.

@@ -8,8 +8,9 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import NO_DEPENDENCIES, BareScalar, Deferred, Dependencies, Result, Text
 from bridge.cloudformation.parsing.intrinsics import IntrinsicCall, call_of, ref_name
 from bridge.cloudformation.parsing.scalars import boolean_of, may_read_alike
-from bridge.cloudformation.parsing.template import members, text_of
+from bridge.cloudformation.parsing.template import text_of
 from bridge.document import Node
+from bridge.document.nodes import members
 
 _LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
 _MAX_DEPTH = 50

@@ -39,9 +39,9 @@ from bridge.cloudformation.parsing.intrinsics import (
     sub_parts,
 )
 from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml, may_read_alike
-from bridge.cloudformation.parsing.template import Parameter, Template, members, text_of
+from bridge.cloudformation.parsing.template import Parameter, Template, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
-from bridge.document.nodes import walk
+from bridge.document.nodes import members, walk
 from bridge.model.dynamic_references import OPENING
 from bridge.model.problems import error
 

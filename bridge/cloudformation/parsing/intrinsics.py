@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.cloudformation.parsing.template import Template, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, members
 
 # Wider than a reference's opening, which Join or Sub may put together from parts.
 MARK = re.compile(r"resolve\s*:|\{\{\s*resolve", re.IGNORECASE)

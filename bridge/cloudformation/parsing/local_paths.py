@@ -9,10 +9,10 @@ from pathlib import PurePath
 
 from bridge.cloudformation.parsing.intrinsics import Looped, call_of, looped_members, ref_name
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
+from bridge.cloudformation.parsing.template import Template, is_local_path, text_of
 from bridge.document import Mapping, Node, Scalar, Sequence
 from bridge.document.editing.splicer import first_own_key
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, members
 from bridge.model.problems import Position, Problem
 
 _APPSYNC = ["RequestMappingTemplateS3Location", "ResponseMappingTemplateS3Location", "CodeS3Location"]

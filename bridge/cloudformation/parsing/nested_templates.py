@@ -10,6 +10,7 @@ from bridge.cloudformation.parsing.template import CHILD_PROPERTY, NestedTemplat
 from bridge.document import Node
 from bridge.document.nodes import scalars
 from bridge.manifest.stack import Stack
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Problem, suggest
 
 StackPath = tuple[str, ...]  # the logical ids of the nested stacks, from the top
@@ -23,7 +24,7 @@ def nested_templates(stack: Stack, template: Template, path: StackPath) -> dict[
     for name, resource in template.resources.items():
         node = resource.child_url
         if node and (source := _listed(stack, (*path, name)) or _asset(stack, node)):
-            found[name] = NestedTemplate(resource=resource, node=node, path=Path(os.path.normpath(source)))
+            found[name] = NestedTemplate(resource=resource, node=node, path=normal(source))
     return found if stack.cdk else template.children | found
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from bridge.cloudformation.parsing.intrinsics import Loop, Looped, call_of, looped_members
-from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.cloudformation.parsing.template import Template, text_of
 from bridge.document import Mapping, Node, Sequence
-from bridge.document.nodes import scalars
+from bridge.document.nodes import members, scalars
 from bridge.model.problems import Position
 
 SAM_FUNCTION, FUNCTION, VERSION = "AWS::Serverless::Function", "AWS::Lambda::Function", "AWS::Lambda::Version"

@@ -1,6 +1,5 @@
 """Read a template: its parameters, its resources and its local children."""
 
-import os
 import re
 import threading
 from collections.abc import Callable
@@ -13,6 +12,8 @@ from bridge.cloudformation.parsing.scalars import parameter_text
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
 from bridge.document.compacting import Compactor
 from bridge.document.editing.source_map import SourceMap
+from bridge.document.nodes import members as members  # SHIM
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 
 T = TypeVar("T")
@@ -184,11 +185,6 @@ def template_of(document: Document) -> Template:
     return Template(document=document, sections=sections, parameters=parameters, resources=resources, children=children)
 
 
-def members(node: Node | None) -> dict[str, Node]:
-    """A mapping's values by key; anything else has none."""
-    return node.values if isinstance(node, Mapping) else {}
-
-
 def text_of(node: Node | None) -> str | None:
     """The text of a scalar that is neither null nor a function."""
     if isinstance(node, Scalar) and not node.is_null and not (node.tag or "").startswith("!"):
@@ -258,4 +254,4 @@ def _child(resource: Resource, document: Document) -> NestedTemplate | None:
     node = resource.child_url
     if not isinstance(node, Scalar) or not is_local_path(text_of(node) or ""):
         return None
-    return NestedTemplate(resource=resource, node=node, path=Path(os.path.normpath(document.path.parent / node.text)))
+    return NestedTemplate(resource=resource, node=node, path=normal(document.path.parent / node.text))

@@ -11,7 +11,6 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.scalars import loses_quotes
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.decisions import is_public
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.pinning.use_groups import Group, version_edit_of
@@ -19,7 +18,7 @@ from bridge.cloudformation.references.expressions import TemplateExpression
 from bridge.cloudformation.references.uses import ReferenceUse, iterations, rounds_of, uses_in_round
 from bridge.document import Mapping, Node, Scalar
 from bridge.document.editing.changes import Data, Edit, TextOf
-from bridge.document.nodes import walk
+from bridge.document.nodes import members, walk
 from bridge.model.dynamic_references import Parsed, version_edit
 
 MAX_MAPPING_ENTRIES = 200  # CloudFormation's limit on a mapping's keys, and on a template's mappings

@@ -12,12 +12,12 @@ from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.parameters.choice import choose
 from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.resources import task_definitions
-from bridge.cloudformation.parsing.template import Parameter, Templates, members
+from bridge.cloudformation.parsing.template import Parameter, Templates
 from bridge.cloudformation.pinning.stack_scope import StackBuild
 from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import source_of, written_references
 from bridge.document import Node
-from bridge.document.nodes import walk
+from bridge.document.nodes import members, walk
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import ValueSpec
 from bridge.manifest.stack import Stack

@@ -7,12 +7,12 @@ from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import MARK, IntrinsicCall, Looped, call_of, long_call_of, looped_members
 from bridge.cloudformation.parsing.local_paths import local_paths
 from bridge.cloudformation.parsing.resources import written_resources
-from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_local_path, members, text_of
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, is_local_path, text_of
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import preprocessed_references
 from bridge.document import Node, read_text
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, members
 from bridge.model.problems import BridgeError, Position
 
 _STACK_OUTPUT = "GetStackOutput"

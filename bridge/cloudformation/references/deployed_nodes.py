@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from bridge.cloudformation.evaluation.evaluator import Evaluator, Variables
 from bridge.cloudformation.parsing.intrinsics import Looped, call_of, looped_members
-from bridge.cloudformation.parsing.template import members, text_of
+from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.references.uses import rounds_of
 from bridge.document import Node, Sequence
+from bridge.document.nodes import members
 
 
 class DeployedNode(NamedTuple):

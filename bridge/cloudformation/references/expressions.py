@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bridge.cloudformation.parsing.intrinsics import Loop, MentionIndex, call_of, loop_of
-from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, members, text_of
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, text_of
 from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.document import Mapping, Node, Scalar
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, members
 
 _CODE = {
     ("AWS::AppSync::FunctionConfiguration", "Code"),

@@ -7,10 +7,11 @@ from enum import Enum
 
 from bridge.cloudformation.evaluation.evaluator import TextConsumer
 from bridge.cloudformation.parsing.intrinsics import call_of, locations
-from bridge.cloudformation.parsing.template import Template, is_local_path, members, text_of
+from bridge.cloudformation.parsing.template import Template, is_local_path, text_of
 from bridge.cloudformation.references.expressions import TemplateDestination
 from bridge.cloudformation.references.uses import ReferenceUse, shown_malformed, written_references
 from bridge.document import Mapping, Node, Scalar
+from bridge.document.nodes import members
 from bridge.model.dynamic_references import HOLE, ONE_BRACE, Malformed, SecretReference, SsmReference, find_references
 from bridge.model.problems import Position, Problem
 

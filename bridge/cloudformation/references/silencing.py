@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.cloudformation.parsing.template import Template, text_of
 from bridge.cloudformation.references.faults import Fault, FaultKind
 from bridge.cloudformation.references.uses import ReferenceUse, written_references_at
 from bridge.document import Mapping, Node, Scalar, Sequence
-from bridge.document.nodes import walk
+from bridge.document.nodes import members, walk
 from bridge.model.problems import Position, Problem, suggest
 
 RULE_IDS = tuple(kind.value for kind in FaultKind)
