@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bridge.cloudformation.built_stack import BuildReport, Field
-from bridge.cloudformation.evaluation.text import Unknown, UnknownKind
+from bridge.cloudformation.evaluation import text as texts
+from bridge.cloudformation.evaluation.text import UnknownKind
 from bridge.cloudformation.parameters.choice import ParameterChoice, choose
 from bridge.cloudformation.parsing.template import Parameter, Template, is_list_type, read_template
 from bridge.cloudformation.passes import passed_unchanged
@@ -18,7 +19,7 @@ from bridge.manifest.names import is_glob
 from bridge.manifest.specs import spec_of
 from bridge.manifest.stack import Stack
 from bridge.model.address import fold
-from bridge.model.dynamic_references import HOLE, SecretReference, SsmReference, parse_reference
+from bridge.model.dynamic_references import SecretReference, SsmReference, parse_reference
 from bridge.model.problems import BridgeError, Position, Problem, error, nearest, raise_any, suggest
 from bridge.parameter_files.model import ParameterSetting
 from bridge.resolve import Unresolved, Value, Values, lists
@@ -220,13 +221,9 @@ def _by_name(
 
 def _goes_to_no_echo(key: str, stack: Stack, template: Template) -> bool:
     """Whether a NoEcho parameter takes the key. It reads back as ****, so only a version shows what it holds."""
-    hidden = (name for name, parameter in template.parameters.items() if parameter.no_echo)
-    return any(fold(name) == fold(key) or fold(_bound_key(name, stack)) == fold(key) for name in hidden)
-
-
-def _bound_key(name: str, stack: Stack) -> str:
-    binding = stack.parameters.get(name)
-    return (binding and binding.key) or ""
+    hidden = [name for name, parameter in template.parameters.items() if parameter.no_echo]
+    bound = [binding.key for name, binding in stack.parameters.items() if name in hidden and binding.key]
+    return fold(key) in map(fold, hidden + bound)
 
 
 def _default(parameter: Parameter, stack: Stack, values: Values) -> ParameterInput | None:
@@ -328,16 +325,10 @@ def _used_as_versions(template: Template, above: frozenset[Path] = frozenset()) 
 
 
 def _versions_in(use: ReferenceUse) -> Iterator[str]:
-    for unknown in {piece.unknown for piece in use.pieces}:
-        if unknown and unknown.kind is UnknownKind.PARAMETER and _version_with(use, unknown) == _TRIAL_VERSION:
-            yield unknown.name
-
-
-def _version_with(use: ReferenceUse, tried: Unknown) -> str | None:
-    parts = (
-        _TRIAL_VERSION if piece.unknown == tried else HOLE if piece.unknown else piece.text for piece in use.pieces
-    )
-    match parse_reference("".join(parts)):
-        case SsmReference(version=version) | SecretReference(version_id=version):
-            return version
-    return None
+    """The parameters that are the whole of the reference's version. Each is tried with a number in its place."""
+    for tried in {piece.unknown for piece in use.pieces}:
+        if tried and tried.kind is UnknownKind.PARAMETER:
+            parts = (_TRIAL_VERSION if piece.unknown == tried else texts.flat((piece,)) for piece in use.pieces)
+            match parse_reference("".join(parts)):
+                case SsmReference(version=version) | SecretReference(version_id=version) if version == _TRIAL_VERSION:
+                    yield tried.name

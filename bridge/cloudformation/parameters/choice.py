@@ -39,11 +39,8 @@ def choose(parameter: Parameter, stack: Stack, scope: Scope, overrides: Containe
     if name in overrides:
         return ParameterChoice("override", at)
     if binding := stack.parameters.get(name):
-        if binding.key is None:
-            return ParameterChoice("binding", binding.at)
-        return ParameterChoice(
-            "binding", binding.at, (_key(binding.key, cast(ValuePart, binding.field or "value"), scope),)
-        )
+        part = cast(ValuePart, binding.field or "value")
+        return ParameterChoice("binding", binding.at, () if binding.key is None else (_key(binding.key, part, scope),))
     if stack.is_supplied(name):
         return ParameterChoice("supplied", at)
     if name in stack.parameter_settings:  # only a key of the very same name outranks the file
