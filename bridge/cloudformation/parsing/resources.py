@@ -71,8 +71,5 @@ def _merged(shared: Node | None, own: Node | None) -> list[Node]:
 
 
 def task_definitions(template: Template) -> list[WrittenResource]:
-    return [
-        resource
-        for resource in template.derived(written_resources).values()
-        if resource.type == "AWS::ECS::TaskDefinition"
-    ]
+    resources = template.derived(written_resources).values()
+    return [resource for resource in resources if resource.type == "AWS::ECS::TaskDefinition"]

@@ -56,7 +56,7 @@ def not_pinned(template: Template, fault: Fault, uses: Sequence[ReferenceUse], s
 
 
 def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: Skip) -> str:
-    by_hand = _BY_HAND[fault.kind]
+    by_hand, is_secret = _BY_HAND[fault.kind], any(use.is_secret for use in uses)
     match skip.reason:
         case SkipReason.UNPINNED:
             return f"take it out of `unpinned`, or {by_hand}"
@@ -69,9 +69,7 @@ def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: S
         case SkipReason.CREDENTIAL_LIST:
             key = f"{{ssm: {skip.subject}, sensitive: false}}"
             return f"store each item on its own; or, if it is no credential, give it a key with {key}"
-        case SkipReason.CREATED_BY_STACK if skip.subject in template.resources and not any(
-            use.is_secret for use in uses
-        ):
+        case SkipReason.CREATED_BY_STACK if skip.subject in template.resources and not is_secret:
             return _own_parameter_fix(template, skip.subject, uses)
     return by_hand
 

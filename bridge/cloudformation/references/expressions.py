@@ -90,20 +90,13 @@ class TemplateExpressions:
     def all(self) -> list[TemplateExpression]:
         """The marked expressions, and those that only use a parameter. Those are many, and few stacks need them."""
         marked = {(expression.node, expression.context): expression for expression in self.marked}
-        return [
-            marked.get((expression.node, expression.context), expression)
-            for expression in all_expressions(self._template)
-        ]
+        return [marked.get((found.node, found.context), found) for found in all_expressions(self._template)]
 
     def carrying(self, parameters: set[str]) -> list[TemplateExpression]:
         """The expressions with a reference in them, or that use one of these parameters."""
         if not parameters:
             return self.marked
-        return [
-            expression
-            for expression in self.all
-            if expression.marked or not parameters.isdisjoint(expression.parameters)
-        ]
+        return [expression for expression in self.all if expression.marked or parameters & expression.parameters]
 
 
 def all_expressions(template: Template) -> list[TemplateExpression]:
@@ -120,10 +113,8 @@ class _Walk:
         self._mentions = MentionIndex(template)  # not the template's own, which would keep every node's result
         for name, parameter in template.parameters.items():
             if parameter.default_node:
-                self._add(
-                    parameter.default_node,
-                    ExpressionContext(TemplateDestination("Parameters", name, path=("Default",))),
-                )
+                destination = TemplateDestination("Parameters", name, path=("Default",))
+                self._add(parameter.default_node, ExpressionContext(destination))
         for name, node in template.section("Conditions").items():
             self._condition(node, ExpressionContext(TemplateDestination("Conditions", name)))
         for name, node in template.section("Rules").items():
@@ -157,9 +148,8 @@ class _Walk:
             if loop := _loop(key, node, context):
                 self._members(*loop)
             else:
-                inner = replace(
-                    destination, path=(*destination.path, key), in_macro=destination.in_macro or key == "Fn::Transform"
-                )
+                in_macro = destination.in_macro or key == "Fn::Transform"
+                inner = replace(destination, path=(*destination.path, key), in_macro=in_macro)
                 self._value(node, replace(context, destination=inner))
 
     def _value(self, node: Node, context: ExpressionContext) -> None:
@@ -168,9 +158,8 @@ class _Walk:
             for branch, holds in zip(call.items[1:], (True, False), strict=True):
                 self._value(branch, replace(context, guards=(*context.guards, (condition, holds))))
         elif call and call.name == "Transform":
-            self._members(
-                members(call.argument), replace(context, destination=replace(context.destination, in_macro=True))
-            )
+            destination = replace(context.destination, in_macro=True)
+            self._members(members(call.argument), replace(context, destination=destination))
         elif call or isinstance(node, Scalar):
             self._add(node, context)
         elif isinstance(node, Mapping):

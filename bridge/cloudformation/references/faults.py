@@ -17,6 +17,7 @@ from bridge.model.problems import Position, Problem
 
 MAX_REFERENCES = 60
 _MAPPING_OF_A_REFERENCE = re.compile(r"(?<!\{)\{\s*resolve:")
+_CUSTOM_RESOURCE = re.compile(r"Custom::.*|AWS::CloudFormation::CustomResource")
 
 # Each resource type's properties that take an ssm-secure reference.
 SECURE_PROPERTIES = {
@@ -117,9 +118,8 @@ def whole_template_faults(template: Template) -> tuple[Fault, ...]:
         faults.append(Fault(FaultKind.DEFAULT_NOT_TEXT, template.document.at(default), message, fix))
     faults += _unquoted_with_one_brace(template)
     faults += _in_runtimes(template)
-    positions = list(
-        dict.fromkeys(use.at for use in written_references(template) if use.destination.section != "Mappings")
-    )
+    counted = (use for use in written_references(template) if use.destination.section != "Mappings")
+    positions = list(dict.fromkeys(use.at for use in counted))
     if len(positions) > MAX_REFERENCES:
         message = f"the template has {len(positions)} references, and AWS documents a limit of {MAX_REFERENCES}"
         fix = "move some resources to a nested stack, or pass values as parameters"
@@ -176,16 +176,10 @@ def in_stack_set(destination: TemplateDestination) -> bool:
 
 
 def _is_user_data(destination: TemplateDestination) -> bool:
-    return (
-        destination.property[-1:] == ("UserData",)
-        and destination.type.startswith("AWS::")
-        and _is_own_property(destination)
-    )
-
-
-def _is_own_property(destination: TemplateDestination) -> bool:
-    """Whether the key is AWS's, and not the user's, as in an environment or a nested stack's parameters."""
-    return destination.property[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in destination.property
+    """The key must be AWS's, and not the user's, as it is in an environment or a nested stack's parameters."""
+    path = destination.property
+    is_aws_key = path[:-1] in ((), ("LaunchTemplateData",)) or "LaunchSpecifications" in path
+    return path[-1:] == ("UserData",) and is_aws_key and destination.type.startswith("AWS::")
 
 
 def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
@@ -229,35 +223,20 @@ def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
         where = "user data" if _is_user_data(destination) else "Fn::Base64"
         if destination.path[:1] == ("Metadata",):
             where = "AWS::CloudFormation::Init"
-        yield (
-            FaultKind.USER_DATA,
-            f"is in {where} ({destination}), where CloudFormation does not resolve references",
-            fix,
-        )
+        what = f"is in {where} ({destination}), where CloudFormation does not resolve references"
+        yield FaultKind.USER_DATA, what, fix
     elif context := text_only_context(use):
-        yield (
-            FaultKind.NOT_RESOLVED,
-            f"is in {context} ({destination}), which sees its text and not its value",
-            pass_value,
-        )
+        what = f"is in {context} ({destination}), which sees its text and not its value"
+        yield FaultKind.NOT_RESOLVED, what, pass_value
     elif secret and not destination.property:
         fix = "use a secret only in a resource's properties"
         yield FaultKind.NOT_RESOLVED, f"is in {destination}, where CloudFormation does not resolve secrets", fix
     elif not destination.property and (destination.section, *destination.path[:1]) not in _RESOLVED_OUTSIDE_PROPERTIES:
-        yield (
-            FaultKind.NOT_RESOLVED,
-            f"is in {destination}, where CloudFormation does not resolve references",
-            pass_value,
-        )
-    elif secret and (
-        destination.type.startswith("Custom::") or destination.type == "AWS::CloudFormation::CustomResource"
-    ):
-        fix = "pass the secret's name, and let the resource's handler read it"
-        yield (
-            FaultKind.CUSTOM_RESOURCE,
-            f"is in a custom resource ({destination}), which cannot take a secret reference",
-            fix,
-        )
+        what = f"is in {destination}, where CloudFormation does not resolve references"
+        yield FaultKind.NOT_RESOLVED, what, pass_value
+    elif secret and _CUSTOM_RESOURCE.fullmatch(destination.type):
+        what = f"is in a custom resource ({destination}), which cannot take a secret reference"
+        yield FaultKind.CUSTOM_RESOURCE, what, "pass the secret's name, and let the resource's handler read it"
     elif secure and ".".join(destination.property) not in SECURE_PROPERTIES.get(destination.type, ()):
         what = (
             f"is in {destination}, and ssm-secure works only in the password properties of RDS, Redshift, "

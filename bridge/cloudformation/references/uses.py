@@ -146,9 +146,8 @@ class ReferenceUse:
 
     @property
     def is_secret(self) -> bool:
-        return isinstance(self.parsed, SecretReference) or (
-            isinstance(self.parsed, SsmReference) and self.parsed.secure
-        )
+        parsed = self.parsed
+        return isinstance(parsed, SecretReference) or (isinstance(parsed, SsmReference) and parsed.secure)
 
 
 def source_of(reference: Reference) -> Address:
@@ -369,18 +368,13 @@ def _written_references(template: Template) -> tuple[ReferenceUse, ...]:
     seen = {use.origin for use in uses}
     # What no evaluation reaches: a mapping's value that nothing reads, an item that Select passes over.
     marked = template.derived(TemplateExpressions).marked
-    roots = [
-        (expression.node, expression.context.destination)
-        for expression in marked
-        if not expression.context.destination.is_code
-    ]
+    roots = [(found.node, found.context.destination) for found in marked if not found.context.destination.is_code]
     roots += ((node, TemplateDestination("Mappings", name)) for name, node in template.section("Mappings").items())
     for root, destination in roots:
         for node in scalars(root):
             if any((node, match.start()) not in seen for match in OPENING.finditer(node.text)):
-                missed = [
-                    use for use in uses_in(_as_written(node), node, destination, template) if use.origin not in seen
-                ]
+                written = uses_in(_as_written(node), node, destination, template)
+                missed = [use for use in written if use.origin not in seen]
                 seen.update(use.origin for use in missed)
                 uses += missed
     return tuple(sorted(uses, key=lambda use: use.at.order))
