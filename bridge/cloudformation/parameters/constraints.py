@@ -25,17 +25,16 @@ def violations(parameter: Parameter, text: str, declared_type: str | None = None
 
     With `declared_type`, the copy declares the parameter so, without constraints.
     """
-    found: list[str] = []
     if (size := len(text.encode(errors="replace"))) > MAX_VALUE_BYTES:
         return [f"is {size:,} bytes long, and a parameter takes at most {MAX_VALUE_BYTES:,}"]
     kind = declared_type or parameter.type
-    is_list = is_list_type(kind)
+    found: list[str] = []
     for item in _items(text, kind):
-        problems = ["is not a number"] if "Number" in kind and "SSM" not in kind and not _NUMBER.fullmatch(item) else []
-        if not problems and declared_type is None:
-            problems += _constraint_violations(parameter, item)
-        found += (f"has an item that {problem}" if is_list else problem for problem in problems)
-    return list(dict.fromkeys(found))
+        if "Number" in kind and "SSM" not in kind and not _NUMBER.fullmatch(item):
+            found.append("is not a number")
+        elif declared_type is None:
+            found += _constraint_violations(parameter, item)
+    return [f"has an item that {problem}" if is_list_type(kind) else problem for problem in dict.fromkeys(found)]
 
 
 def caveat(parameter: Parameter, text: str, declared_type: str | None = None) -> str | None:

@@ -51,6 +51,7 @@ def check_placement(scope: StackScope, use: ReferenceUse, skip: Skip | None) -> 
 
 
 def check_template(scope: StackScope) -> None:
+    """Report the faults that belong to no single use."""
     for fault in scope.template.derived(whole_template_faults):
         _report(scope, fault)
 

@@ -279,9 +279,9 @@ class StackScope(Evaluator):
         if name not in self.typed:
             return self._fetchable(partial(self._fetch_typed, parameter), name, UnknownKind.PARAMETER)
         value = self.typed[name]
-        return (
-            texts.known(value.text) if value and value.text is not None else texts.unknown(name, UnknownKind.PARAMETER)
-        )
+        if value is None or value.text is None:
+            return texts.unknown(name, UnknownKind.PARAMETER)
+        return texts.known(value.text)
 
     def _fetchable(
         self, fetch: Callable[[], None], placeholder: str, kind: UnknownKind, name: str | None = None
@@ -368,13 +368,10 @@ class TopStackScope(StackScope):
     def is_masked(self, parameter: Parameter) -> bool:
         name = parameter.name
         given = self.retyped.get(name) or self.inputs.bound.get(name)
-        if (
-            parameter.no_echo
-            or given is None
-            or name in self.parameters_with_references
-            or given.field in ("default", "version", "name")
-        ):
-            return parameter.no_echo
+        if parameter.no_echo:
+            return True
+        if given is None or name in self.parameters_with_references or given.field in ("default", "version", "name"):
+            return False
         if given.value and given.value.address:
             is_credential = given.value.may_be_credential
         else:
