@@ -35,7 +35,7 @@ def check_removed_pins(build: StackBuild, templates: Templates) -> None:
         (skipped, address)
         for skipped in (build.report.skipped if values.locked else ())
         if skipped.cause is SkipReason.CREATE_ONLY and (address := skipped.address)
-        if values.is_in_lock(address) and not _is_read_elsewhere(address, build, templates)
+        if values.is_version_locked(address) and not _is_read_elsewhere(address, build, templates)
     ]
     for skipped, address in removed:
         message = (
