@@ -355,7 +355,8 @@ class TopStackScope(StackScope):
     def is_private_override(self, name: str) -> bool:
         """Whether `--set` gives the parameter a text that only the deploy tool may see."""
         given = self.inputs.bound.get(name)
-        if given is None or given.field != "override":
+        is_a_name = self.template.parameters[name].type.startswith("AWS::SSM::Parameter::")
+        if given is None or given.field != "override" or is_a_name:
             return False
         fed, binding = self.receivers(name), self.build.stack.parameters.get(name)
         return self.build.values.credentials.is_private_override(
