@@ -28,7 +28,7 @@ from bridge.model.address import EXPORT, SSM, Address, split_selector
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
-from bridge.model.source_matching import is_same_source, may_be_same_source, plain_names
+from bridge.model.source_matching import NameIndex, is_same_source, may_be_same_source, plain_names, source_names
 from bridge.resolve import Unresolved, Value, Values
 
 
@@ -134,7 +134,7 @@ class StackScope(Evaluator):
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
         self.pinned_values: dict[Node, list[Value]] = {}  # by the expression that reads them
         self._deferred: set[texts.Unknown | None] = set()  # what could not be read without AWS
-        self._written_names: dict[Node, list[str]] = {}  # by a maker's Properties
+        self._makers: dict[str, NameIndex[tuple[Maker, Address]]] = {}  # by kind
 
     @cached_property
     def expressions(self) -> TemplateExpressions:
@@ -212,8 +212,8 @@ class StackScope(Evaluator):
 
     def maker_of(self, source: Address, *, fetching: bool) -> Maker | None:
         """The resource that creates the source. Nothing is fetched for the name or the condition of one that cannot."""
-        for maker in self.template.derived(makers_of):
-            if maker.kind != source.kind or not (maker.entry.loops or self._may_make(maker, source)):
+        for maker, written in self._written_makers(source.kind).candidates(source_names(source)):
+            if not may_be_same_source(written, source):
                 continue
             for name in deployed_names(self, maker):
                 made = self._made(maker, name.node, name.variables)
@@ -223,10 +223,17 @@ class StackScope(Evaluator):
                     return maker
         return None
 
-    def _may_make(self, maker: Maker, source: Address) -> bool:
-        if maker.fields not in self._written_names:
-            self._written_names[maker.fields] = [self._made(maker, name, {}).name for name in maker.names]
-        return any(may_be_same_source(Address(maker.kind, name), source) for name in self._written_names[maker.fields])
+    def _written_makers(self, kind: str) -> NameIndex[tuple[Maker, Address]]:
+        """Each maker of this kind, with each name that it may have. In a loop that may be any name."""
+        if kind not in self._makers:
+            written = [
+                (maker, Address(kind, HOLE) if maker.entry.loops else self._made(maker, name, {}))
+                for maker in self.template.derived(makers_of)
+                if maker.kind == kind
+                for name in maker.names
+            ]
+            self._makers[kind] = NameIndex(written, lambda pair: source_names(pair[1]))
+        return self._makers[kind]
 
     def _made(self, maker: Maker, name: Node, variables: Variables, *, fetching: bool = False) -> Address:
         text = texts.pieces_in(self.evaluate_apart(name, variables, fetching=fetching))
