@@ -3,11 +3,11 @@
 from bridge.cloudformation.parsing.intrinsics import Location, locations, node_at
 from bridge.cloudformation.parsing.scalars import loses_quotes, safe_parts
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
 from bridge.document import Node
 from bridge.document.editing.changes import Data, edited
+from bridge.document.nodes import members
 
 
 def keep_values_as_text(build: StackBuild) -> None:

@@ -11,10 +11,11 @@ from bridge.cloudformation.evaluation.text import UnknownKind
 from bridge.cloudformation.parsing.intrinsics import MentionIndex, call_of
 from bridge.cloudformation.parsing.local_paths import ComputedPath, is_relative, local_paths, names_a_file
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import Resource, members, text_of
+from bridge.cloudformation.parsing.template import Resource, text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
 from bridge.document import Node, Scalar
 from bridge.document.editing.changes import Edit
+from bridge.document.nodes import members
 from bridge.model.dynamic_references import HOLE
 from bridge.model.paths import normal, relative_path
 from bridge.model.problems import Position

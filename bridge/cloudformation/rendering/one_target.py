@@ -14,7 +14,7 @@ from bridge.cloudformation.parameters.restrictions import allowed_texts, allowin
 from bridge.cloudformation.parsing.intrinsics import is_tagged
 from bridge.cloudformation.parsing.scalars import is_coerced_by_yaml, loses_quotes
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Templates, members
+from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Templates
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope
 from bridge.cloudformation.references.expressions import TemplateExpression
 from bridge.cloudformation.references.skip_reasons import SkipReason
@@ -22,7 +22,7 @@ from bridge.cloudformation.references.uses import parameters_by_default, written
 from bridge.document import Mapping as MappingNode
 from bridge.document.editing.changes import Changes, Data
 from bridge.document.editing.splicer import first_own_key
-from bridge.document.nodes import is_null
+from bridge.document.nodes import is_null, members
 from bridge.manifest.specs import AmiSpec, CloudFormationSpec, LambdaLayerSpec, spec_of
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bridge.cloudformation.built_stack import BoundParameter, BuiltStack
-from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, members, template_of, text_of
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, template_of, text_of
 from bridge.document import parse_document
+from bridge.document.nodes import members
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.stack import Stack

@@ -7,13 +7,13 @@ from dataclasses import replace
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import LOOP, IntrinsicCall, call_of, long_call_of, sub_parts
 from bridge.cloudformation.parsing.resources import FUNCTION, SAM_FUNCTION, VERSION, WrittenResource, written_resources
-from bridge.cloudformation.parsing.template import Parameter, members, text_of
+from bridge.cloudformation.parsing.template import Parameter, text_of
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.cloudformation.stamps.stamp import StampInput, input_of
 from bridge.document import Node, Scalar
-from bridge.document.nodes import children_of, scalars
+from bridge.document.nodes import children_of, members, scalars
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE, is_one_reference
 from bridge.model.source_matching import may_overlap

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from bridge.cloudformation.built_stack import StampedFunction
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.resources import SAM_FUNCTION, VERSION, WrittenResource, written_resources
-from bridge.cloudformation.parsing.template import Template, members, text_of
+from bridge.cloudformation.parsing.template import Template, text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
 from bridge.cloudformation.stamps.function_inputs import FunctionInputs, functions_of
 from bridge.cloudformation.stamps.stamp import VARIABLE, Step, as_member, in_description, names_of, stamp_of
-from bridge.document.nodes import scalars, walk
+from bridge.document.nodes import members, scalars, walk
 from bridge.model.problems import Problem
 from bridge.resolve import Unresolved
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from bridge.cloudformation.parsing.intrinsics import call_of, ref_name
 from bridge.cloudformation.parsing.resources import WrittenResource
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
-from bridge.cloudformation.parsing.template import members, text_of
+from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.document import Node, Sequence
 from bridge.document.editing.changes import Data
+from bridge.document.nodes import members
 from bridge.model.address import Address
 from bridge.resolve import Value
 

@@ -10,13 +10,12 @@ from bridge.cloudformation.evaluation.evaluator import Variables
 from bridge.cloudformation.evaluation.text import Text, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of
 from bridge.cloudformation.parsing.resources import WrittenResource, task_definitions
-from bridge.cloudformation.parsing.template import members
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, shown_as
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import rounds_of
 from bridge.cloudformation.stamps.stamp import VARIABLE, as_item, as_member, input_of, names_of, stamp_of
 from bridge.document import Node
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, members
 from bridge.manifest.specs import SsmSpec
 from bridge.model.address import SECRET, SSM, bare_parameter_name
 from bridge.model.problems import Position, Problem
