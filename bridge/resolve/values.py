@@ -108,8 +108,6 @@ class Values:
         lock = self._resolver.lock
         return lock is not None and address in lock.entries and lock.entries[address].version is not None
 
-    is_in_lock = is_version_locked  # SHIM
-
     @_recording
     def find(self, name: str) -> str | None:
         """The key that matches, whatever its case and underscores."""
