@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from bridge.cdk.model import MANIFEST, CdkStack, JsonObject, StackArtifact, Stage, damaged, parse, read_file
-from bridge.model.paths import normal as normal  # SHIM
+from bridge.model.paths import normal
 from bridge.model.problems import Position, error, shown
 
 NEWEST_SCHEMA = 55  # what the aws-cdk-lib in requirements/cdk/ writes

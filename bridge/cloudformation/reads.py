@@ -14,7 +14,7 @@ from bridge.cloudformation.makes import made_names
 from bridge.cloudformation.parameters.choice import choose
 from bridge.cloudformation.parsing.intrinsics import IntrinsicCall, call_of, long_call_of
 from bridge.cloudformation.parsing.local_paths import local_paths
-from bridge.cloudformation.parsing.template import Parameter, Template, is_local_path, members, text_of
+from bridge.cloudformation.parsing.template import Parameter, Template, is_local_path, text_of
 from bridge.cloudformation.passes import passed_text
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope, typed_address
@@ -30,7 +30,7 @@ from bridge.cloudformation.references.faults import in_stack_set, text_only_cont
 from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse, active_references, source_of
 from bridge.document import Document, Node, Scalar, read_document
-from bridge.document.nodes import children_of
+from bridge.document.nodes import children_of, members
 from bridge.manifest.scope import with_account_variable
 from bridge.model.address import EXPORT, SECRET, SSM, Address, fold, split_selector
 from bridge.model.dynamic_references import (

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from bridge.cloudformation.parsing.template import Template, Templates, members
+from bridge.cloudformation.parsing.template import Template, Templates
 from bridge.cloudformation.references.silencing import unknown_rule
 from bridge.document import read_document
+from bridge.document.nodes import members
 from bridge.lint.findings import TemplateFindings, lint_template
 from bridge.lint.pinned_templates import ManifestTemplates, PinningStack
 from bridge.lint.rules import RULES

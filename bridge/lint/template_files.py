@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from bridge.cloudformation.parsing.template import Template, is_template, members, template_of
+from bridge.cloudformation.parsing.template import Template, is_template, template_of
 from bridge.document import read_document
 from bridge.document.files import MAX_FILE_BYTES
+from bridge.document.nodes import members
 from bridge.model.problems import BridgeError, Position, error
 
 SUFFIXES = (".yaml", ".yml", ".json", ".template", ".cfn")

@@ -47,10 +47,17 @@ class Credentials:
         `is_hidden` says that it replaces a secret or NoEcho value. `feeds` names what the parameter is passed to, and
         `binding` is what the stack would give it otherwise.
         """
-        if is_hidden or self.is_secret_key(name) or why_credential(name, *feeds, text=text):
+        if is_hidden or why_credential(name, *feeds, text=text):
             return True
-        key = binding.key if binding and binding.field not in ("version", "name", "arn") else None
-        return bool(key and key != name and (self.is_secret_key(key) or why_credential(key)))
+        if binding and binding.field in ("version", "name", "arn"):
+            return False
+        if self.is_secret_key(name):
+            return True
+        if not (binding and binding.key):
+            return False
+        declared = self._scope.keys.get(self._scope.by_folded.get(fold(binding.key), ""))
+        is_harmless = declared is not None and declared.spec.is_marked_harmless
+        return self.is_secret_key(binding.key) or (not is_harmless and bool(why_credential(binding.key)))
 
     def is_secret_key(self, name: str) -> bool:
         """Whether a key is secret by its source, or by what the manifest says of it, its path or a key like it."""

@@ -46,7 +46,7 @@ def _read(context: FetchContext, addresses: Collection[Address]) -> dict[Address
 def _batches(addresses: Collection[Address]) -> list[list[Address]]:
     """Split the addresses into calls.
 
-    No batch holds one name twice, since replies are matched by bare name, and an ARN may be another account's.
+    No batch holds one name twice, because not every endpoint says which selector it answered.
     """
     ordered = sorted(addresses, key=lambda address: (bare_parameter_name(address.name), address))
     repeats = Counter(bare_parameter_name(address.name) for address in addresses)
@@ -68,7 +68,7 @@ def _read_batch(context: FetchContext, batch: list[Address]) -> dict[Address, An
     answers: dict[Address, Answer] = {}
     for address, asked in zip(batch, names, strict=True):
         name = bare_parameter_name(address.name)
-        parameter = found.get((name, _selector(address)))
+        parameter = found.get((name, _selector(address))) or found.get((name, ""))
         if parameter and address.get("version") in (None, str(parameter["Version"])):
             answers[address] = _entry(parameter)
         # Some endpoints leave a missing label out of both lists; a read of the bare name tells what is missing.

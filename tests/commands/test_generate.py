@@ -173,3 +173,11 @@ def test_a_set_in_place_of_a_secret_is_private(project, store, name):
     assert "hunter2" not in refused.stdout + refused.stderr
     project.run(*arguments, "--out", "out")
     assert "/app/params.json" in project.read("out/dev/us-east-1/.gitignore").splitlines()
+
+
+def test_a_set_in_place_of_an_arn_or_of_a_harmless_key_is_printed(project, store):
+    stacks = "stacks:\n  app: {template: t.yaml, parameters: {Db: Db.arn, Where: ApiToken}}"
+    write_manifest(project, "Db: {secret: shop/db}\nApiToken: {ssm: /token, sensitive: false}", stacks)
+    write_template(project, "t.yaml", "Db", "Where")
+    printed = project.run("generate-params", "--env", "dev", "--stdout", "--set", "Db=Db-x", "--set", "Where=Where-x")
+    assert [row["ParameterValue"] for row in printed.json] == ["Db-x", "Where-x"]

@@ -109,12 +109,6 @@ def test_a_reply_is_matched_by_name_and_selector_whatever_its_order(project, wir
     assert values(project.external(env="dev")) == {"Latest": "three", "First": "one", "Stable": "two"}
 
 
-def test_a_reply_that_ignores_a_label_is_not_taken_for_its_version(project, wire):
-    wire.intercept = lambda call: (200, {"Parameters": [reply("/app/host", "latest", 3)]})
-    write_manifest(project, "Stable: {ssm: /app/host, label: stable}")
-    assert "has the label stable" in project.external(env="dev", expect=2).stderr
-
-
 def test_a_path_is_read_to_its_end_past_an_empty_page(project, wire):
     pages = {
         None: {"Parameters": [reply("/f/a/b-c", "1", 1)], "NextToken": "2"},

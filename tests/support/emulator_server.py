@@ -119,25 +119,10 @@ def with_ministack_names(describe_stacks):
     return describe
 
 
-def moto_get_parameters(request):
-    """moto alone leaves out the Selector, which says what version or label a parameter was asked for by."""
-    from moto.core.responses import ActionResult
-
-    names = request._get_param("Names")
-    found, shown = request.ssm_backend.get_parameters(names), []
-    for asked, parameter in found.items():
-        selector = re.search(r":(?!parameter/)[^:]+$", asked)
-        fields = parameter.response_object(request._get_param("WithDecryption"), request.region)
-        shown.append(fields | ({"Selector": selector[0]} if selector else {}))
-    return ActionResult({"Parameters": shown, "InvalidParameters": [name for name in names if name not in found]})
-
-
 def serve_moto():
     from moto import server
     from moto.cloudformation.models import Stack
-    from moto.ssm.responses import SimpleSystemManagerResponse
 
-    SimpleSystemManagerResponse.get_parameters = moto_get_parameters
     Stack.parameter_list = property(moto_parameters)
     run = server.run_simple
     server.run_simple = lambda host, port, app, **options: run(host, port, wsgi_once(app), **options)

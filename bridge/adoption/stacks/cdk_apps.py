@@ -13,10 +13,12 @@ from bridge.adoption.names import hyphenated
 from bridge.adoption.stacks.found_stack import FoundDeployment, FoundStack
 from bridge.adoption.targets import Targets
 from bridge.cdk.model import MANIFEST, StackArtifact
-from bridge.cdk.reading import normal, read_stacks
-from bridge.cloudformation.parsing.template import members, read_template, text_of
+from bridge.cdk.reading import read_stacks
+from bridge.cloudformation.parsing.template import read_template, text_of
 from bridge.document import read_document
+from bridge.document.nodes import members
 from bridge.manifest import Target
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")

@@ -9,12 +9,12 @@ from pathlib import Path
 from bridge.adoption.names import hyphenated, short_name, words
 from bridge.adoption.stacks.find_templates import MAX_FILE_SIZE, is_terraform_json
 from bridge.adoption.stacks.found_stack import StackConfig, env_parameter_of
-from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.template import Template
 from bridge.document import read_text
 from bridge.manifest.names import REGION
 from bridge.model.address import fold
 from bridge.model.naming_conventions import USUAL_ENVS, USUAL_NAMES, as_word, is_shared, other_words, region_in
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.parameter_files.model import Destination, ParameterSetting, StackFiles
 from bridge.parameter_files.reading import ParameterFileReader

@@ -8,22 +8,15 @@ from operator import eq
 from pathlib import Path
 
 from bridge.adoption.names import is_specific
-from bridge.cdk.reading import normal
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.local_paths import local_paths
 from bridge.cloudformation.parsing.nested_templates import StackPath
-from bridge.cloudformation.parsing.template import (
-    NestedTemplate,
-    Resource,
-    Template,
-    is_template,
-    members,
-    template_of,
-)
+from bridge.cloudformation.parsing.template import NestedTemplate, Resource, Template, is_template, template_of
 from bridge.cloudformation.passes import receivers_of
 from bridge.document import Node, parse_document, read_text
-from bridge.document.nodes import scalars
+from bridge.document.nodes import members, scalars
 from bridge.model.naming_conventions import USUAL_NAMES
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.terraform.hcl.module import Module
 

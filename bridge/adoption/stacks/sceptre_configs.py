@@ -8,10 +8,10 @@ from pathlib import Path
 
 from bridge.adoption.stacks.find_templates import MAX_FILE_SIZE
 from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml
-from bridge.cloudformation.parsing.template import members, text_of
+from bridge.cloudformation.parsing.template import text_of
 from bridge.document import Mapping as MappingNode
 from bridge.document import Node, Scalar, parse_document, read_text
-from bridge.document.nodes import walk
+from bridge.document.nodes import members, walk
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.output.user_files import FoundFiles
 

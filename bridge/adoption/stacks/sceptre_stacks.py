@@ -16,17 +16,17 @@ from bridge.adoption.stacks.sceptre_configs import (
     known_text,
     passed_variables,
 )
-from bridge.cdk.reading import normal
 from bridge.cloudformation.parameters.constraints import MAX_VALUE_BYTES
 from bridge.cloudformation.parsing.scalars import boolean_of, is_coerced_by_yaml
-from bridge.cloudformation.parsing.template import Template, members
+from bridge.cloudformation.parsing.template import Template
 from bridge.document import Node, Scalar, Sequence, read_bytes, read_text
-from bridge.document.nodes import scalars
+from bridge.document.nodes import members, scalars
 from bridge.manifest.names import REGION
 from bridge.manifest.specs import StackOutputSpec
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.naming_conventions import ENV_NAME, USUAL_NAMES
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem, error
 from bridge.output.user_files import FoundFiles
 from bridge.parameter_files.model import ParameterSetting, unknown_setting

@@ -10,7 +10,6 @@ from bridge.adoption.stacks.find_templates import child_file_names
 from bridge.adoption.stacks.found_stack import LITERAL, FoundDeployment, FoundStack, why_hidden
 from bridge.adoption.stacks.stack_needs import StackNeeds
 from bridge.adoption.verify.comparisons import Agreement, Comparison
-from bridge.cdk.reading import normal
 from bridge.cloudformation.built_stack import BuildReport
 from bridge.cloudformation.parameters.binding import ParameterInput, bind, items_read
 from bridge.cloudformation.parameters.choice import ParameterChoice, choose
@@ -21,6 +20,7 @@ from bridge.manifest.scope import UNKNOWN_ACCOUNT, with_account_variable
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.stack import Stack
 from bridge.model.address import Address, Entry
+from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Values
 from bridge.resolve.resolver import FrozenResolver

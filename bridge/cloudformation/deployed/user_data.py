@@ -12,9 +12,10 @@ from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import Piece, Text, Unknown, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import LOOP, call_of
 from bridge.cloudformation.parsing.nested_templates import StackPath
-from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Resource, Template, members
+from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Resource, Template
 from bridge.cloudformation.passes import passed_text
 from bridge.document import Node, Sequence
+from bridge.document.nodes import members
 from bridge.userdata.compare import Pair
 
 # Where each type keeps its user data, and whether a change replaces it. For an instance, its root volume decides.

@@ -12,7 +12,7 @@ from bridge.cloudformation.parsing.scalars import parameter_text
 from bridge.document import Document, Mapping, Node, Scalar, Sequence, read_document
 from bridge.document.compacting import Compactor
 from bridge.document.editing.source_map import SourceMap
-from bridge.document.nodes import members as members  # SHIM
+from bridge.document.nodes import members
 from bridge.model.paths import normal
 from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 

@@ -22,7 +22,7 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.specs import ValueSpec
 from bridge.manifest.stack import Stack
 from bridge.model.address import SSM, Address
-from bridge.model.dynamic_references import Reference, find_references
+from bridge.model.dynamic_references import HOLE, Reference, find_references
 from bridge.model.problems import BridgeError
 from bridge.model.reads import Read, value_from_reads
 from bridge.model.source_matching import may_be_same_source
@@ -67,7 +67,8 @@ def _is_read_elsewhere(address: Address, build: StackBuild, templates: Templates
     for key in scope.stack_keys:
         with suppress(BridgeError):  # a broken template is its own stack's problem
             sources = _may_pin(scope.stack(key), scope, templates) if key != build.stack.key else ()
-            if any(may_be_same_source(source, address) for source in sources):
+            # A name of which nothing is known would explain every entry.
+            if any(source.name.strip(HOLE) and may_be_same_source(source, address) for source in sources):
                 return True
     return False
 

@@ -24,7 +24,7 @@ from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.document import Node, Scalar
 from bridge.document.editing.changes import Changes, Data
 from bridge.manifest.stack import Stack
-from bridge.model.address import EXPORT, SSM, Address, split_selector
+from bridge.model.address import EXPORT, SECRET, SSM, Address, split_selector
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
@@ -86,7 +86,7 @@ class StackBuild:
 
     def creator(self, kind: str, name: str, *, fetching: bool = True) -> str | None:
         """The resource, in any of the stack's templates, that creates this parameter or secret."""
-        source = Address(kind, name)
+        source = _as_named_by_a_maker(kind, name)
         for scope in self.scopes:
             if (maker := scope.maker_of(source, fetching=fetching)) and not self._is_elsewhere(name):
                 return maker.logical_id
@@ -103,7 +103,7 @@ class StackBuild:
         """The other stack of a CDK app that writes it. One deploy writes and reads it, so a lock would lag behind."""
         if not self.made_by_the_app or self.is_opted_in(name):
             return None
-        for plain in sorted(plain_names(Address(kind, name))):
+        for plain in sorted(plain_names(_as_named_by_a_maker(kind, name))):
             others = [key for key in self.made_by_the_app.get((kind, plain), ()) if key != self.stack.key]
             if others and not self._is_elsewhere(name):
                 return others[-1].partition("/")[2]
@@ -117,6 +117,11 @@ class StackBuild:
         if region and HOLE not in region and region != self.values.target.region:
             return True
         return account.isdigit() and self.values.account() not in (account, HOLE)
+
+
+def _as_named_by_a_maker(kind: str, name: str) -> Address:
+    """A template cannot know the suffix of a secret that it creates, so an ARN's end is all part of the name."""
+    return Address(kind, name.split(":", 6)[-1] if kind == SECRET and name.startswith("arn:") else name)
 
 
 class StackScope(Evaluator):

@@ -117,7 +117,7 @@ class FunctionInputs:
         name = parameter.name
         given, is_private = None, False
         if isinstance(scope, TopStackScope) and (given := scope.retyped.get(name) or scope.inputs.bound.get(name)):
-            is_private = bool(given.text) and scope.is_private_override(name)
+            is_private = bool(given.text and not is_one_reference(given.text) and scope.is_private_override(name))
         receivers = scope.receivers(name)
         names, hidden_in = receivers.names, receivers.hidden_in
         if isinstance(scope, NestedStackScope):

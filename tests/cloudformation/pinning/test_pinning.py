@@ -172,11 +172,15 @@ def test_a_parameter_is_the_stacks_own_on_each_side_of_an_if_that_may_be_taken(p
 
 
 @pytest.mark.parametrize(
-    ("place", "is_made"),
-    [("us-east-1:123456789012", True), ("eu-west-1:123456789012", False), ("us-east-1:111122223333", False)],
+    ("place", "suffix", "is_made"),
+    [
+        ("us-east-1:123456789012", "", True),
+        ("us-east-1:123456789012", "-config", False),
+        ("eu-west-1:123456789012", "", False),
+        ("us-east-1:111122223333", "", False),
+    ],
 )
-@pytest.mark.parametrize("suffix", ["", "-AbCdEf"])
-def test_a_secrets_arn_names_the_stacks_own_only_in_its_region_and_account(project, place, suffix, is_made):
+def test_a_secrets_arn_names_the_stacks_own_only_by_its_name_region_and_account(project, place, suffix, is_made):
     arn = f"arn:aws:secretsmanager:{place}:secret:app/db{suffix}"
     made = "\n  S: {Type: AWS::SecretsManager::Secret, Properties: {Name: app/db}}"
     template = holding(f"'{{{{resolve:secretsmanager:{arn}}}}}'{made}")

@@ -178,6 +178,20 @@ def test_a_name_that_moves_to_a_create_only_property_stops_the_run_only_until_it
     assert f"TopicName: {QUEUE}" in project.read("build/prod/us-east-1/app/template.yaml")
 
 
+def test_another_stacks_read_of_an_unknown_name_does_not_explain_an_entry(project, aws):
+    aws.put("/app/queue", "arn")
+    aws.put("/other", "text")
+    project.write("t.yaml", IN_A_NAME)
+    containers = "[{Name: a, Secrets: [{Name: Q, ValueFrom: !Ref From}]}]"
+    task = {"type": "AWS::ECS::TaskDefinition", "property": "ContainerDefinitions"}
+    project.write("task.yaml", holding(containers, before="Parameters: {From: {Type: String}}\n", **task))
+    other = "other: {template: task.yaml, restart: [R], parameters: {From: {value: /other}}}"
+    project.write("params.yaml", f"{LOCKED}stacks: {{app: {{template: t.yaml, pinned: [/app/queue]}}, {other}}}\n")
+    project.run("lock", "--env", "prod")
+    project.replace("params.yaml", ", pinned: [/app/queue]", "")
+    assert "but the lock holds it" in project.run("generate-params", "--env", "prod", expect=2).stderr
+
+
 def test_a_secret_that_is_locked_with_no_version_is_no_sign_of_one(project, aws):
     aws.put_secret("app/db", "text")
     project.write("t.yaml", IN_A_NAME.replace("ssm:/app/queue", "secretsmanager:app/db"))

@@ -231,6 +231,13 @@ def test_a_set_in_place_of_a_secret_goes_into_no_stamp(project):
     assert build(project, keys=KEYS, stack="parameters: {Host: Db}", Host="").problems == ()
 
 
+def test_a_reference_that_is_set_in_place_of_a_secret_moves_the_stamp(project):
+    project.write("t.yaml", sam(BY_REF))
+    references = [f"{{{{resolve:ssm:/app/queue:{version}}}}}" for version in (1, 2)]
+    first, second = (build(project, keys=KEYS, stack="parameters: {Host: Db}", Host=text) for text in references)
+    assert first.stamped and copy_of(first) != copy_of(second)
+
+
 def test_an_export_that_may_be_a_credential_stops_the_run_until_its_key_says(project):
     entries = {"export:url": replace(parameter(URL), version=None)}
     keys = "Port: /app/port\nHost: {export: url%s}"
