@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bridge.cli import printing
-from bridge.cli.formatters.sections import Remarks, Section, print_section
+from bridge.cli.formatters.sections import Remarks, ReportSection, print_section
 from bridge.cli.printing import version_label
 from bridge.lock import Lock
 from bridge.locking.changes import LockChange, keys_by_address, shows_a_credential
@@ -34,7 +34,7 @@ def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, 
 def print_lock_changes(
     heading: str, summary: str, changes: Sequence[LockChange], remarks: Remarks, report: str
 ) -> None:
-    section = Section(
+    section = ReportSection(
         heading=heading,
         summary=summary,
         header=[name.capitalize() for name in _HEADER] if report == "markdown" else _HEADER,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bridge.cli import printing
 from bridge.cli.formatters import changes
-from bridge.cli.formatters.sections import Section, print_section
+from bridge.cli.formatters.sections import ReportSection, print_section
 from bridge.locking.counterparts import TargetEntry
 from bridge.locking.diff.side_by_side import EntryPair, LockPair
 from bridge.locking.diff.since import LockSince
@@ -50,7 +50,7 @@ def print_side_by_side(pairs: Sequence[LockPair], report: str) -> None:
         return
     first, last = ("Value", "Result") if report == "markdown" else ("value", "result")
     for pair in pairs:
-        section = Section(
+        section = ReportSection(
             heading=f"{pair.left} and {pair.right}",
             summary=_summary(pair),
             header=(first, str(pair.left), str(pair.right), last),

@@ -10,7 +10,7 @@ Remarks = Sequence[tuple[str, Sequence[tuple[str, str]]]]  # each title, with th
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Section:
+class ReportSection:
     heading: str
     summary: str
     header: Sequence[str]
@@ -20,7 +20,7 @@ class Section:
     remarks: Remarks = ()
 
 
-def print_section(section: Section, report: str) -> None:
+def print_section(section: ReportSection, report: str) -> None:
     if report == "markdown":
         printing.say(_as_markdown(section))
         return
@@ -35,7 +35,7 @@ def print_section(section: Section, report: str) -> None:
         printing.say("\n".join(f"  {printing.one_line(f'{name}: {text}')}" for name, text in notes))
 
 
-def _as_markdown(section: Section) -> str:
+def _as_markdown(section: ReportSection) -> str:
     def cells(row: Sequence[str]) -> list[str]:
         code = section.code_columns
         return [markdown_code(cell) if column in code else markdown_text(cell) for column, cell in enumerate(row)]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bridge.cli import printing
-from bridge.cli.formatters.sections import Section, print_section
+from bridge.cli.formatters.sections import ReportSection, print_section
 from bridge.cli.printing import version_label
 from bridge.cloudformation.built_stack import Skipped
 from bridge.model.consumer import Consumer
@@ -19,7 +19,7 @@ def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_
         printing.print_json({"ok": is_ok, "targets": [_target_json(status) for status in found]})
         return
     for status in found:
-        section = Section(
+        section = ReportSection(
             heading=str(status.target),
             summary=_summary(status, pins_only),
             header=("value", "AWS", "lock", "used by", "holds", "state", "fix"),
