@@ -117,7 +117,7 @@ stacks:
     for name in ("app.yaml", "cfn/pr-412.yaml", "cfn/pr-main.yaml"):
         project.write(name, TEMPLATE)
     found = ManifestTemplates(manifest_of(project, rest), Templates())
-    assert sorted(path.name for path in found.templates) == ["app.yaml", "pr-412.yaml"]
+    assert sorted(template.path.name for template in found.templates) == ["app.yaml", "pr-412.yaml"]
     assert ["gone.yaml" in str(problem) for problem in found.problems] == [True]
 
 
