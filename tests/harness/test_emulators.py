@@ -44,3 +44,16 @@ def test_an_attempt_after_a_failed_one_is_carried_out(emulator):
         ssm.get_parameter(Name="/app/host")
     emulator.put("/app/host", "db.example")
     assert ssm.get_parameter(Name="/app/host")["Parameter"]["Value"] == "db.example"
+
+
+def test_a_spent_change_set_gives_up_its_name_and_a_waiting_one_does_not(ministack):
+    cloudformation, names = ministack.client("cloudformation"), {"StackName": "app", "ChangeSetName": "one-second"}
+    template = "Resources: {T: {Type: 'AWS::SNS::Topic', Properties: {DisplayName: %s}}}"
+    cloudformation.create_change_set(**names, ChangeSetType="CREATE", TemplateBody=template % "old")
+    cloudformation.execute_change_set(**names)
+    cloudformation.get_waiter("stack_create_complete").wait(StackName="app", WaiterConfig={"Delay": 0.05})
+    for text, status in (("old", "UNAVAILABLE"), ("new", "AVAILABLE")):
+        cloudformation.create_change_set(**names, TemplateBody=template % text)
+        assert cloudformation.describe_change_set(**names)["ExecutionStatus"] == status
+    with pytest.raises(cloudformation.exceptions.AlreadyExistsException):
+        cloudformation.create_change_set(**names, TemplateBody=template % "newer")

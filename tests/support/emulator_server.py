@@ -119,6 +119,21 @@ def with_ministack_names(describe_stacks):
     return describe
 
 
+def freeing_spent_names(create_change_set):
+    """`deploy` names a change set after the current second, and an emulator can finish two deploys within one."""
+    from ministack.services.cloudformation import _change_sets
+    from ministack.services.cloudformation.changesets import _p
+
+    def create(request):
+        for arn, earlier in list(_change_sets.items()):
+            is_named = all(earlier[name] == _p(request, name) for name in ("StackName", "ChangeSetName"))
+            if is_named and earlier["ExecutionStatus"] != "AVAILABLE":
+                _change_sets.pop(arn)
+        return create_change_set(request)
+
+    return create
+
+
 def serve_moto():
     from moto import server
     from moto.cloudformation.models import Stack
@@ -134,6 +149,7 @@ def serve_ministack():
     from ministack.services.cloudformation.handlers import _ACTION_HANDLERS as handlers
 
     handlers["DescribeStacks"] = with_ministack_names(handlers["DescribeStacks"])
+    handlers["CreateChangeSet"] = freeing_spent_names(handlers["CreateChangeSet"])
     server.app = asgi_once(server.app)
     server.main()
 
