@@ -63,8 +63,8 @@ def generate(
     root = output_root(session.manifest, request.out)
 
     def files(target: Target) -> _TargetFiles:
-        # A target that is read from its lock needs no AWS, so a worker can do all of it.
-        if session.is_frozen(target):
+        # A frozen run needs no AWS, so a worker can do all of a target.
+        if session.settings.frozen:
             return session.compute(_target_files, session, request, target)
         return _target_files(session, request, target)
 

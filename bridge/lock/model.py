@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bridge.model.address import Address, Entry, fold
+from bridge.model.consumer import Publisher
 
 FORMAT = 2
 
@@ -34,6 +35,11 @@ class Lock:
     by_override: frozenset[Address] = frozenset()  # the entries that a stack reads only with --set
     held: frozenset[Address] = frozenset()  # the entries that an `update` moves only if it names them exactly
     previous: Mapping[Address, Previous] = field(default_factory=dict)
+    publishers: Mapping[Address, Publisher] = field(default_factory=dict)  # such an entry is the last value seen
+
+    def follows(self, address: Address) -> bool:
+        """Whether a run gives the source's present value, and not the entry."""
+        return address in self.publishers and address not in self.held
 
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
         """Return those of `keys` that this lock has from another source, each with that source."""

@@ -12,6 +12,7 @@ from typing import Any
 from bridge.document import read_text
 from bridge.lock.model import FORMAT, Lock, Previous, Version
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Publisher
 from bridge.model.problems import BridgeError, Position, error, shown
 
 MAX_LOCK_BYTES = 64 * 2**20
@@ -25,6 +26,7 @@ def render_lock(lock: Lock) -> bytes:
         str(address): {name: value for name in _FIELDS if (value := getattr(entry, name)) not in (None, False)}
         # These are in the entry's own line, so that branches which move or hold different entries merge.
         | ({"previous": _previous_fields(lock.previous[address])} if address in lock.previous else {})
+        | ({"publisher": str(lock.publishers[address])} if address in lock.publishers else {})
         | ({"held": True} if address in lock.held else {})
         for address, entry in lock.entries.items()
     }
@@ -63,6 +65,11 @@ def parse_lock(text: str, path: Path, *, env: str) -> Lock:
             for address, entry in data["entries"].items()
             if (version := _previous(address, entry))
         }
+        publishers = {
+            _address(address): publisher
+            for address, entry in data["entries"].items()
+            if (publisher := _publisher(address, entry))
+        }
         return Lock(
             format=found,
             account=_text(data["account"]),
@@ -72,6 +79,7 @@ def parse_lock(text: str, path: Path, *, env: str) -> Lock:
             by_override=frozenset(map(_address, data.get("set", {}).keys())),
             held=held,
             previous=previous,
+            publishers=publishers,
         )
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as cause:
         raise _unreadable(path, text, cause, env) from None
@@ -117,6 +125,16 @@ def _is_held(address: str, data: object) -> bool:
     if not isinstance(held := data.pop("held", False) if isinstance(data, dict) else False, bool):
         raise _Damaged(address, "has a `held` that is neither true nor false")
     return held
+
+
+def _publisher(address: str, data: object) -> Publisher | None:
+    """Take `publisher` out of an entry's fields, and return it."""
+    if not isinstance(data, dict) or "publisher" not in data:
+        return None
+    try:
+        return Publisher.parse(data.pop("publisher"))
+    except (TypeError, ValueError):
+        raise _Damaged(address, "has a `publisher` that is not a stack or a root") from None
 
 
 def _previous(address: str, data: object) -> Previous | None:

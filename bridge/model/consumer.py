@@ -1,5 +1,6 @@
-"""Who takes values. It is apart from the other records, which `external` does not load."""
+"""Who takes values, and who publishes them. It is apart from the other records, which `external` does not load."""
 
+import re
 from typing import Literal, NamedTuple
 
 
@@ -11,3 +12,23 @@ class Consumer(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.key}"
+
+
+class Publisher(NamedTuple):
+    """The stack or root whose code sets a source's value.
+
+    >>> str(Publisher.parse("stack certs in prod/us-east-1"))
+    'stack certs in prod/us-east-1'
+    """
+
+    consumer: Consumer
+    elsewhere: str | None = None  # its target, as prod/us-east-1, where that is not the reader's
+
+    @classmethod
+    def parse(cls, text: str) -> "Publisher":
+        if not (match := re.fullmatch(r"(stack|root) (.+?)(?: in ([^ /]+/[^ /]+))?", text)):
+            raise ValueError(text)
+        return cls(Consumer("stack" if match[1] == "stack" else "root", match[2]), match[3])
+
+    def __str__(self) -> str:
+        return f"{self.consumer} in {self.elsewhere}" if self.elsewhere else str(self.consumer)

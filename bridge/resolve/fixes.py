@@ -6,15 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bridge.manifest.scope import Scope
-from bridge.model.address import Address
 
 
 def _no_flags(stacks: Collection[str]) -> str:
     return ""
-
-
-def _no_exporter(export: str) -> None:
-    return None
 
 
 @dataclass(frozen=True)
@@ -24,7 +19,6 @@ class Fixes:
     scope: Scope
     # The run's --manifest, --profile and --set, as a command over the given stacks or entries takes them.
     run_flags: Callable[[Collection[str]], str] = _no_flags
-    exporter: Callable[[str], str | None] = _no_exporter  # the stack that makes an export
     stacks: Collection[str] = ()  # the run's --stack
     roots: Collection[str] = ()  # the run's --root
 
@@ -48,12 +42,6 @@ class Fixes:
 
     def update(self, key: str) -> str:
         return f"run `parambridge update {key} {self.target_flags}`"
-
-    def producer(self, address: Address) -> str | None:
-        """The manifest's stack or root that makes an output or an export, as "stack app"."""
-        if address.is_export and not address.is_elsewhere:
-            return self.exporter(address.name)
-        return self.scope.producer(address)
 
     @property
     def _env_and_region(self) -> str:

@@ -26,8 +26,10 @@ _SHORTEST_WORD = 4  # in a shorter one, another letter makes another word: AlbAr
 
 
 def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
+    """Return every value but those that wait, since whoever asks for all may be the one that publishes them."""
     keys = [key for key, declared in values.scope.keys.items() if with_outputs or not declared.spec.is_output]
-    return distinct_values(resolve_each(lambda key: _named(values, key, None), keys))
+    groups = resolve_each(lambda key: resolve_each(values.unless_waiting, _keys_of(values, key)), keys)
+    return distinct_values([list(filter(None, group)) for group in groups])
 
 
 def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
@@ -53,11 +55,15 @@ def is_selected(values: Values, key: str, patterns: Sequence[str] | None) -> boo
 
 
 def _named(values: Values, name: str, at: Position | None) -> list[Value]:
-    """Return the values of one key. A path's key stands for all its parameters."""
+    return resolve_each(partial(values.get, at=at), _keys_of(values, name))
+
+
+def _keys_of(values: Values, name: str) -> list[str]:
+    """A path's key stands for the keys of all its parameters."""
     key = name if name in values.scope.keys else values.scope.by_folded.get(fold(name))
     if key and isinstance(values.scope.keys[key].spec, SsmPathSpec):
-        return resolve_each(values.get, [child.key for child in values.children(key).values()])
-    return [values.get(name, at=at)]
+        return [child.key for child in values.children(key).values()]
+    return [name]
 
 
 def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:

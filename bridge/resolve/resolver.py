@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from bridge.lock import Lock
 from bridge.manifest import Manifest, Target
@@ -12,10 +13,17 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Publisher
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve.credentials import Credentials
 from bridge.resolve.fixes import Fixes
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
+
+PublisherOf = Callable[[Address], Publisher | None]
+
+
+def no_publisher(address: Address) -> None:
+    return None
 
 
 class Unresolved(Exception):
@@ -28,11 +36,23 @@ class Unresolved(Exception):
         self.pending = pending
 
 
+class Waiting(Unresolved):
+    """All that is missing are values that their publishers have yet to deploy. They are in the usage's `waits`."""
+
+
+class Script(NamedTuple):
+    """User data with its values filled in."""
+
+    address: Address
+    digest: str  # of its text
+    inputs: Collection[Address]
+
+
 class Resolver(ABC):
     """Gives one target's entry for each address. It never gives out a secret's value."""
 
     lock: Lock | None = None
-    is_frozen = False  # it makes no AWS call
+    stops_at_gaps = False  # what the lock lacks is an error, and is not read from AWS
     writes_lock = False  # what it gives will be committed
 
     def __init__(self, scope: Scope, secrecy: Secrecy, fixes: Fixes | None = None) -> None:
@@ -44,8 +64,12 @@ class Resolver(ABC):
         """The entry as the lock or AWS has it. Raises Unresolved if it has to be fetched first."""
 
     @abstractmethod
-    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
-        """The entry for user data whose text has this digest."""
+    def publisher(self, address: Address) -> Publisher | None:
+        """The stack or root of the manifest whose code sets the value."""
+
+    @abstractmethod
+    def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
+        """The entry for user data."""
 
     @abstractmethod
     def fetch(self, addresses: Collection[Address]) -> None:
@@ -54,6 +78,9 @@ class Resolver(ABC):
     def answer(self, address: Address, *, with_value: bool) -> Answer:
         """The entry without a secret's value, and without the version of a secret that is not pinned."""
         entry = self.find(address, with_value=with_value)
+        is_missing = entry.is_absent or (isinstance(entry, ReadFailure) and entry.is_empty)
+        if is_missing and (publisher := self.publisher(address)):
+            return self._waiting(address, publisher, entry)
         if isinstance(entry, ReadFailure):
             return entry
         if entry.type == "Secret" and not self.is_pinned(address, entry):
@@ -86,6 +113,16 @@ class Resolver(ABC):
             return True
         return locked.is_absent or locked.is_secret or self.secrecy.covers(address)
 
+    def _waiting(self, address: Address, publisher: Publisher, found: Answer) -> ReadFailure:
+        fix = f"deploy {publisher} first"
+        if isinstance(found, Entry):
+            message = f"{address.name} did not exist when it was locked"
+            fix += f", and run `{self.fixes.lock_command}`"
+        else:
+            message = found.message
+            fix += f", or did you mean {found.nearest}?" if found.nearest else ""
+        return ReadFailure(message=message, fix=fix, is_absent=True, waits_for=publisher)
+
     @cached_property
     def _pin_choices(self) -> dict[Address, bool]:
         """The manifest's `pin`, by secret.
@@ -104,7 +141,7 @@ class Resolver(ABC):
 class FrozenResolver(Resolver):
     """Answers from a lock alone. What the lock lacks is a gap, which `lock` fills."""
 
-    is_frozen = True
+    stops_at_gaps = True
 
     def __init__(self, scope: Scope, secrecy: Secrecy, lock: Lock | None, fixes: Fixes | None = None) -> None:
         super().__init__(scope, secrecy, fixes)
@@ -121,9 +158,13 @@ class FrozenResolver(Resolver):
             return locked
         return self.gap(f"has no {'value' if locked else 'entry'} for {address}")
 
-    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
+    def publisher(self, address: Address) -> Publisher | None:
+        return self.lock.publishers.get(address) if self.lock else None
+
+    def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         from bridge.userdata.compose import fits_input
 
+        address, digest, _ = script
         locked = self.lock.entries.get(address) if self.lock else None
         if not (locked and locked.input == digest and locked.value is not None):
             return self.gap(f"is out of date: {address.name} is new, or it or a value in it has changed")
@@ -152,19 +193,31 @@ class FrozenResolver(Resolver):
 class LiveResolver(Resolver):
     """Answers from AWS, as it is now."""
 
-    def __init__(self, scope: Scope, secrecy: Secrecy, source: TargetFetcher, fixes: Fixes | None = None) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        secrecy: Secrecy,
+        source: TargetFetcher,
+        fixes: Fixes | None = None,
+        *,
+        publisher_of: PublisherOf = no_publisher,
+    ) -> None:
+        """`publisher_of` reads the repository's code, so it is asked only about a value that is missing."""
         super().__init__(scope, secrecy, fixes)
-        self.source = source
+        self.source, self.publisher_of = source, publisher_of
         self._fetched: dict[Address, Answer] = {}
         self._built: dict[Address, Entry] = {}
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         return self.fetched(address)
 
-    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
-        if address not in self._built:
-            self._built[address] = build()
-        return self._built[address]
+    def publisher(self, address: Address) -> Publisher | None:
+        return self.publisher_of(address)
+
+    def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
+        if script.address not in self._built:
+            self._built[script.address] = build()
+        return self._built[script.address]
 
     def fetch(self, addresses: Collection[Address]) -> None:
         for address, answer in self.source.fetch(addresses).items():

@@ -1,13 +1,14 @@
 """Run consumers in rounds: each round asks for all that it can, and one fetch serves them all."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from bridge.model.address import Address
+from bridge.model.consumer import Publisher
 from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.resolve.values import Usage, Values
+from bridge.resolve.values import Usage, Values, Wait
 from bridge.sources.protocol import Answer
 
 K = TypeVar("K")
@@ -44,13 +45,15 @@ def _one_round(resolver: Resolver, jobs: Mapping[K, Callable[[Values], T]]) -> d
 
 def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> JobOutcome[T]:
     values = Values(resolver)
+    usage, result = values.usage, None
     try:
-        return JobOutcome(result=job(values), usage=values.usage)
+        result = job(values)
     except Unresolved:
-        assert values.usage.pending or values.usage.problems
+        assert usage.pending or usage.problems or usage.waits
     except BridgeError as cause:
-        values.usage.problems |= dict.fromkeys(cause.problems)
-    return JobOutcome(result=None, usage=values.usage)
+        usage.problems |= dict.fromkeys(cause.problems)
+    usage.problems |= {wait.problem: wait.address for wait in usage.waits}
+    return JobOutcome(result=result, usage=usage)
 
 
 def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
@@ -69,8 +72,25 @@ def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address,
 
 def results(outcomes: Mapping[K, JobOutcome[T]]) -> dict[K, T]:
     """Return the results, if no outcome has a problem. Otherwise all the problems are raised."""
-    raise_any(problem for outcome in outcomes.values() for problem in outcome.usage.problems)
+    raise_any(problems_of(outcomes.values()))
     return {name: outcome.result for name, outcome in outcomes.items() if outcome.result is not None}
+
+
+def problems_of(outcomes: Collection[JobOutcome[object]]) -> list[Problem]:
+    """Return what stops the jobs. All the values that wait for one publisher make one problem."""
+    by_publisher: dict[Publisher, list[Wait]] = {}
+    for wait in (wait for outcome in outcomes for wait in outcome.usage.waits):
+        by_publisher.setdefault(wait.publisher, []).append(wait)
+    joined = {wait.problem for waits in by_publisher.values() for wait in waits}
+    others = [problem for outcome in outcomes for problem in outcome.usage.problems if problem not in joined]
+    return [*others, *(_waiting_problem(waits) for waits in by_publisher.values())]
+
+
+def _waiting_problem(waits: list[Wait]) -> Problem:
+    first, names = waits[0], list(dict.fromkeys(wait.name for wait in waits))
+    if len(names) == 1:
+        return first.problem
+    return replace(first.problem, message=f"{', '.join(names)} wait for {first.publisher}, and do not exist yet")
 
 
 def warnings_of(outcomes: Iterable[JobOutcome[object]]) -> list[Problem]:

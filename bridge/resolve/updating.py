@@ -12,7 +12,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import shown
 from bridge.resolve.fixes import Fixes
-from bridge.resolve.resolver import LiveResolver
+from bridge.resolve.resolver import LiveResolver, PublisherOf, Script, no_publisher
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
 PREVIOUS = "previous"
@@ -39,9 +39,10 @@ class UpdatingResolver(LiveResolver):
         moves: Callable[[Address], bool] = _never,
         to_version: str | None = None,
         promoted: Mapping[Address, Entry] | None = None,
+        publisher_of: PublisherOf = no_publisher,
     ) -> None:
         """The addresses that `moves` accepts go to their `promoted` entry, to `to_version`, or else to the latest."""
-        super().__init__(scope, secrecy, source, fixes)
+        super().__init__(scope, secrecy, source, fixes, publisher_of=publisher_of)
         self.lock, self._moves, self._to_version = lock, moves, to_version
         self._promoted = promoted or {}
         moving = {address: record for address, record in lock.previous.items() if moves(address)} if to_version else {}
@@ -68,17 +69,18 @@ class UpdatingResolver(LiveResolver):
             return self._recorded(address, self._dropped[address], fix)
         return self._same_version(address, locked) if locked and address.is_parameter else self.fetched(address)
 
-    def user_data(self, address: Address, digest: str, build: Callable[[], Entry]) -> Answer:
+    def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         """The lock's entry stays while it fits, since another machine's zlib may give other bytes."""
         from bridge.userdata.compose import fits_input
 
+        address, digest, _ = script
         if self._to_version and self._moves(address):
             fix = "give --to the key of the value in the script, or undo the script's edit and run `lock`"
             return ReadFailure(message=f"the user data {address.name} has no versions to choose from", fix=fix)
         locked = self.lock.entries.get(address)
         if locked and locked.input == digest and locked.value is not None and fits_input(address, locked):
             return locked
-        return super().user_data(address, digest, build)
+        return super().user_data(script, build)
 
     def _wanted(self, address: Address) -> str | None:
         """What --to gives, without the v that reports put before a number."""

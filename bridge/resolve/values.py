@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Concatenate, NoReturn, ParamSpec, TypeVar
+from typing import Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
 
 from bridge.manifest.model import Declared
 from bridge.manifest.specs import (
@@ -18,11 +18,12 @@ from bridge.manifest.specs import (
     secret_address,
 )
 from bridge.model.address import ABSENT, EXPORT, RESTART, SSM, Address, Entry, fold
+from bridge.model.consumer import Publisher
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.model.source_matching import secret_names
 from bridge.resolve.lists import is_meant_as_json
-from bridge.resolve.resolver import Resolver, Unresolved
+from bridge.resolve.resolver import Resolver, Script, Unresolved, Waiting
 from bridge.resolve.source_names import PathKey, child_keys, is_same_secret, key_collision
 from bridge.resolve.value import Value, damage_problem, from_entry, literal, may_be_damaged
 from bridge.sources.protocol import Answer, ReadFailure
@@ -31,6 +32,15 @@ P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 _MAX_USER_DATA_DEPTH = 50
+
+
+class Wait(NamedTuple):
+    """One read of a value that its publisher has yet to deploy."""
+
+    address: Address
+    publisher: Publisher
+    name: str  # its key, or else its source's name
+    problem: Problem
 
 
 @dataclass(kw_only=True, slots=True)
@@ -48,6 +58,8 @@ class Usage:
     problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
     warnings: list[Problem] = field(default_factory=list)
     pending: set[Address] = field(default_factory=set)  # asked for, and not fetched yet
+    waits: list[Wait] = field(default_factory=list)  # once the job is over, each is among the problems too
+    left_out: list[Wait] = field(default_factory=list)  # those that a query with no keys does without
 
 
 def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
@@ -57,6 +69,8 @@ def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concat
     def recorded(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
         try:
             return method(self, *args, **kwargs)
+        except Waiting:
+            raise
         except Unresolved as cause:
             if cause.pending:
                 self.usage.pending.add(cause.pending)
@@ -69,14 +83,14 @@ def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concat
 
 def resolve_each(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Try every item before raising Unresolved, so that one round fetches them together."""
-    results, is_whole = [], True
+    results, failures = [], set()
     for item in items:
         try:
             results.append(resolve(item))
-        except Unresolved:
-            is_whole = False
-    if not is_whole:
-        raise Unresolved
+        except Unresolved as cause:
+            failures.add(type(cause))
+    if failures:
+        raise Waiting if failures == {Waiting} else Unresolved
     return results
 
 
@@ -86,8 +100,8 @@ class Values:
     def __init__(self, resolver: Resolver) -> None:
         self.scope = resolver.scope
         self.target = resolver.scope.target
-        self.locked = resolver.is_frozen or resolver.lock is not None
-        self.is_frozen = resolver.is_frozen
+        self.locked = resolver.stops_at_gaps or resolver.lock is not None
+        self.stops_at_gaps = resolver.stops_at_gaps
         self.fixes = resolver.fixes
         self.credentials = resolver.credentials
         self.usage = Usage()
@@ -138,6 +152,16 @@ class Values:
             value, warnings = decoded(value)
             self.usage.warnings += warnings
         return replace(value, may_be_credential=True) if self.check_credential(value) else value
+
+    def unless_waiting(self, key: str) -> Value | None:
+        """Return a key's value, or None if it only waits for its publisher."""
+        waits, count = self.usage.waits, len(self.usage.waits)
+        try:
+            return self.get(key)
+        except Waiting:
+            self.usage.left_out += waits[count:]
+            del waits[count:]
+            return None
 
     def check_credential(self, value: Value, *names: str, hidden_in: str | None = None) -> bool:
         """Whether a key's text may be a credential, given what it feeds. If so, no lock can be written."""
@@ -200,7 +224,7 @@ class Values:
     def can_read(self, address: Address, *, with_value: bool = False) -> bool:
         """Whether the source exists and, in a frozen run, is in the lock. If not, no problem is recorded."""
         answer = self._resolver.answer(address, with_value=with_value)
-        return isinstance(answer, Entry) or not (answer.is_absent or self.is_frozen)
+        return isinstance(answer, Entry) or bool(answer.waits_for) or not (answer.is_absent or self.stops_at_gaps)
 
     @_recording
     def peek(self, address: Address) -> Entry | None:
@@ -313,7 +337,13 @@ class Values:
             raise error(message, at=self.scope.keys[self._building[0]].at, fix="join some of the scripts")
         if key not in self._scripts:
             self._scripts[key] = None
-            self._scripts[key] = self._build_user_data(key, spec, address, at)
+            try:
+                self._scripts[key] = self._build_user_data(key, spec, address, at)
+            except Waiting:
+                del self._scripts[key]  # each reader must record its own wait
+                self.usage.entries[address] = ABSENT
+                self._record(key, address, at)
+                raise
         if (value := self._scripts[key]) is None:
             raise Unresolved
         return value
@@ -332,9 +362,8 @@ class Values:
             text = user_data.filled_text(self.scope, spec, at, lambda uses: resolve_each(fill, uses))
         finally:
             self._building.pop()
-        answer = self._resolver.user_data(
-            address, user_data.digest(text), lambda: user_data.build_entry(text, spec, at)
-        )
+        script = Script(address, user_data.digest(text), [part.address for part in parts if part.address])
+        answer = self._resolver.user_data(script, lambda: user_data.build_entry(text, spec, at))
         entry = self._accept(answer, address, at, key=key)
         self._record(key, address, at)
         return replace(
@@ -346,9 +375,10 @@ class Values:
     def _under_path(self, child: PathKey) -> Value:
         at, answer = child.path.at, None
         self.usage.asked[child.key] = child.address
-        if not self._resolver.is_frozen:
+        if not self._resolver.stops_at_gaps:
             answer = self._resolver.answer(child.address, with_value=True)
-        if isinstance(answer, ReadFailure) and answer.is_absent:  # only an update of its path takes it out of the lock
+        # Only an update of its path takes a deleted parameter out of the lock.
+        if isinstance(answer, ReadFailure) and answer.is_absent and not answer.waits_for:
             self._accept(replace(answer, fix=self.fixes.update(child.path.name)), child.address, at, key=child.key)
         return self._value(child.key, child.address, self._keyed(child.key, child.address, at), at)
 
@@ -370,7 +400,7 @@ class Values:
 
     def _keyed(self, key: str, address: Address, at: Position, *, optional: bool = False) -> Entry:
         lock = self._resolver.lock
-        if self._resolver.is_frozen and lock and (before := lock.keys.get(key, address)) != address:
+        if self._resolver.stops_at_gaps and lock and (before := lock.keys.get(key, address)) != address:
             message = f"{key} now reads {address}, but is locked from {before}"
             fix = f"run `{self.fixes.lock_command}`; if the value differs, it will ask for `update {key}`"
             self._fail(Problem(at=at, message=message, fix=fix), address)
@@ -393,12 +423,22 @@ class Values:
         if isinstance(answer, ReadFailure):
             if answer.is_absent and optional:
                 answer = ABSENT
-            elif answer.is_absent and (producer := self.fixes.producer(address)):
-                hint = f", or did you mean {answer.nearest}?" if answer.nearest else ""
-                answer = replace(answer, fix=f"it comes from {producer}: deploy that first, with this output{hint}")
+            elif answer.waits_for:
+                self._wait(answer, answer.waits_for, address, at, key)
         elif answer.is_absent and not optional:
             answer = ReadFailure(message=self._absence(address), fix=self.fixes.update(key or address.name))
         return self._accept(answer, address, at, key=key, with_value=with_value)
+
+    def _wait(
+        self, failure: ReadFailure, publisher: Publisher, address: Address, at: Position, key: str | None
+    ) -> NoReturn:
+        """The lock gets an entry and a key for the value, so that no commit is needed once it exists."""
+        self.usage.entries[address] = ABSENT
+        if key:
+            self._record(key, address, at)
+        problem = Problem(at=at, message=f"{key}: {failure.message}" if key else failure.message, fix=failure.fix)
+        self.usage.waits.append(Wait(address, publisher, key or address.name, problem))
+        raise Waiting
 
     def _accept(
         self, answer: Answer, address: Address, at: Position, *, key: str | None = None, with_value: bool = True

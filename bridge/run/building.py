@@ -13,7 +13,7 @@ from bridge.model.problems import Problem, raise_any, suggest
 from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.matching import all_values, distinct_values, selected_values
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.rounds import results, warnings_of
+from bridge.resolve.rounds import problems_of, results, warnings_of
 from bridge.resolve.values import resolve_each
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
@@ -46,13 +46,10 @@ def build_for_deploy(
 
     jobs = {key: partial(build, session, key, overrides=overrides, out=out) for key in keys}
     outcomes = session.run_in_rounds(resolver, jobs)
-    raise_any(
-        problem
-        for outcome in outcomes.values()
-        for problem in (*outcome.usage.problems, *(outcome.result.problems if outcome.result else ()))
-    )
+    own = [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
+    raise_any([*problems_of(outcomes.values()), *own])
     stacks = results(outcomes)
-    if not resolver.is_frozen:
+    if not resolver.stops_at_gaps:
         check_relied_defaults(session, resolver.scope, stacks)
     warnings = [warning for built in stacks.values() for warning in built.warnings]
     return stacks, [*warnings_of(outcomes.values()), *warnings]
@@ -104,7 +101,7 @@ def root_values(key: str, values: Values) -> list[Value]:
     try:
         groups = resolve_each(read, [None, *root.variables.values()])
     except Unresolved:
-        if values.is_frozen:  # the lock of one stack lacks some of the root's keys, and must hide the others
+        if values.stops_at_gaps:  # the lock of one stack lacks some of the root's keys, and must hide the others
             keys = [name for name, address in values.usage.keys.items() if not address.is_path]
             check_variables(root, resolve_each(values.get, keys), values)
         raise

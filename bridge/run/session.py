@@ -13,9 +13,12 @@ from bridge.lock import Lock, read_lock
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
+from bridge.model.address import Address
+from bridge.model.consumer import Publisher
 from bridge.model.problems import Position, error
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.fixes import Fixes
+from bridge.resolve.following import FollowingResolver
 from bridge.resolve.resolver import FrozenResolver, LiveResolver, Resolver
 from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.updating import UpdatingResolver
@@ -56,14 +59,33 @@ class Session:
 
         return self.aws.once("templates", Templates)
 
-    def is_frozen(self, target: Target) -> bool:
+    def uses_lock(self, target: Target) -> bool:
         return self.settings.frozen or self.manifest.environments[target.env].spec.locked
 
     def resolver(self, target: Target, chosen: Chosen = EVERY_CONSUMER) -> Resolver:
-        """A frozen resolver where the target is locked or the run frozen, and otherwise a live one."""
-        if self.is_frozen(target):
-            return self.frozen_resolver(target, self.lock(target), chosen)
+        """Return the resolver that gives a deploy its values."""
+        if self.uses_lock(target):
+            return self.locked_resolver(target, self.lock(target), chosen)
         return self._live_resolver(target, None)
+
+    def locked_resolver(self, target: Target, lock: Lock | None, chosen: Chosen = EVERY_CONSUMER) -> FrozenResolver:
+        """Return a resolver that reads the lock, and follows publishers unless the run is frozen."""
+        frozen = self.frozen_resolver(target, lock, chosen)
+        if self.settings.frozen or not (lock and lock.publishers):
+            return frozen
+        return FollowingResolver(frozen, LiveResolver(frozen.scope, self.secrecy, self.accounts.source(target, lock)))
+
+    def publisher(self, target: Target, address: Address) -> Publisher | None:
+        """Who publishes a source, as the repository's code tells it."""
+        from bridge.estate.estate import Codebase, read_estate
+        from bridge.estate.publishers import Publishers
+
+        def read() -> Publishers:
+            overrides = self.settings.overrides
+            codebase = Codebase(manifest=self.manifest, templates=self.templates, command="lock", overrides=overrides)
+            return Publishers(read_estate(codebase, target, self.lock), self.lock)
+
+        return self.aws.once(("publishers", target), read).of(address)
 
     def frozen_resolver(self, target: Target, lock: Lock | None, chosen: Chosen = EVERY_CONSUMER) -> FrozenResolver:
         def account() -> str:
@@ -79,7 +101,9 @@ class Session:
     def first_lock_resolver(self, target: Target, lock: Lock | None = None) -> UpdatingResolver:
         """Return a resolver that reads AWS as a first `lock` would. `lock` only says which account is meant."""
         live, empty = self._live_resolver(target, lock), Lock(account="", region=target.region)
-        return UpdatingResolver(live.scope, self.secrecy, live.source, empty, live.fixes)
+        return UpdatingResolver(
+            live.scope, self.secrecy, live.source, empty, live.fixes, publisher_of=live.publisher_of
+        )
 
     def lock(self, target: Target) -> Lock | None:
         """Return the target's lock as it is stored, so with any value that has since been marked sensitive."""
@@ -94,8 +118,7 @@ class Session:
         return lock
 
     def fixes(self, scope: Scope, chosen: Chosen = EVERY_CONSUMER) -> Fixes:
-        run_flags, exporter = partial(self._run_flags, scope.target), partial(self._exporter, scope)
-        return Fixes(scope, run_flags, exporter, chosen.stacks, chosen.roots)
+        return Fixes(scope, partial(self._run_flags, scope.target), chosen.stacks, chosen.roots)
 
     def compute(self, function: Callable[..., R], *arguments: object) -> R:
         """Run a function that needs no AWS: in a worker process if the run has any, and otherwise here.
@@ -126,14 +149,11 @@ class Session:
         scope = Scope(self.manifest, target, self.accounts.known(target))
         return fix_flags(self.settings, scope, stacks, lambda: self.templates)
 
-    def _exporter(self, scope: Scope, export: str) -> str | None:
-        from bridge.cloudformation.makes import exporter
-
-        return exporter(self.templates, scope, export)
-
     def _live_resolver(self, target: Target, lock: Lock | None) -> LiveResolver:
         source = self.accounts.source(target, lock)
         if self.settings.account:
             source.account()
         scope = Scope(self.manifest, target, source.account)
-        return LiveResolver(scope, self.secrecy, source, self.fixes(scope))
+        return LiveResolver(
+            scope, self.secrecy, source, self.fixes(scope), publisher_of=partial(self.publisher, target)
+        )

@@ -90,12 +90,12 @@ class _SharedStackCheck:
 
     def _find_account(self, target: Target) -> str | None:
         """Return the account if it is on record, or if this run would ask AWS about the target anyway."""
-        is_asked = target in self._run and (self._calls_aws or not self._session.is_frozen(target))
+        is_asked = target in self._run and (self._calls_aws or not self._session.uses_lock(target))
         return self._recorded(target) or (self._session.accounts.source(target).account() if is_asked else None)
 
     def _recorded(self, target: Target) -> str | None:
         """The account in the manifest or, where the target is read from its lock, in the lock."""
-        if (stated := self._stated(target)) or not self._session.is_frozen(target):
+        if (stated := self._stated(target)) or not self._session.uses_lock(target):
             return stated
         with suppress(BridgeError):  # that is its own target's problem
             return lock.account if (lock := self._session.lock(target)) else None

@@ -35,7 +35,7 @@ def for_each_target(
                 done += 1
                 session.on_progress(done, len(targets))
 
-    for_aws = _TARGETS_AT_ONCE if calls_aws or not all(map(session.is_frozen, targets)) else 1
+    for_aws = _TARGETS_AT_ONCE if calls_aws or not all(map(session.uses_lock, targets)) else 1
     for_workers = _TARGETS_FOR_A_WORKER * session.workers.count if session.workers else 1
     results = in_parallel(attempt, targets, workers=max(for_aws, for_workers))
     stopped: dict[Problem, list[Target]] = {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Publisher
 from bridge.model.problems import Problem, raise_any
 
 
@@ -16,6 +17,8 @@ class ReadFailure:
     fix: str | None = None
     nearest: str | None = None  # a name that exists and is spelled much like the one asked for
     is_absent: bool = False  # the thing does not exist at all: only then may a default stand in
+    is_empty: bool = False  # a secret that exists, and has no value yet
+    waits_for: Publisher | None = None  # it has no value yet, and this one's deploy will give it one
     is_secret: bool = False  # it is refused because it has become a secret
     is_about_target: bool = False  # a call failed or there is no lock, so this says nothing about the address
     request_rejected: bool = False  # this request was denied or invalid, and others may succeed

@@ -37,7 +37,8 @@ def fetch_secret(context: FetchContext, address: Address) -> Answer:
         )
         if version is None:
             fix = "correct the stage" if address.get("stage") else "store a value in it"
-            return ReadFailure(message=f"no version of the secret {name} {where} has the stage {stage}", fix=fix)
+            message = f"no version of the secret {name} {where} has the stage {stage}"
+            return ReadFailure(message=message, fix=fix, is_empty=not secret.get("VersionIdsToStages"))
     # The secret's own LastChangedDate moves on any edit, which would change the lock for nothing.
     created = versions().get(version, {}).get("CreatedDate") if context.for_lock else None
     rotates = bool(secret.get("RotationEnabled"))

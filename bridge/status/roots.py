@@ -156,7 +156,7 @@ def _compare_read(read: StoredQuery, root: Root, values: Values, apply: str) -> 
     for name in stored:
         with suppress(Unresolved):
             if key := values.find(name):
-                yield _compare_value(read, name, values.get(key), apply, is_frozen=values.is_frozen)
+                yield _compare_value(read, name, values.get(key), apply, is_frozen=values.stops_at_gaps)
             elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
                 verdict = Verdict("differs", f"it still holds {name}", apply)
                 yield ConsumerValue(values.scope.address(path.name), verdict, aliases=(name,))

@@ -155,7 +155,7 @@ class StackChecker:
         return Verdict("unknown", f"{name} is {described.status}", fix)
 
     def _redeploy(self) -> str:
-        frozen = " --frozen" if self.expected.is_frozen and not self.expected.scope.environment.spec.locked else ""
+        frozen = " --frozen" if self.expected.stops_at_gaps and not self.expected.scope.environment.spec.locked else ""
         # A CDK app's stacks share one copy, which would otherwise lose the others.
         flags = self.expected.fixes.stack_flags(entry_of(self.key))
         default = default_format(self.expected.scope.stack(self.key).files)

@@ -58,7 +58,7 @@ class _TargetCheck:
         self._session, self._request, self._target = session, request, target
         stored = session.lock(target)
         self._lock = stored and stored.scrubbed(session.secrecy.covers)
-        self._is_locked = session.is_frozen(target) or (request.pins_only and stored is not None)
+        self._is_locked = session.uses_lock(target) or (request.pins_only and stored is not None)
         self._new_resolver = partial(session.first_lock_resolver, target, stored if self._is_locked else None)
         self._live = self._new_resolver()
         self._expected = session.frozen_resolver(target, stored, request.chosen) if self._is_locked else self._live

@@ -69,7 +69,7 @@ def _next_deploys(
 ) -> dict[str, tuple[BuiltStack, Usage]]:
     jobs = {key: partial(build, session, key, overrides=overrides) for _, key in chosen.among(resolver.scope)}
     outcomes = run_in_rounds(
-        resolver if resolver.is_frozen else session.first_lock_resolver(resolver.scope.target), jobs
+        resolver if resolver.stops_at_gaps else session.first_lock_resolver(resolver.scope.target), jobs
     )
     # Pinning a typed parameter can fail where a live deploy, which does not pin it, is fine.
     outcomes |= run_in_rounds(resolver, {key: jobs[key] for key, built in results(outcomes).items() if built.problems})

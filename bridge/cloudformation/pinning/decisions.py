@@ -71,7 +71,7 @@ def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies,
         return None
     if scope.build.values.can_read(address, with_value=with_value):
         return None
-    lack = "the lock lacks" if scope.build.values.is_frozen else "does not exist"
+    lack = "the lock lacks" if scope.build.values.stops_at_gaps else "does not exist"
     scope.report.problems += bare_scalar_problems(ambiguous, f"so the stack may read {address}, which {lack}")
     return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
 

@@ -101,7 +101,7 @@ def _account(build: StackBuild) -> str | None:
     values = build.values
     if stated := values.scope.environment.spec.account or build.account:
         return stated
-    if values.is_frozen:
+    if values.stops_at_gaps:
         with suppress(BridgeError):  # a stack that reads nothing needs no lock
             return values.scope.account()
     for address, entry in values.usage.entries.items():
