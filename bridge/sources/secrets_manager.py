@@ -1,5 +1,6 @@
 """Secrets Manager, by metadata alone."""
 
+from collections.abc import Collection
 from functools import partial
 
 from bridge.aws.client import Aws, Connection, Reply, once_a_run
@@ -26,26 +27,26 @@ def fetch_secret(context: FetchContext, address: Address) -> Answer:
         fix = "restore it with `aws secretsmanager restore-secret`, or name another"
         return ReadFailure(message=f"the secret {name} {where} is scheduled for deletion", fix=fix)
     versions = partial(_versions, context.aws, context.connection, secret["ARN"])
+    staged = secret.get("VersionIdsToStages", {})
     if version := address.get("version"):
-        if isinstance(chosen := _chosen(address, versions(), f"the secret {name} {where}"), ReadFailure):
+        known = staged if version in staged else versions()  # only a version with no stage takes a second call
+        if isinstance(chosen := _chosen(address, known, f"the secret {name} {where}"), ReadFailure):
             return chosen
         version = chosen
     else:
         stage = address.get("stage") or "AWSCURRENT"
-        version = next(
-            (version_id for version_id, stages in secret.get("VersionIdsToStages", {}).items() if stage in stages), None
-        )
+        version = next((version_id for version_id, stages in staged.items() if stage in stages), None)
         if version is None:
             fix = "correct the stage" if address.get("stage") else "store a value in it"
             message = f"no version of the secret {name} {where} has the stage {stage}"
-            return ReadFailure(message=message, fix=fix, is_empty=not secret.get("VersionIdsToStages"))
+            return ReadFailure(message=message, fix=fix, is_empty=not staged)
     # The secret's own LastChangedDate moves on any edit, which would change the lock for nothing.
     created = versions().get(version, {}).get("CreatedDate") if context.for_lock else None
     rotates = bool(secret.get("RotationEnabled"))
     return Entry(type="Secret", version=version, modified=timestamp(created), arn=secret["ARN"], rotates=rotates)
 
 
-def _chosen(address: Address, versions: dict[str, Reply], title: str) -> str | ReadFailure:
+def _chosen(address: Address, versions: Collection[str], title: str) -> str | ReadFailure:
     wanted, fix = address.get("version") or "", "`aws secretsmanager list-secret-version-ids` lists those that it has"
     fitting = [version for version in versions if address.has(BY_PREFIX) and version.startswith(wanted)]
     fitting = [wanted] if wanted in versions else fitting
