@@ -135,7 +135,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [ssm:GetParameters, ssm:GetParametersByPath]
+                Action: [ssm:GetParameterHistory, ssm:GetParameters, ssm:GetParametersByPath]
                 Resource:
                   - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter${ParameterPrefix}
                   - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter${ParameterPrefix}/*
@@ -160,7 +160,7 @@ Resources:
               - !If
                 - HasSharedParameters
                 - Effect: Allow
-                  Action: [ssm:GetParameters]
+                  Action: [ssm:GetParameterHistory, ssm:GetParameters]
                   Resource: !Split [",", !Ref SharedParameters]
                 - !Ref AWS::NoValue
               - !If

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 from bridge.aws.deadline import Deadline, DeadlinePassed
 from bridge.aws.errors import AwsError, explain, is_bug, is_transient, not_from_aws, unanswered
 from bridge.aws.rate_limit import DEFAULT_RATE, RateLimit, SharedRateLimit, wait_for_turn
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Problem
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ ACTIONS = frozenset(
         "s3:GetObject",
         "secretsmanager:DescribeSecret",
         "secretsmanager:ListSecretVersionIds",
+        "ssm:GetParameterHistory",
         "ssm:GetParameters",
         "ssm:GetParametersByPath",
         "sts:AssumeRole",
@@ -66,6 +68,12 @@ class Connection(NamedTuple):
         """Another profile replaces these credentials, role and all. Another role is assumed from the profile."""
         role_arn = role_arn or (None if profile else self.role_arn)
         return Connection(region or self.region, profile or self.profile, role_arn)
+
+    def for_source(self, address: Address) -> "Connection":
+        """With the region and the credentials that the address names."""
+        arn_region = "".join(address.name.split(":")[3:4]) if address.name.startswith("arn:") else None
+        region = address.get("region") or arn_region
+        return self.changed(region=region, profile=address.get("profile"), role_arn=address.get("role_arn"))
 
 
 def account_of_role(arn: str) -> str | None:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from bridge.lock import Lock
 from bridge.locking.changes import diff_of, is_encoded_key
 from bridge.locking.counterparts import TargetEntry, counterparts_by_place, have_one_source
-from bridge.locking.diff.sides import Side, hidden_entries
 from bridge.locking.moves import has_other_version
+from bridge.locking.sides import Side, hidden_entries
+from bridge.locking.versions import Versions
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SecretSpec
 from bridge.model.address import SSM_PATH, Address, fold
-from bridge.model.problems import BridgeError
+from bridge.model.consumer import Publisher
+from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.value import text_and_items
 from bridge.run.session import Session
 from bridge.userdata.decode import decode
@@ -88,6 +90,12 @@ class EntryPair:
     reason: str | None = None  # why they cannot be compared, or why they differ where the entries do not show it
     is_secret: bool
     diff: tuple[str, ...] = ()
+    publishers: tuple[Publisher | None, Publisher | None]  # where a side has one, its entry is the last value seen
+
+    @property
+    def is_listed(self) -> bool:
+        """What is the same gets a row only if it is held."""
+        return self.state != "same" or any(side and side.is_held for side in (self.left, self.right))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -95,6 +103,7 @@ class LockPair:
     left: Target
     right: Target
     entries: list[EntryPair]
+    warnings: list[Problem] = field(default_factory=list)
 
     @property
     def differs(self) -> bool:
@@ -105,9 +114,32 @@ class LockPair:
         return any(entry.state == "unknown" for entry in self.entries)
 
 
-def compare_sides(session: Session, left: Side, right: Side, others: Sequence[Lock]) -> LockPair:
+def compare_sides(session: Session, left: Side, right: Side, others: Sequence[Lock], *, shows_values: bool) -> LockPair:
     """`others` are further locks, which only tell what is secret."""
     hidden = hidden_entries(session, [left, right], others)
+    pair = _lock_pair(left, right, hidden)
+    if not shows_values:
+        return pair
+    listed = [entry for entry in pair.entries if entry.is_listed]
+    left, left_secrets, left_warnings = _described(session, left, [entry.left for entry in listed])
+    right, right_secrets, right_warnings = _described(session, right, [entry.right for entry in listed])
+    pair = _lock_pair(left, right, hidden | left_secrets | right_secrets)
+    return replace(pair, warnings=left_warnings + right_warnings)
+
+
+def _described(
+    session: Session, side: Side, listed: Sequence[TargetEntry | None]
+) -> tuple[Side, set[Address], list[Problem]]:
+    """Return the side with what AWS tells of these entries, those that turn out to be secret, and warnings."""
+    versions, entries = Versions(session, side), side.lock.entries
+    addresses = {each.address for each in listed if each}
+    described = versions.described({(address, entries[address]) for address in addresses})
+    secret = versions.hidden(addresses)
+    lock = replace(side.lock, entries={**entries, **{address: entry for (address, _), entry in described.items()}})
+    return side._replace(lock=lock), secret, versions.warnings
+
+
+def _lock_pair(left: Side, right: Side, hidden: set[Address]) -> LockPair:
     entries = [_entry_pair(left, right, key, addresses, hidden) for key, *addresses in _address_pairs(left, right)]
     return LockPair(left=left.scope.target, right=right.scope.target, entries=entries)
 
@@ -117,17 +149,17 @@ def _entry_pair(
 ) -> EntryPair:
     is_secret = not hidden.isdisjoint(addresses)
     one, other = _locked(left.lock, addresses[0], is_secret), _locked(right.lock, addresses[1], is_secret)
+    publishers = one and left.lock.publishers.get(one.address), other and right.lock.publishers.get(other.address)
+    state: State = "only_left" if one else "only_right"
+    pair = EntryPair(key=key, left=one, right=other, state=state, is_secret=is_secret, publishers=publishers)
     if not (one and other):
-        return EntryPair(
-            key=key, left=one, right=other, state="only_left" if one else "only_right", is_secret=is_secret
-        )
+        return pair
     readings = _reading_of(left.scope, key), _reading_of(right.scope, key)
     state, reason = _verdict(one, other, readings, is_secret=is_secret)
-    pair = EntryPair(key=key, left=one, right=other, state=state, reason=reason, is_secret=is_secret)
     if state != "differs":
-        return pair
+        return replace(pair, state=state, reason=reason)
     diff = diff_of(one.entry, other.entry, is_encoded=any(reading.is_decoded for reading in readings))
-    return replace(pair, reason=_reading_difference(*readings), diff=diff)
+    return replace(pair, state=state, reason=_reading_difference(*readings), diff=diff)
 
 
 def _locked(lock: Lock, address: Address | None, is_secret: bool) -> TargetEntry | None:

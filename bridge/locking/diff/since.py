@@ -7,7 +7,8 @@ from bridge.estate.deployment import broken_code_warning, unread_warning
 from bridge.estate.estate import Codebase, Estate
 from bridge.lock import Lock
 from bridge.locking.changes import Action, LockChange, compare
-from bridge.locking.diff.sides import hidden_entries, side_of
+from bridge.locking.shown_values import with_values
+from bridge.locking.sides import hidden_entries, side_of
 from bridge.manifest import Target
 from bridge.model.address import Address, fold
 from bridge.model.consumer import Consumer
@@ -31,11 +32,19 @@ class LockSince:
 
 
 def lock_since(
-    session: Session, codebase: Codebase, target: Target, old: Lock | None, new: Lock, others: Sequence[Lock]
+    session: Session,
+    codebase: Codebase,
+    target: Target,
+    old: Lock | None,
+    new: Lock,
+    others: Sequence[Lock],
+    *,
+    shows_values: bool,
 ) -> LockSince:
     before = old or Lock(account=new.account, region=new.region)
     earlier, today = (Estate(codebase, target, lock) for lock in (before, new))
-    hidden = hidden_entries(session, [side_of(session, target, lock) for lock in (new, before)], others)
+    side = side_of(session, target, new)
+    hidden = hidden_entries(session, [side, side_of(session, target, before)], others)
     users = {address: earlier.readers_of(address) for address in before.entries.keys() - new.entries.keys()}
     users |= {address: today.readers_of(address) for address in new.entries}
     plain = new.entries.keys() - hidden
@@ -52,6 +61,9 @@ def lock_since(
         for change in changes
     ]
     warnings = list(_unread_code(today)) if changes else []
+    if shows_values:
+        changes, unread = with_values(session, side, changes)
+        warnings += unread
     return LockSince(
         target=target, lock=after, old_account=old.account if old else None, changes=changes, warnings=warnings
     )

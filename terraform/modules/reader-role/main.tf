@@ -30,7 +30,7 @@ locals {
   statements = [
     {
       Effect = "Allow"
-      Action = ["ssm:GetParameters", "ssm:GetParametersByPath"]
+      Action = ["ssm:GetParameterHistory", "ssm:GetParameters", "ssm:GetParametersByPath"]
       Resource = [
         "${local.arn}:ssm:*:${local.account}:parameter${var.parameter_prefix}",
         "${local.arn}:ssm:*:${local.account}:parameter${var.parameter_prefix}/*",
@@ -62,7 +62,7 @@ locals {
     },
     {
       Effect   = "Allow"
-      Action   = ["ssm:GetParameters"]
+      Action   = ["ssm:GetParameterHistory", "ssm:GetParameters"]
       Resource = var.shared_parameters
     },
     {

@@ -1,4 +1,4 @@
-"""The locks that `diff` compares, and which of their entries it may not show. AWS is not asked, so a doubt hides."""
+"""The locks that a report reads, and which of their entries it may not show. AWS is not asked, so a doubt hides."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -35,10 +35,7 @@ class _NoAws:
 
 def hidden_entries(session: Session, sides: Sequence[Side], others: Iterable[Lock]) -> set[Address]:
     """`others` are further locks, which only tell what is secret."""
-    names = {_name(address) for lock in (*others, *(side.lock for side in sides)) for address in _secrets(lock)}
-    names |= {
-        _name(address) for side in sides for outcome in side.outcomes.values() for address in outcome.usage.credentials
-    }
+    names = {_name(address) for lock in others for address in _secrets(lock)}.union(*map(_secret_names, sides))
     keys = {
         fold(key)
         for scope, lock, _ in sides
@@ -64,6 +61,24 @@ def hidden_entries(session: Session, sides: Sequence[Side], others: Iterable[Loc
     return hidden
 
 
+def is_secret_in_any_target(session: Session, address: Address) -> bool:
+    """Whether some target's lock has a source of this name as a secret, or its readers take it for a credential."""
+
+    def secret_names(target: Target, lock: Lock) -> set[tuple[str, str]]:
+        return session.aws.once(("secret names", target), lambda: _secret_names(side_of(session, target, lock)))
+
+    def locked_names() -> list[tuple[Target, Lock, set[tuple[str, str]]]]:
+        return [(target, lock, set(map(_name, lock.entries))) for target, lock in every_lock(session).items()]
+
+    name, locks = _name(address), session.aws.once("locked names", locked_names)
+    return any(name in names and name in secret_names(target, lock) for target, lock, names in locks)
+
+
+def _secret_names(side: Side) -> set[tuple[str, str]]:
+    credentials = (address for outcome in side.outcomes.values() for address in outcome.usage.credentials)
+    return set(map(_name, (*_secrets(side.lock), *credentials)))
+
+
 def _secrets(lock: Lock) -> Iterable[Address]:
     """A key's entry has no value only if that was taken out as secret."""
     keyed = set(lock.keys.values())
@@ -85,13 +100,13 @@ def required_lock(session: Session, target: Target) -> Lock:
     return lock
 
 
-def every_lock(session: Session) -> list[Lock]:
+def every_lock(session: Session) -> dict[Target, Lock]:
     """Any of them may know that a source has become secret."""
-    manifest, locks = session.manifest, []
+    manifest, locks = session.manifest, {}
     for target in manifest.targets_of([*manifest.names.exact, *manifest.locked_previews()]):
         with suppress(BridgeError):  # a run for that target reports it
-            locks.append(session.lock(target))
-    return [lock for lock in locks if lock]
+            locks[target] = session.lock(target)
+    return {target: lock for target, lock in locks.items() if lock}
 
 
 def side_of(session: Session, target: Target, lock: Lock) -> Side:
