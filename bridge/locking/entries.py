@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from bridge.lock import FORMAT, Lock
 from bridge.locking.moves import Moves
-from bridge.locking.reading import Outcomes, built_stacks
+from bridge.locking.published import Published
+from bridge.locking.reading import Outcomes, built_stacks, combined
 from bridge.locking.request import LockRequest
 from bridge.manifest.names import child_key
 from bridge.manifest.specs import SsmPathSpec
@@ -13,25 +14,30 @@ from bridge.model.address import Address, Entry, fold
 from bridge.model.problems import Problem
 from bridge.resolve.resolver import Resolver, Unresolved
 from bridge.resolve.value import text_and_items
-from bridge.resolve.values import Usage
 
 
 class NextEntries:
-    def __init__(self, request: LockRequest, before: Lock, usage: Usage, marked: Collection[Address]) -> None:
+    def __init__(self, request: LockRequest, before: Lock, outcomes: Outcomes, marked: Collection[Address]) -> None:
         """`marked` are the entries that a stack reads only with --set."""
-        self._request, self._before = request, before
+        self._request, self._before, self._outcomes = request, before, outcomes
+        usage = combined(outcomes)
         self._marked = {address: before.entries[address] for address in marked}
         self._keys = dict(usage.keys)
         self._new_sources = {usage.keys[key] for key in before.switched(usage.keys)}
         # Only a run that read every consumer, as a plain deploy would, knows which entries nothing uses.
         self.is_whole = request.chosen.is_all and (request.prune or not request.overrides) and not usage.problems
         self.drops_unused = self.is_whole
-        # A pin needs no value, but a consumer that is not being read may.
-        kept = self._marked if self.is_whole else before.entries
+        self._may_need_more = not request.prune and any(
+            consumer and consumer.kind == "stack" and outcome.usage.waits for consumer, outcome in outcomes.items()
+        )
+        # A pin needs no value, but a consumer that is not being read may, and so may one that waits.
+        kept = self._marked if self.is_whole and not self._may_need_more else before.entries
         with_value = usage.read_with_value | {address for address, entry in kept.items() if entry.value is not None}
         withheld = {address for address, entry in kept.items() if entry.withheld}
         self.used = {
-            address: entry if address in with_value else replace(entry, value=None, withheld=address in withheld)
+            address: entry
+            if address in with_value or entry.is_absent
+            else replace(entry, value=None, withheld=address in withheld)
             for address, entry in usage.entries.items()
         }
 
@@ -79,16 +85,17 @@ class NextEntries:
         known = self._before.entries.keys() | self._new_sources
         return {address: entry for address, entry in self.used.items() if address not in known}
 
-    def as_lock(self, outcomes: Outcomes) -> Lock:
+    def as_lock(self, published: Published) -> Lock:
         before, keys = self._before, self._keys
-        entries = {address: before.entries[address] for address in self._stranded(outcomes)} | self._marked | self.used
+        entries = {address: before.entries[address] for address in self._stranded()} | self._marked | self.used
         if not self.drops_unused:
             used_keys = set(map(fold, keys))
             entries = {**before.entries, **entries}
             keys = {key: address for key, address in before.keys.items() if fold(key) not in used_keys} | keys
-        return replace(before, format=FORMAT, entries=entries, keys=keys, by_override=frozenset(self._marked))
+        marks = frozenset(self._marked)
+        return replace(before, format=FORMAT, entries=entries, keys=keys, by_override=marks, publishers=published)
 
-    def kept_warnings(self, resolver: Resolver, moves: Moves, outcomes: Outcomes, after: Lock) -> Iterator[Problem]:
+    def kept_warnings(self, resolver: Resolver, moves: Moves, after: Lock) -> Iterator[Problem]:
         """Warnings about the entries that a whole run leaves as they are."""
         if not self.is_whole:
             return
@@ -97,16 +104,20 @@ class NextEntries:
         for address in sorted(filter(moves.is_asked_for, self._marked.keys() - self.used.keys())):
             message = f"{address} stays as it is locked: only a run with --set can use it"
             yield Problem(message=message, fix=f"pass that --set to move it, or {prune}")
-        for address in sorted(self._stranded(outcomes)):
+        for address in () if self._may_need_more else sorted(self._stranded()):
             message = f"{address} stays as it is locked: a stack has a problem, and may need it once that is corrected"
             yield Problem(message=message, fix=f"correct the problem, or {prune}")
         for address in () if is_locked else sorted(after.held):
             message = f"{env} is not locked, so only its runs with --frozen obey the hold on {address.name}"
             yield Problem(message=message, fix=f"give {env} `locked: true`")
 
-    def _stranded(self, outcomes: Outcomes) -> set[Address]:
-        """The pins that a stack with a problem may have failed to read. Dropped, they would return at the latest."""
-        if not self.is_whole or self._request.prune or not any(built.problems for built in built_stacks(outcomes)):
+    def _stranded(self) -> set[Address]:
+        """The pins that a stack may have failed to read, as it waits or has a problem.
+
+        Dropped, they would return at the latest.
+        """
+        has_problems = not self._request.prune and any(built.problems for built in built_stacks(self._outcomes))
+        if not (self.is_whole and (has_problems or self._may_need_more)):
             return set()
         before = self._before
         return before.entries.keys() - before.keys.values() - before.held - self._marked.keys() - self.used.keys()

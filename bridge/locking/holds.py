@@ -1,7 +1,7 @@
 """Which entries are held after a run, and where a hold would not do what it promises."""
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from bridge.lock import Lock
@@ -23,27 +23,45 @@ class Holds:
         self._request, self._resolver, self._moves, self._before = request, resolver, moves, before
         self._outcomes, self._used = outcomes, combined(outcomes).entries
 
+    def refusals(self, source: TargetFetcher) -> Iterator[Problem]:
+        """Why `--hold` cannot hold what the lock has: no deploy could be given it."""
+        exact = {}
+        for address in sorted(filter(self._moves.holds_in_place, self._used)):
+            entry, publisher = self._used[address], self._resolver.publisher(address)
+            if address.is_path or address.is_user_data:
+                parts = "its parameters" if address.is_path else "the values in its script"
+                yield self._problem(address, "cannot be held as a whole", f"name the keys of {parts}")
+            elif entry.is_absent and publisher:
+                fix = f"deploy {publisher}, and run `{self._update(address)}` first"
+                yield self._problem(address, "cannot be held: the lock has not seen a value of it yet", fix)
+            elif entry.type == "Secret" and not entry.version:
+                yield self._problem(address, "cannot be held: it is not pinned", "give its key `pin: true`")
+            elif entry.version:
+                exact[address] = entry
+        for address, fault in _gone(source, exact).items():
+            command = self._update(address)
+            fix = f"to hold another version, run `{command} --to VERSION --hold`; to take the latest, run `{command}`"
+            message = f"cannot be held at version {exact[address].version}, which is gone: {fault.message}"
+            yield self._problem(address, message, fix)
+
     def lost_versions(self, source: TargetFetcher) -> Iterator[Problem]:
         """An `update` passes over what is held, and must not call that up to date if AWS no longer has it."""
         paths = [address for address in self._used if address.is_path]
-        exact = {
-            address: address.at_version(version)
+        held = {
+            address: self._before.entries[address]
             for address in sorted(self._before.held)
             if self._moves.is_covered(address) and not self._moves.is_asked_for(address)
             if address in self._used or any(map(address.is_under, paths))
-            if (version := self._before.entries[address].version)
+            if self._before.entries[address].version
         }
-        found = fetch_or_stop(source, set(exact.values()))
-        for address in exact:
-            held, now = self._before.entries[address], found[exact[address]]
-            if isinstance(now, ReadFailure) or has_other_version(address, held, now):
-                fault = now.message if isinstance(now, ReadFailure) else "it was deleted and created again"
-                command = self._update(address)
-                fix = f"to hold another version, run `{command} --to VERSION --hold`; to end the hold, run `{command}`"
-                # Only an update of its path takes a deleted parameter out of the path's list.
-                if isinstance(now, ReadFailure) and now.is_absent and (above := list(filter(address.is_under, paths))):
-                    fix = f"to end the hold, run `{self._update(address, *above)}`"
-                yield self._problem(address, f"is held at version {held.version}, which is gone: {fault}", fix)
+        for address, fault in _gone(source, held).items():
+            command = self._update(address)
+            fix = f"to hold another version, run `{command} --to VERSION --hold`; to end the hold, run `{command}`"
+            # Only an update of its path takes a deleted parameter out of the path's list.
+            if fault.is_absent and (above := list(filter(address.is_under, paths))):
+                fix = f"to end the hold, run `{self._update(address, *above)}`"
+            message = f"is held at version {held[address].version}, which is gone: {fault.message}"
+            yield self._problem(address, message, fix)
 
     def applied(self, after: Lock, *, is_whole: bool) -> Lock:
         """The next lock with its holds. Only a run that `is_whole` knows which entries nothing uses."""
@@ -66,17 +84,19 @@ class Holds:
 
     def is_released(self, unused: Address) -> bool:
         """Whether the run names a held entry that nothing uses, which then leaves the lock."""
-        is_plain = not (self._request.to_version or self._request.from_env)
+        is_plain = not (self._request.to_version or self._request.from_env or self._request.hold)
         return is_plain and self._is_named(unused) and unused not in self._before.by_override
 
     def _is_named(self, address: Address) -> bool:
-        return self._moves.patterns.names_exactly(address) and self._moves(address)
+        return self._moves.patterns.names_exactly(address) and (self._moves(address) or self._request.holds_in_place)
 
     def _is_held_anew(self, address: Address, new: Entry) -> bool:
         """The same `--to` a second time must not undo the hold that it set."""
         old, request = self._before.entries.get(address), self._request
         if request.to_version and old and address in self._before.held and not has_other_version(address, old, new):
             return True
+        if request.to_version and self._resolver.publisher(address):
+            return True  # or it would go on following
         is_locked = self._resolver.scope.environment.spec.locked
         return request.hold or (is_locked and self._moves.is_rolled_back(address, new))
 
@@ -117,6 +137,18 @@ class Holds:
     def _problem(self, address: Address, fault: str, fix: str) -> Problem:
         at = where_read(self._resolver.scope, self._outcomes, address)
         return Problem(at=at, message=f"{address.name} {fault}", fix=fix)
+
+
+def _gone(source: TargetFetcher, entries: Mapping[Address, Entry]) -> dict[Address, ReadFailure]:
+    """Those whose version AWS no longer has."""
+    exact = {address: address.at_version(entry.version or "") for address, entry in entries.items()}
+    found, gone = fetch_or_stop(source, set(exact.values())), {}
+    for address, entry in entries.items():
+        if isinstance(now := found[exact[address]], ReadFailure):
+            gone[address] = now
+        elif has_other_version(address, entry, now):
+            gone[address] = ReadFailure(message="it was deleted and created again")
+    return gone
 
 
 def _as_unused(address: Address, entry: Entry) -> Entry:

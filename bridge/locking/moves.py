@@ -25,7 +25,12 @@ class Moves:
         return self.is_covered(address) and (address not in self._lock.held or self.patterns.names_exactly(address))
 
     def __call__(self, address: Address) -> bool:
+        if self._request.holds_in_place:
+            return False
         return self.is_asked_for(address) if self.promoted is None else address in self.promoted
+
+    def holds_in_place(self, address: Address) -> bool:
+        return self._request.holds_in_place and self.patterns.names_exactly(address)
 
     def accepts_switch(self, source: Address, address: Address) -> bool:
         """Whether a key may take another value with its new source. A hold on the old one counts."""
@@ -47,6 +52,7 @@ class Moves:
     def with_previous(self, after: Lock, *, in_templates: Collection[Address]) -> Lock:
         """A rollback records nothing, so that a second `--to previous` cannot return to the version that it left.
 
+        Nor does an entry that follows, before or after: deploys may have had versions that the lock never saw.
         `in_templates` are the values that stacks read, and so may have made a pin's name from.
         """
         previous, keyed = {}, set(self._lock.keys.values())
@@ -58,6 +64,8 @@ class Moves:
         for address, new in after.entries.items():
             old = self._lock.entries.get(address)
             if not (old and old.version and new.version) or self.is_rolled_back(address, new):
+                continue
+            if self._lock.follows(address) or after.follows(address):
                 continue
             if has_other_version(address, old, new):
                 previous[address] = Previous(

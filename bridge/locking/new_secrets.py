@@ -4,17 +4,17 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from bridge.lock import Lock
+from bridge.locking.published import PublishedResolver
 from bridge.locking.request import LockRequest
 from bridge.model.address import ABSENT, Address, Entry
 from bridge.model.problems import Position, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.resolve.updating import UpdatingResolver
 from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer, ReadFailure
 
 
-class WithholdingResolver(UpdatingResolver):
+class WithholdingResolver(PublishedResolver):
     """Refuses a plain value whose source is secret now: a locked one, or one that a label or a version picks."""
 
     source: SecretTracker

@@ -19,7 +19,8 @@ from bridge.locking.new_secrets import (
 )
 from bridge.locking.override_marks import only_with_overrides, stored_marks
 from bridge.locking.promotion import check_new_entries, not_promoted, promotion
-from bridge.locking.reading import Outcomes, built_stacks, combined, read_consumers
+from bridge.locking.published import find_publishers
+from bridge.locking.reading import Outcomes, built_stacks, combined, faults_of, read_consumers
 from bridge.locking.request import LockRequest
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
@@ -65,24 +66,14 @@ class LockRun:
         self._secret_without_aws = self._secrets.in_lock()
         self._promotion = promotion(session, request, scope, current, self._secrets, self._moves)
         # The lock is not scrubbed yet, so that unchanged user data keeps its bytes. The resolver withholds secrets.
-        self._resolver = WithholdingResolver(
-            scope,
-            session.secrecy,
-            self._secrets,
-            current,
-            session.fixes(scope),
-            moves=self._moves,
-            to_version=request.to_version,
-            promoted=self._moves.promoted,
-        )
+        self._resolver = WithholdingResolver(session, request, scope, self._secrets, current, self._moves)
 
     def result(self) -> NextLock:
         request, resolver, secrets = self._request, self._resolver, self._secrets
-        outcomes = self._read_chosen_consumers()
+        outcomes = self._read_with_publishers()
         usage, scrubbed = combined(outcomes), secrets.to_scrub()
         before = self._current.scrubbed(scrubbed.__contains__)
-        marked = set() if request.prune else stored_marks(self._session, self._scope, self._current, usage)
-        entries = NextEntries(request, before, usage, marked)
+        entries = self._entries(before, outcomes)
         faults = usage.problems | entries.refuse_switches(resolver, secrets.is_secret, self._moves)
         holds = Holds(request, resolver, self._moves, before, outcomes)
         self._stop_at_faults(faults, holds, outcomes)
@@ -109,7 +100,7 @@ class LockRun:
         if request.shows_values:
             changes, unread_texts = with_pin_values(changes, secrets)
             warnings += unread_texts
-        warnings += entries.kept_warnings(resolver, self._moves, outcomes, after)
+        warnings += entries.kept_warnings(resolver, self._moves, after)
         warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
         warnings += exposed_text_warnings(resolver, after)
         files = snapshots(self._session, self._target, after)
@@ -125,6 +116,25 @@ class LockRun:
             promoted_from=self._promotion.source if self._promotion else None,
             not_promoted=not_promoted(self._promotion, after) if self._promotion else {},
         )
+
+    def _read_with_publishers(self) -> Outcomes:
+        """Who publishes a value decides what is read, and what is read can be part of a maker's name."""
+        request, resolver, tried = self._request, self._resolver, []
+        is_whole = request.chosen.is_all and (request.prune or not request.overrides)
+        while resolver.published not in tried:
+            tried.append(resolver.published)
+            outcomes = self._read_chosen_consumers()
+            entries = self._entries(self._current, outcomes)
+            draft = self._secrets.scrub(entries.as_lock(resolver.published))
+            asked = {*entries.used, *filter(None, combined(outcomes).problems.values()), *resolver.missing()}
+            arguments = self._session, self._target, draft, asked, request.overrides, is_whole
+            resolver.set_published(self._session.compute(find_publishers, *arguments))
+        return outcomes
+
+    def _entries(self, before: Lock, outcomes: Outcomes) -> NextEntries:
+        usage = combined(outcomes)
+        marked = set() if self._request.prune else stored_marks(self._session, self._scope, self._current, usage)
+        return NextEntries(self._request, before, outcomes, marked)
 
     def _read_chosen_consumers(self) -> Outcomes:
         """They are read again if one got a text that turns out to be secret now."""
@@ -150,7 +160,7 @@ class LockRun:
             for problem, address in faults.items()
             if not self._request.patterns or not address or self._moves.is_asked_for(address)
         ]
-        if fatal := fatal or list(holds.lost_versions(self._source)):
+        if fatal := fatal or [*holds.refusals(self._source), *holds.lost_versions(self._source)]:
             newly_secret = self._secrets.in_lock() - self._secret_without_aws
             raise BridgeError(*fatal, *plaintext_left_errors(self._resolver, newly_secret))
         if self._secrets.has_called_aws or not self._request.is_check:
@@ -159,12 +169,14 @@ class LockRun:
 
     def _marked_and_held(self, entries: NextEntries, holds: Holds, outcomes: Outcomes) -> Lock:
         """Each step that can learn of a credential, or bring an entry back, is followed by a scrub."""
-        after = self._secrets.scrub(entries.as_lock(outcomes))
+        after = self._secrets.scrub(entries.as_lock(self._resolver.published))
         if self._request.overrides:
             marks = only_with_overrides(self._session, self._scope, after, outcomes, self._secrets)
             after = replace(after, by_override=after.by_override | marks)
         check_first_lock(self._session, self._target, self._stored, after)
         after = self._secrets.scrub(holds.applied(after, is_whole=entries.drops_unused))
+        publishers = {address: publisher for address, publisher in after.publishers.items() if address in after.entries}
+        after = replace(after, publishers=publishers)
         in_templates = {
             address for outcome in outcomes.values() if outcome.result for address in outcome.usage.read_with_value
         }
@@ -182,7 +194,7 @@ def _users(scope: Scope, outcomes: Outcomes) -> dict[Address, list[Consumer]]:
 
 def _change_warnings(resolver: Resolver, changes: Sequence[LockChange], others: Outcomes) -> Iterator[Problem]:
     """`others` are the consumers that were not chosen, read from the next lock."""
-    with_gaps = [consumer for consumer, outcome in others.items() if consumer and outcome.usage.problems]
+    with_gaps = [consumer for consumer, outcome in others.items() if consumer and faults_of(outcome.usage)]
     target, flags = resolver.scope.target, resolver.fixes.target_flags
     affected = {consumer for change in changes if change.old for consumer in change.affected}
     for consumer in filter(affected.__contains__, with_gaps):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.model.consumer import Consumer
-from bridge.model.problems import Position
+from bridge.model.problems import Position, Problem
 from bridge.resolve import Values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import JobOutcome
@@ -50,7 +50,10 @@ def built_stacks(outcomes: Outcomes) -> list["BuiltStack"]:
 
 
 def combined(outcomes: Outcomes) -> Usage:
-    """What all the jobs used. An entry that was read with its value wins over one that was read as a pin."""
+    """What all the jobs used. An entry that was read with its value wins over one that was read as a pin.
+
+    A value that waits is no problem for a lock.
+    """
     total = Usage()
     for usage in (outcome.usage for outcome in outcomes.values()):
         total.entries |= {
@@ -60,8 +63,14 @@ def combined(outcomes: Outcomes) -> Usage:
         }
         total.read_with_value |= usage.read_with_value
         total.keys |= usage.keys
-        total.problems |= usage.problems
+        total.problems |= faults_of(usage)
+        total.waits += usage.waits
     return total
+
+
+def faults_of(usage: Usage) -> dict[Problem, Address | None]:
+    waits = {wait.problem for wait in usage.waits}
+    return {problem: address for problem, address in usage.problems.items() if problem not in waits}
 
 
 def where_read(scope: Scope, outcomes: Outcomes, address: Address) -> Position:

@@ -27,6 +27,11 @@ class LockRequest:
     is_check: bool = False  # `lock --check`, which needs no credentials if the lock lacks nothing
     prune: bool = False  # drop every entry that this run does not use, even one that is held or came from --set
 
+    @property
+    def holds_in_place(self) -> bool:
+        """Whether it holds what the lock has now."""
+        return self.hold and not self.to_version
+
 
 class UpdatePatterns:
     """A pattern is a key or a source's name, or a glob of either. A path takes its parameters with it."""
@@ -66,6 +71,8 @@ class UpdatePatterns:
 def targets_to_lock(manifest: Manifest, targets: Sequence[Target], request: LockRequest) -> Sequence[Target]:
     if request.from_env:
         targets = _promoted_to(manifest, targets, request)
+    elif request.holds_in_place:
+        targets = _held_in(manifest, targets, request)
     return request.chosen.narrow(manifest, targets)
 
 
@@ -90,6 +97,17 @@ def _promoted_to(manifest: Manifest, targets: Sequence[Target], request: LockReq
         return with_locks
     _refuse_live(manifest, others, "--from")
     return others or targets
+
+
+def _held_in(manifest: Manifest, targets: Sequence[Target], request: LockRequest) -> Sequence[Target]:
+    """--all leaves out the live targets."""
+    if not request.patterns or any(map(is_glob, request.patterns)):
+        raise error("--hold holds only the values that are named exactly", fix="give each KEY, with no glob")
+    locked = [target for target in targets if manifest.environments[target.env].spec.locked]
+    if request.is_for_all and locked:
+        return locked
+    _refuse_live(manifest, targets, "--hold")
+    return targets
 
 
 def _refuse_live(manifest: Manifest, targets: Sequence[Target], flag: str) -> None:

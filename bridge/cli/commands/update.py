@@ -18,7 +18,7 @@ from bridge.cli.options import TargetOptions, report_option, root_option, set_op
     metavar="VERSION",
     help="Move one KEY to this version. `previous` is the one that the lock held before. A move backwards is held.",
 )
-@click.option("--hold", is_flag=True, help="With --to, hold KEY even if it does not move backwards.")
+@click.option("--hold", is_flag=True, help="Hold KEY at what the lock has now, or at the version that --to gives.")
 @click.option(
     "--from",
     "from_env",
@@ -57,6 +57,7 @@ def command(
       parambridge update DbHost 'Flags*' --env prod --format markdown
       parambridge update --env prod --from staging
       parambridge update DbHost --env prod --region us-east-1 --to previous
+      parambridge update DbPassword --env prod --hold
 
     It shows each old and new value, and the stacks and Terraform roots that use it. It changes the lock and deploys
     nothing, so commit the lock and then deploy.
@@ -73,8 +74,8 @@ def command(
         raise click.BadParameter("it is empty", param_hint="--to" if to_version == "" else "--from")
     if to_version and from_env:
         raise click.UsageError("--to and --from exclude each other")
-    if hold and not to_version:
-        raise click.UsageError("--hold needs --to; to hold a value where it is, give its locked version")
+    if hold and from_env:
+        raise click.UsageError("--hold and --from exclude each other")
     chosen, write = Chosen(stacks=stacks, roots=roots), not (dry_run or check)
     request = LockRequest(
         chosen=chosen,
