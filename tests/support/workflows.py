@@ -56,16 +56,24 @@ def run_action(inputs, folder, temporary, *, python=sys.executable, **options):
     return run_step(STEPS["run"], context, folder, temporary, **options) if is_chosen(STEPS["run"], context) else None
 
 
-def run_job(job, folder, temporary, *, env, leave_out=None):
-    """Its shell steps and its uses of the Action. Gives their results, by id or else by number."""
+def run_job(job, folder, temporary, *, env, expect=0):
+    """Its shell steps and its uses of the Action, up to the first that fails. Gives their results, by id or number."""
+    env = job.get("workflow_env", {}) | env
     context = {f"env.{name}": text for name, text in env.items()}
     results = {}
     for number, step in enumerate(job["steps"]):
+        result = None
         if not is_chosen(step, context):
             continue
         if step.get("uses", "").startswith("OWNER/parambridge@"):
             inputs = {name: filled(text, context) for name, text in step.get("with", {}).items()}
-            results[step.get("id", number)] = run_action(inputs, folder, temporary, env=env)
-        elif "run" in step and not (leave_out and step["run"].startswith(leave_out)):
-            results[step.get("id", number)] = run_step(step, context, folder, temporary, env=env)
-    return {name: result for name, result in results.items() if result}
+            result = run_action(inputs, folder, temporary, env=env, expect=None)
+        elif "run" in step:
+            result = run_step(step, context, folder, temporary, env=env, expect=None)
+        if result:
+            results[step.get("id", number)] = result
+            if result.code:
+                break
+    *_, last = results.values()
+    assert last.code == expect, f"exit {last.code}\n{last.stdout}\n{last.stderr}"
+    return results
