@@ -55,7 +55,7 @@ variable "account" {
 }
 
 variable "frozen" {
-  description = "Read the lock alone, even where the environment is not locked."
+  description = "Read the lock alone, with no call to AWS. Published values may then be old, and nothing is checked."
   type        = bool
   default     = false
   nullable    = false
