@@ -1,24 +1,31 @@
 """What a stack makes that others can read: SSM parameters, secrets and exports."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.evaluator import Evaluator
+from bridge.cloudformation.evaluation.evaluator import Evaluator, Variables
 from bridge.cloudformation.evaluation.text import Text
-from bridge.cloudformation.parsing.intrinsics import Looped, looped_members
-from bridge.cloudformation.parsing.template import Template, Templates, text_of
-from bridge.cloudformation.references.deployed_nodes import DeployedNode, deployed_branches, deployed_rounds
+from bridge.cloudformation.parsing.intrinsics import Looped, call_of, looped_members
+from bridge.cloudformation.parsing.template import Template, text_of
+from bridge.cloudformation.references.deployed_nodes import (
+    DeployedNode,
+    deployed_branches,
+    deployed_entries,
+    deployed_rounds,
+)
 from bridge.document import Node
-from bridge.document.nodes import members
-from bridge.manifest.scope import Scope
+from bridge.document.nodes import members, scalars
 from bridge.model.address import EXPORT, SECRET, SSM
-from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import BridgeError, Position
-from bridge.model.source_matching import may_overlap
+from bridge.model.problems import Position
 
 CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
+_ADD_NO_OUTPUT = {
+    "AWS::Serverless-2016-10-31",
+    "AWS::LanguageExtensions",
+    "AWS::SecretsManager-2020-07-23",
+    "AWS::SecretsManager-2024-09-16",
+}
 
 
 class Maker(NamedTuple):
@@ -39,6 +46,7 @@ class MadeName(NamedTuple):
     logical_id: str
     at: Position  # of its Name
     undecided: str | None  # a condition that it needs, and that is not known
+    has_value: bool  # a secret may be made with none
 
 
 def makers_of(template: Template) -> list[Maker]:
@@ -67,7 +75,9 @@ def made_names(evaluator: Evaluator) -> Iterator[MadeName]:
     for maker in template.derived(makers_of):
         for name in deployed_names(evaluator, maker):
             text = texts.pieces_in(evaluator.evaluate_apart(name.node, name.variables))
-            yield MadeName(maker.kind, text, maker.logical_id, template.document.at(name.node), name.undecided)
+            has_value = maker.kind != SECRET or _has_value(evaluator, maker, name.variables)
+            at = template.document.at(name.node)
+            yield MadeName(maker.kind, text, maker.logical_id, at, name.undecided, has_value)
 
 
 def written_names(template: Template, *, region: str, stack_name: str | None) -> Iterator[tuple[str, Text]]:
@@ -78,18 +88,25 @@ def written_names(template: Template, *, region: str, stack_name: str | None) ->
             yield maker.kind, texts.pieces_in(evaluator.evaluate(name, {}))
 
 
-def exporter(templates: Templates, scope: Scope, export: str) -> str | None:
-    """The manifest's stack that makes an export, as "stack network"; None unless just one can be it."""
-    found = []
-    for key in scope.stack_keys:
-        with suppress(BridgeError):  # a broken template is its own stack's problem
-            stack = scope.stack(key)
-            template = templates.read(stack.template, stack.at)
-            made = written_names(template, region=scope.target.region, stack_name=stack.name)
-            names = (texts.flat(text) for kind, text in made if kind == EXPORT)
-            if any(name.strip(HOLE) and may_overlap(name, export) for name in names):
-                found.append(f"stack {key}")
-    return found[0] if len(found) == 1 else None
+def output_names(evaluator: Evaluator) -> frozenset[str] | None:
+    """The outputs that a deploy has, or may. None where a loop, a macro or an include may add more."""
+    sections = evaluator.template.sections
+    transforms = {scalar.text for scalar in scalars(sections["Transform"])} if "Transform" in sections else set()
+    outputs = sections.get("Outputs")
+    has_function = any(key.startswith("Fn::") for key in (*sections, *members(outputs)))
+    if has_function or (outputs and call_of(outputs)) or not transforms <= _ADD_NO_OUTPUT:
+        return None
+    return frozenset(entry.key for entry in deployed_entries(evaluator, "Outputs"))
+
+
+def _has_value(evaluator: Evaluator, secret: Maker, variables: Variables) -> bool:
+    conditions = evaluator.conditions
+    return any(
+        text_of(value) != ""
+        for properties in conditions.branches(secret.fields, variables)
+        for name in ("SecretString", "GenerateSecretString")
+        for value in conditions.branches(members(properties).get(name), variables)
+    )
 
 
 def _names(evaluator: Evaluator, fields: DeployedNode) -> Iterator[DeployedNode]:

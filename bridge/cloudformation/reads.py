@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.evaluator import Evaluator
 from bridge.cloudformation.evaluation.text import ParameterId, Piece, Text, UnknownKind
-from bridge.cloudformation.makes import made_names
+from bridge.cloudformation.makes import made_names, output_names
 from bridge.cloudformation.parameters.choice import choose
 from bridge.cloudformation.parsing.intrinsics import IntrinsicCall, call_of, long_call_of
 from bridge.cloudformation.parsing.local_paths import local_paths
@@ -90,7 +90,8 @@ def stack_contents(top: TopStackScope, overrides: Container[str]) -> StackConten
     bindings = stack.parameters.items()
     names_of_keys = {ParameterId((), name) for name, binding in bindings if binding.field in ("name", "arn")}
     account = with_account_variable(build.values.scope.account())
-    makes = [Made(source=Address(STACK_OUTPUT, with_account_variable(stack.name)), shown=stack.name, at=stack.at)]
+    itself = Address(STACK_OUTPUT, with_account_variable(stack.name))
+    makes = [Made(source=itself, shown=stack.name, at=stack.at, outputs=output_names(top))]
     unread = []
     for scope in build.scopes:
         reader = _TemplateReader(scope, scope.path, account, _undecided_above(scope), names_of_keys)
@@ -231,6 +232,7 @@ class _TemplateReader:
                 at=made.at,
                 shown=self._shown(made.text),
                 guard=self._guard(made.undecided),
+                sets_value=made.has_value,
             )
 
     def typed_parameter(self, parameter: Parameter, given: Text) -> Read:

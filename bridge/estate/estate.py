@@ -1,20 +1,23 @@
 """One target's stacks, roots and scripts, with what each makes and reads. No AWS is needed to tell."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from pathlib import Path
 
 from bridge.cloudformation.parsing.template import Templates
 from bridge.estate.consumers import consumers
 from bridge.estate.deployment import Deployment
 from bridge.estate.edges import Links, Located, Makers, link
 from bridge.estate.keys import TargetKeys
+from bridge.estate.outline import Outline, kinds_made_in
 from bridge.estate.roots import read_root
 from bridge.estate.stacks import build_offline, read_stack
 from bridge.lock import Lock
 from bridge.manifest import Manifest, Target
-from bridge.manifest.scope import UNKNOWN_ACCOUNT
+from bridge.manifest.scope import UNKNOWN_ACCOUNT, Scope, entry_of
 from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import UserDataSpec
 from bridge.manifest.stack import Stack
@@ -39,6 +42,9 @@ class Codebase:
     command: str  # for messages
     overrides: Mapping[str, str] = field(default_factory=dict)  # --set
     is_frozen: bool = False  # a live environment is deployed from its lock too
+    estates: dict[Target, "Estate"] = field(default_factory=dict)  # those that were read for another target's sake
+    one_at_a_time: threading.RLock = field(default_factory=threading.RLock)  # held by a thread that reads those
+    kinds_made_in: Callable[[Path], set[str]] = field(default_factory=lambda: cache(kinds_made_in))
 
     @cached_property
     def code(self) -> TerraformCode:
@@ -53,9 +59,11 @@ class Codebase:
         return self.is_frozen or self.manifest.environments[target.env].spec.locked
 
 
-def read_estate(codebase: Codebase, target: Target, read_lock: Callable[[Target], Lock | None]) -> "Estate":
+def read_estate(
+    codebase: Codebase, target: Target, read_lock: Callable[[Target], Lock | None], account: str | None = None
+) -> "Estate":
     """The target as its next deploy will see it. `read_lock` is asked only if that deploy would use the lock."""
-    return Estate(codebase, target, read_lock(target) if codebase.uses_lock(target) else None)
+    return Estate(codebase, target, read_lock(target) if codebase.uses_lock(target) else None, account)
 
 
 class Estate:
@@ -64,16 +72,21 @@ class Estate:
     Each deployment is read once, when it is first asked for.
     """
 
-    def __init__(self, codebase: Codebase, target: Target, lock: Lock | None) -> None:
+    def __init__(self, codebase: Codebase, target: Target, lock: Lock | None, account: str | None = None) -> None:
+        """`account` is the target's, where there is no lock to tell it."""
         self.codebase, self.target, self.lock = codebase, target, lock
-        self._resolver = FrozenResolver.offline(codebase.manifest, target, codebase.secrecy, lock)
-        self.scope = self._resolver.scope
+        self.scope = Scope(codebase.manifest, target, lock.account if lock else account)
+        self._resolver = FrozenResolver(self.scope, codebase.secrecy, lock)
         self.is_locked = lock is not None or self.scope.environment.spec.locked
         self._deployments: dict[Consumer, Deployment] = {}
 
     @cached_property
     def keys(self) -> TargetKeys:
         return TargetKeys(self._resolver)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.scope, self.codebase.templates, self.codebase.kinds_made_in)
 
     @cached_property
     def deployments(self) -> list[Deployment]:
@@ -91,6 +104,12 @@ class Estate:
             except BridgeError as cause:
                 self._deployments[consumer] = Deployment(consumer=consumer, problems=cause.problems)
         return self._deployments[consumer]
+
+    def is_unreadable(self, consumer: Consumer) -> bool:
+        """Whether it is in the target, and its code cannot be read. A broken CDK app stands for all its stacks."""
+        present = consumers(self.scope)
+        named = [one for one in (consumer, consumer._replace(key=entry_of(consumer.key))) if one in present]
+        return bool(named and self.deployment(named[0]).problems)
 
     def stack(self, key: str) -> Stack:
         """The manifest's stack, if its template can be found without AWS."""

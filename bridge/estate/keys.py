@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from bridge.manifest.names import is_glob, matches, may_match_child
+from bridge.manifest.root import StateFile
 from bridge.manifest.scope import Scope, with_account_variable
 from bridge.manifest.specs import SsmPathSpec
 from bridge.model.address import SSM, Address, fold
 from bridge.model.consumer import Consumer
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position, Problem, suggest
-from bridge.model.reads import How, Read, account_in
+from bridge.model.reads import STACK_OUTPUT, TERRAFORM_OUTPUT, How, Read, account_in
 from bridge.model.source_matching import NameIndex, may_be_same_source, source_names
 from bridge.resolve import Unresolved, Values
 from bridge.resolve.resolver import Resolver
@@ -38,7 +40,6 @@ class TargetKeys:
             self.addresses, lambda key: None if key in self.unlisted else source_names(self.addresses[key])
         )
         self._unaddressed = [key for key in self.scope.keys if key not in self.addresses]
-        self._makers: dict[str, Consumer | None] = {}
 
     def reads(self, patterns: Sequence[str] | None, how: How, at: Position, written: str = "") -> Iterator[Read]:
         """One read for each of the manifest's keys that these keys and globs select. No value is needed to tell.
@@ -91,9 +92,7 @@ class TargetKeys:
         address = self.addresses.get(key)
         if address is None or address.is_user_data:
             return replace(read, key=key, child_keys=child_keys)
-        if key not in self._makers:
-            kind, _, maker = (self.scope.producer(address) or "").partition(" ")
-            self._makers[key] = Consumer("stack" if kind == "stack" else "root", maker) if kind else None
+        maker = self.output_owner(address)
         if HOLE in str(address):
             selectors = {name: with_account_variable(text) for name, text in address.selectors}
             address = Address.of(address.kind, with_account_variable(address.name), **selectors)
@@ -107,9 +106,36 @@ class TargetKeys:
             shown=address.name,
             region=address.get("region"),
             account=account_in(address.get("role_arn")) or (profile and f"profile {profile}"),
-            maker=self._makers[key],
+            maker=maker,
             child_keys=child_keys,
         )
+
+    def output_owner(self, address: Address) -> Consumer | None:
+        """The target's stack or root that an output is of, where the manifest alone tells."""
+        if address.kind == STACK_OUTPUT and not address.is_elsewhere:
+            return self._stacks_by_name.get(address.name.rpartition(".")[0])
+        if address.kind != TERRAFORM_OUTPUT:
+            return None
+        return (
+            Consumer("root", root) if (root := address.get("root")) else self._roots_by_state.get(address.get("state"))
+        )
+
+    @cached_property
+    def _stacks_by_name(self) -> dict[str, Consumer]:
+        found: dict[str, Consumer] = {}
+        for key in self.scope.stack_keys:
+            with suppress(BridgeError):  # that is the stack's own problem
+                found.setdefault(self.scope.stack(key).name, Consumer("stack", key))
+        return found
+
+    @cached_property
+    def _roots_by_state(self) -> dict[str | None, Consumer]:
+        found: dict[str | None, Consumer] = {}
+        for key in self.scope.root_keys:
+            with suppress(BridgeError):  # that is the root's own problem
+                if isinstance(state := self.scope.root(key).state, StateFile):
+                    found.setdefault(state.location, Consumer("root", key))
+        return found
 
     def named(self, name: str) -> str | None:
         """The key of this name, or the path that it may be under."""

@@ -46,7 +46,9 @@ def read_root(key: str, keys: TargetKeys, code: TerraformCode) -> Deployment:
     state = _state(scope, found.state)
     itself = [
         Made(source=Address(DEPENDENCY, os.path.realpath(root_code.folder)), shown=key, at=root.at),
-        Made(source=Address(TERRAFORM_OUTPUT, state), shown=f"the state of root {key}", at=root.at),
+        Made(
+            source=Address(TERRAFORM_OUTPUT, state), shown=f"the state of root {key}", at=root.at, outputs=found.outputs
+        ),
     ]
     own = (_with_state_name(scope, read) for read in found.reads)
     asked = (read for query in found.key_queries for read in keys.reads(query.patterns, "code", query.at))

@@ -13,6 +13,7 @@ from bridge.model.source_matching import may_be_same_source
 STACK_OUTPUT = "stack_output"  # read as STACK.OUTPUT, and made under the stack's name
 TERRAFORM_OUTPUT = "terraform_output"  # read by the output's name and a `state`, and made under the state's location
 DEPENDENCY = "dependency"  # no value, only an order: a Terragrunt unit by its real folder, or a stack of a CDK app
+CURRENT_STAGE = "AWSCURRENT"
 
 How = Literal[
     "parameter",  # a template's parameter that is bound to a key
@@ -88,6 +89,13 @@ class Made:
     account: str | None = None  # None for the target's; "profile NAME" where only that is known
     guard: Guard | None = None
     is_version: bool = False  # of a secret: only its value is made here
+    sets_value: bool = True  # false for a placeholder, which people fill in
+    stages: tuple[str, ...] = (CURRENT_STAGE,)  # of a secret: those that its value gets
+    outputs: frozenset[str] | None = None  # of a stack or a state; None where they are not all known
+
+    def has_output(self, name: str) -> bool:
+        """False only if the code is known to have no such output."""
+        return self.outputs is None or name in self.outputs
 
 
 class UnreadKind(Enum):

@@ -21,7 +21,7 @@ from bridge.model.reads import (
     value_from_reads,
     with_placeholders,
 )
-from bridge.terraform.evaluation.module_scope import ModuleScope, instances_of, origin_of
+from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import (
@@ -38,6 +38,7 @@ from bridge.terraform.roots.providers import connection_of, is_aliased, provider
 from bridge.terraform.roots.queries import KeysQuery, StackQuery, is_external, queries_of
 from bridge.terraform.roots.references import uses_in
 from bridge.terraform.roots.source_types import SOURCE_TYPES, SourceType, source_type
+from bridge.terraform.roots.written_values import secrets_named, sets_value, stages_of
 from bridge.terraform.terragrunt.unit import Unit
 
 _STATE_LOCATION = ("bucket", "key", "workspace_key_prefix", "path", "workspace_dir")
@@ -49,6 +50,7 @@ class RootContents:
     """What one root's code holds in one target. A state's location is as the code or the manifest spells it."""
 
     state: str  # with a HOLE where it is not known
+    outputs: frozenset[str] | None = None  # None where some of the root's own code is not here
     dependencies: list[Read] = field(default_factory=list)  # of a Terragrunt unit
     makes: list[Made] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
@@ -63,6 +65,9 @@ def read_contents(code: RootCode) -> RootContents:
     if code.unit:
         found.dependencies += code.unit.dependencies
         found.unread += _unread_parts(code.unit)
+    # Only the root's own module gives the state an output, so a remote one that it calls hides none.
+    if code.top.module.files and not found.unread:
+        found.outputs = frozenset(label for block in code.top.module.of_kind("output") for label in block.labels)
     for walked in code.blocks(_may_read_or_make):
         guard = Guard("count", ".".join(walked.guard.labels)) if walked.guard else None
         found.makes += (replace(made, guard=guard) for made in reader.makes(walked.scope, walked.block))
@@ -98,9 +103,12 @@ class _BlockReader:
     def makes(self, scope: ModuleScope, block: Block) -> Iterator[Made]:
         type = source_type(block) if block.kind == "resource" else None
         if type and type.writes == "source":
-            yield from self._made(scope, block, type)
+            is_set = type.has_outputs or sets_value(scope, block, type)
+            yield from (replace(made, sets_value=is_set) for made in self._made(scope, block, type))
         elif type and type.writes == "value":
-            yield from (replace(made, is_version=True) for made in self._secret_written(scope, block, type))
+            is_set, stages = sets_value(scope, block, type), stages_of(scope, block)
+            for made in self._secret_written(scope, block, type):
+                yield replace(made, is_version=True, sets_value=is_set and made.sets_value, stages=stages)
 
     def reads(self, scope: ModuleScope, block: Block) -> Iterator[Read]:
         type = source_type(block)
@@ -121,18 +129,15 @@ class _BlockReader:
             yield Made(source=source, at=block.at, shown=with_placeholders(name), region=region, account=account)
 
     def _secret_written(self, scope: ModuleScope, version: Block, type: SourceType) -> Iterator[Made]:
-        """The secret that gets this version, unless the root creates it too."""
+        """The secret that gets this version."""
         if (argument := type.name_argument(version)) is None:
             return
-        if not _is_handed_over(scope, version.attributes[argument]):
+        named = list(secrets_named(self._code, scope, version, version.attributes[argument]))
+        for inner, secret, is_certain in named:
+            if (its_type := source_type(secret)) and _own_name(inner, secret, its_type):
+                yield from (replace(made, sets_value=is_certain) for made in self._made(inner, secret, its_type))
+        if not named and _own_name(scope, version, type):
             yield from self._made(scope, version, type)
-            return
-        scope, origin = origin_of(scope, version.attributes[argument])
-        lookup = scope.module.declared.get(("data", *reference_path(origin)[1:3]))
-        if lookup and (its_type := source_type(lookup)):
-            for inner in instances_of(scope, lookup):
-                if _own_name(inner, lookup, its_type):
-                    yield from self._made(inner, lookup, its_type)
 
     def _looked_up(self, scope: ModuleScope, block: Block, type: SourceType) -> Iterator[Read]:
         read = Read(how="data_source", at=block.at, written=block.address.removeprefix("resource."))

@@ -17,6 +17,7 @@ class SourceType(NamedTuple):
     arguments: tuple[str, ...] = ()
     # Its resource creates the source, gives a secret its value, or changes a secret in another way.
     writes: Literal["source", "value", "settings"] | None = None
+    values: tuple[str, ...] = ()  # the resource's arguments that may hold the value
     is_metadata: bool = False  # its data source gives a secret's name and ARN, and not its value
     may_be_ephemeral: bool = False  # the manifest can stand in for its ephemeral block too
 
@@ -29,13 +30,20 @@ class SourceType(NamedTuple):
 
 
 SOURCE_TYPES = {
-    "aws_ssm_parameter": SourceType(SSM, ("name", "arn"), ("name", "with_decryption"), "source"),
+    "aws_ssm_parameter": SourceType(
+        SSM, ("name", "arn"), ("name", "with_decryption"), "source", ("value", "insecure_value", "value_wo")
+    ),
     "aws_ssm_parameters_by_path": SourceType(SSM_PATH, ("path",), ("path", "recursive", "with_decryption")),
     "aws_secretsmanager_secret": SourceType(
         SECRET, ("name", "arn", "name_prefix"), ("name", "arn"), "source", is_metadata=True
     ),
     "aws_secretsmanager_secret_version": SourceType(
-        SECRET, ("secret_id",), ("secret_id", "version_stage"), "value", may_be_ephemeral=True
+        SECRET,
+        ("secret_id",),
+        ("secret_id", "version_stage"),
+        "value",
+        ("secret_string", "secret_binary", "secret_string_wo"),
+        may_be_ephemeral=True,
     ),
     "aws_secretsmanager_secret_rotation": SourceType(SECRET, ("secret_id",), writes="settings"),
     "aws_secretsmanager_secret_version_stage": SourceType(SECRET, ("secret_id",), writes="settings"),
