@@ -14,6 +14,7 @@ from bridge.cloudformation.parsing.template import INLINE_LIMIT, S3_LIMIT, Templ
 from bridge.cloudformation.pinning.edits import pin_references
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks, hide_secrets_in_children
 from bridge.cloudformation.pinning.placement_checks import check_encoding
+from bridge.cloudformation.pinning.recreated import check_passed_anew
 from bridge.cloudformation.pinning.removed_pins import check_removed_pins
 from bridge.cloudformation.pinning.stack_scope import StackBuild, TemplateCopy, TopStackScope
 from bridge.cloudformation.pinning.typed_parameters import (
@@ -30,6 +31,7 @@ from bridge.cloudformation.stamps.functions import stamp_functions
 from bridge.cloudformation.stamps.task_definitions import stamp_task_definitions
 from bridge.document.editing.changes import Changes
 from bridge.manifest.stack import Stack
+from bridge.model.consumer import Consumer
 from bridge.model.problems import BridgeError, Position, error
 from bridge.resolve import Unresolved, Values
 
@@ -46,9 +48,11 @@ def build_stack(
     `out_dir` is where the copy will go; nothing is written. BridgeError means that a template cannot be read.
     """
     template = templates.read(stack.template, stack.at)
-    report = BuildReport()
+    report, values.reader = BuildReport(), Consumer("stack", stack.key)
     build = StackBuild(stack=stack, values=values, report=report, is_locked=values.locked)
     root = TopStackScope(build, template, bind(stack, template, values, overrides, report))
+    for given in root.inputs.bound.values():
+        check_passed_anew(root, given)
     pin_stack(root, templates)
     stamp_functions(build)
     check_encoding(root)

@@ -17,6 +17,7 @@ from bridge.model.problems import BridgeError, Position, error, shown
 
 MAX_LOCK_BYTES = 64 * 2**20
 _FIELDS = [field.name for field in fields(Entry)]
+_FLAGS = ("rotates", "withheld", "recreated")
 _TYPES = frozenset(("String", "StringList", "SecureString", "Secret", "Path", "UserData", "Absent"))
 _address = lru_cache(maxsize=2**14)(Address.parse)  # each is in a lock twice, and again in the next region's
 
@@ -167,7 +168,7 @@ def _entry(address: str, data: dict[str, Any]) -> Entry:
         for name, value in data.items():
             if name == "value" and isinstance(value, list):
                 data[name] = tuple(map(_text, value))
-            elif not isinstance(value, bool if name in ("rotates", "withheld") else str):
+            elif not isinstance(value, bool if name in _FLAGS else str):
                 raise TypeError
         entry = Entry(**data)
     except (TypeError, AttributeError):

@@ -61,6 +61,14 @@ class Decodable(Spec):
     )
 
 
+class Defaultable(Spec):
+    default: TextOrTexts | None = Field(
+        default=None,
+        description="The value to use, with a warning, while the source does not exist. Any other failure, such as a "
+        "denied call or a missing label, is still an error.",
+    )
+
+
 class AlwaysPlain(Spec):
     """No dynamic reference can read these kinds of source, so their values cannot be passed as secrets."""
 
@@ -93,7 +101,7 @@ class AwsSpec(Spec):
         return Address.of(self.kind, expand(getattr(self, self.kind)))
 
 
-class SsmSpec(AwsSpec, Decodable):
+class SsmSpec(AwsSpec, Decodable, Defaultable):
     kind = SSM
     has_versions = has_reference = may_turn_secret = True
     ssm: NonEmptyText = Field(
@@ -108,11 +116,6 @@ class SsmSpec(AwsSpec, Decodable):
         default=None,
         description="The oldest version to accept. An older one is an error, whether it comes from AWS or from a "
         "reverted lock.",
-    )
-    default: TextOrTexts | None = Field(
-        default=None,
-        description="The value to use, with a warning, if the parameter does not exist. A denied call or a missing "
-        "label is still an error.",
     )
     sensitive: bool | None = Field(
         default=None,
@@ -182,7 +185,7 @@ class ValueSpec(Decodable):
     )
 
 
-class CloudFormationSpec(AwsSpec, Decodable, AlwaysPlain):
+class CloudFormationSpec(AwsSpec, Decodable, Defaultable, AlwaysPlain):
     is_output = True
     allow_question_marks: bool = Field(
         default=False,
@@ -203,7 +206,7 @@ class ExportSpec(CloudFormationSpec):
     export: NonEmptyText = Field(description="The name of a CloudFormation export.")
 
 
-class TerraformOutputSpec(AwsSpec, Decodable, AlwaysPlain):
+class TerraformOutputSpec(AwsSpec, Decodable, Defaultable, AlwaysPlain):
     kind = "terraform_output"
     is_output = may_turn_secret = True
     terraform_output: NonEmptyText = Field(

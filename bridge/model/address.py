@@ -120,6 +120,7 @@ class Entry:
     arn: str | None = None
     rotates: bool = False
     withheld: bool = False  # its text may be a credential, so it is read by reference
+    recreated: bool = False  # deleted and created again, so a stack may pin this number for another value
     input: str | None = None  # user data: the hash of what `base64` was made from
     base64: str | None = None
 

@@ -1,6 +1,7 @@
 """Resolve in a locked environment: from the lock, but for the values that follow their publishers."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from bridge.lock import Lock
 from bridge.model.address import Address, Entry
@@ -22,9 +23,14 @@ class FollowingResolver(FrozenResolver):
         return super().is_from_lock(address) and not self.lock.follows(address)
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
-        if self.lock.follows(address):
-            return self._live.fetched(address)
-        return super().find(address, with_value=with_value)
+        locked = self.lock.entries.get(address)
+        # A secret that waited, or did not rotate, when it was locked has no entry of its own for `restart`.
+        if not self.lock.follows(address if locked else address.without_restart):
+            return super().find(address, with_value=with_value)
+        present = self._live.fetched(address)
+        if isinstance(present, Entry) and locked and locked.withheld and not self.credentials.is_settled(address):
+            return replace(present, value=None, withheld=True)  # some template of the target takes it for a credential
+        return present
 
     def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         locked = super().user_data(script, build)

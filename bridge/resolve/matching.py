@@ -26,16 +26,17 @@ _SHORTEST_WORD = 4  # in a shorter one, another letter makes another word: AlbAr
 
 
 def all_values(values: Values, *, with_outputs: bool) -> list[Value]:
-    """Return every value but those that wait, since whoever asks for all may be the one that publishes them."""
+    """Return every value. Without outputs, those that wait are left out too: who asks may be their publisher."""
     keys = [key for key, declared in values.scope.keys.items() if with_outputs or not declared.spec.is_output]
-    groups = resolve_each(lambda key: resolve_each(values.unless_waiting, _keys_of(values, key)), keys)
+    get = values.get if with_outputs else values.unless_waiting
+    groups = resolve_each(lambda key: resolve_each(get, _keys_of(values, key)), keys)
     return distinct_values([list(filter(None, group)) for group in groups])
 
 
 def selected_values(values: Values, patterns: Sequence[str] | None, at: Position | None) -> list[Value]:
     """Return the values that the patterns select.
 
-    None selects all but other deployments' outputs, which may not exist.
+    None selects all but other deployments' outputs, which may not exist, and the values that wait.
     """
     if patterns is None:
         return all_values(values, with_outputs=False)

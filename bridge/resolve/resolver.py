@@ -17,13 +17,21 @@ from bridge.model.consumer import Publisher
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve.credentials import Credentials
 from bridge.resolve.fixes import Fixes
+from bridge.resolve.recreated import succeeding
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
-PublisherOf = Callable[[Address], Publisher | None]
+
+class PublisherFinder:
+    """Tells from the repository's code who publishes a source. This one knows of nobody."""
+
+    def of(self, address: Address) -> Publisher | None:
+        return None
+
+    def under(self, path: Address) -> Collection[Address]:
+        return ()
 
 
-def no_publisher(address: Address) -> None:
-    return None
+NO_PUBLISHERS = PublisherFinder()
 
 
 class Unresolved(Exception):
@@ -78,16 +86,25 @@ class Resolver(ABC):
     def answer(self, address: Address, *, with_value: bool) -> Answer:
         """The entry without a secret's value, and without the version of a secret that is not pinned."""
         entry = self.find(address, with_value=with_value)
-        is_missing = entry.is_absent or (isinstance(entry, ReadFailure) and entry.is_empty)
-        if is_missing and (publisher := self.publisher(address)):
+        if _is_missing(entry) and (publisher := self.publisher(address)):
             return self._waiting(address, publisher, entry)
         if isinstance(entry, ReadFailure):
             return entry
+        if self.lock and address.is_parameter:
+            entry = succeeding(self.lock.entries.get(address), entry)
         if entry.type == "Secret" and not self.is_pinned(address, entry):
             return replace(entry, version=None, modified=None)
         if entry.value is not None and (entry.is_secret or self.secrecy.covers(address)):
             return replace(entry, value=None)
         return entry
+
+    def is_missing(self, address: Address) -> bool:
+        """Whether the source has no value. Unlike `answer`, this does not look for a publisher."""
+        return _is_missing(self.find(address, with_value=False))
+
+    def published_under(self, path: Address) -> tuple[str, ...]:
+        """The names of the parameters that are published under a path, and that its entry may lack."""
+        return ()
 
     def is_from_lock(self, address: Address) -> bool:
         return self.lock is not None and address in self.lock.entries
@@ -119,8 +136,7 @@ class Resolver(ABC):
             message = f"{address.name} did not exist when it was locked"
             fix += f", and run `{self.fixes.lock_command}`"
         else:
-            message = found.message
-            fix += f", or did you mean {found.nearest}?" if found.nearest else ""
+            message = f"{found.message}; did you mean {found.nearest}?" if found.nearest else found.message
         return ReadFailure(message=message, fix=fix, is_absent=True, waits_for=publisher)
 
     @cached_property
@@ -159,7 +175,7 @@ class FrozenResolver(Resolver):
         return self.gap(f"has no {'value' if locked else 'entry'} for {address}")
 
     def publisher(self, address: Address) -> Publisher | None:
-        return self.lock.publishers.get(address) if self.lock else None
+        return self.lock.publishers[address] if self.lock and self.lock.follows(address) else None
 
     def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         from bridge.userdata.compose import fits_input
@@ -200,11 +216,11 @@ class LiveResolver(Resolver):
         source: TargetFetcher,
         fixes: Fixes | None = None,
         *,
-        publisher_of: PublisherOf = no_publisher,
+        publishers: PublisherFinder = NO_PUBLISHERS,
     ) -> None:
-        """`publisher_of` reads the repository's code, so it is asked only about a value that is missing."""
+        """Finding `publishers` reads the repository's code, so they are asked only about a value that is missing."""
         super().__init__(scope, secrecy, fixes)
-        self.source, self.publisher_of = source, publisher_of
+        self.source, self.publishers = source, publishers
         self._fetched: dict[Address, Answer] = {}
         self._built: dict[Address, Entry] = {}
 
@@ -212,7 +228,10 @@ class LiveResolver(Resolver):
         return self.fetched(address)
 
     def publisher(self, address: Address) -> Publisher | None:
-        return self.publisher_of(address)
+        return self.publishers.of(address)
+
+    def published_under(self, path: Address) -> tuple[str, ...]:
+        return tuple(sorted(address.name for address in self.publishers.under(path)))
 
     def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         if script.address not in self._built:
@@ -228,3 +247,7 @@ class LiveResolver(Resolver):
         if address not in self._fetched:
             raise Unresolved(address)
         return self._fetched[address]
+
+
+def _is_missing(found: Answer) -> bool:
+    return found.is_absent or (isinstance(found, ReadFailure) and found.is_empty)

@@ -8,7 +8,8 @@ from bridge.model.address import Address
 from bridge.model.consumer import Publisher
 from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve.resolver import Resolver, Unresolved
-from bridge.resolve.values import Usage, Values, Wait
+from bridge.resolve.usage import Usage, Wait
+from bridge.resolve.values import Values
 from bridge.sources.protocol import Answer
 
 K = TypeVar("K")
@@ -52,8 +53,19 @@ def _attempt(resolver: Resolver, job: Callable[[Values], T]) -> JobOutcome[T]:
         assert usage.pending or usage.problems or usage.waits
     except BridgeError as cause:
         usage.problems |= dict.fromkeys(cause.problems)
-    usage.problems |= {wait.problem: wait.address for wait in usage.waits}
+    for wait in dict.fromkeys(usage.waits):
+        is_own = wait.publisher == (values.reader, None)
+        usage.problems[_own_wait_problem(wait) if is_own else wait.problem] = wait.address
+    usage.waits = [wait for wait in dict.fromkeys(usage.waits) if wait.problem in usage.problems]
     return JobOutcome(result=result, usage=usage)
+
+
+def _own_wait_problem(wait: Wait) -> Problem:
+    """No deploy can end such a wait, so it is a fault like any other."""
+    fix = f"{wait.publisher} makes it, so it cannot wait for it: take it from the resource that makes it"
+    if not wait.address.is_in_secrets_manager:
+        fix += ", or read it through a key that has a `default`"
+    return replace(wait.problem, fix=fix)
 
 
 def ask_all(resolver: Resolver, addresses: Collection[Address]) -> dict[Address, Answer]:
@@ -90,7 +102,8 @@ def _waiting_problem(waits: list[Wait]) -> Problem:
     first, names = waits[0], list(dict.fromkeys(wait.name for wait in waits))
     if len(names) == 1:
         return first.problem
-    return replace(first.problem, message=f"{', '.join(names)} wait for {first.publisher}, and do not exist yet")
+    listed = f"{', '.join(names[:-1])} and {names[-1]}"
+    return replace(first.problem, message=f"{listed} wait for {first.publisher}, and do not exist yet")
 
 
 def warnings_of(outcomes: Iterable[JobOutcome[object]]) -> list[Problem]:

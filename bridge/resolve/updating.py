@@ -12,7 +12,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import BY_PREFIX, Address, Entry
 from bridge.model.problems import shown
 from bridge.resolve.fixes import Fixes
-from bridge.resolve.resolver import LiveResolver, PublisherOf, Script, no_publisher
+from bridge.resolve.resolver import NO_PUBLISHERS, LiveResolver, PublisherFinder, Script
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
 PREVIOUS = "previous"
@@ -39,10 +39,10 @@ class UpdatingResolver(LiveResolver):
         moves: Callable[[Address], bool] = _never,
         to_version: str | None = None,
         promoted: Mapping[Address, Entry] | None = None,
-        publisher_of: PublisherOf = no_publisher,
+        publishers: PublisherFinder = NO_PUBLISHERS,
     ) -> None:
         """The addresses that `moves` accepts go to their `promoted` entry, to `to_version`, or else to the latest."""
-        super().__init__(scope, secrecy, source, fixes, publisher_of=publisher_of)
+        super().__init__(scope, secrecy, source, fixes, publishers=publishers)
         self.lock, self._moves, self._to_version = lock, moves, to_version
         self._promoted = promoted or {}
         moving = {address: record for address, record in lock.previous.items() if moves(address)} if to_version else {}

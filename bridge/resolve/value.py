@@ -33,7 +33,14 @@ class Value:
     reference: SsmReference | SecretReference | None = None
     no_reference: str = "it is neither a parameter nor a secret"
     selected: bool = False  # a label or a version picks it, so it is not simply the latest
+    is_default: bool = False  # its source does not exist, so this is its key's `default`
+    recreated: bool = False  # as its entry says
     is_rewritten: bool = False  # `text` is not what the source stores, so its name would give something else
+
+    @property
+    def can_replace_reference(self) -> bool:
+        """Whether its text is what its reference gives, and may be written where that is."""
+        return self.text is not None and not (self.secret or self.may_be_credential or self.is_rewritten)
 
 
 def literal(key: str, value: str | tuple[str, ...], at: Position) -> Value:
@@ -70,6 +77,7 @@ def from_entry(
         version=entry.version,
         modified=entry.modified,
         name=address.name if spec_of(address).has_reference else None,
+        recreated=entry.recreated,
         arn=entry.arn,
         address=address,
         reference=reference,

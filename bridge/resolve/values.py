@@ -1,84 +1,39 @@
-"""The values that one consumer reads in one target, with a record of what it used and what went wrong."""
+"""The values that one consumer reads in one target, by their keys."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from functools import wraps
-from typing import Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
+from dataclasses import replace
+from itertools import compress
+from typing import TypeVar
 
 from bridge.manifest.model import Declared
 from bridge.manifest.specs import (
     CloudFormationSpec,
     Decodable,
+    Defaultable,
     SecretSpec,
     Spec,
     SsmPathSpec,
     SsmSpec,
     UserDataSpec,
     ValueSpec,
-    secret_address,
 )
-from bridge.model.address import ABSENT, EXPORT, RESTART, SSM, Address, Entry, fold
+from bridge.model.address import ABSENT, Address, Entry, fold
 from bridge.model.consumer import Publisher
 from bridge.model.credentials import why_credential
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
-from bridge.model.source_matching import secret_names
 from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.resolver import Resolver, Script, Unresolved, Waiting
-from bridge.resolve.source_names import PathKey, child_keys, is_same_secret, key_collision
+from bridge.resolve.source_names import PathKey, child_keys, key_collision
+from bridge.resolve.source_values import SourceValues, recording
+from bridge.resolve.usage import Usage
 from bridge.resolve.value import Value, damage_problem, from_entry, literal, may_be_damaged
-from bridge.sources.protocol import Answer, ReadFailure
+from bridge.sources.protocol import ReadFailure
 
-P = ParamSpec("P")
+__all__ = ["Usage", "Values", "resolve_each"]
+
 T = TypeVar("T")
 R = TypeVar("R")
 _MAX_USER_DATA_DEPTH = 50
-
-
-class Wait(NamedTuple):
-    """One read of a value that its publisher has yet to deploy."""
-
-    address: Address
-    publisher: Publisher
-    name: str  # its key, or else its source's name
-    problem: Problem
-
-
-@dataclass(kw_only=True, slots=True)
-class Usage:
-    """What one consumer has read, and what went wrong."""
-
-    entries: dict[Address, Entry] = field(default_factory=dict)
-    read_with_value: set[Address] = field(default_factory=set)  # the other entries are used only for their versions
-    keys: dict[str, Address] = field(default_factory=dict)
-    asked: dict[str, Address] = field(default_factory=dict)  # like `keys`, but with those that failed too
-    literals: list[str] = field(default_factory=list)  # `value:` keys
-    too_old: set[Address] = field(default_factory=set)  # below a min_version
-    credentials: set[Address] = field(default_factory=set)  # may be ones, and the manifest does not say
-    withheld: set[Address] = field(default_factory=set)  # those of them that a template reads with no key
-    problems: dict[Problem, Address | None] = field(default_factory=dict)  # with the address at fault, if one is
-    warnings: list[Problem] = field(default_factory=list)
-    pending: set[Address] = field(default_factory=set)  # asked for, and not fetched yet
-    waits: list[Wait] = field(default_factory=list)  # once the job is over, each is among the problems too
-    left_out: list[Wait] = field(default_factory=list)  # those that a query with no keys does without
-
-
-def _recording(method: Callable[Concatenate["Values", P], R]) -> Callable[Concatenate["Values", P], R]:
-    """Put a method's problems and pending address in the usage, so that its caller sees only Unresolved."""
-
-    @wraps(method)
-    def recorded(self: "Values", /, *args: P.args, **kwargs: P.kwargs) -> R:
-        try:
-            return method(self, *args, **kwargs)
-        except Waiting:
-            raise
-        except Unresolved as cause:
-            if cause.pending:
-                self.usage.pending.add(cause.pending)
-        except BridgeError as cause:
-            self.usage.problems |= dict.fromkeys(cause.problems)
-        raise Unresolved
-
-    return recorded
 
 
 def resolve_each(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -94,35 +49,16 @@ def resolve_each(resolve: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return results
 
 
-class Values:
+class Values(SourceValues):
     """Gives one consumer its values, and records them in `usage`. Each public method may raise Unresolved."""
 
     def __init__(self, resolver: Resolver) -> None:
-        self.scope = resolver.scope
-        self.target = resolver.scope.target
-        self.locked = resolver.stops_at_gaps or resolver.lock is not None
-        self.stops_at_gaps = resolver.stops_at_gaps
-        self.fixes = resolver.fixes
-        self.credentials = resolver.credentials
-        self.usage = Usage()
-        self._resolver = resolver
+        super().__init__(resolver)
         self._children: dict[str, dict[str, PathKey]] = {}
         self._building: list[str] = []
         self._scripts: dict[str, Value | None] = {}  # None where the usage says why there is none
 
-    @_recording
-    def account(self) -> str:
-        return self.scope.account()
-
-    def is_sensitive(self, parameter_name: str) -> bool:
-        return self._resolver.secrecy.covers(Address(SSM, parameter_name))
-
-    def is_version_locked(self, address: Address) -> bool:
-        """Whether the lock that this run started from has a version for it. A secret that is not pinned has none."""
-        lock = self._resolver.lock
-        return lock is not None and address in lock.entries and lock.entries[address].version is not None
-
-    @_recording
+    @recording
     def find(self, name: str) -> str | None:
         """The key that matches, whatever its case and underscores."""
         key = self.scope.by_folded.get(fold(name))
@@ -131,7 +67,7 @@ class Values:
         child = self._child(name)
         return child.key if child else None
 
-    @_recording
+    @recording
     def get(self, key: str, *, at: Position | None = None) -> Value:
         """Return a key's value. `at` is where the key was named."""
         if declared := self.scope.keys.get(key) or self.scope.keys.get(self.scope.by_folded.get(fold(key), "")):
@@ -153,12 +89,14 @@ class Values:
             self.usage.warnings += warnings
         return replace(value, may_be_credential=True) if self.check_credential(value) else value
 
-    def unless_waiting(self, key: str) -> Value | None:
-        """Return a key's value, or None if it only waits for its publisher."""
+    def unless_waiting(self, key: str, *, only_for: Publisher | None = None) -> Value | None:
+        """Return a key's value, or None if it only waits: for any publisher, or for the given one."""
         waits, count = self.usage.waits, len(self.usage.waits)
         try:
             return self.get(key)
         except Waiting:
+            if only_for and any(wait.publisher != only_for for wait in waits[count:]):
+                raise
             self.usage.left_out += waits[count:]
             del waits[count:]
             return None
@@ -166,8 +104,7 @@ class Values:
     def check_credential(self, value: Value, *names: str, hidden_in: str | None = None) -> bool:
         """Whether a key's text may be a credential, given what it feeds. If so, no lock can be written."""
         address, credentials = value.address, self.credentials
-        # With no name of its own, a parameter has its `default`, which the manifest holds in clear.
-        if address is None or (address.is_parameter and value.name is None):
+        if address is None or value.is_default:  # the manifest holds it in clear
             return False
         if not value.may_be_credential:
             if not (reason := credentials.why(address, value.text, value.key, *names, hidden_in=hidden_in)):
@@ -178,104 +115,21 @@ class Values:
         self.usage.credentials.add(address)
         return True
 
-    @_recording
+    @recording
     def children(self, path_key: str) -> dict[str, PathKey]:
         """The parameters under an `ssm_path`, by folded key."""
         if path_key not in self._children:
             path, address = self.scope.keys[path_key], self.scope.address(path_key)
             assert isinstance(path.spec, SsmPathSpec)
-            names = self._keyed(path_key, address, path.at).value or ()
+            names = self._keyed(path_key, address, path.at).value or self._resolver.published_under(address)
             if not (names or path.spec.allow_empty):
                 message = f"{path_key}: there is no parameter under {address.name} in {self.target.region}"
                 fix = f"correct the path, or give {path_key} `allow_empty: true`"
                 if self._resolver.is_from_lock(address):
                     fix += f"; if it has parameters now, {self.fixes.update(path_key)}"
                 self._fail(Problem(at=path.at, message=message, fix=fix), address)
-            self._children[path_key] = child_keys(self.scope, path, names)
+            self._children[path_key] = self._keys_under(path, names)
         return self._children[path_key]
-
-    @_recording
-    def parameter(
-        self,
-        name: str,
-        *,
-        label: str | None = None,
-        version: str | None = None,
-        with_value: bool = False,
-        feeds: str | None = None,
-        no_echo: bool = False,
-        at: Position,
-    ) -> Value:
-        """A parameter that a template names. With no key to settle it, what may be a credential is a secret.
-
-        `feeds` is the template's parameter or property that gets it.
-        """
-        address, hidden_in = Address.of(SSM, name, label=label, version=version), feeds if no_echo else None
-        entry = self._entry(address, at, with_value=with_value)
-        if self.credentials.is_read_as_one(address, entry, feeds or "", hidden_in=hidden_in):
-            self.usage.credentials.add(address)
-            self.usage.withheld.add(address)
-            entry = replace(entry, value=None, withheld=with_value)
-            if with_value:
-                self.usage.entries[address] = entry
-        return self._value(name, address, entry, at)
-
-    @_recording
-    def can_read(self, address: Address, *, with_value: bool = False) -> bool:
-        """Whether the source exists and, in a frozen run, is in the lock. If not, no problem is recorded."""
-        answer = self._resolver.answer(address, with_value=with_value)
-        return isinstance(answer, Entry) or bool(answer.waits_for) or not (answer.is_absent or self.stops_at_gaps)
-
-    @_recording
-    def peek(self, address: Address) -> Entry | None:
-        """The entry, or None for any failure. Neither is recorded."""
-        answer = self._resolver.answer(address, with_value=False)
-        return answer if isinstance(answer, Entry) else None
-
-    @_recording
-    def export(self, name: str, *, at: Position, optional: bool = False) -> Value:
-        """Return an export's value. An `optional` one that does not exist has no text, and is locked as absent."""
-        address = Address(EXPORT, name)
-        return self._value(name, address, self._entry(address, at, optional=optional), at)
-
-    @_recording
-    def secret_addresses(self, secret_id: str, stage: str | None) -> dict[Address, str]:
-        """The address, at this stage, and the key of each `secret:` entry that may name this secret."""
-        found: dict[Address, str] = {}
-        for declared in self.scope.of_kind(SecretSpec):
-            # The names alone rule out most secrets, without a call.
-            if secret_names(secret_id) & secret_names((named := self.scope.address(declared.name)).name):
-                found.setdefault(named.changed(stage=secret_address(secret_id, stage).get("stage")), declared.name)
-        return found
-
-    @_recording
-    def secret(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value | None:
-        """A secret that a template names; None unless a `secret:` entry names it too."""
-        for address, key in self.secret_addresses(secret_id, stage).items():
-            entry = self._entry(address, at)
-            if (secret_id == address.name and not address.is_elsewhere) or is_same_secret(
-                secret_id, entry.arn or "", region=self.target.region, account=self.scope.account
-            ):
-                return self._value(key, address, entry, at)
-        return None
-
-    @_recording
-    def any_secret(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value:
-        """A secret that a template names: as its entry reads it, or by that very name if it has none."""
-        address = secret_address(secret_id, stage)
-        return self.secret(secret_id, stage=stage, at=at) or self._value(
-            secret_id, address, self._entry(address, at), at
-        )
-
-    @_recording
-    def secret_for_restart(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value:
-        """A secret that a container reads when it starts. It has a version even if the secret is not pinned."""
-        named, lock = self.secret(secret_id, stage=stage, at=at), self._resolver.lock
-        address = (named and named.address) or secret_address(secret_id, stage)
-        apart = address.changed(**RESTART)
-        if (lock and apart in lock.entries) or ((entry := self.peek(address)) and entry.version is None):
-            address = apart
-        return self._value(named.key if named else secret_id, address, self._entry(address, at), at)
 
     def _declared(self, declared: Declared[Spec], named_at: Position | None) -> Value:
         key, spec, at = declared.name, declared.spec, declared.at
@@ -289,9 +143,15 @@ class Values:
         self.usage.asked[key] = address
         if isinstance(spec, UserDataSpec):
             return self._user_data(key, spec, address, at)
-        if isinstance(spec, SsmSpec):
-            return self._ssm(declared, spec, address)
-        entry = self._keyed(key, address, at)
+        default = spec.default if isinstance(spec, Defaultable) else None
+        entry = self._keyed(key, address, at, optional=default is not None)
+        if isinstance(spec, SsmSpec) and spec.min_version:
+            self._check_min_version(declared, self.scope.expand(spec.min_version, at), address, entry)
+        if default is not None and entry.is_absent:
+            self._warn(at, f"{key} takes its default in {self.target}: {self._absence(address)}")
+            value = literal(key, self.scope.expand_each(default, at), at)
+            no_reference = f"{self._absence(address)}, so it has its default"
+            return replace(value, address=address, is_default=True, no_reference=no_reference)
         if isinstance(spec, CloudFormationSpec) and not spec.allow_question_marks and may_be_damaged(str(entry.value)):
             self._fail(damage_problem(key, at), address)
         if not isinstance(spec, SecretSpec):
@@ -303,17 +163,6 @@ class Values:
             message = f"{key} is not pinned, because another key of the secret {address.name} has `pin: false`"
             self._warn(at, message, f"a secret has one version: give {key} `pin: true`, or `pin: false` to accept this")
         return from_entry(key, address, entry, at, secret=True, json_key=spec.key and self.scope.expand(spec.key, at))
-
-    def _ssm(self, declared: Declared[Spec], spec: SsmSpec, address: Address) -> Value:
-        key, at = declared.name, declared.at
-        entry = self._keyed(key, address, at, optional=spec.default is not None)
-        if spec.min_version:
-            self._check_min_version(declared, self.scope.expand(spec.min_version, at), address, entry)
-        if spec.default is None or not entry.is_absent:
-            return self._value(key, address, entry, at)
-        self._warn(at, f"{key} takes its default in {self.target}: {self._absence(address)}")
-        default = literal(key, self.scope.expand_each(spec.default, at), at)
-        return replace(default, address=address, no_reference=f"{self._absence(address)}, so it has its default")
 
     def _check_min_version(self, declared: Declared[Spec], minimum: str, address: Address, entry: Entry) -> None:
         key, at = declared.name, declared.at_field("min_version")
@@ -386,17 +235,40 @@ class Values:
         folded = fold(name)
         paths = [path.name for path in self.scope.of_kind(SsmPathSpec) if folded.startswith(fold(path.name))]
         found = [under[folded] for under in resolve_each(self.children, paths) if folded in under]
+        found = found or [child for path in paths if (child := self._unlisted_child(path, folded))]
         if len(found) > 1:
             raise BridgeError(key_collision(found[0], found[1].address.name))
         return found[0] if found else None
+
+    def _unlisted_child(self, path_key: str, folded: str) -> PathKey | None:
+        """A parameter that the path will have once its publisher is deployed. No Default may stand in for it."""
+        names = self._resolver.published_under(self.scope.address(path_key))
+        if child := self._keys_under(self.scope.keys[path_key], names).get(folded):
+            self._children[path_key] = {**self._children[path_key], folded: child}
+        return child
+
+    def _keys_under(self, path: Declared[Spec], names: Iterable[str]) -> dict[str, PathKey]:
+        """A path lacks what the reader itself has yet to make under it. The lock has that, for its next deploy."""
+        found = child_keys(self.scope, path, names)
+        are_own = resolve_each(self._waits_for_reader, [child.address for child in found.values()])
+        for child in compress(list(found.values()), are_own):
+            self.usage.entries[child.address] = ABSENT
+            self._record(child.key, child.address, path.at)
+            del found[fold(child.key)]
+        return found
+
+    @recording
+    def _waits_for_reader(self, address: Address) -> bool:
+        resolver, own = self._resolver, self.reader and Publisher(self.reader)
+        # A lock names the publisher for free, and the value takes a call. In a live run it is the other way round.
+        if own is None or (resolver.stops_at_gaps and resolver.publisher(address) != own):
+            return False
+        return resolver.is_missing(address) and resolver.publisher(address) == own
 
     def _declaration(self, key: str) -> Declared[Spec]:
         """Return a key's declaration, or that of the path that it is under."""
         under = (children[fold(key)].path for children in self._children.values() if fold(key) in children)
         return self.scope.keys.get(key) or next(under)
-
-    def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
-        return from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
 
     def _keyed(self, key: str, address: Address, at: Position, *, optional: bool = False) -> Entry:
         lock = self._resolver.lock
@@ -411,59 +283,5 @@ class Values:
         self._record(key, address, at)
         return entry
 
-    def _record(self, key: str, address: Address, at: Position) -> None:
-        if gap := self._resolver.key_missing_from_lock(key, address):
-            self._accept(gap, address, at)
-        self.usage.keys[key] = address
-
-    def _entry(
-        self, address: Address, at: Position, *, key: str | None = None, with_value: bool = True, optional: bool = False
-    ) -> Entry:
-        answer = self._resolver.answer(address, with_value=with_value)
-        if isinstance(answer, ReadFailure):
-            if answer.is_absent and optional:
-                answer = ABSENT
-            elif answer.waits_for:
-                self._wait(answer, answer.waits_for, address, at, key)
-        elif answer.is_absent and not optional:
-            answer = ReadFailure(message=self._absence(address), fix=self.fixes.update(key or address.name))
-        return self._accept(answer, address, at, key=key, with_value=with_value)
-
-    def _wait(
-        self, failure: ReadFailure, publisher: Publisher, address: Address, at: Position, key: str | None
-    ) -> NoReturn:
-        """The lock gets an entry and a key for the value, so that no commit is needed once it exists."""
-        self.usage.entries[address] = ABSENT
-        if key:
-            self._record(key, address, at)
-        problem = Problem(at=at, message=f"{key}: {failure.message}" if key else failure.message, fix=failure.fix)
-        self.usage.waits.append(Wait(address, publisher, key or address.name, problem))
-        raise Waiting
-
-    def _accept(
-        self, answer: Answer, address: Address, at: Position, *, key: str | None = None, with_value: bool = True
-    ) -> Entry:
-        if isinstance(answer, ReadFailure):
-            if answer.is_about_target:
-                self._fail(Problem(message=answer.message, fix=answer.fix), None)
-            self._fail(
-                Problem(at=at, message=f"{key}: {answer.message}" if key else answer.message, fix=answer.fix), address
-            )
-        if with_value:
-            self.usage.read_with_value.add(address)
-        if with_value or address not in self.usage.read_with_value:
-            self.usage.entries[address] = answer
-        return answer
-
-    def _absence(self, address: Address) -> str:
-        if self._resolver.is_from_lock(address):
-            what = "export" if address.kind == EXPORT else "parameter"
-            return f"the {what} {address.name} did not exist when it was locked"
-        return f"the parameter {address.name} does not exist"
-
     def _warn(self, at: Position, message: str, fix: str | None = None) -> None:
         self.usage.warnings.append(Problem(at=at, message=message, fix=fix))
-
-    def _fail(self, problem: Problem, address: Address | None) -> NoReturn:
-        self.usage.problems[problem] = address
-        raise Unresolved

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -15,11 +15,11 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.secrecy import Secrecy
 from bridge.model.address import Address
 from bridge.model.consumer import Publisher
-from bridge.model.problems import Position, error
+from bridge.model.problems import BridgeError, Position, error
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.following import FollowingResolver
-from bridge.resolve.resolver import FrozenResolver, LiveResolver, Resolver
+from bridge.resolve.resolver import FrozenResolver, LiveResolver, PublisherFinder, Resolver
 from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.updating import UpdatingResolver
 from bridge.run.accounts import Accounts
@@ -27,6 +27,7 @@ from bridge.run.settings import RunSettings, fix_flags
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Templates
+    from bridge.estate.publishers import Publishers
 
 K = TypeVar("K")
 R = TypeVar("R")
@@ -75,18 +76,6 @@ class Session:
             return frozen
         return FollowingResolver(frozen, LiveResolver(frozen.scope, self.secrecy, self.accounts.source(target, lock)))
 
-    def publisher(self, target: Target, address: Address) -> Publisher | None:
-        """Who publishes a source, as the repository's code tells it."""
-        from bridge.estate.estate import Codebase, read_estate
-        from bridge.estate.publishers import Publishers
-
-        def read() -> Publishers:
-            overrides = self.settings.overrides
-            codebase = Codebase(manifest=self.manifest, templates=self.templates, command="lock", overrides=overrides)
-            return Publishers(read_estate(codebase, target, self.lock), self.lock)
-
-        return self.aws.once(("publishers", target), read).of(address)
-
     def frozen_resolver(self, target: Target, lock: Lock | None, chosen: Chosen = EVERY_CONSUMER) -> FrozenResolver:
         def account() -> str:
             if lock is None:
@@ -101,9 +90,7 @@ class Session:
     def first_lock_resolver(self, target: Target, lock: Lock | None = None) -> UpdatingResolver:
         """Return a resolver that reads AWS as a first `lock` would. `lock` only says which account is meant."""
         live, empty = self._live_resolver(target, lock), Lock(account="", region=target.region)
-        return UpdatingResolver(
-            live.scope, self.secrecy, live.source, empty, live.fixes, publisher_of=live.publisher_of
-        )
+        return UpdatingResolver(live.scope, self.secrecy, live.source, empty, live.fixes, publishers=live.publishers)
 
     def lock(self, target: Target) -> Lock | None:
         """Return the target's lock as it is stored, so with any value that has since been marked sensitive."""
@@ -154,6 +141,43 @@ class Session:
         if self.settings.account:
             source.account()
         scope = Scope(self.manifest, target, source.account)
-        return LiveResolver(
-            scope, self.secrecy, source, self.fixes(scope), publisher_of=partial(self.publisher, target)
+        return LiveResolver(scope, self.secrecy, source, self.fixes(scope), publishers=_PublishersInCode(self, target))
+
+
+class _PublishersInCode(PublisherFinder):
+    """Reads the estate when it is first asked.
+
+    It is asked why a value is missing. Where it cannot tell, that stays the error, and nothing takes its place.
+    """
+
+    def __init__(self, session: Session, target: Target) -> None:
+        self._session, self._target = session, target
+
+    def of(self, address: Address) -> Publisher | None:
+        with suppress(BridgeError):
+            return self._publishers().of(address)
+        return None
+
+    def under(self, path: Address) -> Collection[Address]:
+        with suppress(BridgeError):
+            return self._publishers().under(path)
+        return ()
+
+    def _publishers(self) -> "Publishers":
+        return self._session.aws.once(("publishers", self._target), self._read)
+
+    def _read(self) -> "Publishers":
+        from bridge.estate.estate import Codebase, read_estate
+        from bridge.estate.publishers import Publishers
+
+        session, settings = self._session, self._session.settings
+        new_codebase = partial(
+            Codebase,
+            manifest=session.manifest,
+            templates=session.templates,
+            command="this run",
+            overrides=settings.overrides,
+            is_frozen=settings.frozen,
         )
+        codebase, account = session.aws.once("codebase", new_codebase), session.accounts.known(self._target)
+        return Publishers(read_estate(codebase, self._target, session.lock, account), session.lock)

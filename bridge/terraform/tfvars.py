@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 from bridge.manifest.model import Binding
 from bridge.manifest.root import Root
 from bridge.model.address import fold
+from bridge.model.consumer import Consumer, Publisher
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
 from bridge.resolve import Unresolved, Value, Values
 from bridge.resolve.lists import item_with_comma
@@ -39,10 +40,12 @@ class BoundVariables:
 
     values: dict[str, object] = field(default_factory=dict)
     texts: dict[str, Value] = field(default_factory=dict)  # the variables that get a value's own text
+    parts: list[tuple[Value, str]] = field(default_factory=list)  # each value, and what a variable gets of it
 
 
 def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values) -> BoundVariables:
     usage, bound = values.usage, BoundVariables()
+    values.reader = Consumer("root", root.key)
     for name, binding in root.variables.items():
         if name not in declared:
             message = f"root {root.key} binds {name}, but declares no such variable"
@@ -56,6 +59,7 @@ def bind_variables(root: Root, declared: Mapping[str, Variable], values: Values)
                 source = _by_name(root, variable, choice, declared, values)
             if source:
                 bound.values[name] = typed(variable, _given(variable, source, values), bound_at=source.at)
+                bound.parts.append((source.value, source.part))
                 if source.part in ("value", "base64"):
                     bound.texts[name] = source.value
         except Unresolved:
@@ -95,7 +99,13 @@ def _by_name(
             why = f"{key} is another deployment's output, and must be named"
             _leave_out(variable, why, f"give root {root.key} `keys`, with {key} among them if it is meant", values)
         return None
-    value = values.get(key)
+    # With no `keys`, a root must be able to make its own first value. It stops for another's, as a default is not that.
+    own = Publisher(Consumer("root", root.key))
+    if (value := values.unless_waiting(key, only_for=own) if root.keys is None else values.get(key)) is None:
+        values.usage.warnings.append(
+            Problem(at=at, message=f"{name} is left out: {own.consumer} has yet to make {key}")
+        )
+        return None
     if match.part != "value":
         # As beside a NoEcho parameter: only a version shows which value a sensitive variable got.
         is_hidden = any(

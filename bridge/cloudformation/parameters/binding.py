@@ -22,7 +22,7 @@ from bridge.model.address import fold
 from bridge.model.dynamic_references import SecretReference, SsmReference, parse_reference
 from bridge.model.problems import BridgeError, Position, Problem, error, nearest, raise_any, suggest
 from bridge.parameter_files.model import ParameterSetting
-from bridge.resolve import Unresolved, Value, Values, lists
+from bridge.resolve import Unresolved, Value, Values, Waiting, lists
 from bridge.resolve.matching import KeyMatch, ValuePart, check_misspelt_key, check_suffix, part_of
 from bridge.resolve.value import literal
 
@@ -56,7 +56,8 @@ class ParameterInputs:
     """What all the parameters of a top template are given."""
 
     bound: dict[str, ParameterInput]
-    waiting: set[str]  # their values are not fetched yet, or could not be
+    waiting: set[str]  # their values' publishers are not deployed yet
+    unresolved: set[str] = field(default_factory=set)  # their values are not fetched yet, or could not be
     supplied: set[str] = field(default_factory=set)  # the pipeline passes them, so their values are not known
 
 
@@ -103,8 +104,10 @@ def bind(
             if given:
                 inputs.bound[name] = given
                 warn_of_an_empty_list(parameter, given, report)
-        except Unresolved:
+        except Waiting:
             inputs.waiting.add(name)
+        except Unresolved:
+            inputs.unresolved.add(name)
         except BridgeError as cause:
             report.problems += cause.problems
     return inputs
@@ -253,7 +256,9 @@ def _input(parameter: Parameter, value: Value, field: ValuePart, at: Position) -
         return _typed_input(parameter, value, field, at)
     if field == "value" and parameter.type == "AWS::SSM::Parameter::Name" and value.name:
         field = "name"
-    if field == "value":
+    # CloudFormation would see no change in the reference, so the text goes in its place.
+    is_inlined = field == "ref" and value.recreated and value.can_replace_reference and not parameter.no_echo
+    if field == "value" or is_inlined:
         return value_input(parameter, value, parameter.type, at)
     return _field_input(parameter, value, field, parameter.type, at)
 

@@ -4,6 +4,8 @@ Generation, `lint` and `status` all come here, so they cannot disagree.
 """
 
 from collections.abc import Iterator
+from functools import partial, reduce
+from operator import and_
 from typing import NamedTuple
 
 from bridge.cloudformation.evaluation import text as texts
@@ -42,6 +44,13 @@ def skip_of_group(group: Group) -> Skip | None:
 
 def decide(group: Group) -> Pinned | Skip:
     """Decide a group that `skip_of_group` let pass. Raises Unresolved while a value is lacking."""
+    # A source must exist if any one of its uses is certain.
+    guards = (use.needs | use.guard_needs | scope.guard_needs for scope, use in group)
+    with group[0].scope.reading(reduce(and_, guards)):
+        return _decide(group)
+
+
+def _decide(group: Group) -> Pinned | Skip:
     scope, use = group[0]
     values, reference = scope.build.values, use.reference
     if _must_become_a_list(group) and (use.is_secret or (reference and values.is_sensitive(reference.name))):
@@ -107,15 +116,21 @@ def _parameter(group: Group, reference: SsmReference) -> Pinned | Skip:
         return skip
     inline = use.under_split or is_public(reference)
     feeds, no_echo = (None, False) if is_public(reference) else _receiver(group)
-    value = values.parameter(
+    version = reference.version if use.is_versioned else None
+    read = partial(
+        values.parameter,
         reference.name,
         label=reference.label,
-        version=reference.version if use.is_versioned else None,
-        with_value=inline,
+        version=version,
         feeds=feeds,
         no_echo=no_echo,
         at=use.at,
     )
+    value = read(with_value=inline)
+    # CloudFormation would see no change in the pin. A condition compares the reference's text, so that must stay.
+    if value.recreated and not inline and all(member.destination.section != "Conditions" for _, member in group):
+        value = read(with_value=True)
+        inline = value.can_replace_reference
     if use.under_split and value.secret and value.type != "SecureString" and not values.is_sensitive(reference.name):
         # As a reference, a StringList would be one item, where a list with a harmless name is several.
         is_list = value.type == "StringList" and any(

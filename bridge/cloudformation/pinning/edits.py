@@ -19,6 +19,7 @@ from bridge.cloudformation.pinning.decisions import (
 )
 from bridge.cloudformation.pinning.loop_versions import LoopedText, looped_text
 from bridge.cloudformation.pinning.placement_checks import check_count, check_placement, check_template
+from bridge.cloudformation.pinning.recreated import refuse_same_pin
 from bridge.cloudformation.pinning.split_results import list_text
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, TopStackScope, shown_as
 from bridge.cloudformation.pinning.use_groups import (
@@ -85,8 +86,8 @@ def _pin(group: Group) -> Skip | None:
         _record(group, pinned, node)
         return None
     edit = _value_edit(use, _value_text(use, pinned)) if pinned.inline else None
-    if pinned.inline and edit is None:
-        pinned = Pinned(pinned.value)
+    if pinned.inline and (edit is None or (pinned.value.recreated and _breaks_default(scope.template, edit))):
+        pinned, edit = Pinned(pinned.value), None
     if not pinned.inline and use.is_versioned:
         return None
     if (edit := edit or version_edit_of(use, pinned.value.version or "")) is None:
@@ -109,7 +110,7 @@ def _pin_each_round(group: Group, looped: LoopedText) -> list[tuple[Group, Skip]
             skipped.append((same, decided))
         else:
             versions[parsed] = decided.value.version or ""
-            _record(same, decided, looped.ending.node)
+            _record(same, Pinned(decided.value), looped.ending.node)
     if versions:
         looped.write(versions)
     return skipped
@@ -225,6 +226,8 @@ def _record(group: Group, pinned: Pinned, changed: Node) -> None:
                 location=scope.template.derived(locations).get(changed, ()) if pinned.inline else (),
             )
         )
+        if value.recreated and not pinned.inline:
+            refuse_same_pin(scope, value, use.at)
         if not pinned.inline and is_public(use.reference):
             message = f"{use.text} gets a version, which AWS may refuse for a public parameter"
             scope.report.warn(use.at, message, "write the reference as one text, or pass the value through a key")

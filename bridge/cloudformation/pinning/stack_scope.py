@@ -1,7 +1,7 @@
 """One stack of a build, with what its parameters receive."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
@@ -10,7 +10,15 @@ from bridge.cloudformation.built_stack import BuildReport, Skipped
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.conditions import Conditions
 from bridge.cloudformation.evaluation.evaluator import Evaluator, Variables
-from bridge.cloudformation.evaluation.text import BareScalar, ParameterId, PassedText, Piece, Text, UnknownKind
+from bridge.cloudformation.evaluation.text import (
+    BareScalar,
+    Deferred,
+    ParameterId,
+    PassedText,
+    Piece,
+    Text,
+    UnknownKind,
+)
 from bridge.cloudformation.makes import Maker, deployed_names, makers_of
 from bridge.cloudformation.parameters.binding import ParameterInput, ParameterInputs
 from bridge.cloudformation.parsing.intrinsics import MARK
@@ -29,7 +37,7 @@ from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position
 from bridge.model.source_matching import NameIndex, is_same_source, may_be_same_source, plain_names, source_names
-from bridge.resolve import Unresolved, Value, Values
+from bridge.resolve import Unresolved, Value, Values, Waiting
 
 
 @dataclass(kw_only=True, eq=False, slots=True)
@@ -138,7 +146,7 @@ class StackScope(Evaluator):
         self.guard_needs = texts.NO_DEPENDENCIES  # what decided that this nested stack is deployed
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
         self.pinned_values: dict[Node, list[Value]] = {}  # by the expression that reads them
-        self._deferred: set[texts.Unknown | None] = set()  # what could not be read without AWS
+        self._deferred: set[texts.Unknown | None] = set()  # what waits, or could not be read without AWS
         self._makers: dict[str, NameIndex[tuple[Maker, Address]]] = {}  # by kind
 
     @cached_property
@@ -172,6 +180,14 @@ class StackScope(Evaluator):
     def is_masked(self, parameter: Parameter) -> bool:
         """Whether its text must stay out of messages and of the copy."""
         return parameter.no_echo
+
+    def reading(self, needs: texts.Dependencies = texts.NO_DEPENDENCIES) -> AbstractContextManager[None]:
+        """The context in which to read for a part of the template. `needs` is what decides that it is deployed.
+
+        If that is a value that waits, the part is read all the same, so that the lock serves either outcome.
+        """
+        is_undecided = Deferred.VALUE in needs | self.guard_needs and not self.build.is_offline
+        return self.build.values.tentatively() if is_undecided else nullcontext()
 
     def can_replace(self, node: Node) -> bool:
         return self.template.derived(TemplateSplicer).stands_alone(node)
@@ -303,16 +319,18 @@ class StackScope(Evaluator):
         def fetch_or_defer() -> None:
             try:
                 fetch()
-            except Unresolved:
+            except Unresolved as cause:
+                if not (self.build.is_offline or isinstance(cause, Waiting)):
+                    raise
                 self._deferred.add(piece.unknown)
 
         if piece.unknown in self._deferred or not self.build.has_target:
             return texts.deferred(placeholder)
-        return (piece._replace(fetches=(fetch_or_defer if self.build.is_offline else fetch,)),)
+        return (piece._replace(fetches=(fetch_or_defer,)),)
 
     def _fetch_typed(self, parameter: Parameter) -> None:
         if texts.is_deferred(self.given(parameter)):
-            raise Unresolved
+            raise Waiting
         self.read_typed(parameter)
 
     def _fetch_account(self) -> None:
@@ -397,9 +415,10 @@ class TopStackScope(StackScope):
 
     def given(self, parameter: Parameter) -> Text:
         name = parameter.name
-        if self.build.is_offline and name not in self.inputs.bound and name not in self.inputs.supplied:
+        is_unbound = name not in self.inputs.bound and name not in self.inputs.supplied
+        if (self.build.is_offline and is_unbound) or name in self.inputs.waiting:
             return texts.deferred(name)
-        if name in self.inputs.waiting:
+        if name in self.inputs.unresolved:
             raise Unresolved
         if self.takes_default(name):
             return self._default(parameter)

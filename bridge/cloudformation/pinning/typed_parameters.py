@@ -11,6 +11,7 @@ from bridge.cloudformation.parsing.intrinsics import MentionIndex
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning import skip_rules
 from bridge.cloudformation.pinning.decisions import is_public, skip_if_unreadable
+from bridge.cloudformation.pinning.recreated import check_passed_anew
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TopStackScope, typed_address
 from bridge.cloudformation.references.faults import MAX_REFERENCES, faults_of, in_stack_set
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
@@ -37,7 +38,7 @@ def pin_typed_parameters(scope: StackScope) -> None:
     """Retype each parameter whose version a lock, a label or a number fixes."""
     for parameter in scope.template.parameters.values():
         if parameter.ssm_value_type:
-            with suppress(Unresolved):
+            with suppress(Unresolved), scope.reading():
                 _pin_if_due(scope, parameter)
 
 
@@ -70,7 +71,7 @@ def _pin_if_due(scope: StackScope, parameter: Parameter) -> None:
     given = scope.inputs.bound.get(name) if isinstance(scope, TopStackScope) else None
     if isinstance(scope, TopStackScope) and (given is None or HOLE in (given.text or "")):
         is_supplied = scope.build.stack.cdk or name in scope.inputs.supplied
-        if given is None and is_supplied and name not in scope.inputs.waiting:
+        if given is None and is_supplied and name not in scope.inputs.waiting | scope.inputs.unresolved:
             _skip(scope, parameter, Skip(SkipReason.TYPED_NAME_UNKNOWN))  # the deploy tool gives it
         return
     if given and given.value and (given.text is None or given.value.selected):
@@ -110,6 +111,7 @@ def _retype(scope: StackScope, parameter: Parameter, value: Value) -> None:
         report.problems += cause.problems
         return
     warn_of_an_empty_list(parameter, given, report)
+    check_passed_anew(scope, given)
     is_json = parameter.is_list and (value.is_rewritten or is_meant_as_json(value.text or ""))
     if is_json and not scope.is_keyed(parameter):
         message = f"{parameter.name} reads JSON from {value.key}, which CloudFormation would split at its commas"

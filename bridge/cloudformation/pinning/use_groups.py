@@ -97,8 +97,9 @@ def _uses_after_fetching(expression: TemplateExpression, scope: StackScope) -> l
         wanted = [use.pieces for use in to_edit]
         wanted += (use.enclosing.text for use in to_edit if use.enclosing and _is_assembled_outside_split(use))
         pieces = (piece for text in wanted if texts.can_fetch(text) for piece in text)
-        if not texts.fetch([piece for piece in pieces if not piece.is_deferred]):
-            return uses
+        with scope.reading(texts.NO_DEPENDENCIES.union(*(use.guard_needs for use in to_edit))):
+            if not texts.fetch([piece for piece in pieces if not piece.is_deferred]):
+                return uses
 
 
 def _passed_uses(root: TopStackScope, passed: PassedText) -> Iterator[ReferenceUse]:

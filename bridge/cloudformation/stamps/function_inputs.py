@@ -14,6 +14,7 @@ from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.cloudformation.stamps.stamp import StampInput, input_of
 from bridge.document import Node, Scalar
 from bridge.document.nodes import children_of, members, scalars
+from bridge.model.address import ABSENT
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import HOLE, is_one_reference
 from bridge.model.source_matching import may_overlap
@@ -146,7 +147,10 @@ class FunctionInputs:
         named = scope.typed_name(parameter)
         if named is None or scope.skip_of_typed(parameter):
             return  # it is listed as skipped, or is the CDK's own
-        if scope.build.values.peek(typed_address(*named)) is None:
+        values, address = scope.build.values, typed_address(*named)
+        if values.usage.entries.get(address) is ABSENT:
+            return  # the stack waits
+        if values.peek(address) is None:
             self.left_out[parameter.name] = f"{named[0]} cannot be read"
         elif value := scope.read_typed(parameter):
             self._add_value(value, parameter.name)

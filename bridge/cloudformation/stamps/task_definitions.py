@@ -10,12 +10,13 @@ from bridge.cloudformation.evaluation.evaluator import Variables
 from bridge.cloudformation.evaluation.text import Text, UnknownKind
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of
 from bridge.cloudformation.parsing.resources import WrittenResource, task_definitions
+from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, shown_as
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import rounds_of
 from bridge.cloudformation.stamps.stamp import VARIABLE, as_item, as_member, input_of, names_of, stamp_of
 from bridge.document import Node
-from bridge.document.nodes import children_of, members
+from bridge.document.nodes import children_of, members, walk
 from bridge.manifest.specs import SsmSpec
 from bridge.model.address import SECRET, SSM, bare_parameter_name
 from bridge.model.problems import Position, Problem
@@ -33,11 +34,22 @@ def stamp_task_definitions(build: StackBuild) -> None:
     for scope in build.scopes if build.stack.restart else ():
         for task in task_definitions(scope.template):
             if any(fnmatchcase(task.name, glob) for glob in build.stack.restart):
-                with suppress(Unresolved):
+                with suppress(Unresolved), scope.reading(_switches(scope, task)):
                     for container, value, at in _values(scope, task):
                         reads.setdefault((scope.copy, container), []).append((scope, task, value, at))
     for (_, container), of_container in reads.items():
         _stamp(container, of_container)
+
+
+def _switches(scope: StackScope, task: WrittenResource) -> texts.Dependencies:
+    """What decides the conditions of the task and of its parts. It matters only while a value waits."""
+    if task.condition:
+        scope.conditions.get(task.condition)  # it may be the first to read such a value
+    if not scope.build.values.usage.waits:
+        return texts.NO_DEPENDENCIES
+    calls = (call for node in walk(task.node) if (call := call_of(node)) and call.name == "If" and call.items)
+    names = filter(None, (task.condition, *(text_of(call.items[0]) for call in calls)))
+    return texts.NO_DEPENDENCIES.union(*(scope.conditions.get(name).needs for name in names))
 
 
 def _values(scope: StackScope, task: WrittenResource) -> Iterator[tuple[Node, Value, Position]]:
