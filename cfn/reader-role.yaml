@@ -4,10 +4,10 @@ Description: The role that parambridge reads with. It can neither write, nor dec
 Parameters:
   TrustedPrincipal:
     Type: String
-    Description: The ARN of the role or user that runs parambridge. Leave it empty to trust only an OIDC provider.
+    Description: The ARNs of the roles or users that run parambridge, with commas between. Empty trusts only OIDC.
     Default: ""
-    AllowedPattern: "([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=,.@/-]+)?"
-    ConstraintDescription: must be the ARN of one role, user or account
+    AllowedPattern: "(([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=.@/-]+)(,(?!$)|$))*"
+    ConstraintDescription: must be the ARNs of roles, users or accounts, with commas between
   OidcProviderArn:
     Type: String
     Description: The ARN of your CI's OIDC provider in this account, which must exist already.
@@ -116,7 +116,9 @@ Resources:
         - '{"Version": "2012-10-17", "Statement": [${Principal}${Comma}${Provider}]}'
         - Principal: !If
             - HasPrincipal
-            - !Sub '{"Effect": "Allow", "Principal": {"AWS": "${TrustedPrincipal}"}, "Action": "sts:AssumeRole"}'
+            - !Sub
+              - '{"Effect": "Allow", "Principal": {"AWS": ["${Principals}"]}, "Action": "sts:AssumeRole"}'
+              - Principals: !Join ['", "', !Split [",", !Ref TrustedPrincipal]]
             - ""
           Comma: !If [HasBoth, ",", ""]
           Provider: !If

@@ -18,6 +18,7 @@ COMMANDS = (
     "lock",
     "update",
     "diff",
+    "history",
     "status",
     "uses",
     "graph",

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
-from bridge.locking.sides import Side, is_secret_in_any_target
+from bridge.locking.sides import Side, is_secret_in_any_target, side_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.credentials import Credentials
@@ -42,10 +42,22 @@ class Versions:
         self._is_unknown: set[Address] = set()  # AWS did not say what it is now
         self._hidden: set[Address] = set()
 
+    def judge_by_readers(self, addresses: Collection[Address]) -> None:
+        """Ask the readers about any text at these addresses. A password's place may hold `none` today."""
+        lock = self._side.lock
+        stand_ins = {
+            address: replace(entry, value="stand-in")
+            for address in addresses
+            if address.is_parameter and (entry := lock.entries[address]).value is not None
+        }
+        if stand_ins:
+            side = side_of(self._session, self._side.scope.target, replace(lock, entries={**lock.entries, **stand_ins}))
+            self._secrets.add_credentials(outcome.usage for outcome in side.outcomes.values())
+
     def listed(self, addresses: Collection[Address], found: list[SourceVersion]) -> list[SourceVersion]:
         """Return the versions of one source, which the target reads at these addresses, as they may be shown."""
         self._learn(min(addresses), found)
-        if not min(addresses).is_parameter:
+        if not (found and min(addresses).is_parameter):
             return found
         self._read_present(addresses)
         is_judged = any(map(self._is_judged, addresses))
@@ -84,14 +96,13 @@ class Versions:
         return described
 
     def hidden(self, addresses: Collection[Address]) -> set[Address]:
-        """Return the described addresses of which no text may be shown. A script may hold any of the lock's."""
-        found = set(filter(self._is_secret, addresses))
-        if scripts := {address for address in addresses if address.is_user_data}:
+        """Return those of which no text may be shown, not even the lock's. A script may hold any of the lock's."""
+        scripts = {address for address in addresses if address.is_user_data}
+        texts = {at for at, entry in self._side.lock.entries.items() if entry.value is not None and not at.is_path}
+        if asked := texts if scripts else texts.intersection(addresses):
             self._secrets.account()
-            self._secrets.read_lock()
-            if any(self._is_secret(at) for at, entry in self._side.lock.entries.items() if entry.value is not None):
-                return found | scripts
-        return found
+            self._secrets.read_without_programs(asked)
+        return set(filter(self._is_secret, addresses)) | (scripts if any(map(self._is_secret, asked)) else set())
 
     def _is_secret(self, address: Address) -> bool:
         return address in self._hidden or source_of(address) in self._was_secret or self._secrets.is_secret(address)
@@ -138,9 +149,12 @@ class Versions:
         )
 
     def _is_judged(self, address: Address) -> bool:
-        """Only a value's readers tell whether it feeds a password, so one that nothing reads today is not shown."""
-        is_read = any(address in outcome.usage.entries for outcome in self._side.outcomes.values())
-        return is_read and address not in self._is_unknown and self._are_all_read
+        """Only a value's readers tell whether it feeds a password, so a pin that nothing reads today is not shown."""
+        return self._are_all_read and address in self._read and address not in self._is_unknown
+
+    @cached_property
+    def _read(self) -> set[Address]:
+        return set(self._side.lock.keys.values()).union(*(each.usage.entries for each in self._side.outcomes.values()))
 
     @cached_property
     def _are_all_read(self) -> bool:

@@ -32,6 +32,7 @@ def test_each_command_works_from_a_real_start(project, aws):
     aws.put("/shop/prod/db/host", "new.internal")
     assert "2 moved" in start("update", *PROD).stdout
     assert "DbHost" in start("diff", "--env", "dev", *PROD, expect=1).stdout
+    assert "old.internal" in start("history", "DbHost", *PROD).stdout
     assert "DbHost" in start("status", *PROD, expect=1).stdout
     assert "workers" in start("uses", "DbHost").stdout
     assert "workers" in start("graph", *PROD).stdout

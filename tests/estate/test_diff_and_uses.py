@@ -273,8 +273,10 @@ def test_the_docs_commands_on_real_locks_whose_pins_pair_by_place(project, aws):
     project.run("update", "--env", "prod")
     page = (REPOSITORY / "docs/reference/diff-and-uses.md").read_text(encoding="utf-8")
     for command in re.findall(r"(?m)^parambridge .*", page):
-        result = project.paste(f"{command} -v", expect=int(" diff " in command), env={"AWS_ACCESS_KEY_ID": None})
-        assert "AWS calls: 0" in result.stderr
+        calls_aws = " history " in command or "--values" in command
+        env = {} if calls_aws else {"AWS_ACCESS_KEY_ID": None}
+        result = project.paste(f"{command} -v", expect=int(" diff " in command), env=env)
+        assert ("AWS calls: 0" not in result.stderr) == calls_aws
     key, pin = report(project, *BOTH, expect=1)["pairs"][0]["entries"]
     assert (key["left"]["value"], key["right"]["value"], key["state"]) == ("one", "two", "differs")
     assert (pin["left"]["address"], pin["right"]["address"]) == ("ssm:/staging/a", "ssm:/prod/a")

@@ -134,7 +134,7 @@ def _described(
     versions, entries = Versions(session, side), side.lock.entries
     addresses = {each.address for each in listed if each}
     described = versions.described({(address, entries[address]) for address in addresses})
-    secret = versions.hidden(addresses)
+    secret = versions.hidden(entries)
     lock = replace(side.lock, entries={**entries, **{address: entry for (address, _), entry in described.items()}})
     return side._replace(lock=lock), secret, versions.warnings
 

@@ -8,9 +8,9 @@ locals {
   arn     = "arn:${data.aws_partition.provider.partition}"
   account = data.aws_caller_identity.provider.account_id
 
-  trusted_principals = [for principal in var.trusted_principal[*] : {
+  trusted_principals = [for principals in var.trusted_principal[*] : {
     Effect    = "Allow"
-    Principal = { AWS = principal }
+    Principal = { AWS = split(",", principals) }
     Action    = "sts:AssumeRole"
   }]
 

@@ -6,13 +6,13 @@ variable "name" {
 }
 
 variable "trusted_principal" {
-  description = "The ARN of the role or user that runs parambridge."
+  description = "The ARNs of the roles or users that run parambridge, with commas between."
   type        = string
   default     = null
 
   validation {
-    condition     = var.trusted_principal == null || can(regex("^([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=,.@/-]+)$", var.trusted_principal))
-    error_message = "Give the ARN of one role, user or account, with no wildcard."
+    condition     = var.trusted_principal == null || can([for arn in split(",", var.trusted_principal) : regex("^([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=.@/-]+)$", arn)])
+    error_message = "Give the ARNs of roles, users or accounts, with commas between and no wildcard."
   }
 }
 

@@ -7,6 +7,7 @@ It also refuses the signature of a valid `lambda:ListLayerVersions`, so `lambda_
 
 import base64
 import json
+import re
 import urllib.request
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -18,10 +19,10 @@ from botocore.exceptions import ClientError
 from bridge.aws.client import ACTIONS
 from bridge.cli.group import COMMANDS
 from tests.end_to_end.reader_role.roles import ACCOUNT, EVERYTHING, OIDC, OTHER, listed, template_role
-from tests.end_to_end.test_release import GIT, JOBS, MANIFEST
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest, write_template
 from tests.support.pages import page, shell
+from tests.support.pipeline import CLI_STEPS, GIT, JOBS, MANIFEST
 from tests.support.terraform import Terraform, provider_mirror
 from tests.support.workflows import run_job
 
@@ -163,7 +164,9 @@ def test_every_command_passes_with_the_role_alone(project, aws, wire):
         run("tfvars --all")
         run("userdata diff --stack app --env prod")
         assert run(f"userdata decode --instance {instance}") == run("userdata decode --launch-template web") == script
-        run("diff --env dev --env prod", expect=1)
+        run("diff --env dev --env prod --values", expect=1)
+        assert "two" in run("history Host --env prod")
+        assert "AWSPREVIOUS" in run("history Db --env prod")
         for line in ("uses", "graph --env prod", "lint", "init --stdout", "modules modules", "targets", "schema"):
             run(line)
     assert ran == {*COMMANDS} - {"demo"}
@@ -196,7 +199,7 @@ def test_the_role_may_read_the_stack_whose_default_a_pin_depends_on(project, aws
     assert "nothing binds | `cloudformation:DescribeStacks` |" in page("docs/reference/iam.md")
 
 
-def test_the_pipelines_reading_steps_pass_with_the_role_alone_and_a_state_in_s3(project, aws, tmp_path):
+def test_the_pipelines_reading_steps_pass_with_the_role_alone_and_a_root_with_cli(project, aws, tmp_path):
     make_role(aws, READER, OIDC | {"StateBucket": "shop-states", "StateLockTable": "locks"})
     aws.client("s3").create_bucket(Bucket="shop-states")
     aws.client("dynamodb").create_table(
@@ -206,10 +209,10 @@ def test_the_pipelines_reading_steps_pass_with_the_role_alone_and_a_state_in_s3(
         BillingMode="PAY_PER_REQUEST",
     )
     aws.put("/shop/release", "one")
-    project.write("params.yaml", MANIFEST)
+    project.write("params.yaml", re.sub(r"state: \S+", "cli: terraform", MANIFEST))
     write_template(project, "api.yaml", "NetworkId", "Release")
     project.write(
-        "network/main.tf",
+        "terraform/network/main.tf",
         """
         terraform {
           backend "s3" {
@@ -224,7 +227,7 @@ def test_the_pipelines_reading_steps_pass_with_the_role_alone_and_a_state_in_s3(
         """,
     )
     project.write(".gitignore", ".terraform*\n")
-    terraform = Terraform(project.folder / "network").init()
+    terraform = Terraform(project.folder / "terraform/network").init()
     for env in ("staging", "prod"):
         terraform.apply(env={"TF_WORKSPACE": env})
     shell(project, f"parambridge lock --all; git init -q; git add .; {GIT} commit -qm First; git clean -qfdx")
@@ -234,7 +237,8 @@ def test_the_pipelines_reading_steps_pass_with_the_role_alone_and_a_state_in_s3(
     runner = {"PATH": shell(project, "printenv PATH").stdout.strip(), "TF_CLI_ARGS_init": mirror}
     with signed_in(aws):
         for job, stage in (("propose", "staging"), ("propose", "prod"), ("gate", "prod")):
-            run_job(JOBS[job], project.folder, tmp_path, env=runner | {"STAGE": stage})
+            steps = [*CLI_STEPS, *JOBS[job]["steps"]]
+            run_job(JOBS[job] | {"steps": steps}, project.folder, tmp_path, env=runner | {"STAGE": stage})
     result = project.external(env="prod", keys="Release,NetworkId")
     assert (result["Release"], result["NetworkId"]) == ("two", "net-prod")
 

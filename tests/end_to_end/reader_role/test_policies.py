@@ -109,7 +109,7 @@ def test_an_emulator_deploys_what_the_other_tests_evaluate(project, ministack, g
             for text in ("*", "repo:a/b:pull_request,repo:*", "repo:a/?", "a, b", "a,", 'a"', f"${{{GITHUB}:sub}}")
         ),
         (OIDC | {"OidcAudience": ""}, "must be one audience"),
-        ({"TrustedPrincipal": "*"}, "must be the ARN of one role"),
+        *(({"TrustedPrincipal": text}, "must be the ARNs of roles") for text in ("*", "123456789012,*")),
         (OIDC | {"AssumableRoles": "arn:aws:iam::123456789012:role/*"}, "must be whole ARNs"),
         (OIDC | {"SharedParameters": "*"}, "must be arn:aws:ssm:"),
         (OIDC | {"SharedSecrets": EVERYTHING["SharedSecrets"] + ","}, "must be arn:aws:secretsmanager:"),
