@@ -122,7 +122,7 @@ def explain(
     if isinstance(cause, exceptions.NoCredentialsError | exceptions.PartialCredentialsError):
         fix = (
             "set AWS_PROFILE or the AWS_* keys in this shell, or `profile` in the manifest "
-            "(parambridge cannot see Terraform's provider block); a run that only reads the lock needs none"
+            "(parambridge cannot see Terraform's provider block)"
         )
         return AwsError("no AWS credentials were found", fix, is_lasting=True)
     if isinstance(cause, exceptions.NoRegionError):

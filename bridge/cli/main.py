@@ -18,26 +18,27 @@ from bridge.model.problems import BridgeError, Problem
 
 
 def main() -> None:
-    # Terraform starts `external` for each data block of each plan. It takes no flags, so it need not wait for click.
-    _run(_external if sys.argv[1:] == ["external"] else _parambridge)
+    # Terraform starts `external` for each data block of each plan. It need not wait for click to read one flag.
+    _run(_external if sys.argv[1:] in (["external"], ["external", "--no-verify"]) else _parambridge)
 
 
 def generate_params() -> None:
     _run(_generate_params)
 
 
-def answer_standard_input() -> None:
+def answer_standard_input(*, no_verify: bool) -> None:
     """Answer the query of Terraform's `external` data source."""
     from bridge.commands.external import answer
     from bridge.terraform.external import MAX_QUERY_BYTES, parse_query
 
-    result, warnings = answer(parse_query(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_QUERY_BYTES + 1)))
+    query = parse_query(b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_QUERY_BYTES + 1))
+    result, warnings = answer(query, no_verify=no_verify)
     print_problems("warning", warnings)
     print(json.dumps(result, sort_keys=True), flush=True)
 
 
 def _external() -> NoReturn:
-    answer_standard_input()
+    answer_standard_input(no_verify="--no-verify" in sys.argv[1:])
     os._exit(0)  # all is printed, and Terraform need not wait while Python frees each object
 
 

@@ -80,7 +80,16 @@ root_option = _names_option(
     "root", "roots", "KEY", "Only this Terraform root, as it is named under `terraform`. Repeat it for more."
 )
 frozen_option = click.option(
-    "--frozen", is_flag=True, help="Use the lock's values, even if the environment is not `locked`."
+    "--frozen",
+    is_flag=True,
+    help="Take every value from the lock, even a published one, and even if the environment is not `locked`. Also "
+    "PARAMBRIDGE_FROZEN=1.",
+)
+no_verify_option = click.option(
+    "--no-verify",
+    is_flag=True,
+    help="Do not check the lock's secrets, pins and outputs against AWS. Published values are still read. Also "
+    "PARAMBRIDGE_NO_VERIFY=1.",
 )
 set_option = click.option(
     "--set",
@@ -112,7 +121,8 @@ _TARGET_OPTIONS = (
     click.option(
         "--no-profile",
         is_flag=True,
-        help="Ignore the environment's `profile`, and use the shell's credentials, as in CI.",
+        help="Ignore the environment's `profile`, and use the shell's credentials, as in CI. Also "
+        "PARAMBRIDGE_NO_PROFILE=1.",
     ),
     click.option(
         "--max-rate",
@@ -151,9 +161,9 @@ class TargetOptions:
     overrides: Mapping[str, str]
 
     @contextmanager
-    def open(self, *, frozen: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
+    def open(self, *, frozen: bool = False, no_verify: bool = False) -> Iterator[tuple["Session", list["Target"]]]:
         from bridge.run.session import Session
-        from bridge.run.settings import RunSettings, is_frozen_by_environment, named_manifest
+        from bridge.run.settings import RunSettings, is_frozen_by_environment, is_switched_on, named_manifest
 
         if self.is_all and self.envs:
             raise click.UsageError("--all and --env exclude each other")
@@ -167,13 +177,14 @@ class TargetOptions:
         if self.is_all and not manifest.names.exact:
             message = "--all leaves previews out, and every environment in the manifest is a preview (a name with *)"
             raise error(message, fix=f"with --env, {manifest.names.suggest('')}")
-        frozen = frozen or is_frozen_by_environment()
+        no_profile = self.no_profile or is_switched_on("PARAMBRIDGE_NO_PROFILE")
         targets = manifest.targets(self.envs, self.regions)
         settings = RunSettings(
             manifest=named_manifest(self.manifest),
-            profile="" if self.no_profile else self.profile or None,
+            profile=self.profile or ("" if no_profile else None),
             overrides=self.overrides,
-            frozen=frozen,
+            frozen=frozen or is_frozen_by_environment(),
+            no_verify=no_verify or is_switched_on("PARAMBRIDGE_NO_VERIFY"),
             max_rate=self.max_rate,
             jobs=self.jobs,
             has_several_targets=len(targets) > 1,

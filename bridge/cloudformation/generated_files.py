@@ -24,6 +24,7 @@ from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.matching import all_values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import results, warnings_of
+from bridge.resolve.values import Usage
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -176,7 +177,9 @@ class KeysAsParameters:
         return render_parameters(self.texts, format or DEFAULT_FORMAT)
 
 
-def keys_as_parameters(resolver: Resolver, overrides: Mapping[str, str]) -> KeysAsParameters:
+def keys_as_parameters(
+    resolver: Resolver, overrides: Mapping[str, str], *, on_read: Callable[[Usage], None]
+) -> KeysAsParameters:
     def is_private(value: Value) -> bool:
         if value.key in overrides:
             return resolver.credentials.is_private_override(value.key, overrides[value.key], is_hidden=value.secret)
@@ -201,4 +204,5 @@ def keys_as_parameters(resolver: Resolver, overrides: Mapping[str, str]) -> Keys
         return {key: overrides.get(key, text) for key, text in texts.items()}, private
 
     outcomes = run_in_rounds(resolver, {EVERY_KEY: job})
+    on_read(outcomes[EVERY_KEY].usage)
     return KeysAsParameters(*results(outcomes)[EVERY_KEY], warnings_of(outcomes.values()))

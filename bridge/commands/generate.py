@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.generated_files import (
     FolderSummary,
     GeneratedFiles,
+    KeysAsParameters,
     keys_as_parameters,
     only_stack,
     stack_files,
@@ -22,9 +24,11 @@ from bridge.output.sam_build import stage_sam_build
 from bridge.output.writer import Writer, writing
 from bridge.resolve.resolver import Resolver
 from bridge.run.building import build_for_deploy, check_overrides
+from bridge.run.handout import Handout
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
 from bridge.run.targets import for_each_target
+from bridge.run.verifying import Unverified, prepare, verified, verify
 from bridge.run.workers import worker_processes
 
 
@@ -63,13 +67,15 @@ def generate(
     root = output_root(session.manifest, request.out)
 
     def files(target: Target) -> _TargetFiles:
-        # A frozen run needs no AWS, so a worker can do all of a target.
-        if session.settings.frozen:
-            return session.compute(_target_files, session, request, target)
-        return _target_files(session, request, target)
+        may_need_no_aws = session.workers and session.uses_lock(target)
+        unverified = session.compute(_from_lock_alone, session, request, target) if may_need_no_aws else None
+        return verify(session, unverified or prepare(target, partial(_target_files, session, request, target)))
+
+    def staged(target: Target) -> GeneratedTarget:
+        return _stage(session, request, writer, files(target))
 
     with writing(root) as writer, worker_processes(session, targets):
-        generated = for_each_target(session, targets, lambda target: _stage(session, request, writer, files(target)))
+        generated = for_each_target(session, targets, staged, calls_aws=not session.settings.frozen)
         check_overrides(request.overrides, {name for target in generated for name in target.declared})
         if is_all:
             drop_removed_targets(writer, session.manifest, root)
@@ -82,37 +88,59 @@ def one_file(session: Session, targets: Sequence[Target], request: GenerateReque
     refuse_shared_stacks(session, targets, request.chosen)
     if len(targets) != 1:
         raise error(f"--stdout takes one target, not {len(targets)}", fix="choose one with --env and --region")
-    resolver = session.resolver(targets[0], request.chosen)
+    return verified(session, targets[0], partial(_printed, session, request, targets[0]))
+
+
+def _printed(
+    session: Session, request: GenerateRequest, target: Target, handout: Handout
+) -> tuple[bytes, list[Problem]]:
+    resolver = session.resolver(target, request.chosen)
     if not session.manifest.stacks:
-        parameters = keys_as_parameters(resolver, request.overrides)
+        parameters = _every_key(request, resolver, handout)
         check_overrides(request.overrides, parameters.texts)
         return parameters.printed(request.format), parameters.warnings
     key = only_stack(resolver.scope, request.stacks)
-    built, warnings = _build(session, request, resolver, [key])
+    built, warnings = _build(session, request, resolver, [key], handout)
     check_overrides(request.overrides, built[key].declared)
-    return printed_parameters(resolver.scope.stack(key), built[key], request.format, targets[0]), warnings
+    return printed_parameters(resolver.scope.stack(key), built[key], request.format, target), warnings
 
 
 def _build(
-    session: Session, request: GenerateRequest, resolver: Resolver, keys: Sequence[str]
+    session: Session, request: GenerateRequest, resolver: Resolver, keys: Sequence[str], handout: Handout
 ) -> tuple[dict[str, BuiltStack], list[Problem]]:
     scope = resolver.scope
     raise_any(problem for key in keys for problem in misplaced(scope.stack(key), scope, session.settings.profile))
-    return build_for_deploy(session, resolver, keys, overrides=request.overrides, out=request.out)
+    return build_for_deploy(session, resolver, keys, overrides=request.overrides, handout=handout, out=request.out)
 
 
-def _target_files(session: Session, request: GenerateRequest, target: Target) -> _TargetFiles:
-    manifest, resolver = session.manifest, session.resolver(target, request.chosen)
-    root, scope = output_root(manifest, request.out), resolver.scope
+def _every_key(request: GenerateRequest, resolver: Resolver, handout: Handout) -> KeysAsParameters:
+    return keys_as_parameters(resolver, request.overrides, on_read=partial(handout.add_keys, resolver))
+
+
+def _from_lock_alone(session: Session, request: GenerateRequest, target: Target) -> Unverified[_TargetFiles] | None:
+    """Do all of a target but its check, as a worker can. None if values have to be read from their publishers."""
+    lock = session.lock(target)
+    if lock and not session.settings.frozen and any(map(lock.follows, lock.publishers)):
+        return None
+    return prepare(target, partial(_files_of, session, request, session.frozen_resolver(target, lock, request.chosen)))
+
+
+def _target_files(session: Session, request: GenerateRequest, target: Target, handout: Handout) -> _TargetFiles:
+    return _files_of(session, request, session.resolver(target, request.chosen), handout)
+
+
+def _files_of(session: Session, request: GenerateRequest, resolver: Resolver, handout: Handout) -> _TargetFiles:
+    manifest, scope, target = session.manifest, resolver.scope, resolver.scope.target
+    root = output_root(manifest, request.out)
     folder, warnings = target_folder(root, target), list[Problem]()
     if manifest.stacks:
         keys = [consumer.key for consumer in request.chosen.among(scope) if consumer.kind == "stack"]
-        built, warnings = _build(session, request, resolver, keys)
+        built, warnings = _build(session, request, resolver, keys, handout)
         if not keys:
             warnings.append(Problem(at=Position(manifest.path), message=f"no stack is deployed in {target.env}"))
         generated = stack_files(scope, built, folder, format=request.format, is_output=output_test(manifest, root))
     else:
-        generated = [keys_as_parameters(resolver, request.overrides).files(folder, request.format)]
+        generated = [_every_key(request, resolver, handout).files(folder, request.format)]
     return _TargetFiles(folder, generated, output_owners(scope), warnings)
 
 

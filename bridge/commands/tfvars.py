@@ -14,10 +14,12 @@ from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.output.record import EVERY_KEY, RECORD, output_root, stage_outputs, target_folder
 from bridge.output.writer import DryRunWriter, PrivateBytes, writing
-from bridge.resolve import Values, run_in_rounds
+from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.rounds import results, warnings_of
+from bridge.run.handout import Handout
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
+from bridge.run.verifying import verified
 from bridge.terraform.credentials import holds_credential
 from bridge.terraform.tfvars import bind_variables
 from bridge.terraform.variables import is_terragrunt_unit, read_variables, render_tfvars
@@ -40,6 +42,7 @@ class VariablesReport:
 class _Content(NamedTuple):
     data: bytes
     variables: int
+    parts: list[tuple[Value, str]]
 
 
 def write_tfvars(
@@ -59,12 +62,17 @@ def write_tfvars(
             return None
         bound = bind_variables(root, variables_of(root.folder, named_at=root.at), values)
         kind = PrivateBytes if holds_credential(root, bound.texts, values) else bytes
-        return _Content(kind(render_tfvars(bound.values)), len(bound.values))
+        return _Content(kind(render_tfvars(bound.values)), len(bound.values), bound.parts)
 
     def write_target(target: Target) -> tuple[list[VariablesFile], list[Problem]]:
+        return verified(session, target, partial(stage, target))
+
+    def stage(target: Target, handout: Handout) -> tuple[list[VariablesFile], list[Problem]]:
         resolver = session.resolver(target, chosen)
         keys = [key for key in resolver.scope.root_keys if not roots or key in roots]
         outcomes = run_in_rounds(resolver, {Consumer("root", key): partial(job, key) for key in keys})
+        for outcome in outcomes.values():
+            handout.add_parts(resolver, outcome.usage, outcome.result.parts if outcome.result else ())
         bound = {root: variables for root, variables in results(outcomes).items() if variables is not None}
         folder, names = target_folder(top, target), {root: f"{root.key}.tfvars.json" for root in bound}
         # A root that has become a Terragrunt unit loses its old file, which nothing would keep current.
@@ -77,7 +85,9 @@ def write_tfvars(
         ], warnings_of(outcomes.values())
 
     with nullcontext(comparer) if check else writing(top) as writer:
-        done = for_each_target(session, chosen.narrow(manifest, targets), write_target)
+        done = for_each_target(
+            session, chosen.narrow(manifest, targets), write_target, calls_aws=not session.settings.frozen
+        )
         units.sort(key=str)
         if not (written := [file for files, _ in done for file in files]):
             raise_any(units)

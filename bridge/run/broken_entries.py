@@ -40,7 +40,8 @@ def broken_entries(
         live,
         [
             address
-            for address in locked.keys() - present.keys()
+            for address in locked
+            if address not in present
             if address.is_in_secrets_manager or (spec_of(address).is_output and address not in lock.held)
         ],
     )

@@ -15,6 +15,7 @@ from bridge.resolve.matching import all_values, distinct_values, selected_values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import problems_of, results, warnings_of
 from bridge.resolve.values import resolve_each
+from bridge.run.handout import Handout
 from bridge.run.session import Session
 from bridge.run.targets import for_each_target
 from bridge.terraform.credentials import check_variables
@@ -39,13 +40,21 @@ def build(
 
 
 def build_for_deploy(
-    session: Session, resolver: Resolver, keys: Sequence[str], *, overrides: Mapping[str, str], out: Path | None = None
+    session: Session,
+    resolver: Resolver,
+    keys: Sequence[str],
+    *,
+    overrides: Mapping[str, str],
+    handout: Handout,
+    out: Path | None = None,
 ) -> tuple[dict[str, "BuiltStack"], list[Problem]]:
     """Return the built stacks and their warnings, or raise every problem that would stop a deploy."""
     from bridge.run.relied_defaults import check_relied_defaults
 
     jobs = {key: partial(build, session, key, overrides=overrides, out=out) for key in keys}
     outcomes = session.run_in_rounds(resolver, jobs)
+    for outcome in outcomes.values():
+        handout.add_stack(resolver, outcome.usage, outcome.result)
     own = [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     raise_any([*problems_of(outcomes.values()), *own])
     stacks = results(outcomes)

@@ -10,6 +10,7 @@ from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
 from bridge.model.problems import Position, Problem, error, raise_any
 from bridge.run.building import build_for_deploy, check_overrides
+from bridge.run.handout import Handout
 from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
 from bridge.terraform.external import as_sent, nfc_warnings, rewritten_numbers, template_body
@@ -18,7 +19,12 @@ _NEVER_EMPTY = "so every plan will show a change"
 
 
 def stack_result(
-    session: Session, target: Target, key: str, overrides: Mapping[str, str] | None = None
+    session: Session,
+    target: Target,
+    key: str,
+    overrides: Mapping[str, str] | None = None,
+    *,
+    handout: Handout | None = None,
 ) -> tuple[dict[str, str], list[Problem]]:
     """Return the query's result and its warnings.
 
@@ -34,7 +40,7 @@ def stack_result(
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)
     check_overrides(overrides, template.parameters, queried=key)
-    stacks, warnings = build_for_deploy(session, resolver, [key], overrides=overrides)
+    stacks, warnings = build_for_deploy(session, resolver, [key], overrides=overrides, handout=handout or Handout())
     built = stacks[key]
     body = template_body(built.files[built.template_name])
     sent = as_sent(body, is_json=template.document.is_json)

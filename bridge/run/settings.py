@@ -26,6 +26,8 @@ class RunSettings:
     profile: str | None = None  # replaces each environment's own, and "" stands for none
     overrides: Mapping[str, str] = field(default_factory=dict)  # --set
     frozen: bool = False
+    no_verify: bool = False
+    is_query: bool = False  # Terraform runs it, so the user has no flags to add
     max_rate: float | None = None
     jobs: int | None = None  # None lets the size of the work decide
     account: str | None = None  # the account that Terraform's provider uses
@@ -33,7 +35,11 @@ class RunSettings:
 
 
 def is_frozen_by_environment() -> bool:
-    return is_true(os.environ.get("PARAMBRIDGE_FROZEN", ""), "PARAMBRIDGE_FROZEN")
+    return is_switched_on("PARAMBRIDGE_FROZEN")
+
+
+def is_switched_on(variable: str) -> bool:
+    return is_true(os.environ.get(variable, ""), variable)
 
 
 def is_true(text: str, name: str) -> bool:

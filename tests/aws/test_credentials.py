@@ -28,7 +28,7 @@ def test_no_credentials(project, aws):
     assert project.run("generate-params", "--env", "dev", env=unset, expect=2).stderr == (
         "error: no AWS credentials were found\n"
         "  fix: set AWS_PROFILE or the AWS_* keys in this shell, or `profile` in the manifest "
-        "(parambridge cannot see Terraform's provider block); a run that only reads the lock needs none\n"
+        "(parambridge cannot see Terraform's provider block)\n"
     )
     assert list(project.files()) == ["params.yaml"]
 

@@ -1,8 +1,11 @@
 import click
 
+from bridge.cli.options import no_verify_option
+
 
 @click.command("external")
-def command() -> None:
+@no_verify_option
+def command(no_verify: bool) -> None:
     """Answer a query from Terraform's `external` data source.
 
     \b
@@ -17,4 +20,4 @@ def command() -> None:
     """
     from bridge.cli.main import answer_standard_input
 
-    answer_standard_input()
+    answer_standard_input(no_verify=no_verify)

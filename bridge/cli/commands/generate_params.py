@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.options import TargetOptions, frozen_option, out_option, set_option, stack_option, target_options
+from bridge.cli.options import (
+    TargetOptions,
+    frozen_option,
+    no_verify_option,
+    out_option,
+    set_option,
+    stack_option,
+    target_options,
+)
 from bridge.cli.printing import counted, one_line, print_problems, say
 from bridge.model.problems import shown
 from bridge.parameter_files.formats import FORMATS
@@ -17,6 +25,7 @@ if TYPE_CHECKING:
 @target_options
 @stack_option
 @frozen_option
+@no_verify_option
 @set_option
 @out_option
 @click.option(
@@ -32,6 +41,7 @@ def command(
     where: TargetOptions,
     stacks: tuple[str, ...],
     frozen: bool,
+    no_verify: bool,
     overrides: dict[str, str],
     out: Path | None,
     file_format: str | None,
@@ -50,6 +60,9 @@ def command(
     together. The copy is pinned: its `{{resolve:...}}` references name a version, so CloudFormation notices when a
     value changes. A CDK app gets a copy of its cloud assembly instead.
 
+    In a locked environment it stops if a secret, a pinned version or another team's output is no longer what the
+    lock has. With --frozen it makes no call to AWS.
+
     Git ignores what is written, unless --out names the folder or the format is gitsync. A file that holds a NoEcho
     value or a credential is always ignored.
     """
@@ -59,12 +72,12 @@ def command(
         raise click.UsageError("--stdout and --out exclude each other")
     request = GenerateRequest(stacks=stacks, overrides=overrides, format=file_format, out=out)
     if to_stdout:
-        with where.open(frozen=frozen) as (session, targets):
+        with where.open(frozen=frozen, no_verify=no_verify) as (session, targets):
             content, warnings = one_file(session, targets, request)
         print_problems("warning", warnings)
         click.echo(content, nl=False)
         return
-    with where.open(frozen=frozen) as (session, targets):
+    with where.open(frozen=frozen, no_verify=no_verify) as (session, targets):
         generated = generate(session, targets, request, is_all=where.is_all)
     print_problems("warning", (warning for target in generated for warning in target.warnings))
     _print_summary([folder for target in generated for folder in target.folders])

@@ -1,0 +1,89 @@
+"""What a run hands out from a lock that may have gone stale, and so has to be checked."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from bridge.lock import Lock
+from bridge.manifest.specs import spec_of
+from bridge.model.address import Address, Entry
+from bridge.model.problems import Position
+from bridge.resolve import Unresolved, Value
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.values import Usage, Wait
+from bridge.sources.protocol import ReadFailure
+
+if TYPE_CHECKING:
+    from bridge.cloudformation.built_stack import BuiltStack
+
+_BY_VERSION = ("ref", "version", "wo_version", "value_from")  # the parts of a value that name one of its versions
+
+
+@dataclass(kw_only=True, slots=True)
+class Handout:
+    """What one target's consumers get. A worker can fill it, for the main process to check.
+
+    Plain text is not in it, since the lock holds the whole of that. Another deployment's output is, since its owner
+    may have deleted what it names. A reference that floats, or whose version the template gives, is not from the lock.
+    """
+
+    lock: Lock | None = None  # with no entries
+    entries: dict[Address, Entry] = field(default_factory=dict)
+    places: dict[Address, Position] = field(default_factory=dict)
+    reads_published: bool = False
+    unread: dict[Address, str] = field(default_factory=dict)  # published, and AWS gave no answer; with the publisher
+    waits: list[Wait] = field(default_factory=list)
+
+    def add_keys(self, resolver: Resolver, usage: Usage) -> None:
+        """Add a consumer that gets each value it reads: as text, or else by reference and version."""
+        self._add(resolver, usage, [address for address, entry in usage.entries.items() if entry.value is None])
+
+    def add_parts(self, resolver: Resolver, usage: Usage, parts: Iterable[tuple[Value, str]]) -> None:
+        """Add a consumer that gets these parts of its values."""
+        given = [(value.address, part) for value, part in parts if value.address]
+        self._add(resolver, usage, [address for address, part in given if part in _BY_VERSION])
+        # A secret that is created again has another ARN. Its version does not matter to whoever gets only that.
+        for address, part in given:
+            if part == "arn" and address.is_in_secrets_manager and (entry := self._locked(resolver, address)):
+                self.entries.setdefault(address, replace(entry, version=None))
+                self.places.setdefault(address, usage.places[address])
+
+    def add_stack(self, resolver: Resolver, usage: Usage, built: "BuiltStack | None") -> None:
+        bound = built.bound.values() if built else ()
+        self.add_parts(resolver, usage, [(given.value, given.field) for given in bound if given.value])
+        if built and resolver.stops_at_gaps:
+            # A pin of another kind is the value itself, unless that is kept out of the lock.
+            pins = (pin for pin in built.pins if pin.kind == "version" or usage.entries[pin.address].value is None)
+            # With an old stamp, running tasks would keep an old secret. One that is not pinned may move at any time.
+            stamped = (value.address for value in built.startup_values if value.address.is_in_secrets_manager)
+            addresses = [*(pin.address for pin in pins), *(secret for secret in stamped if not secret.is_for_restart)]
+            self._add_entries(resolver, usage, addresses)
+
+    def _add(self, resolver: Resolver, usage: Usage, by_version: Iterable[Address]) -> None:
+        self.waits += usage.waits
+        if not (resolver.stops_at_gaps and (lock := resolver.lock)):
+            return
+        if self.lock is None:
+            self.lock = Lock(account=lock.account, region=lock.region, keys=lock.keys, held=lock.held)
+        outputs = [address for address in usage.entries if spec_of(address).is_output and address not in lock.held]
+        self._add_entries(resolver, usage, [*by_version, *outputs])
+        for address in filter(lock.follows, lock.publishers):
+            with suppress(Unresolved):  # nothing has asked for it
+                answer = resolver.find(address, with_value=False)
+                self.reads_published = True
+                if isinstance(answer, ReadFailure) and answer.is_about_target:
+                    self.unread[address] = str(lock.publishers[address])
+
+    def _add_entries(self, resolver: Resolver, usage: Usage, addresses: Iterable[Address]) -> None:
+        for address in addresses:
+            if entry := self._locked(resolver, address):
+                self.entries[address] = entry
+                self.places.setdefault(address, usage.places[address])
+
+    @staticmethod
+    def _locked(resolver: Resolver, address: Address) -> Entry | None:
+        """The lock's entry, if the run took it from there. What follows a publisher was just read."""
+        is_locked = resolver.stops_at_gaps and resolver.is_from_lock(address)
+        entry = resolver.lock.entries[address] if is_locked and resolver.lock else None
+        return None if entry is None or entry.is_absent else entry

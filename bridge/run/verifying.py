@@ -1,0 +1,122 @@
+"""Check what a locked run hands out against AWS, and say how to go on where that stops it."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from bridge.lock import Lock
+from bridge.manifest import Target
+from bridge.manifest.scope import Scope
+from bridge.model.address import Address
+from bridge.model.problems import BridgeError, Position, Problem, raise_any
+from bridge.resolve.resolver import LiveResolver
+from bridge.run.handout import Handout
+from bridge.run.session import Session
+from bridge.sources.protocol import ReadFailure
+
+if TYPE_CHECKING:
+    from bridge.run.broken_entries import Fault
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Unverified(Generic[R]):
+    """One target's result, or what stopped it, before the check."""
+
+    target: Target
+    handout: Handout
+    result: R | BridgeError
+
+
+def verified(session: Session, target: Target, work: Callable[[Handout], R]) -> R:
+    """Return the result of `work`, which adds all that it hands out to the handout, if that passes the check."""
+    return verify(session, prepare(target, work))
+
+
+def prepare(target: Target, work: Callable[[Handout], R]) -> Unverified[R]:
+    handout = Handout()
+    try:
+        return Unverified(target, handout, work(handout))
+    except BridgeError as cause:
+        return Unverified(target, handout, cause.with_traceback(None))
+
+
+def verify(session: Session, unverified: Unverified[R]) -> R:
+    """Return the result, or raise its own problems together with those of the check."""
+    handout, result = unverified.handout, unverified.result
+    problems: list[Problem] = []
+    if handout.lock and (handout.entries or handout.unread) and not session.settings.frozen:
+        with session.timed("checking the lock"):
+            check = _Check(session, unverified.target, handout, replace(handout.lock, entries=handout.entries))
+            problems += check.problems()
+    if isinstance(result, BridgeError):
+        raise BridgeError(*result.problems, *problems)
+    raise_any(problems)
+    return result
+
+
+class _Check:
+    def __init__(self, session: Session, target: Target, handout: Handout, lock: Lock) -> None:
+        self._settings, self._handout, self._lock = session.settings, handout, lock
+        scope, source = Scope(session.manifest, target, lock.account), session.accounts.source(target, lock)
+        self._live = LiveResolver(scope, session.secrecy, source, session.fixes(scope))
+        self._skip = "set PARAMBRIDGE_NO_VERIFY=1" if session.settings.is_query else "add --no-verify"
+
+    def problems(self) -> Iterator[Problem]:
+        from bridge.run.broken_entries import broken_entries
+
+        addresses = () if self._settings.no_verify else self._handout.entries
+        found = broken_entries(self._live, self._lock, addresses)
+        unchecked = []
+        for address, fault in found.items():
+            if not isinstance(fault, ReadFailure):
+                yield self._problem(address, fault.message, self._ways_on(fault))
+            elif fault.is_about_target:
+                unchecked.append(address)
+                yield Problem(message=fault.message, fix=fault.fix)
+            else:
+                yield self._problem(address, fault.message, f"{fault.fix}; to skip the check, {self._skip}")
+        if self._handout.unread:  # no flag would make this run pass
+            yield self._unread()
+        elif unchecked:
+            yield self._unchecked(unchecked)
+
+    def _problem(self, address: Address, message: str, fix: str) -> Problem:
+        name = self._name(address)
+        is_named = name == address.name and name in message
+        return Problem(at=self._handout.places[address], message=message if is_named else f"{name}: {message}", fix=fix)
+
+    def _ways_on(self, fault: "Fault") -> str:
+        ways = [f"run `{fault.update}`" if fault.update else fault.advice]
+        ways += [f"to keep what is locked, run `{fault.hold}`"] if fault.hold else []
+        return "; ".join(filter(None, [*ways, f"to skip the check, {self._skip}"]))
+
+    def _unchecked(self, addresses: list[Address]) -> Problem:
+        fix = f"correct the error above, or {self._skip} to skip the check"
+        # In a run over several targets, --frozen would also freeze what the others read from publishers.
+        if not (self._handout.reads_published or self._settings.has_several_targets):
+            frozen = "`frozen = true` in the query" if self._settings.is_query else "--frozen"
+            fix += f"; with {frozen}, no call is made at all"
+        message = f"the lock could not be checked against AWS for {self._names(addresses)}"
+        return Problem(at=self._handout.places[addresses[0]], message=message, fix=fix)
+
+    def _unread(self) -> Problem:
+        scope, (address, publisher) = self._live.scope, next(iter(self._handout.unread.items()))
+        declared = scope.keys.get(name := self._name(address))
+        others = len(self._handout.unread) - 1
+        return Problem(
+            at=declared.at if declared else Position(scope.manifest.lock_path(scope.target)),
+            message=f"{name} follows its publisher, {publisher}, and could not be read"
+            + (f"; nor could {others} more" if others else ""),
+            fix="correct the error above: a published value is read from AWS, even in a locked environment",
+        )
+
+    def _names(self, addresses: Collection[Address]) -> str:
+        first = self._name(next(iter(addresses)))
+        return f"{first} and {len(addresses) - 1} more" if len(addresses) > 1 else first
+
+    def _name(self, address: Address) -> str:
+        from bridge.run.broken_entries import key_of
+
+        return key_of(self._live, self._lock, address) or address.name
