@@ -81,18 +81,12 @@ class AwsFetcher:
     def fetch(self, addresses: Collection[Address]) -> dict[Address, Answer]:
         groups: dict[tuple[str, Connection], list[Address]] = {}
         for address in sorted(addresses):
-            groups.setdefault((address.kind, self._connection(address)), []).append(address)
+            groups.setdefault((address.kind, self.context.connection.for_source(address)), []).append(address)
         fetchers = _fetchers()
         found = in_parallel(
             lambda group: fetchers[group[0]](replace(self.context, connection=group[1]), groups[group]), groups
         )
         return merged(found)
-
-    def _connection(self, address: Address) -> Connection:
-        arn_region = "".join(address.name.split(":")[3:4]) if address.name.startswith("arn:") else None
-        return self.context.connection.changed(
-            region=address.get("region") or arn_region, profile=address.get("profile"), role_arn=address.get("role_arn")
-        )
 
 
 @cache

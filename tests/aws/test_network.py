@@ -15,6 +15,7 @@ from bridge.aws.deadline import Deadline
 from bridge.commands.external import answer
 from bridge.model.problems import BridgeError
 from bridge.terraform.external import Query
+from tests.support.environment import NOWHERE
 from tests.support.manifests import write_manifest
 from tests.support.store import finish, start, write_keys
 from tests.support.wire import CUT, DROP, STALL, TRICKLE, failure
@@ -92,6 +93,20 @@ def test_a_lasting_fault_is_named_and_no_call_follows_it(store, monkeypatch, fau
     with pytest.raises(BridgeError) as again:
         aws.account(Connection("eu-west-1"))
     assert (again.value, list(aws.calls)) == (raised.value, ["ssm:GetParameters"])
+
+
+def test_with_no_network_a_call_does_not_wait_for_the_deadline(monkeypatch):
+    monkeypatch.setattr(Deadline, "backoff", lambda *_: 0)
+    aws = Aws()
+    with pytest.raises(BridgeError, match=f"ssm:GetParameters cannot reach {NOWHERE}"):
+        read(aws)
+    assert aws.calls == {"ssm:GetParameters": 5}
+
+
+def test_a_region_that_cannot_be_reached_is_tried_for_longer_once_aws_has_answered():
+    deadline = Deadline()
+    deadline.answered()
+    assert deadline.attempts(is_unreachable=True) == float("inf")
 
 
 def test_a_refusal_is_not_retried(store):
