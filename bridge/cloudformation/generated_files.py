@@ -24,7 +24,7 @@ from bridge.resolve import Value, Values, run_in_rounds
 from bridge.resolve.matching import all_values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import results, warnings_of
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -196,6 +196,8 @@ def keys_as_parameters(
             for value in found
             if value.text is None and value.reference is None
         )
+        pinned = (value for value in found if value.text is None and value.key not in overrides)
+        raise_any(values.same_pin_problem(value, value.at) for value in pinned if value.recreated)
         for value in found:
             if value.items is not None and value.key not in overrides:
                 join_items(value.items, value.key, "its list", value.at, is_list=False)

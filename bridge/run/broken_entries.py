@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bridge.lock import Lock
 from bridge.manifest.specs import spec_of
@@ -76,10 +77,12 @@ def key_of(live: Resolver, lock: Lock, address: Address) -> str | None:
 
 
 def update_command(live: Resolver, lock: Lock, address: Address, now: Answer | None = None) -> str:
-    """Only an update of its path takes a deleted parameter out of the lock. Any other has nothing to update to."""
-    if isinstance(now, ReadFailure):
+    """The command that moves an entry to `now`. A source that is gone has one only by its default or its path."""
+    name = key_of(live, lock, address) or address.name
+    has_default = name in live.scope.keys and getattr(live.scope.keys[name].spec, "default", None) is not None
+    if isinstance(now, ReadFailure) and not (now.is_absent and has_default):
         return update_command(live, lock, path) if (path := _path_of(lock, address)) else ""
-    return f"parambridge update {shlex.quote(key_of(live, lock, address) or address.name)} {live.fixes.target_flags}"
+    return f"parambridge update {shlex.quote(name)} {live.fixes.target_flags}"
 
 
 def _path_of(lock: Lock, address: Address) -> Address | None:
@@ -127,7 +130,7 @@ class _Judge:
 
     def _secret(self, now: Answer, kept: Answer | None) -> Fault | ReadFailure | None:
         if isinstance(now, ReadFailure):
-            return Fault(now.message, advice=now.fix or "")
+            return self._fault(now.message, now)
         if now.arn != self._locked.arn:
             return self._fault("the secret was deleted and created again")
         if not _has_moved_on(self._live, self._address, self._locked, now):
@@ -142,12 +145,11 @@ class _Judge:
 
     def _output(self, now: Answer) -> Fault | ReadFailure | None:
         if isinstance(now, ReadFailure) and now.is_secret:
-            return Fault(now.message, advice=now.fix or "")
+            return self._fault(now.message, now)
         if self._is_held:
             return None
         if isinstance(now, ReadFailure):
-            gone = self._fault(now.message, may_hold=True)
-            return replace(gone, update="", advice=now.fix or "") if now.is_absent else now
+            return self._fault(now.message, now, may_hold=True) if now.is_absent else now
         what = "export" if self._address.is_export else "output"
         changed = f"the {what} {self._address.name} has changed since it was locked"
         return None if is_current(self._locked, now) else self._fault(changed, may_hold=True)
@@ -169,9 +171,11 @@ class _Judge:
             return fault if is_latest else replace(fault, update=f"{fault.update} --to {locked.version}")
         else:
             return None
-        update = update_command(self._live, self._lock, address, now)
-        return Fault(message, update, advice=now.fix or "" if isinstance(now, ReadFailure) and not update else "")
+        return self._fault(message, now)
 
-    def _fault(self, message: str, *, may_hold: bool = False) -> Fault:
-        update = update_command(self._live, self._lock, self._address)
-        return Fault(message, update, hold=f"{update} --hold" if may_hold else "")
+    def _fault(self, message: str, now: Answer | None = None, *, may_hold: bool = False) -> Fault:
+        command = partial(update_command, self._live, self._lock, self._address)
+        update, hold = command(now), f"{command()} --hold" if may_hold else ""
+        return Fault(
+            message, update, hold, advice=(now.fix or "") if isinstance(now, ReadFailure) and not update else ""
+        )

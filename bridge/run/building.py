@@ -100,6 +100,7 @@ def check_overrides_ahead(
 
 def root_values(key: str, values: Values) -> list[Value]:
     """What a root reads: its `keys`, and the keys that its `variables` bind for `tfvars`."""
+    values.reader = Consumer("root", key)
     root = values.scope.root(key)
 
     def read(binding: "Binding | None") -> list[Value]:

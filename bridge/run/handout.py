@@ -11,7 +11,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import Position
 from bridge.resolve import Unresolved, Value
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Usage, Wait
+from bridge.resolve.usage import Usage, Wait
 from bridge.sources.protocol import ReadFailure
 
 if TYPE_CHECKING:
