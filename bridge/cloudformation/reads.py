@@ -176,6 +176,11 @@ def made_by(evaluator: Evaluator) -> list[Made]:
     return list(_TemplateReader(evaluator).makes())
 
 
+def imported_by(evaluator: Evaluator) -> list[Read]:
+    """The exports and the other stacks' outputs that one template reads."""
+    return [read for read in _TemplateReader(evaluator).properties() if read.how == "import"]
+
+
 def reference_read(parsed: Parsed, written: str, at: Position) -> Read:
     """What one dynamic reference reads."""
     if not isinstance(parsed, Reference):

@@ -17,7 +17,7 @@ from bridge.lint.rules import RULES
 from bridge.lint.template_files import SUFFIXES, template_in
 from bridge.manifest import find, load
 from bridge.manifest.loading import FILE_NAME
-from bridge.model.problems import BridgeError, Problem, error, raise_any
+from bridge.model.problems import BridgeError, Position, Problem, error, raise_any
 from bridge.output.record import RECORD
 from bridge.output.user_files import find_files
 
@@ -71,7 +71,8 @@ class _Manifests:
             raise error("there is nothing to lint: no file is named, and no manifest lists any", fix=fix)
         if (listed := self._templates_of(path)) is None:
             raise BridgeError(*self._problems)
-        if not (listed.templates or listed.problems):
+        # A manifest of roots alone deploys no template, so none goes unchecked.
+        if not (listed.templates or listed.problems or (listed.manifest.roots and not listed.manifest.stacks)):
             raise error("there is nothing to lint: no file is named, and the manifest has no stacks", fix=fix)
         self._problems += listed.problems
         return listed.templates
@@ -109,13 +110,15 @@ def _is_manifest(path: Path) -> bool:
 
 
 def _named(paths: Sequence[Path], linted: LintReport) -> Iterator[Template]:
-    seen: set[str] = set()
+    """A named file may be no template, since a hook names every changed one. A named folder must have one."""
+    is_template: dict[str, bool] = {}  # by real path; a broken one counts
     for given in paths:
         top = Path(os.path.realpath(given)) if ".." in given.parts else given.absolute()
-        for path in _files_under(top, linted) if top.is_dir() else [top]:
-            if (real := os.path.realpath(path)) in seen:
+        files = _files_under(top, linted) if top.is_dir() else [top]
+        for path in files:
+            if (real := os.path.realpath(path)) in is_template:
                 continue
-            seen.add(real)
+            is_template[real] = True
             try:
                 template = template_in(path)
             except BridgeError as cause:
@@ -123,8 +126,12 @@ def _named(paths: Sequence[Path], linted: LintReport) -> Iterator[Template]:
                 continue
             if template and not _is_generated(path):
                 yield template
-            elif path == top:
-                linted.skipped.append(path)
+                continue
+            is_template[real] = False
+            linted.skipped += [path] if path == top else []
+        if top.is_dir() and not any(is_template[os.path.realpath(path)] for path in files):
+            fix = "name a folder that has one; generated, hidden and git-ignored files are passed over"
+            linted.problems.append(Problem(message=f"there is no template to lint in {Position(top)}", fix=fix))
 
 
 def _files_under(folder: Path, linted: LintReport) -> list[Path]:

@@ -9,6 +9,7 @@ from bridge.cloudformation.makes import written_names
 from bridge.estate.deployment import Deployment
 from bridge.estate.edges import Located
 from bridge.estate.estate import Estate
+from bridge.estate.publishers import Publishers
 from bridge.manifest import Target
 from bridge.model.address import EXPORT, SECRET, SSM
 from bridge.model.consumer import Consumer
@@ -66,6 +67,7 @@ def _lost_exports(estate: Estate, importers: Collection[Deployment]) -> Iterator
     whole = [stack for stack in stacks if not stack.unread]
     namesakes = cache(partial(_stacks_by_prefix, estate.target, whole))
     declared = cache(partial(_declared_exports, estate, whole))
+    publishers = Publishers(estate, lambda target: None)
     for importer in importers:
         for record in _plain_imports(importer):
             read, same, possible = estate.makers.of(importer.consumer, record)
@@ -78,6 +80,8 @@ def _lost_exports(estate: Estate, importers: Collection[Deployment]) -> Iterator
                 twin = _respelling(read.source.name, estate.deployment(exporter), estate.target)
                 why = f"it is named after {exporter}, which " + (f"exports {twin}" if twin else "has no such export")
             if exporter in (None, importer.consumer):  # no stack can import its own export
+                continue
+            if publishers.of(read.source):  # another environment of this account makes it
                 continue
             message = f"{importer.consumer} reads the export {record.shown}, which nobody makes: {why}"
             yield Problem(at=read.at, message=message, fix=f"export it from {exporter}, or stop reading it")

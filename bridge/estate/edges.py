@@ -57,10 +57,20 @@ class Edge:
     # What it rests on that is not known: a condition or a count, or else that both ends are in one region and account.
     guard: Guard | None = field(default=None, compare=False)
     is_certain: bool = field(default=True, compare=False)
+    reads: tuple[Read, ...] = field(default=(), compare=False)
+
+    @property
+    def crossing(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+def edge_order(edge: Edge) -> tuple[str, ...]:
+    return str(edge.producer), str(edge.consumer), edge.kind, edge.name
 
 
 class Links(NamedTuple):
     edges: list[Edge]  # in the order of the reads
+    own: list[Edge]  # from a stack or root to itself, where it takes its own value by a key
     # Each read or thing made whose name is not all known, with the others that may be at its other end.
     possible: dict[Located[Read] | Located[Made], list[Consumer]]
     elsewhere: list[Located[Read]]  # the reads that another target may have to serve first
@@ -121,8 +131,9 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
     def add(edge: Edge) -> None:
         first = edges.get(edge, edge)
         is_settled = edge in edges and first.is_certain  # one certain read settles it
-        if edge.producer != edge.consumer and not is_settled:
-            edges[edge] = replace(edge, at=first.at)
+        if edge.producer != edge.consumer or any(read.key and not read.is_inherited for read in edge.reads):
+            reads = (*first.reads, *edge.reads) if edge in edges else edge.reads
+            edges[edge] = replace(first if is_settled else edge, at=first.at, reads=reads)
 
     for reader, records in reads.items():
         for record in records:
@@ -131,8 +142,19 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
             if record.maker and record.maker not in reads:
                 elsewhere.append(read)
             elif record.maker and kind != STACK_OUTPUT:  # a root may deploy the stack, and then makes its outputs too
-                add(Edge(producer=record.maker, consumer=reader, kind=kind, name=record.shown, at=read.at))
-            elif is_path or not any(made.owner == reader and _edge(read, made).is_certain for made in same):
+                add(
+                    Edge(
+                        producer=record.maker,
+                        consumer=reader,
+                        kind=kind,
+                        name=record.shown,
+                        at=read.at,
+                        reads=(record,),
+                    )
+                )
+            elif not is_path and (own := next((made for made in same if _serves_itself(read, made)), None)):
+                add(_edge(read, own))
+            else:
                 for made in same:
                     add(_edge(read, made))
                 for made in maybe if is_path or not same else ():
@@ -142,7 +164,16 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
                         possible[read][made.owner] = None
                 if not same and kind not in _WITHOUT_A_REGION and read.region in other_regions:
                     elsewhere.append(read)
-    return Links(list(edges.values()), {end: list(others) for end, others in possible.items()}, elsewhere)
+    between, loops = (
+        [edge for edge in edges.values() if (edge.producer == edge.consumer) is which] for which in (False, True)
+    )
+    return Links(between, loops, {end: list(others) for end, others in possible.items()}, elsewhere)
+
+
+def _serves_itself(read: Located[Read], made: Located[Made]) -> bool:
+    """A key needs a secret's value, which another may write."""
+    is_enough = made.record.sets_value or not (read.record.key and read.source.is_in_secrets_manager)
+    return made.owner == read.owner and is_enough and _edge(read, made).is_certain
 
 
 def _subject(read: Read) -> Address:
@@ -164,11 +195,14 @@ def _edge(read: Located[Read], made: Located[Made]) -> Edge:
         at=read.at,
         guard=guard,
         is_certain=guard is None and read.place == made.place,
+        reads=(read.record,),
     )
 
 
 def _without_needless_writers(read: Located[Read], found: list[Located[Made]]) -> list[Located[Made]]:
     """Who writes a secret's value waits for its creator alone, and so does who reads only its name or ARN."""
+    if read.record.key:
+        return found
     writes = any(made.record.is_version and made.owner == read.owner and _is_same(read, made) for made in found)
     return [made for made in found if not (made.record.is_version and (writes or read.record.is_metadata))]
 

@@ -79,6 +79,7 @@ class Estate:
         self._resolver = FrozenResolver(self.scope, codebase.secrecy, lock)
         self.is_locked = lock is not None or self.scope.environment.spec.locked
         self._deployments: dict[Consumer, Deployment] = {}
+        self._named: dict[Consumer, set[str]] = {}
 
     @cached_property
     def keys(self) -> TargetKeys:
@@ -138,13 +139,23 @@ class Estate:
         """The stacks and roots that take this entry of the lock."""
         return self._readers.get(address, [])
 
+    def is_named(self, root: Consumer, key: str | None) -> bool:
+        """Whether a line of the root's code names the key, or a script that holds it."""
+        if root not in self._named:
+            lines = [replace(read, is_direct=True) for read in self.deployment(root).reads if not read.is_direct]
+            reads = self._through_scripts(Deployment(consumer=root, reads=lines))
+            self._named[root] = {self.keys.parents.get(read.key, read.key) for read in reads if read.key}
+        return key in self._named[root]
+
     def edges(self) -> Links:
         """Each read that another stack or root makes the source of, and each for which that cannot be told."""
         reads: dict[Consumer, list[Read]] = {}
         for deployment in self.deployments:
             own = reads[deployment.consumer] = [read for read in self._through_scripts(deployment) if read.source]
             for key, _, at in deployment.stacks:  # a root that deploys a stack reads all that the stack does
-                own += (replace(read, at=at, named_at=None) for read in reads[Consumer("stack", key)])
+                own += (
+                    replace(read, at=at, named_at=None, is_inherited=True) for read in reads[Consumer("stack", key)]
+                )
         return link(self.makers, reads)
 
     @cached_property
@@ -203,7 +214,8 @@ class Estate:
             if read.is_direct:
                 yield read
                 if (script := self._script_of(read)) and script.consumer not in within:
-                    yield from self._through_scripts(script, (*within, script.consumer))
+                    inner = self._through_scripts(script, (*within, script.consumer))
+                    yield from (replace(part, is_implied=True) for part in inner) if read.is_implied else inner
 
     def _script_of(self, read: Read) -> Deployment | None:
         declared = self.scope.keys.get(read.key) if read.key else None

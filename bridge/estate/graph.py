@@ -1,15 +1,15 @@
 """The order of deploys that an estate's edges ask for, the cycles that rule one out, and what is in doubt."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 
 from bridge.estate.conflicts import conflicts
 from bridge.estate.deployment import unread_warning
-from bridge.estate.edges import Edge, Located
+from bridge.estate.edges import Edge, Located, edge_order
 from bridge.estate.estate import Estate
+from bridge.estate.order import Producers, Slack, Waits, order_of, reached, waves_of
 from bridge.manifest import Target
+from bridge.model.address import Address
 from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem
 from bridge.model.reads import TERRAFORM_OUTPUT, Made, Read
@@ -29,15 +29,21 @@ class Graph:
 
 
 def graph_of(estate: Estate, unchanged: Collection[Consumer] = (), more_warnings: Sequence[Problem] = ()) -> Graph:
-    """Order the stacks and roots. The `unchanged` ones take no wave, but still pass the order on."""
+    """Order the stacks and roots. An `unchanged` one takes no wave, unless it is downstream of one that does."""
     deployments, links = [deployment.consumer for deployment in estate.deployments], estate.edges()
-    edges = sorted(links.edges, key=lambda edge: (str(edge.producer), str(edge.consumer), edge.kind, edge.name))
     possible = {end: [_possible_edge(end, other) for other in others] for end, others in links.possible.items()}
-    order = _with_possible(deployments, edges, [edge for its in possible.values() for edge in its])
-    followed, cycles = set(order), _cycles(deployments, edges)
+    doubtful = [edge for its in possible.values() for edge in its]
+    order = order_of(deployments, links, doubtful, Waits(estate))
+    kept = _with_readers(set(deployments).difference(unchanged), [*links.edges, *doubtful])
+    followed = set(order.followed)
     warnings = [
         *(_other_target_warning(read, estate.target) for read in links.elsewhere),
-        *(_uncertain_edge_warning(edge) for edge in links.edges if not edge.is_certain),
+        *(_uncertain_edge_warning(edge) for edge in links.edges if not (edge.is_certain or edge in order.broken)),
+        *(
+            _broken_edge_warning(edge, slack)
+            for edge, slack in order.broken.items()
+            if not (slack.is_unused or order.cycles)
+        ),
         *(
             _possible_edge_warning(end, others, is_followed=followed.issuperset(possible[end]))
             for end, others in links.possible.items()
@@ -48,67 +54,47 @@ def graph_of(estate: Estate, unchanged: Collection[Consumer] = (), more_warnings
     return Graph(
         target=estate.target,
         deployments=deployments,
-        edges=edges,
-        waves=[] if cycles else _waves(deployments, order, set(deployments).difference(unchanged)),
-        cycles=cycles,
-        unchanged=list(unchanged),
+        edges=sorted({*links.edges, *(edge for cycle in order.cycles for edge in cycle)}, key=edge_order),
+        waves=[] if order.cycles else waves_of([each for each in deployments if each in kept], order.followed),
+        cycles=order.cycles,
+        unchanged=[consumer for consumer in deployments if consumer not in kept],
         warnings=[*dict.fromkeys(warnings), *more_warnings],
     )
 
 
-def _waves(deployments: Sequence[Consumer], edges: Sequence[Edge], kept: Collection[Consumer]) -> list[list[Consumer]]:
-    """Put each of `kept` in its earliest wave. There must be no cycle."""
-    producers = _producers(deployments, edges)
-    before: dict[Consumer, int] = {}  # how many waves come before it
-    for consumer in TopologicalSorter(producers).static_order():
-        before[consumer] = max((before[producer] + (producer in kept) for producer in producers[consumer]), default=0)
-    count = max((before[consumer] + 1 for consumer in kept), default=0)
-    waves: list[list[Consumer]] = [[] for _ in range(count)]
-    for consumer in deployments:
-        if consumer in kept:
-            waves[before[consumer]].append(consumer)
-    return waves
+def waiting_cycles(estate: Estate, exists: Callable[[Address], bool] | None = None) -> list[Problem]:
+    """The cycles that keep a published value from ever being made.
 
-
-def _with_possible(deployments: Sequence[Consumer], edges: Sequence[Edge], possible: Sequence[Edge]) -> list[Edge]:
-    """The edges, and each possible one that closes no cycle. To wait for one that is not real does no harm."""
-    producers, kept = _producers(deployments, edges), [*edges]
-    for edge in possible:
-        if edge.consumer not in _upstream(edge.producer, producers):
-            producers[edge.consumer].add(edge.producer)
-            kept.append(edge)
-    return kept
-
-
-def _cycles(deployments: Sequence[Consumer], edges: Sequence[Edge]) -> list[list[Edge]]:
-    """For each group of deployments that all wait for each other, the edges among them."""
-    producers = _producers(deployments, edges)
-    with suppress(CycleError):  # the search below is slow for a long chain
-        TopologicalSorter(producers).prepare()
+    Without `exists`, the lock tells which values there are. It is asked only about those of a cycle.
+    """
+    lock = estate.lock
+    if not (exists or (lock and any(lock.entries[address].is_absent for address in lock.publishers))):
         return []
-    upstream = {consumer: _upstream(consumer, producers) for consumer in deployments}
-    groups: dict[frozenset[Consumer], list[Edge]] = {}
+    deployments, waits = [deployment.consumer for deployment in estate.deployments], Waits(estate, exists)
+    cycles = order_of(deployments, estate.edges(), (), waits).cycles
+    return [cycle_problem(estate.target, cycle) for cycle in cycles if any(map(waits.is_missing, cycle))]
+
+
+def cycle_problem(target: Target, cycle: Sequence[Edge]) -> Problem:
+    steps = (f"{edge.consumer} needs {edge.crossing} from {edge.producer} ({edge.at})" for edge in cycle)
+    fix = "remove one of these reads, or add it only once its value is deployed and locked"
+    if len(cycle) == 1:
+        fix = f"in {cycle[0].consumer}, take the value from the resource that makes it, and not from its key"
+    return Problem(message=f"{target} has a cycle: {'; '.join(steps)}", fix=fix)
+
+
+def _with_readers(changed: set[Consumer], edges: Iterable[Edge]) -> set[Consumer]:
+    """A deploy may change all that it publishes."""
+    readers: Producers = {}
     for edge in edges:
-        if edge.consumer in upstream[edge.producer]:
-            groups.setdefault(upstream[edge.producer], []).append(edge)
-    return list(groups.values())
+        readers.setdefault(edge.producer, set()).add(edge.consumer)
+    return changed | reached(changed, readers)
 
 
-def _producers(deployments: Sequence[Consumer], edges: Sequence[Edge]) -> dict[Consumer, set[Consumer]]:
-    producers: dict[Consumer, set[Consumer]] = {consumer: set() for consumer in deployments}
-    for edge in edges:
-        producers[edge.consumer].add(edge.producer)
-    return producers
-
-
-def _upstream(start: Consumer, producers: dict[Consumer, set[Consumer]]) -> frozenset[Consumer]:
-    found: set[Consumer] = set()
-    waiting = [start]
-    while waiting:
-        new = producers[waiting.pop()] - found
-        found |= new
-        waiting += new
-    return frozenset(found)
+def _broken_edge_warning(edge: Edge, slack: Slack) -> Problem:
+    what = f"it gets {edge.crossing} as it is now" if slack.exists else f"it does without {edge.crossing} at first"
+    message = f"{edge.consumer} is put before {edge.producer} to break a cycle, so {what}"
+    return Problem(at=edge.at, message=message, fix=f"if the value changes, deploy {edge.consumer} again")
 
 
 def _possible_edge(end: Located[Read] | Located[Made], other: Consumer) -> Edge:
@@ -135,7 +121,7 @@ def _possible_edge_warning(end: Located[Read] | Located[Made], others: list[Cons
 def _uncertain_edge_warning(edge: Edge) -> Problem:
     guard = edge.guard
     unknown = _GUARDS[guard.kind].format(guard.name) if guard else "whether both are in one region and account"
-    order = f"{edge.consumer} is put after {edge.producer} for {edge.kind} {edge.name}"
+    order = f"{edge.consumer} is put after {edge.producer} for {edge.crossing}"
     return Problem(at=edge.at, message=f"{order}, though {unknown} is not known without AWS")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bridge.estate.deployment import Deployment, unread_warning
 from bridge.estate.estate import Estate
+from bridge.lock import Lock
 from bridge.manifest.names import matches
 from bridge.manifest.specs import spec_of
 from bridge.model.consumer import Consumer
@@ -18,6 +19,8 @@ def unchanged_between(old: Estate, new: Estate, lock_command: str) -> tuple[list
         consumer = deployment.consumer
         before, now = old.usage_of(old.deployment(consumer)), new.usage_of(deployment)
         if _taken(before) != _taken(now) or (consumer.kind == "root" and _lost_a_key(deployment, old, new)):
+            continue
+        if _follows_another_target(now, new.lock):
             continue
         # A part that may ask for any key is in the usage already.
         may_read_more = consumer.kind == "root" and old.lock != new.lock
@@ -44,6 +47,13 @@ def _taken(usage: Usage) -> Mapping[object, object]:
         for address, entry in usage.entries.items()
         if not address.is_path
     } | {key: address for key, address in usage.keys.items() if not address.is_path}
+
+
+def _follows_another_target(usage: Usage, lock: Lock | None) -> bool:
+    """Nothing in this target's locks shows that the other's deploy changes the value."""
+    return lock is not None and any(
+        lock.follows(address) and lock.publishers[address].elsewhere for address in usage.entries
+    )
 
 
 def _lost_a_key(root: Deployment, old: Estate, new: Estate) -> bool:

@@ -14,7 +14,7 @@ from bridge.estate.keys import state_name
 from bridge.manifest import Manifest, Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import EXPORT, SECRET, SSM, Address
-from bridge.model.consumer import Consumer
+from bridge.model.consumer import Consumer, Publisher
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position, Problem
 from bridge.model.reads import DEPENDENCY, STACK_OUTPUT, TERRAFORM_OUTPUT, How, Read, UnreadKind, with_placeholders
@@ -59,6 +59,7 @@ class Use:
     path: tuple[str, ...] = ()  # the logical ids of the nested stacks above it
     is_pinned: bool | None = None  # None where only AWS could tell
     reason: str | None = None  # why it is not pinned
+    is_versioned: bool = False  # the text itself names a version
     through: tuple[str, ...] = ()  # the scripts between the value and the reader
 
 
@@ -68,6 +69,8 @@ class ValueUses:
     address: Address | None  # None for a `value:`, or where it cannot be worked out
     version: str | None
     is_held: bool
+    publisher: Publisher | None  # as the lock names it
+    is_waiting: bool
     uses: tuple[Use, ...]
     doubts: tuple[Problem, ...]  # what might read it too
 
@@ -140,7 +143,9 @@ class _Rows:
         listed_elsewhere = {"keys": named, "code": named | given}
         for read in _in_order_of_warnings(deployment) if reader.kind == "stack" else deployment.reads:
             what = _what(read)
-            row = partial(Use, reader=reader, at=read.at, how=read.how, what=what, path=read.path)
+            row = partial(
+                Use, reader=reader, at=read.at, how=read.how, what=what, path=read.path, is_versioned=read.is_versioned
+            )
             skipped = skips.get(place := (read.path, read.at, what))
             reason = skipped.reason if skipped else None
             for key in keys.read_by(read):
@@ -274,11 +279,16 @@ def _by_value(estate: Estate, rows: _Rows) -> list[ValueUses]:
 
     def value(key: str | None, address: Address | None, uses: Sequence[Use], maybe: Sequence[Problem]) -> ValueUses:
         entry = lock.entries.get(address) if lock and address else None
+        publisher = lock.publishers.get(address) if lock and address else None
+        if lock and address and lock.follows(address):
+            uses = [_following(use, lock.publishers[address]) for use in uses]
         return ValueUses(
             key=key,
             address=address and _shown_address(address, estate.scope),
             version=entry.version if entry else None,
             is_held=bool(lock and address in lock.held),
+            publisher=publisher,
+            is_waiting=bool(publisher and entry and entry.is_absent),
             uses=tuple(sorted(dict.fromkeys(uses), key=_row_order)),
             doubts=tuple(dict.fromkeys(maybe)),
         )
@@ -294,6 +304,12 @@ def _by_value(estate: Estate, rows: _Rows) -> list[ValueUses]:
 
     keyed = (value(key, keys.addresses.get(key), _through_scripts(key, by_key), doubts[key]) for key in sorted(by_key))
     return [*keyed, *(value(None, source, by_source[source], doubts_of(source)) for source in sorted(by_source))]
+
+
+def _following(use: Use, publisher: Publisher) -> Use:
+    """The lock does not fix a published value."""
+    is_settled = use.is_pinned is False or use.is_versioned
+    return use if is_settled else replace(use, is_pinned=False, reason=f"it follows {publisher}")
 
 
 def _row_order(use: Use) -> tuple[object, ...]:

@@ -45,7 +45,7 @@ class ManifestTemplates:
     def __init__(self, manifest: Manifest, templates: Templates) -> None:
         self.problems: list[Problem] = []
         self._stacks: dict[Path, list[PinningStack]] = {}  # by the template's real path
-        self._manifest = manifest
+        self.manifest = manifest
         self._codebase = Codebase(
             manifest=manifest, templates=templates, command="lint", is_frozen=is_frozen_by_environment()
         )
@@ -72,7 +72,7 @@ class ManifestTemplates:
 
     def _read_previews(self, glob: str) -> None:
         """A sample stands for them all. A problem that a second sample lacks, such as no file of its name, is none."""
-        manifest = self._manifest
+        manifest = self.manifest
         own = dict.fromkeys(_previews_with_own_template(manifest, glob))
         for name, key in own:
             self._keep(self._read(self._estates_of(manifest.targets_of([name])), self.problems, only=key))
@@ -91,7 +91,7 @@ class ManifestTemplates:
 
     def _lock(self, target: Target) -> Lock | None:
         with suppress(BridgeError):  # a damaged lock is for `lock --check` to report
-            return read_lock(self._manifest.lock_path(target), env=target.env)
+            return read_lock(self.manifest.lock_path(target), env=target.env)
         return None
 
     def _read(self, estates: list[Estate], problems: list[Problem], *, only: str | None = None) -> list[PinningStack]:

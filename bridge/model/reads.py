@@ -70,6 +70,7 @@ class Read:
     # What it means for the order of deploys.
     guard: Guard | None = None
     maker: Consumer | None = None  # where the read itself names who makes the source
+    is_inherited: bool = False  # of a root: a stack that it deploys reads this
     is_metadata: bool = False  # of a secret: its name or ARN is read, and not its value
     # False where it sets no order: a line that uses what another read fetches, or a name that another read hands over.
     is_direct: bool = True

@@ -420,3 +420,14 @@ def test_every_edge_of_graph_is_a_row_of_uses(project):
         (consumer, kind) for consumer in ("stack", "root") for kind in ("ssm", "secret", "export", "stack_output")
     }
     assert kinds == shared | {("root", "terraform_output"), ("root", "dependency")}
+
+
+def test_an_export_that_another_environment_of_the_account_makes_is_no_warning(project):
+    environments = ", ".join(f"{env}: {{regions: [us-east-1], account: '111111111111'}}" for env in ("prod", "shared"))
+    manifest = (
+        f"version: 1\nenvironments: {{{environments}}}\nparameters: {{Mode: {{value: '${{env}}'}}}}\n{TWO_STACKS}"
+    )
+    exporter = SWITCHED_OFF.replace("Mode, b", "Mode, shared")
+    write(project, manifest, {"a.yaml": exporter, "b.yaml": reading("!ImportValue shop-url")})
+
+    assert warnings(project) == ""

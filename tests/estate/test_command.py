@@ -63,7 +63,7 @@ def test_a_cycle_names_its_edges(shop):
     )
 
 
-def test_since_keeps_the_order_through_what_is_left_out(shop):
+def test_since_keeps_what_changed_and_all_that_is_downstream(shop):
     def waves():
         result = shop.run("graph", "--env", "prod", "--since", "HEAD", "--format", "json")
         assert result.stderr == ""
@@ -81,8 +81,8 @@ def test_since_keeps_the_order_through_what_is_left_out(shop):
     assert waves() == []
     write_lock(shop, size="1", pin="2")
     assert waves() == [["api"]]
-    write_lock(shop, size="2", pin="2")
-    assert waves() == [["network"], ["api"]]
+    write_lock(shop, size="2", pin="1")
+    assert waves() == [["network"], ["queue"], ["api"]]
 
 
 def test_since_names_what_stops_it(shop):

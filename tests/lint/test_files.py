@@ -64,3 +64,21 @@ def test_a_folder_gives_each_of_its_own_templates_once(project, lint):
 def test_a_template_as_windows_saves_it(project, lint):
     project.write("my infra (é)/t.yaml", ("\ufeff" + holding("'é {{resolve:ssm:/a}}'").replace("\n", "\r\n")).encode())
     assert [(each.at.line, each.at.column) for each in lint(".").findings] == [(5, 23)]
+
+
+def test_a_folder_with_no_template_is_an_error(project, lint):
+    project.write("cfn/t.yaml", TEMPLATE)
+    project.write("config/settings.yaml", "debug: true")
+    linted = lint("cfn", "config", ".")
+    assert [each.message for each in linted.problems] == ["there is no template to lint in config"]
+    assert places(linted.findings) == [("t.yaml", 5, "unversioned")]
+    project.run("lint", "config", expect=2)
+    project.run("lint", "config/settings.yaml")
+
+
+def test_a_manifest_of_roots_alone_has_no_template_to_miss(project):
+    head = "version: 1\nenvironments: {prod: {regions: [us-east-1]}}\n"
+    project.write("params.yaml", head)
+    assert "nothing to lint" in project.run("lint", expect=2).stderr
+    project.write("params.yaml", head + "terraform: {r: {dir: .}}")
+    assert project.run("lint").stderr == "0 findings in 0 templates\n"

@@ -9,7 +9,9 @@ from bridge.cli.options import TargetOptions, set_option, target_options
 @target_options
 @set_option
 @click.option(
-    "--since", metavar="REF", help="Keep the stacks and roots whose locked values changed since this git revision."
+    "--since",
+    metavar="REF",
+    help="Keep the stacks and roots whose locked values changed since this git revision, and all that is downstream.",
 )
 @click.option(
     "--format",
@@ -29,7 +31,7 @@ def command(where: TargetOptions, overrides: dict[str, str], since: str | None, 
 
     A stack or Terraform root that reads a value comes after the one that creates the value. Those in the same wave
     can be deployed at the same time. The command reads only your repository, so it needs no AWS credentials. It
-    exits 1 if the dependencies form a cycle.
+    exits 1 if values that do not exist yet wait for each other in a cycle.
     """
     from bridge.cli.formatters.graph import print_graphs
     from bridge.commands.graph import build_graphs

@@ -41,7 +41,8 @@ def command(
 
     If a manifest deploys a template, lint leaves out the findings that pinning cures, such as a missing version.
 
-    The exit status is 1 if there are findings, and 2 if a template or the manifest cannot be read.
+    The exit status is 1 if there are findings, and 2 if a template or the manifest cannot be read, or a folder has no
+    template.
 
     \b
     To silence one finding, end its line with:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from bridge.cli.printing import one_line, print_json, print_problems, print_table, say
 from bridge.estate.edges import Edge
-from bridge.estate.graph import Graph
+from bridge.estate.graph import Graph, cycle_problem
 from bridge.model.consumer import Consumer
-from bridge.model.problems import Problem, shown
+from bridge.model.problems import shown
 
 # All but plain characters. An underscore at a word's edge is Markdown, and `direction TB` counts even in a label.
 _MERMAID_SYNTAX = re.compile(r"[^A-Za-z0-9 ./_-]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|(?<=direction) |(?<=www)\.")
@@ -22,7 +22,7 @@ def print_graphs(graphs: Sequence[Graph], report: str) -> None:
         for graph in graphs:
             _print_text(graph)
     print_problems("warning", (warning for graph in graphs for warning in graph.warnings))
-    print_problems("error", (_cycle_problem(graph, cycle) for graph in graphs for cycle in graph.cycles))
+    print_problems("error", (cycle_problem(graph.target, cycle) for graph in graphs for cycle in graph.cycles))
 
 
 def _print_text(graph: Graph) -> None:
@@ -35,20 +35,8 @@ def _print_text(graph: Graph) -> None:
         say(one_line(f"  unchanged: {', '.join(map(str, graph.unchanged))}"))
     if graph.edges:
         say()
-        rows = ((str(edge.producer), str(edge.consumer), _crossing(edge), str(edge.at)) for edge in graph.edges)
+        rows = ((str(edge.producer), str(edge.consumer), edge.crossing, str(edge.at)) for edge in graph.edges)
         print_table(("FROM", "TO", "WHAT", "READ AT"), rows)
-
-
-def _crossing(edge: Edge) -> str:
-    return f"{edge.kind} {edge.name}"
-
-
-def _cycle_problem(graph: Graph, cycle: list[Edge]) -> Problem:
-    steps = (f"{edge.consumer} needs {_crossing(edge)} from {edge.producer} ({edge.at})" for edge in cycle)
-    fix = "remove one of these reads, or move what it reads to a stack or root of its own"
-    if any(edge.consumer.kind == "root" for edge in cycle):
-        fix += "; a root with no `keys` reads every parameter and secret of the manifest"
-    return Problem(message=f"{graph.target} has a cycle: {'; '.join(steps)}", fix=fix)
 
 
 def _data(graph: Graph) -> dict[str, object]:
@@ -84,7 +72,7 @@ def _mermaid(graph: Graph, prefix: str) -> Iterator[str]:
             yield f"    style {node} stroke-dasharray: 4 4"
     labels: dict[tuple[Consumer, Consumer], list[str]] = {}
     for edge in graph.edges:
-        labels.setdefault((edge.producer, edge.consumer), []).append(mermaid_text(_crossing(edge)))
+        labels.setdefault((edge.producer, edge.consumer), []).append(mermaid_text(edge.crossing))
     in_cycles = {(edge.producer, edge.consumer) for cycle in graph.cycles for edge in cycle}
     for (producer, consumer), texts in labels.items():
         arrow = "==>" if (producer, consumer) in in_cycles else "-->"

@@ -70,7 +70,7 @@ def _print(
 
 def _rows(value: ValueUses) -> Iterator[tuple[str, ...]]:
     name = " ".join(filter(None, (value.key or str(value.address), version_label(value.version, None))))
-    name += " (held)" * value.is_held
+    name += " (held)" * value.is_held + " (waiting)" * value.is_waiting
     if not value.uses:
         yield name, "nobody that is known" if value.doubts else "nobody", "", "", ""
     for use in value.uses:
@@ -84,6 +84,8 @@ def _value_json(value: ValueUses) -> dict[str, object]:
         "address": value.address and str(value.address),
         "version": value.version,
         "held": value.is_held,
+        "publisher": value.publisher and str(value.publisher),
+        "waiting": value.is_waiting,
         "complete": not value.doubts,
         "uses": list(map(_use_json, value.uses)),
     }
