@@ -303,6 +303,12 @@ def test_a_root_whose_query_names_no_keys_makes_its_own_first_value(repository):
         """
     files = {"terraform/network/main.tf": network, "terraform/network/provider.tf": AWS_PROVIDER}
     api = FILES["web.yaml"].replace("ApiUrl", "Pool").replace("web", "api")
-    repository.start('parameters: {Pool: "/shop/${env}/pool"}', files | {"api.yaml": api})
+    more = """
+        parameters:
+          Pool: /shop/${env}/pool
+        terraform:
+          network: {dir: terraform/network, state: "s3://shop-states/network", workspace: "${env}"}
+        """
+    repository.start(more, files | {"api.yaml": api})
     assert repository.merge() == ["root:network", "stack:api"]
     assert repository.running() == {"api": "pool-for-one"}
