@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bridge.lock import Lock
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 _BY_VERSION = ("ref", "version", "wo_version", "value_from")  # the parts of a value that name one of its versions
 
 
-@dataclass(kw_only=True, slots=True)
 class Handout:
     """What one target's consumers get. A worker can fill it, for the main process to check.
 
@@ -28,12 +27,13 @@ class Handout:
     may have deleted what it names. A reference that floats, or whose version the template gives, is not from the lock.
     """
 
-    lock: Lock | None = None  # with no entries
-    entries: dict[Address, Entry] = field(default_factory=dict)
-    places: dict[Address, Position] = field(default_factory=dict)
-    reads_published: bool = False
-    unread: dict[Address, str] = field(default_factory=dict)  # published, and AWS gave no answer; with the publisher
-    waits: list[Wait] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.lock: Lock | None = None  # with no entries
+        self.entries: dict[Address, Entry] = {}
+        self.places: dict[Address, Position] = {}
+        self.reads_published = False
+        self.unread: dict[Address, str] = {}  # published, and AWS gave no answer; each with its publisher
+        self.waits: list[Wait] = []
 
     def add_keys(self, resolver: Resolver, usage: Usage) -> None:
         """Add a consumer that gets each value it reads: as text, or else by reference and version."""
@@ -68,10 +68,10 @@ class Handout:
             self.lock = Lock(account=lock.account, region=lock.region, keys=lock.keys, held=lock.held)
         outputs = [address for address in usage.entries if spec_of(address).is_output and address not in lock.held]
         self._add_entries(resolver, usage, [*by_version, *outputs])
-        for address in filter(lock.follows, lock.publishers):
+        self.reads_published |= any(map(lock.follows, usage.entries))
+        for address in filter(lock.follows, lock.publishers) if None in usage.problems.values() else ():
             with suppress(Unresolved):  # nothing has asked for it
                 answer = resolver.find(address, with_value=False)
-                self.reads_published = True
                 if isinstance(answer, ReadFailure) and answer.is_about_target:
                     self.unread[address] = str(lock.publishers[address])
 

@@ -1,7 +1,7 @@
 """Check what a locked run hands out against AWS, and say how to go on where that stops it."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from bridge.lock import Lock
@@ -20,13 +20,11 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 
-@dataclass(frozen=True, slots=True)
 class Unverified(Generic[R]):
     """One target's result, or what stopped it, before the check."""
 
-    target: Target
-    handout: Handout
-    result: R | BridgeError
+    def __init__(self, target: Target, handout: Handout, result: R | BridgeError) -> None:
+        self.target, self.handout, self.result = target, handout, result
 
 
 def verified(session: Session, target: Target, work: Callable[[Handout], R]) -> R:
