@@ -17,7 +17,16 @@ from bridge.resolve.matching import possible_keys
 from bridge.status.compared_stack import ComparedStack
 from bridge.status.known_keys import KnownKeys
 from bridge.status.parameters import may_be_version
-from bridge.status.report import AnyOf, ConsumerValue, Subject, UntracedParameter, Verdict, services_of, subject_of
+from bridge.status.report import (
+    AnyOf,
+    ConsumerValue,
+    Subject,
+    UntracedParameter,
+    Verdict,
+    services_of,
+    subject_of,
+    unknowable,
+)
 
 _INCLUDES = (SkipReason.LOCAL_INCLUDE, SkipReason.REMOTE_INCLUDE)
 _DROPPED = "the deployed stack still reads it, and the local template does not"
@@ -52,8 +61,8 @@ def untraced_parameters(
                 bound = stack.built.bound.get(name)
                 if not (bound and bound.value and subject_of(bound.value) in confirmed):
                     note = f"{name} is NoEcho, so it may still hold this secret"
-                    fix = "give the template the Version parameter of the key that it is bound to"
-                    yield UntracedParameter(Verdict("unknown", note, fix), [AnyOf.UNUSED_SECRETS])
+                    found = stack.unreadable(subject_of(bound.value) if bound and bound.value else name, note)
+                    yield UntracedParameter(found.verdict, [AnyOf.UNUSED_SECRETS])
             elif not path and actual != expected.get(name, actual):
                 note = f"the deployed parameter {name} has the same text, so it may have come from here"
                 yield UntracedParameter(Verdict("unknown", note, stack.redeploy), _with_text(stack, actual, keys))
@@ -168,7 +177,7 @@ def _unmatched(stack: ComparedStack, path: StackPath, subject: Subject, version:
     note = f"the nested stack {'/'.join(path)} reads it" if path else "the deployed stack reads it"
     if version is None:
         return _floating(subject, f"{note} with no version")
-    verdict = Verdict("unknown", f"{note}, and there is no local text to compare with")
+    verdict = unknowable(f"{note}, and there is no local text to compare with")
     return replace(stack.judged_version(subject, "unknown", version), verdict=verdict)
 
 

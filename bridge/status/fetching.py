@@ -30,7 +30,7 @@ def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collect
             message=f"{address.name} can be read only with decryption", is_about_target=True, request_rejected=True
         )
         for address in addresses
-        if address.is_parameter and address.name.startswith(_SECRET_BY_PARAMETER)
+        if needs_decryption(address)
     }
     asked = ask_all(new_resolver(), [address for address in addresses if address not in found])
     # One name that is denied fails its whole batch.
@@ -41,6 +41,10 @@ def answers_or_refusals(new_resolver: Callable[[], Resolver], addresses: Collect
             asked |= ask_all(reader, [address])
     raise_failed_calls(answer for answer in asked.values() if not request_rejected(answer))
     return found | asked
+
+
+def needs_decryption(address: Address) -> bool:
+    return address.is_parameter and address.name.startswith(_SECRET_BY_PARAMETER)
 
 
 def request_rejected(answer: Answer | None) -> bool:
@@ -70,7 +74,7 @@ def rollback_versions(rows: Mapping[Address, Row], latest: Mapping[Address, Answ
     return {
         address.at_version(version)
         for address, now in latest.items()
-        if spec_of(address).has_reference
+        if spec_of(address).has_versions
         for value in rows[address].users.values()
         for version in value.versions
         if not (isinstance(now, Entry) and now.version == version)

@@ -40,13 +40,15 @@ def check_lock(
 def _moved_entries(
     live: Resolver, lock: Lock, addresses: Collection[Address], latest: Mapping[Address, Answer]
 ) -> Iterator[tuple[Address, Verdict]]:
-    faults = broken_entries(live, lock, addresses, latest)
+    # Only a frozen run asks about what follows. That it is old is no fault, but a parameter's version must be there.
+    unpublished = replace(lock, publishers={a: who for a, who in lock.publishers.items() if not a.is_parameter})
+    faults = broken_entries(live, unpublished, addresses, latest)
     raise_failed_calls(fault for fault in faults.values() if isinstance(fault, ReadFailure))
     for address in addresses:
         now, locked = latest[address], lock.entries.get(address)
         if isinstance(fault := faults.get(address), Fault):
             yield address, Verdict("broken", fault.message, _fix(fault))
-        elif locked and not lock.follows(address) and not is_current(locked, now):
+        elif locked and not is_current(locked, now):
             yield address, _behind(now, update_command(live, lock, address, now), is_held=address in lock.held)
 
 

@@ -1,6 +1,6 @@
 """Compare a deployed stack's parameters with those that we write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bridge.cloudformation.built_stack import BoundParameter, Pin
@@ -9,6 +9,7 @@ from bridge.cloudformation.deployed.stack import HIDDEN, is_same_list, is_same_n
 from bridge.cloudformation.parsing.scalars import is_coerced_by_yaml, may_read_alike
 from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.reads import sole_reference, version_in
+from bridge.manifest.specs import LambdaLayerSpec
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import find_references
@@ -19,10 +20,13 @@ from bridge.status.report import ConsumerValue, Observed, Subject, Verdict, subj
 
 
 def compare_parameters(stack: ComparedStack) -> list[ConsumerValue]:
-    found = [*_compared(stack), *_unbound(stack)]
-    # Parameters come from one file, so one that shows the version confirms one that is hidden.
-    confirmed = {value.subject for value in found if value.observed.version and value.verdict.state != "unknown"}
-    return [value for value in found if value.verdict.state != "unknown" or value.subject not in confirmed]
+    return [*_compared(stack), *_unbound(stack)]
+
+
+def without_confirmed(found: Sequence[ConsumerValue], parameters: Sequence[ConsumerValue]) -> list[ConsumerValue]:
+    """A stack's values come from one run, so a parameter that shows a version confirms a text that does not show."""
+    confirmed = {value.subject for value in parameters if value.observed.version and value.verdict.state != "unknown"}
+    return [value for value in found if not (value.needs_version and value.subject in confirmed)]
 
 
 def compare_nested_parameter(stack: ComparedStack, pin: Pin, child: DeployedContents) -> ConsumerValue:
@@ -37,7 +41,10 @@ def compare_nested_parameter(stack: ComparedStack, pin: Pin, child: DeployedCont
     if reference and (version := version_in(reference)) and _is_name_of(reference.name, pin.address):
         return stack.judged_version(pin.address, "ok" if version == pin.version else "differs", version)
     if actual == HIDDEN or sent is None:
-        return stack.judged(pin.address, "unknown", f"the value of {name} does not show in {'/'.join(pin.path)}")
+        note = f"the value of {name} does not show in {'/'.join(pin.path)}"
+        ours = stack.local[pin.path].declared.get(name) if pin.path in stack.local else None
+        would_show = ours and (sole_reference(ours.default or "") if sent is None else not ours.no_echo)
+        return stack.judged(pin.address, "unknown", note) if would_show else stack.unreadable(pin.address, note)
     if actual != sent and name not in child.resolved and _is_name_of(actual, pin.address):
         return _name_in_place_of_value(stack, pin.address, name)
     if declared and declared.is_list and pin.path in stack.local:
@@ -72,7 +79,7 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Consum
     if sent is None:
         return stack.judged(subject, "unknown", f"there is no value to compare {name} with")
     if actual == HIDDEN:
-        return _hidden(subject, name, bound)
+        return _hidden(stack, subject, name, bound)
     if bound.retyped and name in top.resolved:
         actual = top.resolved[name]
     elif bound.retyped and actual != sent and value and _is_name_of(actual, value.address):
@@ -82,15 +89,18 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Consum
     if bound.field == "version":
         found = stack.judged_version(subject, "ok" if actual == sent else "differs", actual)
         return found if may_be_version(actual, subject) else replace(found, versions=frozenset())
+    versions = frozenset(_layer_versions(value, actual))
     if bound.field in ("name", "arn"):
-        return stack.judged(subject, "ok") if actual == sent else stack.judged(subject, "differs", f"{name} differs")
+        found = stack.judged(subject, "ok") if actual == sent else stack.judged(subject, "differs", f"{name} differs")
+        return replace(found, versions=versions)
     if is_same_list(sent, actual, top.declared.get(name)):
         actual = sent
     if actual != sent and is_same_number(sent, actual, top.declared.get(name)):
-        return stack.judged(subject, "unknown", f"{name} shows the same number in another spelling")
+        note = f"{name} shows the same number in another spelling"
+        return ConsumerValue(subject, Verdict("unknown", note, "write it in its shortest form, and deploy it"))
     if value is None and actual != sent and _differs_only_by_pins(stack, sent, actual):
         return None
-    found = stack.compare_texts(subject, sent, actual)
+    found = replace(stack.compare_texts(subject, sent, actual), versions=versions)
     if bound.field == "default" and found.verdict.state == "differs":
         found = _other_than_default(stack, found, name, actual)
     is_hidden = bound.no_echo or bound.is_private or (value and value.secret)
@@ -99,12 +109,21 @@ def _parameter(stack: ComparedStack, name: str, bound: BoundParameter) -> Consum
     return replace(found, observed=Observed()) if is_hidden else found
 
 
-def _hidden(subject: Subject, name: str, bound: BoundParameter) -> ConsumerValue | None:
+def _hidden(stack: ComparedStack, subject: Subject, name: str, bound: BoundParameter) -> ConsumerValue | None:
     value = bound.value
     if value and value.type == "Secret" and value.version is None and bound.field == "ref":
         return None  # it floats, whatever the stack was given
-    fix = f"give the template a parameter {value.key}Version" if value and value.version else f"drop NoEcho from {name}"
-    return ConsumerValue(subject, Verdict("unknown", f"{name} is NoEcho", fix))
+    ours = stack.local[()].declared.get(name) if () in stack.local else None
+    if ours and not ours.no_echo:
+        return stack.judged(subject, "unknown", f"{name} was deployed with NoEcho")
+    return stack.unreadable(subject, f"{name} is NoEcho")
+
+
+def _layer_versions(value: Value | None, text: str) -> list[str]:
+    """A layer's ARN ends in its version, and a rollback would ask for that version again."""
+    layer, _, version = text.rpartition(":")
+    is_layer = value and value.address and value.address.kind == LambdaLayerSpec.kind
+    return [version] if value and is_layer and (value.arn or "").startswith(f"{layer}:") and version.isdecimal() else []
 
 
 def _name_in_place_of_value(stack: ComparedStack, subject: Subject, name: str) -> ConsumerValue:
@@ -163,4 +182,6 @@ def may_be_version(text: str, subject: Subject) -> bool:
     """A parameter can have got the name of a key's version by chance, and hold something else."""
     if not isinstance(subject, Address):
         return False
-    return text.isdecimal() and text[0] != "0" if subject.is_parameter else subject.is_in_secrets_manager and bool(text)
+    if subject.is_parameter or subject.kind == LambdaLayerSpec.kind:
+        return text.isdecimal() and text[0] != "0"
+    return subject.is_in_secrets_manager and bool(text)

@@ -11,6 +11,8 @@ from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.reads import reference_read, sole_reference
 from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.model.address import Address
+from bridge.model.dynamic_references import HOLE
+from bridge.model.source_matching import ACCOUNT
 from bridge.status.compared_stack import ComparedStack
 from bridge.status.parameters import compare_nested_parameter
 from bridge.status.report import ConsumerValue, Observed, Verdict, services_of, skip_verdict
@@ -35,14 +37,15 @@ def compare_pins(stack: ComparedStack) -> Iterator[ConsumerValue]:
             source = Address(read.source.kind, read.source.name)
             groups.setdefault((pin.path, source, read.json_key), []).append(pin)
         else:
-            yield stack.judged(pin.address, "unknown", "its name is made from a NoEcho parameter")
+            yield stack.unreadable(pin.address, "its name is made from a NoEcho parameter")
     for (path, source, json_key), pins in groups.items():
         yield from _versions(stack, path, source, json_key, pins)
 
 
 def sources_read_by_deploy(stack: ComparedStack) -> list[ConsumerValue]:
     """List what a deploy reads from AWS with no pin of ours. With no deployed stack, nothing is compared."""
-    return [*_written_versions(stack), *_floating_values(stack), *_startup_values(stack)]
+    imports = (ConsumerValue(source, needs_source=True) for _, _, source in _imports(stack))
+    return [*_written_versions(stack), *_floating_values(stack), *_startup_values(stack), *imports]
 
 
 def compare_functions(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> Iterator[ConsumerValue]:
@@ -84,6 +87,16 @@ def _floating_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
                 skips=(skip,),
                 floating_services=frozenset({"ssm"}) if skip.is_typed else services_of(skip.reference),
             )
+
+
+def _imports(stack: ComparedStack) -> Iterator[tuple[StackPath, str, Address]]:
+    """Yield each export and output that the deploy is sure to read with our credentials, and how it is written."""
+    for path, local in stack.local.items():
+        for read in local.imports:
+            if read.source and not (read.guard or read.masked or read.account):
+                source = read.source.changed(region=None if read.region == local.identity.region else read.region)
+                if not any(HOLE in part or ACCOUNT in part for part in (source.name, read.region or "")):
+                    yield path, read.written, source
 
 
 def _startup_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
@@ -161,7 +174,7 @@ def _value(stack: ComparedStack, pin: Pin, contents: DeployedContents) -> Consum
         return stack.judged(pin.address, "differs", f"the deployed template has another {what}")
     if pairs and all(sent == actual for sent, actual in pairs):
         return stack.judged(pin.address, "ok", value=value)
-    return stack.judged(pin.address, "unknown", "what the deployed stack holds there cannot be compared")
+    return stack.unreadable(pin.address, "what the deployed stack holds there cannot be compared")
 
 
 def _texts(
@@ -193,12 +206,18 @@ def _no_reference(stack: ComparedStack, subject: Address, contents: DeployedCont
         or any(not read.is_known and read.may_read(subject) for read in contents.reads)
     )
     note = f"no reference to {subject.name} shows in the deployed template"
+    would_show = any(read.is_known and read.may_read(subject) for local in stack.local.values() for read in local.reads)
+    if is_hidden and contents.has_template and not would_show:
+        return stack.unreadable(subject, note)
     return stack.judged(subject, "unknown" if is_hidden else "differs", note)
 
 
 def _skipped_source(stack: ComparedStack, skip: Skipped) -> Address | None:
     if skip.cause is SkipReason.STACK_SET:
         return None  # other accounts and regions read their own
+    imported = {source for path, written, source in _imports(stack) if (path, written) == (skip.path, skip.reference)}
+    if len(imported) == 1:
+        return imported.pop()
     if skip.address or skip.path:
         return skip.address
     # What a key gives a NoEcho parameter is known, though messages show only the parameter's name.

@@ -10,13 +10,13 @@ from bridge.cloudformation.references.skip_reasons import SkipReason
 from bridge.manifest import Target
 from bridge.manifest.names import matches
 from bridge.model.address import Address, Entry
-from bridge.model.consumer import Consumer
+from bridge.model.consumer import Consumer, Publisher
 from bridge.model.source_matching import is_named_by
 from bridge.resolve import Value
 from bridge.resolve.value import text_and_items
 from bridge.resolve.values import Usage
 
-StatusState = Literal["ok", "behind", "not deployed", "floating", "unknown", "differs", "broken"]
+StatusState = Literal["ok", "behind", "floating", "waiting", "not deployed", "unknown", "differs", "broken"]
 STATES: tuple[StatusState, ...] = get_args(StatusState)  # from best to worst
 Subject = Address | str  # what a row is about: a source, or the name of a literal, a default or an unknown reference
 
@@ -41,18 +41,22 @@ class Verdict:
     note: str = ""
     fix: str = ""
     is_intended: bool = False  # it floats because `unpinned` says so
+    is_incurable: bool = False  # it is unknown, and no edit would make it known
 
     @property
-    def rank(self) -> tuple[int, bool]:
+    def rank(self) -> tuple[bool, int, bool]:
         """A worse verdict has a higher rank."""
-        return STATES.index(self.state), not self.is_intended
+        return self.fails(strict=False), STATES.index(self.state), not self.is_intended
 
     def fails(self, *, strict: bool) -> bool:
-        threshold = STATES.index("not deployed" if strict else "differs")
-        return not self.is_intended and STATES.index(self.state) >= threshold
+        if self.state == "floating" or self.is_incurable:
+            return strict and not self.is_intended
+        return self.state not in ("ok", "behind", "waiting")
 
 
-NOT_COMPARED = Verdict("ok", "it has no version, and was not compared with its source")
+def unknowable(note: str) -> Verdict:
+    """The verdict on what cannot be compared, whatever the user does."""
+    return Verdict("unknown", note, is_incurable=True)
 
 
 def worst(*verdicts: Verdict) -> Verdict:
@@ -70,6 +74,7 @@ class ConsumerValue:
     observed: Observed = Observed()
     versions: frozenset[str] = frozenset()  # those that a rollback of the deployed stack would read again
     needs_source: bool = False  # a deploy reads the subject from AWS itself, so it has to be there
+    needs_version: bool = False  # its text does not show, so only a version elsewhere in the stack can confirm it
     skips: tuple[Skipped, ...] = ()
     aliases: tuple[str, ...] = ()
     floating_services: frozenset[str] = frozenset()  # ssm or ssm-secure, for each read that has no version
@@ -113,6 +118,7 @@ class Row:
     path: "Row | None" = None  # the `ssm_path` that it is under
     is_secret: bool = False
     is_held: bool = False
+    waits_for: Publisher | None = None
     aws: Observed | None = None
     lock: Observed | None = None
     verdict: Verdict = Verdict()  # on the lock and the source
@@ -130,10 +136,6 @@ class Row:
             return True
         keys = (*self.keys, *self.aliases)
         return any(matches(key, pattern) for key in keys) or bool(self.path and self.path.is_named(pattern))
-
-    @property
-    def is_compared(self) -> bool:
-        return self.verdict != NOT_COMPARED
 
     @property
     def skips(self) -> list[tuple[Consumer, Skipped]]:
@@ -157,11 +159,14 @@ class TargetStatus:
     is_locked: bool
     rows: list[Row]
     consumers: dict[Consumer, Verdict]  # not ok where some or all of one could not be compared
+    verdict: Verdict = Verdict()  # not ok where there is no consumer to compare
 
     def fails(self, *, strict: bool) -> bool:
         verdicts = (
+            self.verdict,
             *self.consumers.values(),
-            *(row.own_verdict for row in self.rows),
+            *(row.verdict for row in self.rows),
+            *(skip_verdict(skip) for row in self.rows for _, skip in row.skips),
             *(value.verdict for row in self.rows for value in row.users.values()),
         )
         return any(verdict.fails(strict=strict) for verdict in verdicts)

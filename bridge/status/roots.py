@@ -1,16 +1,17 @@
 """Check one Terraform root by the `external` results in its state."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.root import LOCAL_WORKSPACES, Cli, Root, StateFile
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec
-from bridge.model.address import fold
+from bridge.model.address import ABSENT, Address, fold
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
 from bridge.resolve.matching import is_selected
@@ -20,7 +21,17 @@ from bridge.run.external_stack import stack_result
 from bridge.run.session import Session
 from bridge.run.snapshots import snapshot_of
 from bridge.sources.terraform_states import read_state
-from bridge.status.report import ConsumerStatus, ConsumerValue, Observed, Subject, Verdict, subject_of, worst
+from bridge.status.report import (
+    ConsumerStatus,
+    ConsumerValue,
+    Observed,
+    Subject,
+    Verdict,
+    subject_of,
+    unknowable,
+    worst,
+)
+from bridge.status.repository import Repository
 from bridge.terraform.external import Query, result_fields
 from bridge.terraform_state.outputs import State, StoredQuery
 
@@ -44,7 +55,7 @@ def overrides_by_stack(reads: Iterable[StoredQuery]) -> dict[str, dict[str, str]
 
 
 def check_root(
-    session: Session, expected: Resolver, key: str, selected: Sequence[Value] | None, usage: Usage
+    session: Session, expected: Resolver, code: Repository, key: str, selected: Sequence[Value] | None, usage: Usage
 ) -> ConsumerStatus:
     """`selected` is what the root's `keys` select, and None where some of that could not be read."""
     scope = expected.scope
@@ -52,36 +63,55 @@ def check_root(
     apply = root.cli.command("apply")
     if not (reads := stored_reads(session, scope, key)):
         state = _state(session, scope, root)
-        if root.keys == () and selected == [] and state and not state.is_empty:  # it is meant to read nothing
-            return ConsumerStatus(usage=usage, verdict=Verdict(), is_deployed=True)
-        return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply))
+        if state and not (state.is_empty or state.reads):
+            if code.has_query(key):
+                verdict = Verdict("differs", "its code reads values, and its state records none", apply)
+                return ConsumerStatus(usage=usage, verdict=verdict, redeploy=apply)
+            if (root.keys == () and selected == []) or (root.keys is None and code.reads_nothing(key)):
+                return ConsumerStatus(usage=Usage(), is_deployed=True, redeploy=apply)
+        return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply), redeploy=apply)
     direct = [read for read in reads if not read.query.get("stack")]
+    idle: set[Subject] = set()
+
+    def is_idle(name: str) -> bool:
+        """Whether a key is published, and only comes with a query that names no keys.
+
+        The root may be applied before the publisher, or be the publisher, so its copy is rightly old or missing.
+        """
+        source = _published_source(expected, name)
+        if source is None or code.uses(key, name):
+            return False
+        idle.add(source)
+        return True
 
     def job(values: Values) -> list[ConsumerValue]:
-        found = [value for read in direct for value in _compare_read(read, root, values, apply)]
+        found = [value for read in direct for value in _compare_read(read, root, values, apply, is_idle)]
         return [*found, *_bound_variables(root, values)]
 
     outcome = run_in_rounds(expected, {key: job})[key]
     compared = [*(outcome.result or []), *_compare_stack_queries(session, scope, reads, apply)]
-    covered = {*(value.subject for value in compared), *outcome.usage.problems.values()}
+    covered = {*(value.subject for value in compared), *outcome.usage.problems.values(), *idle}
     needed: list[Subject] = (
         [*usage.asked.values(), *usage.literals] if selected is None else [*map(subject_of, selected)]
     )
     only_deploys_stacks = root.keys is None and not direct
     missing = [subject for subject in dict.fromkeys(needed) if subject not in covered and not only_deploys_stacks]
+    if missing and root.keys is None:
+        missing = list(filter(code.asked_by(key), missing))
     verdict = Verdict()
     if missing:
         note = f"its state has no record of {len(missing)} of its keys; a tfvars file leaves no record"
-        verdict = Verdict("unknown", note, f"read them, or take them out of the `keys` of root {key}")
+        fix = f"read them through a module, and apply it; or list only the others as the `keys` of root {key}"
+        verdict = Verdict("unknown", note, fix)
     compared += [ConsumerValue(subject, verdict) for subject in missing]
-    if stale := _stale_snapshot(session, expected, root):
+    if stale := _stale_snapshot(session, expected, root, usage, is_idle):
         # An apply would not mend these until the snapshot is written again.
         compared = [
             replace(value, verdict=replace(value.verdict, fix=stale.fix)) if value.verdict.state == "differs" else value
             for value in compared
         ]
         verdict = worst(stale, verdict)
-    return ConsumerStatus(usage=outcome.usage, values=compared, verdict=verdict, is_deployed=True)
+    return ConsumerStatus(usage=outcome.usage, values=compared, verdict=verdict, is_deployed=True, redeploy=apply)
 
 
 def _bound_variables(root: Root, values: Values) -> Iterator[ConsumerValue]:
@@ -94,11 +124,39 @@ def _bound_variables(root: Root, values: Values) -> Iterator[ConsumerValue]:
                 yield ConsumerValue(subject_of(values.get(binding.key, at=binding.at)), Verdict("unknown", note, fix))
 
 
-def _stale_snapshot(session: Session, expected: Resolver, root: Root) -> Verdict | None:
-    if not (root.snapshot and expected.lock and snapshot_of(session, expected.scope, expected.lock, root.key).differs):
+def _published_source(expected: Resolver, key: str) -> Address | None:
+    """Return a key's source, if a publisher sets it or a value that it is made from."""
+    values = Values(expected)
+    with suppress(Unresolved):
+        values.get(key)
+    held = expected.lock.held if expected.lock else ()
+    sources = (source for source in values.usage.entries if not (source.is_path or source in held))
+    return values.usage.asked.get(key) if any(map(expected.publisher, sources)) else None
+
+
+def _stale_snapshot(
+    session: Session, expected: Resolver, root: Root, usage: Usage, is_idle: Callable[[str], bool]
+) -> Verdict | None:
+    """`usage` is that of the root's `keys`, and so has the present value of each that is published."""
+    if not (root.snapshot and (lock := expected.lock)):
+        return None
+    if snapshot_of(session, expected.scope, lock, root.key).differs:
+        note = "does not hold what the lock and the manifest give"
+    elif lagging := [key for key in _moved_keys(lock, usage) if root.keys is not None or not is_idle(key)]:
+        note = f"does not hold the present value of {', '.join(lagging)}"
+    else:
         return None
     fix = f"parambridge lock {expected.fixes.target_flags}  # then apply it"
-    return Verdict("differs", f"{shown(root.snapshot)} does not hold what the lock and the manifest give", fix)
+    return Verdict("differs", f"{shown(root.snapshot)} {note}", fix)
+
+
+def _moved_keys(lock: Lock, usage: Usage) -> Iterator[str]:
+    for key, address in usage.keys.items():
+        then, now = lock.entries.get(address, ABSENT), usage.entries.get(address, ABSENT)
+        # The lock of a sensitive value may still hold its text.
+        is_same = then.version == now.version and (now.value is None or then.value == now.value)
+        if not (address.is_path or now.is_absent or is_same):
+            yield key
 
 
 def _state(session: Session, scope: Scope, root: Root) -> State | None:
@@ -124,7 +182,8 @@ def _without_reads(scope: Scope, root: Root, state: State | None, apply: str) ->
         return Verdict("not deployed", note, f"{apply}  # or, if its state is elsewhere, correct the manifest")
     if not (others := dict.fromkeys(map(_target, state.reads))):
         note = f"{root.state.title} records no values from parambridge; a tfvars file leaves no record"
-        return Verdict("unknown", note, "read the values through the parameters module, or a snapshot")
+        fix = f"read them through a module or a snapshot; if it reads none, give root {root.key} `keys: []`"
+        return Verdict("unknown", note, fix)
     note = f"{root.state.title} holds the values of {', '.join(map(str, others))}"
     if any(_has_another_state(scope, root, other) for other in others):
         # No command is given: if two backends share one state, an apply would replace the other's resources.
@@ -151,23 +210,33 @@ def _place(root: Root) -> str | Cli | None:
     return root.state.location if isinstance(root.state, StateFile) else root.state
 
 
-def _compare_read(read: StoredQuery, root: Root, values: Values, apply: str) -> Iterator[ConsumerValue]:
+def _compare_read(
+    read: StoredQuery, root: Root, values: Values, apply: str, is_idle: Callable[[str], bool]
+) -> Iterator[ConsumerValue]:
     stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
+    patterns, folded = root.keys if read.is_snapshot else _patterns(read, values), set(map(fold, stored))
+    offered = values.unless_waiting if patterns is None else values.get
     for name in stored:
         with suppress(Unresolved):
             if key := values.find(name):
-                yield _compare_value(read, name, values.get(key), apply, is_frozen=values.stops_at_gaps)
+                value = offered(key)
+                found = value and _compare_value(read, name, value, apply, is_frozen=values.stops_at_gaps)
+                if found and found.verdict.state == "ok":
+                    yield found
+                elif patterns is not None or not is_idle(key):
+                    # A value that is gone is put on record as one that the root waits for.
+                    yield found or ConsumerValue(subject_of(values.get(key)))
             elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
                 verdict = Verdict("differs", f"it still holds {name}", apply)
                 yield ConsumerValue(values.scope.address(path.name), verdict, aliases=(name,))
             else:
                 yield ConsumerValue(name, _without_key(read, root, values, apply))
     # Code that loops over the result would silently miss a new key.
-    patterns, folded = root.keys if read.is_snapshot else _patterns(read, values), set(map(fold, stored))
     for key in _keys(values, patterns):
         with suppress(Unresolved):
-            if fold(key) not in folded and is_selected(values, key, patterns):
-                yield ConsumerValue(subject_of(values.get(key)), Verdict("differs", "it does not have it yet", apply))
+            is_new = fold(key) not in folded and is_selected(values, key, patterns)
+            if is_new and (value := offered(key)) and (patterns is not None or not is_idle(key)):
+                yield ConsumerValue(subject_of(value), Verdict("differs", "it does not have it yet", apply))
 
 
 def _without_key(read: StoredQuery, root: Root, values: Values, apply: str) -> Verdict:
@@ -175,7 +244,7 @@ def _without_key(read: StoredQuery, root: Root, values: Values, apply: str) -> V
     with suppress(OSError, ValueError):
         if manifest.is_file() and not manifest.samefile(values.scope.manifest.path):
             note = f"it reads it from another manifest, {shown(manifest)}"
-            return Verdict("unknown", note, "run status with that manifest")
+            return replace(unknowable(note), fix="run status with that manifest")
     return Verdict("differs", "it still holds it, and the manifest has no such key", apply)
 
 
@@ -194,7 +263,9 @@ def _compare_value(read: StoredQuery, name: str, value: Value, apply: str, *, is
     # An older release stored no `wo_version`, and outside a lock gzipped bytes differ between builds of zlib.
     optional = (".wo_version", ".base64") if is_frozen else (".wo_version",)
     compared = (*_COMPARED, *(field for field in optional if name + field in read.result))
-    is_same = all(read.result.get(name + field) == fields.get(value.key + field) for field in compared)
+    is_same = all(
+        _composed(read.result.get(name + field)) == _composed(fields.get(value.key + field)) for field in compared
+    )
     # A state may be older than the mark that made its value secret.
     observed = Observed(
         version=read.result.get(f"{name}.version"), value=None if value.secret else read.result.get(name)
@@ -230,7 +301,11 @@ def _stack_verdict(session: Session, scope: Scope, key: str, read: StoredQuery, 
         expected, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
     except BridgeError as cause:
         return Verdict("unknown", cause.problems[0].summary_without_value, cause.problems[0].fix or "")
-    # Terraform stores every string in Unicode's composed form.
-    if all(read.result.get(name) == unicodedata.normalize("NFC", text) for name, text in expected.items()):
+    if all(read.result.get(name) == _composed(text) for name, text in expected.items()):
         return Verdict()
     return Verdict("differs", "its state holds another template or other parameters", apply)
+
+
+def _composed(text: str | None) -> str | None:
+    """Terraform stores every string in Unicode's composed form."""
+    return text and unicodedata.normalize("NFC", text)

@@ -11,6 +11,7 @@ from bridge.status.known_keys import KnownKeys
 from bridge.status.report import AnyOf, ConsumerStatus, ConsumerValue, Observed, Row, Subject, Verdict, worst
 
 _NOT_MADE = Verdict("unknown", "it is made from a value that could not be read")
+_WAITS = Verdict("waiting", "it is made from a value that does not exist yet")
 
 
 def build_rows(
@@ -74,6 +75,9 @@ def _resolution_verdicts(usages: Sequence[Usage], broken: Collection[Address]) -
                 faults.setdefault(address, []).append(verdict)
         for address in _not_made(usage):
             faults.setdefault(address, []).append(_NOT_MADE)
+        for address, entry in usage.entries.items():
+            if address.is_user_data and entry.is_absent:
+                faults[address].append(_WAITS)
     return {subject: worst(*reversed(found), Verdict()) for subject, found in faults.items()}
 
 
@@ -101,8 +105,10 @@ def _uncompared(
         compared = {value.subject for value in status.values}
         rest = (subject for subject in _resolved(status.usage) if subject not in compared)
         yield from (ConsumerValue(subject, status.verdict) for subject in rest)
+    waits = {wait.address for wait in status.usage.waits}
     for faulty in filter(None, status.usage.problems.values()):
-        yield ConsumerValue(faulty, verdicts[faulty] if status.is_deployed else status.verdict)
+        verdict = verdicts[faulty] if status.is_deployed else status.verdict
+        yield ConsumerValue(faulty, verdict, needs_source=faulty in waits)
     for address in _not_made(status.usage):
         yield ConsumerValue(address, _NOT_MADE if status.is_deployed else status.verdict)
 

@@ -33,7 +33,7 @@ from bridge.status.compared_stack import ComparedStack
 from bridge.status.deployed_only import deployed_only_values, untraced_parameters
 from bridge.status.known_keys import KnownKeys
 from bridge.status.lock_checks import WRITE_AGAIN
-from bridge.status.parameters import compare_parameters
+from bridge.status.parameters import compare_parameters, without_confirmed
 from bridge.status.pins import compare_functions, compare_pins, sources_read_by_deploy
 from bridge.status.report import ConsumerStatus, ConsumerValue, Verdict, worst
 
@@ -52,7 +52,7 @@ class StackChecker:
     def local(self, built: BuiltStack | None) -> ConsumerStatus:
         """Say, without the deployed stack, which sources its next deploy reads from AWS."""
         if built is None:
-            return ConsumerStatus(usage=self.usage)
+            return ConsumerStatus(usage=self.usage, redeploy=self._redeploy())
         stack = self._compared(built, {})
         values = sources_read_by_deploy(stack)
         return ConsumerStatus(usage=self.usage, values=values, verdict=_unbuilt(built), redeploy=stack.redeploy)
@@ -118,7 +118,8 @@ class StackChecker:
             for contents in stack.deployed.values():
                 if isinstance(contents.fault, AwsError) and contents.fault.is_denied:
                     raise contents.fault
-        found = [*compare_parameters(stack), *compare_pins(stack), *sources_read_by_deploy(stack)]
+        parameters = compare_parameters(stack)
+        found = without_confirmed([*parameters, *compare_pins(stack), *sources_read_by_deploy(stack)], parameters)
         found += [*deployed_only_values(stack, self.keys, found)]
         found += [*compare_functions(stack, found)]
         is_internal = self.expected.scope.stack(self.key).is_cdk_internal
@@ -145,14 +146,18 @@ class StackChecker:
         )
 
     def _not_compared(self, name: str, described: DescribedStack | None) -> Verdict:
+        scope = self.expected.scope
+        events = f"aws cloudformation describe-stack-events --stack-name {name} --region {scope.target.region}"
         if described is None or not described.is_deployed:
-            note = f"{name} is {described.status}" if described else f"there is no stack {name}"
-            return Verdict("not deployed", note, self._redeploy())
+            note, fix = f"{name} is {described.status}" if described else f"there is no stack {name}", self._redeploy()
+            if described and described.status == "ROLLBACK_COMPLETE":  # CloudFormation refuses to update such a stack
+                fix = f"{events}  # then delete it, and deploy it again"
+            if not scope.stack(self.key).cdk:
+                note += f"; is that its name? If not, give stack {self.key} the right `name` in the manifest"
+            return Verdict("not deployed", note, fix)
         if described.is_settled:
             return Verdict("unknown", "its pinned template could not be generated", self._redeploy())
-        region = self.expected.scope.target.region
-        fix = f"aws cloudformation describe-stack-events --stack-name {name} --region {region}"
-        return Verdict("unknown", f"{name} is {described.status}", fix)
+        return Verdict("unknown", f"{name} is {described.status}", events)
 
     def _redeploy(self) -> str:
         frozen = " --frozen" if self.expected.stops_at_gaps and not self.expected.scope.environment.spec.locked else ""

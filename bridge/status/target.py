@@ -9,16 +9,17 @@ from bridge.cloudformation.built_stack import BuiltStack
 from bridge.estate.consumers import Chosen
 from bridge.manifest import Target
 from bridge.manifest.scope import UNKNOWN_ACCOUNT
-from bridge.manifest.specs import spec_of
-from bridge.model.address import Address, Entry
-from bridge.model.consumer import Consumer
+from bridge.model.address import EXPORT, Address, Entry
+from bridge.model.consumer import Consumer, Publisher
 from bridge.model.problems import raise_any
+from bridge.model.reads import STACK_OUTPUT
 from bridge.resolve import Value
 from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.values import Usage
+from bridge.run.broken_entries import update_command
 from bridge.run.building import read_consumer
 from bridge.run.session import Session
-from bridge.sources.protocol import Answer
+from bridge.sources.protocol import Answer, ReadFailure
 from bridge.status.fetching import (
     answers,
     answers_or_refusals,
@@ -30,10 +31,12 @@ from bridge.status.known_keys import KnownKeys
 from bridge.status.lock_checks import check_lock
 from bridge.status.redaction import redacted
 from bridge.status.report import ConsumerStatus, Observed, Row, TargetStatus, by_address
+from bridge.status.repository import Repository
 from bridge.status.roots import check_root, overrides_by_stack, stored_reads
 from bridge.status.rows import build_rows, with_possible_users
 from bridge.status.stacks import StackChecker
-from bridge.status.verdicts import Evidence, is_unpinned_secret, judge
+from bridge.status.unnamed_roots import unnamed_roots
+from bridge.status.verdicts import Evidence, is_unpinned_secret, judge, with_hot_fixes
 
 Expected = BuiltStack | list[Value]
 Statuses = Mapping[Consumer, ConsumerStatus]
@@ -61,15 +64,14 @@ class _TargetCheck:
         self._is_locked = session.uses_lock(target) or (request.pins_only and stored is not None)
         self._new_resolver = partial(session.first_lock_resolver, target, stored if self._is_locked else None)
         self._live = self._new_resolver()
-        self._expected = session.frozen_resolver(target, stored, request.chosen) if self._is_locked else self._live
+        self._expected = session.locked_resolver(target, stored, request.chosen) if self._is_locked else self._live
         self._scope = self._expected.scope
+        self._code = Repository(session, target)
         self._denied: set[Address] = set()
         self._account = session.accounts.source(target, stored if self._is_locked else None).account
 
     def status(self) -> TargetStatus:
         pins_only, patterns = self._request.pins_only, self._request.patterns
-        if pins_only and not self._is_locked:
-            return TargetStatus(target=self._target, is_locked=False, rows=[], consumers={})
         outcomes = self._resolve_consumers()
         usages = [outcome.usage for outcome in outcomes.values()]
         self._raise_general(usages)
@@ -85,11 +87,12 @@ class _TargetCheck:
             statuses = {name: status for name, status in statuses.items() if name in users or status.may_use_anything}
         if pins_only:
             statuses = {name: status for name, status in statuses.items() if status.verdict.state != "ok"}
+        unnamed = unnamed_roots(self._session, self._target) if self._request.chosen.is_all and not pins_only else {}
         return TargetStatus(
             target=self._target,
             is_locked=self._is_locked,
             rows=sorted(rows, key=lambda row: (not row.keys, row.title, str(row.subject))),
-            consumers={name: status.verdict for name, status in statuses.items()},
+            consumers={name: status.verdict for name, status in statuses.items()} | unnamed,
         )
 
     def _resolve_consumers(self) -> dict[Consumer | None, JobOutcome[Expected]]:
@@ -109,7 +112,11 @@ class _TargetCheck:
 
     def _check_consumers(self, outcomes: Mapping[Consumer | None, JobOutcome[Expected]], keys: KnownKeys) -> Statuses:
         pins_only = self._request.pins_only
-        account = (self._lock.account if self._lock else UNKNOWN_ACCOUNT) if pins_only else self._account()
+        account = (
+            (self._lock.account if self._lock else UNKNOWN_ACCOUNT)
+            if pins_only and self._is_locked
+            else self._account()
+        )
 
         def check_stack(consumer: Consumer) -> ConsumerStatus:
             outcome = outcomes[consumer]
@@ -129,7 +136,9 @@ class _TargetCheck:
         for consumer, outcome in outcomes.items():
             if consumer and consumer.kind == "root" and not pins_only:
                 selected = outcome.result if isinstance(outcome.result, list) else None
-                statuses[consumer] = check_root(self._session, self._expected, consumer.key, selected, outcome.usage)
+                statuses[consumer] = check_root(
+                    self._session, self._expected, self._code, consumer.key, selected, outcome.usage
+                )
         return statuses
 
     def _raise_general(self, usages: Sequence[Usage]) -> None:
@@ -152,27 +161,52 @@ class _TargetCheck:
     def _judged(self, rows: Sequence[Row], statuses: Statuses, usages: Sequence[Usage]) -> list[Row]:
         resolved = {address: entry for usage in usages for address, entry in usage.entries.items()}
         needed = {*resolved, *(address for usage in usages for address in usage.problems.values() if address)}
-        sources = [
-            address
-            for address in by_address(rows)
-            if not address.is_user_data
-            if spec_of(address).has_versions or not self._request.pins_only  # the lock holds the whole of any other
-        ]
+        sources = [address for address in by_address(rows) if not address.is_user_data]
         # Generation reads these itself, so a denial stops the job.
         unpinned = {address for address, entry in resolved.items() if self._is_locked and is_unpinned_secret(entry)}
         required = needed.intersection(sources) - unpinned - self._denied
-        latest = answers(self._live, required) | answers_or_refusals(self._new_resolver, set(sources) - required)
-        rows = [self._with_observations(row, latest, needed) for row in rows]
+        followed = {address for address in needed.intersection(sources) if self._is_followed(address)}
+        latest = answers(self._expected, followed) | answers(self._live, required - followed)
+        latest |= answers_or_refusals(self._new_resolver, set(sources) - required - followed)
+        rows = [
+            self._with_observations(row, latest, needed) for row in rows if not _is_sound_import(row, latest, needed)
+        ]
         addressed, lock = by_address(rows), self._lock if self._is_locked else None
         evidence = Evidence(
             resolved=resolved,
             latest=latest,
-            lock_verdicts=check_lock(self._live, lock, addressed, needed, latest) if lock else {},
+            lock_verdicts=check_lock(self._live, lock, addressed, needed - followed, latest) if lock else {},
             rollback_versions=answers_or_refusals(self._new_resolver, rollback_versions(addressed, latest)),
             consumers=statuses,
+            waiting=self._waiting(addressed, latest, usages),
+            following={address: self._expected.publisher(address) for address in followed},
         )
         rows = with_versions_named(self._live, [judge(row, evidence) for row in rows], required)
+        if lock:
+            update = partial(update_command, self._live, lock)
+            rows = [row if row.subject in followed else with_hot_fixes(row, update) for row in rows]
         return redacted(rows, self._live, self._lock, latest, usages)
+
+    def _is_followed(self, address: Address) -> bool:
+        """Whether the consumers were given the present value, which need not be fetched again."""
+        return (
+            not self._session.settings.frozen and self._is_locked and bool(self._lock and self._lock.follows(address))
+        )
+
+    def _waiting(
+        self, rows: Mapping[Address, Row], latest: Mapping[Address, Answer], usages: Sequence[Usage]
+    ) -> dict[Address, Publisher]:
+        """Name who makes each missing source that a consumer asks for, or that CloudFormation reads for itself."""
+        asked = {wait.address: wait.publisher for usage in usages for wait in (*usage.waits, *usage.left_out)}
+        found = {}
+        for address, row in rows.items():
+            if isinstance(now := latest.get(address), ReadFailure) and (now.is_absent or now.is_empty):
+                maker = asked.get(address)
+                if not maker and row.verdict.state == "ok" and any(value.needs_source for value in row.users.values()):
+                    maker = now.waits_for or (self._code.maker(address) if now.is_absent else None)
+                if maker:
+                    found[address] = maker
+        return found
 
     def _with_observations(self, row: Row, latest: Mapping[Address, Answer], needed: set[Address]) -> Row:
         """Fill in what AWS and the lock have."""
@@ -184,3 +218,12 @@ class _TargetCheck:
             aws = Observed(version=aws.version)  # the parameter may have become secret since that version
         is_held = self._is_locked and self._lock is not None and address in self._lock.held
         return replace(row, aws=aws, lock=Observed.of(then) if then else None, is_held=is_held)
+
+
+def _is_sound_import(row: Row, latest: Mapping[Address, Answer], needed: set[Address]) -> bool:
+    """What a template imports is no value of ours, so it has a row only if the deploy cannot read it."""
+    address = row.subject
+    if not isinstance(address, Address) or address in needed or row.skips:
+        return False
+    is_import = address.kind in (EXPORT, STACK_OUTPUT) and all(value.needs_source for value in row.users.values())
+    return is_import and isinstance(latest.get(address), Entry)

@@ -1,13 +1,15 @@
 """Judge a row. Each check returns verdicts and changes nothing, and `judge` takes the worst."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from bridge.model.address import Address, Entry
-from bridge.model.consumer import Consumer
+from bridge.model.consumer import Consumer, Publisher
+from bridge.model.reads import STACK_OUTPUT
 from bridge.sources.protocol import Answer, ReadFailure
-from bridge.status.fetching import request_rejected
-from bridge.status.report import NOT_COMPARED, ConsumerStatus, ConsumerValue, Observed, Row, Verdict, worst
+from bridge.status.fetching import needs_decryption, request_rejected
+from bridge.status.report import ConsumerStatus, ConsumerValue, Observed, Row, StatusState, Verdict, worst
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -19,6 +21,8 @@ class Evidence:
     rollback_versions: Mapping[Address, Answer]  # by the address at that version
     lock_verdicts: Mapping[Address, Sequence[Verdict]]
     consumers: Mapping[Consumer, ConsumerStatus]
+    waiting: Mapping[Address, Publisher]  # the sources that are missing, and that the manifest's own code makes
+    following: Mapping[Address, Publisher | None]  # the lock's entries for which the present value counts
 
 
 def judge(row: Row, evidence: Evidence) -> Row:
@@ -30,25 +34,34 @@ def judge(row: Row, evidence: Evidence) -> Row:
         return row
     now = evidence.latest.get(address)
     unpinned = list(_unpinned_secret(row, evidence.resolved.get(address)))
+    waits_for, publisher = evidence.waiting.get(address), evidence.following.get(address)
     verdict = worst(
         *evidence.lock_verdicts.get(address, ()),
-        *(() if now or address.is_user_data else [NOT_COMPARED]),
-        row.verdict,
+        *([_waiting(waits_for, now, evidence)] if waits_for else [row.verdict, *_unreadable_source(address, row, now)]),
         *(() if row.skips else unpinned),  # a skipped reference gives its own reason
         *(found for value in row.users.values() for found in _wrong_service(address, value, now)),
-        *_unreadable_source(row, now),
     )
 
     def judge_user(consumer: Consumer, value: ConsumerValue) -> ConsumerValue:
         own = worst(value.verdict, *(unpinned if value.verdict.state == "ok" else ()))
+        if publisher and own.state == "differs":
+            own = replace(own, note=own.note or f"{publisher} has published another value")
+        if waits_for and isinstance(now, ReadFailure) and (value.needs_source or own.state == "not deployed"):
+            if evidence.consumers[consumer].is_deployed:
+                own = Verdict("broken", f"it is deployed and needs the value, but {now.message}", verdict.fix)
+            elif own.state != "unknown":
+                own = verdict
         gone, denied = _failed_versions(address, value, evidence)
         fix = verdict.fix if verdict.state == "broken" else evidence.consumers[consumer].redeploy
         found = worst(
             *(Verdict("broken", f"a rollback would fail: {failure.message}", fix) for failure in gone.values()),
             *_wrong_service(address, value, now),
             own,
-            *([verdict] if _shares_failure(value, own, verdict, now) else ()),
-            *(Verdict("unknown", failure.message, failure.fix or "") for failure in denied),
+            *([verdict] if not waits_for and _shares_failure(value, own, verdict, now) else ()),
+            *(
+                Verdict("unknown", failure.message, failure.fix or "", is_incurable=needs_decryption(address))
+                for failure in denied
+            ),
         )
         # The report shows the version that the note is about.
         version = next(iter(gone), value.observed.version)
@@ -56,7 +69,48 @@ def judge(row: Row, evidence: Evidence) -> Row:
         return replace(value, verdict=found, observed=observed)
 
     users = {consumer: judge_user(consumer, value) for consumer, value in row.users.items()}
-    return replace(row, verdict=verdict, users=users)
+    return replace(row, verdict=verdict, users=users, waits_for=waits_for)
+
+
+def with_hot_fixes(row: Row, update: Callable[[Address], str]) -> Row:
+    """A user that is ahead of the lock may have got a hot fix, which the usual fix would undo.
+
+    `update` gives the command that moves a value in the lock.
+    """
+    if not isinstance(address := row.subject, Address):
+        return row
+
+    def judged(value: ConsumerValue) -> ConsumerValue:
+        held, now = value.observed, row.aws
+        if value.verdict.state != "differs" or not (now and row.lock) or row.is_held:
+            return value
+        field = "version" if held.version else "value"
+        ours, locked, latest = (getattr(observed, field) for observed in (held, row.lock, now))
+        if ours and locked and ours != locked and ours == latest:
+            command = update(address)
+        elif field == "version" and _are_in_order(locked, ours, latest):
+            command = f"{update(address)} --to {ours}"
+        else:
+            return value
+        note = "it is newer than the lock, as after a hot fix"
+        return replace(value, verdict=Verdict("differs", note, f"{command}  # or deploy it, to roll it back"))
+
+    return replace(row, users={consumer: judged(value) for consumer, value in row.users.items()})
+
+
+def _are_in_order(*versions: str | None) -> bool:
+    numbers = [int(version) for version in versions if version and version.isascii() and version.isdecimal()]
+    return len(numbers) == len(versions) and all(one < other for one, other in pairwise(numbers))
+
+
+def _waiting(publisher: Publisher, now: Answer | None, evidence: Evidence) -> Verdict:
+    """A value waits only while its publisher may still have to be deployed for the first time, or is not looked at."""
+    hint = f"; or did you mean {now.nearest}?" if isinstance(now, ReadFailure) and now.nearest else ""
+    status = None if publisher.elsewhere else evidence.consumers.get(publisher.consumer)
+    fix = status.redeploy if status and status.redeploy else f"deploy {publisher}"
+    if status and status.is_deployed:
+        return Verdict("differs", f"{publisher} is deployed, and has not made it{hint}", fix)
+    return Verdict("waiting", f"{publisher} has yet to make it{hint}", fix)
 
 
 def is_unpinned_secret(entry: Entry) -> bool:
@@ -78,12 +132,14 @@ def _wrong_service(address: Address, value: ConsumerValue, now: Answer | None) -
             yield Verdict("broken", note, f"read it by an {service} reference, or change its type")
 
 
-def _unreadable_source(row: Row, now: Answer | None) -> Iterator[Verdict]:
+def _unreadable_source(address: Address, row: Row, now: Answer | None) -> Iterator[Verdict]:
     """A source that is gone breaks a deploy only if CloudFormation reads it for itself."""
     if isinstance(now, ReadFailure) and (
         now.request_rejected or any(value.needs_source for value in row.users.values())
     ):
-        yield Verdict("unknown" if now.request_rejected else "broken", now.message, now.fix or "")
+        is_unsure = now.request_rejected or (address.kind == STACK_OUTPUT and not now.is_absent)
+        state: StatusState = "unknown" if is_unsure else "broken"
+        yield Verdict(state, now.message, now.fix or "", is_incurable=needs_decryption(address))
 
 
 def _shares_failure(value: ConsumerValue, own: Verdict, of_source: Verdict, now: Answer | None) -> bool:

@@ -1,5 +1,7 @@
 """Short ways to deploy a stack and to read `status`."""
 
+import json
+
 from tests.support.deploying import deploy_stack
 
 STACK = "stacks:\n  app: {template: app.yaml}\n"
@@ -51,3 +53,10 @@ def deploy_with_child(aws, project, env="prod"):
     folder, copy = f"build/{env}/us-east-1/app", "nested/Child/template.yaml"
     url = upload(aws, "child", project.read(f"{folder}/{copy}"))
     deploy_stack(aws, project, "app", env, template=project.read(f"{folder}/template.yaml").replace(copy, url))
+
+
+def store_results(project, folder, *queries):
+    """Write the state that an apply of these queries leaves."""
+    instances = [{"attributes": {"query": query, "result": project.external(**query)}} for query in queries]
+    resource = {"mode": "data", "type": "external", "name": "x", "instances": instances}
+    project.write(f"{folder}/terraform.tfstate", json.dumps({"version": 4, "resources": [resource]}))

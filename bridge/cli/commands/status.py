@@ -24,7 +24,7 @@ from bridge.cli.options import (
 @click.option(
     "--strict",
     is_flag=True,
-    help="Also exit 1 for a value that is floating (read with no version), unknown or not deployed.",
+    help="Also exit 1 for a value that is floating (read with no version), or that nothing can compare.",
 )
 @click.option(
     "--pins-only", is_flag=True, help="Check only that the next deploy can read its values. It reads no deployed stack."
@@ -51,8 +51,8 @@ def command(
     It compares each value in AWS, in the lock, in deployed stacks and in Terraform's state. It shows only what
     needs attention. Name a KEY to see everything about that value.
 
-    It exits 1 if a stack or a Terraform root holds the wrong value, or if a value or a version that is needed is
-    gone from AWS.
+    It exits 1 if a stack or a Terraform root holds the wrong value, or was not found or not compared, or if a value or
+    a version that is needed is gone from AWS.
     """
     from bridge.cli.formatters.status import print_status
     from bridge.commands.status import check_status

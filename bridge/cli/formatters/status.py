@@ -30,15 +30,11 @@ def print_status(found: Sequence[TargetStatus], report: str, *, is_ok: bool, in_
 
 
 def _summary(status: TargetStatus, pins_only: bool) -> str:
-    if pins_only and not status.is_locked:
-        return "no lock, so nothing is pinned"
     counts = Counter(row.state for row in status.rows)
     states = ", ".join(f"{counts[state]} {state}" for state in reversed(STATES) if counts[state])
     parts = [printing.counted(len(status.rows), "value") + (f" ({states})" if states else "")]
     if held := [row.title for row in status.rows if row.is_held]:
         parts.append(f"held: {printing.one_line(', '.join(held))}")
-    if count := _not_compared(status):
-        parts.append(f"{count} with no version, and not compared")
     if status.consumers and not pins_only:
         checked = sum(verdict.state == "ok" for verdict in status.consumers.values())
         parts.append(f"{checked} of {len(status.consumers)} stacks and roots checked")
@@ -47,10 +43,6 @@ def _summary(status: TargetStatus, pins_only: bool) -> str:
         )
         parts += (f"{printing.counted(n, kind)} {'differs' if n == 1 else 'differ'}" for kind, n in differing.items())
     return "; ".join(parts)
-
-
-def _not_compared(status: TargetStatus) -> int:
-    return sum(not row.is_compared for row in status.rows)
 
 
 def _lines(status: TargetStatus, in_full: bool) -> Iterator[tuple[str, ...]]:
@@ -62,6 +54,8 @@ def _lines(status: TargetStatus, in_full: bool) -> Iterator[tuple[str, ...]]:
     for consumer, verdict in status.consumers.items():
         if verdict.state != "ok" and (consumer, verdict) not in printed:
             yield ("", "", "", str(consumer), "", *_ending(verdict))
+    if status.verdict.state != "ok":
+        yield ("", "", "", "", "", *_ending(status.verdict))
 
 
 def _findings(
@@ -98,7 +92,9 @@ def _target_json(status: TargetStatus) -> dict[str, object]:
     return {
         **status.target._asdict(),
         "locked": status.is_locked,
-        "not_compared": _not_compared(status),
+        "not_compared": sum(row.state in ("not deployed", "unknown") for row in status.rows),
+        "note": status.verdict.note,
+        "fix": status.verdict.fix,
         "values": [_row_json(row) for row in status.rows],
         "consumers": [
             {**consumer._asdict(), **_verdict_json(verdict)} for consumer, verdict in status.consumers.items()
@@ -115,6 +111,7 @@ def _row_json(row: Row) -> dict[str, object]:
         "address": None if isinstance(row.subject, str) else str(row.subject),
         "secret": row.is_secret,
         "held": row.is_held,
+        "waits_for": row.waits_for and str(row.waits_for),
         "aws": observed_json(row.aws) if row.aws else None,
         "lock": observed_json(row.lock) if row.lock else None,
         **_verdict_json(row.own_verdict),

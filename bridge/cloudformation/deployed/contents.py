@@ -13,7 +13,7 @@ from bridge.cloudformation.parsing.intrinsics import Location, long_call_of, nod
 from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Parameter, Template, text_of
 from bridge.cloudformation.passes import received_value
-from bridge.cloudformation.reads import made_by, resolved_references
+from bridge.cloudformation.reads import imported_by, made_by, resolved_references
 from bridge.document import Node, Scalar, Sequence
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError
@@ -33,6 +33,7 @@ class DeployedContents:
     declared: Mapping[str, Parameter] = field(default_factory=dict)
     resources: Mapping[str, bool] = field(default_factory=dict)  # False for one whose condition is false
     reads: tuple[Read, ...] = ()  # its dynamic references
+    imports: tuple[Read, ...] = ()  # Fn::ImportValue and Fn::GetStackOutput
     makes: tuple[Made, ...] = ()
     written: Mapping[Location, str | None] = field(default_factory=dict)  # where the copy has a value itself
     may_have_children: bool = False
@@ -129,6 +130,7 @@ def _read(
         declared=template.parameters,
         resources={name: evaluator.exists(name) for name in template.resources},
         reads=tuple(resolved_references(evaluator, stack.parameters, is_nested=bool(path))),
+        imports=tuple(imported_by(evaluator)),
         makes=tuple(made_by(evaluator)),
         written={location: _text_at(template, location) for location in locations},
         may_have_children=_may_have_children(template),
