@@ -9,7 +9,7 @@ from bridge.cloudformation.deployed.contents import StackTree
 from bridge.cloudformation.deployed.stack import may_read_back_as
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.model.address import Address
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.status.report import ConsumerValue, Observed, StatusState, Subject, Verdict, unknowable
 
 

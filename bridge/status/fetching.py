@@ -9,7 +9,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.sources.protocol import Answer, ReadFailure, raise_failed_calls
 from bridge.status.report import Observed, Row, by_address
 

@@ -11,7 +11,7 @@ from bridge.model.source_matching import NameIndex, may_be_same_source, source_n
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.status.report import Observed, Subject
 
 

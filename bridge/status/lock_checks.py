@@ -14,8 +14,6 @@ from bridge.status.fetching import request_rejected
 from bridge.status.report import Row, Verdict
 from bridge.userdata.compose import fits_input
 
-WRITE_AGAIN = "{}  # after writing the parameter once more, for a new number"
-
 
 def check_lock(
     live: Resolver,

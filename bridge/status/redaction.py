@@ -9,7 +9,7 @@ from bridge.model.credentials import why_credential
 from bridge.resolve.credentials import Credentials
 from bridge.resolve.resolver import LiveResolver
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.sources.protocol import Answer
 from bridge.status.report import ConsumerValue, Row, by_address
 

@@ -13,8 +13,8 @@ from bridge.model.address import Address, Entry
 from bridge.model.consumer import Consumer, Publisher
 from bridge.model.source_matching import is_named_by
 from bridge.resolve import Value
+from bridge.resolve.usage import Usage
 from bridge.resolve.value import text_and_items
-from bridge.resolve.values import Usage
 
 StatusState = Literal["ok", "behind", "floating", "waiting", "not deployed", "unknown", "differs", "broken"]
 STATES: tuple[StatusState, ...] = get_args(StatusState)  # from best to worst

@@ -16,7 +16,7 @@ from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
 from bridge.resolve.matching import is_selected
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.run.external_stack import stack_result
 from bridge.run.session import Session
 from bridge.run.snapshots import snapshot_of

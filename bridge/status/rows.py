@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bridge.model.address import Address
 from bridge.model.consumer import Consumer
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.status.known_keys import KnownKeys
 from bridge.status.report import AnyOf, ConsumerStatus, ConsumerValue, Observed, Row, Subject, Verdict, worst
 

@@ -24,7 +24,7 @@ from bridge.model.address import Address
 from bridge.output.record import output_root, target_folder
 from bridge.parameter_files.formats import SAM_FORMATS, default_format, format_written_in
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.run.deployed_stacks import deployed_stack, stack_identity
 from bridge.run.session import Session
 from bridge.sources.fetchers import is_refusal, timestamp
@@ -32,7 +32,6 @@ from bridge.sources.stacks import DescribedStack, describe_stack
 from bridge.status.compared_stack import ComparedStack
 from bridge.status.deployed_only import deployed_only_values, untraced_parameters
 from bridge.status.known_keys import KnownKeys
-from bridge.status.lock_checks import WRITE_AGAIN
 from bridge.status.parameters import compare_parameters, without_confirmed
 from bridge.status.pins import compare_functions, compare_pins, sources_read_by_deploy
 from bridge.status.report import ConsumerStatus, ConsumerValue, Verdict, worst
@@ -72,10 +71,14 @@ class StackChecker:
             for value in self._compare(stack)
         ]
         unread = list(_unread_templates(stack))
+        waits = (
+            Verdict("unknown", f"its next deploy waits for {wait.publisher}", f"deploy {wait.publisher} first")
+            for wait in self.usage.waits
+        )
         return ConsumerStatus(
             usage=self.usage,
             values=values,
-            verdict=worst(_unbuilt(built), *unread),
+            verdict=worst(_unbuilt(built), *unread, *waits),
             is_deployed=True,
             may_use_anything=bool(unread),
             untraced=list(untraced_parameters(stack, self.keys, values)),
@@ -110,7 +113,9 @@ class StackChecker:
         if value.verdict.state == "ok" and entry and (entry.modified or "") > limit:
             note = "was created again after the deploy, and CloudFormation sees no change in the same number"
             update = f"parambridge update {address.name} {self.expected.fixes.target_flags}"
-            yield Verdict("differs", f"{address.name} {note}", WRITE_AGAIN.format(update))
+            # The copy holds the value itself only where the lock says that the parameter was created again.
+            write_again = f"{update}  # after writing the parameter once more, for a new number"
+            yield Verdict("differs", f"{address.name} {note}", self._redeploy() if entry.recreated else write_again)
 
     def _compare(self, stack: ComparedStack) -> list[ConsumerValue]:
         # Without the templates no pin can be checked, so a denied read stops the job.
@@ -119,7 +124,8 @@ class StackChecker:
                 if isinstance(contents.fault, AwsError) and contents.fault.is_denied:
                     raise contents.fault
         parameters = compare_parameters(stack)
-        found = without_confirmed([*parameters, *compare_pins(stack), *sources_read_by_deploy(stack)], parameters)
+        pins = () if self.usage.waits else compare_pins(stack)  # a value that waits may decide which of them count
+        found = without_confirmed([*parameters, *pins, *sources_read_by_deploy(stack)], parameters)
         found += [*deployed_only_values(stack, self.keys, found)]
         found += [*compare_functions(stack, found)]
         is_internal = self.expected.scope.stack(self.key).is_cdk_internal

@@ -15,7 +15,7 @@ from bridge.model.problems import raise_any
 from bridge.model.reads import STACK_OUTPUT
 from bridge.resolve import Value
 from bridge.resolve.rounds import JobOutcome
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.run.broken_entries import update_command
 from bridge.run.building import read_consumer
 from bridge.run.session import Session

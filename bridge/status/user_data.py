@@ -22,8 +22,8 @@ from bridge.resolve import run_in_rounds
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import results
 from bridge.resolve.secret_tracking import SecretTracker
+from bridge.resolve.usage import Usage
 from bridge.resolve.value import text_and_items
-from bridge.resolve.values import Usage
 from bridge.run.building import build, check_overrides
 from bridge.run.deployed_stacks import deployed_stack, stack_identity
 from bridge.run.session import Session
