@@ -159,7 +159,7 @@ class StackChecker:
             if described and described.status == "ROLLBACK_COMPLETE":  # CloudFormation refuses to update such a stack
                 fix = f"{events}  # then delete it, and deploy it again"
             if not scope.stack(self.key).cdk:
-                note += f"; is that its name? If not, give stack {self.key} the right `name` in the manifest"
+                note += "; is its `name` in the manifest right?"
             return Verdict("not deployed", note, fix)
         if described.is_settled:
             return Verdict("unknown", "its pinned template could not be generated", self._redeploy())
