@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +18,14 @@ class Measured:
     seconds: float
     cpu_seconds: float
     megabytes: float  # of its largest process
-    calls: int  # to Parameter Store, throttled ones included
+    by_service: Counter[str]  # the calls, throttled ones included
     throttled: int
-    sts_calls: int
     stdout: str
+    stderr: str
+
+    @property
+    def calls(self) -> int:
+        return self.by_service["ssm"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,10 +59,10 @@ class Bench:
                 seconds=seconds,
                 cpu_seconds=usage.ru_utime + usage.ru_stime,
                 megabytes=usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
-                calls=counts["calls"],
-                throttled=counts["throttled"],
-                sts_calls=counts["sts"],
+                throttled=counts.pop("throttled", 0),
+                by_service=counts,
                 stdout=out.read(),
+                stderr=err.read(),
             )
 
     def in_turn(self, *jobs: Callable[[], Measured], repeats: int | None = None) -> list[Measured]:

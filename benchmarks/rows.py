@@ -2,9 +2,10 @@
 
 import json
 import math
+import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.estate import REFERENCES, REGIONS, parameter_name, write_estate
 from benchmarks.measure import Bench, Measured
-from benchmarks.store import BURST, RATE, value_of
+from benchmarks.store import BURST, RATE, deploy, value_of
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 TERRAFORM = REPOSITORY / ".tools" / "terraform"
@@ -67,7 +68,7 @@ def live(bench: Bench, size: Size) -> Lines:
     yield f"external, {size.parameters} live parameters", ours
     yield "boto3 script, batches on 8 threads", peer
     yield Figure("time against the script", ours.seconds / peer.seconds, 0.8)
-    yield Figure("calls", ours.calls + ours.sts_calls, size.batches)
+    yield Figure("calls", ours.by_service.total(), size.batches)
 
 
 def crowd(bench: Bench, size: Size) -> Lines:
@@ -110,10 +111,10 @@ def plan(bench: Bench, size: Size) -> Lines:
 
 
 def locked(bench: Bench, size: Size) -> Lines:
-    folder = write_estate(bench.folder / "locked", parameters=size.parameters)
+    folder = write_estate(bench.folder / "locked", parameters=size.parameters, is_locked=True)
     bench.run(["parambridge", "lock", "--all"], folder)
     ours, floor, peer = bench.in_turn(
-        partial(_external, bench, folder, size.parameters, frozen="true"),
+        partial(_external, bench, folder, size.parameters),
         partial(
             bench.run,
             [sys.executable, "-c", _IMPORTS],
@@ -127,7 +128,38 @@ def locked(bench: Bench, size: Size) -> Lines:
     yield peers.CLIENT, peer
     yield Figure("time against making a client", ours.seconds / peer.seconds, 0.7)
     yield Figure("those imports alone against making a client", floor.seconds / peer.seconds)
-    yield Figure("calls", ours.calls + ours.sts_calls, 0)
+    yield Figure("calls", ours.by_service.total(), 0)
+
+
+def check(bench: Bench, size: Size) -> Lines:
+    """Every stack takes the same secret, and two outputs of the same stack."""
+    folder, regions = bench.folder / "check", len(REGIONS)
+    write_estate(
+        folder, parameters=size.parameters, templates=size.templates, regions=regions, is_locked=True, shared=True
+    )
+    net = {"name": "net", "template": "", "parameters": {}, "outputs": {"Vpc": "vpc-1", "Zone": "a"}}
+    deploy(bench.url, [{"region": region, **net} for region in REGIONS])
+    bench.run(["parambridge", "lock", "--all"], folder)
+    ours, unchecked = bench.in_turn(
+        partial(_generate, bench, folder, regions * size.templates, flags=()),
+        partial(_generate, bench, folder, regions * size.templates, flags=["--no-verify"]),
+        repeats=min(bench.repeats, 3),
+    )
+    pinned = min(size.parameters, size.templates * REFERENCES)
+    yield f"generate-params, {regions} targets of {pinned} pins, checked", ours
+    yield "  with --no-verify", unchecked
+    yield Figure("time against no check", ours.seconds / unchecked.seconds)
+    yield Figure("Parameter Store calls a target", ours.calls / regions, -(-pinned // 10))
+    yield Figure("calls a target for a secret", ours.by_service["secretsmanager"] / regions, 1)
+    yield Figure("calls a target for a stack", ours.by_service["cloudformation"] / regions, 1)
+    yield Figure("calls for the account", ours.by_service["sts"], 1)
+    yield Figure("calls with --no-verify", unchecked.by_service.total(), 0)
+    for what, query in (("plain text", {"keys": "P*"}), ("--frozen", {"keys": "P*,Login,Vpc", "frozen": "true"})):
+        stdin = json.dumps({"env": "e0", "region": REGIONS[0], **query})
+        run = bench.run(["env", "PYTHONPROFILEIMPORTTIME=1", "parambridge", "external"], folder, stdin)
+        _require(_has_values(run.stdout, size.parameters) and "bridge.lock" in run.stderr, "the query's values")
+        yield Figure(f"calls of external, {what}", run.by_service.total(), 0)
+        yield Figure(f"AWS modules loaded by external, {what}", len(re.findall(r"\| +boto", run.stderr)), 0)
 
 
 def lock(bench: Bench, size: Size) -> Lines:
@@ -147,12 +179,12 @@ def generate(bench: Bench, size: Size) -> Lines:
         partial(bench.run, [sys.executable, "-c", peers.PARSE, size.targets], folder),
         repeats=min(bench.repeats, 3),
     )
-    yield f"generate-params --all, {size.targets} targets from locks", ours
+    yield f"generate-params --all --frozen, {size.targets} targets", ours
     yield "  again, with nothing to change", again
     yield "PyYAML's C loader, each template for each target", peer
     yield Figure("time against parsing", ours.seconds / peer.seconds, 0.15)
     yield Figure("megabytes", max(ours.megabytes, again.megabytes), 300)
-    yield Figure("calls", ours.calls + ours.sts_calls, 0)
+    yield Figure("calls", ours.by_service.total(), 0)
 
 
 def scale(bench: Bench, size: Size) -> Lines:
@@ -179,7 +211,7 @@ def scale(bench: Bench, size: Size) -> Lines:
     yield from compared("generate-params, 3 targets of {} templates", counts, jobs)
 
 
-ROWS = {row.__name__: row for row in (live, crowd, plan, locked, lock, generate, scale)}
+ROWS = {row.__name__: row for row in (live, crowd, plan, locked, check, lock, generate, scale)}
 
 
 def _names(count: int) -> list[str]:
@@ -207,9 +239,9 @@ def _lock_estate(bench: Bench, size: Size) -> Measured:
     return run
 
 
-def _generate(bench: Bench, folder: Path, copies: int) -> Measured:
+def _generate(bench: Bench, folder: Path, copies: int, flags: Sequence[str] = ("--frozen",)) -> Measured:
     shutil.rmtree(folder / "build", ignore_errors=True)
-    run = bench.run(["generate-params", "--all", "--frozen"], folder)
+    run = bench.run(["generate-params", "--all", *flags], folder)
     pins = [path.read_bytes().count(b":3}}") for path in folder.glob("build/*/*/*/template.yaml")]
     _require(pins == [REFERENCES] * copies, "the pinned copies")
     return run

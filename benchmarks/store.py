@@ -1,4 +1,4 @@
-"""A stand-in for STS, for Parameter Store, in which every name exists, and for reading deployed stacks.
+"""A stand-in for STS, for Parameter Store and Secrets Manager, in which every name exists, and for deployed stacks.
 
 `python -m benchmarks.store` prints its URL.
 """
@@ -21,6 +21,7 @@ from xml.sax.saxutils import escape
 LATENCY = 0.030
 RATE = BURST = 40
 ACCOUNT = "123456789012"
+SECRET_VERSION = "11111111-2222-3333-4444-555555555555"
 _SCOPE = re.compile(r"Credential=[^/]+/[^/]+/([^/]+)/([^/]+)/")
 _IDENTITY = (
     '<GetCallerIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><GetCallerIdentityResult>'
@@ -62,12 +63,12 @@ def running() -> Iterator[str]:
 
 
 def take_counts(url: str) -> Counter[str]:
-    """Parameter Store `calls`, of which `throttled`, and `sts` calls since the last time. Refills the quota."""
+    """The calls since the last time by service, and the `throttled` ones among those to `ssm`. Refills the quota."""
     return Counter(json.loads(_ask(urllib.request.Request(url))))
 
 
 def deploy(url: str, stacks: list[dict[str, object]]) -> None:
-    """Replace the deployed stacks. Each has a `region`, a `name`, a `template` and `parameters`."""
+    """Replace the deployed stacks. Each has a `region`, a `name`, a `template`, `parameters` and maybe `outputs`."""
     _ask(urllib.request.Request(url, json.dumps(stacks).encode(), method="PUT"))
 
 
@@ -106,18 +107,18 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self._body()
         region, service = _SCOPE.search(self.headers["Authorization"]).groups()
-        if service == "cloudformation":
-            time.sleep(LATENCY)
-            self._send(*_stack_reply(dict(parse_qsl(body.decode())), region, self.server.stacks))
-            return
         action = self.headers.get("X-Amz-Target", "").rpartition(".")[2]
         with self.server.lock:
-            is_throttled = bool(action) and not self.server.buckets[region].take(time.monotonic())
-            self.server.counts["calls" if action else "sts"] += 1
+            is_throttled = service == "ssm" and not self.server.buckets[region].take(time.monotonic())
+            self.server.counts[service] += 1
             self.server.counts["throttled"] += is_throttled
         time.sleep(LATENCY)
-        if not action:
+        if service == "sts":
             self._send(200, _IDENTITY)
+        elif service == "cloudformation":
+            self._send(*_stack_reply(dict(parse_qsl(body.decode())), region, self.server.stacks))
+        elif service == "secretsmanager":
+            self._send(200, json.dumps(_secret(json.loads(body)["SecretId"], region)))
         elif is_throttled:
             self._send(400, json.dumps({"__type": "ThrottlingException", "message": "Rate exceeded"}))
         elif action == "GetParameter":
@@ -141,9 +142,20 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _parameter(name: str, region: str) -> dict[str, object]:
+def _secret(name: str, region: str) -> dict[str, object]:
+    """It serves both DescribeSecret and ListSecretVersionIds."""
+    return {
+        "ARN": f"arn:aws:secretsmanager:{region}:{ACCOUNT}:secret:{name}-AbCdEf",
+        "VersionIdsToStages": {SECRET_VERSION: ["AWSCURRENT"]},
+        "Versions": [{"VersionId": SECRET_VERSION, "CreatedDate": 1_700_000_000.5}],
+    }
+
+
+def _parameter(asked: str, region: str) -> dict[str, object]:
+    name, colon, selector = asked.partition(":")
     return {
         "Name": name,
+        **({"Selector": colon + selector} if colon else {}),
         "Type": "String",
         "Value": value_of(name),
         "Version": 3,
@@ -165,10 +177,15 @@ def _stack_reply(query: dict[str, str], region: str, stacks: dict[tuple[str, str
             f"<member><ParameterKey>{key}</ParameterKey><ParameterValue>{escape(value)}</ParameterValue></member>"
             for key, value in stack["parameters"].items()
         )
+        outputs = "".join(
+            f"<member><OutputKey>{key}</OutputKey><OutputValue>{escape(value)}</OutputValue></member>"
+            for key, value in stack.get("outputs", {}).items()
+        )
         result = (
             f"<Stacks><member><StackId>arn:aws:cloudformation:{region}:{ACCOUNT}:stack/{name}/id</StackId>"
             f"<StackName>{name}</StackName><StackStatus>CREATE_COMPLETE</StackStatus>"
-            f"<CreationTime>2024-01-01T00:00:00Z</CreationTime><Parameters>{parameters}</Parameters></member></Stacks>"
+            f"<CreationTime>2024-01-01T00:00:00Z</CreationTime><Parameters>{parameters}</Parameters>"
+            f"<Outputs>{outputs}</Outputs></member></Stacks>"
         )
     return 200, f"<{action}Response><{action}Result>{result}</{action}Result></{action}Response>"
 

@@ -72,8 +72,7 @@ def is_current(locked: Entry, now: Answer) -> bool:
 def key_of(live: Resolver, lock: Lock, address: Address) -> str | None:
     """The key that reads an entry. A lock may still have one that the manifest has dropped."""
     keys = sorted(key for key, locked in lock.keys.items() if locked == address)
-    usable = [key for key in keys if key in live.scope.keys] or (keys if _path_of(lock, address) else [])
-    return next(iter(usable), None)
+    return next((key for key in keys if key in live.scope.keys or _path_of(lock, address)), None)
 
 
 def update_command(live: Resolver, lock: Lock, address: Address, now: Answer | None = None) -> str:

@@ -21,6 +21,7 @@ def test_every_row_runs_on_a_tiny_estate():
         "crowd",
         "plan",
         "locked",
+        "check",
         "lock",
         "generate",
         "scale",
@@ -29,9 +30,18 @@ def test_every_row_runs_on_a_tiny_estate():
         "uses",
         "cdk",
     ]
-    assert re.findall(r"=> (.*calls.*)", result.stdout) == [
+    assert re.findall(r"=> (.*(?:calls|modules).*)", result.stdout) == [
         "calls: 2 (at most 2: met)",
         "calls: 0 (at most 0: met)",
+        "Parameter Store calls a target: 2 (at most 2: met)",
+        "calls a target for a secret: 1 (at most 1: met)",
+        "calls a target for a stack: 1 (at most 1: met)",
+        "calls for the account: 1 (at most 1: met)",
+        "calls with --no-verify: 0 (at most 0: met)",
+        "calls of external, plain text: 0 (at most 0: met)",
+        "AWS modules loaded by external, plain text: 0 (at most 0: met)",
+        "calls of external, --frozen: 0 (at most 0: met)",
+        "AWS modules loaded by external, --frozen: 0 (at most 0: met)",
         "Parameter Store calls a target: 2 (at most 2: met)",
         "calls: 0 (at most 0: met)",
     ]
