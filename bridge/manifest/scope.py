@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from bridge.manifest.model import Declared, Manifest, Target, key_name_problem
 from bridge.manifest.names import REGION, substitute
 from bridge.manifest.sections import RootSection, StackSection
-from bridge.manifest.specs import AwsSpec, Spec, StackOutputSpec, TerraformOutputSpec, UserDataSpec
+from bridge.manifest.specs import AwsSpec, Spec, UserDataSpec
 from bridge.model.address import Address, fold
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Position, error, suggest
@@ -170,25 +170,6 @@ class Scope:
         """Tell whether reading it would start a root's `cli`."""
         root = self.manifest.roots.get(address.get("root") or "")
         return bool(root and root.spec.cli and not root.spec.state)
-
-    def producer(self, address: Address) -> str | None:
-        """Return the manifest's stack or root that makes an output, as "stack app" or "root network"."""
-        if address.kind == StackOutputSpec.kind and not address.is_elsewhere:
-            key = self.stack_named(address.name.rpartition(".")[0])
-            return key and f"stack {key}"
-        if address.kind == TerraformOutputSpec.kind:
-            key = address.get("root") or self._root_stored_at(address.get("state"))
-            return key and f"root {key}"
-        return None
-
-    def _root_stored_at(self, location: str | None) -> str | None:
-        from bridge.manifest.root import StateFile
-
-        for key in self.root_keys:
-            with suppress(BridgeError):  # that is the root's own problem
-                if isinstance(state := self.root(key).state, StateFile) and state.location == location:
-                    return key
-        return None
 
     def _check_has_state(self, key: str, at: Position | None) -> None:
         if key not in self.manifest.roots:

@@ -215,7 +215,8 @@ class RootSection(Section):
     keys: Names | None = Field(
         default=None,
         description="The keys that the root reads, or globs of them; `[]` is none. The default is every key except "
-        "those of `stack_output`, `export` and `terraform_output`, which may not exist yet.",
+        "those of `stack_output`, `export` and `terraform_output`, which may not exist yet, and those that wait "
+        "for their publisher.",
     )
     optional_keys: NameOrNames = Field(
         default=(),

@@ -26,7 +26,7 @@ class Publisher(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Publisher":
-        if not (match := re.fullmatch(r"(stack|root) (.+?)(?: in ([^ /]+/[^ /]+))?", text)):
+        if not (match := re.fullmatch(r"(stack|root) (.+?)(?: in ([\w-]+/[a-z-]+-[0-9]+))?", text, re.DOTALL)):
             raise ValueError(text)
         return cls(Consumer("stack" if match[1] == "stack" else "root", match[2]), match[3])
 

@@ -97,7 +97,7 @@ class Values(SourceValues):
         except Waiting:
             if only_for and any(wait.publisher != only_for for wait in waits[count:]):
                 raise
-            self.usage.left_out += waits[count:]
+            self.usage.left_out += (wait._replace(name=key) for wait in waits[count:])
             del waits[count:]
             return None
 

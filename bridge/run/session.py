@@ -27,6 +27,7 @@ from bridge.run.settings import RunSettings, fix_flags
 
 if TYPE_CHECKING:
     from bridge.cloudformation.parsing.template import Templates
+    from bridge.estate.estate import Estate
     from bridge.estate.publishers import Publishers
 
 K = TypeVar("K")
@@ -75,6 +76,22 @@ class Session:
         if self.settings.frozen or not (lock and lock.publishers):
             return frozen
         return FollowingResolver(frozen, LiveResolver(frozen.scope, self.secrecy, self.accounts.source(target, lock)))
+
+    def estate(self, target: Target) -> "Estate":
+        """Return the target as the repository's code tells it, with its lock where the run uses that."""
+        from bridge.estate.estate import Codebase, read_estate
+
+        def new_codebase() -> Codebase:
+            return Codebase(
+                manifest=self.manifest,
+                templates=self.templates,
+                command="this run",
+                overrides=self.settings.overrides,
+                is_frozen=self.settings.frozen,
+            )
+
+        codebase, account = self.aws.once("codebase", new_codebase), self.accounts.known(target)
+        return self.aws.once(("estate", target), partial(read_estate, codebase, target, self.lock, account))
 
     def frozen_resolver(self, target: Target, lock: Lock | None, chosen: Chosen = EVERY_CONSUMER) -> FrozenResolver:
         def account() -> str:
@@ -164,20 +181,7 @@ class _PublishersInCode(PublisherFinder):
         return ()
 
     def _publishers(self) -> "Publishers":
-        return self._session.aws.once(("publishers", self._target), self._read)
-
-    def _read(self) -> "Publishers":
-        from bridge.estate.estate import Codebase, read_estate
         from bridge.estate.publishers import Publishers
 
-        session, settings = self._session, self._session.settings
-        new_codebase = partial(
-            Codebase,
-            manifest=session.manifest,
-            templates=session.templates,
-            command="this run",
-            overrides=settings.overrides,
-            is_frozen=settings.frozen,
-        )
-        codebase, account = session.aws.once("codebase", new_codebase), session.accounts.known(self._target)
-        return Publishers(read_estate(codebase, self._target, session.lock, account), session.lock)
+        session, target = self._session, self._target
+        return session.aws.once(("publishers", target), lambda: Publishers(session.estate(target), session.lock))

@@ -30,11 +30,12 @@ def values_result(
         return selected_values(values, patterns, None)
 
     outcomes = run_in_rounds(resolver, {"query": job})
-    on_read(outcomes["query"].usage)
+    on_read(usage := outcomes["query"].usage)
     found = results(outcomes)["query"]
     fields = {name: text for value in found for name, text in result_fields(value).items()}
     changed = [warning for value in found for warning in nfc_warnings(value.key, value.text or "", value.at)]
-    return fields, [*warnings_of(outcomes.values()), *changed]
+    left_out = (Problem(message=f"{wait.name} is left out: it waits for {wait.publisher}") for wait in usage.left_out)
+    return fields, [*warnings_of(outcomes.values()), *changed, *dict.fromkeys(left_out)]
 
 
 def target_of(manifest: Manifest, query: Query) -> Target:

@@ -44,7 +44,6 @@ def scope(project, monkeypatch):
 def test_a_workspace_is_where_terraform_keeps_it(scope, fields, location):
     found = scope(f"dir: n, {fields}", f"{{terraform_output: o, state: '{location}'}}")
     assert found.root("net").state.location == location
-    assert found.producer(found.address("K")) == "root net"
     jsonschema.validate(yaml.safe_load(manifest(f"dir: n, {fields}")), json_schema())
 
 
@@ -59,7 +58,6 @@ def test_a_workspace_is_where_terraform_keeps_it(scope, fields, location):
 def test_an_outputs_address_names_only_its_root_and_workspace(scope, fields, more):
     found = scope(f"dir: n, {fields}", "{terraform_output: o, root: net}")
     assert str(found.address("K")) == f"terraform_output:o?root=net{more}"
-    assert found.producer(found.address("K")) == "root net"
 
 
 def test_root_and_state_replace_each_other_in_an_override(scope):

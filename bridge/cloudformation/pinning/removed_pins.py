@@ -26,6 +26,7 @@ from bridge.model.dynamic_references import HOLE, Reference, find_references
 from bridge.model.problems import BridgeError
 from bridge.model.reads import Read, value_from_reads
 from bridge.model.source_matching import may_be_same_source
+from bridge.resolve import Waiting
 
 
 def check_removed_pins(build: StackBuild, templates: Templates) -> None:
@@ -47,7 +48,8 @@ def check_removed_pins(build: StackBuild, templates: Templates) -> None:
             "if it has none there, or to accept this, list it under `unpinned` until `lock` has run"
         )
         build.report.refuse(skipped.at, message, fix)
-        _keep_in_lock(address, skipped, build)
+        with suppress(Waiting):  # the rest of the build tells a lock which values are credentials
+            _keep_in_lock(address, skipped, build)
 
 
 def _keep_in_lock(address: Address, skipped: Skipped, build: StackBuild) -> None:
