@@ -42,7 +42,8 @@ class Codebase:
     command: str  # for messages
     overrides: Mapping[str, str] = field(default_factory=dict)  # --set
     is_frozen: bool = False  # a live environment is deployed from its lock too
-    estates: dict[Target, "Estate"] = field(default_factory=dict)  # those that were read for another target's sake
+    # Those that were read for another target's sake, by target and account.
+    estates: dict[tuple[Target, str | None], "Estate"] = field(default_factory=dict)
     one_at_a_time: threading.RLock = field(default_factory=threading.RLock)  # held by a thread that reads those
     kinds_made_in: Callable[[Path], set[str]] = field(default_factory=lambda: cache(kinds_made_in))
 

@@ -129,12 +129,13 @@ class Publishers:
             self._targets[place] = [other for other, its in self._places.items() if not place or place.is_same(its)]
         codebase = self._estate.codebase
         for target in self._targets[place]:
-            if target not in codebase.estates:
+            account = self._places[target].account.id
+            if (target, account) not in codebase.estates:
                 try:
-                    codebase.estates[target] = read_estate(codebase, target, self._read_lock)
+                    codebase.estates[target, account] = read_estate(codebase, target, self._read_lock, account)
                 except BridgeError:  # its lock is that target's own problem
-                    codebase.estates[target] = Estate(codebase, target, None)
-            yield codebase.estates[target]
+                    codebase.estates[target, account] = Estate(codebase, target, None, account)
+            yield codebase.estates[target, account]
 
     @cached_property
     def _places(self) -> dict[Target, _Place]:

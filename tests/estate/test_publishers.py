@@ -127,6 +127,8 @@ def test_a_stack_publishes_what_it_sets(publishers, template, address, is_publis
         (DB + version(TEXT, 'version_stages = ["blue"]'), "secret:db", False),
         (DB + version(TEXT, 'version_stages = ["blue"]'), "secret:db?stage=blue", True),
         (DB + version(TEXT, of="try(aws_secretsmanager_secret.it.arn, null)"), "secret:db", True),
+        (DB + version(TEXT, of='1 == 2 ? "api" : aws_secretsmanager_secret.it.id'), "secret:db", True),
+        (DB + version(TEXT, of='var.unknown ? "api" : aws_secretsmanager_secret.it.id'), "secret:db", False),
         (version(TEXT, of='"db"'), "secret:db", True),
         ('module "m" { source = "../m" }\n', "secret:db", False),
         ('module "m" { source = "../m" }\n' + version(TEXT, of="module.m.arn"), "secret:db", True),
@@ -224,6 +226,12 @@ def test_another_region_publishes(publishers):
     found = publishers(STACK, {"a.yaml": OUTPUT}, environments="prod: {regions: [us-east-1, eu-west-1]}")
     assert who(found, "export:a-prod-url") == "stack a"
     assert who(found, "export:a-prod-url?region=eu-west-1") == "stack a in prod/eu-west-1"
+
+
+def test_another_region_that_has_no_lock_yet_is_in_the_same_account(publishers):
+    template = PARAMETER.replace("/app/x", "!Sub '/app/${AWS::AccountId}'")
+    found = publishers(STACK, {"a.yaml": template}, environments="prod: {regions: [us-east-1, eu-west-1]}")
+    assert who(found, f"ssm:/app/{PROD}?region=eu-west-1") == "stack a in prod/eu-west-1"
 
 
 def test_a_state_in_s3_is_the_same_from_any_account(publishers):

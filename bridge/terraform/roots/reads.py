@@ -132,7 +132,7 @@ class _BlockReader:
         """The secret that gets this version."""
         if (argument := type.name_argument(version)) is None:
             return
-        named = list(secrets_named(self._code, scope, version, version.attributes[argument]))
+        named = secrets_named(self._code, scope, version, version.attributes[argument])
         for inner, secret, is_certain in named:
             if (its_type := source_type(secret)) and _own_name(inner, secret, its_type):
                 yield from (replace(made, sets_value=is_certain) for made in self._made(inner, secret, its_type))

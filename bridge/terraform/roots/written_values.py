@@ -1,6 +1,6 @@
 """Whether a resource keeps setting the value of a parameter or a secret, and which secret that is."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from bridge.model.reads import CURRENT_STAGE
@@ -12,7 +12,6 @@ from bridge.terraform.roots.modules import instance_key
 from bridge.terraform.roots.source_types import SourceType
 
 _SECRET_TYPE = "aws_secretsmanager_secret"
-_PASS_ON = ("try", "one", "join")  # as in one(aws_secretsmanager_secret.this[*].id)
 _MAX_DEPTH = 8
 
 
@@ -40,39 +39,48 @@ def sets_value(scope: ModuleScope, block: Block, type: SourceType) -> bool:
 
 
 def stages_of(scope: ModuleScope, version: Block) -> tuple[str, ...]:
-    """The stages that a secret's new version gets. None is certain if the list is not known."""
+    """The stages that a secret's new version gets. If their list is not known, it is not certain to get any."""
     try:
         return tuple(texts_of(scope, version, "version_stages")) or (CURRENT_STAGE,)
     except UnknownValue:
         return ()
 
 
-def secrets_named(code: RootCode, scope: ModuleScope, version: Block, name: Expression) -> Iterator[NamedSecret]:
+def secrets_named(code: RootCode, scope: ModuleScope, version: Block, name: Expression) -> list[NamedSecret]:
     """The blocks whose id, ARN or name a version's `secret_id` is."""
     each = version.attributes.get("for_each")
     whole = _secret_block(*origin_of(scope, each)) if each else None
     path = reference_path(origin_of(scope, name)[1])
     if each and whole and (path[:2] == ["each", "value"] or whole is _secret_block(*origin_of(scope, name))):
-        return (NamedSecret(inner, whole, True) for inner in instances_of(origin_of(scope, each)[0], whole))
+        return [NamedSecret(inner, whole, True) for inner in instances_of(origin_of(scope, each)[0], whole)]
     return _named(code, scope, name, 0)
 
 
-def _named(code: RootCode, scope: ModuleScope, name: Expression, depth: int) -> Iterator[NamedSecret]:
+def _named(code: RootCode, scope: ModuleScope, name: Expression, depth: int) -> list[NamedSecret]:
     scope, name = origin_of(scope, name)
     reference = name.collection if isinstance(name, Splat) else name
-    path = reference_path(reference)
     if block := _secret_block(scope, reference):
-        yield from _instances(scope, block, reference, skipped=1 + (block.kind == "data"))
-    elif isinstance(name, FunctionCall) and name.function in _PASS_ON:
-        for operand in name.operands if depth < _MAX_DEPTH else ():
-            yield from _named(code, scope, operand, depth + 1)
-    elif path[:1] == ["module"] and (call := scope.module.declared.get(("module", path[1]))) and depth < _MAX_DEPTH:
-        module = code.callee(scope.module, call).module
-        output = module.declared.get(("output", path[-1])) if module else None
-        for caller, _, is_certain in _instances(scope, call, reference, skipped=1):
-            if module and output and "value" in output.attributes and (inner := caller.inside(call, module)):
-                for found in _named(code, inner, output.attributes["value"], depth + 1):
-                    yield found._replace(is_certain=found.is_certain and is_certain)
+        return _instances(scope, block, reference, skipped=1 + (block.kind == "data"))
+    if depth == _MAX_DEPTH:
+        return []
+    match name, reference_path(reference):
+        case FunctionCall(function="?", operands=(condition, then, otherwise)), _:
+            if isinstance(holds := scope.attempt(condition), bool):
+                return _named(code, scope, then if holds else otherwise, depth + 1)
+            either = (found for side in (then, otherwise) for found in _named(code, scope, side, depth + 1))
+            return [found._replace(is_certain=False) for found in either]
+        case FunctionCall(function="try" | "one" | "join", operands=operands), _:  # as in one(SECRET[*].id)
+            return next(filter(None, (_named(code, scope, operand, depth + 1) for operand in operands)), [])
+        case _, ["module", label, *_, last] if call := scope.module.declared.get(("module", label)):
+            module = code.callee(scope.module, call).module
+            if module and (output := module.declared.get(("output", last))) and "value" in output.attributes:
+                return [
+                    found._replace(is_certain=found.is_certain and is_certain)
+                    for caller, _, is_certain in _instances(scope, call, reference, skipped=1)
+                    if (inner := caller.inside(call, module))
+                    for found in _named(code, inner, output.attributes["value"], depth + 1)
+                ]
+    return []
 
 
 def _secret_block(scope: ModuleScope, reference: Expression) -> Block | None:
@@ -85,10 +93,8 @@ def _instances(scope: ModuleScope, block: Block, reference: Expression, *, skipp
     """The instances that a reference's index may pick. `skipped` steps come before the index."""
     instances, steps = instances_of(scope, block), split_reference(reference)[1][skipped:]
     is_repeated = "count" in block.attributes or "for_each" in block.attributes
-    try:
+    with suppress(UnknownValue):
         if is_repeated and steps and all(instance_key(inner) is not None for inner in instances):
             key = scope.filled(as_text(scope.value(steps[0].operands[1])))
             return [NamedSecret(inner, block, True) for inner in instances if str(instance_key(inner)) == key]
-    except UnknownValue:
-        pass
     return [NamedSecret(inner, block, len(instances) == 1) for inner in instances]
