@@ -1,6 +1,6 @@
 """What differs between two locks, and who it affects."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,16 +9,14 @@ from bridge.lock import Lock
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import Decodable
 from bridge.model.address import Address, Entry
-from bridge.model.consumer import Consumer
-from bridge.model.problems import BridgeError, Problem
-from bridge.resolve.secret_tracking import SecretTracker
+from bridge.model.consumer import Consumer, Publisher
+from bridge.model.problems import BridgeError
 from bridge.resolve.value import text_and_items
-from bridge.sources.protocol import ReadFailure
 from bridge.userdata.credential_lines import masked_diff, masked_lines
 from bridge.userdata.decode import decode
 from bridge.userdata.unified_diff import line_diff
 
-Action = Literal["added", "moved", "switched", "removed", "held", "released"]
+Action = Literal["added", "moved", "switched", "removed", "held", "released", "following", "unfollowed"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -33,6 +31,8 @@ class LockChange:
     diff: tuple[str, ...]  # for values of several lines
     affected: tuple[Consumer, ...]
     is_held: bool = False  # in the next lock
+    old_publisher: Publisher | None = None
+    publisher: Publisher | None = None
 
 
 def compare(
@@ -77,6 +77,8 @@ def compare(
             diff=diff,
             affected=tuple(users.get(address, ())),
             is_held=address in after.held,
+            old_publisher=before.publishers.get(source),
+            publisher=after.publishers.get(address),
         )
 
     switched = before.switched(after.keys)
@@ -91,6 +93,8 @@ def compare(
             action = "moved"
         elif (address in before.held) != (address in after.held):
             action = "held" if address in after.held else "released"
+        elif before.publishers.get(address) != after.publishers.get(address):
+            action = "following" if address in after.publishers else "unfollowed"
         if action:
             changes.append(change(action, address, address, (new_keys if new else old_keys).get(address, ())))
     return sorted(changes, key=lambda change: (not change.keys, change.keys, change.address))
@@ -170,45 +174,3 @@ def diff_of(old: Entry | None, new: Entry | None, *, is_encoded: bool) -> tuple[
             before, after = decode(before).text, decode(after).text
     is_text = is_encoded or "\n" in before + after
     return masked_diff(line_diff(before, after), before, after) if is_text else ()
-
-
-def with_pin_values(changes: Sequence[LockChange], secrets: SecretTracker) -> tuple[list[LockChange], list[Problem]]:
-    """The changes with old and new text, and a warning for each text that cannot be had."""
-    lacking = [
-        change
-        for change in changes
-        if change.address.is_parameter and change.old_address is None and not change.is_secret
-        if any(entry and entry.version and entry.value is None for entry in (change.old, change.new))
-    ]
-    # The old text of what is a SecureString now is a secret too, so that is asked first.
-    addresses = {change.address.changed(label=None, version=None) for change in lacking}
-    now = secrets.fetch(addresses) if addresses else {}
-    is_plain = {
-        address for address, entry in now.items() if isinstance(entry, Entry) and not secrets.is_secret(address)
-    }
-    shown = [change for change in lacking if change.address.changed(label=None, version=None) in is_plain]
-    exact = {_exact(change, entry) for change in shown for entry in (change.old, change.new) if entry and entry.version}
-    found, warnings = secrets.fetch(exact) if exact else {}, []
-
-    def with_text(change: LockChange, entry: Entry | None) -> Entry | None:
-        if entry is None or entry.version is None or entry.value is not None:
-            return entry
-        answer = found[_exact(change, entry)]
-        if isinstance(answer, ReadFailure) or answer.modified != entry.modified:
-            warnings.append(
-                Problem(message=f"the text of version {entry.version} of {change.address.name} cannot be read")
-            )
-            return entry
-        return replace(entry, value=answer.value)
-
-    def with_texts(change: LockChange) -> LockChange:
-        old, new = with_text(change, change.old), with_text(change, change.new)
-        if any(entry and secrets.is_credential(change.address, entry) for entry in (old, new)):
-            return replace(change, is_secret=True)
-        return replace(change, old=old, new=new, diff=diff_of(old, new, is_encoded=False))
-
-    return [with_texts(change) if change in shown else change for change in changes], warnings
-
-
-def _exact(change: LockChange, entry: Entry) -> Address:
-    return change.address.at_version(entry.version or "")

@@ -6,13 +6,14 @@ from dataclasses import replace
 from bridge.lock import FORMAT, Lock
 from bridge.locking.moves import Moves
 from bridge.locking.published import Published
-from bridge.locking.reading import Outcomes, built_stacks, combined
+from bridge.locking.reading import Outcomes, built_stacks, combined, declaration_of
 from bridge.locking.request import LockRequest
 from bridge.manifest.names import child_key
-from bridge.manifest.specs import SsmPathSpec
-from bridge.model.address import Address, Entry, fold
+from bridge.model.address import ABSENT, Address, Entry, fold
+from bridge.model.consumer import Publisher
 from bridge.model.problems import Problem
-from bridge.resolve.resolver import Resolver, Unresolved
+from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import ask_all
 from bridge.resolve.value import text_and_items
 
 
@@ -24,8 +25,7 @@ class NextEntries:
         self._marked = {address: before.entries[address] for address in marked}
         self._keys = dict(usage.keys)
         self._new_sources = {usage.keys[key] for key in before.switched(usage.keys)}
-        # Only a run that read every consumer, as a plain deploy would, knows which entries nothing uses.
-        self.is_whole = request.chosen.is_all and (request.prune or not request.overrides) and not usage.problems
+        self.is_whole = request.is_whole and not usage.problems
         self.drops_unused = self.is_whole
         self._may_need_more = not request.prune and any(
             consumer and consumer.kind == "stack" and outcome.usage.waits for consumer, outcome in outcomes.items()
@@ -45,40 +45,45 @@ class NextEntries:
         self, resolver: Resolver, is_secret: Callable[[Address], bool], moves: Moves
     ) -> dict[Problem, Address]:
         """A key whose source is switched must not change its value unasked. Such a key keeps its old source."""
-        scope, refused = resolver.scope, {}
-        for key, source in self._before.switched(self._keys).items():
+        scope, before, refused = resolver.scope, self._before, {}
+        switched = before.switched(self._keys)
+        # The key's readers get the present value. Once the old publisher has let go, the last one seen has to do.
+        present = ask_all(resolver, set(filter(before.follows, switched.values())))
+        for key, source in switched.items():
             address = self._keys[key]
-            old, new = self._before.entries.get(source), self.used[address]
+            old = now if isinstance(now := present.get(source), Entry) else before.entries.get(source)
+            new, publisher = self.used[address], resolver.publisher(address)
             # A renamed script is an edit in the repository like any other.
             is_script = source.is_user_data and address.is_user_data
             if is_script or (old and _is_same(source, old, address, new)) or moves.accepts_switch(source, address):
                 continue
             is_shown = not (new.is_secret or is_secret(source) or is_secret(address))
-            paths = (path for path in scope.of_kind(SsmPathSpec) if key.startswith(path.name))
+            fix = f"if that is meant, {resolver.fixes.update(key)}"
+            if new.is_absent and publisher:
+                fix = f"deploy {publisher} before you switch the key, so that the two can be compared; or {fix}"
             problem = Problem(
-                at=(scope.keys.get(key) or next(paths)).at,
+                at=declaration_of(scope, key).at,
                 message=f"{key} would change with its source in {scope.target}: "
-                f"from {_described(source, old, is_shown)} ({source}) "
-                f"to {_described(address, new, is_shown)} ({address})",
-                fix=f"if that is meant, run `parambridge update {key} {resolver.fixes.target_flags}`",
+                f"from {_described(source, old, before.publishers.get(source), is_shown)} ({source}) "
+                f"to {_described(address, new, publisher, is_shown)} ({address})",
+                fix=fix,
             )
             refused[problem], self.drops_unused = self._keys.pop(key), False
         return refused
 
     def add_path_parameters(self, resolver: Resolver) -> None:
         """A path is locked whole, even for one consumer, since all consumers share its listing."""
-        for path_key, path in [(key, address) for key, address in self._keys.items() if address.is_path]:
-            for name in self.used[path].value or ():
-                key, address = child_key(path_key, path.name, name), path.child(name)
-                if key in self._keys or key in self._before.keys:
-                    continue
-                try:
-                    answer = self._before.entries.get(address) or resolver.answer(address, with_value=True)
-                except Unresolved:
-                    continue
-                if isinstance(answer, Entry):
-                    self.used.setdefault(address, answer)
-                    self._keys[key] = address
+        children = {
+            child_key(path_key, path.name, name): path.child(name)
+            for path_key, path in self._keys.items()
+            for name in (self.used[path].value or () if path.is_path else ())
+        }
+        new = {key: child for key, child in children.items() if key not in self._keys and key not in self._before.keys}
+        found = {**ask_all(resolver, set(new.values()) - self._before.entries.keys()), **self._before.entries}
+        for key, address in new.items():
+            if isinstance(answer := found[address], Entry) or answer.waits_for:
+                self.used.setdefault(address, answer if isinstance(answer, Entry) else ABSENT)
+                self._keys[key] = address
 
     def new(self) -> dict[Address, Entry]:
         """The entries that the lock lacks, apart from the new sources of switched keys."""
@@ -136,11 +141,11 @@ def _below(path: Address, entry: Entry) -> list[str]:
     return [name.removeprefix(path.name) for name in entry.value or ()]
 
 
-def _described(address: Address, entry: Entry | None, is_shown: bool) -> str:
+def _described(address: Address, entry: Entry | None, publisher: Publisher | None, is_shown: bool) -> str:
     if entry is None:
         return "a value that the lock has lost"
     if entry.is_absent:
-        return "its default"
+        return f"a value that {publisher} has not been seen to set" if publisher else "its default"
     if entry.value is None or not is_shown:
         return "a value that is not shown"
     if isinstance(entry.value, tuple):

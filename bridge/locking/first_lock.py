@@ -7,6 +7,7 @@ from functools import partial
 
 from bridge.estate.consumers import EVERY_CONSUMER
 from bridge.lock import Lock
+from bridge.locking.published import waiting_in
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import AmiSpec, TerraformOutputSpec
@@ -23,7 +24,9 @@ _Sources = Mapping[str | None, Collection[Address]]
 
 
 def check_first_lock(session: Session, target: Target, stored: Lock | None, made: Lock) -> None:
-    if (stored and _found(stored)) or _is_told_apart_by_manifest(session, target) or not (found := _found(made)):
+    # A value that waits would be missing from any account, so it tells none apart, but it can be the other's too.
+    found, waiting = _found(made), _sources(waiting_in(made))
+    if (stored and _found(stored)) or _is_told_apart_by_manifest(session, target) or not (found or waiting):
         return
     manifest, names = session.manifest, session.manifest.names
     previews = (name for glob in names.globs for name in names.samples(glob)[:1])
@@ -38,6 +41,7 @@ def check_first_lock(session: Session, target: Target, stored: Lock | None, made
             return
         ours = {place: found.intersection(its) for place, its in read(session, target, made.account).items()}
         others = [other for other in others if not _tells_apart(target.env, ours, read(session, other, made.account))]
+    ours = {place: (found | waiting).intersection(its) for place, its in _read(session, target, made.account).items()}
     shared = ((other, _shared(ours, _read(session, other, made.account))) for other in others)
     twin, example = next(((names.entry(other.env), min(its)) for other, its in shared if its), (None, None))
     if example is None or _is_locked_in_another_region(session, target, made.account):
@@ -92,7 +96,8 @@ def _is_told_apart_by_manifest(session: Session, target: Target) -> bool:
 def _is_locked_in_another_region(session: Session, target: Target, account: str) -> bool:
     for sibling in session.manifest.targets_of([target.env]):
         with suppress(BridgeError):  # that is its own target's problem
-            if sibling != target and (lock := session.lock(sibling)) and lock.account == account and _found(lock):
+            lock = session.lock(sibling) if sibling != target else None
+            if lock and lock.account == account and _found(lock):
                 return True
     return False
 

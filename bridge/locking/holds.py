@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from bridge.lock import Lock
-from bridge.locking.moves import Moves, has_other_version
+from bridge.locking.moves import Moves, has_other_value, has_other_version
 from bridge.locking.reading import Outcomes, built_stacks, combined, fetch_or_stop, where_read
 from bridge.locking.request import LockRequest
 from bridge.model.address import Address, Entry
@@ -62,6 +62,18 @@ class Holds:
                 fix = f"to end the hold, run `{self._update(address, *above)}`"
             message = f"is held at version {held[address].version}, which is gone: {fault.message}"
             yield self._problem(address, message, fix)
+
+    def step_back_warnings(self, source: TargetFetcher) -> Iterator[Problem]:
+        """The last value seen may be older than what deploys have had."""
+        followed = [address for address in sorted(self._used) if self._before.follows(address)]
+        now = fetch_or_stop(source, held := list(filter(self._moves.holds_in_place, followed)))
+        for address in held:
+            if isinstance(present := now[address], Entry) and has_other_value(
+                address, self._before.entries[address], present
+            ):
+                fault = f"is held at the last value seen, and {self._before.publishers[address]} has since set another"
+                command = self._update(address)
+                yield self._problem(address, fault, f"to hold that one, run `{command} && {command} --hold`")
 
     def applied(self, after: Lock, *, is_whole: bool) -> Lock:
         """The next lock with its holds. Only a run that `is_whole` knows which entries nothing uses."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from bridge.lock import Lock
 from bridge.locking.counterparts import TargetEntry, have_one_source
-from bridge.locking.moves import Moves, age, has_other_version
+from bridge.locking.moves import Moves, age, has_other_value, has_other_version
+from bridge.locking.published import PublishedResolver
 from bridge.locking.reading import fetch_or_stop
 from bridge.manifest import Target
-from bridge.manifest.secrecy import Secrecy
 from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.resolve.value import text_and_items
@@ -23,20 +23,30 @@ class OtherLock:
 
 
 class VersionMatcher:
-    """Each address that it is given ends up in `entries`, or in `left` with the reason. No reason shows a value."""
+    """Each address that it is given ends up in `entries`, or in `left` with the reason, unless it is `published`.
 
-    def __init__(self, lock: Lock, source: TargetFetcher, other: OtherLock, secrecy: Secrecy, moves: Moves) -> None:
+    No reason shows a value.
+    """
+
+    def __init__(self, ours: PublishedResolver, other: OtherLock, moves: Moves) -> None:
+        self.published = {**ours.lock.publishers, **ours.published}  # ours alone, so never promoted
         self.entries: dict[Address, Entry] = {}
         self.left: dict[Address, str] = {}
         self.pairs: dict[Address, Address] = {}  # each of ours, with its counterpart
         self.backwards: set[Address] = set()  # those of `entries` that step back
-        self._lock, self._source, self._secrecy, self._moves = lock, source, secrecy, moves
+        self._lock, self._source, self._secrecy, self._moves = ours.lock, ours.source, ours.secrecy, moves
         self._other, self._env = other, other.target.env
 
     def match(self, counterparts: Mapping[Address, Collection[Address]]) -> None:
         pairs = {}
+        paired = {other for address in counterparts.keys() - self.published for other in counterparts[address]}
+        followed = self._other.source.fetch(wanted) if (wanted := set(filter(self._other.lock.follows, paired))) else {}
         for address, others in counterparts.items():
-            if reason := self._cannot_match(address, others):
+            if address in self.published:
+                # Where theirs is locked, somebody chose and tested that value, and may expect it here.
+                if any(other not in self._other.lock.publishers for other in others):
+                    self.left[address] = f"{self.published[address]} sets it here"
+            elif reason := self._not_seen(others, followed) or self._cannot_match(address, others):
                 self.left[address] = reason
             else:
                 pairs[address] = min(others)
@@ -57,6 +67,17 @@ class VersionMatcher:
                 own[address] = (now, other)
         self._take_the_same_versions(same, latest)
         self._take_the_same_values(own)
+
+    def _not_seen(self, others: Collection[Address], followed: Mapping[Address, Answer]) -> str | None:
+        """Their deploys follow a published value, so their lock stands for what was tested only while the two agree."""
+        for other in filter(followed.__contains__, others):
+            seen, now = self._other.lock.entries[other], followed[other]
+            if isinstance(now, ReadFailure):
+                return f"{self._env}'s value cannot be read: {now.message}"
+            if has_other_value(other, seen, now):
+                publisher = self._other.lock.publishers[other]
+                return f"{self._env} follows {publisher}, and its lock has not seen the present value; run `lock` there"
+        return None
 
     def _cannot_match(self, address: Address, others: Collection[Address]) -> str | None:
         if len(others) != 1:

@@ -13,7 +13,8 @@ from bridge.resolve.updating import PREVIOUS
 class Moves:
     def __init__(self, scope: Scope, request: LockRequest, lock: Lock) -> None:
         self.patterns = UpdatePatterns(scope, request.patterns)
-        self.promoted: Mapping[Address, Entry] | None = None  # with --from, nothing else moves
+        # With --from, nothing else moves.
+        self.promoted: Mapping[Address, Entry] | None = {} if request.from_env else None
         self.promoted_backwards: Collection[Address] = ()
         self._request, self._lock = request, lock
 
@@ -81,6 +82,12 @@ def has_other_version(address: Address, old: Entry, new: Entry) -> bool:
     if not (old.version and new.version):
         return False
     return old.version != new.version or (address.is_parameter and old.modified != new.modified)
+
+
+def has_other_value(address: Address, old: Entry | None, new: Entry) -> bool:
+    if old and old.version:
+        return has_other_version(address, old, new)
+    return old is None or old.is_absent or old.value != new.value
 
 
 def age(entry: Entry) -> tuple[str, int]:

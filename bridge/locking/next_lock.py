@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bridge.estate.consumers import consumers
 from bridge.lock import Lock
-from bridge.locking.changes import LockChange, compare, with_pin_values
+from bridge.locking.changes import LockChange, compare
 from bridge.locking.entries import NextEntries
 from bridge.locking.first_lock import check_first_lock
 from bridge.locking.holds import Holds, check_new_holds
@@ -19,14 +19,16 @@ from bridge.locking.new_secrets import (
 )
 from bridge.locking.override_marks import only_with_overrides, stored_marks
 from bridge.locking.promotion import check_new_entries, not_promoted, promotion
-from bridge.locking.published import find_publishers
+from bridge.locking.published import Published, credential_questions, cycles, find_publishers, waiting_in
 from bridge.locking.reading import Outcomes, built_stacks, combined, faults_of, read_consumers
 from bridge.locking.request import LockRequest
+from bridge.locking.shown_values import with_values
+from bridge.locking.sides import Side
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.model.consumer import Consumer
-from bridge.model.problems import BridgeError, Problem
+from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import warnings_of
 from bridge.resolve.secret_tracking import SecretTracker
@@ -46,6 +48,7 @@ class NextLock:
     snapshots: list[Snapshot]
     promoted_from: Target | None
     not_promoted: dict[Address, str]  # with the reason
+    waiting: Published  # empty with --check, which does not look
 
     @property
     def changes_a_file(self) -> bool:
@@ -64,9 +67,12 @@ class LockRun:
         self._moves = Moves(scope, request, current)
         self._secrets = SecretTracker(scope, session.secrecy, current, self._source)
         self._secret_without_aws = self._secrets.in_lock()
-        self._promotion = promotion(session, request, scope, current, self._secrets, self._moves)
         # The lock is not scrubbed yet, so that unchanged user data keeps its bytes. The resolver withholds secrets.
         self._resolver = WithholdingResolver(session, request, scope, self._secrets, current, self._moves)
+        self._promotion = None
+        if request.from_env:
+            self._read_with_publishers()
+            self._promotion = promotion(session, request, self._resolver, self._moves)
 
     def result(self) -> NextLock:
         request, resolver, secrets = self._request, self._resolver, self._secrets
@@ -75,6 +81,7 @@ class LockRun:
         before = self._current.scrubbed(scrubbed.__contains__)
         entries = self._entries(before, outcomes)
         faults = usage.problems | entries.refuse_switches(resolver, secrets.is_secret, self._moves)
+        faults |= dict.fromkeys(credential_questions(resolver, usage))
         holds = Holds(request, resolver, self._moves, before, outcomes)
         self._stop_at_faults(faults, holds, outcomes)
         released = filter(holds.is_released, before.held) if entries.is_whole else ()
@@ -85,6 +92,8 @@ class LockRun:
         if self._promotion:
             check_new_entries(self._promotion, resolver, outcomes, entries.new())
         after = self._marked_and_held(entries, holds, outcomes)
+        if request.chosen.is_all and not request.patterns and waiting_in(after):
+            raise_any(self._session.compute(cycles, self._session, self._target, after))
         warnings = [*faults, *warnings_of(outcomes.values())]
         warnings += (problem for built in built_stacks(outcomes) for problem in built.problems)
 
@@ -96,9 +105,10 @@ class LockRun:
         users = _users(self._scope, everyone)
         changes = compare(self._scope, before, after, users=users, hidden=hidden, is_checked=request.update)
         warnings += _change_warnings(resolver, changes, others)
+        warnings += holds.step_back_warnings(self._source)
         warnings += check_new_holds(resolver, before, after, everyone)
         if request.shows_values:
-            changes, unread_texts = with_pin_values(changes, secrets)
+            changes, unread_texts = with_values(self._session, Side(self._scope, after, everyone), changes)
             warnings += unread_texts
         warnings += entries.kept_warnings(resolver, self._moves, after)
         warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
@@ -112,6 +122,7 @@ class LockRun:
             changes=changes,
             warnings=warnings,
             matched=matched,
+            waiting={} if request.is_check else waiting_in(after),
             snapshots=files,
             promoted_from=self._promotion.source if self._promotion else None,
             not_promoted=not_promoted(self._promotion, after) if self._promotion else {},
@@ -119,16 +130,16 @@ class LockRun:
 
     def _read_with_publishers(self) -> Outcomes:
         """Who publishes a value decides what is read, and what is read can be part of a maker's name."""
-        request, resolver, tried = self._request, self._resolver, []
-        is_whole = request.chosen.is_all and (request.prune or not request.overrides)
+        session, request, resolver, tried = self._session, self._request, self._resolver, []
         while resolver.published not in tried:
             tried.append(resolver.published)
             outcomes = self._read_chosen_consumers()
             entries = self._entries(self._current, outcomes)
             draft = self._secrets.scrub(entries.as_lock(resolver.published))
             asked = {*entries.used, *filter(None, combined(outcomes).problems.values()), *resolver.missing()}
-            arguments = self._session, self._target, draft, asked, request.overrides, is_whole
-            resolver.set_published(self._session.compute(find_publishers, *arguments))
+            published, placeholders = session.compute(find_publishers, session, request, self._target, draft, asked)
+            resolver.set_published(published)
+            resolver.placeholders |= placeholders
         return outcomes
 
     def _entries(self, before: Lock, outcomes: Outcomes) -> NextEntries:
@@ -202,11 +213,3 @@ def _change_warnings(resolver: Resolver, changes: Sequence[LockChange], others: 
         own_flags = resolver.fixes.stack_flags(consumer.key) if consumer.kind == "stack" else flags
         message = f"{consumer} uses a value that moved, and the lock of {target} lacks something that it needs"
         yield Problem(message=message, fix=f"run `parambridge lock {own_flags}`")
-    for change in changes:
-        name, old, new = change.address.name, change.old, change.new
-        if change.action == "moved" and change.address.is_parameter and old and new and old.version == new.version:
-            yield Problem(
-                message=f"{name} was deleted and created again, and is at version {new.version} as before, "
-                "so a stack that pins it will see no change",
-                fix=f"write it once more, and run `parambridge update {name} {flags}`",
-            )

@@ -1,5 +1,6 @@
 """`update --from`: what each entry moves to, so that it holds what another environment's lock does."""
 
+import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -7,7 +8,8 @@ from bridge.estate.consumers import consumers
 from bridge.lock import Lock
 from bridge.locking.counterparts import counterparts
 from bridge.locking.matching_versions import OtherLock, VersionMatcher
-from bridge.locking.moves import Moves, has_other_version
+from bridge.locking.moves import Moves, has_other_value
+from bridge.locking.published import PublishedResolver
 from bridge.locking.reading import Outcomes, fetch_or_stop, read_consumers, where_read
 from bridge.locking.request import LockRequest
 from bridge.manifest import Target
@@ -15,9 +17,8 @@ from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
 from bridge.model.problems import Position, Problem, error, raise_any, shown
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.updating import UpdatingResolver
 from bridge.run.session import Session
-from bridge.sources.protocol import ReadFailure, TargetFetcher
+from bridge.sources.protocol import ReadFailure
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -30,30 +31,29 @@ class Promotion:
     named_by_values: Collection[Address]  # read only once a promoted value has changed a name
 
 
-def promotion(
-    session: Session, request: LockRequest, scope: Scope, lock: Lock, source: TargetFetcher, moves: Moves
-) -> Promotion | None:
-    """None without `--from`. Otherwise `moves` is told what is promoted."""
-    if request.from_env is None:
-        return None
+def promotion(session: Session, request: LockRequest, ours: PublishedResolver, moves: Moves) -> Promotion:
+    """`ours` knows the next lock's publishers. It and `moves` are told what is promoted."""
+    assert request.from_env
+    scope, lock, source = ours.scope, ours.lock, ours.source
     other = _other_lock(session, request.from_env, scope.target)
     frozen = session.frozen_resolver(other.target, other.lock)
     stacks = [consumer for consumer in consumers(frozen.scope) if consumer.kind == "stack"]
     theirs = read_consumers(session, frozen, (*stacks, None), request.overrides)
-    matcher = VersionMatcher(lock, source, other, session.secrecy, moves)
+    matcher = VersionMatcher(ours, other, moves)
     chosen = request.chosen.jobs(scope)
 
     def is_open(address: Address) -> bool:
         """What the lock lacks would take the latest, so it is promoted whether or not a KEY names it."""
         return moves.is_asked_for(address) or address not in lock.entries
 
+    # Unlike `ours`, it does not refuse a locked value that has become secret, so that value can be promoted too.
+    resolver = PublishedResolver(session, request, scope, source, lock, moves)
+    resolver.set_published(ours.published)
     seen: set[Address] = set()
     named_by_values: set[Address] = set()
     # A promoted value can be part of another's name, so this goes on until no new name turns up.
     while True:
-        resolver = UpdatingResolver(
-            scope, session.secrecy, source, lock, moves=matcher.entries.__contains__, promoted=matcher.entries
-        )
+        resolver.set_promoted(matcher.entries)
         found = counterparts(read_consumers(session, resolver, chosen, request.overrides), theirs, other.lock)
         new = {address: others for address, others in found.items() if address not in seen and not address.is_user_data}
         if not new:
@@ -61,6 +61,14 @@ def promotion(
         named_by_values.update(new if seen else ())
         seen |= new.keys()
         matcher.match({address: others for address, others in new.items() if is_open(address)})
+    raise_any(
+        Problem(
+            message=f"{address.name} cannot be promoted to {scope.target}, where {publisher} sets it",
+            fix=f"leave it out; to end a hold on it, {ours.fixes.update(shlex.quote(address.name))}",
+        )
+        for address, publisher in sorted(matcher.published.items())
+        if address in seen and moves.patterns.names_exactly(address)
+    )
     raise_any(
         Problem(
             message=f"{address.name} cannot be promoted from {other.target} to {scope.target}: {reason}",
@@ -72,10 +80,13 @@ def promotion(
     )
     if not frozen.scope.environment.spec.locked:
         moving = (
-            address for address, entry in matcher.entries.items() if _moves(address, lock.entries.get(address), entry)
+            address
+            for address, entry in matcher.entries.items()
+            if has_other_value(address, lock.entries.get(address), entry)
         )
         _check_live_lock(frozen, other, {matcher.pairs[address] for address in moving if not address.is_path})
-    moves.promoted, moves.promoted_backwards = matcher.entries, matcher.backwards
+    ours.set_promoted(matcher.entries)
+    moves.promoted_backwards = matcher.backwards
     return Promotion(source=other.target, entries=matcher.entries, left=matcher.left, named_by_values=named_by_values)
 
 
@@ -83,7 +94,7 @@ def check_new_entries(found: Promotion, resolver: Resolver, outcomes: Outcomes, 
     """An entry that the lock lacks, and that cannot be promoted, would take a version that nobody tested."""
     scope, problems = resolver.scope, []
     for address in sorted(new.keys() & found.left.keys() - found.entries.keys()):
-        if not _has_a_choice(address, new[address]):
+        if resolver.publisher(address) or not _has_a_choice(address, new[address]):
             continue
         way_on = f"run `{resolver.fixes.lock_command}`, which takes the latest version of each new entry"
         if address in found.named_by_values:
@@ -115,12 +126,6 @@ def _has_a_choice(address: Address, entry: Entry) -> bool:
     return not (address.get("version") or entry.is_absent or floats)
 
 
-def _moves(address: Address, old: Entry | None, new: Entry) -> bool:
-    if old and old.version:
-        return has_other_version(address, old, new)
-    return old is None or old.value != new.value
-
-
 def _check_live_lock(theirs: Resolver, other: OtherLock, addresses: Collection[Address]) -> None:
     """A live environment runs what AWS has, so its lock stands for what was tested only while the two agree."""
     now = fetch_or_stop(other.source, addresses)
@@ -132,7 +137,8 @@ def _check_live_lock(theirs: Resolver, other: OtherLock, addresses: Collection[A
             fix=f"run `parambridge update {theirs.fixes.target_flags}`, or give {environment.name} `locked: true`",
         )
         for address in sorted(addresses)
-        if isinstance(answer := now[address], ReadFailure) or _moves(address, other.lock.entries[address], answer)
+        if isinstance(answer := now[address], ReadFailure)
+        or has_other_value(address, other.lock.entries[address], answer)
     )
 
 

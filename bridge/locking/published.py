@@ -1,19 +1,25 @@
 """Which of the next lock's entries have a publisher, and what the lock records of them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from bridge.estate.consumers import consumers
 from bridge.estate.estate import Codebase, Estate
+from bridge.estate.graph import waiting_cycles
 from bridge.estate.publishers import Publishers
 from bridge.lock import Lock
 from bridge.locking.moves import Moves
+from bridge.locking.reading import declaration_of
 from bridge.locking.request import LockRequest
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
 from bridge.model.consumer import Publisher
+from bridge.model.problems import Problem
+from bridge.model.source_matching import is_same_source
 from bridge.resolve.updating import UpdatingResolver
+from bridge.resolve.usage import Usage
 from bridge.run.session import Session
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
@@ -26,21 +32,22 @@ class PublishedResolver(UpdatingResolver):
     So an entry that stops following keeps what deploys get now, and does not step back to the last value seen.
     """
 
-    _moves: Moves
-
     def __init__(
         self, session: Session, request: LockRequest, scope: Scope, source: TargetFetcher, lock: Lock, moves: Moves
     ) -> None:
-        fixes, to_version = session.fixes(scope), request.to_version
-        super().__init__(
-            scope, session.secrecy, source, lock, fixes, moves=moves, to_version=to_version, promoted=moves.promoted
-        )
+        self.lock, self._chosen_moves, self._takes_last_seen = lock, moves, request.is_check
         self.published = lock.publishers  # in the next lock
-        self._takes_last_seen = request.is_check
+        self.placeholders: set[Address] = set()  # no longer published, but still made
+        fixes, to_version = session.fixes(scope), request.to_version
+        super().__init__(scope, session.secrecy, source, lock, fixes, moves=self._is_read_anew, to_version=to_version)
 
     def set_published(self, published: Published) -> None:
         self.published = published
         self._built.clear()  # a script may now get other values
+
+    def set_promoted(self, promoted: Mapping[Address, Entry]) -> None:
+        self._chosen_moves.promoted = self._promoted = promoted
+        self._built.clear()
 
     def publisher(self, address: Address) -> Publisher | None:
         if self._stays_held(address):
@@ -48,71 +55,104 @@ class PublishedResolver(UpdatingResolver):
         before = self.lock.publishers.get(address) if self._takes_last_seen else None
         return self.published.get(address) or before
 
-    def is_from_lock(self, address: Address) -> bool:
-        return super().is_from_lock(address) and (self._takes_last_seen or not self._follows(address))
-
     def find(self, address: Address, *, with_value: bool) -> Answer:
-        if address.is_path:
-            listed = super().find(address, with_value=with_value)
-            return self._with_published(address, listed) if isinstance(listed, Entry) else listed
-        locked = self.lock.entries.get(address)
-        if not (locked and self._follows(address)) or self._moves(address):
-            return super().find(address, with_value=with_value)
-        if self._takes_last_seen and self.lock_entry_is_enough(address, locked, with_value=with_value):
-            return locked
-        return self.fetched(address)
+        answer: Answer | None = self.lock.entries.get(address) if self._takes_last_seen else None
+        if not (isinstance(answer, Entry) and self.lock_entry_is_enough(address, answer, with_value=with_value)):
+            answer = super().find(address, with_value=with_value)
+        return self._with_published(address, answer) if address.is_path and isinstance(answer, Entry) else answer
 
     def missing(self) -> set[Address]:
         """The sources that were looked for, and do not exist."""
-        failures = self._fetched.items()
-        return {address for address, answer in failures if isinstance(answer, ReadFailure) and answer.is_absent}
+        failures = {address: answer for address, answer in self._fetched.items() if isinstance(answer, ReadFailure)}
+        return {address for address, failure in failures.items() if failure.is_absent or failure.is_empty}
+
+    def _is_read_anew(self, address: Address) -> bool:
+        return self._chosen_moves(address) or self._follows(address)
+
+    def _wanted(self, address: Address) -> str | None:
+        return super()._wanted(address) if self._chosen_moves(address) else None
+
+    def _previous(self, address: Address, locked: Entry | None) -> Answer:
+        """Deploys may have had every version of what follows, so its previous one is AWS's and not the lock's."""
+        if not self.lock.follows(address):
+            return super()._previous(address, locked)
+        earlier = None
+        if isinstance(now := self.fetched(address), Entry):
+            if address.is_in_secrets_manager:
+                earlier = self.fetched(address.changed(stage="AWSPREVIOUS"))
+            elif (number := int(now.version or 0)) > 1:
+                earlier = self.fetched(address.at_version(str(number - 1)))
+        for answer in (now, earlier):
+            if isinstance(answer, ReadFailure) and answer.is_about_target:
+                return answer
+        if isinstance(earlier, Entry):
+            return earlier
+        message = f"{address.name} has no version before its present one"
+        return ReadFailure(message=message, fix=f"set the value in {self.lock.publishers[address]}, and deploy that")
 
     def _follows(self, address: Address) -> bool:
-        is_held = self._stays_held(address) or self._moves.holds_in_place(address)
+        is_held = self._stays_held(address) or self._chosen_moves.holds_in_place(address)
         return (address in self.published or address in self.lock.publishers) and not is_held
 
     def _stays_held(self, address: Address) -> bool:
-        return address in self.lock.held and not self._moves(address)
+        return address in self.lock.held and not self._chosen_moves(address)
 
     def _with_published(self, path: Address, listed: Entry) -> Entry:
         """The code says which published parameters a path has, whether or not it is deployed yet."""
-        left = {address.name for address in self.lock.publishers if address.is_under(path) and self._follows(address)}
+        before = self.lock.publishers.keys() - self.placeholders
+        left = {address.name for address in before if address.is_under(path) and self._follows(address)}
         made = {address.name for address in self.published if address.is_under(path)}
         return replace(listed, value=tuple(sorted(set(listed.value or ()) - left | made)))
 
 
+def waiting_in(lock: Lock) -> Published:
+    absent = sorted(address for address, entry in lock.entries.items() if entry.is_absent)
+    return {address: lock.publishers[address] for address in absent if address in lock.publishers}
+
+
+def credential_questions(resolver: PublishedResolver, usage: Usage) -> Iterator[Problem]:
+    """A waiting value has no text to judge, but its name tells now what the next `lock` would ask."""
+    for key, address in usage.keys.items():
+        is_waiting = usage.entries[address].is_absent and resolver.publisher(address)
+        if is_waiting and (reason := resolver.credentials.why(address, "any text", key)):
+            yield resolver.credentials.question(key, address, reason, declaration_of(resolver.scope, key))
+
+
 def find_publishers(
-    session: Session,
-    target: Target,
-    lock: Lock,
-    addresses: Collection[Address],
-    overrides: Mapping[str, str],
-    is_whole: bool,
-) -> Published:
+    session: Session, request: LockRequest, target: Target, lock: Lock, addresses: Collection[Address]
+) -> tuple[Published, set[Address]]:
     """Return the publishers of `lock`, with what the code now says of these addresses and of what is under them.
 
-    A maker's name may depend on a value, so `lock` is the next one. Only a run that `is_whole` takes a publisher away.
+    The set has the parameters that their publisher still makes, but now leaves to people to fill in.
+    A maker's name may depend on a value, so `lock` is the next one.
     """
-    now = _in_code(session, target, lock, addresses, {})
-    in_doubt = {address for address in addresses if address not in now}
-    paths = [address for address in addresses if address.is_path]
-    if overrides:
-        now = {**_in_code(session, target, lock, in_doubt, overrides), **now}
+    paths, found = [address for address in addresses if address.is_path], dict[Address, Publisher]()
+    # What a plain run finds comes last, so that --set changes nothing that `lock --check` compares.
+    for overrides in (request.overrides, {}) if request.overrides else ({},):
+        estate = _estate(session, target, lock, overrides)
+        publishers = Publishers(estate, session.lock)
+        found |= {address: publisher for address in addresses if (publisher := publishers.of(address))}
+        for path in paths:
+            found |= publishers.under(path)
     kept = {
         address: publisher
         for address, publisher in lock.publishers.items()
-        if not is_whole or not (address in addresses or any(map(address.is_under, paths)))
+        if not (request.is_whole and (address in addresses or any(map(address.is_under, paths))))
     }
-    return {**kept, **now}
+    left = lock.publishers.keys() - kept.keys() - found.keys()
+    return kept | found, {address for address in left if _still_makes(estate, lock.publishers[address], address)}
 
 
-def _in_code(
-    session: Session, target: Target, lock: Lock, addresses: Collection[Address], overrides: Mapping[str, str]
-) -> Published:
+def cycles(session: Session, target: Target, lock: Lock) -> list[Problem]:
+    return waiting_cycles(_estate(session, target, lock, {}))
+
+
+def _still_makes(estate: Estate, publisher: Publisher, address: Address) -> bool:
+    if publisher.elsewhere or publisher.consumer not in consumers(estate.scope):
+        return False
+    return any(is_same_source(made.source, address) for made in estate.deployment(publisher.consumer).makes)
+
+
+def _estate(session: Session, target: Target, lock: Lock, overrides: Mapping[str, str]) -> Estate:
     new = partial(Codebase, manifest=session.manifest, templates=session.templates, command="lock", overrides=overrides)
-    estate = Estate(session.aws.once(("code for lock", bool(overrides)), new), target, lock)
-    publishers, found = Publishers(estate, session.lock), {}
-    for address in addresses:
-        if publisher := publishers.of(address):
-            found[address] = publisher
-    return found
+    return Estate(session.aws.once(("code for lock", bool(overrides)), new), target, lock)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bridge.manifest.model import Declared
 from bridge.manifest.scope import Scope
+from bridge.manifest.specs import Spec, SsmPathSpec
 from bridge.model.address import Address
 from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem
@@ -64,13 +66,18 @@ def combined(outcomes: Outcomes) -> Usage:
         total.read_with_value |= usage.read_with_value
         total.keys |= usage.keys
         total.problems |= faults_of(usage)
-        total.waits += usage.waits
     return total
 
 
 def faults_of(usage: Usage) -> dict[Problem, Address | None]:
     waits = {wait.problem for wait in usage.waits}
     return {problem: address for problem, address in usage.problems.items() if problem not in waits}
+
+
+def declaration_of(scope: Scope, key: str) -> Declared[Spec]:
+    """A key's entry in the manifest, or that of the path that it is under."""
+    paths = sorted(scope.of_kind(SsmPathSpec), key=lambda path: -len(path.name))
+    return scope.keys.get(key) or next(path for path in paths if key.startswith(path.name))
 
 
 def where_read(scope: Scope, outcomes: Outcomes, address: Address) -> Position:

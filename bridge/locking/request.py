@@ -28,6 +28,11 @@ class LockRequest:
     prune: bool = False  # drop every entry that this run does not use, even one that is held or came from --set
 
     @property
+    def is_whole(self) -> bool:
+        """Only a run that reads every consumer, as a plain deploy would, can tell what the lock no longer needs."""
+        return self.chosen.is_all and (self.prune or not self.overrides)
+
+    @property
     def holds_in_place(self) -> bool:
         """Whether it holds what the lock has now."""
         return self.hold and not self.to_version

@@ -10,6 +10,7 @@ from bridge.model.problems import BridgeError, Problem
 from bridge.output.snapshot import ERROR, render_snapshot, snapshot_holds
 from bridge.resolve.fixes import Fixes
 from bridge.resolve.resolver import FrozenResolver
+from bridge.resolve.usage import Wait
 from bridge.run.session import Session
 from bridge.terraform.answers import values_result
 from bridge.terraform.external import metadata_fields
@@ -37,19 +38,19 @@ def snapshot_of(session: Session, scope: Scope, lock: Lock, key: str) -> Snapsho
     assert path is not None
     # The file is committed, so no fix in it may name this run's flags.
     resolver = FrozenResolver(scope, session.secrecy, lock, Fixes(scope, roots=[key]))
-    warning = None
+    warning, waits = None, list[Wait]()
     try:
-        result, warnings = values_result(resolver, key)
+        result, warnings = values_result(resolver, key, on_read=lambda usage: waits.extend(usage.waits))
     except BridgeError as cause:
         # A plan must fail, as it would with `external`, and not go on with values that the lock has left behind.
-        result, warnings = (
-            {ERROR: f"the lock cannot give every value of root {key}; run `{resolver.fixes.lock_command}`"},
-            [],
-        )
-        first = cause.problems[0]
+        first, fault, fix = cause.problems[0], f"the lock cannot give every value of root {key}", "run"
+        if waits:
+            fault = f"root {key} waits for {', '.join(sorted({wait.name for wait in waits}))}"
+            fix = f"deploy {' and '.join(sorted({str(wait.publisher) for wait in waits}))}, then run"
+        result, warnings = {ERROR: f"{fault}; {fix} `{resolver.fixes.lock_command}`"}, []
         warning = Problem(
             at=at, message=f"root {key} has no usable snapshot in {scope.target}: {first.message}", fix=first.fix
         )
     result |= metadata_fields(scope.target.env, scope.target.region, warnings)
-    differs = not snapshot_holds(path, result, at) and (warning is None or path.exists())
+    differs = not snapshot_holds(path, result, at) and (warning is None or bool(waits) or path.exists())
     return Snapshot(root=key, path=path, content=render_snapshot(result), differs=differs, warning=warning)

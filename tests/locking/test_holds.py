@@ -223,7 +223,7 @@ def test_previous_is_the_layer_or_image_that_was_locked(project, aws, in_lock):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("A", "--hold"), "--hold needs --to"),
+        (("A", "--hold", "--from", "dev"), "--hold and --from exclude each other"),
         (("A", *BACK, "--from", "dev"), "--to and --from exclude each other"),
         (("A", "--to", "latest"), "fix: give --to a number from 1, or `previous`; for the latest version, leave out"),
         (("A", *BACK), "the lock has no record of an earlier version of /a\n"),

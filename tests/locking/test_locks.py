@@ -86,7 +86,7 @@ def test_update_shows_old_and_new_and_who_is_affected(locked, aws):
         "written": True,
         "targets": [
             {"env": "prod", "region": "us-east-1", "lock": LOCK, "changed": True, "from": None}
-            | {"snapshots": [], "not_promoted": [], "held": []}
+            | {"snapshots": [], "not_promoted": [], "held": [], "waiting": []}
         ],
     }
     assert change["old"].pop("modified") < change["new"].pop("modified")
@@ -97,6 +97,8 @@ def test_update_shows_old_and_new_and_who_is_affected(locked, aws):
         "old_address": None,
         "secret": False,
         "held": False,
+        "old_publisher": None,
+        "publisher": None,
         "old": {"type": "String", "version": "1", "value": "a1"},
         "new": {"type": "String", "version": "2", "value": "a2"},
         "diff": [],
@@ -181,7 +183,7 @@ def test_a_parameter_made_again_under_the_same_number_has_moved(locked, aws):
     aws.put("/a", "other")
     result = locked.run("update", "--env", "prod")
     assert "v1 a1  v1 other" in result.stdout
-    assert "so a stack that pins it will see no change" in result.stderr
+    assert '"recreated": true' in locked.read(LOCK)
 
 
 def test_a_secret_moves_only_with_its_version_id(project, aws):

@@ -43,6 +43,9 @@ def command(
 
     A value that is already locked keeps its version: use `update` to move it. Entries that nothing uses are
     removed, unless you give --stack, --root or --set. One that is held, or that came from --set, stays until --prune.
+
+    A value that a stack or root of the manifest publishes is not locked: the lock names its publisher, and deploys
+    get its present value. It need not exist yet, and no change in it fails --check.
     """
     from bridge.cli.formatters.changes import print_changes
     from bridge.commands.lock import run

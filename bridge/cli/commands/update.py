@@ -29,7 +29,7 @@ from bridge.cli.options import TargetOptions, report_option, root_option, set_op
     "--values",
     "shows_values",
     is_flag=True,
-    help="Also show the old and new values of templates' `{{resolve:...}}` references.",
+    help="Also show the values of templates' `{{resolve:...}}` references, and each version's author and time.",
 )
 @click.option("--dry-run", is_flag=True, help="Show what would move, and write nothing.")
 @click.option(
@@ -63,7 +63,8 @@ def command(
     nothing, so commit the lock and then deploy.
 
     KEY is a key of the manifest, a name in AWS such as /shop/prod/db/host, or a glob of either. With no KEY, every
-    value moves, except those that are held. A hold lasts until an update names that value exactly.
+    value moves, except those that are held. A hold lasts until an update names that value exactly. A value that a
+    stack or root of the manifest publishes needs no update: deploys follow it, unless it is held.
     """
     from bridge.cli.formatters.changes import print_changes
     from bridge.commands.lock import run

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from bridge.cli import printing
 from bridge.cli.formatters.sections import Remarks, ReportSection, print_section
+from bridge.cli.formatters.versions import author_json, is_described, written
 from bridge.cli.printing import version_label
 from bridge.lock import Lock
 from bridge.locking.changes import LockChange, keys_by_address, shows_a_credential
 from bridge.locking.next_lock import NextLock
 from bridge.manifest import Manifest
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Publisher
 
 _HEADER = ("value", "change", "old", "new", "affects")
 _WIDTH = 60
@@ -27,19 +29,21 @@ def print_changes(manifest: Manifest, results: Sequence[NextLock], report: str, 
         return
     for result in results:
         heading = f"{result.target}, from {result.promoted_from}" if result.promoted_from else str(result.target)
-        remarks = remarks_of(result.lock, result.not_promoted)
+        remarks = [*remarks_of(result.lock, result.not_promoted), *_waiting_remarks(result)]
         print_lock_changes(heading, _summary(manifest, result, written), result.changes, remarks, report)
 
 
 def print_lock_changes(
     heading: str, summary: str, changes: Sequence[LockChange], remarks: Remarks, report: str
 ) -> None:
+    with_authors = any(is_described(change.new or change.old) for change in changes)
+    header = (*_HEADER, "old written", "new written") if with_authors else _HEADER
     section = ReportSection(
         heading=heading,
         summary=summary,
-        header=[name.capitalize() for name in _HEADER] if report == "markdown" else _HEADER,
-        rows=list(map(_row, changes)),
-        code_columns=(0, 2, 3),
+        header=[name.capitalize() for name in header] if report == "markdown" else header,
+        rows=[(*_row(change), written(change.old), written(change.new))[: len(header)] for change in changes],
+        code_columns=(0, 2, 3, 5, 6),
         diffs=[(_title(change), change.diff) for change in changes if change.diff],
         remarks=remarks,
     )
@@ -75,6 +79,13 @@ def remarks_of(lock: Lock, not_promoted: Mapping[Address, str]) -> Remarks:
     ]
 
 
+def _waiting_remarks(result: NextLock) -> Remarks:
+    keys, names = keys_by_address(result.lock), dict[str, list[str]]()
+    for address, publisher in result.waiting.items():
+        names.setdefault(str(publisher), []).extend(keys.get(address, [str(address)]))
+    return [("waiting for", [(name, ", ".join(names[name])) for name in sorted(names)])] if names else []
+
+
 def _version(entry: Entry) -> str:
     return version_label(entry.version, entry.value) or entry.version or "its locked value"
 
@@ -86,11 +97,27 @@ def _row(change: LockChange) -> tuple[str, str, str, str, str]:
     affected = ", ".join(map(str, change.affected))
     return (
         _title(change),
-        change.action,
-        cell(change.old, old, is_secret=change.is_secret),
-        cell(change.new, new, is_secret=change.is_secret),
+        _what_changes(change),
+        _waiting(change, change.old, change.old_publisher) or cell(change.old, old, is_secret=change.is_secret),
+        _waiting(change, change.new, change.publisher) or cell(change.new, new, is_secret=change.is_secret),
         affected,
     )
+
+
+def _what_changes(change: LockChange) -> str:
+    """The action, and whom the entry starts or stops following."""
+    old, new = change.old_publisher, change.publisher
+    is_waiting = change.action == "added" and change.new and change.new.is_absent  # its cell says for whom
+    if not change.new or is_waiting or (old == new and not (new and change.action == "released")):
+        return change.action
+    note = f"{'published by' if change.is_held else 'follows'} {new}" if new else f"no longer follows {old}"
+    return note if change.action in ("following", "unfollowed") else f"{change.action}, {note}"
+
+
+def _waiting(change: LockChange, entry: Entry | None, publisher: Publisher | None) -> str | None:
+    if not (entry and entry.is_absent):
+        return None
+    return f"(waiting for {publisher})" if publisher else "(waiting)" if change.address.is_user_data else None
 
 
 def _title(change: LockChange) -> str:
@@ -141,6 +168,8 @@ def changes_json(changes: Sequence[LockChange]) -> list[dict[str, object]]:
             "old_address": change.old_address and str(change.old_address),
             "secret": change.is_secret,
             "held": change.is_held,
+            "old_publisher": change.old_publisher and str(change.old_publisher),
+            "publisher": change.publisher and str(change.publisher),
             "old": entry_json(change.old),
             "new": entry_json(change.new),
             "diff": change.diff,
@@ -172,6 +201,10 @@ def _target_json(manifest: Manifest, result: NextLock) -> dict[str, object]:
             for address, reason in result.not_promoted.items()
         ],
         "held": held_json(result.lock),
+        "waiting": [
+            {"keys": keys.get(address, ()), "address": str(address), "publisher": str(publisher)}
+            for address, publisher in result.waiting.items()
+        ],
         "snapshots": [
             {"root": snapshot.root, "path": named_path(manifest, snapshot.path), "changed": snapshot.differs}
             for snapshot in result.snapshots
@@ -183,4 +216,6 @@ def entry_json(entry: Entry | None) -> dict[str, object] | None:
     if entry is None:
         return None
     value = None if shows_a_credential(entry) else entry.value
-    return {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": value}
+    return {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": value} | author_json(
+        entry
+    )
