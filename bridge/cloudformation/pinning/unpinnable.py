@@ -13,6 +13,8 @@ from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import preprocessed_references
 from bridge.document import Node, read_text
 from bridge.document.nodes import children_of, members
+from bridge.manifest.cdk_stacks import stacks_in
+from bridge.manifest.scope import entry_of
 from bridge.model.problems import BridgeError, Position
 
 _STACK_OUTPUT = "GetStackOutput"
@@ -55,7 +57,18 @@ def _report_stack_outputs(scope: StackScope) -> None:
         for _, (node, _) in looped_members(Looped(template.sections[name])) if name in template.sections else ():
             if scope.known_conditions.allows(text_of(members(node).get("Condition"))):
                 for found, call in _stack_output_calls(scope, node):
-                    _report_stack_output(scope, found, call)
+                    if not is_within_cdk_app(scope, call):
+                        _report_stack_output(scope, found, call)
+
+
+def is_within_cdk_app(scope: StackScope, call: IntrinsicCall) -> bool:
+    """Whether an Fn::GetStackOutput names another stack of its own app. The CDK writes that in place of an import."""
+    stack = scope.build.stack
+    if not stack.cdk:
+        return False
+    manifest, name = scope.build.values.scope.manifest, text_of(members(call.argument).get("StackName"))
+    app = stacks_in(manifest, manifest.stacks[entry_of(stack.key)], stack.cdk.artifact.stage.app.folder)
+    return any(other.name == name for other in app)
 
 
 def _stack_output_calls(scope: StackScope, top: Node) -> Iterator[tuple[Node, IntrinsicCall]]:

@@ -10,6 +10,7 @@ from bridge.cloudformation.parsing.resources import FUNCTION, SAM_FUNCTION, VERS
 from bridge.cloudformation.parsing.template import Parameter, text_of
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope, typed_address
+from bridge.cloudformation.pinning.unpinnable import is_within_cdk_app
 from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.cloudformation.stamps.stamp import StampInput, input_of
 from bridge.document import Node, Scalar
@@ -77,7 +78,7 @@ class FunctionInputs:
         if call and sides:
             self._add_condition(scope, text_of(call.items[0]) or "")
         for spelling in filter(None, dict.fromkeys((call, long_call_of(node)))):
-            if spelling.name == "GetStackOutput":
+            if spelling.name == "GetStackOutput" and not is_within_cdk_app(scope, spelling):
                 self.left_out["another stack's output"] = "Fn::GetStackOutput reads it only during the deploy"
             for name in _names_in(spelling, scope):
                 self._add_name(scope, name)
