@@ -71,7 +71,14 @@ def test_an_entry_with_a_role_that_the_code_lacks_is_not_called_the_same(edited)
 def test_a_root_that_the_manifest_lacks_is_not_called_the_same(edited, project):
     found = edited(('dir: "."', "dir: elsewhere"))
     assert {each.outcome for each in found} == {Agreement.UNKNOWN}
-    assert project.run("init", "--verify").stdout.startswith("Nothing could be compared\n")
+    assert project.run("init", "--verify", expect=1).stdout.startswith("Nothing could be compared\n")
+
+
+def test_verify_fails_in_a_folder_with_nothing_to_compare(project):
+    project.write("main.tf", 'resource "aws_sns_topic" "a" {}\n')
+    project.run("init", "--env", "prod", "--region", "us-east-1")
+    counts = project.run("init", "--verify", "--format", "json", expect=1).json["verify"]
+    assert counts == {"same": 0, "differs": 0, "unknown": 0, "rows": []}
 
 
 def test_the_command_exits_1_on_a_difference_and_writes_nothing(edited, project):

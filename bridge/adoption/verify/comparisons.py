@@ -32,5 +32,9 @@ class Comparison:
     at: Position | None = None
 
 
+def has_agreement(comparisons: Iterable[Comparison]) -> bool:
+    return any(comparison.outcome is Agreement.SAME for comparison in comparisons)
+
+
 def has_difference(comparisons: Iterable[Comparison]) -> bool:
     return any(comparison.outcome is Agreement.DIFFERS for comparison in comparisons)

@@ -53,8 +53,9 @@ def command(
     credentials. The report lists anything that it could not work out, with the file and line.
 
     It exits 1 if the manifest would give a stack or a Terraform root a different value than your files give it now.
+    With --verify, it also exits 1 if nothing could be compared.
     """
-    from bridge.adoption.verify.comparisons import has_difference
+    from bridge.adoption.verify.comparisons import has_agreement, has_difference
     from bridge.cli.formatters.init import print_comparisons, print_report
     from bridge.commands import init as run
 
@@ -72,4 +73,4 @@ def command(
         if to_stdout:
             click.echo(adoption.manifest, nl=False)
         print_report(adoption, comparisons, report, written=not to_stdout)
-    return int(has_difference(comparisons))
+    return int(has_difference(comparisons) or (verify and not has_agreement(comparisons)))

@@ -11,7 +11,7 @@ from pathlib import Path
 from bridge.adoption.code_edits.query_blocks import MODULES_FOLDER
 from bridge.adoption.code_edits.replacements import RootEdits, VersionArgument
 from bridge.adoption.report import InitReport, StackReport
-from bridge.adoption.verify.comparisons import Agreement, Comparison
+from bridge.adoption.verify.comparisons import Agreement, Comparison, has_agreement
 from bridge.cli import printing
 from bridge.cli.formatters.report_parts import Code, Heading, Items, Line, Part, Table, location, print_parts
 from bridge.cli.printing import counted
@@ -200,8 +200,7 @@ def print_comparisons(comparisons: Sequence[Comparison], report: str) -> None:
         printing.print_json({"verify": _comparisons_data(comparisons)})
     else:
         found = list(_differences(comparisons))
-        is_any_same = any(row.outcome is Agreement.SAME for row in comparisons)
-        otherwise = "No difference found" if is_any_same else "Nothing could be compared"
+        otherwise = "No difference found" if has_agreement(comparisons) else "Nothing could be compared"
         verdict = Heading("The manifest differs from your files" if found else otherwise)
         print_parts([verdict, _verify_summary(comparisons), *found, *_not_compared(comparisons)], report)
 
