@@ -7,6 +7,7 @@ import json
 from tests.support.canary import holds
 from tests.support.deploying import deploy_stack
 from tests.support.manifests import write_manifest
+from tests.support.pages import shell
 from tests.support.terraform import MODULES, Terraform
 
 MARK = "planted-canary"
@@ -94,6 +95,7 @@ def test_a_value_that_becomes_secret_after_it_was_locked_and_deployed(project, m
     project.run("generate-params", "--env", "prod")
     deploy_stack(aws, project, "app", "prod")
     Terraform(project.folder / "net").init().apply()
+    shell(project, "git init -q; git add locks; git -c user.name=t -c user.email=t@example.com commit -qm Lock")
     other = json.loads(project.read(LOCK))["entries"]["user_data:other.sh?gzip=true"]
     assert holds(project.read(LOCK), MARK) and holds(project.read("net/terraform.tfstate"), MARK)
 
@@ -115,6 +117,7 @@ def test_a_value_that_becomes_secret_after_it_was_locked_and_deployed(project, m
         "status Boot --env prod --root net",
         "update --env prod",
         "lock --env prod --check",
+        "history * --all",
         "userdata diff --stack app --env prod",
         formats=["json"],
     )
@@ -132,6 +135,7 @@ def test_a_value_that_becomes_secret_after_it_was_locked_and_deployed(project, m
     write_manifest(project, "\n".join(line for line in keys.splitlines() if not line.startswith(gone)), CONSUMERS)
     check(project, "update --env prod --dry-run")
     project.run("update", "--env", "prod")
+    check(project, "diff --env prod --since HEAD --values", "history * --env prod", formats=["json"])
     check(project, "status * --env prod", "userdata diff --stack app --env prod --show-sensitive", "lint")
     check(project, "lock --env prod", formats=["json"])
     check(project, "generate-params --env prod --stdout -v", "tfvars --env prod", "init --stdout", formats=[None])

@@ -68,6 +68,8 @@ COMMANDS = [
     "tfvars --all",
     "tfvars --env dev --out vars",
     "diff --env prod --since HEAD",
+    "diff --env prod --since HEAD --values",
+    "history * --all",
     "uses --env prod",
     "graph --env prod",
     "lint",

@@ -14,9 +14,10 @@ from tests.support.manifests import write_manifest, write_template
 from tests.support.terraform import MODULES, Terraform
 
 MARK = "marked-secret"
+PERMISSIONS = (REPOSITORY / "docs/reference/iam.md").read_text().partition("## Permissions")[2]
 IAM_ROWS = {
     match[1]: set(re.findall(r"`([a-z0-9]+:[A-Za-z]+)`", match[2]))
-    for match in re.finditer(r"(?m)^\| `([a-z_]+)[^|]*\|(.*)\|$", (REPOSITORY / "docs/reference/iam.md").read_text())
+    for match in re.finditer(r"(?m)^\| `([a-z_]+)[^|]*\|(.*)\|$", PERMISSIONS)
 }
 SOURCES = {
     "ssm": "{ssm: /a}",
@@ -75,6 +76,9 @@ def test_a_planted_secret_reaches_no_file_no_output_and_no_state(project, aws, w
     for report in ("text", "json", "markdown"):
         said.append(project.run("update", "--all", "--dry-run", "--format", report))
         said.append(project.run("status", "*", "--all", "--format", report, expect=1))
+        said.append(project.run("history", "*", "--all", "--format", report))
+    said.append(project.run("update", "--env", "prod", "--values"))
+    said.append(project.run("diff", "--env", "dev", "--env", "prod", "--values", "--format", "json", expect=1))
     for command in ("update --all", "tfvars --all", "lint", "init --stdout", "userdata diff --stack app --env prod"):
         said.append(project.run(*command.split()))
     said.append(project.run("generate-params", "--env", "dev", "--stdout", "-v", expect=None))
@@ -144,6 +148,21 @@ def test_status_and_decode_make_the_calls_that_their_rows_list(project, aws, wir
     project.run("userdata", "decode", "--instance", "i-0123456789abcdef0", expect=2)
     project.run("userdata", "decode", "--launch-template", "absent", expect=2)
     assert made(wire) == IAM_ROWS["userdata"]
+
+
+def test_history_and_values_make_the_calls_that_their_rows_list(project, aws, wire):
+    aws.put("/a", "1")
+    aws.put_secret("a", "x")
+    write_manifest(project, "A: /a\nB: {secret: a}\nC: {lambda_layer: a}")
+    project.run("history", "*", "--env", "dev")
+    assert made(wire) == IAM_ROWS["history"] | IAM_ROWS["ssm"] | IAM_ROWS["secret"]
+    write_manifest(project, "A: /a")
+    project.run("lock", "--env", "dev")
+    aws.put("/a", "2")
+    project.run("lock", "--env", "prod")
+    wire.calls.clear()
+    project.run("diff", "--env", "dev", "--env", "prod", "--values", expect=1)
+    assert made(wire) == IAM_ROWS["diff"]
 
 
 def test_the_table_lists_every_call_and_no_more():

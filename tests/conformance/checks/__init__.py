@@ -40,6 +40,7 @@ CHECKS = (
     read_back.typed_read_back,
     read_back.not_ascii,
     parameter_store.last_modified,
+    parameter_store.history,
     parameter_store.public_versions,
     reader_role.reader_role,
     reader_role.no_decryption,

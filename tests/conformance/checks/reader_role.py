@@ -18,6 +18,7 @@ def reader_role(box):
     reads = {
         "a parameter": lambda: ssm.get_parameters(Names=[inside]),
         "a parameter's version": lambda: ssm.get_parameters(Names=[f"{inside}:1"]),
+        "a parameter's history": lambda: ssm.get_parameter_history(Name=inside),
         "a path": lambda: ssm.get_parameters_by_path(Path=box.path("inside"), Recursive=True),
         "a public parameter": lambda: ssm.get_parameters(Names=[PUBLIC]),
         "a stack": lambda: cloudformation.describe_stacks(StackName=box.name),

@@ -195,7 +195,7 @@ def test_the_role_may_read_the_stack_whose_default_a_pin_depends_on(project, aws
     with signed_in(aws):
         for line in ("lock --env prod", "generate-params --env dev"):
             assert actions(line) == {"ssm:GetParameters", "cloudformation:DescribeStacks"}
-        assert actions("generate-params --env prod") == set()
+        assert actions("generate-params --env prod") == {"ssm:GetParameters"}
     assert "nothing binds | `cloudformation:DescribeStacks` |" in page("docs/reference/iam.md")
 
 
