@@ -157,12 +157,13 @@ def _versions(
 
 
 def _holds_reference(stack: ComparedStack, pin: Pin, contents: DeployedContents) -> bool:
-    """Whether the deployed stack names the parameter where the copy holds its value."""
+    """Whether the deployed stack names the parameter where the copy holds its value, and that version counts."""
 
     def count(side: DeployedContents | None) -> int:
         return sum(read.is_known and read.may_read(pin.address) for read in (side.reads if side else ()))
 
-    return count(contents) > count(stack.local.get(pin.path))
+    # A parameter that was created again has had two values under one number.
+    return not stack.usage.entries[pin.address].recreated and count(contents) > count(stack.local.get(pin.path))
 
 
 def _value(stack: ComparedStack, pin: Pin, contents: DeployedContents) -> ConsumerValue:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from bridge.estate.estate import Codebase, Estate, read_estate
 from bridge.manifest import Target
@@ -13,7 +13,8 @@ from bridge.model.reads import STACK_OUTPUT, Read
 from bridge.resolve import Values
 from bridge.run.session import Session
 from bridge.terraform.roots.code import RootCode
-from bridge.terraform.roots.used_keys import used_keys
+from bridge.terraform.roots.queries import is_external
+from bridge.terraform.roots.used_keys import names_a_root, used_keys
 
 
 class Repository:
@@ -37,15 +38,13 @@ class Repository:
         if root not in self._used:
             self._used[root] = None
             with suppress(BridgeError, RecursionError):
-                if not self._estate.deployment(Consumer("root", root)).problems:
-                    code = RootCode(Values(self._estate.keys.resolver), root, self._estate.codebase.code)
-                    self._used[root] = used_keys(code)
+                self._used[root] = used_keys(code) if (code := self._code(root)) else None
         used = self._used[root]
         return used is None or fold(key) in used
 
     def asked_by(self, root: str) -> Callable[[Address | str], bool]:
         """Return a test of whether a root's queries or variables may take a source, or a `value:` key."""
-        if (reads := self._reads(root)) is None:
+        if (reads := self._reads(root)) is None or self._asks_for_own_keys(root):
             return lambda subject: True
         named = {read.key for read in reads} | {self._estate.keys.addresses.get(read.key or "") for read in reads}
         paths = [read.source for read in reads if read.source and read.source.is_path]
@@ -53,10 +52,20 @@ class Repository:
 
     def has_query(self, root: str) -> bool:
         deployment = self._estate.deployment(Consumer("root", root))
-        return bool(deployment.queries or deployment.stacks)
+        return bool(deployment.queries or deployment.stacks) or self._asks_for_own_keys(root)
 
     def reads_nothing(self, root: str) -> bool:
         return self._reads(root) == [] and not self.has_query(root)
+
+    def _asks_for_own_keys(self, root: str) -> bool:
+        """A deployment lists no query that names its own root, or reads its own snapshot."""
+        code = self._code(root)
+        return code is not None and any(map(partial(names_a_root, code), code.blocks(is_external)))
+
+    def _code(self, root: str) -> RootCode | None:
+        if self._estate.deployment(Consumer("root", root)).problems:
+            return None
+        return RootCode(Values(self._estate.keys.resolver), root, self._estate.codebase.code)
 
     def _reads(self, root: str) -> list[Read] | None:
         deployment = self._estate.deployment(Consumer("root", root))

@@ -64,11 +64,11 @@ def check_root(
     if not (reads := stored_reads(session, scope, key)):
         state = _state(session, scope, root)
         if state and not (state.is_empty or state.reads):
+            if (root.keys == () and selected == []) or (root.keys is None and code.reads_nothing(key)):
+                return ConsumerStatus(usage=Usage(), is_deployed=True, redeploy=apply)
             if code.has_query(key):
                 verdict = Verdict("differs", "its code reads values, and its state records none", apply)
                 return ConsumerStatus(usage=usage, verdict=verdict, redeploy=apply)
-            if (root.keys == () and selected == []) or (root.keys is None and code.reads_nothing(key)):
-                return ConsumerStatus(usage=Usage(), is_deployed=True, redeploy=apply)
         return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply), redeploy=apply)
     direct = [read for read in reads if not read.query.get("stack")]
     idle: set[Subject] = set()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.manifests import write_manifest
-from tests.support.status import STACK, release, report, states, template
+from tests.support.status import STACK, release, report, states, store_results, template
 
 LOCK = "locks/prod.us-east-1.json"
 
@@ -58,7 +58,7 @@ def test_a_bare_number_that_reads_back_as_another_is_unknown(project, aws):
     project.write("app.yaml", template(parameters=["Python: {Type: String, Default: 3.10}"]))
     write_manifest(project, "", STACK)
     release(aws, project, "dev", "--set", "Python=3.1")
-    ((user,),) = (row["users"] for row in report(project, env="dev", expect=0)["values"])
+    ((user,),) = (row["users"] for row in report(project, env="dev", expect=1)["values"])
     assert (user["state"], user["fix"]) == ("unknown", "put it in quotes")
 
 
@@ -90,7 +90,7 @@ def test_user_data_that_was_edited_in_the_lock_is_broken_and_an_edited_script_is
     write_manifest(project, "Boot: {user_data: boot.sh}")
     project.run("lock", "--env", "prod")
     project.replace("boot.sh", "one", "two")
-    assert states(report(project, expect=0)) == {"Boot": ("unknown",)}
+    assert states(report(project, expect=1)) == {"Boot": ("unknown",)}
     project.replace("boot.sh", "two", "one")
     project.replace(LOCK, "echo one", "echo two")
     assert states(report(project, expect=1)) == {"Boot": ("broken",)}
@@ -122,7 +122,7 @@ def test_what_waits_for_a_gap_or_for_a_parameter_is_listed(project, aws):
         Parameters=[{"ParameterKey": "Given", "ParameterValue": "x"}],
     )
     write_manifest(project, "Host: /host\nBoot: {user_data: boot.sh}", STACK)
-    assert states(report(project, expect=0)) == {
+    assert states(report(project, expect=1)) == {
         "Boot": ("unknown",),
         "Host": ("unknown",),
         "app.Given": ("unknown", "app unknown"),
@@ -133,17 +133,12 @@ def test_what_waits_for_a_gap_or_for_a_parameter_is_listed(project, aws):
 
 
 def test_a_roots_stack_query_and_a_key_that_the_manifest_dropped_are_compared(project, aws):
-    def store(*queries):
-        instances = [{"attributes": {"query": query, "result": project.external(**query)}} for query in queries]
-        resource = {"mode": "data", "type": "external", "name": "x", "instances": instances}
-        project.write("net/terraform.tfstate", json.dumps({"version": 4, "resources": [resource]}))
-
     aws.put("/pin", "1")
     project.write("app.yaml", template("'{{resolve:ssm:/pin}}'", parameters=["Size: {Type: String, Default: small}"]))
     consumers = STACK + "terraform:\n  net: {dir: net, state: net/terraform.tfstate}\n"
     write_manifest(project, "Old: {value: x}", consumers)
     release(aws, project, "dev", "--set", "Size=large")
-    store({"env": "dev", "stack": "app", "set": '{"Size": "large"}'}, {"env": "dev"})
+    store_results(project, "net", {"env": "dev", "stack": "app", "set": '{"Size": "large"}'}, {"env": "dev"})
     project.run("status", "--env", "dev", "--strict")
     aws.put("/pin", "2")
     write_manifest(project, "", consumers)
@@ -155,7 +150,7 @@ def test_a_roots_stack_query_and_a_key_that_the_manifest_dropped_are_compared(pr
     }
 
 
-def test_pins_only_says_what_it_did_not_compare_and_finds_a_path_that_was_cut(project, aws):
+def test_pins_only_compares_outputs_and_paths_and_finds_a_path_that_was_cut(project, aws):
     for name in ("/u/a", "/u/b", "/u/c"):
         aws.put(name, "1")
     outputs = '{"o": {"value": "real", "type": "string"}}'
@@ -166,9 +161,10 @@ def test_pins_only_says_what_it_did_not_compare_and_finds_a_path_that_was_cut(pr
     aws.client("ssm").delete_parameter(Name="/u/c")
     project.run("update", "U", "--env", "prod", "--stack", "app")
     found = report(project, "--pins-only", "--strict", expect=0)
-    assert found["not_compared"] == 2
-    assert [row["keys"] for row in found["values"] if "not compared" in row["note"]] == [["O"], ["U"]]
-    assert "2 with no version, and not compared" in project.run("status", "--env", "prod", "--pins-only").stdout
+    assert (found["not_compared"], states(found)["O"], states(found)["U"]) == (0, ("ok",), ("ok",))
+    aws.put("/u/d", "1")
+    assert states(report(project, "--pins-only", expect=0))["U"] == ("behind",)
+    aws.client("ssm").delete_parameter(Name="/u/d")
 
     project.replace("locks/prod.us-east-1.json", '"/u/a", "/u/b"', '"/u/a"')
     for flags in ([], ["--pins-only"]):

@@ -106,7 +106,7 @@ def test_a_name_in_place_of_its_value_differs(project, ministack):
     ]
 
     deploy_stack(aws, project, "app", "prod", template=project.read("app.yaml"))
-    found = report(project, expect=0)
+    found = report(project, expect=1)
     assert states(found) == {"Token": ("unknown", "app unknown"), "ssm:/host": ("ok", "app ok")}
     assert "hush" not in json.dumps(found)
 
@@ -120,7 +120,7 @@ def test_a_deployed_template_that_cannot_be_parsed_is_unknown(project, aws, wire
     body = "<GetTemplateResult><TemplateBody>Resources: [</TemplateBody></GetTemplateResult>"
     reply = (200, f"<GetTemplateResponse>{body}</GetTemplateResponse>")
     wire.intercept = lambda call: reply if call.action == "GetTemplate" else None
-    assert states(report(project, env="dev", expect=0)) == {"Other": ("ok",), "ssm:/pin": ("unknown", "app unknown")}
+    assert states(report(project, env="dev", expect=1)) == {"Other": ("ok",), "ssm:/pin": ("unknown", "app unknown")}
     said = project.run("status", "Other", "--env", "dev", "--strict", expect=1).stdout
     assert "unknown: the deployed template of app-dev cannot be read" in said
 

@@ -89,7 +89,7 @@ def locked_root(project, aws, fields, settings="", more="", program="terraform")
 
 
 def consumer(project):
-    (found,) = report(project, expect=0)["consumers"]
+    (found,) = report(project, expect=1)["consumers"]
     return found
 
 
@@ -119,7 +119,7 @@ def test_an_s3_workspace_with_a_region_and_a_role_of_its_own(project, aws, wire)
     assert lock_its_output(project) == "old.internal"
 
     project.replace("params.yaml", "states/net", "states/nett")
-    printed = " ".join(project.run("status", "--env", "prod", "--root", "net").stdout.split())
+    printed = " ".join(project.run("status", "--env", "prod", "--root", "net", expect=1).stdout.split())
     assert "not deployed: the state s3://states/env:/prod/nett does not exist" in printed
 
 
@@ -209,7 +209,7 @@ def test_the_terragrunt_example(example, aws):
         == "error: params.yaml:10: `terragrunt state pull` in live/dev/app failed: the folder is not initialised"
     )
     example.paste(fix.split("`")[1])
-    assert states(report(example, env="dev", expect=0)) == {"DbHost": ("not deployed", "app not deployed")}
+    assert states(report(example, env="dev", expect=1)) == {"DbHost": ("not deployed", "app not deployed")}
 
 
 def test_the_parameters_module_under_terragrunt_in_a_workspace(example, monkeypatch):

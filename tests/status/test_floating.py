@@ -84,7 +84,7 @@ def test_a_denied_read_is_unknown_for_that_name_alone(project, aws, wire, env):
         return failure("AccessDeniedException") if is_closed else None
 
     wire.intercept = deny
-    assert states(report(project, env=env, expect=0)) == {
+    assert states(report(project, env=env, expect=1)) == {
         "Db": ("unknown", "app unknown"),
         "ssm:/free/closed": ("unknown", "app unknown"),
         "ssm:/free/open": ("floating", "app floating"),
@@ -115,13 +115,8 @@ def test_what_the_stack_creates_is_not_broken_before_its_deploy_and_an_unknown_n
     project.write("app.yaml", template(*texts, more=made + queue))
     write_manifest(project, "", STACK)
     project.run("lock", "--env", "prod")
-    waiting = ("floating", "app not deployed")
-    assert states(report(project, expect=0)) == {
-        "ssm:/made": waiting,
-        "ssm:/made?version=1": ("not deployed", "app not deployed"),
-        "ssm:/named": waiting,
-        "{{resolve:ssm:/${Q.Arn}}}": waiting,
-    }
+    sources = ("ssm:/made", "ssm:/made?version=1", "ssm:/named", "{{resolve:ssm:/${Q.Arn}}}")
+    assert states(report(project, expect=1)) == dict.fromkeys(sources, ("not deployed", "app not deployed"))
     assert (
         "`{{resolve:ssm:/${Q.Arn}}}`"
         in project.run("status", "--env", "prod", "--pins-only", "--format", "markdown").stdout

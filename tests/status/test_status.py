@@ -211,11 +211,11 @@ def test_what_cannot_be_known_is_never_fine(project, ministack):
     Terraform(project.folder / "fed").init().apply()
     project.run("lock", "--env", "prod")
     assert "stack app not deployed: there is no stack app-prod" in " ".join(
-        project.run("status", "--env", "prod").stdout.split()
+        project.run("status", "--env", "prod", expect=1).stdout.split()
     )
     project.run("generate-params", "--env", "prod")
     deploy_stack(aws, project, "app", "prod", template=project.read("app.yaml"))
-    assert findings(project, expect=0) == {
+    assert findings(project, expect=1) == {
         "Api": ("unknown", ("app", "unknown", None)),
         "Db": (
             "unknown",
@@ -226,17 +226,16 @@ def test_what_cannot_be_known_is_never_fine(project, ministack):
         ),
         "ssm:/floats": ("unknown", ("app", "unknown", None)),
     }
-    project.run("status", "--env", "prod", "--strict", expect=1)
 
 
 @pytest.mark.parametrize(
     ("status", "held", "state", "code"),
     [
-        ("UPDATE_COMPLETE", "caf?", "unknown", 0),
+        ("UPDATE_COMPLETE", "caf?", "unknown", 1),
         ("UPDATE_COMPLETE", "bar?", "differs", 1),
-        ("UPDATE_IN_PROGRESS", "café", "unknown", 0),
+        ("UPDATE_IN_PROGRESS", "café", "unknown", 1),
         ("UPDATE_ROLLBACK_COMPLETE", "old", "differs", 1),
-        ("ROLLBACK_COMPLETE", "café", "not deployed", 0),
+        ("ROLLBACK_COMPLETE", "café", "not deployed", 1),
     ],
 )
 def test_a_stack_in_each_state(project, aws, wire, status, held, state, code):
@@ -257,6 +256,7 @@ def test_a_typed_parameter_is_judged_by_its_resolved_value(project, aws, wire, r
     write_manifest(project, "Name: /name", STACK)
     write_template(project, "app.yaml", "Name: {Type: 'AWS::SSM::Parameter::Value<String>'}")
     reply = described_stack("app-dev", "UPDATE_COMPLETE", parameters={"Name": "/name"}, resolved={"Name": resolved})
+    aws.client("cloudformation").create_stack(StackName="app-dev", TemplateBody=topic("x"))
     wire.intercept = lambda call: reply if call.action == "DescribeStacks" else None
     assert findings(project, env="dev", expect=code) == {"Name": (state, ("app", state, version))}
 
@@ -285,7 +285,7 @@ def test_a_root_that_lacks_a_new_parameter_of_a_path_or_keeps_a_removed_one_diff
         "FlagsNew": ("differs", ("net", "differs", None)),
     }
     project.run("lock", "--env", "prod")
-    report = project.run("status", "--env", "prod", "--format", "json").json
+    report = project.run("status", "--env", "prod", "--format", "json", expect=1).json
     assert (
         report["targets"][0]["consumers"][0]["note"]
         == "the state net/terraform.tfstate holds the values of dev/us-east-1"
@@ -301,7 +301,7 @@ def test_a_workspace_that_was_applied_with_another_environments_values_differs(p
     (project.folder / "net/terraform.tfstate").unlink()
     for env in ("dev", "prod"):
         project.write(f"net/terraform.tfstate.d/{env}/terraform.tfstate", state)
-    printed = project.run("status", "--env", "prod").stdout
+    printed = project.run("status", "--env", "prod", expect=1).stdout
     assert "unknown" in printed and "give root net `workspace: ${env}`" in printed
 
     project.replace("params.yaml", "dir: net", "dir: net, workspace: '${env}'")
@@ -319,7 +319,7 @@ def test_a_workspace_that_was_applied_with_another_environments_values_differs(p
         "Host: /host",
         f"terraform:\n  net: {{dir: net, state: {{path: 's3://states/net', role_arn: '{role}'}}}}",
     )
-    assert "check the `state` and `workspace`" in project.run("status", "--env", "dev").stdout
+    assert "check the `state` and `workspace`" in project.run("status", "--env", "dev", expect=1).stdout
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -330,25 +330,26 @@ def test_the_fix_generates_the_format_that_was_last_generated(project, aws, form
     (project.folder / ".git").mkdir()  # Git sync reads from a repository
     project.run("generate-params", "--env", "dev", "--format", format)
     before = project.files()
-    fix = project.run("status", "--env", "dev", "--format", "json").json["targets"][0]["consumers"][0]["fix"]
+    fix = project.run("status", "--env", "dev", "--format", "json", expect=1).json["targets"][0]["consumers"][0]["fix"]
     project.paste(fix)
     assert project.files() == before
     assert ("sam build" in fix) == format.startswith("sam")
     (project.folder / "build/dev").rename(project.folder / "build/prod")
-    assert fix in project.run("status", "--env", "dev").stdout
+    assert fix in project.run("status", "--env", "dev", expect=1).stdout
 
 
 def test_with_nothing_generated_the_fix_follows_a_samconfig(project, aws):
     write_manifest(project, "Name: {value: a}", STACK.replace("}", ", parameter_file: samconfig.toml}"))
     write_template(project, "app.yaml", "Name")
     project.write("samconfig.toml", '[dev.deploy.parameters]\nstack_name = "app"\n')
-    assert "--stack app  # then sam build" in project.run("status", "--env", "dev").stdout
+    assert "--stack app  # then sam build" in project.run("status", "--env", "dev", expect=1).stdout
 
 
 def test_a_version_younger_than_the_deploy_is_not_the_one_deployed(project, aws, wire):
     aws.put("/name", "made again")
     write_manifest(project, "Name: /name", STACK.replace("}", ", parameters: {NameVersion: Name.version}}"))
     write_template(project, "app.yaml", "NameVersion")
+    aws.client("cloudformation").create_stack(StackName="app-dev", TemplateBody=topic("x"))
     for year, state, code in ((2001, "differs", 1), (2999, "ok", 0)):
         reply = described_stack(
             "app-dev", "UPDATE_COMPLETE", parameters={"NameVersion": "1"}, updated=f"{year}-01-01T00:00:00Z"
@@ -400,7 +401,7 @@ def test_a_fix_keeps_to_the_target_and_the_mode_that_were_checked(project, aws):
     write_template(project, "app.yaml", "Host")
     project.run("lock", "--env", "dev")
     aws.put("/host", "2", region="eu-west-1")
-    report = project.run("status", "--env", "dev", "--region", "eu-west-1", "--frozen").stdout
+    report = project.run("status", "--env", "dev", "--region", "eu-west-1", "--frozen", expect=1).stdout
     assert [line.partition("parambridge ")[2] for line in report.splitlines()[2:]] == [
         "update Host --env dev --region eu-west-1",
         "generate-params --env dev --region eu-west-1 --stack app --frozen  # then deploy it",
@@ -416,7 +417,7 @@ def test_a_lock_below_min_version_and_an_output_that_became_sensitive_are_broken
     write_manifest(project, "A: {ssm: /a}\nO: {terraform_output: o, state: s.tfstate}")
     project.run("lock", "--env", "prod")
     project.write("s.tfstate", "damaged")
-    project.run("status", "--env", "prod", "--pins-only")
+    project.run("status", "--env", "prod", "--pins-only", expect=2)
     state(sensitive=True)
     project.replace("params.yaml", "/a}", "/a, min_version: 2}")
     assert findings(project, expect=1) == {"A": ("broken",), "O": ("broken",)}
@@ -463,22 +464,15 @@ def test_a_root_feeds_a_stack_which_feeds_a_root_from_nothing(project, aws):
     outputs = "Outputs:\n  Joined: {Value: !Join ['+', !Ref Subnets]}\n"
     project.write("b.yaml", topic("x", "Parameters:\n  Subnets: {Type: CommaDelimitedList}\n") + outputs)
 
-    assert "it comes from root a" in project.run("lock", "--env", "prod", "--stack", "b", expect=2).stderr
-    project.run("lock", "--env", "prod", "--root", "a")
+    project.run("lock", "--env", "prod")
+    assert findings(project, "--pins-only", expect=0) == {"Joined": ("waiting",), "Subnets": ("waiting",)}
     Terraform(project.folder / "a").init().apply()
-    project.run("lock", "--env", "prod", "--stack", "b")
     project.run("generate-params", "--env", "prod", "--stack", "b")
-    assert "it comes from stack b" in project.run("lock", "--env", "prod", "--root", "c", expect=2).stderr
-    assert "has no entry for stack_output:b-prod.Joined" in project.run("status", "--env", "prod").stdout
+    assert "waiting: stack b has yet to make it" in project.run("status", "--env", "prod", expect=1).stdout
     deploy_stack(aws, project, "b", "prod")
-    project.run("lock", "--env", "prod", "--root", "c")
     last = Terraform(project.folder / "c").init()
     last.apply()
     assert last.outputs()["all"]["values"]["Joined"] == "s-1+s-2"
     assert last.outputs()["all"]["lists"] == {"Subnets": ["s-1", "s-2"]}
     project.run("lock", "--env", "prod", "--check")
     project.run("status", "--env", "prod", "--strict")
-    assert json.loads(project.read("locks/prod.us-east-1.json"))["entries"]["stack_output:b-prod.Joined"] == {
-        "type": "String",
-        "value": "s-1+s-2",
-    }

@@ -15,6 +15,7 @@ from bridge.terraform.hcl.nodes import (
     unwrapped,
 )
 from bridge.terraform.roots.code import RootCode
+from bridge.terraform.roots.modules import WalkedBlock
 from bridge.terraform.roots.queries import is_external
 
 _MAX_DEPTH = 8  # modules that hand a result round in a circle would otherwise never end
@@ -52,6 +53,15 @@ def used_keys(code: RootCode) -> set[str] | None:
                     return None
                 used.add(fold(key.partition(".")[0]))
     return used
+
+
+def names_a_root(code: RootCode, walked: WalkedBlock) -> bool:
+    """Whether a block asks for a root's `keys`: by a snapshot, or by a query with `root` and no keys of its own."""
+    block = walked.block
+    packaged = code.callee(walked.scope.module, block).packaged if block.kind == "module" else None
+    query = walked.scope.attempt(block.attributes["query"]) if is_external(block) else None
+    names = query if isinstance(query, dict) else block.attributes if packaged == "parameters" else ()
+    return packaged == "snapshot" or ("root" in names and "keys" not in names)
 
 
 _Calls = dict[Block, tuple[Module, Module]]  # each call of a local module, with the caller and what it calls
