@@ -60,6 +60,12 @@ def build_for_deploy(
     stacks = results(outcomes)
     if not resolver.stops_at_gaps:
         check_relied_defaults(session, resolver.scope, stacks)
+    elif resolver.lock and not session.settings.frozen:
+        # `lock` makes this check, but could not see what a value that was still waiting would pin.
+        lock = resolver.lock
+        waited = {address for address in lock.publishers if lock.entries[address].is_absent}
+        unseen = {key: built for key, built in stacks.items() if not waited.isdisjoint(outcomes[key].usage.entries)}
+        check_relied_defaults(session, resolver.scope, unseen, lock)
     warnings = [warning for built in stacks.values() for warning in built.warnings]
     return stacks, [*warnings_of(outcomes.values()), *warnings]
 
@@ -111,8 +117,9 @@ def root_values(key: str, values: Values) -> list[Value]:
     try:
         groups = resolve_each(read, [None, *root.variables.values()])
     except Unresolved:
-        if values.stops_at_gaps:  # the lock of one stack lacks some of the root's keys, and must hide the others
-            keys = [name for name, address in values.usage.keys.items() if not address.is_path]
+        # A lock may still be written, as when a key waits, and must hide the keys that were read.
+        if not (usage := values.usage).pending:
+            keys = [key for key, found in usage.keys.items() if not (found.is_path or usage.entries[found].is_absent)]
             check_variables(root, resolve_each(values.get, keys), values)
         raise
     found = distinct_values(groups)

@@ -11,7 +11,7 @@ from bridge.model.address import Address, Entry
 from bridge.model.problems import Position
 from bridge.resolve import Unresolved, Value
 from bridge.resolve.resolver import Resolver
-from bridge.resolve.usage import Usage, Wait
+from bridge.resolve.usage import Usage
 from bridge.sources.protocol import ReadFailure
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Handout:
         self.places: dict[Address, Position] = {}
         self.reads_published = False
         self.unread: dict[Address, str] = {}  # published, and AWS gave no answer; each with its publisher
-        self.waits: list[Wait] = []
+        self.is_waiting = False  # a value that is needed has yet to be published
 
     def add_keys(self, resolver: Resolver, usage: Usage) -> None:
         """Add a consumer that gets each value it reads: as text, or else by reference and version."""
@@ -61,7 +61,7 @@ class Handout:
             self._add_entries(resolver, usage, addresses)
 
     def _add(self, resolver: Resolver, usage: Usage, by_version: Iterable[Address]) -> None:
-        self.waits += usage.waits
+        self.is_waiting |= bool(usage.waits)
         if not (resolver.stops_at_gaps and (lock := resolver.lock)):
             return
         if self.lock is None:

@@ -49,9 +49,24 @@ def verify(session: Session, unverified: Unverified[R]) -> R:
             check = _Check(session, unverified.target, handout, replace(handout.lock, entries=handout.entries))
             problems += check.problems()
     if isinstance(result, BridgeError):
-        raise BridgeError(*result.problems, *problems)
+        cycles = _cycles(session, unverified.target, handout.lock) if handout.is_waiting else ()
+        raise BridgeError(*result.problems, *cycles, *problems)
     raise_any(problems)
     return result
+
+
+def _cycles(session: Session, target: Target, lock: Lock | None) -> list[Problem]:
+    """Where values wait for each other, to deploy the publisher first is no way on."""
+    from bridge.estate.graph import waiting_cycles
+
+    def exists(address: Address) -> bool:
+        answer = session.accounts.source(target, lock).fetch([address])[address]
+        return not (isinstance(answer, ReadFailure) and (answer.is_absent or answer.is_empty))
+
+    try:
+        return waiting_cycles(session.estate(target), None if session.settings.frozen else exists)
+    except BridgeError:  # code that cannot be read is its own consumer's problem
+        return []
 
 
 class _Check:

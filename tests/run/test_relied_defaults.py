@@ -209,3 +209,14 @@ def test_status_shows_no_credential_that_is_given_or_deployed(aws, project, form
     result = project.run("status", "--env", "dev", "--format", format, *given, expect=1)
     assert all(f"app.{name}" in result.stdout for name in ("DbPassword", "Url", "Dsn"))
     assert "hunter" not in repr(result)
+
+
+def test_a_locked_run_checks_a_default_that_only_a_value_that_waited_rests_on(aws, project):
+    running(aws, project, "prod", Stage="prod")
+    aws.client("ssm").delete_parameter(Name="/dev/db")
+    made = "{Type: AWS::SSM::Parameter, Properties: {Name: /dev/db, Type: String, Value: dev-db}}"
+    project.write("db.yaml", f"Resources:\n  Host: {made}\n")
+    write_manifest(project, "{}", "stacks:\n  app: {template: app.yaml}\n  db: {template: db.yaml}\n")
+    project.run("lock", "--env", "prod")
+    aws.put("/dev/db", "dev-db")
+    assert stop("prod") in project.run("generate-params", "--env", "prod", expect=2).stderr

@@ -223,12 +223,13 @@ def test_every_pinned_version_that_is_gone_is_reported_at_once_and_plain_text_is
     assert project.external(env="prod", keys="Plain,Numbered")["Plain"] == "b"
     assert "Passed: /passed was deleted" in project.external(env="prod", keys="Passed", expect=2).stderr
 
-    aws.put("/passed", "z")
-    aws.put("/numbered", "x")
+    aws.put("/numbered", "x", "y", "z")
+    for name in ("/passed", "/pinned"):
+        aws.put(name, "y", "z")  # past the old number, which a deployed stack could not tell from the new
     for command in commands(project.run("generate-params", *PROD, expect=2)):
         project.paste(command)
     project.run("generate-params", *PROD)
-    assert "{{resolve:ssm:/pinned:1}}" in project.read(COPY)
+    assert "{{resolve:ssm:/pinned:3}}" in project.read(COPY)
 
 
 def test_a_stale_secret_is_reported_together_with_the_runs_other_problems(project, aws, password):
@@ -441,3 +442,19 @@ def test_workers_build_and_the_main_process_checks_and_follows(project, aws, pub
         project.paste(hold)
     project.run("generate-params", *both)
     assert [project.parameters("app", env)["Vpc"] for env in ("other", "prod")] == ["vpc-1", "vpc-2"]
+
+
+@pytest.mark.parametrize("env", ["dev", "prod"])
+def test_a_run_that_waits_shows_the_cycle_only_while_all_of_its_values_wait(project, aws, env):
+    write_manifest(project, "A: /a\nB: /b", "stacks:\n  a: {template: a.yaml}\n  b: {template: b.yaml}")
+    for name, other in (("a", "B"), ("b", "A")):
+        made = f"{{Type: AWS::SSM::Parameter, Properties: {{Name: /{name}, Type: String, Value: !Ref {other}}}}}"
+        project.write(f"{name}.yaml", f"Parameters:\n  {other}: {{Type: String}}\nResources:\n  Made: {made}\n")
+    aws.put("/b", "first")
+    project.run("lock", *PROD)
+    command = ("generate-params", "--env", env, "--stack", "b")
+    waiting = project.run(*command, expect=2).stderr
+    assert "deploy stack a first" in waiting and "cycle" not in waiting
+    aws.client("ssm").delete_parameter(Name="/b")
+    for stopped in (project.run(*command, expect=2), project.external(env=env, stack="b", expect=2)):
+        assert re.search(r"has a cycle: stack b needs .*/a from stack a .*; stack a needs .*/b from", stopped.stderr)
