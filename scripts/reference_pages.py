@@ -18,7 +18,7 @@ from bridge.cli.printing import markdown_block, markdown_code, markdown_table
 from bridge.manifest.field_types import Section
 from bridge.manifest.json_schema import json_schema
 from bridge.manifest.sections import Environment, RootSection, StackSection, StateSection
-from bridge.manifest.specs import SPECS, AwsSpec, Decodable
+from bridge.manifest.specs import SPECS, AwsSpec, Decodable, Defaultable
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs/reference"
 _PART = re.compile(r"(?s)(<!-- scripts/reference_pages\.py writes: (.+?) -->\n).*?(<!-- end -->)")
@@ -105,14 +105,15 @@ def _listed(words: Iterable[str]) -> str:
 
 def _manifest_parts() -> dict[str, str]:
     schema = json_schema()
-    shared = {*AwsSpec.model_fields, *Decodable.model_fields}
+    groups = (AwsSpec, Decodable, Defaultable)
+    shared = [name for group in groups for name in group.model_fields]
     top = [(f"`{name}`", _takes(field), field["description"]) for name, field in schema["properties"].items()]
     sections = {"environment": Environment, "stack": StackSection, "root": RootSection, "state": StateSection}
     parts = {"top level": _field_table(top), **{name: _field_table(_rows(model)) for name, model in sections.items()}}
-    parts["shared fields"] = _field_table([*_rows(AwsSpec), *_rows(Decodable)])
+    parts["shared fields"] = _field_table([row for group in groups for row in _rows(group)])
     for kind, spec in SPECS.items():
         own = [kind, *(name for name in spec.model_fields if name not in (kind, *shared))]
-        others = [name for name in (*AwsSpec.model_fields, *Decodable.model_fields) if name in spec.model_fields]
+        others = [name for name in shared if name in spec.model_fields]
         also = f"\n\nIt [also takes](#fields-that-sources-share) {_listed(others)}." if others else ""
         parts[kind] = _field_table(_rows(spec, own)) + also
     return parts
