@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.environment import tool
 from tests.support.pages import shell
 from tests.support.pipeline import GIT, JOBS, MANIFEST
 from tests.support.status import report
@@ -217,10 +218,12 @@ def one_run_carries_a_publishers_change_to_every_reader(repository):
 def status_names_the_readers_that_a_stopped_run_left(repository):
     repository.project.replace("terraform/network/main.tf", "net-2", "net-3")
     repository.commit()
-    # The run ends after `data`, when it comes to the second root.
-    repository.project.write("terraform/workers/broken.tf", "not Terraform")
-    assert visited(repository.job("deploy", expect=1)) == WAVES[:3]
-    shell(repository.project, "git clean -qf")
+    stopper = repository.temporary / "stopper" / "terraform"  # ends the run when it comes to the second root
+    stopper.parent.mkdir()
+    real = tool("terraform/bin/terraform")
+    stopper.write_text(f'#!/bin/sh\ncase "$1" in *workers) exit 143 ;; esac\nexec "{real}" "$@"\n')
+    stopper.chmod(0o755)
+    assert visited(repository.job("deploy", expect=143, PATH=f"{stopper.parent}:{repository.env['PATH']}")) == WAVES[:3]
     assert repository.running() == holding("one", "hidden-old", "net-2")
     rows = report(repository.project, "--no-profile", expect=1)["values"]
     lagging = {(*row["keys"], user["key"]) for row in rows for user in row["users"] if user["state"] != "ok"}
