@@ -80,7 +80,6 @@ class Estate:
         self._resolver = FrozenResolver(self.scope, codebase.secrecy, lock)
         self.is_locked = lock is not None or self.scope.environment.spec.locked
         self._deployments: dict[Consumer, Deployment] = {}
-        self._named: dict[Consumer, set[str]] = {}
 
     @cached_property
     def keys(self) -> TargetKeys:
@@ -139,14 +138,6 @@ class Estate:
     def readers_of(self, address: Address) -> list[Consumer]:
         """The stacks and roots that take this entry of the lock."""
         return self._readers.get(address, [])
-
-    def is_named(self, root: Consumer, key: str | None) -> bool:
-        """Whether a line of the root's code names the key, or a script that holds it."""
-        if root not in self._named:
-            lines = [replace(read, is_direct=True) for read in self.deployment(root).reads if not read.is_direct]
-            reads = self._through_scripts(Deployment(consumer=root, reads=lines))
-            self._named[root] = {self.keys.parents.get(read.key, read.key) for read in reads if read.key}
-        return key in self._named[root]
 
     def edges(self) -> Links:
         """Each read that another stack or root makes the source of, and each for which that cannot be told."""

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from bridge.estate.edges import Edge, Links, edge_order
 from bridge.estate.estate import Estate
+from bridge.manifest.names import child_key
 from bridge.manifest.specs import Defaultable
-from bridge.model.address import EXPORT, SECRET, SSM, Address
+from bridge.model.address import EXPORT, SECRET, SSM, Address, fold
 from bridge.model.consumer import Consumer
 from bridge.model.reads import Read
+from bridge.resolve import Values
+from bridge.terraform.roots.code import RootCode
+from bridge.terraform.roots.used_keys import used_keys
 
 Producers = dict[Consumer, set[Consumer]]
 
@@ -36,6 +41,7 @@ class Waits:
     def __init__(self, estate: Estate, exists: Callable[[Address], bool] | None = None) -> None:
         """Without `exists`, the lock tells which values there are."""
         self._estate, self._exists = estate, exists
+        self._named = cache(partial(_named_keys, estate))
 
     def slack(self, edge: Edge) -> Slack:
         return min(self._slack(edge, read) for read in edge.reads)
@@ -48,11 +54,17 @@ class Waits:
         declared = self._estate.scope.keys.get(read.key or "")
         is_implied = read.is_implied and edge.consumer.kind == "root"
         return Slack(
-            is_unused=is_implied and not self._estate.is_named(edge.consumer, read.key),
+            is_unused=is_implied and not self._is_named(edge, read),
             exists=bool(self._is_there(edge, read)),
             has_default=bool(declared and isinstance(declared.spec, Defaultable) and declared.spec.default is not None),
             is_implied=is_implied,
         )
+
+    def _is_named(self, edge: Edge, read: Read) -> bool:
+        key, named = read.key or "", self._named(edge.consumer)
+        if read.source and read.source.is_path:
+            key = child_key(key, read.source.name, edge.name)
+        return named is None or fold(key) in named
 
     def _is_there(self, edge: Edge, read: Read) -> bool | None:
         is_by_name = edge.kind in (SSM, SECRET, EXPORT) and not (read.region or read.account)
@@ -105,6 +117,22 @@ def reached(starts: Iterable[Consumer], steps: Producers) -> frozenset[Consumer]
         found |= new
         pending += new
     return frozenset(found)
+
+
+def _named_keys(estate: Estate, root: Consumer) -> set[str] | None:
+    """The folded keys that a root's code takes, with those in the scripts among them. None if it may take any."""
+    deployment = estate.deployment(root)
+    if deployment.problems:
+        return None
+    taken = used_keys(RootCode(Values(estate.keys.resolver), root.key, estate.codebase.code))
+    if taken is None:
+        return None
+    variables = (read for read in deployment.reads if read.how == "variable")
+    named = [*taken, *(fold(name) for read in variables for name in (read.key or "", read.written))]
+    scripts = {fold(script.consumer.key): script for script in estate.scripts}
+    for key in named:
+        named += (fold(read.written) for read in scripts.pop(key).reads) if key in scripts else ()
+    return set(named)
 
 
 def _cycles(deployments: Collection[Consumer], edges: Sequence[Edge]) -> list[list[Edge]]:

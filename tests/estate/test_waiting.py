@@ -87,6 +87,17 @@ def test_roots_with_no_keys_go_in_the_order_of_what_their_code_names(graph, firs
     assert (found["order"], found["warnings"]) == ([[first], [second]], [])
 
 
+@pytest.mark.parametrize(("first", "second"), ["ab", "ba"])
+@pytest.mark.parametrize("takes", ['output "o" { value = module.p.values["%s"] }', 'variable "%s" {}', "boot"])
+def test_each_parameter_under_a_path_is_named_by_itself(graph, first, second, takes):
+    key = f"App{first.upper()}"
+    code = 'output "o" { value = module.p.values.Boot }' if takes == "boot" else takes % key
+    files = {f"{first}/main.tf": root(f"/app/{first}", "AppSize"), f"{second}/main.tf": root(f"/app/{second}") + code}
+    params = "parameters: {App: {ssm_path: /app}, Boot: {user_data: boot.sh}}\nterraform: {a: {dir: a}, b: {dir: b}}"
+    found = graph(params, files | {"boot.sh": f"#!/bin/sh\n{{{{ bridge.{key} }}}}\n"})
+    assert (found["order"], found["warnings"]) == ([[first], [second]], [])
+
+
 def test_a_script_that_a_root_only_implies_closes_no_cycle(graph):
     params = "parameters: {Hen: /hen, Egg: /egg, Boot: {user_data: boot.sh}}\n"
     files = {"r/main.tf": root("/hen"), "b.yaml": stack("/egg", "Hen"), "boot.sh": "#!/bin/sh\n{{ bridge.Egg }}\n"}
@@ -149,3 +160,22 @@ def test_uses_and_lint_take_a_published_value(project, lock, shown):
     (value,) = project.run("uses", "Egg", "--format", "json").json["targets"][0]["values"]
     assert (value["publisher"], value["waiting"]) == ("stack b", lock.entries[EGG].is_absent)
     assert project.run("lint").stderr == "0 findings in 2 templates\n"
+
+
+def test_a_first_lock_names_a_publisher_whose_name_is_made_of_a_locked_value(project, aws, in_lock):
+    aws.put("/name", "egg")
+    project.write("params.yaml", HEAD + "parameters: {Egg: /egg, Name: /name}\n" + STACKS)
+    project.write("a.yaml", stack("/hen", "Egg"))
+    project.write("b.yaml", stack("!Sub '/${Name}'", "Name"))
+    project.run("lock", "--env", "prod")
+    assert in_lock("publisher") == {"/egg": "stack b", "/name": None}
+    project.run("lock", "--env", "prod", "--check")
+
+
+def test_an_output_that_the_code_lacks_fails_the_lock_of_an_empty_account(project, aws):
+    project.write("params.yaml", HEAD + "parameters: {Egg: {stack_output: b-prod.Eg}}\n" + STACKS)
+    project.write("a.yaml", stack("/hen", "Egg"))
+    project.write("b.yaml", stack("/egg") + "Outputs: {Egg: {Value: x}}")
+    print(project.run("lock", "--env", "prod", expect=2).stderr)
+    project.replace("params.yaml", ".Eg}", ".Egg}")
+    project.run("lock", "--env", "prod")
