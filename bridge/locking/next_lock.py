@@ -19,7 +19,8 @@ from bridge.locking.new_secrets import (
 )
 from bridge.locking.override_marks import only_with_overrides, stored_marks
 from bridge.locking.promotion import check_new_entries, not_promoted, promotion
-from bridge.locking.published import Published, credential_questions, cycles, find_publishers, waiting_in
+from bridge.locking.published import Published, credential_questions, waiting_in
+from bridge.locking.publishers import cycles, find_publishers
 from bridge.locking.reading import Outcomes, built_stacks, combined, faults_of, read_consumers
 from bridge.locking.request import LockRequest
 from bridge.locking.shown_values import with_values
@@ -186,7 +187,11 @@ class LockRun:
             after = replace(after, by_override=after.by_override | marks)
         check_first_lock(self._session, self._target, self._stored, after)
         after = self._secrets.scrub(holds.applied(after, is_whole=entries.drops_unused))
-        publishers = {address: publisher for address, publisher in after.publishers.items() if address in after.entries}
+        # An entry that was not read goes on following, or deploys would step back to its last value seen.
+        unread = {address: who for address, who in self._current.publishers.items() if address not in entries.used}
+        publishers = {
+            address: who for address, who in {**unread, **after.publishers}.items() if address in after.entries
+        }
         after = replace(after, publishers=publishers)
         in_templates = {
             address for outcome in outcomes.values() if outcome.result for address in outcome.usage.read_with_value

@@ -1,23 +1,16 @@
-"""Which of the next lock's entries have a publisher, and what the lock records of them."""
+"""What the next lock records of the values that have a publisher."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
-from bridge.estate.consumers import consumers
-from bridge.estate.estate import Codebase, Estate
-from bridge.estate.graph import waiting_cycles
-from bridge.estate.publishers import Publishers
 from bridge.lock import Lock
 from bridge.locking.moves import Moves
 from bridge.locking.reading import declaration_of
 from bridge.locking.request import LockRequest
-from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address, Entry
 from bridge.model.consumer import Publisher
 from bridge.model.problems import Problem
-from bridge.model.source_matching import is_same_source
 from bridge.resolve.updating import UpdatingResolver
 from bridge.resolve.usage import Usage
 from bridge.run.session import Session
@@ -116,43 +109,3 @@ def credential_questions(resolver: PublishedResolver, usage: Usage) -> Iterator[
         is_waiting = usage.entries[address].is_absent and resolver.publisher(address)
         if is_waiting and (reason := resolver.credentials.why(address, "any text", key)):
             yield resolver.credentials.question(key, address, reason, declaration_of(resolver.scope, key))
-
-
-def find_publishers(
-    session: Session, request: LockRequest, target: Target, lock: Lock, addresses: Collection[Address]
-) -> tuple[Published, set[Address]]:
-    """Return the publishers of `lock`, with what the code now says of these addresses and of what is under them.
-
-    The set has the parameters that their publisher still makes, but now leaves to people to fill in.
-    A maker's name may depend on a value, so `lock` is the next one.
-    """
-    paths, found = [address for address in addresses if address.is_path], dict[Address, Publisher]()
-    # What a plain run finds comes last, so that --set changes nothing that `lock --check` compares.
-    for overrides in (request.overrides, {}) if request.overrides else ({},):
-        estate = _estate(session, target, lock, overrides)
-        publishers = Publishers(estate, session.lock)
-        found |= {address: publisher for address in addresses if (publisher := publishers.of(address))}
-        for path in paths:
-            found |= publishers.under(path)
-    kept = {
-        address: publisher
-        for address, publisher in lock.publishers.items()
-        if not (request.is_whole and (address in addresses or any(map(address.is_under, paths))))
-    }
-    left = lock.publishers.keys() - kept.keys() - found.keys()
-    return kept | found, {address for address in left if _still_makes(estate, lock.publishers[address], address)}
-
-
-def cycles(session: Session, target: Target, lock: Lock) -> list[Problem]:
-    return waiting_cycles(_estate(session, target, lock, {}))
-
-
-def _still_makes(estate: Estate, publisher: Publisher, address: Address) -> bool:
-    if publisher.elsewhere or publisher.consumer not in consumers(estate.scope):
-        return False
-    return any(is_same_source(made.source, address) for made in estate.deployment(publisher.consumer).makes)
-
-
-def _estate(session: Session, target: Target, lock: Lock, overrides: Mapping[str, str]) -> Estate:
-    new = partial(Codebase, manifest=session.manifest, templates=session.templates, command="lock", overrides=overrides)
-    return Estate(session.aws.once(("code for lock", bool(overrides)), new), target, lock)

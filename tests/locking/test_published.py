@@ -117,6 +117,18 @@ def test_a_value_whose_publisher_leaves_keeps_what_deploys_get(project, aws, in_
     assert in_lock("previous") == in_lock("publisher") == {"/net/vpc": None}
 
 
+def test_a_value_that_leaves_with_its_publisher_is_not_locked_at_the_last_one_seen(project, aws, in_lock):
+    write(project, "{Vpc: /net/vpc, Other: /other}")
+    aws.put("/net/vpc", "old")
+    aws.put("/other", "x")
+    project.run("lock", *PROD)
+    aws.client("ssm").delete_parameter(Name="/net/vpc")
+    project.write("net.yaml", maker())
+    assert "/net/vpc does not exist" in project.run("lock", *PROD, expect=2).stderr
+    project.run("update", "Other", *PROD)
+    assert "/net/vpc does not exist" in project.external(env="prod", keys="Vpc", expect=2).stderr
+
+
 def test_a_makers_name_can_depend_on_a_value_that_this_run_locks(project, aws, in_lock):
     write(project, "{Zone: /zone}", pin("/net/a/vpc"))
     project.write("net.yaml", maker("/net/${Zone}/vpc", parameters="Parameters: {Zone: {Type: String}}"))
@@ -290,6 +302,25 @@ def test_previous_of_what_follows_is_the_version_before_the_present_one(project,
     project.run("update", "Vpc", *PROD, "--to", "3")
     aws.put("/net/vpc", "later")
     assert project.external(env="prod")["Vpc"] == "bad"
+
+
+def test_hold_accepts_an_old_output_in_every_locked_target(project, aws):
+    write(project, "{Vpc: {stack_output: theirs.Vpc}}")
+    targets = f'dev: {{regions: [us-east-1]}}, prod: {{account: "{aws.account}", regions: [us-east-1, eu-west-1]'
+    project.replace("params.yaml", "prod: {regions: [us-east-1]", targets)
+
+    def deploy(action, value):
+        for region in ("us-east-1", "eu-west-1"):
+            body = template(value, more=f"Outputs: {{Vpc: {{Value: {value}}}}}")
+            getattr(aws.client("cloudformation", region), action)(StackName="theirs", TemplateBody=body)
+
+    deploy("create_stack", "old")
+    project.run("lock", *PROD)
+    deploy("update_stack", "new")
+    project.external(env="prod", region="eu-west-1", keys="Vpc", expect=2)
+    assert "--hold would have no effect" in project.run("update", "Vpc", "--env", "dev", "--hold", expect=2).stderr
+    assert project.run("update", "Vpc", "--all", "--hold").stdout.count("1 held") == 2
+    assert project.external(env="prod", region="eu-west-1", keys="Vpc")["Vpc"] == "old"
 
 
 def test_hold_says_when_the_last_value_seen_is_old(project, aws):
