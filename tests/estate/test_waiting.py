@@ -5,7 +5,7 @@ import pytest
 from bridge.cloudformation.parsing.template import Templates
 from bridge.estate.estate import Codebase, Estate
 from bridge.estate.graph import waiting_cycles
-from bridge.lock import Lock
+from bridge.lock import Lock, read_lock
 from bridge.lock.storage import render_lock
 from bridge.manifest import Target, load
 from bridge.model.address import ABSENT, Address, Entry
@@ -162,13 +162,13 @@ def test_uses_and_lint_take_a_published_value(project, lock, shown):
     assert project.run("lint").stderr == "0 findings in 2 templates\n"
 
 
-def test_a_first_lock_names_a_publisher_whose_name_is_made_of_a_locked_value(project, aws, in_lock):
+def test_a_first_lock_names_a_publisher_whose_name_is_made_of_a_locked_value(project, aws):
     aws.put("/name", "egg")
     project.write("params.yaml", HEAD + "parameters: {Egg: /egg, Name: /name}\n" + STACKS)
     project.write("a.yaml", stack("/hen", "Egg"))
     project.write("b.yaml", stack("!Sub '/${Name}'", "Name"))
     project.run("lock", "--env", "prod")
-    assert in_lock("publisher") == {"/egg": "stack b", "/name": None}
+    assert read_lock(project.folder / LOCK, env="prod").publishers == {EGG: Publisher.parse("stack b")}
     project.run("lock", "--env", "prod", "--check")
 
 
@@ -176,6 +176,6 @@ def test_an_output_that_the_code_lacks_fails_the_lock_of_an_empty_account(projec
     project.write("params.yaml", HEAD + "parameters: {Egg: {stack_output: b-prod.Eg}}\n" + STACKS)
     project.write("a.yaml", stack("/hen", "Egg"))
     project.write("b.yaml", stack("/egg") + "Outputs: {Egg: {Value: x}}")
-    print(project.run("lock", "--env", "prod", expect=2).stderr)
+    assert "b-prod" in project.run("lock", "--env", "prod", expect=2).stderr
     project.replace("params.yaml", ".Eg}", ".Egg}")
     project.run("lock", "--env", "prod")
