@@ -36,8 +36,8 @@ def test_each_format_has_a_sample():
 def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(project, aws, monkeypatch, name):
     monkeypatch.setenv("AWS_ENDPOINT_URL", NOWHERE)
     sample(project, name)
-    assert project.external(env="prod", root="infra") == json.loads(project.read(SNAPSHOT))
-    project.run("generate-params", *PROD, *SET)
+    assert project.external(env="prod", root="infra", frozen="true") == json.loads(project.read(SNAPSHOT))
+    project.run("generate-params", *PROD, *SET, "--frozen")
     for stack in ("app", "web"):
         old, new = f"released/{stack}", f"build/prod/us-east-1/{stack}"
         assert project.read(f"{new}/params.json") == project.read(f"{old}/params.json")
@@ -46,6 +46,15 @@ def test_a_lock_gives_what_its_release_gave_and_passes_the_check_without_aws(pro
     for flags in ((), SET):
         checked = project.run("lock", *PROD, "--check", *flags).stdout
         assert checked == "prod/us-east-1: up to date\nheld:\n  Release: at v1\n"
+
+
+def test_a_lock_with_publishers_gives_what_its_release_gave_and_passes_the_check_without_aws(project):
+    sample(project, "2-published")
+    assert project.external(env="prod", root="infra", frozen="true") == json.loads(project.read(SNAPSHOT))
+    project.run("generate-params", *PROD, "--frozen", "--stack", "app")
+    for name in ("params.json", "template.yaml"):
+        assert project.read(f"build/prod/us-east-1/app/{name}") == project.read(f"released/app/{name}")
+    project.run("lock", *PROD, "--check")
 
 
 def test_a_lock_of_format_1_with_no_unmarked_pin_passes_the_check_as_it_is(project):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from bridge.lock import Lock, Previous, Version, read_lock, render_lock
 from bridge.lock.storage import parse_lock
-from bridge.model.address import Address, Entry
+from bridge.model.address import ABSENT, Address, Entry
+from bridge.model.consumer import Consumer, Publisher
 from bridge.model.problems import BridgeError
 
 SAMPLES = Path(__file__).parents[1] / "formats" / "1"
@@ -15,11 +16,21 @@ ADDRESSES = st.builds(
     Address.of, st.sampled_from(["export", "ami"]), TEXT, region=st.none() | TEXT, state=st.none() | TEXT
 )
 ENTRIES = st.builds(
-    Entry, type=st.just("String"), value=st.none() | TEXT | st.lists(TEXT).map(tuple), rotates=st.booleans()
+    Entry,
+    type=st.just("String"),
+    value=st.none() | TEXT | st.lists(TEXT).map(tuple),
+    rotates=st.booleans(),
+    recreated=st.booleans(),
 )
+# A stack of a CDK app has the name that its code gives it, which may hold anything.
+CONSUMERS = st.builds(Consumer, st.sampled_from(["stack", "root"]), st.sampled_from(["net", "in", "a-b_1"]))
+CONSUMERS |= st.builds(Consumer, st.just("stack"), (TEXT | st.just("Api in a/b")).map("web/{}".format))
+PUBLISHERS = st.builds(Publisher, CONSUMERS, st.none() | st.sampled_from(["prod/us-east-1", "pr-1/eu-west-2"]))
 VERSIONS = st.builds(Version, TEXT, st.none() | TEXT)
 PREVIOUS = st.builds(Previous, VERSIONS, st.dictionaries(ADDRESSES, VERSIONS, max_size=2))
 BAD_PREVIOUS = "has a `previous` that is not a version and its time"
+BAD_PUBLISHER = "has a `publisher` that is not a stack or a root"
+BAD_FIELD = "has a field that is missing, unknown or of the wrong type"
 LOCK = render_lock(
     Lock(account="1", region="r", entries={Address("ssm", "/a"): Entry(type="String", version="1", value="x")})
 ).decode()
@@ -51,9 +62,25 @@ def test_holds_marks_and_previous_versions_round_trip(rows):
     assert parse_lock(render_lock(lock).decode(), Path("lock.json"), env="prod") == lock
 
 
+@given(st.dictionaries(ADDRESSES, st.tuples(ENTRIES | st.just(ABSENT), st.none() | PUBLISHERS), max_size=4))
+def test_publishers_round_trip(rows):
+    entries = {address: entry for address, (entry, _) in rows.items()}
+    publishers = {address: publisher for address, (_, publisher) in rows.items() if publisher}
+    lock = Lock(account="1", region="r", entries=entries, publishers=publishers)
+    assert parse_lock(render_lock(lock).decode(), Path("lock.json"), env="prod") == lock
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
+        *(
+            ('"x"}', f'"x", "publisher": {text}}}', f"lock.json:7: the lock is damaged: ssm:/a {BAD_PUBLISHER}")
+            for text in ('"net"', '"script boot"', '"stack "', "null", "true", '["stack net"]')
+        ),
+        *(
+            ('"x"}', f'"x", "recreated": {text}}}', f"lock.json:7: the lock is damaged: ssm:/a {BAD_FIELD}")
+            for text in ('"true"', "1", "null")
+        ),
         ('"format": 2', '"format": 3', "lock.json: the lock has format 3, and this parambridge reads up to format 2"),
         *(
             ('"x"}', f'"x", "previous": {record}}}', f"lock.json:7: the lock is damaged: ssm:/a {BAD_PREVIOUS}")
@@ -69,11 +96,7 @@ def test_holds_marks_and_previous_versions_round_trip(rows):
         ),
         ('"x"}', '"x"},\n"ssm:/a": {"type": "Absent"}', "lock.json:8: the lock is damaged: ssm:/a is there twice"),
         ('"version": "1", ', "", "lock.json:7: the lock is damaged: ssm:/a has no version number"),
-        (
-            '"x"',
-            "5",
-            "lock.json:7: the lock is damaged: ssm:/a has a field that is missing, unknown or of the wrong type",
-        ),
+        ('"x"', "5", f"lock.json:7: the lock is damaged: ssm:/a {BAD_FIELD}"),
         ('"x"}', '"x"', "lock.json:12: the lock is damaged: not valid JSON (Expecting ',' delimiter)"),
         ('"format": 2', '"format": "2"', "lock.json:2: the lock is damaged: format is not a format's number"),
         ('"keys"', '"other"', "lock.json: the lock is damaged: it does not have a lock's fields"),
@@ -88,7 +111,8 @@ def test_a_damaged_lock_is_refused(tmp_path, monkeypatch, old, new, message):
 
 
 def test_the_format_1_samples_open_whole(project):
-    result = project.external(env="prod", region="us-east-1", manifest=str(SAMPLES / "params.yaml"), keys="*")
+    manifest = str(SAMPLES / "params.yaml")
+    result = project.external(env="prod", region="us-east-1", manifest=manifest, keys="*", frozen="true")
     assert {key: text for key, text in result.items() if "." not in key and key[0] != "_"} == {
         "Boot": "#!/bin/sh\necho db.internal\n",
         "Encoded": "#!/bin/sh\necho hello\n",
