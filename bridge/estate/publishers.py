@@ -13,7 +13,7 @@ from bridge.manifest.scope import Scope
 from bridge.model.address import EXPORT, SECRET, SSM, Address
 from bridge.model.consumer import Consumer, Publisher
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import BridgeError
+from bridge.model.problems import BridgeError, nearest
 from bridge.model.reads import CURRENT_STAGE, STACK_OUTPUT, TERRAFORM_OUTPUT, Made, account_in
 from bridge.model.source_matching import ACCOUNT, plain_names
 
@@ -93,10 +93,9 @@ class Publishers:
 
     def _of_output(self, output: Address) -> Publisher | None:
         here = self._estate
-        stack, _, name = output.name.rpartition(".") if output.kind == STACK_OUTPUT else ("", "", output.name)
+        stack, name = _stack_and_output(output)
         if owner := here.keys.output_owner(output):
-            wholes = (made for made in here.deployment(owner).makes if made.source.kind == output.kind)
-            return self._publisher(here, owner) if all(made.has_output(name) for made in wholes) else None
+            return None if missing_output_fix(here, output) else self._publisher(here, owner)
         if stack:
             makers = self._makers_of(Address(output.kind, stack), self._read_from(output))
         else:  # a state's location says which one it is, in any account
@@ -166,6 +165,22 @@ class Publishers:
             found = [other for other in estate.codebase.estates.values() if str(other.target) == publisher.elsewhere]
             return publisher if found and found[0].is_unreadable(publisher.consumer) else None
         return publisher if estate.is_unreadable(publisher.consumer) else None
+
+
+def missing_output_fix(estate: Estate, output: Address) -> str | None:
+    """What to do about an output that the code of its stack or root does not have, so that no deploy will make it."""
+    owner, (_, name) = estate.keys.output_owner(output), _stack_and_output(output)
+    for made in estate.deployment(owner).makes if owner else ():
+        if made.source.kind == output.kind and not made.has_output(name):
+            meant = nearest(name, made.outputs or ())
+            return f"add the output {name} to {owner}, whose code lacks it" + (
+                f", or did you mean {meant}?" if meant else ""
+            )
+    return None
+
+
+def _stack_and_output(output: Address) -> tuple[str, str]:
+    return output.name.rpartition(".")[::2] if output.kind == STACK_OUTPUT else ("", output.name)
 
 
 def _place_of(scope: Scope) -> _Place:
