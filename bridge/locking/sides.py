@@ -1,6 +1,6 @@
 """The locks that a report reads, and which of their entries it may not show. AWS is not asked, so a doubt hides."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -61,8 +61,8 @@ def hidden_entries(session: Session, sides: Sequence[Side], others: Iterable[Loc
     return hidden
 
 
-def is_secret_in_any_target(session: Session, address: Address) -> bool:
-    """Whether some target's lock has a source of this name as a secret, or its readers take it for a credential."""
+def secret_in_any_target(session: Session, side: Side) -> Callable[[Address], bool]:
+    """Return a test of whether this side, or any target's lock and its readers, take a source's name for a secret."""
 
     def secret_names(target: Target, lock: Lock) -> set[tuple[str, str]]:
         return session.aws.once(("secret names", target), lambda: _secret_names(side_of(session, target, lock)))
@@ -70,8 +70,12 @@ def is_secret_in_any_target(session: Session, address: Address) -> bool:
     def locked_names() -> list[tuple[Target, Lock, set[tuple[str, str]]]]:
         return [(target, lock, set(map(_name, lock.entries))) for target, lock in every_lock(session).items()]
 
-    name, locks = _name(address), session.aws.once("locked names", locked_names)
-    return any(name in names and name in secret_names(target, lock) for target, lock, names in locks)
+    def is_secret(address: Address) -> bool:
+        name, locks = _name(address), session.aws.once("locked names", locked_names)
+        return name in own or any(name in names and name in secret_names(target, lock) for target, lock, names in locks)
+
+    own = _secret_names(side)
+    return is_secret
 
 
 def _secret_names(side: Side) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
-from bridge.locking.sides import Side, is_secret_in_any_target, side_of
+from bridge.locking.sides import Side, secret_in_any_target, side_of
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.credentials import Credentials
@@ -38,6 +38,7 @@ class Versions:
         )
         self._secrets.add_credentials(outcome.usage for outcome in side.outcomes.values())
         self._credentials = Credentials(side.scope, session.secrecy)
+        self._is_secret_anywhere = secret_in_any_target(session, side)
         self._was_secret: set[Address] = set()
         self._is_unknown: set[Address] = set()  # AWS did not say what it is now
         self._hidden: set[Address] = set()
@@ -139,7 +140,7 @@ class Versions:
             self._was_secret.add(source_of(address))
 
     def _hides(self, address: Address, entry: Entry) -> bool:
-        if entry.is_secret or self._is_secret(address) or is_secret_in_any_target(self._session, address):
+        if entry.is_secret or self._is_secret(address) or self._is_secret_anywhere(address):
             return True
         texts = {text_and_items(entry)[0] or ""}
         with suppress(BridgeError):  # a key may once have had `decode`

@@ -219,3 +219,11 @@ def test_texts_are_left_out_while_a_stack_cannot_be_read(project, aws):
     project.write("app.yaml", "[")
     result = project.run("history", "Host", *PROD)
     assert "(not shown)" in result.stdout and "texts are left out, since stack app may read them" in result.stderr
+
+
+def test_a_password_is_hidden_under_another_label_too(project, aws):
+    write_manifest(project, "Old: {ssm: /a, label: old}", "stacks:\n  app: {template: app.yaml, pinned: ['*']}")
+    pinning(project, "/a", "MasterUserPassword")
+    aws.put("/a", MARK, MARK)
+    aws.label("/a", 1, "old")
+    assert texts(history(project, "Old", "--env", "dev")) == [None, None]
