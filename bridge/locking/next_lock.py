@@ -189,10 +189,8 @@ class LockRun:
         after = self._secrets.scrub(holds.applied(after, is_whole=entries.drops_unused))
         # An entry that was not read goes on following, or deploys would step back to its last value seen.
         unread = {address: who for address, who in self._current.publishers.items() if address not in entries.used}
-        publishers = {
-            address: who for address, who in {**unread, **after.publishers}.items() if address in after.entries
-        }
-        after = replace(after, publishers=publishers)
+        known = {**unread, **after.publishers}
+        after = replace(after, publishers={address: known[address] for address in after.entries if address in known})
         in_templates = {
             address for outcome in outcomes.values() if outcome.result for address in outcome.usage.read_with_value
         }

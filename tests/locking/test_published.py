@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +97,14 @@ def test_the_report_says_who_follows_whom_and_what_waits(project, aws):
         ["stack net: Subnet"],
     ]
     assert project.run("lock", *PROD, "--check").stdout == "prod/us-east-1: up to date\n"
+
+
+def test_the_manuals_report_is_the_real_one(project, aws):
+    write(project, "{Vpc: /net/vpc, Subnet: /net/subnet}", makes=("/net/vpc", "/net/subnet"))
+    project.write("app.yaml", template(parameters=["Vpc: {Type: String}", "Subnet: {Type: String}"]))
+    aws.put("/net/vpc", "vpc-1")
+    manual = Path(__file__).parents[2] / "docs/reference/locks.md"
+    assert f"```text\n{project.run('lock', *PROD).stdout}```" in manual.read_text()
 
 
 @pytest.mark.parametrize("seen", [[], ["old"]])
