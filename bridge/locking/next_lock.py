@@ -20,7 +20,7 @@ from bridge.locking.new_secrets import (
 from bridge.locking.override_marks import only_with_overrides, stored_marks
 from bridge.locking.promotion import check_new_entries, not_promoted, promotion
 from bridge.locking.published import Published, credential_questions, waiting_in
-from bridge.locking.publishers import cycles, find_publishers
+from bridge.locking.publishers import cycles, find_publishers, with_output_fix
 from bridge.locking.reading import Outcomes, built_stacks, combined, faults_of, read_consumers
 from bridge.locking.request import LockRequest
 from bridge.locking.shown_values import with_values
@@ -167,8 +167,11 @@ class LockRun:
 
     def _stop_at_faults(self, faults: Mapping[Problem, Address | None], holds: Holds, outcomes: Outcomes) -> None:
         """`update KEY` is not held up by a fault in some other value."""
+        missing = self._resolver.missing()
         fatal = [
-            problem
+            with_output_fix(self._session, self._target, self._current, problem, address)
+            if address and address in missing
+            else problem
             for problem, address in faults.items()
             if not self._request.patterns or not address or self._moves.is_asked_for(address)
         ]

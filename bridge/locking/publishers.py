@@ -1,12 +1,13 @@
 """Ask the code who publishes the next lock's entries, and whether those that wait can ever be made."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 
 from bridge.estate.consumers import consumers
 from bridge.estate.estate import Codebase, Estate
 from bridge.estate.graph import waiting_cycles
-from bridge.estate.publishers import Publishers
+from bridge.estate.publishers import Publishers, missing_output_fix
 from bridge.lock import Lock
 from bridge.locking.published import Published
 from bridge.locking.request import LockRequest
@@ -45,6 +46,12 @@ def find_publishers(
 
 def cycles(session: Session, target: Target, lock: Lock) -> list[Problem]:
     return waiting_cycles(_estate(session, target, lock, {}))
+
+
+def with_output_fix(session: Session, target: Target, lock: Lock, problem: Problem, missing: Address) -> Problem:
+    """No deploy makes an output that the code lacks."""
+    fix = missing_output_fix(_estate(session, target, lock, {}), missing)
+    return replace(problem, fix=fix) if fix else problem
 
 
 def _still_makes(estate: Estate, publisher: Publisher, address: Address) -> bool:

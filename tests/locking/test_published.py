@@ -138,6 +138,13 @@ def test_a_value_that_leaves_with_its_publisher_is_not_locked_at_the_last_one_se
     assert "/net/vpc does not exist" in project.external(env="prod", keys="Vpc", expect=2).stderr
 
 
+def test_an_output_that_the_code_lacks_does_not_wait(project, aws):
+    write(project, "{Vpc: {stack_output: net-prod.VpcI}}")
+    project.write("net.yaml", maker() + "Outputs: {VpcId: {Value: x}}")
+    stderr = project.run("lock", *PROD, expect=2).stderr
+    assert "VpcId" in stderr.partition("fix:")[2] and "deploy the stack" not in stderr
+
+
 def test_a_makers_name_can_depend_on_a_value_that_this_run_locks(project, aws, in_lock):
     write(project, "{Zone: /zone}", pin("/net/a/vpc"))
     project.write("net.yaml", maker("/net/${Zone}/vpc", parameters="Parameters: {Zone: {Type: String}}"))
