@@ -131,7 +131,7 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
     def add(edge: Edge) -> None:
         first = edges.get(edge, edge)
         is_settled = edge in edges and first.is_certain  # one certain read settles it
-        if edge.producer != edge.consumer or any(read.key and not read.is_inherited for read in edge.reads):
+        if edge.producer != edge.consumer or any(map(_may_wait_for_itself, edge.reads)):
             reads = (*first.reads, *edge.reads) if edge in edges else edge.reads
             edges[edge] = replace(first if is_settled else edge, at=first.at, reads=reads)
 
@@ -168,6 +168,11 @@ def link(makers: Makers, reads: Mapping[Consumer, Iterable[Read]]) -> Links:
         [edge for edge in edges.values() if (edge.producer == edge.consumer) is which] for which in (False, True)
     )
     return Links(between, loops, {end: list(others) for end, others in possible.items()}, elsewhere)
+
+
+def _may_wait_for_itself(read: Read) -> bool:
+    """A path does without what its own reader has yet to make, and a root can put off a stack that it deploys."""
+    return bool(read.key and read.source and not read.source.is_path and not read.is_inherited)
 
 
 def _serves_itself(read: Located[Read], made: Located[Made]) -> bool:

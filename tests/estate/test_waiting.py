@@ -118,6 +118,12 @@ def test_a_root_that_names_its_own_waiting_value_is_a_cycle_of_one(graph, projec
     )
 
 
+def test_a_path_does_not_wait_for_its_own_reader(graph):
+    files = {"r/main.tf": root("/hen"), LOCK: render_lock(lock_of(egg=SEEN, by=("root r", "root r")))}
+    found = graph("parameters: {All: {ssm_path: /}}\nterraform: {r: {dir: r, keys: [All]}}", files)
+    assert (found["order"], found["cycles"]) == ([["r"]], [])
+
+
 def test_a_key_of_its_own_secret_waits_for_who_writes_the_value(graph):
     template = (
         "Parameters: {Db: {Type: String}}\nResources: {S: {Type: AWS::SecretsManager::Secret, Properties: {Name: db}}}"
