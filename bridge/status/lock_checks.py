@@ -52,7 +52,7 @@ def _moved_entries(
 
 def _fix(fault: Fault) -> str:
     if fault.update:
-        return f"{fault.update}  # or add --hold, to keep what is locked" if fault.hold else fault.update
+        return f"{fault.update}  # or, to keep what is locked: {fault.hold}" if fault.hold else fault.update
     return f"{fault.hold}  # to keep what is locked; or {fault.advice}" if fault.hold else fault.advice
 
 

@@ -61,7 +61,7 @@ def moved(project, store):
 def test_values_stay_text_in_every_format(moved, command):
     if command == "lock":
         (moved.folder / "locks/dev.us-east-1.json").unlink()
-    arguments = ["status", "K*", "--all", "--frozen"] if command == "status" else [command, "--all", "--check"]
+    arguments = ["status", "K*", "--all", "--pins-only"] if command == "status" else [command, "--all", "--check"]
     text, markdown, data = (
         moved.run(*arguments, "--format", each, expect=int(command != "status"))
         for each in ("text", "markdown", "json")

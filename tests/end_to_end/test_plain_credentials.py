@@ -168,7 +168,7 @@ def test_an_old_lock_opens_and_its_next_write_takes_a_keys_text_out(project, aws
 
     silent(project, "generate-params --env prod")
     assert project.parameters("app", "prod") == {"Header": MARK}
-    silent(project, "status * --env prod --format json")
+    silent(project, "status * --env prod --format json", expect=1)
     assert silent(project, "lock --env prod", expect=2).stderr.count("error:") == 1
 
     write_manifest(project, f"Header: {{ssm: {name}, sensitive: true}}", STACK)
@@ -223,7 +223,7 @@ def test_no_report_shows_the_text_of_a_pin(project, aws, name, text, property):
     write_manifest(project, "Host: /app/host", "stacks:\n  app: {template: app.yaml, pinned: ['*']}")
     silent(project, "lock --env prod")
     aws.put(name, text)
-    silent(project, "status * --env prod --format json")
+    silent(project, "status * --env prod --format json", expect=1)
     assert name in silent(project, "update --env prod --values --format json").stdout
     assert entry(project, f"ssm:{name}")["version"] == "2"
 

@@ -57,7 +57,7 @@ def test_every_reader_stops_until_the_key_allows_it(project, aws, source):
     write_manifest(project, f"City: {{{source}}}\nLink: {{export: net-Link}}", CONSUMERS)
 
     def city_in_status():
-        (target,) = project.run("status", "--env", "prod", "--format", "json").json["targets"]
+        (target,) = project.run("status", "--env", "prod", "--format", "json", expect=1).json["targets"]
         return next(row for row in target["values"] if row["keys"] == ["City"])
 
     for command in ("lock --env prod", "update --env prod", "generate-params --env dev"):

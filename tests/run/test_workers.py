@@ -71,16 +71,16 @@ def test_files_and_reports_are_the_same_with_one_job_and_with_several(project, m
         project.write(name, "raise SystemExit('a file of the user was run')")
     twin = Project(shutil.copytree(project.folder, project.folder.with_name("twin")))
 
-    def both(*arguments):
-        one = project.run(*arguments, "--all", "--jobs", "1")
-        assert twin.run(*arguments, *TWO) == one
+    def both(*arguments, expect=0):
+        one = project.run(*arguments, "--all", "--jobs", "1", expect=expect)
+        assert twin.run(*arguments, *TWO, expect=expect) == one
         assert twin.files() == project.files()
         return one.stdout + one.stderr
 
     both("lock")
     assert "pinned" in both("generate-params")
     ministack.put("/shop/release", "2.0")
-    assert '"version": "2"' in both("status", "--format", "json")
+    assert '"version": "2"' in both("status", "--format", "json", expect=1)
     assert "/shop/release" in both("update", "--format", "json")
     both("generate-params", "--format", "sam")
 

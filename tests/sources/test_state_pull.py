@@ -119,18 +119,19 @@ def test_it_does_not_outlive_parambridge(project, aws, tofu, alive, stop):
 
 
 def test_only_a_run_that_needs_the_state_starts_it_and_once(project, aws, tofu):
-    def starts(*command):
+    def starts(*command, expect=0):
         project.write("starts", "")
-        project.run(*command, "--env", "prod")
+        project.run(*command, "--env", "prod", expect=expect)
         return project.read("starts").splitlines()
 
     project.write("params.yaml", MANIFEST)
     aws.put("/host", "h")
     tofu(f"echo \"$*\" >> starts; echo '{STATE}'")
-    assert starts("lock") == starts("status") == starts("update") == ["state pull"]
+    assert starts("lock") == starts("status", expect=1) == starts("update") == ["state pull"]
     aws.put("/host", "moved")
-    assert starts("update", "Host") == starts("status", "--pins-only") == starts("lock", "--check") == []
-    assert project.external(env="prod", root="app")["B"] == "2" and project.read("starts") == ""
+    assert starts("update", "Host") == starts("status", "--pins-only") == ["state pull"]
+    assert starts("lock", "--check") == []
+    assert project.external(env="prod", root="app", frozen="true")["B"] == "2" and project.read("starts") == ""
 
     # The lock holds when the state is reached in another way, and when its root has gone.
     project.write("s.tfstate", STATE)

@@ -176,3 +176,18 @@ def test_another_teams_output_that_changed_is_broken_until_it_is_held(project, a
     assert states(report(project, "--pins-only", expect=1)) == {"Shared": ("broken",), "Vpc": ("broken",)}
     project.run("update", "Vpc", "Shared", "--env", "prod", "--hold")
     assert states(report(project, "--pins-only", expect=0)) == {"Shared": ("behind",), "Vpc": ("behind",)}
+
+
+@pytest.mark.parametrize("env", ["dev", "prod"])
+def test_a_published_parameter_under_a_path_waits_and_is_followed(project, ministack, env):
+    project.write("net.yaml", NET.replace("/queue", "/shared/queue"))
+    project.write("app.yaml", template(parameters=["SharedQueue: {Type: String}"]))
+    write_manifest(project, "Shared: {ssm_path: /shared}", STACKS)
+    if env == "prod":
+        project.run("lock", "--env", env)
+    assert states(report(project, "--pins-only", env=env, expect=0))["SharedQueue"] == ("waiting",)
+    deploy(ministack, project, env, "net", "app")
+    assert states(report(project, "--strict", env=env, expect=0)) == {"Shared": ("ok",), "SharedQueue": OK}
+    project.replace("net.yaml", "-1", "-2")
+    deploy(ministack, project, env, "net")
+    assert states(report(project, env=env, expect=1))["SharedQueue"] == DIFFERS
