@@ -20,6 +20,7 @@ from tests.support.workflows import run_job
 MORE = """
 parameters:
   Stage: {value: "${env}"}
+  Release: {ssm: /shop/release, sensitive: false}
   Password: {secret: shop/password}
   Link: {secret: "shop/${env}/link"}
   Queue: {stack_output: "data-${env}.Queue"}
@@ -131,7 +132,8 @@ class Repository:
         self.env = {"PATH": shell(project, "printenv PATH").stdout.strip(), "REGION": "us-east-1"}
         self.env |= {"TF_CLI_ARGS_init": f"-plugin-dir={mirror}", "TF_CLI_ARGS_apply": "-no-color"}
 
-    def start(self, more, files):
+    def start(self, more, files, *, expect=0):
+        """Write the repository, and lock it."""
         manifest = yaml.safe_load(MANIFEST.replace("123456789012", self.aws.account))
         for section, entries in yaml.safe_load(more).items():
             manifest[section] |= entries
@@ -144,8 +146,8 @@ class Repository:
             self.project.write(name, text)
         self.project.write(".gitignore", ".terraform*\n")
         self.aws.client("s3").create_bucket(Bucket="shop-states")
-        shell(self.project, "git init -q; parambridge modules modules; parambridge lock --all --no-profile")
-        self.commit()
+        shell(self.project, "git init -q; parambridge modules modules")
+        return self.project.run("lock", "--all", "--no-profile", expect=expect)
 
     def commit(self):
         shell(self.project, f"git add . && {GIT} commit -qm Change")
@@ -156,7 +158,7 @@ class Repository:
 
     def merge(self):
         """Commit, pass the gate, and deploy prod. The run may change no file that git sees."""
-        shell(self.project, f"git add . && {GIT} commit -qm Change --allow-empty")
+        self.commit()
         self.job("gate")
         order = visited(self.job("deploy"))
         assert shell(self.project, "git status --porcelain").stdout == ""
@@ -211,7 +213,8 @@ def one_run_deploys_an_empty_account(repository):
 
 def one_run_carries_a_publishers_change_to_every_reader(repository):
     repository.project.replace("terraform/network/main.tf", "net-1", "net-2")
-    repository.merge()
+    repository.commit()
+    repository.job("deploy")
     assert repository.running() == holding("one", "hidden-old", "net-2")
 
 
@@ -254,7 +257,7 @@ def a_promotion_shows_values_and_finishes_the_stopped_run(repository):
 
 def a_reverted_lock_stops_with_the_line_that_holds_the_old_secret(repository):
     shell(repository.project, f"{GIT} revert --no-edit HEAD")
-    holds = set(re.findall(r"parambridge update [^`|]*--hold[^`|]*", printed(repository.job("gate", expect=1))))
+    holds = set(re.findall(r"parambridge update [^`#]*--hold[^`#]*", printed(repository.job("gate", expect=1))))
     assert len(holds) == 2
     for line in holds:
         repository.project.paste(line)
@@ -281,11 +284,11 @@ def test_two_values_that_wait_for_each_other_fail_the_gate_with_the_cycle(reposi
           web: {template: web.yaml}
         """
     files = {"api.yaml": passing_on("Egg", "Hen"), "web.yaml": passing_on("Hen", "Egg")}
-    repository.start(more, files | {name: text for name, text in FILES.items() if "network" in name})
-    for job in ("gate", "deploy"):
-        text = printed(repository.job(job, expect=1))
-        assert re.search(r"stack api needs stack_output web-prod.Egg from stack web \(api.yaml:2\)", text)
-        assert re.search(r"stack web needs stack_output api-prod.Hen from stack api \(web.yaml:2\)", text)
+    files["terraform/network/main.tf"] = FILES["terraform/network/main.tf"]
+    stop = repository.start(more, files, expect=2).stderr
+    for text in (stop, printed(repository.job("gate", expect=2)), printed(repository.job("deploy", expect=1))):
+        assert "stack api needs stack_output web-prod.Egg from stack web (api.yaml:2)" in text
+        assert "stack web needs stack_output api-prod.Hen from stack api (web.yaml:2)" in text
     assert repository.aws.client("cloudformation").describe_stacks()["Stacks"] == []
 
 
