@@ -182,6 +182,7 @@ def test_an_output_that_the_code_lacks_fails_the_lock_of_an_empty_account(projec
     project.write("params.yaml", HEAD + "parameters: {Egg: {stack_output: b-prod.Eg}}\n" + STACKS)
     project.write("a.yaml", stack("/hen", "Egg"))
     project.write("b.yaml", stack("/egg") + "Outputs: {Egg: {Value: x}}")
-    assert "b-prod" in project.run("lock", "--env", "prod", expect=2).stderr
+    failure = project.run("lock", "--env", "prod", expect=2).stderr
+    assert failure.endswith("fix: add the output Eg to stack b, whose code lacks it, or did you mean Egg?\n")
     project.replace("params.yaml", ".Eg}", ".Egg}")
     project.run("lock", "--env", "prod")
