@@ -110,7 +110,7 @@ class Resolver(ABC):
         return self.lock is not None and address in self.lock.entries
 
     def key_missing_from_lock(self, key: str, address: Address) -> ReadFailure | None:
-        """Why this key may not read this address. Only a frozen run has a reason."""
+        """Why this key may not read this address. Only a run from a lock has a reason."""
         return None
 
     def is_pinned(self, address: Address, secret: Entry) -> bool:

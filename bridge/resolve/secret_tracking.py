@@ -16,8 +16,8 @@ from bridge.model.problems import BridgeError
 from bridge.resolve import Values, run_in_rounds
 from bridge.resolve.credentials import Credentials
 from bridge.resolve.resolver import FrozenResolver
+from bridge.resolve.usage import Usage
 from bridge.resolve.value import text_and_items
-from bridge.resolve.values import Usage
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 from bridge.userdata.compose import read_script
 from bridge.userdata.decode import decode

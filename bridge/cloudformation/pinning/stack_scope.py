@@ -186,8 +186,9 @@ class StackScope(Evaluator):
 
         If that is a value that waits, the part is read all the same, so that the lock serves either outcome.
         """
-        is_undecided = Deferred.VALUE in needs | self.guard_needs and not self.build.is_offline
-        return self.build.values.tentatively() if is_undecided else nullcontext()
+        values = self.build.values
+        is_undecided = values.usage.waits and not self.build.is_offline and Deferred.VALUE in needs | self.guard_needs
+        return values.tentatively() if is_undecided else nullcontext()
 
     def can_replace(self, node: Node) -> bool:
         return self.template.derived(TemplateSplicer).stands_alone(node)
