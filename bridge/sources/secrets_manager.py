@@ -29,7 +29,7 @@ def fetch_secret(context: FetchContext, address: Address) -> Answer:
     versions = partial(_versions, context.aws, context.connection, secret["ARN"])
     staged = secret.get("VersionIdsToStages", {})
     if version := address.get("version"):
-        known = staged if version in staged else versions()  # only a version with no stage takes a second call
+        known = staged if staged.get(version) else versions()  # only a version with no stage takes a second call
         if isinstance(chosen := _chosen(address, known, f"the secret {name} {where}"), ReadFailure):
             return chosen
         version = chosen
