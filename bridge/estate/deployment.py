@@ -7,7 +7,7 @@ from bridge.cloudformation.built_stack import Pin, Skipped
 from bridge.model.consumer import Consumer
 from bridge.model.problems import Problem
 from bridge.model.reads import Made, Read, Unread, UnreadKind
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.terraform.roots.queries import KeysQuery, StackQuery
 
 

@@ -28,7 +28,7 @@ from bridge.model.reads import Made, Read
 from bridge.resolve import Unresolved, Values
 from bridge.resolve.matching import selected_values
 from bridge.resolve.resolver import FrozenResolver
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.terraform.roots.code import TerraformCode
 from bridge.userdata.compose import read_script
 

@@ -9,7 +9,7 @@ from bridge.manifest.names import matches
 from bridge.manifest.specs import spec_of
 from bridge.model.consumer import Consumer
 from bridge.model.problems import Position, Problem
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 
 
 def unchanged_between(old: Estate, new: Estate, lock_command: str) -> tuple[list[Consumer], list[Problem]]:

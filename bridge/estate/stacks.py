@@ -26,7 +26,7 @@ from bridge.model.reads import DEPENDENCY, Read
 from bridge.parameter_files.model import StackFiles
 from bridge.resolve import Values
 from bridge.resolve.resolver import FrozenResolver
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 
 _EMPTY_MANIFEST = "version: 1\nenvironments: {any: {regions: [us-east-1]}}\nstacks: {any: {template: any}}"
 

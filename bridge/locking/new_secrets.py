@@ -10,7 +10,7 @@ from bridge.model.address import ABSENT, Address, Entry
 from bridge.model.problems import Position, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.sources.protocol import Answer, ReadFailure
 
 

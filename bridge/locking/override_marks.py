@@ -6,7 +6,7 @@ from bridge.locking.reading import Outcomes, read_consumers
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
 from bridge.resolve.secret_tracking import SecretTracker
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.run.session import Session
 
 

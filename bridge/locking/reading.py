@@ -14,7 +14,7 @@ from bridge.model.problems import Position, Problem
 from bridge.resolve import Values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import JobOutcome
-from bridge.resolve.values import Usage
+from bridge.resolve.usage import Usage
 from bridge.run.building import read_consumer
 from bridge.run.session import Session
 from bridge.sources.protocol import Answer, TargetFetcher, raise_failed_calls

@@ -25,11 +25,8 @@ from bridge.resolve.lists import is_meant_as_json
 from bridge.resolve.resolver import Resolver, Script, Unresolved, Waiting
 from bridge.resolve.source_names import PathKey, child_keys, key_collision
 from bridge.resolve.source_values import SourceValues, recording
-from bridge.resolve.usage import Usage
 from bridge.resolve.value import Value, damage_problem, from_entry, literal, may_be_damaged
 from bridge.sources.protocol import ReadFailure
-
-__all__ = ["Usage", "Values", "resolve_each"]
 
 T = TypeVar("T")
 R = TypeVar("R")
