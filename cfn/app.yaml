@@ -8,6 +8,9 @@ Parameters:
   DbPassword:
     Type: String
     NoEcho: true
+  # CloudFormation hides a NoEcho parameter, so `status` compares this one.
+  DbPasswordVersion:
+    Type: String
   AllowedIps:
     Type: CommaDelimitedList
 
