@@ -206,7 +206,7 @@ def test_a_warning_in_state_is_the_same_in_every_checkout(project, is_absolute):
         from bridge.commands import external
         from bridge.model.problems import Problem
 
-        def values(resolver, root, patterns):
+        def values(resolver, root, patterns, on_read):
             return {}, [Problem(message="old", fix=resolver.fixes.lock_command)]
 
         external.values_result = values

@@ -81,6 +81,7 @@ def test_outputs_of_a_real_state_from_a_file_and_from_s3(project, aws, wire, pro
     )
     write_manifest(project, keys)
     project.run("lock", "--env", "prod")
+    assert len(wire.named("GetObject")) == 1
     result = project.external(env="prod", keys="*")
     for place in ("Local", "Remote"):
         assert json.loads(result[f"ids{place}.json"]) == ["a", "b,c"]
@@ -90,7 +91,7 @@ def test_outputs_of_a_real_state_from_a_file_and_from_s3(project, aws, wire, pro
             "true",
             '{"a":"x","b":[1]}',
         ]
-    assert len(wire.named("GetObject")) == 1
+    assert len(wire.named("GetObject")) == 2  # the query checked all five outputs with one more
     assert "marked-secret" not in project.read("locks/prod.us-east-1.json")
     write_manifest(project, "P: {terraform_output: password, state: net/terraform.tfstate}")
     assert project.external(env="dev", keys="P", expect=2).stderr == (
@@ -176,17 +177,19 @@ def test_what_does_not_exist_says_who_should_make_it(project, aws):
         """,
         "stacks:\n  net: {template: t.yaml}\nterraform:\n  base: {dir: a, state: ./a/s.tfstate}",
     )
+    project.write("t.yaml", "Resources: {T: {Type: AWS::SNS::Topic}}\nOutputs: {Vpc: {Value: x}}\n")
+    project.write("a/main.tf", 'output "ids" { value = "x" }\n')
     assert project.external(env="dev", keys="*", expect=2).stderr.splitlines() == [
-        "error: params.yaml:6: Vpc: the stack net-dev in us-east-1 does not exist",
-        "  fix: it comes from stack net: deploy that first, with this output",
-        "error: params.yaml:7: Ids: the state a/s.tfstate does not exist",
-        "  fix: it comes from root base: deploy that first, with this output",
         "error: params.yaml:8: Far: the state s3://states/s.tfstate does not exist",
         "  fix: apply its root first",
         "error: params.yaml:9: Layer: the layer deps has no versions in us-east-1",
         "  fix: publish it, or correct the name",
         "error: params.yaml:10: Image: no available image of self in us-east-1 is named none-*",
         "  fix: check the pattern and the owners",
+        "error: params.yaml:6: Vpc: the stack net-dev in us-east-1 does not exist",
+        "  fix: deploy stack net first",
+        "error: params.yaml:7: Ids: the state a/s.tfstate does not exist",
+        "  fix: deploy root base first",
     ]
 
 
@@ -209,10 +212,13 @@ def test_a_shared_parameter_is_read_by_its_arn_in_its_own_region(project, wire):
 
 def test_a_missing_export_names_the_stack_whose_template_makes_it(project, aws):
     outputs = "Outputs:\n  Id: {Value: x, Export: {Name: !Sub '${AWS::StackName}-${Part}-Id'}}\n"
-    project.write("t.yaml", "Parameters: {Part: {Type: String}}\nResources: {T: {Type: AWS::SNS::Topic}}\n" + outputs)
+    project.write(
+        "t.yaml",
+        "Parameters: {Part: {Type: String, Default: zone}}\nResources: {T: {Type: AWS::SNS::Topic}}\n" + outputs,
+    )
     stacks = "stacks:\n  dns: {template: t.yaml}\n  other: {template: t.yaml}"
     write_manifest(project, "Zone: {export: dns-dev-zone-Id}\nElse: {export: nobody}", stacks)
     assert project.external(env="dev", keys="*", expect=2).stderr.splitlines()[1::2] == [
-        "  fix: it comes from stack dns: deploy that first, with this output",
         "  fix: deploy the stack that exports it first",
+        "  fix: deploy stack dns first",
     ]
