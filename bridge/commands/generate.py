@@ -69,7 +69,7 @@ def generate(
     def files(target: Target) -> _TargetFiles:
         may_need_no_aws = session.workers and session.uses_lock(target)
         unverified = session.compute(_from_lock_alone, session, request, target) if may_need_no_aws else None
-        return verify(session, unverified or prepare(target, partial(_target_files, session, request, target)))
+        return verify(session, unverified or prepare(session, target, partial(_target_files, session, request, target)))
 
     def staged(target: Target) -> GeneratedTarget:
         return _stage(session, request, writer, files(target))
@@ -122,7 +122,9 @@ def _from_lock_alone(session: Session, request: GenerateRequest, target: Target)
     lock = session.lock(target)
     if lock and not session.settings.frozen and any(map(lock.follows, lock.publishers)):
         return None
-    return prepare(target, partial(_files_of, session, request, session.frozen_resolver(target, lock, request.chosen)))
+    return prepare(
+        session, target, partial(_files_of, session, request, session.frozen_resolver(target, lock, request.chosen))
+    )
 
 
 def _target_files(session: Session, request: GenerateRequest, target: Target, handout: Handout) -> _TargetFiles:

@@ -40,7 +40,9 @@ def stack_result(
     stack = resolver.scope.stack(key)
     template = session.templates.read(stack.template, stack.at)
     check_overrides(overrides, template.parameters, queried=key)
-    stacks, warnings = build_for_deploy(session, resolver, [key], overrides=overrides, handout=handout or Handout())
+    stacks, warnings = build_for_deploy(
+        session, resolver, [key], overrides=overrides, handout=handout or Handout(is_checked=False)
+    )
     built = stacks[key]
     body = template_body(built.files[built.template_name])
     sent = as_sent(body, is_json=template.document.is_json)

@@ -27,7 +27,8 @@ class Handout:
     may have deleted what it names. A reference that floats, or whose version the template gives, is not from the lock.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_checked: bool) -> None:
+        self.is_checked = is_checked  # if not, it gets no entries
         self.lock: Lock | None = None  # with no entries
         self.entries: dict[Address, Entry] = {}
         self.places: dict[Address, Position] = {}
@@ -81,9 +82,8 @@ class Handout:
                 self.entries[address] = entry
                 self.places.setdefault(address, usage.places[address])
 
-    @staticmethod
-    def _locked(resolver: Resolver, address: Address) -> Entry | None:
+    def _locked(self, resolver: Resolver, address: Address) -> Entry | None:
         """The lock's entry, if the run took it from there. What follows a publisher was just read."""
-        is_locked = resolver.stops_at_gaps and resolver.is_from_lock(address)
+        is_locked = self.is_checked and resolver.stops_at_gaps and resolver.is_from_lock(address)
         entry = resolver.lock.entries[address] if is_locked and resolver.lock else None
         return None if entry is None or entry.is_absent else entry

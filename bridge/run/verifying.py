@@ -29,11 +29,11 @@ class Unverified(Generic[R]):
 
 def verified(session: Session, target: Target, work: Callable[[Handout], R]) -> R:
     """Return the result of `work`, which adds all that it hands out to the handout, if that passes the check."""
-    return verify(session, prepare(target, work))
+    return verify(session, prepare(session, target, work))
 
 
-def prepare(target: Target, work: Callable[[Handout], R]) -> Unverified[R]:
-    handout = Handout()
+def prepare(session: Session, target: Target, work: Callable[[Handout], R]) -> Unverified[R]:
+    handout = Handout(is_checked=not (session.settings.frozen or session.settings.no_verify))
     try:
         return Unverified(target, handout, work(handout))
     except BridgeError as cause:
@@ -44,7 +44,7 @@ def verify(session: Session, unverified: Unverified[R]) -> R:
     """Return the result, or raise its own problems together with those of the check."""
     handout, result = unverified.handout, unverified.result
     problems: list[Problem] = []
-    if handout.lock and (handout.entries or handout.unread) and not session.settings.frozen:
+    if handout.lock and (handout.entries or handout.unread):
         with session.timed("checking the lock"):
             check = _Check(session, unverified.target, handout, replace(handout.lock, entries=handout.entries))
             problems += check.problems()
@@ -79,8 +79,7 @@ class _Check:
     def problems(self) -> Iterator[Problem]:
         from bridge.run.broken_entries import broken_entries
 
-        addresses = () if self._settings.no_verify else self._handout.entries
-        found = broken_entries(self._live, self._lock, addresses)
+        found = broken_entries(self._live, self._lock, self._handout.entries)
         unchecked = []
         for address, fault in found.items():
             if not isinstance(fault, ReadFailure):

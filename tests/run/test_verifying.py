@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.manifests import write_manifest
+from tests.support.replies import described_stack
 from tests.support.wire import failure
 
 PROD, LOCK = ("--env", "prod"), "locks/prod.us-east-1.json"
@@ -291,6 +292,45 @@ def test_an_output_that_is_gone_can_be_held_and_one_that_is_now_sensitive_cannot
     assert commands(stopped) == ["parambridge update Vpc --env prod --hold"]
     project.paste(commands(stopped)[0])
     assert project.external(env="prod", keys="Vpc")["Vpc"] == "vpc-1"
+
+
+def test_the_outputs_of_a_stack_in_mid_update_cannot_be_checked(project, aws, wire):
+    set_output(aws, "vpc-1")
+    write_estate(project, "Vpc: {stack_output: net.Vpc}", parameters=["Vpc"], variable="Vpc")
+    project.run("lock", *PROD)
+    updating = described_stack("net", "UPDATE_IN_PROGRESS", outputs={"Vpc": "vpc-1"})
+    wire.intercept = lambda call: updating if call.action == "DescribeStacks" else None
+    assert project.run("generate-params", *PROD, expect=2).stderr == (
+        "error: params.yaml:6: Vpc: the stack net in us-east-1 is UPDATE_IN_PROGRESS, "
+        "so its outputs cannot be trusted\n"
+        f"  fix: wait until it has finished; {SKIP}\n"
+    )
+
+
+def test_a_source_that_is_gone_is_updated_by_its_path_or_to_its_default(project, aws):
+    for name in ("/flags/a", "/flags/b"):
+        aws.put(name, "x", type="SecureString")
+    set_output(aws, "vpc-1")
+    write_manifest(project, "Flags: {ssm_path: /flags}\nVpc: {stack_output: net.Vpc, default: none}")
+    project.run("lock", *PROD)
+    aws.client("ssm").delete_parameter(Name="/flags/a")
+    aws.client("cloudformation").delete_stack(StackName="net")
+    by_path, to_default, _ = commands(project.external(env="prod", keys="*", expect=2))
+    assert (by_path, to_default) == ("parambridge update Flags --env prod", "parambridge update Vpc --env prod")
+    project.paste(f"{by_path} && {to_default}")
+    result = project.external(env="prod", keys="*")
+    assert (result["Vpc"], "FlagsA.ref" in result, "FlagsB.ref" in result) == ("none", False, True)
+
+
+def test_a_secret_with_no_key_is_held_by_its_name(project, aws):
+    version = aws.put_secret("db", "old")
+    write_manifest(project, "{}", "stacks:\n  app: {template: app.yaml, pin_secrets: true}")
+    write_stack(project, "'{{resolve:secretsmanager:db}}'")
+    project.run("lock", *PROD)
+    aws.put_secret("db", "new")
+    project.paste(commands(project.run("generate-params", *PROD, expect=2))[1])
+    project.run("generate-params", *PROD)
+    assert version in project.read(COPY)
 
 
 def test_an_output_is_checked_where_it_goes_into_user_data_or_a_name(project, aws):
