@@ -18,7 +18,7 @@ def sample(project):
 
 def test_each_value_that_would_change_stops_the_run(project):
     sample(project)
-    before, refused = project.files(), project.run("generate-params", "--env", "prod", expect=2).stderr
+    before, refused = project.files(), project.run("generate-params", "--env", "prod", "--frozen", expect=2).stderr
     assert {int(line) for line in re.findall(r"error: app\.yaml:(\d+)", refused)} == {8, 16, 20, 22, 23}
     assert project.files() == before
 
@@ -34,7 +34,7 @@ def test_once_that_is_settled_the_rest_is_as_the_release_wrote_it(project, aws):
     project.replace("app.yaml", "{n: 007}", "{n: '007'}")
     project.replace("params.yaml", "template: app.yaml", "template: app.yaml, pinned: [/app/queue]")
     project.run("lock", "--env", "prod")
-    project.run("generate-params", "--env", "prod")
+    project.run("generate-params", "--env", "prod", "--frozen")
     copy = untied(project.read(COPY))
     assert all(text in copy for text in ("/app/old:1}}", "/app/quiet:1}}", f'IMAGE: "{public["Value"]}"'))
     old, new = project.read("released/template.yaml").splitlines(), copy.splitlines()

@@ -65,10 +65,12 @@ def test_a_password_follows_the_lock(root, aws, wire):
     root.write("main.tf", AWS_PROVIDER + example)
     aws.put_secret("shop/db", '{"password": "planted-two"}')
     terraform = Terraform(root.folder).init()
+    assert "parambridge update DbPassword --env prod --hold" in terraform.plan(expect=1).stderr
+    root.run("update", "DbPassword", "--env", "prod", "--hold")
     terraform.apply()
     assert [call.body["MasterUserPassword"] for call in wire.named("CreateDBInstance")] == ["planted-one"]
     assert changes(terraform) == {}
-    root.run("update", "--env", "prod")
+    root.run("update", "DbPassword", "--env", "prod")
     assert changes(terraform) == {"aws_db_instance.shop": ["update"]}
     assert planted_in(root) == []
 

@@ -1,6 +1,7 @@
 variables {
   env      = "prod"
   manifest = "tests/fixture/params.yaml"
+  frozen   = true # these tests have no AWS to check the lock against
 }
 
 run "gives_values_lists_and_versions" {

@@ -12,6 +12,7 @@ variables {
   env      = "prod"
   stack    = "app"
   manifest = "tests/fixture/params.yaml"
+  frozen   = true # these tests have no AWS to check the lock against
 }
 
 run "passes_the_locked_values_and_pins" {
@@ -60,7 +61,6 @@ run "refuses_values_of_another_region" {
     region     = "eu-west-1"
     stack      = "hidden"
     parameters = { Token = "none" }
-    frozen     = true
   }
 
   expect_failures = [aws_cloudformation_stack.this, check.warnings]
