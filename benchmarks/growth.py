@@ -96,6 +96,7 @@ def _deployed(copy: Path) -> dict[str, object]:
     return {
         "region": copy.parents[1].name,
         "name": f"{copy.parent.name}-e0",
+        "exports": [f"e0-{copy.parent.name}"],
         "template": copy.read_text(),
         "parameters": {parameter["ParameterKey"]: parameter["ParameterValue"] for parameter in parameters},
     }

@@ -53,7 +53,7 @@ class Bench:
             out.seek(0)
             err.seek(0)
             if process.returncode:
-                raise SystemExit(f"{command[0]} failed:\n{err.read()}")
+                raise SystemExit(f"{command[0]} failed:\n{err.read() or out.read()}")
             counts = take_counts(self.url)
             return Measured(
                 seconds=seconds,

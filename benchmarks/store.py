@@ -68,7 +68,10 @@ def take_counts(url: str) -> Counter[str]:
 
 
 def deploy(url: str, stacks: list[dict[str, object]]) -> None:
-    """Replace the deployed stacks. Each has a `region`, a `name`, a `template`, `parameters` and maybe `outputs`."""
+    """Replace the deployed stacks.
+
+    Each has a `region`, a `name`, a `template` and `parameters`, and may have `outputs` and `exports`.
+    """
     _ask(urllib.request.Request(url, json.dumps(stacks).encode(), method="PUT"))
 
 
@@ -167,10 +170,15 @@ def _parameter(asked: str, region: str) -> dict[str, object]:
 
 def _stack_reply(query: dict[str, str], region: str, stacks: dict[tuple[str, str], dict]) -> tuple[int, str]:
     action, name = query["Action"], query.get("StackName", "").removesuffix("/id").rpartition("/")[2]
-    if action not in ("DescribeStacks", "GetTemplate") or (stack := stacks.get((region, name))) is None:
+    if action == "ListExports":
+        own = (stack for (place, _), stack in stacks.items() if place == region)
+        names = (export for stack in own for export in stack.get("exports", ()))
+        members = "".join(f"<member><Name>{export}</Name><Value>{export}</Value></member>" for export in names)
+        result = f"<Exports>{members}</Exports>"
+    elif action not in ("DescribeStacks", "GetTemplate") or (stack := stacks.get((region, name))) is None:
         error = f"<Code>ValidationError</Code><Message>the stand-in has no {action} for {name}</Message>"
         return 400, f"<ErrorResponse><Error>{error}</Error></ErrorResponse>"
-    if action == "GetTemplate":
+    elif action == "GetTemplate":
         result = f"<TemplateBody>{escape(stack['template'])}</TemplateBody>"
     else:
         parameters = "".join(
