@@ -15,6 +15,7 @@ from bridge.model.problems import Problem
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
 from bridge.resolve.value import text_and_items
+from bridge.sources.protocol import ReadFailure
 
 
 class NextEntries:
@@ -47,7 +48,7 @@ class NextEntries:
         """A key whose source is switched must not change its value unasked. Such a key keeps its old source."""
         scope, before, refused = resolver.scope, self._before, {}
         switched = before.switched(self._keys)
-        # The key's readers get the present value. Once the old publisher has let go, the last one seen has to do.
+        # The key's readers get the present value. Once that is gone, the last one seen has to do.
         present = ask_all(resolver, set(filter(before.follows, switched.values())))
         for key, source in switched.items():
             address = self._keys[key]
@@ -55,19 +56,24 @@ class NextEntries:
             new, publisher = self.used[address], resolver.publisher(address)
             # A renamed script is an edit in the repository like any other.
             is_script = source.is_user_data and address.is_user_data
-            if is_script or (old and _is_same(source, old, address, new)) or moves.accepts_switch(source, address):
+            if is_script or moves.accepts_switch(source, address):
                 continue
-            is_shown = not (new.is_secret or is_secret(source) or is_secret(address))
-            fix = f"if that is meant, {resolver.fixes.update(key)}"
-            if new.is_absent and publisher:
-                fix = f"deploy {publisher} before you switch the key, so that the two can be compared; or {fix}"
-            problem = Problem(
-                at=declaration_of(scope, key).at,
-                message=f"{key} would change with its source in {scope.target}: "
-                f"from {_described(source, old, before.publishers.get(source), is_shown)} ({source}) "
-                f"to {_described(address, new, publisher, is_shown)} ({address})",
-                fix=fix,
-            )
+            if isinstance(now, ReadFailure) and now.is_about_target:
+                message = f"{key} has a new source in {scope.target}, and the old one cannot be read: {now.message}"
+                fix = "; or ".join(filter(None, (now.fix, f"to switch unchecked, {resolver.fixes.update(key)}")))
+            elif old and _is_same(source, old, address, new):
+                continue
+            else:
+                is_shown = not (new.is_secret or is_secret(source) or is_secret(address))
+                message = (
+                    f"{key} would change with its source in {scope.target}: "
+                    f"from {_described(source, old, before.publishers.get(source), is_shown)} ({source}) "
+                    f"to {_described(address, new, publisher, is_shown)} ({address})"
+                )
+                fix = f"if that is meant, {resolver.fixes.update(key)}"
+                if new.is_absent and publisher:
+                    fix = f"deploy {publisher} before you switch the key, so that the two can be compared; or {fix}"
+            problem = Problem(at=declaration_of(scope, key).at, message=message, fix=fix)
             refused[problem], self.drops_unused = self._keys.pop(key), False
         return refused
 
@@ -106,7 +112,8 @@ class NextEntries:
             return
         env, is_locked = resolver.scope.target.env, resolver.scope.environment.spec.locked
         prune = f"run `parambridge lock {resolver.fixes.target_flags} --prune` to drop it"
-        for address in sorted(filter(moves.is_asked_for, self._marked.keys() - self.used.keys())):
+        unread = (address for address in self._marked.keys() - self.used.keys() if not after.follows(address))
+        for address in sorted(filter(moves.is_asked_for, unread)):
             message = f"{address} stays as it is locked: only a run with --set can use it"
             yield Problem(message=message, fix=f"pass that --set to move it, or {prune}")
         for address in () if self._may_need_more else sorted(self._stranded()):

@@ -49,7 +49,7 @@ class NextLock:
     snapshots: list[Snapshot]
     promoted_from: Target | None
     not_promoted: dict[Address, str]  # with the reason
-    waiting: Published  # empty with --check, which does not look
+    waiting: Published  # of the entries that this run read; empty with --check, which does not look
 
     @property
     def changes_a_file(self) -> bool:
@@ -116,6 +116,7 @@ class LockRun:
         warnings += exposed_text_warnings(resolver, after)
         files = snapshots(self._session, self._target, after)
         warnings += (snapshot.warning for snapshot in files if snapshot.warning)
+        waiting = {address: publisher for address, publisher in waiting_in(after).items() if address in entries.used}
         return NextLock(
             target=self._target,
             lock=after,
@@ -123,7 +124,7 @@ class LockRun:
             changes=changes,
             warnings=warnings,
             matched=matched,
-            waiting={} if request.is_check else waiting_in(after),
+            waiting={} if request.is_check else waiting,
             snapshots=files,
             promoted_from=self._promotion.source if self._promotion else None,
             not_promoted=not_promoted(self._promotion, after) if self._promotion else {},

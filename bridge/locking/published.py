@@ -91,8 +91,11 @@ class PublishedResolver(UpdatingResolver):
         return address in self.lock.held and not self._chosen_moves(address)
 
     def _with_published(self, path: Address, listed: Entry) -> Entry:
-        """The code says which published parameters a path has, whether or not it is deployed yet."""
-        before = self.lock.publishers.keys() - self.placeholders
+        """The code says which published parameters a path has, whether or not it is deployed yet.
+
+        An `update` of the path takes all that AWS lists, since a parameter may have outlived its publisher.
+        """
+        before = () if self._chosen_moves(path) else self.lock.publishers.keys() - self.placeholders
         left = {address.name for address in before if address.is_under(path) and self._follows(address)}
         made = {address.name for address in self.published if address.is_under(path)}
         return replace(listed, value=tuple(sorted(set(listed.value or ()) - left | made)))
@@ -100,7 +103,7 @@ class PublishedResolver(UpdatingResolver):
 
 def waiting_in(lock: Lock) -> Published:
     absent = sorted(address for address, entry in lock.entries.items() if entry.is_absent)
-    return {address: lock.publishers[address] for address in absent if address in lock.publishers}
+    return {address: lock.publishers[address] for address in absent if lock.follows(address)}
 
 
 def credential_questions(resolver: PublishedResolver, usage: Usage) -> Iterator[Problem]:

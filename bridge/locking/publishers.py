@@ -28,17 +28,19 @@ def find_publishers(
     A maker's name may depend on a value, so `lock` is the next one.
     """
     paths, found = [address for address in addresses if address.is_path], dict[Address, Publisher]()
+    # An entry that this run does not read, such as a pin that takes --set, can gain a publisher too.
+    asked = {*addresses, *lock.entries} if request.chosen.is_all else addresses
     # What a plain run finds comes last, so that --set changes nothing that `lock --check` compares.
     for overrides in (request.overrides, {}) if request.overrides else ({},):
         estate = _estate(session, target, lock, overrides)
         publishers = Publishers(estate, session.lock)
-        found |= {address: publisher for address in addresses if (publisher := publishers.of(address))}
+        found |= {address: publisher for address in asked if (publisher := publishers.of(address))}
         for path in paths:
             found |= publishers.under(path)
     kept = {
         address: publisher
         for address, publisher in lock.publishers.items()
-        if not (request.is_whole and (address in addresses or any(map(address.is_under, paths))))
+        if not (request.chosen.is_all and (address in addresses or any(map(address.is_under, paths))))
     }
     left = lock.publishers.keys() - kept.keys() - found.keys()
     return kept | found, {address for address in left if _still_makes(estate, lock.publishers[address], address)}

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.environment import NOWHERE
 from tests.support.status import template
+from tests.support.wire import failure
 
 PROD = ("--env", "prod")
 RESOURCE = 'resource "aws_ssm_parameter" "vpc" {\n  name = "/net/vpc"\n  value = "x"\n}\n'
@@ -173,6 +174,49 @@ def test_a_path_lists_what_the_code_publishes_under_it(project, aws, in_lock):
     project.run("lock", *PROD, "--check")
 
 
+def test_an_update_of_a_path_locks_a_parameter_that_outlives_its_publisher(project, aws, in_lock):
+    write(project, "{Net: {ssm_path: /net}}")
+    aws.put("/net/vpc", "retained")
+    project.run("lock", *PROD)
+    project.write("net.yaml", maker())
+    project.paste(project.run("lock", *PROD, expect=2).stderr.split("`")[-2])
+    assert in_lock("value") == {"/net": ["/net/vpc"], "/net/vpc": "retained"}
+    assert in_lock("publisher")["/net/vpc"] is None
+    project.run("lock", *PROD, "--check")
+
+
+def test_a_pin_that_takes_set_starts_and_stops_following(project, aws):
+    green = (*PROD, "--set", "Colour=green")
+
+    def pinned():
+        project.run("generate-params", *green, "--stack", "app")
+        return re.findall(r"/host:(\d)", project.read("build/prod/us-east-1/app/template.yaml"))
+
+    write(project, "{}", makes=())
+    project.write("app.yaml", template(pin("/${Colour}/host"), parameters=["Colour: {Type: String, Default: blue}"]))
+    aws.put("/blue/host", "x")
+    aws.put("/green/host", "locked")
+    project.run("lock", *green)
+    project.write("net.yaml", maker("/green/host"))
+    project.run("lock", *PROD)
+    aws.put("/green/host", "deployed")
+    assert pinned() == ["2"]
+    assert project.run("update", *PROD).stderr == ""
+
+    project.write("net.yaml", maker())
+    project.run("lock", *green)
+    project.run("lock", *PROD, "--check")
+    aws.put("/green/host", "untested")
+    assert pinned() == ["2"]
+
+
+def test_only_a_value_that_the_run_read_is_said_to_wait(project, aws):
+    write(project, "{}", pin("/net/vpc"))
+    assert "waiting for" in project.run("lock", *PROD).stdout
+    aws.put("/net/vpc", "vpc-1")
+    assert project.run("lock", *PROD, "--stack", "net").stdout == "prod/us-east-1: up to date\n"
+
+
 def test_a_stack_that_waits_keeps_its_pins_and_a_partial_lock_keeps_publishers(project, aws, in_lock):
     write(project)
     project.write("app.yaml", template(pin("/hosts/${Vpc}"), parameters=["Vpc: {Type: String}"]))
@@ -240,6 +284,21 @@ def test_a_switched_key_is_compared_with_what_its_readers_get(project, aws):
     project.run("lock", *PROD, "--dry-run")
     aws.client("ssm").delete_parameter(Name="/net/vpc")
     assert "from 'seen' (ssm:/net/vpc) to 'deployed'" in project.run("lock", *PROD, expect=2).stderr
+
+
+def test_an_old_source_that_is_denied_is_not_taken_for_gone(project, aws, wire, in_lock):
+    makes = ("/net/vpc", "/net/next")
+    write(project, makes=makes)
+    for name in makes:
+        aws.put(name, "seen")
+    project.run("lock", *PROD)
+    aws.put("/net/vpc", "deployed")
+    write(project, "{Vpc: /net/next}", makes=makes)
+    wire.intercept = lambda call: failure("AccessDeniedException") if "/net/vpc" in str(call.body) else None
+    stderr = project.run("lock", *PROD, expect=2).stderr
+    assert "the old one cannot be read: access denied: ssm:GetParameters on /net/vpc" in stderr
+    project.paste(stderr.split("`")[-2])
+    assert in_lock("value") == {"/net/next": "seen"}
 
 
 def test_values_that_wait_for_each_other_are_an_error_until_one_exists(project, aws):
