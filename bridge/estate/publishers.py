@@ -74,11 +74,15 @@ class Publishers:
             find = self._of_output if address.kind in (STACK_OUTPUT, TERRAFORM_OUTPUT) else self._of_value
             return find(address) or self._on_record(address)
 
-    def under(self, path: Address) -> dict[Address, Publisher]:
-        """The parameters below an `ssm_path` that are published, whether or not they exist yet."""
+    def under(self, path: Address, *, certain: bool = False) -> dict[Address, Publisher]:
+        """The parameters below an `ssm_path` that are published, whether or not they exist yet.
+
+        `certain` leaves out those that a condition or a `count` may switch off.
+        """
         with self._estate.codebase.one_at_a_time:
             makers = self._makers(Address(SSM, f"{path.name.rstrip('/')}/{HOLE}"), self._read_from(path))
-            names = {f"/{name}" for maker in makers for name in plain_names(maker.made.source)}
+            sources = (maker.made.source for maker in makers if not (certain and maker.made.guard))
+            names = {f"/{name}" for source in sources for name in plain_names(source)}
         children = (path.child(name) for name in sorted(names) if path.holds(name) and _is_known(name))
         return {child: publisher for child in children if (publisher := self.of(child))}
 
