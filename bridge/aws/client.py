@@ -11,7 +11,7 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from bridge.aws.deadline import Deadline, DeadlinePassed
-from bridge.aws.errors import AwsError, explain, is_bug, is_transient, is_unreachable, not_from_aws, unanswered
+from bridge.aws.errors import AwsError, explain, is_bug, is_transient, not_from_aws, unanswered
 from bridge.aws.rate_limit import DEFAULT_RATE, RateLimit, SharedRateLimit, wait_for_turn
 from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Problem
@@ -200,7 +200,7 @@ class Aws:
                     raise
                 except Exception as cause:
                     failure, failures = explained(connection._replace(region=region), cause), failures + 1
-                    if not is_transient(cause) or failures >= deadline.attempts(is_unreachable=is_unreachable(cause)):
+                    if not is_transient(cause) or failures >= deadline.attempts:
                         raise failure from None
                     if rate_limit and failure.is_throttling:
                         rate_limit.throttled(time.monotonic())

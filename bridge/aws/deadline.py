@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 DEFAULT_SECONDS = 30.0
 _POLL_SECONDS = 0.1
-_ATTEMPTS_WITH_NO_NETWORK = 5  # about two seconds
 
 
 class DeadlinePassed(Exception):
@@ -29,17 +28,12 @@ class Deadline:
 
     def __init__(self) -> None:
         self.seconds = seconds_setting("PARAMBRIDGE_TIMEOUT") or DEFAULT_SECONDS
-        self._attempts = _setting("AWS_MAX_ATTEMPTS", r"[0-9]{1,6}", "attempts")
+        self.attempts = _setting("AWS_MAX_ATTEMPTS", r"[0-9]{1,6}", "attempts") or float("inf")
         self._last_answer = float("-inf")
         self._has_given_up = threading.Event()
 
     def answered(self) -> None:
         self._last_answer = time.monotonic()
-
-    def attempts(self, *, is_unreachable: bool) -> float:
-        """How often a call may be sent. If AWS cannot be reached and has never answered, there is no network."""
-        has_no_network = is_unreachable and self._last_answer == float("-inf")
-        return self._attempts or (_ATTEMPTS_WITH_NO_NETWORK if has_no_network else float("inf"))
 
     def give_up(self) -> None:
         """Make every wait, now and later, raise DeadlinePassed."""

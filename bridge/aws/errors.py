@@ -85,13 +85,6 @@ def is_transient(cause: Exception) -> bool:
     return isinstance(cause, exceptions.ConnectionError | exceptions.HTTPClientError | exceptions.IncompleteReadError)
 
 
-def is_unreachable(cause: Exception) -> bool:
-    """Whether the name was not found, or the connection was refused."""
-    from botocore import exceptions
-
-    return isinstance(cause, exceptions.EndpointConnectionError | exceptions.ProxyConnectionError)
-
-
 def unanswered(action: str, endpoint: str) -> AwsError:
     return AwsError(f"{action} got no answer in time from {origin(endpoint)}", _CHECK_NETWORK, is_lasting=True)
 

@@ -95,18 +95,19 @@ def test_a_lasting_fault_is_named_and_no_call_follows_it(store, monkeypatch, fau
     assert (again.value, list(aws.calls)) == (raised.value, ["ssm:GetParameters"])
 
 
-def test_with_no_network_a_call_does_not_wait_for_the_deadline(monkeypatch):
-    monkeypatch.setattr(Deadline, "backoff", lambda *_: 0)
+def test_a_refused_connection_is_tried_again_though_aws_has_never_answered(monkeypatch):
+    """As while a runner's proxy or DNS comes up. Only the deadline, or the user's own limit, ends the attempts."""
     aws = Aws()
+
+    def backoff(deadline, failures):
+        if failures == 20:
+            deadline.give_up()
+        return 0
+
+    monkeypatch.setattr(Deadline, "backoff", backoff)
     with pytest.raises(BridgeError, match=f"ssm:GetParameters cannot reach {NOWHERE}"):
         read(aws)
-    assert aws.calls == {"ssm:GetParameters": 5}
-
-
-def test_a_region_that_cannot_be_reached_is_tried_for_longer_once_aws_has_answered():
-    deadline = Deadline()
-    deadline.answered()
-    assert deadline.attempts(is_unreachable=True) == float("inf")
+    assert aws.calls == {"ssm:GetParameters": 20}
 
 
 def test_a_refusal_is_not_retried(store):
