@@ -10,6 +10,7 @@ from bridge.manifest.specs import spec_of
 from bridge.model.address import Address, Entry
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
+from bridge.run.handout import may_go_stale
 from bridge.sources.protocol import Answer, ReadFailure
 
 
@@ -33,7 +34,7 @@ def broken_entries(
     locked = {
         address: entry
         for address in addresses
-        if (entry := lock.entries.get(address)) and not entry.is_absent and not lock.follows(address)
+        if (entry := lock.entries.get(address)) and may_go_stale(address, entry) and not lock.follows(address)
     }
     present = dict(latest or {})
     # A held output is plain text from the lock. Any other kind is judged by its locked version alone.
@@ -145,13 +146,13 @@ class _Judge:
     def _output(self, now: Answer) -> Fault | ReadFailure | None:
         if isinstance(now, ReadFailure) and now.is_secret:
             return self._fault(now.message, now)
-        if self._is_held:
+        if self._is_held or is_current(self._locked, now):
             return None
         if isinstance(now, ReadFailure):
             return self._fault(now.message, now, may_hold=True) if now.is_absent else now
         what = "export" if self._address.is_export else "output"
-        changed = f"the {what} {self._address.name} has changed since it was locked"
-        return None if is_current(self._locked, now) else self._fault(changed, may_hold=True)
+        change = "appeared" if self._locked.is_absent else "changed"
+        return self._fault(f"the {what} {self._address.name} has {change} since it was locked", may_hold=True)
 
     def _version(self, now: Answer | None, kept: Answer) -> Fault | ReadFailure | None:
         address, locked = self._address, self._locked

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 _BY_VERSION = ("ref", "version", "wo_version", "value_from")  # the parts of a value that name one of its versions
 
 
+def may_go_stale(address: Address, entry: Entry) -> bool:
+    """A source that is locked as absent stays so by choice. Another deployment's output is not ours to choose."""
+    return not entry.is_absent or spec_of(address).is_output
+
+
 class Handout:
     """What one target's consumers get. A worker can fill it, for the main process to check.
 
@@ -31,7 +36,7 @@ class Handout:
         self.is_checked = is_checked  # if not, it gets no entries
         self.lock: Lock | None = None  # with no entries
         self.entries: dict[Address, Entry] = {}
-        self.places: dict[Address, Position] = {}
+        self.places: dict[Address, Position | None] = {}
         self.reads_published = False
         self.unread: dict[Address, str] = {}  # published, and AWS gave no answer; each with its publisher
         self.is_waiting = False  # a value that is needed has yet to be published
@@ -48,7 +53,7 @@ class Handout:
         for address, part in given:
             if part == "arn" and address.is_in_secrets_manager and (entry := self._locked(resolver, address)):
                 self.entries.setdefault(address, replace(entry, version=None))
-                self.places.setdefault(address, usage.places[address])
+                self.places.setdefault(address, usage.places.get(address))
 
     def add_stack(self, resolver: Resolver, usage: Usage, built: "BuiltStack | None") -> None:
         bound = built.bound.values() if built else ()
@@ -56,10 +61,8 @@ class Handout:
         if built and resolver.stops_at_gaps:
             # A pin of another kind is the value itself, unless that is kept out of the lock.
             pins = (pin for pin in built.pins if pin.kind == "version" or usage.entries[pin.address].value is None)
-            # With an old stamp, running tasks would keep an old secret. One that is not pinned may move at any time.
-            stamped = (value.address for value in built.startup_values if value.address.is_in_secrets_manager)
-            addresses = [*(pin.address for pin in pins), *(secret for secret in stamped if not secret.is_for_restart)]
-            self._add_entries(resolver, usage, addresses)
+            # A stamp is made from versions. With an old one, running tasks would keep an old value.
+            self._add_entries(resolver, usage, [item.address for item in (*pins, *built.startup_values)])
 
     def _add(self, resolver: Resolver, usage: Usage, by_version: Iterable[Address]) -> None:
         self.is_waiting |= bool(usage.waits)
@@ -70,7 +73,11 @@ class Handout:
         outputs = [address for address in usage.entries if spec_of(address).is_output and address not in lock.held]
         self._add_entries(resolver, usage, [*by_version, *outputs])
         self.reads_published |= any(map(lock.follows, usage.entries))
-        for address in filter(lock.follows, lock.publishers) if None in usage.problems.values() else ():
+        if None in usage.problems.values():  # a problem of no one source, as when a call has failed
+            self._add_unread(resolver, lock)
+
+    def _add_unread(self, resolver: Resolver, lock: Lock) -> None:
+        for address in filter(lock.follows, lock.publishers):
             with suppress(Unresolved):  # nothing has asked for it
                 answer = resolver.find(address, with_value=False)
                 if isinstance(answer, ReadFailure) and answer.is_about_target:
@@ -80,10 +87,10 @@ class Handout:
         for address in addresses:
             if entry := self._locked(resolver, address):
                 self.entries[address] = entry
-                self.places.setdefault(address, usage.places[address])
+                self.places.setdefault(address, usage.places.get(address))
 
     def _locked(self, resolver: Resolver, address: Address) -> Entry | None:
         """The lock's entry, if the run took it from there. What follows a publisher was just read."""
         is_locked = self.is_checked and resolver.stops_at_gaps and resolver.is_from_lock(address)
         entry = resolver.lock.entries[address] if is_locked and resolver.lock else None
-        return None if entry is None or entry.is_absent else entry
+        return entry if entry and may_go_stale(address, entry) else None

@@ -322,6 +322,59 @@ def test_a_source_that_is_gone_is_updated_by_its_path_or_to_its_default(project,
     assert (result["Vpc"], "FlagsA.ref" in result, "FlagsB.ref" in result) == ("none", False, True)
 
 
+@pytest.mark.parametrize(("way", "expected"), [(0, "vpc-1"), (1, "none")], ids=["update", "hold"])
+def test_a_default_is_not_handed_out_for_an_output_that_has_appeared(project, aws, way, expected):
+    keys = "Vpc: {stack_output: net.Vpc, default: none}\nSize: {ssm: /size, default: small}"
+    write_estate(project, keys, parameters=["Vpc", "Size"], variable="Vpc")
+    project.run("lock", *PROD)
+    aws.put("/size", "large")
+    project.run("generate-params", *PROD)
+    set_output(aws, "vpc-1")
+    stopped = project.run("generate-params", *PROD, expect=2)
+    assert re.findall("error: (.*)", stopped.stderr) == [
+        "params.yaml:6: Vpc: the output net.Vpc has appeared since it was locked"
+    ]
+    assert "has appeared" in project.run("tfvars", *PROD, expect=2).stderr
+    assert "has appeared" in project.external(env="prod", keys="Vpc", expect=2).stderr
+    assert "has appeared" in project.run("status", *PROD, "--pins-only", expect=1).stdout
+    project.paste(commands(stopped)[way])
+    project.run("generate-params", *PROD)
+    assert project.parameters("app", "prod") == {"Vpc": expected, "Size": "small"}
+    project.run("status", *PROD, "--pins-only")
+
+
+def test_the_check_reaches_a_nested_stack_sams_globals_a_set_reference_and_another_region(project, aws):
+    far, names = aws.client("secretsmanager", "eu-west-1"), ("nested", "global", "set")
+    far.create_secret(Name="far", SecretString="old")
+    for name in names:
+        aws.put_secret(name, "old")
+    aws.put("/db/password", "old")
+    stacks = "stacks:\n  app: {template: top.yaml, pin_secrets: true}"
+    write_manifest(project, "Far: {secret: far, region: eu-west-1}", stacks)
+    project.write(
+        "top.yaml",
+        """
+        Transform: AWS::Serverless-2016-10-31
+        Parameters: {Far: {Type: String}, Given: {Type: String}}
+        Globals: {Function: {Environment: {Variables: {A: '{{resolve:secretsmanager:global}}', B: !Ref Given}}}}
+        Resources:
+          Api: {Type: 'AWS::Serverless::Function', Properties: {InlineCode: x, Handler: a.b, Runtime: python3.12}}
+          Child: {Type: 'AWS::CloudFormation::Stack', Properties: {TemplateURL: app.yaml}}
+        """,
+    )
+    write_stack(project, "'{{resolve:secretsmanager:nested}}'", "!Ref Typed", parameters=["Typed"])
+    project.replace("app.yaml", "Type: String", "Type: 'AWS::SSM::Parameter::Value<String>', Default: /db/password")
+    flags = (*PROD, "--set", "Given={{resolve:secretsmanager:set}}")
+    project.run("lock", *flags)
+    far.put_secret_value(SecretId="far", SecretString="new")
+    for name in names:
+        aws.put_secret(name, "new")
+    aws.client("ssm").delete_parameter(Name="/db/password")
+    stopped = project.run("generate-params", *flags, expect=2).stderr
+    assert sorted(re.findall(r"error: \S+ ([\w/]+)", stopped)) == ["/db/password", "Far", "global", "nested", "set"]
+    assert "5 values (5 broken)" in project.run("status", *flags, "--pins-only", expect=1).stdout
+
+
 def test_a_secret_with_no_key_is_held_by_its_name(project, aws):
     version = aws.put_secret("db", "old")
     write_manifest(project, "{}", "stacks:\n  app: {template: app.yaml, pin_secrets: true}")
@@ -351,16 +404,38 @@ def test_an_output_is_checked_where_it_goes_into_user_data_or_a_name(project, aw
     assert "/host:1}}" in project.read(COPY)
 
 
+def write_task(project, keys, *sources):
+    write_manifest(project, keys, "stacks:\n  app: {template: t.json, restart: [Task]}")
+    secrets = [{"Name": f"S{number}", "ValueFrom": source} for number, source in enumerate(sources)]
+    container = {"Name": "app", "Image": "app", "Secrets": secrets}
+    task = {"Type": "AWS::ECS::TaskDefinition", "Properties": {"ContainerDefinitions": [container]}}
+    project.write("t.json", json.dumps({"Resources": {"Task": task}}))
+
+
+def test_a_stamp_is_not_made_from_a_source_that_was_created_again(project, aws, wire):
+    aws.put("/token", "old", type="SecureString")
+    aws.put_secret("db", "old")
+    by_name = described(aws)["ARN"][: -len("-AbCdEf")]
+    write_task(project, "Password: {secret: db, pin: false}", "/token", by_name)
+    project.run("lock", *PROD)
+    project.run("generate-params", *PROD)
+    old = project.read("build/prod/us-east-1/app/template.json")
+    aws.client("ssm").delete_parameter(Name="/token")
+    aws.put("/token", "new", type="SecureString")
+    recreate(aws, wire)
+    stopped = project.run("generate-params", *PROD, expect=2)
+    assert stopped.stderr.count("deleted and created again") == 2
+    project.run("status", *PROD, "--pins-only", expect=1)
+    project.paste(" && ".join(commands(stopped)))
+    project.run("generate-params", *PROD)
+    assert project.read("build/prod/us-east-1/app/template.json") != old
+    project.run("status", *PROD, "--pins-only")
+
+
 @pytest.mark.parametrize(("pin", "status"), [("true", 2), ("false", 0)])
 def test_a_secret_that_only_a_stamp_reads_stops_the_run_if_it_is_pinned(project, aws, pin, status):
     aws.put_secret("db", "old")
-    arn = aws.client("secretsmanager").describe_secret(SecretId="db")["ARN"]
-    write_manifest(
-        project, f"Password: {{secret: db, pin: {pin}}}", "stacks:\n  app: {template: t.json, restart: [Task]}"
-    )
-    container = {"Name": "app", "Image": "app", "Secrets": [{"Name": "PASSWORD", "ValueFrom": arn}]}
-    task = {"Type": "AWS::ECS::TaskDefinition", "Properties": {"ContainerDefinitions": [container]}}
-    project.write("t.json", json.dumps({"Resources": {"Task": task}}))
+    write_task(project, f"Password: {{secret: db, pin: {pin}}}", described(aws)["ARN"])
     project.run("lock", *PROD)
     aws.put_secret("db", "new")
     project.run("generate-params", *PROD, expect=status)
