@@ -34,7 +34,7 @@ def broken_entries(
     locked = {
         address: entry
         for address in addresses
-        if (entry := lock.entries.get(address)) and may_go_stale(address, entry) and not lock.follows(address)
+        if (entry := lock.entries.get(address)) and may_go_stale(lock, address) and not lock.follows(address)
     }
     present = dict(latest or {})
     # A held output is plain text from the lock. Any other kind is judged by its locked version alone.

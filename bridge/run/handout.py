@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 _BY_VERSION = ("ref", "version", "wo_version", "value_from")  # the parts of a value that name one of its versions
 
 
-def may_go_stale(address: Address, entry: Entry) -> bool:
-    """A source that is locked as absent stays so by choice. Another deployment's output is not ours to choose."""
-    return not entry.is_absent or spec_of(address).is_output
+def may_go_stale(lock: Lock, address: Address) -> bool:
+    """Whether an entry can become untrue. One that is absent can, if a key's default stands in for an output."""
+    return not lock.entries[address].is_absent or (spec_of(address).is_output and address in lock.keys.values())
 
 
 class Handout:
@@ -92,5 +92,5 @@ class Handout:
     def _locked(self, resolver: Resolver, address: Address) -> Entry | None:
         """The lock's entry, if the run took it from there. What follows a publisher was just read."""
         is_locked = self.is_checked and resolver.stops_at_gaps and resolver.is_from_lock(address)
-        entry = resolver.lock.entries[address] if is_locked and resolver.lock else None
-        return entry if entry and may_go_stale(address, entry) else None
+        lock = resolver.lock
+        return lock.entries[address] if is_locked and lock and may_go_stale(lock, address) else None
