@@ -77,6 +77,7 @@ def build_stack(
         report.warn(stack.at, message, "`generate-params` lists each one with its reason")
     return BuiltStack(
         env=values.target.env,
+        name=stack.name,
         parameters=parameters,
         declared=tuple(template.parameters),
         files=files,

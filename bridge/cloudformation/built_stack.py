@@ -101,6 +101,7 @@ class BuiltStack:
     """One stack in one target: its parameter values, its pinned copies, and what building them found."""
 
     env: str
+    name: str  # in CloudFormation
     parameters: dict[str, str]
     declared: tuple[str, ...]
     files: dict[str, bytes]

@@ -27,7 +27,7 @@ class PublisherFinder:
     def of(self, address: Address) -> Publisher | None:
         return None
 
-    def under(self, path: Address) -> Collection[Address]:
+    def under(self, path: Address, *, certain: bool) -> Collection[Address]:
         return ()
 
 
@@ -102,8 +102,11 @@ class Resolver(ABC):
         """Whether the source has no value. Unlike `answer`, this does not look for a publisher."""
         return _is_missing(self.find(address, with_value=False))
 
-    def published_under(self, path: Address) -> tuple[str, ...]:
-        """The names of the parameters that are published under a path, and that its entry may lack."""
+    def published_under(self, path: Address, *, certain: bool = False) -> tuple[str, ...]:
+        """The names of the parameters that are published under a path, and that its entry may lack.
+
+        `certain` leaves out those that a condition may switch off.
+        """
         return ()
 
     def is_from_lock(self, address: Address) -> bool:
@@ -218,7 +221,7 @@ class LiveResolver(Resolver):
         *,
         publishers: PublisherFinder = NO_PUBLISHERS,
     ) -> None:
-        """Finding `publishers` reads the repository's code, so they are asked only about a value that is missing."""
+        """Finding `publishers` reads the repository's code, so they are asked only where the answer matters."""
         super().__init__(scope, secrecy, fixes)
         self.source, self.publishers = source, publishers
         self._fetched: dict[Address, Answer] = {}
@@ -230,8 +233,8 @@ class LiveResolver(Resolver):
     def publisher(self, address: Address) -> Publisher | None:
         return self.publishers.of(address)
 
-    def published_under(self, path: Address) -> tuple[str, ...]:
-        return tuple(sorted(address.name for address in self.publishers.under(path)))
+    def published_under(self, path: Address, *, certain: bool = False) -> tuple[str, ...]:
+        return tuple(sorted(address.name for address in self.publishers.under(path, certain=certain)))
 
     def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         if script.address not in self._built:

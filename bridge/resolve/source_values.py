@@ -1,6 +1,6 @@
 """Read sources by their own names, as a template does, and record each read and each failure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
@@ -53,6 +53,7 @@ class SourceValues:
         self.credentials = resolver.credentials
         self.usage = Usage()
         self.reader: Consumer | None = None  # who reads, where it may be a publisher too
+        self.recreated: Mapping[Address, bool] = {}  # as its deployed stack shows, whatever the lock says
         self._resolver = resolver
         self._is_tentative = False
 
@@ -73,9 +74,12 @@ class SourceValues:
         assert value.address is not None
         name, lock = value.address.name, self._resolver.lock
         write = "write it once more" + (", select that version" if value.selected else "")
-        fix = f"{write}, and {self.fixes.update(name)}"
-        if lock and lock.follows(value.address):  # the next version must be above the lock's
+        if value.address in self.recreated:
+            fix = write
+        elif lock and lock.follows(value.address):  # the next version must be above the lock's
             fix = f"{self.fixes.update(name)}, and then {write}"
+        else:
+            fix = f"{write}, and {self.fixes.update(name)}"
         message = (
             f"{name} was deleted and created again, so CloudFormation may see no change in version {value.version}, "
             "and its value cannot be written here"
@@ -224,6 +228,8 @@ class SourceValues:
             self._fail(
                 Problem(at=at, message=f"{key}: {answer.message}" if key else answer.message, fix=answer.fix), address
             )
+        if address in self.recreated:
+            answer = replace(answer, recreated=self.recreated[address])
         if with_value:
             self.usage.read_with_value.add(address)
         if with_value or address not in self.usage.read_with_value:

@@ -118,7 +118,9 @@ class Values(SourceValues):
         if path_key not in self._children:
             path, address = self.scope.keys[path_key], self.scope.address(path_key)
             assert isinstance(path.spec, SsmPathSpec)
-            names = self._keyed(path_key, address, path.at).value or self._resolver.published_under(address)
+            listed = self._keyed(path_key, address, path.at).value or ()
+            # Once a path has parameters, one that a condition may have switched off could wait for ever.
+            names = sorted({*listed, *self._resolver.published_under(address, certain=bool(listed))})
             if not (names or path.spec.allow_empty):
                 message = f"{path_key}: there is no parameter under {address.name} in {self.target.region}"
                 fix = f"correct the path, or give {path_key} `allow_empty: true`"
@@ -238,7 +240,7 @@ class Values(SourceValues):
         return found[0] if found else None
 
     def _unlisted_child(self, path_key: str, folded: str) -> PathKey | None:
-        """A parameter that the path will have once its publisher is deployed. No Default may stand in for it."""
+        """A parameter that its publisher makes under a condition. No Default may stand in for it."""
         names = self._resolver.published_under(self.scope.address(path_key))
         if child := self._keys_under(self.scope.keys[path_key], names).get(folded):
             self._children[path_key] = {**self._children[path_key], folded: child}

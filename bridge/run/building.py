@@ -49,10 +49,13 @@ def build_for_deploy(
     out: Path | None = None,
 ) -> tuple[dict[str, "BuiltStack"], list[Problem]]:
     """Return the built stacks and their warnings, or raise every problem that would stop a deploy."""
+    from bridge.run.recreated_pins import with_recreated
     from bridge.run.relied_defaults import check_relied_defaults
 
     jobs = {key: partial(build, session, key, overrides=overrides, out=out) for key in keys}
     outcomes = session.run_in_rounds(resolver, jobs)
+    if handout.is_checked:
+        outcomes = with_recreated(session, resolver, jobs, outcomes)
     for outcome in outcomes.values():
         handout.add_stack(resolver, outcome.usage, outcome.result)
     own = [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]

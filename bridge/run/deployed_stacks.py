@@ -1,12 +1,20 @@
 """Fetch a deployed stack, its template and its nested stacks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import cache
 
 from bridge.aws.client import Aws, Connection
+from bridge.aws.errors import AwsError
 from bridge.cdk.parameters import original_name
+from bridge.cloudformation.built_stack import BuiltStack
+from bridge.cloudformation.deployed.contents import DeployedContents, StackTree, read_deployed, value_locations
 from bridge.cloudformation.deployed.stack import DeployedStack, StackIdentity
+from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.model.address import Address, Entry
+from bridge.run.session import Session
+from bridge.sources.fetchers import is_refusal, timestamp
 from bridge.sources.stacks import DescribedStack, describe_stack, nested_stack_ids, template_text
 
 
@@ -38,6 +46,30 @@ def deployed_stack(
         read_child=child,
         list_children=ids,
     )
+
+
+def read_tree(session: Session, top: DeployedStack, built: BuiltStack) -> StackTree:
+    """A call that AWS refuses is the fault of that one stack of the tree. Any other that fails stops the job."""
+    tree: dict[StackPath, DeployedContents] = {}
+    waiting: list[tuple[StackPath, DeployedStack]] = [((), top)]
+    for path, stack in waiting:
+        tree[path] = DeployedContents(identity=stack.identity, parameters=stack.parameters, resolved=stack.resolved)
+        try:
+            text, locations = stack.read_template(), value_locations(built, path)
+            tree[path] = session.compute(read_deployed, tree[path], text, path, locations)
+            for name in stack.list_children() if tree[path].may_have_children else ():
+                if child := stack.read_child(name):
+                    waiting.append(((*path, name), child))
+        except AwsError as cause:
+            if not is_refusal(cause):
+                raise
+            tree[path] = replace(tree[path], fault=cause)
+    return tree
+
+
+def is_written_after(entry: Entry, moment: datetime | None) -> bool:
+    """Whether a version is newer than a time of a stack. AWS's times are not all to the millisecond."""
+    return moment is not None and (entry.modified or "") > (timestamp(moment + timedelta(seconds=1)) or "")
 
 
 def stack_identity(name: str, region: str, account: str, entries: Mapping[Address, Entry]) -> StackIdentity:

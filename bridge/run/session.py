@@ -164,7 +164,7 @@ class Session:
 class _PublishersInCode(PublisherFinder):
     """Reads the estate when it is first asked.
 
-    It is asked why a value is missing. Where it cannot tell, that stays the error, and nothing takes its place.
+    Code that cannot be read publishes nothing, so a missing value stays an error, and nothing takes its place.
     """
 
     def __init__(self, session: Session, target: Target) -> None:
@@ -175,9 +175,9 @@ class _PublishersInCode(PublisherFinder):
             return self._publishers().of(address)
         return None
 
-    def under(self, path: Address) -> Collection[Address]:
+    def under(self, path: Address, *, certain: bool) -> Collection[Address]:
         with suppress(BridgeError):
-            return self._publishers().under(path)
+            return self._publishers().under(path, certain=certain)
         return ()
 
     def _publishers(self) -> "Publishers":

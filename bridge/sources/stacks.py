@@ -33,6 +33,7 @@ class DescribedStack:
     id: str
     name: str
     status: str
+    created: datetime | None
     changed: datetime | None  # when its last deploy began
     parameters: Mapping[str, str]
     resolved: Mapping[str, str]  # the values of typed SSM parameters
@@ -62,6 +63,7 @@ def describe_stack(aws: Aws, connection: Connection, name: str) -> DescribedStac
         id=stack["StackId"],
         name=stack["StackName"],
         status=stack["StackStatus"],
+        created=stack.get("CreationTime"),
         changed=stack.get("LastUpdatedTime") or stack.get("CreationTime"),
         parameters={parameter["ParameterKey"]: parameter.get("ParameterValue", "") for parameter in parameters},
         resolved={

@@ -2,21 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from bridge.aws.errors import AwsError
 from bridge.cloudformation.built_stack import BuiltStack
 from bridge.cloudformation.deployed.contents import (
-    DeployedContents,
     StackTree,
     is_up_to_date,
-    read_deployed,
     read_next_deploy,
-    value_locations,
 )
-from bridge.cloudformation.deployed.stack import DeployedStack
-from bridge.cloudformation.parsing.nested_templates import StackPath
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
@@ -25,9 +20,8 @@ from bridge.output.record import output_root, target_folder
 from bridge.parameter_files.formats import SAM_FORMATS, default_format, format_written_in
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.usage import Usage
-from bridge.run.deployed_stacks import deployed_stack, stack_identity
+from bridge.run.deployed_stacks import deployed_stack, is_written_after, read_tree, stack_identity
 from bridge.run.session import Session
-from bridge.sources.fetchers import is_refusal, timestamp
 from bridge.sources.stacks import DescribedStack, describe_stack
 from bridge.status.compared_stack import ComparedStack
 from bridge.status.deployed_only import deployed_only_values, untraced_parameters
@@ -65,7 +59,7 @@ class StackChecker:
             values = [replace(value, verdict=verdict) for value in status.values]
             return replace(status, values=values, verdict=verdict, may_use_anything=verdict.state == "unknown")
         top = deployed_stack(aws, connection, described, self.usage.entries)
-        stack = self._compared(built, self._fetch(top, built))
+        stack = self._compared(built, read_tree(self.session, top, built))
         values = [
             replace(value, verdict=worst(value.verdict, *self._created_again(value, described.changed)))
             for value in self._compare(stack)
@@ -85,32 +79,13 @@ class StackChecker:
             redeploy=stack.redeploy,
         )
 
-    def _fetch(self, top: DeployedStack, built: BuiltStack) -> StackTree:
-        """A call that AWS refuses is the fault of that one stack of the tree. Any other that fails stops the job."""
-        tree: dict[StackPath, DeployedContents] = {}
-        waiting: list[tuple[StackPath, DeployedStack]] = [((), top)]
-        for path, stack in waiting:
-            tree[path] = DeployedContents(identity=stack.identity, parameters=stack.parameters, resolved=stack.resolved)
-            try:
-                text, locations = stack.read_template(), value_locations(built, path)
-                tree[path] = self.session.compute(read_deployed, tree[path], text, path, locations)
-                for name in stack.list_children() if tree[path].may_have_children else ():
-                    if child := stack.read_child(name):
-                        waiting.append(((*path, name), child))
-            except AwsError as cause:
-                if not is_refusal(cause):
-                    raise
-                tree[path] = replace(tree[path], fault=cause)
-        return tree
-
     def _created_again(self, value: ConsumerValue, deployed_at: datetime | None) -> Iterator[Verdict]:
         """A version that is younger than the deploy is not the one of that number which the stack read."""
         address = value.subject
         if not (isinstance(address, Address) and address.is_parameter and value.observed.version and deployed_at):
             return
         entry = self.usage.entries.get(address)
-        limit = timestamp(deployed_at + timedelta(seconds=1)) or ""  # AWS's times are not all to the millisecond
-        if value.verdict.state == "ok" and entry and (entry.modified or "") > limit:
+        if value.verdict.state == "ok" and entry and is_written_after(entry, deployed_at):
             note = "was created again after the deploy, and CloudFormation sees no change in the same number"
             update = f"parambridge update {address.name} {self.expected.fixes.target_flags}"
             # The copy holds the value itself only where the lock says that the parameter was created again.

@@ -18,6 +18,7 @@ from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.usage import Usage
 from bridge.run.broken_entries import update_command
 from bridge.run.building import read_consumer
+from bridge.run.recreated_pins import with_recreated
 from bridge.run.session import Session
 from bridge.sources.protocol import Answer, ReadFailure
 from bridge.status.fetching import (
@@ -108,7 +109,10 @@ class _TargetCheck:
 
         session = self._session
         jobs = {name: partial(read_consumer, session, name, overrides=overrides(name)) for name in chosen}
-        return session.run_in_rounds(self._expected, jobs)
+        outcomes = session.run_in_rounds(self._expected, jobs)
+        if session.settings.frozen:
+            return outcomes
+        return with_recreated(session, self._expected, jobs, outcomes, reads_stacks=not self._request.pins_only)
 
     def _check_consumers(self, outcomes: Mapping[Consumer | None, JobOutcome[Expected]], keys: KnownKeys) -> Statuses:
         pins_only = self._request.pins_only

@@ -158,6 +158,26 @@ def test_no_default_of_a_template_stands_in_for_a_value_that_waits_under_a_path(
     assert project.parameters("app", env) == {"NetSubnet": "subnet-1"}
 
 
+@BOTH
+def test_a_glob_waits_for_all_that_is_published_under_its_path(project, aws, env):
+    write(project, "Net: {ssm_path: /net}")
+    aws.put("/net/vpc", "vpc-1")
+    project.run("lock", *PROD)
+    refused = project.run("external", stdin=json.dumps({"env": env, "keys": "Net*"}), expect=2).stderr
+    assert refused.endswith("fix: deploy stack net first\n")
+    aws.put("/net/subnet", "subnet-1")
+    assert given(project.external(env=env, keys="Net*")) == {"NetVpc": "vpc-1", "NetSubnet": "subnet-1"}
+
+
+def test_a_live_glob_does_not_wait_for_what_a_condition_may_have_switched_off(project, aws):
+    write(project, "Net: {ssm_path: /net}\nNat: /nat")
+    optional = making("/net/vpc", "/net/nat").replace("P1: {", "P1: {Condition: HasNat, ")
+    conditions = "Conditions:\n  HasNat: !Equals [!Ref Nat, wanted]\n"
+    project.write("net.yaml", conditions + template(parameters=["Nat: {Type: String}"], more=optional))
+    aws.put("/net/vpc", "vpc-1")
+    assert given(project.external(env="dev", keys="Net*")) == {"NetVpc": "vpc-1"}
+
+
 def test_the_parameter_file_of_a_manifest_with_no_stacks_never_lacks_a_value_that_waits(project, aws):
     write_manifest(project, "Vpc: {terraform_output: vpc, root: infra}", ROOT)
     project.write("infra/main.tf", 'output "vpc" { value = "x" }')

@@ -36,7 +36,8 @@ def input_of(value: Value) -> StampInput | None:
     if value.address and value.version:
         # A parameter that is made again starts at 1. A secret's id is unique, and only a lock has its time.
         state = (value.version, "" if value.type == "Secret" else value.modified or "")
-        return StampInput(value.key, state, value.address)
+        # SAM publishes a version when a pin gives way to its text or comes back, and fails if nothing else changed.
+        return StampInput(value.key, (*state, "text") if value.recreated else state, value.address)
     if value.secret or value.text is None:
         return None
     return StampInput(value.key, (value.text,), value.address or value.key)

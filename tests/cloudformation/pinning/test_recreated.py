@@ -1,16 +1,18 @@
 """A parameter that is deleted and created again reaches a stack, though its version looks the same."""
 
 import json
+import time
 from dataclasses import replace
 
 import pytest
 
 from bridge.model.address import ABSENT, Entry
 from bridge.resolve.recreated import succeeding
-from tests.end_to_end.test_change_sets import deploy, deployed
+from tests.end_to_end.test_change_sets import deploy, deployed, until
 from tests.support.building import ENTRIES, build, copy_of, declaring, holding, said
 from tests.support.manifests import write_manifest
 from tests.support.status import TYPED
+from tests.support.wire import failure
 
 PROD = ("--env", "prod")
 BUILD = "build/prod/us-east-1/app"
@@ -169,9 +171,109 @@ def test_the_fix_of_a_refusal_settles_it(project, aws, is_published, fix):
     if not is_published:
         project.run("update", *PROD)
     command = "parambridge update /app/host --env prod"
-    assert project.run("generate-params", *PROD, expect=2).stderr.endswith(f"  fix: {fix.format(command)}\n")
+    generate = ("generate-params", *PROD, *(["--no-verify"] if is_published else []))  # so the lock alone decides
+    assert project.run(*generate, expect=2).stderr.endswith(f"  fix: {fix.format(command)}\n")
     steps = [lambda: aws.put("/app/host", "new", type="SecureString"), lambda: project.paste(command)]
     for step in reversed(steps) if is_published else steps:
         step()
-    project.run("generate-params", *PROD)
+    project.run(*generate)
     assert "ssm-secure:/app/host:2" in project.read(f"{BUILD}/template.yaml")
+
+
+def test_an_account_that_is_built_anew_is_not_stopped_by_the_versions_of_its_old_lock(project, aws):
+    write(project, PIN, is_published=True)
+    project.write("app.yaml", SECURE)
+    aws.put("/app/host", "1", "2", type="SecureString")
+    project.run("lock", *PROD)
+    recreate(aws, "/app/host", "new", type="SecureString")
+    project.run("status", *PROD, "--pins-only")
+    project.run("generate-params", *PROD)
+    assert "ssm-secure:/app/host:1" in project.read(f"{BUILD}/template.yaml")
+
+
+def rebuild(aws, value, **options):
+    time.sleep(1.1)  # a stack's times count only to the second
+    recreate(aws, "/app/host", value, **options)
+
+
+@pytest.mark.parametrize("env", ["dev", "prod"])
+def test_a_rebuilt_publisher_reaches_its_reader_though_no_lock_saw_the_old_value(project, ministack, env):
+    def run(command, **options):
+        return project.run(command, "--env", env, "--stack", "app", **options)
+
+    def release():
+        run("generate-params")
+        return deploy(ministack, project.read(f"build/{env}/us-east-1/app/template.yaml"))
+
+    write(project, PIN, is_published=True)
+    project.replace("params.yaml", "name: app}", f"name: app, environments: [{env}]}}")
+    project.run("lock", *PROD)
+    ministack.put("/app/host", "old")
+    release()
+    rebuild(ministack, new := "it's: #new")
+    run("status", expect=1)
+    assert (release(), deployed(ministack)) == (["Out"], new)
+    run("status")
+    project.run("lock", *PROD)
+    assert release() == []
+
+    ministack.put("/app/host", "next")
+    assert (release(), deployed(ministack)) == (["Out"], "next")
+    assert "/app/host:2" in project.read(f"build/{env}/us-east-1/app/template.yaml")
+
+
+def test_a_lock_that_first_sees_the_new_value_hides_nothing(project, ministack):
+    write(project, PIN, is_published=True)
+    project.run("lock", *PROD)
+    ministack.put("/app/host", "old")
+    release(project, ministack)
+    rebuild(ministack, "new")
+    project.run("lock", *PROD)
+    assert (release(project, ministack), deployed(ministack)) == (["Out"], "new")
+
+
+def test_an_update_that_failed_hides_nothing(project, ministack):
+    write(project, PIN, is_published=True)
+    project.run("lock", *PROD)
+    ministack.put("/app/host", "old")
+    release(project, ministack)
+    rebuild(ministack, "new")
+    cloudformation = ministack.client("cloudformation")
+    taken = "  Taken: {Type: AWS::SSM::Parameter, Properties: {Name: /app/host, Type: String, Value: x}}\n"
+    cloudformation.update_stack(StackName="app", TemplateBody=project.read(f"{BUILD}/template.yaml") + taken)
+    state = until(lambda: cloudformation.describe_stacks(StackName="app")["Stacks"][0]["StackStatus"])
+    assert state == "UPDATE_ROLLBACK_COMPLETE"
+    project.run("generate-params", *PROD, "--stack", "app")
+    assert "Value: 'new'" in project.read(f"{BUILD}/template.yaml")
+
+
+@pytest.mark.parametrize("parameter", ["Host: {Type: String, NoEcho: true}", "HostRef: {Type: String}"])
+def test_a_rebuilt_sensitive_parameter_stops_its_reader_until_it_has_a_new_number(project, ministack, parameter):
+    def generate(**options):
+        return project.run("generate-params", *PROD, "--stack", "app", **options)
+
+    write(project, "x", is_published=True)
+    project.replace("params.yaml", "Size: {value: large}", "Host: {ssm: /app/host, sensitive: true}")
+    project.write("app.yaml", f"Parameters:\n  {parameter}\n" + project.read("app.yaml"))
+    project.run("lock", *PROD)
+    ministack.put("/app/host", "old")
+    generate()
+    passed = json.loads(project.read(f"{BUILD}/params.json"))
+    deploy(ministack, project.read("app.yaml"), passed)
+    generate()
+    rebuild(ministack, "new")
+    assert generate(expect=2).stderr.endswith("  fix: write it once more\n")
+    ministack.put("/app/host", "new")
+    generate()
+    assert "/app/host:2" in project.read(f"{BUILD}/params.json")
+
+
+def test_a_deployed_stack_that_cannot_be_read_stops_the_run_unless_the_check_is_skipped(project, aws, wire):
+    write(project, PIN, is_published=True)
+    aws.put("/app/host", "old")
+    project.run("lock", *PROD)
+    wire.intercept = lambda call: failure("AccessDenied") if call.action == "DescribeStacks" else None
+    refused = project.run("generate-params", *PROD, expect=2).stderr
+    assert "/app/host is published, and its pin cannot be compared with the deployed stack" in refused
+    assert refused.endswith("add --no-verify\n")
+    project.run("generate-params", *PROD, "--no-verify")
