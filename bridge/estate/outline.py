@@ -1,4 +1,4 @@
-"""Which stacks and roots may make a source, told at a glance, so that the others need not be read."""
+"""Which stacks may make a source, told at a glance, so that the others need not be read."""
 
 import re
 from collections import defaultdict
@@ -42,16 +42,15 @@ class Outline:
         self._scope, self._templates, self._kinds_made_in = scope, templates, kinds_made_in
         self._stacks: dict[str, dict[str, list[str]]] = {}  # their keys, by kind and name
 
-    def may_make(self, source: Address) -> list[Consumer]:
-        """The stacks and then the roots, as the manifest orders them. The source's name may have a HOLE."""
+    def stacks_making(self, source: Address) -> list[Consumer]:
+        """Those that may, as the manifest orders them. The source's name may have a HOLE."""
         kind, name = source.kind, _comparable(source.name)
         if kind not in self._stacks:
             self._stacks[kind] = defaultdict(list)
             for key, written in self._written(kind) if kind != TERRAFORM_OUTPUT else ():
                 self._stacks[kind][_comparable(written)].append(key)
         found = {key for written, keys in self._stacks[kind].items() if may_overlap(written, name) for key in keys}
-        stacks = [Consumer("stack", key) for key in self._scope.stack_keys if key in found] if found else []
-        return [*stacks, *(Consumer("root", key) for key in self._scope.root_keys if kind != EXPORT)]
+        return [Consumer("stack", key) for key in self._scope.stack_keys if key in found] if found else []
 
     def _written(self, kind: str) -> Iterator[tuple[str, str]]:
         region = self._scope.target.region

@@ -1,56 +1,32 @@
 """Which stack or root of the manifest sets the value of a source."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from bridge.estate.estate import Estate, read_estate
 from bridge.estate.keys import state_name
+from bridge.estate.places import Place, place_of
 from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import EXPORT, SECRET, SSM, Address
 from bridge.model.consumer import Consumer, Publisher
 from bridge.model.dynamic_references import HOLE
-from bridge.model.problems import BridgeError, nearest
-from bridge.model.reads import CURRENT_STAGE, STACK_OUTPUT, TERRAFORM_OUTPUT, Made, account_in
-from bridge.model.source_matching import ACCOUNT, plain_names
+from bridge.model.problems import BridgeError, Problem, nearest
+from bridge.model.reads import CURRENT_STAGE, STACK_OUTPUT, TERRAFORM_OUTPUT, Made
+from bridge.model.source_matching import ACCOUNT, may_be_same_source, plain_names
 
 _MADE_BY_CODE = (SSM, SECRET, EXPORT, STACK_OUTPUT, TERRAFORM_OUTPUT)
-
-
-class _Account(NamedTuple):
-    """What is known of an account. Environments that state nothing may each have their own."""
-
-    id: str | None = None
-    profile: str | None = None
-    env: str | None = None
-
-    def is_same(self, other: "_Account") -> bool:
-        return next(
-            (one == two for one, two in zip(self, other, strict=True) if one and two and HOLE not in one), False
-        )
-
-
-class _Place(NamedTuple):
-    region: str
-    account: _Account
-
-    def is_same(self, other: "_Place") -> bool:
-        return self.region == other.region and self.account.is_same(other.account)
-
-    def moved(self, region: str | None, account: str | None) -> "_Place":
-        """`account` is an id, or "profile NAME"."""
-        profile = account.removeprefix("profile ") if account and account.startswith("profile ") else None
-        other = _Account(profile=profile) if profile else _Account(account)
-        return _Place(region or self.region, other if account else self.account)
+_MAX_NAMES = 3  # in one warning
 
 
 class _Maker(NamedTuple):
     estate: Estate
     owner: Consumer
     made: Made
+    place: Place
 
 
 class Publishers:
@@ -62,13 +38,11 @@ class Publishers:
 
     def __init__(self, estate: Estate, read_lock: Callable[[Target], Lock | None]) -> None:
         self._estate, self._read_lock = estate, read_lock
-        self._here = _place_of(estate.scope)
-        self._targets: dict[_Place | None, list[Target]] = {}
+        self._here = place_of(estate.scope)
 
     def of(self, address: Address) -> Publisher | None:
         """The stack or root whose code sets the value, if there is one."""
-        # No resource of either tool moves a label.
-        if address.kind not in _MADE_BY_CODE or address.get("version") or address.get("label"):
+        if not _may_follow(address):
             return None
         with self._estate.codebase.one_at_a_time:
             find = self._of_output if address.kind in (STACK_OUTPUT, TERRAFORM_OUTPUT) else self._of_value
@@ -80,85 +54,152 @@ class Publishers:
         `certain` leaves out those that a condition or a `count` may switch off.
         """
         with self._estate.codebase.one_at_a_time:
-            makers = self._makers(Address(SSM, f"{path.name.rstrip('/')}/{HOLE}"), self._read_from(path))
+            below = Address(SSM, f"{path.name.rstrip('/')}/{HOLE}")
+            makers = self._makers(below, self._here.of_read(path), self._places)
             sources = (maker.made.source for maker in makers if not (certain and maker.made.guard))
             names = {f"/{name}" for source in sources for name in plain_names(source)}
         children = (path.child(name) for name in sorted(names) if path.holds(name) and _is_known(name))
         return {child: publisher for child in children if (publisher := self.of(child))}
 
+    def doubts(self, lock: Lock) -> list[Problem]:
+        """A warning for each maker that may set parameters which stay locked. No run would see that they are old."""
+        locked = (
+            address for address in sorted(lock.entries) if not (address in lock.publishers or address in lock.held)
+        )
+        names: dict[tuple[Publisher, Made, str, str], list[str]] = {}
+        with self._estate.codebase.one_at_a_time:
+            places = self._places_by_locks()
+            for address in (address for address in locked if address.kind == SSM and _may_follow(address)):
+                place = self._here.of_read(address)
+                for maker in self._makers(Address(SSM, min(plain_names(address))), place, places):
+                    is_met = may_be_same_source(address, maker.made.source) and place.may_be_same(maker.place)
+                    if is_met and maker.made.sets_value and (doubt := self._doubt(maker, place)):
+                        names.setdefault((self._publisher(maker), maker.made, *doubt), []).append(address.name)
+                        break
+        return [
+            Problem(
+                at=made.at, message=f"{who} may set {_some(its)}, but {why}, so the lock does not follow it", fix=fix
+            )
+            for (who, made, why, fix), its in names.items()
+        ]
+
+    def missing_source_fix(self, address: Address) -> str | None:
+        """What to do about a source that does not exist and does not wait, where the code tells."""
+        if address.kind not in (SSM, SECRET) or address.get("stage") or not _may_follow(address):
+            return self._missing_output_fix(address)
+        with self._estate.codebase.one_at_a_time:
+            if not (makers := self._makers_of_value(address)) or any(maker.made.sets_value for maker in makers):
+                return None
+            who = self._publisher(makers[0])
+        fix = f"deploy {who}, which makes it as a placeholder, and fill it in"
+        if not who.elsewhere:
+            kind, key = who.consumer
+            fix += f"; for that deploy, run `lock` with `--{kind} {key}`"
+            if kind == "root" and self._estate.scope.manifest.roots[key].spec.keys is None:
+                fix += ", once the root has `keys` that leave this one out"
+        return fix
+
     def _of_value(self, address: Address) -> Publisher | None:
-        stage, place, is_made = address.get("stage") or CURRENT_STAGE, self._read_from(address), False
-        for name in self._names(address):
-            for estate, owner, made in () if is_made else self._makers_of(Address(address.kind, name), place):
-                if made.sets_value and stage in made.stages:
-                    return self._publisher(estate, owner)
-                is_made = True
-        return None
+        makers, stage = self._makers_of_value(address), address.get("stage") or CURRENT_STAGE
+        setters = (maker for maker in makers if maker.made.sets_value and stage in maker.made.stages)
+        return next((self._publisher(maker) for maker in setters if not _may_be_placeholder(maker.made, makers)), None)
 
     def _of_output(self, output: Address) -> Publisher | None:
-        here = self._estate
-        stack, name = _stack_and_output(output)
+        here, (stack, name) = self._estate, _stack_and_output(output)
         if owner := here.keys.output_owner(output):
-            return None if missing_output_fix(here, output) else self._publisher(here, owner)
+            return None if self._missing_output_fix(output) else Publisher(_deployer(here, owner))
         if stack:
-            makers = self._makers_of(Address(output.kind, stack), self._read_from(output))
+            makers = self._makers_of(Address(output.kind, stack), self._here.of_read(output))
         else:  # a state's location says which one it is, in any account
             makers = self._makers_of(Address(output.kind, state_name(here.scope, output.get("state") or "")), None)
-        return next((self._publisher(estate, owner) for estate, owner, made in makers if made.has_output(name)), None)
+        return next((self._publisher(maker) for maker in makers if maker.made.has_output(name)), None)
 
-    def _names(self, address: Address) -> list[str]:
-        """The names that the source may have, the likelier first. The end of a secret's ARN may be AWS's suffix."""
+    def _missing_output_fix(self, output: Address) -> str | None:
+        """No deploy makes an output that the code of its stack or root lacks."""
+        owner, (_, name) = self._estate.keys.output_owner(output), _stack_and_output(output)
+        for made in self._estate.deployment(owner).makes if owner else ():
+            if made.source.kind == output.kind and not made.has_output(name):
+                fix, meant = f"add the output {name} to {owner}, whose code lacks it", nearest(name, made.outputs or ())
+                return f"{fix}, or did you mean {meant}?" if meant else fix
+        return None
+
+    def _makers_of_value(self, address: Address) -> list[_Maker]:
+        """The end of a secret's ARN may be AWS's suffix, unless the lock has a longer ARN or the whole name is made."""
         names = sorted(plain_names(address), key=len, reverse=True)
         entry = self._estate.lock.entries.get(address) if self._estate.lock else None
-        return names[:1] if entry and entry.arn not in (None, address.name) else names
+        for name in names[:1] if entry and entry.arn not in (None, address.name) else names:
+            if makers := list(self._makers_of(Address(address.kind, name), self._here.of_read(address))):
+                return makers
+        return []
 
-    def _makers_of(self, source: Address, place: _Place | None) -> Iterator[_Maker]:
-        makers = self._makers(source, place) if _is_known(source.name) else ()
-        return (maker for maker in makers if source.name in plain_names(maker.made.source))
+    def _makers_of(self, source: Address, place: Place | None) -> Iterator[_Maker]:
+        for maker in self._makers(source, place, self._places) if _is_known(source.name) else ():
+            if source.name in plain_names(maker.made.source) and (not place or place.is_same(maker.place)):
+                yield maker
 
-    def _makers(self, source: Address, place: _Place | None) -> Iterator[_Maker]:
-        """What is made in a place, of the source's kind. Only the code that may make the source is read."""
-        for estate in self._estates(place):
-            own = _place_of(estate.scope) if estate is self._estate else self._places[estate.target]
-            for owner in estate.outline.may_make(source):
-                for made in estate.deployment(owner).makes:
-                    if made.source.kind == source.kind and (not place or place.is_same(_made_in(made, own))):
-                        yield _Maker(estate, owner, made)
+    def _makers(self, source: Address, place: Place | None, targets: dict[Target, Place]) -> Iterator[_Maker]:
+        """What this target and the others of the place's account make of the source's kind.
 
-    def _estates(self, place: _Place | None) -> Iterator[Estate]:
-        """This target, and then the others that deploy to the place."""
-        yield self._estate
-        if place not in self._targets:
-            self._targets[place] = [other for other, its in self._places.items() if not place or place.is_same(its)]
-        codebase = self._estate.codebase
-        for target in self._targets[place]:
-            account = self._places[target].account.id
-            if (target, account) not in codebase.estates:
-                try:
-                    codebase.estates[target, account] = read_estate(codebase, target, self._read_lock, account)
-                except BridgeError:  # its lock is that target's own problem
-                    codebase.estates[target, account] = Estate(codebase, target, None, account)
-            yield codebase.estates[target, account]
+        Only the code that may make the source is read. A root may write to any region, and a stack only to its own.
+        """
+        for target, its in targets.items():
+            is_own = target == self._estate.target
+            if is_own or not place or place.account.is_same(its.account):
+                estate = self._estate if is_own else self._other_estate(target)
+                stacks = estate.outline.stacks_making(source) if not place or place.is_same(its) else []
+                roots = [Consumer("root", key) for key in estate.scope.root_keys if source.kind != EXPORT]
+                for owner in (*stacks, *roots):
+                    makes = (made for made in estate.deployment(owner).makes if made.source.kind == source.kind)
+                    yield from (_Maker(estate, owner, made, its.of_made(made)) for made in makes)
+
+    def _other_estate(self, target: Target) -> Estate:
+        codebase, account = self._estate.codebase, self._places[target].account.id
+        if (target, account) not in codebase.estates:
+            try:
+                codebase.estates[target, account] = read_estate(codebase, target, self._read_lock, account)
+            except BridgeError:  # its lock is that target's own problem
+                codebase.estates[target, account] = Estate(codebase, target, None, account)
+        return codebase.estates[target, account]
 
     @cached_property
-    def _places(self) -> dict[Target, _Place]:
-        """Another environment's account is taken from the manifest alone, since its lock may not be written yet."""
+    def _places(self) -> dict[Target, Place]:
+        """Every target's, this one first.
+
+        Another environment's account is taken from the manifest alone, since its lock may not be written yet.
+        """
         manifest, own = self._estate.scope.manifest, self._estate.target
-        regions = [Target(own.env, region) for region in self._estate.scope.environment.spec.regions]
-        places = {target: self._here._replace(region=target.region) for target in regions if target != own}
+        regions = (own.region, *self._estate.scope.environment.spec.regions)
+        places = {Target(own.env, region): self._here._replace(region=region) for region in regions}
         others = (target for target in manifest.targets() if target.env != own.env)
-        return places | {target: _place_of(Scope(manifest, target)) for target in others}
+        return places | {target: place_of(Scope(manifest, target)) for target in others}
 
-    def _read_from(self, address: Address) -> _Place:
-        profile = address.get("profile")
-        account = account_in(address.get("role_arn")) or (profile and f"profile {profile}")
-        return _by_arn(address, self._here.moved(address.get("region"), account))
+    def _places_by_locks(self) -> dict[Target, Place]:
+        places = dict(self._places)
+        for target, place in places.items():
+            with suppress(BridgeError):  # its lock is that target's own problem
+                if place.account.id is None and (lock := self._read_lock(target)):
+                    places[target] = place._replace(account=place.account._replace(id=lock.account))
+        return places
 
-    def _publisher(self, estate: Estate, owner: Consumer) -> Publisher:
-        """A root that deploys the stack stands for it, since that is what a pipeline runs."""
-        roots = (estate.deployment(Consumer("root", key)) for key in estate.scope.root_keys if owner.kind == "stack")
-        deployer = next((root.consumer for root in roots if any(call.key == owner.key for call in root.stacks)), owner)
-        return Publisher(deployer, None if estate is self._estate else str(estate.target))
+    def _doubt(self, maker: _Maker, place: Place) -> tuple[str, str] | None:
+        """Why a maker that may set a parameter is not its publisher, and how to settle that."""
+        made, target = maker.made, maker.estate.target
+        if not _is_known(made.source.name):
+            doubt = f"its name {made.shown} is not all known", "give the name a value in the manifest or in the code"
+            return doubt if maker.estate is self._estate else None
+        if HOLE in maker.place.region:
+            return "its region is not known", "give the region a value in the manifest or in the code"
+        if not place.account.id:
+            return "the account that is read is not known", "read it by a `role_arn`"
+        if not place.is_same(maker.place):
+            return "its provider's account is not known", "name that one account in its `allowed_account_ids`"
+        if not place.is_same(self._places[target].of_made(made)):
+            return f"the manifest does not give the account of {target.env}", f"give {target.env} its `account`"
+        return "it may be a placeholder", "give its condition or its `count` a value in the manifest or in the code"
+
+    def _publisher(self, maker: _Maker) -> Publisher:
+        estate = maker.estate
+        return Publisher(_deployer(estate, maker.owner), None if estate is self._estate else str(estate.target))
 
     def _on_record(self, address: Address) -> Publisher | None:
         """The lock's publisher stays while its code cannot be read, as when a CDK app is not synthesized."""
@@ -166,46 +207,40 @@ class Publishers:
         if not (publisher := estate.lock.publishers.get(address) if estate.lock else None):
             return None
         if publisher.elsewhere:
-            found = [other for other in estate.codebase.estates.values() if str(other.target) == publisher.elsewhere]
-            return publisher if found and found[0].is_unreadable(publisher.consumer) else None
+            found = [target for target in self._places if str(target) == publisher.elsewhere]
+            return publisher if found and self._other_estate(found[0]).is_unreadable(publisher.consumer) else None
         return publisher if estate.is_unreadable(publisher.consumer) else None
 
 
 def missing_output_fix(estate: Estate, output: Address) -> str | None:
-    """What to do about an output that the code of its stack or root does not have, so that no deploy will make it."""
-    owner, (_, name) = estate.keys.output_owner(output), _stack_and_output(output)
-    for made in estate.deployment(owner).makes if owner else ():
-        if made.source.kind == output.kind and not made.has_output(name):
-            meant = nearest(name, made.outputs or ())
-            return f"add the output {name} to {owner}, whose code lacks it" + (
-                f", or did you mean {meant}?" if meant else ""
-            )
-    return None
+    return Publishers(estate, lambda target: None).missing_source_fix(output)
+
+
+def _may_follow(address: Address) -> bool:
+    """No resource of either tool moves a label."""
+    return address.kind in _MADE_BY_CODE and not (address.get("version") or address.get("label"))
+
+
+def _may_be_placeholder(made: Made, makers: Iterable[_Maker]) -> bool:
+    """`ignore_changes` takes no variable, so modules have one resource with it and one without, and a switch."""
+    twins = (other.made for other in makers if other.made.is_version == made.is_version)
+    return made.guard is not None and not all(twin.sets_value for twin in twins)
+
+
+def _deployer(estate: Estate, owner: Consumer) -> Consumer:
+    """A root that deploys the stack stands for it, since that is what a pipeline runs."""
+    roots = (estate.deployment(Consumer("root", key)) for key in estate.scope.root_keys if owner.kind == "stack")
+    return next((root.consumer for root in roots if any(call.key == owner.key for call in root.stacks)), owner)
 
 
 def _stack_and_output(output: Address) -> tuple[str, str]:
     return output.name.rpartition(".")[::2] if output.kind == STACK_OUTPUT else ("", output.name)
 
 
-def _place_of(scope: Scope) -> _Place:
-    spec, profile, role = scope.environment.spec, "", ""
-    with suppress(BridgeError):  # that target's own run reports it
-        profile, role = (scope.expand(text or "", scope.environment.at) for text in (spec.profile, spec.role_arn))
-    known = [account for account in (scope.account(), account_in(role)) if account and account.isdecimal()]
-    account = _Account(known[0] if known else None, None if role else profile or None, scope.target.env)
-    return _Place(scope.target.region, account)
-
-
-def _made_in(made: Made, target: _Place) -> _Place:
-    return _by_arn(made.source, target.moved(made.region, None if made.account == ACCOUNT else made.account))
-
-
-def _by_arn(source: Address, otherwise: _Place) -> _Place:
-    parts = source.name.split(":")
-    if source.kind not in (SSM, SECRET) or parts[0] != "arn" or len(parts) < 6:
-        return otherwise
-    return otherwise.moved(parts[3], None if parts[4] == ACCOUNT else parts[4])
-
-
 def _is_known(name: str) -> bool:
     return HOLE not in name and ACCOUNT not in name
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {more} more" if more > 0 else "")

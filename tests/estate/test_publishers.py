@@ -1,5 +1,7 @@
 """Which stack or root sets a source's value."""
 
+import json
+
 import pytest
 
 from bridge.cloudformation.parsing.template import Templates
@@ -20,13 +22,13 @@ SECRET_ARN = f"arn:aws:secretsmanager:us-east-1:{PROD}:secret:db"
 
 @pytest.fixture
 def publishers(project):
-    def read(params, files, *, environments=ONE_TARGET, **in_lock):
+    def read(params, files, *, environments=ONE_TARGET, other_lock=None, **in_lock):
         for name, text in files.items():
             project.write(name, text)
         manifest = load(project.write("params.yaml", f"version: 1\nenvironments: {{{environments}}}\n{params}"))
         codebase = Codebase(manifest=manifest, templates=Templates(), command="lock")
         lock = Lock(account=PROD, region="us-east-1", **in_lock)
-        return Publishers(Estate(codebase, Target("prod", "us-east-1"), lock), lambda target: None)
+        return Publishers(Estate(codebase, Target("prod", "us-east-1"), lock), lambda target: other_lock)
 
     return read
 
@@ -54,6 +56,23 @@ def version(*lines, of="aws_secretsmanager_secret.it.id"):
 
 def ignoring(what):
     return f"lifecycle {{\nignore_changes = {what}\n}}"
+
+
+def switched(is_placeholder):
+    kept = resource("ssm_parameter", 'name = "/app/x"', 'value = "x"', f"count = {is_placeholder} ? 0 : 1", name="set")
+    return kept + parameter('value = "x"', f"count = {is_placeholder} ? 1 : 0", ignoring("[value]"))
+
+
+def provider(*lines):
+    return "\n".join(['provider "aws" {', *lines, "}\n"])
+
+
+def aliased(*lines):
+    return provider('alias = "b"', *lines) + parameter('value = "x"', "provider = aws.b")
+
+
+def role(account, name="deploy", more=""):
+    return f'assume_role {{\nrole_arn = "arn:aws:iam::{account}:role/{name}"\n{more}\n}}'
 
 
 DB, TEXT = resource("secretsmanager_secret", 'name = "db"'), 'secret_string = "x"'
@@ -115,8 +134,22 @@ def test_a_stack_publishes_what_it_sets(publishers, template, address, is_publis
         (parameter('value = "x"', ignoring("[insecure_value]")), "ssm:/app/x", True),
         (parameter('insecure_value = "x"', ignoring("[insecure_value]")), "ssm:/app/x", False),
         (parameter("value = null", 'insecure_value = "x"', ignoring("[value]")), "ssm:/app/x", True),
-        (parameter('value_wo = "x"', "value_wo_version = 1"), "ssm:/app/x", True),
-        (parameter('value_wo = "x"', ignoring("[value_wo_version]")), "ssm:/app/x", False),
+        (parameter("value_wo = random_id.it.hex", "value_wo_version = 1"), "ssm:/app/x", True),
+        (parameter('value_wo = "change me"', "value_wo_version = 1"), "ssm:/app/x", False),
+        (switched("var.unknown"), "ssm:/app/x", False),
+        (switched("true"), "ssm:/app/x", False),
+        (switched("false"), "ssm:/app/x", True),
+        (aliased('region = "us-east-1"'), "ssm:/app/x", True),
+        (aliased("region = var.unknown"), "ssm:/app/x", False),
+        (aliased(role(PROD, "${var.unknown}", 'external_id = "x"')), "ssm:/app/x", True),
+        (aliased(role(SHARED)), "ssm:/app/x", False),
+        (aliased(role("${var.unknown}")), "ssm:/app/x", False),
+        (aliased(role("${var.unknown}"), f'allowed_account_ids = ["{PROD}"]'), "ssm:/app/x", True),
+        (aliased('access_key = "x"'), "ssm:/app/x", False),
+        (provider(role(PROD)) + parameter('value = "x"'), "ssm:/app/x", True),
+        (provider(role("${var.unknown}")) + parameter('value = "x"'), "ssm:/app/x", True),
+        (provider(role(SHARED)) + parameter('value = "x"'), "ssm:/app/x", False),
+        (parameter("value_wo = random_id.it.hex", ignoring("[value_wo_version]")), "ssm:/app/x", False),
         (parameter('value = "x"', 'region = "eu-west-1"'), "ssm:/app/x", False),
         (parameter('value = "x"', 'region = "eu-west-1"'), "ssm:/app/x?region=eu-west-1", True),
         ('module "m" { source = "../m" }', "ssm:/app/x", True),
@@ -148,6 +181,86 @@ def test_a_root_publishes_what_it_sets(publishers, code, address, is_published):
     module = parameter('value = "x"') + DB + 'output "arn" { value = aws_secretsmanager_secret.it.arn }'
     found = publishers(ROOT, {"r/main.tf": code, "m/main.tf": module})
     assert who(found, address) == ("root r" if is_published else None)
+
+
+@pytest.mark.parametrize(("ignored", "publisher"), [(["value"], None), ("all", None), (["tags"], "root r")])
+def test_a_placeholder_in_json_syntax(publishers, ignored, publisher):
+    body = {"name": "/app/x", "value": "x", "lifecycle": {"ignore_changes": ignored}}
+    code = json.dumps({"resource": {"aws_ssm_parameter": {"it": body}}})
+    assert who(publishers(ROOT, {"r/main.tf.json": code}), "ssm:/app/x") == publisher
+
+
+@pytest.mark.parametrize(
+    ("override", "publisher"), [("lifecycle {\nprevent_destroy = true\n}", None), (ignoring("[tags]"), "root r")]
+)
+def test_an_override_file_changes_only_the_lifecycle_arguments_that_it_has(publishers, override, publisher):
+    code = parameter('value = "x"', ignoring("[value]"))
+    found = publishers(ROOT, {"r/main.tf": code, "r/override.tf": resource("ssm_parameter", override)})
+    assert who(found, "ssm:/app/x") == publisher
+
+
+WITH_PREFIX = "Parameters: {Prefix: {Type: String, Default: /other}}\n" + PARAMETER.replace(
+    "/app/x", "!Sub '${Prefix}/x'"
+)
+BY_VARIABLE = 'variable "prefix" { default = "other" }\n' + parameter('value = "x"').replace("app", "${var.prefix}")
+BY_WORKSPACE = parameter('value = "x"').replace("app", "${terraform.workspace}")
+
+
+@pytest.mark.parametrize(
+    ("params", "files", "publisher"),
+    [
+        ("stacks: {a: {template: a.yaml, parameters: {Prefix: {value: /app}}}}", {"a.yaml": WITH_PREFIX}, "stack a"),
+        ("terraform: {r: {dir: r}}", {"r/main.tf": BY_VARIABLE, "r/prod.tfvars": 'prefix = "app"'}, "root r"),
+        ("terraform: {r: {dir: r, workspace: app}}", {"r/main.tf": BY_WORKSPACE}, "root r"),
+    ],
+)
+def test_a_name_from_a_parameter_a_variable_or_a_workspace(publishers, params, files, publisher):
+    found = publishers(params, files)
+    assert (who(found, "ssm:/app/x"), who(found, "ssm:/other/x")) == (publisher, None)
+
+
+def test_a_root_of_another_region_publishes_through_an_alias(publishers):
+    environments = f"{ONE_TARGET}, edge: {{regions: [eu-west-1], account: '{PROD}'}}"
+    roots, files = "terraform: {r: {dir: r, environments: [edge]}}", {"r/main.tf": aliased('region = "us-east-1"')}
+    assert who(publishers(roots, files, environments=environments), "ssm:/app/x") == "root r in edge/eu-west-1"
+
+
+def locked_x(**more):
+    entries = {Address("ssm", "/app/x"): Entry(type="String", version="1", value="x")}
+    return Lock(account=PROD, region="us-east-1", entries=entries, **more)
+
+
+@pytest.mark.parametrize(
+    ("code", "why"),
+    [
+        (BY_WORKSPACE, "its name /${...}/x is not all known"),
+        (aliased("region = var.unknown"), "its region is not known"),
+        (aliased(role("${var.unknown}")), "its provider's account is not known"),
+        (aliased('profile = "ops"'), "its provider's account is not known"),
+        (switched("var.unknown"), "it may be a placeholder"),
+        (switched("true"), None),
+        (aliased(role(SHARED)), None),
+        (aliased('region = "eu-west-1"', role("${var.unknown}")), None),
+        (BY_WORKSPACE.replace("/x", "/y"), None),
+    ],
+)
+def test_a_locked_parameter_that_may_be_published_gets_a_warning(publishers, code, why):
+    found = publishers(ROOT, {"r/main.tf": code})
+    assert who(found, "ssm:/app/x") is None
+    expected = [f"root r may set /app/x, but {why}, so the lock does not follow it"] if why else []
+    assert [problem.message for problem in found.doubts(locked_x())] == expected
+    assert found.doubts(locked_x(held=frozenset(locked_x().entries))) == []
+
+
+@pytest.mark.parametrize(("account", "fixes"), [(PROD, ["give shared its `account`"]), (SHARED, [])])
+def test_an_environment_that_only_its_lock_puts_in_this_account_gets_a_warning(publishers, account, fixes):
+    found = publishers(
+        "stacks: {a: {template: a.yaml, environments: [shared]}}",
+        {"a.yaml": PARAMETER},
+        environments=f"{ONE_TARGET}, shared: {{regions: [us-east-1], locked: true}}",
+        other_lock=Lock(account=account, region="us-east-1"),
+    )
+    assert [problem.fix for problem in found.doubts(locked_x())] == fixes
 
 
 def test_a_unit_with_remote_code_may_have_any_output(publishers):

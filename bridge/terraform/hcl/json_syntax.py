@@ -19,6 +19,7 @@ _LABELS = {
     | {"module": 1, "output": 1, "provider": 1, "terraform": 0},
     "terraform": {"backend": 1, "cloud": 0},
     "provider": {"assume_role": 0},
+    "resource": {"lifecycle": 0},
     "data": {"filter": 0, "dynamic": 1},
 }
 _WITHOUT_TEMPLATES = ("tfvars", "variable", "terraform", "backend", "cloud")

@@ -190,7 +190,7 @@ def _identity(block: Block) -> object:
 
 
 def _overridden(first: Block, override: Block) -> Block:
-    replaced = {block.kind for block in override.blocks}
+    replaced = {block.kind for block in override.blocks} - {"lifecycle"}  # that one is merged by its arguments
     if replaced & BACKEND_KINDS:
         replaced |= BACKEND_KINDS
     kept = tuple(block for block in first.blocks if block.kind not in replaced)

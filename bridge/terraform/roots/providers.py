@@ -76,6 +76,12 @@ def names_credentials(provider: Block | None) -> bool:
     return provider is not None and bool({"profile", "assume_role", *OTHER_ACCESS} & _settings(provider))
 
 
+def hides_account(provider: Block) -> bool:
+    """Whether it has credentials that neither a profile nor a plain `assume_role` block shows."""
+    settings = _settings(provider)
+    return not settings.isdisjoint(OTHER_ACCESS) or ("assume_role" in settings and not provider.of_kind("assume_role"))
+
+
 def _settings(block: Block) -> set[str]:
     return {*block.attributes, *(inner.labels[0] if inner.labels else inner.kind for inner in block.blocks)}
 

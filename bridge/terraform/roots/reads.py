@@ -1,6 +1,7 @@
 """What a root's code makes, reads and asks of parambridge, in its local modules too."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from bridge.model.reads import (
     value_from_reads,
     with_placeholders,
 )
-from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of
+from bridge.terraform.evaluation.module_scope import ModuleScope, origin_of, texts_of
 from bridge.terraform.evaluation.values import HclValue, UnknownValue
 from bridge.terraform.hcl.module import Module
 from bridge.terraform.hcl.nodes import (
@@ -34,7 +35,7 @@ from bridge.terraform.hcl.nodes import (
 from bridge.terraform.roots.addresses import state_address
 from bridge.terraform.roots.code import RootCode
 from bridge.terraform.roots.modules import backends_of
-from bridge.terraform.roots.providers import connection_of, is_aliased, provider_of
+from bridge.terraform.roots.providers import hides_account, is_aliased, provider_of
 from bridge.terraform.roots.queries import KeysQuery, StackQuery, is_external, queries_of
 from bridge.terraform.roots.references import uses_in
 from bridge.terraform.roots.source_types import SOURCE_TYPES, SourceType, source_type
@@ -183,14 +184,37 @@ class _BlockReader:
             return f"s3://{HOLE}" if backend == "s3" else HOLE
 
     def _place(self, scope: ModuleScope, block: Block) -> tuple[str | None, str | None]:
-        """The region and the account. The default provider's credentials are taken to be the target's."""
+        """The region and the account. What the default provider leaves unclear is taken to be the target's."""
         try:
-            found = {name: text and self._code.filled(text) for name, text in connection_of(scope, block).items()}
+            owner, provider = provider_of(scope, block)
         except UnknownValue:
             return HOLE, None
-        if not is_aliased(*provider_of(scope, block)):
-            return found["region"], None
-        return found["region"], account_in(found["role_arn"]) or (found["profile"] and f"profile {found['profile']}")
+        region = self._setting(owner, provider, "region")
+        account = self._account(owner, provider) if provider else None
+        if not is_aliased(owner, provider):
+            own = self._code.scope.account()
+            # Its role may come from a default that the deploy overrides, so another account is not certain either.
+            is_other = account and account.isdecimal() and own.isdecimal() and account != own
+            region, account = None if HOLE in (region or "") else region, HOLE if is_other else None
+        return self._setting(scope, block, "region") or region, account
+
+    def _account(self, scope: ModuleScope, provider: Block) -> str | None:
+        """Its id, or "profile NAME". None if the provider takes the shell's credentials."""
+        with suppress(UnknownValue):
+            if len(allowed := texts_of(scope, provider, "allowed_account_ids")) == 1:
+                return self._code.filled(allowed[0])
+        roles = [self._setting(scope, role, "role_arn") for role in provider.of_kind("assume_role")]
+        if last := next(filter(None, reversed(roles)), None):
+            return account_in(last)
+        if hides_account(provider):
+            return HOLE
+        return (profile := self._setting(scope, provider, "profile")) and f"profile {profile}"
+
+    def _setting(self, scope: ModuleScope, block: Block | None, name: str) -> str | None:
+        """The argument, with a HOLE for each part that is not known. None where it is not set."""
+        if block is None or name not in block.attributes or scope.attempt(block.attributes[name]) in (None, ""):
+            return None
+        return self._code.text(scope, block.attributes[name])
 
 
 def _names_a_version(scope: ModuleScope, block: Block, type: SourceType, name: str) -> bool:

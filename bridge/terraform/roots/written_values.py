@@ -6,7 +6,15 @@ from typing import NamedTuple
 from bridge.model.reads import CURRENT_STAGE
 from bridge.terraform.evaluation.module_scope import ModuleScope, instances_of, origin_of, texts_of
 from bridge.terraform.evaluation.values import UnknownValue, as_text
-from bridge.terraform.hcl.nodes import Block, Expression, FunctionCall, Splat, reference_path, split_reference
+from bridge.terraform.hcl.nodes import (
+    Block,
+    Expression,
+    FunctionCall,
+    Splat,
+    literal_text,
+    reference_path,
+    split_reference,
+)
 from bridge.terraform.roots.code import RootCode
 from bridge.terraform.roots.modules import instance_key
 from bridge.terraform.roots.source_types import SourceType
@@ -24,18 +32,22 @@ class NamedSecret(NamedTuple):
 
 
 def sets_value(scope: ModuleScope, block: Block, type: SourceType) -> bool:
-    """False for a placeholder, which has no value or ignores its changes."""
-    ignored = {
-        word.strip("\"'${} ")
-        for lifecycle in block.of_kind("lifecycle")
-        if (listed := lifecycle.attributes.get("ignore_changes"))
-        for word in (item.source for item in listed.operands or [listed])
-    }
+    """False for a placeholder, which has no value or leaves people's changes alone."""
     written = [name for name in type.values if name in block.attributes]
     given = [name for name in written if len(written) == 1 or scope.attempt(block.attributes[name]) is not None]
-    # A write-only value is sent only when its `_version` changes.
+    # A write-only value is sent only when its `_version` changes, and no real one stands in the code as plain text.
+    if any(name.endswith("_wo") and literal_text(origin_of(scope, block.attributes[name])[1]) for name in given):
+        return False
     stoppers = {stopper for name in given for stopper in (name, name.removesuffix("_wo"), f"{name}_version")}
-    return bool(given) and ignored.isdisjoint({"all", "*", *stoppers})
+    return bool(given) and _ignored(block).isdisjoint({"all", "*", *stoppers})
+
+
+def _ignored(block: Block) -> set[str]:
+    """The words of `ignore_changes`. An override file's come last, and replace the others."""
+    for lifecycle in reversed(block.of_kind("lifecycle")):
+        if listed := lifecycle.attributes.get("ignore_changes"):
+            return {item.source.strip("\"'${} ") for item in listed.operands or [listed]}
+    return set()
 
 
 def stages_of(scope: ModuleScope, version: Block) -> tuple[str, ...]:
