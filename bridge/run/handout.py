@@ -62,7 +62,8 @@ class Handout:
             # A pin of another kind is the value itself, unless that is kept out of the lock.
             pins = (pin for pin in built.pins if pin.kind == "version" or usage.entries[pin.address].value is None)
             # A stamp is made from versions. With an old one, running tasks would keep an old value.
-            self._add_entries(resolver, usage, [item.address for item in (*pins, *built.startup_values)])
+            stamped = (value.address for value in built.startup_values)
+            self._add_entries(resolver, usage, [*(pin.address for pin in pins), *stamped])
 
     def _add(self, resolver: Resolver, usage: Usage, by_version: Iterable[Address]) -> None:
         self.is_waiting |= bool(usage.waits)
