@@ -1,6 +1,7 @@
 """Trace a deployed parameter's name or text, or a source, to its key."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 
 from bridge.lock import Lock
@@ -8,7 +9,7 @@ from bridge.manifest.names import child_key
 from bridge.model.address import Address, fold
 from bridge.model.problems import Position
 from bridge.model.source_matching import NameIndex, may_be_same_source, source_names
-from bridge.resolve import Values, run_in_rounds
+from bridge.resolve import Unresolved, Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.usage import Usage
@@ -88,6 +89,14 @@ class KnownKeys:
             return outcome.result.address
         # An entry whose secret is gone has no ARN to compare, so its name has to do.
         return next(filter(None, outcome.usage.problems.values()), address)
+
+
+def usage_of_key(resolver: Resolver, key: str) -> Usage:
+    """Return what a key that was resolved already reads: its source, and for user data all that goes into it."""
+    values = Values(resolver)
+    with suppress(Unresolved):
+        values.get(key)
+    return values.usage
 
 
 def _indexed(keys: Mapping[str, Subject]) -> NameIndex[tuple[str, Address]]:

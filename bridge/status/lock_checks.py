@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from bridge.lock import Lock
 from bridge.manifest.names import child_key
@@ -13,6 +14,8 @@ from bridge.sources.protocol import Answer, ReadFailure, raise_failed_calls
 from bridge.status.fetching import request_rejected
 from bridge.status.report import Row, Verdict
 from bridge.userdata.compose import fits_input
+
+_A = TypeVar("_A", Entry, Answer)
 
 
 def check_lock(
@@ -39,15 +42,22 @@ def _moved_entries(
     live: Resolver, lock: Lock, addresses: Collection[Address], latest: Mapping[Address, Answer]
 ) -> Iterator[tuple[Address, Verdict]]:
     # Only a frozen run asks about what follows. That it is old is no fault, but a parameter's version must be there.
-    unpublished = replace(lock, publishers={a: who for a, who in lock.publishers.items() if not a.is_parameter})
-    faults = broken_entries(live, unpublished, addresses, latest)
+    checked = replace(lock, publishers={a: who for a, who in lock.publishers.items() if not a.is_parameter})
+    faults = broken_entries(live, checked, addresses, latest)
     raise_failed_calls(fault for fault in faults.values() if isinstance(fault, ReadFailure))
     for address in addresses:
         now, locked = latest[address], lock.entries.get(address)
         if isinstance(fault := faults.get(address), Fault):
             yield address, Verdict("broken", fault.message, _fix(fault))
-        elif locked and not is_current(locked, now):
+        elif locked and not is_current(_unpublished(lock, address, locked), _unpublished(lock, address, now)):
             yield address, _behind(now, update_command(live, lock, address, now), is_held=address in lock.held)
+
+
+def _unpublished(lock: Lock, path: Address, answer: _A) -> _A:
+    """A path lists its published parameters whether or not they exist yet, and each has a row of its own."""
+    if not (path.is_path and isinstance(answer, Entry)):
+        return answer
+    return replace(answer, value=tuple(name for name in answer.value or () if path.child(name) not in lock.publishers))
 
 
 def _fix(fault: Fault) -> str:

@@ -11,16 +11,19 @@ from bridge.manifest.names import matches, may_match_child
 from bridge.manifest.root import LOCAL_WORKSPACES, Cli, Root, StateFile
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec
-from bridge.model.address import ABSENT, Address, fold
+from bridge.model.address import ABSENT, fold
+from bridge.model.consumer import Consumer, Publisher
 from bridge.model.problems import BridgeError, shown
 from bridge.resolve import Unresolved, Value, Values, run_in_rounds
 from bridge.resolve.matching import is_selected
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.rounds import results
 from bridge.resolve.usage import Usage
 from bridge.run.external_stack import stack_result
 from bridge.run.session import Session
 from bridge.run.snapshots import snapshot_of
 from bridge.sources.terraform_states import read_state
+from bridge.status.known_keys import usage_of_key
 from bridge.status.report import (
     ConsumerStatus,
     ConsumerValue,
@@ -36,6 +39,7 @@ from bridge.terraform.external import Query, result_fields
 from bridge.terraform_state.outputs import State, StoredQuery
 
 _COMPARED = ("", ".version", ".ref", ".json", ".name", ".arn")
+_IsIdle = Callable[[str, Sequence[str] | None], bool]  # of a key, and the patterns of the query that gives it
 
 
 def stored_reads(session: Session, scope: Scope, key: str) -> list[StoredQuery]:
@@ -61,35 +65,44 @@ def check_root(
     scope = expected.scope
     root = scope.root(key)
     apply = root.cli.command("apply")
-    if not (reads := stored_reads(session, scope, key)):
-        state = _state(session, scope, root)
-        if state and not (state.is_empty or state.reads):
-            if (root.keys == () and selected == []) or (root.keys is None and code.reads_nothing(key)):
-                return ConsumerStatus(usage=Usage(), is_deployed=True, redeploy=apply)
-            if code.has_query(key):
-                verdict = Verdict("differs", "its code reads values, and its state records none", apply)
-                return ConsumerStatus(usage=usage, verdict=verdict, redeploy=apply)
-        return ConsumerStatus(usage=usage, verdict=_without_reads(scope, root, state, apply), redeploy=apply)
+    reads, state = stored_reads(session, scope, key), _state(session, scope, root)
+    applied = state.reads if state else ()
+    reads_no_keys = root.keys == () and selected == []
+    if state and not (state.is_empty or applied):
+        if reads_no_keys or (root.keys is None and code.reads_nothing(key)):
+            return ConsumerStatus(usage=Usage(), is_deployed=True, redeploy=apply)
+        if code.has_query(key):
+            verdict = Verdict("differs", "its code reads values, and its state records none", apply)
+            return ConsumerStatus(usage=usage, verdict=verdict, redeploy=apply)
+    if not reads and (fault := _without_reads(scope, root, state, apply, reads_no_keys=reads_no_keys)):
+        return ConsumerStatus(usage=usage, verdict=fault, redeploy=apply)
     direct = [read for read in reads if not read.query.get("stack")]
-    idle: set[Subject] = set()
+    itself, idle = Consumer("root", key), set[Subject]()
 
-    def is_idle(name: str) -> bool:
-        """Whether a key is published, and only comes with a query that names no keys.
+    def is_idle(name: str, patterns: Sequence[str] | None) -> bool:
+        """Whether a published key only comes along with a query, and the code makes no use of it.
 
-        The root may be applied before the publisher, or be the publisher, so its copy is rightly old or missing.
+        The root's copy is rightly old or missing if it is the publisher. So it is if the query names no keys, since the
+        root may then be applied before the publisher.
         """
-        source = _published_source(expected, name)
-        if source is None or code.uses(key, name):
+        own = usage_of_key(expected, name)
+        publishers = _publishers(expected, own)
+        may_lag = Publisher(itself) in publishers or (
+            publishers and patterns is None and not code.has_variable_for(key, name)
+        )
+        if not may_lag or code.uses(key, name, [read.address for read in applied]):
             return False
-        idle.add(source)
+        idle.add(own.asked[name])
         return True
 
     def job(values: Values) -> list[ConsumerValue]:
+        values.reader = itself
         found = [value for read in direct for value in _compare_read(read, root, values, apply, is_idle)]
         return [*found, *_bound_variables(root, values)]
 
     outcome = run_in_rounds(expected, {key: job})[key]
     compared = [*(outcome.result or []), *_compare_stack_queries(session, scope, reads, apply)]
+    compared += _compare_other_targets(session, scope, root, applied, apply)
     covered = {*(value.subject for value in compared), *outcome.usage.problems.values(), *idle}
     needed: list[Subject] = (
         [*usage.asked.values(), *usage.literals] if selected is None else [*map(subject_of, selected)]
@@ -101,7 +114,7 @@ def check_root(
     verdict = Verdict()
     if missing:
         note = f"its state has no record of {len(missing)} of its keys; a tfvars file leaves no record"
-        fix = f"read them through a module, and apply it; or list only the others as the `keys` of root {key}"
+        fix = "read them through a module, and apply it; if it needs none of them, list the others as its `keys`"
         verdict = Verdict("unknown", note, fix)
     compared += [ConsumerValue(subject, verdict) for subject in missing]
     if stale := _stale_snapshot(session, expected, root, usage, is_idle):
@@ -124,25 +137,20 @@ def _bound_variables(root: Root, values: Values) -> Iterator[ConsumerValue]:
                 yield ConsumerValue(subject_of(values.get(binding.key, at=binding.at)), Verdict("unknown", note, fix))
 
 
-def _published_source(expected: Resolver, key: str) -> Address | None:
-    """Return a key's source, if a publisher sets it or a value that it is made from."""
-    values = Values(expected)
-    with suppress(Unresolved):
-        values.get(key)
+def _publishers(expected: Resolver, usage: Usage) -> set[Publisher]:
+    """Return those who set a key's value, or a value that it is made from."""
     held = expected.lock.held if expected.lock else ()
-    sources = (source for source in values.usage.entries if not (source.is_path or source in held))
-    return values.usage.asked.get(key) if any(map(expected.publisher, sources)) else None
+    sources = (source for source in usage.entries if not (source.is_path or source in held))
+    return set(filter(None, map(expected.publisher, sources)))
 
 
-def _stale_snapshot(
-    session: Session, expected: Resolver, root: Root, usage: Usage, is_idle: Callable[[str], bool]
-) -> Verdict | None:
+def _stale_snapshot(session: Session, expected: Resolver, root: Root, usage: Usage, is_idle: _IsIdle) -> Verdict | None:
     """`usage` is that of the root's `keys`, and so has the present value of each that is published."""
     if not (root.snapshot and (lock := expected.lock)):
         return None
     if snapshot_of(session, expected.scope, lock, root.key).differs:
         note = "does not hold what the lock and the manifest give"
-    elif lagging := [key for key in _moved_keys(lock, usage) if root.keys is not None or not is_idle(key)]:
+    elif lagging := [key for key in _moved_keys(lock, usage) if not is_idle(key, root.keys)]:
         note = f"does not hold the present value of {', '.join(lagging)}"
     else:
         return None
@@ -168,7 +176,8 @@ def _target(read: StoredQuery) -> Target:
     return Target(read.result["_env"], read.result["_region"])
 
 
-def _without_reads(scope: Scope, root: Root, state: State | None, apply: str) -> Verdict:
+def _without_reads(scope: Scope, root: Root, state: State | None, apply: str, *, reads_no_keys: bool) -> Verdict | None:
+    """Say why a state has none of this target's values. None if the root rightly reads only another target's."""
     if root.state is None:
         return Verdict(
             "unknown", "the manifest names no state", f"give root {root.key} a `state` or a `cli` in the manifest"
@@ -185,24 +194,25 @@ def _without_reads(scope: Scope, root: Root, state: State | None, apply: str) ->
         fix = f"read them through a module or a snapshot; if it reads none, give root {root.key} `keys: []`"
         return Verdict("unknown", note, fix)
     note = f"{root.state.title} holds the values of {', '.join(map(str, others))}"
-    if any(_has_another_state(scope, root, other) for other in others):
+    if any(_place_in(other, scope, root) not in (None, _place(root)) for other in others):
         # No command is given: if two backends share one state, an apply would replace the other's resources.
         fix = (
             f"first check that the backend gives {scope.target} a state of its own; "
             "if it does, correct the module's `env`, `region` or `file`"
         )
         return Verdict("differs", note, fix)
-    return Verdict("unknown", note, f"check the `state` and `workspace` of root {root.key}")
+    fix = f"check the `state` and `workspace` of root {root.key}; if it is meant to read only those, give it `keys: []`"
+    return None if reads_no_keys else Verdict("unknown", note, fix)
 
 
-def _has_another_state(scope: Scope, root: Root, other: Target) -> bool:
-    """Whether the manifest gives the other target another state. The one that was read is then this target's."""
+def _place_in(other: Target, scope: Scope, root: Root) -> str | Cli | None:
+    """Return the state that the manifest gives the root in another target, if it has the root there."""
     if not scope.manifest.has_target(other):
-        return False
+        return None
     theirs = Scope(scope.manifest, other, scope.account)
     with suppress(BridgeError):
-        return root.key in theirs.root_keys and _place(theirs.root(root.key)) != _place(root)
-    return False
+        return _place(theirs.root(root.key)) if root.key in theirs.root_keys else None
+    return None
 
 
 def _place(root: Root) -> str | Cli | None:
@@ -211,7 +221,7 @@ def _place(root: Root) -> str | Cli | None:
 
 
 def _compare_read(
-    read: StoredQuery, root: Root, values: Values, apply: str, is_idle: Callable[[str], bool]
+    read: StoredQuery, root: Root, values: Values, apply: str, is_idle: _IsIdle
 ) -> Iterator[ConsumerValue]:
     stored = [name.removesuffix(".type") for name in read.result if name.endswith(".type")]
     patterns, folded = root.keys if read.is_snapshot else _patterns(read, values), set(map(fold, stored))
@@ -223,7 +233,7 @@ def _compare_read(
                 found = value and _compare_value(read, name, value, apply, is_frozen=values.stops_at_gaps)
                 if found and found.verdict.state == "ok":
                     yield found
-                elif patterns is not None or not is_idle(key):
+                elif not is_idle(key, patterns):
                     # A value that is gone is put on record as one that the root waits for.
                     yield found or ConsumerValue(subject_of(values.get(key)))
             elif path := next((p for p in values.scope.of_kind(SsmPathSpec) if name.startswith(p.name)), None):
@@ -235,7 +245,7 @@ def _compare_read(
     for key in _keys(values, patterns):
         with suppress(Unresolved):
             is_new = fold(key) not in folded and is_selected(values, key, patterns)
-            if is_new and (value := offered(key)) and (patterns is not None or not is_idle(key)):
+            if is_new and (value := offered(key)) and not is_idle(key, patterns):
                 yield ConsumerValue(subject_of(value), Verdict("differs", "it does not have it yet", apply))
 
 
@@ -282,6 +292,37 @@ def _patterns(read: StoredQuery, values: Values) -> Sequence[str] | None:
     if keys := read.query.get("keys"):
         return Query(keys=keys).patterns
     return values.scope.root(root).keys if root and root in values.scope.manifest.roots else None
+
+
+def _compare_other_targets(
+    session: Session, scope: Scope, root: Root, reads: Sequence[StoredQuery], apply: str
+) -> Iterator[ConsumerValue]:
+    """Compare what the root reads of other targets, unless their own reports look at this state."""
+    for other in dict.fromkeys(map(_target, reads)):
+        if other != scope.target and _place_in(other, scope, root) != _place(root):
+            theirs = [read for read in reads if _target(read) == other]
+            yield ConsumerValue(f"values of {other}", _other_target_verdict(session, other, root, theirs, apply))
+
+
+def _other_target_verdict(
+    session: Session, other: Target, root: Root, reads: Sequence[StoredQuery], apply: str
+) -> Verdict:
+    if not session.manifest.has_target(other):
+        return unknowable("the manifest has no such target")
+
+    def job(values: Values) -> list[ConsumerValue]:
+        direct = (read for read in reads if not read.query.get("stack"))
+        return [value for read in direct for value in _compare_read(read, root, values, apply, lambda *_: False)]
+
+    try:
+        resolver = session.resolver(other)
+        compared = results(run_in_rounds(resolver, {root.key: job}))[root.key]
+    except BridgeError as cause:
+        return Verdict("unknown", cause.problems[0].summary_without_value, cause.problems[0].fix or "")
+    compared += _compare_stack_queries(session, resolver.scope, reads, apply)
+    verdict = worst(Verdict(), *(value.verdict for value in compared))
+    names = ", ".join(str(value.subject) for value in compared if value.verdict.state == "differs")
+    return replace(verdict, note=f"it does not hold what it should of {names}") if names else verdict
 
 
 def _compare_stack_queries(

@@ -28,7 +28,7 @@ from bridge.status.fetching import (
     rollback_versions,
     with_versions_named,
 )
-from bridge.status.known_keys import KnownKeys
+from bridge.status.known_keys import KnownKeys, usage_of_key
 from bridge.status.lock_checks import check_lock
 from bridge.status.redaction import redacted
 from bridge.status.report import ConsumerStatus, Observed, Row, TargetStatus, by_address
@@ -81,7 +81,7 @@ class _TargetCheck:
         usages += (status.usage for status in statuses.values())
         self._raise_general(usages)
         rows = build_rows(usages, statuses, keys, broken=self._broken(usages, statuses), pins_only=pins_only)
-        rows = self._judged([row for row in rows if self._is_wanted(row)], statuses, usages)
+        rows = self._judged(self._wanted(rows), statuses, usages)
         if patterns:
             rows = [with_possible_users(row, statuses, keys) for row in rows]
             users = {consumer for row in rows for consumer in row.users}
@@ -152,15 +152,24 @@ class _TargetCheck:
         raise_any(problem for usage in usages for problem, address in usage.problems.items() if address is None)
 
     def _broken(self, usages: Sequence[Usage], statuses: Statuses) -> set[Address]:
-        """Find the failures that stop the next deploy, or that something deployed rests on in a live environment."""
-        if not self._request.pins_only:
-            usages = [status.usage for status in statuses.values() if status.is_deployed and not self._is_locked]
-        return {address for usage in usages for address in usage.problems.values() if address} - self._denied
+        """Find the failures that stop the next deploy, or of a live or published value that is deployed."""
+        pins_only = self._request.pins_only
+        usages = usages if pins_only else [status.usage for status in statuses.values() if status.is_deployed]
+        failed = {address for usage in usages for address in usage.problems.values() if address} - self._denied
+        return failed if pins_only or not self._is_locked else set(filter(self._is_followed, failed))
 
-    def _is_wanted(self, row: Row) -> bool:
-        if self._request.pins_only and not (isinstance(row.subject, Address) or row.skips):
-            return False
-        return not self._request.patterns or any(map(row.is_named, self._request.patterns))
+    def _wanted(self, rows: Sequence[Row]) -> list[Row]:
+        """A KEY also selects the user data that its value goes into, since it is compared there."""
+        patterns = self._request.patterns
+        named = {row.subject for row in rows if not patterns or any(map(row.is_named, patterns))}
+
+        def is_made_from_one(row: Row) -> bool:
+            is_script = isinstance(row.subject, Address) and row.subject.is_user_data
+            usages = (usage_of_key(self._expected, key) for key in row.keys if is_script)
+            return any(not named.isdisjoint([*usage.asked.values(), *usage.literals]) for usage in usages)
+
+        rows = [row for row in rows if row.subject in named or is_made_from_one(row)]
+        return [row for row in rows if not self._request.pins_only or isinstance(row.subject, Address) or row.skips]
 
     def _judged(self, rows: Sequence[Row], statuses: Statuses, usages: Sequence[Usage]) -> list[Row]:
         resolved = {address: entry for usage in usages for address, entry in usage.entries.items()}

@@ -104,12 +104,9 @@ def _are_in_order(*versions: str | None) -> bool:
 
 
 def _waiting(publisher: Publisher, now: Answer | None, evidence: Evidence) -> Verdict:
-    """A value waits only while its publisher may still have to be deployed for the first time, or is not looked at."""
     hint = f"; or did you mean {now.nearest}?" if isinstance(now, ReadFailure) and now.nearest else ""
     status = None if publisher.elsewhere else evidence.consumers.get(publisher.consumer)
     fix = status.redeploy if status and status.redeploy else f"deploy {publisher}"
-    if status and status.is_deployed:
-        return Verdict("differs", f"{publisher} is deployed, and has not made it{hint}", fix)
     return Verdict("waiting", f"{publisher} has yet to make it{hint}", fix)
 
 

@@ -71,6 +71,42 @@ def test_only_a_folder_with_a_state_that_reads_this_target_of_this_manifest_is_s
     project.run("status", "--env", "prod", "--stack", "app")
 
 
+def test_no_module_example_or_destroyed_root_is_such_a_root_but_a_terragrunt_unit_is(project, aws):
+    code = 'terraform {\n  backend "s3" {}\n}\n' + QUERY
+    for folder in ("modules/app", "examples/full", f"accounts/{'1' * 12}", "envs/prod"):
+        project.write(f"{folder}/main.tf", code)
+    for folder in ("named", "unit"):
+        project.write(f"{folder}/terragrunt.hcl", 'terraform { source = "../modules/app" }')
+    project.write("destroyed/main.tf", QUERY)
+    project.write("destroyed/terraform.tfstate", '{"version": 4, "resources": []}')
+    roots = {"unit": "named", "account": "accounts/${account}", "env": "envs/${env}"}
+    entries = "".join(f"  {key}: {{dir: '{folder}', environments: [dev]}}\n" for key, folder in roots.items())
+    write_manifest(project, "", f"terraform:\n{entries}")
+    assert {each["key"]: each["fix"].split("`")[1] for each in report(project, expect=1)["consumers"]} == {
+        "envs/prod": 'envs-prod: {dir: "envs/prod", cli: "terraform", environments: [prod]}',
+        "unit": 'unit-2: {dir: "unit", cli: "terragrunt", environments: [prod]}',
+    }
+    project.write("second.yaml", project.read("params.yaml").partition("terraform:")[0])
+    assert report(project, "--manifest", "second.yaml", expect=1)["consumers"] == []
+
+
+def test_what_a_root_reads_of_another_target_is_compared(project, aws):
+    aws.put("/host", "one")
+    write_manifest(project, "Host: /host", ROOT.replace("dir:", "environments: [prod], dir:"))
+    project.run("lock", "--env", "prod")
+    store_results(project, "net", {"env": "prod"}, {"env": "dev"})
+    assert states(report(project, "--strict", expect=0))["values of dev/us-east-1"] == ("ok", "net ok")
+    aws.put("/host", "two")
+    assert states(report(project, expect=1))["values of dev/us-east-1"] == ("differs", "net differs")
+
+    store_results(project, "net", {"env": "dev"})
+    (root,) = report(project, expect=1)["consumers"]
+    project.replace("params.yaml", "dir:", f"{root['fix'].split('`')[-2]}, dir:")
+    project.run("status", "--env", "prod", "--strict")
+    aws.put("/host", "three")
+    assert states(report(project, expect=1))["values of dev/us-east-1"] == ("differs", "net differs")
+
+
 def test_a_root_with_no_keys_answers_for_what_its_code_asks(project, aws):
     def verdict(code, expect):
         project.write("net/main.tf", code)

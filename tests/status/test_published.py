@@ -64,7 +64,7 @@ def test_a_frozen_run_compares_with_the_lock(project, ministack):
 
 
 @pytest.mark.parametrize("env", ["dev", "prod"])
-def test_a_value_does_not_wait_for_a_publisher_that_is_deployed(project, ministack, env):
+def test_a_missing_value_fails_only_while_a_deployed_reader_needs_it(project, ministack, env):
     estate(project, env)
     deploy(ministack, project, env, "net", "app")
     ministack.client("ssm").delete_parameter(Name="/queue")
@@ -72,8 +72,8 @@ def test_a_value_does_not_wait_for_a_publisher_that_is_deployed(project, minista
     assert states(report(project, "--stack", "app", env=env, expect=1))["Queue"] == ("broken", "app broken")
     project.write("app.yaml", template(parameters=["Vpc: {Type: String}"]))
     deploy(ministack, project, env, "app")
-    (row,) = report(project, "Queue", env=env, expect=1)["values"]
-    assert (row["state"], row["note"], row["users"]) == ("differs", "stack net is deployed, and has not made it", [])
+    (row,) = report(project, "Queue", env=env, expect=0)["values"]
+    assert (row["state"], row["note"], row["users"]) == ("waiting", "stack net has yet to make it", [])
 
 
 @pytest.mark.parametrize("env", ["dev", "prod"])
@@ -134,12 +134,66 @@ def test_a_query_with_no_keys_answers_only_for_the_published_values_that_its_cod
     for used in ('module.c.all["Queue.version"]', "data.external.p.result.Queue", 'lookup(local.p, "Queue")'):
         found = check(f'{through}output "o" {{ value = {used} }}', 1)
         assert found == {"Boot": ("ok",), "Queue": ("differs", "net differs")}
-    for whole in ("[for text in local.p : text]", "local.p[terraform.workspace]", "module.c", "data.external.p"):
+    for whole in (
+        "[for text in local.p : text]",
+        "local.p[terraform.workspace]",
+        "module.c",
+        "module.c[local.name]",
+        "data.external.p",
+    ):
         found = check(f'{through}output "o" {{ value = {whole} }}', 1)
         assert found == dict.fromkeys(("Boot", "Queue"), ("differs", "net differs"))
 
     aws.client("ssm").delete_parameter(Name="/queue")
     assert check('output "o" { value = data.external.p.result.Queue }', 1)["Queue"] == ("broken", "net broken")
+
+
+def test_a_published_value_counts_where_the_code_that_takes_it_does_not_show(project, aws):
+    def check(code, expect):
+        project.write("web/main.tf", code)
+        return states(report(project, "--root", "web", expect=expect))["Queue"]
+
+    aws.put("/queue", "one")
+    project.write("net/main.tf", PUBLISHES)
+    project.write("web/main.tf", QUERY)
+    write_manifest(project, "Queue: /queue", ROOT + "  web: {dir: web, state: web/terraform.tfstate}\n")
+    project.run("lock", "--env", "prod")
+    store_results(project, "web", {"env": "prod"})
+    aws.put("/queue", "two")
+    remote, stale = 'module "app" { source = "acme/app/aws" }\n', ("differs", "web differs")
+    assert check(QUERY + remote, 0) == ("ok",)
+    assert [check(QUERY + 'variable "queue" {}', 1), check("", 1)] == [stale, stale]
+    project.write("web/terragrunt.hcl", 'terraform { source = "tfr:///acme/app/aws" }')
+    assert check(QUERY, 1) == stale
+    (project.folder / "web/terragrunt.hcl").unlink()
+    project.replace("web/terraform.tfstate", '"mode"', '"module": "module.app[0]", "mode"')
+    assert check(QUERY + remote, 1) == stale
+
+
+def test_a_key_selects_the_user_data_that_it_goes_into(project, aws):
+    aws.put("/queue", "one")
+    project.write("boot.sh", "#!/bin/sh\necho {{ bridge.Queue }}\n")
+    project.write("app.yaml", template(parameters=["Boot: {Type: String}"]))
+    write_manifest(project, "Queue: /queue\nOther: {value: x}\nBoot: {user_data: boot.sh}", STACK)
+    release(aws, project, "dev")
+    aws.put("/queue", "two")
+    assert states(report(project, "/queue", env="dev", expect=1)) == {"Boot": DIFFERS, "Queue": ("ok",)}
+    assert states(report(project, "Other", env="dev", expect=0)) == {"Other": ("ok",)}
+
+
+@pytest.mark.parametrize("env", ["dev", "prod"])
+def test_one_apply_is_enough_for_a_root_that_publishes_under_a_path_that_it_reads(project, aws, env):
+    aws.put("/shared/host", "one")
+    code = QUERY.replace('"prod"', f'"{env}", root = "net"') + PUBLISHES.replace("/queue", "/shared/queue")
+    project.write("net/main.tf", code + 'variable "shared_queue" {}')
+    write_manifest(project, "Shared: {ssm_path: /shared}", ROOT.replace("dir:", "keys: [Shared], dir:"))
+    project.run("lock", "--env", "prod")
+    store_results(project, "net", {"env": env, "root": "net"})
+    project.run("status", "--env", env, "--strict")  # as where the resource's `count` is 0
+    aws.put("/shared/queue", "jobs")
+    project.run("status", "--env", env, "--strict")
+    project.write("net/use.tf", 'output "o" { value = lookup(data.external.p.result, "SharedQueue", "") }')
+    assert states(report(project, env=env, expect=1))["SharedQueue"] == ("differs", "net differs")
 
 
 def test_a_snapshot_that_lags_differs(project, ministack):
@@ -174,7 +228,8 @@ def test_another_teams_output_that_changed_is_broken_until_it_is_held(project, a
         StackName="theirs", TemplateBody=template(more="Outputs:\n  Vpc: {Value: two, Export: {Name: vpc}}\n")
     )
     assert states(report(project, "--pins-only", expect=1)) == {"Shared": ("broken",), "Vpc": ("broken",)}
-    project.run("update", "Vpc", "Shared", "--env", "prod", "--hold")
+    for row in report(project, "--pins-only", expect=1)["values"]:
+        project.paste(row["hold"])
     assert states(report(project, "--pins-only", expect=0)) == {"Shared": ("behind",), "Vpc": ("behind",)}
 
 
@@ -185,7 +240,8 @@ def test_a_published_parameter_under_a_path_waits_and_is_followed(project, minis
     write_manifest(project, "Shared: {ssm_path: /shared}", STACKS)
     if env == "prod":
         project.run("lock", "--env", env)
-    assert states(report(project, "--pins-only", env=env, expect=0))["SharedQueue"] == ("waiting",)
+    found = states(report(project, "--pins-only", env=env, expect=0))
+    assert found == {"Shared": ("ok",), "SharedQueue": ("waiting",)}
     deploy(ministack, project, env, "net", "app")
     assert states(report(project, "--strict", env=env, expect=0)) == {"Shared": ("ok",), "SharedQueue": OK}
     project.replace("net.yaml", "-1", "-2")

@@ -1,6 +1,8 @@
 """Which keys a root's code takes from the results of its queries."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from bridge.model.address import fold
@@ -29,18 +31,36 @@ class _Holder(NamedTuple):
     depth: int  # how many further steps lead to a key's value
 
 
-def used_keys(code: RootCode) -> set[str] | None:
+def used_keys(code: RootCode, applied: Collection[str] = ()) -> set[str] | None:
     """Return the folded keys, or None if the code may use any, as where it loops over a result.
+
+    `applied` has the address of each query in the root's state. Nothing is known of one whose code is not here.
+    """
+    _, queries, remote = _calls_and_queries(code)
+    callers = {name for address in applied for name in re.findall(r"\bmodule\.([\w-]+)", address)}
+    is_remote_unit = code.unit and not isinstance(code.unit.code, Path)
+    if applied and (not queries or callers & remote or is_remote_unit):
+        return None
+    used = {key for key, _ in _uses(code)}
+    return None if "" in used else used
+
+
+def needed_keys(code: RootCode) -> set[str]:
+    """Return the folded keys without which a plan fails: the code names them, and has no fallback."""
+    return {key for key, parent in _uses(code) if key and not _has_fallback(parent)}
+
+
+def _uses(code: RootCode) -> Iterator[tuple[str, Expression | None]]:
+    """Yield each folded key, or "" for a use that may take any, with the expression around the use.
 
     A result is followed through locals, and into and out of local modules.
     """
-    calls, holders = _calls_and_queries(code)
-    used: set[str] = set()
+    calls, holders, _ = _calls_and_queries(code)
     for module, path, depth in holders:
         for block, name, expression in _arguments(module, path[-1]):
             for reference, parent in _references(expression, None):
                 steps = reference_path(reference)
-                if tuple(steps[: len(path)]) != path[: len(steps)]:
+                if not all(step in (name_in_path, "") for step, name_in_path in zip(steps, path, strict=False)):
                     continue
                 if (left := depth + len(path) - len(steps)) <= 0:
                     key = steps[len(path) + depth - 1]
@@ -49,10 +69,14 @@ def used_keys(code: RootCode) -> set[str] | None:
                     continue
                 else:
                     key = _looked_up(reference, parent) if left == 1 else ""
-                if not key:
-                    return None
-                used.add(fold(key.partition(".")[0]))
-    return used
+                yield fold(key.partition(".")[0]), parent
+
+
+def _has_fallback(around: Expression | None) -> bool:
+    match around:
+        case FunctionCall(function="try" | "can") | FunctionCall(function="lookup", operands=(_, _, _)):
+            return True
+    return False
 
 
 def names_a_root(code: RootCode, walked: WalkedBlock) -> bool:
@@ -67,8 +91,9 @@ def names_a_root(code: RootCode, walked: WalkedBlock) -> bool:
 _Calls = dict[Block, tuple[Module, Module]]  # each call of a local module, with the caller and what it calls
 
 
-def _calls_and_queries(code: RootCode) -> tuple[_Calls, list[_Holder]]:
-    modules, calls, queries = [code.top.module], _Calls(), list[_Holder]()
+def _calls_and_queries(code: RootCode) -> tuple[_Calls, list[_Holder], set[str]]:
+    """The last are the names of the calls whose code is not here."""
+    modules, calls, queries, remote = [code.top.module], _Calls(), list[_Holder](), set[str]()
     for module in modules:
         for block in module.blocks:
             callee = code.callee(module, block) if block.kind == "module" else None
@@ -78,7 +103,9 @@ def _calls_and_queries(code: RootCode) -> tuple[_Calls, list[_Holder]]:
                 calls[block] = module, callee.module
                 if callee.module not in modules:
                     modules.append(callee.module)
-    return calls, queries
+            elif callee and callee.is_remote:
+                remote.update(block.labels)
+    return calls, queries, remote
 
 
 def _arguments(module: Module, word: str) -> Iterator[tuple[Block, str, Expression]]:
