@@ -48,7 +48,7 @@ def _moved_entries(
     for address in addresses:
         now, locked = latest[address], lock.entries.get(address)
         if isinstance(fault := faults.get(address), Fault):
-            yield address, Verdict("broken", fault.message, _fix(fault))
+            yield address, Verdict("broken", fault.message, fault.update or fault.advice, fault.hold)
         elif locked and not is_current(_unpublished(lock, address, locked), _unpublished(lock, address, now)):
             yield address, _behind(now, update_command(live, lock, address, now), is_held=address in lock.held)
 
@@ -58,12 +58,6 @@ def _unpublished(lock: Lock, path: Address, answer: _A) -> _A:
     if not (path.is_path and isinstance(answer, Entry)):
         return answer
     return replace(answer, value=tuple(name for name in answer.value or () if path.child(name) not in lock.publishers))
-
-
-def _fix(fault: Fault) -> str:
-    if fault.update:
-        return f"{fault.update}  # or, to keep what is locked: {fault.hold}" if fault.hold else fault.update
-    return f"{fault.hold}  # to keep what is locked; or {fault.advice}" if fault.hold else fault.advice
 
 
 def _behind(now: Answer, update: str, *, is_held: bool) -> Verdict:

@@ -40,6 +40,7 @@ class Verdict:
     state: StatusState = "ok"
     note: str = ""
     fix: str = ""
+    hold: str = ""  # the other way on, where the locked value may be the one that is wanted
     is_intended: bool = False  # it floats because `unpinned` says so
     is_incurable: bool = False  # it is unknown, and no edit would make it known
 

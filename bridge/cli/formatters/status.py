@@ -50,6 +50,8 @@ def _lines(status: TargetStatus, in_full: bool) -> Iterator[tuple[str, ...]]:
         start = (row.title, _cell(row.aws, row), _cell(row.lock, row))
         for users, observed, verdict in _findings(row, status, in_full):
             yield (*start, ", ".join(map(str, users)), _cell(observed, row), *_ending(verdict))
+        if row.verdict.hold:  # a reverted lock looks like a new password, so each way on has a line to paste
+            yield (row.title, "", "", "", "", "or, to keep or roll back to what is locked", row.verdict.hold)
     printed = {(consumer, value.verdict) for row in status.rows for consumer, value in row.users.items() if in_full}
     for consumer, verdict in status.consumers.items():
         if verdict.state != "ok" and (consumer, verdict) not in printed:
@@ -115,6 +117,7 @@ def _row_json(row: Row) -> dict[str, object]:
         "aws": observed_json(row.aws) if row.aws else None,
         "lock": observed_json(row.lock) if row.lock else None,
         **_verdict_json(row.own_verdict),
+        "hold": row.verdict.hold,
         "state": row.state,
         "users": [
             {**consumer._asdict(), **observed_json(value.observed), **_verdict_json(value.verdict)}
