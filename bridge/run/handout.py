@@ -25,6 +25,11 @@ def may_go_stale(lock: Lock, address: Address) -> bool:
     return not lock.entries[address].is_absent or (spec_of(address).is_output and address in lock.keys.values())
 
 
+def pinned_by_version(built: "BuiltStack", usage: Usage) -> list[Address]:
+    """A pin of another kind is the value itself, unless that is kept out of the lock."""
+    return [pin.address for pin in built.pins if pin.kind == "version" or usage.entries[pin.address].value is None]
+
+
 class Handout:
     """What one target's consumers get. A worker can fill it, for the main process to check.
 
@@ -59,11 +64,9 @@ class Handout:
         bound = built.bound.values() if built else ()
         self.add_parts(resolver, usage, [(given.value, given.field) for given in bound if given.value])
         if built and resolver.stops_at_gaps:
-            # A pin of another kind is the value itself, unless that is kept out of the lock.
-            pins = (pin for pin in built.pins if pin.kind == "version" or usage.entries[pin.address].value is None)
             # A stamp is made from versions. With an old one, running tasks would keep an old value.
             stamped = (value.address for value in built.startup_values)
-            self._add_entries(resolver, usage, [*(pin.address for pin in pins), *stamped])
+            self._add_entries(resolver, usage, [*pinned_by_version(built, usage), *stamped])
 
     def _add(self, resolver: Resolver, usage: Usage, by_version: Iterable[Address]) -> None:
         self.is_waiting |= bool(usage.waits)

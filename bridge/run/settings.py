@@ -33,6 +33,10 @@ class RunSettings:
     account: str | None = None  # the account that Terraform's provider uses
     has_several_targets: bool = False
 
+    @property
+    def how_to_skip_check(self) -> str:
+        return "set PARAMBRIDGE_NO_VERIFY=1" if self.is_query else "add --no-verify"
+
 
 def is_frozen_by_environment() -> bool:
     return is_switched_on("PARAMBRIDGE_FROZEN")

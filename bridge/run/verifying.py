@@ -74,7 +74,7 @@ class _Check:
         self._settings, self._handout, self._lock = session.settings, handout, lock
         scope, source = Scope(session.manifest, target, lock.account), session.accounts.source(target, lock)
         self._live = LiveResolver(scope, session.secrecy, source, session.fixes(scope))
-        self._skip = "set PARAMBRIDGE_NO_VERIFY=1" if session.settings.is_query else "add --no-verify"
+        self._skip = session.settings.how_to_skip_check
 
     def problems(self) -> Iterator[Problem]:
         from bridge.run.broken_entries import broken_entries
