@@ -19,6 +19,7 @@ from bridge.resolve import Values
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import JobOutcome
 from bridge.run.deployed_stacks import deployed_stack, is_written_after, read_tree
+from bridge.run.handout import pinned_by_version
 from bridge.run.session import Session
 from bridge.sources.stacks import DescribedStack, describe_stack
 
@@ -131,7 +132,7 @@ def _published_pins(resolver: Resolver, outcome: JobOutcome[object]) -> list[Add
     if not (isinstance(built := outcome.result, BuiltStack) and _is_whole(outcome)):
         return []
     entries = outcome.usage.entries
-    pins = (pin.address for pin in built.pins if pin.kind == "version" or entries[pin.address].value is None)
+    pins = pinned_by_version(built, outcome.usage)
     addresses = dict.fromkeys([*pins, *_passed(built).values()])
     parameters = (address for address in addresses if address.is_parameter and not entries[address].recreated)
     return [address for address in parameters if resolver.publisher(address)]
@@ -153,7 +154,7 @@ def _build_with(recreated: Mapping[Address, bool], job: Callable[[Values], R], v
 
 
 def _unchecked(session: Session, outcome: JobOutcome[Any], address: Address, cause: Problem) -> JobOutcome[Any]:
-    skip = "set PARAMBRIDGE_NO_VERIFY=1" if session.settings.is_query else "add --no-verify"
+    skip = session.settings.how_to_skip_check
     problem = Problem(
         at=outcome.usage.places[address],
         message=f"{address.name} is published, and its pin cannot be compared with the deployed stack: {cause.message}",
