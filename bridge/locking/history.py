@@ -68,7 +68,7 @@ def target_history(session: Session, target: Target, pattern: str, locks: Mappin
     found = {source: list_versions(session.aws, session.accounts.connection(target), source) for source in sources}
     newest = {address: found[source][0] for source in sources if found[source] for address in sources[source]}
     versions = Versions(session, side_of(session, target, _readable(lock, newest)))
-    versions.judge_by_readers(newest)
+    versions.ask_readers(newest)
     keys_of, histories = keys_by_address(lock), []
     for source, addresses in sources.items():
         keys = sorted(key for address in addresses for key in keys_of.get(address, ()))

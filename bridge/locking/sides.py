@@ -1,6 +1,6 @@
 """The locks that a report reads, and which of their entries it may not show. AWS is not asked, so a doubt hides."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -35,17 +35,17 @@ class _NoAws:
 
 def hidden_entries(session: Session, sides: Sequence[Side], others: Iterable[Lock]) -> set[Address]:
     """`others` are further locks, which only tell what is secret."""
-    names = {_name(address) for lock in others for address in _secrets(lock)}.union(*map(_secret_names, sides))
+    names = {source_name(address) for lock in others for address in secrets_in(lock)}.union(*map(_secret_names, sides))
     keys = {
         fold(key)
         for scope, lock, _ in sides
         for key, address in (*lock.keys.items(), *scope.addresses().items())
-        if _name(address) in names or address.is_in_secrets_manager or session.secrecy.covers(address)
+        if source_name(address) in names or address.is_in_secrets_manager or session.secrecy.covers(address)
     }
-    names |= {_name(address) for _, lock, _ in sides for key, address in lock.keys.items() if fold(key) in keys}
+    names |= {source_name(address) for _, lock, _ in sides for key, address in lock.keys.items() if fold(key) in keys}
     trackers = []
     for scope, lock, _ in sides:
-        known = {address: _SECRET for address in lock.entries if _name(address) in names and not address.is_path}
+        known = {address: _SECRET for address in lock.entries if source_name(address) in names and not address.is_path}
         trackers.append((SecretTracker(scope, session.secrecy, lock, _NoAws(), known), lock))
     hidden = {address for tracker, lock in trackers for address in lock.entries if tracker.is_secret(address)}
     texts = [text_and_items(entry)[0] for _, lock, _ in sides for at, entry in lock.entries.items() if at in hidden]
@@ -61,29 +61,12 @@ def hidden_entries(session: Session, sides: Sequence[Side], others: Iterable[Loc
     return hidden
 
 
-def secret_in_any_target(session: Session, side: Side) -> Callable[[Address], bool]:
-    """Return a test of whether this side, or any target's lock and its readers, take a source's name for a secret."""
-
-    def secret_names(target: Target, lock: Lock) -> set[tuple[str, str]]:
-        return session.aws.once(("secret names", target), lambda: _secret_names(side_of(session, target, lock)))
-
-    def locked_names() -> list[tuple[Target, Lock, set[tuple[str, str]]]]:
-        return [(target, lock, set(map(_name, lock.entries))) for target, lock in every_lock(session).items()]
-
-    def is_secret(address: Address) -> bool:
-        name, locks = _name(address), session.aws.once("locked names", locked_names)
-        return name in own or any(name in names and name in secret_names(target, lock) for target, lock, names in locks)
-
-    own = _secret_names(side)
-    return is_secret
-
-
 def _secret_names(side: Side) -> set[tuple[str, str]]:
     credentials = (address for outcome in side.outcomes.values() for address in outcome.usage.credentials)
-    return set(map(_name, (*_secrets(side.lock), *credentials)))
+    return set(map(source_name, (*secrets_in(side.lock), *credentials)))
 
 
-def _secrets(lock: Lock) -> Iterable[Address]:
+def secrets_in(lock: Lock) -> Iterable[Address]:
     """A key's entry has no value only if that was taken out as secret."""
     keyed = set(lock.keys.values())
     for address, entry in lock.entries.items():
@@ -92,7 +75,7 @@ def _secrets(lock: Lock) -> Iterable[Address]:
             yield address
 
 
-def _name(address: Address) -> tuple[str, str]:
+def source_name(address: Address) -> tuple[str, str]:
     """Accounts, regions and versions are not told apart, which errs toward secrecy."""
     return address.kind, bare_parameter_name(address.name) if address.is_parameter else address.name
 
@@ -104,10 +87,14 @@ def required_lock(session: Session, target: Target) -> Lock:
     return lock
 
 
+def every_target(session: Session) -> Sequence[Target]:
+    return session.manifest.targets_of([*session.manifest.names.exact, *session.manifest.locked_previews()])
+
+
 def every_lock(session: Session) -> dict[Target, Lock]:
     """Any of them may know that a source has become secret."""
-    manifest, locks = session.manifest, {}
-    for target in manifest.targets_of([*manifest.names.exact, *manifest.locked_previews()]):
+    locks = {}
+    for target in every_target(session):
         with suppress(BridgeError):  # a run for that target reports it
             locks[target] = session.lock(target)
     return {target: lock for target, lock in locks.items() if lock}

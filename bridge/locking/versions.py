@@ -7,7 +7,8 @@ from functools import cached_property
 
 from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
-from bridge.locking.sides import Side, secret_in_any_target, side_of
+from bridge.locking.password_readers import ask_readers
+from bridge.locking.sides import Side
 from bridge.model.address import Address, Entry
 from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.credentials import Credentials
@@ -38,22 +39,18 @@ class Versions:
         )
         self._secrets.add_credentials(outcome.usage for outcome in side.outcomes.values())
         self._credentials = Credentials(side.scope, session.secrecy)
-        self._is_secret_anywhere = secret_in_any_target(session, side)
+        self._feeds_a_password: set[Address] = set()
         self._was_secret: set[Address] = set()
-        self._is_unknown: set[Address] = set()  # AWS did not say what it is now
+        self._is_unknown: set[Address] = set()  # AWS or the code did not tell whether it is a credential
         self._hidden: set[Address] = set()
 
-    def judge_by_readers(self, addresses: Collection[Address]) -> None:
-        """Ask the readers about any text at these addresses. A password's place may hold `none` today."""
-        lock = self._side.lock
-        stand_ins = {
-            address: replace(entry, value="stand-in")
-            for address in addresses
-            if address.is_parameter and (entry := lock.entries[address]).value is not None
-        }
-        if stand_ins:
-            side = side_of(self._session, self._side.scope.target, replace(lock, entries={**lock.entries, **stand_ins}))
-            self._secrets.add_credentials(outcome.usage for outcome in side.outcomes.values())
+    def ask_readers(self, addresses: Collection[Address]) -> None:
+        """Learn what these feed, which must be known before `listed` shows their texts."""
+        if parameters := [address for address in addresses if address.is_parameter]:
+            verdict = ask_readers(self._session, self._side, parameters)
+            self._feeds_a_password |= verdict.credentials
+            self._is_unknown.update(verdict.doubts)
+            self.warnings += dict.fromkeys(verdict.doubts.values())
 
     def listed(self, addresses: Collection[Address], found: list[SourceVersion]) -> list[SourceVersion]:
         """Return the versions of one source, which the target reads at these addresses, as they may be shown."""
@@ -77,8 +74,9 @@ class Versions:
             return described
         self._secrets.account()  # without the right credentials, the run stops
         self._read_present({address for address, _ in versioned})
+        self.ask_readers({address for address, entry in versioned if entry.value is None})
         exact = self._secrets.fetch({address.at_version(entry.version or "") for address, entry in versioned})
-        authors = self._authors({source_of(address) for address, _ in versioned})
+        authors = self._authors({address for address, _ in versioned})
         for address, entry in versioned:
             found = exact[address.at_version(entry.version or "")]
             if isinstance(found, ReadFailure) or found.modified != entry.modified:
@@ -117,8 +115,9 @@ class Versions:
             elif self._secrets.is_credential(address, now):
                 self._hidden.add(address)
 
-    def _authors(self, sources: Collection[Address]) -> dict[tuple[Address, str | None], str | None]:
-        """A role may lack the permission for this call, and the texts do not need it."""
+    def _authors(self, addresses: Collection[Address]) -> dict[tuple[Address, str | None], str | None]:
+        """Only its history tells whether a parameter was once a SecureString, so without that it shows no text."""
+        sources = sorted(set(map(source_of, addresses)))
         connection = self._session.accounts.connection(self._side.scope.target)
 
         def read(source: Address) -> list[SourceVersion] | AwsError:
@@ -127,10 +126,13 @@ class Versions:
             except AwsError as cause:
                 return cause
 
-        found = dict(zip(sorted(sources), in_parallel(read, sorted(sources)), strict=True))
+        found = dict(zip(sources, in_parallel(read, sources), strict=True))
         if failure := next((each.problems[0] for each in found.values() if isinstance(each, AwsError)), None):
-            self.warnings.append(replace(failure, message=f"authors are left out: {failure.message}"))
+            self.warnings.append(
+                replace(failure, message=f"authors and the texts of pins are left out: {failure.message}")
+            )
         listed = {source: versions for source, versions in found.items() if isinstance(versions, list)}
+        self._is_unknown.update(address for address in addresses if source_of(address) not in listed)
         for source, versions in listed.items():
             self._learn(source, versions)
         return {(source, each.version): each.author for source, versions in listed.items() for each in versions}
@@ -140,7 +142,7 @@ class Versions:
             self._was_secret.add(source_of(address))
 
     def _hides(self, address: Address, entry: Entry) -> bool:
-        if entry.is_secret or self._is_secret(address) or self._is_secret_anywhere(address):
+        if entry.is_secret or self._is_secret(address) or address in self._feeds_a_password:
             return True
         texts = {text_and_items(entry)[0] or ""}
         with suppress(BridgeError):  # a key may once have had `decode`
@@ -151,22 +153,8 @@ class Versions:
 
     def _is_judged(self, address: Address) -> bool:
         """Only a value's readers tell whether it feeds a password, so a pin that nothing reads today is not shown."""
-        return self._are_all_read and address in self._read and address not in self._is_unknown
+        return address in self._read and address not in self._is_unknown
 
     @cached_property
     def _read(self) -> set[Address]:
         return set(self._side.lock.keys.values()).union(*(each.usage.entries for each in self._side.outcomes.values()))
-
-    @cached_property
-    def _are_all_read(self) -> bool:
-        faults = [
-            replace(
-                problem, message=f"texts are left out, since {consumer} may read them as passwords: {problem.message}"
-            )
-            for consumer, outcome in self._side.outcomes.items()
-            if consumer and consumer.kind == "stack" and outcome.result is None
-            for problem, address in outcome.usage.problems.items()
-            if address is None
-        ]
-        self.warnings += faults[:1]
-        return not faults

@@ -227,3 +227,33 @@ def test_a_password_is_hidden_under_another_label_too(project, aws):
     aws.put("/a", MARK, MARK)
     aws.label("/a", 1, "old")
     assert texts(history(project, "Old", "--env", "dev")) == [None, None]
+
+
+@pytest.mark.parametrize("reader", ["pin", "key", "broken template", "broken root"])
+def test_an_environment_with_no_lock_or_with_broken_code_may_hide_a_text(project, aws, reader):
+    rest = "stacks:\n  db: {template: db.yaml, pinned: ['*'], environments: [dev]}\nterraform:\n  net: {dir: net}\n"
+    write_manifest(project, "Host: /host", rest)
+    project.write("net/main.tf", 'variable "host" {}\n')
+    pinning(project, "/host", file="db.yaml")
+    aws.put("/host", MARK, "none")
+    project.run("lock", *PROD)
+    assert texts(history(project, "Host")) == ["none", MARK]
+    if reader == "pin":
+        pinning(project, "/host", "MasterUserPassword", "db.yaml")
+    elif reader == "key":
+        write_template(project, "db.yaml", "Host: {Type: String, NoEcho: true}")
+    elif reader == "broken template":
+        project.write("db.yaml", "[")
+    else:
+        project.write("net/main.tf", 'variable "host" {\n  sensitive = true\n')
+    assert texts(history(project, "Host")) == [None, None]
+
+
+def test_a_long_text_is_cut_around_its_change_and_cannot_leave_its_markdown_block(project, aws):
+    write_manifest(project, "Host: /host")
+    old, new = (f"{'a' * 2000}{word}{'b' * 2000}\n```\n<img src=x>" for word in ("OLD", "NEW"))
+    aws.put("/host", old, new)
+    markdown = project.run("history", "Host", "--env", "dev", "--format", "markdown").stdout
+    table, block, rest = markdown.split("````")
+    assert f"`...{'a' * 20}NEW{'b' * 37}...`" in table and "<img" in block and "<img" not in table + rest
+    assert texts(history(project, "Host", "--env", "dev")) == [new, old]

@@ -55,13 +55,13 @@ def test_update_and_diff_show_the_same_texts_authors_and_times(project, ministac
     assert "new /pin" not in project.read("locks/prod.us-east-1.json")
 
 
-def test_a_role_that_may_not_read_a_history_still_gets_the_texts(project, aws, wire):
+def test_a_role_that_may_not_read_a_history_gets_only_the_locks_texts(project, aws, wire):
     moved(project, aws)
     wire.intercept = lambda call: failure("AccessDeniedException") if call.action == "GetParameterHistory" else None
     for command, expect in ((("update", *PROD), 0), (SINCE, 1)):
         result = project.run(*command, "--values", "--format", "json", expect=expect)
-        assert pairs(result)["ssm:/pin"] == ("old /pin", "new /pin")
-        assert result.stderr.count("warning: authors are left out: access denied: ssm:GetParameterHistory") == 1
+        assert pairs(result) == {"ssm:/pin": (None, None), "ssm:/host": ("old /host", "new /host")}
+        assert result.stderr.count("texts of pins are left out: access denied: ssm:GetParameterHistory") == 1
     assert "no AWS credentials" in project.run(*SINCE, "--values", env={"AWS_ACCESS_KEY_ID": None}, expect=2).stderr
 
 
