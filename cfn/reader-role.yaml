@@ -6,7 +6,7 @@ Parameters:
     Type: String
     Description: The ARNs of the roles or users that run parambridge, with commas between. Empty trusts only OIDC.
     Default: ""
-    AllowedPattern: "(([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=.@/-]+)(,(?!$)|$))*"
+    AllowedPattern: "(([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=,.@/-]+)(,(?=arn:)|$))*"
     ConstraintDescription: must be the ARNs of roles, users or accounts, with commas between
   OidcProviderArn:
     Type: String
@@ -118,7 +118,8 @@ Resources:
             - HasPrincipal
             - !Sub
               - '{"Effect": "Allow", "Principal": {"AWS": ["${Principals}"]}, "Action": "sts:AssumeRole"}'
-              - Principals: !Join ['", "', !Split [",", !Ref TrustedPrincipal]]
+              # A role's name may hold a comma, but no colon.
+              - Principals: !Join ['", "arn:', !Split [",arn:", !Ref TrustedPrincipal]]
             - ""
           Comma: !If [HasBoth, ",", ""]
           Provider: !If

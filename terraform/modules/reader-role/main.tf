@@ -8,9 +8,10 @@ locals {
   arn     = "arn:${data.aws_partition.provider.partition}"
   account = data.aws_caller_identity.provider.account_id
 
+  # A role's name may hold a comma, but no colon.
   trusted_principals = [for principals in var.trusted_principal[*] : {
     Effect    = "Allow"
-    Principal = { AWS = split(",", principals) }
+    Principal = { AWS = split(" ", replace(principals, ",arn:", " arn:")) }
     Action    = "sts:AssumeRole"
   }]
 

@@ -11,7 +11,7 @@ variable "trusted_principal" {
   default     = null
 
   validation {
-    condition     = var.trusted_principal == null || can([for arn in split(",", var.trusted_principal) : regex("^([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=.@/-]+)$", arn)])
+    condition     = var.trusted_principal == null || can(regex("^([0-9]{12}|arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=,.@/-]+)(,arn:[a-z-]+:(iam|sts)::[0-9]{12}:[A-Za-z0-9_+=,.@/-]+)*$", var.trusted_principal))
     error_message = "Give the ARNs of roles, users or accounts, with commas between and no wildcard."
   }
 }

@@ -17,7 +17,7 @@ OIDC = {
     "OidcSubjects": "repo:shop/infra:ref:refs/heads/main,repo:shop/infra:pull_request",
 }
 EVERYTHING = OIDC | {
-    "TrustedPrincipal": f"arn:aws:iam::{ACCOUNT}:role/ci,arn:aws:iam::{ACCOUNT}:role/deploy",
+    "TrustedPrincipal": f"arn:aws:iam::{ACCOUNT}:role/ci,eu,arn:aws:iam::{ACCOUNT}:role/deploy",
     "OidcAudience": "shop",
     "StackPrefix": "shop-",
     "SharedParameters": f"arn:aws:ssm:*:{OTHER}:parameter/ami/*,arn:aws:ssm:eu-west-1:{OTHER}:parameter/vpc",

@@ -122,3 +122,8 @@ def test_the_template_refuses_a_wide_or_incomplete_trust(project, ministack, giv
 
 def test_cfn_lint_finds_nothing():
     assert execute(["cfn-lint", "--format", "json", "--", TEMPLATE], cwd=TEMPLATE.parent, expect=None).json == []
+
+
+def test_a_comma_in_a_roles_name_does_not_part_two_principals():
+    (trust,) = template_role(PRINCIPAL)[0]
+    assert [arn.rpartition("/")[2] for arn in trust["Principal"]["AWS"]] == ["ci,eu", "deploy"]
