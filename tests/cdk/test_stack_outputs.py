@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.cdk.test_several_places import TOPIC, configure, write_assembly
+from tests.support.cdk import synthesize
 from tests.support.deploying import deploy_stack
 
 
@@ -42,3 +43,25 @@ def test_nor_does_a_published_function_that_reads_another_region_of_the_app(proj
     assert "GetStackOutput" not in project.run("generate-params", "--env", "dev").stderr
     project.replace("cdk.out/Api.template.json", '"Data"', '"theirs"')
     assert "publishes no version of Handler" in project.run("generate-params", "--env", "dev").stderr
+
+
+WEAK_APP = """
+const cdk = require("aws-cdk-lib");
+const app = new cdk.App({context: {"@aws-cdk/core:defaultCrossStackReferences": "weak"}});
+const stage = new cdk.Stage(app, "Shop");
+const topic = (stack, properties) => new cdk.CfnResource(stack, "Topic", {type: "AWS::SNS::Topic", properties});
+const data = topic(new cdk.Stack(stage, "Data"));
+const api = new cdk.Stack(stage, "Api");
+topic(api, {DisplayName: data.ref});
+topic(new cdk.NestedStack(api, "Inner"), {DisplayName: data.ref});
+"""
+
+
+def test_the_weak_references_that_the_cdk_writes_give_an_order_and_no_warning(project, store):
+    project.write("app.js", WEAK_APP)
+    synthesize(project)
+    assert any("Fn::GetStackOutput" in path.read_text() for path in project.folder.glob("cdk.out/*/*.template.json"))
+    configure(project)
+    assert "warning" not in project.run("generate-params", "--env", "dev").stderr
+    graph = project.run("graph", "--env", "dev")
+    assert graph.stdout.index("Shop/Data") < graph.stdout.index("Shop/Api") and "warning" not in graph.stderr
