@@ -20,7 +20,7 @@ from bridge.locking.new_secrets import (
 from bridge.locking.override_marks import only_with_overrides, stored_marks
 from bridge.locking.promotion import check_new_entries, not_promoted, promotion
 from bridge.locking.published import Published, credential_questions, waiting_in
-from bridge.locking.publishers import cycles, find_publishers, with_output_fix
+from bridge.locking.publishers import cycles, doubts, find_publishers, fixes_from_code
 from bridge.locking.reading import Outcomes, built_stacks, combined, faults_of, read_consumers
 from bridge.locking.request import LockRequest
 from bridge.locking.shown_values import with_values
@@ -114,6 +114,8 @@ class LockRun:
         warnings += entries.kept_warnings(resolver, self._moves, after)
         warnings += scrubbed_key_warnings(resolver, after, scrubbed - set(faults.values()))
         warnings += exposed_text_warnings(resolver, after)
+        if not request.is_check:
+            warnings += self._session.compute(doubts, self._session, self._target, after)
         files = snapshots(self._session, self._target, after)
         warnings += (snapshot.warning for snapshot in files if snapshot.warning)
         waiting = {address: publisher for address, publisher in waiting_in(after).items() if address in entries.used}
@@ -168,11 +170,10 @@ class LockRun:
 
     def _stop_at_faults(self, faults: Mapping[Problem, Address | None], holds: Holds, outcomes: Outcomes) -> None:
         """`update KEY` is not held up by a fault in some other value."""
-        missing = self._resolver.missing()
+        missing = self._resolver.missing().intersection(faults.values())
+        fixes = fixes_from_code(self._session, self._target, self._current, missing) if missing else {}
         fatal = [
-            with_output_fix(self._session, self._target, self._current, problem, address)
-            if address and address in missing
-            else problem
+            replace(problem, fix=fixes[address]) if address in fixes else problem
             for problem, address in faults.items()
             if not self._request.patterns or not address or self._moves.is_asked_for(address)
         ]

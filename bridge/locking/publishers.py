@@ -1,13 +1,12 @@
 """Ask the code who publishes the next lock's entries, and whether those that wait can ever be made."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from functools import partial
 
 from bridge.estate.consumers import consumers
 from bridge.estate.estate import Codebase, Estate
 from bridge.estate.graph import waiting_cycles
-from bridge.estate.publishers import Publishers, missing_output_fix
+from bridge.estate.publishers import Publishers
 from bridge.lock import Lock
 from bridge.locking.published import Published
 from bridge.locking.request import LockRequest
@@ -50,10 +49,14 @@ def cycles(session: Session, target: Target, lock: Lock) -> list[Problem]:
     return waiting_cycles(_estate(session, target, lock, {}))
 
 
-def with_output_fix(session: Session, target: Target, lock: Lock, problem: Problem, missing: Address) -> Problem:
-    """No deploy makes an output that the code lacks."""
-    fix = missing_output_fix(_estate(session, target, lock, {}), missing)
-    return replace(problem, fix=fix) if fix else problem
+def doubts(session: Session, target: Target, lock: Lock) -> list[Problem]:
+    return Publishers(_estate(session, target, lock, {}), session.lock).doubts(lock)
+
+
+def fixes_from_code(session: Session, target: Target, lock: Lock, missing: Collection[Address]) -> dict[Address, str]:
+    """What the code says to do about sources that do not exist."""
+    publishers = Publishers(_estate(session, target, lock, {}), session.lock)
+    return {address: fix for address in missing if (fix := publishers.missing_source_fix(address))}
 
 
 def _still_makes(estate: Estate, publisher: Publisher, address: Address) -> bool:

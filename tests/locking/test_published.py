@@ -482,3 +482,16 @@ def test_a_pair_with_one_published_side(project, aws, in_lock):
     write_two(project, [], ["/prod/vpc"])
     project.run("lock", "--all")
     assert promote(project) == ["stack net sets it here"]
+
+
+def test_a_missing_placeholder_is_to_be_deployed_and_not_created(project, aws):
+    write(project, makes=(), rest="terraform: {base: {dir: base, keys: []}}")
+    project.write("base/main.tf", RESOURCE.replace("}", "  lifecycle { ignore_changes = [value] }\n}"))
+    assert "fix: deploy root base, which makes it as a placeholder" in project.run("lock", *PROD, expect=2).stderr
+
+
+def test_lock_warns_of_a_maker_whose_name_is_not_known(project, aws):
+    write(project, makes=(), rest="terraform: {base: {dir: base, keys: []}}")
+    project.write("base/main.tf", RESOURCE.replace("/net/vpc", "/net/${aws_vpc.main.id}"))
+    aws.put("/net/vpc", "x")
+    assert "root base may set /net/vpc" in project.run("lock", *PROD).stderr
