@@ -77,7 +77,7 @@ def waiting_cycles(estate: Estate, exists: Callable[[Address], bool] | None = No
 
 def cycle_problem(target: Target, cycle: Sequence[Edge]) -> Problem:
     steps = (f"{edge.consumer} needs {edge.crossing} from {edge.producer} ({edge.at})" for edge in cycle)
-    fix = "remove one of these reads, or add it only once its value is deployed and locked"
+    fix = "give the key of one of these reads a `default`, or add that read once its value is deployed and locked"
     if len(cycle) == 1:
         fix = f"in {cycle[0].consumer}, take the value from the resource that makes it, and not from its key"
     return Problem(message=f"{target} has a cycle: {'; '.join(steps)}", fix=fix)

@@ -15,7 +15,7 @@ from bridge.model.consumer import Consumer
 from bridge.model.reads import Read
 from bridge.resolve import Values
 from bridge.terraform.roots.code import RootCode
-from bridge.terraform.roots.used_keys import used_keys
+from bridge.terraform.roots.used_keys import needed_keys, used_keys
 
 Producers = dict[Consumer, set[Consumer]]
 
@@ -26,7 +26,14 @@ class Slack(NamedTuple):
     is_unused: bool  # a query with no keys implies it, and the root's code does not name it
     exists: bool
     has_default: bool
-    is_implied: bool
+    is_optional: bool  # such a query implies it, and the code can do without it
+
+
+class _Taken(NamedTuple):
+    """The folded keys that a root's code takes, with those in the scripts among them."""
+
+    used: set[str] | None  # None if it may take any
+    needed: set[str]
 
 
 class Order(NamedTuple):
@@ -41,7 +48,7 @@ class Waits:
     def __init__(self, estate: Estate, exists: Callable[[Address], bool] | None = None) -> None:
         """Without `exists`, the lock tells which values there are."""
         self._estate, self._exists = estate, exists
-        self._named = cache(partial(_named_keys, estate))
+        self._taken = cache(partial(_taken_keys, estate))
 
     def slack(self, edge: Edge) -> Slack:
         return min(self._slack(edge, read) for read in edge.reads)
@@ -51,20 +58,16 @@ class Waits:
         return any(self._is_there(edge, read) is False for read in edge.reads)
 
     def _slack(self, edge: Edge, read: Read) -> Slack:
-        declared = self._estate.scope.keys.get(read.key or "")
-        is_implied = read.is_implied and edge.consumer.kind == "root"
-        return Slack(
-            is_unused=is_implied and not self._is_named(edge, read),
-            exists=bool(self._is_there(edge, read)),
-            has_default=bool(declared and isinstance(declared.spec, Defaultable) and declared.spec.default is not None),
-            is_implied=is_implied,
-        )
-
-    def _is_named(self, edge: Edge, read: Read) -> bool:
-        key, named = read.key or "", self._named(edge.consumer)
+        declared, key = self._estate.scope.keys.get(read.key or ""), read.key or ""
         if read.source and read.source.is_path:
             key = child_key(key, read.source.name, edge.name)
-        return named is None or fold(key) in named
+        taken = self._taken(edge.consumer) if read.is_implied and edge.consumer.kind == "root" else None
+        return Slack(
+            is_unused=bool(taken and taken.used is not None and fold(key) not in taken.used),
+            exists=bool(self._is_there(edge, read)),
+            has_default=bool(declared and isinstance(declared.spec, Defaultable) and declared.spec.default is not None),
+            is_optional=bool(taken and (edge.producer == edge.consumer or fold(key) not in taken.needed)),
+        )
 
     def _is_there(self, edge: Edge, read: Read) -> bool | None:
         is_by_name = edge.kind in (SSM, SECRET, EXPORT) and not (read.region or read.account)
@@ -119,20 +122,22 @@ def reached(starts: Iterable[Consumer], steps: Producers) -> frozenset[Consumer]
     return frozenset(found)
 
 
-def _named_keys(estate: Estate, root: Consumer) -> set[str] | None:
-    """The folded keys that a root's code takes, with those in the scripts among them. None if it may take any."""
+def _taken_keys(estate: Estate, root: Consumer) -> _Taken:
     deployment = estate.deployment(root)
     if deployment.problems:
-        return None
-    taken = used_keys(RootCode(Values(estate.keys.resolver), root.key, estate.codebase.code))
-    if taken is None:
-        return None
+        return _Taken(None, set())
+    code = RootCode(Values(estate.keys.resolver), root.key, estate.codebase.code)
     variables = (read for read in deployment.reads if read.how == "variable")
-    named = [*taken, *(fold(name) for read in variables for name in (read.key or "", read.written))]
+    bound = [fold(name) for read in variables for name in (read.key or "", read.written)]
+    used, needed = used_keys(code), _with_scripts(estate, [*needed_keys(code), *bound])
+    return _Taken(None if used is None else _with_scripts(estate, [*used, *bound]), needed)
+
+
+def _with_scripts(estate: Estate, keys: list[str]) -> set[str]:
     scripts = {fold(script.consumer.key): script for script in estate.scripts}
-    for key in named:
-        named += (fold(read.written) for read in scripts.pop(key).reads) if key in scripts else ()
-    return set(named)
+    for key in keys:
+        keys += (fold(read.written) for read in scripts.pop(key).reads) if key in scripts else ()
+    return set(keys)
 
 
 def _cycles(deployments: Collection[Consumer], edges: Sequence[Edge]) -> list[list[Edge]]:

@@ -98,6 +98,23 @@ def test_each_parameter_under_a_path_is_named_by_itself(graph, first, second, ta
     assert (found["order"], found["warnings"]) == ([[first], [second]], [])
 
 
+@pytest.mark.parametrize(
+    ("takes", "is_cycle"),
+    [
+        ('output "o" { value = module.p.values["Egg"] }', True),
+        ('variable "egg" {}', True),
+        ('output "o" { value = [module.p.values.Egg, keys(module.p.values)] }', True),
+        ('output "o" { value = try(module.p.values.Egg, null) }', False),
+        ('output "o" { value = lookup(module.p.values, "Egg", "") }', False),
+        ('output "o" { value = keys(module.p.values) }', False),
+    ],
+)
+def test_a_root_with_no_keys_goes_first_only_if_it_can_do_without_the_value(graph, takes, is_cycle):
+    files = {"r/main.tf": root("/hen") + takes, "b.yaml": stack("/egg", "Hen")}
+    found = graph(KEYS + "stacks: {b: {template: b.yaml}}\nterraform: {r: {dir: r}}", files)
+    assert (found["order"], len(found["cycles"])) == (([], 1) if is_cycle else ([["r"], ["b"]], 0))
+
+
 def test_a_script_that_a_root_only_implies_closes_no_cycle(graph):
     params = "parameters: {Hen: /hen, Egg: /egg, Boot: {user_data: boot.sh}}\n"
     files = {"r/main.tf": root("/hen"), "b.yaml": stack("/egg", "Hen"), "boot.sh": "#!/bin/sh\n{{ bridge.Egg }}\n"}
@@ -176,6 +193,33 @@ def test_a_first_lock_names_a_publisher_whose_name_is_made_of_a_locked_value(pro
     project.run("lock", "--env", "prod")
     assert read_lock(project.folder / LOCK, env="prod").publishers == {EGG: Publisher.parse("stack b")}
     project.run("lock", "--env", "prod", "--check")
+
+
+def test_lock_says_that_a_parameter_stays_locked_until_its_makers_name_is_known(project, aws):
+    aws.put("/hen", "old")
+    project.write("params.yaml", HEAD + "parameters: {Hen: /hen}\nterraform: {r: {dir: r}}")
+    project.write("r/main.tf", root("/${terraform.workspace}"))
+    assert "r/main.tf:1: root r may set /hen, but its name" in project.run("lock", "--env", "prod").stderr
+    project.replace("params.yaml", "dir: r", "dir: r, workspace: hen")
+    assert project.run("lock", "--env", "prod").stderr == ""
+    aws.put("/hen", "new")
+    assert project.external(env="prod")["Hen"] == "new"
+
+
+def test_a_missing_placeholder_is_made_by_its_own_root_first(project, aws):
+    project.write("params.yaml", HEAD + "parameters: {Hen: /hen}\nterraform: {r: {dir: r}}")
+    project.write("r/main.tf", root("/hen").replace('"x"\n', '"x"\n lifecycle { ignore_changes = [value] }\n'))
+    assert project.run("lock", "--env", "prod", expect=2).stderr.endswith(
+        "fix: deploy root r, which makes it as a placeholder, and fill it in; "
+        "for that deploy, run `lock` with `--root r`, once the root has `keys` that leave this one out\n"
+    )
+    project.replace("params.yaml", "dir: r", "dir: r, keys: []")
+    project.replace("r/main.tf", 'env = "prod"', 'env = "prod"\n root = "r"')
+    project.run("lock", "--env", "prod", "--root", "r")
+    project.external(env="prod", root="r")
+    aws.put("/hen", "x", "filled in")
+    project.run("lock", "--env", "prod")
+    assert project.external(env="prod")["Hen"] == "filled in"
 
 
 def test_an_output_that_the_code_lacks_fails_the_lock_of_an_empty_account(project, aws):
