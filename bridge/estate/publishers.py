@@ -212,10 +212,6 @@ class Publishers:
         return publisher if estate.is_unreadable(publisher.consumer) else None
 
 
-def missing_output_fix(estate: Estate, output: Address) -> str | None:
-    return Publishers(estate, lambda target: None).missing_source_fix(output)
-
-
 def _may_follow(address: Address) -> bool:
     """No resource of either tool moves a label."""
     return address.kind in _MADE_BY_CODE and not (address.get("version") or address.get("label"))
