@@ -4,6 +4,7 @@ network --state output--> data --stack output--> workers --parameter--> api --ex
                             +--------secret---------+--------------------+
 """
 
+import json
 import re
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import yaml
 from tests.support.environment import tool
 from tests.support.pages import shell
 from tests.support.pipeline import GIT, JOBS, MANIFEST
-from tests.support.status import report
+from tests.support.status import report, states
 from tests.support.terraform import AWS_PROVIDER, provider_mirror
 from tests.support.workflows import run_job
 
@@ -121,6 +122,7 @@ FILES = {
         """,
 }
 WAVES = ["root:network", "stack:data", "root:workers", "stack:api", "stack:web"]
+NO_PROFILE = {"PARAMBRIDGE_NO_PROFILE": "1"}
 
 
 class Repository:
@@ -156,13 +158,24 @@ class Repository:
         env = self.env | {"STAGE": stage} | env
         return run_job(JOBS[name], self.project.folder, self.temporary, env=env, expect=expect)
 
-    def merge(self):
-        """Commit, pass the gate, and deploy prod. The run may change no file that git sees."""
+    def propose(self, stage):
+        """The pull request's body. It may change only locks."""
+        body = Path(self.job("propose", stage)["diff"].outputs["report"]).read_text()
+        assert all(line.startswith(" M locks/") for line in shell(self.project, "git status -s").stdout.splitlines())
+        return body
+
+    def merge(self, stage="prod"):
+        """Commit, pass the gate, and deploy one row of its matrix. The run may change no file that git sees."""
         self.commit()
-        self.job("gate")
-        order = visited(self.job("deploy"))
+        matrix = json.loads(self.job("gate")["list"].outputs["targets"])
+        regions = {row["env"]: row["region"] for row in matrix}
+        assert regions == {"staging": "us-east-1", "prod": "us-east-1"}
+        order = visited(self.job("deploy", stage))
         assert shell(self.project, "git status --porcelain").stdout == ""
         return order
+
+    def state(self, key, env="prod", *, expect=0):
+        return states(report(self.project, key, "--no-profile", env=env, expect=expect))[key]
 
     def running(self):
         found = self.aws.client("ssm").get_parameters_by_path(Path="/running", WithDecryption=True)["Parameters"]
@@ -185,6 +198,11 @@ def printed(steps):
     return " ".join((last.stdout + last.stderr).split())
 
 
+def offered(steps, state):
+    """The whole fix of each line in the last step's table that has this state."""
+    return re.findall(rf"{state} \| `([^`]+)` \|", printed(steps))
+
+
 def holding(release, password, network):
     return {
         "workers": f"{release} {password} hidden-in-{network}",
@@ -200,8 +218,10 @@ def test_an_estate_is_deployed_changed_and_rolled_back(repository):
     one_run_carries_a_publishers_change_to_every_reader(repository)
     status_names_the_readers_that_a_stopped_run_left(repository)
     a_secret_that_changed_stops_both_tools(repository)
+    a_proposal_passes_the_gate_once_prod_has_the_secret_too(repository)
     a_promotion_shows_values_and_finishes_the_stopped_run(repository)
     a_reverted_lock_stops_with_the_line_that_holds_the_old_secret(repository)
+    only_a_hold_outlasts_the_next_proposal(repository)
 
 
 def one_run_deploys_an_empty_account(repository):
@@ -213,8 +233,7 @@ def one_run_deploys_an_empty_account(repository):
 
 def one_run_carries_a_publishers_change_to_every_reader(repository):
     repository.project.replace("terraform/network/main.tf", "net-1", "net-2")
-    repository.commit()
-    repository.job("deploy")
+    repository.merge()
     assert repository.running() == holding("one", "hidden-old", "net-2")
 
 
@@ -244,25 +263,44 @@ def a_secret_that_changed_stops_both_tools(repository):
     assert repository.running() == before
 
 
-def a_promotion_shows_values_and_finishes_the_stopped_run(repository):
+def a_proposal_passes_the_gate_once_prod_has_the_secret_too(repository):
     repository.aws.put("/shop/release", "two")
-    repository.job("propose", "staging")
+    body = repository.propose("staging")
+    assert "Password" in body and "hidden-" not in body
+    (line,) = offered(repository.job("gate", expect=1), "no longer current")
+    repository.project.paste(line, env=NO_PROFILE)
+    repository.commit()
+    repository.job("gate")
+
+
+def a_promotion_shows_values_and_finishes_the_stopped_run(repository):
     repository.aws.put("/shop/release", "untested")
-    body = Path(repository.job("propose", "prod")["diff"].outputs["report"]).read_text()
-    assert re.search(r"Release.*v1 one.*v2 two", body) and "Password" in body and "hidden-" not in body
-    assert all(line.startswith(" M locks/") for line in shell(repository.project, "git status -s").stdout.splitlines())
+    assert re.search(r"Release.*moved.*v1 one.*v2 two", repository.propose("prod"))
+    assert repository.state("Release", expect=1) == ("differs", "api differs", "workers differs")
     repository.merge()
     assert repository.running() == holding("two", "hidden-new", "net-3")
+    assert repository.state("Release") == ("behind", "api ok", "workers ok")
 
 
 def a_reverted_lock_stops_with_the_line_that_holds_the_old_secret(repository):
-    shell(repository.project, f"{GIT} revert --no-edit HEAD")
-    holds = set(re.findall(r"parambridge update [^`#]*--hold[^`#]*", printed(repository.job("gate", expect=1))))
-    assert len(holds) == 2
-    for line in holds:
-        repository.project.paste(line)
+    shell(repository.project, f"{GIT} revert --no-edit HEAD~2..")
+    lines = offered(repository.job("gate", expect=1), "to keep or roll back to what is locked")
+    assert len(lines) == 2  # staging's lock, and prod's
+    for line in lines:
+        repository.project.paste(line, env=NO_PROFILE)
     repository.merge()
     assert repository.running() == holding("one", "hidden-old", "net-3")
+
+
+def only_a_hold_outlasts_the_next_proposal(repository):
+    project = repository.project
+    project.run("update", "Release", "Password", "--env", "staging", "--no-profile")
+    assert re.search(r"Release.*moved.*v1 one.*v3 untested", repository.propose("prod"))
+    project.run("update", "Release", "--env", "prod", "--to", "previous", "--no-profile")
+    for promotion in ((), ("--from", "staging")):
+        project.run("update", "--env", "prod", *promotion, "--check", "--no-profile")
+    for key in ("Release", "Password"):
+        assert repository.state(key) == ("behind", "api ok", "workers ok")
 
 
 def test_two_values_that_wait_for_each_other_fail_the_gate_with_the_cycle(repository):
@@ -316,5 +354,6 @@ def test_a_root_whose_query_names_no_keys_makes_its_own_first_value(repository):
           network: {dir: terraform/network, state: "s3://shop-states/network", workspace: "${env}"}
         """
     repository.start(more, files | {"api.yaml": api})
-    assert repository.merge() == ["root:network", "stack:api"]
+    assert repository.merge("staging") == ["root:network", "stack:api"]
     assert repository.running() == {"api": "pool-for-one"}
+    assert repository.state("Pool", "staging")[:2] == ("ok", "api ok")
