@@ -20,7 +20,7 @@ def deployed(made, env, region=None):
         report = BuildReport()
         inputs = bind(stack, read_template(stack.template), Values(resolver), {}, report)
         assert report.warnings == [] and stack.name not in found
-        keys = {name: stack.parameters[name].key if name in stack.parameters else name for name in inputs.waiting}
+        keys = {name: stack.parameters[name].key if name in stack.parameters else name for name in inputs.unresolved}
         found[stack.name] = {name: given.text for name, given in inputs.bound.items()}
         found[stack.name] |= {name: str(resolver.scope.address(key)) for name, key in keys.items()}
     return found

@@ -116,6 +116,7 @@ def test_workspaces_instances_and_secrets(project, aws):
     project.run("lock", "--all")
     aws.put("/prod/teams/red", "moved")
     aws.put_secret("shop-prod/db", "moved")
+    project.run("update", "Db", "--env", "shop-prod", "--hold")
     ssm.put_parameter(Name="/prod/token", Value="moved", Type="SecureString", Overwrite=True)
     terraform.init()
     assert {workspace: applied(workspace) for workspace in before} == before
@@ -154,6 +155,7 @@ def test_a_secret_for_a_write_only_argument_leaves_the_state(project, aws):
     assert (root["pins"], len(root["deletions"])) == ([], 2)
     project.run("lock", "--all")
     aws.put_secret("db", '{"pw": "moved"}')
+    project.run("update", "Db", "--env", "prod", "--hold")
     Terraform(project.folder / "web").init().apply("-var=parambridge_env=prod")
     written = aws.client("ssm").get_parameters(Names=["/api", "/db"], WithDecryption=True)["Parameters"]
     assert sorted(each["Value"] for each in written) == ["locked-api", "locked-db"]
