@@ -44,6 +44,9 @@ class Codebase:
     is_frozen: bool = False  # a live environment is deployed from its lock too
     # Those that were read for another target's sake, by target and account.
     estates: dict[tuple[Target, str | None], "Estate"] = field(default_factory=dict)
+    # By target, account and kind of source: whether it has code that may make one.
+    may_make: dict[tuple[Target, str | None, str], bool] = field(default_factory=dict)
+    lock_accounts: dict[Target, str | None] = field(default_factory=dict)
     one_at_a_time: threading.RLock = field(default_factory=threading.RLock)  # held by a thread that reads those
     kinds_made_in: Callable[[Path], set[str]] = field(default_factory=lambda: cache(kinds_made_in))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bridge.estate.estate import Estate, read_estate
 from bridge.estate.keys import state_name
+from bridge.estate.outline import Outline
 from bridge.estate.places import Place, place_of
 from bridge.lock import Lock
 from bridge.manifest import Target
@@ -39,6 +40,7 @@ class Publishers:
     def __init__(self, estate: Estate, read_lock: Callable[[Target], Lock | None]) -> None:
         self._estate, self._read_lock = estate, read_lock
         self._here = place_of(estate.scope)
+        self._targets: dict[tuple[str, Place | None, bool], dict[Target, Place]] = {}
 
     def of(self, address: Address) -> Publisher | None:
         """The stack or root whose code sets the value, if there is one."""
@@ -55,7 +57,7 @@ class Publishers:
         """
         with self._estate.codebase.one_at_a_time:
             below = Address(SSM, f"{path.name.rstrip('/')}/{HOLE}")
-            makers = self._makers(below, self._here.of_read(path), self._places)
+            makers = self._makers(below, self._here.of_read(path))
             sources = (maker.made.source for maker in makers if not (certain and maker.made.guard))
             names = {f"/{name}" for source in sources for name in plain_names(source)}
         children = (path.child(name) for name in sorted(names) if path.holds(name) and _is_known(name))
@@ -68,10 +70,9 @@ class Publishers:
         )
         names: dict[tuple[Publisher, Made, str, str], list[str]] = {}
         with self._estate.codebase.one_at_a_time:
-            places = self._places_by_locks()
             for address in (address for address in locked if address.kind == SSM and _may_follow(address)):
                 place = self._here.of_read(address)
-                for maker in self._makers(Address(SSM, min(plain_names(address))), place, places):
+                for maker in self._makers(Address(SSM, min(plain_names(address))), place, by_locks=True):
                     is_met = may_be_same_source(address, maker.made.source) and place.may_be_same(maker.place)
                     if is_met and maker.made.sets_value and (doubt := self._doubt(maker, place)):
                         names.setdefault((self._publisher(maker), maker.made, *doubt), []).append(address.name)
@@ -133,24 +134,43 @@ class Publishers:
         return []
 
     def _makers_of(self, source: Address, place: Place | None) -> Iterator[_Maker]:
-        for maker in self._makers(source, place, self._places) if _is_known(source.name) else ():
+        for maker in self._makers(source, place) if _is_known(source.name) else ():
             if source.name in plain_names(maker.made.source) and (not place or place.is_same(maker.place)):
                 yield maker
 
-    def _makers(self, source: Address, place: Place | None, targets: dict[Target, Place]) -> Iterator[_Maker]:
+    def _makers(self, source: Address, place: Place | None, *, by_locks: bool = False) -> Iterator[_Maker]:
         """What this target and the others of the place's account make of the source's kind.
 
         Only the code that may make the source is read. A root may write to any region, and a stack only to its own.
         """
-        for target, its in targets.items():
-            is_own = target == self._estate.target
-            if is_own or not place or place.account.is_same(its.account):
-                estate = self._estate if is_own else self._other_estate(target)
-                stacks = estate.outline.stacks_making(source) if not place or place.is_same(its) else []
-                roots = [Consumer("root", key) for key in estate.scope.root_keys if source.kind != EXPORT]
-                for owner in (*stacks, *roots):
-                    makes = (made for made in estate.deployment(owner).makes if made.source.kind == source.kind)
-                    yield from (_Maker(estate, owner, made, its.of_made(made)) for made in makes)
+        for target, its in self._targets_to_read(source.kind, place, by_locks).items():
+            estate = self._estate if target == self._estate.target else self._other_estate(target)
+            stacks = estate.outline.stacks_making(source) if not place or place.is_same(its) else []
+            roots = [Consumer("root", key) for key in estate.scope.root_keys if source.kind != EXPORT]
+            for owner in (*stacks, *roots):
+                makes = (made for made in estate.deployment(owner).makes if made.source.kind == source.kind)
+                yield from (_Maker(estate, owner, made, its.of_made(made)) for made in makes)
+
+    def _targets_to_read(self, kind: str, place: Place | None, by_locks: bool) -> dict[Target, Place]:
+        """This target, and those of the place's account that may make the kind. Each entry of a lock asks this."""
+        if (kind, place, by_locks) not in self._targets:
+            self._targets[kind, place, by_locks] = {
+                target: its
+                for target, its in (self._places_by_locks if by_locks else self._places).items()
+                if target == self._estate.target
+                or ((not place or place.account.is_same(its.account)) and self._may_make(target, its, kind))
+            }
+        return self._targets[kind, place, by_locks]
+
+    def _may_make(self, target: Target, place: Place, kind: str) -> bool:
+        codebase, account = self._estate.codebase, place.account.id
+        if (target, account, kind) not in codebase.may_make:
+            scope = Scope(codebase.manifest, target, account)
+            outline = Outline(scope, codebase.templates, codebase.kinds_made_in)
+            codebase.may_make[target, account, kind] = bool(
+                scope.root_keys or outline.stacks_making(Address(kind, HOLE))
+            )
+        return codebase.may_make[target, account, kind]
 
     def _other_estate(self, target: Target) -> Estate:
         codebase, account = self._estate.codebase, self._places[target].account.id
@@ -173,13 +193,21 @@ class Publishers:
         others = (target for target in manifest.targets() if target.env != own.env)
         return places | {target: place_of(Scope(manifest, target)) for target in others}
 
+    @cached_property
     def _places_by_locks(self) -> dict[Target, Place]:
         places = dict(self._places)
         for target, place in places.items():
-            with suppress(BridgeError):  # its lock is that target's own problem
-                if place.account.id is None and (lock := self._read_lock(target)):
-                    places[target] = place._replace(account=place.account._replace(id=lock.account))
+            if place.account.id is None and (account := self._account_in_lock(target)):
+                places[target] = place._replace(account=place.account._replace(id=account))
         return places
+
+    def _account_in_lock(self, target: Target) -> str | None:
+        accounts = self._estate.codebase.lock_accounts
+        if target not in accounts:
+            accounts[target] = None
+            with suppress(BridgeError):  # its lock is that target's own problem
+                accounts[target] = lock.account if (lock := self._read_lock(target)) else None
+        return accounts[target]
 
     def _doubt(self, maker: _Maker, place: Place) -> tuple[str, str] | None:
         """Why a maker that may set a parameter is not its publisher, and how to settle that."""

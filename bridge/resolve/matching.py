@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -12,7 +13,7 @@ from bridge.manifest.scope import Scope
 from bridge.manifest.specs import SsmPathSpec, UserDataSpec
 from bridge.model.address import fold
 from bridge.model.problems import BridgeError, Position, Problem, error, suggest
-from bridge.resolve.resolver import Unresolved
+from bridge.resolve.resolver import Unresolved, Waiting
 from bridge.resolve.value import Value
 from bridge.resolve.values import Values, resolve_each
 
@@ -85,7 +86,16 @@ def _globbed(values: Values, pattern: str, at: Position | None) -> list[Value]:
         message = f"no key in {values.target.env} matches {pattern}"
         values.usage.problems[Problem(at=at, message=message, fix=suggest(pattern, values.scope.keys))] = None
         raise Unresolved
-    return distinct_values(resolve_each(under, keys))
+    waits, count = values.usage.waits, len(values.usage.waits)
+    try:
+        return distinct_values(resolve_each(under, keys))
+    except Waiting:
+        # The publisher may be the reader itself, or may have switched that value off.
+        hint = f"; if that cannot make it, ask for the keys that you need in place of {pattern}"
+        waits[count:] = (
+            wait._replace(problem=replace(wait.problem, fix=f"{wait.problem.fix}{hint}")) for wait in waits[count:]
+        )
+        raise
 
 
 def distinct_values(groups: list[list[Value]]) -> list[Value]:

@@ -75,7 +75,8 @@ class SourceValues:
         name, lock = value.address.name, self._resolver.lock
         write = "write it once more" + (", select that version" if value.selected else "")
         if value.address in self.recreated:
-            fix = write
+            # Behind NoEcho, a new source looks the same as one that was created again.
+            fix = f"{write}; if the stack has never read it, skip this check once with --no-verify"
         elif lock and lock.follows(value.address):  # the next version must be above the lock's
             fix = f"{self.fixes.update(name)}, and then {write}"
         else:

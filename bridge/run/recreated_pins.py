@@ -46,7 +46,7 @@ def with_recreated(
 
     def read(name: K) -> _Deployed | BridgeError | None:
         try:
-            return _read_deployed(session, resolver, checked[name])
+            return _read_deployed(session, resolver, checked[name], cleared[name])
         except BridgeError as cause:
             return cause
 
@@ -79,9 +79,12 @@ class _Deployed:
     tree: StackTree
     built: BuiltStack
     entries: Mapping[Address, Entry]
+    guessed: Collection[Address]  # the lock says that these were created again
 
     def is_stale(self, address: Address) -> bool:
-        return self._has_number(address) and is_written_after(self.entries[address], self.stack.changed)
+        is_time_moved = address in self.guessed and "ROLLBACK" in self.stack.status
+        deployed_at = self.stack.created if is_time_moved else self.stack.changed
+        return self._has_number(address) and is_written_after(self.entries[address], deployed_at)
 
     def is_safer_as_text(self, address: Address) -> bool:
         entry = self.entries[address]
@@ -94,11 +97,11 @@ class _Deployed:
         return is_current and isinstance(entry.value, str) and self._has_text(entry.value)
 
     def _has_number(self, address: Address) -> bool:
-        """NoEcho hides which version a stack was given, but none comes before 1."""
+        """NoEcho hides which version a stack was given. But none comes before 1, and the lock may have seen it."""
         version = self.entries[address].version
         for name in (name for name, source in _passed(self.built).items() if source == address):
             text = self.stack.parameters.get(name)
-            if text == self.built.parameters[name] or (text == HIDDEN and version == "1"):
+            if text == self.built.parameters[name] or (text == HIDDEN and (version == "1" or address in self.guessed)):
                 return True
         return version in self._versions(address)
 
@@ -114,7 +117,9 @@ class _Deployed:
         return False
 
 
-def _read_deployed(session: Session, resolver: Resolver, outcome: JobOutcome[Any]) -> _Deployed | None:
+def _read_deployed(
+    session: Session, resolver: Resolver, outcome: JobOutcome[Any], guessed: Collection[Address]
+) -> _Deployed | None:
     built, entries = outcome.result, outcome.usage.entries
     assert isinstance(built, BuiltStack)
     connection = session.accounts.connection(resolver.scope.target)
@@ -124,7 +129,7 @@ def _read_deployed(session: Session, resolver: Resolver, outcome: JobOutcome[Any
     tree = read_tree(session, deployed_stack(session.aws, connection, stack, entries), built)
     if fault := next((contents.fault for contents in tree.values() if contents.fault), None):
         raise fault
-    return _Deployed(stack, tree, built, entries)
+    return _Deployed(stack, tree, built, entries, guessed)
 
 
 def _published_pins(resolver: Resolver, outcome: JobOutcome[object]) -> list[Address]:

@@ -20,6 +20,7 @@ from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import results
 from bridge.resolve.usage import Usage
 from bridge.run.external_stack import stack_result
+from bridge.run.handout import Handout
 from bridge.run.session import Session
 from bridge.run.snapshots import snapshot_of
 from bridge.sources.terraform_states import read_state
@@ -338,8 +339,10 @@ def _stack_verdict(session: Session, scope: Scope, key: str, read: StoredQuery, 
     if key not in scope.stack_entries:
         note = f"it deploys the stack {key}, which the manifest does not have here"
         return Verdict("unknown", note, f"add the stack to the manifest, or check {read.address}")
+    # What `external` would answer now, which depends on the deployed stack where a parameter was created again.
+    overrides, handout = Query(set=read.query.get("set")).overrides, Handout(is_checked=not session.settings.frozen)
     try:
-        expected, _ = stack_result(session, scope.target, key, Query(set=read.query.get("set")).overrides)
+        expected, _ = stack_result(session, scope.target, key, overrides, handout=handout)
     except BridgeError as cause:
         return Verdict("unknown", cause.problems[0].summary_without_value, cause.problems[0].fix or "")
     if all(read.result.get(name) == _composed(text) for name, text in expected.items()):

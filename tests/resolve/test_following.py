@@ -141,7 +141,7 @@ def test_only_a_query_with_no_keys_leaves_out_what_waits(project, aws, env):
         for key, publisher in {"Host": "db", "NetSubnet": "net", "NetVpc": "net", "Boot": "db"}.items()
     ]
     for keys, publisher in {"Host": "db", "H*": "db", "Boot": "db", "Net": "net", "NetV*": "net"}.items():
-        assert project.external(env=env, keys=keys, expect=2).stderr.endswith(f"fix: deploy stack {publisher} first\n")
+        assert f"fix: deploy stack {publisher} first" in project.external(env=env, keys=keys, expect=2).stderr
     aws.put("/net/vpc", "vpc-1")
     aws.put("/db/host", "db")
     assert given(project.external(env=env)).keys() == {"Size", "Host", "NetVpc", "Boot"}
@@ -164,7 +164,7 @@ def test_a_glob_waits_for_all_that_is_published_under_its_path(project, aws, env
     aws.put("/net/vpc", "vpc-1")
     project.run("lock", *PROD)
     refused = project.run("external", stdin=json.dumps({"env": env, "keys": "Net*"}), expect=2).stderr
-    assert refused.endswith("fix: deploy stack net first\n")
+    assert "fix: deploy stack net first; if that cannot make it" in refused
     aws.put("/net/subnet", "subnet-1")
     assert given(project.external(env=env, keys="Net*")) == {"NetVpc": "vpc-1", "NetSubnet": "subnet-1"}
 

@@ -262,7 +262,7 @@ def test_a_rebuilt_sensitive_parameter_stops_its_reader_until_it_has_a_new_numbe
     deploy(ministack, project.read("app.yaml"), passed)
     generate()
     rebuild(ministack, "new")
-    assert generate(expect=2).stderr.endswith("  fix: write it once more\n")
+    assert "  fix: write it once more; if the stack has never read it" in generate(expect=2).stderr
     ministack.put("/app/host", "new")
     generate()
     assert "/app/host:2" in project.read(f"{BUILD}/params.json")
@@ -277,3 +277,55 @@ def test_a_deployed_stack_that_cannot_be_read_stops_the_run_unless_the_check_is_
     assert "/app/host is published, and its pin cannot be compared with the deployed stack" in refused
     assert refused.endswith("add --no-verify\n")
     project.run("generate-params", *PROD, "--no-verify")
+
+
+def test_a_later_version_behind_no_echo_stops_where_the_lock_saw_the_old_one(project, ministack):
+    write(project, "x", is_published=True)
+    project.replace("params.yaml", "Size: {value: large}", "Host: {ssm: /app/host, sensitive: true}")
+    project.write("app.yaml", "Parameters:\n  Host: {Type: String, NoEcho: true}\n" + project.read("app.yaml"))
+    ministack.put("/app/host", "first", "old")
+    project.run("lock", *PROD)
+    release(project, ministack)
+    rebuild(ministack, "first again")
+    ministack.put("/app/host", "new")
+    stopped = project.run("generate-params", *PROD, "--stack", "app", expect=2).stderr
+    assert "/app/host was deleted and created again, so CloudFormation may see no change in version 2" in stopped
+    ministack.put("/app/host", "new")
+    project.run("generate-params", *PROD, "--stack", "app")
+    assert "/app/host:3}}" in project.read(f"{BUILD}/params.json")
+
+
+def test_status_of_a_root_that_deploys_the_reader_differs_until_it_is_applied(project, ministack):
+    write(project, PIN, is_published=True)
+    root = "\nterraform:\n  infra: {dir: infra, state: infra.tfstate, keys: []}\n"
+    project.write("params.yaml", project.read("params.yaml") + root)
+    project.write("infra/main.tf", "")
+    project.run("lock", *PROD)
+    ministack.put("/app/host", "old")
+
+    def apply():
+        query = {"env": "prod", "stack": "app"}
+        result = project.external(**query)
+        deploy(ministack, result["template_body"])
+        attributes = {"program": ["parambridge", "external"], "query": query, "result": result}
+        data = {"mode": "data", "type": "external", "name": "app", "instances": [{"attributes": attributes}]}
+        project.write("infra.tfstate", json.dumps({"version": 4, "outputs": {}, "resources": [data]}))
+
+    apply()
+    project.run("status", *PROD, "--root", "infra")
+    rebuild(ministack, "new")
+    assert "differs" in project.run("status", *PROD, "--root", "infra", expect=1).stdout
+    apply()
+    project.run("status", *PROD, "--root", "infra")
+    assert deployed(ministack) == "new"
+
+
+def test_a_glob_that_waits_says_how_to_do_without_the_value(project, aws):
+    write_manifest(project, "Net: {ssm_path: /net}", "terraform:\n  infra: {dir: infra, state: infra.tfstate}\n")
+    aws.put("/net/vpc", "vpc-1")
+    made = 'count = var.nat ? 1 : 0\nname = "/net/nat"\ntype = "String"\nvalue = "x"'
+    project.write("infra/main.tf", f'variable "nat" {{}}\nresource "aws_ssm_parameter" "nat" {{\n{made}\n}}\n')
+    project.run("lock", *PROD)
+    stopped = project.run("external", stdin=json.dumps({"env": "prod", "keys": "Net*"}), expect=2).stderr
+    assert "deploy root infra first; if that cannot make it, ask for the keys that you need in place of Net*" in stopped
+    assert project.external(env="prod", keys="NetVpc")["NetVpc"] == "vpc-1"
