@@ -53,7 +53,10 @@ def test_a_typed_parameter_of_the_users_is_never_changed_or_left_in_silence(app,
     ]
 
 
-def test_what_one_stack_of_the_app_writes_is_not_pinned_in_another(app):
+def test_what_one_stack_of_the_app_writes_is_not_pinned_in_another(app, store):
+    store.fault = lambda call: (
+        described_stack("here", "REVIEW_IN_PROGRESS") if call.action == "DescribeStacks" else None
+    )
     made = {"Type": "AWS::SSM::Parameter", "Properties": {"Name": "/app/host", "Value": "new"}}
     app.edit("Base.template.json", lambda template: template["Resources"].update(Host=made))
     app.configure(select=["Base", "Here"], environment={"account": "123456789012"})
