@@ -144,9 +144,8 @@ class StackSection(Section):
         "replace the resource, or where Fn::Split then gives another result.",
     )
     pin_secrets: bool = Field(
-        default=False,
-        description="If true, references to every secret are pinned. Otherwise, a secret is pinned only if a key names "
-        "it.",
+        default=True,
+        description="If false, a secret is pinned only if a key names it.",
     )
     restart: NameOrNames = Field(
         default=(),
