@@ -79,13 +79,25 @@ class StartupValue:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class StampedFunction:
-    """A Lambda function whose stamp publishes a version when one of its sources moves."""
+class StampedResource:
+    """A resource whose stamp carries a move of one of its sources to running code."""
 
     path: tuple[str, ...]
     name: str
     stamp: str
     sources: frozenset[Address | str]  # the addresses and the `value:` keys that it reads
+    holder: str  # what keeps the old value until the stamp is deployed, such as "its published version"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class FloatingResource:
+    """A resource that keeps the values that it was made with, and to which the copy cannot carry new ones."""
+
+    at: Position
+    name: str
+    sources: frozenset[Address | str]
+    reason: str  # a whole sentence, which names the resource
+    is_intended: bool  # the stack has `stamp: false`
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -111,9 +123,10 @@ class BuiltStack:
     problems: tuple[Problem, ...]
     warnings: tuple[Problem, ...]
     notes: tuple[Problem, ...]  # how the copy's result differs from the template's, where that is meant
-    stamped: tuple[Problem, ...]  # each function or task definition that the copy stamps
+    stamped: tuple[Problem, ...]  # each resource that the copy stamps
     startup_values: tuple[StartupValue, ...]
-    stamped_functions: tuple[StampedFunction, ...]
+    stamped_resources: tuple[StampedResource, ...]
+    floating_resources: tuple[FloatingResource, ...]
     copy_differs: bool  # other than by rebased paths
     needs_copy: bool  # the parameters do not fit the original
     bound: dict[str, BoundParameter]
@@ -145,7 +158,8 @@ class BuildReport:
     warnings: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     stamped: list[Problem] = field(default_factory=list)
-    stamped_functions: list[StampedFunction] = field(default_factory=list)
+    stamped_resources: list[StampedResource] = field(default_factory=list)
+    floating_resources: list[FloatingResource] = field(default_factory=list)
     startup_values: list[StartupValue] = field(default_factory=list)
 
     def note(self, at: Position, message: str) -> None:

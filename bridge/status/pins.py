@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bridge.cloudformation.built_stack import Pin, Skipped
+from bridge.cloudformation.built_stack import FloatingResource, Pin, Skipped, StampedResource
 from bridge.cloudformation.deployed.contents import DeployedContents, may_make
 from bridge.cloudformation.deployed.stack import HIDDEN, is_same_list, may_read_back_as
 from bridge.cloudformation.parsing.nested_templates import StackPath
@@ -15,7 +15,7 @@ from bridge.model.dynamic_references import HOLE
 from bridge.model.source_matching import ACCOUNT
 from bridge.status.compared_stack import ComparedStack
 from bridge.status.parameters import compare_nested_parameter
-from bridge.status.report import ConsumerValue, Observed, Verdict, services_of, skip_verdict
+from bridge.status.report import ConsumerValue, Observed, Subject, Verdict, services_of, skip_verdict
 
 
 def compare_pins(stack: ComparedStack) -> Iterator[ConsumerValue]:
@@ -48,18 +48,24 @@ def sources_read_by_deploy(stack: ComparedStack) -> list[ConsumerValue]:
     return [*_written_versions(stack), *_floating_values(stack), *_startup_values(stack), *imports]
 
 
-def compare_functions(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> Iterator[ConsumerValue]:
-    """Find the values that a function's alias may lack, because the stack was deployed without the copy.
+def compare_stamps(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> Iterator[ConsumerValue]:
+    """Find the values that running code may lack: no stamp carries them, or the deployed stamp is old.
 
     Skip stamps when a value already differs: that difference explains them.
     """
+    for floating in stack.built.floating_resources:
+        floats = Verdict("floating", f"{floating.at}: {floating.reason}", is_intended=floating.is_intended)
+        yield from (ConsumerValue(source, floats) for source in _subjects(stack, floating))
     if not stack.is_built_whole or any(value.verdict.state == "differs" for value in compared):
         return
-    for function in stack.built.stamped_functions:
-        name = function.name
-        note = f"{name} was deployed with an old stamp or none, so its published version may hold an older value"
-        if verdict := _stamp_fault(stack, function.path, function.stamp, note):
-            yield from (ConsumerValue(source, verdict) for source in function.sources or [f"{stack.key}.{name}"])
+    for stamped in stack.built.stamped_resources:
+        note = f"{stamped.name} was deployed with an old stamp or none, so {stamped.holder} may hold an older value"
+        if verdict := _stamp_fault(stack, stamped.path, stamped.stamp, note):
+            yield from (ConsumerValue(source, verdict) for source in _subjects(stack, stamped))
+
+
+def _subjects(stack: ComparedStack, resource: StampedResource | FloatingResource) -> list[Subject]:
+    return sorted(resource.sources, key=str) or [f"{stack.key}.{resource.name}"]
 
 
 def _written_versions(stack: ComparedStack) -> Iterator[ConsumerValue]:

@@ -27,7 +27,7 @@ from bridge.status.compared_stack import ComparedStack
 from bridge.status.deployed_only import deployed_only_values, untraced_parameters
 from bridge.status.known_keys import KnownKeys
 from bridge.status.parameters import compare_parameters, without_confirmed
-from bridge.status.pins import compare_functions, compare_pins, sources_read_by_deploy
+from bridge.status.pins import compare_pins, compare_stamps, sources_read_by_deploy
 from bridge.status.report import ConsumerStatus, ConsumerValue, Verdict, worst
 
 
@@ -102,7 +102,7 @@ class StackChecker:
         pins = () if self.usage.waits else compare_pins(stack)  # a value that waits may decide which of them count
         found = without_confirmed([*parameters, *pins, *sources_read_by_deploy(stack)], parameters)
         found += [*deployed_only_values(stack, self.keys, found)]
-        found += [*compare_functions(stack, found)]
+        found += [*compare_stamps(stack, found)]
         is_internal = self.expected.scope.stack(self.key).is_cdk_internal
         return [value for value in found if isinstance(value.subject, str) or not is_internal(value.subject.name)]
 

@@ -4,15 +4,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from bridge.cloudformation.built_stack import StampedFunction
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.resources import SAM_FUNCTION, VERSION, WrittenResource, written_resources
 from bridge.cloudformation.parsing.template import Template, text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
-from bridge.cloudformation.stamps.function_inputs import FunctionInputs, functions_of
-from bridge.cloudformation.stamps.stamp import VARIABLE, Step, as_member, in_description, names_of, stamp_of
+from bridge.cloudformation.stamps.inputs import TracedInputs, functions_of
+from bridge.cloudformation.stamps.stamp import (
+    VARIABLE,
+    Step,
+    as_member,
+    in_description,
+    names_of,
+    report_stamp,
+    stamp_of,
+)
 from bridge.document.nodes import members, scalars, walk
-from bridge.model.problems import Problem
 from bridge.resolve import Unresolved
 
 _EDGE_REGION = "us-east-1"
@@ -29,7 +35,7 @@ class _Published:
     has_alias: bool  # by SAM's AutoPublishAlias
     versions: list[WrittenResource]
     conflict: str  # why a new stamp cannot replace those versions, if it cannot
-    inputs: FunctionInputs = field(default_factory=FunctionInputs)
+    inputs: TracedInputs = field(default_factory=TracedInputs)
 
     def warn(self, why: str, fix: str) -> None:
         self.scope.report.warn(self.function.at, self._message(names_of(self.inputs.found), why), fix)
@@ -98,7 +104,7 @@ def _published(scope: StackScope) -> Iterator[_Published]:
 
 def _warn_of_state_machines(scope: StackScope) -> None:
     for machine in scope.template.derived(_aliased_state_machines):
-        inputs = FunctionInputs()
+        inputs = TracedInputs()
         for name in ("Definition", "DefinitionSubstitutions"):
             inputs.add(scope, machine.get(name))
         if inputs.found and scope.known_conditions.allows(machine.condition):
@@ -135,16 +141,9 @@ def _stamp(published: _Published) -> None:
         return published.refuse("the generated template has no place for the stamp that publishes a new version", fix)
     for step in filter(None, steps):
         step()
-    scope.copy.is_stamped = True
-    sources = frozenset(read.source for read in published.inputs.found if read.source)
-    scope.report.stamped_functions += (
-        StampedFunction(path=sharer.path, name=function.name, stamp=stamp, sources=sources)
-        for sharer in scope.build.scopes
-        if sharer.copy is scope.copy
-    )
     where = VARIABLE if in_variable else "its Description"
     message = f"{function.name}, in {where}: a move of {names_of(published.inputs.found)} publishes a version"
-    scope.report.stamped.append(Problem(at=function.at, message=message))
+    report_stamp(scope, function, published.inputs.found, holder="its published version", message=message)
     return None
 
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from bridge.cloudformation.built_stack import FloatingResource, StampedResource
 from bridge.cloudformation.parsing.intrinsics import call_of, ref_name
 from bridge.cloudformation.parsing.resources import WrittenResource
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
@@ -15,9 +16,11 @@ from bridge.document import Node, Sequence
 from bridge.document.editing.changes import Data
 from bridge.document.nodes import members
 from bridge.model.address import Address
+from bridge.model.problems import Problem
 from bridge.resolve import Value
 
 VARIABLE = "PARAMBRIDGE_STAMP"
+TURNED_OFF = "the stack has `stamp: false`"
 _LISTED = 5
 Step = Callable[[], None]  # puts a stamp in its place. A place with no room gives None
 _LONGEST_DESCRIPTION = 256
@@ -57,6 +60,38 @@ def names_of(inputs: Iterable[StampInput]) -> str:
     names = sorted({read.name for read in inputs})
     more = len(names) - _LISTED
     return ", ".join(names) if more < 2 else f"{', '.join(names[:_LISTED])} and {more} more"
+
+
+def report_stamp(
+    scope: StackScope, resource: WrittenResource, inputs: Collection[StampInput], *, holder: str, message: str
+) -> None:
+    """Record that the copy holds the stamp of these inputs. `generate-params` lists the message."""
+    stamp, sources = stamp_of(inputs), _sources_of(inputs)
+    scope.copy.is_stamped = True
+    scope.report.stamped.append(Problem(at=resource.at, message=message))
+    scope.report.stamped_resources += (
+        StampedResource(path=sharer.path, name=resource.name, stamp=stamp, sources=sources, holder=holder)
+        for sharer in scope.build.scopes
+        if sharer.copy is scope.copy
+    )
+
+
+def report_floating(
+    scope: StackScope, resource: WrittenResource, inputs: Collection[StampInput], *, holder: str, why: str
+) -> None:
+    """Record that no stamp carries these inputs to `holder`, such as "the stage of Api"."""
+    floating = FloatingResource(
+        at=resource.at,
+        name=resource.name,
+        sources=_sources_of(inputs),
+        reason=f"{holder} may keep the old value when {names_of(inputs)} moves: {why}",
+        is_intended=not scope.build.stack.stamp,
+    )
+    scope.report.floating_resources.append(floating)
+
+
+def _sources_of(inputs: Iterable[StampInput]) -> frozenset[Address | str]:
+    return frozenset(read.source for read in inputs if read.source)
 
 
 def as_member(scope: StackScope, top: Node | None, path: tuple[str, ...], data: Data) -> Step | None:

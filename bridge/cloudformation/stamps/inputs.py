@@ -1,4 +1,4 @@
-"""Which of our values go into what Lambda publishes of a function."""
+"""Which of our values reach a part of a template, such as what Lambda publishes of a function."""
 
 import re
 from collections.abc import Iterator
@@ -52,8 +52,8 @@ _FOLLOW_EVERY_PROPERTY = (
 _LOOP_VARIABLE = re.compile(r"[$&]\{\w+\}")
 
 
-class FunctionInputs:
-    """Follows a function's properties through parameters, conditions, other resources and nested stacks."""
+class TracedInputs:
+    """Follows a node through parameters, conditions, other resources and nested stacks."""
 
     def __init__(self) -> None:
         self.found: set[StampInput] = set()
