@@ -183,6 +183,13 @@ class SourceValues:
             address = apart
         return self._value(named.key if named else secret_id, address, self._entry(address, at), at)
 
+    @recording
+    def for_stamp(self, value: Value) -> Value:
+        """The value as a stamp takes it: a secret that is not pinned gets its current version."""
+        if value.type != "Secret" or value.version or value.address is None:
+            return value
+        return replace(value, version=self._entry(value.address.changed(**RESTART), value.at).version)
+
     def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
         return from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
 
