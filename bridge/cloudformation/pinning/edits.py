@@ -245,6 +245,8 @@ def _skip(group: Group, skip: Skip) -> None:
         address = None if skip.reason is SkipReason.BARE_SCALAR else use.address
         scope.report_skip(use.at, use.text, skip, address)
     for scope, use in group:
+        if skip.reason in (SkipReason.ROTATES, SkipReason.PIN_FALSE):
+            scope.unpinned_secrets.setdefault(use.expression, []).append(use)
         if skip.reason is SkipReason.BARE_SCALAR:
             needs = texts.dependencies_of(use.enclosing.text if use.enclosing else use.pieces)
             ambiguous = texts.ambiguous_in(needs | use.guard_needs | scope.guard_needs)

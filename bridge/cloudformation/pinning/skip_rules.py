@@ -40,6 +40,8 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
     may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
     if not may_opt_in and (destination := create_only_destination(scope, use.destination)):
         return Skip(SkipReason.CREATE_ONLY, str(destination))
+    if not may_opt_in and (why := scope.copy.hashed.get(use.expression)):
+        return Skip(SkipReason.PUBLISHES_VERSION, why)
     if not build.private.isdisjoint(use.needs) and not (use.passed and len(use.pieces) == 1):
         return Skip(SkipReason.PRIVATE_NAME)
     needs_fetching = not use.is_known and any(piece.unknown and not piece.is_deferred for piece in use.pieces)

@@ -29,6 +29,7 @@ from bridge.cloudformation.parsing.template import NestedTemplate, Parameter, Te
 from bridge.cloudformation.passes import Receivers, receivers_of
 from bridge.cloudformation.references.expressions import TemplateExpressions
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
+from bridge.cloudformation.references.uses import ReferenceUse
 from bridge.document import Node, Scalar
 from bridge.document.editing.changes import Changes, Data
 from bridge.manifest.stack import Stack
@@ -52,6 +53,7 @@ class TemplateCopy:
     retyped: set[str] = field(default_factory=set)  # the typed SSM parameters that the copy declares as plain
     version_tables: int = 0  # the mappings that the copy adds for its loops
     is_stamped: bool = False
+    hashed: dict[Node, str] = field(default_factory=dict)  # where a pin would make SAM publish a version, and why not
 
     @property
     def file(self) -> str:
@@ -146,6 +148,7 @@ class StackScope(Evaluator):
         self.guard_needs = texts.NO_DEPENDENCIES  # what decided that this nested stack is deployed
         self.encoded: list[tuple[Text, Node]] | None = None  # what Fn::Base64 takes, while that is being checked
         self.pinned_values: dict[Node, list[Value]] = {}  # by the expression that reads them
+        self.unpinned_secrets: dict[Node, list[ReferenceUse]] = {}  # those that rotate or have `pin: false`, likewise
         self._deferred: set[texts.Unknown | None] = set()  # what waits, or could not be read without AWS
         self._makers: dict[str, NameIndex[tuple[Maker, Address]]] = {}  # by kind
 

@@ -13,6 +13,7 @@ class SkipReason(Enum):
     PIN_FALSE = "its entry has `pin: false`"
     ROTATES = "the secret rotates; `pin: true` on its entry pins it"
     CREATE_ONLY = "a new text in {} can replace the resource"
+    PUBLISHES_VERSION = "a new text makes SAM publish a version, and {}"
     CREATED_BY_STACK = "the stack itself creates it, as {}"
     CREATED_BY_APP = (
         "the app's own stack {} writes it, so a lock would lag one deploy behind; to pin it, list it under `pinned`"
