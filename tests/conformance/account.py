@@ -13,7 +13,7 @@ from bridge.aws.client import Aws, Connection
 from bridge.aws.sign_in import new_session
 from tests.conformance.verdicts import NotTried
 
-_SERVICES = ("sts", "ssm", "cloudformation", "secretsmanager", "s3", "lambda")
+_SERVICES = ("sts", "ssm", "cloudformation", "secretsmanager", "s3", "lambda", "apigateway")
 _AWS_HOST = re.compile(r"\.(amazonaws\.(com|com\.cn|eu)|api\.aws)$")
 _CONFIG = Config(retries={"mode": "standard", "max_attempts": 5}, connect_timeout=10, read_timeout=30)
 

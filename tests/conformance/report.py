@@ -15,7 +15,7 @@ _LONGEST_REASON = 400
 def plan(account, prefix, checks):
     lines = [f"In the account {account.id}, in {_place(account)}, this creates, all named {prefix}...:", ""]
     lines += (f"  {each.id:<18} {each.creates}" for each in checks)
-    lines += ["", "Stacks, standard parameters, roles and functions that never run are free."]
+    lines += ["", "Stacks, standard parameters, roles, and functions and APIs that never run are free."]
     if any(each.is_paid for each in checks):
         lines.append("A secret and a bucket are not: for these minutes they should cost under one US cent.")
     lines += [

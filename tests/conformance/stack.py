@@ -33,6 +33,10 @@ class Stack:
         """What an update would change, by logical id."""
         return self._change_set(template, parameters)[1]
 
+    def plan_against_drift(self, template):
+        """What a drift-aware change set would change, by logical id."""
+        return self._change_set(template, {}, DeploymentMode="REVERT_DRIFT")[1]
+
     def update(self, template, **parameters):
         """Returns what it changed, by logical id."""
         id, changes = self._change_set(template, parameters)
@@ -57,11 +61,11 @@ class Stack:
             "Capabilities": ["CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"],
         }
 
-    def _change_set(self, template, parameters):
+    def _change_set(self, template, parameters, **mode):
         """Its id and its changes. With nothing to do, the id is None."""
         with self._rejections():
             name = f"change-{next(self._numbers)}"
-            id = self._client.create_change_set(ChangeSetName=name, **self._request(template, parameters))["Id"]
+            id = self._client.create_change_set(ChangeSetName=name, **self._request(template, parameters), **mode)["Id"]
         found = self._wait(
             lambda: self._client.describe_change_set(ChangeSetName=id),
             lambda each: each["Status"] in ("CREATE_COMPLETE", "FAILED"),

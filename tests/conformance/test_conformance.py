@@ -65,6 +65,7 @@ def everything(aws):
         ),
         *(each["Name"] for each in aws.client("s3").list_buckets()["Buckets"]),
         *(each["FunctionName"] for each in aws.client("lambda").list_functions()["Functions"]),
+        *(each["name"] for each in aws.client("apigateway").get_rest_apis()["items"]),
         *(each["RoleName"] for each in aws.client("iam").list_roles()["Roles"]),
     ]
 
@@ -101,6 +102,7 @@ def test_a_whole_run_holds_only_what_the_emulator_shows_and_removes_only_its_own
         "typed-version": "moto takes the version and MiniStack does not (here, the bare name deployed",
         "wrong-service": "an emulator does not check the type (here, an ssm reference to a SecureString deployed",
         "number-like-text": "an emulator has a YAML parser of its own (here, a bare 1234e56 stayed",
+        "drift-aware": "inconclusive: a drift-aware change set missed even a resource that had drifted",
         "typed-read-back": "emulators show only the value (here, ",
         "not-ascii": "emulators keep the text (here, Zürich came back as Zürich",
         "public-versions": "the public parameter that it reads has no older version here",
@@ -201,6 +203,24 @@ def test_the_reader_role_is_judged_only_by_what_it_causes(wire, action, answer, 
 
     wire.intercept = intercept
     assert results(conformance("--yes", "--only=reader-role", expect=None).stdout)["reader-role"][0] == verdict
+
+
+@pytest.mark.parametrize(("sees_from", "verdict"), [("two", "refuted"), ("drifted", "held")])
+def test_the_drift_aware_row_where_a_stand_in_sees_drift(ministack, wire, sees_from, verdict):
+    """From that value on, the stand-in lists a change for each drift-aware change set."""
+    change = "<member><ResourceChange><LogicalResourceId>Result</LogicalResourceId></ResourceChange></member>"
+    result = f"<Status>CREATE_COMPLETE</Status><Changes>{change}</Changes>"
+
+    def intercept(call):
+        is_written = any(each.body["Value"] == sees_from for each in wire.named("PutParameter"))
+        is_asked = is_written and call.action == "DescribeChangeSet"
+        if is_asked and wire.named("CreateChangeSet")[-1].body.get("DeploymentMode") == "REVERT_DRIFT":
+            return 200, f"<Response><DescribeChangeSetResult>{result}</DescribeChangeSetResult></Response>"
+        return None
+
+    wire.intercept = intercept
+    assert results(conformance("--yes", "--only=drift-aware", expect=None).stdout)["drift-aware"][0] == verdict
+    assert everything(ministack) == []
 
 
 def test_a_token_that_cannot_be_sent_is_not_shown(wire):

@@ -13,7 +13,7 @@ STALL = "keep the connection, and say nothing"
 TRICKLE = "start a reply, and add a byte now and then"
 CUT = "hang up in the middle of a reply"
 _SCOPE = re.compile(r"Credential=([^/]+)/[^/]+/([^/]+)/([^/]+)/")
-_REST_ACTIONS = {"s3": "GetObject", "lambda": "ListLayerVersions"}
+_REST_ACTIONS = {"s3": "GetObject", "lambda": "ListLayerVersions", "apigateway": "GET"}
 _SIGN_IN_PATHS = {
     "/federation/credentials": ("sso", "GetRoleCredentials"),
     "/token": ("sso-oidc", "CreateToken"),

@@ -36,6 +36,8 @@ CHECKS = (
     updates.create_only,
     updates.renamed_parameter,
     updates.lambda_version,
+    updates.api_stage,
+    updates.drift_aware,
     read_back.pins_read_back,
     read_back.typed_read_back,
     read_back.not_ascii,

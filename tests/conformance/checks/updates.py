@@ -79,6 +79,63 @@ def lambda_version(box):
     return "a new variable and a new description each published a version, but only with a new Description on it"
 
 
+@check("api-stage", creates="a stack, and a REST API that gets no request")
+def api_stage(box):
+    gateway = box.account.client("apigateway")
+
+    def deployed(deploy, *, needs_key, suffix):
+        """For each stage, whether its deployment's method needs a key."""
+        deploy(_api(box.name, needs_key, suffix))
+        api = {"restApiId": box.stack.outputs()["Api"]}
+        ids = (gateway.get_stage(stageName=stage, **api)["deploymentId"] for stage in ("apart", "inline"))
+        summaries = (gateway.get_deployment(deploymentId=id, embed=["apisummary"], **api)["apiSummary"] for id in ids)
+        return [each["/"]["GET"]["apiKeyRequired"] for each in summaries]
+
+    control("the first deployments", deployed(box.stack.create, needs_key=False, suffix="A"), [False, False])
+    claim("a changed method alone", deployed(box.stack.update, needs_key=True, suffix="A"), [False, False])
+    with refuted_by(r"\bstages?\b"):
+        claim("new logical ids", deployed(box.stack.update, needs_key=True, suffix="B"), [True, True])
+    return "a Stage and a Deployment's StageName each kept the old method until the Deployment had a new logical id"
+
+
+@check("drift-aware", creates="a stack and 2 parameters")
+def drift_aware(box):
+    template = box.template(reference(box.put("one")))
+    box.stack.create(template)
+    box.put("two")
+    control("an ordinary change set", box.stack.plan(template), {})
+    if box.stack.plan_against_drift(template):
+        raise Refuted("a drift-aware change set planned a change for the new value")
+    box.put("drifted", leaf="result")
+    if "Result" not in box.stack.plan_against_drift(template):
+        raise NotTried("inconclusive: a drift-aware change set missed even a resource that had drifted")
+    return "a drift-aware change set saw a resource that had drifted, and no new value behind a reference"
+
+
+def _api(name, needs_key, suffix):
+    api = {"RestApiId": {"Ref": "Api"}}
+    method = {
+        "ResourceId": {"Fn::GetAtt": ["Api", "RootResourceId"]},
+        "HttpMethod": "GET",
+        "AuthorizationType": "AWS_IAM",
+        "ApiKeyRequired": needs_key,
+        "Integration": {"Type": "MOCK"},
+    }
+    stage = {"StageName": "apart", "DeploymentId": {"Ref": f"Apart{suffix}"}}
+    deployment = {"Type": "AWS::ApiGateway::Deployment"}
+    return {
+        "Resources": {
+            "Api": {"Type": "AWS::ApiGateway::RestApi", "Properties": {"Name": name}},
+            "Method": {"Type": "AWS::ApiGateway::Method", "Properties": api | method},
+            "Stage": {"Type": "AWS::ApiGateway::Stage", "Properties": api | stage},
+            f"Apart{suffix}": deployment | {"DependsOn": "Method", "Properties": api},
+            # One after the other, since API Gateway throttles new deployments.
+            f"Inline{suffix}": deployment | {"DependsOn": "Stage", "Properties": api | {"StageName": "inline"}},
+        },
+        "Outputs": {"Api": {"Value": {"Ref": "Api"}}},
+    }
+
+
 def _function(name, variable, description, stamp):
     trust = {"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"}
     role = {"RoleName": name, "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]}}
