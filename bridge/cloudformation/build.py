@@ -28,6 +28,7 @@ from bridge.cloudformation.rendering.local_files import LocalFiles, point_at_chi
 from bridge.cloudformation.rendering.one_target import ties_to_target
 from bridge.cloudformation.rendering.parameter_values import parameter_values
 from bridge.cloudformation.stamps.functions import stamp_functions
+from bridge.cloudformation.stamps.sam_hash import keep_pins_out_of_hashes
 from bridge.cloudformation.stamps.task_definitions import stamp_task_definitions
 from bridge.document.editing.changes import Changes
 from bridge.manifest.stack import Stack
@@ -93,6 +94,7 @@ def build_stack(
         startup_values=tuple(dict.fromkeys(report.startup_values)),
         stamped_resources=tuple(report.stamped_resources),
         floating_resources=tuple(dict.fromkeys(report.floating_resources)),
+        kept_versions=tuple(report.kept_versions),
         copy_differs=differs,
         needs_copy=bool(root.retyped),
         bound=bound,
@@ -117,6 +119,7 @@ def pin_stack(root: TopStackScope, templates: Templates | None) -> None:
         for scope in build.scopes:
             with suppress(Unresolved):
                 pin_typed_credentials(scope)
+        keep_pins_out_of_hashes(build)
         pin_references(root)
         stamp_task_definitions(build)
     except RecursionError:

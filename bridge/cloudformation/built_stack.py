@@ -101,6 +101,29 @@ class FloatingResource:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class KeptVersion:
+    """A Lambda version that the copy must not replace, and so leaves with no stamp and no pin."""
+
+    at: Position
+    path: tuple[str, ...]
+    name: str  # of the AWS::Lambda::Version, or of the SAM function
+    why: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class FloatingRead:
+    """One place that reads the latest of a name, which the same stack also gets from the lock."""
+
+    at: Position
+    address: Address  # of the lock's entry
+    place: str  # such as Queue.QueueName
+    path: tuple[str, ...]
+    logical_id: str = ""  # of the resource that reads it, with a HOLE for what is not known; an output has none
+    is_certain: bool = True  # no undecided condition stands between the template and that resource
+    opt_in: str = ""  # the name that would pin it under `pinned`
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class BuiltTemplate:
     """One template of a stack's tree, and its copy."""
 
@@ -127,11 +150,13 @@ class BuiltStack:
     startup_values: tuple[StartupValue, ...]
     stamped_resources: tuple[StampedResource, ...]
     floating_resources: tuple[FloatingResource, ...]
+    kept_versions: tuple[KeptVersion, ...]
     copy_differs: bool  # other than by rebased paths
     needs_copy: bool  # the parameters do not fit the original
     bound: dict[str, BoundParameter]
     rebased_or_nested: tuple[tuple[str, Position], ...]  # each local path, as "CodeUri: src/", and where it is
     code_folders: dict[str, Path] = field(default_factory=dict)  # to copy beside the template, by their names there
+    floating_reads: tuple[FloatingRead, ...] = ()
 
     @property
     def template_name(self) -> str:
@@ -160,6 +185,7 @@ class BuildReport:
     stamped: list[Problem] = field(default_factory=list)
     stamped_resources: list[StampedResource] = field(default_factory=list)
     floating_resources: list[FloatingResource] = field(default_factory=list)
+    kept_versions: list[KeptVersion] = field(default_factory=list)
     startup_values: list[StartupValue] = field(default_factory=list)
 
     def note(self, at: Position, message: str) -> None:

@@ -42,7 +42,7 @@ def test_nor_does_a_published_function_that_reads_another_region_of_the_app(proj
     configure(project, select=["Api"])
     assert "GetStackOutput" not in project.run("generate-params", "--env", "dev").stderr
     project.replace("cdk.out/Api.template.json", '"Data"', '"theirs"')
-    assert "publishes no version of Handler" in project.run("generate-params", "--env", "dev").stderr
+    assert "Fn::GetStackOutput theirs.Name" in project.run("generate-params", "--env", "dev").stderr
 
 
 WEAK_APP = """

@@ -1,153 +1,197 @@
-"""Stamp each published Lambda function that reads a value of ours, so that a move publishes a version."""
+"""Stamp each Lambda function that a new value would not reach: one that is published, or reads a rotating secret."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from bridge.cloudformation.parsing.intrinsics import call_of
-from bridge.cloudformation.parsing.resources import SAM_FUNCTION, VERSION, WrittenResource, written_resources
-from bridge.cloudformation.parsing.template import Template, text_of
+from bridge.cloudformation.built_stack import KeptVersion
+from bridge.cloudformation.parsing.intrinsics import MARK, call_of
+from bridge.cloudformation.parsing.resources import FUNCTION, SAM_FUNCTION, VERSION, WrittenResource, written_resources
+from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
-from bridge.cloudformation.stamps.inputs import TracedInputs, functions_of
+from bridge.cloudformation.stamps import sam_hash
+from bridge.cloudformation.stamps.inputs import TracedInputs
+from bridge.cloudformation.stamps.rotating_secrets import RotatingSecrets, reads_rotating_secrets
 from bridge.cloudformation.stamps.stamp import (
+    TURNED_OFF,
     VARIABLE,
+    StampInput,
     Step,
     as_member,
     in_description,
     names_of,
+    report_floating,
     report_stamp,
     stamp_of,
 )
+from bridge.cloudformation.stamps.tracing import functions_of
+from bridge.cloudformation.stamps.version_readers import VersionReaders, may_publish
 from bridge.document.nodes import members, scalars, walk
 from bridge.resolve import Unresolved
 
 _EDGE_REGION = "us-east-1"
-_STATE_MACHINE = "AWS::Serverless::StateMachine"
-_BY_HAND = "publish a version yourself when a value moves"
 
 
 @dataclass(kw_only=True, slots=True)
-class _Published:
-    """A function that has an alias or versions, with the values that it reads."""
+class _Function:
+    """A function, with its versions and the values that it reads."""
 
     scope: StackScope
-    function: WrittenResource
+    resource: WrittenResource
     has_alias: bool  # by SAM's AutoPublishAlias
     versions: list[WrittenResource]
     conflict: str  # why a new stamp cannot replace those versions, if it cannot
-    inputs: TracedInputs = field(default_factory=TracedInputs)
+    inputs: TracedInputs = field(default_factory=TracedInputs)  # only if it is published
+    secrets: RotatingSecrets = field(default_factory=RotatingSecrets)
 
-    def warn(self, why: str, fix: str) -> None:
-        self.scope.report.warn(self.function.at, self._message(names_of(self.inputs.found), why), fix)
+    @property
+    def is_published(self) -> bool:
+        return self.has_alias or bool(self.versions)
+
+    @property
+    def holder(self) -> str:
+        return f"the published version of {self.resource.name}" if self.is_published else self.resource.name
+
+    @property
+    def read(self) -> set[StampInput]:
+        """What it reads, for a message. A rotating secret is left out: it is listed as floating in any case."""
+        return self.inputs.found | {StampInput(name, ()) for name in self.inputs.private}
+
+    def leave(self, why: str, inputs: Collection[StampInput] | None = None, *, holder: str = "") -> None:
+        """Report that no stamp carries these inputs, or any."""
+        if inputs := self.read if inputs is None else inputs:
+            report_floating(self.scope, self.resource, inputs, holder=holder or self.holder, why=why)
 
     def refuse(self, why: str, fix: str, value: str | None = None) -> None:
-        """Report an obstacle that an edit of the template or the manifest removes."""
-        stack = self.scope.build.stack.key.partition("/")[0]
-        fix = f"{fix}; or, to publish the versions of stack {stack} yourself, give it `stamp: false`"
-        self.scope.report.refuse(self.function.at, self._message(value or names_of(self.inputs.found), why), fix)
-
-    def _message(self, values: str, why: str) -> str:
-        return f"the published version of {self.function.name} may keep the old value when {values} moves: {why}"
+        """Report an obstacle that an edit of the template or the manifest removes. A rotating secret stops no run."""
+        if value or self.inputs.found:
+            stack = self.scope.build.stack.key.partition("/")[0]
+            fix = f"{fix}; or, to publish the versions of stack {stack} yourself, give it `stamp: false`"
+            message = f"{self.holder} may keep the old value when {value or names_of(self.inputs.found)} moves: {why}"
+            self.scope.report.refuse(self.resource.at, message, fix)
 
 
 def stamp_functions(build: StackBuild) -> None:
     # Nested stacks that share one copy share its stamps too.
-    found: dict[tuple[TemplateCopy, WrittenResource], _Published] = {}
+    found: dict[tuple[TemplateCopy, WrittenResource], _Function] = {}
+    has_secrets = build.stack.stamp and reads_rotating_secrets(build)
     for scope in build.scopes:
         with suppress(Unresolved):
-            _warn_of_state_machines(scope)
-            for published in _published(scope):
-                inputs = found.setdefault((scope.copy, published.function), published).inputs
-                with suppress(Unresolved):
-                    inputs.add_function(scope, published.function)
-                    for version in published.versions:
-                        inputs.add(scope, version.get("Description"))
-    for published in found.values():
-        for name, why in published.inputs.left_out.items():
-            message = f"a change of {name} publishes no version of {published.function.name}: {why}"
-            build.report.warn(published.function.at, message, "bind it to a key that has a version")
-        for name in sorted(published.inputs.private) if build.stack.stamp else ():
-            fix = (
-                f"store {name} as a parameter or a secret, and bind it to that key; "
-                "or, if it changes only with the code, list it under `supplied` and give it to the deploy tool"
-            )
-            published.refuse("it has no version, and no stamp is made of what may be a credential", fix, name)
-        if published.inputs.found:
-            _stamp(published)
+            for function in _functions(scope) if has_secrets or scope.template.derived(may_publish) else ():
+                shared = found.setdefault((scope.copy, function.resource), function)
+                if function.is_published:
+                    with suppress(Unresolved):
+                        _trace(function, shared.inputs)
+                if has_secrets:
+                    with suppress(Unresolved):
+                        shared.secrets.add_function(scope, function.resource)
+    readers = VersionReaders(build)
+    for function in found.values():
+        with suppress(Unresolved):
+            _decide(function, readers)
 
 
-def _may_publish(template: Template) -> bool:
-    return "AutoPublishAlias" in template.document.text or VERSION in template.document.text
-
-
-def _published(scope: StackScope) -> Iterator[_Published]:
-    if not scope.template.derived(_may_publish):
-        return
+def _functions(scope: StackScope) -> Iterator[_Function]:
     conditions, resources = scope.known_conditions, scope.template.derived(written_resources).values()
     written = (resource for resource in resources if resource.type == VERSION and conditions.allows(resource.condition))
     functions = {version: list(functions_of(version, scope)) for version in written}
     for resource in resources:
-        has_alias = resource.type == SAM_FUNCTION and bool(conditions.branches(resource.get("AutoPublishAlias")))
+        if not (resource.type in (FUNCTION, SAM_FUNCTION) and conditions.allows(resource.condition)):
+            continue
+        has_alias = sam_hash.has_alias(scope, resource)
         names = {
             version: name for version, found in functions.items() for function, name in found if function is resource
         }
-        if not ((has_alias or names) and conditions.allows(resource.condition)):
-            continue
         conflict = ""
         # Lambda refuses to publish one state of a function twice.
         if names and (has_alias or len(set(names.values())) < len(names)):
             conflict = "it has several versions"
         elif any(function is not resource for version in names for function, _ in functions[version]):
             conflict = "only the deploy decides which function is published"
-        yield _Published(scope=scope, function=resource, has_alias=has_alias, versions=list(names), conflict=conflict)
+        yield _Function(scope=scope, resource=resource, has_alias=has_alias, versions=list(names), conflict=conflict)
 
 
-def _warn_of_state_machines(scope: StackScope) -> None:
-    for machine in scope.template.derived(_aliased_state_machines):
-        inputs = TracedInputs()
-        for name in ("Definition", "DefinitionSubstitutions"):
-            inputs.add(scope, machine.get(name))
-        if inputs.found and scope.known_conditions.allows(machine.condition):
-            message = f"the alias of {machine.name} may keep the old value when {names_of(inputs.found)} moves"
-            scope.report.warn(machine.at, f"{message}: state machines are not stamped", _BY_HAND)
+def _trace(function: _Function, inputs: TracedInputs) -> None:
+    scope, resource = function.scope, function.resource
+    inputs.add_function(scope, resource)
+    for version in function.versions:
+        inputs.add(scope, version.get("Description"))
+    # A stamp in the Description turns on the hash of all properties.
+    will_hash_all = (inputs.found or scope.unpinned_secrets) and not _in_variable(scope, resource, "")
+    if function.has_alias and scope.build.stack.stamp and (sam_hash.hashes_all(resource) or will_hash_all):
+        for node in sam_hash.only_hashed(scope, resource):
+            inputs.add(scope, node)
 
 
-def _aliased_state_machines(template: Template) -> list[WrittenResource]:
-    resources = written_resources(template).values()
-    return [resource for resource in resources if resource.type == _STATE_MACHINE and resource.get("AutoPublishAlias")]
-
-
-def _stamp(published: _Published) -> None:
-    scope, function, versions = published.scope, published.function, published.versions
-    stamp = stamp_of(published.inputs.found)
+def _decide(function: _Function, readers: VersionReaders) -> None:
+    scope, resource = function.scope, function.resource
+    # A stamp would replace these.
+    replaced = [resource] if function.has_alias else [] if function.conflict else function.versions
+    for name, why in function.inputs.left_out.items():
+        function.leave(why, [StampInput(name, ())])
+    if fixed := {each: why for each in replaced if (why := readers.fixed.get((scope.copy, each)))}:
+        for version, why in fixed.items():
+            _keep(function, version, why)
+        return None
     if not scope.build.stack.stamp:
-        return published.warn("the stack has `stamp: false`", f"remove that, or {_BY_HAND}")
-    if published.has_alias and function.get("AutoPublishCodeSha256"):
-        return published.refuse("AutoPublishCodeSha256 alone names its version", "remove that")
-    if published.conflict:
-        names = " and ".join(version.name for version in versions)
-        published.warn(f"{published.conflict}, so the copy leaves {names} alone", _BY_HAND)
-        if not published.has_alias:
+        return function.leave(TURNED_OFF)
+    if function.conflict:
+        names = " and ".join(version.name for version in function.versions)
+        function.leave(f"{function.conflict}, so the copy leaves {names} alone")
+        if not function.has_alias:
             return None
-    in_variable = None if _may_run_at_the_edge(scope, function) else _in_variable(scope, function, stamp)
-    steps = [in_variable or in_description(scope, function, stamp)]
-    if not published.has_alias:
-        steps += (in_description(scope, version, stamp) for version in versions)
-        steps += (_kept_when_replaced(scope, version) for version in versions)
-    elif not in_variable:  # without this, SAM names the version by its code and variables alone
-        steps.append(as_member(scope, function.own, ("AutoPublishAliasAllProperties",), True))
-    if not all(steps):
-        fix = "write its Properties out with no alias or Fn::If, and keep each Description under 220 characters"
-        return published.refuse("the generated template has no place for the stamp that publishes a new version", fix)
-    for step in filter(None, steps):
-        step()
-    where = VARIABLE if in_variable else "its Description"
-    message = f"{function.name}, in {where}: a move of {names_of(published.inputs.found)} publishes a version"
-    report_stamp(scope, function, published.inputs.found, holder="its published version", message=message)
+    for name in sorted(function.inputs.private):
+        fix = (
+            f"store {name} as a parameter or a secret, and bind it to that key; "
+            "or, if it changes only with the code, list it under `supplied` and give it to the deploy tool"
+        )
+        function.refuse("it has no version, and no stamp is made of what may be a credential", fix, name)
+    if function.has_alias and resource.get("AutoPublishCodeSha256"):
+        return function.refuse("AutoPublishCodeSha256 alone names its version", "remove that")
+    if (inputs := function.inputs.found | function.secrets.inputs()) and _stamp(function, inputs, readers):
+        for why in filter(None, (readers.lagging.get((scope.copy, version)) for version in replaced)):
+            function.leave(why, inputs, holder=f"a reader of {resource.name}")
     return None
 
 
+def _keep(function: _Function, version: WrittenResource, why: str) -> None:
+    """Leave a version as the template has it. An earlier copy may not have."""
+    function.leave(why)
+    nodes = sam_hash.versioned_nodes(version) if function.has_alias else ()
+    if function.read or any(MARK.search(text_of(node) or "") for node in nodes):
+        function.scope.report.kept_versions += (
+            KeptVersion(at=version.at, path=scope.path, name=version.name, why=why)
+            for scope in function.scope.build.scopes
+            if scope.copy is function.scope.copy
+        )
+
+
+def _stamp(function: _Function, inputs: set[StampInput], readers: VersionReaders) -> bool:
+    scope, resource, stamp = function.scope, function.resource, stamp_of(inputs)
+    in_variable = _in_variable(scope, resource, stamp)
+    steps = [in_variable or in_description(scope, resource, stamp)]
+    if not function.has_alias:
+        for version in function.versions:
+            is_held = (scope.copy, version) in readers.held
+            steps += (in_description(scope, version, stamp), _kept_when_replaced(scope, version, is_held=is_held))
+    elif not in_variable:  # without this, SAM names the version by its code and variables alone
+        steps.append(as_member(scope, resource.own, (sam_hash.ALL_PROPERTIES,), True))
+    if not all(steps):
+        fix = "write its Properties out with no alias or Fn::If, and keep each Description under 220 characters"
+        function.refuse("the generated template has no place for the stamp that publishes a new version", fix)
+        return False
+    for step in filter(None, steps):
+        step()
+    where = VARIABLE if in_variable else "its Description"
+    effect, holder = ("publishes a version", "its published version") if function.is_published else ("updates it", "it")
+    message = f"{resource.name}, in {where}: a move of {names_of(inputs)} {effect}"
+    report_stamp(scope, resource, inputs, holder=holder, message=message)
+    return True
+
+
 def _in_variable(scope: StackScope, function: WrittenResource, stamp: str) -> Step | None:
+    if _may_run_at_the_edge(scope, function):
+        return None
     shared = function.globals.get("Environment")
     # SAM does not merge a mapping into a function's result, so a new mapping would hide the global variables.
     is_function = any(node and call_of(node) for node in (shared, members(shared).get("Variables")))
@@ -156,10 +200,12 @@ def _in_variable(scope: StackScope, function: WrittenResource, stamp: str) -> St
     return as_member(scope, function.own, ("Environment", "Variables", VARIABLE), stamp)
 
 
-def _kept_when_replaced(scope: StackScope, version: WrittenResource) -> Step | None:
-    """Add UpdateReplacePolicy where DeletionPolicy keeps a version, since the stamp replaces it."""
+def _kept_when_replaced(scope: StackScope, version: WrittenResource, *, is_held: bool) -> Step | None:
+    """The stamp replaces the version. Retain the old one if it may be in use, or if DeletionPolicy would keep it."""
     fields = members(version.node)
-    if "UpdateReplacePolicy" in fields or not (text_of(fields.get("DeletionPolicy")) or "").startswith("Retain"):
+    is_retained = (text_of(fields.get("DeletionPolicy")) or "").startswith("Retain")
+    is_meant = is_retained and "UpdateReplacePolicy" not in fields
+    if text_of(fields.get("UpdateReplacePolicy")) == "Retain" or not (is_held or is_meant):
         return lambda: None
     return as_member(scope, version.node, ("UpdateReplacePolicy",), "Retain")
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import pairwise
 from textwrap import dedent, indent
 
 import pytest
@@ -45,6 +46,11 @@ def plain(properties=BY_REF, version="", *, attributes="", more=""):
 
 def resources(built, name=None):
     return json.loads(json.dumps(loads(copy_of(built, name))))["Resources"]
+
+
+def floating(built):
+    assert built.warnings == ()
+    return [each.reason for each in built.floating_resources]
 
 
 EDGE_ROLE = """
@@ -128,6 +134,82 @@ def test_where_no_variable_can_be_added_the_description_holds_the_stamp(project,
     assert built.stamped[0].message == "F, in its Description: a move of Host publishes a version"
 
 
+ALL = "AutoPublishAliasAllProperties: true\n"
+PORT = "'{{resolve:ssm:/app/port}}'"
+TAGGED = f"Tags: {{A: {PORT}}}\n"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        sam(ALL + TAGGED),
+        sam(f"ReservedConcurrentExecutions: {PORT}", shared=ALL),
+        sam(ALL + BY_REF, shared=TAGGED),
+        sam(TAGGED + "Role: !GetAtt Role.Arn\nHandler: !Ref Host", more=EDGE_ROLE),
+    ],
+    ids=["a tag", "concurrency", "a global tag", "where the stamp turns that on"],
+)
+def test_a_pin_that_only_sam_hashes_gives_lambda_something_to_publish(project, translate, template):
+    first, moved = (build(project, template, keys=KEYS, entries=each) for each in ({}, PORT_MOVED))
+    states = [published(translate(text, first.parameters), "F") for text in (template, copy_of(first), copy_of(moved))]
+    assert "/app/port:8}}" in json.dumps(states[2][1])
+    for (old_id, old), (new_id, new) in pairwise(states):
+        assert old_id != new_id and any(old.get(key) != new.get(key) for key in ("Environment", "Description"))
+
+
+def test_with_no_stamp_such_a_pin_is_left_out(project):
+    built = build(project, sam(ALL + TAGGED), keys=KEYS, stack="stamp: false")
+    assert not built.copy_differs and "Lambda refuses one of an unchanged function" in built.skipped[0].reason
+
+
+SECRET = "{{resolve:secretsmanager:app/db}}"
+BY_REFERENCE = f"Environment: {{Variables: {{P: '{SECRET}'}}}}"
+ROTATING = {
+    "a reference": (BY_REFERENCE, "Host: /app/host", {}),
+    "a key": (BY_REF, "Host: {secret: app/db, key: password}", {}),
+    "a passed reference": (BY_REF, f"Host: {{value: '{SECRET}'}}", {}),
+    "--set": (BY_REF, "Host: /app/host", {"Host": SECRET}),
+    "pin: false": (BY_REFERENCE, "Host: /app/host\nDb: {secret: app/db, pin: false}", {}),
+}
+
+
+@pytest.mark.parametrize("alias", ["AutoPublishAlias: live", ""], ids=["alias", "no alias"])
+@pytest.mark.parametrize(("properties", "keys", "overrides"), ROTATING.values(), ids=ROTATING)
+def test_a_rotation_moves_the_stamp_and_pins_nothing(project, properties, keys, overrides, alias):
+    template = sam(properties).replace("AutoPublishAlias: live", alias)
+
+    def after(version, **moved):
+        parameters = {address: entry for address, entry in ENTRIES.items() if address.startswith("ssm:")}
+        source = FakeSource(parameters | moved, otherwise=lambda _: secret("app/db", version, rotates=True))
+        built = build(project, template, keys=f"Port: /app/port\n{keys}", source=source, **overrides)
+        assert version not in repr((built.files, built.parameters))
+        assert built.skipped and all(skip.floats for skip in built.skipped)
+        return copy_of(built)
+
+    assert after("first-id") == after("first-id", **PORT_MOVED) != after("second-id")
+
+
+@pytest.mark.parametrize("stack", ["stamp: false", "unpinned: [app/db]"])
+def test_a_rotating_secret_can_be_left_alone(project, stack):
+    entries = {"secret:app/db": secret("app/db", rotates=True)}
+    built = build(project, sam(BY_REFERENCE), keys=KEYS, stack=stack, entries=entries)
+    assert not built.copy_differs and built.skipped[0].floats
+
+
+def test_a_rotating_secret_stops_no_run(project):
+    entries = {"secret:app/db": secret("app/db", rotates=True)}
+    built = build(project, sam(f"{BY_REFERENCE}\nAutoPublishCodeSha256: abc"), keys=KEYS, entries=entries)
+    assert (built.problems, built.stamped) == ((), ()) and built.skipped[0].floats
+
+
+def test_a_pinned_secret_with_no_key_moves_the_stamp(project):
+    first, moved = (
+        build(project, sam(BY_REFERENCE, parameters=""), entries={"secret:app/db": secret("app/db", version)})
+        for version in "AB"
+    )
+    assert first.stamped_resources[0].stamp != moved.stamped_resources[0].stamp
+
+
 def test_the_copy_differs_by_the_stamp_alone(project):
     template = READS_HOST["in a block mapping"].replace("\n", "\r\n")
     lines = copy_of(build(project, template.encode(), keys=KEYS)).split("\r\n")
@@ -179,7 +261,7 @@ def test_a_version_follows_the_function_that_its_condition_chooses(project):
     )
     assert same == first and first["V"] != moved["V"] and first["G"] == moved["G"]
     undecided = build(project, template.replace("AWS::Region", "AWS::StackId"), keys=KEYS)
-    assert undecided.stamped == () and "only the deploy decides which function" in undecided.warnings[0].message
+    assert undecided.stamped == () and "only the deploy decides which function" in floating(undecided)[0]
 
 
 def test_a_version_outside_the_loop_that_makes_its_function_is_stamped(project):
@@ -194,14 +276,10 @@ def test_a_version_outside_the_loop_that_makes_its_function_is_stamped(project):
     assert copy_of(build(project, template, keys=KEYS)).count("(parambridge v") == 2
 
 
-def test_what_no_stamp_can_follow_is_warned_of(project):
-    machine = (
-        "M: {Type: 'AWS::Serverless::StateMachine', Properties: {AutoPublishAlias: a, Definition: {A: !Ref Host}}}"
-    )
-    template = sam("Handler: !GetStackOutput {StackName: a, OutputName: b}", more=machine)
-    assert [each.message for each in build(project, template, keys=KEYS).warnings] == [
-        "the alias of M may keep the old value when Host moves: state machines are not stamped",
-        "a change of another stack's output publishes no version of F: "
+def test_what_no_stamp_can_follow_floats(project):
+    template = sam("Handler: !GetStackOutput {StackName: a, OutputName: b}")
+    assert floating(build(project, template, keys=KEYS)) == [
+        "the published version of F may keep the old value when another stack's output moves: "
         "Fn::GetStackOutput reads it only during the deploy",
     ]
 
@@ -260,7 +338,7 @@ def test_a_typed_parameter_that_no_key_binds_is_read_for_the_stamp(project):
     first, moved = (copy_of(build(project, template, entries=each)) for each in ({}, HOST_MOVED))
     assert first != moved and typed in first
     unread = build(project, source=FakeSource())
-    assert said(unread.warnings) == ["13: a change of Host publishes no version of F: /app/host cannot be read"]
+    assert floating(unread) == [f"{MAY_KEEP}: /app/host cannot be read"]
 
 
 @pytest.mark.parametrize(
@@ -276,7 +354,7 @@ def test_a_typed_parameter_that_no_key_binds_is_read_for_the_stamp(project):
 )
 def test_what_needs_no_stamp_gets_none(project, template):
     built = build(project, template, keys=KEYS)
-    assert (built.stamped, built.warnings, built.copy_differs) == ((), (), False)
+    assert (built.stamped, floating(built), built.copy_differs) == ((), [], False)
 
 
 @pytest.mark.parametrize(
@@ -291,9 +369,9 @@ def test_what_needs_no_stamp_gets_none(project, template):
     ],
     ids=["turned off", "two versions"],
 )
-def test_where_no_stamp_works_there_is_a_warning(project, template, stack, why):
+def test_where_no_stamp_works_the_function_floats(project, template, stack, why):
     built = build(project, template, keys=KEYS, stack=stack)
-    assert [each.message for each in built.warnings] == [f"{MAY_KEEP}: {why}"]
+    assert floating(built) == [f"{MAY_KEEP}: {why}"]
     assert (built.stamped, built.copy_differs) == ((), False)
 
 
