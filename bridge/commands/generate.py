@@ -118,9 +118,9 @@ def _every_key(request: GenerateRequest, resolver: Resolver, handout: Handout) -
 
 
 def _from_lock_alone(session: Session, request: GenerateRequest, target: Target) -> Unverified[_TargetFiles] | None:
-    """Do all of a target but its check, as a worker can. None if values have to be read from their publishers."""
+    """Do all of a target but its check, as a worker can. None if values have to be read from AWS."""
     lock = session.lock(target)
-    if lock and not session.settings.frozen and any(map(lock.follows, lock.publishers)):
+    if lock and not session.settings.frozen and lock.may_follow:
         return None
     return prepare(
         session, target, partial(_files_of, session, request, session.frozen_resolver(target, lock, request.chosen))

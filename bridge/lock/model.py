@@ -41,6 +41,13 @@ class Lock:
         """Whether a run gives the source's present value, and not the entry."""
         return address in self.publishers and address not in self.held
 
+    @property
+    def may_follow(self) -> bool:
+        """Whether a run may take anything from AWS: a published value, or the version of a secret for a stamp."""
+        return any(map(self.follows, self.publishers)) or any(
+            entry.is_unpinned_secret for entry in self.entries.values()
+        )
+
     def switched(self, keys: Mapping[str, Address]) -> dict[str, Address]:
         """Return those of `keys` that this lock has from another source, each with that source."""
         sources = {fold(key): address for key, address in self.keys.items()}

@@ -18,6 +18,7 @@ from bridge.model.problems import BridgeError, Position, error, shown
 MAX_LOCK_BYTES = 64 * 2**20
 _FIELDS = [field.name for field in fields(Entry)]
 _FLAGS = ("rotates", "withheld", "recreated")
+_SHARED_WITH_RESTART = {"type", "arn", "rotates", "publisher"}
 _TYPES = frozenset(("String", "StringList", "SecureString", "Secret", "Path", "UserData", "Absent"))
 _address = lru_cache(maxsize=2**14)(Address.parse)  # each is in a lock twice, and again in the next region's
 
@@ -60,6 +61,7 @@ def parse_lock(text: str, path: Path, *, env: str) -> Lock:
         if found > FORMAT:
             message = f"the lock has format {found}, and this parambridge reads up to format {FORMAT}"
             raise error(message, at=Position(path), fix="upgrade parambridge")
+        _merge_restart_entries(data)
         held = frozenset(_address(address) for address, entry in data["entries"].items() if _is_held(address, entry))
         previous = {
             _address(address): version
@@ -119,6 +121,18 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
                 raise _Damaged(name, "is there twice")
             seen.add(name)
     return found
+
+
+def _merge_restart_entries(data: dict[str, Any]) -> None:
+    """Earlier releases kept the version for a task's stamp in an entry of its own, at `?for=restart`."""
+    entries, marks = data["entries"], data.get("set", {})
+    for text in [text for text in entries if "for=restart" in text]:
+        old, own = entries.pop(text), str(_address(text).changed(**{"for": None}))
+        if marks.pop(text, None) and own not in entries:
+            marks[own] = True
+        entry = entries.setdefault(own, {name: old[name] for name in old.keys() & _SHARED_WITH_RESTART})
+        if entry["type"] == "Secret" and "version" not in entry and "version" in old:
+            entry["stamped"] = old["version"]
 
 
 def _is_held(address: str, data: object) -> bool:

@@ -146,10 +146,10 @@ def shows_a_credential(entry: Entry) -> bool:
 
 
 def _has_moved(old: Entry, new: Entry) -> bool:
-    """A pin that only gains or loses its value has not moved."""
+    """An entry that only gains or loses its value, or its version for stamps, has not moved."""
     if (old.type, old.version, old.modified, old.input) != (new.type, new.version, new.modified, new.input):
         return True
-    return old.value is not None and new.value is not None and old.value != new.value
+    return any(None not in pair and pair[0] != pair[1] for pair in ((old.value, new.value), (old.stamped, new.stamped)))
 
 
 def keys_by_address(lock: Lock) -> dict[Address, tuple[str, ...]]:

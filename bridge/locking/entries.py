@@ -41,6 +41,10 @@ class NextEntries:
             else replace(entry, value=None, withheld=address in withheld)
             for address, entry in usage.entries.items()
         }
+        stamped = {address: entry.stamped for address, entry in kept.items() if entry.stamped} | usage.stamped
+        for address, entry in self.used.items():
+            if entry.type == "Secret":
+                self.used[address] = replace(entry, stamped=None if entry.version else stamped.get(address))
 
     def refuse_switches(
         self, resolver: Resolver, is_secret: Callable[[Address], bool], moves: Moves

@@ -10,7 +10,7 @@ from bridge.locking.published import PublishedResolver
 from bridge.locking.reading import fetch_or_stop
 from bridge.manifest import Target
 from bridge.manifest.specs import spec_of
-from bridge.model.address import Address, Entry
+from bridge.model.address import ABSENT, Address, Entry
 from bridge.resolve.value import text_and_items
 from bridge.sources.protocol import Answer, ReadFailure, TargetFetcher
 
@@ -25,7 +25,7 @@ class OtherLock:
 class VersionMatcher:
     """Each address that it is given ends up in `entries`, or in `left` with the reason, unless it is `published`.
 
-    No reason shows a value.
+    A secret that neither lock pins is in neither. No reason shows a value.
     """
 
     def __init__(self, ours: PublishedResolver, other: OtherLock, moves: Moves) -> None:
@@ -42,6 +42,8 @@ class VersionMatcher:
         paired = {other for address in counterparts.keys() - self.published for other in counterparts[address]}
         followed = self._other.source.fetch(wanted) if (wanted := set(filter(self._other.lock.follows, paired))) else {}
         for address, others in counterparts.items():
+            if self._lock.entries.get(address, ABSENT).is_unpinned_secret and self._is_passed_over(address, others):
+                continue  # neither lock chooses a version
             if address in self.published:
                 # Where theirs is locked, somebody chose and tested that value, and may expect it here.
                 if any(other not in self._other.lock.publishers for other in others):
@@ -67,6 +69,10 @@ class VersionMatcher:
                 own[address] = (now, other)
         self._take_the_same_versions(same, latest)
         self._take_the_same_values(own)
+
+    def _is_passed_over(self, address: Address, others: Collection[Address]) -> bool:
+        is_named = self._moves.patterns.names_exactly(address)
+        return not is_named and all(self._other.lock.entries[other].is_unpinned_secret for other in others)
 
     def _not_seen(self, others: Collection[Address], followed: Mapping[Address, Answer]) -> str | None:
         """Their deploys follow a published value, so their lock stands for what was tested only while the two agree."""

@@ -122,8 +122,7 @@ def not_promoted(found: Promotion, after: Lock) -> dict[Address, str]:
 
 def _has_a_choice(address: Address, entry: Entry) -> bool:
     """False where a deploy reads the same, whatever the lock says."""
-    floats = address.is_for_restart or (entry.type == "Secret" and entry.version is None)
-    return not (address.get("version") or entry.is_absent or floats)
+    return not (address.get("version") or entry.is_absent or entry.is_unpinned_secret)
 
 
 def _check_live_lock(theirs: Resolver, other: OtherLock, addresses: Collection[Address]) -> None:

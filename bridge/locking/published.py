@@ -54,6 +54,11 @@ class PublishedResolver(UpdatingResolver):
             answer = super().find(address, with_value=with_value)
         return self._with_published(address, answer) if address.is_path and isinstance(answer, Entry) else answer
 
+    def current_version(self, secret: Address) -> str | ReadFailure:
+        """Only an `update` of the secret records a rotation, so `lock` and a promotion show none."""
+        seen = None if self._chosen_moves(secret) else self.last_stamped(secret)
+        return seen or super().current_version(secret)
+
     def missing(self) -> set[Address]:
         """The sources that were looked for, and do not exist."""
         failures = {address: answer for address, answer in self._fetched.items() if isinstance(answer, ReadFailure)}

@@ -65,6 +65,9 @@ def combined(outcomes: Outcomes) -> Usage:
         }
         total.read_with_value |= usage.read_with_value
         total.keys |= usage.keys
+        total.stamped |= usage.stamped
+        for address, namers in usage.named_by.items():
+            total.named_by.setdefault(address, set()).update(namers)
         total.problems |= faults_of(usage)
     return total
 

@@ -70,7 +70,7 @@ class UpdatePatterns:
 
     def _direct(self, address: Address) -> set[str]:
         by_name = {pattern for pattern in self._patterns if is_named_by(address, pattern) or pattern == str(address)}
-        return by_name | self._by_key.get(address.without_restart, set())
+        return by_name | self._by_key.get(address, set())
 
 
 def targets_to_lock(manifest: Manifest, targets: Sequence[Target], request: LockRequest) -> Sequence[Target]:

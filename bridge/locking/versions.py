@@ -25,7 +25,7 @@ Locked = tuple[Address, Entry]
 
 def source_of(address: Address) -> Address:
     """The address without whatever picks one of its versions."""
-    return address.without_restart.changed(label=None, version=None, stage=None)
+    return address.changed(label=None, version=None, stage=None)
 
 
 class Versions:

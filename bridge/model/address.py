@@ -7,8 +7,6 @@ from urllib.parse import unquote
 
 # The source kinds that templates or the lock treat in a way of their own. Others are known only by their specs.
 SSM, SSM_PATH, SECRET, EXPORT, USER_DATA = "ssm", "ssm_path", "secret", "export", "user_data"
-# The selector of a secret that is not pinned, but whose version is locked so that a task restarts when it moves.
-RESTART = {"for": "restart"}
 # The selector of a path that is read without the paths below it.
 ONE_LEVEL = {"recursive": "false"}
 # With a `version`, this asks a fetcher for the one whose id starts with it. No lock has it.
@@ -88,11 +86,11 @@ class Address(NamedTuple):
 
     @property
     def is_for_restart(self) -> bool:
-        return self.has(RESTART)
+        return self.has({"for": "restart"})
 
     @property
     def without_restart(self) -> "Address":
-        return self.changed(**dict.fromkeys(RESTART)) if self.is_for_restart else self
+        return self.changed(**{"for": None})
 
     def is_under(self, path: "Address") -> bool:
         """Whether this is one of the parameters of an `ssm_path`."""
@@ -119,6 +117,7 @@ class Entry:
     value: str | tuple[str, ...] | None = None  # a Path's value is its parameters' names
     arn: str | None = None
     rotates: bool = False
+    stamped: str | None = None  # a secret that is not pinned: the last version seen, where a stamp needs one
     withheld: bool = False  # its text may be a credential, so it is read by reference
     recreated: bool = False  # deleted and created again, so a stack may pin this number for another value
     input: str | None = None  # user data: the hash of what `base64` was made from
@@ -127,6 +126,10 @@ class Entry:
     @property
     def is_secret(self) -> bool:
         return self.type in ("SecureString", "Secret")
+
+    @property
+    def is_unpinned_secret(self) -> bool:
+        return self.type == "Secret" and self.version is None
 
     @property
     def is_absent(self) -> bool:

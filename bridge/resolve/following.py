@@ -1,16 +1,20 @@
-"""Resolve in a locked environment: from the lock, but for the values that follow their publishers."""
+"""Resolve in a locked environment: from the lock, but for what follows AWS."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from bridge.lock import Lock
 from bridge.model.address import Address, Entry
-from bridge.resolve.resolver import FrozenResolver, LiveResolver, Script
+from bridge.resolve.resolver import FrozenResolver, LiveResolver, Resolver, Script
 from bridge.sources.protocol import Answer, ReadFailure
 
 
 class FollowingResolver(FrozenResolver):
-    """Answers from the lock, but gives the present value of each published source that is not held."""
+    """Answers from the lock, but from AWS for what is not the lock's to choose.
+
+    That is each published source that is not held, a new source that one of them names, and the version that a stamp
+    takes of a secret that is not pinned.
+    """
 
     lock: Lock
 
@@ -24,13 +28,20 @@ class FollowingResolver(FrozenResolver):
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         locked = self.lock.entries.get(address)
-        # A secret that waited, or did not rotate, when it was locked has no entry of its own for `restart`.
-        if not self.lock.follows(address if locked else address.without_restart):
+        if not self.lock.follows(address):
             return super().find(address, with_value=with_value)
         present = self._live.fetched(address)
         if isinstance(present, Entry) and locked and locked.withheld and not self.credentials.is_settled(address):
             return replace(present, value=None, withheld=True)  # some template of the target takes it for a credential
         return present
+
+    def current_version(self, secret: Address) -> str | ReadFailure:
+        return self._live.current_version(secret)
+
+    def for_name(self, address: Address, namers: Collection[Address]) -> Resolver:
+        # A namer that the lock lacks was itself read in this way.
+        follows = any(self.lock.follows(namer) or namer not in self.lock.entries for namer in namers)
+        return self._live if follows and address not in self.lock.entries else self
 
     def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         locked = super().user_data(script, build)

@@ -72,6 +72,10 @@ class Resolver(ABC):
         """The entry as the lock or AWS has it. Raises Unresolved if it has to be fetched first."""
 
     @abstractmethod
+    def current_version(self, secret: Address) -> str | ReadFailure:
+        """The version that a stamp takes of a secret that is not pinned."""
+
+    @abstractmethod
     def publisher(self, address: Address) -> Publisher | None:
         """The stack or root of the manifest whose code sets the value."""
 
@@ -98,6 +102,14 @@ class Resolver(ABC):
             return replace(entry, value=None)
         return entry
 
+    def for_name(self, address: Address, namers: Collection[Address]) -> "Resolver":
+        """The resolver for a source whose name is made from the values of `namers`."""
+        return self
+
+    def last_stamped(self, secret: Address) -> str | None:
+        locked = self.lock.entries.get(secret) if self.lock else None
+        return locked.stamped if locked else None
+
     def is_missing(self, address: Address) -> bool:
         """Whether the source has no value. Unlike `answer`, this does not look for a publisher."""
         return _is_missing(self.find(address, with_value=False))
@@ -121,7 +133,7 @@ class Resolver(ABC):
 
         AWS drops the old ones of a secret that rotates, so that takes `pin: true`.
         """
-        return address.is_for_restart or self._pin_choices.get(address.changed(stage=None), not secret.rotates)
+        return self._pin_choices.get(address.changed(stage=None), not secret.rotates)
 
     def lock_entry_is_enough(self, address: Address, locked: Entry, *, with_value: bool) -> bool:
         """Whether a lock entry holds all that is asked for. The entry of a template's pin has no value."""
@@ -177,6 +189,9 @@ class FrozenResolver(Resolver):
             return locked
         return self.gap(f"has no {'value' if locked else 'entry'} for {address}")
 
+    def current_version(self, secret: Address) -> str | ReadFailure:
+        return self.last_stamped(secret) or self.gap(f"has no version of {secret} for a stamp")
+
     def publisher(self, address: Address) -> Publisher | None:
         return self.lock.publishers[address] if self.lock and self.lock.follows(address) else None
 
@@ -229,6 +244,10 @@ class LiveResolver(Resolver):
 
     def find(self, address: Address, *, with_value: bool) -> Answer:
         return self.fetched(address)
+
+    def current_version(self, secret: Address) -> str | ReadFailure:
+        found = self.fetched(secret)
+        return found if isinstance(found, ReadFailure) else found.version or ""
 
     def publisher(self, address: Address) -> Publisher | None:
         return self.publishers.of(address)

@@ -1,18 +1,20 @@
 """Read sources by their own names, as a template does, and record each read and each failure."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
 from typing import Concatenate, NoReturn, ParamSpec, TypeVar
 
 from bridge.manifest.specs import SecretSpec, secret_address
-from bridge.model.address import ABSENT, EXPORT, RESTART, SECRET, SSM, Address, Entry
+from bridge.model.address import ABSENT, EXPORT, SECRET, SSM, Address, Entry
 from bridge.model.consumer import Consumer, Publisher
 from bridge.model.problems import BridgeError, Position, Problem
 from bridge.model.source_matching import secret_names
+from bridge.resolve.following import FollowingResolver
 from bridge.resolve.resolver import Resolver, Unresolved, Waiting
 from bridge.resolve.source_names import is_same_secret
+from bridge.resolve.unkeyed_secrets import as_locked, denial, one_spelling
 from bridge.resolve.usage import Usage, Wait
 from bridge.resolve.value import Value, from_entry
 from bridge.sources.protocol import Answer, ReadFailure
@@ -56,6 +58,7 @@ class SourceValues:
         self.recreated: Mapping[Address, bool] = {}  # as its deployed stack shows, whatever the lock says
         self._resolver = resolver
         self._is_tentative = False
+        self._namers: Collection[Address] = ()
 
     @recording
     def account(self) -> str:
@@ -96,6 +99,15 @@ class SourceValues:
         finally:
             self._is_tentative = before
 
+    @contextmanager
+    def named_by(self, namers: Collection[Address]) -> Iterator[None]:
+        """Read a source whose name is made from these values."""
+        before, self._namers = self._namers, namers
+        try:
+            yield
+        finally:
+            self._namers = before
+
     @recording
     def parameter(
         self,
@@ -125,7 +137,7 @@ class SourceValues:
     @recording
     def can_read(self, address: Address, *, with_value: bool = False) -> bool:
         """Whether the source exists or waits, and is in the lock where that is needed. No problem is recorded."""
-        answer = self._resolver.answer(address, with_value=with_value)
+        answer = self._resolver_of(address).answer(address, with_value=with_value)
         if isinstance(answer, Entry):
             return not answer.is_absent
         return bool(answer.waits_for) or not (answer.is_absent or self.stops_at_gaps)
@@ -133,9 +145,9 @@ class SourceValues:
     @recording
     def peek(self, address: Address) -> Entry | None:
         """The entry, or None if there is none or it cannot be read. Neither is recorded."""
-        if self._resolver.is_missing(address):
+        if (resolver := self._resolver_of(address)).is_missing(address):
             return None
-        answer = self._resolver.answer(address, with_value=False)
+        answer = resolver.answer(address, with_value=False)
         return answer if isinstance(answer, Entry) else None
 
     @recording
@@ -168,27 +180,55 @@ class SourceValues:
     @recording
     def any_secret(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value:
         """A secret that a template names: as its entry reads it, or by that very name if it has none."""
-        address = secret_address(secret_id, stage)
-        return self.secret(secret_id, stage=stage, at=at) or self._value(
-            secret_id, address, self._entry(address, at), at
-        )
+        if keyed := self.secret(secret_id, stage=stage, at=at):
+            return keyed
+        address = self.unkeyed_secret(secret_id, stage, at)
+        return self._value(secret_id, address, self._entry(address, at), at)
+
+    @recording
+    def unkeyed_secret(self, secret_id: str, stage: str | None, at: Position) -> Address:
+        """The address of a secret that no key names. One that we may not describe is a problem."""
+        address = one_spelling(self._resolver, secret_address(secret_id, stage))
+        found = self._resolver_of(address).find(address, with_value=False)
+        if problem := denial(self._resolver, found, secret_id, self.reader, at):
+            self._fail(problem, address)
+        return address
+
+    def as_locked(self, address: Address) -> Address:
+        return as_locked(self._resolver, address)
 
     @recording
     def secret_for_restart(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value:
         """A secret that a container reads when it starts. It has a version even if the secret is not pinned."""
-        named, lock = self.secret(secret_id, stage=stage, at=at), self._resolver.lock
-        address = (named and named.address) or secret_address(secret_id, stage)
-        apart = address.changed(**RESTART)
-        if (lock and apart in lock.entries) or ((entry := self.peek(address)) and entry.version is None):
-            address = apart
-        return self._value(named.key if named else secret_id, address, self._entry(address, at), at)
+        return self.for_stamp(self.any_secret(secret_id, stage=stage, at=at))
 
     @recording
     def for_stamp(self, value: Value) -> Value:
         """The value as a stamp takes it: a secret that is not pinned gets its current version."""
-        if value.type != "Secret" or value.version or value.address is None:
+        if value.type != "Secret" or value.version or (address := value.address) is None:
             return value
-        return replace(value, version=self._entry(value.address.changed(**RESTART), value.at).version)
+        resolver = self._resolver_of(address)
+        if isinstance(version := resolver.current_version(address), ReadFailure):
+            if not isinstance(resolver, FollowingResolver):
+                self._accept(version, address, value.at)
+            return replace(value, version=self._last_stamped(address, value, version))
+        self.usage.stamped[address] = version
+        return replace(value, version=version)
+
+    def _last_stamped(self, address: Address, value: Value, failure: ReadFailure) -> str | None:
+        """The deploy reads the secret for itself, so only the stamp is at stake. That stops no locked run."""
+        seen = self._resolver.last_stamped(address)
+        stamp = "have the last version seen" if seen else "leave it out"
+        message = f"the stamps of {value.key} {stamp}, so a new version may not reach running code: {failure.message}"
+        self.usage.warnings.append(Problem(at=value.at, message=message, fix=failure.fix))
+        return seen
+
+    def _resolver_of(self, address: Address) -> Resolver:
+        """A key's source is the manifest's to name, whatever else names it too."""
+        if self._namers and address not in self.scope.addresses().values():
+            self.usage.named_by.setdefault(address, set()).update(self._namers)
+        namers = self.usage.named_by.get(address)
+        return self._resolver.for_name(address, namers) if namers else self._resolver
 
     def _value(self, key: str, address: Address, entry: Entry, at: Position) -> Value:
         return from_entry(key, address, entry, at, secret=self._resolver.secrecy.covers(address))
@@ -196,9 +236,10 @@ class SourceValues:
     def _entry(
         self, address: Address, at: Position, *, key: str | None = None, with_value: bool = True, optional: bool = False
     ) -> Entry:
-        if optional and self._resolver.find(address, with_value=with_value).is_absent:
+        resolver = self._resolver_of(address)
+        if optional and resolver.find(address, with_value=with_value).is_absent:
             return self._accept(ABSENT, address, at, with_value=with_value)
-        answer = self._resolver.answer(address, with_value=with_value)
+        answer = resolver.answer(address, with_value=with_value)
         if isinstance(answer, ReadFailure) and answer.waits_for:
             self._wait(answer, answer.waits_for, address, at, key)
         if self._is_tentative and (

@@ -26,6 +26,8 @@ class Usage:
     places: dict[Address, Position] = field(default_factory=dict)  # where each entry was first read
     keys: dict[str, Address] = field(default_factory=dict)
     asked: dict[str, Address] = field(default_factory=dict)  # like `keys`, but with those that failed too
+    stamped: dict[Address, str] = field(default_factory=dict)  # the version that stamps took of each unpinned secret
+    named_by: dict[Address, set[Address]] = field(default_factory=dict)  # the values that a source's name is made from
     literals: list[str] = field(default_factory=list)  # `value:` keys
     too_old: set[Address] = field(default_factory=set)  # below a min_version
     credentials: set[Address] = field(default_factory=set)  # may be ones, and the manifest does not say

@@ -155,10 +155,7 @@ class Values(SourceValues):
             self._fail(damage_problem(key, at), address)
         if not isinstance(spec, SecretSpec):
             return self._value(key, address, entry, at)
-        if entry.version is None and spec.pin is None and entry.rotates:
-            message = f"{key} is not pinned, because the secret {address.name} rotates and AWS drops its old versions"
-            self._warn(at, message, "add `pin: true` to pin it all the same, or `pin: false` to accept this")
-        elif entry.version is None and spec.pin is None:
+        if entry.version is None and spec.pin is None and not entry.rotates:
             message = f"{key} is not pinned, because another key of the secret {address.name} has `pin: false`"
             self._warn(at, message, f"a secret has one version: give {key} `pin: true`, or `pin: false` to accept this")
         return from_entry(key, address, entry, at, secret=True, json_key=spec.key and self.scope.expand(spec.key, at))

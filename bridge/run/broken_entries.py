@@ -97,11 +97,8 @@ def _is_worth_asking(live: Resolver, address: Address, locked: Entry, now: Answe
 
 
 def _has_moved_on(live: Resolver, address: Address, locked: Entry, now: Entry) -> bool:
-    """Whether a secret's locked version is handed out, and is not the current one.
-
-    A task reads the current version of a secret that is not pinned, whichever one its stamp was made from.
-    """
-    is_pinned = locked.version is not None and live.is_pinned(address, locked) and not address.is_for_restart
+    """Whether a secret's locked version is handed out, and is not the current one."""
+    is_pinned = locked.version is not None and live.is_pinned(address, locked)
     return is_pinned and locked.version != now.version
 
 

@@ -30,6 +30,12 @@ def pinned_by_version(built: "BuiltStack", usage: Usage) -> list[Address]:
     return [pin.address for pin in built.pins if pin.kind == "version" or usage.entries[pin.address].value is None]
 
 
+def _floats(value: Value, part: str) -> bool:
+    """Whether the part is a secret's reference that takes nothing from the lock: no version, and no ARN."""
+    is_by_name = value.reference is not None and value.reference.name == value.name
+    return part == "ref" and value.type == "Secret" and not value.version and is_by_name
+
+
 class Handout:
     """What one target's consumers get. A worker can fill it, for the main process to check.
 
@@ -52,7 +58,7 @@ class Handout:
 
     def add_parts(self, resolver: Resolver, usage: Usage, parts: Iterable[tuple[Value, str]]) -> None:
         """Add a consumer that gets these parts of its values."""
-        given = [(value.address, part) for value, part in parts if value.address]
+        given = [(value.address, part) for value, part in parts if value.address and not _floats(value, part)]
         self._add(resolver, usage, [address for address, part in given if part in _BY_VERSION])
         # A secret that is created again has another ARN. Its version does not matter to whoever gets only that.
         for address, part in given:
@@ -66,7 +72,8 @@ class Handout:
         if built and resolver.stops_at_gaps:
             # A stamp is made from versions. With an old one, running tasks would keep an old value.
             stamped = (value.address for value in built.startup_values)
-            self._add_entries(resolver, usage, [*pinned_by_version(built, usage), *stamped])
+            locked = (address for address in stamped if not usage.entries[address].is_unpinned_secret)
+            self._add_entries(resolver, usage, [*pinned_by_version(built, usage), *locked])
 
     def _add(self, resolver: Resolver, usage: Usage, by_version: Iterable[Address]) -> None:
         self.is_waiting |= bool(usage.waits)

@@ -71,9 +71,9 @@ class Session:
         return self._live_resolver(target, None)
 
     def locked_resolver(self, target: Target, lock: Lock | None, chosen: Chosen = EVERY_CONSUMER) -> FrozenResolver:
-        """Return a resolver that reads the lock, and follows publishers unless the run is frozen."""
+        """Return a resolver that reads the lock, and follows AWS where that says so, unless the run is frozen."""
         frozen = self.frozen_resolver(target, lock, chosen)
-        if self.settings.frozen or not (lock and lock.publishers):
+        if self.settings.frozen or not (lock and lock.may_follow):
             return frozen
         return FollowingResolver(frozen, LiveResolver(frozen.scope, self.secrecy, self.accounts.source(target, lock)))
 

@@ -98,7 +98,6 @@ OUTPUT = PARAMETER + "Outputs: {Url: {Value: x, Export: {Name: !Sub '${AWS::Stac
         (OFF + PARAMETER.replace("Type:", "Condition: Off, Type:"), "ssm:/app/x", False),
         ("Resources: {N: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: n.yaml}}}", "ssm:/app/x", True),
         (secret("SecretString: x"), "secret:db", True),
-        (secret("GenerateSecretString: {}"), "secret:db?for=restart", True),
         (secret("SecretString: x"), "secret:db?stage=AWSPREVIOUS", False),
         (secret("SecretString: x"), f"secret:{SECRET_ARN}", True),
         (secret("SecretString: x"), f"secret:{SECRET_ARN}-AbCdEf", True),

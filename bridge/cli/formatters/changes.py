@@ -129,7 +129,7 @@ def cell(entry: Entry | None, text: str, *, is_secret: bool) -> str:
         return ""
     if entry.is_absent:
         return "(does not exist)"
-    label = version_label(entry.version, entry.value)
+    label = version_label(entry.version or entry.stamped, entry.value)
     return " ".join(filter(None, (label, "(secret)" if is_secret and entry.value is None else text)))
 
 
