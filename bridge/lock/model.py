@@ -33,6 +33,7 @@ class Lock:
     entries: Mapping[Address, Entry] = field(default_factory=dict)
     keys: Mapping[str, Address] = field(default_factory=dict)
     by_override: frozenset[Address] = frozenset()  # the entries that a stack reads only with --set
+    tasks: frozenset[str] = frozenset()  # those that may be stamped by default: `lock` found no deployed one without
     held: frozenset[Address] = frozenset()  # the entries that an `update` moves only if it names them exactly
     previous: Mapping[Address, Previous] = field(default_factory=dict)
     publishers: Mapping[Address, Publisher] = field(default_factory=dict)  # such an entry is the last value seen

@@ -34,6 +34,7 @@ def render_lock(lock: Lock) -> bytes:
     }
     keys = {key: str(address) for key, address in lock.keys.items()}
     marks = f',\n  "set": {_block(dict.fromkeys(map(str, lock.by_override), True))}' if lock.by_override else ""
+    marks += f',\n  "tasks": {_block(dict.fromkeys(lock.tasks, True))}' if lock.tasks else ""
     return (
         f'{{\n  "format": {lock.format},\n  "account": {_json(lock.account)},\n  "region": {_json(lock.region)},\n'
         f'  "entries": {_block(entries)},\n  "keys": {_block(keys)}{marks}\n}}\n'
@@ -80,6 +81,7 @@ def parse_lock(text: str, path: Path, *, env: str) -> Lock:
             entries={_address(address): _entry(address, entry) for address, entry in data["entries"].items()},
             keys={key: _address(_text(address)) for key, address in data["keys"].items()},
             by_override=frozenset(map(_address, data.get("set", {}).keys())),
+            tasks=frozenset(data.get("tasks", {}).keys()),
             held=held,
             previous=previous,
             publishers=publishers,
