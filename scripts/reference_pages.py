@@ -123,6 +123,8 @@ def _rows(section: type[Section], names: Iterable[str] = ()) -> Iterator[tuple[s
     described = section.model_json_schema()["properties"]
     for name in names or section.model_fields:
         field = section.model_fields[name]
+        if described[name].get("deprecated"):
+            continue
         yield (
             f"`{name}`",
             _takes(described[name]) + (", required" * field.is_required()),

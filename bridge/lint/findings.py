@@ -19,8 +19,6 @@ from bridge.model.problems import Position, Problem
 
 # A reference that is never resolved has no use for a version.
 _NEVER_RESOLVED = (FaultKind.USER_DATA, FaultKind.NOT_RESOLVED)
-# These skips come from having no manifest, not from the template.
-_CURED_BY_A_MANIFEST = (SkipReason.NO_ENTRY, SkipReason.UNUSED)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -80,7 +78,7 @@ def lint_template(
                     continue
                 fault = advice.unpinnable(template, fault, uses, unavoidable)
             else:
-                fault = advice.pinnable(fault, uses, template.derived(_opt_in_skips).get(fault.at))
+                fault = advice.pinnable(fault, template.derived(_opt_in_skips).get(fault.at))
         is_silenced = rule.id in ignored or silences.covers(fault)
         finding = Finding(rule=rule, at=fault.at, message=fault.message, fix=fault.fix)
         (result.silenced if is_silenced else result.findings).append(finding)
@@ -100,12 +98,13 @@ def _floating(skipped: Sequence[tuple[Position, PinningStack, Skipped]]) -> list
 
 def _unavoidable_skips(template: Template) -> dict[Position, Skip]:
     found = _skipped_in_any_stack(template, pinned=("*",))
-    return {at: skipped.skip for at, skipped in found.items() if skipped.cause not in _CURED_BY_A_MANIFEST}
+    # What is unused with no manifest may be used with one.
+    return {at: skipped.skip for at, skipped in found.items() if skipped.cause is not SkipReason.UNUSED}
 
 
 def _opt_in_skips(template: Template) -> dict[Position, Skip]:
     found = _skipped_in_any_stack(template, pinned=())
-    return {at: skipped.skip for at, skipped in found.items() if skipped.cause is SkipReason.CREATE_ONLY}
+    return {at: skipped.skip for at, skipped in found.items() if skipped.skip.yields_to_pinned}
 
 
 def _skipped_in_any_stack(template: Template, pinned: tuple[str, ...]) -> dict[Position, Skipped]:

@@ -146,16 +146,17 @@ class StackSection(Section):
     pin_secrets: bool = Field(
         default=True,
         description="If false, a secret is pinned only if a key names it.",
+        json_schema_extra={"deprecated": True},
     )
     restart: NameOrNames = Field(
         default=(),
-        description="Globs of the logical ids of ECS task definitions. Each gets a new revision when a value under its "
-        "`Secrets` moves.",
+        description="Globs of the logical ids of the ECS task definitions to stamp. Without it, all are stamped; `[]` "
+        "stamps none.",
     )
     stamp: bool = Field(
         default=True,
-        description="By default, a published Lambda function gets a stamp, so that a changed value publishes a new "
-        "version. Set this to false to leave the functions as they are.",
+        description="Set this to false to give no resource a stamp, apart from the task definitions under `restart`. "
+        "What a stamp would carry to running code then floats.",
     )
 
 

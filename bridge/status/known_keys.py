@@ -12,6 +12,7 @@ from bridge.model.source_matching import NameIndex, may_be_same_source, source_n
 from bridge.resolve import Unresolved, Values, run_in_rounds
 from bridge.resolve.matching import possible_keys
 from bridge.resolve.resolver import Resolver
+from bridge.resolve.unkeyed_secrets import as_locked
 from bridge.resolve.usage import Usage
 from bridge.status.report import Observed, Subject
 
@@ -88,7 +89,9 @@ class KnownKeys:
         if outcome.result and outcome.result.address:
             return outcome.result.address
         # An entry whose secret is gone has no ARN to compare, so its name has to do.
-        return next(filter(None, outcome.usage.problems.values()), address)
+        return next(
+            filter(None, outcome.usage.problems.values()), as_locked(self._resolver, address.changed(version=None))
+        )
 
 
 def usage_of_key(resolver: Resolver, key: str) -> Usage:

@@ -53,17 +53,8 @@ def inputs(path):
 
 
 def pinned(project, path, **options):
-    """The manifest names every secret that the template does."""
-    options |= {"file": path, "source": source_for(path), **inputs(path)}
-    unnamed = build(project, keys="Secret0: {secret: none}", **options).skipped
-    ids = {
-        re.match(r"(arn:(.*?:){5})?[^:}]+", each.reference[25:])[0]
-        for each in unnamed
-        if each.reason == str(Skip(SkipReason.NO_ENTRY))
-    }
-    return build(
-        project, keys="\n".join(f"Secret{n}: {{secret: '{name}'}}" for n, name in enumerate(sorted(ids))), **options
-    )
+    """The manifest has no key."""
+    return build(project, file=path, source=source_for(path), **inputs(path), **options)
 
 
 def unversioned_in(path):

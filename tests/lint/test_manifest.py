@@ -97,7 +97,7 @@ def test_a_secret_under_split_and_other_rules_stay(project, findings):
     [
         (create_only(UNVERSIONED), "", "", f"{REPLACES}; to pin it, list it under `pinned`"),
         (holding(UNVERSIONED), "unpinned: ['/app/*']", "", UNPINNED),
-        (holding(SECRET), "", "Db: {secret: other}", "no `secret:` entry in the manifest names this secret"),
+        (holding(SECRET), "pin_secrets: false", "", "the stack has `pin_secrets: false`, and no key names this secret"),
         (holding(SECRET), "", "Db: {secret: app/db, pin: false}", "its entry has `pin: false`"),
     ],
 )

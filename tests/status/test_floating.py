@@ -21,7 +21,7 @@ def test_skipped_references_float_and_break_when_their_source_is_gone(project, m
     project.write(
         "app.yaml", template(*texts, parameters=[f"Typed: {{Type: {TYPED}, Default: /free/typed}}"], more=queue)
     )
-    write_manifest(project, "Queue: /queue", UNPINNED)
+    write_manifest(project, "Queue: /queue", UNPINNED.replace("}", ", pin_secrets: false}"))
     release(aws, project, env)
     found = report(project, env=env, expect=0)
     floating = ("floating", "app floating")
@@ -147,7 +147,7 @@ def test_a_secret_that_a_template_names_by_its_arn_is_found_by_its_name(project,
     project.write("app.yaml", template(f"'{{{{resolve:secretsmanager:{whole[:end]}}}}}'"))
     write_manifest(project, keys.replace("ARN", whole), STACK)
     release(aws, project, "dev")
-    expected = {"Db": ("ok", "app ok")} if keys else {f"secret:{whole[:end]}": ("floating", "app floating")}
+    expected = {"Db": ("ok", "app ok")} if keys else {"secret:shop/db": ("ok", "app ok")}
     for name in ("shop/db", "shop/*"):
         assert states(report(project, name, env="dev", expect=0)) == expected
     assert "no value in use matches shop/d\n" in project.run("status", "shop/d", "--env", "dev", expect=2).stderr

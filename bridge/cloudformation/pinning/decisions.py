@@ -62,15 +62,26 @@ def _decide(group: Group) -> Pinned | Skip:
     if reference is None or not use.is_known:
         return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
     if isinstance(reference, SecretReference):
-        for address in values.secret_addresses(reference.secret_id, reference.stage) if reference.stage else ():
-            if skip := _skip_if_unreadable(group, address):
-                return skip
-        read = values.any_secret if scope.build.stack.pin_secrets else values.secret
-        secret = read(reference.secret_id, stage=reference.stage, at=use.at)
-        if not (secret and secret.version):
-            return Skip(SkipReason.ROTATES if secret else SkipReason.NO_ENTRY)
-        return _by_version(group, secret)
+        return _secret(group, reference)
     return _parameter(group, reference)
+
+
+def _secret(group: Group, reference: SecretReference) -> Pinned | Skip:
+    scope, use = group[0]
+    values, needs_key = scope.build.values, not scope.build.stack.pin_secrets
+    keyed = values.secret_addresses(reference.secret_id, reference.stage)
+    # A key's own stage exists, or the key is at fault.
+    doubtful = list(keyed) if reference.stage else []
+    if not (keyed or needs_key):
+        doubtful.append(values.unkeyed_secret(reference.secret_id, reference.stage, use.at))
+    for address in doubtful:
+        if skip := _skip_if_unreadable(group, address):
+            return skip
+    read = values.secret if needs_key else values.any_secret
+    secret = read(reference.secret_id, stage=reference.stage, at=use.at)
+    if not (secret and secret.version):
+        return Skip(SkipReason.ROTATES if secret else SkipReason.NO_ENTRY)
+    return _by_version(group, secret)
 
 
 def skip_if_unreadable(scope: StackScope, address: Address, needs: Dependencies, *, with_value: bool) -> Skip | None:

@@ -21,7 +21,7 @@ from bridge.document.nodes import members, walk
 from bridge.manifest.scope import Scope
 from bridge.manifest.specs import ValueSpec
 from bridge.manifest.stack import Stack
-from bridge.model.address import SSM, Address
+from bridge.model.address import SECRET, SSM, Address
 from bridge.model.dynamic_references import HOLE, Reference, find_references
 from bridge.model.problems import BridgeError
 from bridge.model.reads import Read, value_from_reads
@@ -35,8 +35,9 @@ def check_removed_pins(build: StackBuild, templates: Templates) -> None:
     removed = [
         (skipped, address)
         for skipped in (build.report.skipped if values.locked else ())
-        if skipped.cause is SkipReason.CREATE_ONLY and (address := skipped.address)
-        if values.is_version_locked(address) and not _is_read_elsewhere(address, build, templates)
+        if skipped.cause is SkipReason.CREATE_ONLY and skipped.address
+        if values.is_version_locked(address := values.as_locked(skipped.address))
+        if not _is_read_elsewhere(address, build, templates)
     ]
     for skipped, address in removed:
         message = (
@@ -82,13 +83,14 @@ def _is_or_holds(keyed: Address, address: Address) -> bool:
 def _may_pin(stack: Stack, scope: Scope, templates: Templates) -> Iterator[Address]:
     """What a stack may put in the lock, as far as that shows without building it."""
     for path, template in every_template(stack, templates):
-        for use in written_references(template):
-            if use.reference and (stack.pinned or not use.destination.replaces):
-                yield source_of(use.reference)
+        uses = [use for use in written_references(template) if stack.pinned or not use.destination.replaces]
+        yield from (source_of(use.reference) for use in uses if use.reference)
         for parameter in template.parameters.values():
             given = [] if path else _given_texts(parameter, stack, scope)
             spans = (span for text in given for span in find_references(text))
             yield from (source_of(span.parsed) for span in spans if isinstance(span.parsed, Reference))
+            if any(use.is_secret and use.written_name == f"${{{parameter.name}}}" for use in uses):
+                yield from (Address(SECRET, name) for name in (parameter.default, *given) if name)
             if parameter.ssm_value_type:
                 yield from (Address(SSM, name) for name in (parameter.default, *given) if name)
         for task in task_definitions(template) if stack.restart else ():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.makes import CREATES
+from bridge.cloudformation.pinning.secret_guards import harm_of_a_version
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope
 from bridge.cloudformation.references.expressions import TemplateDestination
 from bridge.cloudformation.references.faults import in_stack_set, in_user_data, text_only_context
@@ -42,11 +43,14 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
         return Skip(SkipReason.CREATE_ONLY, str(destination))
     if not may_opt_in and (why := scope.copy.hashed.get(use.expression)):
         return Skip(SkipReason.PUBLISHES_VERSION, why)
+    is_secret = isinstance(reference, SecretReference)
+    if is_secret and not may_opt_in and (harm := harm_of_a_version(scope, use.destination)):
+        return Skip(SkipReason.HARMS, f"{use.destination} can {harm}")
     if not build.private.isdisjoint(use.needs) and not (use.passed and len(use.pieces) == 1):
         return Skip(SkipReason.PRIVATE_NAME)
     needs_fetching = not use.is_known and any(piece.unknown and not piece.is_deferred for piece in use.pieces)
-    is_secret = isinstance(reference, SecretReference) and not use.under_split
-    if is_secret and needs_fetching and not (build.stack.pin_secrets or build.values.scope.of_kind(SecretSpec)):
+    pins_no_secret = not (build.stack.pin_secrets or build.values.scope.of_kind(SecretSpec))
+    if is_secret and needs_fetching and pins_no_secret and not use.under_split:
         return Skip(SkipReason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
     if ambiguous := _ambiguous_in_name(scope, use):
         return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
@@ -68,7 +72,8 @@ def skip_by_name(scope: StackScope, use: ReferenceUse) -> Skip | None:
 def skip_by_entries(build: StackBuild, reference: SecretReference) -> Skip | None:
     """A reason to skip, from the manifest alone."""
     choices = set(_pin_choices(build, reference.secret_id))
-    if choices - {False} or (build.stack.pin_secrets and not choices):
+    may_have_no_key = not choices or HOLE in reference.secret_id
+    if choices - {False} or (build.stack.pin_secrets and may_have_no_key):
         return None
     return Skip(SkipReason.PIN_FALSE if choices else SkipReason.NO_ENTRY)
 

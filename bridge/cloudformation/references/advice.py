@@ -8,7 +8,6 @@ from bridge.cloudformation.parsing.template import Template
 from bridge.cloudformation.references.faults import Fault, FaultKind
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
 from bridge.cloudformation.references.uses import ReferenceUse
-from bridge.model.dynamic_references import SecretReference
 
 LIST_IT = "list the template, or the one that nests it, under `stacks` in the manifest and deploy the pinned copy"
 _WRITE_A_NUMBER = "write a version number, or pass one in through a parameter and Fn::Sub"
@@ -29,11 +28,9 @@ def unpinnable(template: Template, fault: Fault, uses: Sequence[ReferenceUse], s
     return replace(fault, message=message, fix=_fix(template, fault, uses, skip))
 
 
-def pinnable(fault: Fault, uses: Sequence[ReferenceUse], opt_in: Skip | None) -> Fault:
+def pinnable(fault: Fault, opt_in: Skip | None) -> Fault:
     """The fault as reported when a manifest could pin it. With `opt_in` it must be listed under `pinned`."""
     fix = LIST_IT
-    if any(isinstance(use.reference, SecretReference) for use in uses):
-        fix = f"name the secret in a `secret:` entry, {fix}"
     if fault.kind is not FaultKind.UNVERSIONED:
         fix = f"{_BY_HAND[fault.kind]}; or {fix}"
     if opt_in:
@@ -60,7 +57,7 @@ def _fix(template: Template, fault: Fault, uses: Sequence[ReferenceUse], skip: S
     match skip.reason:
         case SkipReason.UNPINNED:
             return f"take it out of `unpinned`, or {by_hand}"
-        case SkipReason.CREATE_ONLY:
+        case SkipReason.CREATE_ONLY | SkipReason.HARMS:
             return f"{by_hand}; or accept that, and put the name under the stack's `pinned`"
         case SkipReason.BARE_SCALAR:
             return f"put {skip.subject} in quotes"

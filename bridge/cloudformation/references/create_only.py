@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 # A change to these makes a new revision, and nothing that holds data is lost.
-_REVISIONS = frozenset(
+REVISIONS = frozenset(
     {
         "AWS::AutoScaling::LaunchConfiguration",
         "AWS::Batch::JobDefinition",
@@ -17,7 +17,7 @@ _REVISIONS = frozenset(
 
 def replaces_resource(resource_type: str, path: tuple[str, ...]) -> bool:
     """Whether a change can replace the resource. `path` is the keys under Properties, without list indexes."""
-    listed = () if resource_type in _REVISIONS else _table().get(resource_type, ())
+    listed = () if resource_type in REVISIONS else _table().get(resource_type, ())
     return any(_is_within(path, entry.split("/")) for entry in listed)
 
 

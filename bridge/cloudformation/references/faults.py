@@ -171,6 +171,10 @@ def in_user_data(use: ReferenceUse) -> bool:
     return encoded or _is_user_data(use.destination) or path[:2] == ("Metadata", "AWS::CloudFormation::Init")
 
 
+def is_custom_resource(destination: TemplateDestination) -> bool:
+    return bool(_CUSTOM_RESOURCE.fullmatch(destination.type))
+
+
 def in_stack_set(destination: TemplateDestination) -> bool:
     return destination.type == "AWS::CloudFormation::StackSet" and destination.property[:1] == ("TemplateBody",)
 
@@ -198,8 +202,7 @@ def _of_text(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
             yield FaultKind.UNVERSIONED, "has no version, so a new value alone does not update the stack", pin
     elif isinstance(parsed, SecretReference):
         if parsed.version_id is None:
-            fix = f"name the secret in a `secret:` entry, {pin}"
-            yield FaultKind.UNVERSIONED, "has no version id, so a new value alone does not update the stack", fix
+            yield FaultKind.UNVERSIONED, "has no version id, so a new value alone does not update the stack", pin
         elif parsed.stage and HOLE not in (parsed.stage, parsed.version_id):
             yield FaultKind.STAGE_AND_VERSION, "has both a stage and a version id", "keep one of the two"
         if str(parsed).endswith("\\}}"):
@@ -234,7 +237,7 @@ def _of_destination(use: ReferenceUse) -> Iterator[tuple[FaultKind, str, str]]:
     elif not destination.property and (destination.section, *destination.path[:1]) not in _RESOLVED_OUTSIDE_PROPERTIES:
         what = f"is in {destination}, where CloudFormation does not resolve references"
         yield FaultKind.NOT_RESOLVED, what, pass_value
-    elif secret and _CUSTOM_RESOURCE.fullmatch(destination.type):
+    elif secret and is_custom_resource(destination):
         what = f"is in a custom resource ({destination}), which cannot take a secret reference"
         yield FaultKind.CUSTOM_RESOURCE, what, "pass the secret's name, and let the resource's handler read it"
     elif secure and ".".join(destination.property) not in SECURE_PROPERTIES.get(destination.type, ()):

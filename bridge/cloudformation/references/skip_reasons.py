@@ -9,11 +9,12 @@ class SkipReason(Enum):
     """Why something is not pinned. Each value is the reason as a message gives it."""
 
     UNPINNED = "it is listed under the stack's `unpinned`"
-    NO_ENTRY = "no `secret:` entry in the manifest names this secret"
+    NO_ENTRY = "the stack has `pin_secrets: false`, and no key names this secret"
     PIN_FALSE = "its entry has `pin: false`"
-    ROTATES = "the secret rotates; `pin: true` on its entry pins it"
+    ROTATES = "the secret rotates; a key for it with `pin: true` pins it"
     CREATE_ONLY = "a new text in {} can replace the resource"
     PUBLISHES_VERSION = "a new text makes SAM publish a version, and {}"
+    HARMS = "a new text in {}"
     CREATED_BY_STACK = "the stack itself creates it, as {}"
     CREATED_BY_APP = (
         "the app's own stack {} writes it, so a lock would lag one deploy behind; to pin it, list it under `pinned`"
@@ -78,8 +79,12 @@ class Skip(NamedTuple):
         return self.reason.value.format(self.subject)
 
     @property
+    def yields_to_pinned(self) -> bool:
+        return self.reason in (SkipReason.CREATE_ONLY, SkipReason.HARMS)
+
+    @property
     def with_remedy(self) -> str:
-        return f"{self}; to pin it, list it under `pinned`" if self.reason is SkipReason.CREATE_ONLY else str(self)
+        return f"{self}; to pin it, list it under `pinned`" if self.yields_to_pinned else str(self)
 
     @property
     def floats(self) -> bool:

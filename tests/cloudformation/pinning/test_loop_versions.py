@@ -75,14 +75,15 @@ def test_items_that_cannot_be_a_mappings_keys_lose_those_characters(project):
 
 def test_each_name_is_decided_by_itself(project):
     template = looping("!Sub '{{resolve:secretsmanager:${App}/db}}'", "[app, other, third]")
-    keys = "A: {secret: app/db}\nB: {secret: other/db}"
-    built = build(project, template, keys=keys, entries={"secret:other/db": secret("other/db", rotates=True)})
+    built = build(
+        project, template, stack="unpinned: [third/db]", entries={"secret:other/db": secret("other/db", rotates=True)}
+    )
     assert names(copy_of(built)) == [
         "{{resolve:secretsmanager:app/db:SecretString:::V}}",
         "{{resolve:secretsmanager:other/db}}",
         "{{resolve:secretsmanager:third/db}}",
     ]
-    assert [each.cause for each in built.skipped] == [SkipReason.ROTATES, SkipReason.NO_ENTRY]
+    assert [each.cause for each in built.skipped] == [SkipReason.ROTATES, SkipReason.UNPINNED]
 
 
 def test_a_round_that_is_switched_off_has_a_key_and_is_not_read(project):

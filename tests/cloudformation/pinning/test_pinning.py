@@ -145,7 +145,7 @@ def test_a_versioned_reference_and_prose_are_never_looked_up(project):
 )
 def test_left_alone_and_not_looked_up(project, value, options, reference, reason):
     source, template = FakeSource(), holding(value, before=BEFORE, **options)
-    built = build(project, template, keys=DB, stack="unpinned: ['/*/banner']", source=source)
+    built = build(project, template, keys=DB, stack="unpinned: ['/*/banner']\npin_secrets: false", source=source)
     assert (copy_of(built), reasons(built), source.rounds) == (template, [(reference, reason)], [])
 
 
@@ -184,7 +184,7 @@ def test_a_secrets_arn_names_the_stacks_own_only_by_its_name_region_and_account(
     arn = f"arn:aws:secretsmanager:{place}:secret:app/db{suffix}"
     made = "\n  S: {Type: AWS::SecretsManager::Secret, Properties: {Name: app/db}}"
     template = holding(f"'{{{{resolve:secretsmanager:{arn}}}}}'{made}")
-    built = build(project, template, stack="pin_secrets: true", entries={f"secret:{arn}": secret("app/db")})
+    built = build(project, template, entries={f"secret:{arn}": secret("app/db")})
     assert [skipped.reason for skipped in built.skipped] == ["the stack itself creates it, as S"] * is_made
     assert [pin.version for pin in built.pins] == ["V"] * (not is_made)
 
@@ -217,7 +217,12 @@ def test_only_an_export_in_a_name_is_read_and_its_name_takes_a_second_round(proj
     source = FakeSource(ENTRIES | MORE)
     value = "!Sub ['{{resolve:ssm:/${A}/host}}${B}{{resolve:secretsmanager:${B}}}', "
     value += "{A: !ImportValue app-name, B: !ImportValue b}]"
-    build(project, holding(value + "\n      Other: '{{resolve:ssm:/app/port}}'"), source=source)
+    build(
+        project,
+        holding(value + "\n      Other: '{{resolve:ssm:/app/port}}'"),
+        stack="pin_secrets: false",
+        source=source,
+    )
     assert source.rounds == [["export:app-name", "ssm:/app/port"], ["ssm:/app/host"]]
 
 

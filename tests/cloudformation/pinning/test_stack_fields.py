@@ -1,4 +1,4 @@
-"""`nested`, `pin_secrets`, NoEcho values from a file, and Fn::GetStackOutput."""
+"""`nested`, secrets with no key, NoEcho values from a file, and Fn::GetStackOutput."""
 
 import pytest
 
@@ -74,10 +74,10 @@ def test_a_logical_id_that_no_template_has_is_an_error(project):
         ("app/api", "Api: {secret: app/api, pin: false}", None, SkipReason.PIN_FALSE),
     ],
 )
-def test_pin_secrets_needs_no_entry_and_heeds_one(project, name, keys, address, result):
+def test_a_secret_needs_no_key_and_heeds_one(project, name, keys, address, result):
     source = FakeSource(otherwise=lambda each: secret("app/api", "A", rotates="rotating" in each.name))
     template = holding(f"'{{{{resolve:secretsmanager:{name}:SecretString:key}}}}'")
-    built = build(project, template, stack="pin_secrets: true", keys=keys, source=source)
+    built = build(project, template, keys=keys, source=source)
     assert asked(source) == ([address] if address else [])
     assert [*(each.version for each in built.pins), *(each.cause for each in built.skipped)] == [result]
     assert copy_of(built) == (template.replace("key}", "key::A}") if result == "A" else template)

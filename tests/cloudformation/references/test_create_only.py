@@ -120,7 +120,7 @@ def test_a_version_that_a_lock_shows_was_there_is_not_taken_out_unasked(project,
 def test_a_secrets_version_is_not_taken_out_unasked(project, aws):
     aws.put_secret("app/db", "text")
     project.write("t.yaml", IN_A_NAME.replace("ssm:/app/queue", "secretsmanager:app/db"))
-    manifest = f"{LOCKED}stacks:\n  app:\n    template: t.yaml\n    pin_secrets: true\n"
+    manifest = f"{LOCKED}stacks:\n  app:\n    template: t.yaml\n"
     for more in ("    pinned: [app/db]\n", ""):
         project.write("params.yaml", manifest + more)
         project.run("lock", "--env", "prod")
@@ -195,7 +195,7 @@ def test_another_stacks_read_of_an_unknown_name_does_not_explain_an_entry(projec
 def test_a_secret_that_is_locked_with_no_version_is_no_sign_of_one(project, aws):
     aws.put_secret("app/db", "text")
     project.write("t.yaml", IN_A_NAME.replace("ssm:/app/queue", "secretsmanager:app/db"))
-    stacks = "stacks: {app: {template: t.yaml, pin_secrets: true}}\n"
+    stacks = "stacks: {app: {template: t.yaml}}\n"
     project.write("params.yaml", f"{LOCKED}parameters: {{Db: {{secret: app/db, pin: false}}}}\n{stacks}")
     project.run("lock", "--env", "prod")
     project.write("params.yaml", LOCKED + stacks)
@@ -208,7 +208,7 @@ def test_one_secret_gives_a_name_without_its_version_and_a_password_with_it(proj
     user, password = (f"'{{{{resolve:secretsmanager:app/db:SecretString:{key}}}}}'" for key in ("user", "password"))
     properties = f"{user}\n      MasterUserPassword: {password}"
     project.write("t.yaml", holding(properties, type="AWS::RDS::DBInstance", property="MasterUsername"))
-    project.write("params.yaml", f"{LOCKED}stacks: {{app: {{template: t.yaml, pin_secrets: true}}}}\n")
+    project.write("params.yaml", f"{LOCKED}stacks: {{app: {{template: t.yaml}}}}\n")
     project.run("lock", "--env", "prod")
     project.run("generate-params", "--env", "prod")
     copy = project.read("build/prod/us-east-1/app/template.yaml")

@@ -103,7 +103,7 @@ def test_hidden_text_is_not_spelled_out(project):
 
 def test_the_name_of_a_credential_is_no_credential(project):
     template = declaring("DbSecret", "{Type: String}", "!Sub '{{resolve:secretsmanager:${DbSecret}}}'")
-    built = build(project, template, stack="pin_secrets: true", DbSecret="app/db")
+    built = build(project, template, DbSecret="app/db")
     assert declared(built, "DbSecret")["AllowedPattern"] == "app/db"
     assert [pin.reference for pin in built.pins] == ["{{resolve:secretsmanager:app/db}}"]
 
