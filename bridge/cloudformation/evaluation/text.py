@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from bridge.document import Scalar
+from bridge.model.address import Address
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 
@@ -33,7 +34,7 @@ class Deferred(Enum):
     VALUE = auto()
 
 
-Dependency = ParameterId | BareScalar | Deferred  # something that a text depends on
+Dependency = ParameterId | BareScalar | Deferred | Address  # something that a text depends on
 Dependencies = frozenset[Dependency]
 NO_DEPENDENCIES: Dependencies = frozenset()
 

@@ -46,7 +46,8 @@ def decide(group: Group) -> Pinned | Skip:
     """Decide a group that `skip_of_group` let pass. Raises Unresolved while a value is lacking."""
     # A source must exist if any one of its uses is certain.
     guards = (use.needs | use.guard_needs | scope.guard_needs for scope, use in group)
-    with group[0].scope.reading(reduce(and_, guards)):
+    scope, names = group[0].scope, texts.NO_DEPENDENCIES.union(*(use.needs for _, use in group))
+    with scope.reading(reduce(and_, guards)), scope.naming(names):
         return _decide(group)
 
 

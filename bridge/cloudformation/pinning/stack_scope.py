@@ -193,6 +193,14 @@ class StackScope(Evaluator):
         is_undecided = values.usage.waits and not self.build.is_offline and Deferred.VALUE in needs | self.guard_needs
         return values.tentatively() if is_undecided else nullcontext()
 
+    def naming(self, needs: texts.Dependencies) -> AbstractContextManager[None]:
+        """The context in which to read a source whose name depends on `needs`."""
+        return self.build.values.named_by({need for need in needs if isinstance(need, Address)})
+
+    def value_of(self, parameter: Parameter) -> Value | None:
+        """The value of ours that the parameter gets, unless its parent passes that."""
+        return self.typed.get(parameter.name)
+
     def can_replace(self, node: Node) -> bool:
         return self.template.derived(TemplateSplicer).stands_alone(node)
 
@@ -211,7 +219,9 @@ class StackScope(Evaluator):
     def parameter(self, parameter: Parameter) -> Text:
         name = parameter.name
         text = self._typed_text(parameter) if parameter.ssm_value_type else self.given(parameter)
-        need = {ParameterId(self.path, name)}
+        need: set[texts.Dependency] = {ParameterId(self.path, name)}
+        if (value := self.value_of(parameter)) and value.address:
+            need.add(value.address)
         mask = f"${{{name}}}" if self.is_masked(parameter) else None
         return tuple([piece._replace(needs=piece.needs | need, mask=mask or piece.mask) for piece in text])
 
@@ -232,7 +242,8 @@ class StackScope(Evaluator):
         if name in self.build.exports:
             if (text := self.build.exports[name]) is None:
                 return texts.unknown(f"ImportValue {name}", UnknownKind.EXPORT, name)
-            return (Piece(text, mask=f"${{ImportValue {name}}}" if why_credential(text=text) else None),)
+            mask = f"${{ImportValue {name}}}" if why_credential(text=text) else None
+            return (Piece(text, needs=frozenset({Address(EXPORT, name)}), mask=mask),)
         return self._fetchable(partial(self._fetch_export, name, node), f"ImportValue {name}", UnknownKind.EXPORT, name)
 
     def maker_of(self, source: Address, *, fetching: bool) -> Maker | None:
@@ -289,7 +300,8 @@ class StackScope(Evaluator):
     def read_typed(self, parameter: Parameter) -> Value | None:
         if parameter.name not in self.typed:
             named = None if self.skip_of_typed(parameter) else self.typed_name(parameter)
-            self.typed[parameter.name] = named and self._read(parameter, *named)
+            with self.naming(texts.dependencies_of(self.given(parameter)) if named else texts.NO_DEPENDENCIES):
+                self.typed[parameter.name] = named and self._read(parameter, *named)
         return self.typed[parameter.name]
 
     def _read(self, parameter: Parameter, name: str, selector: str) -> Value:
@@ -385,6 +397,10 @@ class TopStackScope(StackScope):
         if parameter.name not in self._plain_texts:
             self._plain_texts[parameter.name] = super().parameter(parameter)
         return self._plain_texts[parameter.name]
+
+    def value_of(self, parameter: Parameter) -> Value | None:
+        given = self.inputs.bound.get(parameter.name)
+        return super().value_of(parameter) or (given.value if given else None)
 
     def is_private_override(self, name: str) -> bool:
         """Whether `--set` gives the parameter a text that only the deploy tool may see."""
