@@ -12,8 +12,7 @@ def split_secrets(before: Lock, after: Lock) -> Iterator[Problem]:
     """A problem for each secret that this run moves under one spelling, and leaves behind under another."""
     spellings: dict[tuple[str, str | None], list[Address]] = {}
     for address, entry in sorted(after.entries.items()):
-        is_chosen = not (address.is_for_restart or after.follows(address))
-        if address.is_in_secrets_manager and entry.arn and entry.version and is_chosen:
+        if address.is_in_secrets_manager and entry.arn and entry.version and not after.follows(address):
             spellings.setdefault((entry.arn, address.get("stage")), []).append(address)
     for (arn, _), addresses in spellings.items():
         versions = {address: after.entries[address].version for address in addresses}

@@ -21,8 +21,6 @@ def one_spelling(resolver: Resolver, written: Address) -> Address:
     if resolver.lock is None or written in resolver.lock.entries:
         return written
     for address, locked in _alike(resolver, written):
-        if address == written:
-            return written
         now = resolver.find(address, with_value=False)  # a secret that is created again has another ARN
         if _is_named(resolver, written.name, now if isinstance(now, Entry) else locked):
             return address
@@ -58,8 +56,8 @@ def _alike(resolver: Resolver, written: Address) -> Iterator[tuple[Address, Entr
     names = secret_names(written.name)
     alike = [address for address in entries if address.kind == written.kind and names & secret_names(address.name)]
     for address in sorted(alike, key=lambda address: (address.name != written.name, address)):
-        if address.without_restart.selectors == written.selectors:
-            yield address.without_restart, entries[address]
+        if address.selectors == written.selectors:
+            yield address, entries[address]
 
 
 def _is_named(resolver: Resolver, secret_id: str, entry: Entry) -> bool:

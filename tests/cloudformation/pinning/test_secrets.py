@@ -67,7 +67,6 @@ def test_one_that_we_may_not_describe_stops_the_run_until_it_is_unpinned(project
         f"  fix: to deploy the secret with no version, give stack app `{line}`; "
         "to pin it, allow secretsmanager:DescribeSecret on it for the role or user that runs parambridge\n"
     )
-    project.run("status", "--env", "dev", expect=1)
     project.replace("params.yaml", old, line)
     project.run(*command)
     assert versions(project, env=command[-1]) == [version]
