@@ -49,6 +49,7 @@ def build_for_deploy(
     out: Path | None = None,
 ) -> tuple[dict[str, "BuiltStack"], list[Problem]]:
     """Return the built stacks and their warnings, or raise every problem that would stop a deploy."""
+    from bridge.run.kept_versions import check_kept_versions
     from bridge.run.recreated_pins import with_recreated
     from bridge.run.relied_defaults import check_relied_defaults
 
@@ -61,6 +62,8 @@ def build_for_deploy(
     own = [problem for outcome in outcomes.values() if outcome.result for problem in outcome.result.problems]
     raise_any([*problems_of(outcomes.values()), *own])
     stacks = results(outcomes)
+    if handout.is_checked:
+        check_kept_versions(session, resolver.scope.target, stacks.values())
     if not resolver.stops_at_gaps:
         check_relied_defaults(session, resolver.scope, stacks)
     elif resolver.lock and not session.settings.frozen:
