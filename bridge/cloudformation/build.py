@@ -12,6 +12,7 @@ from bridge.cloudformation.parsing.nested_templates import unmatched_fields
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import INLINE_LIMIT, S3_LIMIT, Templates
 from bridge.cloudformation.pinning.edits import pin_references
+from bridge.cloudformation.pinning.floating_reads import floating_reads
 from bridge.cloudformation.pinning.nested_stacks import add_nested_stacks, hide_secrets_in_children
 from bridge.cloudformation.pinning.placement_checks import check_encoding
 from bridge.cloudformation.pinning.recreated import check_passed_anew
@@ -29,6 +30,7 @@ from bridge.cloudformation.rendering.one_target import ties_to_target
 from bridge.cloudformation.rendering.parameter_values import parameter_values
 from bridge.cloudformation.stamps.functions import stamp_functions
 from bridge.cloudformation.stamps.sam_hash import keep_pins_out_of_hashes
+from bridge.cloudformation.stamps.snapshots import report_snapshots
 from bridge.cloudformation.stamps.task_definitions import stamp_task_definitions
 from bridge.document.editing.changes import Changes
 from bridge.manifest.stack import Stack
@@ -56,6 +58,7 @@ def build_stack(
         check_passed_anew(root, given)
     pin_stack(root, templates)
     stamp_functions(build)
+    report_snapshots(build)
     check_encoding(root)
     local = LocalFiles(build, out_dir)
     if values.usage.pending:  # all has been asked for, and the next round builds it again
@@ -100,6 +103,7 @@ def build_stack(
         bound=bound,
         rebased_or_nested=local.listed,
         code_folders=local.code_folders,
+        floating_reads=floating_reads(root, bound),
     )
 
 

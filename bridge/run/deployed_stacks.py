@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 
-from bridge.aws.client import Aws, Connection
+from bridge.aws.client import Aws, Connection, once_a_run
 from bridge.aws.errors import AwsError
 from bridge.cdk.parameters import original_name
 from bridge.cloudformation.built_stack import BuiltStack
@@ -65,6 +65,18 @@ def read_tree(session: Session, top: DeployedStack, built: BuiltStack) -> StackT
                 raise
             tree[path] = replace(tree[path], fault=cause)
     return tree
+
+
+@once_a_run
+def resource_ids(aws: Aws, connection: Connection, stack_id: str) -> dict[str, str]:
+    """The physical id of each resource that a stack has, by logical id."""
+    pages = aws.pages(connection, "cloudformation:ListStackResources", resource=stack_id, StackName=stack_id)
+    return {
+        resource["LogicalResourceId"]: resource.get("PhysicalResourceId", "")
+        for page in pages
+        for resource in page.get("StackResourceSummaries", ())
+        if resource.get("ResourceStatus") not in ("CREATE_FAILED", "DELETE_COMPLETE")
+    }
 
 
 def is_written_after(entry: Entry, moment: datetime | None) -> bool:

@@ -18,8 +18,10 @@ from bridge.resolve.rounds import JobOutcome
 from bridge.resolve.usage import Usage
 from bridge.run.broken_entries import update_command
 from bridge.run.building import read_consumer
+from bridge.run.partly_pinned import PartlyPinned, partly_pinned
 from bridge.run.recreated_pins import with_recreated
 from bridge.run.session import Session
+from bridge.run.two_values import moved_on
 from bridge.sources.protocol import Answer, ReadFailure
 from bridge.status.fetching import (
     answers,
@@ -31,7 +33,7 @@ from bridge.status.fetching import (
 from bridge.status.known_keys import KnownKeys, usage_of_key
 from bridge.status.lock_checks import check_lock
 from bridge.status.redaction import redacted
-from bridge.status.report import ConsumerStatus, Observed, Row, TargetStatus, by_address
+from bridge.status.report import ConsumerStatus, Observed, Row, Subject, TargetStatus, Verdict, by_address, worst
 from bridge.status.repository import Repository
 from bridge.status.roots import check_root, overrides_by_stack, stored_reads
 from bridge.status.rows import build_rows, with_possible_users
@@ -82,6 +84,7 @@ class _TargetCheck:
         self._raise_general(usages)
         rows = build_rows(usages, statuses, keys, broken=self._broken(usages, statuses), pins_only=pins_only)
         rows = self._judged(self._wanted(rows), statuses, usages)
+        rows = self._with_two_values(rows, outcomes)
         if patterns:
             rows = [with_possible_users(row, statuses, keys) for row in rows]
             users = {consumer for row in rows for consumer in row.users}
@@ -199,6 +202,25 @@ class _TargetCheck:
             update = partial(update_command, self._live, lock)
             rows = [row if row.subject in followed else with_hot_fixes(row, update) for row in rows]
         return redacted(rows, self._live, self._lock, latest, usages)
+
+    def _with_two_values(self, rows: list[Row], outcomes: Mapping[Consumer | None, JobOutcome[Expected]]) -> list[Row]:
+        """Say where a name is pinned in one place of a stack and floats in another, once AWS has moved on."""
+        wanted = by_address(rows)
+        names: list[PartlyPinned] = []
+        for outcome in outcomes.values():
+            if isinstance(outcome.result, BuiltStack):
+                found = partly_pinned(self._expected, outcome.usage, outcome.result)
+                names += (name for name in found if name.address in wanted)
+        if not (names and self._lock):
+            return rows
+        present, verdicts = moved_on(self._live, names), dict[Subject, Verdict]()
+        for name in (name for name in names if isinstance(present.get(name.address), Entry)):
+            fix = update_command(self._live, self._lock, name.address)
+            verdicts.setdefault(name.address, Verdict("floating", name.message(name.reads), fix))
+        return [
+            replace(row, verdict=worst(verdicts[row.subject], row.verdict)) if row.subject in verdicts else row
+            for row in rows
+        ]
 
     def _is_followed(self, address: Address) -> bool:
         """Whether the consumers were given the present value, which need not be fetched again."""
