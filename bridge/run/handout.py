@@ -12,6 +12,7 @@ from bridge.model.problems import Position
 from bridge.resolve import Unresolved, Value
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.usage import Usage
+from bridge.run.partly_pinned import PartlyPinned, partly_pinned
 from bridge.sources.protocol import ReadFailure
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Handout:
         self.lock: Lock | None = None  # with no entries
         self.entries: dict[Address, Entry] = {}
         self.places: dict[Address, Position | None] = {}
+        self.partly_pinned: list[PartlyPinned] = []
         self.reads_published = False
         self.unread: dict[Address, str] = {}  # published, and AWS gave no answer; each with its publisher
         self.is_waiting = False  # a value that is needed has yet to be published
@@ -69,6 +71,8 @@ class Handout:
     def add_stack(self, resolver: Resolver, usage: Usage, built: "BuiltStack | None") -> None:
         bound = built.bound.values() if built else ()
         self.add_parts(resolver, usage, [(given.value, given.field) for given in bound if given.value])
+        if built and self.is_checked and resolver.stops_at_gaps:
+            self.partly_pinned += partly_pinned(resolver, usage, built)
         if built and resolver.stops_at_gaps:
             # A stamp is made from versions. With an old one, running tasks would keep an old value.
             stamped = (value.address for value in built.startup_values)

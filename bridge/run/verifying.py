@@ -44,7 +44,7 @@ def verify(session: Session, unverified: Unverified[R]) -> R:
     """Return the result, or raise its own problems together with those of the check."""
     handout, result = unverified.handout, unverified.result
     problems: list[Problem] = []
-    if handout.lock and (handout.entries or handout.unread):
+    if handout.lock and (handout.entries or handout.unread or handout.partly_pinned):
         with session.timed("checking the lock"):
             check = _Check(session, unverified.target, handout, replace(handout.lock, entries=handout.entries))
             problems += check.problems()
@@ -72,6 +72,7 @@ def _cycles(session: Session, target: Target, lock: Lock | None) -> list[Problem
 class _Check:
     def __init__(self, session: Session, target: Target, handout: Handout, lock: Lock) -> None:
         self._settings, self._handout, self._lock = session.settings, handout, lock
+        self._session = session
         scope, source = Scope(session.manifest, target, lock.account), session.accounts.source(target, lock)
         self._live = LiveResolver(scope, session.secrecy, source, session.fixes(scope))
         self._skip = session.settings.how_to_skip_check
@@ -93,6 +94,10 @@ class _Check:
             yield self._unread()
         elif unchecked:
             yield self._unchecked(unchecked)
+        elif names := [name for name in self._handout.partly_pinned if name.address not in found]:
+            from bridge.run.two_values import check_two_values
+
+            yield from check_two_values(self._session, self._live, self._lock, names)
 
     def _problem(self, address: Address, message: str, fix: str) -> Problem:
         name = self._name(address)
