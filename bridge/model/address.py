@@ -84,14 +84,6 @@ class Address(NamedTuple):
     def has(self, selectors: dict[str, str]) -> bool:
         return selectors.items() <= set(self.selectors)
 
-    @property
-    def is_for_restart(self) -> bool:
-        return self.has({"for": "restart"})
-
-    @property
-    def without_restart(self) -> "Address":
-        return self.changed(**{"for": None})
-
     def is_under(self, path: "Address") -> bool:
         """Whether this is one of the parameters of an `ssm_path`."""
         return self == path.child(self.name) and path.holds(self.name)

@@ -216,6 +216,5 @@ def entry_json(entry: Entry | None) -> dict[str, object] | None:
     if entry is None:
         return None
     value = None if shows_a_credential(entry) else entry.value
-    return {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": value} | author_json(
-        entry
-    )
+    fields = {"type": entry.type, "version": entry.version, "modified": entry.modified, "value": value}
+    return fields | ({"stamped": entry.stamped} if entry.stamped else {}) | author_json(entry)
