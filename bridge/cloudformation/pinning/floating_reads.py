@@ -50,7 +50,7 @@ def floating_reads(root: TopStackScope, bound: Mapping[str, BoundParameter]) -> 
             is_certain=all(_is_sure_of(scope, value.task) for scope in build.scopes if scope.path == value.path),
         )
         for value in report.startup_values
-        for address in locked_as(value.address.without_restart)
+        for address in locked_as(value.address)
     ]
     for skip in skips:
         for address in locked_as(skip.address):
