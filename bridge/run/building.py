@@ -63,7 +63,7 @@ def build_for_deploy(
     raise_any([*problems_of(outcomes.values()), *own])
     stacks = results(outcomes)
     if handout.is_checked:
-        check_kept_versions(session, resolver.scope.target, stacks.values())
+        check_kept_versions(session, resolver.scope, stacks)
     if not resolver.stops_at_gaps:
         check_relied_defaults(session, resolver.scope, stacks)
     elif resolver.lock and not session.settings.frozen:

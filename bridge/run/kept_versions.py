@@ -3,29 +3,29 @@
 The copy has neither there, and to take one out replaces the version just as a new one does.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 
 from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
 from bridge.cloudformation.built_stack import BuiltStack, KeptVersion
 from bridge.cloudformation.deployed.kept_versions import edits_that_keep
 from bridge.cloudformation.deployed.stack import DeployedStack, template_in
-from bridge.manifest import Target
+from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any
 from bridge.run.deployed_stacks import deployed_stack
 from bridge.run.session import Session
 from bridge.sources.stacks import describe_stack
 
 
-def check_kept_versions(session: Session, target: Target, stacks: Iterable[BuiltStack]) -> None:
+def check_kept_versions(session: Session, scope: Scope, stacks: Mapping[str, BuiltStack]) -> None:
     """Only a stack that has such a version is read."""
-    keeping = [built for built in stacks if built.kept_versions]
-    found = in_parallel(lambda built: list(_problems(session, target, built)), keeping, workers=4)
+    keeping = [key for key, built in stacks.items() if built.kept_versions]
+    found = in_parallel(lambda key: list(_problems(session, scope, key, stacks[key])), keeping, workers=4)
     raise_any(problem for problems in found for problem in problems)
 
 
-def _problems(session: Session, target: Target, built: BuiltStack) -> Iterator[Problem]:
-    connection, skip = session.accounts.connection(target), session.settings.how_to_skip_check
+def _problems(session: Session, scope: Scope, key: str, built: BuiltStack) -> Iterator[Problem]:
+    connection, skip = session.accounts.connection(scope.target), session.settings.how_to_skip_check
     try:
         described = describe_stack(session.aws, connection, built.name)
         if described is None or not described.is_deployed:
@@ -33,11 +33,12 @@ def _problems(session: Session, target: Target, built: BuiltStack) -> Iterator[P
         top = deployed_stack(session.aws, connection, described, {})
         for kept in built.kept_versions:
             if edits := _edits(kept, top, built):
+                where = " (in the app, that is the version's `description`)" if scope.stack(key).cdk else ""
                 yield Problem(
                     at=kept.at,
                     message=f"{kept.name} is deployed with a stamp or a pin, and to take that out replaces the "
                     f"version: {kept.why}",
-                    fix=f"{', and '.join(edits)}; or, if nothing reads that version, {skip} for one deploy",
+                    fix=f"{', and '.join(edits)}{where}; or, if nothing reads that version, {skip} for one deploy",
                 )
     except AwsError as cause:
         if not cause.is_denied:

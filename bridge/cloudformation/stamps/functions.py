@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bridge.cloudformation.built_stack import KeptVersion
 from bridge.cloudformation.parsing.intrinsics import MARK, call_of
@@ -129,17 +129,17 @@ def _decide(function: _Function, readers: VersionReaders) -> None:
     replaced = [resource] if function.has_alias else [] if function.conflict else function.versions
     for name, why in function.inputs.left_out.items():
         function.leave(why, [StampInput(name, ())])
-    if fixed := {each: why for each in replaced if (why := readers.fixed.get((scope.copy, each)))}:
-        for version, why in fixed.items():
-            _keep(function, version, why)
-        return None
+    if fixed := [version for version in replaced if (scope.copy, version) in readers.fixed]:
+        for version in fixed:
+            _keep(function, version, readers.fixed[scope.copy, version])
+        return _stamp_latest(function, readers)
     if not scope.build.stack.stamp:
         return function.leave(TURNED_OFF)
     if function.conflict:
         names = " and ".join(version.name for version in function.versions)
         function.leave(f"{function.conflict}, so the copy leaves {names} alone")
         if not function.has_alias:
-            return None
+            return _stamp_latest(function, readers)
     for name in sorted(function.inputs.private):
         fix = (
             f"store {name} as a parameter or a secret, and bind it to that key; "
@@ -152,6 +152,12 @@ def _decide(function: _Function, readers: VersionReaders) -> None:
         for why in filter(None, (readers.lagging.get((scope.copy, version)) for version in replaced)):
             function.leave(why, inputs, holder=f"a reader of {resource.name}")
     return None
+
+
+def _stamp_latest(function: _Function, readers: VersionReaders) -> None:
+    """Carry a rotation to $LATEST, and leave the versions. SAM's hash would not let them be left."""
+    if not function.has_alias and (inputs := function.secrets.inputs()):
+        _stamp(replace(function, versions=[], inputs=TracedInputs()), inputs, readers)
 
 
 def _keep(function: _Function, version: WrittenResource, why: str) -> None:

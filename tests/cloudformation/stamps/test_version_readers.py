@@ -11,16 +11,17 @@ from bridge.run import building
 from bridge.run.session import Session
 from tests.cdk.test_several_places import configure, copied
 from tests.cloudformation.stamps.test_functions import BY_REF, HOST_MOVED, KEYS, floating, plain, resources, sam
-from tests.support.building import build, copy_of
+from tests.support.building import ENTRIES, build, copy_of
 from tests.support.cdk import synthesize
 from tests.support.deploying import deploy_stack
-from tests.support.fake_source import FakeSource, parameter, resolve
+from tests.support.fake_source import FakeSource, parameter, resolve, secret
 from tests.support.sam import published, sam_translator
 from tests.support.status import report, states
 
 EXPORTS = "exports its ARN, and an export that is in use cannot change"
 MAY_KEEP = "the published version of F may keep the old value when Host moves"
 BY_REFERENCE = "Environment: {Variables: {HOST: !Ref Host, PORT: '{{resolve:ssm:/app/port}}'}}"
+ROTATED = [secret("app/db", version, rotates=True) for version in "AB"]
 ALIAS = "A: {Type: 'AWS::Lambda::Alias', Properties: {FunctionName: !Ref F, FunctionVersion: !GetAtt V.Version}}"
 
 
@@ -83,6 +84,15 @@ def test_neither_a_stamp_nor_a_pin_replaces_a_version_of_sams_that_must_stay(pro
     built = build(project, template, keys=KEYS, entries=HOST_MOVED)
     original, copy = (published(translate(text, built.parameters), "F") for text in (template, copy_of(built)))
     assert original == copy and why in floating(built)[0] and why in built.skipped[0].reason
+
+
+def test_a_rotation_updates_the_function_of_an_exported_version_and_not_the_version(project):
+    template = plain("Environment: {Variables: {P: '{{resolve:secretsmanager:app/db}}'}}") + output("!Ref V")
+    sources = (
+        FakeSource(ENTRIES | {"secret:app/db": entry}, otherwise=lambda _, entry=entry: entry) for entry in ROTATED
+    )
+    first, rotated = (resources(build(project, template, keys=KEYS, source=source)) for source in sources)
+    assert first["F"] != rotated["F"] and first["V"] == rotated["V"] and "Description" not in first["V"]["Properties"]
 
 
 DISTRIBUTION = "{DistributionConfig: {DefaultCacheBehavior: {LambdaFunctionAssociations: [LambdaFunctionARN: !Ref V]}}}"
