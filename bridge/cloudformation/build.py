@@ -95,6 +95,7 @@ def build_stack(
         notes=tuple(dict.fromkeys(report.notes)),
         stamped=tuple(report.stamped),
         startup_values=tuple(dict.fromkeys(report.startup_values)),
+        unasked_tasks=tuple(dict.fromkeys(report.unasked_tasks)),
         stamped_resources=tuple(report.stamped_resources),
         floating_resources=tuple(dict.fromkeys(report.floating_resources)),
         kept_versions=tuple(report.kept_versions),

@@ -69,13 +69,24 @@ class Skipped:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StartupValue:
-    """What a container under `restart` reads when it starts."""
+    """What a stamped container reads when it starts."""
 
     at: Position
     address: Address
     path: tuple[str, ...]
     task: str  # the task definition's logical id
     stamp: str  # its container's
+
+
+class UnaskedTask(NamedTuple):
+    """A task definition that is stamped by default, or will be once a value no longer waits."""
+
+    path: tuple[str, ...]
+    name: str
+    at: Position
+
+    def in_lock(self, stack_key: str) -> str:
+        return f"{stack_key}:{'/'.join((*self.path, self.name))}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -148,6 +159,7 @@ class BuiltStack:
     notes: tuple[Problem, ...]  # how the copy's result differs from the template's, where that is meant
     stamped: tuple[Problem, ...]  # each resource that the copy stamps
     startup_values: tuple[StartupValue, ...]
+    unasked_tasks: tuple[UnaskedTask, ...]
     stamped_resources: tuple[StampedResource, ...]
     floating_resources: tuple[FloatingResource, ...]
     kept_versions: tuple[KeptVersion, ...]
@@ -187,6 +199,7 @@ class BuildReport:
     floating_resources: list[FloatingResource] = field(default_factory=list)
     kept_versions: list[KeptVersion] = field(default_factory=list)
     startup_values: list[StartupValue] = field(default_factory=list)
+    unasked_tasks: list[UnaskedTask] = field(default_factory=list)
 
     def note(self, at: Position, message: str) -> None:
         self.notes.append(Problem(at=at, message=message))

@@ -173,9 +173,8 @@ def check_new_holds(resolver: Resolver, before: Lock, after: Lock, outcomes: Out
     stacks = built_stacks(outcomes)
     tasks = {value.address: value for built in stacks for value in built.startup_values}
     others = {pin.address for built in stacks for pin in built.pins}
-    others.update(
-        address for consumer, outcome in outcomes.items() if consumer for address in outcome.usage.keys.values()
-    )
+    others.update(after.keys.values())  # a query may read one that no stack or root lists
+    others.update(address for address in combined(outcomes).read_with_value if address.is_parameter)
     unreached = {
         address: Problem(
             at=tasks[address].at,

@@ -25,6 +25,7 @@ from bridge.locking.reading import Outcomes, built_stacks, combined, faults_of, 
 from bridge.locking.request import LockRequest
 from bridge.locking.shown_values import with_values
 from bridge.locking.sides import Side
+from bridge.locking.spellings import split_secrets
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
 from bridge.model.address import Address
@@ -33,6 +34,7 @@ from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import warnings_of
 from bridge.resolve.secret_tracking import SecretTracker
+from bridge.run.first_stamps import first_stamps, unasked_tasks
 from bridge.run.relied_defaults import check_relied_defaults
 from bridge.run.session import Session
 from bridge.run.snapshots import Snapshot, snapshots
@@ -93,9 +95,11 @@ class LockRun:
         if self._promotion:
             check_new_entries(self._promotion, resolver, outcomes, entries.new())
         after = self._marked_and_held(entries, holds, outcomes)
+        raise_any(split_secrets(before, after))
+        after, unsettled = self._with_tasks(after, outcomes)
         if request.chosen.is_all and not request.patterns and waiting_in(after):
             raise_any(self._session.compute(cycles, self._session, self._target, after))
-        warnings = [*faults, *warnings_of(outcomes.values())]
+        warnings = [*faults, *unsettled, *warnings_of(outcomes.values())]
         warnings += (problem for built in built_stacks(outcomes) for problem in built.problems)
 
         # The consumers that were not chosen may be affected too, and may know of a credential.
@@ -140,8 +144,11 @@ class LockRun:
             outcomes = self._read_chosen_consumers()
             entries = self._entries(self._current, outcomes)
             draft = self._secrets.scrub(entries.as_lock(resolver.published))
-            asked = {*entries.used, *filter(None, combined(outcomes).problems.values()), *resolver.missing()}
-            published, placeholders = session.compute(find_publishers, session, request, self._target, draft, asked)
+            usage = combined(outcomes)
+            asked = {*entries.used, *filter(None, usage.problems.values()), *resolver.missing()}
+            published, placeholders = session.compute(
+                find_publishers, session, request, self._target, draft, asked, usage.named_by
+            )
             resolver.set_published(published)
             resolver.placeholders |= placeholders
         return outcomes
@@ -183,6 +190,20 @@ class LockRun:
         if self._secrets.has_called_aws or not self._request.is_check:
             built = {stack.key: outcome.result for stack, outcome in outcomes.items() if stack and outcome.result}
             check_relied_defaults(self._session, self._scope, built, self._current)
+
+    def _with_tasks(self, after: Lock, outcomes: Outcomes) -> tuple[Lock, list[Problem]]:
+        """Record the tasks that a stamp does not harm. `update KEY` is not held up by the others, and warns of them."""
+        request = self._request
+        built = {stack.key: outcome.result for stack, outcome in outcomes.items() if stack and outcome.result}
+        is_anew = not (request.patterns or request.is_check)
+        tasks = unasked_tasks(built, unless_in=None if is_anew else after)
+        may_call = self._secrets.has_called_aws or not request.is_check
+        problems = first_stamps(self._session, self._scope, tasks, self._current) if may_call else {}
+        raise_any(() if request.patterns else problems.values())
+        keys = set(self._scope.stack_keys) - built.keys()
+        kept = {task for task in after.tasks if not is_anew or task.rpartition(":")[0] in keys}
+        safe = {task.in_lock(key) for key, own in tasks.items() if key not in problems for task in own}
+        return replace(after, tasks=frozenset(kept | safe)), list(problems.values())
 
     def _marked_and_held(self, entries: NextEntries, holds: Holds, outcomes: Outcomes) -> Lock:
         """Each step that can learn of a credential, or bring an entry back, is followed by a scrub."""

@@ -39,7 +39,7 @@ class Stack:
     unpinned: tuple[str, ...]
     pinned: tuple[str, ...]
     pin_secrets: bool
-    restart: Mapping[str, Position]  # globs of logical ids
+    restart: Mapping[str, Position] | None  # globs of logical ids; None where the manifest does not say
     stamp: bool
     cdk: "CdkStack | None" = None
 
@@ -68,6 +68,7 @@ def stack_of(
     config_env = expand(spec.config_env, declared.at_field("config_env")) if spec.config_env else target.env
     template = manifest.folder / expand(spec.template or spec.cdk or "", at)
     files = _files(declared, manifest, template, config_env, expand)
+    restart = dict.fromkeys(filled(spec.restart), declared.at_field("restart"))
     return Stack(
         key=declared.name,
         name=expand(spec.name, at) if spec.name else files.stack_name or f"{declared.name}-{target.env}",
@@ -84,7 +85,7 @@ def stack_of(
         unpinned=filled(spec.unpinned),
         pinned=filled(spec.pinned),
         pin_secrets=spec.pin_secrets,
-        restart=dict.fromkeys(filled(spec.restart), declared.at_field("restart")),
+        restart=restart if "restart" in spec.model_fields_set else None,
         stamp=spec.stamp,
     )
 

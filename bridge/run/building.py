@@ -49,6 +49,7 @@ def build_for_deploy(
     out: Path | None = None,
 ) -> tuple[dict[str, "BuiltStack"], list[Problem]]:
     """Return the built stacks and their warnings, or raise every problem that would stop a deploy."""
+    from bridge.run.first_stamps import first_stamps_in_run
     from bridge.run.kept_versions import check_kept_versions
     from bridge.run.recreated_pins import with_recreated
     from bridge.run.relied_defaults import check_relied_defaults
@@ -64,6 +65,7 @@ def build_for_deploy(
     stacks = results(outcomes)
     if handout.is_checked:
         check_kept_versions(session, resolver.scope, stacks)
+    raise_any(first_stamps_in_run(session, resolver, stacks))
     if not resolver.stops_at_gaps:
         check_relied_defaults(session, resolver.scope, stacks)
     elif resolver.lock and not session.settings.frozen:

@@ -12,6 +12,7 @@ from bridge.cloudformation.deployed.contents import (
     is_up_to_date,
     read_next_deploy,
 )
+from bridge.cloudformation.deployed.stack import DeployedStack
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.manifest import Target
 from bridge.manifest.scope import entry_of
@@ -21,6 +22,7 @@ from bridge.parameter_files.formats import SAM_FORMATS, default_format, format_w
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.usage import Usage
 from bridge.run.deployed_stacks import deployed_stack, is_written_after, read_tree, stack_identity
+from bridge.run.first_stamps import first_stamp
 from bridge.run.session import Session
 from bridge.sources.stacks import DescribedStack, describe_stack
 from bridge.status.compared_stack import ComparedStack
@@ -72,12 +74,17 @@ class StackChecker:
         return ConsumerStatus(
             usage=self.usage,
             values=values,
-            verdict=worst(_unbuilt(built), *unread, *waits),
+            verdict=worst(_unbuilt(built), *(unread or self._first_stamp(top, built)), *waits),
             is_deployed=True,
             may_use_anything=bool(unread),
             untraced=list(untraced_parameters(stack, self.keys, values)),
             redeploy=stack.redeploy,
         )
+
+    def _first_stamp(self, top: DeployedStack, built: BuiltStack) -> list[Verdict]:
+        """Its next deploy cannot be generated until the manifest chooses."""
+        problem = first_stamp(self.key, top, list(built.unasked_tasks))
+        return [Verdict("unknown", problem.message, problem.fix or "")] if problem else []
 
     def _created_again(self, value: ConsumerValue, deployed_at: datetime | None) -> Iterator[Verdict]:
         """A version that is younger than the deploy is not the one of that number which the stack read."""

@@ -332,7 +332,6 @@ def test_to_is_refused_in_a_live_environment(project, aws, flags):
 
 def test_a_rollback_that_only_a_task_would_read_is_refused(project, aws, in_lock):
     write(project)
-    project.replace("params.yaml", "template: app.yaml", "template: app.yaml, restart: Web")
     containers = "{ContainerDefinitions: [{Secrets: [{Name: A, ValueFrom: /a}]}]}"
     task = f"  Web: {{Type: 'AWS::ECS::TaskDefinition', Properties: {containers}}}\n"
     project.write("app.yaml", f"Resources:\n{task}")
@@ -343,3 +342,14 @@ def test_a_rollback_that_only_a_task_would_read_is_refused(project, aws, in_lock
     project.write("app.yaml", template("'{{resolve:ssm:/a}}'", more=task))
     assert fault in project.run("update", "/a", *PROD, "--to", "1").stderr
     assert in_lock() == {"/a": "1"}
+
+
+@pytest.mark.parametrize("keys", ["{A: /app/a}", "{App: {ssm_path: /app}}"])
+def test_a_task_does_not_keep_a_key_from_being_rolled_back(project, aws, in_lock, keys):
+    write(project, keys)
+    containers = "{ContainerDefinitions: [{Secrets: [{Name: A, ValueFrom: /app/a}]}]}"
+    project.write("app.yaml", f"Resources:\n  Web: {{Type: 'AWS::ECS::TaskDefinition', Properties: {containers}}}\n")
+    aws.put("/app/a", "one", "two")
+    project.run("lock", *PROD)
+    assert "does not reach Web" in project.run("update", "/app/a", *PROD, "--to", "1").stderr
+    assert in_lock()["/app/a"] == "1"

@@ -75,7 +75,7 @@ def unmatched_fields(stacks: Sequence[Stack], templates: Templates) -> Iterator[
             message = f"`nested` names {name}, but the templates have no such nested stack"
             yield Problem(at=source.at, message=message, fix=suggest(name, children))
     tasks = {task.name for _, template in found for task in task_definitions(template)}
-    for glob, at in first.restart.items():
+    for glob, at in (first.restart or {}).items():
         if not any(fnmatchcase(name, glob) for name in tasks):
             message = f"`restart` names {glob}, but the templates have no such task definition"
             yield Problem(at=at, message=message, fix=suggest(glob, tasks))

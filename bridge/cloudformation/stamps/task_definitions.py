@@ -1,44 +1,126 @@
-"""Lock what the containers under `restart` read when they start, and stamp them so that a move makes a revision."""
+"""Stamp each ECS container that reads a value which no pin carries, so that a move makes a revision."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from bridge.cloudformation.built_stack import StartupValue
+from bridge.cloudformation.built_stack import StartupValue, UnaskedTask
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.evaluation.evaluator import Variables
-from bridge.cloudformation.evaluation.text import Text, UnknownKind
-from bridge.cloudformation.parsing.intrinsics import MARK, call_of
+from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.resources import WrittenResource, task_definitions
+from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import text_of
-from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy, shown_as
-from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
+from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
+from bridge.cloudformation.pinning.task_holders import CODE_DEPLOY, controller_of, export_of
+from bridge.cloudformation.references.skip_reasons import Skip
 from bridge.cloudformation.references.uses import rounds_of
-from bridge.cloudformation.stamps.stamp import VARIABLE, as_item, as_member, input_of, names_of, stamp_of
+from bridge.cloudformation.stamps.rotating_secrets import RotatingSecrets
+from bridge.cloudformation.stamps.stamp import (
+    TURNED_OFF,
+    VARIABLE,
+    StampInput,
+    as_item,
+    as_member,
+    input_of,
+    names_of,
+    report_floating,
+    report_stamp,
+    stamp_of,
+)
+from bridge.cloudformation.stamps.startup_reads import (
+    containers_of,
+    is_unpinned,
+    read_value_from,
+    source_in,
+    value_froms,
+)
 from bridge.document import Node
-from bridge.document.nodes import children_of, members, walk
-from bridge.manifest.specs import SsmSpec
-from bridge.model.address import SECRET, SSM, bare_parameter_name
-from bridge.model.problems import Position, Problem
-from bridge.resolve import Unresolved, Value, Values
+from bridge.document.nodes import members, walk
+from bridge.manifest.scope import entry_of
+from bridge.model.address import Address
+from bridge.model.problems import Position
+from bridge.model.source_matching import is_same_source
+from bridge.resolve import Unresolved
 
 _LABEL = "parambridge.stamp"
-_ARN_PARTS = 7
+_LEFT_OUT = "the stack's `restart` leaves it out"
 
-_Read = tuple[StackScope, WrittenResource, Value, Position]
+
+@dataclass(slots=True)
+class _Container:
+    """One container as it is written. The rounds of a loop, and nested stacks that share a copy, share its stamp."""
+
+    scope: StackScope
+    task: WrittenResource
+    node: Node
+    inputs: set[StampInput] = field(default_factory=set)
+    read_at_startup: list[tuple[StackScope, Address, Position]] = field(default_factory=list)
+
+
+_Containers = dict[tuple[TemplateCopy, Node], _Container]
 
 
 def stamp_task_definitions(build: StackBuild) -> None:
-    # The rounds of a loop, and nested stacks that share a copy, share its stamps too.
-    reads: dict[tuple[TemplateCopy, Node], list[_Read]] = {}
-    for scope in build.scopes if build.stack.restart else ():
+    containers: _Containers = {}
+    for scope in build.scopes:
         for task in task_definitions(scope.template):
-            if any(fnmatchcase(task.name, glob) for glob in build.stack.restart):
-                with suppress(Unresolved), scope.reading(_switches(scope, task)):
-                    for container, value, at in _values(scope, task):
-                        reads.setdefault((scope.copy, container), []).append((scope, task, value, at))
-    for (_, container), of_container in reads.items():
-        _stamp(container, of_container)
+            with suppress(Unresolved):
+                if why := _why_not_stamped(scope, task):
+                    _report_unread(scope, task, why)
+                    continue
+                with scope.reading(_switches(scope, task)):
+                    if _read(scope, task, containers):  # the lock has to know of it before the value exists
+                        _note_if_unasked(scope, task)
+    for container in containers.values():
+        if container.inputs:
+            _stamp(container)
+
+
+def has_stamp(task: WrittenResource) -> bool:
+    """Whether a container of the task, as in a deployed template, has a stamp."""
+    fields = map(members, walk(task.node))
+    return any(_LABEL in own or text_of(own.get("Name")) == VARIABLE for own in fields)
+
+
+def _why_not_stamped(scope: StackScope, task: WrittenResource) -> str | None:
+    stack = scope.build.stack
+    globs = {glob for glob in stack.restart or () if fnmatchcase(task.name, glob)}
+    if not (globs or stack.stamp):
+        return TURNED_OFF
+    if not globs and stack.restart is not None:
+        return _LEFT_OUT
+    # Only the user knows that nothing imports an export, or that a hook deploys a task set.
+    is_named, by_name = bool(globs - {"*"}), "to stamp it all the same, name it under `restart`"
+    if (controller := controller_of(scope, task)) == CODE_DEPLOY:
+        return "CloudFormation cannot give a new revision to a service whose controller is CODE_DEPLOY"
+    if controller and not is_named:
+        return f"its service's controller is {controller}; {by_name}"
+    if not is_named and (output := export_of(scope, task)):
+        return f"a new revision would change the export of {output}, which fails while it is imported; {by_name}"
+    return None
+
+
+def _report_unread(scope: StackScope, task: WrittenResource, why: str) -> None:
+    """Nothing is read for a task with no stamp. A source gets its address only if something else reads that."""
+    values, conditions, inputs = scope.build.values, scope.known_conditions, set()
+    for container in containers_of(task, conditions, {}) if conditions.allows(task.condition) else ():
+        for node in (node for node in value_froms(container, conditions, {}) if not isinstance(node, Skip)):
+            text = texts.pieces_in(scope.evaluate_apart(node, {}, fetching=False))
+            if (source := source_in(text)) and not is_unpinned(scope, text, source):
+                named, shown = Address(source.kind, source.name), texts.readable(text)
+                known = () if texts.is_masked(text) else (*values.scope.addresses().values(), *values.usage.entries)
+                same = (address for address in known if not address.selectors and is_same_source(address, named))
+                inputs.add(StampInput(shown, (), next(same, f"ValueFrom {shown}")))
+    if inputs:
+        _report_floating(scope, task, inputs, why)
+
+
+def _report_floating(scope: StackScope, task: WrittenResource, inputs: set[StampInput], why: str) -> None:
+    report_floating(scope, task, inputs, holder=f"a running task of {task.name}", why=why)
+    if why == _LEFT_OUT:  # the manifest chose it, as with `stamp: false`
+        listed = scope.report.floating_resources
+        listed.append(replace(listed.pop(), is_intended=True))
 
 
 def _switches(scope: StackScope, task: WrittenResource) -> texts.Dependencies:
@@ -52,103 +134,68 @@ def _switches(scope: StackScope, task: WrittenResource) -> texts.Dependencies:
     return texts.NO_DEPENDENCIES.union(*(scope.conditions.get(name).needs for name in names))
 
 
-def _values(scope: StackScope, task: WrittenResource) -> Iterator[tuple[Node, Value, Position]]:
+def _read(scope: StackScope, task: WrittenResource, containers: _Containers) -> bool:
+    """Add what the task's containers read. Returns whether a value is lacking."""
+    is_lacking = False
     for variables in rounds_of(task.loops, scope):
         if not scope.conditions.allows(task.condition, variables):
             continue
-        for container in _items(scope, task, task.get("ContainerDefinitions"), variables):
-            fields = members(container)
-            lists = (fields.get("Secrets"), members(fields.get("LogConfiguration")).get("SecretOptions"))
-            for secret in (item for listed in lists for item in _items(scope, task, listed, variables)):
-                for node in scope.conditions.branches(members(secret).get("ValueFrom"), variables):
-                    at = scope.template.document.at(node)
-                    with suppress(Unresolved):
-                        if value := _value(scope, _name(scope, node, variables), at):
-                            yield container, value, at
+        for node in containers_of(task, scope.conditions, variables):
+            container = containers.setdefault((scope.copy, node), _Container(scope, task, node))
+            for value_from in value_froms(node, scope.conditions, variables):
+                if isinstance(value_from, Skip):
+                    scope.report_skip(scope.template.document.at(node), f"the secrets of {task.name}", value_from)
+                    continue
+                try:
+                    value = read_value_from(scope, value_from, variables)
+                except Unresolved:
+                    is_lacking = True
+                    continue
+                if value and value.address and (found := input_of(value)):
+                    container.inputs.add(found)
+                    container.read_at_startup.append((scope, value.address, scope.template.document.at(value_from)))
+            try:
+                container.inputs |= _rotating_secrets(scope, node)
+            except Unresolved:
+                is_lacking = True
+    return is_lacking
 
 
-def _items(scope: StackScope, task: WrittenResource, node: Node | None, variables: Variables) -> Iterator[Node]:
-    """The items of a list that a deploy may have."""
-    for side in scope.conditions.branches(node, variables):
-        items = (item for child in children_of(side) for item in scope.conditions.branches(child, variables))
-        for item in [side] if call_of(side) else items:
-            if call_of(item):
-                what = f"the secrets of {task.name}"
-                scope.report_skip(scope.template.document.at(item), what, Skip(SkipReason.NOT_WRITTEN_OUT))
-            else:
-                yield item
+def _rotating_secrets(scope: StackScope, container: Node) -> set[StampInput]:
+    """Any other reference in a container is pinned, and its pin makes the revision."""
+    secrets = RotatingSecrets()
+    secrets.add(scope, container)
+    return secrets.inputs()
 
 
-def _name(scope: StackScope, node: Node, variables: Variables) -> Text:
-    text = texts.pieces_in(scope.evaluate_apart(node, variables, fetching=False))
-    # A fetch could put a NoEcho value in the lock, as part of an export's name.
-    is_private = not scope.build.private.isdisjoint(texts.dependencies_of(text))
-    return text if is_private else texts.pieces_in(scope.evaluate_apart(node, variables))
+def _note_if_unasked(scope: StackScope, task: WrittenResource) -> None:
+    if scope.build.stack.restart is None:
+        scope.report.unasked_tasks += (UnaskedTask(path, task.name, task.at) for path in _paths_of_copy(scope))
 
 
-def _value(scope: StackScope, text: Text, at: Position) -> Value | None:
-    """The value that a ValueFrom names; None if it is skipped, or has a version of its own."""
-    values, written = scope.build.values, texts.flat(text)
-    if texts.is_deferred(text):
-        raise Unresolved
-    parts = written.split(":")
-    is_secret = parts[0] == "arn" and parts[2:3] == ["secretsmanager"]
-    name = ":".join(parts[:_ARN_PARTS]) if is_secret else written
-    _, stage, version, *_ = (*parts[_ARN_PARTS:], "", "", "")
-    if is_secret and version:
-        return None
-    if skip := _skip(scope, text, SECRET if is_secret else SSM, name):
-        scope.report_skip(at, f"ValueFrom {texts.readable(text)}", skip)
-        return None
-    scope.build.needs |= texts.dependencies_of(text)
-    if is_secret:
-        return shown_as(values.secret_for_restart(name, stage=stage or None, at=at), text)
-    return shown_as(values.parameter(_parameter_name(name, values), at=at), text)
+def _paths_of_copy(scope: StackScope) -> Iterator[tuple[str, ...]]:
+    return (sharer.path for sharer in scope.build.scopes if sharer.copy is scope.copy)
 
 
-def _skip(scope: StackScope, text: Text, kind: str, name: str) -> Skip | None:
-    build, needs = scope.build, texts.dependencies_of(text)
-    short = name.split(":", _ARN_PARTS - 1)[-1] if kind == SECRET else f"/{bare_parameter_name(name)}"
-    if any(map(build.is_unpinned, (name, short, texts.readable(text)))):
-        return Skip(SkipReason.UNPINNED)
-    if not build.private.isdisjoint(needs):
-        return Skip(SkipReason.PRIVATE_NAME)
-    if unknown := next((piece.unknown for piece in text if piece.unknown), None):
-        if unknown.kind is UnknownKind.RESOURCE:
-            return Skip(SkipReason.CREATED_BY_STACK, unknown.name)
-        return Skip(SkipReason.DEPLOY_TIME_NAME, str(unknown))
-    if MARK.search(name):
-        return Skip(SkipReason.DEPLOY_TIME_NAME, "another reference")
-    if ambiguous := texts.ambiguous_in(needs):
-        return Skip(SkipReason.BARE_SCALAR, ambiguous[0].shown)
-    return build.skip_if_made(kind, name)
-
-
-def _parameter_name(written: str, values: Values) -> str:
-    """A parameter of the target's own account and region goes by its name, as its key spells it if it has one."""
-    if not written.startswith("arn:") or written.split(":")[3:5] != [values.target.region, values.account()]:
-        return written
-    bare, addresses = bare_parameter_name(written), values.scope.addresses()
-    keyed = (addresses[key.name].name for key in values.scope.of_kind(SsmSpec) if key.name in addresses)
-    return next((name for name in keyed if name.lstrip("/") == bare), f"/{bare}" if "/" in bare else bare)
-
-
-def _stamp(container: Node, reads: list[_Read]) -> None:
-    scope, task, _, _ = reads[0]
-    inputs = [found for _, _, value, _ in reads if (found := input_of(value))]
-    stamp, names = stamp_of(inputs), names_of(inputs)
-    in_variable = as_item(scope, container, "Environment", {"Name": VARIABLE, "Value": stamp})
-    if (step := in_variable or as_member(scope, container, ("DockerLabels", _LABEL), stamp)) is None:
-        message = f"{task.name} is under `restart`, but an alias shares this container, so the copy cannot stamp it"
-        scope.report.refuse(scope.template.document.at(container), message, "write the container out")
-        return
-    step()
-    scope.copy.is_stamped = True
-    where = VARIABLE if in_variable else f"the label {_LABEL}"
-    message = f"{task.name}, in {where}: a move of {names} makes a new revision"
-    scope.report.stamped.append(Problem(at=scope.template.document.at(container), message=message))
-    scope.report.startup_values += (
-        StartupValue(at=at, address=value.address, path=reader.path, task=task.name, stamp=stamp)
-        for reader, _, value, at in reads
-        if value.address
-    )
+def _stamp(container: _Container) -> None:
+    scope, task, node, inputs = container.scope, container.task, container.node, container.inputs
+    stamp = stamp_of(inputs)
+    in_variable = as_item(scope, node, "Environment", {"Name": VARIABLE, "Value": stamp})
+    if step := in_variable or as_member(scope, node, ("DockerLabels", _LABEL), stamp):
+        step()
+        where = VARIABLE if in_variable else f"the label {_LABEL}"
+        message = f"{task.name}, in {where}: a move of {names_of(inputs)} makes a new revision"
+        report_stamp(scope, task, inputs, holder="a running task", message=message)
+        _note_if_unasked(scope, task)
+        scope.report.startup_values += (
+            StartupValue(at=at, address=address, path=reader.path, task=task.name, stamp=stamp)
+            for reader, address, at in container.read_at_startup
+        )
+    elif scope.template.derived(TemplateSplicer).stands_alone(node):
+        why = "neither the Environment nor the DockerLabels of its container is written where the copy can add to it"
+        _report_floating(scope, task, inputs, why)
+    else:
+        message = f"{task.name} needs a stamp for {names_of(inputs)}, but an alias shares this container"
+        entry = entry_of(scope.build.stack.key)
+        fix = f"write the container out; or give stack {entry} a `restart` that leaves {task.name} out, such as `[]`"
+        scope.report.refuse(scope.template.document.at(node), message, fix)

@@ -40,7 +40,7 @@ def container(text):
 )
 def test_what_a_container_reads_is_locked_and_stays_as_written(project, value_from, keys, address):
     source = FakeSource(ENTRIES, lambda each: secret("app/db") if each.kind == "secret" else parameter())
-    built = build(project, "Resources:\n" + task(value_from), stack=RESTART, keys=keys, source=source)
+    built = build(project, "Resources:\n" + task(value_from), keys=keys, source=source)
     assert asked(source) == [address] == [str(each.address) for each in built.startup_values]
     stamp = {"Name": "PARAMBRIDGE_STAMP", "Value": built.startup_values[0].stamp}
     assert container(copy_of(built)) == {**container(project.read("t.yaml")), "Environment": [stamp]}
@@ -85,7 +85,7 @@ def test_the_stamp_is_one_more_variable_however_the_list_is_written(project, env
 
 def test_variables_that_an_alias_shares_are_left_for_a_label(project):
     shared = task(more="Environment: &env [{Name: B, Value: b}]") + task(more="Environment: *env", name="Worker")
-    built = build(project, "Resources:\n" + shared, stack=RESTART)
+    built = build(project, "Resources:\n" + shared)
     assert container(copy_of(built))["DockerLabels"] == {"parambridge.stamp": built.startup_values[0].stamp}
     assert "PARAMBRIDGE_STAMP" not in copy_of(built)
 
@@ -100,13 +100,13 @@ def test_variables_that_an_alias_shares_are_left_for_a_label(project):
 )
 def test_what_cannot_be_locked_is_listed(project, value_from, stack, listed):
     template = f"Resources:\n{task(value_from)}  Secret: {{Type: 'AWS::SecretsManager::Secret'}}\n"
-    built = build(project, template, stack=f"{RESTART}\n{stack}", source=FakeSource())
+    built = build(project, template, stack=stack, source=FakeSource())
     assert (reasons(built), copy_of(built)) == (listed, template)
 
 
 def test_a_log_drivers_secrets_count_too(project):
     options = "LogConfiguration: {SecretOptions: [{Name: key, ValueFrom: /app/host}]}"
-    built = build(project, "Resources:\n" + task(more=options), stack=RESTART)
+    built = build(project, "Resources:\n" + task(more=options))
     assert [each.address.name for each in built.startup_values] == ["/app/token", "/app/host"]
 
 
@@ -114,3 +114,89 @@ def test_a_glob_that_matches_no_task_definition_is_an_error(project):
     (problem,) = problems = build(project, "Resources:\n" + task(), stack="restart: [Wbe]").problems
     assert said(problems) == ["7: `restart` names Wbe, but the templates have no such task definition"]
     assert problem.fix == "did you mean Web?"
+
+
+def floating(built):
+    assert "STAMP" not in copy_of(built) and not (built.startup_values or built.unasked_tasks)
+    (found,) = built.floating_resources
+    return found.reason.removeprefix("a running task of Web may keep the old value when /app/token moves: ")
+
+
+def service(controller, runs="!Ref Web"):
+    properties = f"{{TaskDefinition: {runs}, DeploymentController: {{Type: {controller}}}}}"
+    return f"  Service: {{Type: 'AWS::ECS::Service', Properties: {properties}}}\n"
+
+
+EXPORTED = "Outputs:\n  Arn: {Value: !Sub '${Web.TaskDefinitionArn}', Export: {Name: arn}}\n"
+TASK_SET = "  Set: {Type: 'AWS::ECS::TaskSet', Properties: {TaskDefinition: !Ref Web}}\n"
+CODE_DEPLOY = "CloudFormation cannot give a new revision to a service whose controller is CODE_DEPLOY"
+
+
+@pytest.mark.parametrize(
+    ("more", "stack", "why"),
+    [
+        ("", "stamp: false", "the stack has `stamp: false`"),
+        ("", "restart: []", "the stack's `restart` leaves it out"),
+        (service("CODE_DEPLOY"), RESTART, CODE_DEPLOY),
+        ("      Family: web\n" + service("CODE_DEPLOY", runs="web"), "", CODE_DEPLOY),
+        (service("EXTERNAL"), "", "its service's controller is EXTERNAL; to stamp it all the same, name it under"),
+        (TASK_SET, "restart: ['*']", "its service's controller is EXTERNAL"),
+        (EXPORTED, "", "a new revision would change the export of Arn, which fails while it is imported"),
+    ],
+)
+def test_a_task_with_no_stamp_floats_and_nothing_is_read_for_it(project, more, stack, why):
+    source = FakeSource()
+    built = build(project, f"Resources:\n{task()}{more}", stack=stack, source=source)
+    assert floating(built).startswith(why) and asked(source) == []
+    assert built.floating_resources[0].is_intended == (stack in ("stamp: false", "restart: []"))
+
+
+@pytest.mark.parametrize(
+    ("more", "stack"),
+    [
+        ("", f"{RESTART}\nstamp: false"),
+        (service("ECS"), ""),
+        (service("CODE_DEPLOY", runs="other"), ""),
+        (TASK_SET, RESTART),
+        (EXPORTED, RESTART),
+        ("Outputs:\n  Arn: {Value: !Ref Web}\n  Name: {Value: Web, Export: {Name: Web}}\n", ""),
+    ],
+)
+def test_these_do_not_keep_a_stamp_away(project, more, stack):
+    built = build(project, f"Resources:\n{task()}{more}", stack=stack)
+    assert container(copy_of(built))["Environment"][0]["Name"] == "PARAMBRIDGE_STAMP"
+
+
+def test_a_controller_and_an_export_are_seen_through_nested_stacks(project):
+    def nested(name, properties):
+        return f"  {name}: {{Type: 'AWS::CloudFormation::Stack', Properties: {{TemplateURL: {properties}}}}}\n"
+
+    project.write("task.yaml", f"Resources:\n{task()}Outputs:\n  Task: {{Value: !Ref Web}}\n")
+    project.write("run.yaml", f"Parameters: {{Web: {{Type: String}}}}\nResources:\n{service('CODE_DEPLOY')}")
+    top, arn = "Resources:\n" + nested("A", "task.yaml"), "!GetAtt A.Outputs.Task"
+    assert floating(build(project, top + nested("B", f"run.yaml, Parameters: {{Web: {arn}}}"))) == CODE_DEPLOY
+    exported = f"{top}Outputs:\n  Arn: {{Value: {arn}, Export: {{Name: arn}}}}\n"
+    assert "the export of Arn" in floating(build(project, exported))
+
+
+def test_a_container_with_no_place_for_a_stamp_stops_only_if_an_alias_is_why(project):
+    given = "Environment: !Transform {Name: A}\nDockerLabels: !Transform {Name: B}"
+    assert floating(build(project, "Resources:\n" + task(more=given))).startswith("neither the Environment nor")
+    other = "  Other: {Type: 'AWS::ECS::TaskDefinition', Properties: {ContainerDefinitions: [*app]}}\n"
+    shared = "Resources:\n" + task().replace("- Name: app", "- &app\n          Name: app") + other
+    assert said(build(project, shared).problems) == [
+        "6: Web needs a stamp for /app/token, but an alias shares this container"
+    ]
+    assert copy_of(build(project, shared, stack="restart: []")) == shared
+
+
+@pytest.mark.parametrize("rotates", [True, False])
+def test_a_secret_in_the_environment_makes_a_revision_by_a_stamp_or_else_by_its_pin(project, rotates):
+    variable = "Environment: [{Name: B, Value: '{{resolve:secretsmanager:app/db}}'}]"
+    text = "Resources:\n" + task(f"'{ARN}:::V'", more=variable)
+    first, again, moved = (
+        container(copy_of(build(project, text, entries={"secret:app/db": secret("app/db", each, rotates=rotates)})))
+        for each in "VVW"
+    )
+    assert first == again != moved
+    assert [each["Name"] for each in moved["Environment"]] == ["B", "PARAMBRIDGE_STAMP"][: 1 + rotates]

@@ -1,0 +1,146 @@
+"""A task that is deployed with no stamp gets none until the manifest says so."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.deploying import deploy_stack
+from tests.support.status import child, deploy_with_child, report, states, template, upload
+from tests.support.wire import failure
+
+PROD = ("--env", "prod")
+COPY = "build/prod/us-east-1/app/template.yaml"
+STOP = (
+    "stack app-prod has Web with no stamp; a first stamp replaces the running tasks, "
+    "and undoes an image that was deployed outside CloudFormation"
+)
+CHOICE = (
+    'if the template has the image that runs, give stack app `restart: ["*"]`; '
+    "if not, give it `restart: []`, which stamps no task, or `stamp: false`, which stamps nothing"
+)
+
+
+def task(name="Web", value_from="/host"):
+    container = {"Name": "app", "Image": "app", "Memory": 128, "Secrets": [{"Name": "A", "ValueFrom": value_from}]}
+    properties = {"Family": name.lower(), "ContainerDefinitions": [container]}
+    return f"  {name}: {json.dumps({'Type': 'AWS::ECS::TaskDefinition', 'Properties': properties})}\n"
+
+
+def write(project, fields="", *, locked=True, keys="{}"):
+    environments = f"environments: {{prod: {{regions: [us-east-1], locked: {json.dumps(locked)}}}}}"
+    stacks = f"stacks:\n  app:\n    template: t.yaml\n    {fields}\n"
+    project.write("params.yaml", f"version: 1\n{environments}\nparameters: {keys}\n{stacks}")
+
+
+def deploy_as_written(project, aws, text):
+    aws.put("/host", "one")
+    project.write("t.yaml", text)
+    deploy_stack(aws, project, "app", "prod", template=text, parameters=[])
+
+
+@pytest.mark.parametrize("locked", [True, False])
+def test_it_stops_and_each_line_that_it_prints_settles_it(project, ministack, locked):
+    deploy_as_written(project, ministack, f"Resources:\n{task()}")
+    write(project, "stamp: true", locked=locked)
+    before = project.files()
+    stopped = project.run("lock" if locked else "generate-params", *PROD, expect=2).stderr
+    assert (stopped, project.files()) == (f"error: t.yaml:2: {STOP}\n  fix: {CHOICE}\n", before)
+    for line, is_stamped in zip(re.findall("`(.*?)`", stopped), (True, False, False), strict=True):
+        write(project, line, locked=locked)
+        for command in ["lock"] * locked + ["generate-params"]:
+            project.run(command, *PROD)
+        assert ("PARAMBRIDGE_STAMP" in project.read(COPY)) == is_stamped
+    assert states(report(project, "--strict", expect=0)) == {"ValueFrom /host": ("floating", "app floating")}
+
+
+def test_a_new_stack_and_a_new_task_do_not_stop_and_a_move_rolls_them(project, ministack):
+    write(project)
+    ministack.put("/host", "one")
+    for tasks in (task(), task() + task("Worker"), task() + task("Worker")):
+        project.write("t.yaml", f"Resources:\n{tasks}")
+        ministack.put("/host", "again")
+        project.run("update", *PROD)
+        project.run("generate-params", *PROD, "--frozen")
+        deploy_stack(ministack, project, "app", "prod")
+    describe = ministack.client("ecs").describe_task_definition
+    assert [describe(taskDefinition=name)["taskDefinition"]["revision"] for name in ("web", "worker")] == [3, 2]
+
+
+def test_a_lock_that_has_the_value_for_a_key_lets_no_first_stamp_through(project, ministack):
+    deploy_as_written(project, ministack, f"Resources:\n{task()}")
+    ministack.put("/host", "two")
+    write(project, "stamp: false", keys="{Host: /host}")
+    project.run("lock", *PROD)
+    assert states(report(project, expect=0)) == {"Host": ("floating", "app floating")}
+    write(project, keys="{Host: /host}")
+    assert STOP in project.run("generate-params", *PROD, expect=2).stderr
+    frozen = project.run("generate-params", *PROD, "--frozen", expect=2).stderr
+    assert STOP in project.paste(re.search("`(.*)`", frozen)[1], expect=2).stderr
+    project.run("lock", *PROD, "--check", expect=1)
+    status = project.run("status", *PROD, expect=1).stdout
+    assert STOP in status and CHOICE in status
+    # Terraform may need this rollback now.
+    assert STOP in project.run("update", "Host", *PROD, "--to", "1").stderr
+    project.run("generate-params", *PROD, expect=2)
+
+
+def test_a_task_in_a_nested_stack_stops_until_it_has_a_stamp(project, ministack):
+    ministack.put("/host", "one")
+    text = project.write("child.yaml", f"Resources:\n{task()}").read_text()
+    project.write("t.yaml", f"Resources:\n{child('child.yaml')}")
+    deployed = f"Resources:\n{child(upload(ministack, 'old', text))}"
+    deploy_stack(ministack, project, "app", "prod", template=deployed, parameters=[])
+    write(project, locked=False)
+    stopped = project.run("generate-params", *PROD, expect=2).stderr
+    assert stopped.startswith("error: child.yaml:2: stack app-prod has Child/Web with no stamp;")
+    write(project, "restart: Web", locked=False)
+    project.run("generate-params", *PROD)
+    deploy_with_child(ministack, project)
+    write(project, locked=False)
+    project.run("generate-params", *PROD)
+
+
+def test_only_a_stack_with_such_a_task_is_read_and_only_by_lock(project, aws, wire):
+    aws.put("/host", "one")
+    for fields, text in (("", template()), ("restart: Web", f"Resources:\n{task()}")):
+        write(project, fields)
+        project.write("t.yaml", text)
+        project.run("lock", *PROD)
+    assert not wire.named("DescribeStacks")
+    write(project)
+    denial = "<ErrorResponse><Error><Code>AccessDenied</Code><Message>no</Message></Error></ErrorResponse>"
+    wire.intercept = lambda call: (403, denial) if call.action == "DescribeStacks" else None
+    stopped = project.run("lock", *PROD, expect=2).stderr
+    assert "Web would get a stamp, and the stack cannot be checked" in stopped and CHOICE in stopped
+    wire.intercept = lambda call: None
+    project.run("lock", *PROD)
+    wire.calls.clear()
+    project.run("generate-params", *PROD)
+    project.run("lock", *PROD, "--check")
+    assert not wire.named("DescribeStacks")
+
+
+def test_a_task_whose_value_waits_needs_no_second_lock(project, aws):
+    write(project, "\n  net: {template: net.yaml}")
+    project.write("t.yaml", f"Resources:\n{task()}")
+    made = "{Type: AWS::SSM::Parameter, Properties: {Name: /host, Type: String, Value: x}}"
+    project.write("net.yaml", f"Resources:\n  Host: {made}\n")
+    project.run("lock", *PROD)
+    aws.put("/host", "x")
+    project.run("generate-params", *PROD)
+    assert "PARAMBRIDGE_STAMP" in project.read(COPY)
+    project.run("lock", *PROD, "--check")
+
+
+@pytest.mark.parametrize("resource", ["ssm:us-east-1:{}:parameter/a", "secretsmanager:us-east-1:{}:secret:a-AbCdEf"])
+def test_a_value_of_another_account_stops_with_the_line_that_leaves_it_out(project, aws, wire, resource):
+    arn = f"arn:aws:{resource.format('210987654321')}"
+    write(project)
+    project.write("t.yaml", f"Resources:\n{task(value_from=arn)}")
+    wire.intercept = lambda call: failure("AccessDeniedException") if arn in json.dumps(call.body) else None
+    (line,) = re.findall("`(unpinned: .*?)`", project.run("lock", *PROD, expect=2).stderr)
+    write(project, line)
+    project.run("lock", *PROD)
+    project.run("generate-params", *PROD)
+    assert (line, project.read(COPY)) == (f'unpinned: ["{arn}"]', project.read("t.yaml"))
