@@ -3,7 +3,7 @@
 To renew one would replace instances, release a draft, or delete a version whose readers cannot be seen.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,7 +28,6 @@ class Kind(NamedTuple):
     link: tuple[str, ...] = ()  # its properties that name the origin of the settings; with none, that is itself
     origins: tuple[str, ...] = ()  # the types that the origin may have
     settings: tuple[str, ...] = ()  # the origin's properties that are kept; with none, all but _NOT_KEPT
-    parts: tuple[str, ...] = ()  # the types that add settings to an origin, which they name by the same link
     # Each of these lets a new value through.
     follows: str = ""  # the origin's attribute that changes with its settings, if the resource reads it
     renewed_by: tuple[str, ...] = ()  # its properties in which that same value makes a new snapshot
@@ -102,15 +101,6 @@ KINDS = (
         renewed_by=("TemplateName", "OptionSettings"),
     ),
     Kind(
-        "AWS::ApiGatewayV2::Stage",
-        "it has no AutoDeploy",
-        ("ApiId",),
-        ("AWS::ApiGatewayV2::Api",),
-        settings=("Body", "BodyS3Location", "CorsConfiguration", "RouteSelectionExpression"),
-        parts=tuple(f"AWS::ApiGatewayV2::{part}" for part in ("Authorizer", "Integration", "Route")),
-        switches=("Properties.AutoDeploy",),
-    ),
-    Kind(
         "AWS::CloudFront::Function",
         "it has no AutoPublish",
         settings=("FunctionCode", "FunctionConfig"),
@@ -143,7 +133,7 @@ def _kept(scope: StackScope, resource: WrittenResource, kind: Kind) -> set[Stamp
     """The values of ours that the resource goes on holding when they move."""
     if any(_is_on(scope, resource.node, switch.split(".")) for switch in kind.switches):
         return set()
-    if kind.released_by and any(_naming(scope, resource, (kind.released_by,), ("ConfigurationVersion",))):
+    if kind.released_by and _is_named_by(kind.released_by, scope, resource):
         return set()
     origins = [(scope, resource)]
     if kind.link:
@@ -152,11 +142,7 @@ def _kept(scope: StackScope, resource: WrittenResource, kind: Kind) -> set[Stamp
         met = _met(scope, resource, (*kind.link, kind.follows))
         followed = [(where, each) for where, each, attribute in met if attribute == kind.follows]
         origins = [origin for origin in origins if origin not in followed]
-    kept: set[StampInput] = set()
-    for where, origin in origins:
-        kept |= _traced(where, origin, kind.settings)
-        for part in _naming(where, origin, kind.parts, kind.link) if kind.parts else ():
-            kept |= _traced(*part)
+    kept = {read for where, origin in origins for read in _traced(where, origin, kind.settings)}
     renewing = _traced(scope, resource, kind.renewed_by) if kept and kind.renewed_by else ()
     return {read for read in kept if read.source and all(read.source != other.source for other in renewing)}
 
@@ -178,15 +164,15 @@ def _met(
     return tracer.resources
 
 
-def _naming(
-    scope: StackScope, origin: WrittenResource, types: tuple[str, ...], link: tuple[str, ...]
-) -> Iterator[tuple[StackScope, WrittenResource]]:
-    """The resources of these types, in any template of the stack, whose link names the origin."""
-    for where in scope.build.scopes:
-        for each in where.template.derived(written_resources).values():
-            is_deployed = each.type in types and where.known_conditions.allows(each.condition)
-            if is_deployed and any(met[:2] == (scope, origin) for met in _met(where, each, link)):
-                yield where, each
+def _is_named_by(type: str, scope: StackScope, resource: WrittenResource) -> bool:
+    """Whether a resource of this type, in any template of the stack, names the resource."""
+    return any(
+        met[:2] == (scope, resource)
+        for where in scope.build.scopes
+        for each in where.template.derived(written_resources).values()
+        if each.type == type and where.known_conditions.allows(each.condition)
+        for met in _met(where, each, members(each.own))
+    )
 
 
 def _is_on(scope: StackScope, node: Node | None, path: list[str]) -> bool:

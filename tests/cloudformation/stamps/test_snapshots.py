@@ -27,9 +27,6 @@ MACHINE = resource("O", "StepFunctions::StateMachine", f"DefinitionSubstitutions
 GUARDRAIL = resource("O", "Bedrock::Guardrail", f"BlockedInputMessaging: {HOST}")
 LAUNCH = resource("O", "EC2::LaunchTemplate", f"LaunchTemplateData: {{ImageId: {HOST}}}")
 CONFIGURATION = resource("O", "AutoScaling::LaunchConfiguration", f"ImageId: {HOST}")
-HTTP = resource("O", "ApiGatewayV2::Api", "") + resource(
-    "I", "ApiGatewayV2::Integration", f"ApiId: !Ref O, IntegrationUri: {HOST}"
-)
 ROLLING = "UpdatePolicy: {AutoScalingRollingUpdate: {}}, "
 NO_POLICY = "R: it has no UpdatePolicy that replaces its running instances"
 
@@ -70,19 +67,13 @@ def guarded(more=""):
         (LAUNCH, group(), group("!Sub '${O.LatestVersionNumber}'", ROLLING), NO_POLICY),
         (CONFIGURATION, replacing("false"), replacing("true"), NO_POLICY),
         (
-            HTTP,
-            resource("R", "ApiGatewayV2::Stage", "ApiId: !Ref O"),
-            resource("R", "ApiGatewayV2::Stage", "ApiId: !Ref O, AutoDeploy: true"),
-            "R: it has no AutoDeploy",
-        ),
-        (
             "",
             resource("R", "CloudFront::Function", f"FunctionCode: {HOST}, AutoPublish: false"),
             resource("R", "CloudFront::Function", f"FunctionCode: {HOST}, AutoPublish: 'true'"),
             "R: it has no AutoPublish",
         ),
     ],
-    ids=["state machine", "fixed version", "no policy", "launch configuration", "HTTP API", "CloudFront"],
+    ids=["state machine", "fixed version", "no policy", "launch configuration", "CloudFront"],
 )
 def test_a_snapshot_floats_unless_the_template_renews_it(project, origin, keeps, follows, reason):
     assert floating(project, origin, keeps) == [reason]
@@ -130,15 +121,15 @@ def test_the_version_of_a_sam_state_machine_follows_its_revision(project):
 
 
 def test_status_gives_the_reason(project, ministack):
-    ministack.put("/app/host", "https://one.example")
-    api = HTTP.replace("Properties: {}", "Properties: {Name: a, ProtocolType: HTTP}")
+    ministack.put("/app/host", "one")
+    config = f"FunctionConfig: {{Comment: {HOST}, Runtime: cloudfront-js-2.0}}"
     project.write(
-        "app.yaml", "Resources:\n" + api + resource("R", "ApiGatewayV2::Stage", "ApiId: !Ref O, StageName: a")
+        "app.yaml", "Resources:\n" + resource("R", "CloudFront::Function", f"Name: a, FunctionCode: a, {config}")
     )
     write_manifest(project, "Host: /app/host", STACK)
     release(ministack, project)
     ((user,),) = (row["users"] for row in report(project, "--strict", expect=1)["values"])
-    note = "app.yaml:4: R may keep the old value when /app/host moves: it has no AutoDeploy"
+    note = "app.yaml:2: R may keep the old value when /app/host moves: it has no AutoPublish"
     assert (user["state"], user["note"]) == ("floating", note)
 
 
@@ -155,4 +146,3 @@ def test_the_table_names_only_what_the_schemas_have():
         switches = (each.split(".")[1] for each in kind.switches if each.startswith("Properties."))
         assert {*kind.link, *kind.renewed_by, *switches} <= properties(kind.type), kind
         assert {*kind.settings, kind.follows.partition(".")[0]} - {""} <= properties(*kind.origins or [kind.type]), kind
-        assert all(set(kind.link) <= properties(part) for part in kind.parts)
