@@ -1,8 +1,11 @@
 """Which of our values reach a part of a template, such as what Lambda publishes of a function."""
 
+from bridge.cloudformation.parsing.resources import WrittenResource
 from bridge.cloudformation.parsing.template import Parameter
 from bridge.cloudformation.pinning.stack_scope import StackScope, TopStackScope, typed_address
 from bridge.cloudformation.pinning.unpinnable import is_within_cdk_app
+from bridge.cloudformation.stamps.rotating_secrets import RotatingSecrets
+from bridge.cloudformation.stamps.sam_hash import hashes_all, only_hashed
 from bridge.cloudformation.stamps.stamp import StampInput, input_of
 from bridge.cloudformation.stamps.tracing import Tracer, calls_of
 from bridge.document import Node
@@ -26,6 +29,16 @@ class TracedInputs(Tracer):
             self._add_value(value)
         if any(call.name == "GetStackOutput" and not is_within_cdk_app(scope, call) for call in calls_of(node)):
             self.left_out["another stack's output"] = "Fn::GetStackOutput reads it only during the deploy"
+
+    def on_version(self, scope: StackScope, version: WrittenResource) -> None:
+        """All that replaces a version changes its ARN, a rotation too."""
+        super().on_version(scope, version)
+        if scope.build.stack.stamp:
+            for node in only_hashed(scope, version) if hashes_all(version) else ():
+                self.add(scope, node)
+            secrets = RotatingSecrets()
+            secrets.on_version(scope, version)
+            self.found |= secrets.inputs()
 
     def on_parameter(self, scope: StackScope, parameter: Parameter) -> None:
         name = parameter.name

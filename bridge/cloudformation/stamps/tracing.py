@@ -100,15 +100,18 @@ class Tracer:
     def _add_name(self, scope: StackScope, written: str) -> None:
         name, _, attribute = written.partition(".")
         if parameter := scope.template.parameters.get(name):
-            if isinstance(scope, NestedStackScope):
-                self.add(scope.parent, scope.passed_by_parent(name))
-            self.on_parameter(scope, parameter)
+            self._add_parameter(scope, parameter)
         elif (child := scope.children.get(name)) and attribute.startswith("Outputs."):
             output = child.template.section("Outputs").get(attribute.removeprefix("Outputs."))
             self.add(child, members(output).get("Value"))
         elif resource := _resource_named(scope, name):
             self.resources.append((scope, resource, attribute))
             self._add_resource(scope, resource, attribute)
+
+    def _add_parameter(self, scope: StackScope, parameter: Parameter) -> None:
+        if isinstance(scope, NestedStackScope):
+            self.add(scope.parent, scope.passed_by_parent(parameter.name))
+        self.on_parameter(scope, parameter)
 
     def _add_resource(self, scope: StackScope, resource: WrittenResource, attribute: str) -> None:
         """Add the properties that change what Ref or GetAtt gives: the create-only ones, and the attribute's own."""
