@@ -42,6 +42,7 @@ def _taken(usage: Usage) -> Mapping[object, object]:
             entry.version,
             entry.modified,
             entry.arn,
+            entry.stamped,
             address in usage.read_with_value and (entry.value, entry.base64),
         )
         for address, entry in usage.entries.items()

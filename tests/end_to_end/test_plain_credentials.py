@@ -281,6 +281,7 @@ def test_locking_one_stack_takes_in_nothing_that_a_root_hides(project, aws):
 )
 def test_a_key_stops_the_lock_where_a_password_property_takes_it_as_it_is(project, aws, value, expect):
     aws.put("/app/login", "shop-db")
+    aws.put_secret("shop-db", "{}")
     resource = f"Db:\n    Type: AWS::RDS::DBInstance\n    Properties:\n      MasterUserPassword: {value}"
     project.write("app.yaml", f"Parameters:\n  Login: {{Type: String}}\nResources:\n  {resource}\n")
     write_manifest(project, "Login: /app/login", STACK)

@@ -134,7 +134,7 @@ BY_HAND = "write the version in the reference, or pass it in through a parameter
             f"{LIST_IT}, with the name under the stack's `pinned`; mind that a new text in R.TopicName can replace "
             "the resource",
         ),
-        (holding(f"'{SECRET}}}}}'"), f"name the secret in a `secret:` entry, {LIST_IT}"),
+        (holding(f"'{SECRET}}}}}'"), LIST_IT),
         (
             holding(f"!Split [',', '{SECRET}:SecretString:::V}}}}']"),
             "use the secret whole, or store each item as a key of its own",

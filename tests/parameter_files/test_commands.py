@@ -101,14 +101,15 @@ def test_git_sync_refuses_a_no_echo_value_wherever_it_comes_from(project):
 
 
 @pytest.mark.parametrize("flags", [("--format", "gitsync"), ("--stdout",)])
-def test_text_that_may_be_a_credential_is_neither_printed_nor_committed_but_its_reference_is(project, flags):
+def test_text_that_may_be_a_credential_is_neither_printed_nor_committed_but_its_reference_is(project, aws, flags):
     stack_with(project, "values.env", "Url=postgres://app:hunter2@db/x", "Url")
     project.paste("git init -q")
     result = project.run(*GENERATE, *flags, expect=2)
     assert "values.env:1: Url of stack app may be a credential" in result.stderr and "hunter2" not in repr(result)
+    version = aws.put_secret("url", "postgres://app:hunter2@db/x")
     project.write("values.env", "Url={{resolve:secretsmanager:url}}")
     result = project.run(*GENERATE, *flags)
-    assert "{{resolve:secretsmanager:url}}" in (result.stdout or project.read(f"{FOLDER}/deployment.yaml"))
+    assert f"url:SecretString:::{version}}}}}" in (result.stdout or project.read(f"{FOLDER}/deployment.yaml"))
 
 
 def test_git_sync_takes_what_only_looks_like_a_credential_and_is_committed_already(project):

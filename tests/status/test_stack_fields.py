@@ -1,4 +1,4 @@
-"""`status` for what `nested`, `pin_secrets` and loops pin."""
+"""`status` for what `nested` and loops pin."""
 
 from tests.support.deploying import deploy_stack
 from tests.support.status import child, deploy_with_child, report, states, template
@@ -21,7 +21,7 @@ LOOP = """
 
 def test_a_secret_with_no_entry_in_a_child_from_s3(project, ministack):
     ministack.put_secret("app/db", "one")
-    project.write("params.yaml", f"{MANIFEST}    pin_secrets: true\n    nested: {{Child: child.yaml}}\n")
+    project.write("params.yaml", f"{MANIFEST}    nested: {{Child: child.yaml}}\n")
     project.write("app.yaml", template(more=child("https://bucket.s3.amazonaws.com/child.yaml")))
     project.write("child.yaml", template("'{{resolve:secretsmanager:app/db}}'"))
     project.run("lock", "--env", "prod")

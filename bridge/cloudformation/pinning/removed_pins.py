@@ -37,6 +37,8 @@ def check_removed_pins(build: StackBuild, templates: Templates) -> None:
         for skipped in (build.report.skipped if values.locked else ())
         if skipped.cause is SkipReason.CREATE_ONLY and skipped.address
         if values.is_version_locked(address := values.as_locked(skipped.address))
+        # What the stack itself creates is never pinned.
+        if not build.creator(address.kind, skipped.address.name, fetching=False)
         if not _is_read_elsewhere(address, build, templates)
     ]
     for skipped, address in removed:
@@ -93,7 +95,7 @@ def _may_pin(stack: Stack, scope: Scope, templates: Templates) -> Iterator[Addre
                 yield from (Address(SECRET, name) for name in (parameter.default, *given) if name)
             if parameter.ssm_value_type:
                 yield from (Address(SSM, name) for name in (parameter.default, *given) if name)
-        for task in task_definitions(template) if stack.restart else ():
+        for task in task_definitions(template) if stack.restart or stack.stamp else ():
             yield from _read_at_startup(task.node, Evaluator(template))
 
 

@@ -113,7 +113,7 @@ def test_a_child_is_judged_and_silenced_in_its_own_file(project):
     "template",
     [
         INSTANCE + "    Condition: Never\nConditions: {Never: !Equals [a, b]}\n",
-        holding("!Split [',', 'user,{{resolve:secretsmanager:app/db}}']"),
+        holding("!Split [',', 'user,{{resolve:secretsmanager:app/db:SecretString:::V}}']"),
         holding("'A: {{resolve:ssm-secure:/a:1}}'", type="AWS::CloudFormation::StackSet", property="TemplateBody"),
         holding("x", before="Parameters: {P: {Type: String, Default: !Rain::Env HOME}}\n"),
     ],

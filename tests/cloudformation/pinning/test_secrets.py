@@ -170,6 +170,17 @@ def test_a_lock_from_before_the_default_has_a_gap_that_lock_fills(project, aws, 
     assert f"MasterUsername: {reference(arn)}" in project.read("build/prod/us-east-1/app/template.yaml")
 
 
+def test_a_stacks_own_secret_in_the_lock_is_no_sign_of_a_version(project, aws):
+    aws.put_secret("app/db", "hush")
+    made = "  S: {Type: AWS::SecretsManager::Secret, Properties: {Name: app/db}}\n"
+    project.write("app.yaml", holding(DB, type="AWS::RDS::DBInstance", property="MasterUsername") + made)
+    aws.put("/where", "app/db")
+    project.write("other.yaml", template(f"!Sub {reference('${Where}')}", parameters=["Where: {Type: String}"]))
+    write_manifest(project, "Where: /where", TWO_STACKS)
+    project.run("lock", *PROD)
+    assert (locked(project), versions(project)) == (["secret:app/db"], [])
+
+
 def test_a_version_is_not_taken_out_unasked_whatever_the_spelling(project, aws):
     aws.put_secret("app/db", "hush")
     project.write("app.yaml", holding(reference(spellings(aws)[-1]), property="TopicName"))
