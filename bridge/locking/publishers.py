@@ -26,7 +26,7 @@ def find_publishers(
     target: Target,
     lock: Lock,
     addresses: Collection[Address],
-    named_by: Mapping[Address, Collection[Address]] = {},
+    named_by: Mapping[Address, Collection[Address]],
 ) -> tuple[Published, set[Address]]:
     """Return the publishers of `lock`, with what the code now says of these addresses and of what is under them.
 

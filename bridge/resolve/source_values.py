@@ -198,11 +198,6 @@ class SourceValues:
         return as_locked(self._resolver, address)
 
     @recording
-    def secret_for_restart(self, secret_id: str, *, stage: str | None = None, at: Position) -> Value:
-        """A secret that a container reads when it starts. It has a version even if the secret is not pinned."""
-        return self.for_stamp(self.any_secret(secret_id, stage=stage, at=at))
-
-    @recording
     def for_stamp(self, value: Value) -> Value:
         """The value as a stamp takes it: a secret that is not pinned gets its current version."""
         if value.type != "Secret" or value.version or (address := value.address) is None:

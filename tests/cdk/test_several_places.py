@@ -156,7 +156,7 @@ def test_a_secret_that_a_sibling_makes_need_not_exist_before_the_first_deploy(pr
     assert copied(project, "prod")["us-east-1/Api"] == api
 
 
-def test_update_pins_a_siblings_secret_once_it_is_deployed(project, aws):
+def test_a_siblings_secret_is_pinned_once_it_is_deployed(project, aws):
     write_siblings(project)
     configure(project, envs={"prod": {"locked": True}}, pin_secrets=True)
     project.run("lock", *PROD)
@@ -166,8 +166,10 @@ def test_update_pins_a_siblings_secret_once_it_is_deployed(project, aws):
     body = json.dumps({"Resources": TOPIC, "Outputs": outputs})
     aws.client("cloudformation").create_stack(StackName="Data", TemplateBody=body)
     project.run("lock", *PROD, "--check")
+    pin = f":password::{secret['VersionId']}}}}}"
+    assert pin in json.dumps(copied(project, "prod")["us-east-1/Api"])
     project.run("update", *PROD)
-    assert f":password::{secret['VersionId']}}}}}" in json.dumps(copied(project, "prod")["us-east-1/Api"])
+    assert pin in json.dumps(copied(project, "prod")["us-east-1/Api"])
 
 
 def test_an_export_that_no_stack_of_the_app_makes_must_exist(project, aws):

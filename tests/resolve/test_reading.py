@@ -215,7 +215,7 @@ def test_a_secret_that_rotates_is_pinned_only_on_request(project, aws):
     assert "version" not in json.loads(project.read("locks/prod.us-east-1.json"))["entries"]["secret:db"]
     result = project.external(env="prod")
     assert (result["Db.ref"], "Db.version" in result) == ("{{resolve:secretsmanager:db:SecretString:pw}}", False)
-    assert result["_warnings"].startswith("Db is not pinned, because the secret db rotates")
+    assert result["_warnings"] == ""
 
     write_manifest(project, "Db: {secret: db, key: pw, pin: true}")
     assert "has no value for secret:db" in project.external(env="prod", expect=2).stderr

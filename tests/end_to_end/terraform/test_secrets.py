@@ -98,16 +98,15 @@ def test_a_secure_string_that_moved_fails_the_plan_until_update(root, aws, progr
     assert (copied(), planted_in(root)) == ("planted-again", [])
 
 
-def test_a_secret_that_starts_to_rotate_fails_the_plan_with_the_reason(root, aws):
+def test_a_secret_that_starts_to_rotate_has_no_version_for_a_plan(root, aws):
     aws.client("secretsmanager").rotate_secret(
         SecretId="shop/db", RotationRules={"AutomaticallyAfterDays": 30}, RotateImmediately=False
     )
-    why = "DbPassword is not pinned, because the secret shop/db rotates"
-    assert why in root.run("update", "--env", "prod").stderr
+    assert root.run("update", "--env", "prod").stderr == ""
     module = 'module "params" {\n  source = "./modules/parameters"\n  env = "prod"\n}\n'
     root.write("main.tf", module + 'output "version" {\n  value = module.params.versions["DbPassword"]\n}\n')
     failed = Terraform(root.folder).init().plan(expect=1)
-    assert why in " ".join((failed.stdout + failed.stderr).split())
+    assert "Invalid index" in " ".join((failed.stdout + failed.stderr).split())
 
 
 def test_a_json_key_may_hold_a_number_and_must_be_there(root, aws):
