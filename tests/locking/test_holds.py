@@ -288,16 +288,17 @@ def test_values_shows_a_pins_text_and_never_a_secrets(project, aws):
 
 def test_a_hold_never_ends_in_silence(project, aws, in_lock):
     write(project, "{}", "'{{resolve:secretsmanager:db}}'")
-    project.replace("params.yaml", "template: app.yaml", "template: app.yaml, pin_secrets: true")
     good, _ = (aws.put_secret("db", value) for value in ("good", "bad"))
     arn = aws.client("secretsmanager").describe_secret(SecretId="db")["ARN"]
     project.run("lock", *PROD)
     project.run("update", "db", *PROD, "--to", good, "--hold")
     project.replace("app.yaml", ":db}", f":{arn}}}")
+    project.run("lock", *PROD, "--check")
+    project.replace("params.yaml", "parameters: {}", f"parameters: {{Db: {{secret: '{arn}'}}}}")
     refused = project.run("lock", *PROD, expect=2).stderr
     project.paste(re.search(r"to keep the hold, run `(.*?)`", refused)[1])
     assert (in_lock(), in_lock("held")) == ({arn: good}, {arn: True})
-    project.replace("params.yaml", "parameters: {}", f"parameters: {{Db: {{secret: '{arn}', pin: false}}}}")
+    project.replace("params.yaml", f"'{arn}'", f"'{arn}', pin: false")
     refused = project.run("lock", *PROD, expect=2).stderr
     assert refused.startswith(f"error: params.yaml:3: {arn} is held, and would no longer be pinned")
     project.paste(re.search(r"to end the hold, run `(.*?)`", refused)[1])
@@ -306,11 +307,10 @@ def test_a_hold_never_ends_in_silence(project, aws, in_lock):
 
 def test_a_second_spelling_of_a_held_source_shares_the_hold(project, aws, in_lock):
     write(project, "{}", "'{{resolve:secretsmanager:db}}'")
-    project.replace("params.yaml", "template: app.yaml", "template: app.yaml, pin_secrets: true")
     good = aws.put_secret("db", "good")
     arn = aws.client("secretsmanager").describe_secret(SecretId="db")["ARN"]
     project.run("update", "db", *PROD, "--to", good, "--hold")
-    project.write("app.yaml", template(*(f"'{{{{resolve:secretsmanager:{name}}}}}'" for name in ("db", arn))))
+    write(project, f"{{Name: {{secret: db}}, Arn: {{secret: '{arn}'}}}}")
     project.run("lock", *PROD)
     aws.put_secret("db", "bad")
     project.run("update", *PROD)

@@ -233,8 +233,11 @@ PARENT = f"Resources:\n{child('child.yaml')}"
             ),
             "generate another password",
         ),
-        (TASK + OUTPUT.replace("}", ", Export: {Name: t}}"), "change an export of R that is in use"),
-        (PARENT + "Outputs:\n  O: {Value: !GetAtt Child.Outputs.Task, Export: {Name: t}}\n", "an export of R"),
+        (TASK + OUTPUT.replace("}", ", Export: {Name: t}}"), "change what the output Task exports"),
+        (
+            PARENT + "Outputs:\n  O: {Value: !GetAtt Child.Outputs.Task, Export: {Name: t}}\n",
+            "what the output O exports",
+        ),
         (TASK + SERVICE.replace("@", "CODE_DEPLOY"), "fail the deploy"),
     ],
     ids=["output", "custom", "generated", "exported task", "exported by the parent", "code deploy"],
@@ -250,3 +253,14 @@ def test_where_a_new_text_does_harm_it_floats_unless_it_is_listed_under_pinned(p
 @pytest.mark.parametrize("rest", ["", OUTPUT, SERVICE.replace("@", "ECS")], ids=["alone", "output", "service"])
 def test_any_other_task_gets_the_version(project, rest):
     assert "app/db:SecretString:::V}}" in copy_of(build(project, TASK + rest))
+
+
+def test_the_manifest_that_init_writes_pins_it(project, aws):
+    version = aws.put_secret("app/db", "hush")
+    project.write("app.yaml", template(*map(reference, spellings(aws)), parameters=["Size: {Type: String}"]))
+    project.write("app.dev.json", '[{"ParameterKey": "Size", "ParameterValue": "1"}]')
+    project.run("init", "--env", "dev", "--region", "us-east-1")
+    assert "secret" not in project.read("params.yaml")
+    project.run("init", "--verify")
+    project.run("lint")
+    assert versions(project, env="dev") == [version] * 3
