@@ -145,11 +145,11 @@ def test_a_moved_secret_gives_a_task_definition_under_restart_a_new_revision(pro
 
     release(ministack, project)
     first = project.read("build/prod/us-east-1/app/template.yaml")
-    floating = {f"secret:{arn}": ("floating", "app floating"), "ssm:/app/token": ("floating", "app floating")}
+    floating = {"secret:app/db": ("floating", "app floating"), "ssm:/app/token": ("floating", "app floating")}
     assert states(report(project, expect=0)) == floating
     ministack.put_secret("app/db", '{"password": "two"}')
     project.run("update", "app/db", "--env", "prod")
-    assert states(report(project, expect=1)) == floating | {f"secret:{arn}": ("differs", "app differs")}
+    assert states(report(project, expect=1)) == floating | {"secret:app/db": ("differs", "app differs")}
     release(ministack, project)
     assert revisions() == [2, 1, 1]
     second = project.read("build/prod/us-east-1/app/template.yaml")
@@ -164,7 +164,7 @@ def test_a_secret_that_rotates_restarts_its_tasks_and_is_pinned_nowhere(project,
     secrets = aws.client("secretsmanager")
     secrets.rotate_secret(SecretId="app/db", RotationRules={"AutomaticallyAfterDays": 30}, RotateImmediately=False)
     topic = "  Topic: {Type: 'AWS::SNS::Topic', Properties: {DisplayName: '{{resolve:secretsmanager:app/db}}'}}\n"
-    project.write("params.yaml", manifest("restart: Web", "{Db: {secret: app/db}}"))
+    project.write("params.yaml", manifest("", "{Db: {secret: app/db}}"))
     project.write("t.yaml", f"Resources:\n{task('Web', secrets.describe_secret(SecretId='app/db')['ARN'])}{topic}")
 
     def copy(*command):
@@ -174,5 +174,5 @@ def test_a_secret_that_rotates_restarts_its_tasks_and_is_pinned_nowhere(project,
 
     first = copy("lock")
     aws.put_secret("app/db", "two")
-    assert copy("lock") == first != (moved := copy("update", "Db"))
+    assert first != (moved := copy("lock"))
     assert moved.endswith(topic)

@@ -416,7 +416,7 @@ def test_a_stamp_is_not_made_from_a_source_that_was_created_again(project, aws, 
     aws.put("/token", "old", type="SecureString")
     aws.put_secret("db", "old")
     by_name = described(aws)["ARN"][: -len("-AbCdEf")]
-    write_task(project, "Password: {secret: db, pin: false}", "/token", by_name)
+    write_task(project, "Password: {secret: db}", "/token", by_name)
     project.run("lock", *PROD)
     project.run("generate-params", *PROD)
     old = project.read("build/prod/us-east-1/app/template.json")
