@@ -9,7 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from bridge.cdk.model import MANIFEST, JsonObject, StackArtifact, Stage, damaged, read_file, render
+from bridge.cdk.model import MANIFEST, JsonObject, StackArtifact, Stage, damaged, parse, read_file, render
 from bridge.cdk.templates import ChangedTemplate, PinnedStack, StackTemplates
 from bridge.model.paths import normal, relative_path
 from bridge.model.problems import Position, error
@@ -55,7 +55,7 @@ class AssemblyContents:
         own, templates = stack.cdk.artifact, StackTemplates(stack)
         listed = own.stage.manifest["artifacts"]
         artifact = deepcopy(listed[own.id])
-        self._add_metadata(own, artifact)
+        self._add_metadata(own, artifact, templates)
         for path, data in templates.files.items():
             self.files[self._name(path)] = data
         for path, manifest in stack.cdk.asset_manifests.items():
@@ -64,11 +64,14 @@ class AssemblyContents:
             _point_at(top, artifact["properties"], stack)
         self._artifacts_of(own.stage).update({own.id: artifact} | {name: listed[name] for name in own.asset_manifests})
 
-    def _add_metadata(self, stack: StackArtifact, artifact: JsonObject) -> None:
+    def _add_metadata(self, stack: StackArtifact, artifact: JsonObject, templates: StackTemplates) -> None:
+        templates.follow_renames(artifact.get("metadata", {}))
         texts = [render(artifact)]
         if stack.metadata_file:
             texts.append(read_file(stack.metadata_file))
-            self.files[self._name(stack.metadata_file)] = texts[-1]
+            metadata = parse(texts[-1], stack.metadata_file) if templates.renamed else {}
+            templates.follow_renames(metadata)
+            self.files[self._name(stack.metadata_file)] = render(metadata) if metadata else texts[-1]
         if any(re.search(rb'"type":\s*"aws:cdk:asset"', text) for text in texts):
             raise error(
                 f"{stack.display_name} has assets of the legacy synthesizer, which cannot be copied",

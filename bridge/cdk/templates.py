@@ -41,7 +41,16 @@ class StackTemplates:
     def __init__(self, stack: PinnedStack) -> None:
         self.files: dict[Path, bytes] = {}  # changed or not
         self.changed: list[ChangedTemplate] = []
+        self.renamed: dict[tuple[str | None, str], str] = {}  # new logical ids, by construct path and old id
         self._add(stack, (), stack.cdk.artifact.template)
+
+    def follow_renames(self, metadata: JsonObject) -> None:
+        """Give each construct in a stack's metadata the logical id that it has in the copy."""
+        for path, entries in metadata.items() if self.renamed else ():
+            for entry in entries if isinstance(entries, list) else ():
+                match entry:
+                    case {"type": "aws:cdk:logicalId", "data": str(old)}:
+                        entry["data"] = self.renamed.get((path, old)) or self.renamed.get((None, old), old)
 
     def _add(self, stack: PinnedStack, path: tuple[str, ...], source: Path) -> ChangedTemplate | None:
         """Add a template and those below it. A nested stack that is switched off has no pinned text."""
@@ -52,6 +61,8 @@ class StackTemplates:
             self.files[source] = original
         data = stack.templates.get(path, original)
         template, is_edited = parse(data, source), False
+        if data != original and b"AWS::ApiGateway" in original:
+            self.renamed |= _renamed(parse(original, source), template)
         for name, resource, key in _nested_stacks(template, stack.cdk):
             metadata = resource["Metadata"] if isinstance(resource.get("Metadata"), dict) else {}
             if child := self._add(stack, (*path, name), stack.cdk.file_assets[key]):
@@ -73,6 +84,17 @@ class StackTemplates:
         self.files[place] = data
         self.changed.append(ChangedTemplate(source, place, data))
         return self.changed[-1]
+
+
+def _renamed(original: JsonObject, copy: JsonObject) -> dict[tuple[str | None, str], str]:
+    """A stamp goes at the end of a deployment's logical id. A template may leave the construct paths out."""
+    before, after = original.get("Resources", {}), copy.get("Resources", {})
+    found = {}
+    for new in after.keys() - before.keys():
+        if old := max((name for name in before.keys() - after.keys() if new.startswith(name)), key=len, default=None):
+            path = after[new].get("Metadata", {}).get("aws:cdk:path")
+            found[path and f"/{path}", old] = new
+    return found
 
 
 def _nested_stacks(template: JsonObject, stack: CdkStack) -> Iterator[tuple[str, JsonObject, str]]:

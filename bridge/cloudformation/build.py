@@ -28,6 +28,7 @@ from bridge.cloudformation.rendering.lasting_texts import keep_values_as_text
 from bridge.cloudformation.rendering.local_files import LocalFiles, point_at_children
 from bridge.cloudformation.rendering.one_target import ties_to_target
 from bridge.cloudformation.rendering.parameter_values import parameter_values
+from bridge.cloudformation.stamps.apis import stamp_apis
 from bridge.cloudformation.stamps.functions import stamp_functions
 from bridge.cloudformation.stamps.sam_hash import keep_pins_out_of_hashes
 from bridge.cloudformation.stamps.snapshots import report_snapshots
@@ -58,6 +59,7 @@ def build_stack(
         check_passed_anew(root, given)
     pin_stack(root, templates)
     stamp_functions(build)
+    stamp_apis(build)
     report_snapshots(build)
     check_encoding(root)
     local = LocalFiles(build, out_dir)

@@ -1,4 +1,4 @@
-"""Every resource that a template writes, also inside loops, and what SAM's Globals add to a function."""
+"""Every resource that a template writes, also inside loops, and what SAM's Globals add to a function or an API."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from bridge.document.nodes import members, scalars
 from bridge.model.problems import Position
 
 SAM_FUNCTION, FUNCTION, VERSION = "AWS::Serverless::Function", "AWS::Lambda::Function", "AWS::Lambda::Version"
+SAM_API = "AWS::Serverless::Api"
+_GLOBALS = {SAM_FUNCTION: "Function", SAM_API: "Api"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, slots=True)
@@ -42,18 +44,18 @@ class WrittenResource:
 def written_resources(template: Template) -> dict[str, WrittenResource]:
     """Every resource by its logical id, with those inside loops. Use through `template.derived`."""
     section, found = template.sections.get("Resources"), {}
-    shared = members(template.section("Globals").get("Function"))
     for name, (node, loops) in looped_members(Looped(section)) if section else ():
         kind = text_of(members(node).get("Type")) or ""
         ignored = {scalar.text for scalar in scalars(off)} if (off := members(node).get("IgnoreGlobals")) else set()
-        is_given = kind == SAM_FUNCTION and "*" not in ignored
+        is_given = kind in _GLOBALS and "*" not in ignored
+        shared = members(template.section("Globals").get(_GLOBALS[kind])) if is_given else {}
         found[name] = WrittenResource(
             name=name,
             type=kind,
             node=node,
             loops=loops,
             at=template.resources[name].at if name in template.resources else template.document.at(node),
-            globals={key: value for key, value in shared.items() if is_given and key not in ignored},
+            globals={key: value for key, value in shared.items() if key not in ignored},
         )
     return found
 

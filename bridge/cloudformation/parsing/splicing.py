@@ -10,6 +10,7 @@ from bridge.document.editing.splicer import Splicer
 from bridge.model.problems import BridgeError, Position, error
 
 _PARAMETER_TYPE = re.compile(r"String|CommaDelimitedList|(?:List<|AWS::).*")
+_STAMPED_ID = re.compile(r"[A-Za-z0-9]+v[0-9a-f]{12}(\.\w+)?")
 
 
 class TemplateSplicer(Splicer):
@@ -23,7 +24,7 @@ class TemplateSplicer(Splicer):
         return super().can_add_to(node) and not call_of(node)
 
     def _stays_text(self, plain: str) -> bool:
-        return super()._stays_text(plain) or bool(_PARAMETER_TYPE.fullmatch(plain))
+        return super()._stays_text(plain) or bool(_PARAMETER_TYPE.fullmatch(plain) or _STAMPED_ID.fullmatch(plain))
 
     def _refusal(self, at: Position) -> BridgeError:
         return error(

@@ -34,13 +34,14 @@ Data = str | bool | tuple["Data", ...] | dict[str, "Data"] | Node | TextOf
 
 @dataclass(kw_only=True, slots=True)
 class Changes:
-    """The edits of scalars, and the nodes and members to replace, drop or add, in one document."""
+    """The edits of scalars, and the nodes and members to replace, drop, add or rename, in one document."""
 
     edits: set[Edit] = field(default_factory=set)
     replaced: dict[Node, Data] = field(default_factory=dict)  # the data may hold the node itself, to wrap it
     dropped: dict[Mapping, set[str]] = field(default_factory=dict)
     added: dict[Mapping, dict[str, Data]] = field(default_factory=dict)
     appended: dict[Sequence, Data] = field(default_factory=dict)
+    renamed: dict[Mapping, dict[str, str]] = field(default_factory=dict)  # the new keys, by the old ones
 
     def add(self, mapping: Mapping, path: tuple[str, ...], data: Data) -> None:
         """Add a member, inside new mappings for all but the last key of the path."""
@@ -62,6 +63,11 @@ class Changes:
         dropped = {node: self.dropped.get(node, set()) | keys for node, keys in other.dropped.items()}
         added = {node: self.added.get(node, {}) | fields for node, fields in other.added.items()}
         return replace(self, dropped=self.dropped | dropped, added=self.added | added)
+
+    def kept(self, mapping: Mapping) -> dict[str, Node]:
+        """The members of the original that the copy has too, under their keys there."""
+        dropped, renamed = self.dropped.get(mapping, ()), self.renamed.get(mapping, {})
+        return {renamed.get(key, key): value for key, value in mapping.values.items() if key not in dropped}
 
     def edits_by_node(self) -> dict[Scalar, list[Edit]]:
         by_node: dict[Scalar, list[Edit]] = {}
@@ -95,8 +101,7 @@ class Changes:
         if isinstance(data, Sequence):
             more = [self.appended[data]] if data in self.appended else []
             return replace(data, items=[self._tree(item, data, None) for item in (*data.items, *more)])
-        kept = {key: value for key, value in data.values.items() if key not in self.dropped.get(data, ())}
-        members = {**kept, **self.added.get(data, {})}
+        members = {**self.kept(data), **self.added.get(data, {})}
         return replace(data, values={key: self._tree(value, data, None) for key, value in members.items()})
 
     def _text(self, node: Scalar) -> str:

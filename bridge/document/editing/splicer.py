@@ -57,14 +57,23 @@ class Splicer:
             return False
         return not node.values or first_own_key(node) is not None
 
+    def can_rename(self, node: Node | None, name: str) -> TypeGuard[Mapping]:
+        """Whether the key is written in this mapping alone, with no anchor."""
+        if not (isinstance(node, Mapping) and name in node.values and self.can_add_to(node)):
+            return False
+        key = node.keys[name]
+        return node.start <= key.start < node.end and self._text[key.start] not in "&*"
+
     def render(self, changes: Changes) -> bytes:
         """The changed file. BridgeError means that it would not parse as intended."""
         by_node = changes.edits_by_node()
         # What a replaced node holds is written with it, or is gone.
         whole = {inner for node in changes.replaced for inner in walk(node)}
         inside = {inner for node in changes.replaced for child in children_of(node) for inner in walk(child)}
+        dropped = (node.values[key] for node, keys in changes.dropped.items() for key in keys)
+        gone = whole | {inner for node in dropped for inner in walk(node) if self.counts[inner] == 1}
         splices = [
-            splice for node, edits in by_node.items() if node not in whole for splice in self._scalar(node, edits)
+            splice for node, edits in by_node.items() if node not in gone for splice in self._scalar(node, edits)
         ]
         splices += (
             _Splice(node.start, self._end(node), flow_text(changes.tree_of(data, node)), "all")
@@ -74,6 +83,9 @@ class Splicer:
         splices += (splice for node, keys in changes.dropped.items() for splice in self._drop(node, keys))
         splices += (self._add(node, changes) for node in changes.added if node not in whole)
         splices += (self._append(node, data, changes) for node, data in changes.appended.items())
+        for node, names in changes.renamed.items():
+            if node not in whole:
+                splices += (self._rename(node.keys[old], new) for old, new in names.items())
         splices.sort()
         parts: list[str] = []
         at = 0
@@ -117,6 +129,10 @@ class Splicer:
             fits = bool(_NEEDS_NO_ESCAPE.fullmatch(text) and self._stays_text(whole))
             fits = fits and (start > 0 or text[0] not in ":<>-") and (text[-1] != ":" or node.text[end:][:1] == "}")
         return _Splice(first[0], last[1], text, "part") if fits else None
+
+    def _rename(self, key: Scalar, name: str) -> _Splice:
+        is_plain = not key.style and _NEEDS_NO_ESCAPE.fullmatch(name) and self._stays_text(name)
+        return _Splice(*self._map.content(key), name if is_plain else quoted(name), "all")
 
     def _end(self, node: Node) -> int:
         """Where the node's own text ends. A block collection's end mark lies after the comments that follow it."""
@@ -176,7 +192,8 @@ class Splicer:
         try:
             wrong = _difference(self._document.root, parse_document(copy, self._document.path).root, changes, texts)
         except BridgeError:
-            wrong = next(iter([*texts, *changes.replaced, *changes.dropped, *changes.added, *changes.appended]))
+            parents: list[Node] = [*changes.dropped, *changes.added, *changes.appended, *changes.renamed]
+            wrong = next(iter([*texts, *changes.replaced, *parents]))
         if wrong is not None:
             raise self._refusal(self._document.at(wrong))
 
@@ -201,7 +218,7 @@ def _difference(old: Node, new: Node, changes: Changes, texts: dict[Scalar, str]
             return old
         pairs = zip(items, new.items, strict=True)
     else:
-        kept = {key: value for key, value in old.values.items() if key not in changes.dropped.get(old, ())}
+        kept = changes.kept(old)
         kept |= {name: changes.tree_of(value, old) for name, value in changes.added.get(old, {}).items()}
         if not isinstance(new, Mapping) or kept.keys() != new.values.keys():
             return old
