@@ -1,17 +1,166 @@
-"""A moved value reaches what runs: through the installed command, `sam build`, SAM's translator and an emulator."""
+"""A moved value reaches what runs, through the installed command.
+
+`running_code/` has one app three times: as a plain template, for SAM, and for the CDK. Each is deployed to MiniStack by
+change sets. MiniStack runs SAM's own translator, and the CDK's template is synthesized by aws-cdk-lib.
+
+MiniStack falls short in one place: it replaces a REST API whose `Body` changes, where AWS updates it. So for SAM, a new
+deployment is shown by the logical id that the translator gives it.
+"""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from tests.support.deploying import deploy_stack
+from tests.support.cdk import bootstrap, synthesize
+from tests.support.deploying import deploy_change_set, deploy_stack
 from tests.support.environment import REPOSITORY
+from tests.support.project import Project
 from tests.support.sam import published, run_sam, sam_translator
 from tests.support.status import report, states
 
+APPS = Path(__file__).with_name("running_code")
+ENVIRONMENTS = "version: 1\nenvironments: {prod: {regions: [us-east-1], locked: true}}\n"
+LOCK = "locks/prod.us-east-1.json"
+EXPORTS = ("queue", "alias", "api", "version")
 FUNCTIONS = ("Orders", "Banner", "Payments")
 API = "build/prod/us-east-1/api"
+
+
+class App:
+    """One form of the app, and what AWS holds of it."""
+
+    def __init__(self, project, aws, entry, original, copy):
+        self.project, self.aws, self.original, self.copy = project, aws, original, f"build/prod/us-east-1/app/{copy}"
+        project.write("params.yaml", f"{ENVIRONMENTS}stacks:\n  app:\n    {entry}\n")
+
+    def deploy(self):
+        self.project.run("generate-params", "--env", "prod")
+        parameters = (self.project.folder / self.copy).with_name("params.json")
+        given = json.loads(parameters.read_text()) if parameters.exists() else []
+        return deploy_change_set(self.aws, "app-prod", self.project.read(self.copy), given)
+
+    def release(self):
+        self.project.run("update", "--env", "prod")
+        return self.deploy()
+
+    def exports(self):
+        return {each["Name"]: each["Value"] for each in self.aws.client("cloudformation").list_exports()["Exports"]}
+
+    def running(self):
+        """The ids of what serves requests."""
+        stage = self.aws.client("apigateway").get_stage(restApiId=self.exports()["api"], stageName="live")
+        resources = self.aws.client("cloudformation").describe_stack_resources(StackName="app-prod")["StackResources"]
+        logical_ids = {each["PhysicalResourceId"]: each["LogicalResourceId"] for each in resources}
+        return {
+            "version": self.aws.client("lambda").get_alias(FunctionName="orders", Name="live")["FunctionVersion"],
+            "task": self.aws.client("ecs").describe_task_definition(taskDefinition="web")["taskDefinition"]["revision"],
+            "deployment": logical_ids[stage["deploymentId"]],
+        }
+
+    def renewed_by(self, deploy):
+        before = self.running()
+        deploy()
+        return {name for name, id in self.running().items() if id != before[name]}
+
+    def served(self):
+        """The values behind the alias."""
+        live = self.aws.client("lambda").get_function_configuration(FunctionName="orders", Qualifier="live")
+        return [live["Environment"]["Variables"][name] for name in ("HOST", "TOKEN", "PASSWORD")]
+
+    def integration(self):
+        gateway, api = self.aws.client("apigateway"), self.exports()["api"]
+        (root,) = gateway.get_resources(restApiId=api)["items"]
+        return gateway.get_integration(restApiId=api, resourceId=root["id"], httpMethod="GET")["uri"]
+
+
+@pytest.fixture(scope="module")
+def assembly(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("cdk"))
+    shutil.copy(APPS / "app.js", project.folder)
+    synthesize(project)
+    return project.folder / "cdk.out"
+
+
+@pytest.fixture(params=["plain", "sam", "cdk"])
+def app(request, project, ministack):
+    for name, value in {"host": "host1", "queue": "orders", "timeout": "30"}.items():
+        ministack.put(f"/app/{name}", value)
+    for name, value in {"token": "token1", "password": "password1", "store": '{"table": "orders"}'}.items():
+        ministack.put_secret(f"app/{name}", value)
+    secrets = ministack.client("secretsmanager")
+    secrets.rotate_secret(SecretId="app/password", RotationRules={"AutomaticallyAfterDays": 30})
+    if request.param == "cdk":
+        bootstrap(ministack)
+        shutil.copytree(request.getfixturevalue("assembly"), project.folder / "cdk.out")
+        return App(project, ministack, "cdk: cdk.out", *["cdk.out/app-prod.template.json"] * 2)
+    shutil.copy(APPS / f"{request.param}.yaml", project.folder / "t.yaml")
+    return App(project, ministack, "template: t.yaml", "t.yaml", "template.yaml")
+
+
+def test_each_change_reaches_running_code_with_nothing_switched_on_and_can_be_rolled_back(app, project, ministack):
+    everything = {"version", "task", "deployment"}
+    app.release()
+    first_lock = project.read(LOCK)
+    assert app.served() == ["host1", "token1", "password1"]
+    assert app.release() == {}
+
+    ministack.put("/app/host", "host2")
+    assert app.deploy() == {}  # the lock decides when
+    assert app.renewed_by(app.release) == everything
+    assert (app.served(), app.integration()) == (["host2", "token1", "password1"], "https://host2/token1")
+
+    ministack.put_secret("app/token", "token2")
+    assert app.renewed_by(app.release) == everything
+    assert (app.served(), app.integration()) == (["host2", "token2", "password1"], "https://host2/token2")
+
+    ministack.put_secret("app/password", "password2")
+    project.run("status", "--env", "prod", expect=1)
+    assert app.renewed_by(app.deploy) == {"version", "task"}  # a rotation needs no `update`
+    assert app.served() == ["host2", "token2", "password2"]
+    assert app.release() == {}
+    project.run("status", "--env", "prod")
+
+    # The earlier lock has a secret that is no longer current, which only a hold lets through.
+    project.write(LOCK, first_lock)
+    stop = project.run("generate-params", "--env", "prod", expect=2).stderr
+    for hold in dict.fromkeys(re.findall(r"`(parambridge update [^`]*--hold[^`]*)`", stop)):
+        project.paste(hold)
+    assert app.renewed_by(app.deploy) == everything
+    assert (app.served(), app.integration()) == (["host1", "token1", "password2"], "https://host1/token1")
+    assert app.deploy() == {}
+
+
+def test_the_first_deploy_of_a_copy_keeps_the_data_and_the_exports_in_use(app, project, ministack):
+    """MiniStack lets an update change an export that is in use, where AWS refuses. So this compares them."""
+    deploy_change_set(ministack, "app-prod", project.read(app.original))
+    imports = {"Fn::Join": [" ", [{"Fn::ImportValue": name} for name in EXPORTS]]}
+    reader = {"Type": "AWS::SSM::Parameter", "Properties": {"Type": "String", "Value": imports}}
+    deploy_change_set(ministack, "reader", json.dumps({"Resources": {"Reader": reader}}))
+    exports, tables = app.exports(), ministack.client("dynamodb")
+    tables.put_item(TableName="orders", Item={"id": {"S": "kept"}})
+
+    # A new revision would undo an image that was deployed by other means, so the manifest has to allow it.
+    stop = project.run("lock", "--env", "prod", expect=2).stderr
+    project.write("params.yaml", project.read("params.yaml") + "    " + re.search("`(restart: .+?)`", stop)[1])
+    changes = app.release()
+
+    stateful = [
+        each for each in changes.values() if each["ResourceType"] in ("AWS::SQS::Queue", "AWS::DynamoDB::Table")
+    ]
+    assert [(each["LogicalResourceId"], each["Action"], each["Replacement"]) for each in stateful] == [
+        ("Queue", "Modify", "False")
+    ]
+    assert tables.scan(TableName="orders")["Items"] == [{"id": {"S": "kept"}}]
+    if "Transform" in project.read(app.original):  # AWS keeps the id of an API of which only the Body changes
+        assert {each["Target"]["Name"] for each in changes["Api"]["Details"]} == {"Body"}
+        exports["api"] = app.exports()["api"]
+    assert app.exports() == exports and set(exports) == set(EXPORTS)
+    assert ministack.client("lambda").get_function_configuration(FunctionName=exports["version"])["Version"] == "1"
+    assert app.served() == ["host1", "token1", "password1"]
+    assert app.deploy() == {}
 
 
 def test_the_sam_example_publishes_the_function_whose_value_moved_and_no_other(project, aws):
@@ -123,56 +272,3 @@ def test_status_sees_a_new_value_that_was_deployed_with_an_old_stamp(project, mi
     project.run("generate-params", "--env", "prod")
     deploy_stack(ministack, project, "app", "prod", template=old_copy)
     assert states(report(project, expect=1)) == {"DbHost": ("differs", "app differs")}
-
-
-def task(name, value_from):
-    container = {"Name": "app", "Image": "app", "Memory": 128, "Secrets": [{"Name": "A", "ValueFrom": value_from}]}
-    properties = {"Family": name.lower(), "ContainerDefinitions": [container]}
-    return f"  {name}: {json.dumps({'Type': 'AWS::ECS::TaskDefinition', 'Properties': properties})}\n"
-
-
-def test_a_moved_secret_gives_a_task_definition_under_restart_a_new_revision(project, ministack):
-    ministack.put_secret("app/db", '{"password": "one"}')
-    ministack.put("/app/token", "t", type="SecureString")
-    arn = ministack.client("secretsmanager").describe_secret(SecretId="app/db")["ARN"]
-    tasks = task("Web", f"{arn}:password::") + task("Website", "/app/token") + task("Worker", f"{arn}:password::")
-    project.write("params.yaml", manifest("restart: ['Web*']"))
-    project.write("t.yaml", f"Resources:\n{tasks}")
-
-    def revisions():
-        describe = ministack.client("ecs").describe_task_definition
-        return [describe(taskDefinition=name)["taskDefinition"]["revision"] for name in ("web", "website", "worker")]
-
-    release(ministack, project)
-    first = project.read("build/prod/us-east-1/app/template.yaml")
-    floating = {"secret:app/db": ("floating", "app floating"), "ssm:/app/token": ("floating", "app floating")}
-    assert states(report(project, expect=0)) == floating
-    ministack.put_secret("app/db", '{"password": "two"}')
-    project.run("update", "app/db", "--env", "prod")
-    assert states(report(project, expect=1)) == floating | {"secret:app/db": ("differs", "app differs")}
-    release(ministack, project)
-    assert revisions() == [2, 1, 1]
-    second = project.read("build/prod/us-east-1/app/template.yaml")
-    assert first.partition("  Website")[2] == second.partition("  Website")[2] and second.endswith(
-        tasks.splitlines(True)[2]
-    )
-    assert states(report(project, expect=0)) == floating
-
-
-def test_a_secret_that_rotates_restarts_its_tasks_and_is_pinned_nowhere(project, aws):
-    aws.put_secret("app/db", "one")
-    secrets = aws.client("secretsmanager")
-    secrets.rotate_secret(SecretId="app/db", RotationRules={"AutomaticallyAfterDays": 30}, RotateImmediately=False)
-    topic = "  Topic: {Type: 'AWS::SNS::Topic', Properties: {DisplayName: '{{resolve:secretsmanager:app/db}}'}}\n"
-    project.write("params.yaml", manifest("", "{Db: {secret: app/db}}"))
-    project.write("t.yaml", f"Resources:\n{task('Web', secrets.describe_secret(SecretId='app/db')['ARN'])}{topic}")
-
-    def copy(*command):
-        project.run(*command, "--env", "prod")
-        project.run("generate-params", "--env", "prod")
-        return project.read("build/prod/us-east-1/app/template.yaml")
-
-    first = copy("lock")
-    aws.put_secret("app/db", "two")
-    assert first != (moved := copy("lock"))
-    assert moved.endswith(topic)
