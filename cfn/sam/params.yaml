@@ -14,4 +14,3 @@ stacks:
   api:
     template: template.yaml
     parameter_file: samconfig.toml
-    pin_secrets: true

@@ -12,7 +12,7 @@ def test_the_pinning_examples(project):
     assert len(rows) == 7
     for row in rows:
         written, copied = (declaring("App", "{Type: String}", value) for value in row)
-        assert copy_of(build(project, written, keys="Db: {secret: app/db}", App="app")) == copied
+        assert copy_of(build(project, written, App="app")) == copied
 
 
 def test_the_examples_under_split(project):
