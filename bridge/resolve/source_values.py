@@ -151,6 +151,12 @@ class SourceValues:
         return answer if isinstance(answer, Entry) else None
 
     @recording
+    def is_denied(self, address: Address) -> bool:
+        """Whether AWS refuses to give this source. That is not recorded."""
+        answer = self._resolver_of(address).find(address, with_value=False)
+        return isinstance(answer, ReadFailure) and answer.request_rejected
+
+    @recording
     def export(self, name: str, *, at: Position, optional: bool = False) -> Value:
         """Return an export's value. An `optional` one that does not exist has no text, and is locked as absent."""
         address = Address(EXPORT, name)
