@@ -79,14 +79,19 @@ class StartupValue:
 
 
 class UnaskedTask(NamedTuple):
-    """A task definition that is stamped by default, or will be once a value no longer waits."""
+    """A task definition that gets a stamp by default, or that gets none although a glob of `restart` matches it."""
 
     path: tuple[str, ...]
     name: str
     at: Position
+    gets_stamp: bool  # or will, once a value no longer waits
 
-    def in_lock(self, stack_key: str) -> str:
-        return f"{stack_key}:{'/'.join((*self.path, self.name))}"
+    @property
+    def shown(self) -> str:
+        return "/".join((*self.path, self.name))
+
+    def in_lock(self, stack_name: str) -> str:
+        return f"{stack_name}:{self.shown}{'' if self.gets_stamp else ':unstamped'}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

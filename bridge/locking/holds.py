@@ -173,8 +173,9 @@ def check_new_holds(resolver: Resolver, before: Lock, after: Lock, outcomes: Out
     stacks = built_stacks(outcomes)
     tasks = {value.address: value for built in stacks for value in built.startup_values}
     others = {pin.address for built in stacks for pin in built.pins}
-    others.update(after.keys.values())  # a query may read one that no stack or root lists
-    others.update(address for address in combined(outcomes).read_with_value if address.is_parameter)
+    others.update(
+        address for consumer, outcome in outcomes.items() if consumer for address in outcome.usage.keys.values()
+    )
     unreached = {
         address: Problem(
             at=tasks[address].at,
@@ -189,5 +190,10 @@ def check_new_holds(resolver: Resolver, before: Lock, after: Lock, outcomes: Out
         for address in unreached.keys() & before.entries.keys()
         if has_other_version(address, before.entries[address], after.entries[address])
     }
-    raise_any(unreached[address] for address in sorted(moved - others))
+    # A query may read a key that no stack or root lists.
+    by_root = dict.fromkeys(after.keys.values(), "; if Terraform reads it too, list that root under `terraform`")
+    raise_any(
+        replace(unreached[address], fix=f"{unreached[address].fix}{by_root.get(address, '')}")
+        for address in sorted(moved - others)
+    )
     return (problem for address, problem in unreached.items() if address in moved or address not in before.held)

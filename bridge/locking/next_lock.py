@@ -200,9 +200,14 @@ class LockRun:
         may_call = self._secrets.has_called_aws or not request.is_check
         problems = first_stamps(self._session, self._scope, tasks, self._current) if may_call else {}
         raise_any(() if request.patterns else problems.values())
-        keys = set(self._scope.stack_keys) - built.keys()
-        kept = {task for task in after.tasks if not is_anew or task.rpartition(":")[0] in keys}
-        safe = {task.in_lock(key) for key, own in tasks.items() if key not in problems for task in own}
+        # A run with another --set may have other tasks, so a stack that stamps by default keeps its own until --prune.
+        keeping = {
+            stack.name
+            for stack in map(self._scope.stack, self._scope.stack_keys if after.tasks else ())
+            if stack.key not in built or (stack.stamp and stack.restart is None and not request.prune)
+        }
+        kept = {task for task in after.tasks if not is_anew or task.partition(":")[0] in keeping}
+        safe = {task.in_lock(built[key].name) for key, own in tasks.items() if key not in problems for task in own}
         return replace(after, tasks=frozenset(kept | safe)), list(problems.values())
 
     def _marked_and_held(self, entries: NextEntries, holds: Holds, outcomes: Outcomes) -> Lock:

@@ -65,7 +65,7 @@ def build_for_deploy(
     stacks = results(outcomes)
     if handout.is_checked:
         check_kept_versions(session, resolver.scope, stacks)
-    raise_any(first_stamps_in_run(session, resolver, stacks))
+    raise_any(first_stamps_in_run(session, resolver, stacks, is_checked=handout.is_checked))
     if not resolver.stops_at_gaps:
         check_relied_defaults(session, resolver.scope, stacks)
     elif resolver.lock and not session.settings.frozen:

@@ -1,6 +1,6 @@
-"""Stop a stamp that nobody asked for from replacing a deployed ECS task.
+"""Stop a deployed ECS task from gaining or losing its stamp when nobody asked for that.
 
-The new revision has the template's image, so it would undo one that was deployed outside CloudFormation.
+Either makes a revision with the template's image, which would undo one that was deployed outside CloudFormation.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope, entry_of
-from bridge.model.problems import Problem
+from bridge.model.problems import BridgeError, Problem
 from bridge.resolve.resolver import Resolver
 from bridge.run.session import Session
 
@@ -25,29 +25,32 @@ Tasks = Mapping[str, list["UnaskedTask"]]  # by the stack's key
 def unasked_tasks(stacks: Mapping[str, "BuiltStack"], *, unless_in: Lock | None = None) -> Tasks:
     known = unless_in.tasks if unless_in else ()
     found = {
-        key: [task for task in built.unasked_tasks if task.in_lock(key) not in known] for key, built in stacks.items()
+        key: [task for task in built.unasked_tasks if task.in_lock(built.name) not in known]
+        for key, built in stacks.items()
     }
     return {key: tasks for key, tasks in found.items() if tasks}
 
 
-def first_stamps_in_run(session: Session, resolver: Resolver, stacks: Mapping[str, "BuiltStack"]) -> list[Problem]:
-    """A run from a lock trusts it for the tasks that `lock` has checked."""
+def first_stamps_in_run(
+    session: Session, resolver: Resolver, stacks: Mapping[str, "BuiltStack"], *, is_checked: bool
+) -> list[Problem]:
+    """The original may have been deployed since `lock` looked, so only a run that skips its checks trusts the lock."""
     lock = resolver.lock if resolver.stops_at_gaps else None
-    tasks = unasked_tasks(stacks, unless_in=lock)
+    tasks = unasked_tasks(stacks, unless_in=None if is_checked else lock)
     if not session.settings.frozen:
         return list(first_stamps(session, resolver.scope, tasks, lock).values())
     return [
         Problem(
             at=own[0].at,
-            message=f"{_names(own)} would get a stamp, and the lock does not say whether that is the first",
-            fix=f"run `{resolver.fixes.lock_command}` and commit the lock",
+            message=f"{_intent(own)}, and the lock does not say whether that changes a deployed task",
+            fix=f"run `{resolver.fixes.lock_command}` and commit the lock; or {_choice(key, own)}",
         )
-        for own in tasks.values()
+        for key, own in tasks.items()
     ]
 
 
 def first_stamps(session: Session, scope: Scope, tasks: Tasks, lock: Lock | None) -> dict[str, Problem]:
-    """The problem of each stack that has one of these tasks deployed with no stamp. `lock` says the account."""
+    """The problem of each stack where one of these tasks would gain or lose a stamp. `lock` says the account."""
     if not tasks:
         return {}
     from bridge.run.deployed_stacks import deployed_stack
@@ -58,33 +61,42 @@ def first_stamps(session: Session, scope: Scope, tasks: Tasks, lock: Lock | None
     connection = session.accounts.connection(scope.target)
 
     def problem(key: str) -> Problem | None:
+        own = tasks[key]
+        unchecked = f"{_intent(own)}, and the stack cannot be checked"
         try:
             described = describe_stack(session.aws, connection, scope.stack(key).name)
             if described is None or not described.is_deployed:
                 return None
-            return first_stamp(key, deployed_stack(session.aws, connection, described, {}), tasks[key])
+            return first_stamp(key, deployed_stack(session.aws, connection, described, {}), own)
         except AwsError as cause:
             if not cause.is_denied:
                 raise
             denial = cause.problems[0]
-            message = f"{_names(tasks[key])} would get a stamp, and the stack cannot be checked: {denial.message}"
-            return replace(denial, at=tasks[key][0].at, message=message, fix=f"{denial.fix}; or {_choice(key)}")
+            fix = f"{denial.fix}; or {_choice(key, own)}"
+            return replace(denial, at=own[0].at, message=f"{unchecked}: {denial.message}", fix=fix)
+        except BridgeError:  # a parser's message could quote a value
+            message = f"{unchecked}: its deployed template cannot be read"
+            return Problem(at=own[0].at, message=message, fix=_choice(key, own))
 
     found = zip(tasks, in_parallel(problem, list(tasks), workers=4), strict=True)
     return {key: problem for key, problem in found if problem}
 
 
 def first_stamp(key: str, deployed: "DeployedStack", tasks: list["UnaskedTask"]) -> Problem | None:
-    if not (unstamped := list(_unstamped(deployed, tasks))):
+    if not (changed := list(_changed(deployed, tasks))):
         return None
-    message = (
-        f"stack {deployed.identity.name} has {_names(unstamped)} with no stamp; a first stamp replaces the running "
-        "tasks, and undoes an image that was deployed outside CloudFormation"
-    )
-    return Problem(at=unstamped[0].at, message=message, fix=_choice(key))
+    if changed[0].gets_stamp:
+        fault = (
+            "with no stamp; a first stamp replaces the running tasks, "
+            "and undoes an image that was deployed outside CloudFormation"
+        )
+    else:
+        fault = "with a stamp, which a glob does not give to a task that a controller or an export holds"
+    message = f"stack {deployed.identity.name} has {_names(changed)} {fault}"
+    return Problem(at=changed[0].at, message=message, fix=_choice(key, changed))
 
 
-def _unstamped(top: "DeployedStack", tasks: list["UnaskedTask"]) -> Iterator["UnaskedTask"]:
+def _changed(top: "DeployedStack", tasks: list["UnaskedTask"]) -> Iterator["UnaskedTask"]:
     from bridge.cloudformation.parsing.resources import task_definitions
     from bridge.cloudformation.stamps.task_definitions import has_stamp
 
@@ -95,15 +107,26 @@ def _unstamped(top: "DeployedStack", tasks: list["UnaskedTask"]) -> Iterator["Un
         if stack:
             conditions = stack.identity.evaluator(stack.template, stack.parameters, stack.resolved).conditions
             same = (written for written in task_definitions(stack.template) if written.name == task.name)
-            if any(conditions.allows(written.condition) and not has_stamp(written) for written in same):
+            if any(conditions.allows(written.condition) and has_stamp(written) != task.gets_stamp for written in same):
                 yield task
 
 
 def _names(tasks: list["UnaskedTask"]) -> str:
-    return ", ".join("/".join((*task.path, task.name)) for task in tasks)
+    return ", ".join(task.shown for task in tasks)
 
 
-def _choice(key: str) -> str:
+def _intent(tasks: list["UnaskedTask"]) -> str:
+    """A stack's tasks are of one kind, since that depends on whether it has `restart`."""
+    return f"{_names(tasks)} would get {'a' if tasks[0].gets_stamp else 'no'} stamp"
+
+
+def _choice(key: str, tasks: list["UnaskedTask"]) -> str:
+    if not tasks[0].gets_stamp:
+        names = ", ".join(dict.fromkeys(task.name for task in tasks))
+        return (
+            f"for a stamp, add `{names}` to the `restart` of stack {entry_of(key)}; "
+            "for none, list the other tasks there in place of the glob"
+        )
     return (
         f'if the template has the image that runs, give stack {entry_of(key)} `restart: ["*"]`; '
         "if not, give it `restart: []`, which stamps no task, or `stamp: false`, which stamps nothing"

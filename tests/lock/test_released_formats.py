@@ -57,6 +57,13 @@ def test_a_lock_with_publishers_gives_what_its_release_gave_and_passes_the_check
     project.run("lock", *PROD, "--check")
 
 
+def test_a_lock_with_tasks_gives_the_stamp_that_its_release_gave(project):
+    sample(project, "2-tasks")
+    project.run("generate-params", *PROD, "--frozen")
+    assert project.read("build/prod/us-east-1/app/template.yaml") == project.read("released/app/template.yaml")
+    project.run("lock", *PROD, "--check")
+
+
 def test_a_lock_of_format_1_with_no_unmarked_pin_passes_the_check_as_it_is(project):
     sample(project, "1-held")
     project.replace(LOCK, '"ssm:/app/green": true', '"ssm:/app/green": true,\n    "ssm:/web/gold": true')

@@ -62,6 +62,12 @@ def test_holds_marks_and_previous_versions_round_trip(rows):
     assert parse_lock(render_lock(lock).decode(), Path("lock.json"), env="prod") == lock
 
 
+@given(st.frozensets(st.text(), max_size=4))
+def test_tasks_round_trip(tasks):
+    lock = Lock(account="1", region="r", tasks=tasks)
+    assert parse_lock(render_lock(lock).decode(), Path("lock.json"), env="prod") == lock
+
+
 @given(st.dictionaries(ADDRESSES, st.tuples(ENTRIES | st.just(ABSENT), st.none() | PUBLISHERS), max_size=4))
 def test_publishers_round_trip(rows):
     entries = {address: entry for address, (entry, _) in rows.items()}

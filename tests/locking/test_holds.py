@@ -345,11 +345,14 @@ def test_a_rollback_that_only_a_task_would_read_is_refused(project, aws, in_lock
 
 
 @pytest.mark.parametrize("keys", ["{A: /app/a}", "{App: {ssm_path: /app}}"])
-def test_a_task_does_not_keep_a_key_from_being_rolled_back(project, aws, in_lock, keys):
+def test_a_key_that_a_task_reads_is_rolled_back_only_for_another_reader(project, aws, in_lock, keys):
     write(project, keys)
     containers = "{ContainerDefinitions: [{Secrets: [{Name: A, ValueFrom: /app/a}]}]}"
     project.write("app.yaml", f"Resources:\n  Web: {{Type: 'AWS::ECS::TaskDefinition', Properties: {containers}}}\n")
     aws.put("/app/a", "one", "two")
     project.run("lock", *PROD)
+    assert "list that root under `terraform`" in project.run("update", "/app/a", *PROD, "--to", "1", expect=2).stderr
+    project.write("infra/main.tf", "")
+    project.write("params.yaml", project.read("params.yaml") + "terraform: {infra: {dir: infra}}\n")
     assert "does not reach Web" in project.run("update", "/app/a", *PROD, "--to", "1").stderr
     assert in_lock()["/app/a"] == "1"

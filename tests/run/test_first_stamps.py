@@ -10,6 +10,7 @@ from tests.support.status import child, deploy_with_child, report, states, templ
 from tests.support.wire import failure
 
 PROD = ("--env", "prod")
+LOCK = "locks/prod.us-east-1.json"
 COPY = "build/prod/us-east-1/app/template.yaml"
 STOP = (
     "stack app-prod has Web with no stamp; a first stamp replaces the running tasks, "
@@ -76,13 +77,75 @@ def test_a_lock_that_has_the_value_for_a_key_lets_no_first_stamp_through(project
     write(project, keys="{Host: /host}")
     assert STOP in project.run("generate-params", *PROD, expect=2).stderr
     frozen = project.run("generate-params", *PROD, "--frozen", expect=2).stderr
-    assert STOP in project.paste(re.search("`(.*)`", frozen)[1], expect=2).stderr
+    assert STOP in project.paste(re.search("`(.*?)`", frozen)[1], expect=2).stderr
     project.run("lock", *PROD, "--check", expect=1)
     status = project.run("status", *PROD, expect=1).stdout
     assert STOP in status and CHOICE in status
     # Terraform may need this rollback now.
+    project.write("infra/main.tf", "")
+    project.write("params.yaml", project.read("params.yaml") + "terraform: {infra: {dir: infra}}\n")
     assert STOP in project.run("update", "Host", *PROD, "--to", "1").stderr
     project.run("generate-params", *PROD, expect=2)
+
+
+def test_a_stack_that_is_deployed_from_the_original_after_the_lock_stops(project, ministack):
+    ministack.put("/host", "one")
+    text = project.write("t.yaml", f"Resources:\n{task()}").read_text()
+    write(project, "name: misnamed")
+    project.run("lock", *PROD)
+    write(project)
+    project.run("generate-params", *PROD, "--frozen", expect=2)
+    project.run("lock", *PROD)
+    assert json.loads(project.read(LOCK))["tasks"] == {"app-prod:Web": True}
+    deploy_stack(ministack, project, "app", "prod", template=text, parameters=[])
+    assert STOP in project.run("generate-params", *PROD, expect=2).stderr
+
+
+def test_a_lock_from_before_the_stamp_deploys_and_strict_accepts_it(project, ministack):
+    ministack.put("/host", "one")
+    project.write("t.yaml", f"Resources:\n{task()}")
+    write(project, keys="{Host: /host}")
+    project.run("lock", *PROD)
+    project.run("generate-params", *PROD)
+    deploy_stack(ministack, project, "app", "prod")
+    earlier = {name: part for name, part in json.loads(project.read(LOCK)).items() if name != "tasks"}
+    project.write(LOCK, json.dumps(earlier | {"format": 1}))
+    project.run("generate-params", *PROD)
+    project.paste(re.search("`(.*?)`", project.run("generate-params", *PROD, "--frozen", expect=2).stderr)[1])
+    project.run("generate-params", *PROD, "--frozen")
+    assert states(report(project, "--strict", expect=0)) == {"Host": ("floating", "app floating")}
+
+
+def test_a_task_that_a_glob_has_stamped_does_not_lose_its_stamp_in_silence(project, ministack):
+    ministack.put("/host", "one")
+    project.write("t.yaml", f"Resources:\n{task()}Outputs:\n  Arn: {{Value: !Ref Web, Export: {{Name: arn}}}}\n")
+    write(project, "restart: Web", locked=False)
+    project.run("generate-params", *PROD)
+    deploy_stack(ministack, project, "app", "prod")
+    stamped = project.read(COPY)
+    write(project, "restart: ['*']", locked=False)
+    assert project.run("generate-params", *PROD, expect=2).stderr == (
+        "error: t.yaml:2: stack app-prod has Web with a stamp, "
+        "which a glob does not give to a task that a controller or an export holds\n"
+        "  fix: for a stamp, add `Web` to the `restart` of stack app; "
+        "for none, list the other tasks there in place of the glob\n"
+    )
+    write(project, "restart: ['*', Web]", locked=False)
+    project.run("generate-params", *PROD)
+    assert project.read(COPY) == stamped
+
+
+def test_the_lock_keeps_the_tasks_of_another_set_until_it_is_pruned(project, aws):
+    aws.put("/host", "one")
+    head = "Parameters: {Big: {Type: String, Default: 'no'}}\nConditions: {IsBig: !Equals [!Ref Big, 'yes']}\n"
+    worker = task("Worker").replace('"Type"', '"Condition": "IsBig", "Type"')
+    project.write("t.yaml", f"{head}Resources:\n{task()}{worker}")
+    write(project)
+    project.run("lock", *PROD, "--set", "Big=yes")
+    project.run("lock", *PROD)
+    project.run("generate-params", *PROD, "--frozen", "--set", "Big=yes")
+    project.run("lock", *PROD, "--prune")
+    assert json.loads(project.read(LOCK))["tasks"] == {"app-prod:Web": True}
 
 
 def test_a_task_in_a_nested_stack_stops_until_it_has_a_stamp(project, ministack):
@@ -101,7 +164,7 @@ def test_a_task_in_a_nested_stack_stops_until_it_has_a_stamp(project, ministack)
     project.run("generate-params", *PROD)
 
 
-def test_only_a_stack_with_such_a_task_is_read_and_only_by_lock(project, aws, wire):
+def test_only_a_stack_with_such_a_task_is_read_and_only_by_a_run_that_checks(project, aws, wire):
     aws.put("/host", "one")
     for fields, text in (("", template()), ("restart: Web", f"Resources:\n{task()}")):
         write(project, fields)
@@ -116,9 +179,21 @@ def test_only_a_stack_with_such_a_task_is_read_and_only_by_lock(project, aws, wi
     wire.intercept = lambda call: None
     project.run("lock", *PROD)
     wire.calls.clear()
-    project.run("generate-params", *PROD)
+    project.run("generate-params", *PROD, "--no-verify")
     project.run("lock", *PROD, "--check")
     assert not wire.named("DescribeStacks")
+
+
+def test_a_deployed_template_that_cannot_be_read_stops_and_is_not_quoted(project, ministack, wire):
+    deploy_as_written(project, ministack, f"Resources:\n{task()}")
+    write(project)
+    body = "<GetTemplateResult><TemplateBody>a: *hunter2</TemplateBody></GetTemplateResult>"
+    answer = (200, f"<GetTemplateResponse>{body}</GetTemplateResponse>")
+    wire.intercept = lambda call: answer if call.action == "GetTemplate" else None
+    assert project.run("lock", *PROD, expect=2).stderr == (
+        "error: t.yaml:2: Web would get a stamp, and the stack cannot be checked: "
+        f"its deployed template cannot be read\n  fix: {CHOICE}\n"
+    )
 
 
 def test_a_task_whose_value_waits_needs_no_second_lock(project, aws):
@@ -133,14 +208,20 @@ def test_a_task_whose_value_waits_needs_no_second_lock(project, aws):
     project.run("lock", *PROD, "--check")
 
 
-@pytest.mark.parametrize("resource", ["ssm:us-east-1:{}:parameter/a", "secretsmanager:us-east-1:{}:secret:a-AbCdEf"])
-def test_a_value_of_another_account_stops_with_the_line_that_leaves_it_out(project, aws, wire, resource):
-    arn = f"arn:aws:{resource.format('210987654321')}"
+@pytest.mark.parametrize(
+    "name",
+    [
+        "arn:aws:ssm:us-east-1:210987654321:parameter/a",
+        "arn:aws:secretsmanager:us-east-1:210987654321:secret:a-AbCdEf",
+        "/shared/a",
+    ],
+)
+def test_a_value_that_we_may_not_read_stops_with_the_line_that_leaves_it_out(project, aws, wire, name):
     write(project)
-    project.write("t.yaml", f"Resources:\n{task(value_from=arn)}")
-    wire.intercept = lambda call: failure("AccessDeniedException") if arn in json.dumps(call.body) else None
+    project.write("t.yaml", f"Resources:\n{task(value_from=name)}")
+    wire.intercept = lambda call: failure("AccessDeniedException") if name in json.dumps(call.body) else None
     (line,) = re.findall("`(unpinned: .*?)`", project.run("lock", *PROD, expect=2).stderr)
     write(project, line)
     project.run("lock", *PROD)
     project.run("generate-params", *PROD)
-    assert (line, project.read(COPY)) == (f'unpinned: ["{arn}"]', project.read("t.yaml"))
+    assert (line, project.read(COPY)) == (f'unpinned: ["{name}"]', project.read("t.yaml"))

@@ -111,14 +111,15 @@ def _skip(scope: StackScope, text: Text, source: Source) -> Skip | None:
 
 
 def _parameter(scope: StackScope, name: str, text: Text, at: Position) -> Value:
-    """The task's role may read a parameter of another account that ours cannot."""
+    """The task's role may read a parameter that ours cannot. One of another account may then seem not to exist."""
     values, address = scope.build.values, Address(SSM, name)
     try:
         return values.parameter(name, at=at)
     except Waiting:
         raise
     except Unresolved:
-        if name.startswith("arn:") and not values.stops_at_gaps and values.peek(address) is None:
+        is_unread = not values.stops_at_gaps and values.peek(address) is None
+        if is_unread and (name.startswith("arn:") or values.is_denied(address)):
             entry, shown = entry_of(scope.build.stack.key), texts.readable(text)
             listed = json.dumps([*values.scope.manifest.stacks[entry].spec.unpinned, shown], ensure_ascii=False)
             fix = f"to leave it out of the stamp, give stack {entry} `unpinned: {listed}`"

@@ -1,6 +1,5 @@
 """Stamp each ECS container that reads a value which no pin carries, so that a move makes a revision."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -12,7 +11,7 @@ from bridge.cloudformation.parsing.resources import WrittenResource, task_defini
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
-from bridge.cloudformation.pinning.task_holders import CODE_DEPLOY, controller_of, export_of
+from bridge.cloudformation.pinning.task_holders import controller_of, export_of
 from bridge.cloudformation.references.skip_reasons import Skip
 from bridge.cloudformation.references.uses import rounds_of
 from bridge.cloudformation.stamps.rotating_secrets import RotatingSecrets
@@ -85,18 +84,17 @@ def has_stamp(task: WrittenResource) -> bool:
 
 def _why_not_stamped(scope: StackScope, task: WrittenResource) -> str | None:
     stack = scope.build.stack
-    globs = {glob for glob in stack.restart or () if fnmatchcase(task.name, glob)}
-    if not (globs or stack.stamp):
-        return TURNED_OFF
-    if not globs and stack.restart is not None:
-        return _LEFT_OUT
-    # Only the user knows that nothing imports an export, or that a hook deploys a task set.
-    is_named, by_name = bool(globs - {"*"}), "to stamp it all the same, name it under `restart`"
-    if (controller := controller_of(scope, task)) == CODE_DEPLOY:
-        return "CloudFormation cannot give a new revision to a service whose controller is CODE_DEPLOY"
-    if controller and not is_named:
+    if task.name in (stack.restart or ()):
+        return None  # only the user knows that nothing imports an export, or that a pipeline deploys the revision
+    if not any(fnmatchcase(task.name, glob) for glob in stack.restart or ()):
+        if not stack.stamp:
+            return TURNED_OFF
+        if stack.restart is not None:
+            return _LEFT_OUT
+    by_name = f"to stamp it all the same, list {task.name} under `restart`"
+    if controller := controller_of(scope, task):
         return f"its service's controller is {controller}; {by_name}"
-    if not is_named and (output := export_of(scope, task)):
+    if output := export_of(scope, task):
         return f"a new revision would change the export of {output}, which fails while it is imported; {by_name}"
     return None
 
@@ -114,6 +112,8 @@ def _report_unread(scope: StackScope, task: WrittenResource, why: str) -> None:
                 inputs.add(StampInput(shown, (), next(same, f"ValueFrom {shown}")))
     if inputs:
         _report_floating(scope, task, inputs, why)
+        if scope.build.stack.restart and why not in (TURNED_OFF, _LEFT_OUT):  # a glob may have stamped it before
+            _note_unasked(scope, task, gets_stamp=False)
 
 
 def _report_floating(scope: StackScope, task: WrittenResource, inputs: set[StampInput], why: str) -> None:
@@ -170,11 +170,12 @@ def _rotating_secrets(scope: StackScope, container: Node) -> set[StampInput]:
 
 def _note_if_unasked(scope: StackScope, task: WrittenResource) -> None:
     if scope.build.stack.restart is None:
-        scope.report.unasked_tasks += (UnaskedTask(path, task.name, task.at) for path in _paths_of_copy(scope))
+        _note_unasked(scope, task, gets_stamp=True)
 
 
-def _paths_of_copy(scope: StackScope) -> Iterator[tuple[str, ...]]:
-    return (sharer.path for sharer in scope.build.scopes if sharer.copy is scope.copy)
+def _note_unasked(scope: StackScope, task: WrittenResource, *, gets_stamp: bool) -> None:
+    paths = (sharer.path for sharer in scope.build.scopes if sharer.copy is scope.copy)
+    scope.report.unasked_tasks += (UnaskedTask(path, task.name, task.at, gets_stamp) for path in paths)
 
 
 def _stamp(container: _Container) -> None:

@@ -117,7 +117,8 @@ def test_a_glob_that_matches_no_task_definition_is_an_error(project):
 
 
 def floating(built):
-    assert "STAMP" not in copy_of(built) and not (built.startup_values or built.unasked_tasks)
+    assert "STAMP" not in copy_of(built) and not built.startup_values
+    assert not any(task.gets_stamp for task in built.unasked_tasks)
     (found,) = built.floating_resources
     return found.reason.removeprefix("a running task of Web may keep the old value when /app/token moves: ")
 
@@ -129,7 +130,7 @@ def service(controller, runs="!Ref Web"):
 
 EXPORTED = "Outputs:\n  Arn: {Value: !Sub '${Web.TaskDefinitionArn}', Export: {Name: arn}}\n"
 TASK_SET = "  Set: {Type: 'AWS::ECS::TaskSet', Properties: {TaskDefinition: !Ref Web}}\n"
-CODE_DEPLOY = "CloudFormation cannot give a new revision to a service whose controller is CODE_DEPLOY"
+CODE_DEPLOY = "its service's controller is CODE_DEPLOY; to stamp it all the same, list Web under `restart`"
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ CODE_DEPLOY = "CloudFormation cannot give a new revision to a service whose cont
         ("", "restart: []", "the stack's `restart` leaves it out"),
         (service("CODE_DEPLOY"), RESTART, CODE_DEPLOY),
         ("      Family: web\n" + service("CODE_DEPLOY", runs="web"), "", CODE_DEPLOY),
-        (service("EXTERNAL"), "", "its service's controller is EXTERNAL; to stamp it all the same, name it under"),
+        (service("EXTERNAL"), "", "its service's controller is EXTERNAL; to stamp it all the same, list Web under"),
         (TASK_SET, "restart: ['*']", "its service's controller is EXTERNAL"),
         (EXPORTED, "", "a new revision would change the export of Arn, which fails while it is imported"),
     ],
@@ -157,8 +158,9 @@ def test_a_task_with_no_stamp_floats_and_nothing_is_read_for_it(project, more, s
         ("", f"{RESTART}\nstamp: false"),
         (service("ECS"), ""),
         (service("CODE_DEPLOY", runs="other"), ""),
-        (TASK_SET, RESTART),
-        (EXPORTED, RESTART),
+        (TASK_SET, "restart: Web"),
+        (EXPORTED, "restart: Web"),
+        (service("CODE_DEPLOY"), "restart: Web"),
         ("Outputs:\n  Arn: {Value: !Ref Web}\n  Name: {Value: Web, Export: {Name: Web}}\n", ""),
     ],
 )
