@@ -108,7 +108,8 @@ def _imports(stack: ComparedStack) -> Iterator[tuple[StackPath, str, Address]]:
 def _startup_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
     """Compare what the stamped containers read when they start."""
     for value in stack.built.startup_values:
-        floating = Verdict("floating", f"{value.at}: a new task of {value.task} reads the latest version")
+        reason = f"{value.at}: a new task of {value.task} reads the latest version"
+        floating = Verdict("floating", reason, is_intended=True)  # a stamp is all that a deploy can do
         note = f"{value.task} was deployed with an old stamp or none, so a running task may hold an older value"
         verdict = _stamp_fault(stack, value.path, value.stamp, note) or floating
         yield ConsumerValue(value.address, verdict, needs_source=True)

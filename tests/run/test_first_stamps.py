@@ -101,7 +101,7 @@ def test_a_stack_that_is_deployed_from_the_original_after_the_lock_stops(project
     assert STOP in project.run("generate-params", *PROD, expect=2).stderr
 
 
-def test_a_lock_from_before_the_stamp_deploys(project, ministack):
+def test_a_lock_from_before_the_stamp_deploys_and_strict_accepts_it(project, ministack):
     ministack.put("/host", "one")
     project.write("t.yaml", f"Resources:\n{task()}")
     write(project, keys="{Host: /host}")
@@ -113,7 +113,7 @@ def test_a_lock_from_before_the_stamp_deploys(project, ministack):
     project.run("generate-params", *PROD)
     project.paste(re.search("`(.*?)`", project.run("generate-params", *PROD, "--frozen", expect=2).stderr)[1])
     project.run("generate-params", *PROD, "--frozen")
-    assert states(report(project, expect=0)) == {"Host": ("floating", "app floating")}
+    assert states(report(project, "--strict", expect=0)) == {"Host": ("floating", "app floating")}
 
 
 def test_a_task_that_a_glob_has_stamped_does_not_lose_its_stamp_in_silence(project, ministack):
