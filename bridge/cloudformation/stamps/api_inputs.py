@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from bridge.cloudformation.parsing.intrinsics import call_of
-from bridge.cloudformation.parsing.resources import WrittenResource
+from bridge.cloudformation.parsing.resources import VERSION, WrittenResource, written_resources
 from bridge.cloudformation.parsing.template import Template, is_local_path, text_of
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.stamps.inputs import TracedInputs
+from bridge.cloudformation.stamps.version_readers import Version
 from bridge.document import Node, read_document
 from bridge.document.nodes import members, walk
 from bridge.model.problems import BridgeError
@@ -40,6 +41,14 @@ _DEPLOYED = (
 class ApiInputs(TracedInputs):
     """Follows an API and its parts. A value that waits is passed over, and the next round finds it."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.versions: set[Version] = set()  # of the Lambda functions that it calls
+
+    def on_version(self, scope: StackScope, version: WrittenResource) -> None:
+        self.versions.add((scope.copy, version))
+        super().on_version(scope, version)
+
     @property
     def is_empty(self) -> bool:
         return not (self.found or self.private or self.left_out)
@@ -65,14 +74,17 @@ class ApiInputs(TracedInputs):
                     self.add(scope, node)
 
     def _add_included(self, scope: StackScope, top: Node) -> None:
-        """An included definition may name any parameter, unless it is a local file that shows which."""
+        """An included definition may name any parameter or version, unless it is a local file that shows which."""
         for node in walk(top):
             if transform := node if node.tag == "!Transform" else members(node).get("Fn::Transform"):
                 if included := _included(scope.template, transform):
                     self.add(scope, included)
-                else:
-                    for parameter in scope.template.parameters.values():
-                        self._add_parameter(scope, parameter)
+                    continue
+                for parameter in scope.template.parameters.values():
+                    self._add_parameter(scope, parameter)
+                for resource in scope.template.derived(written_resources).values():
+                    if resource.type == VERSION:
+                        super().on_version(scope, resource)
 
 
 def _included(template: Template, transform: Node) -> Node | None:

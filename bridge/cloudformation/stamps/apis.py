@@ -10,7 +10,13 @@ from bridge.cloudformation.parsing.resources import SAM_API, WrittenResource, wr
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
 from bridge.cloudformation.stamps.api_inputs import ApiInputs
-from bridge.cloudformation.stamps.deployments import Dependencies, is_exported, kept_when_renamed, renamed, waiting_for
+from bridge.cloudformation.stamps.deployments import (
+    Dependencies,
+    kept_when_renamed,
+    renamed,
+    waiting_for,
+    why_id_must_stay,
+)
 from bridge.cloudformation.stamps.sam_apis import add_events, implicit_api, in_definition
 from bridge.cloudformation.stamps.stamp import (
     TURNED_OFF,
@@ -21,8 +27,10 @@ from bridge.cloudformation.stamps.stamp import (
     report_stamp,
     stamp_of,
 )
+from bridge.cloudformation.stamps.version_readers import Version
 from bridge.document import Node
 from bridge.document.editing.changes import flow_text
+from bridge.model.address import Address
 from bridge.model.source_matching import may_overlap
 from bridge.resolve import Unresolved
 
@@ -36,7 +44,7 @@ _PARTS = frozenset(
         for kind in ("Authorizer", "Integration", "IntegrationResponse", "Model", "Route", "RouteResponse")
     }
 )
-_EXPORTED = "an export holds the id of its deployment, and an export in use cannot change"
+_IMPLICIT_HTTP_API = "ServerlessHttpApi"  # SAM makes it, and it deploys itself
 
 
 @dataclass(kw_only=True, slots=True)
@@ -49,7 +57,9 @@ class _Api:
     stages: list[WrittenResource] = field(default_factory=list)
 
 
-def stamp_apis(build: StackBuild) -> None:
+def stamp_apis(build: StackBuild) -> dict[Version, str]:
+    """Return the Lambda versions that a stage goes on calling, each with the reason not to replace it."""
+    called: dict[Version, str] = {}
     # Nested stacks that share one copy share its stamps too.
     sharers: dict[TemplateCopy, list[StackScope]] = {}
     for scope in build.scopes:
@@ -60,6 +70,8 @@ def stamp_apis(build: StackBuild) -> None:
         for api in copy.template.derived(_apis):
             with suppress(Unresolved):
                 stamper.stamp(api)
+        called |= stamper.called
+    return called
 
 
 def _apis(template: Template) -> list[_Api]:
@@ -78,7 +90,7 @@ def _apis(template: Template) -> list[_Api]:
                 api.deployments.append(resource)
             elif resource.type.endswith("::Stage"):
                 api.stages.append(resource)
-    return [api for api in found.values() if api.resource or api.parts]
+    return [api for name, api in found.items() if api.resource or (api.parts and name != _IMPLICIT_HTTP_API)]
 
 
 def _api_named(node: Node, known: dict[str, _Api]) -> str:
@@ -97,6 +109,7 @@ class _Stamper:
     def __init__(self, scopes: list[StackScope]) -> None:
         self._scopes, self._scope = scopes, scopes[0]
         self._dependencies: Dependencies | None = None
+        self.called: dict[Version, str] = {}  # by the stages that get no new deployment
 
     def stamp(self, api: _Api) -> None:
         if (api.resource and not self._deployed([api.resource])) or self._deploys_itself(api):
@@ -113,16 +126,26 @@ class _Stamper:
             report_floating(scope, subject, [StampInput(name, ())], holder=holder, why=why)
         if not inputs.found:
             return
-        steps = self._steps(api, stamp_of(inputs.found)) if scope.build.stack.stamp else TURNED_OFF
+        if not scope.build.stack.stamp:
+            report_floating(scope, subject, inputs.found, holder=holder, why=TURNED_OFF)
+            return
+        stamped = next(iter(self._deployed(api.deployments)), subject)
+        # `status` looks for the stamp anywhere in the template, where a function may have one of the same values.
+        digested = {*inputs.found, StampInput(stamped.name, (stamped.name,))}
+        steps = self._steps(api, stamp_of(digested))
         if isinstance(steps, str):
             report_floating(scope, subject, inputs.found, holder=holder, why=steps)
+            self.called |= dict.fromkeys(inputs.versions, f"{holder} calls it, and gets no new deployment")
             return
         for step in steps:
             step()
-        stamped = next(iter(self._deployed(api.deployments)), subject)
+        for part in api.parts:
+            if removing := self._removing(part):
+                why = f"CloudFormation deletes {part.name} only after it has made the new deployment"
+                report_floating(scope, subject, removing, holder=holder, why=why)
         where = "its definition" if stamped.type == SAM_API else "its logical id"
         message = f"{stamped.name}, in {where}: a move of {names_of(inputs.found)} makes a new deployment"
-        report_stamp(scope, stamped, inputs.found, holder="its stage", message=message)
+        report_stamp(scope, stamped, digested, holder="its stage", message=message)
 
     def _deployed(self, resources: list[WrittenResource]) -> list[WrittenResource]:
         return [each for each in resources if any(s.known_conditions.allows(each.condition) for s in self._scopes)]
@@ -136,6 +159,14 @@ class _Stamper:
             for part in parts:
                 inputs.add_part(scope, part, part.own)
         return inputs
+
+    def _removing(self, part: WrittenResource) -> set[StampInput]:
+        """The values in AWS whose last move may have removed the part, or one round of its loop."""
+        inputs = ApiInputs()
+        for scope in self._scopes:
+            if part.loops or (part.condition and not scope.known_conditions.get(part.condition).holds):
+                inputs.add_part(scope, part)
+        return {found for found in inputs.found if isinstance(found.source, Address)}
 
     def _deploys_itself(self, api: _Api) -> bool:
         resource, stages = api.resource, self._deployed(api.stages)
@@ -154,8 +185,8 @@ class _Stamper:
         if api.resource and api.resource.type == SAM_API:
             if others := [*self._deployed(api.parts), *deployments]:
                 return f"{others[0].name} is outside the definition that SAM deploys, and a new one may overwrite it"
-            if any(is_exported(scope, f"{as_pattern(api.resource.name)}.Deployment") for scope in self._scopes):
-                return _EXPORTED
+            if why := self._why_id_must_stay(f"{api.resource.name}.Deployment"):
+                return why
             step = in_definition(self._scope, api.resource, stamp)
             return step if isinstance(step, str) else [step]
         if not deployments:
@@ -172,16 +203,19 @@ class _Stamper:
             return f"{deployment.name} has a StageDescription, so it cannot be replaced; use an AWS::ApiGateway::Stage"
         if has("DeploymentCanarySettings"):
             return f"{deployment.name} is a canary, which only you can promote"
-        if any(is_exported(scope, deployment.name) for scope in self._scopes):
-            return _EXPORTED
         named = (naming.name for node in self._stage_inputs(api) for naming in namings_in(node))
         if not has("StageName") and not any(may_overlap(name, as_pattern(deployment.name)) for name in named):
             return f"no stage of this stack is seen to point at {deployment.name}"
-        return None
+        return self._why_id_must_stay(deployment.name)
+
+    def _why_id_must_stay(self, name: str) -> str | None:
+        return next((why for scope in self._scopes for why in why_id_must_stay(scope, as_pattern(name), set())), None)
 
     def _stage_inputs(self, api: _Api) -> Iterator[Node | None]:
         """The places from which a stage of this stack, or of a nested one, takes its deployment."""
-        yield from (stage.get("DeploymentId") for stage in self._deployed(api.stages))
+        for stage in self._deployed(api.stages):
+            for scope in self._scopes:
+                yield from scope.known_conditions.branches(stage.get("DeploymentId"))
         resources = self._scope.template.resources.values()
         yield from (resource.child_parameters for resource in resources if resource.type in CHILD_PROPERTY)
 

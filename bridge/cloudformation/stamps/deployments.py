@@ -12,6 +12,7 @@ from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import Template, text_of
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope
+from bridge.cloudformation.references.create_only import replaces_resource
 from bridge.cloudformation.references.uses import rounds_of
 from bridge.cloudformation.stamps.stamp import Step, as_member
 from bridge.document import Mapping, Node
@@ -29,14 +30,19 @@ class Dependencies:
 
     def __init__(self, template: Template) -> None:
         resources = template.derived(written_resources)
-        looped = [(as_pattern(name), name) for name, resource in resources.items() if resource.loops]
-        every = [(as_pattern(name), name) for name in resources]
+        # The id of what SAM makes for a resource starts with that resource's.
+        patterns = {
+            name: as_pattern(name) + HOLE * resource.type.startswith("AWS::Serverless::")
+            for name, resource in resources.items()
+        }
         self._waiting_for: dict[str, set[str]] = {}
         for resource in resources.values():
-            for named in {naming.name for naming in (*namings_in(resource.node), *depends_on(resource))}:
-                patterns = every if HOLE in named else looped
-                for name in (named, *(name for pattern, name in patterns if may_overlap(pattern, named))):
-                    self.add(resource.name, name)
+            namings = [naming for node in (resource.node, *resource.globals.values()) for naming in namings_in(node)]
+            for naming in (*namings, *depends_on(resource)):
+                self.add(resource.name, naming.name)
+        for made in self._waiting_for.keys() - resources.keys() - template.parameters.keys():
+            for name in (name for name, pattern in patterns.items() if may_overlap(pattern, made)):
+                self.add(made, name)
 
     def add(self, name: str, waits_for: str) -> None:
         self._waiting_for.setdefault(waits_for, set()).add(name)
@@ -51,24 +57,31 @@ class Dependencies:
         return found
 
 
-def is_exported(scope: StackScope, text: str, seen: frozenset[tuple[StackScope, str]] = frozenset()) -> bool:
-    """Whether an export of any stack in the tree takes in this resource, parameter or attribute."""
+def why_id_must_stay(scope: StackScope, text: str, seen: set[tuple[StackScope, str]]) -> Iterator[str]:
+    """What a new id would break. `text` is the deployment, or a parameter or an attribute that passes its id on."""
+    if (scope, text) in seen:
+        return
+    seen.add((scope, text))
 
     def takes_it(node: Node | None) -> bool:
         return any(may_overlap(named, text) for naming in namings_in(node) for named in (naming.text, naming.name))
 
-    outputs = {name: node for name, node in scope.template.section("Outputs").items() if takes_it(node)}
-    if any("Export" in members(node) for output in outputs.values() for node in walk(output)):
-        return True
-    onward = [
-        (child, parameter)
-        for name, child in scope.children.items()
-        for parameter, node in members(scope.template.resources[name].child_parameters).items()
-        if takes_it(node)
-    ]
-    if isinstance(scope, NestedStackScope):
-        onward += ((scope.parent, f"{scope.path[-1]}.Outputs.{name}") for name in outputs)
-    return any(is_exported(*place, seen | {place}) for place in onward if place not in seen)
+    for name, output in scope.template.section("Outputs").items():
+        if not takes_it(output):
+            continue
+        if any("Export" in members(node) for node in walk(output)):
+            yield "an export holds the id of its deployment, and an export in use cannot change"
+        if isinstance(scope, NestedStackScope):
+            yield from why_id_must_stay(scope.parent, f"{scope.path[-1]}.Outputs.{name}", seen)
+    for name, child in scope.children.items():
+        for parameter, node in members(scope.template.resources[name].child_parameters).items():
+            if takes_it(node):
+                yield from why_id_must_stay(child, parameter, seen)
+    for resource in scope.template.derived(written_resources).values():
+        for key in (key for key, node in members(resource.own).items() if takes_it(node)):
+            if replaces_resource(resource.type, (key,)):
+                yield f"a new deployment would replace {resource.name}"
+            yield from why_id_must_stay(scope, f"{as_pattern(resource.name)}.{key}", seen)
 
 
 def renamed(scope: StackScope, resource: WrittenResource, suffix: str) -> Step | None:

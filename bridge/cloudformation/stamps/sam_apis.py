@@ -1,5 +1,6 @@
 """SAM names an API's deployment by a hash of the unresolved definition, so that is where its stamp goes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -73,12 +74,16 @@ def add_events(inputs: ApiInputs, scope: StackScope, api: WrittenResource) -> No
 
 def in_definition(scope: StackScope, api: WrittenResource, stamp: str) -> Step | str:
     """Put the stamp where it changes SAM's hash and nothing that the API does; or else say why there is no place."""
+    if named := re.search(rf"\b{re.escape(api.name)}Deployment[0-9a-f]{{10}}\b", scope.template.document.text):
+        return f"the template names {named[0]}, which a stamp would rename"
     if body := api.get("DefinitionBody"):
         step = _in_body(scope, scope.known_conditions.branch(body), stamp)
         return step or "an alias or a function hides its DefinitionBody; write that out"
     if api.get("DefinitionUri"):
         step = _in_location(scope, api, stamp)
         return step or "its DefinitionUri has no place for a stamp; use a DefinitionBody with AWS::Include"
+    if api.get("OpenApiVersion") and (strict := api.get("FailOnWarnings")) and text_of(strict) != "false":
+        return "FailOnWarnings may refuse a stamp, which SAM writes as OpenAPI 2 in any version; set AlwaysDeploy"
     # SAM writes the whole definition. A header that is not required changes no request.
     steps = (
         as_item(scope, properties, "RequestParameters", f"method.request.header.parambridge-{stamp}")

@@ -79,7 +79,7 @@ PLAIN = {
     "in a validator": plain(part("Check", "RequestValidator", "Name: !Ref Host")),
     "in an authorizer": plain(part("Auth", "Authorizer", "Name: a, Type: TOKEN, IdentitySource: !Ref Host")),
     "in a response": plain(part("No", "GatewayResponse", "ResponseType: THROTTLED, ResponseTemplates: {a: !Ref Host}")),
-    "in a condition": plain(method(uri="'https://a/'", attributes="Condition: IsX, "), before=IS_X),
+    "in a condition": plain(method(uri="'https://a/'", attributes="Condition: NotX, "), before=IS_X),
     "in a loop": plain(LOOPED, before=LOOPS),
     "through a queue's name": plain(
         method(uri="!Ref Q") + "Q: {Type: 'AWS::SQS::Queue', Properties: {QueueName: !Ref Host}}\n"
@@ -109,6 +109,42 @@ def test_a_new_secret_makes_a_deployment(project):
     moved = {"secret:app/db": secret("app/db", "N")}
     old, new = (deployment(parsed(build(project, template, keys=KEYS, entries=each))) for each in ({}, moved))
     assert old[0] != new[0]
+
+
+PUBLISHED = """
+F: {Type: 'AWS::Lambda::Function', Properties: {Environment: {Variables: {A: '{{resolve:ssm:/app/host}}'}}}}
+V: {Type: 'AWS::Lambda::Version', Properties: {FunctionName: !Ref F}}
+"""
+
+
+def test_the_stamp_of_a_function_does_not_pass_for_that_of_the_api(project):
+    built = build(project, plain(method(uri="!Ref V") + PUBLISHED), keys=KEYS)
+    assert len({each.stamp for each in built.stamped_resources}) == 2
+
+
+def test_a_definition_that_cannot_be_read_may_name_any_version(project):
+    body = "Body: !Transform {Name: 'AWS::Include', Parameters: {Location: 's3://bucket/api.yaml'}}"
+    template = plain(PUBLISHED, api=body)
+    built = (build(project, template, keys="Port: /app/port", entries=each, Host="a") for each in ({}, HOST_MOVED))
+    assert len({deployment(parsed(each))[0] for each in built}) == 2
+
+
+REMOVED = {
+    "by a condition": plain(method(attributes="Condition: IsX, "), before=IS_X),
+    "from a loop": plain(LOOPED.replace("[GET, PUT]", "[GET, !Ref Host]").replace("${Verb}", "&{Verb}"), before=LOOPS),
+}
+
+
+@pytest.mark.parametrize("template", REMOVED.values(), ids=REMOVED)
+def test_a_value_that_may_have_removed_a_method_floats(project, template):
+    built = build(project, template, keys=KEYS)
+    (floating,) = built.floating_resources
+    assert "when Host moves: CloudFormation deletes" in floating.reason and len(built.stamped_resources) == 1
+
+
+def test_a_method_that_an_environment_never_has_does_not_float(project):
+    built = build(project, REMOVED["by a condition"], keys="Host: {value: prod}\nPort: /app/port")
+    assert built.floating_resources == ()
 
 
 @pytest.mark.parametrize(("uri", "count"), [("!Ref V", 2), ("!GetAtt F.Arn", 1)])
@@ -182,6 +218,19 @@ ORDERS = {
         plain(GET + method("Put", "'https://a/'", "DependsOn: Stage, ", "PUT")),
         {"DependsOn": ["Get"]},
     ),
+    "a part that comes later by SAM's Globals": (
+        plain(
+            GET + method("Put", "!GetAtt F.Arn", verb="PUT") + "F: {Type: 'AWS::Serverless::Function'}\n",
+            before="Globals: {Function: {Environment: {Variables: {STAGE: !Ref Stage}}}}\n",
+        ),
+        {"DependsOn": ["Get"]},
+    ),
+    "a part that comes later by what SAM makes": (
+        plain(
+            GET + method("Put", "!Ref FUrl", verb="PUT") + "F: {Type: 'AWS::Serverless::Function', DependsOn: Stage}\n"
+        ),
+        {"DependsOn": ["Get"]},
+    ),
     "a condition": (
         plain(method(attributes="Condition: NotX, ") + PUT, before=IS_X),
         {"DependsOn": ["Put"], "Metadata": {"ParambridgeAfter": [{"Fn::If": ["NotX", {"Ref": "Get"}, ""]}]}},
@@ -238,6 +287,21 @@ FLOATS = {
     "StageDescription": (plain(deploy="StageDescription: {TracingEnabled: true}"), "Deploy has a StageDescription"),
     "a canary": (plain(deploy="DeploymentCanarySettings: {PercentTraffic: 5}"), "Deploy is a canary"),
     "an export": (plain(after="Outputs: {A: {Value: !Sub 'id ${Deploy}', Export: {Name: a}}}\n"), EXPORTED),
+    "an export, through a parameter": (
+        plain(
+            after="  P: {Type: 'AWS::SSM::Parameter', Properties: {Value: !Ref Deploy}}\n"
+            "Outputs: {A: {Value: !GetAtt P.Value, Export: {Name: a}}}\n"
+        ),
+        EXPORTED,
+    ),
+    "a name made of the id": (
+        plain(after="  Logs: {Type: 'AWS::Logs::LogGroup', Properties: {LogGroupName: !Sub 'api-${Deploy}'}}\n"),
+        "a new deployment would replace Logs",
+    ),
+    "a stage that is held": (
+        plain(stage=STAGE.replace("!Ref Deploy", "!If [NotX, abc123, !Ref Deploy]"), before=IS_X),
+        "no stage of this stack is seen to point at Deploy",
+    ),
     "no stage": (plain(stage=""), "no stage of this stack is seen to point at Deploy"),
     "two deployments": (plain(GET + part("Old", "Deployment", "StageName: v1")), "it has several deployments"),
     "another stack's API": (
@@ -267,6 +331,14 @@ FLOATS = {
         HIDES,
     ),
     "SAM, an export": (sam(BODY, more="Outputs: {A: {Value: !Ref Api.Deployment, Export: {Name: a}}}\n"), EXPORTED),
+    "SAM, its hash written out": (
+        sam(BODY, more="  T: {Type: 'AWS::SNS::Topic', DependsOn: ApiDeployment47fc2d5f9d}\n"),
+        "the template names ApiDeployment47fc2d5f9d",
+    ),
+    "SAM, a strict import": (
+        sam(f"{CORS}\nFailOnWarnings: true", shared="OpenApiVersion: 3.0.1"),
+        "FailOnWarnings may refuse",
+    ),
     "SAM, a local file": (sam(f"DefinitionUri: api.yaml\n{POLICY}"), "its DefinitionUri has no place for a stamp"),
     "SAM, a plain method": (sam("", more=f"  {GET}"), "Get is outside the definition that SAM deploys"),
 }
@@ -295,6 +367,9 @@ def test_a_credential_with_no_version_is_not_digested(project):
 NEEDS_NOTHING = {
     "only the stage and the name read": plain(method(uri="'https://a/'")),
     "AutoDeploy": V2.replace("DeploymentId: !Ref Deploy", "AutoDeploy: true"),
+    "a part of SAM's implicit HTTP API": f"{PARAMETERS}Resources:\n  Get:\n    Type: AWS::ApiGatewayV2::Integration\n"
+    "    Properties: {ApiId: !Ref ServerlessHttpApi, IntegrationUri: !Ref Host}\n",
+    "an HttpApi event": sam(shared=CORS).replace("Type: Api", "Type: HttpApi"),
     "AlwaysDeploy": sam(BODY, shared="AlwaysDeploy: true"),
     "only the function reads": sam(),
     "a usage plan": sam("Auth: {UsagePlan: {CreateUsagePlan: PER_API, Description: !Ref Host}}"),
