@@ -79,19 +79,20 @@ class StartupValue:
 
 
 class UnaskedTask(NamedTuple):
-    """A task definition that gets a stamp by default, or that gets none although a glob of `restart` matches it."""
+    """A task definition that gets a stamp or a pin by default, or no stamp although a glob of `restart` matches it."""
 
     path: tuple[str, ...]
     name: str
     at: Position
     gets_stamp: bool  # or will, once a value no longer waits
+    pin: Address | None = None  # the secret that is pinned in it, where this is about no stamp
 
     @property
     def shown(self) -> str:
         return "/".join((*self.path, self.name))
 
     def in_lock(self, stack_name: str) -> str:
-        return f"{stack_name}:{self.shown}{'' if self.gets_stamp else ':unstamped'}"
+        return f"{stack_name}:{self.shown}{'' if self.gets_stamp else ':pinned' if self.pin else ':unstamped'}"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

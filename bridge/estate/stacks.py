@@ -73,7 +73,7 @@ def build_offline(
 def build_without_manifest(template: Template, *, pinned: tuple[str, ...]) -> BuildReport:
     """Run the same decisions on one template for no target, so that they hold whatever its parameters are bound to."""
     resolver, report = _empty_resolver(), BuildReport()
-    stack = replace(resolver.scope.stack("any"), pinned=pinned)
+    stack = replace(resolver.scope.stack("any"), pinned=pinned, pins_secrets_unasked=not pinned)
     build = StackBuild(
         stack=stack, values=Values(resolver), report=report, is_locked=False, is_offline=True, has_target=False
     )

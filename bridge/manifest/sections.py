@@ -141,7 +141,8 @@ class StackSection(Section):
     pinned: Names = Field(
         default=(),
         description="Globs of parameter and secret names. References to them are pinned, even where a new version can "
-        "replace the resource, or where Fn::Split then gives another result.",
+        "replace the resource, or where Fn::Split then gives another result. A secret with no key is listed by its "
+        "full name.",
     )
     pin_secrets: bool = Field(
         default=True,

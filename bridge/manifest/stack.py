@@ -39,6 +39,7 @@ class Stack:
     unpinned: tuple[str, ...]
     pinned: tuple[str, ...]
     pin_secrets: bool
+    pins_secrets_unasked: bool  # the manifest does not say `pin_secrets`
     restart: Mapping[str, Position] | None  # globs of logical ids; None where the manifest does not say
     stamp: bool
     cdk: "CdkStack | None" = None
@@ -85,6 +86,7 @@ def stack_of(
         unpinned=filled(spec.unpinned),
         pinned=filled(spec.pinned),
         pin_secrets=spec.pin_secrets,
+        pins_secrets_unasked="pin_secrets" not in spec.model_fields_set,
         restart=restart if "restart" in spec.model_fields_set else None,
         stamp=spec.stamp,
     )

@@ -1,6 +1,6 @@
-"""Stop a deployed ECS task from gaining or losing its stamp when nobody asked for that.
+"""Stop a deployed ECS task from gaining a stamp or a pin, or losing its stamp, when nobody asked for that.
 
-Either makes a revision with the template's image, which would undo one that was deployed outside CloudFormation.
+Each makes a revision with the template's image, which would undo one that was deployed outside CloudFormation.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,13 +11,16 @@ from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
 from bridge.lock import Lock
 from bridge.manifest.scope import Scope, entry_of
+from bridge.model.address import Address
 from bridge.model.problems import BridgeError, Problem
+from bridge.model.source_matching import may_be_same_source
 from bridge.resolve.resolver import Resolver
 from bridge.run.session import Session
 
 if TYPE_CHECKING:
     from bridge.cloudformation.built_stack import BuiltStack, UnaskedTask
     from bridge.cloudformation.deployed.stack import DeployedStack
+    from bridge.cloudformation.evaluation.evaluator import Evaluator
 
 Tasks = Mapping[str, list["UnaskedTask"]]  # by the stack's key
 
@@ -50,7 +53,7 @@ def first_stamps_in_run(
 
 
 def first_stamps(session: Session, scope: Scope, tasks: Tasks, lock: Lock | None) -> dict[str, Problem]:
-    """The problem of each stack where one of these tasks would gain or lose a stamp. `lock` says the account."""
+    """The problem of each stack where one of these tasks would change. `lock` says the account."""
     if not tasks:
         return {}
     from bridge.run.deployed_stacks import deployed_stack
@@ -85,11 +88,11 @@ def first_stamps(session: Session, scope: Scope, tasks: Tasks, lock: Lock | None
 def first_stamp(key: str, deployed: "DeployedStack", tasks: list["UnaskedTask"]) -> Problem | None:
     if not (changed := list(_changed(deployed, tasks))):
         return None
-    if changed[0].gets_stamp:
-        fault = (
-            "with no stamp; a first stamp replaces the running tasks, "
-            "and undoes an image that was deployed outside CloudFormation"
-        )
+    harm = "replaces the running tasks, and undoes an image that was deployed outside CloudFormation"
+    if any(task.gets_stamp for task in changed):
+        fault = f"with no stamp; a first stamp {harm}"
+    elif changed[0].pin:
+        fault = f"with a secret that is not pinned; a first pin {harm}"
     else:
         fault = "with a stamp, which a glob does not give to a task that a controller or an export holds"
     message = f"stack {deployed.identity.name} has {_names(changed)} {fault}"
@@ -105,23 +108,37 @@ def _changed(top: "DeployedStack", tasks: list["UnaskedTask"]) -> Iterator["Unas
         for name in task.path:
             stack = stack and stack.read_child(name)
         if stack:
-            conditions = stack.identity.evaluator(stack.template, stack.parameters, stack.resolved).conditions
-            same = (written for written in task_definitions(stack.template) if written.name == task.name)
-            if any(conditions.allows(written.condition) and has_stamp(written) != task.gets_stamp for written in same):
-                yield task
+            evaluator = stack.identity.evaluator(stack.template, stack.parameters, stack.resolved)
+            for written in task_definitions(stack.template):
+                if written.name != task.name or not evaluator.conditions.allows(written.condition):
+                    continue
+                if task.pin:  # a stamp shows that the task already takes our revisions
+                    is_changed = not has_stamp(written) and _has_no_version(evaluator, task.name, task.pin)
+                else:
+                    is_changed = has_stamp(written) != task.gets_stamp
+                if is_changed:
+                    yield task
+
+
+def _has_no_version(deployed: "Evaluator", task: str, secret: Address) -> bool:
+    from bridge.cloudformation.references.uses import active_references, source_of
+
+    uses = (use for use in active_references(deployed) if use.destination.name == task and not use.is_versioned)
+    return any(use.reference and may_be_same_source(source_of(use.reference), secret) for use in uses)
 
 
 def _names(tasks: list["UnaskedTask"]) -> str:
-    return ", ".join(task.shown for task in tasks)
+    return ", ".join(dict.fromkeys(task.shown for task in tasks))
 
 
 def _intent(tasks: list["UnaskedTask"]) -> str:
-    """A stack's tasks are of one kind, since that depends on whether it has `restart`."""
-    return f"{_names(tasks)} would get {'a' if tasks[0].gets_stamp else 'no'} stamp"
+    """Only a stack with `restart` has tasks that get nothing, and then it has no others here."""
+    what = "a stamp" if any(task.gets_stamp for task in tasks) else "a pin" if tasks[0].pin else "no stamp"
+    return f"{_names(tasks)} would get {what}"
 
 
 def _choice(key: str, tasks: list["UnaskedTask"]) -> str:
-    if not tasks[0].gets_stamp:
+    if not (tasks[0].gets_stamp or tasks[0].pin):
         names = ", ".join(dict.fromkeys(task.name for task in tasks))
         return (
             f"for a stamp, add `{names}` to the `restart` of stack {entry_of(key)}; "

@@ -99,8 +99,15 @@ def _reference(
     if not stack.is_built_whole:
         return stack.judged_version(subject, "unknown", read.pin, "the pinned template could not be generated in full")
     found = stack.judged_version(subject, "differs", read.pin, "the pinned template does not name this version")
-    create_only = (skip for skip in stack.built.skipped if skip.cause is SkipReason.CREATE_ONLY and skip.path == path)
-    if any(skip.address and read.may_read(skip.address) for skip in create_only):
+    guarded = {
+        skipped.cause: skipped.skip
+        for skipped in stack.built.skipped
+        if skipped.path == path and skipped.address and read.may_read(skipped.address)
+    }
+    if harm := guarded.get(SkipReason.HARMS):
+        note = f"the next deploy takes this version out, and {harm}"
+        return replace(found, verdict=Verdict("differs", note, f"give the secret {read.shown} a key"))
+    if SkipReason.CREATE_ONLY in guarded:
         note = "the next deploy takes this version out of a create-only property, which may replace the resource"
         return replace(found, verdict=Verdict("differs", note, f"list {read.shown} under the stack's `pinned`"))
     return found

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from bridge.manifest.specs import SecretSpec, spec_of
 from bridge.model.address import Address, Entry
-from bridge.model.problems import BridgeError, Problem
+from bridge.model.consumer import Consumer
+from bridge.model.problems import BridgeError, Problem, raise_any
 from bridge.resolve.resolver import Resolver
 from bridge.resolve.rounds import ask_all
+from bridge.resolve.unkeyed_secrets import denial
 from bridge.resolve.usage import Usage
 from bridge.sources.protocol import Answer, ReadFailure, raise_failed_calls
 from bridge.status.report import Observed, Row, by_address
@@ -67,6 +69,20 @@ def claim_denied_secrets(live: Resolver, usages: Sequence[Usage]) -> set[Address
                         if problem in usage.problems:
                             usage.problems[problem] = address
     return denied
+
+
+def raise_denied_secrets(live: Resolver, usages: Mapping[Consumer, Usage], required: Collection[Address]) -> None:
+    """Stop as `lock` does at a secret that has no key and that we may not describe, with the same fix."""
+    secrets = {address for address in required if address.is_in_secrets_manager} - {*live.scope.addresses().values()}
+    failed = [
+        (consumer, address, problem.at)
+        for consumer, usage in usages.items()
+        for problem, address in usage.problems.items()
+        if consumer.kind == "stack" and address and address in secrets
+    ]
+    found = ask_all(live, {address for _, address, _ in failed})
+    denials = (denial(live, found[address], address.name, stack, at) for stack, address, at in failed if at)
+    raise_any(filter(None, denials))
 
 
 def rollback_versions(rows: Mapping[Address, Row], latest: Mapping[Address, Answer]) -> set[Address]:

@@ -27,6 +27,7 @@ from bridge.status.fetching import (
     answers,
     answers_or_refusals,
     claim_denied_secrets,
+    raise_denied_secrets,
     rollback_versions,
     with_versions_named,
 )
@@ -182,6 +183,7 @@ class _TargetCheck:
         unpinned = {address for address, entry in resolved.items() if self._is_locked and is_unpinned_secret(entry)}
         required = needed.intersection(sources) - unpinned - self._denied
         followed = {address for address in needed.intersection(sources) if self._is_followed(address)}
+        raise_denied_secrets(self._live, {name: status.usage for name, status in statuses.items()}, required - followed)
         latest = answers(self._expected, followed) | answers(self._live, required - followed)
         latest |= answers_or_refusals(self._new_resolver, set(sources) - required - followed)
         rows = [

@@ -227,3 +227,31 @@ def test_a_value_that_we_may_not_read_stops_with_the_line_that_leaves_it_out(pro
     project.run("lock", *PROD)
     project.run("generate-params", *PROD)
     assert (line, project.read(COPY)) == (f'unpinned: ["{name}"]', project.read("t.yaml"))
+
+
+def reading_a_secret():
+    return "Resources:\n" + task(value_from="{{resolve:secretsmanager:app/db}}").replace(
+        '"Secrets"', '"Environment"'
+    ).replace("ValueFrom", "Value")
+
+
+@pytest.mark.parametrize("locked", [True, False])
+def test_a_first_pin_stops_too_and_each_line_settles_it(project, ministack, locked):
+    version = ministack.put_secret("app/db", "hush")
+    deploy_as_written(project, ministack, reading_a_secret())
+    write(project, locked=locked)
+    stopped = project.run("lock" if locked else "generate-params", *PROD, expect=2).stderr
+    stop = STOP.replace("no stamp; a first stamp", "a secret that is not pinned; a first pin")
+    assert stopped == f"error: t.yaml:2: {stop}\n  fix: {CHOICE}\n"
+    pins, *others = re.findall("`(.*?)`", stopped)
+    for line in (*others, pins):
+        write(project, line, locked=locked)
+        for command in ["lock"] * locked + ["generate-params"]:
+            project.run(command, *PROD)
+        assert (version in project.read(COPY)) == (line == pins)
+    deploy_stack(ministack, project, "app", "prod")
+    write(project, locked=locked)
+    version = ministack.put_secret("app/db", "new")
+    for command in ["update"] * locked + ["generate-params"]:
+        project.run(command, *PROD, *["--frozen"] * (locked and command != "update"))
+    assert version in project.read(COPY)

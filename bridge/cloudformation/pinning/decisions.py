@@ -11,11 +11,12 @@ from typing import NamedTuple
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.evaluation.text import BareScalar, Deferred, Dependencies
 from bridge.cloudformation.pinning import skip_rules, split_results
+from bridge.cloudformation.pinning.secret_guards import note_pin_in_task
 from bridge.cloudformation.pinning.split_results import SplitEffect
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.pinning.use_groups import Group
 from bridge.cloudformation.references.skip_reasons import Skip, SkipReason
-from bridge.cloudformation.references.uses import ReferenceUse, parameters_by_default, written_references
+from bridge.cloudformation.references.uses import ReferenceUse, parameters_by_default, source_of, written_references
 from bridge.model.address import SSM, Address
 from bridge.model.credentials import why_credential
 from bridge.model.dynamic_references import Reference, SecretReference, SsmReference, version_edit
@@ -70,6 +71,9 @@ def _decide(group: Group) -> Pinned | Skip:
 def _secret(group: Group, reference: SecretReference) -> Pinned | Skip:
     scope, use = group[0]
     values, needs_key = scope.build.values, not scope.build.stack.pin_secrets
+    if skip_rules.is_pinned_by_default(scope.build, reference):  # before the read, which may wait
+        for where, member in group:
+            note_pin_in_task(where, member.destination, source_of(reference))
     keyed = values.secret_addresses(reference.secret_id, reference.stage)
     # A key's own stage exists, or the key is at fault.
     doubtful = list(keyed) if reference.stage else []

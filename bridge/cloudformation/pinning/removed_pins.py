@@ -1,4 +1,4 @@
-"""Stop a copy from taking a version out of a create-only property, which replaces the resource as a new one does.
+"""Stop a copy from taking a version out of a create-only or guarded property, which does the harm of a new one.
 
 Only the lock remembers what was pinned. An entry that nothing else reads was there for that property.
 """
@@ -35,19 +35,23 @@ def check_removed_pins(build: StackBuild, templates: Templates) -> None:
     removed = [
         (skipped, address)
         for skipped in (build.report.skipped if values.locked else ())
-        if skipped.cause is SkipReason.CREATE_ONLY and skipped.address
+        if skipped.skip.yields_to_pinned and skipped.address
         if values.is_version_locked(address := values.as_locked(skipped.address))
         # What the stack itself creates is never pinned.
         if not build.creator(address.kind, skipped.address.name, fetching=False)
         if not _is_read_elsewhere(address, build, templates)
     ]
     for skipped, address in removed:
+        why, result = f"{skipped.skip.subject} is create-only", "replaces that resource"
+        keep = "list its name under the stack's `pinned`"
+        if skipped.cause is SkipReason.HARMS:  # `pinned` would put it into create-only properties too
+            why, result, keep = str(skipped.skip), "writes a new text", "give the secret a key"
         message = (
-            f"{skipped.reference} is not pinned, because {skipped.skip.subject} is create-only, but the lock holds it; "
-            "if the stack was deployed with a version there, the next deploy replaces that resource"
+            f"{skipped.reference} is not pinned, because {why}, but the lock holds it; "
+            f"if the stack was deployed with a version there, the next deploy {result}"
         )
         fix = (
-            "to keep the version, list its name under the stack's `pinned`; "
+            f"to keep the version, {keep}; "
             "if it has none there, or to accept this, list it under `unpinned` until `lock` has run"
         )
         build.report.refuse(skipped.at, message, fix)

@@ -15,7 +15,7 @@ from bridge.manifest.specs import SecretSpec
 from bridge.model.address import SECRET, SSM, Address
 from bridge.model.dynamic_references import HOLE, Malformed, Reference, SecretReference, SsmReference, find_references
 from bridge.model.problems import BridgeError
-from bridge.model.source_matching import may_be_same_source
+from bridge.model.source_matching import may_be_same_source, secret_names
 
 
 def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
@@ -38,17 +38,18 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
             return Skip(SkipReason.CREATED_BY_STACK, creator)
         return Skip(SkipReason.DEPLOY_TIME_NAME, str(hole.unknown))
     # A name that is yet to be fetched may turn out to be opted in.
-    may_opt_in = build.stack.pinned and (not use.is_known or (reference and is_opted_in(build, reference)))
+    may_opt_in = build.stack.pinned and (not use.is_known or (reference and _accepts_harm(build, reference)))
     if not may_opt_in and (destination := create_only_destination(scope, use.destination)):
         return Skip(SkipReason.CREATE_ONLY, str(destination))
     if not may_opt_in and (why := scope.copy.hashed.get(use.expression)):
         return Skip(SkipReason.PUBLISHES_VERSION, why)
-    is_secret = isinstance(reference, SecretReference)
-    if is_secret and not may_opt_in and (harm := harm_of_a_version(scope, use.destination)):
+    is_unasked = not may_opt_in and is_pinned_by_default(build, reference)
+    if is_unasked and (harm := harm_of_a_version(scope, use.destination)):
         return Skip(SkipReason.HARMS, f"{use.destination} can {harm}")
     if not build.private.isdisjoint(use.needs) and not (use.passed and len(use.pieces) == 1):
         return Skip(SkipReason.PRIVATE_NAME)
     needs_fetching = not use.is_known and any(piece.unknown and not piece.is_deferred for piece in use.pieces)
+    is_secret = isinstance(reference, SecretReference)
     pins_no_secret = not (build.stack.pin_secrets or build.values.scope.of_kind(SecretSpec))
     if is_secret and needs_fetching and pins_no_secret and not use.under_split:
         return Skip(SkipReason.NO_ENTRY)  # whatever its name, so nothing is fetched to work it out
@@ -145,6 +146,20 @@ def _secrets_meant(secret_id: str) -> list[Address]:
 def is_opted_in(build: StackBuild, reference: Reference) -> bool:
     """Whether the stack's `pinned` lists it."""
     return any(map(build.is_opted_in, _names(reference)))
+
+
+def is_pinned_by_default(build: StackBuild, reference: Reference | None) -> bool:
+    """Whether it is a secret for which neither a key nor `pin_secrets` asks for a version."""
+    if not (isinstance(reference, SecretReference) and build.stack.pins_secrets_unasked):
+        return False
+    return not list(_pin_choices(build, reference.secret_id))
+
+
+def _accepts_harm(build: StackBuild, reference: Reference) -> bool:
+    """A glob under `pinned` may be meant for parameters, so it is no consent for a secret that has no key."""
+    if is_pinned_by_default(build, reference):
+        return not {reference.name, *secret_names(reference.name)}.isdisjoint(build.stack.pinned)
+    return is_opted_in(build, reference)
 
 
 def _names(reference: Reference) -> set[str]:

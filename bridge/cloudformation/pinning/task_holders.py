@@ -1,7 +1,9 @@
-"""What holds on to the revision of an ECS task definition, so that CloudFormation cannot deploy a new one."""
+"""Which ECS task definitions may get a new revision: the manifest, a controller or an export can hold the old one."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
+from bridge.cloudformation.built_stack import UnaskedTask
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of, long_call_of, sub_parts
 from bridge.cloudformation.parsing.resources import WrittenResource, written_resources
@@ -10,11 +12,34 @@ from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.document import Node
 from bridge.document.nodes import children_of, members, scalars
+from bridge.model.address import Address
 
 CODE_DEPLOY, EXTERNAL = "CODE_DEPLOY", "EXTERNAL"
 
 
-def controller_of(scope: StackScope, task: WrittenResource) -> str | None:
+def is_chosen(scope: StackScope, task: WrittenResource) -> bool:
+    """Whether `restart` and `stamp` let the task get a stamp, or a pin of a secret that the manifest does not name."""
+    stack = scope.build.stack
+    return stack.stamp if stack.restart is None else any(fnmatchcase(task.name, glob) for glob in stack.restart)
+
+
+def why_held(scope: StackScope, task: WrittenResource) -> str | None:
+    if task.name in (scope.build.stack.restart or ()):
+        return None  # only the user knows that nothing imports an export, or that a pipeline deploys the revision
+    by_name = f"to stamp it all the same, list {task.name} under `restart`"
+    if controller := _controller_of(scope, task):
+        return f"its service's controller is {controller}; {by_name}"
+    if output := export_of(scope, task):
+        return f"a new revision would change the export of {output}, which fails while it is imported; {by_name}"
+    return None
+
+
+def note_unasked(scope: StackScope, task: WrittenResource, *, gets_stamp: bool, pin: Address | None = None) -> None:
+    paths = (sharer.path for sharer in scope.build.scopes if sharer.copy is scope.copy)
+    scope.report.unasked_tasks += (UnaskedTask(path, task.name, task.at, gets_stamp, pin) for path in paths)
+
+
+def _controller_of(scope: StackScope, task: WrittenResource) -> str | None:
     """The controller, other than ECS's own, of a service that may run the task, in any template of the stack."""
     for other in scope.build.scopes:
         for user in other.template.derived(written_resources).values():

@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
-from bridge.cloudformation.built_stack import StartupValue, UnaskedTask
+from bridge.cloudformation.built_stack import StartupValue
 from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of
 from bridge.cloudformation.parsing.resources import WrittenResource, task_definitions
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
 from bridge.cloudformation.parsing.template import text_of
 from bridge.cloudformation.pinning.stack_scope import StackBuild, StackScope, TemplateCopy
-from bridge.cloudformation.pinning.task_holders import controller_of, export_of
+from bridge.cloudformation.pinning.task_holders import is_chosen, note_unasked, why_held
 from bridge.cloudformation.references.skip_reasons import Skip
 from bridge.cloudformation.references.uses import rounds_of
 from bridge.cloudformation.stamps.rotating_secrets import RotatingSecrets
@@ -83,20 +82,9 @@ def has_stamp(task: WrittenResource) -> bool:
 
 
 def _why_not_stamped(scope: StackScope, task: WrittenResource) -> str | None:
-    stack = scope.build.stack
-    if task.name in (stack.restart or ()):
-        return None  # only the user knows that nothing imports an export, or that a pipeline deploys the revision
-    if not any(fnmatchcase(task.name, glob) for glob in stack.restart or ()):
-        if not stack.stamp:
-            return TURNED_OFF
-        if stack.restart is not None:
-            return _LEFT_OUT
-    by_name = f"to stamp it all the same, list {task.name} under `restart`"
-    if controller := controller_of(scope, task):
-        return f"its service's controller is {controller}; {by_name}"
-    if output := export_of(scope, task):
-        return f"a new revision would change the export of {output}, which fails while it is imported; {by_name}"
-    return None
+    if is_chosen(scope, task):
+        return why_held(scope, task)
+    return _LEFT_OUT if scope.build.stack.stamp else TURNED_OFF
 
 
 def _report_unread(scope: StackScope, task: WrittenResource, why: str) -> None:
@@ -113,7 +101,7 @@ def _report_unread(scope: StackScope, task: WrittenResource, why: str) -> None:
     if inputs:
         _report_floating(scope, task, inputs, why)
         if scope.build.stack.restart and why not in (TURNED_OFF, _LEFT_OUT):  # a glob may have stamped it before
-            _note_unasked(scope, task, gets_stamp=False)
+            note_unasked(scope, task, gets_stamp=False)
 
 
 def _report_floating(scope: StackScope, task: WrittenResource, inputs: set[StampInput], why: str) -> None:
@@ -170,12 +158,7 @@ def _rotating_secrets(scope: StackScope, container: Node) -> set[StampInput]:
 
 def _note_if_unasked(scope: StackScope, task: WrittenResource) -> None:
     if scope.build.stack.restart is None:
-        _note_unasked(scope, task, gets_stamp=True)
-
-
-def _note_unasked(scope: StackScope, task: WrittenResource, *, gets_stamp: bool) -> None:
-    paths = (sharer.path for sharer in scope.build.scopes if sharer.copy is scope.copy)
-    scope.report.unasked_tasks += (UnaskedTask(path, task.name, task.at, gets_stamp) for path in paths)
+        note_unasked(scope, task, gets_stamp=True)
 
 
 def _stamp(container: _Container) -> None:

@@ -184,7 +184,7 @@ def test_a_stacks_own_secret_in_the_lock_is_no_sign_of_a_version(project, aws):
 def test_a_version_is_not_taken_out_unasked_whatever_the_spelling(project, aws):
     aws.put_secret("app/db", "hush")
     project.write("app.yaml", holding(reference(spellings(aws)[-1]), property="TopicName"))
-    for stack in (STACK.replace("}", ", pinned: ['app/db*']}"), STACK):
+    for stack in (STACK.replace("}", ", pinned: [app/db]}"), STACK):
         write_manifest(project, "", stack)
         project.run("lock", *PROD)
     assert "replaces that resource" in project.run("generate-params", *PROD, expect=2).stderr
@@ -233,21 +233,69 @@ PARENT = f"Resources:\n{child('child.yaml')}"
             ),
             "generate another password",
         ),
-        (TASK + OUTPUT.replace("}", ", Export: {Name: t}}"), "change what the output Task exports"),
+        (TASK + OUTPUT.replace("}", ", Export: {Name: t}}"), "change the export of Task"),
         (
             PARENT + "Outputs:\n  O: {Value: !GetAtt Child.Outputs.Task, Export: {Name: t}}\n",
-            "what the output O exports",
+            "the export of O",
         ),
-        (TASK + SERVICE.replace("@", "CODE_DEPLOY"), "fail the deploy"),
+        (TASK + SERVICE.replace("@", "CODE_DEPLOY"), "controller is CODE_DEPLOY"),
+        (
+            holding(DB, type="AWS::Batch::JobDefinition", property="ContainerProperties")
+            + OUTPUT.replace("}", ", Export: {Name: t}}"),
+            "change what the output Task exports",
+        ),
     ],
-    ids=["output", "custom", "generated", "exported task", "exported by the parent", "code deploy"],
+    ids=["output", "custom", "generated", "exported task", "exported by the parent", "code deploy", "exported job"],
 )
-def test_where_a_new_text_does_harm_it_floats_unless_it_is_listed_under_pinned(project, written, harm):
+def test_where_a_new_text_does_harm_it_floats_unless_the_manifest_asks_for_the_pin(project, written, harm):
     project.write("child.yaml", TASK + OUTPUT)
     built = build(project, written, source=FakeSource())
     ((skipped,),) = (built.skipped,)
     assert harm in skipped.reason and skipped.floats and not (built.pins or built.problems)
-    assert [pin.version for pin in build(project, written, stack="pinned: [app/db]").pins] == ["V"]
+    key = "Db: {secret: app/db}"
+    for keys, stack in (("", "pinned: [app/db]"), ("", "pin_secrets: true"), (key, ""), (key, "pin_secrets: false")):
+        assert [pin.version for pin in build(project, written, keys=keys, stack=stack).pins] == ["V"]
+    assert [each.cause for each in build(project, written, stack="pin_secrets: false").skipped] == [SkipReason.NO_ENTRY]
+
+
+def test_a_glob_under_pinned_replaces_no_resource_for_a_secret_that_has_no_key(project):
+    written = holding(DB, type="AWS::RDS::DBInstance", property="MasterUsername")
+    assert copy_of(build(project, written, stack="pinned: ['*']")) == written
+    assert ":::V}}" in copy_of(build(project, written, stack="pinned: ['*']", keys="Db: {secret: app/db}"))
+
+
+def test_deleting_pin_secrets_takes_no_version_out_of_an_exported_task_unasked(project, aws):
+    version = aws.put_secret("app/db", "hush")
+    project.write("app.yaml", TASK + OUTPUT.replace("}", ", Export: {Name: t}}"))
+    for stack in (STACK.replace("}", ", pin_secrets: true}"), STACK):
+        write_manifest(project, "", stack)
+        project.run("lock", *PROD)
+    assert "to keep the version, give the secret a key" in project.run("generate-params", *PROD, expect=2).stderr
+    write_manifest(project, "Db: {secret: app/db}", STACK)
+    project.run("lock", *PROD)
+    assert versions(project) == [version]
+
+
+def test_status_says_when_a_deploy_would_take_a_version_out_of_such_a_place(project, aws):
+    aws.put_secret("app/db", "hush")
+    project.write("app.yaml", template("a") + f"Outputs:\n  O:\n    Value: {DB}  # parambridge: ignore not-resolved\n")
+    write_manifest(project, "", STACK.replace("}", ", pin_secrets: true}"))
+    release(aws, project)
+    write_manifest(project, "", STACK)
+    (project.folder / LOCK).unlink()  # so that only the deployed stack shows the version
+    project.run("lock", *PROD)
+    assert "give the secret app/db a key" in project.run("status", *PROD, expect=1).stdout
+
+
+def test_status_gives_the_same_fix_for_one_that_we_may_not_describe(project, aws, wire):
+    project.write("app.yaml", template(reference(FOREIGN)))
+    write_manifest(project, "", STACK.replace("}", ", pin_secrets: false}"))
+    project.run("lock", *PROD)
+    write_manifest(project, "", STACK)
+    wire.intercept = lambda call: failure("AccessDeniedException") if call.body.get("SecretId") == FOREIGN else None
+    for env in ("dev", "prod"):
+        stopped = project.run("status", "--env", env, expect=2).stderr
+        assert "app.yaml:2: access denied" in stopped and f'`unpinned: ["{FOREIGN}"]`' in stopped
 
 
 @pytest.mark.parametrize("rest", ["", OUTPUT, SERVICE.replace("@", "ECS")], ids=["alone", "output", "service"])
