@@ -59,8 +59,7 @@ def compare_stamps(stack: ComparedStack, compared: Sequence[ConsumerValue]) -> I
     if not stack.is_built_whole or any(value.verdict.state == "differs" for value in compared):
         return
     for stamped in stack.built.stamped_resources:
-        note = f"{stamped.name} was deployed with an old stamp or none, so {stamped.holder} may hold an older value"
-        if verdict := _stamp_fault(stack, stamped.path, stamped.stamp, note):
+        if verdict := _stamp_fault(stack, stamped.path, stamped.stamp, stamped.name, stamped.holder):
             yield from (ConsumerValue(source, verdict) for source in _subjects(stack, stamped))
 
 
@@ -110,8 +109,7 @@ def _startup_values(stack: ComparedStack) -> Iterator[ConsumerValue]:
     for value in stack.built.startup_values:
         reason = f"{value.at}: a new task of {value.task} reads the latest version"
         floating = Verdict("floating", reason, is_intended=True)  # a stamp is all that a deploy can do
-        note = f"{value.task} was deployed with an old stamp or none, so a running task may hold an older value"
-        verdict = _stamp_fault(stack, value.path, value.stamp, note) or floating
+        verdict = _stamp_fault(stack, value.path, value.stamp, value.task, "a running task") or floating
         yield ConsumerValue(value.address, verdict, needs_source=True)
 
 
@@ -243,9 +241,16 @@ def _must_exist(stack: ComparedStack, skip: Skipped, address: Address) -> bool:
     return not is_own or may_make(stack.deployed, address)
 
 
-def _stamp_fault(stack: ComparedStack, path: StackPath, stamp: str, note: str) -> Verdict | None:
+def _stamp_fault(stack: ComparedStack, path: StackPath, stamp: str, name: str, holder: str) -> Verdict | None:
     if any(contents.fault for own, contents in stack.deployed.items() if own == path[: len(own)]):
         return Verdict("unknown", "the deployed template cannot be read", stack.redeploy)
-    contents = stack.deployed.get(path)
-    is_there = contents is not None and stamp in contents.text
-    return Verdict("differs", note, stack.redeploy) if stack.deployed and not is_there else None
+    # Resources that read the same values have the same stamp, so to find it once is not enough.
+    found = stack.deployed[path].text.count(stamp) if path in stack.deployed else 0
+    wanted = stack.built.files[stack.built.templates[path].file].count(stamp.encode())
+    if not stack.deployed or found >= max(wanted, 1):
+        return None
+    if found:
+        sharers = (each for each in stack.built.stamped_resources if (each.path, each.stamp) == (path, stamp))
+        name, holder = " or ".join(dict.fromkeys(each.name for each in sharers)), "running code"
+    note = f"{name} was deployed with an old stamp or none, so {holder} may hold an older value"
+    return Verdict("differs", note, stack.redeploy)
