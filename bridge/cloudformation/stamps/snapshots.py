@@ -16,7 +16,7 @@ from bridge.cloudformation.stamps.inputs import TracedInputs
 from bridge.cloudformation.stamps.stamp import StampInput, report_floating
 from bridge.cloudformation.stamps.tracing import Tracer
 from bridge.document import Mapping, Node
-from bridge.document.nodes import members
+from bridge.document.nodes import members, scalars
 from bridge.resolve import Unresolved
 
 
@@ -33,9 +33,13 @@ class Kind(NamedTuple):
     renewed_by: tuple[str, ...] = ()  # its properties in which that same value makes a new snapshot
     switches: tuple[str, ...] = ()  # paths in the resource, if one is true or a mapping
     released_by: str = ""  # a type, if a resource of it names this one
+    daemon: str = ""  # a program that applies new settings, if a resource of the template mentions it
 
 
-_NOT_KEPT = frozenset({"Description", "Events", "Policies", "Tags", "TestAliasTags", "BotTags"})
+_NOT_KEPT = frozenset(
+    {"BotTags", "Description", "Events", "Policies", "Tags", "TagSpecifications", "TestAliasTags", "VersionDescription"}
+)
+_INIT = "AWS::CloudFormation::Init"  # it is in a resource's Metadata, and is traced like a property
 _LAUNCH_TEMPLATE = "AWS::EC2::LaunchTemplate"
 _GROUP, _GROUP_LINK = "AWS::AutoScaling::AutoScalingGroup", ("LaunchTemplate", "MixedInstancesPolicy")
 _MACHINES = ("AWS::StepFunctions::StateMachine", "AWS::Serverless::StateMachine")
@@ -55,6 +59,11 @@ def _revision(type: str, link: tuple[str, ...], origin: str, setting: str, follo
 
 def _launched(type: str, *link: str) -> Kind:
     return _revision(type, link, _LAUNCH_TEMPLATE, "LaunchTemplateData", "LatestVersionNumber")
+
+
+def _initialised(type: str, *renewed_by: str) -> Kind:
+    why = f"its {_INIT} runs only at first boot, with no cfn-hup"
+    return Kind(type, why, settings=(_INIT,), renewed_by=renewed_by, daemon="cfn-hup")
 
 
 KINDS = (
@@ -85,6 +94,10 @@ KINDS = (
         ),
     ),
     Kind("AWS::EC2::Instance", "user data runs only at an instance's first boot", settings=("UserData",)),
+    _initialised("AWS::EC2::Instance"),
+    _initialised(_LAUNCH_TEMPLATE, "LaunchTemplateData"),
+    _initialised("AWS::AutoScaling::LaunchConfiguration", "UserData"),
+    _initialised(_GROUP, "LaunchConfigurationName"),
     _revision(
         "AWS::MSK::Cluster",
         ("ConfigurationInfo",),
@@ -143,14 +156,16 @@ def _kept(scope: StackScope, resource: WrittenResource, kind: Kind) -> set[Stamp
         followed = [(where, each) for where, each, attribute in met if attribute == kind.follows]
         origins = [origin for origin in origins if origin not in followed]
     kept = {read for where, origin in origins for read in _traced(where, origin, kind.settings)}
+    if kept and kind.daemon and any(kind.daemon in each.text for each in scalars(scope.template.sections["Resources"])):
+        return set()
     renewing = _traced(scope, resource, kind.renewed_by) if kept and kind.renewed_by else ()
     return {read for read in kept if read.source and all(read.source != other.source for other in renewing)}
 
 
 def _traced(scope: StackScope, resource: WrittenResource, names: Iterable[str] = ()) -> set[StampInput]:
-    inputs = TracedInputs()
+    inputs, metadata = TracedInputs(), members(members(resource.node).get("Metadata"))
     for name in names or [name for name in members(resource.own) if name not in _NOT_KEPT]:
-        inputs.add(scope, resource.get(name))
+        inputs.add(scope, metadata.get(name) if name == _INIT else resource.get(name))
     return inputs.found
 
 

@@ -94,6 +94,22 @@ def test_a_version_follows_a_value_that_its_description_has_too(project):
     assert reasons(hosted, resource("D", "AppConfig::Deployment", "ConfigurationVersion: !Ref H")) == []
 
 
+def test_what_cfn_init_reads_floats_unless_something_runs_it_again(project):
+    def reasons(type, properties=""):
+        init = "Metadata: {'AWS::CloudFormation::Init': {config: {files: {/a: {content: !Ref Host}}}}}, "
+        text = "Parameters: {Host: {Type: String}}\nResources:\n" + resource("R", type, properties, init)
+        return [each.reason for each in build(project, text, keys="Host: /app/host").floating_resources]
+
+    why = "its AWS::CloudFormation::Init runs only at first boot, with no cfn-hup"
+    assert (
+        reasons("EC2::Instance")
+        == reasons("EC2::LaunchTemplate")
+        == [f"R may keep the old value when Host moves: {why}"]
+    )
+    assert reasons("EC2::Instance", "UserData: !Base64 systemctl start cfn-hup") == []
+    assert reasons("EC2::LaunchTemplate", "LaunchTemplateData: {UserData: {Fn::Base64: !Ref Host}}") == []
+
+
 def test_what_is_not_kept_or_not_deployed_does_not_float(project):
     assert (
         floating(project, resource("O", "StepFunctions::StateMachine", f"Tags: [{{Value: {HOST}}}]"), version()) == []
@@ -110,12 +126,17 @@ def test_a_launch_template_is_followed_out_of_a_nested_stack(project):
 def test_the_version_of_a_sam_state_machine_follows_its_revision(project):
     definition = "Definition: {StartAt: A, States: {A: {Type: Pass, Result: '${A}', End: true}}}"
     properties = f"AutoPublishAlias: live, Role: r, {definition}, DefinitionSubstitutions: {{A: {HOST}}}"
-    machine = resource("M", "Serverless::StateMachine", properties)
-    built = build(project, f"Transform: AWS::Serverless-2016-10-31\nResources:\n{machine}")
+    machine = resource("M", "Serverless::StateMachine", properties.replace("End:", "Comment: !Ref Port, End:"))
+    top = "Transform: AWS::Serverless-2016-10-31\nParameters: {Port: {Type: String}}\nResources:\n"
+    built = build(project, top + machine, keys="Port: /app/port")
     assert (built.warnings, built.floating_resources) == ((), ())
     with sam_translator() as translate:
-        made = {name: each["Properties"] for name, each in translate(copy_of(built), {})["Resources"].items()}
-    assert made["M"]["DefinitionSubstitutions"] == {"A": "{{resolve:ssm:/app/host:3}}"}
+        resources = translate(copy_of(built), built.parameters)["Resources"]
+    made = {name: each["Properties"] for name, each in resources.items()}
+    assert made["M"]["DefinitionSubstitutions"] == {
+        "A": "{{resolve:ssm:/app/host:3}}",
+        "definition_substitution_1": {"Ref": "Port"},
+    }
     assert made["MVersion"]["StateMachineRevisionId"] == {"Fn::GetAtt": ["M", "StateMachineRevisionId"]}
     assert made["MAliaslive"]["DeploymentPreference"]["StateMachineVersionArn"] == {"Ref": "MVersion"}
 
@@ -145,4 +166,6 @@ def test_the_table_names_only_what_the_schemas_have():
     for kind in KINDS:
         switches = (each.split(".")[1] for each in kind.switches if each.startswith("Properties."))
         assert {*kind.link, *kind.renewed_by, *switches} <= properties(kind.type), kind
-        assert {*kind.settings, kind.follows.partition(".")[0]} - {""} <= properties(*kind.origins or [kind.type]), kind
+        assert {*kind.settings, kind.follows.partition(".")[0]} - {"", "AWS::CloudFormation::Init"} <= properties(
+            *kind.origins or [kind.type]
+        ), kind
