@@ -21,7 +21,7 @@ class PartlyPinned(NamedTuple):
 
     def message(self, reads: Sequence["FloatingRead"]) -> str:
         places = ", ".join(dict.fromkeys("/".join((*read.path, read.place)) for read in reads))
-        return f"AWS has moved on from the lock, and stack {self.stack} has the locked value except in {places}"
+        return f"AWS has moved on from the lock, and stack {self.stack} reads the latest in {places}"
 
 
 def partly_pinned(resolver: Resolver, usage: Usage, built: "BuiltStack") -> list[PartlyPinned]:

@@ -45,21 +45,21 @@ def check_two_values(session: Session, live: Resolver, lock: Lock, names: Sequen
     present = moved_on(live, names)
     for name in (name for name in names if name.address in present):
         now, title = present[name.address], key_of(live, lock, name.address) or name.address.name
-        unchecked = f"{title} is pinned in one place and floats in another, and could not be checked"
-        if isinstance(now, ReadFailure):
-            if not now.is_absent:  # CloudFormation itself refuses a name that is gone
-                fix = "; ".join(filter(None, (now.fix, skip)))
-                yield Problem(at=name.reads[0].at, message=f"{unchecked}: {now.message}", fix=fix)
-            continue
+        if isinstance(now, ReadFailure) and now.is_absent:
+            continue  # CloudFormation itself refuses a name that is gone
+        failure: ReadFailure | Problem | None = now if isinstance(now, ReadFailure) else None
         try:
-            created = _created(session, live, name)
+            if not (created := _created(session, live, name)):
+                continue
         except BridgeError as cause:
-            fix = "; ".join(filter(None, (cause.problems[0].fix, skip)))
-            yield Problem(at=name.reads[0].at, message=f"{unchecked}: {cause.problems[0].message}", fix=fix)
+            created, failure = [], failure or cause.problems[0]
+        if failure:
+            message = f"{title} is pinned in one place and floats in another, and could not be checked"
+            fix = "; ".join(filter(None, (failure.fix, skip)))
+            yield Problem(at=name.reads[0].at, message=f"{message}: {failure.message}", fix=fix)
             continue
-        if not created:
-            continue
-        ways = [f"run `{update_command(live, lock, name.address)}`"]
+        ends_hold = ", which ends its hold" if name.address in lock.held else ""
+        ways = [f"run `{update_command(live, lock, name.address)}`{ends_hold}"]
         # A version in a create-only property would replace a resource that is there already.
         if len(created) == sum(bool(read.logical_id) for read in name.reads) and all(read.opt_in for read in created):
             ways.append(
@@ -83,9 +83,10 @@ def _created(session: Session, live: Resolver, name: PartlyPinned) -> list["Floa
     from bridge.run.deployed_stacks import resource_ids
     from bridge.sources.stacks import describe_stack
 
+    if not (reads := [read for read in name.reads if read.logical_id]):
+        return []
     connection = session.accounts.connection(live.scope.target)
     stack = describe_stack(session.aws, connection, name.stack)
-    reads = [read for read in name.reads if read.logical_id]
     if stack is None or not stack.is_deployed:
         return reads
 

@@ -217,7 +217,8 @@ class _TargetCheck:
             return rows
         present, verdicts = moved_on(self._live, names), dict[Subject, Verdict]()
         for name in (name for name in names if isinstance(present.get(name.address), Entry)):
-            fix = update_command(self._live, self._lock, name.address)
+            is_held = name.address in self._lock.held  # `update` would undo the rollback
+            fix = "" if is_held else update_command(self._live, self._lock, name.address)
             verdicts.setdefault(name.address, Verdict("floating", name.message(name.reads), fix))
         return [
             replace(row, verdict=worst(verdicts[row.subject], row.verdict)) if row.subject in verdicts else row

@@ -45,8 +45,8 @@ def test_a_new_stack_stops_until_the_lock_is_updated(project, ministack, by_key)
     before = project.files()
     stopped = project.run("generate-params", *PROD, expect=2).stderr
     assert (
-        "Queue would have two values: AWS has moved on from the lock, and stack app-prod has the locked value "
-        "except in Q.QueueName, which this deploy creates"
+        "Queue would have two values: AWS has moved on from the lock, and stack app-prod reads the latest "
+        "in Q.QueueName, which this deploy creates"
     ) in " ".join(stopped.split())
     assert project.files() == before
     project.paste(re.findall(r"`(parambridge [^`]+)`", stopped)[0])
@@ -70,7 +70,7 @@ def test_a_stack_that_has_the_resource_goes_on_and_status_says_so(project, minis
     assert "moved on" not in report(project, expect=0)["values"][0]["note"]
     ministack.put("/queue", "new")
     project.run("generate-params", *PROD)
-    note = "AWS has moved on from the lock, and stack app-prod has the locked value except in Q.QueueName"
+    note = "AWS has moved on from the lock, and stack app-prod reads the latest in Q.QueueName"
     for flags in ([], ["--pins-only"]):
         (row,) = report(project, *flags, expect=0)["values"]
         assert (row["state"], row["note"], row["fix"]) == ("floating", note, "parambridge update Queue --env prod")
@@ -78,7 +78,7 @@ def test_a_stack_that_has_the_resource_goes_on_and_status_says_so(project, minis
 
     project.write("app.yaml", project.read("app.yaml") + queue("Dead", "'{{resolve:ssm:/queue}}-dead'"))
     stopped = project.run("generate-params", *PROD, expect=2).stderr
-    assert "except in Dead.QueueName, which" in stopped
+    assert "the latest in Dead.QueueName, which" in stopped
     assert "`pinned`" not in stopped  # it would replace Q
 
 
@@ -87,7 +87,7 @@ def test_a_resource_of_a_nested_stack_counts_until_it_is_deployed(project, minis
     lock(project, ministack, child("child.yaml"))
     project.run("generate-params", *PROD)
     ministack.put("/queue", "new")
-    assert "except in Child/Q.QueueName" in project.run("generate-params", *PROD, expect=2).stderr
+    assert "the latest in Child/Q.QueueName" in project.run("generate-params", *PROD, expect=2).stderr
     deploy_with_child(ministack, project)
     project.run("generate-params", *PROD)
 
@@ -120,6 +120,15 @@ def test_a_stack_that_cannot_be_read_stops_the_run(project, aws, wire):
     wire.intercept = lambda call: failure("AccessDenied") if call.action == "DescribeStacks" else None
     stopped = project.run("generate-params", *PROD, expect=2).stderr
     assert "could not be checked" in stopped and "to skip the check, add --no-verify" in stopped
+
+
+def test_a_name_that_cannot_be_read_stops_only_a_new_reader(project, aws, wire):
+    lock(project, aws, by_key=True)
+    aws.client("cloudformation").create_stack(StackName="app-prod", TemplateBody="Resources:\n" + queue(value="old"))
+    wire.intercept = lambda call: failure("AccessDenied") if call.action == "GetParameters" else None
+    project.run("generate-params", *PROD)
+    project.write("app.yaml", project.read("app.yaml") + queue("Dead"))
+    assert "could not be checked" in project.run("generate-params", *PROD, expect=2).stderr
 
 
 HOST = "'{{resolve:ssm:/app/host}}'"
@@ -193,6 +202,8 @@ def test_a_held_secret_stops_only_a_new_reader(project, aws):
     aws.put_secret("db", "new")
     project.run("update", "Db", *PROD, "--hold")
     stopped = project.run("generate-params", *PROD, expect=2).stderr
-    assert "Db would have two values" in stopped
+    assert "Db would have two values" in stopped and "which ends its hold" in stopped
+    (row,) = report(project, "--pins-only", expect=0)["values"]
+    assert (row["state"], row["fix"]) == ("floating", "") and "reads the latest in Q.QueueName" in row["note"]
     project.paste(re.findall(r"`(parambridge [^`]+)`", stopped)[0])
     project.run("generate-params", *PROD)

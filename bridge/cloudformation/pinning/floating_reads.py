@@ -54,7 +54,7 @@ def floating_reads(root: TopStackScope, bound: Mapping[str, BoundParameter]) -> 
     ]
     for skip in skips:
         for address in locked_as(skip.address):
-            opt_in = skip.address.name if skip.address and skip.cause is SkipReason.CREATE_ONLY else ""
+            opt_in = skip.address.name if skip.address and skip.skip.yields_to_pinned else ""
             with suppress(Unresolved):
                 found += (
                     FloatingRead(
