@@ -1,6 +1,7 @@
 """`generate-params`: each stack's parameter file and pinned template."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,7 @@ from bridge.run.session import Session
 from bridge.run.shared_stacks import refuse_shared_stacks
 from bridge.run.targets import for_each_target
 from bridge.run.verifying import Unverified, prepare, verified, verify
-from bridge.run.workers import worker_processes
+from bridge.run.workers import CallInWorker, worker_processes
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -118,13 +119,14 @@ def _every_key(request: GenerateRequest, resolver: Resolver, handout: Handout) -
 
 
 def _from_lock_alone(session: Session, request: GenerateRequest, target: Target) -> Unverified[_TargetFiles] | None:
-    """Do all of a target but its check, as a worker can. None if values have to be read from AWS."""
+    """Do all of a target but its check, as a worker can. None if a value or a deployed stack has to be read."""
     lock = session.lock(target)
     if lock and not session.settings.frozen and lock.may_follow:
         return None
-    return prepare(
-        session, target, partial(_files_of, session, request, session.frozen_resolver(target, lock, request.chosen))
-    )
+    resolver = session.frozen_resolver(target, lock, request.chosen)
+    with suppress(CallInWorker):
+        return prepare(session, target, partial(_files_of, session, request, resolver))
+    return None
 
 
 def _target_files(session: Session, request: GenerateRequest, target: Target, handout: Handout) -> _TargetFiles:

@@ -37,6 +37,10 @@ _STACKS_IN_A_CDK_APP = 10  # a guess, since counting them means reading its asse
 _STACKS_FOR_A_WORKER = 250  # about a second's work, which pays for starting it
 
 
+class CallInWorker(AssertionError):
+    """The work needs AWS, so the main process has to do it."""
+
+
 def worker_count(session: Session, targets: Sequence[Target]) -> int:
     """Return how many processes the run is worth. 1 means that the main process does the work itself."""
     if session.settings.jobs:
@@ -186,7 +190,7 @@ class _Reply(NamedTuple):
 
 class _NoAws(Aws):
     def call(self, *_: Any, **__: Any) -> NoReturn:
-        raise AssertionError("a worker makes no call to AWS")
+        raise CallInWorker("a worker makes no call to AWS")
 
 
 def _set_up_worker(folder: Path, gc_threshold: int) -> None:
