@@ -1,6 +1,6 @@
 """Connect to each target's account, and refuse credentials or a lock of any other."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,12 +34,12 @@ def _check_claims_agree(claims: Sequence[ExpectedAccount], fix: str) -> None:
 class GuardedFetcher:
     """A target's fetcher, which checks the account before the first read, and not at all if nothing is read."""
 
-    source: TargetFetcher
+    source: Callable[[], TargetFetcher]  # a run that reads nothing need not import the fetchers
     claims: Sequence[ExpectedAccount]
     always_identify: bool
 
     def account(self) -> str:
-        actual = self.source.account()
+        actual = self.source().account()
         for claim in self.claims:
             if claim.account != actual:
                 message = f"{claim.who} account {claim.account}, but the credentials are for account {actual}"
@@ -54,7 +54,7 @@ class GuardedFetcher:
                 self.account()
         except BridgeError as cause:
             return dict.fromkeys(addresses, call_failure(cause))
-        return self.source.fetch(addresses)
+        return self.source().fetch(addresses)
 
 
 class Accounts:
@@ -68,12 +68,15 @@ class Accounts:
 
     def source(self, target: Target, lock: Lock | None = None, *, for_lock: bool = False) -> GuardedFetcher:
         """The source that reads the target's values. `lock` only says which account is meant."""
-        from bridge.sources.fetchers import AwsFetcher, FetchContext
-
         connection = self.connection(target)
         scope = Scope(self._manifest, target, lambda: self._aws.account(connection))
-        context = FetchContext(aws=self._aws, connection=connection, scope=scope, for_lock=for_lock)
-        return GuardedFetcher(AwsFetcher(context), self._claims(target, lock), for_lock or self.always_identify)
+
+        def fetcher() -> TargetFetcher:
+            from bridge.sources.fetchers import AwsFetcher, FetchContext
+
+            return AwsFetcher(FetchContext(aws=self._aws, connection=connection, scope=scope, for_lock=for_lock))
+
+        return GuardedFetcher(fetcher, self._claims(target, lock), for_lock or self.always_identify)
 
     def check_lock(self, target: Target, lock: Lock | None) -> None:
         self._claims(target, lock)
