@@ -18,7 +18,6 @@ from bridge.model.problems import BridgeError, Position, error, shown
 MAX_LOCK_BYTES = 64 * 2**20
 _FIELDS = [field.name for field in fields(Entry)]
 _FLAGS = ("rotates", "withheld", "recreated")
-_SHARED_WITH_RESTART = {"type", "arn", "rotates", "publisher"}
 _TYPES = frozenset(("String", "StringList", "SecureString", "Secret", "Path", "UserData", "Absent"))
 _address = lru_cache(maxsize=2**14)(Address.parse)  # each is in a lock twice, and again in the next region's
 
@@ -128,11 +127,13 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _merge_restart_entries(data: dict[str, Any]) -> None:
     """Earlier releases kept the version for a task's stamp in an entry of its own, at `?for=restart`."""
     entries, marks = data["entries"], data.get("set", {})
-    for text in [text for text in entries if "for=restart" in text]:
+    for text in [text for text in entries if _address(text).get("for") == "restart"]:
         old, own = entries.pop(text), str(_address(text).changed(**{"for": None}))
         if marks.pop(text, None) and own not in entries:
             marks[own] = True
-        entry = entries.setdefault(own, {name: old[name] for name in old.keys() & _SHARED_WITH_RESTART})
+        # With no entry of its own it has no key, and so is pinned unless it rotates.
+        left_out = {"held", "version", "modified", "previous"} if old.get("rotates") else {"held"}
+        entry = entries.setdefault(own, {name: field for name, field in old.items() if name not in left_out})
         if entry["type"] == "Secret" and "version" not in entry and "version" in old:
             entry["stamped"] = old["version"]
 
