@@ -16,10 +16,12 @@ from bridge.cloudformation.references.deployed_nodes import (
 )
 from bridge.document import Node
 from bridge.document.nodes import members, scalars
-from bridge.model.address import EXPORT, SECRET, SSM
+from bridge.model.address import EXPORT, SECRET, SSM, Address
+from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import Position
 
 CREATES = {"AWS::SSM::Parameter": SSM, "AWS::SecretsManager::Secret": SECRET}
+_KEPT_OF_AN_ID = 20  # CloudFormation shortens a long logical id in a name that it generates
 _ADD_NO_OUTPUT = {
     "AWS::Serverless-2016-10-31",
     "AWS::LanguageExtensions",
@@ -86,6 +88,13 @@ def written_names(template: Template, *, region: str, stack_name: str | None) ->
     for maker in template.derived(makers_of):
         for name in maker.names:
             yield maker.kind, texts.pieces_in(evaluator.evaluate(name, {}))
+
+
+def generated_names(template: Template) -> Iterator[Address]:
+    """Each parameter and secret that has a value and no Name. CloudFormation names it after its logical id."""
+    for maker in template.derived(makers_of):
+        if not maker.names and (maker.kind != SECRET or _has_value(Evaluator(template), maker, {})):
+            yield Address(maker.kind, f"{HOLE}{maker.logical_id[:_KEPT_OF_AN_ID]}{HOLE}-{HOLE}")
 
 
 def output_names(evaluator: Evaluator) -> frozenset[str] | None:

@@ -1,10 +1,13 @@
 """Which stack or root of the manifest sets the value of a source."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from bridge.cloudformation.makes import generated_names
+from bridge.cloudformation.parsing.nested_templates import every_template
+from bridge.estate.consumers import consumers
 from bridge.estate.estate import Estate, read_estate
 from bridge.estate.keys import state_name
 from bridge.estate.outline import Outline
@@ -12,12 +15,12 @@ from bridge.estate.places import Place, place_of
 from bridge.lock import Lock
 from bridge.manifest import Target
 from bridge.manifest.scope import Scope
-from bridge.model.address import EXPORT, SECRET, SSM, Address
+from bridge.model.address import ABSENT, EXPORT, SECRET, SSM, Address
 from bridge.model.consumer import Consumer, Publisher
 from bridge.model.dynamic_references import HOLE
 from bridge.model.problems import BridgeError, Problem, nearest
 from bridge.model.reads import CURRENT_STAGE, STACK_OUTPUT, TERRAFORM_OUTPUT, Made
-from bridge.model.source_matching import ACCOUNT, may_be_same_source, plain_names
+from bridge.model.source_matching import ACCOUNT, is_same_source, may_be_same_source, plain_names
 
 _MADE_BY_CODE = (SSM, SECRET, EXPORT, STACK_OUTPUT, TERRAFORM_OUTPUT)
 _MAX_NAMES = 3  # in one warning
@@ -49,6 +52,21 @@ class Publishers:
         with self._estate.codebase.one_at_a_time:
             find = self._of_output if address.kind in (STACK_OUTPUT, TERRAFORM_OUTPUT) else self._of_value
             return find(address) or self._on_record(address)
+
+    def of_named(self, address: Address, namers: Collection[Address]) -> Publisher | None:
+        """The same, for a source whose name is made from these values, which the estate's lock has.
+
+        Where only a deploy knows a maker's name, its publisher has to hand out the name, or the part that is not known.
+        """
+        lock = self._estate.lock
+        if (found := self.of(address)) or not (lock and _may_follow(address)) or address.get("stage"):
+            return found
+        with self._estate.codebase.one_at_a_time:
+            for namer in sorted(lock.publishers.keys() & namers):
+                publisher, value = lock.publishers[namer], lock.entries.get(namer, ABSENT).value
+                if isinstance(value, str) and self._sets_by_late_name(publisher, address, value):
+                    return publisher
+        return None
 
     def under(self, path: Address, *, certain: bool = False) -> dict[Address, Publisher]:
         """The parameters below an `ssm_path` that are published, whether or not they exist yet.
@@ -101,9 +119,33 @@ class Publishers:
         return fix
 
     def _of_value(self, address: Address) -> Publisher | None:
-        makers, stage = self._makers_of_value(address), address.get("stage") or CURRENT_STAGE
+        return self._setter(self._makers_of_value(address), address.get("stage") or CURRENT_STAGE)
+
+    def _setter(self, makers: Sequence[_Maker], stage: str) -> Publisher | None:
         setters = (maker for maker in makers if maker.made.sets_value and stage in maker.made.stages)
         return next((self._publisher(maker) for maker in setters if not _may_be_placeholder(maker.made, makers)), None)
+
+    def _sets_by_late_name(self, publisher: Publisher, address: Address, value: str) -> bool:
+        place = self._here.of_read(address)
+        makers = [
+            maker
+            for maker in self._makers_with_late_names(publisher)
+            if place.is_same(maker.place) and _is_completed_by(value, maker.made.source, address)
+        ]
+        return self._setter(makers, CURRENT_STAGE) is not None
+
+    def _makers_with_late_names(self, publisher: Publisher) -> Iterator[_Maker]:
+        """What it makes, itself or by a stack that it deploys, under a name that the code does not give in full."""
+        if (estate := self._estate_of(publisher)) is None or publisher.consumer not in consumers(estate.scope):
+            return
+        place, calls = self._places[estate.target], estate.deployment(publisher.consumer).stacks
+        for owner in (publisher.consumer, *(Consumer("stack", call.key) for call in calls)):
+            makes = [made for made in estate.deployment(owner).makes if HOLE in made.source.name]
+            if owner.kind == "stack" and not estate.is_unreadable(owner):
+                stack = estate.stack(owner.key)
+                for _, template in every_template(stack, estate.codebase.templates, []):
+                    makes += (Made(source=source, at=stack.at) for source in generated_names(template))
+            yield from (_Maker(estate, owner, made, place.of_made(made)) for made in makes)
 
     def _of_output(self, output: Address) -> Publisher | None:
         here, (stack, name) = self._estate, _stack_and_output(output)
@@ -234,15 +276,24 @@ class Publishers:
         estate = self._estate
         if not (publisher := estate.lock.publishers.get(address) if estate.lock else None):
             return None
-        if publisher.elsewhere:
-            found = [target for target in self._places if str(target) == publisher.elsewhere]
-            return publisher if found and self._other_estate(found[0]).is_unreadable(publisher.consumer) else None
-        return publisher if estate.is_unreadable(publisher.consumer) else None
+        its = self._estate_of(publisher)
+        return publisher if its and its.is_unreadable(publisher.consumer) else None
+
+    def _estate_of(self, publisher: Publisher) -> Estate | None:
+        if not publisher.elsewhere:
+            return self._estate
+        return next((self._other_estate(target) for target in self._places if str(target) == publisher.elsewhere), None)
 
 
 def _may_follow(address: Address) -> bool:
     """No resource of either tool moves a label."""
     return address.kind in _MADE_BY_CODE and not (address.get("version") or address.get("label"))
+
+
+def _is_completed_by(value: str, made: Address, address: Address) -> bool:
+    """Whether the address fits the made name, and the value is its whole name or ARN, or the part that is not known."""
+    given = (made._replace(name=name) for name in (value, made.name.replace(HOLE, value)))
+    return may_be_same_source(made, address) and any(is_same_source(source, address) for source in given)
 
 
 def _may_be_placeholder(made: Made, makers: Iterable[_Maker]) -> bool:

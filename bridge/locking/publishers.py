@@ -11,13 +11,11 @@ from bridge.lock import Lock
 from bridge.locking.published import Published
 from bridge.locking.request import LockRequest
 from bridge.manifest import Target
-from bridge.model.address import ABSENT, Address
+from bridge.model.address import Address
 from bridge.model.consumer import Publisher
 from bridge.model.problems import Problem
-from bridge.model.source_matching import is_same_source, plain_names
+from bridge.model.source_matching import is_same_source
 from bridge.run.session import Session
-
-_GENERATED = "CFN-"  # how CloudFormation starts the name of a parameter that has no Name
 
 
 def find_publishers(
@@ -40,15 +38,11 @@ def find_publishers(
     for overrides in (request.overrides, {}) if request.overrides else ({},):
         estate = _estate(session, target, lock, overrides)
         publishers = Publishers(estate, session.lock)
-        found |= {address: publisher for address in asked if (publisher := publishers.of(address))}
+        for address in asked:
+            if publisher := publishers.of_named(address, named_by.get(address, ())):
+                found[address] = publisher
         for path in paths:
             found |= publishers.under(path)
-    for address, namers in named_by.items():
-        # The code has a fix for a source only where it makes that as a placeholder, by a name that is known.
-        if address not in found and not publishers.missing_source_fix(address):
-            givers = (found[namer] for namer in sorted(namers) if namer in found and _generates(lock, namer, address))
-            if giver := next(givers, None):
-                found[address] = giver
     kept = {
         address: publisher
         for address, publisher in lock.publishers.items()
@@ -70,16 +64,6 @@ def fixes_from_code(session: Session, target: Target, lock: Lock, missing: Colle
     """What the code says to do about sources that do not exist."""
     publishers = Publishers(_estate(session, target, lock, {}), session.lock)
     return {address: fix for address in missing if (fix := publishers.missing_source_fix(address))}
-
-
-def _generates(lock: Lock, namer: Address, address: Address) -> bool:
-    """Whether a published value gives the whole name of a source, as a deploy must for one whose name AWS made up.
-
-    No code shows such a name. A parameter's has a prefix to tell it by, and a secret's has none.
-    """
-    names, given = plain_names(address), str(lock.entries.get(namer, ABSENT).value or "")
-    is_generated = address.is_in_secrets_manager or (address.is_parameter and min(names).startswith(_GENERATED))
-    return is_generated and not address.selectors and any(name in given for name in names)
 
 
 def _still_makes(estate: Estate, publisher: Publisher, address: Address) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bridge.lock import Lock
 from bridge.model.address import Address, Entry
+from bridge.model.consumer import Publisher
 from bridge.resolve.resolver import FrozenResolver, LiveResolver, Resolver, Script
 from bridge.sources.protocol import Answer, ReadFailure
 
@@ -12,8 +13,8 @@ from bridge.sources.protocol import Answer, ReadFailure
 class FollowingResolver(FrozenResolver):
     """Answers from the lock, but from AWS for what is not the lock's to choose.
 
-    That is each published source that is not held, a new source that one of them names, and the version that a stamp
-    takes of a secret that is not pinned.
+    That is each published source that is not held, and the version that a stamp takes of a secret that is not pinned.
+    The lock may lack such a source, if its name is made from a published value. Any other that it lacks is a gap.
     """
 
     lock: Lock
@@ -22,6 +23,7 @@ class FollowingResolver(FrozenResolver):
         super().__init__(frozen.scope, frozen.secrecy, frozen.lock, frozen.fixes)
         self._live = live
         self._rebuilt: set[Address] = set()
+        self._named: dict[Address, Publisher] = {}  # the published sources that the lock lacks
 
     def is_from_lock(self, address: Address) -> bool:
         return super().is_from_lock(address) and not self.lock.follows(address)
@@ -39,9 +41,20 @@ class FollowingResolver(FrozenResolver):
         return self._live.current_version(secret)
 
     def for_name(self, address: Address, namers: Collection[Address]) -> Resolver:
-        # A namer that the lock lacks was itself read in this way.
-        follows = any(self.lock.follows(namer) or namer not in self.lock.entries for namer in namers)
-        return self._live if follows and address not in self.lock.entries else self
+        if address in self.lock.entries:
+            return self
+        publishers = {namer: who for namer in namers if (who := self.publisher(namer) or self._named.get(namer))}
+        if not publishers:
+            return self
+        secret = self._live.fetched(address) if address.is_in_secrets_manager else None
+        if isinstance(secret, Entry) and not self.is_pinned(address, secret):
+            return self._live
+        now = {namer: entry for namer in publishers if isinstance(entry := self._live.fetched(namer), Entry)}
+        lock = replace(self.lock, entries={**self.lock.entries, **now})
+        lock = replace(lock, publishers={**lock.publishers, **publishers})
+        if publisher := self._live.publishers.of_named(address, publishers, lock):
+            self._named[address] = publisher
+        return self._live if publisher else self
 
     def user_data(self, script: Script, build: Callable[[], Entry]) -> Answer:
         locked = super().user_data(script, build)

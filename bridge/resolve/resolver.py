@@ -27,6 +27,10 @@ class PublisherFinder:
     def of(self, address: Address) -> Publisher | None:
         return None
 
+    def of_named(self, address: Address, namers: Collection[Address], lock: Lock) -> Publisher | None:
+        """For a source whose name is made from these values, as `lock` has them."""
+        return None
+
     def under(self, path: Address, *, certain: bool) -> Collection[Address]:
         return ()
 

@@ -210,14 +210,14 @@ class SourceValues:
             return value
         resolver = self._resolver_of(address)
         if isinstance(version := resolver.current_version(address), ReadFailure):
-            if not isinstance(resolver, FollowingResolver):
+            if not (isinstance(resolver, FollowingResolver) and version.is_about_target):
                 self._accept(version, address, value.at)
             return replace(value, version=self._last_stamped(address, value, version))
         self.usage.stamped[address] = version
         return replace(value, version=version)
 
     def _last_stamped(self, address: Address, value: Value, failure: ReadFailure) -> str | None:
-        """The deploy reads the secret for itself, so only the stamp is at stake. That stops no locked run."""
+        """The deploy reads the secret for itself, so a call that fails stops no locked run."""
         seen = self._resolver.last_stamped(address)
         stamp = "have the last version seen" if seen else "leave it out"
         message = f"the stamps of {value.key} {stamp}, so a new version may not reach running code: {failure.message}"

@@ -140,7 +140,9 @@ def _published_pins(resolver: Resolver, outcome: JobOutcome[object]) -> list[Add
     pins = pinned_by_version(built, outcome.usage)
     addresses = dict.fromkeys([*pins, *_passed(built).values()])
     parameters = (address for address in addresses if address.is_parameter and not entries[address].recreated)
-    return [address for address in parameters if resolver.publisher(address)]
+    # A run from a lock gets a source that this lacks only where a published value has named it.
+    named = entries.keys() - resolver.lock.entries.keys() if resolver.stops_at_gaps and resolver.lock else ()
+    return [address for address in parameters if address in named or resolver.publisher(address)]
 
 
 def _passed(built: BuiltStack) -> dict[str, Address]:

@@ -75,7 +75,8 @@ class Session:
         frozen = self.frozen_resolver(target, lock, chosen)
         if self.settings.frozen or not (lock and lock.may_follow):
             return frozen
-        return FollowingResolver(frozen, LiveResolver(frozen.scope, self.secrecy, self.accounts.source(target, lock)))
+        source, publishers = self.accounts.source(target, lock), _PublishersInCode(self, target)
+        return FollowingResolver(frozen, LiveResolver(frozen.scope, self.secrecy, source, publishers=publishers))
 
     def estate(self, target: Target) -> "Estate":
         """Return the target as the repository's code tells it, with its lock where the run uses that."""
@@ -173,6 +174,18 @@ class _PublishersInCode(PublisherFinder):
     def of(self, address: Address) -> Publisher | None:
         with suppress(BridgeError):
             return self._publishers().of(address)
+        return None
+
+    def of_named(self, address: Address, namers: Collection[Address], lock: Lock) -> Publisher | None:
+        from bridge.estate.estate import Estate
+        from bridge.estate.publishers import Publishers
+
+        def read() -> Publishers:
+            return Publishers(Estate(session.estate(target).codebase, target, lock), session.lock)
+
+        session, target = self._session, self._target
+        with suppress(BridgeError):
+            return session.aws.once(("publishers", target, frozenset(namers)), read).of_named(address, namers)
         return None
 
     def under(self, path: Address, *, certain: bool) -> Collection[Address]:

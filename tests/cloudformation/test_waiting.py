@@ -154,16 +154,15 @@ def test_a_misspelt_name_that_no_waiting_value_switches_off_fails_the_lock(proje
     assert "the parameter /typo does not exist" in project.run("lock", *PROD, expect=2).stderr
 
 
-def test_a_pin_whose_name_is_made_from_a_published_value_follows_until_the_next_lock(project, aws):
+def test_a_pin_whose_name_is_made_from_a_published_value_is_a_gap_until_the_next_lock(project, aws):
     topic = "{Type: AWS::SNS::Topic, Properties: {DisplayName: !Sub '{{resolve:ssm:/${Mode}/size}}'}}"
     write(project, f"Parameters: {{Mode: {{Type: String}}}}\nResources: {{Topic: {topic}}}")
     aws.put("/blue/size", "large")
     assert project.run("lock", *PROD).stderr == ""
     aws.put("/net/mode", "blue")
-    generate(project)
-    assert "/size:1}}" in project.read(f"{BUILD}/template.yaml")
-    project.run("lock", *PROD)
-    aws.put("/blue/size", "small")
+    stopped = generate(project, expect=2).stderr
+    assert "has no entry for ssm:/blue/size" in stopped
+    project.paste(stopped.split("`")[1])
     generate(project)
     assert "/size:1}}" in project.read(f"{BUILD}/template.yaml")
 

@@ -110,6 +110,23 @@ def test_a_denied_read_gives_the_last_stamp_with_a_warning(project, aws, wire, r
     assert "secretsmanager:DescribeSecret" in warning and copy(project) == first
 
 
+def test_a_stamped_secret_that_is_gone_stops_the_run(project, aws, rotating):
+    aws.client("secretsmanager").delete_secret(SecretId="db")
+    assert "is scheduled for deletion" in project.run("generate-params", *PROD, expect=2).stderr
+
+
+def test_a_frozen_run_makes_no_call_and_plain_text_imports_no_fetcher(project, aws, wire, rotating):
+    aws.put("/host", "a")
+    write_manifest(project, "Db: {secret: db}\nHost: /host", APP)
+    project.run("lock", *PROD)
+    wire.calls.clear()
+    copy(project, "--frozen")
+    query, profiled = '{"env": "prod", "keys": "Host"}', {"PYTHONPROFILEIMPORTTIME": "1"}
+    imports = project.run("external", stdin=query, env=profiled, fork=False).stderr
+    assert "bridge.resolve.following" in imports and not re.search("boto|fetchers|bridge.estate.estate", imports)
+    assert wire.calls == []
+
+
 def test_a_secret_that_stops_rotating_is_followed_until_update_pins_it(project, aws, wire, rotating):
     first = copy(project)
     version = aws.put_secret("db", "two")
@@ -199,24 +216,101 @@ def test_a_secret_that_a_published_value_names_needs_no_commit(project, aws, for
     assert len({first, check(aws.put_secret("Secret-one", "y")), check(publish(aws, "Secret-two"))}) == 3
 
 
-@pytest.mark.parametrize(("name", "version"), [("CFN-Size-abc", 2), ("theirs", 1)])
-def test_a_parameter_that_a_published_value_names_follows_if_cloudformation_named_it(project, aws, name, version):
-    write_reader(project, "key")
-    topic = TOPIC % "!Sub '{{resolve:ssm:${Arn}}}'"
+def is_locked_first(project, change):
+    """Whether the source is a gap until `lock`, and then keeps its version. If not, it follows all along."""
+    early = project.run("generate-params", *PROD, "--stack", "app", expect=None)
+    if early.code:
+        assert "has no entry for" in early.stderr
+    project.run("lock", *PROD)
+    first = copy(project, "--no-verify")
+    change()
+    assert (copy(project, "--no-verify") == first) == bool(early.code)
+    return bool(early.code)
+
+
+def parameter(logical_id, name=None):
+    named = f", Name: {name}" if name else ""
+    return f"\n  {logical_id}: {{Type: AWS::SSM::Parameter, Properties: {{Type: String, Value: x{named}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("made", "value", "name", "is_locked"),
+    [
+        (parameter("Size"), "CFN-Size-abc", "${Arn}", False),
+        (parameter("Size"), "CFN-Theirs-abc", "${Arn}", True),
+        (parameter("Size"), "green", "/shop/${Arn}/host", True),
+        (parameter("Host", "/shop/green/host"), "green", "/shop/${Arn}/host", False),
+        (parameter("Host", "!Sub '/hosts/${Secret}'"), "vpc-1", "/hosts/${Arn}", False),
+        (parameter("Host", "!Ref Secret"), "green", "/shop/${Arn}/host", True),
+    ],
+    ids=["generated", "generated-elsewhere", "by-hand", "named", "named-in-part", "any-name"],
+)
+def test_a_parameter_that_a_published_value_names_follows_only_if_code_sets_it(
+    project, aws, made, value, name, is_locked
+):
+    write_reader(project, "key", DATA.replace("Resources:", f"Resources:{made}"))
+    topic = TOPIC % f"!Sub '{{{{resolve:ssm:{name}}}}}'"
     project.write("app.yaml", f"Parameters: {{Arn: {{Type: String}}}}\nResources:{topic}")
-    aws.put("/data/arn", name)
-    aws.put(name, "one")
     project.run("lock", *PROD)
-    aws.put(name, "two")
-    assert f"${{Arn}}:{version}}}}}" in copy(project)
+    aws.put("/data/arn", value)
+    aws.put(name := name.replace("${Arn}", value), "one")
+    assert is_locked_first(project, lambda: aws.put(name, "two")) == is_locked
 
 
-def test_a_placeholder_that_a_published_value_names_is_locked_once_it_is_seen(project, aws):
-    write_reader(project, "key", DATA.replace("GenerateSecretString: {}", "Name: filled"))
-    publish(aws, "filled")
+def test_a_third_stack_may_name_a_parameter_after_the_present_value(project, aws):
+    write_reader(project, "key")
+    project.replace("params.yaml", APP, APP + "  hosts: {template: hosts.yaml}\n")
+    declared = "Parameters: {Arn: {Type: String}}\nResources:"
+    project.write("hosts.yaml", declared + parameter("Host", "!Sub '/hosts/${Arn}'"))
+    project.write("app.yaml", declared + TOPIC % "!Sub '{{resolve:ssm:/hosts/${Arn}}}'")
     project.run("lock", *PROD)
-    aws.put_secret("filled", "y")
-    assert "is no longer current" in project.run("generate-params", *PROD, expect=2).stderr
+    aws.put("/data/arn", "vpc-1")
+    aws.put("/hosts/vpc-1", "one")
+    assert not is_locked_first(project, lambda: aws.put("/hosts/vpc-1", "two"))
+
+
+@pytest.mark.parametrize(
+    ("properties", "name"),
+    [("Name: filled", "filled"), ("Description: empty", "Secret-one"), ("GenerateSecretString: {}", "theirs")],
+)
+def test_a_placeholder_and_a_secret_whose_arn_is_only_passed_on_are_locked(project, aws, properties, name):
+    write_reader(project, "key", DATA.replace("GenerateSecretString: {}", properties))
+    project.run("lock", *PROD)
+    publish(aws, name)
+    assert is_locked_first(project, lambda: aws.put_secret(name, "y"))
+
+
+@pytest.mark.parametrize("lifecycle", ["", "lifecycle { ignore_changes = [secret_string] }"])
+def test_a_roots_secret_with_a_name_prefix_follows_unless_it_is_a_placeholder(project, aws, lifecycle):
+    write_reader(project, "key")
+    project.replace("params.yaml", "  data: {template: data.yaml}", "terraform:\n  data: {dir: data}")
+    project.write(
+        "data/main.tf",
+        f"""
+        resource "aws_secretsmanager_secret" "db" {{ name_prefix = "db-" }}
+        resource "aws_secretsmanager_secret_version" "db" {{
+          secret_id     = aws_secretsmanager_secret.db.id
+          secret_string = random_password.db.result
+          {lifecycle}
+        }}
+        resource "aws_ssm_parameter" "arn" {{
+          name  = "/data/arn"
+          value = aws_secretsmanager_secret.db.arn
+        }}
+        """,
+    )
+    project.run("lock", *PROD)
+    publish(aws, "db-2027")
+    assert is_locked_first(project, lambda: aws.put_secret("db-2027", "y")) == bool(lifecycle)
+
+
+def test_a_rotating_secret_that_a_published_value_names_is_no_gap(project, aws):
+    write_reader(project, "key")
+    project.run("lock", *PROD)
+    aws.put("/data/arn", rotating_secret(aws)[0])
+    first = stamps(copy(project))
+    aws.put_secret("db", "two")
+    assert stamps(copy(project)) != first
 
 
 def test_a_name_from_a_locked_value_is_a_gap(project, aws):
@@ -226,3 +320,17 @@ def test_a_name_from_a_locked_value_is_a_gap(project, aws):
     project.run("lock", *PROD)
     project.write("app.yaml", reader)
     assert "has no entry for secret:" in project.run("generate-params", *PROD, expect=2).stderr
+
+
+@pytest.mark.parametrize("is_published", [True, False])
+def test_workers_leave_the_calls_for_stamps_and_deployed_stacks_to_the_main_process(project, aws, is_published):
+    write_reader(project, "key")
+    if not is_published:
+        aws.put("/host", "a")
+        write_manifest(project, "Host: /host", APP)
+        project.write("app.yaml", "Resources:" + TASK % "/host")
+    project.run("lock", "--all")
+    if is_published:
+        publish(aws, "Secret-one")
+    project.run("generate-params", "--all", "--jobs", "2")
+    assert project.read("build/prod/us-east-1/app/template.yaml") == copy(project)
