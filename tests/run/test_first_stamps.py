@@ -99,6 +99,8 @@ def test_a_stack_that_is_deployed_from_the_original_after_the_lock_stops(project
     assert json.loads(project.read(LOCK))["tasks"] == {"app-prod:Web": True}
     deploy_stack(ministack, project, "app", "prod", template=text, parameters=[])
     assert STOP in project.run("generate-params", *PROD, expect=2).stderr
+    project.replace("params.yaml", "{prod:", "{dev: {regions: [us-east-1]}, prod:")
+    assert STOP in project.run("generate-params", "--all", "--jobs", "2", expect=2).stderr
 
 
 def test_a_lock_from_before_the_stamp_deploys_and_strict_accepts_it(project, ministack):
