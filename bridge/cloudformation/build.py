@@ -58,8 +58,7 @@ def build_stack(
     for given in root.inputs.bound.values():
         check_passed_anew(root, given)
     pin_stack(root, templates)
-    stamp_functions(build)
-    stamp_apis(build)
+    stamp_functions(build, called=stamp_apis(build))
     report_snapshots(build)
     check_encoding(root)
     local = LocalFiles(build, out_dir)

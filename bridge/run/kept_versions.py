@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from bridge.aws.client import in_parallel
 from bridge.aws.errors import AwsError
 from bridge.cloudformation.built_stack import BuiltStack, KeptVersion
-from bridge.cloudformation.deployed.kept_versions import edits_that_keep
+from bridge.cloudformation.deployed.kept_versions import bindings_that_keep, edits_that_keep
 from bridge.cloudformation.deployed.stack import DeployedStack, template_in
 from bridge.manifest.scope import Scope
 from bridge.model.problems import Problem, raise_any
@@ -20,6 +20,12 @@ from bridge.sources.stacks import describe_stack
 def check_kept_versions(session: Session, scope: Scope, stacks: Mapping[str, BuiltStack]) -> None:
     """Only a stack that has such a version is read."""
     keeping = [key for key, built in stacks.items() if built.kept_versions]
+    if not keeping:
+        return
+    # In another account the stack would seem not to be deployed.
+    lock = session.lock(scope.target) if session.uses_lock(scope.target) else None
+    if (source := session.accounts.source(scope.target, lock)).claims:
+        source.account()
     found = in_parallel(lambda key: list(_problems(session, scope, key, stacks[key])), keeping, workers=4)
     raise_any(problem for problems in found for problem in problems)
 
@@ -36,7 +42,7 @@ def _problems(session: Session, scope: Scope, key: str, built: BuiltStack) -> It
                 where = " (in the app, that is the version's `description`)" if scope.stack(key).cdk else ""
                 yield Problem(
                     at=kept.at,
-                    message=f"{kept.name} is deployed with a stamp or a pin, and to take that out replaces the "
+                    message=f"a stamp or a pin in {kept.name} is not as it is deployed, and that replaces the "
                     f"version: {kept.why}",
                     fix=f"{', and '.join(edits)}{where}; or, if nothing reads that version, {skip} for one deploy",
                 )
@@ -55,4 +61,7 @@ def _edits(kept: KeptVersion, top: DeployedStack, built: BuiltStack) -> list[str
             return []
         stack = child
     copy = template_in(built.files[built.templates[kept.path].file].decode(), "the copy")
-    return list(dict.fromkeys(edits_that_keep(kept.name, stack.template, copy)))
+    edits = list(dict.fromkeys(edits_that_keep(kept.name, stack.template, copy)))
+    if not kept.path:
+        edits += bindings_that_keep(kept.name, copy, top.parameters, built.parameters_after(top.parameters))
+    return edits

@@ -1,11 +1,11 @@
 """Find what an earlier copy put in a Lambda version that must stay as it is deployed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bridge.cloudformation.parsing.resources import VERSION, WrittenResource, written_resources
 from bridge.cloudformation.parsing.template import Template, text_of
-from bridge.cloudformation.stamps.sam_hash import ALL_PROPERTIES, versioned_nodes
+from bridge.cloudformation.stamps.sam_hash import ALL_PROPERTIES, hashed_parameters, versioned_nodes
 from bridge.cloudformation.stamps.stamp import VARIABLE
 from bridge.document.nodes import scalars
 
@@ -34,6 +34,15 @@ def edits_that_keep(name: str, deployed: Template, copy: Template) -> Iterator[s
         for reference in _REFERENCE.findall(text):
             if _PIN.search(reference) and _ENDING.sub("", reference) in unpinned:
                 yield f"write `{reference}` in {name}, with that version"
+
+
+def bindings_that_keep(name: str, copy: Template, before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[str]:
+    """The edits of the manifest, where SAM hashes a parameter whose reference would gain, lose or change a pin."""
+    version = copy.derived(written_resources).get(name)
+    for parameter in hashed_parameters(copy, version) if version else ():
+        old, new = before.get(parameter, ""), after.get(parameter, "")
+        if old != new and _REFERENCE.fullmatch(old) and _ENDING.sub("", old) == _ENDING.sub("", new):
+            yield f"bind {parameter} to a key with `value: '{old}'`"
 
 
 def _texts(version: WrittenResource) -> list[str]:

@@ -44,6 +44,8 @@ def skip_before_fetching(scope: StackScope, use: ReferenceUse) -> Skip | None:
     if not may_opt_in and (why := scope.copy.hashed.get(use.expression)):
         return Skip(SkipReason.PUBLISHES_VERSION, why)
     is_unasked = not may_opt_in and is_pinned_by_default(build, reference)
+    if is_unasked and (why := scope.copy.unstamped.get(use.expression)):
+        return Skip(SkipReason.PUBLISHES_VERSION, why)
     if is_unasked and (harm := harm_of_a_version(scope, use.destination)):
         return Skip(SkipReason.HARMS, f"{use.destination} can {harm}")
     if not build.private.isdisjoint(use.needs) and not (use.passed and len(use.pieces) == 1):

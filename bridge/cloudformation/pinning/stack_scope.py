@@ -54,6 +54,7 @@ class TemplateCopy:
     version_tables: int = 0  # the mappings that the copy adds for its loops
     is_stamped: bool = False
     hashed: dict[Node, str] = field(default_factory=dict)  # where a pin would make SAM publish a version, and why not
+    unstamped: dict[Node, str] = field(default_factory=dict)  # likewise, for a pin that the manifest does not ask for
 
     @property
     def file(self) -> str:

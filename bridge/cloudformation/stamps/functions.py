@@ -25,7 +25,7 @@ from bridge.cloudformation.stamps.stamp import (
     stamp_of,
 )
 from bridge.cloudformation.stamps.tracing import functions_of
-from bridge.cloudformation.stamps.version_readers import VersionReaders, may_publish
+from bridge.cloudformation.stamps.version_readers import Version, VersionReaders, may_publish
 from bridge.document.nodes import members, scalars, walk
 from bridge.resolve import Unresolved
 
@@ -54,8 +54,8 @@ class _Function:
 
     @property
     def read(self) -> set[StampInput]:
-        """What it reads, for a message. A rotating secret is left out: it is listed as floating in any case."""
-        return self.inputs.found | {StampInput(name, ()) for name in self.inputs.private}
+        """What it reads, for a message."""
+        return self.inputs.found | self.secrets.named | {StampInput(name, ()) for name in self.inputs.private}
 
     def leave(self, why: str, inputs: Collection[StampInput] | None = None, *, holder: str = "") -> None:
         """Report that no stamp carries these inputs, or any."""
@@ -69,9 +69,12 @@ class _Function:
             fix = f"{fix}; or, to publish the versions of stack {stack} yourself, give it `stamp: false`"
             message = f"{self.holder} may keep the old value when {value or names_of(self.inputs.found)} moves: {why}"
             self.scope.report.refuse(self.resource.at, message, fix)
+        else:
+            self.leave(why, self.secrets.named)
 
 
-def stamp_functions(build: StackBuild) -> None:
+def stamp_functions(build: StackBuild, *, called: dict[Version, str]) -> None:
+    """`called` has the versions that an API's stage goes on calling, each with the reason to keep it."""
     # Nested stacks that share one copy share its stamps too.
     found: dict[tuple[TemplateCopy, WrittenResource], _Function] = {}
     has_secrets = build.stack.stamp and reads_rotating_secrets(build)
@@ -79,13 +82,16 @@ def stamp_functions(build: StackBuild) -> None:
         with suppress(Unresolved):
             for function in _functions(scope) if has_secrets or scope.template.derived(may_publish) else ():
                 shared = found.setdefault((scope.copy, function.resource), function)
-                if function.is_published:
-                    with suppress(Unresolved):
-                        _trace(function, shared.inputs)
                 if has_secrets:
                     with suppress(Unresolved):
                         shared.secrets.add_function(scope, function.resource)
+                if function.is_published:
+                    with suppress(Unresolved):
+                        _trace(function, shared)
     readers = VersionReaders(build)
+    # SAM replaces a version for a pin alone, and Lambda would refuse that without the stamp.
+    pinned = {key for key, each in found.items() if each.has_alias and sam_hash.has_pin(each.scope, each.resource)}
+    readers.fixed |= {version: why for version, why in called.items() if version not in pinned}
     for function in found.values():
         with suppress(Unresolved):
             _decide(function, readers)
@@ -111,13 +117,13 @@ def _functions(scope: StackScope) -> Iterator[_Function]:
         yield _Function(scope=scope, resource=resource, has_alias=has_alias, versions=list(names), conflict=conflict)
 
 
-def _trace(function: _Function, inputs: TracedInputs) -> None:
-    scope, resource = function.scope, function.resource
+def _trace(function: _Function, shared: _Function) -> None:
+    scope, resource, inputs = function.scope, function.resource, shared.inputs
     inputs.add_function(scope, resource)
     for version in function.versions:
         inputs.add(scope, version.get("Description"))
     # A stamp in the Description turns on the hash of all properties.
-    will_hash_all = (inputs.found or scope.unpinned_secrets) and not _in_variable(scope, resource, "")
+    will_hash_all = (inputs.found or shared.secrets.named) and not _in_variable(scope, resource, "")
     if function.has_alias and scope.build.stack.stamp and (sam_hash.hashes_all(resource) or will_hash_all):
         for node in sam_hash.only_hashed(scope, resource):
             inputs.add(scope, node)
@@ -164,7 +170,8 @@ def _keep(function: _Function, version: WrittenResource, why: str) -> None:
     """Leave a version as the template has it. An earlier copy may not have."""
     function.leave(why)
     nodes = sam_hash.versioned_nodes(version) if function.has_alias else ()
-    if function.read or any(MARK.search(text_of(node) or "") for node in nodes):
+    may_have_pin = any(MARK.search(text_of(node) or "") for node in nodes)
+    if function.inputs.found or may_have_pin or sam_hash.hashed_parameters(function.scope.template, version):
         function.scope.report.kept_versions += (
             KeptVersion(at=version.at, path=scope.path, name=version.name, why=why)
             for scope in function.scope.build.scopes
@@ -218,7 +225,10 @@ def _kept_when_replaced(scope: StackScope, version: WrittenResource, *, is_held:
 
 def _may_run_at_the_edge(scope: StackScope, function: WrittenResource) -> bool:
     """Whether it may be for Lambda@Edge, which takes no variables. Its region and its role's trust tell."""
-    if scope.build.values.target.region != _EDGE_REGION or function.get("Environment"):
+    taken = scope.known_conditions.branch
+    environments = (members(function.own).get("Environment"), function.globals.get("Environment"))
+    has_variables = any(members(taken(members(taken(node)).get("Variables"))) for node in environments)
+    if scope.build.values.target.region != _EDGE_REGION or has_variables:
         return False
     resources, role = scope.template.derived(written_resources), function.get("Role")
     names = [scalar.text.removeprefix("${").partition(".")[0] for scalar in scalars(role)] if role else []

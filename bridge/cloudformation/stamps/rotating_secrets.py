@@ -28,6 +28,11 @@ class RotatingSecrets(Tracer):
         if value := _given_secret(scope, parameter.name):
             self._found[value] = scope.build.values
 
+    @property
+    def named(self) -> set[StampInput]:
+        """Each secret with no version, for a message."""
+        return {StampInput(value.key, (), value.address) for value in self._found}
+
     def inputs(self) -> set[StampInput]:
         """Each secret's current version. That costs a call in a locked run, so ask only where a stamp is made."""
         current = resolve_each(lambda value: self._found[value].for_stamp(value), self._found)

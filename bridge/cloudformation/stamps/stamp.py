@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bridge.cloudformation.built_stack import FloatingResource, StampedResource
+from bridge.cloudformation.evaluation import text as texts
 from bridge.cloudformation.parsing.intrinsics import call_of, ref_name
 from bridge.cloudformation.parsing.resources import WrittenResource
 from bridge.cloudformation.parsing.splicing import TemplateSplicer
@@ -123,7 +124,8 @@ def in_description(scope: StackScope, resource: WrittenResource, stamp: str) -> 
         return None  # an undecided Fn::If may give AWS::NoValue, which Fn::Join refuses
     if node is None or ref_name(node) == "AWS::NoValue":
         return as_member(scope, resource.own, ("Description",), mark)
-    if len(f"{text_of(node) or ''} {mark}") > _LONGEST_DESCRIPTION:
+    text = text_of(node) or texts.exact(scope.evaluate_apart(node, {}, fetching=False)) or ""
+    if len(f"{text} {mark}") > _LONGEST_DESCRIPTION:
         return None
     described: Data = {"Fn::Join": (" ", (scope.copy.changes.replaced.get(node, node), mark))}
     if "Description" in members(resource.own):

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.cloudformation.evaluation import text as texts
-from bridge.cloudformation.parsing.intrinsics import LOOP, IntrinsicCall, call_of, long_call_of, sub_parts
+from bridge.cloudformation.parsing.intrinsics import LOOP, IntrinsicCall, Loop, call_of, long_call_of, sub_parts
 from bridge.cloudformation.parsing.resources import FUNCTION, SAM_FUNCTION, VERSION, WrittenResource, written_resources
 from bridge.cloudformation.parsing.template import Parameter, text_of
 from bridge.cloudformation.pinning.nested_stacks import NestedStackScope
 from bridge.cloudformation.pinning.stack_scope import StackScope
 from bridge.cloudformation.references.create_only import replaces_resource
+from bridge.cloudformation.references.uses import rounds_of
 from bridge.document import Node, Scalar
-from bridge.document.nodes import children_of, members, scalars
+from bridge.document.nodes import children_of, members, scalars, walk
 from bridge.model.dynamic_references import HOLE
 from bridge.model.source_matching import may_overlap
 
@@ -87,6 +88,16 @@ class Tracer:
                 self._add_name(scope, name)
         for child in sides or children_of(node):
             self.add(scope, child)
+
+    def add_in_loops(self, scope: StackScope, node: Node | None, loops: tuple[Loop, ...]) -> None:
+        """Add a node, and what it names through the variables of the loops around it."""
+        self.add(scope, node)
+        calls = (call for inner in walk(node) for call in calls_of(inner)) if node and loops else ()
+        names = [name for call in calls for name in _names_in(call, scope)]
+        for variables in rounds_of(loops, scope) if names else ():
+            items = {variable: texts.exact(item) or variable for variable, item in variables.items()}
+            for name in names:
+                self._add_name(scope, _in_round(name, items))
 
     def _add_condition(self, scope: StackScope, name: str) -> None:
         conditions = scope.template.section("Conditions")
@@ -175,6 +186,17 @@ def _names_in(call: IntrinsicCall, scope: StackScope) -> list[str]:
     written = [scalar.text for scalar in scalars(argument)]
     pattern = texts.flat(texts.pieces_in(scope.evaluate_apart(argument, {}, fetching=False)))
     return [*written, *(name for name in scope.template.parameters if may_overlap(pattern, name))]
+
+
+def _in_round(written: str, items: dict[str, str]) -> str:
+    """A name in one round of a loop.
+
+    >>> _in_round("N.Arn", {"N": "App"}), _in_round("&{N}Version", {"N": "a-b"})
+    ('App.Arn', 'abVersion')
+    """
+    name, dot, attribute = written.partition(".")
+    name = items.get(name) or _LOOP_VARIABLE.sub(lambda found: items.get(found[0][2:-1], found[0]), name)
+    return "".join(filter(str.isalnum, name)) + dot + attribute
 
 
 def _conditions_named(definition: Node) -> set[str]:

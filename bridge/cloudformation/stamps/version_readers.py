@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from bridge.cloudformation.parsing.intrinsics import Looped, looped_members
+from bridge.cloudformation.parsing.intrinsics import Loop, Looped, looped_members
 from bridge.cloudformation.parsing.nested_templates import every_template
 from bridge.cloudformation.parsing.resources import SAM_FUNCTION, VERSION, WrittenResource, written_resources
 from bridge.cloudformation.parsing.template import CHILD_PROPERTY, Template, text_of
@@ -50,11 +50,11 @@ class VersionReaders:
 
     def _add_outputs(self, scope: StackScope) -> None:
         section = scope.template.sections.get("Outputs")
-        for name, (node, _) in looped_members(Looped(section)) if section else ():
+        for name, (node, loops) in looped_members(Looped(section)) if section else ():
             fields = members(node)
             is_exported = bool(scope.known_conditions.branches(fields.get("Export")))
             if scope.known_conditions.allows(text_of(fields.get("Condition"))) and (is_exported or not scope.path):
-                versions = self._hold(scope, fields.get("Value"))
+                versions = self._hold(scope, fields.get("Value"), loops)
                 if is_exported:
                     self._fix(versions, f"the output {name}")
                 elif versions and (reader := _reader_in_cdk_app(scope.build, name)):
@@ -66,18 +66,18 @@ class VersionReaders:
             is_unfollowed = resource.type in CHILD_PROPERTY and resource.name not in scope.children
             is_holder = is_unfollowed or resource.type.startswith(_HOLDERS)
             if is_holder and scope.known_conditions.allows(resource.condition):
-                versions = self._hold(scope, resource.own)
+                versions = self._hold(scope, resource.own, resource.loops)
                 if resource.type == _CDK_EXPORT_WRITER:
                     self._fix(versions, resource.name)
                 elif (text_of(resource.get("Name")) or "").startswith(_CDK_EDGE_PARAMETER):
                     why = "the stack that uses this EdgeFunction reads its ARN again only when the app changes it"
                     self.lagging |= dict.fromkeys(versions, why)
 
-    def _hold(self, scope: StackScope, node: Node | None) -> set[Version]:
+    def _hold(self, scope: StackScope, node: Node | None, loops: tuple[Loop, ...]) -> set[Version]:
         """Return the versions whose replacement changes the node. Those that their functions name are held too."""
         direct, every = _Versions(follows=False), _Versions(follows=True)
-        direct.add(scope, node)
-        every.add(scope, node)
+        direct.add_in_loops(scope, node, loops)
+        every.add_in_loops(scope, node, loops)
         self.held |= every.found
         return direct.found
 

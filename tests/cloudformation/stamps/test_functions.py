@@ -36,6 +36,10 @@ def sam(properties, *, shared="", before="", more="", parameters=PARAMETERS):
     )
 
 
+def with_extensions(template):
+    return template.replace("AWS::Serverless-2016-10-31", "[AWS::LanguageExtensions, AWS::Serverless-2016-10-31]")
+
+
 def plain(properties=BY_REF, version="", *, attributes="", more=""):
     return (
         f"{PARAMETERS}Resources:\n  F:\n    Type: AWS::Lambda::Function\n    Properties:\n      Code: {{ZipFile: x}}\n"
@@ -157,6 +161,11 @@ def test_a_pin_that_only_sam_hashes_gives_lambda_something_to_publish(project, t
         assert old_id != new_id and any(old.get(key) != new.get(key) for key in ("Environment", "Description"))
 
 
+def test_a_condition_may_turn_on_the_hash_of_all_properties(project):
+    template = with_extensions(sam("AutoPublishAliasAllProperties: !If [Here, true, false]\n" + TAGGED, before=KNOWN))
+    assert "PARAMBRIDGE_STAMP" in copy_of(build(project, template, keys=KEYS))
+
+
 def test_with_no_stamp_such_a_pin_is_left_out(project):
     built = build(project, sam(ALL + TAGGED), keys=KEYS, stack="stamp: false")
     assert not built.copy_differs and "Lambda refuses one of an unchanged function" in built.skipped[0].reason
@@ -191,15 +200,62 @@ def test_a_rotation_moves_the_stamp_and_pins_nothing(project, properties, keys, 
 
 @pytest.mark.parametrize("stack", ["stamp: false", "unpinned: [app/db]"])
 def test_a_rotating_secret_can_be_left_alone(project, stack):
-    entries = {"secret:app/db": secret("app/db", rotates=True)}
-    built = build(project, sam(BY_REFERENCE), keys=KEYS, stack=stack, entries=entries)
+    built = build(project, sam(BY_REFERENCE), keys=KEYS, stack=stack, entries=ROTATES)
     assert not built.copy_differs and built.skipped[0].floats
 
 
-def test_a_rotating_secret_stops_no_run(project):
-    entries = {"secret:app/db": secret("app/db", rotates=True)}
-    built = build(project, sam(f"{BY_REFERENCE}\nAutoPublishCodeSha256: abc"), keys=KEYS, entries=entries)
-    assert (built.problems, built.stamped) == ((), ()) and built.skipped[0].floats
+ROTATES = {"secret:app/db": secret("app/db", rotates=True)}
+NO_ROOM = f"Environment: &env {{Variables: {{P: '{SECRET}'}}}}\nDescription: !Sub '{'x' * 225} ${{AWS::Region}}'"
+
+
+@pytest.mark.parametrize(
+    ("template", "why"),
+    [
+        (sam(f"{BY_REFERENCE}\nAutoPublishCodeSha256: abc"), "AutoPublishCodeSha256 alone"),
+        (sam(NO_ROOM).replace("AutoPublishAlias: live", "") + "Metadata: {A: *env}", "no place for the stamp"),
+    ],
+    ids=["a fixed hash", "no alias and no room"],
+)
+def test_a_rotating_secret_stops_no_run(project, template, why):
+    built = build(project, template, keys=KEYS, entries=ROTATES)
+    assert (built.problems, built.stamped) == ((), ()) and why in floating(built)[0]
+
+
+def test_a_tag_counts_only_in_the_function_whose_rotating_secret_turns_on_the_hash_of_all(project):
+    other = f"G: {{Type: 'AWS::Lambda::Function', Properties: {{{BY_REFERENCE}}}}}"
+    built = build(project, sam(TAGGED + "Role: r", more=other), keys=KEYS, entries=ROTATES)
+    assert [each.name for each in built.stamped_resources] == ["G"]
+    template, bound = sam(TAGGED + "Role: r\nHandler: !Ref Host"), "parameters: {Host: Db}"
+    first, moved = (
+        build(project, template, keys=KEYS, stack=bound, entries=ROTATES | each) for each in ({}, PORT_MOVED)
+    )
+    assert first.stamped_resources[0].stamp != moved.stamped_resources[0].stamp
+
+
+@pytest.mark.parametrize(
+    ("keys", "stack", "is_pinned"),
+    [
+        ("", "", False),
+        ("Db: {secret: app/db}", "", True),
+        ("", "pin_secrets: true", True),
+        ("", "pinned: [app/db]", True),
+    ],
+)
+def test_with_no_stamp_a_secret_that_sam_hashes_is_pinned_only_on_request(project, keys, stack, is_pinned):
+    topic = f"T: {{Type: 'AWS::SNS::Topic', Properties: {{DisplayName: '{SECRET}'}}}}"
+    template = sam(BY_REFERENCE, parameters="", more=topic)
+    built = build(project, template, keys=keys, stack=f"stamp: false\n{stack}")
+    found = resources(built)
+    assert (found["F"]["Properties"]["Environment"]["Variables"]["P"] != SECRET) == is_pinned
+    assert found["T"]["Properties"]["DisplayName"] != SECRET
+    assert is_pinned or "Lambda refuses one of an unchanged function" in built.skipped[0].reason
+
+
+@pytest.mark.parametrize("environment", ["{}", "{Variables: {}}", "!If [Here, {}, {Variables: {A: b}}]"])
+def test_a_function_at_the_edge_gets_no_variable_in_an_empty_environment(project, environment):
+    properties = f"Role: !GetAtt Role.Arn\nHandler: !Ref Host\nEnvironment: {environment}"
+    built = build(project, KNOWN + plain(properties, more=EDGE_ROLE), keys=KEYS)
+    assert built.stamped and "PARAMBRIDGE_STAMP" not in copy_of(built)
 
 
 def test_a_pinned_secret_with_no_key_moves_the_stamp(project):

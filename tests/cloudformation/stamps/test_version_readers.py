@@ -10,7 +10,17 @@ from bridge.manifest import load
 from bridge.run import building
 from bridge.run.session import Session
 from tests.cdk.test_several_places import configure, copied
-from tests.cloudformation.stamps.test_functions import BY_REF, HOST_MOVED, KEYS, floating, plain, resources, sam
+from tests.cloudformation.stamps.test_functions import (
+    BY_REF,
+    HOST_MOVED,
+    KEYS,
+    PARAMETERS,
+    floating,
+    plain,
+    resources,
+    sam,
+    with_extensions,
+)
 from tests.support.building import ENTRIES, build, copy_of
 from tests.support.cdk import synthesize
 from tests.support.deploying import deploy_stack
@@ -223,3 +233,62 @@ def test_the_versions_that_the_stacks_of_a_cdk_app_share(project, aws):
         return found
 
     assert "the CDK skips Reader" in reason("web/Maker") and "EdgeFunction" in reason("web/Edge")
+
+
+@pytest.mark.parametrize(
+    ("items", "value"),
+    [("[V]", "{Ref: !Sub '${N}'}"), ("[V]", "{'Fn::GetAtt': [!Ref N, FunctionArn]}"), ("[F]", "{Ref: !Sub '${N}'}")],
+)
+def test_an_export_in_a_loop_is_followed(project, items, value):
+    loop = f"[N, {items}, {{'${{N}}Arn': {{Value: {value}, Export: {{Name: !Ref N}}}}}}]"
+    template = f"Transform: AWS::LanguageExtensions\n{plain()}Outputs:\n  Fn::ForEach::Arns: {loop}\n"
+    built = build(project, template, keys=KEYS)
+    assert (built.copy_differs, bool(floating(built))) == (items == "[F]", items == "[V]")
+
+
+def test_where_sam_hashes_the_values_of_parameters_a_reference_stays_as_it_is_deployed(project, aws):
+    template, reference = with_extensions(sam(BY_REF)) + output("!Ref F.Version"), "{{resolve:ssm:/app/host}}"
+    start(project, aws, template)
+    project.replace("params.yaml", "Host: /app/host", f"Host: {{value: '{reference}'}}")
+    project.run("generate-params", "--env", "prod")
+    assert project.parameters("app", "prod")["Host"] == reference
+    off = f"{PARAMETERS}Conditions: {{Never: !Equals [a, b]}}\nResources:\n  F: {{Type: Custom::F, Condition: Never}}"
+    deploy_stack(aws, project, "app", "prod", template=off)
+    project.write("params.yaml", MANIFEST.replace("t.yaml", "t.yaml, parameters: {Host: Host.ref}"))
+    (line,) = re.findall(
+        "bind Host to a key with `(.*?)`", project.run("generate-params", "--env", "prod", expect=2).stderr
+    )
+    project.write("params.yaml", MANIFEST.replace("Host: /app/host", f"Host: {{{line}}}"))
+    project.run("generate-params", "--env", "prod")
+    assert project.parameters("app", "prod")["Host"] == reference
+
+
+def test_a_rotating_secret_floats_in_a_version_that_no_stamp_replaces(project):
+    template = plain("Environment: {Variables: {P: '{{resolve:secretsmanager:app/db}}'}}") + output("!Ref V")
+    built = build(project, template, keys=KEYS, entries={"secret:app/db": ROTATED[0]})
+    assert floating(built) == [f"{MAY_KEEP.replace('Host', 'Db')}: the output Arn {EXPORTS}"]
+    assert built.kept_versions == ()
+
+
+def calling(version):
+    uri = f"!Sub 'arn:${{{version}}}/invocations'"
+    return f"""
+    Api: {{Type: 'AWS::ApiGateway::RestApi', Properties: {{Name: a}}}}
+    Get: {{Type: 'AWS::ApiGateway::Method', Properties: {{RestApiId: !Ref Api, Integration: {{Uri: {uri}}}}}}}
+    D: {{Type: 'AWS::ApiGateway::Deployment', Properties: {{RestApiId: !Ref Api, StageDescription: {{}}}}}}
+    """
+
+
+@pytest.mark.parametrize(
+    ("template", "is_stamped"),
+    [
+        (plain(more=calling("V")), False),
+        (sam(BY_REF, more=calling("F.Version")), False),
+        (sam(BY_REFERENCE, more=calling("F.Version")), True),
+    ],
+    ids=["plain", "SAM", "SAM with a pin"],
+)
+def test_a_version_that_a_floating_stage_calls_stays_unless_a_pin_replaces_it(project, template, is_stamped):
+    built = build(project, template, keys=KEYS)
+    assert ("PARAMBRIDGE_STAMP" in copy_of(built)) == is_stamped
+    assert any("calls it, and gets no new deployment" in reason for reason in floating(built)) != is_stamped
