@@ -235,6 +235,18 @@ def test_the_versions_that_the_stacks_of_a_cdk_app_share(project, aws):
     assert "the CDK skips Reader" in reason("web/Maker") and "EdgeFunction" in reason("web/Edge")
 
 
+def test_workers_leave_the_deployed_stack_to_the_main_process(project, ministack):
+    start(project, ministack, plain(RUNS))
+    deploy_stack(ministack, project, "app", "prod")
+    locked = "{regions: [us-east-1, eu-west-1], locked: true}"
+    project.replace("params.yaml", "{regions: [us-east-1]}", locked)
+    project.replace("params.yaml", "{Host: /app/host, Port: /app/port}", "{Host: {value: a}, Port: {value: b}}")
+    project.write("t.yaml", plain(RUNS) + output("!Ref V"))
+    project.run("lock", "--all")
+    assert EXPORTS in project.run("generate-params", "--all", "--jobs", "2", expect=2).stderr
+    project.run("generate-params", "--all", "--frozen")
+
+
 @pytest.mark.parametrize(
     ("items", "value"),
     [("[V]", "{Ref: !Sub '${N}'}"), ("[V]", "{'Fn::GetAtt': [!Ref N, FunctionArn]}"), ("[F]", "{Ref: !Sub '${N}'}")],
