@@ -23,9 +23,33 @@ def pins(template):
     return re.findall(r"\{\{resolve:.*?\}\}", template)
 
 
-@pytest.mark.parametrize("path", sorted(FORMATS.glob(f"*/{LOCK}")), ids=lambda path: path.parts[-3])
-def test_each_lock_opens_whole(path):
-    assert render_lock(read_lock(path, env="prod")) == path.read_bytes()
+@pytest.mark.parametrize("name", sorted({path.name for path in FORMATS.iterdir()} - {"1-restart"}))
+def test_each_lock_opens_whole(name):
+    assert render_lock(read_lock(FORMATS / name / LOCK, env="prod")) == (FORMATS / name / LOCK).read_bytes()
+
+
+@pytest.mark.parametrize("rotates", [True, False])
+def test_an_entry_for_restart_becomes_a_field_of_its_secrets_own(project, rotates):
+    sample(project, "1-restart")
+    if not rotates:
+        project.replace(LOCK, ', "rotates": true', "")
+    keyless, own, restart = json.loads(project.read(LOCK))["entries"].values()
+    if rotates:
+        keyless = {"type": "Secret", "arn": keyless["arn"], "rotates": True, "stamped": keyless["version"]}
+    assert json.loads(render_lock(read_lock(project.folder / LOCK, env="prod")))["entries"] == {
+        f"secret:{keyless['arn']}": keyless,
+        "secret:db": own | {"stamped": restart["version"]},
+    }
+
+
+@pytest.mark.parametrize("name", ["1-restart", "2-stamped"])
+def test_a_lock_gives_the_stamp_that_its_release_gave_and_passes_the_check_without_aws(project, name):
+    sample(project, name)
+    project.run("generate-params", *PROD, "--frozen")
+    copies = (project.read(f"{folder}/template.yaml") for folder in ("released", "build/prod/us-east-1/app"))
+    old, new = (re.findall(r"PARAMBRIDGE_STAMP.*", copy) for copy in copies)
+    assert old == new != []
+    project.run("lock", *PROD, "--check")
 
 
 def test_each_format_has_a_sample():
