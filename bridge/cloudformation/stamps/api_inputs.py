@@ -71,7 +71,7 @@ class ApiInputs(TracedInputs):
                 self._add_condition(scope, part.condition)
             if scope.known_conditions.allows(part.condition):
                 for node in (*nodes, *(collection for _, collection in part.loops)):
-                    self.add(scope, node)
+                    self.add_in_loops(scope, node, part.loops)
 
     def _add_included(self, scope: StackScope, top: Node) -> None:
         """An included definition may name any parameter or version, unless it is a local file that shows which."""

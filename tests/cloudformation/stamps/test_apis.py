@@ -122,6 +122,16 @@ def test_the_stamp_of_a_function_does_not_pass_for_that_of_the_api(project):
     assert len({each.stamp for each in built.stamped_resources}) == 2
 
 
+def test_a_method_in_a_loop_follows_the_version_of_its_round(project):
+    parts = (
+        "Fn::ForEach::Versions:\n- N\n- [a]\n- "
+        + method("'Get${N}'", "{'Fn::GetAtt': ['V${N}', FunctionArn]}")
+        + PUBLISHED.replace("V:", "Va:")
+    )
+    built = (build(project, plain(parts, before=LOOPS), keys=KEYS, entries=each) for each in ({}, HOST_MOVED))
+    assert len({deployment(parsed(each))[0] for each in built}) == 2
+
+
 def test_a_definition_that_cannot_be_read_may_name_any_version(project):
     body = "Body: !Transform {Name: 'AWS::Include', Parameters: {Location: 's3://bucket/api.yaml'}}"
     template = plain(PUBLISHED, api=body)
