@@ -257,3 +257,24 @@ def test_a_first_pin_stops_too_and_each_line_settles_it(project, ministack, lock
     for command in ["update"] * locked + ["generate-params"]:
         project.run(command, *PROD, *["--frozen"] * (locked and command != "update"))
     assert version in project.read(COPY)
+
+
+def test_a_secret_under_pinned_is_asked_for_and_does_not_stop(project, ministack):
+    version = ministack.put_secret("app/db", "hush")
+    deploy_as_written(project, ministack, reading_a_secret())
+    write(project, "stamp: false\n    pinned: [app/db]", locked=False)
+    project.run("generate-params", *PROD)
+    assert version in project.read(COPY)
+
+
+def test_the_line_that_stamps_a_held_task_leaves_the_other_stamps(project, ministack):
+    ministack.put("/host", "one")
+    exported = "Outputs:\n  Arn: {Value: !Ref Web, Export: {Name: arn}}\n"
+    project.write("t.yaml", f"Resources:\n{task()}{task('Worker')}{exported}")
+    write(project, locked=False)
+    project.run("generate-params", *PROD)
+    deploy_stack(ministack, project, "app", "prod")
+    said = project.run("status", *PROD).stdout
+    write(project, re.search("`(restart: .*?)`", said)[1], locked=False)
+    project.run("generate-params", *PROD)
+    assert project.read(COPY).count("PARAMBRIDGE_STAMP") == 2

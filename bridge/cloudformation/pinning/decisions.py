@@ -71,7 +71,7 @@ def _decide(group: Group) -> Pinned | Skip:
 def _secret(group: Group, reference: SecretReference) -> Pinned | Skip:
     scope, use = group[0]
     values, needs_key = scope.build.values, not scope.build.stack.pin_secrets
-    if skip_rules.is_pinned_by_default(scope.build, reference):  # before the read, which may wait
+    if skip_rules.is_unasked_pin(scope.build, reference):  # before the read, which may wait
         for where, member in group:
             note_pin_in_task(where, member.destination, source_of(reference))
     keyed = values.secret_addresses(reference.secret_id, reference.stage)

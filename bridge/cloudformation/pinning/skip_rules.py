@@ -157,6 +157,11 @@ def is_pinned_by_default(build: StackBuild, reference: Reference | None) -> bool
     return not list(_pin_choices(build, reference.secret_id))
 
 
+def is_unasked_pin(build: StackBuild, reference: Reference) -> bool:
+    """Whether it is pinned by default, and `pinned` does not name it either."""
+    return is_pinned_by_default(build, reference) and not _accepts_harm(build, reference)
+
+
 def _accepts_harm(build: StackBuild, reference: Reference) -> bool:
     """A glob under `pinned` may be meant for parameters, so it is no consent for a secret that has no key."""
     if is_pinned_by_default(build, reference):

@@ -27,6 +27,8 @@ def why_held(scope: StackScope, task: WrittenResource) -> str | None:
     if task.name in (scope.build.stack.restart or ()):
         return None  # only the user knows that nothing imports an export, or that a pipeline deploys the revision
     by_name = f"to stamp it all the same, list {task.name} under `restart`"
+    if scope.build.stack.restart is None:  # its name alone would take the stamps out of the other tasks
+        by_name = f'to stamp it all the same, give the stack `restart: ["*", {task.name}]`'
     if controller := _controller_of(scope, task):
         return f"its service's controller is {controller}; {by_name}"
     if output := export_of(scope, task):

@@ -130,7 +130,7 @@ def service(controller, runs="!Ref Web"):
 
 EXPORTED = "Outputs:\n  Arn: {Value: !Sub '${Web.TaskDefinitionArn}', Export: {Name: arn}}\n"
 TASK_SET = "  Set: {Type: 'AWS::ECS::TaskSet', Properties: {TaskDefinition: !Ref Web}}\n"
-CODE_DEPLOY = "its service's controller is CODE_DEPLOY; to stamp it all the same, list Web under `restart`"
+CODE_DEPLOY = 'its service\'s controller is CODE_DEPLOY; to stamp it all the same, give the stack `restart: ["*", Web]`'
 
 
 @pytest.mark.parametrize(
@@ -138,9 +138,9 @@ CODE_DEPLOY = "its service's controller is CODE_DEPLOY; to stamp it all the same
     [
         ("", "stamp: false", "the stack has `stamp: false`"),
         ("", "restart: []", "the stack's `restart` leaves it out"),
-        (service("CODE_DEPLOY"), RESTART, CODE_DEPLOY),
+        (service("CODE_DEPLOY"), RESTART, CODE_DEPLOY.partition("give")[0] + "list Web under `restart`"),
         ("      Family: web\n" + service("CODE_DEPLOY", runs="web"), "", CODE_DEPLOY),
-        (service("EXTERNAL"), "", "its service's controller is EXTERNAL; to stamp it all the same, list Web under"),
+        (service("EXTERNAL"), "", "its service's controller is EXTERNAL; to stamp it all the same, "),
         (TASK_SET, "restart: ['*']", "its service's controller is EXTERNAL"),
         (EXPORTED, "", "a new revision would change the export of Arn, which fails while it is imported"),
     ],
