@@ -137,7 +137,7 @@ def write_siblings(project, export=EXPORT):
     imported = {"Fn::ImportValue": EXPORT}
     reference = {"Fn::Join": ["", ["{{resolve:secretsmanager:", imported, ":SecretString:password::}}"]]}
     data = {
-        "Resources": {"Secret": {"Type": "AWS::SecretsManager::Secret"}},
+        "Resources": {"Secret": {"Type": "AWS::SecretsManager::Secret", "Properties": {"GenerateSecretString": {}}}},
         "Outputs": {"Arn": {"Value": {"Ref": "Secret"}, "Export": {"Name": export}}},
     }
     topic = {"Type": "AWS::SNS::Topic", "Properties": {"DisplayName": reference}}
@@ -161,7 +161,7 @@ def test_a_siblings_secret_is_pinned_once_it_is_deployed(project, aws):
     configure(project, envs={"prod": {"locked": True}}, pin_secrets=True)
     project.run("lock", *PROD)
     project.run("status", *PROD, "--pins-only")
-    secret = aws.client("secretsmanager").create_secret(Name="made", SecretString="x")
+    secret = aws.client("secretsmanager").create_secret(Name="Secret-hX3kPqzW1aBc", SecretString="x")
     outputs = {"Arn": {"Value": secret["ARN"], "Export": {"Name": EXPORT}}}
     body = json.dumps({"Resources": TOPIC, "Outputs": outputs})
     aws.client("cloudformation").create_stack(StackName="Data", TemplateBody=body)

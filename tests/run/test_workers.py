@@ -211,7 +211,7 @@ def test_a_bug_in_a_worker_names_its_place_and_not_its_text(session):
 
 
 def test_a_worker_cannot_call_aws(session):
-    with pytest.raises(BugInAnotherProcess, match=r"AssertionError in bridge\.run\.workers"):
+    with pytest.raises(BugInAnotherProcess, match=r"CallInWorker in bridge\.run\.workers"):
         session.compute(asking_for_the_account, session)
 
 
